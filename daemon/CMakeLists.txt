@@ -1,0 +1,50 @@
+# One target a folder. A folder includes only folders of earlier layers, never a sibling.
+
+# daemon_module(NAME [USES target...] [PACKAGES pkg-config-name...]) builds the folder NAME.
+function(daemon_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "" "USES;PACKAGES")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*.h)
+  add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${MODULE_USES})
+  if(MODULE_PACKAGES)
+    pkg_check_modules(${name}_packages REQUIRED IMPORTED_TARGET GLOBAL ${MODULE_PACKAGES})
+    target_link_libraries(${name} PUBLIC PkgConfig::${name}_packages)
+  endif()
+endfunction()
+
+# Layer 0
+daemon_module(base USES Threads::Threads m PACKAGES glib-2.0 libcjson)
+target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
+add_subdirectory(fft)
+
+# Layer 1
+daemon_module(source USES base PACKAGES librtlsdr sndfile libarchive)
+
+daemon_module(dsp USES base spectrumfft_static)
+
+daemon_module(settings USES base)
+
+daemon_module(wire USES base PACKAGES zlib)
+
+daemon_module(plot USES base PACKAGES cairo)
+
+daemon_module(net USES base PACKAGES libuv libwebsockets)
+
+# Layer 2
+daemon_module(receiver USES source dsp settings)
+
+# Layer 3
+daemon_module(api USES receiver wire net)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web
+     ${PROJECT_SOURCE_DIR}/web/*)
+embed_files(api page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
+
+# Layer 4
+daemon_module(cli USES api plot)
+
+add_executable(spectrumd main.c)
+target_link_libraries(spectrumd PRIVATE cli)
+set_target_properties(spectrumd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS spectrumd)

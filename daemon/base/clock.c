@@ -1,0 +1,54 @@
+#include "base/clock.h"
+
+#include <errno.h>
+#include <time.h>
+
+static double read_clock_s(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static struct timespec to_timespec(double time_s)
+{
+    time_t whole_s = (time_t)time_s;
+    return (struct timespec){whole_s, (long)((time_s - (double)whole_s) * 1e9)};
+}
+
+double clock_monotonic_s(void)
+{
+    return read_clock_s(CLOCK_MONOTONIC);
+}
+
+double clock_utc_s(void)
+{
+    return read_clock_s(CLOCK_REALTIME);
+}
+
+double clock_cpu_s(void)
+{
+    return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void clock_sleep_s(double duration_s)
+{
+    struct timespec left = to_timespec(duration_s);
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
+}
+
+void clock_cond_init(pthread_cond_t *cond)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(cond, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, double deadline_s)
+{
+    struct timespec deadline = to_timespec(deadline_s);
+    return pthread_cond_timedwait(cond, mutex, &deadline) != ETIMEDOUT;
+}

@@ -1,0 +1,18 @@
+/* Clocks and timed waits, in seconds. Any thread. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* Never steps: use it for every interval and deadline. */
+double clock_monotonic_s(void);
+/* Seconds since 1970: use it only to label data. */
+double clock_utc_s(void);
+/* CPU time of all this process's threads. */
+double clock_cpu_s(void);
+void clock_sleep_s(double duration_s);
+
+/* Sets up a condition variable for clock_wait_until. */
+void clock_cond_init(pthread_cond_t *cond);
+/* Waits for a signal; returns false once the monotonic deadline has passed. */
+bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, double deadline_s);

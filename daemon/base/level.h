@@ -1,0 +1,16 @@
+/* Linear power to dBFS. */
+#pragma once
+
+#include <math.h>
+
+#define LEVEL_FLOOR_DBFS (-200.0)
+#define LEVEL_FLOOR_POWER 1e-20
+#define LEVEL_CEILING_POWER 1e30
+
+/* Always finite: zero and NaN read as the floor. */
+static inline double level_dbfs(double power)
+{
+    if (!(power > LEVEL_FLOOR_POWER))
+        return LEVEL_FLOOR_DBFS;
+    return 10 * log10(power < LEVEL_CEILING_POWER ? power : LEVEL_CEILING_POWER);
+}

@@ -1,0 +1,3 @@
+add_library(spectrumfft_static INTERFACE)
+target_include_directories(spectrumfft_static INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(spectrumfft_static INTERFACE OpenCL::OpenCL)

@@ -1,0 +1,33 @@
+/* One HTTP request and its reply. Loop thread. */
+#pragma once
+
+#include <cJSON.h>
+#include <glib.h>
+#include <stdbool.h>
+
+/* Valid until net_respond is called or on_abandon returns. Absent headers are NULL. */
+struct net_request {
+    const char *method; /* "GET", "PATCH", ...; HEAD arrives as GET, and its body is left out */
+    const char *path;   /* decoded, without the query */
+    const cJSON *query; /* an object of decoded strings; a repeated name is refused with 400 */
+    const char *host, *origin, *authorization, *forwarded_for, *if_none_match;
+    const char *peer; /* the numeric address of the other end, without a port */
+    const char *body;
+    size_t body_bytes;
+};
+
+struct net_reply {
+    int status;
+    const char *content_type;   /* NULL with no body */
+    GBytes *body;               /* the reply takes this reference; may be NULL */
+    const char *const *headers; /* name, value, ..., NULL; copied; may be NULL */
+};
+
+void net_respond(struct net_request *request, const struct net_reply *reply);
+/* Replies {"error": {"code": code, "message": message}}. `headers` is as in net_reply. */
+void net_respond_error(struct net_request *request, int status, const char *code,
+                       const char *message, const char *const *headers);
+
+/* Keeps a request open past its handler, for as long as it takes. If the client leaves first,
+ * on_abandon is called and the request must not be answered. A later call replaces the callback. */
+void net_defer(struct net_request *request, void (*on_abandon)(void *context), void *context);

@@ -1,0 +1,32 @@
+/* Settings in layers: defaults, the config file, values saved through the API, flags, and on top the
+ * changes made since start. A stack is immutable, so any thread may read it. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "base/error.h"
+#include "settings/command_line.h"
+#include "settings/settings.h"
+
+struct settings_stack;
+
+/* Reads the file that --config names, and the saved values. The caller owns the result. */
+struct settings_stack *settings_load(const struct command_line *line, struct error *err);
+/* Defaults and flags alone, for commands that work on a file. The caller owns the result. */
+struct settings_stack *settings_from_flags(const struct command_line *line, struct error *err);
+/* Accepts NULL. */
+void settings_free(struct settings_stack *stack);
+
+const struct settings *settings_values(const struct settings_stack *stack);
+
+/* A new stack with a JSON merge patch on top, owned by the caller. `in_force` is settings_to_json of
+ * what the owner sees: a locked setting passes if it repeats that value. The error names the key, and
+ * is ERROR_FORBIDDEN for a locked setting or for making or deleting a receiver. */
+struct settings_stack *settings_patch(const struct settings_stack *stack, const cJSON *patch,
+                                      const cJSON *in_force, struct error *err);
+/* Writes the saved values atomically. Blocks on the disk. */
+bool settings_save(const struct settings_stack *stack, struct error *err);
+
+/* In the config file's shape. Without `is_owner`, paths, hosts and addresses are left out, and a
+ * source that is a path reads "file". The caller owns the result. */
+cJSON *settings_to_json(const struct settings *settings, bool is_owner);

@@ -1,0 +1,89 @@
+/* Where samples come from: a dongle, a recording, stdin or the demo, behind one interface.
+ * A source runs on threads of its own, and reopens its device after a loss or stall.
+ * One thread makes all the calls below. */
+#pragma once
+
+#include "base/error.h"
+#include "base/iq.h"
+
+enum source_state {
+    SOURCE_STARTING,
+    SOURCE_RUNNING,
+    SOURCE_WAITING,
+    SOURCE_STALLED,
+    SOURCE_ENDED,
+};
+
+/* Names by value, as the API spells them. */
+extern const char *const source_state_names[];
+
+struct source_config {
+    enum iq_format format; /* IQ_UNKNOWN for the source's own */
+    double frequency_hz;   /* at the tuner; NAN for the source's own */
+    double sample_rate_hz; /* NAN for the source's own */
+    double gain_db;        /* NAN for automatic */
+    double ppm;
+    bool bias_tee;
+    int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
+};
+
+struct source_range {
+    double low_hz, high_hz; /* inclusive */
+};
+
+enum {
+    SOURCE_MAX_RANGES = 4,
+    SOURCE_MAX_GAINS = 64,
+};
+
+/* A snapshot. No text in it but `error` holds a path or a host. */
+struct source_status {
+    enum source_state state;
+    char error[ERROR_TEXT_BYTES];        /* why no samples flow, and what to do; "" while they do */
+    char public_error[ERROR_TEXT_BYTES]; /* the same for anonymous readers */
+    const char *kind;                    /* "rtlsdr", "file", "stdin" or "demo" */
+    char name[128];                      /* for people: "RTL2838UHIDIR (R820T)" */
+    bool is_radio;                       /* has an antenna, and so a DC offset to remove */
+    bool is_synthetic;
+    bool is_tunable; /* false where frequency and rate only label the samples */
+    bool has_bias_tee, has_direct_sampling;
+    /* For the direct-sampling mode in force. Empty where anything goes, or before the first open. */
+    struct source_range frequencies[SOURCE_MAX_RANGES], sample_rates[SOURCE_MAX_RANGES];
+    size_t frequency_count, sample_rate_count;
+    double gains_db[SOURCE_MAX_GAINS];
+    size_t gain_count;
+};
+
+/* Called on the source's threads, one on_block at a time. Neither may call the functions below. */
+struct source_sink {
+    /* `may_wait` says that the source has no clock of its own (stdin), so the sink should hold it
+     * back and lose nothing. Otherwise the sink returns at once. */
+    void (*on_block)(void *context, const struct iq_block *block, bool may_wait);
+    /* The status has changed. */
+    void (*on_status)(void *context);
+    void *context;
+};
+
+struct source;
+
+/* `name` is the `source` setting. Reads a recording's header, but touches no radio and starts no
+ * thread. The caller owns the result. */
+struct source *source_create(const char *name, struct error *err);
+/* Stops the threads and closes the device, with its bias tee off, within 2 s. Accepts NULL. */
+void source_destroy(struct source *source);
+
+/* Checks a request, and turns it into what the source would really do: its own values filled in,
+ * the nearest gain step, the rate that the hardware gives. Ranges that depend on the tuner are
+ * checked once one has been seen. An error names the setting and what is valid. Never blocks. */
+bool source_resolve(struct source *source, struct source_config *config, struct error *err);
+
+/* Starts with a resolved config. Blocks carry `generation`. */
+bool source_start(struct source *source, const struct source_config *config, uint64_t generation,
+                  const struct source_sink *sink, struct error *err);
+/* Applies a resolved config soon, without blocking. Blocks carry the new generation only once every
+ * sample in them was taken with the new config; samples in doubt are left out, and not counted as
+ * lost. If only the generation differs, no sample is left out and the run goes on. */
+void source_apply(struct source *source, const struct source_config *config, uint64_t generation);
+
+/* Never blocks. */
+void source_get_status(struct source *source, struct source_status *status);
