@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cJSON.h>
+#include <glib.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -17,3 +18,6 @@ bool json_read_hz(const cJSON *item, double *hz, struct error *err);
 /* Reads a string as its index in the NULL-terminated `names`, in any letter case. An error names
  * item->string and lists the choices. */
 bool json_read_choice(const cJSON *item, const char *const *names, int *index, struct error *err);
+
+/* Lets g_autoptr(cJSON) free a tree. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
