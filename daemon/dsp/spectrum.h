@@ -1,5 +1,5 @@
-/* Raw IQ in, mean and peak power out, through two batch slots: one fills and uploads while the other
- * computes. Every whole window is transformed. One thread for each instance; instances on one
+/* Raw IQ in, mean and peak power out, through two batch slots: one fills and uploads while the
+ * other computes. Every whole window is transformed. One thread for each instance; instances on one
  * device may run on different threads. */
 #pragma once
 
@@ -8,8 +8,8 @@
 #include "base/iq.h"
 #include "dsp/compute.h"
 
-/* One frame, borrowed during the callback. Power is linear and finite, 1 at full scale, by ascending
- * frequency. */
+/* One frame, borrowed during the callback. Power is linear and finite, 1 at full scale, by
+ * ascending frequency. */
 struct spectrum_result {
     uint64_t first_sample; /* counted from creation, over all samples given, through every flush */
     uint64_t ffts;
@@ -23,6 +23,7 @@ struct spectrum_config {
     double sample_rate_hz;   /* sets how fast the DC estimate follows */
     uint64_t ffts_per_frame; /* any number from 1: long frames are summed in double */
     struct sfft_histogram histogram;
+    bool skips_warm_up; /* where a late first frame loses no samples */
     /* Called in order, on the caller's thread, from within the functions below. */
     void (*on_result)(void *context, const struct spectrum_result *result);
     void *context;
@@ -39,16 +40,16 @@ void spectrum_destroy(struct spectrum *spectrum);
 /* The window's equivalent noise bandwidth, in bins. */
 double spectrum_noise_bins(const struct spectrum *spectrum);
 
-/* Copies samples in, and starts each batch that they fill or that ends a frame. Waits only when both
- * slots are busy. After a failure here or below, the instance can only be destroyed. */
+/* Copies samples in, and starts each batch that they fill or that ends a frame. Waits only when
+ * both slots are busy. After a failure here or below, the instance can only be destroyed. */
 bool spectrum_push(struct spectrum *spectrum, const void *samples, size_t count, struct error *err);
 
 /* The same without the copy: write up to *room samples (at least 1) at the result, then commit. */
 void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *err);
 bool spectrum_commit(struct spectrum *spectrum, size_t count, struct error *err);
 
-/* Waits, without spinning, for the batches already started, and delivers their frames. Costs nothing
- * when there are none. */
+/* Waits, without spinning, for the batches already started, and delivers their frames. Costs
+ * nothing when there are none. */
 bool spectrum_wait(struct spectrum *spectrum, struct error *err);
 
 /* Ends a run of samples: delivers the whole windows given so far as a short frame, and forgets the

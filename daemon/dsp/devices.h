@@ -1,0 +1,23 @@
+/* The OpenCL devices of this machine. Any thread. */
+#pragma once
+
+#include "base/error.h"
+#include "fft/spectrumfft.h"
+
+struct opencl_device {
+    cl_platform_id platform;
+    cl_device_id id;
+    char name[256];
+    char platform_name[256];
+    const char *type; /* "gpu", "cpu" or "accelerator" */
+    unsigned compute_units;
+    uint64_t memory_bytes, max_buffer_bytes;
+    bool has_double;
+};
+
+/* At least one device, GPUs first, which the caller frees with g_free; or NULL, and an error that
+ * says how to get one. */
+struct opencl_device *opencl_devices(size_t *count, struct error *err);
+
+/* Fails where the driver is known to end the process at the device's first kernel. */
+bool opencl_device_can_run(const struct opencl_device *device, struct error *err);
