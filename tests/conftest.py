@@ -1,0 +1,33 @@
+"""Fixtures for all Python tests. Being here also puts `support` on the import path."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from support.daemon import Daemon
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """serve(*flags) starts a Daemon, which is stopped, and must exit cleanly, after the test.
+
+    Daemons of one test share a state directory, unless each is given its own `name`.
+    """
+    with contextlib.ExitStack() as stack:
+        def start(*flags, name="daemon", **options):
+            daemon = Daemon(tmp_path / name, *flags, **options)
+            stack.callback(daemon.stop)
+            return daemon
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of real recordings."""
+    folder = os.environ.get("SPECTRUMD_RECORDINGS")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SPECTRUMD_RECORDINGS names no folder of real recordings")
+    return Path(folder)

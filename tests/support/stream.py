@@ -1,0 +1,99 @@
+"""A WebSocket client, and a frame decoder written from the manual."""
+
+import json
+import struct
+import zlib
+
+import numpy as np
+import websocket
+
+SAMPLES_LOST, SETTINGS_CHANGED, CLIPPING = 1, 2, 4
+F32, PACKED, DENSITY = 0, 1, 2
+
+
+def _unpack_levels(payload, bins, traces):
+    data = zlib.decompress(payload, wbits=-15)
+    at = 0
+    rows = np.empty((traces, bins))
+    for row in rows:
+        estimate = 0
+        for index in range(bins):
+            guess = (estimate + 8) >> 4
+            (byte,) = struct.unpack_from("b", data, at)
+            level = struct.unpack_from("<h", data, at + 1)[0] if byte == -128 else guess + byte
+            at += 3 if byte == -128 else 1
+            if abs(level - guess) > 8:
+                estimate = level * 16
+            else:
+                estimate += (level * 16 - estimate) >> 2
+            row[index] = level / 2
+    assert at == len(data)
+    return rows
+
+
+class Frame:
+    def __init__(self, data):
+        (self.version, self.encoding, self.traces, self.flags, self.bins, self.time, self.start_hz,
+         self.bin_hz, self.first_sample, self.ffts, self.sequence, offset, self.duration_s,
+         self.noise_bandwidth_hz, self.sample_rate_hz) = struct.unpack_from("<4BI3dQ3I3f", data)
+        self.size = len(data)
+        self.frequencies_hz = self.start_hz + self.bin_hz * np.arange(self.bins)
+        if self.encoding == DENSITY:
+            self._read_density(data, offset)
+            return
+        count = bin(self.traces).count("1")
+        if self.encoding == PACKED:
+            rows = _unpack_levels(data[offset:], self.bins, count)
+        else:
+            rows = np.frombuffer(data[offset:], "<f4").reshape(count, self.bins)
+        self.mean = rows[0] if self.traces & 1 else None
+        self.peak = rows[-1] if self.traces & 2 else None
+
+    def _read_density(self, data, offset):
+        levels, bottom_dbfs, step_db, self.decay_s = struct.unpack_from("<I3f", data, 64)
+        self.levels_dbfs = bottom_dbfs + step_db * np.arange(levels)
+        cells = np.frombuffer(zlib.decompress(data[offset:], wbits=-15), np.uint8)
+        self.shares = np.where(cells, 2 ** ((cells - 255.0) / 8), 0).reshape(self.bins, levels)
+
+
+class Stream:
+    """Options go to websocket-client: origin, header, host, sslopt."""
+
+    def __init__(self, url, **options):
+        options.setdefault("timeout", 90)
+        self.socket = websocket.create_connection(url, http_no_proxy=["*"], **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close(timeout=0)
+
+    def send(self, message):
+        self.socket.send(message if isinstance(message, str) else json.dumps(message))
+
+    def receive(self):
+        """The next Frame, or text message as a dict."""
+        data = self.socket.recv()
+        assert data, "the server closed the socket"
+        return Frame(data) if isinstance(data, bytes) else json.loads(data)
+
+    def frame(self, density=False):
+        while True:
+            item = self.receive()
+            if isinstance(item, Frame) and (item.encoding == DENSITY) == density:
+                return item
+
+    def frames(self, count):
+        return [self.frame() for _ in range(count)]
+
+    def message(self, *types):
+        while True:
+            item = self.receive()
+            if isinstance(item, dict) and item["type"] in types:
+                return item
+
+    def view(self, **fields):
+        """Asks for a view, and returns the answer: a view or an error."""
+        self.send({"type": "view", **fields})
+        return self.message("view", "error")
