@@ -1,5 +1,5 @@
-/* Settings in layers: defaults, the config file, values saved through the API, flags, and on top the
- * changes made since start. A stack is immutable, so any thread may read it. */
+/* Settings in layers: defaults, the config file, values saved through the API, flags, and on top
+ * the changes made since start. A stack is immutable, so any thread may read it. */
 #pragma once
 
 #include <cJSON.h>
@@ -19,9 +19,9 @@ void settings_free(struct settings_stack *stack);
 
 const struct settings *settings_values(const struct settings_stack *stack);
 
-/* A new stack with a JSON merge patch on top, owned by the caller. `in_force` is settings_to_json of
- * what the owner sees: a locked setting passes if it repeats that value. The error names the key, and
- * is ERROR_FORBIDDEN for a locked setting or for making or deleting a receiver. */
+/* A new stack with a JSON merge patch on top, owned by the caller. `in_force` is settings_to_json
+ * of what the owner sees: a locked setting passes if it repeats that value. The error names the
+ * key, and is ERROR_FORBIDDEN for a locked setting or for making or deleting a receiver. */
 struct settings_stack *settings_patch(const struct settings_stack *stack, const cJSON *patch,
                                       const cJSON *in_force, struct error *err);
 /* Writes the saved values atomically. Blocks on the disk. */

@@ -1,0 +1,194 @@
+#include "settings/command_line.h"
+
+#include <string.h>
+
+#include "settings/flags.h"
+#include "settings/layer.h"
+#include "settings/nearest.h"
+#include "settings/value.h"
+
+struct parser {
+    const struct command_spec *spec;
+    const GArray *flags;
+    char **next, **end;
+    struct command_line *line;
+};
+
+static const struct flag *find_flag(const struct parser *parser, const char *name)
+{
+    for (guint i = 0; i < parser->flags->len; i++) {
+        const struct flag *flag = &g_array_index(parser->flags, struct flag, i);
+        if (g_str_equal(flag->option.name, name))
+            return flag;
+    }
+    return NULL;
+}
+
+static bool refuse_unknown_flag(const struct parser *parser, const char *typed, struct error *err)
+{
+    const char *bare = typed + strspn(typed, "-");
+    struct nearest nearest = {.typed = g_str_has_prefix(bare, "no-") ? bare + 3 : bare};
+    for (guint i = 0; i < parser->flags->len; i++) {
+        const struct flag *flag = &g_array_index(parser->flags, struct flag, i);
+        nearest_offer(&nearest, flag->option.name, flag->option.name);
+        if (flag->setting)
+            nearest_offer(&nearest, flag->setting->key, flag->option.name);
+    }
+    return error_set(err, ERROR_USAGE, "unknown flag %.60s; the nearest is --%s (see --help)",
+                     typed, nearest.name);
+}
+
+static cJSON *read_setting(const struct setting *setting, const char *text, struct error *err)
+{
+    g_autoptr(cJSON) given = cJSON_CreateString(text);
+    g_autofree char *name = g_strconcat("--", setting->flag, NULL);
+    return value_read(setting, given, name, err);
+}
+
+static bool store_setting(cJSON *settings, const struct setting *setting, const char *text,
+                          struct error *err)
+{
+    g_autoptr(cJSON) value = read_setting(setting, text, err);
+    if (!value)
+        return error_set(err, ERROR_USAGE, "%s", err->text);
+
+    cJSON *earlier = layer_member(settings, setting->key);
+    if (cJSON_IsArray(earlier))
+        while (value->child)
+            cJSON_AddItemToArray(earlier, cJSON_DetachItemFromArray(value, 0));
+    else
+        layer_put(settings, setting->key, g_steal_pointer(&value));
+    return true;
+}
+
+static bool store(struct parser *parser, const struct flag *flag, const char *text,
+                  struct error *err)
+{
+    if (flag->setting)
+        return store_setting(parser->line->settings, flag->setting, text, err);
+    if (parser->spec->takes_all_settings && g_str_equal(flag->option.name, "config"))
+        parser->line->config_path = text;
+    else
+        layer_put(parser->line->options, flag->option.name, cJSON_CreateString(text));
+    return true;
+}
+
+/* Whether the next argument is a switch's value, as in `--bias-tee off` or `--direct-sampling i`.
+ */
+static bool next_is_value_of(const struct parser *parser, const struct setting *setting)
+{
+    struct error ignored;
+    g_autoptr(cJSON) value =
+        parser->next < parser->end ? read_setting(setting, *parser->next, &ignored) : NULL;
+    return value != NULL;
+}
+
+static bool parse_switch(struct parser *parser, const struct flag *flag, bool is_on,
+                         const char *attached, struct error *err)
+{
+    if (attached && !(is_on && flag->setting))
+        return error_set(err, ERROR_USAGE, "--%s%s takes no value", is_on ? "" : "no-",
+                         flag->option.name);
+    if (!flag->setting) {
+        layer_put(parser->line->options, flag->option.name, cJSON_CreateBool(is_on));
+        return true;
+    }
+    if (is_on && !attached && next_is_value_of(parser, flag->setting))
+        attached = *parser->next++;
+    const char *implied = is_on ? "on" : "off";
+    return store(parser, flag, attached ? attached : implied, err);
+}
+
+static bool parse_valued(struct parser *parser, const struct flag *flag, const char *attached,
+                         struct error *err)
+{
+    /* One dash may start a value: a negative number, or stdin. */
+    if (!attached && parser->next < parser->end && !g_str_has_prefix(*parser->next, "--"))
+        attached = *parser->next++;
+    if (!attached || (!*attached && !flag->setting))
+        return error_set(err, ERROR_USAGE, "--%s needs a value: --%s %s", flag->option.name,
+                         flag->option.name, flag->option.value_name);
+    return store(parser, flag, attached, err);
+}
+
+static bool parse_flag(struct parser *parser, const char *argument, struct error *err)
+{
+    const char *equals = strchr(argument, '=');
+    const char *attached = equals ? equals + 1 : NULL;
+    g_autofree char *typed = g_strndup(argument, strcspn(argument, "="));
+
+    const struct flag *flag = g_str_has_prefix(typed, "--") ? find_flag(parser, typed + 2) : NULL;
+    if (flag)
+        return flag->option.value_name ? parse_valued(parser, flag, attached, err)
+                                       : parse_switch(parser, flag, true, attached, err);
+    flag = g_str_has_prefix(typed, "--no-") ? find_flag(parser, typed + 5) : NULL;
+    if (flag && !flag->option.value_name)
+        return parse_switch(parser, flag, false, attached, err);
+    return refuse_unknown_flag(parser, typed, err);
+}
+
+static bool parse_operand(struct parser *parser, const char *argument, struct error *err)
+{
+    if (!parser->spec->operand || parser->line->operand)
+        return error_set(
+            err, ERROR_USAGE,
+            "unexpected argument \"%s\"; a value with spaces needs quotes (see --help)", argument);
+    parser->line->operand = argument;
+    return true;
+}
+
+static bool parse_arguments(struct parser *parser, struct error *err)
+{
+    bool takes_flags = true;
+    while (parser->next < parser->end) {
+        const char *argument = *parser->next++;
+        bool is_flag = takes_flags && argument[0] == '-' && argument[1];
+        if (is_flag && g_str_equal(argument, "--"))
+            takes_flags = false;
+        else if (is_flag ? !parse_flag(parser, argument, err)
+                         : !parse_operand(parser, argument, err))
+            return false;
+    }
+    if (parser->spec->operand && !parser->line->operand)
+        return error_set(err, ERROR_USAGE, "%s needs a %s (see --help)", parser->spec->name,
+                         parser->spec->operand);
+    return true;
+}
+
+static bool asks_for_help(int argc, char **argv)
+{
+    for (int i = 0; i < argc && !g_str_equal(argv[i], "--"); i++)
+        if (g_str_equal(argv[i], "--help") || g_str_equal(argv[i], "-h"))
+            return true;
+    return false;
+}
+
+bool command_line_parse(const struct command_spec *spec, int argc, char **argv,
+                        struct command_line *line, struct error *err)
+{
+    *line = (struct command_line){
+        .wants_help = asks_for_help(argc, argv),
+        .settings = cJSON_CreateObject(),
+        .options = cJSON_CreateObject(),
+    };
+    g_autoptr(GArray) flags = flags_of(spec);
+    struct parser parser = {spec, flags, argv, argv + argc, line};
+    return line->wants_help || parse_arguments(&parser, err);
+}
+
+void command_line_clear(struct command_line *line)
+{
+    cJSON_Delete(line->settings);
+    cJSON_Delete(line->options);
+    *line = (struct command_line){0};
+}
+
+const char *command_line_value(const struct command_line *line, const char *name)
+{
+    return cJSON_GetStringValue(layer_member(line->options, name));
+}
+
+bool command_line_switch(const struct command_line *line, const char *name)
+{
+    return cJSON_IsTrue(layer_member(line->options, name));
+}

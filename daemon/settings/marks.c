@@ -1,0 +1,102 @@
+#include "settings/marks.h"
+
+#include "settings/nearest.h"
+
+enum {
+    MAX_MARKS = 10000,
+    NAME_MAX_CHARACTERS = 200,
+};
+
+static const double max_frequency_hz = 1e12;
+
+/* Errors of the functions that read one mark start with the field. */
+typedef bool mark_reader(const cJSON *given, cJSON *mark, struct error *err);
+
+static bool check_fields(const cJSON *given, const char *const *fields, struct error *err)
+{
+    for (const cJSON *item = given->child; item; item = item->next) {
+        if (g_strv_contains(fields, item->string))
+            continue;
+        struct nearest nearest = {.typed = item->string};
+        for (const char *const *field = fields; *field; field++)
+            nearest_offer(&nearest, *field, *field);
+        return error_set(err, ERROR_INVALID, "%.60s: unknown key; the nearest is %s", item->string,
+                         nearest.name);
+    }
+    return true;
+}
+
+static bool copy_name(const cJSON *given, cJSON *mark, struct error *err)
+{
+    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(given, "name"));
+    if (!name || !*name || g_utf8_strlen(name, -1) > NAME_MAX_CHARACTERS)
+        return error_set(err, ERROR_INVALID, "name: must be text of 1 to %d characters",
+                         NAME_MAX_CHARACTERS);
+    cJSON_AddStringToObject(mark, "name", name);
+    return true;
+}
+
+static bool copy_hz(const cJSON *given, const char *field, cJSON *mark, struct error *err)
+{
+    const cJSON *item = cJSON_GetObjectItemCaseSensitive(given, field);
+    if (!item)
+        return error_set(err, ERROR_INVALID, "%s: is missing", field);
+    double hz;
+    if (!json_read_hz(item, &hz, err))
+        return false;
+    if (hz < 0 || hz > max_frequency_hz)
+        return error_set(err, ERROR_INVALID, "%s: must be from 0 to 1000 GHz", field);
+    cJSON_AddNumberToObject(mark, field, hz);
+    return true;
+}
+
+static bool read_bookmark(const cJSON *given, cJSON *mark, struct error *err)
+{
+    static const char *const fields[] = {"name", "frequency_hz", "bandwidth_hz", NULL};
+    const cJSON *bandwidth = cJSON_GetObjectItemCaseSensitive(given, "bandwidth_hz");
+    return check_fields(given, fields, err) && copy_name(given, mark, err) &&
+           copy_hz(given, "frequency_hz", mark, err) &&
+           (!bandwidth || cJSON_IsNull(bandwidth) || copy_hz(given, "bandwidth_hz", mark, err));
+}
+
+static bool read_band(const cJSON *given, cJSON *mark, struct error *err)
+{
+    static const char *const fields[] = {"name", "start_hz", "stop_hz", NULL};
+    if (!check_fields(given, fields, err) || !copy_name(given, mark, err) ||
+        !copy_hz(given, "start_hz", mark, err) || !copy_hz(given, "stop_hz", mark, err))
+        return false;
+    if (cJSON_GetObjectItem(mark, "stop_hz")->valuedouble <=
+        cJSON_GetObjectItem(mark, "start_hz")->valuedouble)
+        return error_set(err, ERROR_INVALID, "stop_hz: must be above start_hz");
+    return true;
+}
+
+static bool read_marks_into(cJSON *marks, const cJSON *given, mark_reader *read_mark,
+                            const char *name, struct error *err)
+{
+    if (!cJSON_IsArray(given) || cJSON_GetArraySize(given) > MAX_MARKS)
+        return error_set(err, ERROR_INVALID, "%s: must be a list of at most %d objects", name,
+                         MAX_MARKS);
+    int index = 0;
+    for (const cJSON *item = given->child; item; item = item->next, index++) {
+        if (!cJSON_IsObject(item))
+            return error_set(err, ERROR_INVALID, "%s[%d]: must be an object", name, index);
+        cJSON *mark = cJSON_CreateObject();
+        cJSON_AddItemToArray(marks, mark);
+        if (!read_mark(item, mark, err))
+            return error_set(err, ERROR_INVALID, "%s[%d].%s", name, index, err->text);
+    }
+    return true;
+}
+
+cJSON *marks_read_bookmarks(const cJSON *given, const char *name, struct error *err)
+{
+    g_autoptr(cJSON) marks = cJSON_CreateArray();
+    return read_marks_into(marks, given, read_bookmark, name, err) ? g_steal_pointer(&marks) : NULL;
+}
+
+cJSON *marks_read_bands(const cJSON *given, const char *name, struct error *err)
+{
+    g_autoptr(cJSON) marks = cJSON_CreateArray();
+    return read_marks_into(marks, given, read_band, name, err) ? g_steal_pointer(&marks) : NULL;
+}

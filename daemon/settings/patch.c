@@ -1,0 +1,67 @@
+#include "settings/patch.h"
+
+#include "settings/layer.h"
+#include "settings/origin.h"
+#include "settings/value.h"
+
+struct current {
+    const cJSON *in_force, *configured;
+};
+
+static bool repeats(const struct setting *setting, const cJSON *given, const cJSON *scope)
+{
+    const cJSON *value = layer_member(scope, setting->key);
+    if (!value)
+        return false;
+    if (cJSON_Compare(given, value, true))
+        return true;
+    if (setting->type == SETTING_SOURCE &&
+        g_strcmp0(cJSON_GetStringValue(given), origin_public_source(value->valuestring)) == 0)
+        return true;
+    struct error ignored;
+    g_autoptr(cJSON) normal = value_read(setting, given, setting->key, &ignored);
+    return cJSON_Compare(normal, value, true);
+}
+
+static bool forbid_receiver(const char *name, struct error *err)
+{
+    return error_set(err, ERROR_FORBIDDEN,
+                     "%.80s: the API cannot make or delete a receiver; edit the config file", name);
+}
+
+static enum gate_verdict judge_change(const void *context, const char *receiver,
+                                      const struct setting *setting, const cJSON *given,
+                                      struct error *err)
+{
+    const struct current *current = context;
+    const cJSON *configured = layer_scope(current->configured, receiver);
+    if (!setting) {
+        if (configured && !cJSON_IsNull(given))
+            return GATE_TAKE;
+        g_autofree char *name = g_strconcat("receivers.", receiver, NULL);
+        forbid_receiver(name, err);
+        return GATE_REFUSE;
+    }
+    if (setting->is_live)
+        return GATE_TAKE;
+    if (repeats(setting, given, layer_scope(current->in_force, receiver)) ||
+        repeats(setting, given, configured))
+        return GATE_SKIP;
+
+    g_autofree char *name = layer_full_key(receiver, setting->key);
+    error_set(err, ERROR_FORBIDDEN,
+              "%s: the API cannot change this; set it in the config file or with --%s", name,
+              setting->flag);
+    return GATE_REFUSE;
+}
+
+cJSON *patch_read(const cJSON *patch, const cJSON *in_force, const cJSON *configured,
+                  struct error *err)
+{
+    if (cJSON_IsNull(layer_member(patch, "receivers"))) {
+        forbid_receiver("receivers", err);
+        return NULL;
+    }
+    const struct current current = {in_force, configured};
+    return layer_read(patch, &(struct layer_gate){judge_change, &current}, err);
+}
