@@ -12,9 +12,9 @@
 struct net_handlers {
     /* A whole request. Answer it with net_respond, now or later. */
     void (*on_request)(void *context, struct net_request *request);
-    /* A WebSocket handshake. Before returning, either call net_respond to refuse it and return NULL,
-     * or return the owner that on_open, on_message and on_close then get. on_close follows exactly
-     * once, even if the handshake fails and on_open never comes. */
+    /* A WebSocket handshake. Before returning, either call net_respond to refuse it and return
+     * NULL, or return the owner that on_open, on_message and on_close then get. on_close follows
+     * exactly once, even if the handshake fails and on_open never comes. */
     void *(*on_upgrade)(void *context, struct net_request *request);
     void (*on_open)(void *owner, struct net_socket *socket);
     /* A whole message within the size limit; text is valid UTF-8. Borrowed for the call. */

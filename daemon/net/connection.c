@@ -1,0 +1,239 @@
+/* A connection's life, from accept to close. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "net/internal.h"
+
+enum {
+    REQUEST_TIMEOUT_MS = 5000,
+    READER_TIMEOUT_MS = 60000,
+    LINGER_MS = 2000,
+    DISCARD_BYTES = 1 << 20,
+};
+
+static void on_deadline(uv_timer_t *timer);
+
+static void set_deadline(struct connection *connection, uint64_t delay_ms)
+{
+    uv_timer_start(&connection->deadline, on_deadline, delay_ms, 0);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    struct connection *connection = handle->data;
+    if (--connection->open_handles > 0)
+        return;
+    g_ptr_array_unref(connection->strings);
+    cJSON_Delete(connection->query);
+    g_string_free(connection->body, true);
+    if (connection->reply_head)
+        g_string_free(connection->reply_head, true);
+    g_bytes_unref(connection->reply_body);
+    g_free(connection);
+}
+
+static void let_go(struct connection *connection)
+{
+    if (connection->wsi)
+        lws_set_opaque_user_data(connection->wsi, NULL);
+    connection->wsi = NULL;
+    request_abandon(connection);
+    if (connection->socket_owner)
+        connection->server->handlers.on_close(g_steal_pointer(&connection->socket_owner));
+}
+
+void connection_close(struct connection *connection)
+{
+    let_go(connection);
+    connection->phase = PHASE_CLOSED;
+    g_queue_unlink(&connection->server->connections, &connection->link);
+    uv_close((uv_handle_t *)&connection->watcher, on_handle_closed);
+    uv_close((uv_handle_t *)&connection->deadline, on_handle_closed);
+    close(connection->fd);
+}
+
+static void drop(struct connection *connection)
+{
+    if (connection->wsi)
+        server_drop_after(connection->wsi, LWS_TO_KILL_ASYNC);
+    connection_close(connection);
+}
+
+/* Returns false once the client sends no more. */
+static bool discard_input(const struct connection *connection)
+{
+    ssize_t size = recv(connection->fd, NULL, DISCARD_BYTES, MSG_TRUNC);
+    return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+static void wake_at_bytes(const struct connection *connection, size_t count)
+{
+    int value = (int)count;
+    setsockopt(connection->fd, SOL_SOCKET, SO_RCVLOWAT, &value, sizeof value);
+}
+
+static void on_lingering_input(uv_poll_t *watcher, int status, int events)
+{
+    (void)events;
+    if (status < 0 || !discard_input(watcher->data))
+        connection_close(watcher->data);
+}
+
+static void linger(struct connection *connection)
+{
+    connection->phase = PHASE_LINGERING;
+    shutdown(connection->fd, SHUT_WR);
+    uv_poll_start(&connection->watcher, UV_READABLE, on_lingering_input);
+    set_deadline(connection, LINGER_MS);
+}
+
+void connection_on_released(struct connection *connection)
+{
+    let_go(connection);
+    linger(connection);
+}
+
+static void refuse_head(struct connection *connection, struct refusal refusal)
+{
+    wake_at_bytes(connection, 1);
+    reply_refuse_directly(connection->fd, refusal);
+    linger(connection);
+}
+
+static void hand_over(struct connection *connection)
+{
+    wake_at_bytes(connection, 1);
+    uv_poll_stop(&connection->watcher);
+    int duplicate = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    if (duplicate >= 0)
+        connection->wsi = lws_adopt_socket_vhost(connection->server->vhost, duplicate);
+    if (!connection->wsi) {
+        refuse_head(connection, (struct refusal){503, "busy", "the server is out of descriptors"});
+        return;
+    }
+    connection->phase = PHASE_PARSING;
+    lws_set_opaque_user_data(connection->wsi, connection);
+}
+
+static const struct refusal cut_short = {400, "invalid", "the request ended before it was whole"};
+
+/* Only peeks, and leaves the bytes for libwebsockets. */
+static void on_head_input(uv_poll_t *watcher, int status, int events)
+{
+    struct connection *connection = watcher->data;
+    char bytes[HEAD_MAX_BYTES];
+    ssize_t size = status < 0 ? 0 : recv(connection->fd, bytes, sizeof bytes, MSG_PEEK);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (size <= 0) {
+        connection_close(connection);
+        return;
+    }
+    struct head_verdict verdict = head_screen(bytes, (size_t)size);
+    if (verdict.refusal.status) {
+        refuse_head(connection, verdict.refusal);
+    } else if (verdict.size > 0) {
+        connection->early_bytes = (size_t)size - verdict.size;
+        hand_over(connection);
+    } else if ((events & UV_DISCONNECT) || (size_t)size == connection->seen_bytes) {
+        refuse_head(connection, cut_short);
+    } else {
+        connection->seen_bytes = (size_t)size;
+        wake_at_bytes(connection, connection->seen_bytes + 1);
+    }
+}
+
+void connection_on_input_end(struct connection *connection)
+{
+    if (connection->phase == PHASE_BODY)
+        reply_refuse(connection, cut_short);
+    else if (connection->phase == PHASE_WAITING)
+        reply_refuse(connection, (struct refusal){400, "invalid",
+                                                  "the client closed before the reply was ready"});
+}
+
+static void on_late_input(uv_poll_t *watcher, int status, int events);
+
+static void on_room_to_write(uv_poll_t *watcher, int status, int events)
+{
+    (void)status, (void)events;
+    struct connection *connection = watcher->data;
+    lws_rx_flow_control(connection->wsi, 1);
+    uv_poll_start(watcher, UV_READABLE, on_late_input);
+}
+
+/* libwebsockets polls for input that it never reads, and so would spin on a half-closed socket. It
+ * cannot write while that polling is off, so that is off only while there is no room to write. */
+static void rest_until_writable(struct connection *connection)
+{
+    struct pollfd room = {.fd = connection->fd, .events = POLLOUT};
+    if (poll(&room, 1, 0) > 0)
+        return;
+    lws_rx_flow_control(connection->wsi, 0);
+    uv_poll_start(&connection->watcher, UV_WRITABLE, on_room_to_write);
+}
+
+/* Input behind a whole request is pipelined, and "Connection: close" tells the client to resend. */
+static void on_late_input(uv_poll_t *watcher, int status, int events)
+{
+    (void)events;
+    struct connection *connection = watcher->data;
+    if (status < 0) {
+        drop(connection);
+    } else if (!discard_input(connection)) {
+        connection_on_input_end(connection);
+        rest_until_writable(connection);
+    }
+}
+
+void connection_await_handler(struct connection *connection)
+{
+    connection->phase = PHASE_WAITING;
+    uv_timer_stop(&connection->deadline);
+    lws_set_timeout(connection->wsi, NO_PENDING_TIMEOUT, 0);
+    uv_poll_start(&connection->watcher, UV_READABLE, on_late_input);
+}
+
+void connection_await_reader(struct connection *connection)
+{
+    if (!uv_is_active((uv_handle_t *)&connection->watcher))
+        uv_poll_start(&connection->watcher, UV_READABLE, on_late_input);
+    set_deadline(connection, READER_TIMEOUT_MS);
+    lws_callback_on_writable(connection->wsi);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    static const struct refusal slow = {408, "timeout", "the request took more than 5 s to arrive"};
+    struct connection *connection = timer->data;
+    /* A browser opens spare connections, and would take an error as the reply to its next use. */
+    if (connection->phase == PHASE_HEAD && connection->seen_bytes > 0)
+        refuse_head(connection, slow);
+    else if (connection->phase == PHASE_BODY)
+        reply_refuse(connection, slow);
+    else
+        drop(connection);
+}
+
+void connection_open(struct net_server *server, int fd, const char *peer)
+{
+    struct connection *connection = g_new0(struct connection, 1);
+    if (uv_poll_init(server->loop, &connection->watcher, fd) != 0) {
+        close(fd);
+        g_free(connection);
+        return;
+    }
+    uv_timer_init(server->loop, &connection->deadline);
+    connection->watcher.data = connection->deadline.data = connection->link.data = connection;
+    connection->open_handles = 2;
+    connection->server = server;
+    connection->fd = fd;
+    connection->strings = g_ptr_array_new_with_free_func(g_free);
+    connection->body = g_string_new(NULL);
+    g_strlcpy(connection->peer, peer, sizeof connection->peer);
+    g_queue_push_tail_link(&server->connections, &connection->link);
+    uv_poll_start(&connection->watcher, UV_READABLE | UV_DISCONNECT, on_head_input);
+    set_deadline(connection, REQUEST_TIMEOUT_MS);
+}
