@@ -20,7 +20,7 @@ target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
 add_subdirectory(fft)
 
 # Layer 1
-daemon_module(source USES base PACKAGES librtlsdr sndfile libarchive)
+daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive)
 
 daemon_module(dsp USES base spectrumfft_static)
 

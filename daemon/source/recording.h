@@ -34,3 +34,6 @@ const struct recording_info *recording_get_info(const struct recording *recordin
  * `capacity` of them have come, so a smaller `*count` means the end. */
 bool recording_read(struct recording *recording, void *samples, size_t capacity, size_t *count,
                     struct error *err);
+
+/* Goes back to the first sample. Not for a pipe. */
+void recording_rewind(struct recording *recording);

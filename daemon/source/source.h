@@ -1,5 +1,6 @@
 /* Where samples come from: a dongle, a recording, stdin or the demo, behind one interface.
- * A source runs on threads of its own, and reopens its device after a loss or stall.
+ * A source runs on threads of its own, and reopens its device after a loss or stall. It logs each
+ * change of state once.
  * One thread makes all the calls below. */
 #pragma once
 
@@ -41,13 +42,15 @@ struct source_status {
     enum source_state state;
     char error[ERROR_TEXT_BYTES];        /* why no samples flow, and what to do; "" while they do */
     char public_error[ERROR_TEXT_BYTES]; /* the same for anonymous readers */
-    const char *kind;                    /* "rtlsdr", "file", "stdin" or "demo" */
-    char name[128];                      /* for people: "RTL2838UHIDIR (R820T)" */
-    bool is_radio;                       /* has an antenna, and so a DC offset to remove */
+    const char *warning; /* static advice about a device that works, but not well; or NULL */
+    const char *kind;    /* "rtlsdr", "file", "stdin" or "demo" */
+    char name[128];      /* for people: "RTL2838UHIDIR (R820T)" */
+    bool is_radio;       /* has an antenna, and so a DC offset to remove */
     bool is_synthetic;
     bool is_tunable; /* false where frequency and rate only label the samples */
     bool has_bias_tee, has_direct_sampling;
-    /* For the direct-sampling mode in force. Empty where anything goes, or before the first open. */
+    /* For the direct-sampling mode in force. Empty where anything goes, or before the first open.
+     */
     struct source_range frequencies[SOURCE_MAX_RANGES], sample_rates[SOURCE_MAX_RANGES];
     size_t frequency_count, sample_rate_count;
     double gains_db[SOURCE_MAX_GAINS];

@@ -1,0 +1,77 @@
+/* What each kind of source provides. The supervisor (supervisor.c) does all that they share. */
+#pragma once
+
+#include <math.h>
+
+#include "source/source.h"
+
+/* What a device can do. */
+struct traits {
+    struct source_status status; /* but for state and errors; frequencies are the tuner's */
+    struct source_range direct_frequencies;
+};
+
+/* Samples on their way from a backend. */
+struct delivery {
+    const void *samples;
+    size_t count;
+    uint64_t lost_before;
+    /* Where the backend has `tune`: no sample here reflects the settings of an earlier monotonic
+     * time. */
+    double settled_s;
+};
+
+/* A stream's way back to the supervisor, for the reader thread. */
+struct feed;
+
+void feed_deliver(struct feed *feed, const struct delivery *delivery);
+bool feed_should_stop(struct feed *feed);
+/* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
+bool feed_wait_until(struct feed *feed, double deadline_s);
+
+enum open_result {
+    OPEN_DONE,
+    OPEN_ABSENT, /* looking again is cheap and silent */
+    OPEN_FAILED, /* trying again is not, so back off */
+};
+
+struct backend {
+    const char *public_error; /* stands in for errors that may hold a path or a host; or NULL */
+    const char *stall_error;
+    /* The writer sets the pace: it can be held back, and reopening cannot cure its silence. */
+    bool is_pipe;
+
+    /* The caller's thread. `resolve` fills in defaults and rounds; ranges are checked from the
+     * traits. It runs beside the other threads, so it reads only what `create` wrote. */
+    bool (*claims)(const char *name);
+    void *(*create)(const char *name, struct traits *traits, struct error *err);
+    bool (*resolve)(const void *self, struct source_config *config, struct error *err);
+    void (*destroy)(void *self);
+
+    /* The control thread; each may be NULL. `tune` is called before each stream, and during one
+     * if the rate stays. Without it, a change of settings restarts the stream. */
+    enum open_result (*open)(void *self, struct traits *traits, struct error *err);
+    bool (*tune)(void *self, const struct source_config *config, struct error *err);
+    void (*prepare)(void *self);   /* between `tune` and `stream` */
+    void (*interrupt)(void *self); /* repeated until `stream` returns */
+    void (*close)(void *self);
+
+    /* The reader thread. Returns true when told to stop, and at the end of the input. */
+    bool (*stream)(void *self, const struct source_config *config, struct feed *feed,
+                   struct error *err);
+};
+
+static inline void backend_fill_radio_defaults(struct source_config *config)
+{
+    if (isnan(config->frequency_hz))
+        config->frequency_hz = 100e6;
+    if (isnan(config->sample_rate_hz))
+        config->sample_rate_hz = 2.4e6;
+}
+
+static inline bool backend_same_gain(double a_db, double b_db)
+{
+    return a_db == b_db || (isnan(a_db) && isnan(b_db));
+}
+
+extern const struct backend rtlsdr_backend, demo_backend, pipe_backend, file_backend;

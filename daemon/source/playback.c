@@ -1,0 +1,28 @@
+#include "source/playback.h"
+
+#include <glib.h>
+#include <math.h>
+
+#include "base/clock.h"
+
+#define BLOCK_S 0.005
+#define MAX_BLOCK_SAMPLES 262144.0
+/* After a longer hold-up the clock slips, since catching up would overrun the queue downstream. */
+#define MAX_BACKLOG_S 0.2
+
+bool playback_run(const struct source_config *config, struct feed *feed, playback_fill *fill,
+                  void *context, struct error *err)
+{
+    size_t count = (size_t)fmin(ceil(config->sample_rate_hz * BLOCK_S), MAX_BLOCK_SAMPLES);
+    double block_s = (double)count / config->sample_rate_hz;
+    g_autofree void *samples = g_malloc_n(count, iq_sample_bytes(config->format));
+    double due_s = clock_monotonic_s();
+    for (;;) {
+        if (!fill(context, samples, count, err))
+            return false;
+        due_s = fmax(due_s + block_s, clock_monotonic_s() - MAX_BACKLOG_S);
+        if (!feed_wait_until(feed, due_s))
+            return true;
+        feed_deliver(feed, &(struct delivery){.samples = samples, .count = count});
+    }
+}

@@ -1,0 +1,11 @@
+/* Delivers in real time what could be made at any speed. For the reader thread. */
+#pragma once
+
+#include "source/backend.h"
+
+/* Writes exactly `count` samples. */
+typedef bool playback_fill(void *context, void *samples, size_t count, struct error *err);
+
+/* Runs until the feed stops (true) or `fill` fails. */
+bool playback_run(const struct source_config *config, struct feed *feed, playback_fill *fill,
+                  void *context, struct error *err);

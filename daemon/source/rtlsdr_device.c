@@ -1,0 +1,199 @@
+#include "source/rtlsdr_device.h"
+
+#include <glib.h>
+#include <libusb.h>
+
+#include "source/dongles.h"
+
+#define BLOG_V4_LOWEST_HZ 500e3
+
+static const struct tuner {
+    const char *name;
+    struct source_range ranges[2];
+} tuners[] = {
+    [RTLSDR_TUNER_UNKNOWN] = {"no known tuner", {{0, RTLSDR_CRYSTAL_HZ}}},
+    [RTLSDR_TUNER_E4000] = {"E4000", {{52e6, 1100e6}, {1250e6, RTLSDR_HIGHEST_HZ}}},
+    [RTLSDR_TUNER_FC0012] = {"FC0012", {{22e6, 948e6}}},
+    [RTLSDR_TUNER_FC0013] = {"FC0013", {{22e6, 1100e6}}},
+    [RTLSDR_TUNER_FC2580] = {"FC2580", {{146e6, 308e6}, {438e6, 924e6}}},
+    [RTLSDR_TUNER_R820T] = {"R820T", {{24e6, 1766e6}}},
+    [RTLSDR_TUNER_R828D] = {"R828D", {{24e6, 1766e6}}},
+};
+
+/* A dongle's strings are whatever was written to its EEPROM. */
+static void make_printable(char *text)
+{
+    for (char *c = text; *c; c++)
+        if (!g_ascii_isprint(*c))
+            *c = '?';
+    g_strstrip(text);
+}
+
+int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
+{
+    *identity = (struct rtlsdr_identity){0};
+    int code =
+        rtlsdr_get_device_usb_strings(index, identity->maker, identity->product, identity->serial);
+    if (!identity->product[0])
+        g_strlcpy(identity->product, rtlsdr_get_device_name(index), sizeof identity->product);
+    make_printable(identity->product);
+    make_printable(identity->serial);
+    return code;
+}
+
+bool rtlsdr_device_explain(int code, const struct rtlsdr_identity *identity, struct error *err)
+{
+    if (code == LIBUSB_ERROR_ACCESS)
+        return error_set(err, ERROR_DEVICE,
+                         "no permission to open %s: install the udev rule (the package rtl-sdr "
+                         "has it), join the group plugdev, and plug the dongle in again",
+                         identity->product);
+    if (code == LIBUSB_ERROR_BUSY)
+        return error_set(err, ERROR_DEVICE,
+                         "%s is in use: stop the other program that has it open, or unload and "
+                         "blacklist the DVB driver, dvb_usb_rtl28xxu",
+                         identity->product);
+    return error_set(err, ERROR_DEVICE,
+                     "cannot open %s (USB error %d): plug it in again, or try another port",
+                     identity->product, code);
+}
+
+static enum usb_holder find_holder(libusb_device_handle *handle)
+{
+    if (libusb_kernel_driver_active(handle, 0) == 1)
+        return USB_HOLDER_DRIVER;
+    int code = libusb_claim_interface(handle, 0);
+    if (code == 0)
+        libusb_release_interface(handle, 0);
+    return code == LIBUSB_ERROR_BUSY ? USB_HOLDER_PROGRAM : USB_HOLDER_NONE;
+}
+
+/* librtlsdr keeps its list of USB ids to itself. Nearly all dongles have one of Realtek's two. */
+static bool holder_if_match(libusb_device *device, const char *serial, enum usb_holder *holder)
+{
+    struct libusb_device_descriptor ids;
+    libusb_device_handle *handle;
+    if (libusb_get_device_descriptor(device, &ids) != 0 || ids.idVendor != 0x0bda ||
+        (ids.idProduct != 0x2832 && ids.idProduct != 0x2838) || libusb_open(device, &handle) != 0)
+        return false;
+    char found[256] = "";
+    libusb_get_string_descriptor_ascii(handle, ids.iSerialNumber, (unsigned char *)found,
+                                       sizeof found);
+    make_printable(found);
+    bool matches = g_str_equal(found, serial);
+    if (matches)
+        *holder = find_holder(handle);
+    libusb_close(handle);
+    return matches;
+}
+
+enum usb_holder rtlsdr_device_holder(const char *serial)
+{
+    enum usb_holder holder = USB_HOLDER_NONE;
+    libusb_context *context;
+    if (libusb_init(&context) != 0)
+        return holder;
+    libusb_device **devices;
+    ssize_t count = libusb_get_device_list(context, &devices);
+    for (ssize_t i = 0; i < count; i++)
+        if (holder_if_match(devices[i], serial, &holder) && holder == USB_HOLDER_NONE)
+            break;
+    if (count >= 0)
+        libusb_free_device_list(devices, 1);
+    libusb_exit(context);
+    return holder;
+}
+
+void rtlsdr_device_common_traits(struct traits *traits)
+{
+    *traits = (struct traits){
+        .status = {.kind = "rtlsdr",
+                   .name = "RTL-SDR",
+                   .is_radio = true,
+                   .is_tunable = true,
+                   .has_bias_tee = true,
+                   .has_direct_sampling = true,
+                   .sample_rates = {{225001, 300000}, {900001, 3200000}},
+                   .sample_rate_count = 2},
+        .direct_frequencies = {0, RTLSDR_CRYSTAL_HZ},
+    };
+}
+
+static void learn_gains(rtlsdr_dev_t *device, struct source_status *status)
+{
+    int tenths_db[SOURCE_MAX_GAINS];
+    int count = rtlsdr_get_tuner_gains(device, NULL);
+    if (count <= 0 || count > SOURCE_MAX_GAINS)
+        return;
+    rtlsdr_get_tuner_gains(device, tenths_db);
+    status->gain_count = (size_t)count;
+    for (int i = 0; i < count; i++)
+        status->gains_db[i] = tenths_db[i] / 10.0;
+}
+
+/* librtlsdr has no version call, but one that does not know the V4 gives its tuner the 16 MHz
+ * crystal of other R828D boards. Such a library cannot switch the V4's inputs either. */
+static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
+{
+    uint32_t tuner_crystal_hz = 0;
+    rtlsdr_get_xtal_freq(device, NULL, &tuner_crystal_hz);
+    status->has_direct_sampling = false;
+    if (tuner_crystal_hz == (uint32_t)RTLSDR_CRYSTAL_HZ) {
+        status->frequencies[0].low_hz = BLOG_V4_LOWEST_HZ;
+        return;
+    }
+    rtlsdr_set_xtal_freq(device, 0, (uint32_t)RTLSDR_CRYSTAL_HZ);
+    status->frequencies[0].low_hz = RTLSDR_CRYSTAL_HZ;
+    status->warning = "the installed librtlsdr does not know the RTL-SDR Blog V4 and would mistune "
+                      "it; its frequency is corrected, but HF is out of reach and other bands may "
+                      "be weak: install librtlsdr 2.0 or later";
+}
+
+void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
+                         struct traits *traits)
+{
+    size_t type = rtlsdr_get_tuner_type(device);
+    /* Forks number the R820T's later variants past the end of the table. */
+    const struct tuner *tuner = &tuners[type < G_N_ELEMENTS(tuners) ? type : RTLSDR_TUNER_R820T];
+    struct source_status *status = &traits->status;
+    rtlsdr_device_common_traits(traits);
+    g_snprintf(status->name, sizeof status->name, "%.100s (%s)", identity->product, tuner->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(tuner->ranges) && tuner->ranges[i].high_hz > 0; i++)
+        status->frequencies[status->frequency_count++] = tuner->ranges[i];
+    learn_gains(device, status);
+    if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
+        g_str_equal(identity->product, "Blog V4"))
+        learn_blog_v4(device, status);
+}
+
+static void inspect(struct dongle *dongle)
+{
+    struct rtlsdr_identity identity;
+    rtlsdr_dev_t *device = NULL;
+    int code = rtlsdr_device_identify(dongle->index, &identity);
+    g_strlcpy(dongle->serial, identity.serial, sizeof dongle->serial);
+    g_strlcpy(dongle->name, identity.product, sizeof dongle->name);
+    if (code == 0)
+        code = rtlsdr_open(&device, dongle->index);
+    if (!device) {
+        struct error err;
+        rtlsdr_device_explain(code, &identity, &err);
+        g_strlcpy(dongle->problem, err.text, sizeof dongle->problem);
+        return;
+    }
+    struct traits traits;
+    rtlsdr_device_learn(device, &identity, &traits);
+    g_strlcpy(dongle->name, traits.status.name, sizeof dongle->name);
+    rtlsdr_close(device);
+}
+
+struct dongle *dongles_list(size_t *count)
+{
+    *count = rtlsdr_get_device_count();
+    struct dongle *dongles = g_new0(struct dongle, *count);
+    for (size_t i = 0; i < *count; i++) {
+        dongles[i].index = (unsigned)i;
+        inspect(&dongles[i]);
+    }
+    return dongles;
+}

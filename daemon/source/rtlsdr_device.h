@@ -1,0 +1,35 @@
+/* Finds, opens and identifies RTL-SDR dongles. These calls block. */
+#pragma once
+
+#include <rtl-sdr.h>
+
+#include "source/backend.h"
+
+#define RTLSDR_CRYSTAL_HZ 28.8e6
+#define RTLSDR_HIGHEST_HZ 2.2e9
+
+/* A dongle's USB strings, in buffers of the size that librtlsdr fills. */
+struct rtlsdr_identity {
+    char maker[256], product[256], serial[256];
+};
+
+/* Prints nothing. Returns 0 or libusb's error; the product is filled in either way. */
+int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity);
+
+/* Says what an error from identifying or opening a dongle means, and what to do. Returns false. */
+bool rtlsdr_device_explain(int code, const struct rtlsdr_identity *identity, struct error *err);
+
+enum usb_holder {
+    USB_HOLDER_NONE, /* or unknown */
+    USB_HOLDER_PROGRAM,
+    USB_HOLDER_DRIVER,
+};
+
+/* Who has claimed the dongles with this serial. Unlike a failed rtlsdr_open, it prints nothing. */
+enum usb_holder rtlsdr_device_holder(const char *serial);
+
+/* What holds for every dongle. */
+void rtlsdr_device_common_traits(struct traits *traits);
+/* Learns the rest from an open one, and corrects its crystal where librtlsdr has it wrong. */
+void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
+                         struct traits *traits);

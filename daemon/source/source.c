@@ -1,0 +1,163 @@
+#include "source/source.h"
+
+#include <glib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "source/supervisor.h"
+#include "source/traits.h"
+
+#define STOP_TIMEOUT_S 1.8
+
+const char *const source_state_names[] = {"starting", "running", "waiting",
+                                          "stalled",  "ended",   NULL};
+
+static const struct backend *find_backend(const char *name)
+{
+    static const struct backend *const backends[] = {&rtlsdr_backend, &demo_backend, &pipe_backend};
+    for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
+        if (backends[i]->claims(name))
+            return backends[i];
+    return &file_backend;
+}
+
+struct source *source_create(const char *name, struct error *err)
+{
+    struct source *source = g_new0(struct source, 1);
+    source->backend = find_backend(name);
+    source->device = source->backend->create(name, &source->traits, err);
+    if (!source->device) {
+        g_free(source);
+        return NULL;
+    }
+    pthread_mutex_init(&source->sink_lock, NULL);
+    pthread_mutex_init(&source->lock, NULL);
+    clock_cond_init(&source->changed);
+    return source;
+}
+
+void source_free(struct source *source)
+{
+    source->backend->destroy(source->device);
+    pthread_cond_destroy(&source->changed);
+    pthread_mutex_destroy(&source->lock);
+    pthread_mutex_destroy(&source->sink_lock);
+    g_free(source);
+}
+
+static void wait_for_stop(struct source *source)
+{
+    double deadline_s = clock_monotonic_s() + STOP_TIMEOUT_S;
+    pthread_mutex_lock(&source->lock);
+    source->should_stop = true;
+    pthread_cond_broadcast(&source->changed);
+    while (!source->has_stopped && clock_wait_until(&source->changed, &source->lock, deadline_s)) {
+    }
+    pthread_mutex_unlock(&source->lock);
+}
+
+/* A wedged dongle makes each of a hundred USB requests time out, and nothing can interrupt that.
+ * Its control thread is left to free the source, if it ever finishes. */
+static bool abandon_if_running(struct source *source)
+{
+    pthread_mutex_lock(&source->sink_lock);
+    source->sink = (struct source_sink){0};
+    pthread_mutex_unlock(&source->sink_lock);
+
+    pthread_mutex_lock(&source->lock);
+    bool is_running = !source->has_stopped;
+    source->is_abandoned = is_running;
+    if (is_running) {
+        log_warning("%s does not answer; not waiting for it to close", source->traits.status.name);
+        pthread_detach(source->thread);
+    }
+    pthread_mutex_unlock(&source->lock);
+    return is_running;
+}
+
+void source_destroy(struct source *source)
+{
+    if (!source)
+        return;
+    if (source->is_started) {
+        wait_for_stop(source);
+        if (abandon_if_running(source))
+            return;
+        pthread_join(source->thread, NULL);
+    }
+    source_free(source);
+}
+
+bool source_resolve(struct source *source, struct source_config *config, struct error *err)
+{
+    pthread_mutex_lock(&source->lock);
+    struct traits traits = source->traits;
+    pthread_mutex_unlock(&source->lock);
+    return source->backend->resolve(source->device, config, err) &&
+           traits_fit(&traits, config, err);
+}
+
+bool source_start(struct source *source, const struct source_config *config, uint64_t generation,
+                  const struct source_sink *sink, struct error *err)
+{
+    g_assert(!source->is_started);
+    source->sink = *sink;
+    source_apply(source, config, generation);
+    int failure = pthread_create(&source->thread, NULL, supervisor_run, source);
+    if (failure)
+        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    source->is_started = true;
+    return true;
+}
+
+void source_apply(struct source *source, const struct source_config *config, uint64_t generation)
+{
+    pthread_mutex_lock(&source->lock);
+    source->wanted = *config;
+    source->wanted_generation = generation;
+    source->has_request = true;
+    pthread_cond_broadcast(&source->changed);
+    pthread_mutex_unlock(&source->lock);
+}
+
+void source_get_status(struct source *source, struct source_status *status)
+{
+    pthread_mutex_lock(&source->lock);
+    traits_describe(&source->traits, &source->wanted, status);
+    status->state = source->state;
+    g_strlcpy(status->error, source->error, sizeof status->error);
+    pthread_mutex_unlock(&source->lock);
+
+    /* Only a backend's failures can quote a path; the other states have fixed texts. */
+    bool is_private = status->state == SOURCE_WAITING && source->backend->public_error;
+    g_strlcpy(status->public_error, is_private ? source->backend->public_error : status->error,
+              sizeof status->public_error);
+}
+
+void source_notify(struct source *source)
+{
+    pthread_mutex_lock(&source->sink_lock);
+    if (source->sink.on_status)
+        source->sink.on_status(source->sink.context);
+    pthread_mutex_unlock(&source->sink_lock);
+}
+
+void source_set_state(struct source *source, enum source_state state, const char *error)
+{
+    pthread_mutex_lock(&source->lock);
+    bool is_news = state != source->state || !g_str_equal(error, source->error);
+    source->state = state;
+    g_strlcpy(source->error, error, sizeof source->error);
+    g_autofree char *name = g_strdup(source->traits.status.name);
+    pthread_mutex_unlock(&source->lock);
+    if (!is_news)
+        return;
+
+    if (state == SOURCE_RUNNING)
+        log_info("receiving from %s", name);
+    else if (state == SOURCE_ENDED)
+        log_info("%s", error);
+    else
+        log_warning("%s", error);
+    source_notify(source);
+}
