@@ -1,0 +1,162 @@
+"""Settings as a user meets them: flags, the config file, the API, and restarts."""
+
+import json
+
+import pytest
+
+from support.daemon import ROOT, run
+
+DEMO = ("--source", "demo")
+
+
+def write_config(tmp_path, **settings):
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps({"receivers": {"main": settings}}))
+    return path
+
+
+def main_of(daemon):
+    return daemon.get("config", owner=True)["receivers"]["main"]
+
+
+def silent_recording(tmp_path):
+    path = tmp_path / "hidden_433.92M_250k.cu8"
+    path.write_bytes(b"\x80" * 100_000)
+    return path
+
+
+def assert_fails(result, status, *parts):
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for part in parts:
+        assert part in result.stderr
+
+
+def test_precedence_through_restarts(serve, tmp_path):
+    config = write_config(tmp_path, source="demo", fps=10, overlap=0.25, window="rect")
+    daemon = serve("--config", config, "--fps", "11")
+    assert [main_of(daemon)[key] for key in ("fft_size", "overlap", "fps")] == [4096, 0.25, 11]
+    reply = daemon.patch(fps=12, window="flattop")
+    assert reply.json["receivers"]["main"]["fps"] == 12
+    daemon.stop()
+
+    daemon = serve("--config", config, "--fps", "11")
+    assert (main_of(daemon)["fps"], main_of(daemon)["window"]) == (11, "flattop")
+    assert daemon.patch(window=None).json["receivers"]["main"]["window"] == "rect"
+    overrides = [line for line in daemon.log.splitlines() if "overrides the config file" in line]
+    assert len(overrides) == 1 and "receivers.main.window" in overrides[0]
+    daemon.stop()
+
+    daemon = serve("--config", config)
+    assert (main_of(daemon)["fps"], main_of(daemon)["window"]) == (12, "rect")
+
+
+def test_a_refused_patch_changes_nothing(serve):
+    daemon = serve(*DEMO)
+    before = daemon.get("config", owner=True)
+    good = {"receivers": {"main": {"fps": 5}}}
+    refusals = [
+        ({"receivers": {"main": {"fps": 5, "fft_size": 63}}}, 400, "receivers.main.fft_size"),
+        ({"receivers": {"main": {"fps": 5, "gain": 3}}}, 400, "gain_db"),
+        ({"receivers": {"main": {"fps": 5, "sample_rate_hz": 0}}}, 400, "rate"),
+        ({**good, "bookmarks": [{"name": "a"}]}, 400, "bookmarks[0].frequency_hz"),
+        ('{"receivers": {"main": {"fps": 5}}', 400, "JSON"),
+        ("[]", 400, "object"),
+        ({"receivers": {"main": {"fps": 5, "source": "-"}}}, 403, "receivers.main.source"),
+        ({**good, "listen": "127.0.0.1:1"}, 403, "listen"),
+        ({"receivers": {"main": {"fps": 5}, "new": {}}}, 403, "receivers.new"),
+        ({"receivers": {"main": None}}, 403, "receivers.main"),
+    ]
+    for body, status, part in refusals:
+        reply = daemon.request("PATCH", "config", body, owner=True)
+        assert reply.status == status, body
+        assert part in reply.message
+    for headers in ({}, {"Authorization": "Bearer wrong"}):
+        assert daemon.request("PATCH", "config", good, headers).status == 401
+
+    assert daemon.get("config", owner=True) == before
+    assert not (daemon.state_dir / "saved-settings.json").exists()
+
+
+def test_guests_see_no_places_and_either_view_patches_back(serve, tmp_path):
+    daemon = serve("--source", silent_recording(tmp_path), "--allowed-hosts", "hidden.example")
+    owners, guests = daemon.get("config", owner=True), daemon.get("config")
+    assert guests["receivers"]["main"]["source"] == "file"
+    assert guests["receivers"]["main"]["frequency_hz"] == 433_920_000
+    for secret in ("hidden", str(tmp_path), "127.0.0.1", daemon.token):
+        assert secret not in json.dumps(guests)
+    assert daemon.token not in json.dumps(owners)
+
+    for view in (owners, guests):
+        reply = daemon.request("PATCH", "config", view, owner=True)
+        assert (reply.status, reply.json) == (200, owners)
+
+
+def test_saved_values_stay_with_their_source(serve, tmp_path):
+    recording = ("--source", silent_recording(tmp_path))
+    daemon = serve(*recording)
+    assert daemon.patch(frequency_hz="10.489550001 GHz").status == 200
+    daemon.stop()
+
+    daemon = serve(*DEMO)
+    assert main_of(daemon)["frequency_hz"] == 100e6
+    assert daemon.patch(frequency_hz="144M").status == 200
+    daemon.stop()
+
+    assert main_of(serve(*recording))["frequency_hz"] == 10_489_550_001
+
+
+def test_a_patch_that_cannot_be_saved_is_not_applied(serve):
+    daemon = serve(*DEMO)
+    saved = daemon.state_dir / "saved-settings.json"
+    saved.write_text('{"version": 2}')
+    reply = daemon.patch(fps=5)
+    assert reply.status == 500 and "newer" in reply.message
+    assert main_of(daemon)["fps"] == 25
+    daemon.stop()
+
+    result = run(*DEMO, "--listen", "127.0.0.1:0", "--state-dir", daemon.state_dir)
+    assert_fails(result, 1, str(saved), "newer")
+    assert saved.read_text() == '{"version": 2}'
+
+
+def test_the_sample_config_serves(serve):
+    config = serve("--config", ROOT / "config" / "spectrumd.json", *DEMO).get("config")
+    assert config["receivers"]["main"]["sample_rate_hz"] == 2.4e6
+    assert {"name": "Hydrogen line", "frequency_hz": 1_420_405_752} in config["bookmarks"]
+    assert config["band_plan"][0] == {"name": "FM broadcast", "start_hz": 87.5e6, "stop_hz": 108e6}
+
+
+@pytest.mark.parametrize("flags, part", [
+    (["--frequncy", "1M"], "nearest is --frequency"),
+    (["--frequency", "1,234M"], "ambiguous"),
+    (["--fft-size", "64k"], "--fft-size"),
+    (["--listen", "8750"], "--listen"),
+    (["--window", "two\nlines"], "--window"),
+    (["--gain"], "--gain needs a value"),
+])
+def test_a_bad_flag_is_a_usage_error(tmp_path, flags, part):
+    assert_fails(run(*DEMO, "--listen", "127.0.0.1:0", "--state-dir", tmp_path, *flags), 2, part)
+
+
+@pytest.mark.parametrize("content, part", [
+    (None, "No such file"),
+    (b"", "empty"),
+    (b'{\n"listen": "127.0.0.1:0",\n}', "line 2"),
+    ("{}".encode("utf-16"), "UTF-8"),
+    (b'{"version": 2}', "newer"),
+    (b'{"receivers": {"main": {"fft_size": 1}}}', "receivers.main.fft_size"),
+])
+def test_a_bad_file_is_named(tmp_path, content, part):
+    path = tmp_path / "config.json"
+    if content is not None:
+        path.write_bytes(content)
+    result = run(*DEMO, "--listen", "127.0.0.1:0", "--state-dir", tmp_path, "--config", path)
+    assert_fails(result, 1, str(path), part)
+
+
+def test_help_lists_the_settings():
+    result = run("-h")
+    assert result.returncode == 0
+    for part in ("--config FILE", "--frequency HZ", "--[no-]bias-tee", "127.0.0.1:8750"):
+        assert part in result.stdout
