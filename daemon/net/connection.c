@@ -1,7 +1,6 @@
 /* A connection's life, from accept to close. */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "net/internal.h"
@@ -28,8 +27,6 @@ static void on_handle_closed(uv_handle_t *handle)
     g_ptr_array_unref(connection->strings);
     cJSON_Delete(connection->query);
     g_string_free(connection->body, true);
-    if (connection->reply_head)
-        g_string_free(connection->reply_head, true);
     g_bytes_unref(connection->reply_body);
     g_free(connection);
 }
@@ -106,9 +103,11 @@ static void hand_over(struct connection *connection)
 {
     wake_at_bytes(connection, 1);
     uv_poll_stop(&connection->watcher);
-    int duplicate = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
-    if (duplicate >= 0)
-        connection->wsi = lws_adopt_socket_vhost(connection->server->vhost, duplicate);
+    lws_sock_file_fd_type duplicate = {.sockfd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0)};
+    /* lws_adopt_socket_vhost would leave version 4.0 waiting for a TLS handshake. */
+    if (duplicate.sockfd >= 0)
+        connection->wsi = lws_adopt_descriptor_vhost(
+            connection->server->vhost, LWS_ADOPT_SOCKET | LWS_ADOPT_HTTP, duplicate, NULL, NULL);
     if (!connection->wsi) {
         refuse_head(connection, (struct refusal){503, "busy", "the server is out of descriptors"});
         return;
@@ -154,37 +153,35 @@ void connection_on_input_end(struct connection *connection)
                                                   "the client closed before the reply was ready"});
 }
 
-static void on_late_input(uv_poll_t *watcher, int status, int events);
+static void on_activity(uv_poll_t *watcher, int status, int events);
 
-static void on_room_to_write(uv_poll_t *watcher, int status, int events)
+/* From here on libwebsockets only writes. Given more input, one version spins and another hangs up
+ * in mid-reply. */
+static void watch(struct connection *connection)
 {
-    (void)status, (void)events;
-    struct connection *connection = watcher->data;
-    lws_rx_flow_control(connection->wsi, 1);
-    uv_poll_start(watcher, UV_READABLE, on_late_input);
-}
-
-/* libwebsockets polls for input that it never reads, and so would spin on a half-closed socket. It
- * cannot write while that polling is off, so that is off only while there is no room to write. */
-static void rest_until_writable(struct connection *connection)
-{
-    struct pollfd room = {.fd = connection->fd, .events = POLLOUT};
-    if (poll(&room, 1, 0) > 0)
-        return;
     lws_rx_flow_control(connection->wsi, 0);
-    uv_poll_start(&connection->watcher, UV_WRITABLE, on_room_to_write);
+    lws_set_timeout(connection->wsi, NO_PENDING_TIMEOUT, 0);
+    int events = connection->has_input_ended ? 0 : UV_READABLE;
+    if (connection->phase == PHASE_REPLYING)
+        events |= UV_WRITABLE;
+    uv_poll_start(&connection->watcher, events, on_activity);
 }
 
 /* Input behind a whole request is pipelined, and "Connection: close" tells the client to resend. */
-static void on_late_input(uv_poll_t *watcher, int status, int events)
+static void on_activity(uv_poll_t *watcher, int status, int events)
 {
-    (void)events;
     struct connection *connection = watcher->data;
     if (status < 0) {
         drop(connection);
-    } else if (!discard_input(connection)) {
+    } else if ((events & UV_WRITABLE) && !reply_send_more(connection)) {
+        server_drop_after(connection->wsi, LWS_TO_KILL_ASYNC);
+        connection_on_released(connection);
+    } else if ((events & UV_READABLE) && !discard_input(connection)) {
+        connection->has_input_ended = true;
         connection_on_input_end(connection);
-        rest_until_writable(connection);
+        watch(connection);
+    } else if (events & UV_WRITABLE) {
+        set_deadline(connection, READER_TIMEOUT_MS);
     }
 }
 
@@ -192,16 +189,14 @@ void connection_await_handler(struct connection *connection)
 {
     connection->phase = PHASE_WAITING;
     uv_timer_stop(&connection->deadline);
-    lws_set_timeout(connection->wsi, NO_PENDING_TIMEOUT, 0);
-    uv_poll_start(&connection->watcher, UV_READABLE, on_late_input);
+    watch(connection);
 }
 
 void connection_await_reader(struct connection *connection)
 {
-    if (!uv_is_active((uv_handle_t *)&connection->watcher))
-        uv_poll_start(&connection->watcher, UV_READABLE, on_late_input);
+    connection->phase = PHASE_REPLYING;
     set_deadline(connection, READER_TIMEOUT_MS);
-    lws_callback_on_writable(connection->wsi);
+    watch(connection);
 }
 
 static void on_deadline(uv_timer_t *timer)

@@ -50,6 +50,7 @@ struct connection {
     struct lws *wsi;
     size_t seen_bytes;  /* during PHASE_HEAD */
     size_t early_bytes; /* that had arrived behind the headers */
+    bool has_input_ended;
 
     GPtrArray *strings; /* owns those of the request */
     cJSON *query;
@@ -60,7 +61,6 @@ struct connection {
     void *abandon_context;
     void *socket_owner;
 
-    GString *reply_head; /* until it is sent */
     GBytes *reply_body;
     size_t reply_sent_bytes;
 };
@@ -84,7 +84,7 @@ void connection_close(struct connection *connection);
 /* libwebsockets is done with the connection. */
 void connection_on_released(struct connection *connection);
 void connection_await_handler(struct connection *connection);
-/* Gives the client some more time to take the next part of the reply. */
+/* Sends the rest of a reply as the client takes it. */
 void connection_await_reader(struct connection *connection);
 /* Answers for a client that has stopped sending, if its reply has not begun. */
 void connection_on_input_end(struct connection *connection);
@@ -102,8 +102,8 @@ void reply_refuse(struct connection *connection, struct refusal refusal);
 /* For a socket that libwebsockets does not have. */
 void reply_refuse_directly(int fd, struct refusal refusal);
 void reply_send_continue(struct connection *connection);
-/* Returns whether there is more to send. */
-bool reply_on_writable(struct connection *connection);
+/* Returns false once all is sent, or no more can be. */
+bool reply_send_more(struct connection *connection);
 
 /* socket.c */
 /* `socket` is zeroed memory that lasts as long as `wsi`. */

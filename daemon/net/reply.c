@@ -89,37 +89,38 @@ static bool write_bytes(struct lws *wsi, const GString *head, const char *body, 
     return lws_write(wsi, buffer + LWS_PRE, head_bytes + body_bytes, LWS_WRITE_HTTP) >= 0;
 }
 
-bool reply_on_writable(struct connection *connection)
+static bool send_piece(struct connection *connection, const GString *head)
 {
-    if (connection->phase != PHASE_REPLYING)
-        return true;
     size_t total_bytes = 0;
     const char *body =
         connection->reply_body ? g_bytes_get_data(connection->reply_body, &total_bytes) : NULL;
-    size_t size = MIN(total_bytes - connection->reply_sent_bytes, PIECE_BYTES);
-    if (size == 0 && !connection->reply_head)
-        return false;
-    bool is_written = write_bytes(connection->wsi, connection->reply_head,
-                                  size > 0 ? body + connection->reply_sent_bytes : NULL, size);
-    if (connection->reply_head)
-        g_string_free(g_steal_pointer(&connection->reply_head), true);
-    connection->reply_sent_bytes = is_written ? connection->reply_sent_bytes + size : total_bytes;
-    connection_await_reader(connection);
-    return true;
+    size_t offset = connection->reply_sent_bytes;
+    size_t size = MIN(total_bytes - offset, PIECE_BYTES);
+    connection->reply_sent_bytes += size;
+    return (head || size > 0) &&
+           write_bytes(connection->wsi, head, size > 0 ? body + offset : NULL, size);
+}
+
+bool reply_send_more(struct connection *connection)
+{
+    /* A write of nothing sends what libwebsockets has kept. */
+    if (lws_partial_buffered(connection->wsi))
+        return lws_write(connection->wsi, NULL, 0, LWS_WRITE_HTTP) >= 0;
+    return send_piece(connection, NULL);
 }
 
 void net_respond(struct net_request *request, const struct net_reply *reply)
 {
     struct connection *connection = (struct connection *)request;
     assert(connection->wsi && connection->phase < PHASE_REPLYING);
-    connection->phase = PHASE_REPLYING;
+    g_autoptr(GString) head = format_head(reply);
     connection->on_abandon = NULL;
-    connection->reply_head = format_head(reply);
     if (connection->is_head)
         g_bytes_unref(reply->body);
     else
         connection->reply_body = reply->body;
-    reply_on_writable(connection);
+    send_piece(connection, head);
+    connection_await_reader(connection);
 }
 
 void net_respond_error(struct net_request *request, int status, const char *code,

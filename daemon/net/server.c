@@ -42,8 +42,6 @@ static bool on_connection_event(struct connection *connection, enum lws_callback
         return request_on_body_end(connection);
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
         return request_on_upgrade(connection, in);
-    case LWS_CALLBACK_HTTP_WRITEABLE:
-        return reply_on_writable(connection);
     case LWS_CALLBACK_ESTABLISHED:
         become_socket(connection, session);
         return true;
@@ -89,7 +87,6 @@ static bool is_about_a_client(enum lws_callback_reasons reason)
     case LWS_CALLBACK_HTTP_BODY:
     case LWS_CALLBACK_HTTP_BODY_COMPLETION:
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
-    case LWS_CALLBACK_HTTP_WRITEABLE:
     case LWS_CALLBACK_HTTP_DROP_PROTOCOL:
     case LWS_CALLBACK_CLOSED_HTTP:
     case LWS_CALLBACK_ESTABLISHED:
