@@ -12,8 +12,6 @@ struct guard {
     GArray *proxies;    /* of struct network */
 };
 
-static const char ANY[] = "*";
-
 /* The parts of a URL that make up an origin. */
 struct site {
     char *scheme, *name;
@@ -58,8 +56,7 @@ static char *site_origin(const struct site *site)
 
 static bool is_listed(GPtrArray *list, const char *text)
 {
-    return g_ptr_array_find_with_equal_func(list, text, g_str_equal, NULL) ||
-           g_ptr_array_find_with_equal_func(list, ANY, g_str_equal, NULL);
+    return g_ptr_array_find_with_equal_func(list, text, g_str_equal, NULL);
 }
 
 static void add_own_names(struct guard *guard)
@@ -72,74 +69,41 @@ static void add_own_names(struct guard *guard)
     g_ptr_array_add(guard->hosts, name);
 }
 
-/* People also write a port or a whole URL here; only the name counts. */
-static bool add_host(struct guard *guard, const char *text, struct error *err)
+/* The settings have checked the form of each entry. */
+static void add_lists(struct guard *guard, const struct settings *settings)
 {
-    struct site site = {0};
-    struct in6_addr address;
-    bool is_valid = strstr(text, "://") ? site_parse(text, &site) : site_parse_host(text, &site);
-    is_valid = is_valid && (!strchr(site.name, '*') || strcmp(site.name, ANY) == 0);
-    if (is_valid)
-        g_ptr_array_add(guard->hosts, g_steal_pointer(&site.name));
-    site_clear(&site);
-    return is_valid || address_parse(text, &address) ||
-           error_set(err, ERROR_INVALID, "allowed_hosts: \"%s\" is not a host name", text);
-}
-
-static bool add_origin(struct guard *guard, const char *text, struct error *err)
-{
-    /* "null" is the origin of a page opened from a file. */
-    if (strcmp(text, ANY) == 0 || strcmp(text, "null") == 0) {
-        g_ptr_array_add(guard->origins, g_strdup(text));
-        return true;
+    for (size_t i = 0; i < settings->allowed_hosts.count; i++) {
+        struct site site = {0};
+        if (site_parse_host(settings->allowed_hosts.items[i], &site))
+            g_ptr_array_add(guard->hosts, g_steal_pointer(&site.name));
+        site_clear(&site);
     }
-    struct site site = {0};
-    bool is_valid = site_parse(text, &site) && !strchr(site.name, '*');
-    if (is_valid)
-        g_ptr_array_add(guard->origins, site_origin(&site));
-    site_clear(&site);
-    return is_valid ||
-           error_set(err, ERROR_INVALID,
-                     "allowed_origins: \"%s\" is not an origin such as https://example.org", text);
-}
-
-static bool add_proxy(struct guard *guard, const char *text, struct error *err)
-{
-    struct network network;
-    if (!network_parse(text, &network))
-        return error_set(
-            err, ERROR_INVALID,
-            "trusted_proxies: \"%s\" is not an address or a network such as 10.0.0.0/8", text);
-    g_array_append_val(guard->proxies, network);
-    return true;
-}
-
-static bool add_each(struct guard *guard, const struct string_list *list,
-                     bool (*add)(struct guard *, const char *, struct error *), struct error *err)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        g_autofree char *item = g_strdup(list->items[i]);
-        if (!add(guard, g_strstrip(item), err))
-            return false;
+    for (size_t i = 0; i < settings->allowed_origins.count; i++) {
+        struct site site = {0};
+        if (site_parse(settings->allowed_origins.items[i], &site))
+            g_ptr_array_add(guard->origins, site_origin(&site));
+        site_clear(&site);
     }
-    return true;
+    for (size_t i = 0; i < settings->trusted_proxies.count; i++) {
+        struct network network;
+        if (network_parse(settings->trusted_proxies.items[i], &network))
+            g_array_append_val(guard->proxies, network);
+    }
 }
 
 struct guard *guard_create(const struct settings *settings, struct error *err)
 {
+    char *token = token_load(settings->state_dir, err);
+    if (!token)
+        return NULL;
     struct guard *guard = g_new0(struct guard, 1);
+    guard->token = token;
     guard->hosts = g_ptr_array_new_with_free_func(g_free);
     guard->origins = g_ptr_array_new_with_free_func(g_free);
     guard->proxies = g_array_new(false, false, sizeof(struct network));
     add_own_names(guard);
-    if (add_each(guard, &settings->allowed_hosts, add_host, err) &&
-        add_each(guard, &settings->allowed_origins, add_origin, err) &&
-        add_each(guard, &settings->trusted_proxies, add_proxy, err))
-        guard->token = token_load(settings->state_dir, err);
-    if (guard->token)
-        return guard;
-    guard_destroy(guard);
-    return NULL;
+    add_lists(guard, settings);
+    return guard;
 }
 
 void guard_destroy(struct guard *guard)
@@ -190,10 +154,9 @@ bool guard_check_origin(const struct guard *guard, const struct net_request *req
     if (!request->origin)
         return true;
     struct site site = {0};
-    bool is_url = site_parse(request->origin, &site);
-    g_autofree char *origin = is_url ? site_origin(&site) : g_strdup(request->origin);
+    g_autofree char *origin = site_parse(request->origin, &site) ? site_origin(&site) : NULL;
     bool is_allowed =
-        is_listed(guard->origins, origin) || (is_url && is_same_origin(&site, request->host));
+        origin && (is_listed(guard->origins, origin) || is_same_origin(&site, request->host));
     site_clear(&site);
     return is_allowed ||
            error_set(err, ERROR_FORBIDDEN,
