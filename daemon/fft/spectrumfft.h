@@ -15,6 +15,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
 
 enum sfft_status {
     SFFT_OK,
@@ -153,6 +156,9 @@ enum sfft_status sfft_accumulator_add(struct sfft_accumulator *accumulator, cl_c
 enum sfft_status sfft_accumulator_collect(struct sfft_accumulator *accumulator,
                                           cl_command_queue queue, cl_mem power, cl_mem counts);
 
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

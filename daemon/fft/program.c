@@ -1,0 +1,145 @@
+#include "program.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct options {
+    char text[4096];
+    size_t used;
+};
+
+__attribute__((format(printf, 2, 3))) static void append(struct options *options,
+                                                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t room = sizeof options->text - options->used;
+    int written = vsnprintf(options->text + options->used, room, format, arguments);
+    va_end(arguments);
+    assert(written >= 0 && (size_t)written < room);
+    options->used += (size_t)written;
+}
+
+static void define(struct options *options, const char *name, size_t value)
+{
+    append(options, " -D%s=%zu", name, value);
+}
+
+/* As a hexadecimal float without a point, which a locale could turn into a comma. */
+static void define_number(struct options *options, const char *name, double value)
+{
+    int exponent;
+    uint64_t digits = (uint64_t)ldexp(frexp(value, &exponent), 53);
+    append(options, " -D%s=0x%" PRIx64 "p%d", name, digits, exponent - 53);
+}
+
+static void define_stages(struct options *options, const char *name, const struct fft_pass *pass)
+{
+    append(options, " -D%s=", name);
+    for (unsigned i = 0; i < pass->stage_count; i++) {
+        const struct fft_stage *stage = &pass->stages[i];
+        append(options, "STAGE(%u,%u,%zu,%zu)", i, stage->radix, stage->span, stage->table);
+    }
+}
+
+static void define_numbers(struct options *options, const struct fft_device *device, unsigned lanes)
+{
+    /* Some compilers print a count of their warnings on the caller's stderr. */
+    append(options, "-w %s", device->tuning.build_options ? device->tuning.build_options : "");
+    define(options, "DOUBLE", device->double_precision);
+    define(options, "LANES", lanes);
+}
+
+static void define_ends(struct options *options, const struct fft_source *source,
+                        const struct fft_sink *sink)
+{
+    define(options, "SOURCE", source->kind);
+    define(options, "SOURCE_LENGTH", source->length);
+    define(options, "SOURCE_STRIDE", source->stride);
+    define(options, "SOURCE_SWAP", source->swap);
+    define(options, "FACTORS", !source->factors.at ? 0 : source->factors.is_complex ? 2 : 1);
+    define(options, "SINK", sink->kind);
+    define(options, "SINK_LENGTH", sink->length);
+    define(options, "SINK_STRIDE", sink->stride);
+    define(options, "SINK_SPLIT", sink->split);
+    define(options, "SINK_SWAP", sink->swap);
+    define(options, "SINK_CHIRP", sink->chirp.at != NULL);
+    define_number(options, "SINK_SCALE", sink->scale);
+    define(options, "SINK_REAL_INPUT", sink->real_input);
+    define(options, "LEVELS", sink->levels);
+}
+
+static enum sfft_status build_passes(const struct fft_device *device, const char *shape_file,
+                                     const struct options *options, cl_kernel *kernel)
+{
+    const char *files[] = {"complex.cl", "butterfly.cl", "source.cl", "sink.cl", shape_file, NULL};
+    const char *names[] = {"run_passes", NULL};
+    return fft_build(device, files, options->text, names, kernel);
+}
+
+enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
+                                      const struct fft_schedule *schedule,
+                                      const struct fft_source *source, const struct fft_sink *sink,
+                                      cl_kernel *kernel)
+{
+    const struct fft_pass *first = &schedule->passes[0], *second = &schedule->passes[1];
+    struct options options = {0};
+    define_numbers(&options, device, schedule->lanes);
+    define_ends(&options, source, sink);
+    define(&options, "FIRST_LENGTH", first->length);
+    define(&options, "FIRST_PITCH", first->pitch);
+    define_stages(&options, "FIRST_STAGES", first);
+    define(&options, "SECOND_LENGTH", second->length);
+    define(&options, "SECOND_PITCH", second->pitch);
+    define_stages(&options, "SECOND_STAGES", second);
+    return build_passes(device, "cpu_passes.cl", &options, kernel);
+}
+
+static void define_registers(struct options *options, const struct fft_pass_tuning *tuning,
+                             const struct fft_pass *pass, bool loops)
+{
+    /* Odd radices have many more twiddles than powers of two. */
+    bool roomy = loops && pass->stages[0].radix % 2 == 0;
+    define(options, "LOOPS", loops);
+    define(options, "HOLD_TWIDDLES", fft_chosen(tuning->hold_twiddles, roomy));
+    define(options, "HOLD_FACTORS", fft_chosen(tuning->hold_factors, roomy));
+    define(options, "PREFETCH", fft_chosen(tuning->prefetch, false));
+}
+
+enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
+                                    const struct fft_schedule *schedule, unsigned number,
+                                    const struct fft_source *source, const struct fft_sink *sink,
+                                    bool loops, cl_kernel *kernel)
+{
+    const struct fft_pass *pass = &schedule->passes[number];
+    struct options options = {0};
+    define_numbers(&options, device, 1);
+    define_ends(&options, source, sink);
+    define(&options, "LENGTH", schedule->length);
+    define(&options, "PASS_LENGTH", pass->length);
+    define(&options, "PASS_SPAN", pass->span);
+    define_stages(&options, "STAGES", pass);
+    define(&options, "STAGE_COUNT", pass->stage_count);
+    define(&options, "FIRST_RADIX", pass->stages[0].radix);
+    define(&options, "LAST_RADIX", pass->stages[pass->stage_count - 1].radix);
+    define(&options, "THREADS", pass->threads);
+    define(&options, "POINTS", pass->points);
+    define(&options, "GROUP_COLUMNS", pass->width);
+    define(&options, "GROUP_ROWS", pass->group_rows);
+    define(&options, "PITCH", pass->pitch);
+    define_registers(&options, fft_pass_tuning(device, number), pass, loops);
+    return build_passes(device, "gpu_pass.cl", &options, kernel);
+}
+
+enum sfft_status fft_build_collectors(const struct fft_device *device, unsigned lanes,
+                                      cl_kernel kernels[2])
+{
+    const char *files[] = {"complex.cl", "collect.cl", NULL};
+    const char *names[] = {"collect", "fold", NULL};
+    struct options options = {0};
+    define_numbers(&options, device, lanes);
+    return fft_build(device, files, options.text, names, kernels);
+}

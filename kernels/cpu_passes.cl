@@ -1,0 +1,250 @@
+/* The CPU shape: no barriers, and a vector's lanes are neighbouring columns of a matrix.
+ *
+ * A row of input is read as FIRST_LENGTH lines of SECOND_LENGTH. The first pass transforms the
+ * columns, a tile of LANES at a time, in place in `matrix`. The second transposes LANES lines into
+ * `tile` and transforms those, which leaves neighbouring bins in neighbouring lanes.
+ *
+ * Options: FIRST_LENGTH, SECOND_LENGTH; FIRST_STAGES and SECOND_STAGES, lists of
+ * STAGE(number, radix, span, table); FIRST_PITCH and SECOND_PITCH, the vectors in a tile. */
+
+#define LENGTH (FIRST_LENGTH * SECOND_LENGTH)
+#define FIRST_TILES DIVIDE_UP(SECOND_LENGTH, LANES)
+#define SECOND_TILES DIVIDE_UP(FIRST_LENGTH, LANES)
+
+/* Simple ends are fused into the outer butterflies. The rest get a loop of their own, which keeps
+ * their checks from being compiled once for each point. */
+#define FUSED_SOURCE (SOURCE_LENGTH == LENGTH && SOURCE_STRIDE == 1 && SECOND_LENGTH % LANES == 0)
+#define WHOLE_SINK (SINK_LENGTH == LENGTH && SINK_STRIDE == 1 && FIRST_LENGTH % LANES == 0)
+#define FUSED_SINK (SINK == SINK_TOTALS ? !LEVELS : WHOLE_SINK && SINK != SINK_POLAR)
+
+struct pass {
+    bool first;
+    uint length;
+    uint tile;
+    __global cplx *points;
+    __global const pair *twiddles;
+    __global const factor *factors;
+    struct source source;
+    struct sink sink;
+};
+
+/* Gaps keep points a power of two apart out of one cache set. Where a and b have no bit in common,
+ * padded(a + b) is padded(a) + padded(b), so offsets within a butterfly stay constants. */
+INLINE uint padded(uint length, uint index)
+{
+    return IS_POWER_OF_TWO(length) ? index + index / 16 + index / 256 : index;
+}
+
+/* Where an input goes so that in-place stages leave the output in order: its digits reversed. */
+INLINE uint input_place(struct pass pass, uint index)
+{
+    uint place = 0;
+#define STAGE(number, radix, span, table)                                                          \
+    place += index / (pass.length / (span * radix)) % radix * span;
+    if (pass.first) {
+        FIRST_STAGES
+    } else {
+        SECOND_STAGES
+    }
+#undef STAGE
+    return padded(pass.length, place);
+}
+
+INLINE cplx read_line(struct pass pass, uint line)
+{
+    uint index = line * SECOND_LENGTH + pass.tile * LANES;
+    cplx z = decode(pass.source, FUSED_SOURCE ? fetch_whole(pass.source, index)
+                                              : fetch_checked(pass.source, index));
+    return FACTORS ? apply_factor(z, pass.factors[pass.tile * FIRST_LENGTH + line]) : z;
+}
+
+INLINE void write_line(struct pass pass, uint line, cplx z)
+{
+    uint column = pass.tile * LANES, bin = line * FIRST_LENGTH + column;
+    uint lanes = FIRST_LENGTH % LANES ? min((uint)LANES, FIRST_LENGTH - column) : LANES;
+    if (SINK_LENGTH < LENGTH && bin >= SINK_LENGTH)
+        return;
+#if SINK == SINK_TOTALS
+    __global total *totals = (__global total *)pass.sink.first + pass.tile * SECOND_LENGTH;
+    totals[line] = add_power(totals[line], power_of(z));
+    count_levels(pass.sink, bin, lanes, power_of(z));
+#else
+    if (WHOLE_SINK)
+        store_whole(pass.sink, bin, encode(pass.sink, bin, z));
+    else
+        store_checked(pass.sink, bin, lanes, encode(pass.sink, bin, z));
+#endif
+}
+
+/* All columns of the first pass share their twiddles. In the second, each has its own. */
+INLINE void load_twiddles(struct pass pass, uint radix, uint span, uint table, uint position,
+                          cplx *twiddles)
+{
+    const uint count = twiddle_count(radix);
+    __global const pair *shared = pass.twiddles + table + position * count;
+    __global const cplx *own =
+        (__global const cplx *)(pass.twiddles + table) + (pass.tile * span + position) * count;
+    UNROLLED
+    for (uint i = 0; i < count; i++)
+        twiddles[i] = pass.first ? broadcast(shared[i]) : own[i];
+}
+
+/* The first stage, straight from the source. */
+INLINE void run_source_stage(struct pass pass, uint radix)
+{
+    const uint butterflies = pass.length / radix;
+    ROLLED
+    for (uint line = 0; line < butterflies; line++) {
+        cplx points[MAX_RADIX];
+        UNROLLED
+        for (uint slot = 0; slot < radix; slot++)
+            points[slot] = read_line(pass, line + input_slot(radix, slot) * butterflies);
+        butterfly(points, radix, false, points);
+        __global cplx *home = pass.points + input_place(pass, line);
+        UNROLLED
+        for (uint k = 0; k < radix; k++)
+            home[padded(pass.length, k)] = points[k];
+    }
+}
+
+/* Joins transforms of `span` points, `radix` at a time. */
+INLINE void run_stage(struct pass pass, uint radix, uint span, uint table)
+{
+    const bool twiddled = !pass.first || span > 1;
+    const bool to_sink = FUSED_SINK && !pass.first && span * radix == pass.length;
+    ROLLED
+    for (uint number = 0; number < pass.length / radix; number++) {
+        uint position = number % span;
+        __global cplx *home =
+            pass.points + padded(pass.length, (number - position) * radix + position);
+        cplx points[MAX_RADIX], twiddles[MAX_TWIDDLES];
+        if (twiddled)
+            load_twiddles(pass, radix, span, table, position, twiddles);
+        UNROLLED
+        for (uint slot = 0; slot < radix; slot++)
+            points[slot] = home[padded(pass.length, input_slot(radix, slot) * span)];
+        butterfly(points, radix, twiddled, twiddles);
+        UNROLLED
+        for (uint k = 0; k < radix; k++) {
+            if (to_sink)
+                write_line(pass, position + k * span, points[k]);
+            else
+                home[padded(pass.length, k * span)] = points[k];
+        }
+    }
+}
+
+/* Each round moves one bit of the lane's number into the line's. */
+INLINE void transpose(real *lines)
+{
+    UNROLLED
+    for (uint round = 1; round < LANES; round *= 2) {
+        real next[LANES];
+        UNROLLED
+        for (uint i = 0; i < LANES / 2; i++) {
+            next[i] = (real)(lines[2 * i].even, lines[2 * i + 1].even);
+            next[i + LANES / 2] = (real)(lines[2 * i].odd, lines[2 * i + 1].odd);
+        }
+        UNROLLED
+        for (uint i = 0; i < LANES; i++)
+            lines[i] = next[i];
+    }
+}
+
+/* Moves the real or the imaginary parts of a square of the matrix into the second pass's tile. */
+INLINE void gather_square(struct pass pass, __global const cplx *square, uint first_line, uint part)
+{
+    real lines[LANES];
+    UNROLLED
+    for (uint i = 0; i < LANES; i++)
+        lines[i] = ((__global const real *)&square[i])[part];
+    transpose(lines);
+    UNROLLED
+    for (uint i = 0; i < LANES; i++) {
+        uint place = IS_POWER_OF_TWO(SECOND_LENGTH)
+                         ? input_place(pass, first_line) + input_place(pass, i)
+                         : input_place(pass, first_line + i);
+        if (SECOND_LENGTH % LANES == 0 || first_line + i < SECOND_LENGTH)
+            ((__global real *)&pass.points[place])[part] = lines[i];
+    }
+}
+
+INLINE void run_first_pass(struct pass pass)
+{
+    if (!FUSED_SOURCE) {
+        ROLLED
+        for (uint line = 0; line < FIRST_LENGTH; line++)
+            pass.points[input_place(pass, line)] = read_line(pass, line);
+    }
+#define STAGE(number, radix, span, table)                                                          \
+    if (FUSED_SOURCE && number == 0)                                                               \
+        run_source_stage(pass, radix);                                                             \
+    else                                                                                           \
+        run_stage(pass, radix, span, table);
+    FIRST_STAGES
+#undef STAGE
+}
+
+INLINE void run_second_pass(struct pass pass, __global const cplx *matrix)
+{
+    __global const cplx *squares = matrix + padded(FIRST_LENGTH, pass.tile * LANES);
+    ROLLED
+    for (uint i = 0; i < 2 * FIRST_TILES; i++)
+        gather_square(pass, squares + i / 2 * FIRST_PITCH, i / 2 * LANES, i % 2);
+#define STAGE(number, radix, span, table) run_stage(pass, radix, span, table);
+    SECOND_STAGES
+#undef STAGE
+    if (!FUSED_SINK) {
+        ROLLED
+        for (uint line = 0; line < SECOND_LENGTH; line++)
+            write_line(pass, line, pass.points[padded(SECOND_LENGTH, line)]);
+    }
+}
+
+/* Where a work-item's share of `count` things starts. */
+INLINE uint share_start(uint count, uint item, uint items)
+{
+    return (ulong)count * item / items;
+}
+
+/* Dimension 1 shares out rows: each slot has a matrix and totals of its own. Dimension 0 shares out
+ * the tiles of a long row, whose passes are then launched one at a time; `passes` has a bit for
+ * each. */
+__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
+run_passes(__global const source_element *input, __global const source_element *second_input,
+           __global scalar *output, __global scalar *second_output, __global const factor *factors,
+           __global const pair *twiddles, __global const scalar *chirp, ulong input_start,
+           ulong input_distance, ulong output_start, ulong output_distance, uint rows, float2 zero,
+           float limit, float2 level_line, __global cplx *scratch, uint passes)
+{
+    const uint item = get_global_id(0), items = get_global_size(0);
+    const uint slot = get_global_id(1), slots = get_global_size(1);
+    __global cplx *matrix = scratch + (size_t)slot * (FIRST_TILES * FIRST_PITCH + SECOND_PITCH);
+    __global cplx *tile = matrix + FIRST_TILES * FIRST_PITCH + item * SECOND_PITCH;
+    const struct source source = {input, second_input, zero, limit};
+    const struct sink sink = {output, second_output, chirp, level_line};
+    struct pass first = {true, FIRST_LENGTH, 0, matrix, twiddles, factors, source, sink};
+    struct pass second = {false, SECOND_LENGTH, 0, tile, twiddles, factors, source, sink};
+
+    const uint end_row = share_start(rows, slot + 1, slots);
+    const uint first_start = share_start(FIRST_TILES, item, items);
+    const uint first_end = passes & 1 ? share_start(FIRST_TILES, item + 1, items) : 0;
+    const uint second_start = share_start(SECOND_TILES, item, items);
+    const uint second_end = passes & 2 ? share_start(SECOND_TILES, item + 1, items) : 0;
+    for (uint row = share_start(rows, slot, slots); row < end_row; row++) {
+        first.source = source_row(source, input_start + row * input_distance);
+#if SINK == SINK_TOTALS
+        second.sink.first = output + 2 * slot * output_distance;
+#else
+        second.sink = sink_row(sink, output_start + row * output_distance);
+#endif
+        ROLLED
+        for (first.tile = first_start; first.tile < first_end; first.tile++) {
+            first.points = matrix + first.tile * FIRST_PITCH;
+            run_first_pass(first);
+        }
+        ROLLED
+        for (second.tile = second_start; second.tile < second_end; second.tile++)
+            run_second_pass(second, matrix);
+    }
+}
