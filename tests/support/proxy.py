@@ -1,0 +1,64 @@
+"""Runs the real nginx with the sample site, on loopback, in front of a daemon."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+
+from support.daemon import ROOT, wait_for
+
+MAIN_CONFIG = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {}
+http {
+    access_log off;
+    client_body_temp_path body;
+    proxy_temp_path proxy;
+    fastcgi_temp_path fastcgi;
+    uwsgi_temp_path uwsgi;
+    scgi_temp_path scgi;
+    include site.conf;
+}
+"""
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def _write_site(folder, port, daemon_address):
+    site = (ROOT / "config" / "nginx.conf").read_text()
+    for sample, actual in {"listen 443": f"listen 127.0.0.1:{port}",
+                           "127.0.0.1:8750": daemon_address,
+                           "/etc/ssl/certs/sdr.example.org.pem": "site.pem",
+                           "/etc/ssl/private/sdr.example.org.key": "site.key"}.items():
+        assert sample in site
+        site = site.replace(sample, actual)
+    (folder / "site.conf").write_text(site)
+    (folder / "nginx.conf").write_text(MAIN_CONFIG)
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", "/CN=localhost",
+                    "-keyout", "site.key", "-out", "site.pem"],
+                   cwd=folder, check=True, capture_output=True)
+
+
+@contextlib.contextmanager
+def nginx(folder, daemon_address):
+    """Yields the port on 127.0.0.1 that serves the daemon under /sdr/, with self-signed TLS."""
+    folder.mkdir(parents=True, exist_ok=True)
+    port = _free_port()
+    _write_site(folder, port, daemon_address)
+    program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+    assert program, "nginx is not installed"
+    with subprocess.Popen([program, "-p", folder, "-c", folder / "nginx.conf"]) as process:
+        try:
+            # It writes this file once it listens.
+            wait_for(lambda: (folder / "nginx.pid").exists() or process.poll() is not None, "nginx")
+            assert process.poll() is None, "nginx did not start"
+            yield port
+        finally:
+            process.terminate()
