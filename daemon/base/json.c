@@ -107,6 +107,19 @@ static bool scan_number(struct scan *scan, struct error *err)
     return true;
 }
 
+static bool scan_word(struct scan *scan, struct error *err)
+{
+    const char *start = scan->at;
+    while (g_ascii_isalpha(*scan->at))
+        scan->at++;
+    g_autofree char *word = g_strndup(start, (size_t)(scan->at - start));
+    if (g_strv_contains((const char *[]){"true", "false", "null", NULL}, word))
+        return true;
+    g_autofree char *fault =
+        g_strdup_printf("%.30s is neither a number, true, false, null nor text in quotes", word);
+    return fail_at(scan->text, start, fault, err);
+}
+
 static void forget_keys(struct scan *scan, int depth)
 {
     g_clear_pointer(&scan->keys[depth], g_tree_destroy);
@@ -125,7 +138,7 @@ static bool scan_punctuation(struct scan *scan, struct error *err)
         forget_keys(scan, scan->depth--);
     } else if (*at == '/' || *at == '#') {
         return fail_at(scan->text, at, "JSON has no comments", err);
-    } else if (*at == '\'' || (unsigned char)*at >= 0x80) {
+    } else if (*at == '\'' || *at == '`' || (unsigned char)*at >= 0x80) {
         return fail_at(scan->text, at, "text needs plain double quotes (\") around it", err);
     } else if ((unsigned char)*at < ' ') {
         return fail_at(scan->text, at, "a control character", err);
@@ -139,7 +152,7 @@ static bool scan_token(struct scan *scan, struct error *err)
         return scan_string(scan, err);
     if (*scan->at == '-' || g_ascii_isdigit(*scan->at))
         return scan_number(scan, err);
-    return scan_punctuation(scan, err);
+    return g_ascii_isalpha(*scan->at) ? scan_word(scan, err) : scan_punctuation(scan, err);
 }
 
 static bool check_tokens(const char *text, struct error *err)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/quantity.h"
 #include "settings/nearest.h"
 #include "settings/value.h"
 
@@ -54,12 +55,17 @@ void layer_merge(cJSON *layer, const cJSON *patch)
 
 static bool check_version(const cJSON *version, struct error *err)
 {
-    if (!version || (cJSON_IsNumber(version) && version->valuedouble == LAYER_VERSION))
+    if (!version)
         return true;
-    if (cJSON_IsNumber(version) && version->valuedouble > LAYER_VERSION)
+    double number = cJSON_IsNumber(version) ? version->valuedouble : 0;
+    if (cJSON_IsString(version) && !quantity_parse_number(version->valuestring, NULL, &number, err))
+        number = 0;
+    if (number == LAYER_VERSION)
+        return true;
+    if (number > LAYER_VERSION)
         return error_set(err, ERROR_INVALID,
-                         "version: %g is for a newer spectrumd; this one reads version %d",
-                         version->valuedouble, LAYER_VERSION);
+                         "version: %g is for a newer spectrumd; this one reads version %d", number,
+                         LAYER_VERSION);
     return error_set(err, ERROR_INVALID, "version: must be the number %d", LAYER_VERSION);
 }
 

@@ -32,6 +32,7 @@ static void names_each_fault_and_its_place(void **state)
         {"[\"\\", "escape"},
         {"[\"\u00e9\xe9\"]", "column 4: the text is not UTF-8"},
         {"[1e999]", "too large"},
+        {"[NaN]", "NaN is neither a number"},
         {"[010]", "leading zero"},
         {"{\"f\": 100M}", "needs quotes"},
         {"[1,\n]", "line 1, column 3: a comma follows"},

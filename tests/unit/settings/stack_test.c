@@ -255,7 +255,7 @@ static void reads_paths_relative_to_the_config_file(void **state)
 static void adds_main_to_named_receivers_only_for_a_source(void **state)
 {
     struct bench *bench = *state;
-    write_json("config.json", "{'receivers': {'attic': {}}}");
+    write_json("config.json", "{'version': '1', 'receivers': {'attic': {}}}");
     assert_true(start(bench, "--config config.json"));
     assert_int_equal(values(bench)->receiver_count, 1);
     assert_true(start(bench, "--config config.json --source demo"));
