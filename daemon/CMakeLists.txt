@@ -26,6 +26,8 @@ daemon_module(dsp USES base spectrumfft_static)
 
 daemon_module(settings USES base)
 
+daemon_module(measure USES base)
+
 daemon_module(wire USES base PACKAGES zlib)
 
 daemon_module(plot USES base PACKAGES cairo)
@@ -36,7 +38,7 @@ daemon_module(net USES base PACKAGES libuv libwebsockets)
 daemon_module(receiver USES source dsp settings)
 
 # Layer 3
-daemon_module(api USES receiver wire net)
+daemon_module(api USES receiver measure wire net)
 file(GLOB_RECURSE page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web
      ${PROJECT_SOURCE_DIR}/web/*)
 embed_files(api page_files ${PROJECT_SOURCE_DIR}/web ${page_files})

@@ -1,1 +1,43 @@
+/* One source and the lanes that analyse it: settings in, frames out.
+ * One thread, the owner's, makes all the calls below. Only create, start and destroy block. */
 #pragma once
+
+#include "base/frame.h"
+#include "dsp/compute.h"
+#include "receiver/recipe.h"
+#include "settings/settings.h"
+#include "source/source.h"
+
+struct receiver_status {
+    struct source_status source; /* its state and errors speak for the whole receiver */
+    uint64_t samples_in, samples_processed, samples_dropped;
+    uint64_t zoom_samples_dropped; /* by the other lanes, which lose only their own */
+    uint64_t frames;
+    bool is_lane_active[LANE_COUNT];
+};
+
+struct receiver;
+
+/* Checks the settings against the source, and starts nothing. The caller owns the result. */
+struct receiver *receiver_create(const struct receiver_settings *settings, struct error *err);
+/* Borrows `compute`. `wake` is called from any thread when a frame or a new status may be waiting.
+ */
+bool receiver_start(struct receiver *receiver, const struct compute *compute,
+                    void (*wake)(void *context), void *context, struct error *err);
+/* Accepts NULL. No `wake` comes after it. */
+void receiver_destroy(struct receiver *receiver);
+
+/* Replaces each automatic or approximate value with the one that would apply. */
+bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
+                      struct error *err);
+/* Applies resolved settings. Frames that follow them have the generation of receiver_recipe. */
+void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
+/* The resolved settings last applied. Their strings are the receiver's. */
+struct receiver_settings receiver_in_force(struct receiver *receiver);
+const struct recipe *receiver_recipe(const struct receiver *receiver);
+
+/* The main lane always runs; any other only while it is wanted. */
+void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted);
+/* The next frame of any lane, whose reference passes to the caller, or NULL. */
+struct frame *receiver_take(struct receiver *receiver, enum lane *lane);
+void receiver_get_status(struct receiver *receiver, struct receiver_status *status);

@@ -1,0 +1,103 @@
+#include "api/api.h"
+
+#include "api/budget.h"
+#include "api/config_changes.h"
+#include "api/kept_integrations.h"
+#include "api/router.h"
+#include "base/clock.h"
+#include "net/server.h"
+
+enum {
+    MAX_BODY_BYTES = 1 << 20 /* room for thousands of bookmarks */
+};
+
+struct api {
+    struct services services;
+    struct guard *guard;
+    struct net_server *server;
+};
+
+static void on_request(void *context, struct net_request *request)
+{
+    struct api *api = context;
+    router_handle_request(&api->services, api->guard, request);
+}
+
+static void *on_upgrade(void *context, struct net_request *request)
+{
+    struct api *api = context;
+    return router_handle_upgrade(&api->services, api->guard, request);
+}
+
+static bool start_listening(struct api *api, const struct settings *settings, struct error *err)
+{
+    struct net_config config = {.listen = settings->listen,
+                                .max_sockets = settings->max_viewers,
+                                .max_message_bytes = settings->max_message_bytes,
+                                .max_body_bytes = MAX_BODY_BYTES};
+    struct net_handlers handlers = {.on_request = on_request,
+                                    .on_upgrade = on_upgrade,
+                                    .on_open = audience_on_open,
+                                    .on_message = audience_on_message,
+                                    .on_close = audience_on_close,
+                                    .context = api};
+    api->server = net_server_create(api->services.loop, &config, &handlers, err);
+    return api->server != NULL;
+}
+
+bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, struct error *err)
+{
+    *api = g_new0(struct api, 1);
+    struct services *services = &(*api)->services;
+    *services = (struct services){.loop = loop,
+                                  .started_s = clock_monotonic_s(),
+                                  .budget = budget_create(),
+                                  .kept_integrations = kept_integrations_create()};
+    bool has_receivers = station_create(loop, stack, &services->station, err);
+    services->config_changes = config_changes_create(loop, services->station);
+    if (!has_receivers)
+        return false;
+    services->audience = audience_create(loop, services->station);
+
+    /* Whatever can fail quickly comes before the kernels are built. */
+    const struct settings *settings = station_settings(services->station);
+    (*api)->guard = guard_create(settings, err);
+    return (*api)->guard && start_listening(*api, settings, err) &&
+           station_start(services->station, err);
+}
+
+void api_close(struct api *api)
+{
+    if (api->server)
+        net_server_close(api->server);
+    config_changes_close(api->services.config_changes);
+    station_close(api->services.station);
+}
+
+void api_destroy(struct api *api)
+{
+    struct services *services = &api->services;
+    net_server_destroy(api->server);
+    kept_integrations_destroy(services->kept_integrations);
+    g_clear_pointer(&services->audience, audience_destroy);
+    config_changes_destroy(services->config_changes);
+    station_destroy(services->station);
+    budget_destroy(services->budget);
+    g_clear_pointer(&api->guard, guard_destroy);
+    g_free(api);
+}
+
+const char *api_address(const struct api *api)
+{
+    return net_server_address(api->server);
+}
+
+const char *api_token(const struct api *api)
+{
+    return guard_token(api->guard);
+}
+
+const char *api_device_name(const struct api *api)
+{
+    return compute_name(station_compute(api->services.station));
+}

@@ -1,0 +1,179 @@
+#include "api/audience.h"
+
+#include "api/describe.h"
+#include "api/reply.h"
+#include "api/tally.h"
+#include "api/viewer.h"
+
+/* The viewers of one receiver. */
+struct room {
+    struct audience *audience;
+    struct feed *feed;
+    struct feed_listener listener;
+    struct broadcasts *broadcasts;
+    GQueue members;
+    struct net_message *config, *status; /* made when first needed after each change */
+};
+
+struct member {
+    struct room *room;
+    struct guard_client client;
+    struct viewer *viewer; /* NULL until the handshake is done */
+    struct net_socket *socket;
+    GList link;
+};
+
+struct audience {
+    struct station *station;
+    GHashTable *rooms; /* by feed */
+    GHashTable *by_address;
+    unsigned size;
+    double work;
+};
+
+static struct net_message *config_message(struct room *room)
+{
+    if (!room->config) {
+        cJSON *json = cJSON_CreateObject();
+        cJSON_AddStringToObject(json, "type", "config");
+        cJSON_AddItemToObject(json, "config", station_config_json(room->audience->station, false));
+        cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->feed));
+        room->config = reply_message(json);
+    }
+    return room->config;
+}
+
+static struct net_message *status_message(struct room *room)
+{
+    if (!room->status) {
+        cJSON *json = describe_state(feed_status(room->feed), false);
+        cJSON_AddStringToObject(json, "type", "status");
+        room->status = reply_message(json);
+    }
+    return room->status;
+}
+
+static void on_news(void *context, unsigned news)
+{
+    struct room *room = context;
+    if (news & FEED_SETTINGS)
+        g_clear_pointer(&room->config, net_message_unref);
+    if (news & FEED_STATUS)
+        g_clear_pointer(&room->status, net_message_unref);
+
+    for (GList *link = room->members.head; link; link = link->next) {
+        struct member *member = link->data;
+        if (news & FEED_SETTINGS) {
+            net_socket_send(member->socket, config_message(room));
+            viewer_follow_settings(member->viewer);
+        }
+        if (news & FEED_STATUS)
+            net_socket_send(member->socket, status_message(room));
+    }
+}
+
+static void room_free(void *data)
+{
+    struct room *room = data;
+    feed_unlisten(&room->listener);
+    broadcasts_destroy(room->broadcasts);
+    net_message_unref(room->config);
+    net_message_unref(room->status);
+    g_free(room);
+}
+
+struct audience *audience_create(uv_loop_t *loop, struct station *station)
+{
+    struct audience *audience = g_new(struct audience, 1);
+    *audience = (struct audience){.station = station,
+                                  .rooms = g_hash_table_new_full(NULL, NULL, NULL, room_free),
+                                  .by_address = tally_new()};
+    for (size_t i = 0; i < station_settings(station)->receiver_count; i++) {
+        struct feed *feed = station_feed(station, i);
+        struct room *room = g_new(struct room, 1);
+        *room = (struct room){.audience = audience,
+                              .feed = feed,
+                              .listener = {.on_news = on_news, .context = room},
+                              .broadcasts = broadcasts_create(loop, feed, &audience->work)};
+        feed_listen(feed, LANE_MAIN, &room->listener);
+        g_hash_table_insert(audience->rooms, feed, room);
+    }
+    return audience;
+}
+
+void audience_destroy(struct audience *audience)
+{
+    g_hash_table_unref(audience->rooms);
+    g_hash_table_unref(audience->by_address);
+    g_free(audience);
+}
+
+bool audience_has_room(const struct audience *audience, const struct guard_client *client,
+                       struct error *err)
+{
+    const struct settings *settings = station_settings(audience->station);
+    if (audience->size >= settings->max_viewers)
+        return error_set(err, ERROR_LIMIT, "this server is full: max_viewers is %u",
+                         settings->max_viewers);
+    if (!client->is_direct_loopback &&
+        tally_get(audience->by_address, client->address) >= settings->max_viewers_per_address)
+        return error_set(err, ERROR_LIMIT,
+                         "too many viewers from your address: max_viewers_per_address is %u",
+                         settings->max_viewers_per_address);
+    return true;
+}
+
+void *audience_admit(struct audience *audience, struct feed *feed,
+                     const struct guard_client *client, struct error *err)
+{
+    if (!audience_has_room(audience, client, err))
+        return NULL;
+    audience->size++;
+    tally_add(audience->by_address, client->address, 1);
+    struct member *member = g_new(struct member, 1);
+    *member = (struct member){
+        .room = g_hash_table_lookup(audience->rooms, feed), .client = *client, .link.data = member};
+    return member;
+}
+
+void audience_on_open(void *owner, struct net_socket *socket)
+{
+    struct member *member = owner;
+    struct room *room = member->room;
+    member->socket = socket;
+    member->viewer = viewer_create(socket, room->feed, room->broadcasts,
+                                   station_settings(room->audience->station)->max_messages_per_s);
+    g_queue_push_tail_link(&room->members, &member->link);
+    net_socket_send(socket, config_message(room));
+    net_socket_send(socket, status_message(room));
+}
+
+void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text)
+{
+    struct member *member = owner;
+    viewer_receive(member->viewer, bytes, size, is_text);
+}
+
+void audience_on_close(void *owner)
+{
+    struct member *member = owner;
+    struct audience *audience = member->room->audience;
+    if (member->viewer) {
+        g_queue_unlink(&member->room->members, &member->link);
+        viewer_destroy(member->viewer);
+    }
+    audience->size--;
+    tally_add(audience->by_address, member->client.address, -1);
+    g_free(member);
+}
+
+unsigned audience_size(const struct audience *audience)
+{
+    return audience->size;
+}
+
+uint64_t audience_frames_skipped(const struct audience *audience, const struct feed *feed)
+{
+    const struct room *room = g_hash_table_lookup(audience->rooms, feed);
+    return broadcasts_skipped(room->broadcasts);
+}

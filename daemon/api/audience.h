@@ -1,0 +1,27 @@
+/* Everyone connected to a stream: admits viewers within the limits, and keeps them told of their
+ * receiver's config and state. Loop thread. */
+#pragma once
+
+#include "api/guard.h"
+#include "api/station.h"
+#include "net/socket.h"
+
+struct audience;
+
+/* Borrows the station. The caller owns the result. */
+struct audience *audience_create(uv_loop_t *loop, struct station *station);
+/* Call once every viewer has left and the loop has drained. */
+void audience_destroy(struct audience *audience);
+
+/* Fails with ERROR_LIMIT. */
+bool audience_has_room(const struct audience *audience, const struct guard_client *client,
+                       struct error *err);
+/* Fails likewise. The result is the owner for the three socket handlers below. */
+void *audience_admit(struct audience *audience, struct feed *feed,
+                     const struct guard_client *client, struct error *err);
+void audience_on_open(void *owner, struct net_socket *socket);
+void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text);
+void audience_on_close(void *owner);
+
+unsigned audience_size(const struct audience *audience);
+uint64_t audience_frames_skipped(const struct audience *audience, const struct feed *feed);

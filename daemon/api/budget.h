@@ -1,0 +1,17 @@
+/* Caps the memory and time that requests for spectra can hold. Guests and the owner have separate
+ * shares, so that no crowd locks the owner out. Loop thread. */
+#pragma once
+
+#include "api/route.h"
+
+struct budget;
+struct budget_claim;
+
+/* The caller owns the result, and destroys it after its last claim. */
+struct budget *budget_create(void);
+void budget_destroy(struct budget *budget);
+
+/* A claim for work on that many bins, which the caller owns. Fails with ERROR_LIMIT. */
+struct budget_claim *budget_claim(const struct call *call, uint32_t bins, struct error *err);
+/* Accepts NULL. */
+void budget_release(struct budget_claim *claim);

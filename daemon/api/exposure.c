@@ -1,0 +1,74 @@
+#include "api/exposure.h"
+
+#include "base/clock.h"
+
+static bool explain_silence(const struct feed *feed, struct error *err)
+{
+    const struct source_status *source = &feed_status(feed)->source;
+    return error_set(err, ERROR_DEVICE, "no samples are coming: the receiver's state is %s%s%s",
+                     source_state_names[source->state], *source->public_error ? "; " : "",
+                     source->public_error);
+}
+
+static void end(struct exposure *exposure, const struct error *err)
+{
+    feed_unlisten(&exposure->listener);
+    exposure->on_end(exposure->context, err);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct exposure *exposure = context;
+    if (frame->info.generation != exposure->generation)
+        return; /* made before the request's settings reached the source */
+    integration_add(&exposure->integration, frame);
+    const double rounding_s = 1e-9;
+    if (exposure->integration.info.duration_s + rounding_s >= exposure->seconds)
+        end(exposure, NULL);
+}
+
+static bool can_go_on(struct exposure *exposure, struct error *err)
+{
+    const struct feed *feed = exposure->listener.feed;
+    uint64_t generation = feed_recipe(feed)->tuning.generation;
+    if (generation != exposure->generation && exposure->seconds > 0)
+        return error_set(err, ERROR_CONFLICT, "the receiver's settings changed after %.1f s",
+                         exposure->integration.info.duration_s);
+    exposure->generation = generation;
+
+    /* An integration waits for a dongle to come back; a single frame is wanted now. */
+    enum source_state state = feed_status(feed)->source.state;
+    bool is_hopeless = state == SOURCE_ENDED || (state == SOURCE_WAITING && exposure->seconds == 0);
+    if (is_hopeless || clock_monotonic_s() > exposure->deadline_s)
+        return explain_silence(feed, err);
+    return true;
+}
+
+static void on_news(void *context, unsigned news G_GNUC_UNUSED)
+{
+    struct error err;
+    if (!can_go_on(context, &err))
+        end(context, &err);
+}
+
+bool exposure_start(struct exposure *exposure, struct feed *feed, enum lane lane, struct error *err)
+{
+    enum source_state state = feed_status(feed)->source.state;
+    if (state == SOURCE_WAITING || state == SOURCE_ENDED)
+        return explain_silence(feed, err);
+
+    struct recipe recipe = recipe_for_lane(feed_recipe(feed), lane);
+    double due_s = exposure->seconds + recipe_frame_s(&recipe) + recipe_shortest_burst_s(&recipe);
+    exposure->deadline_s = clock_monotonic_s() + due_s + exposure->patience_s;
+    exposure->generation = recipe.tuning.generation;
+    exposure->listener =
+        (struct feed_listener){.on_frame = on_frame, .on_news = on_news, .context = exposure};
+    feed_listen(feed, lane, &exposure->listener);
+    return true;
+}
+
+void exposure_clear(struct exposure *exposure)
+{
+    feed_unlisten(&exposure->listener);
+    integration_clear(&exposure->integration);
+}

@@ -1,0 +1,36 @@
+/* What a route's handler is given, and the handlers. Loop thread. */
+#pragma once
+
+#include "api/audience.h"
+#include "api/guard.h"
+#include "api/station.h"
+#include "net/request.h"
+
+/* The parts that live as long as the server. */
+struct services {
+    uv_loop_t *loop;
+    double started_s; /* monotonic */
+    struct station *station;
+    struct audience *audience;
+    struct budget *budget;
+    struct config_changes *config_changes;
+    struct kept_integrations *kept_integrations;
+};
+
+struct call {
+    struct services *services;
+    struct net_request *request;
+    struct guard_client client;
+    bool is_owner;
+    struct feed *feed; /* for routes under receivers/ID */
+    const char *key;   /* the last part of integrations/KEY */
+};
+
+/* Answers or defers the request, or returns false and leaves the error to be sent. */
+typedef bool route_handler(const struct call *call, struct error *err);
+
+route_handler route_page;
+route_handler route_status, route_access, route_capabilities, route_stream_without_upgrade;
+route_handler route_get_config, route_patch_config;
+route_handler route_spectrum, route_measure;
+route_handler route_start_integration, route_get_integration, route_delete_integration;

@@ -1,0 +1,95 @@
+/* The spectrum and measure routes: answer from the latest frame, or wait for the frames needed. */
+#include "api/answer.h"
+#include "api/exposure.h"
+#include "api/kept_integrations.h"
+#include "api/reply.h"
+
+static const double patience_s = 60;
+
+struct pending {
+    uv_loop_t *loop;
+    struct net_request *request;
+    struct question question;
+    struct budget_claim *claim;
+    struct exposure exposure;
+};
+
+static void pending_free(void *context)
+{
+    struct pending *pending = context;
+    exposure_clear(&pending->exposure);
+    budget_release(pending->claim);
+    g_free(pending);
+}
+
+static void on_end(void *context, const struct error *failure)
+{
+    struct pending *pending = context;
+    struct frame *frame = failure ? NULL : integration_result(&pending->exposure.integration);
+    struct error err;
+    if (frame && bins_check_range(&frame->info.bins, pending->question.range, &err))
+        answer_send(pending->loop, pending->request, &pending->question, frame,
+                    cJSON_CreateObject(), g_steal_pointer(&pending->claim));
+    else
+        reply_error(pending->request, failure ? failure : &err);
+    frame_unref(frame);
+    pending_free(pending);
+}
+
+/* Takes the claim. */
+static bool wait_for_frames(const struct call *call, const struct question *question,
+                            struct budget_claim *claim, struct error *err)
+{
+    struct pending *pending = g_new(struct pending, 1);
+    *pending = (struct pending){
+        .loop = call->services->loop,
+        .request = call->request,
+        .question = *question,
+        .claim = claim,
+        .exposure = {.seconds = question->seconds,
+                     .patience_s = patience_s,
+                     .on_end = on_end,
+                     .context = pending},
+    };
+    if (!exposure_start(&pending->exposure, call->feed, question->lane, err)) {
+        pending_free(pending);
+        return false;
+    }
+    net_defer(call->request, pending_free, pending);
+    return true;
+}
+
+static bool answer_live(const struct call *call, const struct question *question, struct error *err)
+{
+    struct recipe recipe = recipe_for_lane(feed_recipe(call->feed), question->lane);
+    struct bins bins = recipe_bins(&recipe);
+    if (!bins_check_range(&bins, question->range, err))
+        return false;
+    struct budget_claim *claim = budget_claim(call, bins.count, err);
+    if (!claim)
+        return false;
+
+    struct frame *latest = feed_latest(call->feed, question->lane);
+    if (!latest || question->seconds > 0)
+        return wait_for_frames(call, question, claim, err);
+    feed_touch(call->feed, question->lane);
+    answer_send(call->services->loop, call->request, question, latest, cJSON_CreateObject(), claim);
+    return true;
+}
+
+bool route_spectrum(const struct call *call, struct error *err)
+{
+    struct question question;
+    return question_read(call, ASKS_RANGE | ASKS_MERGING | ASKS_SIGNAL, &question, err) &&
+           answer_live(call, &question, err);
+}
+
+bool route_measure(const struct call *call, struct error *err)
+{
+    struct question question;
+    if (!question_read(call, ASKS_RANGE | ASKS_SIGNAL | ASKS_MEASUREMENT, &question, err))
+        return false;
+    return question.integration
+               ? kept_integrations_answer(call, question.integration, &question, err)
+               : answer_live(call, &question, err);
+}

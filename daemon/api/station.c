@@ -1,0 +1,160 @@
+#include "api/station.h"
+
+#include <string.h>
+
+#include "base/log.h"
+
+struct station {
+    struct settings_stack *stack;
+    struct compute *compute;
+    GPtrArray *feeds;
+};
+
+static bool name_receiver(const struct settings *settings, size_t index, struct error *err)
+{
+    if (settings->receiver_count > 1)
+        error_set(err, err->code, "receiver %s: %s", settings->receivers[index].id, err->text);
+    return false;
+}
+
+bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
+                    struct error *err)
+{
+    *station = g_new(struct station, 1);
+    **station = (struct station){.stack = stack, .feeds = g_ptr_array_new()};
+    const struct settings *settings = settings_values(stack);
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        struct feed *feed = feed_create(loop, &settings->receivers[i], err);
+        if (!feed)
+            return name_receiver(settings, i, err);
+        g_ptr_array_add((*station)->feeds, feed);
+    }
+    return true;
+}
+
+bool station_start(struct station *station, struct error *err)
+{
+    const struct settings *settings = station_settings(station);
+    station->compute = compute_open(settings->opencl, err);
+    if (!station->compute)
+        return false;
+    for (size_t i = 0; i < settings->receiver_count; i++)
+        if (!feed_start(station_feed(station, i), station->compute, err))
+            return name_receiver(settings, i, err);
+    return true;
+}
+
+void station_close(struct station *station)
+{
+    for (size_t i = 0; i < station->feeds->len; i++)
+        feed_close(station_feed(station, i));
+}
+
+void station_destroy(struct station *station)
+{
+    for (size_t i = 0; i < station->feeds->len; i++)
+        feed_destroy(station_feed(station, i));
+    g_ptr_array_unref(station->feeds);
+    compute_close(station->compute);
+    settings_free(station->stack);
+    g_free(station);
+}
+
+const struct settings *station_settings(const struct station *station)
+{
+    return settings_values(station->stack);
+}
+
+const struct compute *station_compute(const struct station *station)
+{
+    return station->compute;
+}
+
+struct feed *station_feed(const struct station *station, size_t index)
+{
+    return g_ptr_array_index(station->feeds, index);
+}
+
+struct feed *station_find_feed(const struct station *station, const char *id)
+{
+    const struct settings *settings = station_settings(station);
+    for (size_t i = 0; i < settings->receiver_count; i++)
+        if (strcmp(settings->receivers[i].id, id) == 0)
+            return station_feed(station, i);
+    return NULL;
+}
+
+static struct receiver *receiver_at(const struct station *station, size_t index)
+{
+    return feed_receiver(station_feed(station, index));
+}
+
+cJSON *station_config_json(const struct station *station, bool is_owner)
+{
+    struct settings in_force = *station_settings(station);
+    g_autofree struct receiver_settings *receivers =
+        g_new(struct receiver_settings, in_force.receiver_count);
+    for (size_t i = 0; i < in_force.receiver_count; i++)
+        receivers[i] = receiver_in_force(receiver_at(station, i));
+    in_force.receivers = receivers;
+    return settings_to_json(&in_force, is_owner);
+}
+
+static bool changes_receiver(const struct station *station, const struct settings *next,
+                             size_t index)
+{
+    struct settings before = *station_settings(station), after = *next;
+    before.receivers += index;
+    after.receivers += index;
+    before.receiver_count = after.receiver_count = 1;
+    cJSON *old_json = settings_to_json(&before, true);
+    cJSON *new_json = settings_to_json(&after, true);
+    bool is_same = cJSON_Compare(cJSON_GetObjectItemCaseSensitive(old_json, "receivers"),
+                                 cJSON_GetObjectItemCaseSensitive(new_json, "receivers"), true);
+    cJSON_Delete(old_json);
+    cJSON_Delete(new_json);
+    return !is_same;
+}
+
+/* Only receivers that change are checked, so that one with a bad tuning does not lock the others.
+ */
+static bool sources_accept(struct station *station, const struct settings *next, struct error *err)
+{
+    for (size_t i = 0; i < next->receiver_count; i++) {
+        struct receiver_settings resolved = next->receivers[i];
+        if (changes_receiver(station, next, i) &&
+            !receiver_resolve(receiver_at(station, i), &resolved, err))
+            return error_set(err, ERROR_INVALID, "receivers.%s: %s", resolved.id, err->text);
+    }
+    return true;
+}
+
+struct settings_stack *station_propose(struct station *station, const cJSON *patch,
+                                       struct error *err)
+{
+    cJSON *in_force = station_config_json(station, true);
+    struct settings_stack *stack = settings_patch(station->stack, patch, in_force, err);
+    cJSON_Delete(in_force);
+    if (stack && !sources_accept(station, settings_values(stack), err))
+        g_clear_pointer(&stack, settings_free);
+    return stack;
+}
+
+void station_adopt(struct station *station, struct settings_stack *stack)
+{
+    const struct settings *next = settings_values(stack);
+    for (size_t i = 0; i < next->receiver_count; i++) {
+        struct receiver_settings resolved = next->receivers[i];
+        struct error err;
+        if (!changes_receiver(station, next, i))
+            continue;
+        if (receiver_resolve(receiver_at(station, i), &resolved, &err))
+            receiver_apply(receiver_at(station, i), &resolved);
+        else /* another tuner has appeared since the check */
+            log_warning("%s: %s", resolved.id, err.text);
+    }
+    settings_free(station->stack);
+    station->stack = stack;
+    for (size_t i = 0; i < next->receiver_count; i++)
+        feed_announce_settings(station_feed(station, i));
+}

@@ -1,0 +1,33 @@
+/* The receivers, and the settings that they run under. Loop thread. */
+#pragma once
+
+#include "api/feed.h"
+#include "settings/stack.h"
+
+struct station;
+
+/* Takes the stack, also when it fails. *station is set either way: close and destroy it. */
+bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
+                    struct error *err);
+/* Opens the OpenCL device and starts the receivers. Blocks. */
+bool station_start(struct station *station, struct error *err);
+/* Blocks. Destroy once the loop has drained. */
+void station_close(struct station *station);
+void station_destroy(struct station *station);
+
+/* As asked for. Valid until the next station_adopt. */
+const struct settings *station_settings(const struct station *station);
+const struct compute *station_compute(const struct station *station);
+/* In the order of the settings' receivers. */
+struct feed *station_feed(const struct station *station, size_t index);
+/* NULL if there is no such receiver. */
+struct feed *station_find_feed(const struct station *station, const char *id);
+
+/* The settings in force, with each source's own values filled in. The caller owns the result. */
+cJSON *station_config_json(const struct station *station, bool is_owner);
+
+/* The settings after a merge patch, checked against the sources. The caller owns the result, until
+ * it passes it to station_adopt. */
+struct settings_stack *station_propose(struct station *station, const cJSON *patch,
+                                       struct error *err);
+void station_adopt(struct station *station, struct settings_stack *stack);

@@ -1,0 +1,227 @@
+#include "receiver/analyser.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "receiver/framer.h"
+
+static const double linger_s = 2;
+static const double retry_s = 2;
+static const double idle_check_s = 0.5;
+
+struct analyser {
+    const struct compute *compute;
+    enum lane lane;
+    struct ring *ring;
+    struct outbox *outbox;
+    size_t back_samples; /* a zoom lane starts one window ago, to have a frame at once */
+    pthread_t thread;
+
+    /* The thread's own. */
+    struct framer *framer;
+    struct ring_cursor cursor;
+    double retry_at_s;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    double wanted_until_s;
+    bool is_stopping;
+    struct analyser_status status;
+};
+
+static void count_samples(struct analyser *analyser, uint64_t processed, uint64_t dropped)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    analyser->status.samples_processed += processed;
+    analyser->status.samples_dropped += dropped;
+    bool has_recovered = processed > 0 && analyser->status.error.code != ERROR_NONE;
+    if (has_recovered)
+        analyser->status.error.code = ERROR_NONE;
+    pthread_mutex_unlock(&analyser->mutex);
+    if (has_recovered)
+        outbox_wake(analyser->outbox);
+}
+
+static void fail(struct analyser *analyser, const struct error *err)
+{
+    framer_release(analyser->framer);
+    analyser->retry_at_s = clock_monotonic_s() + retry_s;
+
+    pthread_mutex_lock(&analyser->mutex);
+    bool is_news = analyser->status.error.code == ERROR_NONE;
+    analyser->status.error = *err;
+    pthread_mutex_unlock(&analyser->mutex);
+    if (is_news)
+        log_error("%s; building the pipeline again", err->text);
+    outbox_wake(analyser->outbox);
+}
+
+static bool consume(struct analyser *analyser, const struct ring_span *span, struct error *err)
+{
+    if (analyser->retry_at_s > clock_monotonic_s()) {
+        if (ring_read(analyser->ring, &analyser->cursor, NULL, span->count))
+            count_samples(analyser, 0, span->count);
+        return true;
+    }
+
+    size_t count = 0;
+    void *room = framer_reserve(analyser->framer, span, &count, err);
+    if (!room)
+        return false;
+    if (!ring_read(analyser->ring, &analyser->cursor, room, count))
+        return true; /* overrun meanwhile: the next peek counts it */
+    count_samples(analyser, count, 0);
+    return framer_commit(analyser->framer, span, count, err);
+}
+
+static enum ring_result peek(struct analyser *analyser, double timeout_s, struct ring_span *span)
+{
+    uint64_t skipped = 0;
+    enum ring_result result =
+        ring_peek(analyser->ring, &analyser->cursor, timeout_s, span, &skipped);
+    if (skipped > 0)
+        count_samples(analyser, 0, skipped);
+    return result;
+}
+
+/* Handles one span, or waits a little for one. Returns false at the end of the input. */
+static bool step(struct analyser *analyser)
+{
+    struct error err = {0};
+    struct ring_span span;
+    enum ring_result result = peek(analyser, 0, &span);
+    if (result == RING_EMPTY) {
+        /* Only when idle, so that with a backlog the two slots overlap. */
+        if (!framer_deliver(analyser->framer, false, &err))
+            fail(analyser, &err);
+        result = peek(analyser, idle_check_s, &span);
+    }
+
+    if ((result == RING_SAMPLES && !consume(analyser, &span, &err)) ||
+        (result == RING_ENDED && !framer_deliver(analyser->framer, true, &err)))
+        fail(analyser, &err);
+    return result != RING_ENDED;
+}
+
+static bool is_wanted_locked(const struct analyser *analyser)
+{
+    return !analyser->is_stopping && clock_monotonic_s() < analyser->wanted_until_s;
+}
+
+static bool is_wanted(struct analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    bool result = is_wanted_locked(analyser);
+    pthread_mutex_unlock(&analyser->mutex);
+    return result;
+}
+
+/* Returns false when the thread should exit. */
+static bool sleep_until_wanted(struct analyser *analyser, bool has_finished)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    analyser->status.is_active = false;
+    analyser->status.has_finished = has_finished;
+    outbox_wake(analyser->outbox);
+    while (!analyser->is_stopping && (analyser->status.has_finished || !is_wanted_locked(analyser)))
+        pthread_cond_wait(&analyser->changed, &analyser->mutex);
+    bool goes_on = analyser->status.is_active = !analyser->is_stopping;
+    pthread_mutex_unlock(&analyser->mutex);
+    return goes_on;
+}
+
+static void take_up(struct analyser *analyser)
+{
+    analyser->framer = framer_create(analyser->compute, analyser->lane, analyser->outbox);
+    ring_attach(analyser->ring, &analyser->cursor, analyser->back_samples);
+}
+
+static void put_down(struct analyser *analyser)
+{
+    ring_detach(analyser->ring, &analyser->cursor);
+    g_clear_pointer(&analyser->framer, framer_destroy);
+}
+
+static void *run(void *context)
+{
+    struct analyser *analyser = context;
+    for (;;) {
+        bool has_input = true;
+        while (has_input && is_wanted(analyser))
+            has_input = step(analyser);
+        put_down(analyser);
+        if (!sleep_until_wanted(analyser, !has_input))
+            return NULL;
+        take_up(analyser);
+    }
+}
+
+static void analyser_free(struct analyser *analyser)
+{
+    pthread_mutex_destroy(&analyser->mutex);
+    pthread_cond_destroy(&analyser->changed);
+    g_free(analyser);
+}
+
+static bool start_thread(struct analyser *analyser, struct error *err)
+{
+    int failure = pthread_create(&analyser->thread, NULL, run, analyser);
+    if (failure)
+        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    pthread_setname_np(analyser->thread, "analyser");
+    return true;
+}
+
+struct analyser *analyser_start(const struct compute *compute, enum lane lane,
+                                const struct recipe *recipe, struct ring *ring,
+                                struct outbox *outbox, struct error *err)
+{
+    struct analyser *analyser = g_new(struct analyser, 1);
+    *analyser = (struct analyser){.compute = compute,
+                                  .lane = lane,
+                                  .ring = ring,
+                                  .outbox = outbox,
+                                  .back_samples = recipe_for_lane(recipe, lane).analysis.fft_size,
+                                  .wanted_until_s = INFINITY,
+                                  .status.is_active = true};
+    pthread_mutex_init(&analyser->mutex, NULL);
+    pthread_cond_init(&analyser->changed, NULL);
+    take_up(analyser);
+    if ((lane != LANE_MAIN || framer_prepare(analyser->framer, recipe, err)) &&
+        start_thread(analyser, err))
+        return analyser;
+    put_down(analyser);
+    analyser_free(analyser);
+    return NULL;
+}
+
+void analyser_destroy(struct analyser *analyser)
+{
+    if (!analyser)
+        return;
+    pthread_mutex_lock(&analyser->mutex);
+    analyser->is_stopping = true;
+    pthread_cond_signal(&analyser->changed);
+    pthread_mutex_unlock(&analyser->mutex);
+    pthread_join(analyser->thread, NULL);
+    analyser_free(analyser);
+}
+
+void analyser_set_wanted(struct analyser *analyser, bool is_wanted)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    analyser->wanted_until_s = is_wanted ? INFINITY : clock_monotonic_s() + linger_s;
+    if (is_wanted)
+        analyser->status.has_finished = false; /* the last window can be looked at again */
+    pthread_cond_signal(&analyser->changed);
+    pthread_mutex_unlock(&analyser->mutex);
+}
+
+struct analyser_status analyser_get_status(struct analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    struct analyser_status status = analyser->status;
+    pthread_mutex_unlock(&analyser->mutex);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Runs one lane's samples through a pipeline, and labels the frames that come out. It rebuilds the
+ * pipeline when the recipe changes, and lets no window span a gap or a retune. One thread at a
+ * time. */
+#pragma once
+
+#include "dsp/compute.h"
+#include "receiver/outbox.h"
+#include "receiver/ring.h"
+
+struct framer;
+
+/* Borrows `compute` and `outbox`. The caller owns the result. */
+struct framer *framer_create(const struct compute *compute, enum lane lane, struct outbox *outbox);
+/* Accepts NULL. */
+void framer_destroy(struct framer *framer);
+
+/* Builds the pipeline for the receiver's recipe, unless it is there. May take seconds. */
+bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct error *err);
+/* Frees the pipeline. Call it after any failure. */
+void framer_release(struct framer *framer);
+
+/* Room for the first *count samples of the span; fill it, then commit. */
+void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t *count,
+                     struct error *err);
+bool framer_commit(struct framer *framer, const struct ring_span *span, size_t count,
+                   struct error *err);
+
+/* Delivers the frames under way; with `flush`, also the unfinished one. */
+bool framer_deliver(struct framer *framer, bool flush, struct error *err);

@@ -1,0 +1,266 @@
+#include "receiver/receiver.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "receiver/analyser.h"
+#include "receiver/intake.h"
+
+/* The ring outlasts a kernel build from a cold cache, so that a new FFT size loses no sample. */
+static const double ring_s = 8;
+static const double ring_min_bytes = 4 << 20, ring_max_bytes = 256 << 20;
+static const double usual_radio_rate_hz = 2.4e6;
+
+struct receiver {
+    char *id, *source_name;
+    struct source *source;
+    struct receiver_settings settings; /* resolved */
+    struct recipe recipe;
+    uint64_t frames;
+
+    const struct compute *compute;
+    struct ring *ring;
+    struct intake *intake;
+    struct outbox *outbox;
+    struct analyser *analysers[LANE_COUNT]; /* each made when first wanted */
+};
+
+static struct source_config source_config_of(const struct receiver_settings *settings)
+{
+    return (struct source_config){
+        .format = settings->format,
+        .frequency_hz = settings->frequency_hz - settings->converter_offset_hz,
+        .sample_rate_hz = settings->sample_rate_hz,
+        .gain_db = settings->gain_db,
+        .ppm = settings->ppm,
+        .bias_tee = settings->bias_tee,
+        .direct_sampling = settings->direct_sampling,
+    };
+}
+
+bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
+                      struct error *err)
+{
+    struct source_config config = source_config_of(settings);
+    if (!source_resolve(receiver->source, &config, err)) {
+        if (settings->converter_offset_hz != 0)
+            error_set(err, err->code, "%s (at the tuner, after a converter_offset_hz of %s)",
+                      err->text, quantity_format(settings->converter_offset_hz, "Hz").text);
+        return false;
+    }
+
+    struct source_status status;
+    source_get_status(receiver->source, &status);
+    settings->format = config.format;
+    settings->frequency_hz = config.frequency_hz + settings->converter_offset_hz;
+    settings->sample_rate_hz = config.sample_rate_hz;
+    settings->gain_db = config.gain_db;
+    settings->ppm = config.ppm;
+    settings->remove_dc =
+        settings_analysis(settings, status.is_radio).remove_dc ? SWITCH_ON : SWITCH_OFF;
+    return true;
+}
+
+static void keep_settings(struct receiver *receiver, const struct receiver_settings *settings)
+{
+    receiver->settings = *settings;
+    receiver->settings.id = receiver->id;
+    receiver->settings.source = receiver->source_name;
+}
+
+static void begin_generation(struct receiver *receiver)
+{
+    const struct receiver_settings *settings = &receiver->settings;
+    receiver->recipe = (struct recipe){
+        .tuning = {.generation = receiver->recipe.tuning.generation + 1,
+                   .format = settings->format,
+                   .frequency_hz = settings->frequency_hz,
+                   .sample_rate_hz = settings->sample_rate_hz},
+        .analysis = settings_analysis(settings, false),
+        .fps = settings->fps,
+    };
+    intake_expect(receiver->intake, &receiver->recipe, settings->converter_offset_hz);
+}
+
+static size_t ring_samples(struct receiver *receiver)
+{
+    struct source_status status;
+    source_get_status(receiver->source, &status);
+    /* The ring keeps its size, so leave room for a radio's rate to be raised. */
+    double rate_hz =
+        fmax(receiver->settings.sample_rate_hz, status.is_tunable ? usual_radio_rate_hz : 0);
+    double sample_bytes = (double)iq_sample_bytes(receiver->settings.format);
+    double bytes = CLAMP(rate_hz * ring_s * sample_bytes, ring_min_bytes, ring_max_bytes);
+    return (size_t)(bytes / sample_bytes);
+}
+
+struct receiver *receiver_create(const struct receiver_settings *settings, struct error *err)
+{
+    struct receiver *receiver = g_new0(struct receiver, 1);
+    receiver->id = g_strdup(settings->id);
+    receiver->source_name = g_strdup(settings->source);
+    receiver->source = source_create(settings->source, err);
+    struct receiver_settings resolved = *settings;
+    if (!receiver->source || !receiver_resolve(receiver, &resolved, err)) {
+        receiver_destroy(receiver);
+        return NULL;
+    }
+    keep_settings(receiver, &resolved);
+    receiver->ring = ring_create(resolved.format, ring_samples(receiver));
+    receiver->intake = intake_create(receiver->ring);
+    begin_generation(receiver);
+    return receiver;
+}
+
+static void on_block(void *context, const struct iq_block *block, bool may_wait)
+{
+    struct receiver *receiver = context;
+    intake_block(receiver->intake, block, may_wait);
+}
+
+static void on_source_status(void *context)
+{
+    struct receiver *receiver = context;
+    outbox_wake(receiver->outbox);
+}
+
+static bool start_lane(struct receiver *receiver, enum lane lane, struct error *err)
+{
+    receiver->analysers[lane] = analyser_start(receiver->compute, lane, &receiver->recipe,
+                                               receiver->ring, receiver->outbox, err);
+    return receiver->analysers[lane] != NULL;
+}
+
+bool receiver_start(struct receiver *receiver, const struct compute *compute,
+                    void (*wake)(void *context), void *context, struct error *err)
+{
+    receiver->compute = compute;
+    receiver->outbox = outbox_create(wake, context);
+    struct source_config config = source_config_of(&receiver->settings);
+    struct source_sink sink = {on_block, on_source_status, receiver};
+    return start_lane(receiver, LANE_MAIN, err) &&
+           source_start(receiver->source, &config, receiver->recipe.tuning.generation, &sink, err);
+}
+
+void receiver_destroy(struct receiver *receiver)
+{
+    if (!receiver)
+        return;
+    /* First release whoever waits: stdin on the ring, and analysers on the outbox. */
+    if (receiver->ring)
+        ring_end(receiver->ring);
+    if (receiver->outbox)
+        outbox_close(receiver->outbox);
+    source_destroy(receiver->source);
+    for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++)
+        analyser_destroy(receiver->analysers[lane]);
+    outbox_destroy(receiver->outbox);
+    intake_destroy(receiver->intake);
+    ring_destroy(receiver->ring);
+    g_free(receiver->id);
+    g_free(receiver->source_name);
+    g_free(receiver);
+}
+
+static bool give_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
+    return is_same_gain && a->frequency_hz == b->frequency_hz &&
+           a->converter_offset_hz == b->converter_offset_hz &&
+           a->sample_rate_hz == b->sample_rate_hz && a->ppm == b->ppm &&
+           a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
+           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->fft_size == b->fft_size &&
+           a->window == b->window && a->overlap == b->overlap && a->fps == b->fps;
+}
+
+void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings)
+{
+    /* An integration of hours should survive a new calibration, or a script that repeats itself. */
+    struct receiver_settings before = receiver_in_force(receiver);
+    keep_settings(receiver, settings);
+    if (give_same_frames(&before, settings))
+        return;
+    begin_generation(receiver);
+    struct source_config config = source_config_of(settings);
+    source_apply(receiver->source, &config, receiver->recipe.tuning.generation);
+}
+
+struct receiver_settings receiver_in_force(struct receiver *receiver)
+{
+    /* A tuner's gain steps are known only once it has been opened. */
+    struct receiver_settings settings = receiver->settings;
+    struct error ignored;
+    return receiver_resolve(receiver, &settings, &ignored) ? settings : receiver->settings;
+}
+
+const struct recipe *receiver_recipe(const struct receiver *receiver)
+{
+    return &receiver->recipe;
+}
+
+void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted)
+{
+    struct error err;
+    if (lane == LANE_MAIN)
+        return;
+    if (receiver->analysers[lane])
+        analyser_set_wanted(receiver->analysers[lane], is_wanted);
+    else if (is_wanted && !start_lane(receiver, lane, &err))
+        log_error("%s: %s", receiver->id, err.text);
+}
+
+struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
+{
+    struct frame *frame = outbox_take(receiver->outbox, lane);
+    if (frame) {
+        receiver->frames += *lane == LANE_MAIN;
+        return frame;
+    }
+    /* A source's end wakes the owner too; passing it on makes the lanes give their last frames. */
+    struct source_status status;
+    source_get_status(receiver->source, &status);
+    if (status.state == SOURCE_ENDED)
+        ring_end(receiver->ring);
+    return NULL;
+}
+
+static void overlay_main_lane(struct receiver *receiver, const struct analyser_status *lane,
+                              struct source_status *source)
+{
+    if (source->state == SOURCE_ENDED) {
+        /* It has ended for a reader only once its last frame has been taken. */
+        if (!lane->has_finished || !outbox_is_empty(receiver->outbox)) {
+            source->state = SOURCE_RUNNING;
+            source->error[0] = source->public_error[0] = '\0';
+        }
+    } else if (lane->error.code != ERROR_NONE) {
+        source->state = SOURCE_STALLED;
+        g_strlcpy(source->error, lane->error.text, sizeof source->error);
+        g_strlcpy(source->public_error, "the OpenCL device failed; trying again",
+                  sizeof source->public_error);
+    }
+}
+
+void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
+{
+    *status = (struct receiver_status){.frames = receiver->frames};
+    source_get_status(receiver->source, &status->source);
+    for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++) {
+        if (!receiver->analysers[lane])
+            continue;
+        struct analyser_status analyser = analyser_get_status(receiver->analysers[lane]);
+        status->is_lane_active[lane] = analyser.is_active;
+        if (lane == LANE_MAIN) {
+            status->samples_processed = analyser.samples_processed;
+            status->samples_dropped = analyser.samples_dropped;
+            overlay_main_lane(receiver, &analyser, &status->source);
+        } else {
+            status->zoom_samples_dropped += analyser.samples_dropped;
+        }
+    }
+    /* Read last, so that it is never behind the samples processed. */
+    struct intake_counts counts = intake_get_counts(receiver->intake);
+    status->samples_in = counts.samples_in;
+    status->samples_dropped += counts.samples_lost;
+}

@@ -1,0 +1,228 @@
+#include "receiver/ring.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+enum {
+    MAX_SEGMENTS = 2048,
+    /* Each segment has its own time stamp, so a long run is cut into this many for a full ring. */
+    STAMPS_PER_RING = 512,
+    /* Bounds how long anyone holds the lock. */
+    MAX_COPY_SAMPLES = 1 << 16,
+};
+
+/* Positions count the samples ever written. */
+struct segment {
+    struct ring_span span;
+    uint64_t position;
+    uint64_t clipped_from, clipped_until;
+};
+
+struct ring {
+    pthread_mutex_t mutex;
+    pthread_cond_t written, consumed;
+    unsigned char *bytes;
+    size_t sample_bytes, capacity;
+    uint64_t head;
+    uint64_t run_position; /* of the latest gap or change of settings */
+    bool has_ended;
+    GQueue cursors;
+    uint64_t segments_made;
+    struct segment segments[MAX_SEGMENTS];
+};
+
+struct ring *ring_create(enum iq_format format, size_t capacity_samples)
+{
+    struct ring *ring = g_new0(struct ring, 1);
+    pthread_mutex_init(&ring->mutex, NULL);
+    clock_cond_init(&ring->written);
+    clock_cond_init(&ring->consumed);
+    ring->sample_bytes = iq_sample_bytes(format);
+    ring->capacity = capacity_samples;
+    ring->bytes = g_malloc_n(capacity_samples, ring->sample_bytes);
+    /* Takes the pages now, so that memory use is flat from the start. */
+    memset(ring->bytes, 0xff, capacity_samples * ring->sample_bytes);
+    return ring;
+}
+
+void ring_destroy(struct ring *ring)
+{
+    if (!ring)
+        return;
+    pthread_mutex_destroy(&ring->mutex);
+    pthread_cond_destroy(&ring->written);
+    pthread_cond_destroy(&ring->consumed);
+    g_free(ring->bytes);
+    g_free(ring);
+}
+
+static struct segment *segment_number(struct ring *ring, uint64_t number)
+{
+    return &ring->segments[number % MAX_SEGMENTS];
+}
+
+/* The oldest position that can still be read after writing that much more. */
+static uint64_t oldest_after(struct ring *ring, size_t more_samples, size_t more_segments)
+{
+    uint64_t head = ring->head + more_samples;
+    uint64_t segments = ring->segments_made + more_segments;
+    uint64_t by_samples = head > ring->capacity ? head - ring->capacity : 0;
+    uint64_t by_segments =
+        segments > MAX_SEGMENTS ? segment_number(ring, segments - MAX_SEGMENTS)->position : 0;
+    return MAX(by_samples, by_segments);
+}
+
+static bool would_overrun(struct ring *ring, size_t count)
+{
+    uint64_t oldest = oldest_after(ring, count, 1);
+    for (GList *link = ring->cursors.head; link; link = link->next)
+        if (((struct ring_cursor *)link->data)->position < oldest)
+            return true;
+    return false;
+}
+
+static struct segment *segment_to_extend(struct ring *ring, const struct ring_span *span)
+{
+    struct segment *last = segment_number(ring, ring->segments_made - 1);
+    bool continues = ring->segments_made > 0 && last->span.run == span->run &&
+                     last->span.recipe.tuning.generation == span->recipe.tuning.generation;
+    if (continues && last->span.count < ring->capacity / STAMPS_PER_RING)
+        return last;
+    if (!continues)
+        ring->run_position = ring->head;
+
+    struct segment *next = segment_number(ring, ring->segments_made++);
+    *next = (struct segment){.span = *span, .position = ring->head};
+    next->span.count = 0;
+    return next;
+}
+
+/* Where a position is in memory, and how many of `count` samples lie there before the wrap. */
+static unsigned char *locate(struct ring *ring, uint64_t position, size_t *count)
+{
+    size_t index = (size_t)(position % ring->capacity);
+    *count = MIN(*count, MIN(ring->capacity - index, MAX_COPY_SAMPLES));
+    return ring->bytes + index * ring->sample_bytes;
+}
+
+static void skip_in_span(struct ring_span *span, size_t count)
+{
+    span->first_sample += count;
+    span->time_s += (double)count / span->recipe.tuning.sample_rate_hz;
+    span->count -= count;
+}
+
+/* Returns how many samples it wrote. */
+static size_t write_piece(struct ring *ring, const struct ring_span *span, const void *samples,
+                          bool may_wait)
+{
+    pthread_mutex_lock(&ring->mutex);
+    size_t count = span->count;
+    unsigned char *target = locate(ring, ring->head, &count);
+    while (may_wait && !ring->has_ended && would_overrun(ring, count))
+        pthread_cond_wait(&ring->consumed, &ring->mutex);
+
+    struct segment *segment = segment_to_extend(ring, span);
+    memcpy(target, samples, count * ring->sample_bytes);
+    if (span->is_clipped) {
+        if (segment->clipped_until == 0)
+            segment->clipped_from = ring->head;
+        segment->clipped_until = ring->head + count;
+    }
+    segment->span.count += count;
+    ring->head += count;
+    pthread_mutex_unlock(&ring->mutex);
+    pthread_cond_broadcast(&ring->written);
+    return count;
+}
+
+void ring_write(struct ring *ring, const struct ring_span *span, const void *samples, bool may_wait)
+{
+    const unsigned char *next = samples;
+    for (struct ring_span rest = *span; rest.count > 0;) {
+        size_t count = write_piece(ring, &rest, next, may_wait);
+        next += count * ring->sample_bytes;
+        skip_in_span(&rest, count);
+    }
+}
+
+void ring_end(struct ring *ring)
+{
+    pthread_mutex_lock(&ring->mutex);
+    ring->has_ended = true;
+    pthread_cond_broadcast(&ring->written);
+    pthread_cond_broadcast(&ring->consumed);
+    pthread_mutex_unlock(&ring->mutex);
+}
+
+void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples)
+{
+    pthread_mutex_lock(&ring->mutex);
+    uint64_t back = MIN(MIN(back_samples, ring->capacity / 2), ring->head - ring->run_position);
+    *cursor = (struct ring_cursor){.link.data = cursor, .position = ring->head - back};
+    g_queue_push_tail_link(&ring->cursors, &cursor->link);
+    pthread_mutex_unlock(&ring->mutex);
+}
+
+void ring_detach(struct ring *ring, struct ring_cursor *cursor)
+{
+    pthread_mutex_lock(&ring->mutex);
+    g_queue_unlink(&ring->cursors, &cursor->link);
+    pthread_cond_signal(&ring->consumed);
+    pthread_mutex_unlock(&ring->mutex);
+}
+
+static struct ring_span describe(struct ring *ring, uint64_t position)
+{
+    uint64_t number = ring->segments_made - 1;
+    while (segment_number(ring, number)->position > position)
+        number--;
+    const struct segment *segment = segment_number(ring, number);
+
+    struct ring_span span = segment->span;
+    skip_in_span(&span, (size_t)(position - segment->position));
+    locate(ring, position, &span.count);
+    span.is_clipped =
+        position < segment->clipped_until && position + span.count > segment->clipped_from;
+    return span;
+}
+
+enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double timeout_s,
+                           struct ring_span *span, uint64_t *skipped)
+{
+    double deadline_s = clock_monotonic_s() + timeout_s;
+    pthread_mutex_lock(&ring->mutex);
+    while (cursor->position == ring->head && !ring->has_ended && timeout_s > 0 &&
+           clock_wait_until(&ring->written, &ring->mutex, deadline_s)) {
+    }
+
+    *skipped = 0;
+    if (cursor->position < oldest_after(ring, 0, 0)) {
+        *skipped = segment_number(ring, ring->segments_made - 1)->position - cursor->position;
+        cursor->position += *skipped;
+    }
+
+    enum ring_result result = ring->has_ended ? RING_ENDED : RING_EMPTY;
+    if (cursor->position < ring->head) {
+        *span = describe(ring, cursor->position);
+        result = RING_SAMPLES;
+    }
+    pthread_mutex_unlock(&ring->mutex);
+    return result;
+}
+
+bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, size_t count)
+{
+    pthread_mutex_lock(&ring->mutex);
+    bool is_intact = cursor->position >= oldest_after(ring, 0, 0);
+    if (is_intact) {
+        const unsigned char *source = locate(ring, cursor->position, &count);
+        if (samples)
+            memcpy(samples, source, count * ring->sample_bytes);
+        cursor->position += count;
+        pthread_cond_signal(&ring->consumed);
+    }
+    pthread_mutex_unlock(&ring->mutex);
+    return is_intact;
+}

@@ -1,0 +1,54 @@
+/* The latest seconds of raw IQ, with what they mean. One thread writes; each reader has a thread
+ * and a cursor of its own, and one that falls a whole ring behind loses only its own samples. */
+#pragma once
+
+#include <glib.h>
+
+#include "receiver/recipe.h"
+
+/* Consecutive samples. */
+struct ring_span {
+    struct recipe recipe;
+    uint64_t first_sample; /* counts lost samples too */
+    size_t count;
+    double time_s;   /* UTC of the first sample */
+    uint64_t run;    /* differs between spans that do not continue each other */
+    bool is_clipped; /* somewhere in it */
+};
+
+/* The ring's, from ring_attach to ring_detach. */
+struct ring_cursor {
+    GList link;
+    uint64_t position; /* samples written before it */
+};
+
+enum ring_result {
+    RING_SAMPLES,
+    RING_EMPTY,
+    RING_ENDED, /* empty for good */
+};
+
+struct ring;
+
+/* The caller owns the result. */
+struct ring *ring_create(enum iq_format format, size_t capacity_samples);
+/* Accepts NULL. */
+void ring_destroy(struct ring *ring);
+
+/* With `may_wait`, waits for the slowest reader instead of overrunning it. */
+void ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
+                bool may_wait);
+/* Nothing more will be written. Releases a waiting writer. Any thread. */
+void ring_end(struct ring *ring);
+
+/* Starts reading up to `back_samples` ago, but not before the latest gap or change of settings. */
+void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples);
+void ring_detach(struct ring *ring, struct ring_cursor *cursor);
+
+/* Describes the samples at the cursor, waiting up to `timeout_s` for some. An overrun cursor first
+ * jumps to the newest samples, and *skipped says over how many. */
+enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double timeout_s,
+                           struct ring_span *span, uint64_t *skipped);
+/* Moves past `count` of the samples just described, copying them unless `samples` is NULL. Returns
+ * false, and does nothing, if they have been overwritten since. */
+bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, size_t count);

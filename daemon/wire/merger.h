@@ -1,0 +1,22 @@
+/* Turns a receiver's frames into one view's: cuts and merges bins, and merges frames down to the
+ * view's rate without skipping any. One thread. */
+#pragma once
+
+#include "base/frame.h"
+#include "wire/view.h"
+
+/* Borrowed for the call. A trace that the view leaves out is NULL. */
+typedef void merger_callback(void *context, const struct frame_info *info, const float *mean,
+                             const float *peak);
+
+struct merger;
+
+/* Copies the view. The caller owns the result. */
+struct merger *merger_create(const struct view *view, merger_callback *on_frame, void *context);
+/* Accepts NULL. */
+void merger_destroy(struct merger *merger);
+
+/* Frames on either side of a gap or a change of settings are never merged. */
+void merger_add(struct merger *merger, const struct frame *frame);
+/* Delivers what is held, for when no more is coming. */
+void merger_flush(struct merger *merger);
