@@ -8,8 +8,8 @@
 /* The viewers of one receiver. */
 struct room {
     struct audience *audience;
-    struct feed *feed;
-    struct feed_listener listener;
+    struct hub *hub;
+    struct hub_listener listener;
     struct broadcasts *broadcasts;
     GQueue members;
     struct net_message *config, *status; /* made when first needed after each change */
@@ -25,7 +25,7 @@ struct member {
 
 struct audience {
     struct station *station;
-    GHashTable *rooms; /* by feed */
+    GHashTable *rooms; /* by hub */
     GHashTable *by_address;
     unsigned size;
     double work;
@@ -37,7 +37,7 @@ static struct net_message *config_message(struct room *room)
         cJSON *json = cJSON_CreateObject();
         cJSON_AddStringToObject(json, "type", "config");
         cJSON_AddItemToObject(json, "config", station_config_json(room->audience->station, false));
-        cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->feed));
+        cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->hub));
         room->config = reply_message(json);
     }
     return room->config;
@@ -46,7 +46,7 @@ static struct net_message *config_message(struct room *room)
 static struct net_message *status_message(struct room *room)
 {
     if (!room->status) {
-        cJSON *json = describe_state(feed_status(room->feed), false);
+        cJSON *json = describe_state(hub_status(room->hub), false);
         cJSON_AddStringToObject(json, "type", "status");
         room->status = reply_message(json);
     }
@@ -56,18 +56,18 @@ static struct net_message *status_message(struct room *room)
 static void on_news(void *context, unsigned news)
 {
     struct room *room = context;
-    if (news & FEED_SETTINGS)
+    if (news & HUB_SETTINGS)
         g_clear_pointer(&room->config, net_message_unref);
-    if (news & FEED_STATUS)
+    if (news & HUB_STATUS)
         g_clear_pointer(&room->status, net_message_unref);
 
     for (GList *link = room->members.head; link; link = link->next) {
         struct member *member = link->data;
-        if (news & FEED_SETTINGS) {
+        if (news & HUB_SETTINGS) {
             net_socket_send(member->socket, config_message(room));
             viewer_follow_settings(member->viewer);
         }
-        if (news & FEED_STATUS)
+        if (news & HUB_STATUS)
             net_socket_send(member->socket, status_message(room));
     }
 }
@@ -75,7 +75,7 @@ static void on_news(void *context, unsigned news)
 static void room_free(void *data)
 {
     struct room *room = data;
-    feed_unlisten(&room->listener);
+    hub_unlisten(&room->listener);
     broadcasts_destroy(room->broadcasts);
     net_message_unref(room->config);
     net_message_unref(room->status);
@@ -89,14 +89,14 @@ struct audience *audience_create(uv_loop_t *loop, struct station *station)
                                   .rooms = g_hash_table_new_full(NULL, NULL, NULL, room_free),
                                   .by_address = tally_new()};
     for (size_t i = 0; i < station_settings(station)->receiver_count; i++) {
-        struct feed *feed = station_feed(station, i);
+        struct hub *hub = station_hub(station, i);
         struct room *room = g_new(struct room, 1);
         *room = (struct room){.audience = audience,
-                              .feed = feed,
+                              .hub = hub,
                               .listener = {.on_news = on_news, .context = room},
-                              .broadcasts = broadcasts_create(loop, feed, &audience->work)};
-        feed_listen(feed, LANE_MAIN, &room->listener);
-        g_hash_table_insert(audience->rooms, feed, room);
+                              .broadcasts = broadcasts_create(loop, hub, &audience->work)};
+        hub_listen(hub, LANE_MAIN, &room->listener);
+        g_hash_table_insert(audience->rooms, hub, room);
     }
     return audience;
 }
@@ -123,8 +123,8 @@ bool audience_has_room(const struct audience *audience, const struct guard_clien
     return true;
 }
 
-void *audience_admit(struct audience *audience, struct feed *feed,
-                     const struct guard_client *client, struct error *err)
+void *audience_admit(struct audience *audience, struct hub *hub, const struct guard_client *client,
+                     struct error *err)
 {
     if (!audience_has_room(audience, client, err))
         return NULL;
@@ -132,7 +132,7 @@ void *audience_admit(struct audience *audience, struct feed *feed,
     tally_add(audience->by_address, client->address, 1);
     struct member *member = g_new(struct member, 1);
     *member = (struct member){
-        .room = g_hash_table_lookup(audience->rooms, feed), .client = *client, .link.data = member};
+        .room = g_hash_table_lookup(audience->rooms, hub), .client = *client, .link.data = member};
     return member;
 }
 
@@ -141,7 +141,7 @@ void audience_on_open(void *owner, struct net_socket *socket)
     struct member *member = owner;
     struct room *room = member->room;
     member->socket = socket;
-    member->viewer = viewer_create(socket, room->feed, room->broadcasts,
+    member->viewer = viewer_create(socket, room->hub, room->broadcasts,
                                    station_settings(room->audience->station)->max_messages_per_s);
     g_queue_push_tail_link(&room->members, &member->link);
     net_socket_send(socket, config_message(room));
@@ -172,8 +172,8 @@ unsigned audience_size(const struct audience *audience)
     return audience->size;
 }
 
-uint64_t audience_frames_skipped(const struct audience *audience, const struct feed *feed)
+uint64_t audience_frames_skipped(const struct audience *audience, const struct hub *hub)
 {
-    const struct room *room = g_hash_table_lookup(audience->rooms, feed);
+    const struct room *room = g_hash_table_lookup(audience->rooms, hub);
     return broadcasts_skipped(room->broadcasts);
 }

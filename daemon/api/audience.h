@@ -17,11 +17,11 @@ void audience_destroy(struct audience *audience);
 bool audience_has_room(const struct audience *audience, const struct guard_client *client,
                        struct error *err);
 /* Fails likewise. The result is the owner for the three socket handlers below. */
-void *audience_admit(struct audience *audience, struct feed *feed,
-                     const struct guard_client *client, struct error *err);
+void *audience_admit(struct audience *audience, struct hub *hub, const struct guard_client *client,
+                     struct error *err);
 void audience_on_open(void *owner, struct net_socket *socket);
 void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text);
 void audience_on_close(void *owner);
 
 unsigned audience_size(const struct audience *audience);
-uint64_t audience_frames_skipped(const struct audience *audience, const struct feed *feed);
+uint64_t audience_frames_skipped(const struct audience *audience, const struct hub *hub);

@@ -18,7 +18,7 @@ enum {
 
 struct broadcasts {
     uv_loop_t *loop;
-    struct feed *feed;
+    struct hub *hub;
     double *work;
     GHashTable *by_key;
     struct encoder *encoder;
@@ -30,7 +30,7 @@ struct broadcast {
     struct broadcasts *all;
     char *key;
     struct view view;
-    struct feed_listener listener;
+    struct hub_listener listener;
     GQueue seats;
     double work;
     uint32_t sequence;
@@ -46,11 +46,11 @@ struct broadcast {
     } job;
 };
 
-struct broadcasts *broadcasts_create(uv_loop_t *loop, struct feed *feed, double *work)
+struct broadcasts *broadcasts_create(uv_loop_t *loop, struct hub *hub, double *work)
 {
     struct broadcasts *all = g_new0(struct broadcasts, 1);
     all->loop = loop;
-    all->feed = feed;
+    all->hub = hub;
     all->work = work;
     all->by_key = g_hash_table_new(g_str_hash, g_str_equal);
     all->encoder = encoder_create();
@@ -157,7 +157,7 @@ static double work_for(const struct broadcasts *all, enum lane lane, const struc
 {
     if (lane == LANE_PERSISTENCE)
         return 0;
-    struct recipe recipe = recipe_for_lane(feed_recipe(all->feed), lane);
+    struct recipe recipe = recipe_for_lane(hub_recipe(all->hub), lane);
     struct bins bins = recipe_bins(&recipe);
     struct bins_selection selection = bins_select(&bins, view->range, view->bins);
     double fps = 1 / recipe_frame_s(&recipe);
@@ -175,9 +175,9 @@ static void set_work(struct broadcast *broadcast, double work)
 static void on_news(void *context, unsigned news)
 {
     struct broadcast *broadcast = context;
-    if (news & FEED_SETTINGS)
+    if (news & HUB_SETTINGS)
         set_work(broadcast, work_for(broadcast->all, broadcast->listener.lane, &broadcast->view));
-    if (news & FEED_STATUS && broadcast->merger && !feed_is_live(broadcast->all->feed))
+    if (news & HUB_STATUS && broadcast->merger && !hub_is_live(broadcast->all->hub))
         merger_flush(broadcast->merger);
 }
 
@@ -229,7 +229,7 @@ static struct broadcast *broadcast_open(struct broadcasts *all, char *key, enum 
     }
     set_work(broadcast, work_for(all, lane, view));
     g_hash_table_insert(all->by_key, key, broadcast);
-    feed_listen(all->feed, lane, &broadcast->listener);
+    hub_listen(all->hub, lane, &broadcast->listener);
     return broadcast;
 }
 
@@ -260,7 +260,7 @@ void broadcasts_leave(struct seat *seat)
     broadcast->all->density_views -= broadcast->listener.lane == LANE_PERSISTENCE;
     set_work(broadcast, 0);
     g_hash_table_remove(broadcast->all->by_key, broadcast->key);
-    feed_unlisten(&broadcast->listener);
+    hub_unlisten(&broadcast->listener);
     if (!broadcast->job.frame)
         broadcast_free(broadcast);
 }

@@ -2,7 +2,7 @@
  * Loop thread. */
 #pragma once
 
-#include "api/feed.h"
+#include "api/hub.h"
 #include "net/socket.h"
 #include "wire/view.h"
 
@@ -18,9 +18,9 @@ struct seat {
     unsigned missed_flags;
 };
 
-/* Borrows the feed. `work` is a tally that all receivers share, since they share the loop. The
+/* Borrows the hub. `work` is a tally that all receivers share, since they share the loop. The
  * caller owns the result. */
-struct broadcasts *broadcasts_create(uv_loop_t *loop, struct feed *feed, double *work);
+struct broadcasts *broadcasts_create(uv_loop_t *loop, struct hub *hub, double *work);
 /* Call once every seat is left and the loop has drained. */
 void broadcasts_destroy(struct broadcasts *all);
 /* Frames that viewers missed by being slow. */

@@ -25,10 +25,10 @@ static cJSON *ranges_json(const struct source_range *ranges, size_t count, doubl
     return json;
 }
 
-cJSON *describe_capabilities(const struct feed *feed)
+cJSON *describe_capabilities(const struct hub *hub)
 {
-    const struct source_status *source = &feed_status(feed)->source;
-    double offset_hz = receiver_in_force(feed_receiver(feed)).converter_offset_hz;
+    const struct source_status *source = &hub_status(hub)->source;
+    double offset_hz = receiver_in_force(hub_receiver(hub)).converter_offset_hz;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "kind", source->kind);
     cJSON_AddStringToObject(json, "name", source->name);

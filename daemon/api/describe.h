@@ -4,8 +4,8 @@
 
 #include <cJSON.h>
 
-#include "api/feed.h"
+#include "api/hub.h"
 
 /* {state, error, samples_dropped} */
 cJSON *describe_state(const struct receiver_status *status, bool is_owner);
-cJSON *describe_capabilities(const struct feed *feed);
+cJSON *describe_capabilities(const struct hub *hub);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 
-static bool explain_silence(const struct feed *feed, struct error *err)
+static bool explain_silence(const struct hub *hub, struct error *err)
 {
-    const struct source_status *source = &feed_status(feed)->source;
+    const struct source_status *source = &hub_status(hub)->source;
     return error_set(err, ERROR_DEVICE, "no samples are coming: the receiver's state is %s%s%s",
                      source_state_names[source->state], *source->public_error ? "; " : "",
                      source->public_error);
@@ -12,7 +12,7 @@ static bool explain_silence(const struct feed *feed, struct error *err)
 
 static void end(struct exposure *exposure, const struct error *err)
 {
-    feed_unlisten(&exposure->listener);
+    hub_unlisten(&exposure->listener);
     exposure->on_end(exposure->context, err);
 }
 
@@ -29,18 +29,18 @@ static void on_frame(void *context, struct frame *frame)
 
 static bool can_go_on(struct exposure *exposure, struct error *err)
 {
-    const struct feed *feed = exposure->listener.feed;
-    uint64_t generation = feed_recipe(feed)->tuning.generation;
+    const struct hub *hub = exposure->listener.hub;
+    uint64_t generation = hub_recipe(hub)->tuning.generation;
     if (generation != exposure->generation && exposure->seconds > 0)
         return error_set(err, ERROR_CONFLICT, "the receiver's settings changed after %.1f s",
                          exposure->integration.info.duration_s);
     exposure->generation = generation;
 
     /* An integration waits for a dongle to come back; a single frame is wanted now. */
-    enum source_state state = feed_status(feed)->source.state;
+    enum source_state state = hub_status(hub)->source.state;
     bool is_hopeless = state == SOURCE_ENDED || (state == SOURCE_WAITING && exposure->seconds == 0);
     if (is_hopeless || clock_monotonic_s() > exposure->deadline_s)
-        return explain_silence(feed, err);
+        return explain_silence(hub, err);
     return true;
 }
 
@@ -51,24 +51,24 @@ static void on_news(void *context, unsigned news G_GNUC_UNUSED)
         end(context, &err);
 }
 
-bool exposure_start(struct exposure *exposure, struct feed *feed, enum lane lane, struct error *err)
+bool exposure_start(struct exposure *exposure, struct hub *hub, enum lane lane, struct error *err)
 {
-    enum source_state state = feed_status(feed)->source.state;
+    enum source_state state = hub_status(hub)->source.state;
     if (state == SOURCE_WAITING || state == SOURCE_ENDED)
-        return explain_silence(feed, err);
+        return explain_silence(hub, err);
 
-    struct recipe recipe = recipe_for_lane(feed_recipe(feed), lane);
+    struct recipe recipe = recipe_for_lane(hub_recipe(hub), lane);
     double due_s = exposure->seconds + recipe_frame_s(&recipe) + recipe_shortest_burst_s(&recipe);
     exposure->deadline_s = clock_monotonic_s() + due_s + exposure->patience_s;
     exposure->generation = recipe.tuning.generation;
     exposure->listener =
-        (struct feed_listener){.on_frame = on_frame, .on_news = on_news, .context = exposure};
-    feed_listen(feed, lane, &exposure->listener);
+        (struct hub_listener){.on_frame = on_frame, .on_news = on_news, .context = exposure};
+    hub_listen(hub, lane, &exposure->listener);
     return true;
 }
 
 void exposure_clear(struct exposure *exposure)
 {
-    feed_unlisten(&exposure->listener);
+    hub_unlisten(&exposure->listener);
     integration_clear(&exposure->integration);
 }

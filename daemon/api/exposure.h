@@ -1,7 +1,7 @@
 /* Collects a lane's frames for a given time, as a camera collects light. Loop thread. */
 #pragma once
 
-#include "api/feed.h"
+#include "api/hub.h"
 #include "measure/integration.h"
 
 /* Lives in its owner, who fills in the first four fields and zeroes the rest. */
@@ -13,13 +13,12 @@ struct exposure {
     void *context;
 
     struct integration integration;
-    struct feed_listener listener;
+    struct hub_listener listener;
     uint64_t generation;
     double deadline_s;
 };
 
 /* Fails at once if no frames can come. */
-bool exposure_start(struct exposure *exposure, struct feed *feed, enum lane lane,
-                    struct error *err);
+bool exposure_start(struct exposure *exposure, struct hub *hub, enum lane lane, struct error *err);
 /* Stops it, without on_end, and frees the sums. */
 void exposure_clear(struct exposure *exposure);

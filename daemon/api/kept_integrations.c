@@ -21,19 +21,19 @@ struct kept_integrations {
 struct kept {
     struct kept_integrations *all;
     char key[2 * KEY_BYTES + 1];
-    struct feed *feed;
+    struct hub *hub;
     struct budget_claim *claim;
     struct exposure exposure;
     const char *state;
     double keep_s, expires_s;
-    struct feed_listener expiry;
+    struct hub_listener expiry;
 };
 
 static void kept_free(void *data)
 {
     struct kept *kept = data;
     exposure_clear(&kept->exposure);
-    feed_unlisten(&kept->expiry);
+    hub_unlisten(&kept->expiry);
     budget_release(kept->claim);
     g_free(kept);
 }
@@ -63,8 +63,8 @@ static void on_end(void *context, const struct error *err)
     struct kept *kept = context;
     kept->state = err ? "interrupted" : "done";
     kept->expires_s = clock_monotonic_s() + kept->keep_s;
-    kept->expiry = (struct feed_listener){.on_news = expire_when_due, .context = kept};
-    feed_listen(kept->feed, LANE_MAIN, &kept->expiry);
+    kept->expiry = (struct hub_listener){.on_news = expire_when_due, .context = kept};
+    hub_listen(kept->hub, LANE_MAIN, &kept->expiry);
 }
 
 static bool make_key(struct kept *kept, struct error *err)
@@ -99,9 +99,9 @@ bool route_start_integration(const struct call *call, struct error *err)
     struct kept *kept = g_new(struct kept, 1);
     *kept = (struct kept){
         .all = call->services->kept_integrations,
-        .feed = call->feed,
+        .hub = call->hub,
         .claim = budget_claim(
-            call, recipe_for_lane(feed_recipe(call->feed), question.lane).analysis.fft_size, err),
+            call, recipe_for_lane(hub_recipe(call->hub), question.lane).analysis.fft_size, err),
         .exposure = {.seconds = question.seconds,
                      .patience_s = call->is_owner ? INFINITY : guest_patience_s,
                      .on_end = on_end,
@@ -110,7 +110,7 @@ bool route_start_integration(const struct call *call, struct error *err)
         .keep_s = call->is_owner ? owner_keep_s : guest_keep_s,
     };
     if (!kept->claim || !make_key(kept, err) ||
-        !exposure_start(&kept->exposure, call->feed, question.lane, err)) {
+        !exposure_start(&kept->exposure, call->hub, question.lane, err)) {
         kept_free(kept);
         return false;
     }
@@ -122,7 +122,7 @@ bool route_start_integration(const struct call *call, struct error *err)
 static struct kept *find(const struct call *call, const char *key, struct error *err)
 {
     struct kept *kept = g_hash_table_lookup(call->services->kept_integrations->by_key, key);
-    if (kept && kept->feed == call->feed)
+    if (kept && kept->hub == call->hub)
         return kept;
     error_set(err, ERROR_NOT_FOUND, "there is no such integration: it may have expired");
     return NULL;

@@ -6,7 +6,7 @@
 
 struct kept_integrations;
 
-/* The caller owns the result, and destroys it before the feeds and the budget. */
+/* The caller owns the result, and destroys it before the hubs and the budget. */
 struct kept_integrations *kept_integrations_create(void);
 void kept_integrations_destroy(struct kept_integrations *all);
 

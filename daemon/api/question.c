@@ -65,7 +65,7 @@ static bool read_resolution(const struct reading *reading)
     double bin_hz = 0;
     if (!json_read_hz(reading->item, &bin_hz, reading->err))
         return false;
-    reading->question->lane = recipe_lane_for_resolution(feed_recipe(reading->call->feed), bin_hz);
+    reading->question->lane = recipe_lane_for_resolution(hub_recipe(reading->call->hub), bin_hz);
     return bin_hz > 0 || must_be(reading, "above 0");
 }
 
@@ -144,7 +144,7 @@ bool question_read(const struct call *call, unsigned kinds, struct question *que
         .bins = FFT_SIZE_MAX,
         .peaks = 10,
         .occupied_percent = 99,
-        .calibration_db = receiver_in_force(feed_receiver(call->feed)).calibration_db,
+        .calibration_db = receiver_in_force(hub_receiver(call->hub)).calibration_db,
     };
     const cJSON *query = call->request->query;
     for (const cJSON *item = query ? query->child : NULL; item; item = item->next)

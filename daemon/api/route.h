@@ -22,8 +22,8 @@ struct call {
     struct net_request *request;
     struct guard_client client;
     bool is_owner;
-    struct feed *feed; /* for routes under receivers/ID */
-    const char *key;   /* the last part of integrations/KEY */
+    struct hub *hub; /* for routes under receivers/ID */
+    const char *key; /* the last part of integrations/KEY */
 };
 
 /* Answers or defers the request, or returns false and leaves the error to be sent. */

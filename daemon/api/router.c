@@ -56,11 +56,11 @@ static void address_clear(struct address *address)
     g_free(address->key);
 }
 
-static bool find_feed(struct call *call, const struct address *address, struct error *err)
+static bool find_hub(struct call *call, const struct address *address, struct error *err)
 {
     if (address->id)
-        call->feed = station_find_feed(call->services->station, address->id);
-    return !address->id || call->feed ||
+        call->hub = station_find_hub(call->services->station, address->id);
+    return !address->id || call->hub ||
            error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", address->id);
 }
 
@@ -120,7 +120,7 @@ static bool dispatch(struct call *call, const struct guard *guard, const struct 
     if (!is_get && !call->is_owner && !guard_check_origin(guard, request, err))
         return false;
     call->key = address->key;
-    return find_feed(call, address, err) && route->handle(call, err);
+    return find_hub(call, address, err) && route->handle(call, err);
 }
 
 void router_handle_request(struct services *services, const struct guard *guard,
@@ -144,8 +144,8 @@ void *router_handle_upgrade(struct services *services, const struct guard *guard
     if (strcmp(address.pattern, stream_pattern) != 0)
         error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
     else if (guard_check_host(guard, request, &err) && guard_check_origin(guard, request, &err) &&
-             find_feed(&call, &address, &err))
-        owner = audience_admit(services->audience, call.feed, &call.client, &err);
+             find_hub(&call, &address, &err))
+        owner = audience_admit(services->audience, call.hub, &call.client, &err);
     if (!owner)
         reply_error(request, &err);
     address_clear(&address);

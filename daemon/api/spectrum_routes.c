@@ -51,7 +51,7 @@ static bool wait_for_frames(const struct call *call, const struct question *ques
                      .on_end = on_end,
                      .context = pending},
     };
-    if (!exposure_start(&pending->exposure, call->feed, question->lane, err)) {
+    if (!exposure_start(&pending->exposure, call->hub, question->lane, err)) {
         pending_free(pending);
         return false;
     }
@@ -61,7 +61,7 @@ static bool wait_for_frames(const struct call *call, const struct question *ques
 
 static bool answer_live(const struct call *call, const struct question *question, struct error *err)
 {
-    struct recipe recipe = recipe_for_lane(feed_recipe(call->feed), question->lane);
+    struct recipe recipe = recipe_for_lane(hub_recipe(call->hub), question->lane);
     struct bins bins = recipe_bins(&recipe);
     if (!bins_check_range(&bins, question->range, err))
         return false;
@@ -69,10 +69,10 @@ static bool answer_live(const struct call *call, const struct question *question
     if (!claim)
         return false;
 
-    struct frame *latest = feed_latest(call->feed, question->lane);
+    struct frame *latest = hub_latest(call->hub, question->lane);
     if (!latest || question->seconds > 0)
         return wait_for_frames(call, question, claim, err);
-    feed_touch(call->feed, question->lane);
+    hub_touch(call->hub, question->lane);
     answer_send(call->services->loop, call->request, question, latest, cJSON_CreateObject(), claim);
     return true;
 }

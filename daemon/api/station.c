@@ -7,7 +7,7 @@
 struct station {
     struct settings_stack *stack;
     struct compute *compute;
-    GPtrArray *feeds;
+    GPtrArray *hubs;
 };
 
 static bool name_receiver(const struct settings *settings, size_t index, struct error *err)
@@ -21,13 +21,13 @@ bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct statio
                     struct error *err)
 {
     *station = g_new(struct station, 1);
-    **station = (struct station){.stack = stack, .feeds = g_ptr_array_new()};
+    **station = (struct station){.stack = stack, .hubs = g_ptr_array_new()};
     const struct settings *settings = settings_values(stack);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct feed *feed = feed_create(loop, &settings->receivers[i], err);
-        if (!feed)
+        struct hub *hub = hub_create(loop, &settings->receivers[i], err);
+        if (!hub)
             return name_receiver(settings, i, err);
-        g_ptr_array_add((*station)->feeds, feed);
+        g_ptr_array_add((*station)->hubs, hub);
     }
     return true;
 }
@@ -39,22 +39,22 @@ bool station_start(struct station *station, struct error *err)
     if (!station->compute)
         return false;
     for (size_t i = 0; i < settings->receiver_count; i++)
-        if (!feed_start(station_feed(station, i), station->compute, err))
+        if (!hub_start(station_hub(station, i), station->compute, err))
             return name_receiver(settings, i, err);
     return true;
 }
 
 void station_close(struct station *station)
 {
-    for (size_t i = 0; i < station->feeds->len; i++)
-        feed_close(station_feed(station, i));
+    for (size_t i = 0; i < station->hubs->len; i++)
+        hub_close(station_hub(station, i));
 }
 
 void station_destroy(struct station *station)
 {
-    for (size_t i = 0; i < station->feeds->len; i++)
-        feed_destroy(station_feed(station, i));
-    g_ptr_array_unref(station->feeds);
+    for (size_t i = 0; i < station->hubs->len; i++)
+        hub_destroy(station_hub(station, i));
+    g_ptr_array_unref(station->hubs);
     compute_close(station->compute);
     settings_free(station->stack);
     g_free(station);
@@ -70,23 +70,23 @@ const struct compute *station_compute(const struct station *station)
     return station->compute;
 }
 
-struct feed *station_feed(const struct station *station, size_t index)
+struct hub *station_hub(const struct station *station, size_t index)
 {
-    return g_ptr_array_index(station->feeds, index);
+    return g_ptr_array_index(station->hubs, index);
 }
 
-struct feed *station_find_feed(const struct station *station, const char *id)
+struct hub *station_find_hub(const struct station *station, const char *id)
 {
     const struct settings *settings = station_settings(station);
     for (size_t i = 0; i < settings->receiver_count; i++)
         if (strcmp(settings->receivers[i].id, id) == 0)
-            return station_feed(station, i);
+            return station_hub(station, i);
     return NULL;
 }
 
 static struct receiver *receiver_at(const struct station *station, size_t index)
 {
-    return feed_receiver(station_feed(station, index));
+    return hub_receiver(station_hub(station, index));
 }
 
 cJSON *station_config_json(const struct station *station, bool is_owner)
@@ -156,5 +156,5 @@ void station_adopt(struct station *station, struct settings_stack *stack)
     settings_free(station->stack);
     station->stack = stack;
     for (size_t i = 0; i < next->receiver_count; i++)
-        feed_announce_settings(station_feed(station, i));
+        hub_announce_settings(station_hub(station, i));
 }

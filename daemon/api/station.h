@@ -1,7 +1,7 @@
 /* The receivers, and the settings that they run under. Loop thread. */
 #pragma once
 
-#include "api/feed.h"
+#include "api/hub.h"
 #include "settings/stack.h"
 
 struct station;
@@ -19,9 +19,9 @@ void station_destroy(struct station *station);
 const struct settings *station_settings(const struct station *station);
 const struct compute *station_compute(const struct station *station);
 /* In the order of the settings' receivers. */
-struct feed *station_feed(const struct station *station, size_t index);
+struct hub *station_hub(const struct station *station, size_t index);
 /* NULL if there is no such receiver. */
-struct feed *station_find_feed(const struct station *station, const char *id);
+struct hub *station_find_hub(const struct station *station, const char *id);
 
 /* The settings in force, with each source's own values filled in. The caller owns the result. */
 cJSON *station_config_json(const struct station *station, bool is_owner);

@@ -5,21 +5,21 @@
 #include "api/route.h"
 #include "base/clock.h"
 
-static cJSON *active_fft_sizes(const struct feed *feed, const struct receiver_status *status)
+static cJSON *active_fft_sizes(const struct hub *hub, const struct receiver_status *status)
 {
     cJSON *sizes = cJSON_CreateArray();
     for (enum lane lane = LANE_MAIN; lane <= LANE_ZOOM_FINEST; lane++)
         if (status->is_lane_active[lane])
             cJSON_AddItemToArray(
                 sizes,
-                cJSON_CreateNumber(recipe_for_lane(feed_recipe(feed), lane).analysis.fft_size));
+                cJSON_CreateNumber(recipe_for_lane(hub_recipe(hub), lane).analysis.fft_size));
     return sizes;
 }
 
-static cJSON *receiver_json(const struct call *call, const struct feed *feed)
+static cJSON *receiver_json(const struct call *call, const struct hub *hub)
 {
     struct receiver_status status;
-    receiver_get_status(feed_receiver(feed), &status);
+    receiver_get_status(hub_receiver(hub), &status);
     cJSON *json = describe_state(&status, call->is_owner);
     cJSON_AddBoolToObject(json, "synthetic", status.source.is_synthetic);
     cJSON_AddNumberToObject(json, "samples_in", (double)status.samples_in);
@@ -27,8 +27,8 @@ static cJSON *receiver_json(const struct call *call, const struct feed *feed)
     cJSON_AddNumberToObject(json, "zoom_samples_dropped", (double)status.zoom_samples_dropped);
     cJSON_AddNumberToObject(json, "frames", (double)status.frames);
     cJSON_AddNumberToObject(json, "frames_skipped",
-                            (double)audience_frames_skipped(call->services->audience, feed));
-    cJSON_AddItemToObject(json, "fft_sizes", active_fft_sizes(feed, &status));
+                            (double)audience_frames_skipped(call->services->audience, hub));
+    cJSON_AddItemToObject(json, "fft_sizes", active_fft_sizes(hub, &status));
     cJSON_AddBoolToObject(json, "persistence", status.is_lane_active[LANE_PERSISTENCE]);
     return json;
 }
@@ -49,7 +49,7 @@ bool route_status(const struct call *call, struct error *err G_GNUC_UNUSED)
     const struct settings *settings = station_settings(services->station);
     for (size_t i = 0; i < settings->receiver_count; i++)
         cJSON_AddItemToObject(receivers, settings->receivers[i].id,
-                              receiver_json(call, station_feed(services->station, i)));
+                              receiver_json(call, station_hub(services->station, i)));
     reply_json(call->request, 200, json);
     return true;
 }
@@ -65,7 +65,7 @@ bool route_access(const struct call *call, struct error *err G_GNUC_UNUSED)
 
 bool route_capabilities(const struct call *call, struct error *err G_GNUC_UNUSED)
 {
-    reply_json(call->request, 200, describe_capabilities(call->feed));
+    reply_json(call->request, 200, describe_capabilities(call->hub));
     return true;
 }
 

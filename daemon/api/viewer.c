@@ -15,7 +15,7 @@ enum {
 
 struct viewer {
     struct net_socket *socket;
-    struct feed *feed;
+    struct hub *hub;
     struct broadcasts *broadcasts;
     struct view view;
     struct seat traces, density;
@@ -28,9 +28,8 @@ struct viewer {
 static enum lane lane_for(const struct viewer *viewer, const struct view *view)
 {
     uint32_t half_of_bins = (view->bins + 1) / 2;
-    return view->refine
-               ? recipe_lane_for_range(feed_recipe(viewer->feed), view->range, half_of_bins)
-               : LANE_MAIN;
+    return view->refine ? recipe_lane_for_range(hub_recipe(viewer->hub), view->range, half_of_bins)
+                        : LANE_MAIN;
 }
 
 static void take_seats(struct viewer *viewer)
@@ -43,12 +42,12 @@ static void take_seats(struct viewer *viewer)
         broadcasts_leave(&viewer->density);
 }
 
-struct viewer *viewer_create(struct net_socket *socket, struct feed *feed,
+struct viewer *viewer_create(struct net_socket *socket, struct hub *hub,
                              struct broadcasts *broadcasts, unsigned max_messages_per_s)
 {
     struct viewer *viewer = g_new(struct viewer, 1);
     *viewer = (struct viewer){.socket = socket,
-                              .feed = feed,
+                              .hub = hub,
                               .broadcasts = broadcasts,
                               .view = view_default(),
                               .traces.socket = socket,
@@ -80,7 +79,7 @@ static void answer(struct viewer *viewer, const cJSON *request, cJSON *json)
 static void answer_view(struct viewer *viewer, const cJSON *request)
 {
     struct view view = viewer->view;
-    struct recipe recipe = recipe_for_lane(feed_recipe(viewer->feed), lane_for(viewer, &view));
+    struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, &view));
     struct bins bins = recipe_bins(&recipe);
     struct bins_selection selection = bins_select(&bins, view.range, view.bins);
     view.fps = fmin(view.fps, recipe.fps);
@@ -105,7 +104,7 @@ static void answer_error(struct viewer *viewer, const cJSON *request, const stru
 
 static bool is_in_band(const struct viewer *viewer, const struct view *view, struct error *err)
 {
-    struct recipe recipe = recipe_for_lane(feed_recipe(viewer->feed), lane_for(viewer, view));
+    struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, view));
     struct bins bins = recipe_bins(&recipe);
     return bins_check_range(&bins, view->range, err);
 }

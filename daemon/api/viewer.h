@@ -7,7 +7,7 @@
 struct viewer;
 
 /* Starts on the default view. Borrows its arguments; the caller owns the result. */
-struct viewer *viewer_create(struct net_socket *socket, struct feed *feed,
+struct viewer *viewer_create(struct net_socket *socket, struct hub *hub,
                              struct broadcasts *broadcasts, unsigned max_messages_per_s);
 void viewer_destroy(struct viewer *viewer);
 
