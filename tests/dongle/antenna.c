@@ -1,0 +1,116 @@
+#include "antenna.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* A scene's levels hold at this gain, and at automatic gain. */
+#define REFERENCE_GAIN_DB 29.7
+
+enum {
+    RUN_SAMPLES = 512,
+    LANES = 8, /* samples of a tone that turn together, so that the loop vectorises */
+};
+
+struct run {
+    float i[RUN_SAMPLES + LANES], q[RUN_SAMPLES + LANES];
+    size_t count;
+};
+
+/* The sum of four random bytes is near enough to Gaussian. */
+static void fill_noise(struct antenna *antenna, double deviation, struct run *run)
+{
+    float scale = (float)(deviation / sqrt(4 * (65536 - 1) / 12.0));
+    uint64_t state = antenna->noise_state;
+    for (size_t n = 0; n < run->count; n++) {
+        state += 0x9e3779b97f4a7c15U;
+        uint64_t bits = (state ^ state >> 32) * 0xd6e8feb86659fd93U;
+        bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
+        bits ^= bits >> 32;
+        bits = (bits & 0x00ff00ff00ff00ffU) + (bits >> 8 & 0x00ff00ff00ff00ffU);
+        bits += bits >> 16;
+        run->i[n] = (float)((int)(bits & 0xffff) - 510) * scale;
+        run->q[n] = (float)((int)(bits >> 32 & 0xffff) - 510) * scale;
+    }
+    antenna->noise_state = state;
+}
+
+static void add_steady(struct run *run, double amplitude, double turns, double step_turns)
+{
+    float i[LANES], q[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        i[lane] = (float)(amplitude * cos(2 * G_PI * (turns + lane * step_turns)));
+        q[lane] = (float)(amplitude * sin(2 * G_PI * (turns + lane * step_turns)));
+    }
+    float cosine = (float)cos(2 * G_PI * LANES * step_turns);
+    float sine = (float)sin(2 * G_PI * LANES * step_turns);
+    for (size_t n = 0; n < run->count; n += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            run->i[n + lane] += i[lane];
+            run->q[n + lane] += q[lane];
+            float turned = i[lane] * cosine - q[lane] * sine;
+            q[lane] = i[lane] * sine + q[lane] * cosine;
+            i[lane] = turned;
+        }
+    }
+}
+
+/* Each burst ends its period. */
+static bool is_keyed(const struct tone *tone, double time_s)
+{
+    double periods = floor(time_s / tone->period_s);
+    return periods < tone->count && (periods + 1) * tone->period_s - time_s <= tone->length_s;
+}
+
+static void add_tone(struct antenna *antenna, size_t index, const struct tone *tone, double scale,
+                     const struct reception *reception, struct run *run)
+{
+    double step_turns = (tone->frequency_hz - reception->frequency_hz) / reception->sample_rate_hz;
+    if (fabs(step_turns) >= 0.5)
+        return;
+    double amplitude = scale * pow(10, tone->level_dbfs / 20);
+    double turns = antenna->turns[index];
+    antenna->turns[index] = fmod(turns + (double)run->count * step_turns, 1);
+    if (tone->count == 0) {
+        add_steady(run, amplitude, turns, step_turns);
+        return;
+    }
+    for (size_t n = 0; n < run->count; n++) {
+        if (is_keyed(tone, antenna->time_s + (double)n / reception->sample_rate_hz)) {
+            run->i[n] += (float)(amplitude * cos(2 * G_PI * (turns + (double)n * step_turns)));
+            run->q[n] += (float)(amplitude * sin(2 * G_PI * (turns + (double)n * step_turns)));
+        }
+    }
+}
+
+static void quantise(const struct run *run, float mean, uint8_t *bytes)
+{
+    for (size_t n = 0, count = run->count; n < count; n++) {
+        int i = (int)(run->i[n] + mean + 0.5F);
+        int q = (int)(run->q[n] + mean + 0.5F);
+        bytes[2 * n] = (uint8_t)CLAMP(i, 0, 255);
+        bytes[2 * n + 1] = (uint8_t)CLAMP(q, 0, 255);
+    }
+}
+
+void antenna_render(struct antenna *antenna, const struct scene *scene,
+                    const struct reception *reception, uint8_t *bytes, size_t count)
+{
+    if (reception->sends_counter) {
+        for (size_t n = 0; n < 2 * count; n++)
+            bytes[n] = antenna->counter++;
+        return;
+    }
+    double gain_db = isnan(reception->gain_db) ? 0 : reception->gain_db - REFERENCE_GAIN_DB;
+    double scale = 127.5 * pow(10, gain_db / 20);
+    /* The converter's own noise dithers it at low gain. */
+    double deviation = fmax(scale * pow(10, scene->noise_dbfs / 20) / sqrt(2), 0.5);
+    struct run run = {0};
+    for (size_t done = 0; done < count; done += run.count) {
+        run.count = MIN(count - done, RUN_SAMPLES);
+        fill_noise(antenna, deviation, &run);
+        for (size_t index = 0; index < scene->tone_count; index++)
+            add_tone(antenna, index, &scene->tones[index], scale, reception, &run);
+        quantise(&run, (float)scene->mean_byte, bytes + 2 * done);
+        antenna->time_s += (double)run.count / reception->sample_rate_hz;
+    }
+}

@@ -1,0 +1,192 @@
+#include "bus.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#define RELOAD_PERIOD_S 0.02
+
+/* libusb's calls carry nothing from which the hardware could be reached. */
+static struct { // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+    pthread_mutex_t lock;
+    struct dongle known[BUS_MAX_DONGLES];
+    size_t known_count;
+    struct dongle *plugged[BUS_MAX_DONGLES];
+    size_t plugged_count;
+    char *scenes;
+    double loaded_s;
+} bus = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+double bus_now_s(void)
+{
+    return (double)g_get_monotonic_time() * 1e-6;
+}
+
+struct dongle *bus_dongle(size_t index)
+{
+    return index < bus.plugged_count ? bus.plugged[index] : NULL;
+}
+
+void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
+                enum libusb_transfer_status status)
+{
+    g_queue_remove(&dongle->waiting, transfer);
+    transfer->status = status;
+    g_queue_push_tail(&dongle->holder->finished, transfer);
+}
+
+void bus_report(struct dongle *dongle)
+{
+    const char *folder = g_getenv("DONGLE_DIR");
+    if (!folder)
+        return;
+    struct reception now = chip_reception(&dongle->chip, dongle->scene.ppm);
+    g_autofree char *gain =
+        isnan(now.gain_db) ? g_strdup("null") : g_strdup_printf("%.1f", now.gain_db);
+    g_autofree char *report = g_strdup_printf(
+        "{\"frequency_hz\": %.1f, \"sample_rate_hz\": %.3f, \"gain_db\": %s, \"bias_tee\": %d, "
+        "\"direct_sampling\": %d, \"opens\": %u, \"closes\": %u}\n",
+        now.frequency_hz, now.sample_rate_hz, gain, now.bias_tee, now.direct_sampling,
+        dongle->opens, dongle->closes);
+    if (g_strcmp0(report, dongle->report) == 0)
+        return;
+
+    /* Renamed by hand, since GLib's atomic write would wait for the disk. */
+    g_autofree char *path = g_strdup_printf("%s/%s.json", folder, dongle->scene.serial);
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    if (g_file_set_contents_full(draft, report, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL))
+        (void)rename(draft, path);
+    g_free(dongle->report);
+    dongle->report = g_steal_pointer(&report);
+}
+
+static bool is_stalled(const struct dongle *dongle)
+{
+    return dongle->scene.stall != 0 || dongle->opens <= dongle->scene.stall_opens;
+}
+
+static size_t room_in(const struct libusb_transfer *transfer)
+{
+    return (size_t)(transfer->length - transfer->actual_length) / 2;
+}
+
+double bus_time_to_fill_s(const struct dongle *dongle)
+{
+    if (!dongle->waiting.head || is_stalled(dongle))
+        return INFINITY;
+    return (double)(room_in(dongle->waiting.head->data) + 1) /
+           chip_reception(&dongle->chip, dongle->scene.ppm).sample_rate_hz;
+}
+
+static void sample_until(struct dongle *dongle, double now_s)
+{
+    struct reception reception = chip_reception(&dongle->chip, dongle->scene.ppm);
+    if (reception.sample_rate_hz == 0 || is_stalled(dongle)) {
+        dongle->sampled_until_s = now_s;
+        return;
+    }
+    double due = floor((now_s - dongle->sampled_until_s) * reception.sample_rate_hz);
+    dongle->sampled_until_s += due / reception.sample_rate_hz;
+    double lost = CLAMP(dongle->scene.lose - dongle->lose_done, 0, due);
+    dongle->lose_done += lost;
+    due -= lost;
+
+    while (due > 0 && dongle->waiting.head) {
+        struct libusb_transfer *transfer = dongle->waiting.head->data;
+        size_t count = (size_t)fmin(due, (double)room_in(transfer));
+        antenna_render(&dongle->antenna, &dongle->scene, &reception,
+                       transfer->buffer + transfer->actual_length, count);
+        transfer->actual_length += 2 * (int)count;
+        due -= (double)count;
+        if (room_in(transfer) == 0)
+            bus_finish(dongle, transfer, LIBUSB_TRANSFER_COMPLETED);
+    }
+    dongle->antenna.counter += (uint8_t)(uint64_t)(2 * (lost + fmax(due, 0)));
+}
+
+static bool is_listed(const struct dongle *dongle)
+{
+    for (size_t i = 0; i < bus.plugged_count; i++)
+        if (bus.plugged[i] == dongle)
+            return true;
+    return false;
+}
+
+/* Dongles may share a serial, as they do from the factory. */
+static struct dongle *find_unlisted(const char *serial)
+{
+    for (size_t i = 0; i < bus.known_count; i++)
+        if (g_str_equal(bus.known[i].scene.serial, serial) && !is_listed(&bus.known[i]))
+            return &bus.known[i];
+    g_assert(bus.known_count < BUS_MAX_DONGLES);
+    return &bus.known[bus.known_count++];
+}
+
+static void list_dongle(const char *line)
+{
+    struct scene scene;
+    scene_parse(&scene, line);
+    struct dongle *dongle = find_unlisted(scene.serial);
+    if (scene.tone_count != dongle->scene.tone_count)
+        dongle->antenna.time_s = 0;
+    dongle->scene = scene;
+    if (!dongle->is_plugged) {
+        dongle->is_plugged = true;
+        dongle->plugs++;
+        dongle->chip = (struct chip){.is_r828d = scene.blog_v4 != 0};
+    }
+    bus.plugged[bus.plugged_count++] = dongle;
+}
+
+static void unplug(struct dongle *dongle)
+{
+    while (dongle->waiting.head)
+        bus_finish(dongle, dongle->waiting.head->data, LIBUSB_TRANSFER_NO_DEVICE);
+    dongle->is_plugged = false;
+    dongle->holder = NULL;
+}
+
+static char *read_scenes(void)
+{
+    const char *folder = g_getenv("DONGLE_DIR");
+    g_autofree char *path = folder ? g_build_filename(folder, "dongles", NULL) : NULL;
+    char *text;
+    if (path && g_file_get_contents(path, &text, NULL, NULL))
+        return text;
+    return g_strdup(g_getenv("DONGLE") ? g_getenv("DONGLE") : "tone=100.3e6:-20");
+}
+
+static void reload(void)
+{
+    g_autofree char *scenes = read_scenes();
+    if (g_strcmp0(scenes, bus.scenes) == 0)
+        return;
+    g_auto(GStrv) lines = g_strsplit_set(scenes, ";\n", -1);
+    bus.plugged_count = 0;
+    for (char **line = lines; *line; line++)
+        if (*g_strstrip(*line))
+            list_dongle(*line);
+    for (size_t i = 0; i < bus.known_count; i++)
+        if (!is_listed(&bus.known[i]))
+            unplug(&bus.known[i]);
+    g_free(bus.scenes);
+    bus.scenes = g_steal_pointer(&scenes);
+}
+
+void bus_lock(void)
+{
+    pthread_mutex_lock(&bus.lock);
+    double now_s = bus_now_s();
+    for (size_t i = 0; i < bus.plugged_count; i++)
+        sample_until(bus.plugged[i], now_s);
+    if (now_s - bus.loaded_s >= RELOAD_PERIOD_S) {
+        bus.loaded_s = now_s;
+        reload();
+    }
+}
+
+void bus_unlock(void)
+{
+    pthread_mutex_unlock(&bus.lock);
+}

@@ -1,0 +1,55 @@
+/* The dongles that are plugged in, and their queues of transfers.
+ *
+ * No thread runs them. Taking the lock first brings each up to the present, so every sample is
+ * made from the registers as they were at its time, and is lost if no transfer was waiting. */
+#pragma once
+
+#include <glib.h>
+#include <libusb.h>
+
+#include "antenna.h"
+
+enum {
+    BUS_MAX_DONGLES = 16
+};
+
+struct dongle {
+    struct scene scene;
+    struct chip chip;
+    struct antenna antenna;
+    bool is_plugged;
+    unsigned plugs;         /* handles from an earlier one are dead */
+    libusb_context *holder; /* has claimed it */
+    GQueue waiting;         /* transfers; the first may be partly filled */
+    double sampled_until_s;
+    double lose_done;
+    unsigned opens, closes;
+    char *report; /* as last written */
+};
+
+struct libusb_device {
+    libusb_context *context;
+    struct dongle *dongle;
+    unsigned plug;
+};
+
+struct libusb_context {
+    struct libusb_device devices[BUS_MAX_DONGLES];
+    struct dongle *claimed;
+    GQueue finished; /* transfers whose callbacks are due */
+};
+
+double bus_now_s(void);
+void bus_lock(void);
+void bus_unlock(void);
+
+/* The rest need the lock. */
+
+/* The dongle at a place on the bus, or NULL past the last. */
+struct dongle *bus_dongle(size_t index);
+void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
+                enum libusb_transfer_status status);
+/* Until the first waiting transfer is full; infinite if it never will be. */
+double bus_time_to_fill_s(const struct dongle *dongle);
+/* Writes the dongle's state to its file, if that has changed. */
+void bus_report(struct dongle *dongle);

@@ -1,0 +1,27 @@
+/* The registers of an RTL2832U and its R82xx tuner, and what they make the hardware do. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct chip {
+    bool is_r828d;
+    uint8_t demodulator[16][256];
+    uint8_t system[256];
+    uint8_t tuner[256];
+};
+
+struct reception {
+    double frequency_hz, sample_rate_hz; /* the rate is 0 until one is set */
+    double gain_db;                      /* NAN for automatic */
+    int direct_sampling;
+    bool bias_tee, sends_counter;
+};
+
+void chip_write(struct chip *chip, uint16_t value, uint16_t index, const uint8_t *data,
+                uint16_t length);
+void chip_read(const struct chip *chip, uint16_t value, uint16_t index, uint8_t *data,
+               uint16_t length);
+
+/* `ppm` is the error of the crystal. */
+struct reception chip_reception(const struct chip *chip, double ppm);
