@@ -86,14 +86,11 @@ static int listen_on(const struct addrinfo *address)
 /* Takes the first address of the preferred family, unless the system lacks that family. */
 static int listen_on_best(const struct addrinfo *addresses, int preferred_family)
 {
-    for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
-        if (address->ai_family != preferred_family)
-            continue;
-        int fd = listen_on(address);
-        if (fd >= 0 || errno != EAFNOSUPPORT)
-            return fd;
-    }
-    return listen_on(addresses);
+    const struct addrinfo *best = addresses;
+    while (best->ai_family != preferred_family && best->ai_next)
+        best = best->ai_next;
+    int fd = listen_on(best);
+    return fd < 0 && errno == EAFNOSUPPORT ? listen_on(addresses) : fd;
 }
 
 static const char *describe_failure(int cause)

@@ -80,13 +80,12 @@ static struct net_reply error_reply(struct refusal refusal, const char *const *h
 /* libwebsockets keeps what the kernel does not take, and wants spare room in front. */
 static bool write_bytes(struct lws *wsi, const GString *head, const char *body, size_t body_bytes)
 {
-    size_t head_bytes = head ? head->len : 0;
-    g_autofree unsigned char *buffer = g_malloc(LWS_PRE + head_bytes + body_bytes);
-    if (head_bytes > 0)
-        memcpy(buffer + LWS_PRE, head->str, head_bytes);
-    if (body_bytes > 0)
-        memcpy(buffer + LWS_PRE + head_bytes, body, body_bytes);
-    return lws_write(wsi, buffer + LWS_PRE, head_bytes + body_bytes, LWS_WRITE_HTTP) >= 0;
+    g_autoptr(GString) buffer = g_string_set_size(g_string_new(NULL), LWS_PRE);
+    if (head)
+        g_string_append(buffer, head->str);
+    g_string_append_len(buffer, body, (gssize)body_bytes);
+    return lws_write(wsi, (unsigned char *)buffer->str + LWS_PRE, buffer->len - LWS_PRE,
+                     LWS_WRITE_HTTP) >= 0;
 }
 
 static bool send_piece(struct connection *connection, const GString *head)
@@ -98,7 +97,7 @@ static bool send_piece(struct connection *connection, const GString *head)
     size_t size = MIN(total_bytes - offset, PIECE_BYTES);
     connection->reply_sent_bytes += size;
     return (head || size > 0) &&
-           write_bytes(connection->wsi, head, size > 0 ? body + offset : NULL, size);
+           write_bytes(connection->wsi, head, size > 0 ? body + offset : "", size);
 }
 
 bool reply_send_more(struct connection *connection)

@@ -21,7 +21,7 @@ static const char *header(struct connection *connection, enum lws_token_indexes 
         return NULL;
     /* The length leaves out the separators of a repeated header in some versions. */
     int capacity = length + 2 * HEAD_MAX_FIELDS;
-    g_autofree char *raw = g_malloc0((size_t)capacity);
+    g_autofree char *raw = g_strnfill((size_t)capacity, '\0');
     lws_hdr_copy(connection->wsi, raw, capacity, token);
     char *value = g_utf8_make_valid(g_strstrip(raw), -1);
     g_ptr_array_add(connection->strings, value);
@@ -67,7 +67,7 @@ static bool read_query(struct connection *connection)
 {
     connection->request.query = connection->query = cJSON_CreateObject();
     int capacity = lws_hdr_total_length(connection->wsi, WSI_TOKEN_HTTP_URI_ARGS) + 2;
-    g_autofree char *pair = g_malloc((size_t)capacity);
+    g_autofree char *pair = g_strnfill((size_t)capacity, '\0');
     for (int i = 0;; i++) {
         int length =
             lws_hdr_copy_fragment(connection->wsi, pair, capacity, WSI_TOKEN_HTTP_URI_ARGS, i);
