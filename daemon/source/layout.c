@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -98,15 +99,28 @@ static double first_known(double preferred, double other)
     return isnan(preferred) ? other : preferred;
 }
 
+/* Why a file is taken for raw although its name promises a header. */
+static char *describe_missing_header(const char *path)
+{
+    if (file_name_ends_with(path, ".wav"))
+        return g_strdup("it has no WAV header, so ");
+    if (!file_name_ends_with(path, ".sigmf-data"))
+        return g_strdup("");
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strdup_printf("%.*smeta is missing, so ", (int)(strlen(name) - strlen("data")), name);
+}
+
 static bool check_known(const struct layout *layout, const struct recording_labels *labels,
                         struct error *err)
 {
     static const char format_help[] = "--format (cu8, cs8, cs16 or cf32)";
     bool has_rate = !isnan(labels->sample_rate_hz);
-    if (labels->format == IQ_UNKNOWN)
-        return error_set(err, ERROR_INVALID, "%s: %s unknown; give %s%s", layout->path,
-                         has_rate ? "the sample format is" : "the sample format and rate are",
-                         format_help, has_rate ? "" : " and --rate");
+    if (labels->format == IQ_UNKNOWN) {
+        g_autofree char *reason = describe_missing_header(layout->path);
+        return error_set(err, ERROR_INVALID, "%s: %sthe sample %s unknown; give %s%s", layout->path,
+                         reason, has_rate ? "format is" : "format and rate are", format_help,
+                         has_rate ? "" : " and --rate");
+    }
     if (!has_rate)
         return error_set(err, ERROR_INVALID,
                          "%s: the sample rate is unknown; give --rate, such as --rate 2.4M%s",

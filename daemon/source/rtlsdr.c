@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "source/arrivals.h"
 #include "source/rtlsdr_device.h"
 #include "source/rtlsdr_tuning.h"
-#include "source/sample_clock.h"
 
 #define PREFIX "rtlsdr"
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the sample clock's error. */
@@ -177,7 +177,7 @@ static void radio_close(void *self)
 
 struct reading {
     struct feed *feed;
-    struct sample_clock clock;
+    struct arrivals clock;
 };
 
 static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
@@ -186,7 +186,7 @@ static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
     size_t count = length / 2;
     if (count == 0)
         return;
-    struct sample_timing timing = sample_clock_observe(&reading->clock, count, clock_monotonic_s());
+    struct sample_timing timing = arrivals_observe(&reading->clock, count, clock_monotonic_s());
     feed_deliver(reading->feed,
                  &(struct delivery){bytes, count, timing.lost, timing.taken_s - SETTLING_S});
 }
@@ -205,8 +205,8 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
 {
     struct radio *radio = self;
     struct reading reading = {.feed = feed};
-    sample_clock_start(&reading.clock, config->sample_rate_hz, clock_monotonic_s());
-    rtlsdr_read_async(radio->device, on_buffer, &reading, SAMPLE_CLOCK_QUEUE_BLOCKS,
+    arrivals_start(&reading.clock, config->sample_rate_hz, clock_monotonic_s());
+    rtlsdr_read_async(radio->device, on_buffer, &reading, ARRIVALS_QUEUE_BLOCKS,
                       block_bytes(config->sample_rate_hz));
     /* The result means little: any return that we did not ask for is a loss. */
     return feed_should_stop(feed) ||

@@ -10,16 +10,16 @@
 #include <stdint.h>
 
 enum {
-    SAMPLE_CLOCK_QUEUE_BLOCKS = 96 /* the buffers that the device is given to fill */
+    ARRIVALS_QUEUE_BLOCKS = 96 /* the buffers that the device is given to fill */
 };
 
-struct sample_clock {
+struct arrivals {
     double sample_rate_hz;
     uint64_t samples, blocks; /* received */
     double origin_s;          /* when sample 0 was taken, had none been lost */
     bool knows_origin;        /* until then it is the stream's start, which is too early */
     double last_arrival_s;
-    double arrivals_s[SAMPLE_CLOCK_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
+    double queued_s[ARRIVALS_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
 
     /* The present stretch of late blocks. */
     double late_since_s; /* NAN if the last block was on time */
@@ -33,5 +33,5 @@ struct sample_timing {
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void sample_clock_start(struct sample_clock *clock, double sample_rate_hz, double now_s);
-struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t count, double now_s);
+void queued_start(struct arrivals *clock, double sample_rate_hz, double now_s);
+struct sample_timing arrivals_observe(struct arrivals *clock, size_t count, double now_s);

@@ -1,4 +1,4 @@
-#include "source/sample_clock.h"
+#include "source/arrivals.h"
 
 #include <math.h>
 
@@ -11,22 +11,21 @@ enum {
     STEADY_BLOCKS = 4
 };
 
-void sample_clock_start(struct sample_clock *clock, double sample_rate_hz, double now_s)
+void queued_start(struct arrivals *clock, double sample_rate_hz, double now_s)
 {
-    *clock = (struct sample_clock){
+    *clock = (struct arrivals){
         .sample_rate_hz = sample_rate_hz,
         .origin_s = now_s,
         .last_arrival_s = now_s,
         .late_since_s = NAN,
     };
-    for (size_t i = 0; i < SAMPLE_CLOCK_QUEUE_BLOCKS; i++)
-        clock->arrivals_s[i] = now_s;
+    for (size_t i = 0; i < ARRIVALS_QUEUE_BLOCKS; i++)
+        clock->queued_s[i] = now_s;
 }
 
 /* Returns the delay that has proved to be lasting, or 0. A backlog comes in a rush, so only blocks
  * at the device's own pace show that there is none. */
-static double lasting_delay_s(struct sample_clock *clock, double delay_s, bool is_steady,
-                              double now_s)
+static double lasting_delay_s(struct arrivals *clock, double delay_s, bool is_steady, double now_s)
 {
     if (delay_s <= TOLERANCE_S) {
         clock->late_since_s = NAN;
@@ -46,7 +45,7 @@ static double lasting_delay_s(struct sample_clock *clock, double delay_s, bool i
     return clock->least_delay_s;
 }
 
-struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t count, double now_s)
+struct sample_timing arrivals_observe(struct arrivals *clock, size_t count, double now_s)
 {
     double block_s = (double)count / clock->sample_rate_hz;
     double start_s = (double)clock->samples / clock->sample_rate_hz;
@@ -65,7 +64,7 @@ struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t cou
         clock->knows_origin = true;
     }
 
-    double *queued_s = &clock->arrivals_s[clock->blocks++ % SAMPLE_CLOCK_QUEUE_BLOCKS];
+    double *queued_s = &clock->queued_s[clock->blocks++ % ARRIVALS_QUEUE_BLOCKS];
     timing.taken_s = fmax(clock->origin_s + start_s, *queued_s);
     *queued_s = now_s;
     return timing;
