@@ -11,7 +11,7 @@ enum {
     STEADY_BLOCKS = 4
 };
 
-void queued_start(struct arrivals *clock, double sample_rate_hz, double now_s)
+void arrivals_start(struct arrivals *clock, double sample_rate_hz, double now_s)
 {
     *clock = (struct arrivals){
         .sample_rate_hz = sample_rate_hz,

@@ -33,5 +33,5 @@ struct sample_timing {
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void queued_start(struct arrivals *clock, double sample_rate_hz, double now_s);
+void arrivals_start(struct arrivals *clock, double sample_rate_hz, double now_s);
 struct sample_timing arrivals_observe(struct arrivals *clock, size_t count, double now_s);
