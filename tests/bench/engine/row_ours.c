@@ -1,0 +1,121 @@
+/* The rows that need no peer. */
+#include <glib.h>
+
+#include "bench.h"
+#include "dsp/channel.h"
+
+enum {
+    UPLOAD_BYTES = 64 << 20
+};
+
+size_t bench_samples(const struct bench *bench)
+{
+    return bench->trial.fft_size * bench->trial.ffts;
+}
+
+bool bench_job(const struct bench *bench, unsigned lanes, struct trial_speed *speed,
+               struct error *err)
+{
+    struct trial trial = bench->trial;
+    trial.lanes = lanes;
+    g_autofree float *traces = g_new(float, 2 * trial.fft_size);
+    return trial_job(&trial, speed, traces, err) &&
+           reference_check_job(bench->reference, traces, "our job", err);
+}
+
+bool bench_time_ours(struct bench *bench, struct error *err)
+{
+    if (bench->fft.samples_per_s > 0)
+        return true;
+    g_autofree float *bins = g_new(float, 2 * bench_samples(bench));
+    return bench_job(bench, 0, &bench->job, err) &&
+           trial_fft(&bench->trial, &bench->fft, bins, err) &&
+           reference_check_fft(bench->reference, bins, "our FFT", err);
+}
+
+static void report_alone(const struct bench *bench, const char *name, struct trial_speed speed)
+{
+    if (bench->is_gpu)
+        report(bench, (struct comparison){.name = name, .ours = speed.samples_per_s});
+    else
+        report(bench, (struct comparison){
+                          .name = name, .ours = speed.samples_per_cpu_s, .note = "per CPU second"});
+}
+
+bool row_ours(struct bench *bench, struct error *err)
+{
+    if (!bench_time_ours(bench, err))
+        return false;
+    report_alone(bench, "job", bench->job);
+    report_alone(bench, "FFT", bench->fft);
+    return true;
+}
+
+bool row_lanes(struct bench *bench, struct error *err)
+{
+    for (unsigned lanes = 16; lanes >= 4; lanes /= 2) {
+        struct trial_speed speed;
+        if (!bench_job(bench, lanes, &speed, err))
+            return false;
+        g_autofree char *name = g_strdup_printf("job at %u lanes", lanes);
+        report_alone(bench, name, speed);
+    }
+    return true;
+}
+
+struct upload {
+    struct channel channel;
+    struct channel_buffer buffer;
+};
+
+static bool run_uploads(void *context, size_t passes, struct error *err)
+{
+    struct upload *upload = context;
+    cl_int status = CL_SUCCESS;
+    for (size_t i = 0; i < passes && status == CL_SUCCESS; i++)
+        status = clEnqueueWriteBuffer(upload->channel.queue, upload->buffer.device, CL_FALSE, 0,
+                                      UPLOAD_BYTES, upload->buffer.host, 0, NULL, NULL);
+    if (status == CL_SUCCESS)
+        status = clFinish(upload->channel.queue);
+    return compute_check_cl(upload->channel.compute, status, "upload", err);
+}
+
+static bool time_upload(const struct trial *trial, struct trial_speed *speed, struct error *err)
+{
+    struct upload upload = {0};
+    bool ok = channel_open(&upload.channel, trial->compute, err) &&
+              channel_allocate(&upload.channel, UPLOAD_BYTES, &upload.buffer, err) &&
+              trial_time(run_uploads, &upload, UPLOAD_BYTES / 2, trial->duration_s, speed, err);
+    channel_free(&upload.channel, &upload.buffer);
+    channel_close(&upload.channel);
+    return ok;
+}
+
+bool row_pipeline(struct bench *bench, struct error *err)
+{
+    static const struct comparison lines[] = {
+        [TRIAL_COPIED] = {.name = "pushed/upload", .note = "one thread copies into the slots"},
+        [TRIAL_IN_PLACE] = {.name = "two slots/upload", .target = 0.85},
+        [TRIAL_ONE_SLOT] = {.name = "one slot/upload"},
+    };
+    struct trial_speed upload, speed;
+    struct trial first_window = bench->trial;
+    first_window.ffts = 1;
+    struct reference *repeated = reference_create(&first_window);
+    g_autofree float *traces = g_new(float, 2 * bench->trial.fft_size);
+
+    bool ok = time_upload(&bench->trial, &upload, err);
+    for (enum trial_feed feed = 0; ok && feed < G_N_ELEMENTS(lines); feed++) {
+        struct comparison line = lines[feed];
+        ok = trial_pipeline(&bench->trial, feed, &speed, traces, err) &&
+             reference_check_job(feed == TRIAL_COPIED ? bench->reference : repeated, traces,
+                                 line.name, err);
+        if (!ok)
+            break;
+        line.ours = speed.samples_per_s;
+        line.theirs = upload.samples_per_s;
+        report(bench, line);
+    }
+    reference_destroy(repeated);
+    return ok;
+}
