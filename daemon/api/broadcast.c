@@ -177,7 +177,7 @@ static void on_news(void *context, unsigned news)
     struct broadcast *broadcast = context;
     if (news & HUB_SETTINGS)
         set_work(broadcast, work_for(broadcast->all, broadcast->listener.lane, &broadcast->view));
-    if (news & HUB_STATUS && broadcast->merger && !hub_is_live(broadcast->all->hub))
+    if (news & HUB_SILENCE && broadcast->merger)
         merger_flush(broadcast->merger);
 }
 

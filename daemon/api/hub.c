@@ -26,7 +26,7 @@ static struct hub_listener *advance(struct hub *hub)
     return link ? link->data : NULL;
 }
 
-static void announce(struct hub *hub, unsigned news)
+static void call_listeners(struct hub *hub, unsigned news)
 {
     for (enum lane lane = LANE_MAIN; news && lane < LANE_COUNT; lane++) {
         hub->next_to_call = hub->listeners[lane].head;
@@ -34,6 +34,13 @@ static void announce(struct hub *hub, unsigned news)
             if (listener->on_news)
                 listener->on_news(listener->context, news);
     }
+}
+
+static void announce(struct hub *hub, unsigned news)
+{
+    if (news & HUB_STATUS && hub->status.source.state != SOURCE_RUNNING)
+        call_listeners(hub, HUB_SILENCE);
+    call_listeners(hub, news);
 }
 
 /* Takes the reference. */
@@ -143,12 +150,6 @@ const struct recipe *hub_recipe(const struct hub *hub)
 const struct receiver_status *hub_status(const struct hub *hub)
 {
     return &hub->status;
-}
-
-bool hub_is_live(const struct hub *hub)
-{
-    enum source_state state = hub->status.source.state;
-    return state == SOURCE_RUNNING || state == SOURCE_STARTING;
 }
 
 struct frame *hub_latest(const struct hub *hub, enum lane lane)

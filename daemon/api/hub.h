@@ -11,6 +11,7 @@ enum hub_news {
     HUB_SETTINGS = 1, /* the config, or what the source can do */
     HUB_STATUS = 2,   /* state, error or lost samples */
     HUB_TICK = 4,     /* once a second */
+    HUB_SILENCE = 8,  /* frames have stopped; comes before the status that says so */
 };
 
 /* Lives in its owner, who fills in the first three fields. A callback may add and remove any
@@ -38,8 +39,6 @@ struct receiver *hub_receiver(const struct hub *hub);
 const struct recipe *hub_recipe(const struct hub *hub);
 /* As of the last news. */
 const struct receiver_status *hub_status(const struct hub *hub);
-/* Whether samples flow, or are about to. */
-bool hub_is_live(const struct hub *hub);
 /* The lane's newest frame if it shows the present settings, else NULL. Borrowed. */
 struct frame *hub_latest(const struct hub *hub, enum lane lane);
 

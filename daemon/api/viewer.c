@@ -81,10 +81,9 @@ static void answer_view(struct viewer *viewer, const cJSON *request)
     struct view view = viewer->view;
     struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, &view));
     struct bins bins = recipe_bins(&recipe);
-    struct bins_selection selection = bins_select(&bins, view.range, view.bins);
     view.fps = fmin(view.fps, recipe.fps);
 
-    cJSON *json = view_to_json(&view, &selection.merged);
+    cJSON *json = view_to_json(&view, &bins);
     cJSON_AddNumberToObject(json, "fft_size", bins.count);
     cJSON_AddNumberToObject(json, "fft_bin_hz", bins.bin_hz);
     cJSON_AddNumberToObject(json, "shortest_burst_s", recipe_shortest_burst_s(&recipe));

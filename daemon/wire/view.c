@@ -118,7 +118,7 @@ static const struct {
     {"encoding", read_encoding},
     {"refine", read_refine},
     {"persistence", read_persistence},
-    /* Passed over, so that a client can send an answer back. */
+    /* Passed over, so that a client can edit an answer and send it back. */
     {"type", NULL},
     {"id", NULL},
     {"bin_hz", NULL},
@@ -143,13 +143,15 @@ bool view_update(struct view *view, const cJSON *message, struct error *err)
     return true;
 }
 
-cJSON *view_to_json(const struct view *view, const struct bins *delivered)
+cJSON *view_to_json(const struct view *view, const struct bins *bins)
 {
+    struct bins_selection selection = bins_select(bins, view->range, view->bins);
+    const struct bins *delivered = &selection.merged;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "type", "view");
     cJSON_AddNumberToObject(json, "start_hz", delivered->start_hz);
     cJSON_AddNumberToObject(json, "stop_hz",
-                            delivered->start_hz + delivered->count * delivered->bin_hz);
+                            bins->start_hz + (selection.first + selection.count) * bins->bin_hz);
     cJSON_AddNumberToObject(json, "bins", delivered->count);
     cJSON_AddNumberToObject(json, "bin_hz", delivered->bin_hz);
     cJSON_AddNumberToObject(json, "fps", view->fps);

@@ -36,5 +36,6 @@ struct view view_default(void);
 /* Applies the fields of a client's message. After a failure the view is of no use: pass a copy. */
 bool view_update(struct view *view, const cJSON *message, struct error *err);
 
-/* The answer to a client: the view as it applies to `delivered`. The caller owns the result. */
-cJSON *view_to_json(const struct view *view, const struct bins *delivered);
+/* The answer to a client: the view as it applies to a spectrum's bins. The caller owns the result.
+ */
+cJSON *view_to_json(const struct view *view, const struct bins *bins);

@@ -1,0 +1,148 @@
+"""The spectrum, measure and integration routes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from support import signals
+from support.daemon import run, wait_for
+from support.playback import CENTRE_HZ, RATE_HZ, TONE_HZ, feed, pipe, play
+
+COUNT = 1 << 20
+
+
+def measure(daemon, query=""):
+    return daemon.get(f"receivers/main/measure?{query}")
+
+
+def start_integration(daemon, query, owner=False):
+    reply = daemon.request("POST", f"receivers/main/integrations?{query}", owner=owner)
+    assert reply.status == 201, reply.body
+    return f"receivers/main/integrations/{reply.json['key']}"
+
+
+def band_of_noise(low_hz, high_hz, power_dbfs):
+    spectrum = np.fft.fft(signals.noise(COUNT, 0, seed=2))
+    offsets_hz = np.fft.fftfreq(COUNT, 1 / RATE_HZ)
+    samples = np.fft.ifft(spectrum * ((offsets_hz >= low_hz) & (offsets_hz < high_hz)))
+    return samples * np.sqrt(10 ** (power_dbfs / 10) / np.mean(np.abs(samples) ** 2))
+
+
+def test_spectrum_is_cut_and_merged_as_asked(serve):
+    daemon = pipe(serve)
+    feed(daemon, signals.encode(signals.tone(98_304, RATE_HZ / 4, RATE_HZ) + signals.noise(98_304),
+                                "cf32"))
+    daemon.wait_for_state("ended")
+
+    whole = daemon.spectrum()
+    mean = np.array(whole["mean_dbfs"])
+    assert (whole["start_hz"], whole["bin_hz"]) == (CENTRE_HZ - RATE_HZ / 2, RATE_HZ / 4096)
+    assert len(mean) == 4096 and np.argmax(mean) == 3072
+
+    half_open = daemon.spectrum(f"start_hz=100M&stop_hz={TONE_HZ}")
+    assert half_open["start_hz"] == CENTRE_HZ
+    assert half_open["mean_dbfs"] == whole["mean_dbfs"][2048:3072]
+
+    assert daemon.spectrum("bins=512")["mean_dbfs"] == list(mean.reshape(512, 8).max(axis=1))
+    averaged = daemon.spectrum("bins=512&merge=mean")
+    assert averaged["mean_dbfs"] == pytest.approx(
+        10 * np.log10((10 ** (mean / 10)).reshape(512, 8).mean(axis=1)), abs=0.001)
+    assert averaged["peak_dbfs"] == list(np.reshape(whole["peak_dbfs"], (512, 8)).max(axis=1))
+
+    reply = daemon.request("GET", "receivers/main/spectrum?seconds=1")
+    assert reply.status == 503 and "ended" in reply.message
+
+
+def test_bad_requests_name_their_fault(serve):
+    daemon = serve("--source", "demo")
+    for query, cause in [("bins=0", "bins"), ("bins=1.5", "bins"), ("bins=many", "bins"),
+                         ("start_hz=1G", "outside"), ("start_hz=101M&stop_hz=99M", "below"),
+                         ("merge=sum", "merge"), ("seconds=-1", "seconds"),
+                         ("seconds=nan", "seconds"), ("seconds=25h", "seconds"),
+                         ("resolution_hz=0", "resolution_hz"), ("start=99M", "start_hz")]:
+        reply = daemon.request("GET", f"receivers/main/spectrum?{query}", owner=True)
+        assert reply.status == 400 and cause in reply.message, query
+    assert daemon.request("GET", "receivers/other/spectrum").status == 404
+    assert daemon.request("GET", "nothing").status == 404
+    assert daemon.request("POST", "status", body="").headers["Allow"] == "GET"
+    assert daemon.status()["synthetic"]
+
+
+def test_channel_power_is_right_for_every_window(serve, tmp_path):
+    samples = (band_of_noise(-500e3, -300e3, -20) + signals.noise(COUNT, -70)
+               + signals.tone(COUNT, 87_451 * RATE_HZ / COUNT, RATE_HZ, 0.1))
+    daemon = play(serve, tmp_path, samples, "--calibration", "-30")
+    for window in ["hann", "rect", "hamming", "blackman-harris", "flattop"]:
+        assert daemon.patch(window=window).status == 200
+        wide = measure(daemon, "start_hz=99.4M&stop_hz=99.8M&seconds=0.44")
+        assert wide["channel_power_dbfs"] == pytest.approx(-20, abs=0.1), window
+        assert wide["channel_power_dbm"] == pytest.approx(wide["channel_power_dbfs"] - 30)
+        assert wide["density_dbfs_hz"] == pytest.approx(-20 - 10 * np.log10(400e3), abs=0.1)
+        assert wide["occupied_bandwidth_hz"] == pytest.approx(198e3, rel=0.01)
+        assert wide["occupied_start_hz"] == pytest.approx(99.501e6, abs=1000)
+        narrow = measure(daemon, "start_hz=100.1M&stop_hz=100.3M")
+        assert narrow["channel_power_dbfs"] == pytest.approx(-20, abs=0.05), window
+
+
+def test_peaks_are_listed_once_each_and_finer_bins_split_them(serve, tmp_path):
+    step_hz = RATE_HZ / 4096
+    close_hz = 4 * RATE_HZ / 65536
+    samples = signals.noise(COUNT) + sum(
+        signals.tone(COUNT, offset_hz, RATE_HZ, amplitude) for offset_hz, amplitude in
+        [(-1000 * step_hz, 0.01), (500 * step_hz, 0.1), (0, 0.2), (close_hz, 0.1)])
+    daemon = play(serve, tmp_path, samples)
+    result = measure(daemon, "seconds=0.4")
+    assert [peak["frequency_hz"] - CENTRE_HZ for peak in result["peaks"]] == [
+        0, 500 * step_hz, -1000 * step_hz]
+    assert result["peaks"][1]["level_dbfs"] == pytest.approx(-20, abs=0.05)
+    assert result["peaks"][1]["level_dbm"] is None
+    assert result["floor_dbfs"] == pytest.approx(-40 + 10 * np.log10(1.5 / 4096), abs=0.1)
+    assert len(measure(daemon, "peaks=1")["peaks"]) == 1
+
+    fine = measure(daemon, "start_hz=99.999M&stop_hz=100.001M&resolution_hz=50&peaks=2")
+    assert [peak["frequency_hz"] - CENTRE_HZ for peak in fine["peaks"]] == [0, close_hz]
+
+
+def test_noise_falls_with_the_root_of_time(serve):
+    daemon = pipe(serve, iq_format="cu8")
+    times_s = [0.12, 1.2, 12]
+    paths = [start_integration(daemon, f"seconds={seconds}") for seconds in times_s]
+    assert daemon.get(paths[0])["done_s"] == 0
+    feed(daemon, np.random.default_rng(3).bytes(2 * 13 * RATE_HZ))
+    daemon.wait_for_state("ended")
+
+    results = [daemon.get(path) for path in paths]
+    assert [result["state"] for result in results] == ["done"] * 3
+    assert [result["duration_s"] for result in results] == pytest.approx(times_s, abs=0.041)
+    for result in results:
+        power = 10 ** (np.array(result["mean_dbfs"]) / 10)
+        # Half-overlapped Hann windows are 1/6 correlated, which adds 2/36 to the variance.
+        expected = np.sqrt((1 + 2 / 36) / result["ffts"])
+        assert power.std() / power.mean() == pytest.approx(expected, rel=0.06)
+
+
+def test_a_retune_interrupts_integrations_but_a_calibration_does_not(serve, tmp_path):
+    daemon = play(serve, tmp_path, signals.tone(4096, RATE_HZ / 4, RATE_HZ))
+    path = start_integration(daemon, "seconds=2h", owner=True)
+    with ThreadPoolExecutor() as pool:
+        direct = pool.submit(daemon.request, "GET", "receivers/main/spectrum?seconds=50")
+        wait_for(lambda: daemon.get(path)["done_s"] > 0.5, "progress")
+        assert daemon.patch(calibration_db=-10, frequency_hz=CENTRE_HZ).status == 200
+        assert daemon.get(path)["state"] == "running"
+        assert daemon.patch(converter_offset_hz="9750M", frequency_hz="9850M").status == 200
+        assert direct.result().status == 409
+
+    kept = daemon.get(path)
+    assert kept["state"] == "interrupted" and kept["start_hz"] == CENTRE_HZ - RATE_HZ / 2
+    assert measure(daemon, f"integration={kept['key']}")["peaks"][0]["frequency_hz"] == TONE_HZ
+    assert measure(daemon)["peaks"][0]["frequency_hz"] == TONE_HZ + 9750e6
+    assert daemon.request("DELETE", path).status == 200
+    assert daemon.request("GET", path).status == 404
+
+
+def test_version_and_unknown_commands():
+    assert run("--version").stdout.startswith("spectrumd 0.")
+    assert "psd" in run("--help").stdout
+    result = run("pds")
+    assert result.returncode == 2 and result.stderr.count("\n") == 1 and "pds" in result.stderr
