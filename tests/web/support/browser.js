@@ -1,0 +1,196 @@
+// Drives the page in the Chromium on PATH.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { chromium } from "playwright-core";
+import { PNG } from "pngjs";
+import { PATIENCE_MS, eventually } from "./daemon.js";
+
+export const DESKTOP = { viewport: { width: 1024, height: 600 } };
+export const PHONE = {
+  viewport: { width: 390, height: 664 },
+  deviceScaleFactor: 2,
+  isMobile: true,
+  hasTouch: true,
+};
+
+/** A name that reaches loopback but is no secure context, like a host on a LAN. */
+export const LAN_HOST = "receiver.test";
+
+export function findProgram(...names) {
+  const folders = [...process.env.PATH.split(path.delimiter), "/usr/sbin"];
+  const found = names.flatMap((name) => folders.map((f) => path.join(f, name))).find(fs.existsSync);
+  assert.ok(found, `${names[0]} is not installed`);
+  return found;
+}
+
+export function launchBrowser(...flags) {
+  return chromium.launch({
+    executablePath: findProgram("chromium", "chromium-browser", "google-chrome"),
+    args: [
+      // Only WebGL goes through the software GPU; compositing there would be much slower.
+      "--disable-gpu",
+      "--enable-unsafe-swiftshader",
+      "--no-proxy-server",
+      `--host-resolver-rules=MAP ${LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
+      ...flags,
+    ],
+  });
+}
+
+/** "−12.5 dBFS" or "433.920 5 MHz" as a number, in hertz for a frequency. */
+export function numberIn(text) {
+  const [, digits, prefix] = text
+    .replaceAll("\u202f", "")
+    .replace("−", "-")
+    .match(/([-+]?[\d.]+)(?: ([kM])Hz)?/);
+  return Number(`${digits}e${{ k: 3, M: 6 }[prefix] ?? 0}`);
+}
+
+/** The page in a browser context of its own. */
+export class Viewer {
+  /** Uncaught errors, and whatever the content security policy blocked. */
+  faults = [];
+
+  static async open(browser, url, { device = DESKTOP, prepare, ...options } = {}) {
+    const context = await browser.newContext({ ...device, ...options });
+    const viewer = new Viewer(await context.newPage());
+    await prepare?.(viewer.page);
+    await viewer.page.goto(url);
+    return viewer;
+  }
+
+  constructor(page) {
+    this.page = page;
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => this.faults.push(error.stack));
+    page.on("console", (message) => {
+      if (/Content Security Policy|WebGL: INVALID|GL_INVALID/.test(message.text()))
+        this.faults.push(message.text());
+    });
+  }
+
+  async close() {
+    await this.page.context().close();
+    assert.deepEqual(this.faults, []);
+  }
+
+  /** Runs a function of `{app, display}` in the page. */
+  async inspect(probe, argument) {
+    const main = await this.page.evaluateHandle(() => import(new URL("main.js", location.href)));
+    return main.evaluate(probe, argument);
+  }
+
+  /** The picture on screen: its layout, its scales and the newest frame's grid. */
+  picture() {
+    return this.inspect(({ display }) => {
+      const { layout, scene, rows } = display.drawing;
+      const { binHz, bins, time } = scene.signal.frame;
+      const plot = document.getElementById("plot").getBoundingClientRect();
+      return {
+        ...scene.range,
+        spanHz: scene.range.stopHz - scene.range.startHz,
+        binHz,
+        bins,
+        time,
+        layout,
+        levels: scene.levels,
+        top: plot.top,
+        lines: rows.reduce((sum, { row }) => sum + row.lines, 0),
+        newestSerial: rows[0].row.serial,
+      };
+    });
+  }
+
+  /** Waits until this many more rows have been drawn. */
+  async rows(count = 3) {
+    const { newestSerial } = await eventually(() => this.picture());
+    return eventually(async () => {
+      const picture = await this.picture();
+      assert.ok(picture.newestSerial >= newestSerial + count, "the waterfall stands still");
+      return picture;
+    });
+  }
+
+  /** Where a frequency is on the page, half-way down the trace. */
+  async pointAt(hz) {
+    const { startHz, spanHz, layout, top } = await this.picture();
+    const { x, y, width, height } = layout.trace;
+    return { x: x + ((hz - startHz) / spanHz) * width, y: top + y + height / 2 };
+  }
+
+  text(selector) {
+    return this.page.locator(selector).innerText();
+  }
+
+  async shows(selector, pattern) {
+    await eventually(async () => {
+      assert.ok(await this.page.locator(selector).isVisible(), `${selector} is hidden`);
+      assert.match(await this.text(selector), pattern);
+    });
+  }
+
+  /** Waits for the figure in an element to come within a tolerance. */
+  async reads(selector, expected, tolerance) {
+    await eventually(async () => {
+      const text = await this.text(selector);
+      assert.ok(Math.abs(numberIn(text) - expected) <= tolerance, `${text} is not ${expected}`);
+    });
+  }
+
+  async type(selector, text) {
+    await this.page.locator(selector).fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async drag(from, to) {
+    await this.page.mouse.move(from.x, from.y);
+    await this.page.mouse.down();
+    await this.page.mouse.move(to.x, to.y, { steps: 3 });
+    await this.page.mouse.up();
+  }
+
+  /** What the screen really shows of the trace or the waterfall, in device pixels. */
+  async pixels(part) {
+    const { layout, top } = await this.picture();
+    const png = PNG.sync.read(await this.page.screenshot());
+    const [x, y, width, height] = [
+      layout[part].x,
+      layout[part].y + top,
+      layout[part].width,
+      layout[part].height,
+    ].map((length) => Math.round(length * layout.ratio));
+    return new Pixels(png, { x, y, width, height });
+  }
+
+  /** Keeps a screenshot where $SPECTRUMD_SCREENSHOTS names a folder. */
+  async keepScreenshot(name) {
+    const folder = process.env.SPECTRUMD_SCREENSHOTS;
+    if (!folder) return;
+    await this.rows(120);
+    await this.page.screenshot({ path: path.join(folder, `${name}.png`) });
+  }
+}
+
+export class Pixels {
+  constructor(png, box = { x: 0, y: 0, width: png.width, height: png.height }) {
+    Object.assign(this, box, { png });
+  }
+
+  colour(x, y) {
+    const at = ((this.y + y) * this.png.width + this.x + x) * 4;
+    return [...this.png.data.subarray(at, at + 3)];
+  }
+
+  brightness(x, y) {
+    const [red, green, blue] = this.colour(x, y);
+    return 0.21 * red + 0.72 * green + 0.07 * blue;
+  }
+
+  /** The middle of the brightest columns in a line. */
+  brightestColumn(y, from = 0, to = this.width) {
+    const line = Array.from({ length: to - from }, (_, x) => this.brightness(from + x, y));
+    const highest = Math.max(...line);
+    return from + (line.indexOf(highest) + line.lastIndexOf(highest) + 1) / 2;
+  }
+}

@@ -1,0 +1,50 @@
+import { load, save } from "../state/storage.js";
+import { hasStatus } from "../wire/api.js";
+import { tell } from "./app.js";
+
+/** @import { App } from "./app.js" */
+
+/** @param {App} app @param {string | null} token */
+function keepToken({ api }, token) {
+  api.token = token;
+  save("token", token);
+}
+
+/** @param {App} app */
+export function restoreToken({ api }) {
+  api.token = load("token");
+}
+
+/** Asks what this visitor may do. A token that no longer works is forgotten. @param {App} app */
+export async function refreshAccess(app) {
+  const { token } = app.api;
+  try {
+    const access = await app.api.request("GET", "access");
+    if (app.api.token === token) app.store.set({ access });
+  } catch (error) {
+    // Any other failure is the connection's to report, which asks again when it is back.
+    if (token === null || app.api.token !== token || !hasStatus(error, 401)) return;
+    tell(app, "The saved token no longer works, so you are a guest.");
+    await lock(app);
+  }
+}
+
+/** Throws if the token is wrong.
+ * @param {App} app @param {string} text the token, or a link that holds it */
+export async function unlock(app, text) {
+  const token = text.trim().replace(/^.*[#&]token=([^&]*).*$/, "$1");
+  const wrong = new Error("That is not this server’s token.");
+  if (!/^[!-~]+$/.test(token)) throw wrong;
+  const access = await app.api.request("GET", "access", { token }).catch((error) => {
+    throw hasStatus(error, 401) ? wrong : error;
+  });
+  keepToken(app, token);
+  app.store.set({ access });
+}
+
+/** @param {App} app */
+export async function lock(app) {
+  keepToken(app, null);
+  app.store.set({ access: null });
+  await refreshAccess(app);
+}

@@ -1,0 +1,41 @@
+import { throttle } from "../base/throttle.js";
+import { VIEW_KEYS, readLink, writeLink } from "../state/link.js";
+import { unlock } from "./access.js";
+import { attempt } from "./app.js";
+
+/** @import { State } from "../state/state.js" */
+/** @import { App } from "./app.js" */
+
+/** Safari allows about three changes of address a second. */
+const WRITE_INTERVAL_MS = 400;
+
+/** A link to this view. It never holds the token. @param {State} state */
+export function linkTo(state) {
+  const onlyReceiver = Object.keys(state.config?.receivers ?? {}).length === 1;
+  const url = new URL(location.href);
+  url.hash = writeLink(onlyReceiver ? { ...state, receiverId: null } : state);
+  return url.href;
+}
+
+/** Keeps the view and the address bar equal, and takes a token out of the address at once.
+ * @param {App} app */
+export function followAddress(app) {
+  const { store } = app;
+  const write = () => history.replaceState(null, "", linkTo(store.state));
+
+  function read() {
+    const { view, token } = readLink(location.hash);
+    const { receiverId } = store.state;
+    if (receiverId !== null && (view.receiverId ?? receiverId) !== receiverId) {
+      location.reload();
+      return;
+    }
+    store.set({ ...view, receiverId: view.receiverId ?? receiverId, activeMarker: 0 });
+    write();
+    if (token !== null) attempt(app, () => unlock(app, token));
+  }
+
+  read();
+  addEventListener("hashchange", read);
+  store.watch([...VIEW_KEYS, "config"], throttle(WRITE_INTERVAL_MS, write));
+}

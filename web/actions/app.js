@@ -1,0 +1,26 @@
+import { sentenceOf } from "../base/errors.js";
+import { Signal } from "../state/signal.js";
+import { initialState } from "../state/state.js";
+import { Store } from "../state/store.js";
+import { Api } from "../wire/api.js";
+
+/** What every action works on. @typedef {ReturnType<typeof createApp>} App */
+
+export function createApp() {
+  return { store: new Store(initialState()), signal: new Signal(), api: new Api() };
+}
+
+/** Shows a passing message. @param {App} app @param {unknown} textOrError */
+export function tell({ store }, textOrError) {
+  store.set({ notice: { text: sentenceOf(textOrError) } });
+}
+
+/** Runs what a person asked for, and tells them if it fails.
+ * @param {App} app @param {() => unknown} action */
+export async function attempt(app, action) {
+  try {
+    await action();
+  } catch (error) {
+    tell(app, error);
+  }
+}

@@ -1,0 +1,65 @@
+import { receiverOf } from "../state/state.js";
+import { load, save } from "../state/storage.js";
+import { tell } from "./app.js";
+import { measuresIntegration } from "./measure.js";
+
+/** @import { Reference } from "../state/reference.js" */
+/** @import { App } from "./app.js" */
+
+/** @param {App} app */
+function storageName({ store }) {
+  return `reference:${store.state.receiverId}`;
+}
+
+/** @param {App} app @param {Reference | null} reference */
+function keep(app, reference) {
+  app.store.set({ reference, subtract: reference !== null, manualLevels: null });
+  const plain = reference && { ...reference, mean: [...reference.mean], peak: [...reference.peak] };
+  if (!save(storageName(app), plain) && reference) {
+    tell(app, "This browser cannot save the reference, so a reload will lose it.");
+  }
+}
+
+/** Stores the integration if it is on screen, else the running average, and subtracts it.
+ * @param {App} app */
+export function storeReference(app) {
+  const { state } = app.store;
+  const { frame, holds } = app.signal;
+  const receiver = receiverOf(state);
+  const integrated = measuresIntegration(state);
+  const source = app.signal.trace(integrated ? "integration" : "average", state);
+  if (!source || !frame || !holds || !receiver) return;
+  const { levels, ...grid } = source;
+  const ownBinHz = receiver.sample_rate_hz / receiver.fft_size;
+  const fftBinHz = integrated ? grid.binHz : (state.applied?.fft_bin_hz ?? ownBinHz);
+  keep(app, {
+    ...grid,
+    mean: levels,
+    peak: integrated ? levels : holds.meanOfPeaks.levels(),
+    time: frame.time,
+    gainDb: receiver.gain_db,
+    refined: fftBinHz < ownBinHz * 0.99,
+  });
+}
+
+/** @param {App} app */
+export function clearReference(app) {
+  keep(app, null);
+}
+
+/** Differences need another scale than levels. @param {App} app @param {boolean} subtract */
+export function setSubtraction({ store }, subtract) {
+  if (store.state.reference) store.set({ subtract, manualLevels: null });
+}
+
+/** @param {App} app */
+export function restoreReference(app) {
+  app.store.watch(["receiverId"], () => {
+    const saved = load(storageName(app));
+    const traces = saved && {
+      mean: new Float32Array(saved.mean),
+      peak: new Float32Array(saved.peak),
+    };
+    app.store.set({ reference: saved && { ...saved, ...traces } });
+  });
+}

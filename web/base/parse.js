@@ -1,0 +1,71 @@
+// Numbers as people type them. Each parser throws an Error that is fit to show.
+
+const NUMBER = String.raw`([+-]?[\d.,]+)(?:e([+-]?\d{1,2}))?`;
+
+/** @type {Record<string, number>} */
+const EXPONENTS = { k: 3, m: 6, g: 9 };
+
+/** No unit below this, and the number is in the field's own unit; from here up, it is hertz. */
+const BARE_HERTZ = 1e5;
+
+/** @param {string} text */
+function tidy(text) {
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s_'’]/g, "")
+    .replace(/[−–]/g, "-");
+}
+
+/** Tells decimal marks from thousands separators, in either convention.
+ * @param {string} digits @param {number} [exponent] */
+function readNumber(digits, exponent = 0) {
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(digits)) {
+    const [decimal, whole] = [digits.replace(",", "."), digits.replace(",", "")];
+    throw new Error(`“${digits}” could be ${decimal} or ${whole}. Type one of those.`);
+  }
+  let plain = digits;
+  if (/^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(digits)) plain = digits.replaceAll(",", "");
+  if (/^[+-]?\d{1,4}(\.\d{3})+(\.\d{3}|,\d*)$/.test(digits)) plain = digits.replaceAll(".", "");
+  // Scaling in the text keeps 10489.550001 MHz a whole number of hertz.
+  const value = Number(`${plain.replace(",", ".")}e${exponent}`);
+  if (!Number.isFinite(value)) throw new Error(`“${digits}” is not a number.`);
+  return value;
+}
+
+/** "433.92M", "433,92 MHz", "433M92", "1 420 405 752", "7074k", "2.4 MS/s", "1e8".
+ * @param {string} text @param {number} [bareScale] hertz in the unit of a number that has none */
+export function parseFrequency(text, bareScale = 1e6) {
+  const match = tidy(text)
+    .replace(/^([+-]?\d+)([kmg])(\d+)/, "$1.$3$2")
+    .match(`^${NUMBER}([kmg])?(hz|s/s|sps)?$`);
+  if (!match) throw new Error(`“${text.trim()}” is not a frequency. Try 433.92M or 7074 kHz.`);
+  const [, digits, exponentText, prefix, hertz] = match;
+  const exponent = Number(exponentText ?? 0);
+  if (prefix) return readNumber(digits, exponent + EXPONENTS[prefix]);
+  const value = readNumber(digits, exponent);
+  if (hertz || Math.abs(value) >= BARE_HERTZ) return value;
+  return readNumber(digits, exponent + Math.round(Math.log10(bareScale)));
+}
+
+/** A number, perhaps followed by a unit of level or "ppm". @param {string} text */
+export function parseNumber(text) {
+  const match = tidy(text).match(`^${NUMBER}(db|dbm|dbfs|dbfs/hz|ppm)?$`);
+  if (!match) throw new Error(`“${text.trim()}” is not a number.`);
+  return readNumber(match[1], Number(match[2] ?? 0));
+}
+
+/** "90", "90 s", "5min", "1.5 hours", "1h 30m". @param {string} text */
+export function parseDuration(text) {
+  const part = (/** @type {string} */ names) => String.raw`(?:([\d.,]+)(?:${names}))?`;
+  const match = tidy(text).match(
+    `^${part("h|hrs?|hours?")}${part("m|mins?|minutes?")}${part("s|secs?|seconds?|")}$`,
+  );
+  const [hours, minutes, seconds] = [1, 2, 3].map((group) => readNumber(match?.[group] ?? "0"));
+  const total = hours * 3600 + minutes * 60 + seconds;
+  const lastUnitMissing = /[a-z][\d.,]+$/.test(tidy(text));
+  if (total <= 0 || lastUnitMissing) {
+    throw new Error(`“${text.trim()}” is not a duration. Try 90 s, 5 min or 1 h 30 min.`);
+  }
+  return total;
+}

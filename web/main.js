@@ -1,0 +1,67 @@
+// Joins the parts: wire -> state -> actions and render -> ui.
+import { restoreToken } from "./actions/access.js";
+import { followAddress } from "./actions/address.js";
+import { createApp } from "./actions/app.js";
+import { Connection } from "./actions/connection.js";
+import { Integrator } from "./actions/integration.js";
+import { keepMeasuring } from "./actions/measure.js";
+import { restoreReference } from "./actions/reference.js";
+import { throttle } from "./base/throttle.js";
+import { Display } from "./render/display.js";
+import { bindAppearance } from "./ui/appearance.js";
+import { followCursor } from "./ui/cursor.js";
+import { byId } from "./ui/dom.js";
+import { bindExport } from "./ui/export.js";
+import { listenForGestures } from "./ui/gestures.js";
+import { bindIntegration, bindReference } from "./ui/integration.js";
+import { bindMeasurements, showMarkers } from "./ui/measure.js";
+import { bindPlaces } from "./ui/places.js";
+import { bindReceiverControls } from "./ui/receiver.js";
+import { bindShortcuts } from "./ui/shortcuts.js";
+import { showReadings, showStatus } from "./ui/status.js";
+import { bindToolbar } from "./ui/toolbar.js";
+import { bindUnlock } from "./ui/unlock.js";
+
+/** Figures that change faster than this cannot be read. */
+const READINGS_MS = 200;
+
+export const app = createApp();
+restoreToken(app);
+followAddress(app);
+restoreReference(app);
+
+const plot = byId("plot");
+export const display = new Display(
+  app,
+  plot,
+  byId("waterfall", HTMLCanvasElement),
+  byId("overlay", HTMLCanvasElement),
+);
+byId("no-webgl").hidden = display.waterfall !== null;
+listenForGestures(app, display, plot);
+followCursor(display, plot);
+
+showStatus(app);
+bindToolbar(app);
+bindUnlock(app);
+bindReceiverControls(app);
+bindMeasurements(app);
+bindIntegration(app, new Integrator(app));
+bindReference(app);
+bindPlaces(app);
+bindExport(app, display);
+bindShortcuts(app, display);
+const showLevels = bindAppearance(app, display);
+
+const refreshReadings = throttle(READINGS_MS, () => {
+  if (!display.drawing) return;
+  showReadings(display.drawing.scene);
+  showMarkers(app, display.drawing.scene);
+  showLevels();
+});
+display.afterDraw.push(refreshReadings);
+// Clipping comes and goes while the picture is paused.
+setInterval(refreshReadings, 5 * READINGS_MS);
+
+keepMeasuring(app);
+new Connection(app).start();

@@ -1,0 +1,94 @@
+import { THEME } from "./theme.js";
+
+/** @import { Box } from "./layout.js" */
+
+/** @typedef {{colour?: string, align?: "left" | "center" | "right", backed?: boolean}} TextStyle */
+
+/** Draws on a canvas in CSS pixels, with lines that fall on whole device pixels. */
+export class Pen {
+  /** Sizes the canvas, and clears it.
+   * @param {HTMLCanvasElement} canvas @param {{width: number, height: number, ratio: number}} size */
+  constructor(canvas, { width, height, ratio }) {
+    const [columns, rows] = [Math.round(width * ratio), Math.round(height * ratio)];
+    if (canvas.width !== columns || canvas.height !== rows) {
+      Object.assign(canvas, { width: columns, height: rows });
+    }
+    this.ratio = ratio;
+    this.hairline = Math.max(Math.floor(ratio * 0.75), 1) / ratio;
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.context.setTransform(ratio, 0, 0, ratio, 0, 0);
+    this.context.clearRect(0, 0, width, height);
+    this.context.font = `11px ${THEME.typeface}`;
+    this.context.textBaseline = "middle";
+  }
+
+  /** @param {Box} box @param {string | CanvasGradient} paint */
+  fill({ x, y, width, height }, paint) {
+    this.context.fillStyle = paint;
+    this.context.fillRect(x, y, width, height);
+  }
+
+  /** @param {number} x @param {number} y @param {number} height @param {string} colour */
+  vertical(x, y, height, colour) {
+    this.fill({ x: this.#snap(x), y, width: this.hairline, height }, colour);
+  }
+
+  /** @param {number} x @param {number} y @param {number} width @param {string} colour */
+  horizontal(x, y, width, colour) {
+    this.fill({ x, y: this.#snap(y), width, height: this.hairline }, colour);
+  }
+
+  /** @param {number[][]} corners @param {string} colour */
+  polygon(corners, colour) {
+    this.context.beginPath();
+    for (const [x, y] of corners) this.context.lineTo(x, y);
+    this.context.fillStyle = colour;
+    this.context.fill();
+  }
+
+  /** @param {string} text */
+  measure(text) {
+    return this.context.measureText(text).width;
+  }
+
+  /** Cuts text to a width; "" if hardly any would be left.
+   * @param {string} text @param {number} width */
+  shorten(text, width) {
+    const whole = this.measure(text);
+    if (whole <= width) return text;
+    const letters = [...text];
+    for (let kept = Math.floor((letters.length * width) / whole); kept >= 3; kept--) {
+      const cut = `${letters.slice(0, kept).join("").trimEnd()}…`;
+      if (this.measure(cut) <= width) return cut;
+    }
+    return "";
+  }
+
+  /** @param {string} text @param {number} x @param {number} y of its middle
+   * @param {TextStyle} [style] */
+  text(text, x, y, { colour = THEME.faint, align = "left", backed = false } = {}) {
+    if (backed) {
+      const width = this.measure(text);
+      const left = x - width * { left: 0, center: 0.5, right: 1 }[align];
+      this.fill({ x: left - 4, y: y - 8, width: width + 8, height: 16 }, THEME.backing);
+    }
+    this.context.textAlign = align;
+    this.context.fillStyle = colour;
+    this.context.fillText(text, x, this.#snap(y + 1));
+  }
+
+  /** @param {Box} box @param {() => void} draw */
+  within({ x, y, width, height }, draw) {
+    this.context.save();
+    this.context.beginPath();
+    this.context.rect(x, y, width, height);
+    this.context.clip();
+    draw();
+    this.context.restore();
+  }
+
+  /** @param {number} position */
+  #snap(position) {
+    return Math.floor(position * this.ratio) / this.ratio;
+  }
+}

@@ -1,0 +1,26 @@
+import { binsWithin, frequencyOf, levelAt } from "./spectrum.js";
+
+/** @import { Scene } from "./scene.js" */
+
+/** The traces on screen, a row for each bin of the first; null if there are none.
+ * @param {Scene} scene */
+export function tracesAsCsv({ traces, range, unit, signal, state }) {
+  const [grid] = traces;
+  if (!grid) return null;
+  const suffix = unit.label.toLowerCase().replace("/", "_");
+  const time = grid.name === "integration" ? state.integration?.time : signal.frame?.time;
+  const labels = [
+    Number(grid.noiseBandwidthHz.toPrecision(6)),
+    new Date((time ?? 0) * 1000).toISOString(),
+  ];
+  const names = traces.map((trace) => `${trace.name}_${suffix}`);
+  const lines = [["frequency_hz", ...names, "rbw_hz", "time"].join()];
+  const { first, end } = binsWithin(grid, range.startHz, range.stopHz);
+  for (let bin = first; bin < end; bin++) {
+    const hz = frequencyOf(grid, bin);
+    const levels = traces.map((trace) => levelAt(trace, hz, grid.binHz));
+    const cells = levels.map((level) => (Number.isFinite(level) ? Number(level.toFixed(4)) : ""));
+    lines.push([Number(hz.toFixed(3)), ...cells, ...labels].join());
+  }
+  return `${lines.join("\n")}\n`;
+}

@@ -1,0 +1,28 @@
+// What survives a reload. A browser may forbid storage or run out of it; the page then forgets.
+
+const FORMAT_VERSION = 1;
+
+/** The path keeps apart several daemons behind one proxy. @param {string} name */
+function keyOf(name) {
+  return `spectrumd:${FORMAT_VERSION}:${new URL(".", location.href).pathname}:${name}`;
+}
+
+/** @param {string} name @returns {any} null if there is none */
+export function load(name) {
+  try {
+    return JSON.parse(localStorage.getItem(keyOf(name)) ?? "null");
+  } catch {
+    return null;
+  }
+}
+
+/** @param {string} name @param {unknown} value null removes it @returns {boolean} kept */
+export function save(name, value) {
+  try {
+    if (value === null) localStorage.removeItem(keyOf(name));
+    else localStorage.setItem(keyOf(name), JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,90 @@
+// The Display panel.
+import { showTrace } from "../actions/view.js";
+import { decimalsFor, formatFixed } from "../base/format.js";
+import { parseNumber } from "../base/parse.js";
+import { areValidLevels, DEFAULT_LEVELS } from "../state/levels.js";
+import { TRACE_NAMES, receiverOf } from "../state/state.js";
+import { powerUnit } from "../state/units.js";
+import { byId, disableBecause } from "./dom.js";
+import { bindButton, bindSelect, bindSwitch, bindText } from "./fields.js";
+
+/** @import { App } from "../actions/app.js" */
+/** @import { Display } from "../render/display.js" */
+/** @import { State } from "../state/state.js" */
+
+const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "white", "black"]);
+
+/** @param {App} app @param {Display} display @returns {() => void} refreshes the fields */
+function bindLevels(app, display) {
+  const { store } = app;
+  const current = () => store.state.manualLevels ?? display.drawing?.scene.levels ?? DEFAULT_LEVELS;
+  const setAutomatic = (/** @type {boolean} */ on) =>
+    store.set({ manualLevels: on ? null : current() });
+  bindSwitch(app, "auto-levels", (state) => !state.manualLevels, setAutomatic);
+  const refreshers = LEVEL_NAMES.map((name) => {
+    const show = () =>
+      formatFixed(current()[name], decimalsFor((current().top - current().bottom) / 100));
+    return bindText(app, `level-${name}`, show, (text) => {
+      const manualLevels = { ...current(), [name]: parseNumber(text) };
+      if (!areValidLevels(manualLevels)) {
+        throw new Error("The upper level must be above the lower, and both within ±400 dB.");
+      }
+      store.set({ manualLevels });
+    });
+  });
+  return () => refreshers.forEach((refresh) => refresh());
+}
+
+/** @param {App} app */
+function bindUnit(app) {
+  const { store } = app;
+  const shown = (/** @type {State} */ state) =>
+    state.unit === "dbm" && powerUnit(state).label !== "dBm" ? "dbfs" : state.unit;
+  bindSelect(app, "unit", shown, (unit) => {
+    store.set({ unit: /** @type {State["unit"]} */ (unit), manualLevels: null });
+  });
+  store.watch(["config"], (state) => {
+    const calibrated = typeof receiverOf(state)?.calibration_db === "number";
+    Object.assign(byId("unit-dbm"), {
+      disabled: !calibrated,
+      text: calibrated ? "dBm" : "dBm (needs a calibration)",
+    });
+  });
+}
+
+/** @param {App} app @param {Display} display @returns {() => void} refreshes automatic levels */
+export function bindAppearance(app, display) {
+  const { store, signal } = app;
+  for (const name of TRACE_NAMES) {
+    const shown = (/** @type {State} */ state) => state.traces.includes(name);
+    bindSwitch(app, `trace-${name}`, shown, (on) => showTrace(app, name, on));
+  }
+  for (const key of /** @type {const} */ (["persistence", "labels"])) {
+    bindSwitch(
+      app,
+      key,
+      (state) => state[key],
+      (on) => store.set({ [key]: on }),
+    );
+  }
+  for (const key of /** @type {const} */ ([
+    "waterfall",
+    "colourMap",
+    "clock",
+    "lineS",
+    "averageS",
+    "traceShare",
+  ])) {
+    const numeric = typeof store.state[key] === "number";
+    const commit = (/** @type {string} */ value) =>
+      store.set({ [key]: numeric ? Number(value) : value });
+    bindSelect(app, `choose-${key}`, (state) => state[key], commit);
+  }
+  bindButton(app, "restart-holds", () => signal.restartHolds());
+  store.watch(["integration", "subtract"], ({ integration, subtract }) => {
+    disableBecause("trace-integration", integration ? "" : "Start one under Measure.");
+    disableBecause("persistence", subtract ? "Not while a reference is subtracted." : "");
+  });
+  bindUnit(app);
+  return bindLevels(app, display);
+}

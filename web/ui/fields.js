@@ -1,0 +1,97 @@
+// Controls that show a value of the state, and ask for a new one.
+import { attempt, tell } from "../actions/app.js";
+import { byId } from "./dom.js";
+
+/** @import { App } from "../actions/app.js" */
+/** @import { State } from "../state/state.js" */
+
+/** A text field that commits on Enter or on leaving, and reverts on Escape. What is being typed is
+ * never overwritten, and what was refused stays there to be corrected.
+ * @param {App} app @param {string} id @param {(state: State) => string} show
+ * @param {(text: string, shown: string) => unknown} commit may throw or reject
+ * @returns {() => void} shows the value again, for one that does not follow from the state */
+export function bindText(app, id, show, commit) {
+  const input = byId(id, HTMLInputElement);
+  let edited = false;
+  function refresh() {
+    const text = show(app.store.state);
+    if (edited || input.value === text) return;
+    const selected =
+      input === document.activeElement && input.selectionEnd !== input.selectionStart;
+    input.value = text;
+    if (selected) input.select();
+  }
+  function revert() {
+    edited = false;
+    input.ariaInvalid = null;
+    refresh();
+  }
+  async function submit() {
+    if (!edited) return;
+    const typed = input.value;
+    try {
+      await commit(typed, show(app.store.state));
+      if (input.value === typed) revert();
+    } catch (error) {
+      tell(app, error);
+      if (input === document.activeElement) input.ariaInvalid = "true";
+      else revert();
+    }
+  }
+  input.addEventListener("input", () => {
+    edited = true;
+    input.ariaInvalid = null;
+  });
+  input.addEventListener("focus", () => input.select());
+  input.addEventListener("blur", () => (input.ariaInvalid ? revert() : submit()));
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") submit();
+    if (event.key === "Escape") revert();
+  });
+  app.store.watchAll(refresh);
+  return refresh;
+}
+
+/** A value that is not among the options is added to them.
+ * @param {App} app @param {string} id @param {(state: State) => string | number | undefined} show
+ * @param {(value: string) => unknown} commit */
+export function bindSelect(app, id, show, commit) {
+  const select = byId(id, HTMLSelectElement);
+  let pending = 0;
+  function refresh() {
+    const value = String(show(app.store.state) ?? "");
+    if (pending > 0 || select.value === value) return;
+    const known = [...select.options].some((option) => option.value === value);
+    if (value && !known) select.add(new Option(value));
+    select.value = value;
+  }
+  select.addEventListener("change", async () => {
+    pending++;
+    await attempt(app, () => commit(select.value));
+    pending--;
+    refresh();
+  });
+  app.store.watchAll(refresh);
+}
+
+/** @param {App} app @param {string} id @param {(state: State) => boolean | undefined} show
+ * @param {(on: boolean) => unknown} commit */
+export function bindSwitch(app, id, show, commit) {
+  const input = byId(id, HTMLInputElement);
+  let pending = 0;
+  function refresh() {
+    if (pending === 0) input.checked = show(app.store.state) ?? false;
+  }
+  input.addEventListener("change", async () => {
+    pending++;
+    await attempt(app, () => commit(input.checked));
+    pending--;
+    refresh();
+  });
+  app.store.watchAll(refresh);
+}
+
+/** @param {App} app @param {string} id @param {() => unknown} action */
+export function bindButton(app, id, action) {
+  byId(id).addEventListener("click", () => attempt(app, action));
+}

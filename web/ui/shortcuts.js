@@ -1,0 +1,147 @@
+// One table gives both the keys' actions and the help sheet.
+import { attempt } from "../actions/app.js";
+import { addMarker, markNextPeak, markStrongestPeak, removeMarker } from "../actions/markers.js";
+import { storeReference } from "../actions/reference.js";
+import { stepTuning } from "../actions/tuning.js";
+import { panBy, showTrace, zoomBy } from "../actions/view.js";
+import { adjustLevels } from "../state/levels.js";
+import { COLOUR_MAP_NAMES } from "../state/state.js";
+import { byId, create } from "./dom.js";
+import { savePicture } from "./export.js";
+import { bindButton } from "./fields.js";
+import { toggleChannel, togglePanel, togglePause } from "./toolbar.js";
+
+/** @import { App } from "../actions/app.js" */
+/** @import { Display } from "../render/display.js" */
+
+/** The action is told which of its keys was pressed.
+ * @typedef {[keys: string[], meaning: string, action: (which: number) => unknown]} Shortcut */
+
+/** @type {Record<string, string>} */
+const KEY_CAPS = {
+  " ": "Space",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+  Delete: "Del",
+  "-": "−",
+};
+/** @type {Record<string, string>} */
+const ALIASES = { "=": "+", Backspace: "Delete" };
+const PANELS = ["radio", "display", "measure", "places", "export"];
+
+/** @param {App} app @param {Display} display @returns {Record<string, Shortcut[]>} */
+function shortcuts(app, display) {
+  const { store, signal } = app;
+  /** @param {number} share */
+  function shiftLevels(share) {
+    const levels = store.state.manualLevels ?? display.drawing?.scene.levels;
+    if (!levels) return;
+    store.set({
+      manualLevels: adjustLevels(levels, { shiftDb: (levels.top - levels.bottom) * share }),
+    });
+  }
+  function nextColourMap() {
+    const next = COLOUR_MAP_NAMES.indexOf(store.state.colourMap) + 1;
+    store.set({ colourMap: COLOUR_MAP_NAMES[next % COLOUR_MAP_NAMES.length] });
+  }
+  function typeFrequency() {
+    if (!store.state.access?.owner) store.set({ panel: "places" });
+    byId(store.state.access?.owner ? "frequency_hz" : "view-centre").focus();
+  }
+  return {
+    Move: [
+      [["+", "-"], "Zoom in, out", (which) => zoomBy(app, which ? 2 : 0.5)],
+      [["ArrowLeft", "ArrowRight"], "Pan", (which) => panBy(app, which ? 0.1 : -0.1)],
+      [["0"], "Whole span", () => store.set({ zoom: null })],
+      [["f"], "Type a frequency", typeFrequency],
+      [["[", "]"], "Tune down, up", (which) => stepTuning(app, which ? 1 : -1)],
+      [["1", "2", "3", "4", "5"], "Panels", (which) => togglePanel(app, PANELS[which])],
+      [["Escape"], "Close the panel", () => store.set({ panel: null, tool: "pan", notice: null })],
+      [["?"], "This sheet", showHelp],
+    ],
+    See: [
+      [[" "], "Pause", () => togglePause(app)],
+      [["ArrowUp", "ArrowDown"], "Shift the levels", (which) => shiftLevels(which ? 0.05 : -0.05)],
+      [["a"], "Automatic levels", () => store.set({ manualLevels: null })],
+      [["h"], "Max hold", () => showTrace(app, "max")],
+      [["v"], "Average", () => showTrace(app, "average")],
+      [["x"], "Restart holds", () => signal.restartHolds()],
+      [["d"], "Persistence", () => store.set({ persistence: !store.state.persistence })],
+      [["c"], "Next colour map", nextColourMap],
+    ],
+    Measure: [
+      [["p"], "Marker to the peak", () => markStrongestPeak(app)],
+      [["n"], "Next weaker peak", () => markNextPeak(app, "weaker")],
+      [
+        [",", "."],
+        "Peak to the left, right",
+        (which) => markNextPeak(app, which ? "right" : "left"),
+      ],
+      [["m"], "Add a marker", () => addMarker(app)],
+      [["Delete"], "Remove the marker", () => removeMarker(app)],
+      [["b"], "Choose or remove a band", () => toggleChannel(app)],
+      [["r"], "Store a reference", () => storeReference(app)],
+      [["s"], "Save a PNG", () => savePicture(display)],
+    ],
+  };
+}
+
+function showHelp() {
+  byId("help-dialog", HTMLDialogElement).showModal();
+}
+
+/** @param {string} title @param {Shortcut[]} group */
+function helpSection(title, group) {
+  const entries = group.flatMap(([keys, meaning]) => {
+    const caps = keys.length > 2 ? [`${keys[0]}–${keys.at(-1)}`] : keys;
+    const marks = caps.map((key) => create("kbd", {}, KEY_CAPS[key] ?? key.toUpperCase()));
+    return [create("dt", {}, ...marks), create("dd", {}, meaning)];
+  });
+  return create("section", {}, create("h3", {}, title), create("dl", {}, ...entries));
+}
+
+/** Whether the key is meant for the browser, or for the control that has the focus.
+ * @param {KeyboardEvent} event */
+function isTaken(event) {
+  const target = /** @type {Element} */ (event.target);
+  // Many layouts need AltGr or Option for brackets.
+  const combined = event.ctrlKey || event.altKey || event.metaKey;
+  if (combined && (event.metaKey || !"[]".includes(event.key))) return true;
+  if (document.querySelector("dialog[open]")) return true;
+  if (target.matches("input:not([type=checkbox]), select")) return event.key !== "Escape";
+  if (event.key === "ArrowUp" || event.key === "ArrowDown")
+    return target.closest("#panel") !== null;
+  return event.key === " " && target.matches("button, input");
+}
+
+/** @param {App} app @param {Display} display */
+export function bindShortcuts(app, display) {
+  const groups = shortcuts(app, display);
+  byId("help-keys").append(...Object.entries(groups).map((group) => helpSection(...group)));
+  bindButton(app, "help", showHelp);
+  // A clicked button lets go of the focus, or Space would press it again instead of pausing.
+  addEventListener("click", (event) => {
+    if (event.detail > 0 && document.activeElement instanceof HTMLButtonElement) {
+      document.activeElement.blur();
+    }
+  });
+  addEventListener("keydown", (event) => {
+    if (isTaken(event)) return;
+    if (event.target instanceof HTMLInputElement && event.target.type === "text") {
+      event.target.blur();
+      return;
+    }
+    const key =
+      ALIASES[event.key] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
+    const shortcut = Object.values(groups)
+      .flat()
+      .find(([keys]) => keys.includes(key));
+    if (!shortcut) return;
+    const [keys, , action] = shortcut;
+    event.preventDefault();
+    attempt(app, () => action(keys.indexOf(key)));
+  });
+}

@@ -1,0 +1,59 @@
+// What is always in view: the receiver's state, the figures that say how far to trust the picture,
+// and passing notices.
+import { formatCount, formatHertz } from "../base/format.js";
+import { conditionOf } from "../state/condition.js";
+import { resolutionReadings } from "../state/readings.js";
+import { referenceMismatch } from "../state/reference.js";
+import { receiverOf } from "../state/state.js";
+import { byId, setNote, setText } from "./dom.js";
+
+/** @import { App } from "../actions/app.js" */
+/** @import { Scene } from "../state/scene.js" */
+/** @import { State } from "../state/state.js" */
+
+const NOTICE_MS = 7000;
+
+/** @param {State} state */
+function showCondition(state) {
+  const { tone, word, headline, detail } = conditionOf(state);
+  byId("state").dataset.tone = tone;
+  setText("state", word);
+  byId("banner").hidden = headline === "";
+  byId("banner").dataset.tone = tone;
+  setText("banner-headline", headline);
+  setNote("banner-detail", detail);
+}
+
+/** @param {State} state */
+function showSource(state) {
+  const { capabilities, status } = state;
+  const receiver = receiverOf(state);
+  byId("synthetic").hidden = !capabilities?.synthetic;
+  setNote("source-name", capabilities && !capabilities.synthetic ? capabilities.name : "");
+  if (status) setText("lost", formatCount(status.samples_dropped));
+  if (status) byId("lost").dataset.tone = status.samples_dropped > 0 ? "warn" : "";
+  const demo = capabilities?.synthetic ? " (synthetic demo)" : "";
+  if (receiver) document.title = `${formatHertz(receiver.frequency_hz)}${demo} · spectrumd`;
+}
+
+/** @param {App} app */
+export function showStatus({ store }) {
+  store.watch(["connection", "status", "paused"], showCondition);
+  store.watch(["config", "capabilities", "status"], showSource);
+  let timer = 0;
+  store.watch(["notice"], ({ notice }) => {
+    setNote("notice", notice?.text ?? "");
+    clearTimeout(timer);
+    if (notice) timer = setTimeout(() => store.set({ notice: null }), NOTICE_MS);
+  });
+  byId("notice").addEventListener("click", () => store.set({ notice: null }));
+}
+
+/** The figures that change with the signal. @param {Scene} scene */
+export function showReadings(scene) {
+  const { signal, state } = scene;
+  for (const [id, text] of Object.entries(resolutionReadings(scene))) setText(id, text);
+  setText("clipping", signal.clipping ? "Clipping" : "No clipping");
+  byId("clipping").dataset.tone = signal.clipping ? "bad" : "";
+  setNote("caution", signal.frame ? referenceMismatch(state, signal.frame) : "");
+}

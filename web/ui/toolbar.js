@@ -1,0 +1,59 @@
+import { markStrongestPeak } from "../actions/markers.js";
+import { zoomBy } from "../actions/view.js";
+import { all, byId, setText } from "./dom.js";
+import { bindButton } from "./fields.js";
+
+/** @import { App } from "../actions/app.js" */
+
+/** @param {App} app */
+export function togglePause({ store }) {
+  store.set({ paused: !store.state.paused });
+}
+
+/** Arms the dragging of a channel; with one on screen, removes it. @param {App} app */
+export function toggleChannel({ store }) {
+  const { tool, channel } = store.state;
+  store.set({ tool: tool === "pan" && !channel ? "channel" : "pan", channel: null });
+}
+
+/** @param {App} app @param {string} name */
+export function togglePanel({ store }, name) {
+  store.set({ panel: store.state.panel === name ? null : name });
+}
+
+/** @param {App} app */
+function bindPanels(app) {
+  const tabs = all("[data-panel]");
+  for (const tab of tabs) {
+    tab.addEventListener("click", () => togglePanel(app, String(tab.dataset.panel)));
+  }
+  bindButton(app, "close-panel", () => app.store.set({ panel: null }));
+  app.store.watch(["panel"], ({ panel }) => {
+    const hadFocus = byId("panel").contains(document.activeElement);
+    byId("panel").hidden = panel === null;
+    for (const tab of tabs) {
+      const open = tab.dataset.panel === panel;
+      if (hadFocus && tab.ariaExpanded === "true") tab.focus();
+      tab.ariaExpanded = String(open);
+      byId(`${tab.dataset.panel}-panel`).hidden = !open;
+      if (open) setText("panel-title", String(tab.textContent).trim());
+    }
+  });
+}
+
+/** @param {App} app */
+export function bindToolbar(app) {
+  const { store } = app;
+  bindButton(app, "pause", () => togglePause(app));
+  bindButton(app, "zoom-in", () => zoomBy(app, 0.5));
+  bindButton(app, "zoom-out", () => zoomBy(app, 2));
+  bindButton(app, "whole-span", () => store.set({ zoom: null }));
+  bindButton(app, "find-peak", () => markStrongestPeak(app));
+  bindButton(app, "channel-tool", () => toggleChannel(app));
+  store.watch(["paused", "tool", "channel"], ({ paused, tool, channel }) => {
+    byId("pause").ariaPressed = String(paused);
+    byId("channel-tool").ariaPressed = String(tool === "channel" || channel !== null);
+    byId("channel-hint").hidden = tool !== "channel";
+  });
+  bindPanels(app);
+}

@@ -1,0 +1,59 @@
+/** @typedef {Record<string, string | number | undefined>} Query */
+
+export class ApiError extends Error {
+  /** @param {number} status HTTP's, or 0 for no answer @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @param {...number} statuses */
+export function hasStatus(error, ...statuses) {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** @param {string} receiverId @param {string} route */
+export function receiverPath(receiverId, route) {
+  return `receivers/${encodeURIComponent(receiverId)}/${route}`;
+}
+
+const TIMEOUT_MS = 20000;
+
+/** The HTTP API, found relative to the page so that a proxy may serve it under any path. */
+export class Api {
+  /** @type {string | null} */
+  token = null;
+
+  /** @param {string} path @param {Query} [query] */
+  url(path, query = {}) {
+    const url = new URL(`api/v1/${path}`, document.baseURI);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    return url;
+  }
+
+  /** Gives the reply's JSON, or throws an ApiError with the server's own words.
+   * @param {string} method @param {string} path
+   * @param {{query?: Query, body?: object, token?: string | null}} [options]
+   * @returns {Promise<any>} */
+  async request(method, path, { query, body, token = this.token } = {}) {
+    const response = await fetch(this.url(path, query), {
+      method,
+      headers: {
+        ...(token && { Authorization: `Bearer ${token}` }),
+        ...(body && { "Content-Type": "application/merge-patch+json" }),
+      },
+      body: body && JSON.stringify(body),
+      cache: "no-store",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch(() => {
+      throw new ApiError(0, "The server cannot be reached.");
+    });
+    const reply = await response.json().catch(() => null);
+    if (response.ok) return reply;
+    const fallback = `The server answered with status ${response.status}.`;
+    throw new ApiError(response.status, reply?.error?.message ?? fallback);
+  }
+}

@@ -1,0 +1,63 @@
+import { inflate, unpackLevels } from "./packed.js";
+
+const VERSION = 1;
+const ENCODING = { f32: 0, packed: 1, density: 2 };
+const BOTH_TRACES = 3;
+
+/** @typedef {ReturnType<typeof readHeader>} Header */
+/** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array}} Frame */
+/** @typedef {Awaited<ReturnType<typeof readDensity>>} Density */
+
+/** @param {DataView} data */
+function readHeader(data) {
+  const flags = data.getUint8(3);
+  return {
+    samplesLost: (flags & 1) !== 0,
+    settingsChanged: (flags & 2) !== 0,
+    clipping: (flags & 4) !== 0,
+    bins: data.getUint32(4, true),
+    time: data.getFloat64(8, true),
+    startHz: data.getFloat64(16, true),
+    binHz: data.getFloat64(24, true),
+    sequence: data.getUint32(44, true),
+    durationS: data.getFloat32(52, true),
+    noiseBandwidthHz: data.getFloat32(56, true),
+  };
+}
+
+/** @param {DataView} data @param {Uint8Array<ArrayBuffer>} payload */
+async function readDensity(data, payload) {
+  return {
+    ...readHeader(data),
+    kind: /** @type {const} */ ("density"),
+    levels: data.getUint32(64, true),
+    lowestDbfs: data.getFloat32(68, true),
+    levelDb: data.getFloat32(72, true),
+    shares: await inflate(payload),
+  };
+}
+
+/** Decodes a binary message. The page always asks for both traces, so it gives null for a frame
+ * with one, as it does for an encoding that it does not know.
+ * @param {ArrayBuffer} buffer @returns {Promise<Frame | Density | null>} */
+export async function decodeFrame(buffer) {
+  const data = new DataView(buffer);
+  if (data.getUint8(0) !== VERSION) throw new Error("The server is newer than this page: reload.");
+  const encoding = data.getUint8(1);
+  const payload = new Uint8Array(buffer, data.getUint32(48, true));
+  if (encoding === ENCODING.density) return readDensity(data, payload);
+  if (encoding > ENCODING.density || data.getUint8(2) !== BOTH_TRACES) return null;
+
+  const header = readHeader(data);
+  const { bins } = header;
+  const levels =
+    encoding === ENCODING.packed
+      ? unpackLevels(await inflate(payload), bins, 2)
+      : new Float32Array(buffer, payload.byteOffset, bins * 2);
+  return {
+    ...header,
+    kind: "spectrum",
+    mean: levels.subarray(0, bins),
+    peak: levels.subarray(bins),
+  };
+}
