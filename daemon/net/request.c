@@ -73,7 +73,9 @@ static bool read_query(struct connection *connection)
             lws_hdr_copy_fragment(connection->wsi, pair, capacity, WSI_TOKEN_HTTP_URI_ARGS, i);
         if (length < 0)
             return true;
-        if (length > 0 && *pair && !add_parameter(connection, pair))
+        /* libwebsockets puts a slash in place of nothing after a final "?" or "&". */
+        bool is_empty = length == 0 || !*pair || strcmp(pair, "/") == 0;
+        if (!is_empty && !add_parameter(connection, pair))
             return false;
     }
 }
