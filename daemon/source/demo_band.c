@@ -45,7 +45,7 @@ static float ease(float x)
 }
 
 /* Smooth noise in (-1, 1) that takes a new value at each whole `step`. */
-static float wander(uint32_t seed, double step)
+static inline float wander(uint32_t seed, double step)
 {
     float from = chance(seed, whole(step));
     float to = chance(seed, whole(step) + 1);
@@ -173,25 +173,25 @@ static const struct role {
     struct emission (*emit)(uint32_t seed, double time_s);
 } cast[] = {
     {0, 0, -46, 2e3, chirp},
-    {1, 0, -22, 100e3, broadcast_fm},
-    {2, -50e3, -36, 24e3, narrow_fm},
-    {2, 0, -47, 24e3, narrow_fm},
-    {2, 62.5e3, -40, 24e3, narrow_fm},
-    {3, 0, -36, 24e3, hopper},
-    {4, 0, -36, 120e3, wideband},
-    {4, 20e3, -44, 8e3, rare_burst},
+    {1, 0, -22, 50e3, broadcast_fm},
+    {2, -50e3, -36, 16e3, narrow_fm},
+    {2, 0, -47, 16e3, narrow_fm},
+    {2, 62.5e3, -40, 16e3, narrow_fm},
+    {3, 0, -36, 12e3, hopper},
+    {4, 0, -36, 100e3, wideband},
+    {4, 20e3, -42, 8e3, rare_burst},
     {5, -50e3, -42, 2e3, morse},
-    {5, 30e3, -34, 48e3, fsk},
+    {5, 30e3, -34, 24e3, fsk},
     {6, -50e3, -44, 100, carrier},
     {6, -50e3 + 20, -47, 100, carrier},
     {6, 40e3, -36, 24e3, ook},
-    {7, 0, -19, 100e3, broadcast_fm},
+    {7, 0, -19, 50e3, broadcast_fm},
     {8, -50e3, -38, 24e3, am},
     {8, 25e3, -45, 24e3, am},
     {9, -30e3, -54, 1e3, drifting_carrier},
-    {9, 55e3, -42, 48e3, fsk},
-    {10, 0, -30, 100e3, broadcast_fm},
-    {11, -50e3, -41, 24e3, narrow_fm},
+    {9, 55e3, -42, 24e3, fsk},
+    {10, 0, -30, 50e3, broadcast_fm},
+    {11, -50e3, -41, 16e3, narrow_fm},
     {11, 10e3, -52, 2e3, morse},
 };
 

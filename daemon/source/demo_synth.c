@@ -1,6 +1,7 @@
 #include "source/demo_synth.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "source/demo_band.h"
 
@@ -10,12 +11,14 @@
 #define TURN 0x1p32
 
 enum {
-    TABLE_BITS = 12, /* spurs lie 72 dB under a carrier */
+    TABLE_BITS = 11, /* spurs lie 66 dB under a carrier */
     CHUNK_SAMPLES = 1024,
 };
 
 /* I and Q in one register, on any processor. */
 typedef float iq_pair __attribute__((vector_size(8)));
+/* Oscillators advance two samples at a time, so every run and segment is even. */
+typedef float two_pairs __attribute__((vector_size(16)));
 
 /* Amplitude and frequency run in straight lines from one emission to the next. */
 struct oscillator {
@@ -36,6 +39,7 @@ struct demo_synth {
     size_t oscillator_count;
     iq_pair circle[1 << TABLE_BITS];
     iq_pair chunk[CHUNK_SAMPLES];
+    size_t chunk_left; /* rendered, but not yet handed out */
 };
 
 static void add_oscillators(struct demo_synth *synth)
@@ -50,7 +54,8 @@ static void add_oscillators(struct demo_synth *synth)
         if (emitter.seed / TURN < share)
             synth->oscillators[synth->oscillator_count++] = (struct oscillator){
                 .emitter = emitter,
-                .segment_samples = (uint32_t)ceil(synth->sample_rate_hz / emitter.update_hz),
+                .segment_samples =
+                    2 * (uint32_t)ceil(synth->sample_rate_hz / emitter.update_hz / 2),
             };
     }
 }
@@ -118,26 +123,31 @@ static void add_run(const iq_pair *circle, struct oscillator *oscillator, iq_pai
 {
     uint32_t phase = oscillator->phase;
     uint32_t step = oscillator->step;
-    uint32_t step_change = oscillator->step_change;
-    iq_pair amplitude = {oscillator->amplitude, oscillator->amplitude};
-    iq_pair change = {oscillator->amplitude_change, oscillator->amplitude_change};
-    for (uint32_t i = 0; i < count; i++) {
-        out[i] += amplitude * circle[phase >> (32 - TABLE_BITS)];
-        amplitude += change;
-        phase += step;
+    uint32_t step_change = 2 * oscillator->step_change;
+    float change = oscillator->amplitude_change;
+    two_pairs amplitudes = oscillator->amplitude + (two_pairs){0, 0, change, change};
+    for (size_t i = 0; i < count; i += 2) {
+        iq_pair first = circle[phase >> (32 - TABLE_BITS)];
+        iq_pair second = circle[(phase + step) >> (32 - TABLE_BITS)];
+        two_pairs sum;
+        memcpy(&sum, &out[i], sizeof sum);
+        sum += amplitudes * (two_pairs){first[0], first[1], second[0], second[1]};
+        memcpy(&out[i], &sum, sizeof sum);
+        amplitudes += 2 * change;
+        phase += 2 * step;
         step += step_change;
     }
     oscillator->phase = phase;
     oscillator->step = step;
-    oscillator->amplitude = amplitude[0];
+    oscillator->amplitude = amplitudes[0];
 }
 
-static void add_oscillator(struct demo_synth *synth, struct oscillator *oscillator, uint32_t count)
+static void add_oscillator(struct demo_synth *synth, struct oscillator *oscillator)
 {
-    for (uint32_t done = 0; done < count;) {
+    for (uint32_t done = 0; done < CHUNK_SAMPLES;) {
         if (oscillator->samples_left == 0)
             begin_segment(synth, oscillator);
-        uint32_t run = MIN(count - done, oscillator->samples_left);
+        uint32_t run = MIN(CHUNK_SAMPLES - done, oscillator->samples_left);
         if (oscillator->amplitude != 0 || oscillator->end_amplitude != 0)
             add_run(synth->circle, oscillator, synth->chunk + done, run);
         oscillator->samples_left -= run;
@@ -146,13 +156,13 @@ static void add_oscillator(struct demo_synth *synth, struct oscillator *oscillat
 }
 
 /* A hash of the index vectorises. Two fresh keys for each chunk keep the noise from repeating. */
-static void fill_with_noise(struct demo_synth *synth, uint32_t count)
+static void fill_with_noise(struct demo_synth *synth)
 {
     uint32_t seed = g_rand_int(synth->random);
     uint32_t mask = g_rand_int(synth->random);
     float scale = synth->noise_scale;
     float *values = (float *)synth->chunk;
-    for (uint32_t i = 0; i < 2 * count; i++) {
+    for (uint32_t i = 0; i < 2 * CHUNK_SAMPLES; i++) {
         uint32_t bits = demo_hash(seed, i) ^ mask;
         values[i] = (float)((int32_t)(bits >> 16) - (int32_t)(bits & 0xffff)) * scale;
     }
@@ -160,7 +170,7 @@ static void fill_with_noise(struct demo_synth *synth, uint32_t count)
 
 static void quantise(const struct demo_synth *synth, int16_t *samples, size_t count)
 {
-    const float *values = (const float *)synth->chunk;
+    const float *values = (const float *)&synth->chunk[CHUNK_SAMPLES - synth->chunk_left];
     float scale = synth->scale;
     for (size_t i = 0; i < 2 * count; i++) {
         /* The offset makes the cast round to nearest. */
@@ -169,13 +179,22 @@ static void quantise(const struct demo_synth *synth, int16_t *samples, size_t co
     }
 }
 
+static void render_chunk(struct demo_synth *synth)
+{
+    fill_with_noise(synth);
+    for (size_t i = 0; i < synth->oscillator_count; i++)
+        add_oscillator(synth, &synth->oscillators[i]);
+    synth->chunk_left = CHUNK_SAMPLES;
+}
+
 void demo_synth_render(struct demo_synth *synth, int16_t *samples, size_t count)
 {
-    for (size_t done = 0; done < count; done += CHUNK_SAMPLES) {
-        uint32_t run = (uint32_t)MIN(count - done, CHUNK_SAMPLES);
-        fill_with_noise(synth, run);
-        for (size_t i = 0; i < synth->oscillator_count; i++)
-            add_oscillator(synth, &synth->oscillators[i], run);
+    for (size_t done = 0; done < count;) {
+        if (synth->chunk_left == 0)
+            render_chunk(synth);
+        size_t run = MIN(count - done, synth->chunk_left);
         quantise(synth, samples + 2 * done, run);
+        synth->chunk_left -= run;
+        done += run;
     }
 }

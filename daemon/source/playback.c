@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-#define BLOCK_S 0.005
+#define BLOCK_S 0.008
 #define MAX_BLOCK_SAMPLES 262144.0
 /* After a longer hold-up the clock slips, since catching up would overrun the queue downstream. */
 #define MAX_BACKLOG_S 0.2

@@ -1,0 +1,292 @@
+"""The daemon and the real librtlsdr, over the emulated dongle."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from support.daemon import run, wait_for
+from support.dongle import SERIAL, Dongles
+from support.stream import SAMPLES_LOST
+
+OTHER = "00000002"
+# The tuner's synthesiser has steps of up to 440 Hz, and librtlsdr rounds to 1 kHz before that.
+TUNING_HZ = 1000
+
+
+@pytest.fixture
+def dongles(tmp_path):
+    return Dongles(tmp_path / "usb")
+
+
+@pytest.fixture
+def start(serve, dongles):
+    def start_daemon(*flags, state="running"):
+        daemon = serve("--window", "flattop", *flags, env=dongles.env)
+        daemon.wait_for_state(state)
+        return daemon
+
+    return start_daemon
+
+
+def change(daemon, **settings):
+    reply = daemon.patch(**settings)
+    assert reply.status == 200, reply.body
+    return reply.json["receivers"]["main"]
+
+
+def centre_hz(frame):
+    return frame.start_hz + frame.sample_rate_hz / 2
+
+
+def frame_at(daemon, frequency_hz):
+    with daemon.stream() as stream:
+        stream.view(bins=4096)
+        while abs(centre_hz(frame := stream.frame()) - frequency_hz) > 1:
+            pass
+        return frame
+
+
+def assert_tone(frame, frequency_hz, level_dbfs):
+    strongest = frame.mean.argmax()
+    assert frame.frequencies_hz[strongest] == pytest.approx(frequency_hz,
+                                                            abs=frame.bin_hz + TUNING_HZ)
+    assert frame.mean[strongest] == pytest.approx(level_dbfs, abs=0.3)
+
+
+def wait_for_error(daemon, part):
+    wait_for(lambda: part in (daemon.status()["error"] or ""), f'an error with "{part}"')
+    return daemon.status()["error"]
+
+
+def receive_for(daemon, seconds, rate_hz=2.4e6):
+    goal = daemon.status()["samples_in"] + seconds * rate_hz
+    wait_for(lambda: daemon.status()["samples_in"] >= goal, "samples")
+    return daemon.status()
+
+
+def test_rtl_power_finds_the_emulators_tone(dongles):
+    if not shutil.which("rtl_power"):
+        pytest.skip("rtl_power is not installed")
+    dongles.plug(tones=[(433.92e6, -20)])
+    done = subprocess.run(["rtl_power", "-f", "430M:438M:10k", "-i", "1", "-1"], check=True,
+                          env={**os.environ, **dongles.env}, capture_output=True, timeout=60)
+    hops = [np.array(line.split(b", ")[2:], float) for line in done.stdout.splitlines()]
+    low_hz, _, step_hz, _, *levels = max(hops, key=lambda hop: hop[4:].max())
+    assert low_hz + step_hz * np.argmax(levels) == pytest.approx(433.92e6, abs=step_hz)
+
+
+def test_settings_reach_the_hardware(start, dongles):
+    dongles.plug(tones=[(hz, -20) for hz in (100.3e6, 433.92e6, 24.05e6, 1765.95e6, 7.15e6)])
+    daemon = start()
+    assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
+
+    assert change(daemon, frequency_hz=433.5e6, gain_db=20)["gain_db"] == 19.7
+    assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
+
+    # At 24 MHz librtlsdr's own choice of filter would land on 1.6 GHz and report success.
+    change(daemon, frequency_hz=24e6, sample_rate_hz=250e3)
+    assert_tone(frame_at(daemon, 24e6), 24.05e6, -30)
+    change(daemon, frequency_hz=1766e6)
+    assert_tone(frame_at(daemon, 1766e6), 1765.95e6, -30)
+
+    change(daemon, frequency_hz=7.1e6, direct_sampling="q", sample_rate_hz=1.024e6)
+    assert_tone(frame_at(daemon, 7.1e6), 7.15e6, -20)
+    assert dongles.state()["direct_sampling"] == 2
+
+    # Leaving direct sampling resets the tuner's gain and filter.
+    change(daemon, frequency_hz=100.1e6, direct_sampling="off")
+    assert_tone(frame_at(daemon, 100.1e6), 100.3e6, -30)
+
+    rate_hz = change(daemon, frequency_hz=100.2e6, sample_rate_hz=2345678)["sample_rate_hz"]
+    frame_at(daemon, 100.2e6)
+    assert rate_hz != 2345678
+    assert dongles.state()["sample_rate_hz"] == pytest.approx(rate_hz, abs=0.001)
+    assert dongles.state()["opens"] == 1
+    assert "PLL" not in daemon.log
+
+
+def test_ppm_corrects_the_crystal(start, dongles):
+    dongles.plug(ppm=60, tones=[(1090.2e6, -20)])
+    assert_tone(frame_at(start("--frequency", "1090M", "--ppm", "60"), 1090e6), 1090.2e6, -20)
+    assert dongles.state()["sample_rate_hz"] == pytest.approx(2.4e6, abs=1)
+
+
+def test_what_the_hardware_cannot_do_is_refused(start, dongles):
+    dongles.plug()
+    daemon = start()
+    refusals = [({"frequency_hz": hz}, "24 MHz to 1.766 GHz") for hz in (1e3, 1.8e9, 2**32 + 1e8)]
+    refusals += [({"sample_rate_hz": hz}, "225001 to 300000 and 900001 to 3200000")
+                 for hz in (0, 225000, 300001, 768000, 900000, 3200001)]
+    refusals += [({"direct_sampling": "q"}, "28.8 MHz"), ({"ppm": 500}, "ppm")]
+    for settings, cause in refusals:
+        reply = daemon.patch(**settings)
+        assert reply.status == 400 and cause in reply.message, (settings, reply.body)
+    frame_at(daemon, 100e6)
+    assert dongles.state()["frequency_hz"] == pytest.approx(100e6, abs=TUNING_HZ)
+
+
+def test_a_frequency_that_the_dongle_turns_out_to_lack_waits_for_another(start, dongles):
+    dongles.plug()
+    daemon = start("--frequency", "1k", state="waiting")
+    assert "24 MHz to 1.766 GHz" in daemon.status()["error"]
+    assert daemon.status()["samples_in"] == 0
+    change(daemon, frequency_hz=100e6)
+    daemon.wait_for_state("running")
+
+
+@pytest.mark.parametrize("reader_delay_ms", [0, 150])
+def test_no_frame_has_the_wrong_tuning(start, dongles, reader_delay_ms):
+    """Each tuning has a tone at an offset of its own. A late reader queues up stale blocks."""
+    tones = {centre: centre + 200e3 * (n + 1) for n, centre in enumerate([100e6, 200e6, 300e6])}
+    dongles.plug(tones=[(hz, -10) for hz in tones.values()], control_delay_ms=0.1,
+                 reader_delay_ms=reader_delay_ms)
+    daemon = start("--fps", "100", "--fft-size", "512", "--overlap", "0")
+
+    def check(frame):
+        tone_hz = tones[centre_hz(frame)]
+        assert frame.peak[abs(frame.frequencies_hz - tone_hz) > 50e3].max() < -35
+        # One FFT from halfway through a retune would lower the mean.
+        assert frame.mean.max() == pytest.approx(-10, abs=0.1)
+
+    random = np.random.default_rng(1)
+    with daemon.stream() as stream:
+        for _ in range(8):
+            for frequency_hz in random.permutation(list(tones)):
+                time.sleep(random.uniform(0, 0.04))
+                change(daemon, frequency_hz=frequency_hz)
+            while centre_hz(frame := stream.frame()) != frequency_hz:
+                check(frame)
+            check(frame)
+        tones[400e6] = 399e6
+        dongles.plug(tones=[(hz, -10) for hz in tones.values()])
+        change(daemon, frequency_hz=400e6)
+        while centre_hz(frame := stream.frame()) != 400e6:
+            check(frame)
+
+
+def test_waits_for_a_dongle_and_says_why(start, dongles):
+    daemon = start(state="waiting")
+    assert "no RTL-SDR dongle" in daemon.status()["error"]
+
+    dongles.plug(open_error=-3)
+    assert "plugdev" in wait_for_error(daemon, "udev")
+    dongles.plug(open_error=-6)
+    assert "other program" in wait_for_error(daemon, "dvb_usb_rtl28xxu")
+    log = daemon.log
+    time.sleep(1.2)
+    assert daemon.log.count("\n") <= log.count("\n") + 1  # ours may follow the status
+    assert daemon.log.count("usb_claim_interface") == 1
+    assert daemon.status()["frames"] == 0
+
+    dongles.plug(open_error=0)
+    assert daemon.wait_for_state("running")["error"] is None
+    assert daemon.log.count("no RTL-SDR dongle") == 1
+
+
+def test_a_serial_is_never_an_index(start, dongles):
+    dongles.plug(OTHER)
+    dongles.plug("00000003")
+    daemon = start("--source", f"rtlsdr:{SERIAL}", state="waiting")
+    assert f"{OTHER}, 00000003" in daemon.status()["error"]
+    dongles.plug(SERIAL)
+    daemon.wait_for_state("running")
+    assert [dongles.state(serial)["opens"] for serial in (SERIAL, OTHER, "00000003")] == [1, 0, 0]
+
+
+def test_comes_back_to_the_same_dongle_at_another_index(start, dongles):
+    dongles.plug(SERIAL)
+    dongles.plug(OTHER)
+    daemon = start("--frequency", "433.5M", "--rate", "1.024M", "--gain", "19.7", "--bias-tee")
+    before = dongles.state()
+    with daemon.stream() as stream:
+        dongles.unplug(SERIAL)
+        wait_for_error(daemon, f"serial {SERIAL}")
+        dongles.plug(SERIAL, tones=[(433.92e6, -20)])
+        while not (frame := stream.frame()).flags & SAMPLES_LOST or frame.mean.max() < -40:
+            pass
+    assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
+    assert dongles.state() == {**before, "opens": 2, "closes": 1}
+    assert dongles.state(OTHER)["opens"] == 0
+
+
+def test_a_stall_is_shown_and_cured_by_reopening(start, dongles):
+    dongles.plug()
+    daemon = start()
+    dongles.plug(stall_opens=1)
+    assert "stopped sending" in daemon.wait_for_state("stalled")["error"]
+    daemon.wait_for_state("running")
+    assert dongles.state()["opens"] == 2
+    wait_for(lambda: daemon.status()["samples_dropped"] >= 2 * 2.4e6, "the gap to be counted")
+
+
+def test_the_bias_tee_is_on_only_when_asked_and_off_after_a_stall(start, dongles):
+    dongles.plug()
+    daemon = start()
+    assert not dongles.state()["bias_tee"]
+    change(daemon, bias_tee=True)
+    wait_for(lambda: dongles.state()["bias_tee"], "power")
+    dongles.plug(stall=1)
+    time.sleep(0.1)
+    daemon.stop()
+    assert not dongles.state()["bias_tee"]
+    assert dongles.state()["closes"] == dongles.state()["opens"]
+
+
+def test_a_dongle_that_answers_nothing_does_not_hold_up_the_exit(start, dongles):
+    dongles.plug(control_delay_ms=300)
+    daemon = start(state="starting")
+    wait_for(lambda: dongles.state()["opens"], "the open to begin")
+    daemon.stop()
+    assert "does not answer" in daemon.log
+
+
+def test_losses_are_counted_but_drift_and_delay_are_not(start, dongles):
+    dongles.plug(ppm=-200)
+    daemon = start("--rate", "250k")
+    receive_for(daemon, 1.2, 250e3)
+    daemon.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.15)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert receive_for(daemon, 1.5, 250e3)["samples_dropped"] == 0
+
+    with daemon.stream() as stream:
+        dongles.plug(lose=50000)
+        while not stream.frame().flags & SAMPLES_LOST:
+            pass
+    assert daemon.status()["samples_dropped"] == pytest.approx(50000, rel=0.05)
+
+
+def test_the_centre_spike_is_removed_unless_asked_not_to(start, dongles):
+    def spike_db():
+        levels = np.array(daemon.spectrum("seconds=0.3")["mean_dbfs"])
+        return levels[len(levels) // 2] - np.median(levels)
+
+    dongles.plug(mean_byte=127.4, noise_dbfs=-40)
+    daemon = start()
+    assert spike_db() < 2
+    change(daemon, remove_dc=False, frequency_hz=101e6)
+    frame_at(daemon, 101e6)
+    assert spike_db() > 8
+
+
+def test_a_blog_v4_is_tuned_right_with_any_library(start, dongles):
+    dongles.plug(blog_v4=1, tones=[(100.3e6, -20)])
+    daemon = start()
+    assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
+    can = daemon.get("receivers/main/capabilities")
+    assert "Blog V4" in can["name"] and not can["direct_sampling"]
+    lowest_hz = 28.8e6 if "librtlsdr 2.0" in daemon.log else 500e3
+    assert can["frequency_ranges_hz"] == [[lowest_hz, 1766e6]]
+
+
+def test_devices_lists_each_dongle_and_its_problem(dongles):
+    dongles.plug(SERIAL)
+    dongles.plug(OTHER, open_error=-6)
+    listing = run("devices", env=dongles.env).stdout
+    for part in (SERIAL, "RTL2838UHIDIR (R820T)", OTHER, "dvb_usb_rtl28xxu"):
+        assert part in listing
