@@ -19,6 +19,7 @@ enum {
 typedef float iq_pair __attribute__((vector_size(8)));
 /* Oscillators advance two samples at a time, so every run and segment is even. */
 typedef float two_pairs __attribute__((vector_size(16)));
+typedef uint64_t two_words __attribute__((vector_size(16)));
 
 /* Amplitude and frequency run in straight lines from one emission to the next. */
 struct oscillator {
@@ -127,11 +128,13 @@ static void add_run(const iq_pair *circle, struct oscillator *oscillator, iq_pai
     float change = oscillator->amplitude_change;
     two_pairs amplitudes = oscillator->amplitude + (two_pairs){0, 0, change, change};
     for (size_t i = 0; i < count; i += 2) {
-        iq_pair first = circle[phase >> (32 - TABLE_BITS)];
-        iq_pair second = circle[(phase + step) >> (32 - TABLE_BITS)];
+        /* As integers, or GCC gathers the four floats one by one. */
+        uint64_t first, second;
+        memcpy(&first, &circle[phase >> (32 - TABLE_BITS)], sizeof first);
+        memcpy(&second, &circle[(phase + step) >> (32 - TABLE_BITS)], sizeof second);
         two_pairs sum;
         memcpy(&sum, &out[i], sizeof sum);
-        sum += amplitudes * (two_pairs){first[0], first[1], second[0], second[1]};
+        sum += amplitudes * (two_pairs)(two_words){first, second};
         memcpy(&out[i], &sum, sizeof sum);
         amplitudes += 2 * change;
         phase += 2 * step;
