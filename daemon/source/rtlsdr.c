@@ -10,7 +10,7 @@
 #include "source/rtlsdr_tuning.h"
 
 #define PREFIX "rtlsdr"
-/* The tuner's 5 ms, and as much again for the dongle's FIFO and the sample clock's error. */
+/* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
 #define LONGEST_BLOCK_S 0.009
 #define MAX_PPM 488 /* what the resampler's 14-bit correction holds */

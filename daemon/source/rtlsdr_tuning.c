@@ -27,7 +27,11 @@ static bool check(int code, const char *what, struct error *err)
 static bool needs_wide_filter(rtlsdr_dev_t *device, const struct source_config *config)
 {
     enum rtlsdr_tuner tuner = rtlsdr_get_tuner_type(device);
-    return (tuner == RTLSDR_TUNER_R820T || tuner == RTLSDR_TUNER_R828D) &&
+    uint32_t crystal_hz = 0;
+    rtlsdr_get_xtal_freq(device, NULL, &crystal_hz);
+    /* Other R828D boards have a 16 MHz crystal. The Blog V4 converts HF upwards. */
+    bool is_blog_v4 = tuner == RTLSDR_TUNER_R828D && crystal_hz > RTLSDR_CRYSTAL_HZ * 0.9;
+    return (tuner == RTLSDR_TUNER_R820T || tuner == RTLSDR_TUNER_R828D) && !is_blog_v4 &&
            !config->direct_sampling && config->frequency_hz < WIDE_FILTER_BELOW_HZ;
 }
 

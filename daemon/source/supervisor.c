@@ -34,6 +34,12 @@ struct supervisor {
     struct error err;
 };
 
+static void reset_back_off(struct supervisor *self)
+{
+    self->back_off_s = FIRST_BACK_OFF_S;
+    self->patience_s = STALL_S;
+}
+
 static bool same_stream(const struct source_config *a, const struct source_config *b)
 {
     return a->format == b->format && a->sample_rate_hz == b->sample_rate_hz;
@@ -109,10 +115,8 @@ static enum outcome watch(struct supervisor *self)
     /* Time for which the whole process was held up is not the device's silence. */
     if (!feed->is_in_sink)
         feed->silent_s += fmin(clock_monotonic_s() - began_s, 2 * WATCH_PERIOD_S);
-    if (feed->has_delivered) {
-        self->back_off_s = FIRST_BACK_OFF_S;
-        self->patience_s = STALL_S;
-    }
+    if (feed->has_delivered)
+        reset_back_off(self);
     bool should_stop = source->should_stop;
     bool has_request = source->has_request;
     bool has_returned = feed->has_returned;
@@ -216,7 +220,7 @@ static bool recover(struct supervisor *self, enum outcome outcome)
     if (outcome == OUTCOME_REFUSED)
         return rest(source, INFINITY, true);
     if (outcome == OUTCOME_ABSENT) {
-        self->back_off_s = FIRST_BACK_OFF_S;
+        reset_back_off(self);
         return rest(source, LOOK_PERIOD_S, false);
     }
     double pause_s = self->back_off_s;
@@ -227,8 +231,8 @@ static bool recover(struct supervisor *self, enum outcome outcome)
 void *supervisor_run(void *context)
 {
     struct source *source = context;
-    struct supervisor self = {
-        .source = source, .back_off_s = FIRST_BACK_OFF_S, .patience_s = STALL_S};
+    struct supervisor self = {.source = source};
+    reset_back_off(&self);
     while (recover(&self, run_device(&self))) {
     }
 

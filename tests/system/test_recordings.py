@@ -97,7 +97,7 @@ def test_stdin_may_split_anywhere_stall_and_end(serve):
         pipe.write(data[99:] + b"odd")
     daemon.wait_for_state("ended")
     wait_for(lambda: daemon.status()["samples_processed"] == 1 << 20, "the last samples")
-    reply = daemon.spectrum()
+    reply = daemon.spectrum("bins=4096")
     assert reply["start_hz"] + reply["bin_hz"] * np.argmax(reply["mean_dbfs"]) == -32e3
     assert max(reply["mean_dbfs"]) == pytest.approx(-6.02, abs=0.05)
 
