@@ -1,0 +1,238 @@
+"""The transport: where it listens, and what it makes of unusual and broken requests."""
+
+import contextlib
+import json
+import socket
+import struct
+import time
+from pathlib import Path
+
+import pytest
+import websocket
+
+from support import process
+from support.daemon import Daemon, run, wait_for
+from support.raw_http import (assert_refusal, close_code, connect, exchange, handshake, head,
+                              read_all, read_reply)
+
+DEMO = ("--source", "demo")
+SPECTRUM = "/api/v1/receivers/main/spectrum"
+SPINNING = 0.4
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    running = Daemon(tmp_path_factory.mktemp("http"), *DEMO)
+    try:
+        running.wait_for_state("running")
+        yield running
+    finally:
+        running.stop()
+
+
+def patch_head(daemon, *headers):
+    return head("PATCH", "/api/v1/config", f"Authorization: Bearer {daemon.token}", *headers)
+
+
+def listening_addresses(pid):
+    inodes = process.socket_inodes(pid)
+    found = []
+    for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
+        path = Path(f"/proc/{pid}/net/{table}")
+        for row in map(str.split, path.read_text().splitlines()[1:] if path.exists() else []):
+            if row[3] == "0A" and row[9] in inodes:
+                words, port = row[1].split(":")
+                packed = b"".join(struct.pack("=I", int(words[at:at + 8], 16))
+                                  for at in range(0, len(words), 8))
+                found.append((socket.inet_ntop(family, packed), int(port, 16)))
+    return found
+
+
+@pytest.mark.parametrize("listen, address", [
+    ("127.0.0.2:0", "127.0.0.2"), ("localhost:0", "127.0.0.1"), ("[::1]:0", "::1")])
+def test_listens_only_where_told(serve, listen, address):
+    if address == "::1":
+        try:
+            socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        except OSError:
+            pytest.skip("this machine has no IPv6 loopback")
+    daemon = serve(*DEMO, listen=listen)
+    assert listening_addresses(daemon.process.pid) == [(address, daemon.port)]
+    assert daemon.get("status")["version"]
+
+
+def test_busy_port_is_one_clear_line(daemon, tmp_path):
+    result = run(*DEMO, "--listen", daemon.address, "--state-dir", tmp_path)
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert daemon.address in line and "in use" in line
+
+
+@pytest.mark.parametrize("data, status, cause", [
+    (b"\x16\x03\x01\x02\x00\x01", 400, "TLS"),
+    (b"hello\r\n\r\n", 400, "METHOD"),
+    (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505, "HTTP/1.1"),
+    (head("BREW"), 405, "method"),
+    (head("GET", "/%zz"), 400, "percent"),
+    (head("GET", "/api/v1/status%00"), 400, "percent"),
+    (head("GET", SPECTRUM + "?bins=1&bins=2"), 400, "bins twice"),
+    (head("GET", "/" + "a" * 100_000), 414, "URL"),
+    (head("GET", "/", "Cookie: " + "a" * 1_000_000), 431, "32768"),
+    (head("GET", "/", *["Accept: a"] * 200), 431, "80"),
+    (head("PATCH", "/", "Content-Length: -1"), 400, "Content-Length"),
+    (head("PATCH", "/", "Content-Length: 2", "Content-Length: 3") + b"{}", 400, "Content-Length"),
+    (head("PATCH", "/", "Content-Length: " + "9" * 30), 413, "bytes"),
+    (head("PATCH", "/", "Content-Length: 20000000") + bytes(20_000_000), 413, "bytes"),
+    (head("PATCH", "/") + b"{}", 411, "Content-Length"),
+    (head("PATCH", "/", "Transfer-Encoding: chunked") + b"2\r\n{}\r\n0\r\n\r\n", 411, "chunked"),
+    (head("PATCH", "/", "Content-Length: 2", "Expect: wonders"), 417, "Expect"),
+    (head("POST", "/", "Content-Length: 2") + b"{}" + head(), 400, "pipelined"),
+    (head("GET", "/", "Upgrade: websocket"), 400, "Sec-WebSocket-Key"),
+], ids=lambda value: "" if isinstance(value, bytes) else None)
+def test_broken_request_gets_an_error_in_the_apis_shape(daemon, data, status, cause):
+    assert_refusal(exchange(daemon, data), status, cause)
+
+
+@pytest.mark.parametrize("data", [
+    head("GET", "/api/v1/status", "Cookie: " + "a" * 30_000),
+    head("GET", "/api/v1/status", "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c",
+         "HTTP2-Settings: AAMAAABkAAQAAP__"),
+    head("GET", "/api/v1/st%61tus?"),
+    b"GET /api/v1/status HTTP/1.0\r\n\r\n",
+    b"GET /api/v1/status HTTP/1.1\nhOsT:localhost  \n\n",
+], ids=["big cookie", "offer of HTTP/2", "escapes", "HTTP/1.0", "bare newlines"])
+def test_unusual_request_is_served(daemon, data):
+    assert exchange(daemon, data).json["version"]
+
+
+@pytest.mark.parametrize("query", ["?", "?&", "?bins=4096&", "?&&bins=4096"])
+def test_empty_parameters_are_ignored(daemon, query):
+    assert len(exchange(daemon, head("GET", SPECTRUM + query)).json["mean_dbfs"]) == 4096
+
+
+def test_request_may_arrive_a_byte_at_a_time(daemon):
+    client = connect(daemon)
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for byte in patch_head(daemon, "Content-Length: 2") + b"{}":
+        client.send(bytes([byte]))
+        time.sleep(0.001)
+    assert read_reply(client).status == 200
+
+
+def test_head_has_the_length_and_no_body(daemon):
+    headers, _, body = read_all(connect(daemon, head("HEAD", "/"))).partition(b"\r\n\r\n")
+    assert f"Content-Length: {len(daemon.request('GET', '/').body)}\r\n".encode() in headers
+    assert body == b""
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
+@pytest.mark.parametrize("headers", [[], ["Content-Length: 0"]])
+def test_empty_body_is_answered_once(daemon, method, headers):
+    text = read_all(connect(daemon, head(method, "/api/v1/config", *headers)))
+    assert text.startswith((b"HTTP/1.1 401", b"HTTP/1.1 405"))
+    assert text.count(b"HTTP/1.1 ") == 1
+
+
+def test_expect_continue_is_answered(daemon):
+    client = connect(daemon, patch_head(daemon, "Content-Length: 2", "Expect: 100-continue"))
+    assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    client.sendall(b"{}")
+    assert read_reply(client).status == 200
+
+
+def test_only_the_first_of_pipelined_requests_is_served(daemon):
+    change = json.dumps({"receivers": {"main": {"fps": 7}}}).encode()
+    second = patch_head(daemon, f"Content-Length: {len(change)}") + change
+    text = read_all(connect(daemon, head() + second))
+    assert text.startswith(b"HTTP/1.1 200") and b"Connection: close\r\n" in text
+    assert text.count(b"HTTP/1.1 ") == 1
+    assert daemon.get("config")["receivers"]["main"]["fps"] != 7
+
+
+def test_half_closed_requests(daemon):
+    assert exchange(daemon, head(), half_close=True).status == 200
+    for data in (head()[:-2], patch_head(daemon, "Content-Length: 9") + b"{}"):
+        assert_refusal(exchange(daemon, data, half_close=True), 400, "ended")
+    assert_refusal(exchange(daemon, head("GET", SPECTRUM + "?seconds=50"), half_close=True),
+                   400, "closed")
+
+
+def test_slow_requests_time_out_while_a_long_wait_and_frames_go_on(daemon):
+    with daemon.stream() as stream:
+        stream.view(bins=16)
+        waiting = connect(daemon, head("GET", SPECTRUM + "?seconds=5.5&bins=16"))
+        silent = [connect(daemon) for _ in range(50)]
+        slow = [connect(daemon, head()[:-2]),
+                connect(daemon, patch_head(daemon, "Content-Length: 9") + b"{")]
+        assert daemon.get("status")["viewers"] >= 1
+        assert process.loop_share(daemon.process.pid) < SPINNING
+        for client in slow:
+            assert_refusal(read_reply(client), 408, "5 s")
+        assert [read_all(client) for client in silent] == [b""] * 50
+        assert read_reply(waiting).json["duration_s"] >= 5.4
+        sequences = [frame.sequence for frame in stream.frames(100)]
+    assert sequences == list(range(sequences[0], sequences[0] + 100))
+
+
+def test_clients_that_leave_or_babble_while_waiting_cost_nothing(daemon):
+    pid = daemon.process.pid
+    request = head("GET", SPECTRUM + "?seconds=3600", f"Authorization: Bearer {daemon.token}")
+    before = set(process.socket_inodes(pid))
+    leaving, resetting, babbling = (connect(daemon, request + extra) for extra in (b"", b"", b"x"))
+    daemon.get("status")
+    leaving.close()
+    resetting.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    resetting.close()
+    babbling.sendall(head())
+    assert process.loop_share(pid) < SPINNING
+    babbling.close()
+    wait_for(lambda: set(process.socket_inodes(pid)) <= before, "the sockets to be closed")
+
+
+def test_huge_reply_waits_for_a_slow_half_closed_reader(serve):
+    daemon = serve(*DEMO, "--fft-size", 2**20)
+    wait_for(lambda: daemon.status()["frames"], "a frame")
+    client = connect(daemon, head("GET", SPECTRUM))
+    client.recv(1, socket.MSG_PEEK)
+    client.shutdown(socket.SHUT_WR)
+    assert daemon.get("status")["version"]
+    assert process.loop_share(daemon.process.pid) < SPINNING
+    reply = read_reply(client)
+    assert len(reply.body) > 10_000_000
+    assert len(reply.json["peak_dbfs"]) == 2**20
+
+
+def test_socket_takes_fragments_and_pings(daemon):
+    with daemon.stream() as stream:
+        text = json.dumps({"type": "view", "bins": 64}).encode().ljust(3000)
+        stream.socket.send_frame(websocket.ABNF.create_frame(text[:5], 1, fin=0))
+        stream.socket.ping("hello")
+        stream.socket.send_frame(websocket.ABNF.create_frame(text[5:], 0, fin=1))
+        received = []
+        while not any(b'"type":"view"' in data for _, data in received):
+            received.append(stream.socket.recv_data(control_frame=True))
+        assert stream.frame().bins == 64
+        while (websocket.ABNF.OPCODE_PONG, b"hello") not in received:
+            received.append(stream.socket.recv_data(control_frame=True))
+
+
+def test_socket_refuses_a_subprotocol_and_text_that_is_not_utf8(daemon):
+    assert_refusal(handshake(daemon, "Sec-WebSocket-Protocol: chat"), 400, "subprotocol")
+    with daemon.stream() as stream:
+        stream.socket.send(b"\xff")
+        assert close_code(stream) == 1007
+
+
+def test_stopping_tells_viewers_and_waiting_clients(serve):
+    daemon = serve(*DEMO)
+    daemon.wait_for_state("running")
+    with contextlib.ExitStack() as stack:
+        stream = stack.enter_context(daemon.stream())
+        waiting = connect(daemon, head("GET", SPECTRUM + "?seconds=50"))
+        for data in (b"", b"GET", head("PATCH", "/", "Content-Length: 9")):
+            stack.enter_context(connect(daemon, data))
+        stream.view(bins=16)
+        stream.frames(2)
+        daemon.stop()
+        assert close_code(stream) == 1001
+        assert_refusal(read_reply(waiting), 503, "stopping")
