@@ -18,3 +18,5 @@ if(has_vector_width_flag)
   list(APPEND fftw_job_flags -mprefer-vector-width=512)
 endif()
 set_source_files_properties(engine/fftw_job.c PROPERTIES COMPILE_OPTIONS "${fftw_job_flags}")
+
+add_subdirectory(viewers)
