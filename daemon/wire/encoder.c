@@ -13,31 +13,34 @@ enum {
     DENSITY_HEADER_BYTES = 80,
 };
 
-/* Of the packed encoding. */
+/* Of the packed encoding, which counts in 64ths of a step of 0.5 dB. */
 enum {
-    STEPS_PER_DB = 2,
-    ESTIMATE_SHIFT = 4,
-    FOLLOW_SHIFT = 2,
-    JUMP_STEPS = 8,
-    ESCAPE = -128,
-    MAX_BYTES_PER_LEVEL = 3,
+    STEP_SHIFT = 6,
+    STEP = 1 << STEP_SHIFT,
+    UNITS_PER_DB = 2 * STEP,
+    FOLLOW_SHIFT = 3,
+    NEAR_STEPS = 4,
+    FAR_SYMBOL = 2 * NEAR_STEPS + 1,
+    WIDE_MARK = -128,
 };
 
 struct encoder {
     z_stream deflater;
-    GByteArray *plain; /* a payload before compression */
+    GByteArray *plain, *far; /* a payload before compression, and the tail of a packed one */
     GByteArray *output;
 };
 
 struct encoder *encoder_create(void)
 {
     struct encoder *encoder = g_new0(struct encoder, 1);
-    /* Noise has no repeats to look for, and a density has only runs: a tiny window will do. */
-    const int raw_window_bits = -9, memory_level = 8;
+    /* zlib clears and slides its hash table even when it looks for no matches: keep that small and
+     * rare. */
+    const int raw_window_bits = -15, memory_level = 6;
     if (deflateInit2(&encoder->deflater, Z_BEST_SPEED, Z_DEFLATED, raw_window_bits, memory_level,
                      Z_RLE) != Z_OK)
         g_error("out of memory for zlib");
     encoder->plain = g_byte_array_new();
+    encoder->far = g_byte_array_new();
     encoder->output = g_byte_array_new();
     return encoder;
 }
@@ -48,6 +51,7 @@ void encoder_destroy(struct encoder *encoder)
         return;
     deflateEnd(&encoder->deflater);
     g_byte_array_unref(encoder->plain);
+    g_byte_array_unref(encoder->far);
     g_byte_array_unref(encoder->output);
     g_free(encoder);
 }
@@ -91,6 +95,7 @@ static uint8_t *write_header(struct encoder *encoder, enum view_encoding encodin
 {
     uint32_t bytes = encoding == ENCODING_DENSITY ? DENSITY_HEADER_BYTES : HEADER_BYTES;
     g_byte_array_set_size(encoder->plain, 0);
+    g_byte_array_set_size(encoder->far, 0);
     g_byte_array_set_size(encoder->output, bytes);
     uint8_t *header = encoder->output->data;
     header[0] = STREAM_VERSION;
@@ -111,18 +116,26 @@ static uint8_t *write_header(struct encoder *encoder, enum view_encoding encodin
     return header;
 }
 
+static void deflate_part(struct encoder *encoder, const GByteArray *part, int flush)
+{
+    const size_t held_back_bytes = 16; /* of the part before */
+    z_stream *deflater = &encoder->deflater;
+    deflater->next_in = part->data;
+    deflater->avail_in = part->len;
+    deflater->avail_out = (uInt)(deflateBound(deflater, part->len) + held_back_bytes);
+    deflater->next_out = extend(encoder->output, deflater->avail_out);
+    int result = deflate(deflater, flush);
+    g_assert(result == (flush == Z_FINISH ? Z_STREAM_END : Z_OK) && deflater->avail_out > 0);
+    g_byte_array_set_size(encoder->output, encoder->output->len - deflater->avail_out);
+}
+
+/* The far levels get a block of their own, or their rare bytes would swell the Huffman table. */
 static void write_compressed(struct encoder *encoder, int strategy)
 {
-    z_stream *deflater = &encoder->deflater;
-    deflateReset(deflater);
-    deflateParams(deflater, Z_BEST_SPEED, strategy);
-    deflater->next_in = encoder->plain->data;
-    deflater->avail_in = encoder->plain->len;
-    deflater->avail_out = (uInt)deflateBound(deflater, encoder->plain->len);
-    deflater->next_out = extend(encoder->output, deflater->avail_out);
-    int result = deflate(deflater, Z_FINISH);
-    g_assert(result == Z_STREAM_END);
-    g_byte_array_set_size(encoder->output, encoder->output->len - deflater->avail_out);
+    deflateReset(&encoder->deflater);
+    deflateParams(&encoder->deflater, Z_BEST_SPEED, strategy);
+    deflate_part(encoder, encoder->plain, Z_BLOCK);
+    deflate_part(encoder, encoder->far, Z_FINISH);
 }
 
 static void write_floats(GByteArray *output, const float *power, uint32_t count)
@@ -132,27 +145,47 @@ static void write_floats(GByteArray *output, const float *power, uint32_t count)
         put_f32(at + i * sizeof(float), level_dbfs_single(power[i]));
 }
 
-/* The estimate follows the noise floor smoothly, which costs less than differences between
- * neighbours, and jumps at the edges of signals. */
-static void write_steps(GByteArray *plain, const float *power, uint32_t count)
+static int nearest_steps(int units)
 {
-    const int one = 1 << ESTIMATE_SHIFT;
-    uint8_t *at = extend(plain, (size_t)count * MAX_BYTES_PER_LEVEL);
-    int estimate = 0;
+    return (units + STEP / 2) >> STEP_SHIFT;
+}
+
+static void write_far(GByteArray *far, int steps, int estimate)
+{
+    int distance = steps - (estimate >> STEP_SHIFT);
+    uint8_t wide[] = {(uint8_t)WIDE_MARK, (uint8_t)steps, (uint8_t)(steps >> 8)};
+    if (abs(distance) <= INT8_MAX)
+        *extend(far, 1) = (uint8_t)distance;
+    else
+        g_byte_array_append(far, wide, sizeof wide);
+}
+
+/* The estimate follows the noise floor smoothly, which costs less than differences between
+ * neighbours. It ignores a lone carrier, and jumps when two far levels agree. Steps count from a
+ * quarter step above it, so that the symbols' shares fall by about half each, as suits Huffman
+ * codes. */
+static void write_steps(struct encoder *encoder, const float *power, uint32_t count)
+{
+    uint8_t *symbols = extend(encoder->plain, count);
+    int estimate = 0, previous = 0;
     for (uint32_t i = 0; i < count; i++) {
-        int level = (int)lrintf(level_dbfs_single(power[i]) * STEPS_PER_DB);
-        int distance = level - ((estimate + one / 2) >> ESTIMATE_SHIFT);
-        if (abs(distance) <= INT8_MAX) {
-            *at++ = (uint8_t)distance;
+        int exact = (int)lrintf(level_dbfs_single(power[i]) * UNITS_PER_DB);
+        int guess = estimate + STEP / 4;
+        int steps = nearest_steps(exact - guess);
+        int value = 0;
+        if (abs(steps) <= NEAR_STEPS) {
+            symbols[i] = (uint8_t)(steps + NEAR_STEPS);
+            value = guess + steps * STEP;
+            estimate += (value - estimate + (1 << FOLLOW_SHIFT) / 2) >> FOLLOW_SHIFT;
         } else {
-            *at++ = (uint8_t)ESCAPE;
-            *at++ = (uint8_t)level;
-            *at++ = (uint8_t)(level >> 8);
+            symbols[i] = FAR_SYMBOL;
+            value = nearest_steps(exact) * STEP;
+            write_far(encoder->far, nearest_steps(exact), estimate);
+            if (i == 0 || abs(value - previous) <= NEAR_STEPS * STEP)
+                estimate = value;
         }
-        int step = level * one - estimate;
-        estimate += abs(distance) > JUMP_STEPS ? step : step >> FOLLOW_SHIFT;
+        previous = value;
     }
-    g_byte_array_set_size(plain, (guint)(at - plain->data));
 }
 
 const GByteArray *encoder_write_traces(struct encoder *encoder, enum view_encoding encoding,
@@ -164,7 +197,7 @@ const GByteArray *encoder_write_traces(struct encoder *encoder, enum view_encodi
     const float *traces[] = {mean, peak};
     for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
         if (traces[i] && encoding == ENCODING_PACKED)
-            write_steps(encoder->plain, traces[i], info->bins.count);
+            write_steps(encoder, traces[i], info->bins.count);
         else if (traces[i])
             write_floats(encoder->output, traces[i], info->bins.count);
     }

@@ -13,20 +13,24 @@ F32, PACKED, DENSITY = 0, 1, 2
 
 def _unpack_levels(payload, bins, traces):
     data = zlib.decompress(payload, wbits=-15)
-    at = 0
+    at = traces * bins
     rows = np.empty((traces, bins))
-    for row in rows:
-        estimate = 0
-        for index in range(bins):
-            guess = (estimate + 8) >> 4
-            (byte,) = struct.unpack_from("b", data, at)
-            level = struct.unpack_from("<h", data, at + 1)[0] if byte == -128 else guess + byte
-            at += 3 if byte == -128 else 1
-            if abs(level - guess) > 8:
-                estimate = level * 16
+    for trace, row in enumerate(rows):
+        estimate = previous = 0
+        for index, symbol in enumerate(data[trace * bins:(trace + 1) * bins]):
+            if symbol < 9:
+                value = estimate + 16 + (symbol - 4) * 64
+                estimate += (value - estimate + 4) >> 3
             else:
-                estimate += (level * 16 - estimate) >> 2
-            row[index] = level / 2
+                (byte,) = struct.unpack_from("b", data, at)
+                is_wide = byte == -128
+                value = 64 * (struct.unpack_from("<h", data, at + 1)[0] if is_wide
+                              else (estimate >> 6) + byte)
+                at += 3 if is_wide else 1
+                if index == 0 or abs(value - previous) <= 256:
+                    estimate = value
+            previous = value
+            row[index] = max(value / 128, -200)
     assert at == len(data)
     return rows
 

@@ -140,9 +140,10 @@ def test_packed_matches_f32_from_the_floor_to_far_over_full_scale(serve, amplitu
     assert len(pairs) == 3
     for exact, small in pairs:
         assert small.encoding == PACKED and small.size < exact.size / 5
-        assert small.mean == pytest.approx(exact.mean, abs=0.2501)
-        assert small.peak == pytest.approx(exact.peak, abs=0.2501)
-        assert small.mean.max() == (20 * np.log10(amplitude) if amplitude else -200)
+        assert small.mean == pytest.approx(exact.mean, abs=0.255)
+        assert small.peak == pytest.approx(exact.peak, abs=0.255)
+        assert small.mean.max() == pytest.approx(
+            20 * np.log10(amplitude) if amplitude else -200, abs=0.255)
 
 
 def test_non_finite_samples_do_not_stick(serve):

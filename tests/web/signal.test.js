@@ -50,9 +50,10 @@ function shapeOf(signal) {
 }
 
 test("packed levels follow the estimate, escape and start afresh for each trace", () => {
-  const bytes = Uint8Array.from([-128, 0x70, 0xfe, 4, -1, -128, 0x28, 0x00, -100, -3, 0, 127]);
-  assert.deepEqual([...unpackLevels(bytes, 4, 2)], [-200, -198, -200, 20, -50, -51.5, -50.5, 13]);
-  assert.throws(() => unpackLevels(bytes.subarray(0, 6), 4, 1), RangeError);
+  const bytes = Uint8Array.from([9, 3, 8, 9, 9, 9, 9, 4, -128, 0x70, 0xfe, -128, 40, 0, -100, 20, 22]);
+  const levels = [...unpackLevels(bytes, 4, 2)];
+  assert.deepEqual(levels, [-200, -200, -197.921875, 20, -50, -40, -39, -38.875]);
+  assert.throws(() => unpackLevels(bytes.subarray(0, 12), 4, 2), RangeError);
 });
 
 test("a single bin survives on any number of pixels, in the right one", () => {

@@ -1,5 +1,9 @@
-const ESCAPE = -128;
-const JUMP_STEPS = 8;
+// Values count in 64ths of a step of 0.5 dB.
+const STEP = 64;
+const NEAR_STEPS = 4;
+const FAR_SYMBOL = 2 * NEAR_STEPS + 1;
+const WIDE_MARK = -128;
+const FLOOR_DBFS = -200;
 
 /** @param {Uint8Array<ArrayBuffer>} compressed a raw DEFLATE stream */
 export async function inflate(compressed) {
@@ -23,20 +27,23 @@ export async function inflate(compressed) {
 export function unpackLevels(bytes, bins, traces) {
   const data = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const levels = new Float32Array(bins * traces);
-  let position = 0;
-  for (let trace = 0; trace < traces; trace++) {
+  let tail = bins * traces;
+  for (let first = 0; first < levels.length; first += bins) {
     let estimate = 0;
-    for (let bin = 0; bin < bins; bin++) {
-      const guess = (estimate + 8) >> 4;
-      const distance = data.getInt8(position++);
-      let level = guess + distance;
-      if (distance === ESCAPE) {
-        level = data.getInt16(position, true);
-        position += 2;
+    let value = 0;
+    for (let index = first; index < first + bins; index++) {
+      const symbol = data.getUint8(index);
+      if (symbol < FAR_SYMBOL) {
+        value = estimate + STEP / 4 + (symbol - NEAR_STEPS) * STEP;
+        estimate += (value - estimate + 4) >> 3;
+      } else {
+        const previous = value;
+        const byte = data.getInt8(tail);
+        value = STEP * (byte === WIDE_MARK ? data.getInt16(tail + 1, true) : (estimate >> 6) + byte);
+        tail += byte === WIDE_MARK ? 3 : 1;
+        if (index === first || Math.abs(value - previous) <= NEAR_STEPS * STEP) estimate = value;
       }
-      if (Math.abs(level - guess) > JUMP_STEPS) estimate = level * 16;
-      else estimate += (level * 16 - estimate) >> 2;
-      levels[trace * bins + bin] = level / 2;
+      levels[index] = Math.max(value / (2 * STEP), FLOOR_DBFS);
     }
   }
   return levels;
