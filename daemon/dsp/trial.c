@@ -197,22 +197,23 @@ static void keep_traces(void *context, const struct spectrum_result *result)
     memcpy(fed->traces + bins, result->peak, bins * sizeof(float));
 }
 
-/* Without overlap every batch is whole windows from the start of a slot, so what two batches of the
- * largest size leave there serves all that follow. */
+/* Without overlap every batch is whole windows from the start of a slot, and none is larger than
+ * the first. So that much, left in both slots, serves all that follow. */
 static bool fill_slots(const struct fed *fed, struct error *err)
 {
-    size_t window_bytes = fed->trial->fft_size * SAMPLE_BYTES;
+    size_t window_bytes = fed->trial->fft_size * SAMPLE_BYTES, slot_bytes = 0;
     for (int slot = 0; slot < 2; slot++) {
         size_t room = 0;
         char *samples = spectrum_reserve(fed->spectrum, &room, err);
         if (!samples)
             return false;
-        for (size_t at = 0; at < room * SAMPLE_BYTES; at += window_bytes)
+        slot_bytes = MAX(slot_bytes, room * SAMPLE_BYTES);
+        for (size_t at = 0; at < slot_bytes; at += window_bytes)
             memcpy(samples + at, fed->trial->samples, window_bytes);
-        if (!spectrum_commit(fed->spectrum, room, err) || !spectrum_flush(fed->spectrum, err))
+        if (!spectrum_commit(fed->spectrum, room, err))
             return false;
     }
-    return true;
+    return spectrum_flush(fed->spectrum, err);
 }
 
 static bool commit_in_place(const struct fed *fed, uint64_t samples, struct error *err)

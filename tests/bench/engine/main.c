@@ -20,7 +20,8 @@ static const struct row {
     {"cufft", row_cufft}, {"pipeline", row_pipeline}, {"start", row_start},
 };
 
-static const char cpu_rows[] = "ours,psd,cores,lanes,vkfft,clfft,start";
+/* On a CPU the OpenCL peers take minutes and come nowhere near FFTW, so they run only if named. */
+static const char cpu_rows[] = "ours,psd,cores,lanes,start";
 static const char gpu_rows[] = "ours,vkfft,clfft,cufft,pipeline,start";
 
 struct flags {
