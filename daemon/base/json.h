@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 
-/* Refuses what cJSON alone would misread: trailing text, duplicate keys, NUL escapes, invalid UTF-8,
- * numbers that overflow, and nesting past 32 levels. A byte order mark is skipped. `text` needs no
- * terminator. An error gives the line and column. The caller owns the result. */
+/* Refuses what cJSON alone would misread: trailing text, duplicate keys, NUL escapes, invalid
+ * UTF-8, numbers that overflow, and nesting past 32 levels. A byte order mark is skipped. `text`
+ * needs no terminator. An error gives the line and column. The caller owns the result. */
 cJSON *json_parse(const char *text, size_t bytes, struct error *err);
 
 /* Reads a number, or a string that quantity_parse_hz takes. An error names item->string. */
