@@ -206,7 +206,7 @@ static void on_deadline(uv_timer_t *timer)
     /* A browser opens spare connections, and would take an error as the reply to its next use. */
     if (connection->phase == PHASE_HEAD && connection->seen_bytes > 0)
         refuse_head(connection, slow);
-    else if (connection->phase == PHASE_BODY)
+    else if (connection->phase == PHASE_PARSING || connection->phase == PHASE_BODY)
         reply_refuse(connection, slow);
     else
         drop(connection);

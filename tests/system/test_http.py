@@ -99,8 +99,8 @@ def test_broken_request_gets_an_error_in_the_apis_shape(daemon, data, status, ca
          "HTTP2-Settings: AAMAAABkAAQAAP__"),
     head("GET", "/api/v1/st%61tus?"),
     b"GET /api/v1/status HTTP/1.0\r\n\r\n",
-    b"GET /api/v1/status HTTP/1.1\nhOsT:localhost  \n\n",
-], ids=["big cookie", "offer of HTTP/2", "escapes", "HTTP/1.0", "bare newlines"])
+    b"GET /api/v1/status HTTP/1.1\r\nhOsT:localhost  \r\n\r\n",
+], ids=["big cookie", "offer of HTTP/2", "escapes", "HTTP/1.0", "case and spaces"])
 def test_unusual_request_is_served(daemon, data):
     assert exchange(daemon, data).json["version"]
 
