@@ -47,14 +47,16 @@ INLINE void write_bins(__global float *power, uint length, uint bin, uint lanes,
         power[bin < negative ? bin + length / 2 : bin - negative] = numbers[lane];
 }
 
-/* Blocks go tile by tile through a matrix of `lines` by `columns` bins. */
+/* Bins are a matrix of `lines` by `columns`. Blocks go through it tile by tile, and through a tile
+ * butterfly by butterfly. */
 __kernel void collect(__global total *totals, uint blocks, uint slots, __global float *power,
-                      uint length, uint lines, uint columns, uint blocks_each)
+                      uint length, uint lines, uint columns, uint radix, uint blocks_each)
 {
     const uint start = get_global_id(0) * blocks_each, end = min(start + blocks_each, blocks);
     for (uint block = start; block < end; block++) {
         total merged = take_totals(totals + block, slots, blocks);
-        uint column = block / lines * LANES, bin = block % lines * columns + column;
+        uint line = block % lines / radix + block % radix * (lines / radix);
+        uint column = block / lines * LANES, bin = line * columns + column;
         uint lanes = min((uint)LANES, columns - column);
         write_bins(power, length, bin, lanes, merged.sum);
         write_bins(power + length, length, bin, lanes, merged.peak);

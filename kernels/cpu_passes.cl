@@ -5,11 +5,14 @@
  * `tile` and transforms those, which leaves neighbouring bins in neighbouring lanes.
  *
  * Options: FIRST_LENGTH, SECOND_LENGTH; FIRST_STAGES and SECOND_STAGES, lists of
- * STAGE(number, radix, span, table); FIRST_PITCH and SECOND_PITCH, the vectors in a tile. */
+ * STAGE(number, radix, span, table); FIRST_RADIX and LAST_RADIX; FIRST_PITCH and SECOND_PITCH, the
+ * vectors in a tile. */
 
 #define LENGTH (FIRST_LENGTH * SECOND_LENGTH)
 #define FIRST_TILES DIVIDE_UP(SECOND_LENGTH, LANES)
 #define SECOND_TILES DIVIDE_UP(FIRST_LENGTH, LANES)
+#define FIRST_BUTTERFLIES (FIRST_LENGTH / FIRST_RADIX)
+#define LAST_BUTTERFLIES (SECOND_LENGTH / LAST_RADIX)
 
 /* Simple ends are fused into the outer butterflies. The rest get a loop of their own, which keeps
  * their checks from being compiled once for each point. */
@@ -17,20 +20,36 @@
 #define WHOLE_SINK (SINK_LENGTH == LENGTH && SINK_STRIDE == 1 && FIRST_LENGTH % LANES == 0)
 #define FUSED_SINK (SINK == SINK_TOTALS ? !LEVELS : WHOLE_SINK && SINK != SINK_POLAR)
 
+#define CACHE_LINE_BYTES 64
+/* Whether a row's tables and matrix are too large to stay in the nearer caches. */
+#define LONG_ROW (LENGTH > 16384)
+
 struct pass {
     bool first;
     uint length;
-    uint tile;
+    size_t tile;
     __global cplx *points;
     __global const pair *twiddles;
     __global const factor *factors;
     struct source source;
     struct sink sink;
+    __global const cplx *matrix;
+    __global const source_element *next_row;
 };
+
+/* OpenCL's own prefetch() does nothing on PoCL. An address past a buffer's end is harmless. */
+INLINE void ask_for(__global const void *start, size_t bytes)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    UNROLLED
+    for (size_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)((size_t)start + i), 0, LONG_ROW ? 2 : 3);
+#endif
+}
 
 /* Gaps keep points a power of two apart out of one cache set. Where a and b have no bit in common,
  * padded(a + b) is padded(a) + padded(b), so offsets within a butterfly stay constants. */
-INLINE uint padded(uint length, uint index)
+INLINE size_t padded(uint length, size_t index)
 {
     return IS_POWER_OF_TWO(length) ? index + index / 16 + index / 256 : index;
 }
@@ -50,23 +69,29 @@ INLINE uint input_place(struct pass pass, uint index)
     return padded(pass.length, place);
 }
 
-INLINE cplx read_line(struct pass pass, uint line)
+/* Point q of a butterfly of the first stage. Factors are stored in the order that they are used. */
+INLINE cplx read_point(struct pass pass, size_t number, size_t q)
 {
-    uint index = line * SECOND_LENGTH + pass.tile * LANES;
+    size_t line = number + q * FIRST_BUTTERFLIES;
+    size_t index = line * SECOND_LENGTH + pass.tile * LANES;
     cplx z = decode(pass.source, FUSED_SOURCE ? fetch_whole(pass.source, index)
                                               : fetch_checked(pass.source, index));
-    return FACTORS ? apply_factor(z, pass.factors[pass.tile * FIRST_LENGTH + line]) : z;
+    __global const factor *factors = pass.factors + pass.tile * FIRST_LENGTH;
+    return FACTORS ? apply_factor(z, factors[number * FIRST_RADIX + q]) : z;
 }
 
-INLINE void write_line(struct pass pass, uint line, cplx z)
+/* Point k of a butterfly of the last stage. Totals are stored in the order that they are used. */
+INLINE void write_point(struct pass pass, size_t number, size_t k, cplx z)
 {
-    uint column = pass.tile * LANES, bin = line * FIRST_LENGTH + column;
-    uint lanes = FIRST_LENGTH % LANES ? min((uint)LANES, FIRST_LENGTH - column) : LANES;
+    size_t line = number + k * LAST_BUTTERFLIES;
+    size_t column = pass.tile * LANES, bin = line * FIRST_LENGTH + column;
+    uint lanes = FIRST_LENGTH % LANES ? min((uint)LANES, (uint)(FIRST_LENGTH - column)) : LANES;
     if (SINK_LENGTH < LENGTH && bin >= SINK_LENGTH)
         return;
 #if SINK == SINK_TOTALS
     __global total *totals = (__global total *)pass.sink.first + pass.tile * SECOND_LENGTH;
-    totals[line] = add_power(totals[line], power_of(z));
+    totals += number * LAST_RADIX + k;
+    *totals = add_power(*totals, power_of(z));
     count_levels(pass.sink, bin, lanes, power_of(z));
 #else
     if (WHOLE_SINK)
@@ -76,16 +101,21 @@ INLINE void write_line(struct pass pass, uint line, cplx z)
 #endif
 }
 
+INLINE __global const cplx *own_twiddles(struct pass pass, uint radix, uint span, uint table,
+                                         size_t position)
+{
+    return (__global const cplx *)(pass.twiddles + table) +
+           (pass.tile * span + position) * twiddle_count(radix);
+}
+
 /* All columns of the first pass share their twiddles. In the second, each has its own. */
-INLINE void load_twiddles(struct pass pass, uint radix, uint span, uint table, uint position,
+INLINE void load_twiddles(struct pass pass, uint radix, uint span, uint table, size_t position,
                           cplx *twiddles)
 {
-    const uint count = twiddle_count(radix);
-    __global const pair *shared = pass.twiddles + table + position * count;
-    __global const cplx *own =
-        (__global const cplx *)(pass.twiddles + table) + (pass.tile * span + position) * count;
+    __global const pair *shared = pass.twiddles + table + position * twiddle_count(radix);
+    __global const cplx *own = own_twiddles(pass, radix, span, table, position);
     UNROLLED
-    for (uint i = 0; i < count; i++)
+    for (uint i = 0; i < twiddle_count(radix); i++)
         twiddles[i] = pass.first ? broadcast(shared[i]) : own[i];
 }
 
@@ -94,11 +124,13 @@ INLINE void run_source_stage(struct pass pass, uint radix)
 {
     const uint butterflies = pass.length / radix;
     ROLLED
-    for (uint line = 0; line < butterflies; line++) {
+    for (size_t line = 0; line < butterflies; line++) {
         cplx points[MAX_RADIX];
+        ask_for(pass.next_row + (pass.tile * butterflies + line) * radix * LANES,
+                radix * LANES * sizeof(source_element));
         UNROLLED
         for (uint slot = 0; slot < radix; slot++)
-            points[slot] = read_line(pass, line + input_slot(radix, slot) * butterflies);
+            points[slot] = read_point(pass, line, input_slot(radix, slot));
         butterfly(points, radix, false, points);
         __global cplx *home = pass.points + input_place(pass, line);
         UNROLLED
@@ -107,17 +139,37 @@ INLINE void run_source_stage(struct pass pass, uint radix)
     }
 }
 
+/* While a butterfly of the second pass computes, a piece of what comes later is fetched: this
+ * tile's totals, then the next tile's lines and twiddles. */
+INLINE void look_ahead(struct pass pass, uint radix, uint span, uint table, size_t number)
+{
+    const size_t line = number * radix;
+#if SINK == SINK_TOTALS
+    if (span == 1)
+        ask_for((__global total *)pass.sink.first + pass.tile * SECOND_LENGTH + line,
+                radix * sizeof(total));
+#endif
+    if (span * radix < SECOND_LENGTH)
+        return;
+    __global const cplx *squares = pass.matrix + padded(FIRST_LENGTH, (pass.tile + 1) * LANES);
+    ask_for(squares + line / LANES * FIRST_PITCH + line % LANES, radix * sizeof(cplx));
+    ask_for(own_twiddles(pass, radix, span, table, span + number),
+            twiddle_count(radix) * sizeof(cplx));
+}
+
 /* Joins transforms of `span` points, `radix` at a time. */
 INLINE void run_stage(struct pass pass, uint radix, uint span, uint table)
 {
     const bool twiddled = !pass.first || span > 1;
     const bool to_sink = FUSED_SINK && !pass.first && span * radix == pass.length;
     ROLLED
-    for (uint number = 0; number < pass.length / radix; number++) {
-        uint position = number % span;
+    for (size_t number = 0; number < pass.length / radix; number++) {
+        size_t position = number % span;
         __global cplx *home =
             pass.points + padded(pass.length, (number - position) * radix + position);
         cplx points[MAX_RADIX], twiddles[MAX_TWIDDLES];
+        if (LONG_ROW && !pass.first)
+            look_ahead(pass, radix, span, table, number);
         if (twiddled)
             load_twiddles(pass, radix, span, table, position, twiddles);
         UNROLLED
@@ -127,27 +179,47 @@ INLINE void run_stage(struct pass pass, uint radix, uint span, uint table)
         UNROLLED
         for (uint k = 0; k < radix; k++) {
             if (to_sink)
-                write_line(pass, position + k * span, points[k]);
+                write_point(pass, position, k, points[k]);
             else
                 home[padded(pass.length, k * span)] = points[k];
         }
     }
 }
 
-/* Each round moves one bit of the lane's number into the line's. */
+/* The even (0) or odd (1) pieces of a, then those of b. NEAR takes single lanes within each group of
+ * four, and FAR takes whole groups: x86 and ARM do either in one instruction. PoCL turns
+ * OpenCL's shuffle2 into five times as many, so this takes the builtin of Clang, on which every
+ * OpenCL compiler for CPUs is built. */
+#define PICK __builtin_shufflevector
+#define FOUR(first) first, first + 1, first + 2, first + 3
+#define NEAR_FOUR(first) first, first + 2, first + LANES, first + LANES + 2
+#if LANES == 16
+#define NEAR(odd) NEAR_FOUR(odd), NEAR_FOUR(odd + 4), NEAR_FOUR(odd + 8), NEAR_FOUR(odd + 12)
+#define FAR(odd) FOUR(4 * odd), FOUR(4 * odd + 8), FOUR(4 * odd + 16), FOUR(4 * odd + 24)
+#elif LANES == 8
+#define NEAR(odd) NEAR_FOUR(odd), NEAR_FOUR(odd + 4)
+#define FAR(odd) FOUR(4 * odd), FOUR(4 * odd + 8)
+#elif LANES == 4
+#define NEAR(odd) NEAR_FOUR(odd)
+#define FAR NEAR
+#else
+#define NEAR(odd) odd, odd + 2
+#define FAR NEAR
+#endif
+
+/* Each round trades one bit of the lane's number for one of the line's. */
 INLINE void transpose(real *lines)
 {
     UNROLLED
-    for (uint round = 1; round < LANES; round *= 2) {
-        real next[LANES];
+    for (uint bit = 1; bit < LANES; bit *= 2) {
         UNROLLED
-        for (uint i = 0; i < LANES / 2; i++) {
-            next[i] = (real)(lines[2 * i].even, lines[2 * i + 1].even);
-            next[i + LANES / 2] = (real)(lines[2 * i].odd, lines[2 * i + 1].odd);
+        for (uint i = 0; i < LANES; i++) {
+            if (i & bit)
+                continue;
+            real a = lines[i], b = lines[i + bit];
+            lines[i] = bit < 4 ? PICK(a, b, NEAR(0)) : PICK(a, b, FAR(0));
+            lines[i + bit] = bit < 4 ? PICK(a, b, NEAR(1)) : PICK(a, b, FAR(1));
         }
-        UNROLLED
-        for (uint i = 0; i < LANES; i++)
-            lines[i] = next[i];
     }
 }
 
@@ -174,7 +246,8 @@ INLINE void run_first_pass(struct pass pass)
     if (!FUSED_SOURCE) {
         ROLLED
         for (uint line = 0; line < FIRST_LENGTH; line++)
-            pass.points[input_place(pass, line)] = read_line(pass, line);
+            pass.points[input_place(pass, line)] =
+                read_point(pass, line % FIRST_BUTTERFLIES, line / FIRST_BUTTERFLIES);
     }
 #define STAGE(number, radix, span, table)                                                          \
     if (FUSED_SOURCE && number == 0)                                                               \
@@ -197,7 +270,8 @@ INLINE void run_second_pass(struct pass pass, __global const cplx *matrix)
     if (!FUSED_SINK) {
         ROLLED
         for (uint line = 0; line < SECOND_LENGTH; line++)
-            write_line(pass, line, pass.points[padded(SECOND_LENGTH, line)]);
+            write_point(pass, line % LAST_BUTTERFLIES, line / LAST_BUTTERFLIES,
+                        pass.points[padded(SECOND_LENGTH, line)]);
     }
 }
 
@@ -223,8 +297,8 @@ run_passes(__global const source_element *input, __global const source_element *
     __global cplx *tile = matrix + FIRST_TILES * FIRST_PITCH + item * SECOND_PITCH;
     const struct source source = {input, second_input, zero, limit};
     const struct sink sink = {output, second_output, chirp, level_line};
-    struct pass first = {true, FIRST_LENGTH, 0, matrix, twiddles, factors, source, sink};
-    struct pass second = {false, SECOND_LENGTH, 0, tile, twiddles, factors, source, sink};
+    struct pass first = {true, FIRST_LENGTH, 0, matrix, twiddles, factors, source, sink, matrix};
+    struct pass second = {false, SECOND_LENGTH, 0, tile, twiddles, factors, source, sink, matrix};
 
     const uint end_row = share_start(rows, slot + 1, slots);
     const uint first_start = share_start(FIRST_TILES, item, items);
@@ -233,6 +307,7 @@ run_passes(__global const source_element *input, __global const source_element *
     const uint second_end = passes & 2 ? share_start(SECOND_TILES, item + 1, items) : 0;
     for (uint row = share_start(rows, slot, slots); row < end_row; row++) {
         first.source = source_row(source, input_start + row * input_distance);
+        first.next_row = first.source.first + input_distance;
 #if SINK == SINK_TOTALS
         second.sink.first = output + 2 * slot * output_distance;
 #else

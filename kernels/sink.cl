@@ -92,9 +92,9 @@ INLINE cplx encode(struct sink sink, uint bin, cplx z)
 #endif
 }
 
-INLINE void store_one(struct sink sink, uint bin, pair numbers)
+INLINE void store_one(struct sink sink, size_t bin, pair numbers)
 {
-    size_t at = (size_t)bin * SINK_STRIDE;
+    size_t at = bin * SINK_STRIDE;
     if (SINK_IS_INTERLEAVED)
         ((__global pair *)sink.first)[at] = numbers;
     else
@@ -103,7 +103,7 @@ INLINE void store_one(struct sink sink, uint bin, pair numbers)
         sink.second[at] = numbers.y;
 }
 
-INLINE void store_whole(struct sink sink, uint bin, cplx numbers)
+INLINE void store_whole(struct sink sink, size_t bin, cplx numbers)
 {
 #if LANES == 1
     store_one(sink, bin, (pair)(numbers.re, numbers.im));

@@ -52,7 +52,7 @@ INLINE struct source source_row(struct source source, size_t offset)
 /* Both numbers of a sample, still packed. */
 typedef WIDE(uint) fetched;
 
-INLINE fetched fetch_whole(struct source source, uint index)
+INLINE fetched fetch_whole(struct source source, size_t index)
 {
     return WIDE(convert_uint)(load_lanes(source.first + index));
 }
@@ -86,9 +86,9 @@ INLINE cplx unpack(fetched packed)
 
 typedef cplx fetched;
 
-INLINE pair fetch_one(struct source source, uint index)
+INLINE pair fetch_one(struct source source, size_t index)
 {
-    size_t at = (size_t)index * SOURCE_STRIDE;
+    size_t at = index * SOURCE_STRIDE;
 #if SOURCE == SOURCE_SPLIT
     return (pair)(source.first[at], source.second[at]);
 #elif SOURCE == SOURCE_REAL
@@ -98,7 +98,7 @@ INLINE pair fetch_one(struct source source, uint index)
 #endif
 }
 
-INLINE fetched fetch_whole(struct source source, uint index)
+INLINE fetched fetch_whole(struct source source, size_t index)
 {
 #if LANES == 1
     return broadcast(fetch_one(source, index));

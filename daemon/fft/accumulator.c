@@ -207,6 +207,7 @@ static enum sfft_status collect_totals(const struct sfft_accumulator *accumulato
     const cl_uint blocks = (cl_uint)(last->sink.distance / last->schedule.lanes);
     const cl_uint lines = cpu ? (cl_uint)last->schedule.passes[1].length : length;
     const cl_uint columns = cpu ? (cl_uint)last->schedule.passes[0].length : 1;
+    const cl_uint radix = cpu ? fft_last_radix(&last->schedule.passes[1]) : 1;
     const cl_uint blocks_each = cpu ? CPU_BLOCKS_PER_ITEM : 1;
     cl_uint slots = (cl_uint)accumulator->used_slots;
     const struct fft_argument arguments[] = {
@@ -218,6 +219,7 @@ static enum sfft_status collect_totals(const struct sfft_accumulator *accumulato
         {sizeof length, &length},
         {sizeof lines, &lines},
         {sizeof columns, &columns},
+        {sizeof radix, &radix},
         {sizeof blocks_each, &blocks_each},
     };
     const size_t group_size = accumulator->collect_group_size;

@@ -90,6 +90,8 @@ enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
     define_numbers(&options, device, schedule->lanes);
     define_ends(&options, source, sink);
     define(&options, "FIRST_LENGTH", first->length);
+    define(&options, "FIRST_RADIX", first->stages[0].radix);
+    define(&options, "LAST_RADIX", fft_last_radix(second));
     define(&options, "FIRST_PITCH", first->pitch);
     define_stages(&options, "FIRST_STAGES", first);
     define(&options, "SECOND_LENGTH", second->length);
@@ -98,15 +100,17 @@ enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
     return build_passes(device, "cpu_passes.cl", &options, kernel);
 }
 
+/* Chosen so that a looping pass stays within 128 registers. Odd radices have too many twiddles. */
 static void define_registers(struct options *options, const struct fft_pass_tuning *tuning,
-                             const struct fft_pass *pass, bool loops)
+                             const struct fft_pass *pass, const struct fft_source *source,
+                             bool loops)
 {
-    /* Odd radices have many more twiddles than powers of two. */
-    bool roomy = loops && pass->stages[0].radix % 2 == 0;
+    const bool roomy = loops && pass->stages[0].radix % 2 == 0;
+    const bool packed = source->kind <= FFT_SOURCE_CS16;
     define(options, "LOOPS", loops);
     define(options, "HOLD_TWIDDLES", fft_chosen(tuning->hold_twiddles, roomy));
-    define(options, "HOLD_FACTORS", fft_chosen(tuning->hold_factors, roomy));
-    define(options, "PREFETCH", fft_chosen(tuning->prefetch, false));
+    define(options, "HOLD_FACTORS", fft_chosen(tuning->hold_factors, false));
+    define(options, "PREFETCH", fft_chosen(tuning->prefetch, roomy && packed));
 }
 
 enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
@@ -124,13 +128,13 @@ enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
     define_stages(&options, "STAGES", pass);
     define(&options, "STAGE_COUNT", pass->stage_count);
     define(&options, "FIRST_RADIX", pass->stages[0].radix);
-    define(&options, "LAST_RADIX", pass->stages[pass->stage_count - 1].radix);
+    define(&options, "LAST_RADIX", fft_last_radix(pass));
     define(&options, "THREADS", pass->threads);
     define(&options, "POINTS", pass->points);
     define(&options, "GROUP_COLUMNS", pass->width);
     define(&options, "GROUP_ROWS", pass->group_rows);
     define(&options, "PITCH", pass->pitch);
-    define_registers(&options, fft_pass_tuning(device, number), pass, loops);
+    define_registers(&options, fft_pass_tuning(device, number), pass, source, loops);
     return build_passes(device, "gpu_pass.cl", &options, kernel);
 }
 

@@ -9,7 +9,13 @@
 /* Four complex floats fill the smallest piece that a GPU reads from global memory. */
 #define GPU_MIN_COLUMNS 4
 #define BANKS 16
-#define CPU_CACHE_BYTES 32768
+/* Radix 16 spills even from 32 vector registers, and compiles twice as slowly. */
+#define CPU_RADIX 8
+#define CPU_MAX_PASS_LENGTH 32768
+/* The tiles that each pass can have before it slows. The second's must stay in the first cache
+ * beside its twiddles and totals. */
+#define CPU_FIRST_TILE_BYTES 131072
+#define CPU_SECOND_TILE_BYTES 8192
 
 static const unsigned primes[] = {7, 5, 3, 2};
 #define PRIME_COUNT (sizeof primes / sizeof *primes)
@@ -38,6 +44,11 @@ static unsigned floor_log2(size_t n)
 unsigned fft_twiddles_per_butterfly(unsigned radix)
 {
     return radix % 2 ? radix - 1 : floor_log2(radix);
+}
+
+unsigned fft_last_radix(const struct fft_pass *pass)
+{
+    return pass->stages[pass->stage_count - 1].radix;
 }
 
 size_t fft_group_size(const struct fft_pass *pass)
@@ -91,34 +102,34 @@ static bool take_tuned_passes(struct fft_schedule *schedule, const struct fft_de
 
 /* ---- CPU shape ---- */
 
-/* In trips of one vector through memory. Lanes past the last column cost as much as the others. */
-static double cpu_pass_cost(const struct fft_pass *pass, size_t columns, unsigned lanes,
-                            size_t number_bytes)
+/* In trips of one vector through the cache. Lanes past the last column cost as much as the rest. */
+static double cpu_pass_cost(const struct fft_schedule *schedule, const struct fft_pass *pass,
+                            double roomy_length)
 {
-    double tile_bytes = (double)(pass->length * lanes * 2 * number_bytes);
-    double cache_misses = fmax(0, log2(tile_bytes / CPU_CACHE_BYTES));
-    double per_vector = pass->stage_count + 0.3 * log2((double)pass->length) +
-                        0.2 * cache_misses * cache_misses + 0.5;
-    return per_vector * (double)(pass->length * fft_divide_up(columns, lanes));
+    const size_t tiles = fft_divide_up(schedule->length / pass->length, schedule->lanes);
+    double overflow = fmax(0, log2((double)pass->length / roomy_length));
+    double per_vector =
+        1 + pass->stage_count + 0.3 * log2((double)pass->length) + 0.05 * overflow * overflow;
+    return per_vector * (double)(pass->length * tiles);
 }
 
 static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device *device)
 {
     const size_t length = schedule->length;
-    const unsigned lanes = schedule->lanes, max_radix = 16;
+    const double line_bytes = (double)(device->number_bytes * 2 * schedule->lanes);
     double best = INFINITY;
     schedule->pass_count = 2;
-    for (size_t second = 1; second <= length && second <= 16384; second++) {
-        if (length % second != 0 || length / second > 16384)
+    for (size_t lines = 1; lines <= fft_min(length, CPU_MAX_PASS_LENGTH); lines++) {
+        if (length % lines != 0 || length / lines > CPU_MAX_PASS_LENGTH)
             continue;
-        struct fft_pass down = pass_of(length / second, max_radix);
-        struct fft_pass across = pass_of(second, max_radix);
-        double cost = cpu_pass_cost(&down, second, lanes, device->number_bytes) +
-                      cpu_pass_cost(&across, down.length, lanes, device->number_bytes);
+        struct fft_pass first = pass_of(lines, CPU_RADIX);
+        struct fft_pass second = pass_of(length / lines, CPU_RADIX);
+        double cost = cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
+                      cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
         if (cost < best * 0.999) {
             best = cost;
-            schedule->passes[0] = down;
-            schedule->passes[1] = across;
+            schedule->passes[0] = first;
+            schedule->passes[1] = second;
         }
     }
 }

@@ -31,6 +31,7 @@ struct fft_schedule {
 /* Whether a length has no prime factor above 7. */
 bool fft_is_smooth(size_t length);
 unsigned fft_twiddles_per_butterfly(unsigned radix);
+unsigned fft_last_radix(const struct fft_pass *pass);
 size_t fft_group_size(const struct fft_pass *pass);
 /* What the device's tuning says of a pass. */
 const struct fft_pass_tuning *fft_pass_tuning(const struct fft_device *device, unsigned pass);

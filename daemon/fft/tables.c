@@ -99,11 +99,14 @@ enum sfft_status fft_upload_factors(const struct fft_device *device,
 {
     const struct fft_pass *pass = &schedule->passes[0];
     const size_t columns = schedule->length / pass->length;
+    const size_t butterflies = pass->length / pass->stages[0].radix;
     const size_t count = pass->tiles * pass->length * pass->width;
     struct table table;
     FFT_TRY(table_open(&table, device, factors->is_complex ? 2 * count : count, buffer));
     for (size_t i = 0; i < factors->count; i++) {
         size_t column = i % columns, line = i / columns;
+        if (device->cpu_shape)
+            line = line % butterflies * pass->stages[0].radix + line / butterflies;
         size_t index =
             (column / pass->width * pass->length + line) * pass->width + column % pass->width;
         struct fft_complex factor = factors->at(factors->context, i);
