@@ -1,4 +1,5 @@
 /* `spectrumd psd`: the spectrum of a whole recording, through the live path's pipeline. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/level.h"
@@ -22,7 +23,6 @@ struct psd {
     struct analysis analysis;
     struct recording *recording;
     struct recording_info info;
-    struct compute *compute;
     struct spectrogram *spectrogram; /* NULL without a picture */
     uint64_t ffts;
     double *sums;
@@ -79,16 +79,16 @@ static bool feed(const struct psd *psd, struct spectrum *spectrum, struct progre
     return check_length(psd, samples, err) && spectrum_flush(spectrum, err);
 }
 
-static bool measure(struct psd *psd, struct error *err)
+static bool measure(struct psd *psd, const char *opencl, struct error *err)
 {
     struct spectrum_config config = {.analysis = psd->analysis,
                                      .format = psd->info.labels.format,
                                      .sample_rate_hz = psd->info.labels.sample_rate_hz,
                                      .ffts_per_frame = ffts_per_frame(psd),
-                                     .skips_warm_up = true,
                                      .on_result = add_frame,
                                      .context = psd};
-    struct spectrum *spectrum = spectrum_create(psd->compute, &config, err);
+    struct compute *compute = NULL;
+    struct spectrum *spectrum = spectrum_open(opencl, &config, &compute, err);
     if (!spectrum)
         return false;
     uint64_t length = psd->info.sample_count;
@@ -96,6 +96,7 @@ static bool measure(struct psd *psd, struct error *err)
     bool ok = feed(psd, spectrum, &progress, err);
     progress_finish(&progress);
     spectrum_destroy(spectrum);
+    compute_close(compute);
 
     for (size_t i = 0; ok && i < psd->analysis.fft_size; i++) {
         psd->mean[i] = (float)level_dbfs(psd->sums[i] / (double)psd->ffts);
@@ -145,11 +146,13 @@ static bool save_picture(const struct psd *psd, const char *path, struct error *
     g_autoptr(GBytes) png = draw_picture(psd, err);
     if (!png)
         return false;
-    g_autoptr(GError) failure = NULL;
-    return g_file_set_contents_full(path, g_bytes_get_data(png, NULL),
-                                    (gssize)g_bytes_get_size(png), G_FILE_SET_CONTENTS_NONE, 0666,
-                                    &failure) ||
-           error_set(err, ERROR_SYSTEM, "--png: %s", failure->message);
+    size_t bytes = g_bytes_get_size(png);
+    FILE *file = fopen(path, "wb");
+    bool ok = file && fwrite(g_bytes_get_data(png, NULL), 1, bytes, file) == bytes;
+    if (file && fclose(file) != 0)
+        ok = false;
+    return ok ||
+           error_set(err, ERROR_SYSTEM, "--png: cannot write %s: %s", path, g_strerror(errno));
 }
 
 /* A slip such as `--png capture.cu8` must not overwrite a recording, nor a missing folder waste a
@@ -190,16 +193,13 @@ static bool analyse(struct psd *psd, const struct command_line *line,
     if ((png_path && !check_picture_path(png_path, err)) ||
         !open_input(psd, line->operand, settings, err))
         return false;
-    psd->compute = compute_open(settings->opencl, err);
-    if (!psd->compute)
-        return false;
 
     size_t bins = psd->analysis.fft_size;
     psd->sums = g_new0(double, bins);
     psd->mean = g_new0(float, bins);
     psd->peak = g_new0(float, bins);
     psd->spectrogram = png_path ? spectrogram_create(bins) : NULL;
-    return measure(psd, err) && (!png_path || save_picture(psd, png_path, err)) &&
+    return measure(psd, settings->opencl, err) && (!png_path || save_picture(psd, png_path, err)) &&
            psd_csv_write(start_hz(psd), bin_hz(psd), bins, psd->mean, psd->peak, err);
 }
 
@@ -212,7 +212,6 @@ static bool run(const struct command_line *line, struct error *err)
     g_free(psd.mean);
     g_free(psd.peak);
     spectrogram_destroy(psd.spectrogram);
-    compute_close(psd.compute);
     recording_close(psd.recording);
     settings_free(stack);
     return ok;

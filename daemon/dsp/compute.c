@@ -1,38 +1,13 @@
 #include "dsp/compute.h"
 
 #include <glib.h>
-#include <string.h>
-
-#include "base/log.h"
-#include "dsp/known_answer.h"
 
 struct compute {
     struct opencl_device device;
     cl_context context;
 };
 
-static bool matches(const struct opencl_device *device, const char *choice)
-{
-    g_autofree char *wanted = g_strstrip(g_ascii_strdown(choice, -1));
-    if (g_str_equal(wanted, "auto"))
-        return true;
-    if (g_str_equal(wanted, "gpu") || g_str_equal(wanted, "cpu"))
-        return g_str_equal(wanted, device->type);
-    g_autofree char *name = g_ascii_strdown(device->name, -1);
-    return strstr(name, wanted) != NULL;
-}
-
-static void explain_no_match(const struct opencl_device *devices, size_t count, const char *choice,
-                             struct error *err)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++)
-        g_string_append_printf(names, "%s%s (%s)", i ? ", " : "", devices[i].name, devices[i].type);
-    error_set(err, ERROR_DEVICE, "opencl: no device matches \"%s\"; this machine has %s", choice,
-              names->str);
-}
-
-static struct compute *open_device(const struct opencl_device *device, struct error *err)
+struct compute *compute_open_untested(const struct opencl_device *device, struct error *err)
 {
     if (!opencl_device_can_run(device, err)) {
         error_set(err, ERROR_DEVICE, "OpenCL device %s is unusable: %s", device->name, err->text);
@@ -44,33 +19,9 @@ static struct compute *open_device(const struct opencl_device *device, struct er
                                           (cl_context_properties)device->platform, 0};
     cl_int status = CL_SUCCESS;
     compute->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
-    if (compute_check_cl(compute, status, "create a context", err) &&
-        known_answer_test(compute, err))
+    if (compute_check_cl(compute, status, "create a context", err))
         return compute;
     compute_close(compute);
-    return NULL;
-}
-
-struct compute *compute_open(const char *choice, struct error *err)
-{
-    size_t count = 0;
-    g_autofree struct opencl_device *devices = opencl_devices(&count, err);
-    if (!devices)
-        return NULL;
-
-    bool has_tried = false;
-    for (size_t i = 0; i < count; i++) {
-        if (!matches(&devices[i], choice))
-            continue;
-        if (has_tried)
-            log_warning("%s; trying %s instead", err->text, devices[i].name);
-        has_tried = true;
-        struct compute *compute = open_device(&devices[i], err);
-        if (compute)
-            return compute;
-    }
-    if (!has_tried)
-        explain_no_match(devices, count, choice, err);
     return NULL;
 }
 

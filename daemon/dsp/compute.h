@@ -11,6 +11,8 @@ struct compute;
  * pass a known-answer test; one that fails is logged and the next match is tried. Blocks for
  * seconds with a cold kernel cache, and may replace signal handlers. The caller owns the result. */
 struct compute *compute_open(const char *choice, struct error *err);
+/* One given device, before any test. The caller owns the result. */
+struct compute *compute_open_untested(const struct opencl_device *device, struct error *err);
 /* Accepts NULL. Destroy the device's spectra first. */
 void compute_close(struct compute *compute);
 

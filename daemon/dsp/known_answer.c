@@ -4,101 +4,93 @@
 #include <math.h>
 
 #include "base/level.h"
-#include "dsp/spectrum.h"
-
-/* The default settings, so that a first start usually compiles one set of kernels only. */
-static const struct analysis analysis = {.fft_size = 4096, .window = WINDOW_HANN, .overlap = 0.5};
+#include "dsp/window.h"
 
 enum {
-    FFTS_PER_FRAME = 3,
-    PERIODS = 5, /* of the signal, each one FFT long */
-    FRAMES = (2 * PERIODS - 1) / FFTS_PER_FRAME,
+    TONES = 3
 };
 
-static const struct {
-    int bin; /* from the centre */
-    double amplitude;
-} tones[] = {{1237, 0.5}, {-1901, 0.25}, {-86, 0.125}};
+static const double amplitudes[TONES] = {0.5, 0.25, 0.125};
 
-/* Several times what rounding to 8 bits adds to any bin. */
-static const double amplitude_tolerance = 1e-3;
-
-struct verdict {
-    int frames;
-    bool is_wrong;
-    int bin;
-    double power;
-};
-
-static uint8_t *make_period(void)
+/* Counted from the centre. Two of them share no factor, so the signal repeats only once a window,
+ * and its rounding errors spread over all bins. */
+static int tone_bin(uint32_t fft_size, int tone)
 {
-    uint8_t *bytes = g_new(uint8_t, 2 * (size_t)analysis.fft_size);
-    for (size_t n = 0; n < analysis.fft_size; n++) {
-        double i = 0, q = 0;
-        for (size_t t = 0; t < G_N_ELEMENTS(tones); t++) {
-            double angle = 2 * G_PI * tones[t].bin * (double)n / analysis.fft_size;
-            i += tones[t].amplitude * cos(angle);
-            q += tones[t].amplitude * sin(angle);
-        }
-        bytes[2 * n] = (uint8_t)lround(127.5 + 127.5 * i);
-        bytes[2 * n + 1] = (uint8_t)lround(127.5 + 127.5 * q);
-    }
-    return bytes;
+    int highest = (int)(fft_size * 0.302);
+    const int bins[TONES] = {highest, -highest - 1, (int)(fft_size * 0.071)};
+    return bins[tone];
 }
 
-/* Hann puts half of a tone's amplitude in each neighbouring bin, and none further out. */
-static double expected_amplitude(int bin)
+static void store(enum iq_format format, void *values, size_t index, double value)
 {
-    for (size_t t = 0; t < G_N_ELEMENTS(tones); t++)
-        if (abs(bin - tones[t].bin) <= 1)
-            return bin == tones[t].bin ? tones[t].amplitude : tones[t].amplitude / 2;
+    switch (format) {
+    case IQ_CU8:
+        ((uint8_t *)values)[index] = (uint8_t)lrint(127.5 + 127.5 * value);
+        break;
+    case IQ_CS8:
+        ((int8_t *)values)[index] = (int8_t)lrint(128 * value);
+        break;
+    case IQ_CS16:
+        ((int16_t *)values)[index] = (int16_t)lrint(32768 * value);
+        break;
+    default:
+        ((float *)values)[index] = (float)value;
+    }
+}
+
+void known_answer_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count)
+{
+    struct {
+        double i, q, turn_i, turn_q;
+    } phasors[TONES];
+    for (int t = 0; t < TONES; t++) {
+        double angle = 2 * G_PI * tone_bin(fft_size, t) / fft_size;
+        phasors[t].i = amplitudes[t];
+        phasors[t].q = 0;
+        phasors[t].turn_i = cos(angle);
+        phasors[t].turn_q = sin(angle);
+    }
+    for (size_t n = 0; n < count; n++) {
+        double sum_i = 0, sum_q = 0;
+        for (int t = 0; t < TONES; t++) {
+            double i = phasors[t].i, q = phasors[t].q;
+            sum_i += i;
+            sum_q += q;
+            phasors[t].i = i * phasors[t].turn_i - q * phasors[t].turn_q;
+            phasors[t].q = i * phasors[t].turn_q + q * phasors[t].turn_i;
+        }
+        store(format, samples, 2 * n, sum_i);
+        store(format, samples, 2 * n + 1, sum_q);
+    }
+}
+
+static double expected_amplitude(enum window_kind window, const int tone_bins[TONES], int bin)
+{
+    for (int t = 0; t < TONES; t++)
+        if (abs(bin - tone_bins[t]) <= WINDOW_REACH_BINS)
+            return amplitudes[t] * window_response(window, abs(bin - tone_bins[t]));
     return 0;
 }
 
-static void check_trace(struct verdict *verdict, const float *power)
+bool known_answer_check(const struct analysis *analysis, const float *traces, size_t ffts,
+                        struct error *err)
 {
-    int size = (int)analysis.fft_size;
-    for (int i = 0; i < size && !verdict->is_wrong; i++) {
-        verdict->bin = i - size / 2;
-        verdict->power = power[i];
-        double miss = sqrt(verdict->power) - expected_amplitude(verdict->bin);
-        verdict->is_wrong = !(fabs(miss) <= amplitude_tolerance);
+    int size = (int)analysis->fft_size;
+    int tone_bins[TONES];
+    for (int t = 0; t < TONES; t++)
+        tone_bins[t] = tone_bin(analysis->fft_size, t) * (analysis->swap_iq ? -1 : 1);
+    /* Several times what rounding to 8 bits adds to any bin. */
+    double tolerance = 1e-3 + 0.04 / sqrt(size);
+
+    for (int i = 0; i < size; i++) {
+        double right = expected_amplitude(analysis->window, tone_bins, i - size / 2);
+        float mean = traces[i] / (float)ffts, peak = traces[size + i];
+        bool is_mean_right = fabs(sqrtf(mean) - right) <= tolerance;
+        if (!is_mean_right || !(fabs(sqrtf(peak) - right) <= tolerance))
+            return error_set(err, ERROR_DEVICE,
+                             "in the known-answer test, bin %d of %d reads %.1f dBFS for %.1f", i,
+                             size, level_dbfs(is_mean_right ? peak : mean),
+                             level_dbfs(right * right));
     }
-}
-
-static void check_frame(void *context, const struct spectrum_result *result)
-{
-    struct verdict *verdict = context;
-    verdict->frames++;
-    check_trace(verdict, result->mean);
-    check_trace(verdict, result->peak);
-}
-
-bool known_answer_test(const struct compute *compute, struct error *err)
-{
-    struct verdict verdict = {0};
-    struct spectrum_config config = {.analysis = analysis,
-                                     .format = IQ_CU8,
-                                     .ffts_per_frame = FFTS_PER_FRAME,
-                                     .skips_warm_up = true,
-                                     .on_result = check_frame,
-                                     .context = &verdict};
-    g_autofree uint8_t *period = make_period();
-    struct spectrum *spectrum = spectrum_create(compute, &config, err);
-    bool ok = spectrum != NULL;
-    for (int i = 0; ok && i < PERIODS; i++)
-        ok = spectrum_push(spectrum, period, analysis.fft_size, err);
-    ok = ok && spectrum_flush(spectrum, err);
-    spectrum_destroy(spectrum);
-    if (!ok)
-        return false;
-
-    g_assert(verdict.frames == FRAMES);
-    if (!verdict.is_wrong)
-        return true;
-    return error_set(err, ERROR_DEVICE,
-                     "OpenCL device %s computes a wrong FFT: in the known-answer test, bin %d "
-                     "reads %.1f dBFS for %.1f",
-                     compute_name(compute), verdict.bin, level_dbfs(verdict.power),
-                     level_dbfs(pow(expected_amplitude(verdict.bin), 2)));
+    return true;
 }

@@ -1,8 +1,14 @@
-/* The test that a device passes before it is trusted: some drivers compile a kernel without a word
- * and then compute nonsense. */
+/* The test that kernels pass before they are trusted: some drivers compile one without a word and
+ * then compute nonsense. Any thread. */
 #pragma once
 
-#include "dsp/compute.h"
+#include "base/analysis.h"
+#include "base/error.h"
+#include "base/iq.h"
 
-/* Runs tones of known level through the whole pipeline, and checks every bin. */
-bool known_answer_test(const struct compute *compute, struct error *err);
+/* Writes tones of known level that lie on the centres of bins. */
+void known_answer_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count);
+
+/* Checks every bin of that signal's spectrum: the sums over `ffts` windows, then the peaks. */
+bool known_answer_check(const struct analysis *analysis, const float *traces, size_t ffts,
+                        struct error *err);

@@ -5,6 +5,7 @@
 
 #include "dsp/channel.h"
 #include "dsp/dc.h"
+#include "dsp/known_answer.h"
 #include "dsp/long_sum.h"
 #include "dsp/window.h"
 
@@ -17,6 +18,7 @@ enum {
     GPU_SLOT_BYTES = 32 << 20,
     /* The DC estimate spans many windows, or subtracting it would dig a hole in the noise. */
     DC_MEMORY_WINDOWS = 32,
+    TESTED_SAMPLES = 1 << 16,
 };
 
 static const double dc_memory_s = 1;
@@ -305,16 +307,23 @@ static bool allocate_buffers(struct spectrum *spectrum, struct error *err)
             channel_allocate(channel, counts_bytes(spectrum), &spectrum->counts, err));
 }
 
-/* Drivers finish compiling a kernel at its first launch, which live samples cannot wait for. */
-static bool warm_up(struct spectrum *spectrum, struct error *err)
+/* Also a warm-up: drivers finish compiling a kernel at its first launch, which live samples cannot
+ * wait for. */
+static bool test_kernels(struct spectrum *spectrum, struct error *err)
 {
+    const struct spectrum_config *config = &spectrum->config;
     struct slot *slot = spectrum->filling;
-    size_t ffts = spectrum->batch_ffts;
-    memset(slot->samples.host, 0, span_samples(spectrum, ffts) * spectrum->sample_bytes);
-    return enqueue_ffts(spectrum, ffts, (const float[]){0, 0}, err) &&
-           enqueue_collection(spectrum, err) &&
-           channel_start(&spectrum->channel, &slot->done, err) &&
-           channel_wait(&spectrum->channel, &slot->done, err);
+    size_t ffts = MIN(spectrum->batch_ffts, TESTED_SAMPLES / spectrum->size + 1);
+    known_answer_signal(config->analysis.fft_size, config->format, slot->samples.host,
+                        span_samples(spectrum, ffts));
+    if (!enqueue_ffts(spectrum, ffts, (const float[]){0, 0}, err) ||
+        !enqueue_collection(spectrum, err) ||
+        !channel_start(&spectrum->channel, &slot->done, err) ||
+        !channel_wait(&spectrum->channel, &slot->done, err))
+        return false;
+    return known_answer_check(&config->analysis, spectrum->traces.host, ffts, err) ||
+           error_set(err, ERROR_DEVICE, "OpenCL device %s computes a wrong FFT: %s",
+                     compute_name(spectrum->channel.compute), err->text);
 }
 
 struct spectrum *spectrum_create(const struct compute *compute,
@@ -334,7 +343,7 @@ struct spectrum *spectrum_create(const struct compute *compute,
     if (channel_open(&spectrum->channel, compute, err)) {
         spectrum->batch_ffts = choose_batch_ffts(spectrum);
         if (create_accumulator(spectrum, err) && allocate_buffers(spectrum, err) &&
-            (config->skips_warm_up || warm_up(spectrum, err)))
+            test_kernels(spectrum, err))
             return spectrum;
     }
     spectrum_destroy(spectrum);

@@ -23,7 +23,6 @@ struct spectrum_config {
     double sample_rate_hz;   /* sets how fast the DC estimate follows */
     uint64_t ffts_per_frame; /* any number from 1: long frames are summed in double */
     struct sfft_histogram histogram;
-    bool skips_warm_up; /* where a late first frame loses no samples */
     /* Called in order, on the caller's thread, from within the functions below. */
     void (*on_result)(void *context, const struct spectrum_result *result);
     void *context;
@@ -31,9 +30,14 @@ struct spectrum_config {
 
 struct spectrum;
 
-/* Compiles and warms up the kernels. Borrows `compute`; the caller owns the result. */
+/* Compiles the kernels, and warms them up with a known-answer test. Borrows `compute`; the caller
+ * owns the result. */
 struct spectrum *spectrum_create(const struct compute *compute,
                                  const struct spectrum_config *config, struct error *err);
+/* compute_open and spectrum_create in one, which spares building other kernels for the first test.
+ * The caller owns the result and *compute; both are NULL after a failure. */
+struct spectrum *spectrum_open(const char *choice, const struct spectrum_config *config,
+                               struct compute **compute, struct error *err);
 /* Waits for the device, and delivers nothing more. Accepts NULL. */
 void spectrum_destroy(struct spectrum *spectrum);
 

@@ -252,7 +252,6 @@ bool trial_pipeline(const struct trial *trial, enum trial_feed feed, struct tria
         .analysis = {.fft_size = (uint32_t)trial->fft_size, .window = WINDOW_HANN},
         .format = IQ_CU8,
         .ffts_per_frame = UINT64_MAX,
-        .skips_warm_up = true,
         .on_result = keep_traces,
         .context = &fed};
     fed.spectrum = spectrum_create(trial->compute, &config, err);

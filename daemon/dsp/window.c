@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    TERMS = 5,
+    TERMS = WINDOW_REACH_BINS + 1,
     ANGLES_PER_STRIDE = 256,
 };
 
@@ -59,4 +59,11 @@ double window_noise_bins(enum window_kind kind)
     for (int k = 1; k < TERMS; k++)
         bins += terms[k] * terms[k] / (2 * terms[0] * terms[0]);
     return bins;
+}
+
+double window_response(enum window_kind kind, int distance_bins)
+{
+    g_assert(distance_bins >= 0 && distance_bins <= WINDOW_REACH_BINS);
+    const double *terms = cosine_terms[kind];
+    return distance_bins == 0 ? 1 : fabs(terms[distance_bins]) / (2 * terms[0]);
 }

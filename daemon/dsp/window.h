@@ -9,3 +9,11 @@ double *window_create(enum window_kind kind, uint32_t size);
 
 /* The equivalent noise bandwidth, in bins. */
 double window_noise_bins(enum window_kind kind);
+
+enum {
+    WINDOW_REACH_BINS = 4
+};
+
+/* The share of a tone's amplitude that shows this many bins from the one on whose centre it lies.
+ * None shows beyond WINDOW_REACH_BINS. */
+double window_response(enum window_kind kind, int distance_bins);

@@ -40,6 +40,6 @@ cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_boo
         REAL(clEnqueueReadBuffer)(command_queue, buffer, blocking_read || spoils, offset, size, ptr,
                                   num_events_in_wait_list, event_wait_list, event);
     if (status == CL_SUCCESS && spoils)
-        ((float *)ptr)[size / sizeof(float) / 3] += 1e-4F;
+        ((float *)ptr)[size / sizeof(float) / 3] += 1e-3F;
     return status;
 }

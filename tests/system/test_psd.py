@@ -228,6 +228,14 @@ def test_the_picture_never_replaces_a_recording(capture):
     assert capture.read_bytes() == before
 
 
+def test_an_older_picture_is_replaced_whole(capture, tmp_path):
+    picture = tmp_path / "old.PNG"
+    picture.write_bytes(bytes(5_000_000))
+    psd_lines(capture, "--png", picture)
+    assert picture.read_bytes()[-8:-4] == b"IEND"
+    assert_fails(run("psd", capture, "--png", "/dev/full"), 1, "No space")
+
+
 def test_a_full_disk_is_an_error(capture):
     with open("/dev/full", "wb") as full:
         result = subprocess.run([BINARY, "psd", capture], stdout=full, stderr=subprocess.PIPE,
