@@ -162,7 +162,8 @@ INLINE void run_stage(struct pass pass, uint radix, uint span, const cplx *twidd
     if (span > 1 || LOOPS)
         barrier(CLK_LOCAL_MEM_FENCE);
     write_exchange(seat, radix, span, points);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    /* In place, the row must have been read before another work-item writes to it. */
+    barrier(CLK_LOCAL_MEM_FENCE | (COLUMNS == 1 && SINK != SINK_TOTALS ? CLK_GLOBAL_MEM_FENCE : 0));
 }
 
 #if SINK == SINK_TOTALS
@@ -222,6 +223,8 @@ run_passes(__global const source_element *input, __global const source_element *
     const uint group_row = GROUP_ROWS == 1 ? 0 : (uint)get_local_id(0) / THREADS;
     const uint slot = (uint)get_group_id(1) * GROUP_ROWS + group_row;
     const uint slots = (uint)get_num_groups(1) * GROUP_ROWS;
+    if (STAGE_COUNT == 1 && slot >= rows)
+        return;
 
     cplx own_twiddles[STAGE_COUNT][POINTS], points[POINTS];
     factor own_factors[POINTS];

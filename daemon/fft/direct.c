@@ -17,6 +17,11 @@ static size_t row_bytes(const struct fft_direct *direct)
     return direct->schedule.length * 2 * direct->device->number_bytes;
 }
 
+static size_t slots_that_fit(const struct fft_device *device, size_t slot_bytes)
+{
+    return fft_max(1, device->max_allocation_bytes / slot_bytes);
+}
+
 static enum sfft_status prepare_cpu(struct fft_direct *direct, size_t batch)
 {
     const struct fft_device *device = direct->device;
@@ -27,14 +32,13 @@ static enum sfft_status prepare_cpu(struct fft_direct *direct, size_t batch)
     direct->chunk = shared ? 1 : MAX_ROWS;
     /* One slot can count levels without atomics. */
     direct->slots[0] = shared || direct->sink.levels ? 1 : device->compute_units;
-    direct->slots[0] = fft_direct_slots(direct, batch);
     if (direct->sink.kind == FFT_SINK_TOTALS)
         direct->sink.distance = second->tiles * second->length * schedule->lanes;
 
     size_t vectors = first->tiles * first->pitch + direct->sharers * second->pitch;
-    FFT_TRY(fft_buffer_create_zeroed(device, direct->slots[0] * vectors,
-                                     device->number_bytes * 2 * schedule->lanes,
-                                     &direct->scratch[0]));
+    size_t slot_bytes = vectors * schedule->lanes * 2 * device->number_bytes;
+    direct->slots[0] = fft_min(fft_direct_slots(direct, batch), slots_that_fit(device, slot_bytes));
+    FFT_TRY(fft_buffer_create_zeroed(device, direct->slots[0], slot_bytes, &direct->scratch[0]));
     return fft_build_cpu_passes(device, schedule, &direct->source, &direct->sink,
                                 &direct->kernels[0]);
 }
@@ -53,7 +57,8 @@ static enum sfft_status prepare_gpu_pass(struct fft_direct *direct, unsigned num
     size_t groups_per_unit = tuning->groups_per_unit
                                  ? tuning->groups_per_unit
                                  : fft_max(1, GPU_RESIDENT_ITEMS / fft_group_size(pass));
-    size_t groups_down = fft_max(1, device->compute_units * groups_per_unit / pass->tiles);
+    size_t groups_down = fft_min(fft_max(1, device->compute_units * groups_per_unit / pass->tiles),
+                                 slots_that_fit(device, pass->group_rows * row_bytes(direct)));
     direct->slots[number] = pass->group_rows * (loops ? groups_down : GPU_MAX_GROUPS_DOWN);
     if (!loops)
         direct->chunk = fft_min(direct->chunk, direct->slots[number]);

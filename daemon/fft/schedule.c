@@ -151,7 +151,8 @@ static void schedule_for_cpu(struct fft_schedule *schedule, const struct fft_dev
 
 /* ---- GPU shape ---- */
 
-/* Deals the prime factors out, largest first, each to the shortest pass so far. */
+/* Deals the prime factors out, largest first, each to the shortest pass so far. A pass of one
+ * prime is never too long. */
 static bool deal_factors(size_t length, size_t *lengths, unsigned count, size_t longest)
 {
     for (unsigned i = 0; i < count; i++)
@@ -162,7 +163,7 @@ static bool deal_factors(size_t length, size_t *lengths, unsigned count, size_t 
             for (unsigned i = 1; i < count; i++)
                 shortest = lengths[i] < lengths[shortest] ? i : shortest;
             lengths[shortest] *= primes[p];
-            if (lengths[shortest] > longest)
+            if (lengths[shortest] > fft_max(longest, primes[p]))
                 return false;
         }
     }
@@ -174,8 +175,7 @@ static void split_for_gpu(struct fft_schedule *schedule, size_t tile_points)
     size_t lengths[FFT_MAX_PASSES] = {schedule->length};
     unsigned count = 1;
     if (schedule->length > tile_points) {
-        size_t longest = fft_max(tile_points / GPU_MIN_COLUMNS, 8);
-        while (!deal_factors(schedule->length, lengths, count, longest))
+        while (!deal_factors(schedule->length, lengths, count, tile_points / GPU_MIN_COLUMNS))
             count++;
     }
     schedule->pass_count = count;
