@@ -70,6 +70,7 @@ static void store(const struct setting *setting, const cJSON *value, void *field
         break;
     case SETTING_BOOKMARKS:
     case SETTING_BANDS:
+    case SETTING_METERED_BANDS:
         *(const cJSON **)field = value;
         break;
     }
@@ -144,7 +145,7 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
     case SETTING_TEXT:
     case SETTING_PATH:
     case SETTING_LISTEN:
-        return load_text(*text);
+        return *text ? load_text(*text) : cJSON_CreateNull();
     case SETTING_HZ:
     case SETTING_SECONDS:
     case SETTING_NUMBER:
@@ -166,6 +167,7 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
         return load_texts(field);
     case SETTING_BOOKMARKS:
     case SETTING_BANDS:
+    case SETTING_METERED_BANDS:
         return cJSON_Duplicate(*(const cJSON *const *)field, true);
     }
     g_assert_not_reached();
@@ -189,4 +191,30 @@ cJSON *settings_to_json(const struct settings *settings, bool is_owner)
         load_scope(SCOPE_RECEIVER, receiver, is_owner, layer_open(receivers, receiver->id));
     }
     return root;
+}
+
+static const char *first_fixed_change(enum setting_scope scope, const void *before,
+                                      const void *after)
+{
+    for (const struct setting *setting = setting_table; setting->key; setting++) {
+        if (setting->scope != scope || !setting->is_fixed)
+            continue;
+        g_autoptr(cJSON) old = load(setting, (const char *)before + setting->offset, true);
+        g_autoptr(cJSON) new = load(setting, (const char *)after + setting->offset, true);
+        if (!cJSON_Compare(old, new, true))
+            return setting->key;
+    }
+    return NULL;
+}
+
+const char *settings_needs_restart(const struct settings *before, const struct settings *after)
+{
+    if (before->receiver_count != after->receiver_count)
+        return "receivers";
+    const char *key = first_fixed_change(SCOPE_DAEMON, before, after);
+    for (size_t i = 0; !key && i < before->receiver_count; i++)
+        key = g_str_equal(before->receivers[i].id, after->receivers[i].id)
+                  ? first_fixed_change(SCOPE_RECEIVER, &before->receivers[i], &after->receivers[i])
+                  : "receivers";
+    return key;
 }

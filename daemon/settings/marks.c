@@ -4,6 +4,7 @@
 
 enum {
     MAX_MARKS = 10000,
+    MAX_METERED_BANDS = 256,
     NAME_MAX_CHARACTERS = 200,
 };
 
@@ -59,11 +60,10 @@ static bool read_bookmark(const cJSON *given, cJSON *mark, struct error *err)
            (!bandwidth || cJSON_IsNull(bandwidth) || copy_hz(given, "bandwidth_hz", mark, err));
 }
 
-static bool read_band(const cJSON *given, cJSON *mark, struct error *err)
+static bool copy_band(const cJSON *given, cJSON *mark, struct error *err)
 {
-    static const char *const fields[] = {"name", "start_hz", "stop_hz", NULL};
-    if (!check_fields(given, fields, err) || !copy_name(given, mark, err) ||
-        !copy_hz(given, "start_hz", mark, err) || !copy_hz(given, "stop_hz", mark, err))
+    if (!copy_name(given, mark, err) || !copy_hz(given, "start_hz", mark, err) ||
+        !copy_hz(given, "stop_hz", mark, err))
         return false;
     if (cJSON_GetObjectItem(mark, "stop_hz")->valuedouble <=
         cJSON_GetObjectItem(mark, "start_hz")->valuedouble)
@@ -71,12 +71,31 @@ static bool read_band(const cJSON *given, cJSON *mark, struct error *err)
     return true;
 }
 
-static bool read_marks_into(cJSON *marks, const cJSON *given, mark_reader *read_mark,
+static bool read_band(const cJSON *given, cJSON *mark, struct error *err)
+{
+    static const char *const fields[] = {"name", "start_hz", "stop_hz", NULL};
+    return check_fields(given, fields, err) && copy_band(given, mark, err);
+}
+
+static bool read_metered_band(const cJSON *given, cJSON *mark, struct error *err)
+{
+    static const char *const fields[] = {"name", "start_hz", "stop_hz", "receiver", NULL};
+    if (!check_fields(given, fields, err) || !copy_band(given, mark, err))
+        return false;
+    const cJSON *receiver = cJSON_GetObjectItemCaseSensitive(given, "receiver");
+    if (cJSON_IsString(receiver))
+        cJSON_AddStringToObject(mark, "receiver", receiver->valuestring);
+    else if (receiver && !cJSON_IsNull(receiver))
+        return error_set(err, ERROR_INVALID, "receiver: must be a receiver's name");
+    return true;
+}
+
+static bool read_marks_into(cJSON *marks, const cJSON *given, mark_reader *read_mark, int limit,
                             const char *name, struct error *err)
 {
-    if (!cJSON_IsArray(given) || cJSON_GetArraySize(given) > MAX_MARKS)
+    if (!cJSON_IsArray(given) || cJSON_GetArraySize(given) > limit)
         return error_set(err, ERROR_INVALID, "%s: must be a list of at most %d objects", name,
-                         MAX_MARKS);
+                         limit);
     int index = 0;
     for (const cJSON *item = given->child; item; item = item->next, index++) {
         if (!cJSON_IsObject(item))
@@ -92,11 +111,30 @@ static bool read_marks_into(cJSON *marks, const cJSON *given, mark_reader *read_
 cJSON *marks_read_bookmarks(const cJSON *given, const char *name, struct error *err)
 {
     g_autoptr(cJSON) marks = cJSON_CreateArray();
-    return read_marks_into(marks, given, read_bookmark, name, err) ? g_steal_pointer(&marks) : NULL;
+    return read_marks_into(marks, given, read_bookmark, MAX_MARKS, name, err)
+               ? g_steal_pointer(&marks)
+               : NULL;
 }
 
 cJSON *marks_read_bands(const cJSON *given, const char *name, struct error *err)
 {
     g_autoptr(cJSON) marks = cJSON_CreateArray();
-    return read_marks_into(marks, given, read_band, name, err) ? g_steal_pointer(&marks) : NULL;
+    return read_marks_into(marks, given, read_band, MAX_MARKS, name, err) ? g_steal_pointer(&marks)
+                                                                          : NULL;
+}
+
+cJSON *marks_read_metered_bands(const cJSON *given, const char *name, struct error *err)
+{
+    g_autoptr(cJSON) marks = cJSON_CreateArray();
+    if (!read_marks_into(marks, given, read_metered_band, MAX_METERED_BANDS, name, err))
+        return NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const cJSON *mark = marks->child; mark; mark = mark->next) {
+        char *band = cJSON_GetObjectItem(mark, "name")->valuestring;
+        if (!g_hash_table_add(seen, band)) {
+            error_set(err, ERROR_INVALID, "%s: the name \"%s\" is used twice", name, band);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&marks);
 }

@@ -8,3 +8,5 @@
 cJSON *marks_read_bookmarks(const cJSON *given, const char *name, struct error *err);
 /* [{name, start_hz, stop_hz}] */
 cJSON *marks_read_bands(const cJSON *given, const char *name, struct error *err);
+/* Bands with unique names, each of which may name a receiver. */
+cJSON *marks_read_metered_bands(const cJSON *given, const char *name, struct error *err);

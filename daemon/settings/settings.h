@@ -42,13 +42,16 @@ struct settings {
     const char *listen;
     const char *state_dir;
     const char *opencl;
+    const char *tls_certificate, *tls_key; /* both NULL for plain HTTP */
+    bool is_private;
     struct string_list allowed_hosts;   /* in lower case, without a port */
     struct string_list allowed_origins; /* as browsers send them: "https://example.org:8443" */
     struct string_list trusted_proxies; /* IP addresses and CIDR networks */
     uint32_t max_viewers, max_viewers_per_address;
     uint32_t max_message_bytes, max_messages_per_s;
     double max_anonymous_integration_s;
-    const struct cJSON *bookmarks, *band_plan; /* validated arrays, with frequencies as numbers */
+    const struct cJSON *bookmarks, *band_plan,
+        *bands; /* validated arrays, with frequencies as numbers */
     struct receiver_settings *receivers;
     size_t receiver_count;
 };

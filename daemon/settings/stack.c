@@ -186,10 +186,26 @@ static bool load_files(struct settings_stack *stack, const char *config_path, st
     return load_saved(stack, err);
 }
 
+/* What no single value can show. */
+static bool check_whole(const struct settings_stack *stack, struct error *err)
+{
+    const struct settings *values = &stack->values;
+    if (!values->tls_certificate != !values->tls_key)
+        return error_set(err, ERROR_INVALID, "tls_certificate and tls_key must be set together");
+    for (const cJSON *band = values->bands->child; band; band = band->next) {
+        const char *receiver = cJSON_GetStringValue(layer_member(band, "receiver"));
+        if (receiver && !layer_scope(stack->merged, receiver))
+            return error_set(err, ERROR_INVALID,
+                             "bands: \"%s\" names the receiver \"%s\", which does not exist",
+                             layer_member(band, "name")->valuestring, receiver);
+    }
+    return true;
+}
+
 struct settings_stack *settings_load(const struct command_line *line, struct error *err)
 {
     struct settings_stack *stack = settings_from_flags(line, err);
-    if (!load_files(stack, line->config_path, err))
+    if (!load_files(stack, line->config_path, err) || !check_whole(stack, err))
         g_clear_pointer(&stack, settings_free);
     return stack;
 }
@@ -220,6 +236,8 @@ struct settings_stack *settings_patch(const struct settings_stack *stack, const 
     compose_patches(next->to_save, stack->to_save);
     compose_patches(next->to_save, change);
     merge_layers(next);
+    if (!check_whole(next, err))
+        g_clear_pointer(&next, settings_free);
     return next;
 }
 

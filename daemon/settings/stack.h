@@ -30,3 +30,6 @@ bool settings_save(const struct settings_stack *stack, struct error *err);
 /* In the config file's shape. Without `is_owner`, paths, hosts and addresses are left out, and a
  * source that is a path reads "file". The caller owns the result. */
 cJSON *settings_to_json(const struct settings *settings, bool is_owner);
+
+/* The first key that differs and that only a restart can apply, or NULL. */
+const char *settings_needs_restart(const struct settings *before, const struct settings *after);

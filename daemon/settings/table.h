@@ -11,25 +11,26 @@ enum setting_scope {
 
 /* Each comment gives the field's C type. */
 enum setting_type {
-    SETTING_TEXT,        /* const char * */
-    SETTING_PATH,        /* const char * */
-    SETTING_SOURCE,      /* const char * */
-    SETTING_LISTEN,      /* const char * */
-    SETTING_HZ,          /* double */
-    SETTING_SECONDS,     /* double */
-    SETTING_NUMBER,      /* double */
-    SETTING_SHARE,       /* double; also read as a percentage */
-    SETTING_GAIN,        /* double; NAN for "auto" */
-    SETTING_COUNT,       /* uint32_t */
-    SETTING_SWITCH,      /* bool */
-    SETTING_AUTO_SWITCH, /* enum switch_setting */
-    SETTING_BRANCH,      /* int: a choice of "off", "i" or "q" that also acts as a switch */
-    SETTING_CHOICE,      /* an enum */
-    SETTING_HOSTS,       /* struct string_list */
-    SETTING_ORIGINS,     /* struct string_list */
-    SETTING_NETWORKS,    /* struct string_list */
-    SETTING_BOOKMARKS,   /* const cJSON * */
-    SETTING_BANDS,       /* const cJSON * */
+    SETTING_TEXT,          /* const char * */
+    SETTING_PATH,          /* const char * */
+    SETTING_SOURCE,        /* const char * */
+    SETTING_LISTEN,        /* const char * */
+    SETTING_HZ,            /* double */
+    SETTING_SECONDS,       /* double */
+    SETTING_NUMBER,        /* double */
+    SETTING_SHARE,         /* double; also read as a percentage */
+    SETTING_GAIN,          /* double; NAN for "auto" */
+    SETTING_COUNT,         /* uint32_t */
+    SETTING_SWITCH,        /* bool */
+    SETTING_AUTO_SWITCH,   /* enum switch_setting */
+    SETTING_BRANCH,        /* int: a choice of "off", "i" or "q" that also acts as a switch */
+    SETTING_CHOICE,        /* an enum */
+    SETTING_HOSTS,         /* struct string_list */
+    SETTING_ORIGINS,       /* struct string_list */
+    SETTING_NETWORKS,      /* struct string_list */
+    SETTING_BOOKMARKS,     /* const cJSON * */
+    SETTING_BANDS,         /* const cJSON * */
+    SETTING_METERED_BANDS, /* const cJSON * */
 };
 
 struct setting {
@@ -46,6 +47,7 @@ struct setting {
     enum setting_scope scope;
     enum setting_type type;
     bool is_live;    /* the API may change it */
+    bool is_fixed;   /* not even a reload may change it */
     bool is_private; /* anonymous readers do not see it */
 };
 

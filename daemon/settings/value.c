@@ -249,6 +249,8 @@ cJSON *value_read(const struct setting *setting, const cJSON *given, const char 
         return marks_read_bookmarks(given, name, err);
     if (setting->type == SETTING_BANDS)
         return marks_read_bands(given, name, err);
+    if (setting->type == SETTING_METERED_BANDS)
+        return marks_read_metered_bands(given, name, err);
     cJSON *value = read_unnamed(setting, given, err);
     if (!value)
         error_set(err, ERROR_INVALID, "%s: %s", name, err->text);

@@ -224,6 +224,8 @@ static void names_the_file_and_the_full_key(void **state)
         {"{'bookmarks': [{'name': 'a', 'freq': 1}]}", "nearest is frequency_hz"},
         {"{'bookmarks': [{'frequency_hz': 1}]}", "bookmarks[0].name"},
         {"{'band_plan': [{'name': 'a', 'start_hz': 2, 'stop_hz': 1}]}", "band_plan[0].stop_hz"},
+        {"{'bands': [{'name': 'a', 'start_hz': 1, 'stop_hz': 2, 'receiver': 3}]}",
+         "bands[0].receiver"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
         write_json("config.json", faults[i][0]);
