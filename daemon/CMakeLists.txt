@@ -42,9 +42,10 @@ daemon_module(api USES receiver measure wire net)
 file(GLOB_RECURSE page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web
      ${PROJECT_SOURCE_DIR}/web/*)
 embed_files(api page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
+embed_files(api api_files ${CMAKE_CURRENT_SOURCE_DIR}/api openapi.json)
 
 # Layer 4
-daemon_module(cli USES api plot)
+daemon_module(cli USES api plot PACKAGES libsystemd)
 
 add_executable(spectrumd main.c)
 target_link_libraries(spectrumd PRIVATE cli)

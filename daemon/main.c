@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
@@ -56,6 +57,6 @@ int main(int argc, char **argv)
     struct error err = {0};
     if (run(argc - 1, argv + 1, &err))
         return 0;
-    fprintf(stderr, "spectrumd: %s\n", err.text);
+    log_fatal("%s", err.text);
     return err.code == ERROR_USAGE ? 2 : 1;
 }

@@ -59,20 +59,20 @@ static void add_measurement(const struct answer *answer, const struct bins_selec
 {
     const struct bins *bins = &selection->merged;
     const float *power = answer->frame->mean + selection->first;
-    struct channel channel = channel_measure(bins, power, answer->frame->info.noise_bandwidth_hz,
-                                             answer->question.occupied_percent / 100);
-    double level = level_dbfs(channel.power);
+    double total = channel_power(bins, power, answer->frame->info.noise_bandwidth_hz);
+    struct frequency_range occupied =
+        channel_occupied(bins, power, answer->question.occupied_percent / 100);
+    double level = level_dbfs(total);
     double bandwidth_hz = bins->count * bins->bin_hz;
 
     cJSON *json = answer->json;
     cJSON_AddNumberToObject(json, "bandwidth_hz", bandwidth_hz);
     add_level(json, "channel_power_dbfs", level);
     add_level(json, "channel_power_dbm", level + answer->question.calibration_db);
-    add_level(json, "density_dbfs_hz", level_dbfs(channel.power / bandwidth_hz));
-    cJSON_AddNumberToObject(json, "occupied_bandwidth_hz",
-                            channel.occupied_stop_hz - channel.occupied_start_hz);
-    cJSON_AddNumberToObject(json, "occupied_start_hz", channel.occupied_start_hz);
-    cJSON_AddNumberToObject(json, "occupied_stop_hz", channel.occupied_stop_hz);
+    add_level(json, "density_dbfs_hz", level_dbfs(total / bandwidth_hz));
+    cJSON_AddNumberToObject(json, "occupied_bandwidth_hz", occupied.stop_hz - occupied.start_hz);
+    cJSON_AddNumberToObject(json, "occupied_start_hz", occupied.start_hz);
+    cJSON_AddNumberToObject(json, "occupied_stop_hz", occupied.stop_hz);
     add_peaks(answer, bins, power);
 }
 

@@ -1,9 +1,13 @@
 #include "api/api.h"
 
+#include "api/band_meters.h"
 #include "api/budget.h"
 #include "api/config_changes.h"
+#include "api/describe.h"
 #include "api/kept_integrations.h"
+#include "api/penalties.h"
 #include "api/router.h"
+#include "api/tickets.h"
 #include "base/clock.h"
 #include "net/server.h"
 
@@ -13,20 +17,20 @@ enum {
 
 struct api {
     struct services services;
-    struct guard *guard;
+
     struct net_server *server;
 };
 
 static void on_request(void *context, struct net_request *request)
 {
     struct api *api = context;
-    router_handle_request(&api->services, api->guard, request);
+    router_handle_request(&api->services, request);
 }
 
 static void *on_upgrade(void *context, struct net_request *request)
 {
     struct api *api = context;
-    return router_handle_upgrade(&api->services, api->guard, request);
+    return router_handle_upgrade(&api->services, request);
 }
 
 static bool start_listening(struct api *api, const struct settings *settings, struct error *err)
@@ -45,24 +49,39 @@ static bool start_listening(struct api *api, const struct settings *settings, st
     return api->server != NULL;
 }
 
+bool api_check_settings(const struct settings *settings, struct error *err)
+{
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        struct receiver *receiver = receiver_create(&settings->receivers[i], err);
+        if (!receiver)
+            return error_set(err, err->code, "receivers.%s: %s", settings->receivers[i].id,
+                             err->text);
+        receiver_destroy(receiver);
+    }
+    return true;
+}
+
 bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, struct error *err)
 {
     *api = g_new0(struct api, 1);
     struct services *services = &(*api)->services;
     *services = (struct services){.loop = loop,
                                   .started_s = clock_monotonic_s(),
+                                  .tickets = tickets_create(),
+                                  .penalties = penalties_create(loop),
                                   .budget = budget_create(),
                                   .kept_integrations = kept_integrations_create()};
     bool has_receivers = station_create(loop, stack, &services->station, err);
-    services->config_changes = config_changes_create(loop, services->station);
+    services->config_changes = config_changes_create(services);
     if (!has_receivers)
         return false;
     services->audience = audience_create(loop, services->station);
+    services->band_meters = band_meters_create(services->station);
 
     /* Whatever can fail quickly comes before the kernels are built. */
     const struct settings *settings = station_settings(services->station);
-    (*api)->guard = guard_create(settings, err);
-    return (*api)->guard && start_listening(*api, settings, err) &&
+    services->guard = guard_create(settings, err);
+    return services->guard && start_listening(*api, settings, err) &&
            station_start(services->station, err);
 }
 
@@ -70,6 +89,7 @@ void api_close(struct api *api)
 {
     if (api->server)
         net_server_close(api->server);
+    penalties_close(api->services.penalties);
     config_changes_close(api->services.config_changes);
     station_close(api->services.station);
 }
@@ -80,10 +100,13 @@ void api_destroy(struct api *api)
     net_server_destroy(api->server);
     kept_integrations_destroy(services->kept_integrations);
     g_clear_pointer(&services->audience, audience_destroy);
+    g_clear_pointer(&services->band_meters, band_meters_destroy);
+    penalties_destroy(services->penalties);
+    tickets_destroy(services->tickets);
     config_changes_destroy(services->config_changes);
     station_destroy(services->station);
     budget_destroy(services->budget);
-    g_clear_pointer(&api->guard, guard_destroy);
+    g_clear_pointer(&api->services.guard, guard_destroy);
     g_free(api);
 }
 
@@ -94,10 +117,36 @@ const char *api_address(const struct api *api)
 
 const char *api_token(const struct api *api)
 {
-    return guard_token(api->guard);
+    return guard_token(api->services.guard);
 }
 
 const char *api_device_name(const struct api *api)
 {
     return compute_name(station_compute(api->services.station));
+}
+
+void api_reload(struct api *api, const struct command_line *line, void (*on_done)(void *context),
+                void *context)
+{
+    config_changes_reload(api->services.config_changes, line, on_done, context);
+}
+
+struct api_health api_get_health(const struct api *api)
+{
+    const struct settings *settings = station_settings(api->services.station);
+    struct api_health health = {0};
+    g_autoptr(GString) summary = g_string_new(NULL);
+    g_string_printf(summary, "%s, %u watching", api_address(api),
+                    audience_size(api->services.audience));
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        const struct hub *hub = station_hub(api->services.station, i);
+        struct receiver_status status;
+        receiver_get_status(hub_receiver(hub), &status);
+        health.stuck_s = MAX(health.stuck_s, status.stuck_s);
+        health.has_lost_device |= status.has_lost_device;
+        g_string_append_printf(summary, "; %s ", settings->receivers[i].id);
+        describe_in_words(summary, hub, &status);
+    }
+    health.summary = g_string_free(g_steal_pointer(&summary), false);
+    return health;
 }

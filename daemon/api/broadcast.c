@@ -10,8 +10,10 @@
  * traces. */
 static const double work_per_sent_bin = 40;
 static const double max_work = 2.5e9;
+static const double crowd_work = 5e7;
 
 enum {
+    CROWD_SEATS = 32,
     MAX_DENSITY_VIEWS = 16,
     DENSITY_COLUMNS = 1024,
 };
@@ -22,7 +24,7 @@ struct broadcasts {
     double *work;
     GHashTable *by_key;
     struct encoder *encoder;
-    unsigned density_views;
+    unsigned seats, density_views;
     uint64_t skipped;
 };
 
@@ -135,11 +137,18 @@ static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
         broadcast_free(broadcast);
 }
 
+/* When a crowd is more than the loop can serve, it gets fewer and longer frames. Otherwise the
+ * lanes would be held back, and samples lost. */
+static bool is_overloaded(const struct broadcasts *all)
+{
+    return hub_is_behind(all->hub) && (all->seats > CROWD_SEATS || *all->work > crowd_work);
+}
+
 static void on_frame(void *context, struct frame *frame)
 {
     struct broadcast *broadcast = context;
     if (broadcast->merger) {
-        merger_add(broadcast->merger, frame);
+        merger_add(broadcast->merger, frame, is_overloaded(broadcast->all));
         return;
     }
     if (broadcast->job.frame) {
@@ -246,6 +255,7 @@ void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
     seat->broadcast = broadcast;
     seat->link = (GList){.data = seat};
     g_queue_push_tail_link(&broadcast->seats, &seat->link);
+    all->seats++;
 }
 
 void broadcasts_leave(struct seat *seat)
@@ -254,6 +264,7 @@ void broadcasts_leave(struct seat *seat)
     if (!broadcast)
         return;
     g_queue_unlink(&broadcast->seats, &seat->link);
+    broadcast->all->seats--;
     if (broadcast->seats.length > 0)
         return;
 

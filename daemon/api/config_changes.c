@@ -1,45 +1,55 @@
 #include "api/config_changes.h"
 
 #include "api/reply.h"
-#include "api/route.h"
 #include "base/json.h"
 #include "base/log.h"
 
 enum {
-    MAX_WAITING_CHANGES = 64
+    MAX_WAITING_PATCHES = 64
 };
 
-struct change {
+struct patch {
     struct net_request *request; /* NULL once the client has left */
-    cJSON *patch;
-    struct settings_stack *stack;
-    bool is_saved;
-    struct error error;
+    cJSON *json;
+};
+
+struct reload {
+    const struct command_line *line;
+    void (*on_done)(void *context);
+    void *context;
 };
 
 struct config_changes {
-    uv_loop_t *loop;
-    struct station *station;
-    GQueue waiting;
-    struct change *saving;
-    uv_work_t save_request;
+    struct services *services;
+    GQueue patches;
+    struct reload next_reload; /* with no line unless one is waiting */
     bool is_closed;
+
+    /* While is_busy, the pool's thread owns `job`, apart from the patch's request. */
+    bool is_busy;
+    uv_work_t work;
+    struct job {
+        struct patch *patch;
+        struct reload reload;
+        struct settings_stack *stack;
+        struct guard *guard;
+        bool has_failed;
+        struct error error;
+    } job;
 };
 
-struct config_changes *config_changes_create(uv_loop_t *loop, struct station *station)
+struct config_changes *config_changes_create(struct services *services)
 {
     struct config_changes *changes = g_new(struct config_changes, 1);
-    *changes =
-        (struct config_changes){.loop = loop, .station = station, .save_request.data = changes};
+    *changes = (struct config_changes){.services = services, .work.data = changes};
     return changes;
 }
 
-static void change_free(void *data)
+static void patch_free(void *data)
 {
-    struct change *change = data;
-    cJSON_Delete(change->patch);
-    settings_free(change->stack);
-    g_free(change);
+    struct patch *patch = data;
+    cJSON_Delete(patch->json);
+    g_free(patch);
 }
 
 void config_changes_close(struct config_changes *changes)
@@ -49,72 +59,117 @@ void config_changes_close(struct config_changes *changes)
 
 void config_changes_destroy(struct config_changes *changes)
 {
-    g_queue_clear_full(&changes->waiting, change_free);
+    g_queue_clear_full(&changes->patches, patch_free);
     g_free(changes);
 }
 
-static void finish(struct config_changes *changes, struct change *change)
+static void finish_patch(struct services *services, struct job *job)
 {
-    if (change->is_saved && !changes->is_closed)
-        station_adopt(changes->station, g_steal_pointer(&change->stack));
-    if (change->request && change->is_saved)
-        reply_json(change->request, 200, station_config_json(changes->station, true));
-    else if (change->request)
-        reply_error(change->request, &change->error);
-    change_free(change);
+    bool is_saved = !job->has_failed;
+    if (is_saved)
+        station_adopt(services->station, g_steal_pointer(&job->stack));
+    if (job->patch->request && is_saved)
+        reply_json(job->patch->request, 200, station_config_json(services->station, true));
+    else if (job->patch->request)
+        reply_error(job->patch->request, &job->error);
 }
 
-static void save(uv_work_t *request)
+static void finish_reload(struct services *services, struct job *job)
 {
-    struct change *change = ((struct config_changes *)request->data)->saving;
-    change->is_saved = settings_save(change->stack, &change->error);
-    if (!change->is_saved)
-        log_error("%s", change->error.text);
+    if (job->guard && station_check_reload(services->station, job->stack, &job->error)) {
+        guard_destroy(services->guard);
+        services->guard = g_steal_pointer(&job->guard);
+        station_adopt(services->station, g_steal_pointer(&job->stack));
+        log_info("settings reloaded");
+    } else {
+        log_error("%s; keeping the old settings", job->error.text);
+    }
+    job->reload.on_done(job->reload.context);
+}
+
+static void finish(struct config_changes *changes)
+{
+    struct job *job = &changes->job;
+    if (!changes->is_closed)
+        (job->patch ? finish_patch : finish_reload)(changes->services, job);
+    g_clear_pointer(&job->patch, patch_free);
+    settings_free(job->stack);
+    guard_destroy(job->guard);
+    *job = (struct job){0};
+}
+
+static void use_disk(uv_work_t *work)
+{
+    struct job *job = &((struct config_changes *)work->data)->job;
+    if (job->patch) {
+        job->has_failed = !settings_save(job->stack, &job->error);
+        if (job->has_failed)
+            log_error("%s", job->error.text);
+        return;
+    }
+    job->stack = settings_load(job->reload.line, &job->error);
+    if (job->stack)
+        job->guard = guard_create(settings_values(job->stack), &job->error);
 }
 
 static void start_next(struct config_changes *changes);
 
-static void after_save(uv_work_t *request, int status G_GNUC_UNUSED)
+static void after_disk(uv_work_t *work, int status G_GNUC_UNUSED)
 {
-    struct config_changes *changes = request->data;
-    finish(changes, g_steal_pointer(&changes->saving));
+    struct config_changes *changes = work->data;
+    changes->is_busy = false;
+    finish(changes);
     start_next(changes);
 }
 
 static void start_next(struct config_changes *changes)
 {
-    while (!changes->saving && !changes->is_closed && changes->waiting.length > 0) {
-        struct change *change = g_queue_pop_head(&changes->waiting);
-        change->stack = station_propose(changes->station, change->patch, &change->error);
-        if (change->stack) {
-            changes->saving = change;
-            uv_queue_work(changes->loop, &changes->save_request, save, after_save);
+    struct job *job = &changes->job;
+    while (!changes->is_busy && !changes->is_closed) {
+        if (changes->next_reload.line) {
+            job->reload = changes->next_reload;
+            changes->next_reload.line = NULL;
+        } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
+            job->stack = station_propose(changes->services->station, job->patch->json, &job->error);
+            job->has_failed = !job->stack;
         } else {
-            finish(changes, change);
+            return;
         }
+        changes->is_busy = !job->has_failed;
+        if (changes->is_busy)
+            uv_queue_work(changes->services->loop, &changes->work, use_disk, after_disk);
+        else
+            finish(changes);
     }
+}
+
+void config_changes_reload(struct config_changes *changes, const struct command_line *line,
+                           void (*on_done)(void *context), void *context)
+{
+    changes->next_reload = (struct reload){line, on_done, context};
+    start_next(changes);
 }
 
 static void on_abandon(void *context)
 {
-    struct change *change = context;
-    change->request = NULL;
+    struct patch *patch = context;
+    patch->request = NULL;
 }
 
 bool route_patch_config(const struct call *call, struct error *err)
 {
     struct config_changes *changes = call->services->config_changes;
-    if (changes->waiting.length >= MAX_WAITING_CHANGES)
+    if (changes->patches.length >= MAX_WAITING_PATCHES)
         return error_set(err, ERROR_LIMIT, "%d changes are already waiting to be saved",
-                         MAX_WAITING_CHANGES);
-    cJSON *patch = json_parse(call->request->body, call->request->body_bytes, err);
-    if (!patch)
+                         MAX_WAITING_PATCHES);
+    cJSON *json = json_parse(call->request->body, call->request->body_bytes, err);
+    if (!json)
         return error_set(err, ERROR_INVALID, "the request's body: %s", err->text);
 
-    struct change *change = g_new(struct change, 1);
-    *change = (struct change){.request = call->request, .patch = patch};
-    net_defer(call->request, on_abandon, change);
-    g_queue_push_tail(&changes->waiting, change);
+    struct patch *patch = g_new(struct patch, 1);
+    *patch = (struct patch){call->request, json};
+    net_defer(call->request, on_abandon, patch);
+    g_queue_push_tail(&changes->patches, patch);
     start_next(changes);
     return true;
 }

@@ -1,5 +1,9 @@
 #include "api/describe.h"
 
+#include <inttypes.h>
+
+#include "base/quantity.h"
+
 static cJSON *text_or_null(const char *text)
 {
     return text && *text ? cJSON_CreateString(text) : cJSON_CreateNull();
@@ -44,4 +48,15 @@ cJSON *describe_capabilities(const struct hub *hub)
     cJSON_AddBoolToObject(json, "bias_tee", source->has_bias_tee);
     cJSON_AddBoolToObject(json, "direct_sampling", source->has_direct_sampling);
     return json;
+}
+
+void describe_in_words(GString *text, const struct hub *hub, const struct receiver_status *status)
+{
+    g_string_append(text, source_state_names[status->source.state]);
+    if (status->source.state == SOURCE_RUNNING)
+        g_string_append_printf(text, " at %s, %" PRIu64 " samples lost",
+                               quantity_format(hub_recipe(hub)->tuning.frequency_hz, "Hz").text,
+                               status->samples_dropped);
+    else if (*status->source.error)
+        g_string_append_printf(text, ": %s", status->source.error);
 }

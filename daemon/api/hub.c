@@ -16,6 +16,7 @@ struct hub {
     uint64_t announced_dropped;
     struct frame *latest[LANE_COUNT];
     GQueue listeners[LANE_COUNT];
+    bool is_behind;
     GList *next_to_call; /* kept valid while callbacks remove listeners */
 };
 
@@ -48,6 +49,7 @@ static void distribute(struct hub *hub, enum lane lane, struct frame *frame)
 {
     frame_unref(hub->latest[lane]);
     hub->latest[lane] = frame;
+    hub->is_behind = receiver_has_frame(hub->receiver, lane);
     hub->next_to_call = hub->listeners[lane].head;
     for (struct hub_listener *listener; (listener = advance(hub));)
         if (listener->on_frame)
@@ -150,6 +152,11 @@ const struct recipe *hub_recipe(const struct hub *hub)
 const struct receiver_status *hub_status(const struct hub *hub)
 {
     return &hub->status;
+}
+
+bool hub_is_behind(const struct hub *hub)
+{
+    return hub->is_behind;
 }
 
 struct frame *hub_latest(const struct hub *hub, enum lane lane)

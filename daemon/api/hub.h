@@ -39,6 +39,8 @@ struct receiver *hub_receiver(const struct hub *hub);
 const struct recipe *hub_recipe(const struct hub *hub);
 /* As of the last news. */
 const struct receiver_status *hub_status(const struct hub *hub);
+/* During on_frame: whether that lane's next frame is already waiting. */
+bool hub_is_behind(const struct hub *hub);
 /* The lane's newest frame if it shows the present settings, else NULL. Borrowed. */
 struct frame *hub_latest(const struct hub *hub, enum lane lane);
 

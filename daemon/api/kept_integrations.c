@@ -4,15 +4,12 @@
 
 #include "api/answer.h"
 #include "api/exposure.h"
+#include "api/random_key.h"
 #include "api/reply.h"
 #include "base/clock.h"
 
 static const double guest_patience_s = 60;
 static const double guest_keep_s = 10 * 60, owner_keep_s = 24 * 3600;
-
-enum {
-    KEY_BYTES = 16
-};
 
 struct kept_integrations {
     GHashTable *by_key;
@@ -20,7 +17,7 @@ struct kept_integrations {
 
 struct kept {
     struct kept_integrations *all;
-    char key[2 * KEY_BYTES + 1];
+    char key[RANDOM_KEY_CHARS];
     struct hub *hub;
     struct budget_claim *claim;
     struct exposure exposure;
@@ -67,17 +64,6 @@ static void on_end(void *context, const struct error *err)
     hub_listen(kept->hub, LANE_MAIN, &kept->expiry);
 }
 
-static bool make_key(struct kept *kept, struct error *err)
-{
-    uint8_t bytes[KEY_BYTES];
-    int failure = uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL);
-    if (failure)
-        return error_set(err, ERROR_SYSTEM, "no random numbers: %s", uv_strerror(failure));
-    for (size_t i = 0; i < KEY_BYTES; i++)
-        g_snprintf(kept->key + 2 * i, 3, "%02x", bytes[i]);
-    return true;
-}
-
 static cJSON *progress_json(const struct kept *kept)
 {
     cJSON *json = cJSON_CreateObject();
@@ -109,7 +95,7 @@ bool route_start_integration(const struct call *call, struct error *err)
         .state = "running",
         .keep_s = call->is_owner ? owner_keep_s : guest_keep_s,
     };
-    if (!kept->claim || !make_key(kept, err) ||
+    if (!kept->claim || !random_key_make(kept->key, err) ||
         !exposure_start(&kept->exposure, call->hub, question.lane, err)) {
         kept_free(kept);
         return false;

@@ -1,13 +1,14 @@
-/* Serves the page from the files compiled into the program. */
+/* Serves the page and the API's description from the files compiled into the program. */
 #include <string.h>
 
+#include "api/reply.h"
 #include "api/route.h"
 
 extern const struct embedded_file {
     const char *name;
     const char *bytes;
     size_t size;
-} page_files[];
+} page_files[], api_files[];
 
 static const char security_policy[] =
     "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; "
@@ -55,5 +56,11 @@ bool route_page(const struct call *call, struct error *err)
     } else {
         net_respond(request, &(struct net_reply){200, content_type_of(name), body, headers});
     }
+    return true;
+}
+
+bool route_openapi(const struct call *call, struct error *err G_GNUC_UNUSED)
+{
+    reply_json_bytes(call->request, 200, g_bytes_new_static(api_files->bytes, api_files->size));
     return true;
 }

@@ -7,10 +7,10 @@ static const struct {
     const char *code;
 } kinds[] = {
     [ERROR_NONE] = {500, "internal"},       [ERROR_USAGE] = {400, "invalid"},
-    [ERROR_INVALID] = {400, "invalid"},     [ERROR_FORBIDDEN] = {403, "forbidden"},
-    [ERROR_NOT_FOUND] = {404, "not_found"}, [ERROR_CONFLICT] = {409, "conflict"},
-    [ERROR_LIMIT] = {429, "limit"},         [ERROR_DEVICE] = {503, "unavailable"},
-    [ERROR_SYSTEM] = {500, "internal"},
+    [ERROR_INVALID] = {400, "invalid"},     [ERROR_UNAUTHORIZED] = {401, "unauthorized"},
+    [ERROR_FORBIDDEN] = {403, "forbidden"}, [ERROR_NOT_FOUND] = {404, "not_found"},
+    [ERROR_CONFLICT] = {409, "conflict"},   [ERROR_LIMIT] = {429, "limit"},
+    [ERROR_DEVICE] = {503, "unavailable"},  [ERROR_SYSTEM] = {500, "internal"},
 };
 
 /* Takes the JSON. Free the result with cJSON_free. */
@@ -39,7 +39,9 @@ void reply_json_bytes(struct net_request *request, int status, GBytes *body)
 
 void reply_error(struct net_request *request, const struct error *err)
 {
-    net_respond_error(request, kinds[err->code].status, kinds[err->code].code, err->text, NULL);
+    static const char *const challenge[] = {"WWW-Authenticate", "Bearer", NULL};
+    net_respond_error(request, kinds[err->code].status, kinds[err->code].code, err->text,
+                      err->code == ERROR_UNAUTHORIZED ? challenge : NULL);
 }
 
 const char *reply_error_code(const struct error *err)

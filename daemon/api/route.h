@@ -9,8 +9,12 @@
 /* The parts that live as long as the server. */
 struct services {
     uv_loop_t *loop;
-    double started_s; /* monotonic */
+    double started_s;    /* monotonic */
+    struct guard *guard; /* replaced by a reload */
+    struct tickets *tickets;
+    struct penalties *penalties;
     struct station *station;
+    struct band_meters *band_meters;
     struct audience *audience;
     struct budget *budget;
     struct config_changes *config_changes;
@@ -29,7 +33,8 @@ struct call {
 /* Answers or defers the request, or returns false and leaves the error to be sent. */
 typedef bool route_handler(const struct call *call, struct error *err);
 
-route_handler route_page;
+route_handler route_page, route_openapi;
+route_handler route_health, route_metrics, route_ticket;
 route_handler route_status, route_access, route_capabilities, route_stream_without_upgrade;
 route_handler route_get_config, route_patch_config;
 route_handler route_spectrum, route_measure;

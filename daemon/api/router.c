@@ -2,79 +2,84 @@
 
 #include <string.h>
 
+#include "api/penalties.h"
 #include "api/reply.h"
+#include "api/tickets.h"
 
-static const char prefix[] = "/api/v1/";
-static const char stream_pattern[] = "receivers/ID/stream";
+#define API "/api/v1/"
+#define RECEIVER API "receivers/ID/"
+
+enum access {
+    FOR_ANYONE,
+    FOR_READERS, /* anyone, unless the server is private */
+    FOR_OWNER,
+};
 
 static const struct route {
     const char *method;
     const char *pattern;
     route_handler *handle;
-    bool needs_token;
+    enum access access;
 } routes[] = {
-    {"GET", "status", route_status, false},
-    {"GET", "access", route_access, false},
-    {"GET", "config", route_get_config, false},
-    {"PATCH", "config", route_patch_config, true},
-    {"GET", "receivers/ID/capabilities", route_capabilities, false},
-    {"GET", "receivers/ID/spectrum", route_spectrum, false},
-    {"GET", "receivers/ID/measure", route_measure, false},
-    {"POST", "receivers/ID/integrations", route_start_integration, false},
-    {"GET", "receivers/ID/integrations/KEY", route_get_integration, false},
-    {"DELETE", "receivers/ID/integrations/KEY", route_delete_integration, false},
-    {"GET", stream_pattern, route_stream_without_upgrade, false},
+    {"GET", "/healthz", route_health, FOR_ANYONE},
+    {"GET", "/metrics", route_metrics, FOR_READERS},
+    {"GET", API "openapi.json", route_openapi, FOR_READERS},
+    {"GET", API "status", route_status, FOR_READERS},
+    {"GET", API "access", route_access, FOR_READERS},
+    {"POST", API "ticket", route_ticket, FOR_OWNER},
+    {"GET", API "config", route_get_config, FOR_READERS},
+    {"PATCH", API "config", route_patch_config, FOR_OWNER},
+    {"GET", RECEIVER "capabilities", route_capabilities, FOR_READERS},
+    {"GET", RECEIVER "spectrum", route_spectrum, FOR_READERS},
+    {"GET", RECEIVER "measure", route_measure, FOR_READERS},
+    {"POST", RECEIVER "integrations", route_start_integration, FOR_READERS},
+    {"GET", RECEIVER "integrations/KEY", route_get_integration, FOR_READERS},
+    {"DELETE", RECEIVER "integrations/KEY", route_delete_integration, FOR_READERS},
+    {"GET", RECEIVER "stream", route_stream_without_upgrade, FOR_READERS},
 };
 
-/* A path under the prefix, as a pattern of the table and the parts that were taken out. */
-struct address {
+/* The page holds no data, and a private server needs it to ask for the token. */
+static const struct route page_route = {"GET", NULL, route_page, FOR_ANYONE};
+
+/* A path as a pattern of the table, and the parts that were taken out of it. */
+struct target {
     char *pattern, *id, *key;
 };
 
-static struct address address_parse(const char *path)
+static struct target target_parse(const char *path)
 {
-    struct address address = {0};
-    g_auto(GStrv) parts =
-        g_strsplit(g_str_has_prefix(path, prefix) ? path + strlen(prefix) : "", "/", 5);
+    enum {
+        ID_PART = 4,
+        KEY_PART = 6
+    };
+    struct target target = {0};
+    g_auto(GStrv) parts = g_strsplit(path, "/", KEY_PART + 2);
     guint count = g_strv_length(parts);
-    if (count >= 3 && strcmp(parts[0], "receivers") == 0) {
-        address.id = parts[1];
-        parts[1] = g_strdup("ID");
+    if (count > ID_PART + 1 && g_str_has_prefix(path, API "receivers/")) {
+        target.id = parts[ID_PART];
+        parts[ID_PART] = g_strdup("ID");
     }
-    if (count == 4 && address.id) {
-        address.key = parts[3];
-        parts[3] = g_strdup("KEY");
+    if (count == KEY_PART + 1 && target.id) {
+        target.key = parts[KEY_PART];
+        parts[KEY_PART] = g_strdup("KEY");
     }
-    address.pattern = g_strjoinv("/", parts);
-    return address;
+    target.pattern = g_strjoinv("/", parts);
+    return target;
 }
 
-static void address_clear(struct address *address)
+static void target_clear(struct target *target)
 {
-    g_free(address->pattern);
-    g_free(address->id);
-    g_free(address->key);
+    g_free(target->pattern);
+    g_free(target->id);
+    g_free(target->key);
 }
 
-static bool find_hub(struct call *call, const struct address *address, struct error *err)
+static bool find_hub(struct call *call, const struct target *target, struct error *err)
 {
-    if (address->id)
-        call->hub = station_find_hub(call->services->station, address->id);
-    return !address->id || call->hub ||
-           error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", address->id);
-}
-
-static void refuse_method(struct net_request *request, const char *allowed)
-{
-    g_autofree char *message = g_strdup_printf("this route takes %s", allowed);
-    net_respond_error(request, 405, "method_not_allowed", message,
-                      (const char *const[]){"Allow", allowed, NULL});
-}
-
-static void refuse_token(struct net_request *request, const char *message)
-{
-    net_respond_error(request, 401, "unauthorized", message,
-                      (const char *const[]){"WWW-Authenticate", "Bearer", NULL});
+    if (target->id)
+        call->hub = station_find_hub(call->services->station, target->id);
+    return !target->id || call->hub ||
+           error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
 }
 
 /* Lists the pattern's methods if the request's is not among them. */
@@ -87,67 +92,104 @@ static const struct route *find_route(const char *method, const char *pattern, G
             return route;
         g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
     }
-    return NULL;
+    return allowed->len == 0 && strcmp(method, "GET") == 0 ? &page_route : NULL;
 }
 
-static bool dispatch(struct call *call, const struct guard *guard, const struct address *address,
-                     struct error *err)
+static bool refuse_route(struct net_request *request, const GString *allowed, struct error *err)
 {
-    struct net_request *request = call->request;
-    bool is_get = strcmp(request->method, "GET") == 0;
-    g_autoptr(GString) allowed = g_string_new(NULL);
-    const struct route *route = find_route(request->method, address->pattern, allowed);
-    if (!route && allowed->len > 0) {
-        refuse_method(request, allowed->str);
-        return true;
-    }
-    if (!route)
-        return is_get ? route_page(call, err)
-                      : error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", request->path);
+    if (allowed->len == 0)
+        return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", request->path);
+    g_autofree char *message = g_strdup_printf("this route takes %s", allowed->str);
+    net_respond_error(request, 405, "method_not_allowed", message,
+                      (const char *const[]){"Allow", allowed->str, NULL});
+    return true;
+}
 
-    enum guard_role role = guard_role(guard, request);
-    call->is_owner = role == GUARD_OWNER;
-    if (role == GUARD_WRONG_TOKEN && (!is_get || route->handle == route_access)) {
-        refuse_token(request, "the token is wrong");
-        return true;
-    }
-    if (route->needs_token && !call->is_owner) {
-        refuse_token(request, "this needs the header Authorization: Bearer TOKEN, with the content "
-                              "of the file \"token\" in the state directory");
-        return true;
-    }
+static bool is_private(const struct call *call)
+{
+    return station_settings(call->services->station)->is_private;
+}
+
+static bool check_role(const struct call *call, const struct route *route, enum guard_role role,
+                       struct error *err)
+{
+    bool needs_token =
+        route->access == FOR_OWNER || (route->access == FOR_READERS && is_private(call));
+    if (role == GUARD_WRONG_TOKEN && (needs_token || route->handle == route_access))
+        return error_set(err, ERROR_UNAUTHORIZED, "the token is wrong");
+    if (role == GUARD_GUEST && needs_token)
+        return error_set(err, ERROR_UNAUTHORIZED,
+                         "%s the header Authorization: Bearer TOKEN, with the content of the file "
+                         "\"token\" in the state directory",
+                         route->access == FOR_OWNER ? "this needs"
+                                                    : "this server is private: send");
     /* Another site's page could otherwise start work from its visitors' browsers. */
-    if (!is_get && !call->is_owner && !guard_check_origin(guard, request, err))
-        return false;
-    call->key = address->key;
-    return find_hub(call, address, err) && route->handle(call, err);
+    return role == GUARD_OWNER || strcmp(route->method, "GET") == 0 ||
+           guard_check_origin(call->services->guard, call->request, err);
 }
 
-void router_handle_request(struct services *services, const struct guard *guard,
-                           struct net_request *request)
+static void dispatch(void *context, struct net_request *request)
 {
-    struct call call = {services, request, .client = guard_client(guard, request)};
-    struct address address = address_parse(request->path);
+    struct services *services = context;
+    enum guard_role role = guard_role(services->guard, request);
+    struct target target = target_parse(request->path);
+    struct call call = {.services = services,
+                        .request = request,
+                        .client = guard_client(services->guard, request),
+                        .is_owner = role == GUARD_OWNER,
+                        .key = target.key};
+
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    const struct route *route = find_route(request->method, target.pattern, allowed);
     struct error err;
-    if (!guard_check_host(guard, request, &err) || !dispatch(&call, guard, &address, &err))
+    bool is_answered = route ? check_role(&call, route, role, &err) &&
+                                   find_hub(&call, &target, &err) && route->handle(&call, &err)
+                             : refuse_route(request, allowed, &err);
+    if (!is_answered)
         reply_error(request, &err);
-    address_clear(&address);
+    target_clear(&target);
 }
 
-void *router_handle_upgrade(struct services *services, const struct guard *guard,
-                            struct net_request *request)
+void router_handle_request(struct services *services, struct net_request *request)
 {
+    const struct guard *guard = services->guard;
+    struct error err;
+    bool ok = guard_check_host(guard, request, &err);
+    /* Reads wait too, since what they show tells whether a token is right. */
+    if (ok && guard_role(guard, request) == GUARD_WRONG_TOKEN)
+        ok = penalties_hold(services->penalties, request, guard_client(guard, request).address,
+                            dispatch, services, &err);
+    else if (ok)
+        dispatch(services, request);
+    if (!ok)
+        reply_error(request, &err);
+}
+
+/* Browsers bring a ticket; scripts may send the token itself. */
+static bool check_ticket(const struct call *call, struct error *err)
+{
+    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(call->request->query, "ticket");
+    return tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket)) ||
+           !is_private(call) || guard_role(call->services->guard, call->request) == GUARD_OWNER ||
+           error_set(err, ERROR_UNAUTHORIZED,
+                     "this server is private: send the token, or add ?ticket= with a fresh one "
+                     "from POST " API "ticket");
+}
+
+void *router_handle_upgrade(struct services *services, struct net_request *request)
+{
+    const struct guard *guard = services->guard;
     struct call call = {services, request, .client = guard_client(guard, request)};
-    struct address address = address_parse(request->path);
+    struct target target = target_parse(request->path);
     struct error err;
     void *owner = NULL;
-    if (strcmp(address.pattern, stream_pattern) != 0)
+    if (strcmp(target.pattern, RECEIVER "stream") != 0)
         error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
     else if (guard_check_host(guard, request, &err) && guard_check_origin(guard, request, &err) &&
-             find_hub(&call, &address, &err))
+             check_ticket(&call, &err) && find_hub(&call, &target, &err))
         owner = audience_admit(services->audience, call.hub, &call.client, &err);
     if (!owner)
         reply_error(request, &err);
-    address_clear(&address);
+    target_clear(&target);
     return owner;
 }

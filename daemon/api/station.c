@@ -140,6 +140,15 @@ struct settings_stack *station_propose(struct station *station, const cJSON *pat
     return stack;
 }
 
+bool station_check_reload(struct station *station, const struct settings_stack *stack,
+                          struct error *err)
+{
+    const char *key = settings_needs_restart(station_settings(station), settings_values(stack));
+    if (key)
+        return error_set(err, ERROR_CONFLICT, "a change of %s needs a restart", key);
+    return sources_accept(station, settings_values(stack), err);
+}
+
 void station_adopt(struct station *station, struct settings_stack *stack)
 {
     const struct settings *next = settings_values(stack);

@@ -30,4 +30,7 @@ cJSON *station_config_json(const struct station *station, bool is_owner);
  * it passes it to station_adopt. */
 struct settings_stack *station_propose(struct station *station, const cJSON *patch,
                                        struct error *err);
+/* Whether settings read anew can be adopted without a restart. */
+bool station_check_reload(struct station *station, const struct settings_stack *stack,
+                          struct error *err);
 void station_adopt(struct station *station, struct settings_stack *stack);

@@ -5,14 +5,15 @@
 
 enum error_code {
     ERROR_NONE,
-    ERROR_USAGE,     /* a wrong command line: exit status 2 */
-    ERROR_INVALID,   /* a bad value, file or message: HTTP 400 */
-    ERROR_FORBIDDEN, /* HTTP 403 */
-    ERROR_NOT_FOUND, /* HTTP 404 */
-    ERROR_CONFLICT,  /* valid, but not in this state: HTTP 409 */
-    ERROR_LIMIT,     /* past a stated limit: HTTP 429 */
-    ERROR_DEVICE,    /* a radio or OpenCL device is absent or failed: HTTP 503 */
-    ERROR_SYSTEM,    /* the operating system refused: HTTP 500 */
+    ERROR_USAGE,        /* a wrong command line: exit status 2 */
+    ERROR_INVALID,      /* a bad value, file or message: HTTP 400 */
+    ERROR_UNAUTHORIZED, /* HTTP 401 */
+    ERROR_FORBIDDEN,    /* HTTP 403 */
+    ERROR_NOT_FOUND,    /* HTTP 404 */
+    ERROR_CONFLICT,     /* valid, but not in this state: HTTP 409 */
+    ERROR_LIMIT,        /* past a stated limit: HTTP 429 */
+    ERROR_DEVICE,       /* a radio or OpenCL device is absent or failed: HTTP 503 */
+    ERROR_SYSTEM,       /* the operating system refused: HTTP 500 */
 };
 
 enum {

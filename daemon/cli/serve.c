@@ -1,42 +1,11 @@
 /* The default command: serves until SIGTERM or SIGINT. */
-#include <errno.h>
 #include <glib.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "api/api.h"
 #include "base/log.h"
 #include "cli/command.h"
-
-/* OpenCL drivers replace signal handlers. So the signals are blocked before any thread exists, and
- * read from a descriptor. */
-static int open_stop_signals(struct error *err)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP); /* a closed terminal must not leave a bias tee on */
-    struct sigaction hang_up;
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN)
-        sigdelset(&signals, SIGHUP); /* nohup */
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    int descriptor = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (descriptor < 0)
-        error_set(err, ERROR_SYSTEM, "cannot watch for signals: %s", g_strerror(errno));
-    return descriptor;
-}
-
-static void on_stop_signal(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
-{
-    uv_stop(poll->loop);
-}
+#include "cli/supervision.h"
 
 /* The token goes straight to a terminal and never through the log. */
 static void print_owner_link(const struct api *api)
@@ -53,53 +22,63 @@ static void print_owner_link(const struct api *api)
     fflush(terminal);
 }
 
-/* Takes the stack. */
-static bool serve_on(uv_loop_t *loop, struct settings_stack *stack, int signals, struct error *err)
+static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signals,
+                     struct error *err)
 {
-    uv_poll_t stop;
-    uv_poll_init(loop, &stop, signals);
-    uv_poll_start(&stop, UV_READABLE, on_stop_signal);
-
+    struct settings_stack *stack = settings_load(line, err);
+    if (!stack)
+        return false;
     struct api *api = NULL;
     bool ok = api_open(loop, stack, &api, err);
     if (ok) {
         log_info("listening on http://%s/, computing on %s", api_address(api),
                  api_device_name(api));
         print_owner_link(api);
+        ok = supervision_run(loop, api, signals, line, err);
+    } else {
+        api_close(api);
         uv_run(loop, UV_RUN_DEFAULT);
     }
-    uv_close((uv_handle_t *)&stop, NULL);
-    api_close(api);
-    uv_run(loop, UV_RUN_DEFAULT);
     api_destroy(api);
     return ok;
 }
 
 static bool serve(const struct command_line *line, struct error *err)
 {
+    uv_loop_t loop;
+    int failure = uv_loop_init(&loop);
+    if (failure)
+        return error_set(err, ERROR_SYSTEM, "cannot start the event loop: %s",
+                         uv_strerror(failure));
+    int signals = supervision_take_signals(err);
+    bool ok = signals >= 0 && serve_on(&loop, line, signals, err);
+    uv_loop_close(&loop);
+    if (signals >= 0)
+        close(signals);
+    return ok;
+}
+
+static bool check_config(const struct command_line *line, struct error *err)
+{
+    struct settings_stack *stack = settings_load(line, err);
+    bool ok = stack && api_check_settings(settings_values(stack), err);
+    settings_free(stack);
+    if (ok)
+        printf("The settings are valid.\n");
+    return ok;
+}
+
+static bool run(const struct command_line *line, struct error *err)
+{
     if (command_line_switch(line, "version")) {
         printf("spectrumd %s\n", SPECTRUMD_VERSION);
         return true;
     }
-    int signals = open_stop_signals(err);
-    struct settings_stack *stack = signals < 0 ? NULL : settings_load(line, err);
-    if (!stack)
-        return false;
-
-    uv_loop_t loop;
-    int failure = uv_loop_init(&loop);
-    if (failure) {
-        settings_free(stack);
-        return error_set(err, ERROR_SYSTEM, "cannot start the event loop: %s",
-                         uv_strerror(failure));
-    }
-    bool ok = serve_on(&loop, stack, signals, err);
-    uv_loop_close(&loop);
-    close(signals);
-    return ok;
+    return command_line_switch(line, "check-config") ? check_config(line, err) : serve(line, err);
 }
 
 static const struct command_option options[] = {
+    {"check-config", NULL, "Check the settings and exit, without touching a radio."},
     {"version", NULL, "Print the version."},
     {0},
 };
@@ -109,5 +88,5 @@ const struct command serve_command = {
              .summary = "Serve live spectra from a radio or a recording to browsers and scripts.",
              .takes_all_settings = true,
              .options = options},
-    .run = serve,
+    .run = run,
 };

@@ -10,17 +10,24 @@ static double frequency_at_sum(const struct bins *bins, const float *power, doub
     return bins->start_hz + (index - 0.5 + part) * bins->bin_hz;
 }
 
-struct channel channel_measure(const struct bins *bins, const float *power,
-                               double noise_bandwidth_hz, double occupied_share)
+static double sum_of(const struct bins *bins, const float *power)
 {
     double sum = 0;
     for (uint32_t i = 0; i < bins->count; i++)
         sum += power[i];
-    double outside = sum * (1 - occupied_share) / 2;
-    return (struct channel){
-        /* A window makes neighbouring bins overlap, so their plain sum is too high. */
-        .power = sum * bins->bin_hz / noise_bandwidth_hz,
-        .occupied_start_hz = frequency_at_sum(bins, power, outside),
-        .occupied_stop_hz = frequency_at_sum(bins, power, sum - outside),
-    };
+    return sum;
+}
+
+double channel_power(const struct bins *bins, const float *power, double noise_bandwidth_hz)
+{
+    /* A window makes neighbouring bins overlap, so their plain sum is too high. */
+    return sum_of(bins, power) * bins->bin_hz / noise_bandwidth_hz;
+}
+
+struct frequency_range channel_occupied(const struct bins *bins, const float *power, double share)
+{
+    double sum = sum_of(bins, power);
+    double outside = sum * (1 - share) / 2;
+    return (struct frequency_range){frequency_at_sum(bins, power, outside),
+                                    frequency_at_sum(bins, power, sum - outside)};
 }

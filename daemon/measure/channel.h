@@ -3,11 +3,8 @@
 
 #include "base/bins.h"
 
-struct channel {
-    double power; /* linear, 1 at full scale */
-    double occupied_start_hz, occupied_stop_hz;
-};
+/* Linear, 1 at full scale. */
+double channel_power(const struct bins *bins, const float *power, double noise_bandwidth_hz);
 
-/* `occupied_share` is between 0 and 1. */
-struct channel channel_measure(const struct bins *bins, const float *power,
-                               double noise_bandwidth_hz, double occupied_share);
+/* The band that holds `share` (below 1) of the power, with the rest split evenly on both sides. */
+struct frequency_range channel_occupied(const struct bins *bins, const float *power, double share);

@@ -7,6 +7,6 @@
 /* The median. `count` is at least 1. */
 float peaks_floor(const float *power, uint32_t count);
 
-/* Lists, strongest first, up to `limit` bins that are 6 dB over the floor and over the deepest dip
- * on the way to any stronger bin, and returns how many. Takes linear time. */
+/* Lists, strongest first, up to `limit` bins that are 6 dB over the floor and over the dips
+ * on both sides, and returns how many. Takes linear time. */
 size_t peaks_find(const float *power, uint32_t count, float floor, uint32_t *indices, size_t limit);

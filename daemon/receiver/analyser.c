@@ -7,7 +7,8 @@
 #include "receiver/framer.h"
 
 static const double linger_s = 2;
-static const double retry_s = 2;
+static const double retry_s = 1;
+static const unsigned failures_of_a_lost_device = 4;
 static const double idle_check_s = 0.5;
 
 struct analyser {
@@ -21,6 +22,8 @@ struct analyser {
     /* The thread's own. */
     struct framer *framer;
     struct ring_cursor cursor;
+    struct recipe proven; /* the last that worked */
+    unsigned failures;    /* in a row */
     double retry_at_s;
 
     pthread_mutex_t mutex;
@@ -35,7 +38,7 @@ static void count_samples(struct analyser *analyser, uint64_t processed, uint64_
     pthread_mutex_lock(&analyser->mutex);
     analyser->status.samples_processed += processed;
     analyser->status.samples_dropped += dropped;
-    bool has_recovered = processed > 0 && analyser->status.error.code != ERROR_NONE;
+    bool has_recovered = analyser->failures == 0 && analyser->status.error.code != ERROR_NONE;
     if (has_recovered)
         analyser->status.error.code = ERROR_NONE;
     pthread_mutex_unlock(&analyser->mutex);
@@ -43,16 +46,22 @@ static void count_samples(struct analyser *analyser, uint64_t processed, uint64_
         outbox_wake(analyser->outbox);
 }
 
+/* The first failure is retried at once, from the ring; after that samples are let go meanwhile. */
 static void fail(struct analyser *analyser, const struct error *err)
 {
-    framer_release(analyser->framer);
-    analyser->retry_at_s = clock_monotonic_s() + retry_s;
+    bool was_proven = framer_was_asked_for(analyser->framer, &analyser->proven);
+    uint64_t unframed = framer_abandon(analyser->framer);
+    analyser->failures++;
+    analyser->retry_at_s = analyser->failures > 1 ? clock_monotonic_s() + retry_s : 0;
 
     pthread_mutex_lock(&analyser->mutex);
-    bool is_news = analyser->status.error.code == ERROR_NONE;
     analyser->status.error = *err;
+    analyser->status.samples_processed -= unframed;
+    analyser->status.samples_dropped += unframed;
+    analyser->status.has_lost_device =
+        was_proven && analyser->failures >= failures_of_a_lost_device;
     pthread_mutex_unlock(&analyser->mutex);
-    if (is_news)
+    if (analyser->failures == 1)
         log_error("%s; building the pipeline again", err->text);
     outbox_wake(analyser->outbox);
 }
@@ -72,7 +81,13 @@ static bool consume(struct analyser *analyser, const struct ring_span *span, str
     if (!ring_read(analyser->ring, &analyser->cursor, room, count))
         return true; /* overrun meanwhile: the next peek counts it */
     count_samples(analyser, count, 0);
-    return framer_commit(analyser->framer, span, count, err);
+    if (!framer_commit(analyser->framer, span, count, err))
+        return false;
+    if (framer_has_delivered(analyser->framer)) {
+        analyser->proven = span->recipe;
+        analyser->failures = 0;
+    }
+    return true;
 }
 
 static enum ring_result peek(struct analyser *analyser, double timeout_s, struct ring_span *span)
@@ -109,9 +124,11 @@ static bool is_wanted_locked(const struct analyser *analyser)
     return !analyser->is_stopping && clock_monotonic_s() < analyser->wanted_until_s;
 }
 
-static bool is_wanted(struct analyser *analyser)
+/* Notes the progress, and says whether to go on. */
+static bool check_in(struct analyser *analyser)
 {
     pthread_mutex_lock(&analyser->mutex);
+    analyser->status.progress_s = clock_monotonic_s();
     bool result = is_wanted_locked(analyser);
     pthread_mutex_unlock(&analyser->mutex);
     return result;
@@ -127,6 +144,7 @@ static bool sleep_until_wanted(struct analyser *analyser, bool has_finished)
     while (!analyser->is_stopping && (analyser->status.has_finished || !is_wanted_locked(analyser)))
         pthread_cond_wait(&analyser->changed, &analyser->mutex);
     bool goes_on = analyser->status.is_active = !analyser->is_stopping;
+    analyser->status.progress_s = clock_monotonic_s();
     pthread_mutex_unlock(&analyser->mutex);
     return goes_on;
 }
@@ -148,7 +166,7 @@ static void *run(void *context)
     struct analyser *analyser = context;
     for (;;) {
         bool has_input = true;
-        while (has_input && is_wanted(analyser))
+        while (has_input && check_in(analyser))
             has_input = step(analyser);
         put_down(analyser);
         if (!sleep_until_wanted(analyser, !has_input))
@@ -184,12 +202,14 @@ struct analyser *analyser_start(const struct compute *compute, enum lane lane,
                                   .outbox = outbox,
                                   .back_samples = recipe_for_lane(recipe, lane).analysis.fft_size,
                                   .wanted_until_s = INFINITY,
-                                  .status.is_active = true};
+                                  .status = {.is_active = true, .progress_s = clock_monotonic_s()}};
     pthread_mutex_init(&analyser->mutex, NULL);
     pthread_cond_init(&analyser->changed, NULL);
     take_up(analyser);
-    if ((lane != LANE_MAIN || framer_prepare(analyser->framer, recipe, err)) &&
-        start_thread(analyser, err))
+    /* A size that does not fit the device is no reason to stay down: the API can change it. */
+    if (lane == LANE_MAIN && !framer_prepare(analyser->framer, recipe, err))
+        fail(analyser, err);
+    if (start_thread(analyser, err))
         return analyser;
     put_down(analyser);
     analyser_free(analyser);

@@ -8,9 +8,11 @@
 
 struct analyser_status {
     uint64_t samples_processed, samples_dropped;
+    double progress_s; /* monotonic time of its last step; an idle lane steps twice a second */
     bool is_active;
-    bool has_finished;  /* the input has ended, and its last frame is out */
-    struct error error; /* ERROR_NONE unless the pipeline has failed and not yet recovered */
+    bool has_lost_device; /* a pipeline that used to work cannot be built again */
+    bool has_finished;    /* the input has ended, and its last frame is out */
+    struct error error;   /* ERROR_NONE unless the pipeline has failed and not yet recovered */
 };
 
 struct analyser;

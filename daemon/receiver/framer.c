@@ -14,6 +14,7 @@ struct framer {
     struct persistence *persistence;
     struct recipe recipe; /* the lane's */
     uint64_t pushed;      /* samples given to this pipeline */
+    uint64_t delivered;   /* where its last frame ended */
 
     /* The last samples committed. Frames are labelled by counting back from them. */
     struct ring_span last;
@@ -63,6 +64,8 @@ static void publish(void *context, const struct spectrum_result *result)
 {
     struct framer *framer = context;
     struct frame_info info = label(framer, result);
+    framer->delivered =
+        result->first_sample + result->ffts * analysis_hop(&framer->recipe.analysis);
     struct frame *frame;
     if (framer->persistence) {
         frame = persistence_add(framer->persistence, &info, result->counts);
@@ -81,29 +84,48 @@ struct framer *framer_create(const struct compute *compute, enum lane lane, stru
     return framer;
 }
 
-void framer_destroy(struct framer *framer)
-{
-    if (framer)
-        framer_release(framer);
-    g_free(framer);
-}
-
-void framer_release(struct framer *framer)
+static void release(struct framer *framer)
 {
     g_clear_pointer(&framer->spectrum, spectrum_destroy);
     g_clear_pointer(&framer->persistence, persistence_destroy);
-    framer->pushed = 0;
+    framer->pushed = framer->delivered = 0;
+}
+
+void framer_destroy(struct framer *framer)
+{
+    if (framer)
+        release(framer);
+    g_free(framer);
+}
+
+uint64_t framer_abandon(struct framer *framer)
+{
+    uint64_t lost = framer->pushed - framer->delivered;
+    framer->has_lost_samples |= lost > 0;
+    release(framer);
+    return lost;
+}
+
+bool framer_was_asked_for(const struct framer *framer, const struct recipe *recipe)
+{
+    struct recipe wanted = recipe_for_lane(recipe, framer->lane);
+    return recipe_same_pipeline(&wanted, &framer->recipe);
+}
+
+bool framer_has_delivered(const struct framer *framer)
+{
+    return framer->delivered > 0;
 }
 
 bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct error *err)
 {
     struct recipe wanted = recipe_for_lane(recipe, framer->lane);
-    bool is_built = framer->spectrum && recipe_same_pipeline(&wanted, &framer->recipe);
+    bool is_built = framer->spectrum && framer_was_asked_for(framer, recipe);
     framer->recipe = wanted;
     if (is_built)
         return true;
 
-    framer_release(framer);
+    release(framer);
     struct spectrum_config config = {.analysis = wanted.analysis,
                                      .format = wanted.tuning.format,
                                      .sample_rate_hz = wanted.tuning.sample_rate_hz,

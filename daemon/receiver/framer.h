@@ -16,8 +16,12 @@ void framer_destroy(struct framer *framer);
 
 /* Builds the pipeline for the receiver's recipe, unless it is there. May take seconds. */
 bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct error *err);
-/* Frees the pipeline. Call it after any failure. */
-void framer_release(struct framer *framer);
+/* After any failure: frees the pipeline, and returns how many samples were lost in it. */
+uint64_t framer_abandon(struct framer *framer);
+/* Whether the pipeline last asked for is the one for this recipe. */
+bool framer_was_asked_for(const struct framer *framer, const struct recipe *recipe);
+/* Whether the present pipeline has made a frame. */
+bool framer_has_delivered(const struct framer *framer);
 
 /* Room for the first *count samples of the span; fill it, then commit. */
 void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t *count,

@@ -73,12 +73,14 @@ struct frame *outbox_take(struct outbox *outbox, enum lane *lane)
     return letter.frame;
 }
 
-bool outbox_is_empty(struct outbox *outbox)
+bool outbox_holds(struct outbox *outbox, enum lane lane)
 {
     pthread_mutex_lock(&outbox->mutex);
-    bool is_empty = outbox->count == 0;
+    bool holds = false;
+    for (size_t i = 0; i < outbox->count; i++)
+        holds |= outbox->letters[(outbox->first + i) % OUTBOX_FRAMES].lane == lane;
     pthread_mutex_unlock(&outbox->mutex);
-    return is_empty;
+    return holds;
 }
 
 void outbox_close(struct outbox *outbox)

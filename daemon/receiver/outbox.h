@@ -23,6 +23,7 @@ void outbox_put(struct outbox *outbox, enum lane lane, struct frame *frame);
 void outbox_wake(struct outbox *outbox);
 /* The oldest frame, whose reference passes to the caller, or NULL. Never waits. */
 struct frame *outbox_take(struct outbox *outbox, enum lane *lane);
-bool outbox_is_empty(struct outbox *outbox);
+/* Whether a frame of that lane is waiting. */
+bool outbox_holds(struct outbox *outbox, enum lane lane);
 /* From now on, frames that are put are let go without waiting. */
 void outbox_close(struct outbox *outbox);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "receiver/analyser.h"
@@ -17,7 +18,7 @@ struct receiver {
     struct source *source;
     struct receiver_settings settings; /* resolved */
     struct recipe recipe;
-    uint64_t frames;
+    uint64_t frames, frames_clipped;
 
     const struct compute *compute;
     struct ring *ring;
@@ -215,6 +216,7 @@ struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
     struct frame *frame = outbox_take(receiver->outbox, lane);
     if (frame) {
         receiver->frames += *lane == LANE_MAIN;
+        receiver->frames_clipped += *lane == LANE_MAIN && frame->info.flags & FRAME_CLIPPING;
         return frame;
     }
     /* A source's end wakes the owner too; passing it on makes the lanes give their last frames. */
@@ -225,35 +227,44 @@ struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
     return NULL;
 }
 
+bool receiver_has_frame(struct receiver *receiver, enum lane lane)
+{
+    return outbox_holds(receiver->outbox, lane);
+}
+
 static void overlay_main_lane(struct receiver *receiver, const struct analyser_status *lane,
                               struct source_status *source)
 {
     if (source->state == SOURCE_ENDED) {
         /* It has ended for a reader only once its last frame has been taken. */
-        if (!lane->has_finished || !outbox_is_empty(receiver->outbox)) {
+        if (!lane->has_finished || receiver_has_frame(receiver, LANE_MAIN)) {
             source->state = SOURCE_RUNNING;
             source->error[0] = source->public_error[0] = '\0';
         }
     } else if (lane->error.code != ERROR_NONE) {
         source->state = SOURCE_STALLED;
         g_strlcpy(source->error, lane->error.text, sizeof source->error);
-        g_strlcpy(source->public_error, "the OpenCL device failed; trying again",
+        g_strlcpy(source->public_error, "the OpenCL device cannot run this FFT; trying again",
                   sizeof source->public_error);
     }
 }
 
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
-    *status = (struct receiver_status){.frames = receiver->frames};
+    *status = (struct receiver_status){.frames = receiver->frames,
+                                       .frames_clipped = receiver->frames_clipped};
     source_get_status(receiver->source, &status->source);
     for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++) {
         if (!receiver->analysers[lane])
             continue;
         struct analyser_status analyser = analyser_get_status(receiver->analysers[lane]);
         status->is_lane_active[lane] = analyser.is_active;
+        if (analyser.is_active)
+            status->stuck_s = fmax(status->stuck_s, clock_monotonic_s() - analyser.progress_s);
         if (lane == LANE_MAIN) {
             status->samples_processed = analyser.samples_processed;
             status->samples_dropped = analyser.samples_dropped;
+            status->has_lost_device = analyser.has_lost_device;
             overlay_main_lane(receiver, &analyser, &status->source);
         } else {
             status->zoom_samples_dropped += analyser.samples_dropped;

@@ -12,8 +12,10 @@ struct receiver_status {
     struct source_status source; /* its state and errors speak for the whole receiver */
     uint64_t samples_in, samples_processed, samples_dropped;
     uint64_t zoom_samples_dropped; /* by the other lanes, which lose only their own */
-    uint64_t frames;
+    uint64_t frames, frames_clipped;
     bool is_lane_active[LANE_COUNT];
+    double stuck_s;       /* the longest that an active lane has gone without a step */
+    bool has_lost_device; /* only a restart can help */
 };
 
 struct receiver;
@@ -40,4 +42,5 @@ const struct recipe *receiver_recipe(const struct receiver *receiver);
 void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted);
 /* The next frame of any lane, whose reference passes to the caller, or NULL. */
 struct frame *receiver_take(struct receiver *receiver, enum lane *lane);
+bool receiver_has_frame(struct receiver *receiver, enum lane lane);
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status);

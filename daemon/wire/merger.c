@@ -87,7 +87,7 @@ static void extend(struct merger *merger, const struct frame *frame,
     }
 }
 
-void merger_add(struct merger *merger, const struct frame *frame)
+void merger_add(struct merger *merger, const struct frame *frame, bool hold)
 {
     if (!continues(&merger->held, &frame->info))
         merger_flush(merger);
@@ -103,7 +103,7 @@ void merger_add(struct merger *merger, const struct frame *frame)
     /* What one frame runs over counts towards the next, so that the average rate is the view's. */
     const double rounding_s = 1e-9;
     merger->due_s -= frame->info.duration_s;
-    if (merger->due_s <= rounding_s) {
+    if (merger->due_s <= rounding_s && !hold) {
         merger->due_s = fmax(merger->due_s + 1 / merger->view.fps, 0);
         merger_flush(merger);
     }

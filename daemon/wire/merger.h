@@ -16,7 +16,8 @@ struct merger *merger_create(const struct view *view, merger_callback *on_frame,
 /* Accepts NULL. */
 void merger_destroy(struct merger *merger);
 
-/* Frames on either side of a gap or a change of settings are never merged. */
-void merger_add(struct merger *merger, const struct frame *frame);
+/* Frames on either side of a gap or a change of settings are never merged. With `hold`, the frame
+ * is merged with the next even if it is due. */
+void merger_add(struct merger *merger, const struct frame *frame, bool hold);
 /* Delivers what is held, for when no more is coming. */
 void merger_flush(struct merger *merger);

@@ -1,0 +1,51 @@
+/* Preloaded into the daemon, this makes faults happen while files of certain names are in the
+ * folder $FAULTS_DIR. */
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* With `consume`, the fault happens once. */
+static bool is_on(const char *fault, bool consume)
+{
+    const char *folder = getenv("FAULTS_DIR");
+    if (!folder)
+        return false;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, fault);
+    return (consume ? unlink(path) : access(path, F_OK)) == 0;
+}
+
+/* ISO C has no cast from an object pointer to a function pointer. */
+#define FIND_REAL(function)                                                                        \
+    __typeof__(function) *real = NULL;                                                             \
+    void *address = dlsym(RTLD_NEXT, #function);                                                   \
+    memcpy(&real, &address, sizeof real)
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint waits, const cl_event *wait_list, cl_event *event)
+{
+    while (is_on("opencl-hangs", false))
+        usleep(10000);
+    if (is_on("opencl-fails", false) || is_on("opencl-fails-once", true))
+        return CL_OUT_OF_RESOURCES;
+    FIND_REAL(clEnqueueNDRangeKernel);
+    return real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    FIND_REAL(clock_gettime);
+    int result = real(clock, time);
+    if (clock == CLOCK_REALTIME && is_on("clock-a-day-back", false))
+        time->tv_sec -= 86400;
+    return result;
+}

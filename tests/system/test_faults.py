@@ -1,0 +1,82 @@
+"""A failing OpenCL device, a pipeline that falls behind, and a wall clock that steps."""
+
+import time
+
+import pytest
+
+from support.daemon import PATIENCE_S, Daemon, wait_for
+from support.faults import Faults
+from support.stream import SAMPLES_LOST
+
+
+@pytest.fixture
+def faults(tmp_path):
+    return Faults(tmp_path / "faults")
+
+
+def frames_around_a_loss(stream, before):
+    while not (after := stream.frame()).flags & SAMPLES_LOST:
+        before = after
+    return before, after
+
+
+def test_one_opencl_error_rebuilds_the_pipeline_and_counts_the_loss(serve, faults):
+    daemon = serve("--source", "demo", env=faults.env)
+    with daemon.stream() as stream:
+        last = stream.frames(2)[-1]
+        faults.begin("opencl-fails-once")
+        before, after = frames_around_a_loss(stream, last)
+        assert stream.frame().flags & SAMPLES_LOST == 0
+    status = daemon.wait_for_state("running")
+    assert status["samples_dropped"] == after.first_sample - before.first_sample - before.ffts * 2048
+    assert "building the pipeline again" in daemon.log
+
+
+def test_a_lost_opencl_device_ends_the_daemon_for_a_restart(tmp_path, faults):
+    daemon = Daemon(tmp_path / "daemon", "--source", "demo", env=faults.env)
+    try:
+        wait_for(lambda: daemon.status()["frames"] > 2, "frames")
+        faults.begin("opencl-fails")
+        assert "OpenCL" in daemon.wait_for_state("stalled")["error"]
+        assert daemon.process.wait(PATIENCE_S) == 1
+    finally:
+        daemon.process.kill()
+    assert "no longer works" in daemon.log.splitlines()[-1]
+
+
+def test_an_overrun_is_counted_exactly_and_flagged(serve, faults, tmp_path):
+    path = tmp_path / "zeros.cf32"
+    path.write_bytes(bytes(1 << 20))
+    daemon = serve("--source", path, "--rate", "40M", "--overlap", "0", env=faults.env)
+    with daemon.stream() as stream:
+        stream.view(bins=16)
+        last = stream.frames(2)[-1]
+        faults.begin("opencl-hangs")
+        ring_samples = (256 << 20) // 8
+        wait_for(lambda: (status := daemon.status())["samples_in"] - status["samples_processed"]
+                 - status["samples_dropped"] > 1.1 * ring_samples, "a full ring")
+        faults.end("opencl-hangs")
+        before, after = frames_around_a_loss(stream, last)
+    gap = after.first_sample - before.first_sample - before.ffts * 4096
+    assert daemon.status()["samples_dropped"] > gap - 4096 > ring_samples / 2
+    assert after.time - before.time - before.duration_s == pytest.approx(gap / 40e6, rel=0.05)
+
+
+def test_a_clock_step_moves_the_labels_and_nothing_else(serve, faults):
+    daemon = serve("--source", "demo", env=faults.env)
+    reply = daemon.request("POST", "receivers/main/integrations?seconds=2")
+    integration = f"receivers/main/integrations/{reply.json['key']}"
+    with daemon.stream() as stream:
+        stream.view(fps=5, bins=16)
+        before = stream.frame()
+        faults.begin("clock-a-day-back")
+        while (after := stream.frame()).time > before.time:
+            before = after
+    assert after.time == pytest.approx(time.time() - 86400, abs=PATIENCE_S)
+    assert after.first_sample == before.first_sample + before.ffts * 2048
+    assert after.sequence == before.sequence + 1 and not after.flags & SAMPLES_LOST
+
+    wait_for(lambda: daemon.get(integration)["state"] == "done", "the integration")
+    assert daemon.get(integration)["duration_s"] == pytest.approx(2, abs=0.05)
+    status = daemon.get("status")
+    assert 0 < status["uptime_s"] < 3600 and status["receivers"]["main"]["samples_dropped"] == 0

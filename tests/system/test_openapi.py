@@ -1,0 +1,106 @@
+"""Real replies against the API's description, and the manual's examples."""
+
+import json
+import re
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+
+from support.daemon import ROOT, wait_for
+
+RECEIVER = "/api/v1/receivers/{receiver}/"
+
+
+def forbid_unknown_fields(node):
+    """Clients must allow for new fields; here they show a stale description."""
+    if isinstance(node, dict):
+        if "properties" in node:
+            node["additionalProperties"] = False
+        for child in node.values():
+            forbid_unknown_fields(child)
+
+
+class Checker:
+    def __init__(self, daemon):
+        self.daemon = daemon
+        self.document = daemon.get("openapi.json")
+        forbid_unknown_fields(self.document)
+        self.names = {"receiver": "main"}
+        self.seen = set()
+
+    def resolve(self, node):
+        if "$ref" not in node:
+            return node
+        _, _, kind, name = node["$ref"].split("/")
+        return self.document["components"][kind][name]
+
+    def check(self, method, template, status=200, query="", **options):
+        operation = self.document["paths"][template][method.lower()]
+        described = {self.resolve(item)["name"] for item in operation.get("parameters", [])}
+        assert set(re.findall(r"(\w+)=", query)) <= described
+
+        reply = self.daemon.request(method, f"{template.format(**self.names)}?{query}", **options)
+        assert reply.status == status, reply.body
+        content_type = reply.headers["Content-Type"].split(";")[0]
+        schema = self.resolve(operation["responses"][str(status)])["content"][content_type]["schema"]
+        body = reply.json if content_type == "application/json" else reply.body.decode()
+        jsonschema.Draft202012Validator(
+            {**schema, "components": self.document["components"]}).validate(body)
+        self.seen.add((template, method.lower()))
+        return body
+
+
+def test_every_route_answers_as_described(serve):
+    daemon = serve("--source", "demo")
+    daemon.wait_for_state("running")
+    api = Checker(daemon)
+    marks = {"bookmarks": [{"name": "a", "frequency_hz": "1M", "bandwidth_hz": "1k"}],
+             "band_plan": [{"name": "b", "start_hz": "1M", "stop_hz": "2M"}],
+             "bands": [{"name": "c", "start_hz": "1M", "stop_hz": "2M", "receiver": "main"}]}
+    api.check("PATCH", "/api/v1/config", body=marks, owner=True)
+    api.check("PATCH", "/api/v1/config", 401, body={})
+    api.check("PATCH", "/api/v1/config", 400, body={"x": 1}, owner=True)
+    api.check("PATCH", "/api/v1/config", 403, body={"listen": "127.0.0.1:1"}, owner=True)
+    api.check("POST", "/api/v1/ticket", owner=True)
+    for path in ["/healthz", "/metrics", "/api/v1/openapi.json", "/api/v1/status", "/api/v1/access",
+                 "/api/v1/config", RECEIVER + "capabilities", RECEIVER + "measure"]:
+        api.check("GET", path)
+    api.check("GET", RECEIVER + "spectrum", 200,
+              "start_hz=99M&stop_hz=101M&bins=8&merge=mean&seconds=0.1&resolution_hz=1k")
+    api.check("GET", RECEIVER + "spectrum", 400, "bins=0")
+    api.check("GET", RECEIVER + "spectrum", 429, "seconds=1h")
+    api.check("GET", RECEIVER + "stream", 426)
+
+    key = api.names["key"] = api.check("POST", RECEIVER + "integrations", 201, "seconds=0.1")["key"]
+    integration = RECEIVER + "integrations/{key}"
+    wait_for(lambda: api.check("GET", integration, 200, "bins=8")["state"] == "done", "its end")
+    api.check("GET", RECEIVER + "measure", 200, f"integration={key}&peaks=2&occupied_percent=90")
+    api.check("DELETE", integration)
+    api.check("GET", integration, 404)
+
+    described = {(path, method) for path, item in api.document["paths"].items() for method in item}
+    assert api.seen == described
+    routed = re.findall(r'\{"[A-Z]+", [A-Z ]*"', (ROOT / "daemon" / "api" / "router.c").read_text())
+    assert len(routed) == len(described)
+
+
+def run_example(daemon, language, interpreter):
+    manual = (ROOT / "docs" / "api.md").read_text()
+    (code,) = re.findall(rf"(?s)```{language}\n(.*?)```", manual)
+    code = code.replace("127.0.0.1:8750", daemon.address)
+    code = code.replace("~/.local/state/spectrumd", str(daemon.state_dir))
+    return subprocess.run(interpreter, input=code, text=True, stdout=subprocess.PIPE,
+                          check=True).stdout
+
+
+def test_the_examples_in_the_manual_work(serve):
+    daemon = serve("--source", "demo")
+    output = run_example(daemon, "sh", ["sh", "-e"])
+    config, end = json.JSONDecoder().raw_decode(output)
+    assert config["receivers"]["main"]["frequency_hz"] == 433.92e6
+    assert json.loads(output[end:])["bandwidth_hz"] == pytest.approx(200e3, abs=600)
+
+    lines = run_example(daemon, "python", [sys.executable]).splitlines()
+    assert [float(line.split()[1]) for line in lines] == pytest.approx([433.92e6] * 10, abs=1.2e6)

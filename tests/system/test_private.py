@@ -1,0 +1,51 @@
+"""A private server, its tickets, and what a wrong token costs."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import websocket
+
+from support.stream import Stream
+
+WRONG = {"Authorization": "Bearer wrong"}
+
+
+def test_a_private_server_shows_nothing_without_the_token(serve):
+    daemon = serve("--source", "demo", "--private")
+    for path in ["status", "config", "access", "/metrics", "receivers/main/spectrum",
+                 "receivers/main/measure", "receivers/main/capabilities", "receivers/other/stream"]:
+        reply = daemon.request("GET", path)
+        assert reply.status == 401 and "private" in reply.message, path
+    assert daemon.request("POST", "receivers/main/integrations?seconds=1").status == 401
+    assert daemon.request("POST", "ticket").status == 401
+    assert daemon.get("receivers/main/spectrum", owner=True)["mean_dbfs"]
+    assert [daemon.request("GET", path).status for path in ["/", "/healthz"]] == [200, 200]
+
+    url = f"ws://{daemon.address}/api/v1/receivers/main/stream"
+    ticket = daemon.request("POST", "ticket", owner=True).json["ticket"]
+    with Stream(f"{url}?ticket={ticket}") as stream:
+        assert stream.frame().bins == 2048
+    with Stream(url, header={"Authorization": f"Bearer {daemon.token}"}) as stream:
+        assert stream.frame().bins == 2048
+    for query, header in [("", {}), (f"?ticket={ticket}", {}), (f"?ticket={daemon.token}", {}),
+                          ("", WRONG)]:
+        with pytest.raises(websocket.WebSocketBadStatusException, match="401"):
+            Stream(url + query, header=header)
+
+
+def test_wrong_tokens_wait_and_the_owner_does_not(serve):
+    daemon = serve("--source", "demo")
+
+    def try_wrong_token():
+        start_s = time.monotonic()
+        assert daemon.request("PATCH", "config", {}, WRONG).status == 401
+        return time.monotonic() - start_s
+
+    for least_s in [0.1, 0.2, 0.4, 0.8]:
+        assert try_wrong_token() > 0.9 * least_s
+    with ThreadPoolExecutor(8) as pool:
+        tries = [pool.submit(try_wrong_token) for _ in range(8)]
+        assert daemon.patch(frequency_hz="101M").status == 200
+        assert all(attempt.result() > 1.5 for attempt in tries)
+    assert daemon.log.count("a wrong token came from 127.0.0.1") == 1

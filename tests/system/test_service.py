@@ -1,0 +1,123 @@
+"""The daemon under a service manager: notifications, the watchdog, reloads and the journal."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import uuid
+
+import pytest
+
+from support.daemon import BINARY, PATIENCE_S, run, wait_for
+from support.dongle import Dongles
+from support.faults import Faults
+
+
+class Manager:
+    """Stands where systemd listens for notifications."""
+
+    def __init__(self):
+        name = f"spectrumd-test-{uuid.uuid4()}"
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.socket.bind("\0" + name)
+        self.env = {"NOTIFY_SOCKET": "@" + name}
+
+    def receive(self, timeout_s=PATIENCE_S):
+        self.socket.settimeout(timeout_s)
+        try:
+            return self.socket.recv(4096).decode()
+        except TimeoutError:
+            return None
+
+    def expect(self, part):
+        return wait_for(lambda: part in (text := self.receive() or "") and text, part)
+
+
+@pytest.fixture
+def manager():
+    manager = Manager()
+    with manager.socket:
+        yield manager
+
+
+def test_it_is_ready_without_a_dongle_and_says_what_it_does(serve, manager, tmp_path):
+    dongles = Dongles(tmp_path / "usb")
+    daemon = serve(env={**manager.env, **dongles.env})
+    assert manager.receive() == "READY=1"
+    assert daemon.address in manager.expect("main waiting: ")
+    assert daemon.request("GET", "/healthz").status == 503
+
+    dongles.plug()
+    manager.expect("main running at 100 MHz, 0 samples lost")
+    assert daemon.request("GET", "/healthz").status == 200
+    daemon.stop()
+    manager.expect("STOPPING=1")
+
+
+def test_the_watchdog_is_fed_only_while_the_compute_thread_moves(serve, manager, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    daemon = serve("--source", "demo", env={**manager.env, **faults.env, "WATCHDOG_USEC": "1000000"})
+    manager.expect("WATCHDOG=1")
+    faults.begin("opencl-hangs")
+    wait_for(lambda: manager.receive(timeout_s=1.5) is None, "the feeding to stop")
+    assert daemon.get("status")["uptime_s"] > 0
+    faults.end("opencl-hangs")
+    manager.expect("WATCHDOG=1")
+
+
+def test_a_reload_applies_a_good_file_and_keeps_the_old_settings_otherwise(serve, manager, tmp_path):
+    path = tmp_path / "config.json"
+
+    def config(frequency, source="demo", **more):
+        return json.dumps({"receivers": {"main": {"source": source, "frequency_hz": frequency}},
+                           **more})
+
+    def reload(text):
+        path.write_text(text)
+        daemon.process.send_signal(signal.SIGHUP)
+        manager.expect("RELOADING=1")
+        manager.expect("READY=1")
+        return daemon.get("config")["receivers"]["main"]["frequency_hz"]
+
+    path.write_text(config("100M"))
+    daemon = serve("--config", path, env=manager.env)
+    with daemon.stream() as stream:
+        assert reload(config("200M", allowed_hosts=["radio.example"])) == 200e6
+        wait_for(lambda: stream.frame().start_hz > 150e6, "frames at the new frequency")
+    assert daemon.request("GET", "status", headers={"Host": "radio.example"}).status == 200
+
+    for text, cause in [("{", "line 1"), (config("loud"), "frequency_hz"),
+                        (config("300M", source="-"), "needs a restart")]:
+        assert reload(text) == 200e6
+        assert cause in daemon.log.splitlines()[-1]
+        assert "keeping the old settings" in daemon.log.splitlines()[-1]
+
+    assert daemon.patch(frequency_hz="433M").status == 200
+    old_token = daemon.token
+    (daemon.state_dir / "token").unlink()
+    assert reload(config("300M")) == 433e6
+    assert "overrides" in daemon.log
+    assert daemon.get("access", owner=True)["owner"] and daemon.token != old_token
+
+
+def test_check_config_finds_what_a_start_would_and_writes_nothing(tmp_path):
+    path, state = tmp_path / "config.json", tmp_path / "state"
+    for receiver, cause in [({}, None), ({"fft_size": 3}, "fft_size"),
+                            ({"sample_rate_hz": "768k"}, "900"),
+                            ({"source": "missing.cu8"}, "missing.cu8")]:
+        path.write_text(json.dumps({"receivers": {"roof": receiver}}))
+        result = run("--check-config", "--config", path, "--state-dir", state)
+        assert result.returncode == (1 if cause else 0)
+        assert cause in result.stderr if cause else "valid" in result.stdout
+    assert not state.exists()
+
+
+def test_lines_for_the_journal_carry_their_priority(tmp_path):
+    with (tmp_path / "journal").open("w+") as journal:
+        status = os.fstat(journal.fileno())
+        for stream in [f"{status.st_dev}:{status.st_ino}", "1:1"]:
+            subprocess.run([BINARY, "--no-such-flag"], stderr=journal, check=False,
+                           env={**os.environ, "JOURNAL_STREAM": stream})
+        journal.seek(0)
+        assert [line[:3] for line in journal] == ["<3>", "spe"]
