@@ -174,6 +174,7 @@ static bool lay_out(struct filter *filter, struct error *err)
         return error_set(err, ERROR_USAGE,
                          "--stride rows of --length or --input-length points must fit in %d MiB",
                          MAX_GROUP_BYTES >> 20);
+    g_assert(widest_row_bytes > 0);
     config->batch = (size_t)MAX(CHUNK_BYTES / widest_row_bytes, 1);
     filter->chunk_groups = MAX(config->batch / filter->stride, 1);
     allocate_side(filter, in);

@@ -13,7 +13,7 @@ enum {
     /* This many additions in single precision are off by 0.003 dB at the very worst. */
     MAX_FFTS_PER_PART = 16384,
     /* Both slots stay in a CPU's last cache, and waking its threads costs little by comparison. */
-    CPU_SLOT_BYTES = 2 << 20,
+    CPU_SLOT_BYTES = 4 << 20,
     /* An upload outlasts the other slot's kernels and the nap that follows them. */
     GPU_SLOT_BYTES = 32 << 20,
     /* The DC estimate spans many windows, or subtracting it would dig a hole in the noise. */

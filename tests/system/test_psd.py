@@ -84,7 +84,7 @@ def test_recordings_match_welch(recordings, name, iq_format, header_bytes, rate_
 
 
 @pytest.mark.parametrize("iq_format, size, window, overlap, count", [
-    ("cu8", 4096, "hann", 0, 2_500_001),  # several batches
+    ("cu8", 4096, "hann", 0, 4_500_001),  # several batches
     ("cs8", 4096, "hamming", 0.3, 50_000),
     ("cs16", 4096, "flattop", 0.75, 50_000),
     ("cf32", 64, "rect", 0.9375, 150_000),  # summed in double
@@ -139,7 +139,8 @@ def test_nothing_but_zeros_or_non_finite_samples_reads_the_floor(tmp_path, value
 
 
 def test_swap_iq_mirrors_the_band(recordings):
-    flags = [recordings / "rf-433.000.raw", "--format", "cs8", "--rate", "10M", "--frequency", "433M"]
+    flags = [recordings / "rf-433.000.raw", "--format", "cs8", "--rate", "10M",
+             "--frequency", "433M"]
     for switch, right_hz in ("--no-swap-iq", 433.923e6), ("--swap-iq", 432.077e6):
         frequencies_hz, mean_dbfs, _ = psd(*flags, switch)
         assert frequencies_hz[mean_dbfs.argmax()] == pytest.approx(right_hz, abs=1e3)

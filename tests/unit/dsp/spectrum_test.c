@@ -155,7 +155,8 @@ static void no_window_spans_a_flush(void **state)
     rig_destroy(rig);
 }
 
-/* The flush comes when the second frame's FFTs have all been collected, so nothing is left to run. */
+/* The flush comes when the second frame's FFTs have all been collected, so nothing is left to run.
+ */
 static void long_frames_span_batches_and_parts(void **state)
 {
     size_t ffts = 40000, rest = 16384, samples = span(ffts + rest);
@@ -185,7 +186,7 @@ static void non_finite_samples_do_not_stick(void **state)
     flush(rig);
     for (size_t bin = 0; bin < SIZE; bin++) {
         assert_true(isfinite(rig->frames[0].mean[bin]) && isfinite(rig->frames[0].peak[bin]));
-        assert_near(10 * log10(rig->frames[1].mean[bin]), -38.06, 1.5);
+        assert_near(10 * log10f(rig->frames[1].mean[bin]), -38.06, 1.5);
     }
     assert_frame(rig, 2, 2 * ffts * HOP, ffts);
     rig_destroy(rig);
@@ -205,7 +206,7 @@ static void dc_goes_from_the_first_frame_of_each_run(void **state)
     assert_int_equal(rig->frame_count, 4);
     for (size_t i = 0; i < 4; i++)
         for (size_t bin = SIZE / 2 - 1; bin <= SIZE / 2 + 1; bin++)
-            assert_near(10 * log10(rig->frames[i].mean[bin]), -38.06, 0.4);
+            assert_near(10 * log10f(rig->frames[i].mean[bin]), -38.06, 0.4);
     rig_destroy(rig);
 }
 

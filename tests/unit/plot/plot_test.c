@@ -25,7 +25,8 @@ static void merging_loses_no_input(void **state)
             levels[strong] = 1;
             levels_merge(merged, G_N_ELEMENTS(merged), levels, inputs);
             size_t place = (size_t)(((double)strong + 0.5) * 16 / (double)inputs);
-            assert_true(merged[place] + merged[MIN(place + 1, 15)] + merged[MAX(place, 1) - 1] >= 1);
+            assert_true(merged[place] + merged[MIN(place + 1, 15)] + merged[MAX(place, 1) - 1] >=
+                        1);
         }
 }
 
