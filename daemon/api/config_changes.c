@@ -32,6 +32,8 @@ struct config_changes {
         struct patch *patch;
         struct reload reload;
         struct settings_stack *stack;
+        const struct compute *compute;
+        GArray *pipelines;
         struct guard *guard;
         bool has_failed;
         struct error error;
@@ -76,7 +78,7 @@ static void finish_patch(struct services *services, struct job *job)
 
 static void finish_reload(struct services *services, struct job *job)
 {
-    if (job->guard && station_check_reload(services->station, job->stack, &job->error)) {
+    if (!job->has_failed && station_check_reload(services->station, job->stack, &job->error)) {
         guard_destroy(services->guard);
         services->guard = g_steal_pointer(&job->guard);
         station_adopt(services->station, g_steal_pointer(&job->stack));
@@ -94,27 +96,49 @@ static void finish(struct config_changes *changes)
         (job->patch ? finish_patch : finish_reload)(changes->services, job);
     g_clear_pointer(&job->patch, patch_free);
     settings_free(job->stack);
+    g_clear_pointer(&job->pipelines, g_array_unref);
     guard_destroy(job->guard);
     *job = (struct job){0};
 }
 
-static void use_disk(uv_work_t *work)
+static bool prepare_patch(struct job *job)
+{
+    for (guint i = 0; i < job->pipelines->len; i++) {
+        const struct recipe *recipe = &g_array_index(job->pipelines, struct recipe, i);
+        if (!receiver_try_pipeline(job->compute, recipe, &job->error))
+            return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
+                             recipe->analysis.fft_size, job->error.text);
+    }
+    if (settings_save(job->stack, &job->error))
+        return true;
+    log_error("%s", job->error.text);
+    return false;
+}
+
+static bool prepare_reload(struct job *job)
+{
+    job->stack = settings_load(job->reload.line, &job->error);
+    job->guard = job->stack ? guard_create(settings_values(job->stack), &job->error) : NULL;
+    return job->guard != NULL;
+}
+
+static void prepare(uv_work_t *work)
 {
     struct job *job = &((struct config_changes *)work->data)->job;
-    if (job->patch) {
-        job->has_failed = !settings_save(job->stack, &job->error);
-        if (job->has_failed)
-            log_error("%s", job->error.text);
-        return;
-    }
-    job->stack = settings_load(job->reload.line, &job->error);
-    if (job->stack)
-        job->guard = guard_create(settings_values(job->stack), &job->error);
+    job->has_failed = !(job->patch ? prepare_patch : prepare_reload)(job);
+}
+
+static bool propose(struct station *station, struct job *job)
+{
+    job->stack = station_propose(station, job->patch->json, &job->error);
+    job->pipelines = job->stack ? station_new_pipelines(station, job->stack) : NULL;
+    job->compute = station_compute(station);
+    return job->stack != NULL;
 }
 
 static void start_next(struct config_changes *changes);
 
-static void after_disk(uv_work_t *work, int status G_GNUC_UNUSED)
+static void after_preparing(uv_work_t *work, int status G_GNUC_UNUSED)
 {
     struct config_changes *changes = work->data;
     changes->is_busy = false;
@@ -130,14 +154,13 @@ static void start_next(struct config_changes *changes)
             job->reload = changes->next_reload;
             changes->next_reload.line = NULL;
         } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
-            job->stack = station_propose(changes->services->station, job->patch->json, &job->error);
-            job->has_failed = !job->stack;
+            job->has_failed = !propose(changes->services->station, job);
         } else {
             return;
         }
         changes->is_busy = !job->has_failed;
         if (changes->is_busy)
-            uv_queue_work(changes->services->loop, &changes->work, use_disk, after_disk);
+            uv_queue_work(changes->services->loop, &changes->work, prepare, after_preparing);
         else
             finish(changes);
     }

@@ -1,6 +1,6 @@
-/* Changes of settings, one at a time. A patch is checked, saved off the loop, and only then
- * applied, so that what runs is what a restart would bring back. A reload is read off the loop,
- * then checked and applied. Loop thread. */
+/* Changes of settings, one at a time. A patch is checked, tried and saved off the loop, and only
+ * then applied, so that what runs is what a restart would bring back. A reload is read off the
+ * loop, then checked and applied. Loop thread. */
 #pragma once
 
 #include "api/route.h"

@@ -140,6 +140,21 @@ struct settings_stack *station_propose(struct station *station, const cJSON *pat
     return stack;
 }
 
+GArray *station_new_pipelines(struct station *station, const struct settings_stack *stack)
+{
+    GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
+    const struct settings *next = settings_values(stack);
+    for (size_t i = 0; i < next->receiver_count; i++) {
+        struct receiver_settings resolved = next->receivers[i];
+        struct recipe recipe;
+        struct error ignored;
+        if (receiver_resolve(receiver_at(station, i), &resolved, &ignored) &&
+            receiver_needs_pipeline(receiver_at(station, i), &resolved, &recipe))
+            g_array_append_val(recipes, recipe);
+    }
+    return recipes;
+}
+
 bool station_check_reload(struct station *station, const struct settings_stack *stack,
                           struct error *err)
 {

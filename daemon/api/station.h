@@ -30,6 +30,9 @@ cJSON *station_config_json(const struct station *station, bool is_owner);
  * it passes it to station_adopt. */
 struct settings_stack *station_propose(struct station *station, const cJSON *patch,
                                        struct error *err);
+/* The recipes of the pipelines that a proposed stack would need built. The caller owns the result.
+ */
+GArray *station_new_pipelines(struct station *station, const struct settings_stack *stack);
 /* Whether settings read anew can be adopted without a restart. */
 bool station_check_reload(struct station *station, const struct settings_stack *stack,
                           struct error *err);

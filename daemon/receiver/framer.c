@@ -1,5 +1,6 @@
 #include "receiver/framer.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "dsp/spectrum.h"
@@ -93,9 +94,12 @@ static void release(struct framer *framer)
 
 void framer_destroy(struct framer *framer)
 {
-    if (framer)
-        release(framer);
+    if (!framer)
+        return;
+    release(framer);
     g_free(framer);
+    /* Kernel builds and long FFTs leave hundreds of megabytes that glibc would keep. */
+    malloc_trim(0);
 }
 
 uint64_t framer_abandon(struct framer *framer)

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "receiver/analyser.h"
+#include "receiver/framer.h"
 #include "receiver/intake.h"
 
 /* The ring outlasts a kernel build from a cold cache, so that a new FFT size loses no sample. */
@@ -70,18 +71,22 @@ static void keep_settings(struct receiver *receiver, const struct receiver_setti
     receiver->settings.source = receiver->source_name;
 }
 
-static void begin_generation(struct receiver *receiver)
+static struct recipe recipe_of(const struct receiver_settings *settings, uint64_t generation)
 {
-    const struct receiver_settings *settings = &receiver->settings;
-    receiver->recipe = (struct recipe){
-        .tuning = {.generation = receiver->recipe.tuning.generation + 1,
+    return (struct recipe){
+        .tuning = {.generation = generation,
                    .format = settings->format,
                    .frequency_hz = settings->frequency_hz,
                    .sample_rate_hz = settings->sample_rate_hz},
         .analysis = settings_analysis(settings, false),
         .fps = settings->fps,
     };
-    intake_expect(receiver->intake, &receiver->recipe, settings->converter_offset_hz);
+}
+
+static void begin_generation(struct receiver *receiver)
+{
+    receiver->recipe = recipe_of(&receiver->settings, receiver->recipe.tuning.generation + 1);
+    intake_expect(receiver->intake, &receiver->recipe, receiver->settings.converter_offset_hz);
 }
 
 static size_t ring_samples(struct receiver *receiver)
@@ -173,6 +178,22 @@ static bool give_same_frames(const struct receiver_settings *a, const struct rec
            a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
            a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->fft_size == b->fft_size &&
            a->window == b->window && a->overlap == b->overlap && a->fps == b->fps;
+}
+
+bool receiver_needs_pipeline(const struct receiver *receiver,
+                             const struct receiver_settings *settings, struct recipe *recipe)
+{
+    *recipe = recipe_of(settings, 0);
+    return !recipe_same_pipeline(recipe, &receiver->recipe);
+}
+
+bool receiver_try_pipeline(const struct compute *compute, const struct recipe *recipe,
+                           struct error *err)
+{
+    struct framer *framer = framer_create(compute, LANE_MAIN, NULL);
+    bool ok = framer_prepare(framer, recipe, err);
+    framer_destroy(framer);
+    return ok;
 }
 
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings)

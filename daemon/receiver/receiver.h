@@ -32,6 +32,13 @@ void receiver_destroy(struct receiver *receiver);
 /* Replaces each automatic or approximate value with the one that would apply. */
 bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
                       struct error *err);
+/* Whether resolved settings need another pipeline, and its recipe. */
+bool receiver_needs_pipeline(const struct receiver *receiver,
+                             const struct receiver_settings *settings, struct recipe *recipe);
+/* Builds a pipeline and throws it away. That shows that it fits the device, and puts its kernels in
+ * the driver's cache while the old one still runs. Blocks; any thread. */
+bool receiver_try_pipeline(const struct compute *compute, const struct recipe *recipe,
+                           struct error *err);
 /* Applies resolved settings. Frames that follow them have the generation of receiver_recipe. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
 /* The resolved settings last applied. Their strings are the receiver's. */

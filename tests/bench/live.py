@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.daemon import Daemon  # noqa: E402
 from support.dongle import Dongles  # noqa: E402
+from support.process import rss_mib  # noqa: E402
 
 RATE_HZ = 2_400_000
 WARM_UP_S = 10
@@ -26,11 +27,6 @@ def cpu_s(pid: int) -> float:
     """Summed from the scheduler's nanoseconds, since clock ticks miss short wake-ups."""
     tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-
-
-def resident_mib(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def dongle_environment(folder: Path) -> dict[str, str]:
@@ -56,7 +52,7 @@ def watch(daemon: Daemon, seconds: float) -> Watch:
             result.missed_frames += frame.sequence - sequence - 1
             sequence = frame.sequence
             if result.frames % 25 == 0:
-                result.resident_mib.append(resident_mib(daemon.process.pid))
+                result.resident_mib.append(rss_mib(daemon.process.pid))
             result.frames += 1
     return result
 

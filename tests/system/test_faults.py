@@ -32,6 +32,15 @@ def test_one_opencl_error_rebuilds_the_pipeline_and_counts_the_loss(serve, fault
     assert "building the pipeline again" in daemon.log
 
 
+def test_a_pipeline_that_cannot_be_built_is_refused_and_not_saved(serve, faults):
+    daemon = serve("--source", "-", "--format", "cu8", "--rate", "1M", env=faults.env)
+    faults.begin("opencl-fails")
+    reply = daemon.patch(fft_size=1024)
+    assert reply.status == 400 and "fft_size 1024" in reply.message
+    assert daemon.get("config")["receivers"]["main"]["fft_size"] == 4096
+    assert not (daemon.state_dir / "saved-settings.json").exists()
+
+
 def test_a_lost_opencl_device_ends_the_daemon_for_a_restart(tmp_path, faults):
     daemon = Daemon(tmp_path / "daemon", "--source", "demo", env=faults.env)
     try:
