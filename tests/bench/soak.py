@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Runs the daemon on the emulated dongle while viewers, zooms, integrations and retunes come and go.
+"""Runs the emulated dongle while viewers, zooms, integrations and retunes come and go.
 
 It fails if a sample is lost, a frame shows a carrier in the wrong place, or memory, threads or
 descriptors grow. Those three are read at rest, after each round.

@@ -28,7 +28,8 @@ def test_one_opencl_error_rebuilds_the_pipeline_and_counts_the_loss(serve, fault
         before, after = frames_around_a_loss(stream, last)
         assert stream.frame().flags & SAMPLES_LOST == 0
     status = daemon.wait_for_state("running")
-    assert status["samples_dropped"] == after.first_sample - before.first_sample - before.ffts * 2048
+    gap = after.first_sample - before.first_sample - before.ffts * 2048
+    assert status["samples_dropped"] == gap
     assert "building the pipeline again" in daemon.log
 
 

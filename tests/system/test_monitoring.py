@@ -22,7 +22,8 @@ def promtool(*arguments, text=""):
 
 def scrape(daemon):
     text = daemon.request("GET", "/metrics").body.decode()
-    return text, {name: float(value) for name, value in re.findall(r"(?m)^spectrumd_(.*) (.*)", text)}
+    lines = re.findall(r"(?m)^spectrumd_(.*) (.*)", text)
+    return text, {name: float(value) for name, value in lines}
 
 
 def test_metrics_give_the_power_of_each_named_band(serve, tmp_path):

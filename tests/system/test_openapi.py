@@ -44,7 +44,8 @@ class Checker:
         reply = self.daemon.request(method, f"{template.format(**self.names)}?{query}", **options)
         assert reply.status == status, reply.body
         content_type = reply.headers["Content-Type"].split(";")[0]
-        schema = self.resolve(operation["responses"][str(status)])["content"][content_type]["schema"]
+        response = self.resolve(operation["responses"][str(status)])
+        schema = response["content"][content_type]["schema"]
         body = reply.json if content_type == "application/json" else reply.body.decode()
         jsonschema.Draft202012Validator(
             {**schema, "components": self.document["components"]}).validate(body)

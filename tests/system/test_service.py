@@ -57,7 +57,8 @@ def test_it_is_ready_without_a_dongle_and_says_what_it_does(serve, manager, tmp_
 
 def test_the_watchdog_is_fed_only_while_the_compute_thread_moves(serve, manager, tmp_path):
     faults = Faults(tmp_path / "faults")
-    daemon = serve("--source", "demo", env={**manager.env, **faults.env, "WATCHDOG_USEC": "1000000"})
+    daemon = serve("--source", "demo",
+                   env={**manager.env, **faults.env, "WATCHDOG_USEC": "1000000"})
     manager.expect("WATCHDOG=1")
     faults.begin("opencl-hangs")
     wait_for(lambda: manager.receive(timeout_s=1.5) is None, "the feeding to stop")
@@ -66,7 +67,7 @@ def test_the_watchdog_is_fed_only_while_the_compute_thread_moves(serve, manager,
     manager.expect("WATCHDOG=1")
 
 
-def test_a_reload_applies_a_good_file_and_keeps_the_old_settings_otherwise(serve, manager, tmp_path):
+def test_a_reload_applies_a_good_file_and_keeps_the_old_settings_if_not(serve, manager, tmp_path):
     path = tmp_path / "config.json"
 
     def config(frequency, source="demo", **more):
