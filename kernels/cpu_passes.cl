@@ -186,8 +186,8 @@ INLINE void run_stage(struct pass pass, uint radix, uint span, uint table)
     }
 }
 
-/* The even (0) or odd (1) pieces of a, then those of b. NEAR takes single lanes within each group of
- * four, and FAR takes whole groups: x86 and ARM do either in one instruction. PoCL turns
+/* The even (0) or odd (1) pieces of a, then those of b. NEAR takes single lanes within each group
+ * of four, and FAR takes whole groups: x86 and ARM do either in one instruction. PoCL turns
  * OpenCL's shuffle2 into five times as many, so this takes the builtin of Clang, on which every
  * OpenCL compiler for CPUs is built. */
 #define PICK __builtin_shufflevector

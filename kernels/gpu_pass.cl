@@ -1,6 +1,6 @@
 /* The GPU shape: one pass of a Stockham FFT. THREADS work-items hold a column of PASS_LENGTH points
  * in registers, and trade them through local memory between stages. A work-group takes
- * GROUP_COLUMNS neighbouring columns of one row or, when one pass is the whole FFT, GROUP_ROWS rows.
+ * GROUP_COLUMNS neighbouring columns of a row or, if one pass is the whole FFT, GROUP_ROWS rows.
  *
  * Options: LENGTH; PASS_SPAN, the product of the earlier passes' lengths; STAGES, a list of
  * STAGE(number, radix, span, table); STAGE_COUNT; FIRST_RADIX; LAST_RADIX; POINTS, the most that a
@@ -244,20 +244,19 @@ run_passes(__global const source_element *input, __global const source_element *
 #endif
 
     /* Work-items past the last row repeat it, so that all of a group reach each barrier. */
-#define FETCH(row)                                                                                 \
-    fetch_column(pass, source_row(source, min(row, rows - 1) * input_distance), stored)
     uint row = slot;
     if (PREFETCH)
-        FETCH(row);
+        fetch_column(pass, source_row(source, min(row, rows - 1) * input_distance), stored);
     ROLLED
     do {
         if (!PREFETCH)
-            FETCH(row);
+            fetch_column(pass, source_row(source, min(row, rows - 1) * input_distance), stored);
         if (FACTORS && !HOLD_FACTORS)
             load_factors(pass, own_factors);
         decode_column(pass, source, stored, own_factors, points);
         if (PREFETCH)
-            FETCH(row + slots);
+            fetch_column(pass, source_row(source, min(row + slots, rows - 1) * input_distance),
+                         stored);
 #define STAGE(number, radix, span, table)                                                          \
     if (!HOLD_TWIDDLES)                                                                            \
         load_twiddles(pass, radix, span, table, own_twiddles[number]);                             \

@@ -109,8 +109,8 @@ static void define_registers(struct options *options, const struct fft_pass_tuni
     const bool packed = source->kind <= FFT_SOURCE_CS16;
     define(options, "LOOPS", loops);
     define(options, "HOLD_TWIDDLES", fft_chosen(tuning->hold_twiddles, roomy));
-    define(options, "HOLD_FACTORS", fft_chosen(tuning->hold_factors, false));
-    define(options, "PREFETCH", fft_chosen(tuning->prefetch, roomy && packed));
+    define(options, "HOLD_FACTORS", fft_chosen(tuning->hold_factors, roomy && pass->length <= 512));
+    define(options, "PREFETCH", fft_chosen(tuning->prefetch, loops && packed));
 }
 
 enum sfft_status fft_build_gpu_pass(const struct fft_device *device,

@@ -183,9 +183,8 @@ static void split_for_gpu(struct fft_schedule *schedule, size_t tile_points)
         schedule->passes[i] = pass_of(lengths[i], GPU_RADIX);
 }
 
-static void seat_threads(struct fft_pass *pass, size_t max_group_size)
+static void seat_threads(struct fft_pass *pass, unsigned points, size_t max_group_size)
 {
-    unsigned points = 8;
     for (unsigned i = 0; i < pass->stage_count; i++)
         points = pass->stages[i].radix > points ? pass->stages[i].radix : points;
     pass->threads = fft_divide_up(pass->length, points);
@@ -233,7 +232,9 @@ static void schedule_for_gpu(struct fft_schedule *schedule, const struct fft_dev
     for (unsigned i = 0; i < schedule->pass_count; i++) {
         const struct fft_pass_tuning *tuning = fft_pass_tuning(device, i);
         struct fft_pass *pass = &schedule->passes[i];
-        seat_threads(pass, tuning->radices[0] ? max_group_size : group_size);
+        /* Fewer work-items to a column leave room for more columns, and so for wider reads. */
+        unsigned fewest_points = schedule->pass_count > 1 ? GPU_RADIX : GPU_RADIX / 2;
+        seat_threads(pass, fewest_points, tuning->radices[0] ? max_group_size : group_size);
         pass->width = pass->group_rows = 1;
         if (schedule->pass_count == 1)
             widen(pass, &pass->group_rows, GPU_SMALL_GROUP_SIZE / pass->threads, group_size,
