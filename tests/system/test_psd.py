@@ -104,7 +104,7 @@ def test_the_path_of_a_gpu_matches_welch(tmp_path):
     """Pinned slots, a queue for uploads and polled waits, on a CPU that claims to be a GPU."""
     path = signals.write(tmp_path / "band.cu8", busy_band(100_000))
     table = psd(path, "--rate", RATE_HZ, "--opencl", "gpu", "--png", tmp_path / "band.png",
-                env=odd_driver(gpu=1))
+                "--fft-size", 256, env=odd_driver(gpu=1))
     assert_matches_scipy(table, decode(path.read_bytes(), "cu8"), RATE_HZ)
 
 
