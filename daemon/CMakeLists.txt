@@ -20,7 +20,19 @@ target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
 add_subdirectory(fft)
 
 # Layer 1
-daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive)
+daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive gio-2.0)
+set(SPECTRUMD_SOAPY AUTO CACHE STRING "Build the SoapySDR source: AUTO, ON or OFF")
+if(SPECTRUMD_SOAPY)
+  pkg_check_modules(soapy IMPORTED_TARGET GLOBAL SoapySDR>=0.8)
+endif()
+if(SPECTRUMD_SOAPY AND soapy_FOUND)
+  target_sources(source PRIVATE source/soapy/device.c source/soapy/soapy.c)
+  target_link_libraries(source PUBLIC PkgConfig::soapy)
+elseif(SPECTRUMD_SOAPY AND NOT SPECTRUMD_SOAPY STREQUAL AUTO)
+  message(FATAL_ERROR "SPECTRUMD_SOAPY needs SoapySDR 0.8 or later (libsoapysdr-dev)")
+else()
+  target_sources(source PRIVATE source/soapy/absent.c)
+endif()
 
 daemon_module(dsp USES base spectrumfft_static)
 

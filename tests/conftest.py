@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.daemon import Daemon
+from support.dongle import Dongles
+
+pytest.register_assert_rewrite("support.radio")
 
 
 @pytest.fixture
@@ -31,3 +34,9 @@ def recordings():
     if not folder or not Path(folder).is_dir():
         pytest.skip("SPECTRUMD_RECORDINGS names no folder of real recordings")
     return Path(folder)
+
+
+@pytest.fixture
+def dongles(tmp_path):
+    """An empty USB bus for emulated dongles."""
+    return Dongles(tmp_path / "usb")

@@ -4,68 +4,75 @@
 
 /* Several times what a cheap crystal is off by. */
 #define MAX_DRIFT 500e-6
-/* A smaller loss shows once others have added to it. */
-#define TOLERANCE_S 0.004
-#define PATIENCE_S 1.0
 enum {
     STEADY_BLOCKS = 4
 };
 
-void arrivals_start(struct arrivals *clock, double sample_rate_hz, double now_s)
+void arrivals_start(struct arrivals *arrivals, const struct arrivals_config *config, double now_s)
 {
-    *clock = (struct arrivals){
-        .sample_rate_hz = sample_rate_hz,
+    *arrivals = (struct arrivals){
+        .config = *config,
         .origin_s = now_s,
         .last_arrival_s = now_s,
         .late_since_s = NAN,
     };
     for (size_t i = 0; i < ARRIVALS_QUEUE_BLOCKS; i++)
-        clock->queued_s[i] = now_s;
+        arrivals->queued_s[i] = now_s;
 }
 
 /* Returns the delay that has proved to be lasting, or 0. A backlog comes in a rush, so only blocks
  * at the device's own pace show that there is none. */
-static double lasting_delay_s(struct arrivals *clock, double delay_s, bool is_steady, double now_s)
+static double lasting_delay_s(struct arrivals *arrivals, double delay_s, bool is_steady,
+                              double now_s)
 {
-    if (delay_s <= TOLERANCE_S) {
-        clock->late_since_s = NAN;
-        clock->knows_origin = true;
+    if (delay_s <= arrivals->config.tolerance_s) {
+        arrivals->late_since_s = NAN;
+        arrivals->knows_origin = true;
         return 0;
     }
-    if (isnan(clock->late_since_s)) {
-        clock->late_since_s = now_s;
-        clock->least_delay_s = delay_s;
-        clock->steady_blocks = 0;
+    if (isnan(arrivals->late_since_s)) {
+        arrivals->late_since_s = now_s;
+        arrivals->least_delay_s = delay_s;
+        arrivals->steady_blocks = 0;
     }
-    clock->least_delay_s = fmin(clock->least_delay_s, delay_s);
-    clock->steady_blocks = is_steady ? clock->steady_blocks + 1 : 0;
-    if (now_s - clock->late_since_s < PATIENCE_S || clock->steady_blocks < STEADY_BLOCKS)
+    arrivals->least_delay_s = fmin(arrivals->least_delay_s, delay_s);
+    arrivals->steady_blocks = is_steady ? arrivals->steady_blocks + 1 : 0;
+    if (now_s - arrivals->late_since_s < arrivals->config.patience_s ||
+        arrivals->steady_blocks < STEADY_BLOCKS)
         return 0;
-    clock->late_since_s = NAN;
-    return clock->least_delay_s;
+    arrivals->late_since_s = NAN;
+    return arrivals->least_delay_s;
 }
 
-struct sample_timing arrivals_observe(struct arrivals *clock, size_t count, double now_s)
+/* Returns the samples found to be lost. */
+static uint64_t finish_block(struct arrivals *arrivals, double latest_origin_s, double now_s)
 {
-    double block_s = (double)count / clock->sample_rate_hz;
-    double start_s = (double)clock->samples / clock->sample_rate_hz;
-    double latest_origin_s = now_s - block_s - start_s;
-    bool is_steady = fabs(now_s - clock->last_arrival_s - block_s) < block_s / 2;
-    clock->samples += count;
-    clock->last_arrival_s = now_s;
-    clock->origin_s = fmin(latest_origin_s, clock->origin_s + MAX_DRIFT * block_s);
+    double block_s = (double)arrivals->config.block_samples / arrivals->config.sample_rate_hz;
+    bool is_steady = fabs(now_s - arrivals->last_arrival_s - block_s) < block_s / 2;
+    arrivals->last_arrival_s = now_s;
+    arrivals->queued_s[arrivals->blocks++ % ARRIVALS_QUEUE_BLOCKS] = now_s;
+
+    double gap_s =
+        lasting_delay_s(arrivals, latest_origin_s - arrivals->origin_s, is_steady, now_s);
+    uint64_t lost =
+        arrivals->knows_origin ? (uint64_t)(gap_s * arrivals->config.sample_rate_hz) : 0;
+    arrivals->origin_s += gap_s;
+    arrivals->knows_origin |= gap_s > 0;
+    return lost;
+}
+
+struct sample_timing arrivals_observe(struct arrivals *arrivals, size_t count, double now_s)
+{
+    double duration_s = (double)count / arrivals->config.sample_rate_hz;
+    double start_s = (double)arrivals->samples / arrivals->config.sample_rate_hz;
+    double latest_origin_s = now_s - duration_s - start_s;
+    double queued_s = arrivals->queued_s[arrivals->blocks % ARRIVALS_QUEUE_BLOCKS];
+    arrivals->samples += count;
+    arrivals->origin_s = fmin(latest_origin_s, arrivals->origin_s + MAX_DRIFT * duration_s);
 
     struct sample_timing timing = {0};
-    double gap_s = lasting_delay_s(clock, latest_origin_s - clock->origin_s, is_steady, now_s);
-    if (gap_s > 0) {
-        if (clock->knows_origin)
-            timing.lost = (uint64_t)(gap_s * clock->sample_rate_hz);
-        clock->origin_s += gap_s;
-        clock->knows_origin = true;
-    }
-
-    double *queued_s = &clock->queued_s[clock->blocks++ % ARRIVALS_QUEUE_BLOCKS];
-    timing.taken_s = fmax(clock->origin_s + start_s, *queued_s);
-    *queued_s = now_s;
+    if (arrivals->samples / arrivals->config.block_samples > arrivals->blocks)
+        timing.lost = finish_block(arrivals, latest_origin_s, now_s);
+    timing.taken_s = fmax(arrivals->origin_s + start_s, queued_s);
     return timing;
 }

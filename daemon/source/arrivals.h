@@ -10,11 +10,19 @@
 #include <stdint.h>
 
 enum {
-    ARRIVALS_QUEUE_BLOCKS = 96 /* the buffers that the device is given to fill */
+    ARRIVALS_QUEUE_BLOCKS = 96 /* no device queues more */
+};
+
+struct arrivals_config {
+    double sample_rate_hz;
+    size_t block_samples; /* what the device sends at a time, though reads may be smaller */
+    /* A loss is a delay past the tolerance that outlasts the patience. A smaller one shows once
+     * others have added to it. */
+    double tolerance_s, patience_s;
 };
 
 struct arrivals {
-    double sample_rate_hz;
+    struct arrivals_config config;
     uint64_t samples, blocks; /* received */
     double origin_s;          /* when sample 0 was taken, had none been lost */
     bool knows_origin;        /* until then it is the stream's start, which is too early */
@@ -28,10 +36,10 @@ struct arrivals {
 };
 
 struct sample_timing {
-    double taken_s; /* of the block's first sample; if in doubt, too early */
-    uint64_t lost;  /* found to be missing now, about a second after they went */
+    double taken_s; /* of the first sample; if in doubt, too early */
+    uint64_t lost;  /* found to be missing now, some time after they went */
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void arrivals_start(struct arrivals *clock, double sample_rate_hz, double now_s);
-struct sample_timing arrivals_observe(struct arrivals *clock, size_t count, double now_s);
+void arrivals_start(struct arrivals *arrivals, const struct arrivals_config *config, double now_s);
+struct sample_timing arrivals_observe(struct arrivals *arrivals, size_t count, double now_s);

@@ -23,8 +23,13 @@ struct delivery {
 
 /* A stream's way back to the supervisor, for the reader thread. */
 struct feed;
+struct arrivals;
 
 void feed_deliver(struct feed *feed, const struct delivery *delivery);
+/* For samples that have just come from a device which tells neither their time nor its losses.
+ * `settling_s` is how long after `tune` returns they may still show the old settings. */
+void feed_deliver_timed(struct feed *feed, struct arrivals *arrivals, const void *samples,
+                        size_t count, double settling_s);
 bool feed_should_stop(struct feed *feed);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
 bool feed_wait_until(struct feed *feed, double deadline_s);
@@ -36,6 +41,7 @@ enum open_result {
 };
 
 struct backend {
+    const char *prefix;       /* of the names that it takes; or NULL, and `claims` decides */
     const char *public_error; /* stands in for errors that may hold a path or a host; or NULL */
     const char *stall_error;
     /* The writer sets the pace: it can be held back, and reopening cannot cure its silence. */
@@ -46,10 +52,12 @@ struct backend {
     bool (*claims)(const char *name);
     void *(*create)(const char *name, struct traits *traits, struct error *err);
     bool (*resolve)(const void *self, struct source_config *config, struct error *err);
+    void (*quit)(void *self); /* cuts this and every later `open` short; or NULL */
     void (*destroy)(void *self);
 
     /* The control thread; each may be NULL. `tune` is called before each stream, and during one
-     * if the rate stays. Without it, a change of settings restarts the stream. */
+     * if the rate stays. Without it, a change of settings restarts the stream. After a failure with
+     * ERROR_INVALID, here or in `stream`, a radio waits for other settings. */
     enum open_result (*open)(void *self, struct traits *traits, struct error *err);
     bool (*tune)(void *self, const struct source_config *config, struct error *err);
     void (*prepare)(void *self);   /* between `tune` and `stream` */
@@ -74,4 +82,5 @@ static inline bool backend_same_gain(double a_db, double b_db)
     return a_db == b_db || (isnan(a_db) && isnan(b_db));
 }
 
-extern const struct backend rtlsdr_backend, demo_backend, pipe_backend, file_backend;
+extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, demo_backend,
+    pipe_backend, file_backend;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "source/arrivals.h"
 #include "source/supervisor.h"
 
 #define INTERRUPT_PERIOD_S 0.02
@@ -124,4 +125,14 @@ void feed_deliver(struct feed *feed, const struct delivery *delivery)
     pthread_mutex_lock(&source->lock);
     feed->is_in_sink = false;
     pthread_mutex_unlock(&source->lock);
+}
+
+void feed_deliver_timed(struct feed *feed, struct arrivals *arrivals, const void *samples,
+                        size_t count, double settling_s)
+{
+    if (count == 0)
+        return;
+    struct sample_timing timing = arrivals_observe(arrivals, count, clock_monotonic_s());
+    feed_deliver(feed,
+                 &(struct delivery){samples, count, timing.lost, timing.taken_s - settling_s});
 }

@@ -25,7 +25,9 @@ static void *input_create(const char *name, struct traits *traits, struct error 
     if (!layout) {
         if (err->code == ERROR_NOT_FOUND)
             error_set(err, ERROR_INVALID,
-                      "%s; a source is rtlsdr, rtlsdr:SERIAL, demo, - or a recording", err->text);
+                      "%s; a source is rtlsdr, rtlsdr:SERIAL, rtl_tcp://HOST:PORT, soapy:ARGS, "
+                      "demo, - or a recording",
+                      err->text);
         return NULL;
     }
     struct input *input = g_new0(struct input, 1);

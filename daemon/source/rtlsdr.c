@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/quantity.h"
 #include "source/arrivals.h"
+#include "source/reservations.h"
 #include "source/rtlsdr_device.h"
 #include "source/rtlsdr_tuning.h"
 
@@ -13,7 +13,6 @@
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
 #define LONGEST_BLOCK_S 0.009
-#define MAX_PPM 488 /* what the resampler's 14-bit correction holds */
 
 enum {
     MAX_BLOCK_BYTES = 32768
@@ -40,39 +39,22 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
         error_set(err, ERROR_INVALID, "source: a serial must follow \"" PREFIX ":\"");
         return NULL;
     }
-    rtlsdr_device_common_traits(traits);
+    rtl2832_common_traits(traits, "rtlsdr", "RTL-SDR");
     struct radio *radio = g_new0(struct radio, 1);
     radio->serial = g_steal_pointer(&serial);
     radio->holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (radio->serial)
+        reservation_make(radio, radio->serial);
     return radio;
 }
 
 static void radio_destroy(void *self)
 {
     struct radio *radio = self;
+    reservation_cancel(radio);
     g_hash_table_unref(radio->holders);
     g_free(radio->serial);
     g_free(radio);
-}
-
-static bool radio_resolve(const void *self, struct source_config *config, struct error *err)
-{
-    (void)self;
-    backend_fill_radio_defaults(config);
-    config->format = IQ_CU8;
-    config->frequency_hz = round(config->frequency_hz);
-    config->ppm = round(config->ppm);
-    if (config->sample_rate_hz >= 1 && config->sample_rate_hz <= RTLSDR_CRYSTAL_HZ)
-        config->sample_rate_hz = rtlsdr_tuning_exact_rate_hz(config->sample_rate_hz);
-    if (fabs(config->ppm) > MAX_PPM)
-        return error_set(err, ERROR_INVALID, "ppm: an RTL-SDR corrects from -%d to %d", MAX_PPM,
-                         MAX_PPM);
-    if (config->frequency_hz < 0 || config->frequency_hz > RTLSDR_HIGHEST_HZ)
-        return error_set(err, ERROR_INVALID,
-                         "frequency_hz: %s is out of range for any RTL-SDR; most tune from 24 MHz "
-                         "to 1.766 GHz, and none past 2.2 GHz",
-                         quantity_format(config->frequency_hz, "Hz").text);
-    return true;
 }
 
 /* Every failed rtlsdr_open prints, so a busy dongle is left alone until it changes hands. */
@@ -113,8 +95,21 @@ static void adopt(struct radio *radio, const struct rtlsdr_identity *identity,
 {
     if (!radio->serial)
         radio->serial = g_strdup(identity->serial);
+    reservation_make(radio, radio->serial);
     radio->tuning = (struct rtlsdr_tuning){0};
     rtlsdr_device_learn(radio->device, identity, traits);
+}
+
+/* Dongles may share a serial, and then there is one for each of the first in line. */
+static bool is_spoken_for(const struct radio *radio, const char *serial, uint32_t count)
+{
+    unsigned rank = reservation_rank(radio, serial);
+    unsigned twins = 0;
+    for (uint32_t index = 0; rank > 0 && index < count; index++) {
+        struct rtlsdr_identity other;
+        twins += rtlsdr_device_identify(index, &other) == 0 && g_str_equal(other.serial, serial);
+    }
+    return rank > 0 && twins <= rank;
 }
 
 static enum open_result radio_open(void *self, struct traits *traits, struct error *err)
@@ -133,6 +128,12 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
             is_explained = true;
         } else if (radio->serial && g_ascii_strcasecmp(radio->serial, identity.serial) != 0) {
             g_string_append_printf(others, "%s%s", others->len ? ", " : "", identity.serial);
+        } else if (is_spoken_for(radio, identity.serial, count)) {
+            if (!is_explained)
+                error_set(err, ERROR_DEVICE,
+                          "the dongle with serial %s belongs to another receiver; plug in one more",
+                          identity.serial);
+            is_explained = true;
         } else {
             code = open_unless_held(radio, index, identity.serial);
             if (radio->device) {
@@ -177,18 +178,13 @@ static void radio_close(void *self)
 
 struct reading {
     struct feed *feed;
-    struct arrivals clock;
+    struct arrivals arrivals;
 };
 
 static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
 {
     struct reading *reading = context;
-    size_t count = length / 2;
-    if (count == 0)
-        return;
-    struct sample_timing timing = arrivals_observe(&reading->clock, count, clock_monotonic_s());
-    feed_deliver(reading->feed,
-                 &(struct delivery){bytes, count, timing.lost, timing.taken_s - SETTLING_S});
+    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2, SETTLING_S);
 }
 
 /* A power of two, since librtlsdr replaces any length that is no multiple of 512. */
@@ -205,9 +201,14 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
 {
     struct radio *radio = self;
     struct reading reading = {.feed = feed};
-    arrivals_start(&reading.clock, config->sample_rate_hz, clock_monotonic_s());
-    rtlsdr_read_async(radio->device, on_buffer, &reading, ARRIVALS_QUEUE_BLOCKS,
-                      block_bytes(config->sample_rate_hz));
+    uint32_t bytes = block_bytes(config->sample_rate_hz);
+    arrivals_start(&reading.arrivals,
+                   &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
+                                             .block_samples = bytes / 2,
+                                             .tolerance_s = 0.004,
+                                             .patience_s = 1},
+                   clock_monotonic_s());
+    rtlsdr_read_async(radio->device, on_buffer, &reading, ARRIVALS_QUEUE_BLOCKS, bytes);
     /* The result means little: any return that we did not ask for is a loss. */
     return feed_should_stop(feed) ||
            error_set(err, ERROR_DEVICE, "the dongle was unplugged, or its USB link failed");
@@ -218,7 +219,7 @@ const struct backend rtlsdr_backend = {
                    "its cable and power)",
     .claims = radio_claims,
     .create = radio_create,
-    .resolve = radio_resolve,
+    .resolve = rtl2832_resolve,
     .destroy = radio_destroy,
     .open = radio_open,
     .tune = radio_tune,

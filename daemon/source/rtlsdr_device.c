@@ -5,21 +5,6 @@
 
 #include "source/dongles.h"
 
-#define BLOG_V4_LOWEST_HZ 500e3
-
-static const struct tuner {
-    const char *name;
-    struct source_range ranges[2];
-} tuners[] = {
-    [RTLSDR_TUNER_UNKNOWN] = {"no known tuner", {{0, RTLSDR_CRYSTAL_HZ}}},
-    [RTLSDR_TUNER_E4000] = {"E4000", {{52e6, 1100e6}, {1250e6, RTLSDR_HIGHEST_HZ}}},
-    [RTLSDR_TUNER_FC0012] = {"FC0012", {{22e6, 948e6}}},
-    [RTLSDR_TUNER_FC0013] = {"FC0013", {{22e6, 1100e6}}},
-    [RTLSDR_TUNER_FC2580] = {"FC2580", {{146e6, 308e6}, {438e6, 924e6}}},
-    [RTLSDR_TUNER_R820T] = {"R820T", {{24e6, 1766e6}}},
-    [RTLSDR_TUNER_R828D] = {"R828D", {{24e6, 1766e6}}},
-};
-
 /* A dongle's strings are whatever was written to its EEPROM. */
 static void make_printable(char *text)
 {
@@ -104,33 +89,6 @@ enum usb_holder rtlsdr_device_holder(const char *serial)
     return holder;
 }
 
-void rtlsdr_device_common_traits(struct traits *traits)
-{
-    *traits = (struct traits){
-        .status = {.kind = "rtlsdr",
-                   .name = "RTL-SDR",
-                   .is_radio = true,
-                   .is_tunable = true,
-                   .has_bias_tee = true,
-                   .has_direct_sampling = true,
-                   .sample_rates = {{225001, 300000}, {900001, 3200000}},
-                   .sample_rate_count = 2},
-        .direct_frequencies = {0, RTLSDR_CRYSTAL_HZ},
-    };
-}
-
-static void learn_gains(rtlsdr_dev_t *device, struct source_status *status)
-{
-    int tenths_db[SOURCE_MAX_GAINS];
-    int count = rtlsdr_get_tuner_gains(device, NULL);
-    if (count <= 0 || count > SOURCE_MAX_GAINS)
-        return;
-    rtlsdr_get_tuner_gains(device, tenths_db);
-    status->gain_count = (size_t)count;
-    for (int i = 0; i < count; i++)
-        status->gains_db[i] = tenths_db[i] / 10.0;
-}
-
 /* librtlsdr has no version call, but one that does not know the V4 gives its tuner the 16 MHz
  * crystal of other R828D boards. Such a library cannot switch the V4's inputs either. */
 static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
@@ -138,12 +96,12 @@ static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
     uint32_t tuner_crystal_hz = 0;
     rtlsdr_get_xtal_freq(device, NULL, &tuner_crystal_hz);
     status->has_direct_sampling = false;
-    if (tuner_crystal_hz == (uint32_t)RTLSDR_CRYSTAL_HZ) {
-        status->frequencies[0].low_hz = BLOG_V4_LOWEST_HZ;
+    if (tuner_crystal_hz == (uint32_t)RTL2832_CRYSTAL_HZ) {
+        status->frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
         return;
     }
-    rtlsdr_set_xtal_freq(device, 0, (uint32_t)RTLSDR_CRYSTAL_HZ);
-    status->frequencies[0].low_hz = RTLSDR_CRYSTAL_HZ;
+    rtlsdr_set_xtal_freq(device, 0, (uint32_t)RTL2832_CRYSTAL_HZ);
+    status->frequencies[0].low_hz = RTL2832_CRYSTAL_HZ;
     status->warning = "the installed librtlsdr does not know the RTL-SDR Blog V4 and would mistune "
                       "it; its frequency is corrected, but HF is out of reach and other bands may "
                       "be weak: install librtlsdr 2.0 or later";
@@ -152,15 +110,12 @@ static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
 void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct traits *traits)
 {
-    size_t type = rtlsdr_get_tuner_type(device);
-    /* Forks number the R820T's later variants past the end of the table. */
-    const struct tuner *tuner = &tuners[type < G_N_ELEMENTS(tuners) ? type : RTLSDR_TUNER_R820T];
+    enum rtlsdr_tuner type = rtlsdr_get_tuner_type(device);
     struct source_status *status = &traits->status;
-    rtlsdr_device_common_traits(traits);
-    g_snprintf(status->name, sizeof status->name, "%.100s (%s)", identity->product, tuner->name);
-    for (size_t i = 0; i < G_N_ELEMENTS(tuner->ranges) && tuner->ranges[i].high_hz > 0; i++)
-        status->frequencies[status->frequency_count++] = tuner->ranges[i];
-    learn_gains(device, status);
+    rtl2832_common_traits(traits, "rtlsdr", identity->product);
+    rtl2832_add_tuner(traits, type);
+    if (type == RTLSDR_TUNER_UNKNOWN)
+        status->frequencies[status->frequency_count++] = traits->direct_frequencies;
     if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
         g_str_equal(identity->product, "Blog V4"))
         learn_blog_v4(device, status);

@@ -3,10 +3,7 @@
 
 #include <rtl-sdr.h>
 
-#include "source/backend.h"
-
-#define RTLSDR_CRYSTAL_HZ 28.8e6
-#define RTLSDR_HIGHEST_HZ 2.2e9
+#include "source/rtl2832.h"
 
 /* A dongle's USB strings, in buffers of the size that librtlsdr fills. */
 struct rtlsdr_identity {
@@ -28,8 +25,6 @@ enum usb_holder {
 /* Who has claimed the dongles with this serial. Unlike a failed rtlsdr_open, it prints nothing. */
 enum usb_holder rtlsdr_device_holder(const char *serial);
 
-/* What holds for every dongle. */
-void rtlsdr_device_common_traits(struct traits *traits);
-/* Learns the rest from an open one, and corrects its crystal where librtlsdr has it wrong. */
+/* Learns what an open dongle can do, and corrects its crystal where librtlsdr has it wrong. */
 void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct traits *traits);

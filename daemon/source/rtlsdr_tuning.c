@@ -2,20 +2,11 @@
 
 #include <math.h>
 
-#include "source/rtlsdr_device.h"
+#include "source/rtl2832.h"
 
 /* Every tuner locks here, with any filter. */
 #define PARKING_HZ 200000000U
-/* An R82xx's oscillator runs at the frequency plus the IF, and under 27.66 MHz it lands far off
- * while reporting success. Narrow filters have an IF as low as 1.45 MHz; the widest, 4.57 MHz. */
-#define WIDE_FILTER_BELOW_HZ 26.3e6
 #define WIDE_FILTER_HZ 8000000U
-
-double rtlsdr_tuning_exact_rate_hz(double sample_rate_hz)
-{
-    double scaled_crystal_hz = RTLSDR_CRYSTAL_HZ * 0x1p22;
-    return scaled_crystal_hz / (4 * floor(scaled_crystal_hz / round(sample_rate_hz) / 4));
-}
 
 static bool check(int code, const char *what, struct error *err)
 {
@@ -30,9 +21,9 @@ static bool needs_wide_filter(rtlsdr_dev_t *device, const struct source_config *
     uint32_t crystal_hz = 0;
     rtlsdr_get_xtal_freq(device, NULL, &crystal_hz);
     /* Other R828D boards have a 16 MHz crystal. The Blog V4 converts HF upwards. */
-    bool is_blog_v4 = tuner == RTLSDR_TUNER_R828D && crystal_hz > RTLSDR_CRYSTAL_HZ * 0.9;
+    bool is_blog_v4 = tuner == RTLSDR_TUNER_R828D && crystal_hz > RTL2832_CRYSTAL_HZ * 0.9;
     return (tuner == RTLSDR_TUNER_R820T || tuner == RTLSDR_TUNER_R828D) && !is_blog_v4 &&
-           !config->direct_sampling && config->frequency_hz < WIDE_FILTER_BELOW_HZ;
+           !config->direct_sampling && config->frequency_hz < RTL2832_NARROW_FILTER_LOWEST_HZ;
 }
 
 /* A dongle with no known tuner can only sample directly. */

@@ -15,6 +15,3 @@ struct rtlsdr_tuning {
 /* Sends only what differs. After a failure the dongle must be closed. */
 bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, struct rtlsdr_tuning *tuning,
                          const struct source_config *config, struct error *err);
-
-/* The rate that the resampler really gives for a valid request. */
-double rtlsdr_tuning_exact_rate_hz(double sample_rate_hz);

@@ -1,6 +1,7 @@
 #include "source/source.h"
 
 #include <glib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -12,11 +13,19 @@
 const char *const source_state_names[] = {"starting", "running", "waiting",
                                           "stalled",  "ended",   NULL};
 
+static bool claims(const struct backend *backend, const char *name)
+{
+    if (!backend->prefix)
+        return backend->claims(name);
+    return g_ascii_strncasecmp(name, backend->prefix, strlen(backend->prefix)) == 0;
+}
+
 static const struct backend *find_backend(const char *name)
 {
-    static const struct backend *const backends[] = {&rtlsdr_backend, &demo_backend, &pipe_backend};
+    static const struct backend *const backends[] = {&rtlsdr_backend, &rtl_tcp_backend,
+                                                     &soapy_backend, &demo_backend, &pipe_backend};
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
-        if (backends[i]->claims(name))
+        if (claims(backends[i], name))
             return backends[i];
     return &file_backend;
 }
@@ -51,6 +60,8 @@ static void wait_for_stop(struct source *source)
     pthread_mutex_lock(&source->lock);
     source->should_stop = true;
     pthread_cond_broadcast(&source->changed);
+    if (source->backend->quit)
+        source->backend->quit(source->device);
     while (!source->has_stopped && clock_wait_until(&source->changed, &source->lock, deadline_s)) {
     }
     pthread_mutex_unlock(&source->lock);

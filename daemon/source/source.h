@@ -33,7 +33,7 @@ struct source_range {
 };
 
 enum {
-    SOURCE_MAX_RANGES = 4,
+    SOURCE_MAX_RANGES = 32,
     SOURCE_MAX_GAINS = 64,
 };
 
@@ -43,7 +43,7 @@ struct source_status {
     char error[ERROR_TEXT_BYTES];        /* why no samples flow, and what to do; "" while they do */
     char public_error[ERROR_TEXT_BYTES]; /* the same for anonymous readers */
     const char *warning; /* static advice about a device that works, but not well; or NULL */
-    const char *kind;    /* "rtlsdr", "file", "stdin" or "demo" */
+    const char *kind;    /* "rtlsdr", "rtl_tcp", "soapy", "file", "stdin" or "demo" */
     char name[128];      /* for people: "RTL2838UHIDIR (R820T)" */
     bool is_radio;       /* has an antenna, and so a DC offset to remove */
     bool is_synthetic;

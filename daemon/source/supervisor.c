@@ -9,7 +9,7 @@
 
 #define WATCH_PERIOD_S 0.2
 #define STALL_S 2.0
-#define LOOK_PERIOD_S 0.5 /* for an absent device */
+#define LONGEST_LOOK_PERIOD_S 1.0 /* for an absent device */
 #define FIRST_BACK_OFF_S 0.25
 #define LONGEST_BACK_OFF_S 60.0
 
@@ -31,6 +31,8 @@ struct supervisor {
     uint64_t generation;
     /* Both double while the device gives nothing, since drivers print at every open. */
     double back_off_s, patience_s;
+    double look_period_s;
+    double streaming_since_s;
     struct error err;
 };
 
@@ -115,8 +117,12 @@ static enum outcome watch(struct supervisor *self)
     /* Time for which the whole process was held up is not the device's silence. */
     if (!feed->is_in_sink)
         feed->silent_s += fmin(clock_monotonic_s() - began_s, 2 * WATCH_PERIOD_S);
-    if (feed->has_delivered)
-        reset_back_off(self);
+    if (feed->has_delivered) {
+        /* A device that keeps failing at once has not recovered, but deserves an early try. */
+        bool has_lasted = began_s - self->streaming_since_s > STALL_S;
+        self->back_off_s = has_lasted ? FIRST_BACK_OFF_S : fmin(self->back_off_s, STALL_S);
+        self->patience_s = STALL_S;
+    }
     bool should_stop = source->should_stop;
     bool has_request = source->has_request;
     bool has_returned = feed->has_returned;
@@ -143,6 +149,7 @@ static enum outcome run_stream(struct supervisor *self)
     if (!tune(self) ||
         !feed_start(&self->feed, self->source, &self->config, self->generation, &self->err))
         return OUTCOME_FAILED;
+    self->streaming_since_s = clock_monotonic_s();
     enum outcome outcome;
     do
         outcome = watch(self);
@@ -175,6 +182,7 @@ static enum outcome run_device(struct supervisor *self)
     enum open_result opened = open_device(self);
     if (opened != OPEN_DONE)
         return opened == OPEN_ABSENT ? OUTCOME_ABSENT : OUTCOME_FAILED;
+    self->look_period_s = 0;
     enum outcome outcome;
     do
         outcome = run_stream(self);
@@ -205,7 +213,8 @@ static bool rest(struct source *source, double duration_s, bool until_request)
 static bool recover(struct supervisor *self, enum outcome outcome)
 {
     struct source *source = self->source;
-    if (outcome == OUTCOME_STOPPED)
+    /* An open that was cut short by the stop is no failure to report. */
+    if (outcome == OUTCOME_STOPPED || !rest(source, 0, false))
         return false;
     if (outcome == OUTCOME_ENDED) {
         source_set_state(source, SOURCE_ENDED, "the input has ended");
@@ -213,15 +222,18 @@ static bool recover(struct supervisor *self, enum outcome outcome)
     }
     if (outcome == OUTCOME_STALLED) {
         self->patience_s = fmin(2 * self->patience_s, LONGEST_BACK_OFF_S);
-        return rest(source, 0, false);
+        return true;
     }
 
     source_set_state(source, SOURCE_WAITING, self->err.text);
-    if (outcome == OUTCOME_REFUSED)
+    if (outcome == OUTCOME_REFUSED ||
+        (source->traits.status.is_radio && self->err.code == ERROR_INVALID))
         return rest(source, INFINITY, true);
     if (outcome == OUTCOME_ABSENT) {
         reset_back_off(self);
-        return rest(source, LOOK_PERIOD_S, false);
+        self->look_period_s =
+            fmin(fmax(2 * self->look_period_s, FIRST_BACK_OFF_S), LONGEST_LOOK_PERIOD_S);
+        return rest(source, self->look_period_s, false);
     }
     double pause_s = self->back_off_s;
     self->back_off_s = fmin(2 * pause_s, LONGEST_BACK_OFF_S);

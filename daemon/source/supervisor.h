@@ -45,8 +45,8 @@ struct source {
     bool should_stop, has_stopped, is_abandoned;
 };
 
-/* The control thread's body. */
-void *supervisor_run(void *source);
+/* The control thread's body; `context` is the source. */
+void *supervisor_run(void *context);
 
 /* These are called without the lock. */
 void source_set_state(struct source *source, enum source_state state, const char *error);

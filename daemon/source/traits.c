@@ -38,9 +38,12 @@ static bool check_rate(const struct source_status *device, double rate_hz, struc
     if (covers(device->sample_rates, device->sample_rate_count, round(rate_hz)))
         return true;
     GString *valid = g_string_new(NULL);
-    for (size_t i = 0; i < device->sample_rate_count; i++)
-        g_string_append_printf(valid, "%s%.0f to %.0f", i ? " and " : "",
-                               device->sample_rates[i].low_hz, device->sample_rates[i].high_hz);
+    for (size_t i = 0; i < device->sample_rate_count; i++) {
+        const struct source_range *range = &device->sample_rates[i];
+        g_string_append_printf(valid, "%s%.0f", i ? " and " : "", range->low_hz);
+        if (range->high_hz > range->low_hz)
+            g_string_append_printf(valid, " to %.0f", range->high_hz);
+    }
     error_set(err, ERROR_INVALID, "sample_rate_hz: %s cannot sample at %s; it takes %s S/s",
               device->name, quantity_format(rate_hz, "S/s").text, valid->str);
     g_string_free(valid, TRUE);
@@ -81,6 +84,8 @@ bool traits_fit(const struct traits *traits, struct source_config *config, struc
     if (device.is_radio && config->direct_sampling && !device.has_direct_sampling)
         return error_set(err, ERROR_INVALID, "direct_sampling: %s has none; turn it off",
                          device.name);
+    if (device.is_radio && config->bias_tee && !device.has_bias_tee)
+        return error_set(err, ERROR_INVALID, "bias_tee: %s has none; turn it off", device.name);
     config->gain_db = nearest_gain_db(&device, config->gain_db);
     return check_rate(&device, config->sample_rate_hz, err) &&
            check_frequency(traits, &device, config, err);

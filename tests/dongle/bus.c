@@ -39,7 +39,7 @@ void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
 void bus_report(struct dongle *dongle)
 {
     const char *folder = g_getenv("DONGLE_DIR");
-    if (!folder)
+    if (!folder || !folder[0])
         return;
     struct reception now = chip_reception(&dongle->chip, dongle->scene.ppm);
     g_autofree char *gain =
@@ -150,7 +150,7 @@ static void unplug(struct dongle *dongle)
 static char *read_scenes(void)
 {
     const char *folder = g_getenv("DONGLE_DIR");
-    g_autofree char *path = folder ? g_build_filename(folder, "dongles", NULL) : NULL;
+    g_autofree char *path = folder && folder[0] ? g_build_filename(folder, "dongles", NULL) : NULL;
     char *text;
     if (path && g_file_get_contents(path, &text, NULL, NULL))
         return text;

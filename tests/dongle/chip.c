@@ -12,6 +12,7 @@ enum {
     BLOCK_I2C = 6,
     R820T_ADDRESS = 0x34,
     R828D_ADDRESS = 0x74,
+    EEPROM_ADDRESS = 0xa0,
 };
 
 static bool is_tuner(const struct chip *chip, uint16_t value, uint16_t index)
@@ -62,6 +63,9 @@ void chip_read(const struct chip *chip, uint16_t value, uint16_t index, uint8_t 
     }
     if (is_tuner(chip, value, index))
         read_tuner(chip, data, length);
+    /* Blank, since some builds of librtlsdr take a zero bit in it to force the bias tee on. */
+    if (index >> 8 == BLOCK_I2C && value == EEPROM_ADDRESS)
+        memset(data, 0xff, length);
 }
 
 /* A big-endian field of the demodulator's page 1 that ends with the register `last`. */

@@ -10,63 +10,23 @@ import numpy as np
 import pytest
 
 from support.daemon import run, wait_for
-from support.dongle import SERIAL, Dongles
+from support.dongle import SERIAL
+from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, TUNING_HZ, assert_tone, change,
+                           check_retunes, frame_at, receive_for, spike_db, wait_for_error)
 from support.stream import SAMPLES_LOST
 
 OTHER = "00000002"
-# The tuner's synthesiser has steps of up to 440 Hz, and librtlsdr rounds to 1 kHz before that.
-TUNING_HZ = 1000
-
-
-@pytest.fixture
-def dongles(tmp_path):
-    return Dongles(tmp_path / "usb")
 
 
 @pytest.fixture
 def start(serve, dongles):
     def start_daemon(*flags, state="running"):
-        daemon = serve("--window", "flattop", *flags, env=dongles.env)
+        window = [] if "--window" in flags else ["--window", "flattop"]
+        daemon = serve(*window, *flags, env=dongles.env)
         daemon.wait_for_state(state)
         return daemon
 
     return start_daemon
-
-
-def change(daemon, **settings):
-    reply = daemon.patch(**settings)
-    assert reply.status == 200, reply.body
-    return reply.json["receivers"]["main"]
-
-
-def centre_hz(frame):
-    return frame.start_hz + frame.sample_rate_hz / 2
-
-
-def frame_at(daemon, frequency_hz):
-    with daemon.stream() as stream:
-        stream.view(bins=4096)
-        while abs(centre_hz(frame := stream.frame()) - frequency_hz) > 1:
-            pass
-        return frame
-
-
-def assert_tone(frame, frequency_hz, level_dbfs):
-    strongest = frame.mean.argmax()
-    assert frame.frequencies_hz[strongest] == pytest.approx(frequency_hz,
-                                                            abs=frame.bin_hz + TUNING_HZ)
-    assert frame.mean[strongest] == pytest.approx(level_dbfs, abs=0.3)
-
-
-def wait_for_error(daemon, part):
-    wait_for(lambda: part in (daemon.status()["error"] or ""), f'an error with "{part}"')
-    return daemon.status()["error"]
-
-
-def receive_for(daemon, seconds, rate_hz=2.4e6):
-    goal = daemon.status()["samples_in"] + seconds * rate_hz
-    wait_for(lambda: daemon.status()["samples_in"] >= goal, "samples")
-    return daemon.status()
 
 
 def test_rtl_power_finds_the_emulators_tone(dongles):
@@ -141,32 +101,9 @@ def test_a_frequency_that_the_dongle_turns_out_to_lack_waits_for_another(start, 
 
 @pytest.mark.parametrize("reader_delay_ms", [0, 150])
 def test_no_frame_has_the_wrong_tuning(start, dongles, reader_delay_ms):
-    """Each tuning has a tone at an offset of its own. A late reader queues up stale blocks."""
-    tones = {centre: centre + 200e3 * (n + 1) for n, centre in enumerate([100e6, 200e6, 300e6])}
-    dongles.plug(tones=[(hz, -10) for hz in tones.values()], control_delay_ms=0.1,
-                 reader_delay_ms=reader_delay_ms)
-    daemon = start("--fps", "100", "--fft-size", "512", "--overlap", "0")
-
-    def check(frame):
-        tone_hz = tones[centre_hz(frame)]
-        assert frame.peak[abs(frame.frequencies_hz - tone_hz) > 50e3].max() < -35
-        # One FFT from halfway through a retune would lower the mean.
-        assert frame.mean.max() == pytest.approx(-10, abs=0.1)
-
-    random = np.random.default_rng(1)
-    with daemon.stream() as stream:
-        for _ in range(8):
-            for frequency_hz in random.permutation(list(tones)):
-                time.sleep(random.uniform(0, 0.04))
-                change(daemon, frequency_hz=frequency_hz)
-            while centre_hz(frame := stream.frame()) != frequency_hz:
-                check(frame)
-            check(frame)
-        tones[400e6] = 399e6
-        dongles.plug(tones=[(hz, -10) for hz in tones.values()])
-        change(daemon, frequency_hz=400e6)
-        while centre_hz(frame := stream.frame()) != 400e6:
-            check(frame)
+    """A late reader queues up blocks from before the retune."""
+    dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1, reader_delay_ms=reader_delay_ms)
+    check_retunes(start(*RETUNE_FLAGS), rounds=8, pause_s=0.04)
 
 
 def test_waits_for_a_dongle_and_says_why(start, dongles):
@@ -262,16 +199,12 @@ def test_losses_are_counted_but_drift_and_delay_are_not(start, dongles):
 
 
 def test_the_centre_spike_is_removed_unless_asked_not_to(start, dongles):
-    def spike_db():
-        levels = np.array(daemon.spectrum("seconds=0.3")["mean_dbfs"])
-        return levels[len(levels) // 2] - np.median(levels)
-
     dongles.plug(mean_byte=127.4, noise_dbfs=-40)
     daemon = start()
-    assert spike_db() < 2
+    assert spike_db(daemon) < 2
     change(daemon, remove_dc=False, frequency_hz=101e6)
     frame_at(daemon, 101e6)
-    assert spike_db() > 8
+    assert spike_db(daemon) > 8
 
 
 def test_a_blog_v4_is_tuned_right_with_any_library(start, dongles):

@@ -67,7 +67,8 @@ def test_a_file_that_vanishes_is_awaited_and_its_path_stays_private(serve, tmp_p
     path.write_bytes(b"")
     daemon.wait_for_state("waiting")
     wait_for(lambda: "secret" in daemon.get("status", owner=True)["receivers"]["main"]["error"])
-    assert "secret" not in str(daemon.get("status")) + str(daemon.get("receivers/main/capabilities"))
+    for route in ("status", "receivers/main/capabilities"):
+        assert "secret" not in str(daemon.get(route))
     signals.write(path, samples)
     daemon.wait_for_state("running")
 

@@ -24,7 +24,8 @@ static int set_up(void **state)
     bench->random = g_rand_new_with_seed(1);
     bench->jitter_s = 0.0005;
     bench->device_s = 1000.03; /* the stream takes a while to start */
-    arrivals_start(&bench->clock, RATE_HZ, 1000);
+    arrivals_start(&bench->clock, &(struct arrivals_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1},
+                   1000);
     *state = bench;
     return 0;
 }

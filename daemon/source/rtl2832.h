@@ -1,0 +1,18 @@
+/* What an RTL2832U dongle can do, whether it is on USB or behind rtl_tcp. Pure functions. */
+#pragma once
+
+#include "source/backend.h"
+
+#define RTL2832_CRYSTAL_HZ 28.8e6
+/* An R82xx's oscillator runs at the frequency plus the IF, and under 27.66 MHz it lands far off
+ * while reporting success. Narrow filters have an IF as low as 1.45 MHz; the widest, 4.57 MHz. */
+#define RTL2832_NARROW_FILTER_LOWEST_HZ 26.3e6
+#define RTL2832_BLOG_V4_LOWEST_HZ 500e3
+
+/* What holds for every dongle. */
+void rtl2832_common_traits(struct traits *traits, const char *kind, const char *name);
+/* Adds the name, ranges and gains of `tuner`, an enum rtlsdr_tuner, to the common traits. */
+void rtl2832_add_tuner(struct traits *traits, uint32_t tuner);
+
+/* A backend's `resolve`. */
+bool rtl2832_resolve(const void *self, struct source_config *config, struct error *err);

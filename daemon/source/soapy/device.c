@@ -1,0 +1,153 @@
+#include "source/soapy/device.h"
+
+#include <glib.h>
+
+#include "base/quantity.h"
+
+#define CHANNEL SOAPY_SDR_RX, 0
+
+/* Frees `found`. Ranges past the limit are joined to the last. */
+static size_t copy_ranges(SoapySDRRange *found, size_t count, struct source_range *ranges)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (i < SOURCE_MAX_RANGES)
+            ranges[i].low_hz = found[i].minimum;
+        ranges[MIN(i, SOURCE_MAX_RANGES - 1)].high_hz = found[i].maximum;
+    }
+    SoapySDR_free(found);
+    return MIN(count, SOURCE_MAX_RANGES);
+}
+
+static void learn_gains(SoapySDRDevice *handle, struct source_status *status)
+{
+    SoapySDRRange range = SoapySDRDevice_getGainRange(handle, CHANNEL);
+    double span_db = range.maximum - range.minimum;
+    if (!(span_db > 0 && isfinite(span_db)))
+        return;
+    double step_db = fmax(range.step, ceil(span_db / (SOURCE_MAX_GAINS - 1)));
+    status->gain_count = (size_t)ceil(span_db / step_db) + 1;
+    for (size_t i = 0; i < status->gain_count; i++)
+        status->gains_db[i] = fmin(range.minimum + (double)i * step_db, range.maximum);
+}
+
+/* The first of `keys` that the driver has as a setting, or NULL. */
+static const char *find_setting(SoapySDRDevice *handle, const char *const *keys)
+{
+    size_t count = 0;
+    SoapySDRArgInfo *settings = SoapySDRDevice_getSettingInfo(handle, &count);
+    const char *found = NULL;
+    for (; *keys && !found; keys++)
+        for (size_t i = 0; i < count; i++)
+            if (g_strcmp0(settings[i].key, *keys) == 0)
+                found = *keys;
+    SoapySDRArgInfoList_clear(settings, count);
+    return found;
+}
+
+void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle, struct traits *traits)
+{
+    /* RTL-SDR and Airspy, HackRF, SDRplay. */
+    static const char *const bias_tee_keys[] = {"biastee", "bias_tx", "biasT_ctrl", NULL};
+    static const char *const direct_sampling_keys[] = {"direct_samp", NULL};
+    *device = (struct soapy_device){
+        .handle = handle,
+        .bias_tee_key = find_setting(handle, bias_tee_keys),
+        .direct_sampling_key = find_setting(handle, direct_sampling_keys),
+    };
+
+    struct source_status *status = &traits->status;
+    status->has_bias_tee = device->bias_tee_key != NULL;
+    status->has_direct_sampling = device->direct_sampling_key != NULL;
+    char *hardware = SoapySDRDevice_getHardwareKey(handle);
+    g_snprintf(status->name, sizeof status->name, "%.100s (SoapySDR)",
+               hardware ? hardware : "Radio");
+    g_strcanon(status->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS " ()+-._", '?');
+    SoapySDR_free(hardware);
+
+    size_t count = 0;
+    SoapySDRRange *ranges = SoapySDRDevice_getFrequencyRange(handle, CHANNEL, &count);
+    status->frequency_count = copy_ranges(ranges, count, status->frequencies);
+    ranges = SoapySDRDevice_getSampleRateRange(handle, CHANNEL, &count);
+    status->sample_rate_count = copy_ranges(ranges, count, status->sample_rates);
+    learn_gains(handle, status);
+}
+
+static bool check(int code, const char *what, struct error *err)
+{
+    return code == 0 || error_set(err, ERROR_DEVICE, "the radio did not take its %s: %s", what,
+                                  SoapySDRDevice_lastError());
+}
+
+static bool write_setting(SoapySDRDevice *handle, const char *key, const char *value,
+                          struct error *err)
+{
+    return !key || check(SoapySDRDevice_writeSetting(handle, key, value), key, err);
+}
+
+/* Some drivers quietly take the nearest rate that they have, which would mislabel every bin. */
+static bool set_rate(SoapySDRDevice *handle, double rate_hz, struct error *err)
+{
+    if (!check(SoapySDRDevice_setSampleRate(handle, CHANNEL, rate_hz), "sample rate", err))
+        return false;
+    double actual_hz = SoapySDRDevice_getSampleRate(handle, CHANNEL);
+    return fabs(actual_hz - rate_hz) <= fmax(1, rate_hz * 1e-6) ||
+           error_set(err, ERROR_INVALID, "sample_rate_hz: the radio gives %s for %s; ask for that",
+                     quantity_format(actual_hz, "S/s").text, quantity_format(rate_hz, "S/s").text);
+}
+
+static bool set_ppm(SoapySDRDevice *handle, double ppm, struct error *err)
+{
+    if (!SoapySDRDevice_hasFrequencyCorrection(handle, CHANNEL))
+        return ppm == 0 ||
+               error_set(err, ERROR_INVALID, "ppm: the radio's driver has no correction");
+    return check(SoapySDRDevice_setFrequencyCorrection(handle, CHANNEL, ppm), "ppm", err);
+}
+
+/* Automatic gain on a radio that has none is the middle of its range. */
+static bool set_gain(SoapySDRDevice *handle, double gain_db, struct error *err)
+{
+    bool has_automatic = SoapySDRDevice_hasGainMode(handle, CHANNEL);
+    if (has_automatic &&
+        !check(SoapySDRDevice_setGainMode(handle, CHANNEL, isnan(gain_db)), "gain", err))
+        return false;
+    if (isnan(gain_db) && !has_automatic) {
+        SoapySDRRange range = SoapySDRDevice_getGainRange(handle, CHANNEL);
+        gain_db = (range.minimum + range.maximum) / 2;
+    }
+    return isnan(gain_db) || check(SoapySDRDevice_setGain(handle, CHANNEL, gain_db), "gain", err);
+}
+
+bool soapy_device_tune(struct soapy_device *device, const struct source_config *config,
+                       struct error *err)
+{
+    static const char *const branches[] = {"0", "1", "2"};
+    SoapySDRDevice *handle = device->handle;
+    /* A new handle starts with no correction and no direct sampling. */
+    const struct source_config before = device->sent;
+    bool new_branch = config->direct_sampling != before.direct_sampling;
+    bool is_reset = !device->is_tuned || new_branch;
+    bool new_bias = !device->is_tuned || config->bias_tee != before.bias_tee;
+    bool new_rate = is_reset || config->sample_rate_hz != before.sample_rate_hz;
+    bool new_gain = is_reset || !backend_same_gain(config->gain_db, before.gain_db);
+    device->sent = *config;
+    device->is_tuned = true;
+
+    return (!new_bias || write_setting(handle, device->bias_tee_key,
+                                       config->bias_tee ? "true" : "false", err)) &&
+           (!new_branch || write_setting(handle, device->direct_sampling_key,
+                                         branches[config->direct_sampling], err)) &&
+           (!new_rate || set_rate(handle, config->sample_rate_hz, err)) &&
+           (config->ppm == before.ppm || set_ppm(handle, config->ppm, err)) &&
+           (!new_gain || set_gain(handle, config->gain_db, err)) &&
+           check(SoapySDRDevice_setFrequency(handle, CHANNEL, config->frequency_hz, NULL),
+                 "frequency", err);
+}
+
+void soapy_device_close(struct soapy_device *device)
+{
+    struct error ignored;
+    if (device->sent.bias_tee)
+        write_setting(device->handle, device->bias_tee_key, "false", &ignored);
+    SoapySDRDevice_unmake(device->handle);
+    device->handle = NULL;
+}

@@ -1,0 +1,210 @@
+/* Any radio that has a SoapySDR module as a source. */
+#include <SoapySDR/Formats.h>
+#include <SoapySDR/Logger.h>
+#include <glib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "source/arrivals.h"
+#include "source/reservations.h"
+#include "source/rtl2832.h"
+#include "source/soapy/device.h"
+
+/* Drivers do not say how long they take to settle, or how much they queue. */
+#define SETTLING_S 0.05
+#define SHORTEST_BLOCK_S 0.02
+enum {
+    READ_TIMEOUT_US = 100000
+};
+
+struct radio {
+    char *name;
+    SoapySDRKwargs filter; /* once a radio has been opened, with its serial */
+    struct soapy_device device;
+};
+
+static void *radio_create(const char *name, struct traits *traits, struct error *err)
+{
+    (void)err;
+    SoapySDR_setLogLevel(SOAPY_SDR_WARNING);
+    struct radio *radio = g_new0(struct radio, 1);
+    radio->name = g_strdup(name);
+    radio->filter = SoapySDRKwargs_fromString(name + strlen(soapy_backend.prefix));
+    const char *serial = SoapySDRKwargs_get(&radio->filter, "serial");
+    if (serial)
+        reservation_make(radio, serial);
+    traits->status = (struct source_status){
+        .kind = "soapy",
+        .name = "SoapySDR",
+        .is_radio = true,
+        .is_tunable = true,
+        .has_bias_tee = true,
+        .has_direct_sampling = true,
+    };
+    traits->direct_frequencies = (struct source_range){0, RTL2832_CRYSTAL_HZ};
+    return radio;
+}
+
+static void radio_destroy(void *self)
+{
+    struct radio *radio = self;
+    reservation_cancel(radio);
+    SoapySDRKwargs_clear(&radio->filter);
+    g_free(radio->name);
+    g_free(radio);
+}
+
+/* The format is settled before any radio has been seen, and cf32 is the one that every driver has,
+ * at the same scale. */
+static bool radio_resolve(const void *self, struct source_config *config, struct error *err)
+{
+    (void)self;
+    backend_fill_radio_defaults(config);
+    if (config->format == IQ_UNKNOWN)
+        config->format = IQ_CF32;
+    return config->sample_rate_hz >= 1 ||
+           error_set(err, ERROR_INVALID, "sample_rate_hz: must be 1 S/s or more");
+}
+
+static const char *key_of(const SoapySDRKwargs *found)
+{
+    const char *serial = SoapySDRKwargs_get(found, "serial");
+    const char *label = SoapySDRKwargs_get(found, "label");
+    if (serial && serial[0])
+        return serial;
+    return label ? label : "soapy";
+}
+
+/* SoapySDR hands the same open device to all who ask for it, so the place in line comes first. */
+static bool reserve(struct radio *radio, const SoapySDRKwargs *found)
+{
+    if (reservation_rank(radio, key_of(found)) > 0)
+        return false;
+    reservation_make(radio, key_of(found));
+    if (reservation_rank(radio, key_of(found)) > 0) {
+        reservation_cancel(radio);
+        return false;
+    }
+    if (key_of(found) == SoapySDRKwargs_get(found, "serial"))
+        SoapySDRKwargs_set(&radio->filter, "serial", key_of(found));
+    return true;
+}
+
+static enum open_result radio_open(void *self, struct traits *traits, struct error *err)
+{
+    struct radio *radio = self;
+    size_t count = 0;
+    SoapySDRKwargs *found = SoapySDRDevice_enumerate(&radio->filter, &count);
+    bool is_reserved = false;
+    for (size_t i = 0; i < count && !is_reserved; i++)
+        is_reserved = reserve(radio, &found[i]);
+    SoapySDRKwargsList_clear(found, count);
+    if (!is_reserved) {
+        error_set(err, ERROR_DEVICE, "%s: %s", radio->name,
+                  count ? "the radio belongs to another receiver"
+                        : "no such radio found; plug it in, and install its SoapySDR module");
+        return OPEN_ABSENT;
+    }
+
+    SoapySDRDevice *handle = SoapySDRDevice_make(&radio->filter);
+    if (!handle) {
+        error_set(err, ERROR_DEVICE, "%s: %s", radio->name, SoapySDRDevice_lastError());
+        return OPEN_FAILED;
+    }
+    soapy_device_learn(&radio->device, handle, traits);
+    return OPEN_DONE;
+}
+
+static bool radio_tune(void *self, const struct source_config *config, struct error *err)
+{
+    struct radio *radio = self;
+    return soapy_device_tune(&radio->device, config, err);
+}
+
+static void radio_close(void *self)
+{
+    struct radio *radio = self;
+    soapy_device_close(&radio->device);
+}
+
+/* A driver's native integers may leave their top bits unused, which would read too low. */
+static bool check_scale(SoapySDRDevice *handle, const char *format, enum iq_format ours,
+                        struct error *err)
+{
+    double full_scale = 0;
+    char *native = SoapySDRDevice_getNativeStreamFormat(handle, SOAPY_SDR_RX, 0, &full_scale);
+    bool is_short = ours == IQ_CS16 && g_strcmp0(native, format) == 0 && full_scale < INT16_MAX;
+    SoapySDR_free(native);
+    return !is_short ||
+           error_set(err, ERROR_INVALID, "format: the radio's cs16 reaches only %.0f; use cf32",
+                     full_scale);
+}
+
+static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
+                               const struct source_config *config, struct feed *feed,
+                               struct arrivals *arrivals, struct error *err)
+{
+    size_t capacity = SoapySDRDevice_getStreamMTU(handle, stream);
+    g_autofree void *samples = g_malloc_n(capacity, iq_sample_bytes(config->format));
+    /* At least one read, since stopping a driver that has not quite started can hang it. */
+    do {
+        int flags = 0;
+        long long time_ns = 0;
+        int got = SoapySDRDevice_readStream(handle, stream, &samples, capacity, &flags, &time_ns,
+                                            READ_TIMEOUT_US);
+        if (got > 0)
+            feed_deliver_timed(feed, arrivals, samples, (size_t)got, SETTLING_S);
+        else if (got == SOAPY_SDR_OVERFLOW) /* flags it now; the count follows from the clock */
+            feed_deliver(feed, &(struct delivery){.lost_before = 1, .settled_s = -INFINITY});
+        else if (got != 0 && got != SOAPY_SDR_TIMEOUT)
+            return error_set(err, ERROR_DEVICE, "the radio's stream failed: %s",
+                             SoapySDR_errToStr(got));
+    } while (!feed_should_stop(feed));
+    return true;
+}
+
+static bool radio_stream(void *self, const struct source_config *config, struct feed *feed,
+                         struct error *err)
+{
+    struct radio *radio = self;
+    SoapySDRDevice *handle = radio->device.handle;
+    g_autofree char *format = g_ascii_strup(iq_format_names[config->format], -1);
+    if (!check_scale(handle, format, config->format, err))
+        return false;
+    SoapySDRStream *stream =
+        SoapySDRDevice_setupStream(handle, SOAPY_SDR_RX, format, NULL, 0, &radio->filter);
+    if (!stream)
+        return error_set(err, ERROR_DEVICE, "the radio cannot stream %s: %s", format,
+                         SoapySDRDevice_lastError());
+
+    struct arrivals arrivals;
+    size_t shortest = (size_t)(config->sample_rate_hz * SHORTEST_BLOCK_S);
+    size_t read_samples = MAX(SoapySDRDevice_getStreamMTU(handle, stream), 1);
+    arrivals_start(
+        &arrivals,
+        &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
+                                  .block_samples = (shortest / read_samples + 1) * read_samples,
+                                  .tolerance_s = SHORTEST_BLOCK_S,
+                                  .patience_s = 2},
+        clock_monotonic_s());
+    int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
+    bool ok = code == 0 ? read_until_stopped(handle, stream, config, feed, &arrivals, err)
+                        : error_set(err, ERROR_DEVICE, "the radio does not start: %s",
+                                    SoapySDR_errToStr(code));
+    SoapySDRDevice_deactivateStream(handle, stream, 0, 0);
+    SoapySDRDevice_closeStream(handle, stream);
+    return ok;
+}
+
+const struct backend soapy_backend = {
+    .prefix = "soapy:",
+    .public_error = "the SoapySDR radio is absent, or cannot be used as it is set",
+    .stall_error = "the radio has stopped sending samples; reopening it",
+    .create = radio_create,
+    .resolve = radio_resolve,
+    .destroy = radio_destroy,
+    .open = radio_open,
+    .tune = radio_tune,
+    .close = radio_close,
+    .stream = radio_stream,
+};

@@ -1,0 +1,67 @@
+"""Several receivers in one daemon, and a dongle that comes and goes."""
+
+import json
+
+import pytest
+
+from support import outages
+from support.daemon import wait_for
+from support.dongle import SERIAL
+from support.radio import wait_for_error
+
+OTHER = "00000002"
+
+
+@pytest.fixture
+def start(serve, dongles, tmp_path):
+    def start_daemon(env=None, **receivers):
+        path = tmp_path / "config.json"
+        path.write_text(json.dumps({"receivers": {
+            name: {"source": source, "sample_rate_hz": 250e3} for name, source in receivers.items()
+        }}))
+        return serve("--config", path, env=env or dongles.env)
+
+    return start_daemon
+
+
+def test_one_failing_disturbs_no_other(start, dongles):
+    dongles.plug(SERIAL)
+    dongles.plug(OTHER)
+    daemon = start(main=f"rtlsdr:{SERIAL}", steady=f"rtlsdr:{OTHER}", absent="rtlsdr:3")
+    daemon.wait_for_state("running")
+    with daemon.stream("steady") as stream:
+        frames = stream.frames(1)
+        outages.unplug(daemon, dongles)
+        before = outages.descriptors_and_threads(daemon)
+        outages.stall(daemon, dongles)
+        for _ in range(2):
+            outages.unplug(daemon, dongles)
+        assert outages.descriptors_and_threads(daemon) == before
+
+        goal = daemon.status("steady")["samples_in"]
+        while frames[-1].first_sample < goal:
+            frames.append(stream.frame())
+    assert not any(frame.flags for frame in frames[1:])
+    assert daemon.status("steady")["samples_dropped"] == 0
+    assert dongles.state(OTHER)["opens"] == 1
+
+
+def test_a_receiver_for_any_dongle_leaves_a_named_one_alone(start, dongles):
+    dongles.plug(SERIAL)
+    daemon = start(any="rtlsdr", main=f"rtlsdr:{SERIAL}", twin=f"rtlsdr:{SERIAL}")
+    daemon.wait_for_state("running")
+    outages.unplug(daemon, dongles, away_s=0.3)
+    for receiver in ("any", "twin"):
+        wait_for_error(daemon, "another receiver", receiver)
+        assert daemon.status(receiver)["samples_in"] == 0
+
+    dongles.plug(OTHER)
+    daemon.wait_for_state("running", "any")
+    assert dongles.state(OTHER)["opens"] == 1
+
+
+def test_dongles_with_the_factorys_serial_get_a_receiver_each(start, dongles):
+    env = {**dongles.env, "DONGLE_DIR": "", "DONGLE": f"serial={SERIAL};serial={SERIAL}"}
+    daemon = start(env, a="rtlsdr", b="rtlsdr", c="rtlsdr")
+    wait_for(lambda: sorted(daemon.status(name)["state"] for name in "abc")
+             == ["running", "running", "waiting"])

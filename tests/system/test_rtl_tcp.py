@@ -1,0 +1,142 @@
+"""The rtl_tcp source, against the real rtl_tcp over the emulated dongle and against stand-ins."""
+
+import contextlib
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import time
+
+import pytest
+
+from support import signals
+from support.daemon import PATIENCE_S, run, wait_for
+from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes, frame_at,
+                           spike_db, wait_for_error)
+
+GREETING = b"RTL0" + struct.pack(">II", 5, 29)
+
+
+@pytest.fixture
+def listener():
+    """Bound on loopback, and refusing connections until it is told to listen."""
+    with socket.socket() as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(PATIENCE_S)
+        yield server
+
+
+@pytest.fixture
+def source(listener):
+    return ["--source", f"rtl_tcp://127.0.0.1:{listener.getsockname()[1]}"]
+
+
+@pytest.fixture
+def rtl_tcp(listener, dongles):
+    """Runs the real server on the port that `listener` keeps from other tests."""
+    if not shutil.which("rtl_tcp"):
+        pytest.skip("rtl_tcp is not installed")
+
+    @contextlib.contextmanager
+    def running():
+        command = ["rtl_tcp", "-a", "127.0.0.1", "-p", str(listener.getsockname()[1])]
+        with subprocess.Popen(command, env={**os.environ, **dongles.env},
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+            try:
+                yield
+            finally:
+                server.kill()
+
+    return running
+
+
+def test_settings_are_sent_again_after_the_server_was_away(serve, source, rtl_tcp, dongles):
+    dongles.plug(tones=[(433.92e6, -20)], ppm=30)
+    daemon = serve(*source, "--frequency", "433.5M", "--rate", "1.024M", "--gain", "20",
+                   "--ppm", "30", "--bias-tee", "--window", "flattop")
+    with rtl_tcp():
+        assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
+        before = dongles.state()
+        assert (before["gain_db"], before["bias_tee"]) == (19.7, 1)
+        assert "26.3 MHz to 1.766 GHz" in daemon.patch(frequency_hz=1e3).message
+        assert "900001" in daemon.patch(sample_rate_hz=768e3).message
+
+    wait_for_error(daemon, "refused")
+    for route in ("status", "config"):
+        assert "127.0.0.1" not in str(daemon.get(route)["receivers"])
+    assert "127.0.0.1" not in str(daemon.get("receivers/main/capabilities"))
+    lines = daemon.log.count("\n")
+    time.sleep(1)
+    assert daemon.log.count("\n") <= lines + 1  # the last line may follow the status
+
+    with rtl_tcp():
+        daemon.wait_for_state("running")
+        assert dongles.state() == before
+        change(daemon, frequency_hz=433.85e6, sample_rate_hz=250e3)
+        assert_tone(frame_at(daemon, 433.85e6), 433.92e6, -30)
+        daemon.stop()
+        wait_for(lambda: not dongles.state()["bias_tee"], "the power to go off")
+
+
+def test_no_frame_has_the_wrong_tuning(serve, source, rtl_tcp, dongles):
+    dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
+    with rtl_tcp():
+        check_retunes(serve(*source, *RETUNE_FLAGS), rounds=3, pause_s=0.3)
+
+
+def test_the_centre_spike_is_as_on_a_dongle(serve, source, rtl_tcp, dongles):
+    dongles.plug(mean_byte=127.4, noise_dbfs=-40)
+    with rtl_tcp():
+        daemon = serve(*source)
+        daemon.wait_for_state("running")
+        assert spike_db(daemon) < 2
+        change(daemon, remove_dc=False, frequency_hz=101e6)
+        frame_at(daemon, 101e6)
+        # An offset of 0.1 in I and in Q.
+        assert max(daemon.spectrum("seconds=0.3")["mean_dbfs"]) == pytest.approx(-59, abs=0.5)
+
+
+def test_reads_may_split_anywhere_and_silence_is_a_stall(serve, source, listener):
+    listener.listen()
+    daemon = serve(*source, "--window", "flattop")
+    lap = signals.encode(signals.tone(40000, 600e3, 2.4e6), "cu8")
+    with listener.accept()[0] as client, daemon.stream() as stream:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for byte in GREETING:
+            client.sendall(bytes([byte]))
+            time.sleep(0.002)
+        while daemon.status()["frames"] < 3:
+            for piece in (lap[:1], lap[1:4098], lap[4098:4101], lap[4101:]):
+                client.sendall(piece)
+                time.sleep(0.004)
+        for frame in stream.frames(2):
+            assert_tone(frame, 100.6e6, -6.02)
+            assert frame.peak[frame.frequencies_hz < 100e6].max() < -45  # swapped I and Q
+
+        daemon.wait_for_state("stalled")
+        listener.accept()[0].close()
+
+
+def test_another_kind_of_server_is_named_as_such(serve, source, listener):
+    listener.listen()
+    daemon = serve(*source)
+    with listener.accept()[0] as client:
+        client.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        assert "RTL0" in wait_for_error(daemon, "not an rtl_tcp server")
+        assert daemon.status()["samples_in"] == 0
+
+
+def test_waiting_for_a_greeting_does_not_hold_up_the_exit(serve, listener):
+    listener.listen()
+    daemon = serve("--source", f"rtl_tcp://localhost:{listener.getsockname()[1]}")
+    with listener.accept()[0]:
+        daemon.stop()
+    assert "does not answer" not in daemon.log
+
+
+@pytest.mark.parametrize("address", ["", ":1234", "localhost:port", "localhost:70000", "[::1"])
+def test_a_bad_address_is_refused(tmp_path, address):
+    done = run("--listen", "127.0.0.1:0", "--state-dir", tmp_path, f"--source=rtl_tcp://{address}")
+    assert done.returncode in (1, 2) and "rtl_tcp://HOST:PORT" in done.stderr
