@@ -44,7 +44,7 @@ daemon_module(wire USES base PACKAGES zlib)
 
 daemon_module(plot USES base PACKAGES cairo)
 
-daemon_module(net USES base PACKAGES libuv libwebsockets)
+daemon_module(net USES base PACKAGES libuv libwebsockets openssl>=3)
 
 # Layer 2
 daemon_module(receiver USES source dsp settings)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.certificates import make_certificate, tls_flags
 from support.daemon import Daemon
 from support.dongle import Dongles
 
@@ -25,6 +26,14 @@ def serve(tmp_path):
             return daemon
 
         yield start
+
+
+@pytest.fixture(scope="module", params=["http", "https"])
+def transport(request, tmp_path_factory):
+    """Flags that make a test run twice: in plain, and through TLS."""
+    if request.param == "http":
+        return ()
+    return tls_flags(*make_certificate(tmp_path_factory.mktemp("tls")))
 
 
 @pytest.fixture(scope="session")

@@ -17,8 +17,6 @@ enum {
 
 struct api {
     struct services services;
-
-    struct net_server *server;
 };
 
 static void on_request(void *context, struct net_request *request)
@@ -38,15 +36,26 @@ static bool start_listening(struct api *api, const struct settings *settings, st
     struct net_config config = {.listen = settings->listen,
                                 .max_sockets = settings->max_viewers,
                                 .max_message_bytes = settings->max_message_bytes,
-                                .max_body_bytes = MAX_BODY_BYTES};
+                                .max_body_bytes = MAX_BODY_BYTES,
+                                .tls_certificate = settings->tls_certificate,
+                                .tls_key = settings->tls_key};
     struct net_handlers handlers = {.on_request = on_request,
                                     .on_upgrade = on_upgrade,
                                     .on_open = audience_on_open,
                                     .on_message = audience_on_message,
                                     .on_close = audience_on_close,
                                     .context = api};
-    api->server = net_server_create(api->services.loop, &config, &handlers, err);
-    return api->server != NULL;
+    api->services.server = net_server_create(api->services.loop, &config, &handlers, err);
+    return api->services.server != NULL;
+}
+
+static bool check_tls(const struct settings *settings, struct error *err)
+{
+    struct tls_identity *identity =
+        tls_identity_load(settings->tls_certificate, settings->tls_key, err);
+    bool is_sound = identity != NULL;
+    tls_identity_free(identity);
+    return is_sound;
 }
 
 bool api_check_settings(const struct settings *settings, struct error *err)
@@ -58,7 +67,7 @@ bool api_check_settings(const struct settings *settings, struct error *err)
                              err->text);
         receiver_destroy(receiver);
     }
-    return true;
+    return !settings->tls_certificate || check_tls(settings, err);
 }
 
 bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, struct error *err)
@@ -87,8 +96,8 @@ bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, s
 
 void api_close(struct api *api)
 {
-    if (api->server)
-        net_server_close(api->server);
+    if (api->services.server)
+        net_server_close(api->services.server);
     penalties_close(api->services.penalties);
     config_changes_close(api->services.config_changes);
     station_close(api->services.station);
@@ -97,7 +106,7 @@ void api_close(struct api *api)
 void api_destroy(struct api *api)
 {
     struct services *services = &api->services;
-    net_server_destroy(api->server);
+    net_server_destroy(api->services.server);
     kept_integrations_destroy(services->kept_integrations);
     g_clear_pointer(&services->audience, audience_destroy);
     g_clear_pointer(&services->band_meters, band_meters_destroy);
@@ -110,9 +119,14 @@ void api_destroy(struct api *api)
     g_free(api);
 }
 
+const char *api_scheme(const struct api *api)
+{
+    return net_server_scheme(api->services.server);
+}
+
 const char *api_address(const struct api *api)
 {
-    return net_server_address(api->server);
+    return net_server_address(api->services.server);
 }
 
 const char *api_token(const struct api *api)

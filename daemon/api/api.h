@@ -16,12 +16,13 @@ bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, s
 void api_close(struct api *api);
 void api_destroy(struct api *api);
 
+const char *api_scheme(const struct api *api);
 const char *api_address(const struct api *api);
 const char *api_token(const struct api *api);
 const char *api_device_name(const struct api *api);
 
-/* Reads the settings and the token again, off the loop, and applies them or logs why not. `line`
- * must outlive the server. */
+/* Reads the settings, the token and the certificate again, off the loop, and applies them or logs
+ * why not. `line` must outlive the server. */
 void api_reload(struct api *api, const struct command_line *line, void (*on_done)(void *context),
                 void *context);
 

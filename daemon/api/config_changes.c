@@ -3,6 +3,7 @@
 #include "api/reply.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "net/server.h"
 
 enum {
     MAX_WAITING_PATCHES = 64
@@ -35,6 +36,7 @@ struct config_changes {
         const struct compute *compute;
         GArray *pipelines;
         struct guard *guard;
+        struct tls_identity *identity;
         bool has_failed;
         struct error error;
     } job;
@@ -81,6 +83,8 @@ static void finish_reload(struct services *services, struct job *job)
     if (!job->has_failed && station_check_reload(services->station, job->stack, &job->error)) {
         guard_destroy(services->guard);
         services->guard = g_steal_pointer(&job->guard);
+        if (job->identity)
+            net_server_renew_identity(services->server, g_steal_pointer(&job->identity));
         station_adopt(services->station, g_steal_pointer(&job->stack));
         log_info("settings reloaded");
     } else {
@@ -98,6 +102,7 @@ static void finish(struct config_changes *changes)
     settings_free(job->stack);
     g_clear_pointer(&job->pipelines, g_array_unref);
     guard_destroy(job->guard);
+    tls_identity_free(job->identity);
     *job = (struct job){0};
 }
 
@@ -118,8 +123,14 @@ static bool prepare_patch(struct job *job)
 static bool prepare_reload(struct job *job)
 {
     job->stack = settings_load(job->reload.line, &job->error);
-    job->guard = job->stack ? guard_create(settings_values(job->stack), &job->error) : NULL;
-    return job->guard != NULL;
+    if (!job->stack)
+        return false;
+    const struct settings *settings = settings_values(job->stack);
+    job->guard = guard_create(settings, &job->error);
+    if (!job->guard || !settings->tls_certificate)
+        return job->guard != NULL;
+    job->identity = tls_identity_load(settings->tls_certificate, settings->tls_key, &job->error);
+    return job->identity != NULL;
 }
 
 static void prepare(uv_work_t *work)

@@ -9,7 +9,8 @@
 /* The parts that live as long as the server. */
 struct services {
     uv_loop_t *loop;
-    double started_s;    /* monotonic */
+    double started_s; /* monotonic */
+    struct net_server *server;
     struct guard *guard; /* replaced by a reload */
     struct tickets *tickets;
     struct penalties *penalties;

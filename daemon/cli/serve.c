@@ -17,8 +17,9 @@ static void print_owner_link(const struct api *api)
     bool is_any_address =
         g_str_has_prefix(address, "0.0.0.0:") || g_str_has_prefix(address, "[::]:");
     g_autofree char *token = g_uri_escape_string(api_token(api), NULL, false);
-    fprintf(terminal, "\n  Open http://%s%s/#token=%s\n\n", is_any_address ? "localhost" : "",
-            is_any_address ? strrchr(address, ':') : address, token);
+    fprintf(terminal, "\n  Open %s://%s%s/#token=%s\n\n", api_scheme(api),
+            is_any_address ? "localhost" : "", is_any_address ? strrchr(address, ':') : address,
+            token);
     fflush(terminal);
 }
 
@@ -31,7 +32,7 @@ static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signa
     struct api *api = NULL;
     bool ok = api_open(loop, stack, &api, err);
     if (ok) {
-        log_info("listening on http://%s/, computing on %s", api_address(api),
+        log_info("listening on %s://%s/, computing on %s", api_scheme(api), api_address(api),
                  api_device_name(api));
         print_owner_link(api);
         ok = supervision_run(loop, api, signals, line, err);

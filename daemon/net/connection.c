@@ -6,11 +6,11 @@
 #include "net/internal.h"
 
 enum {
-    REQUEST_TIMEOUT_MS = 5000,
-    READER_TIMEOUT_MS = 60000,
-    LINGER_MS = 2000,
-    DISCARD_BYTES = 1 << 20,
+    DISCARD_BYTES = 1 << 16
 };
+
+const struct refusal refusal_of_slow_request = {408, "timeout",
+                                                "the request took more than 5 s to arrive"};
 
 static void on_deadline(uv_timer_t *timer);
 
@@ -58,10 +58,10 @@ static void drop(struct connection *connection)
     connection_close(connection);
 }
 
-/* Returns false once the client sends no more. */
-static bool discard_input(const struct connection *connection)
+bool connection_discard_input(int fd)
 {
-    ssize_t size = recv(connection->fd, NULL, DISCARD_BYTES, MSG_TRUNC);
+    char bytes[DISCARD_BYTES];
+    ssize_t size = recv(fd, bytes, sizeof bytes, 0);
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
@@ -74,8 +74,9 @@ static void wake_at_bytes(const struct connection *connection, size_t count)
 static void on_lingering_input(uv_poll_t *watcher, int status, int events)
 {
     (void)events;
-    if (status < 0 || !discard_input(watcher->data))
-        connection_close(watcher->data);
+    struct connection *connection = watcher->data;
+    if (status < 0 || !connection_discard_input(connection->fd))
+        connection_close(connection);
 }
 
 static void linger(struct connection *connection)
@@ -176,7 +177,7 @@ static void on_activity(uv_poll_t *watcher, int status, int events)
     } else if ((events & UV_WRITABLE) && !reply_send_more(connection)) {
         server_drop_after(connection->wsi, LWS_TO_KILL_ASYNC);
         connection_on_released(connection);
-    } else if ((events & UV_READABLE) && !discard_input(connection)) {
+    } else if ((events & UV_READABLE) && !connection_discard_input(connection->fd)) {
         connection->has_input_ended = true;
         connection_on_input_end(connection);
         watch(connection);
@@ -201,18 +202,17 @@ void connection_await_reader(struct connection *connection)
 
 static void on_deadline(uv_timer_t *timer)
 {
-    static const struct refusal slow = {408, "timeout", "the request took more than 5 s to arrive"};
     struct connection *connection = timer->data;
     /* A browser opens spare connections, and would take an error as the reply to its next use. */
     if (connection->phase == PHASE_HEAD && connection->seen_bytes > 0)
-        refuse_head(connection, slow);
+        refuse_head(connection, refusal_of_slow_request);
     else if (connection->phase == PHASE_PARSING || connection->phase == PHASE_BODY)
-        reply_refuse(connection, slow);
+        reply_refuse(connection, refusal_of_slow_request);
     else
         drop(connection);
 }
 
-void connection_open(struct net_server *server, int fd, const char *peer)
+void connection_open(struct net_server *server, int fd, const char *peer, uint64_t accepted_ms)
 {
     struct connection *connection = g_new0(struct connection, 1);
     if (uv_poll_init(server->loop, &connection->watcher, fd) != 0) {
@@ -230,5 +230,6 @@ void connection_open(struct net_server *server, int fd, const char *peer)
     g_strlcpy(connection->peer, peer, sizeof connection->peer);
     g_queue_push_tail_link(&server->connections, &connection->link);
     uv_poll_start(&connection->watcher, UV_READABLE | UV_DISCONNECT, on_head_input);
-    set_deadline(connection, REQUEST_TIMEOUT_MS);
+    uint64_t spent_ms = uv_now(server->loop) - accepted_ms;
+    set_deadline(connection, REQUEST_TIMEOUT_MS - MIN(spent_ms, REQUEST_TIMEOUT_MS));
 }

@@ -4,6 +4,12 @@
 #include <stdbool.h>
 #include <string.h>
 
+enum {
+    TLS_HANDSHAKE_RECORD = 0x16
+};
+
+static const char bad_line[] = "the request does not begin with METHOD PATH HTTP/1.1";
+
 static struct head_verdict refuse(int status, const char *code, const char *message)
 {
     return (struct head_verdict){.refusal = {status, code, message}};
@@ -44,7 +50,7 @@ static struct head_verdict screen_whole(const char *bytes, size_t size)
     g_autofree char *line = g_strndup(head, strcspn(head, "\r\n"));
     g_auto(GStrv) words = g_strsplit(line, " ", 4);
     if (g_strv_length(words) != 3 || !g_str_has_prefix(words[2], "HTTP/"))
-        return refuse(400, "invalid", "the request does not begin with METHOD PATH HTTP/1.1");
+        return refuse(400, "invalid", bad_line);
     if (strcmp(words[2], "HTTP/1.1") != 0 && strcmp(words[2], "HTTP/1.0") != 0)
         return refuse(505, "http_version", "this server speaks HTTP/1.1 and HTTP/1.0");
     if (!g_strv_contains(methods, words[0]))
@@ -59,8 +65,10 @@ static struct head_verdict screen_whole(const char *bytes, size_t size)
 
 struct head_verdict head_screen(const char *bytes, size_t size)
 {
-    if (size > 0 && !g_ascii_isalpha(bytes[0]))
+    if (size > 0 && bytes[0] == TLS_HANDSHAKE_RECORD)
         return refuse(400, "invalid", "this port speaks plain HTTP, without TLS");
+    if (size > 0 && !g_ascii_isalpha(bytes[0]))
+        return refuse(400, "invalid", bad_line);
     size_t end = find_end(bytes, MIN(size, HEAD_MAX_BYTES));
     if (end > 0)
         return screen_whole(bytes, end);

@@ -12,18 +12,29 @@
 #include "net/listener.h"
 #include "net/server.h"
 
+enum {
+    REQUEST_TIMEOUT_MS = 5000,
+    READER_TIMEOUT_MS = 60000,
+    LINGER_MS = 2000,
+    /* Bounds the stale frames that the kernel holds for a stalled client. */
+    UNSENT_BYTES = 16384,
+};
+
 struct net_server {
     uv_loop_t *loop;
     struct net_handlers handlers;
     size_t max_message_bytes, max_body_bytes;
-    size_t max_descriptors; /* a connection takes two and a WebSocket one */
+    size_t max_descriptors; /* that clients may hold */
     char address[LISTENER_ADDRESS_BYTES];
     int listener_fd;
     uv_poll_t listener;
     uv_timer_t accept_pause;
     struct lws_context *context;
     struct lws_vhost *vhost;
-    GQueue connections, sockets; /* oldest first */
+    GQueue connections, sockets, tunnels; /* oldest first */
+    struct tls_identity *identity;        /* NULL for plain HTTP */
+    GQueue due_handshakes;                /* of tunnels that wait for their turn */
+    uv_idle_t handshake_turns;
 };
 
 enum connection_phase {
@@ -78,7 +89,7 @@ struct net_socket {
 
 /* connection.c */
 /* Takes the descriptor. */
-void connection_open(struct net_server *server, int fd, const char *peer);
+void connection_open(struct net_server *server, int fd, const char *peer, uint64_t accepted_ms);
 /* Tells the handlers, lets go of libwebsockets and closes our descriptor. */
 void connection_close(struct connection *connection);
 /* libwebsockets is done with the connection. */
@@ -88,6 +99,18 @@ void connection_await_handler(struct connection *connection);
 void connection_await_reader(struct connection *connection);
 /* Answers for a client that has stopped sending, if its reply has not begun. */
 void connection_on_input_end(struct connection *connection);
+/* Returns false once the client sends no more. */
+bool connection_discard_input(int fd);
+extern const struct refusal refusal_of_slow_request;
+
+/* tunnel.c */
+struct tunnel;
+/* Takes the descriptor, and opens a connection once a request's headers have come through. */
+void tunnel_open(struct net_server *server, int fd, const char *peer);
+/* Closes a tunnel that carries no request, and says whether it did. */
+bool tunnel_close_if_idle(struct tunnel *tunnel);
+/* Sends what the client's socket takes at once. */
+void tunnel_flush_and_close(struct tunnel *tunnel);
 
 /* request.c. Each returns whether libwebsockets should keep the connection. */
 bool request_on_head(struct connection *connection);

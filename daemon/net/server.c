@@ -131,19 +131,22 @@ void server_drop_after(struct lws *wsi, int delay_s)
     lws_cancel_service(lws_get_context(wsi));
 }
 
+/* A WebSocket takes one and a connection two. A tunnel adds two to either. */
+static size_t count_descriptors(const struct net_server *server, size_t sockets, size_t connections)
+{
+    return sockets + 2 * connections + (server->identity ? 2 * (sockets + connections) : 0);
+}
+
 bool server_has_room_for_socket(const struct net_server *server)
 {
-    return server->sockets.length + 2 * (size_t)MIN_CONNECTIONS < server->max_descriptors;
+    return count_descriptors(server, server->sockets.length + 1, MIN_CONNECTIONS) <=
+           server->max_descriptors;
 }
 
 static const struct refusal crowded = {503, "busy", "the server has too many connections"};
 
-/* At the limit, a newcomer takes the place of the oldest client that has asked for nothing. */
-static bool make_room(struct net_server *server)
+static bool close_idle_connection(struct net_server *server)
 {
-    size_t wanted = server->connections.length + 1;
-    if (wanted <= MAX_CONNECTIONS && server->sockets.length + 2 * wanted <= server->max_descriptors)
-        return true;
     for (GList *link = server->connections.head; link; link = link->next) {
         struct connection *connection = link->data;
         if (connection->phase == PHASE_HEAD)
@@ -154,6 +157,25 @@ static bool make_room(struct net_server *server)
         return true;
     }
     return false;
+}
+
+static bool close_idle_tunnel(struct net_server *server)
+{
+    for (GList *link = server->tunnels.head; link; link = link->next)
+        if (tunnel_close_if_idle(link->data))
+            return true;
+    return false;
+}
+
+/* At the limit, a newcomer takes the place of the oldest client that has asked for nothing. */
+static bool make_room(struct net_server *server)
+{
+    size_t sockets = server->sockets.length;
+    size_t wanted = MAX(sockets + server->connections.length, server->tunnels.length) - sockets + 1;
+    if (wanted <= MAX_CONNECTIONS &&
+        count_descriptors(server, sockets, wanted) <= server->max_descriptors)
+        return true;
+    return server->identity ? close_idle_tunnel(server) : close_idle_connection(server);
 }
 
 static void on_acceptable(uv_poll_t *listener, int status, int events);
@@ -175,11 +197,14 @@ static bool accept_one(struct net_server *server)
     }
     if (fd < 0)
         return false;
-    if (make_room(server)) {
-        connection_open(server, fd, peer);
-    } else {
-        reply_refuse_directly(fd, crowded);
+    if (!make_room(server)) {
+        if (!server->identity)
+            reply_refuse_directly(fd, crowded);
         close(fd);
+    } else if (server->identity) {
+        tunnel_open(server, fd, peer);
+    } else {
+        connection_open(server, fd, peer, uv_now(server->loop));
     }
     return true;
 }
@@ -192,9 +217,10 @@ static void on_acceptable(uv_poll_t *listener, int status, int events)
 }
 
 /* Raises the soft limit as far as needed and allowed; returns how many clients may hold. */
-static size_t reserve_descriptors(size_t max_sockets)
+static size_t reserve_descriptors(const struct net_server *server, size_t max_sockets)
 {
-    rlim_t wanted = (rlim_t)max_sockets + 2 * (rlim_t)MAX_CONNECTIONS + OTHER_DESCRIPTORS;
+    rlim_t wanted =
+        (rlim_t)count_descriptors(server, max_sockets, MAX_CONNECTIONS) + OTHER_DESCRIPTORS;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     struct rlimit raised = {MIN(wanted, limit.rlim_max), limit.rlim_max};
@@ -202,7 +228,8 @@ static size_t reserve_descriptors(size_t max_sockets)
         limit = raised;
     size_t total = (size_t)MIN(wanted, limit.rlim_cur);
     size_t for_clients = total - MIN(OTHER_DESCRIPTORS, total / 2);
-    size_t for_sockets = for_clients - MIN(2 * (size_t)MIN_CONNECTIONS, for_clients);
+    size_t spare = for_clients - MIN(count_descriptors(server, 0, MIN_CONNECTIONS), for_clients);
+    size_t for_sockets = spare / count_descriptors(server, 1, 0);
     if (for_sockets < max_sockets)
         log_warning("the limit of %zu open files admits %zu viewers, not %zu; raise it with "
                     "ulimit -n or LimitNOFILE",
@@ -250,16 +277,21 @@ struct net_server *net_server_create(uv_loop_t *loop, const struct net_config *c
     server->handlers = *handlers;
     server->max_message_bytes = config->max_message_bytes;
     server->max_body_bytes = config->max_body_bytes;
-    server->listener_fd = listener_open(config->listen, server->address, err);
+    server->listener_fd = -1;
+    if (config->tls_certificate)
+        server->identity = tls_identity_load(config->tls_certificate, config->tls_key, err);
+    if (server->identity || !config->tls_certificate)
+        server->listener_fd = listener_open(config->listen, server->address, err);
     if (server->listener_fd >= 0)
-        server->max_descriptors = reserve_descriptors(config->max_sockets);
+        server->max_descriptors = reserve_descriptors(server, config->max_sockets);
     if (server->listener_fd < 0 || !start_library(server, err)) {
         net_server_destroy(server);
         return NULL;
     }
     uv_poll_init(loop, &server->listener, server->listener_fd);
     uv_timer_init(loop, &server->accept_pause);
-    server->listener.data = server->accept_pause.data = server;
+    uv_idle_init(loop, &server->handshake_turns);
+    server->listener.data = server->accept_pause.data = server->handshake_turns.data = server;
     resume_accepting(&server->accept_pause);
     return server;
 }
@@ -269,12 +301,24 @@ const char *net_server_address(const struct net_server *server)
     return server->address;
 }
 
+const char *net_server_scheme(const struct net_server *server)
+{
+    return server->identity ? "https" : "http";
+}
+
+void net_server_renew_identity(struct net_server *server, struct tls_identity *identity)
+{
+    tls_identity_free(server->identity);
+    server->identity = identity;
+}
+
 void net_server_close(struct net_server *server)
 {
     if (server->listener_fd < 0)
         return;
     uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->accept_pause, NULL);
+    uv_close((uv_handle_t *)&server->handshake_turns, NULL);
     close(server->listener_fd);
     server->listener_fd = -1;
     while (server->connections.head) {
@@ -288,6 +332,8 @@ void net_server_close(struct net_server *server)
         net_socket_close(socket, LWS_CLOSE_STATUS_GOINGAWAY, "the server is stopping");
         socket_on_closed(socket);
     }
+    while (server->tunnels.head)
+        tunnel_flush_and_close(server->tunnels.head->data);
     lws_context_destroy(server->context);
 }
 
@@ -300,5 +346,6 @@ void net_server_destroy(struct net_server *server)
         lws_context_destroy(server->context);
     if (server->listener_fd >= 0)
         close(server->listener_fd);
+    tls_identity_free(server->identity);
     g_free(server);
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "net/request.h"
 #include "net/socket.h"
+#include "net/tls.h"
 
 struct net_handlers {
     /* A whole request. Answer it with net_respond, now or later. */
@@ -29,6 +30,7 @@ struct net_config {
     size_t max_sockets;       /* WebSockets to leave descriptors for */
     size_t max_message_bytes; /* past it: an error message, then close code 1009 */
     size_t max_body_bytes;    /* past it: 413 */
+    const char *tls_certificate, *tls_key; /* paths; both NULL for plain HTTP */
 };
 
 struct net_server;
@@ -38,6 +40,10 @@ struct net_server *net_server_create(uv_loop_t *loop, const struct net_config *c
                                      const struct net_handlers *handlers, struct error *err);
 /* The address as bound, with the real port: "127.0.0.1:8750". */
 const char *net_server_address(const struct net_server *server);
+/* "http" or "https". */
+const char *net_server_scheme(const struct net_server *server);
+/* Takes the identity and shows it to later clients. Only for a server that began with TLS. */
+void net_server_renew_identity(struct net_server *server, struct tls_identity *identity);
 
 /* Stops listening and ends every connection. Run the loop until it drains, then destroy. */
 void net_server_close(struct net_server *server);

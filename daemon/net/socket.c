@@ -6,8 +6,6 @@
 #include "net/internal.h"
 
 enum {
-    /* Bounds the stale frames that the kernel holds for a stalled client. */
-    UNSENT_BYTES = 16384,
     /* A socket that is full for a moment, after a burst or a large frame, is not yet behind. */
     GRACE_MS = 200,
     MAX_WAITING_OFFERS = 8,

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 import time
 from pathlib import Path
@@ -40,6 +41,12 @@ def _refuse_constant(name):
     raise ValueError(f"{name} is not JSON")
 
 
+def _trusting_context():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
 class Reply:
     def __init__(self, response):
         self.status = response.status
@@ -71,12 +78,13 @@ class Daemon:
         except BaseException:
             self.process.kill()
             raise
-        self.host, self.port = found[1].strip("[]"), int(found[2])
-        self.address = f"{found[1]}:{found[2]}"
+        self.host, self.port = found[2].strip("[]"), int(found[3])
+        self.address = f"{found[2]}:{found[3]}"
+        self.tls = _trusting_context() if found[1] == "https" else None
 
     def _find_address(self):
         assert self.process.poll() is None, f"the daemon exited:\n{self.log}"
-        return re.search(r"listening on http://(\S+):(\d+)/", self.log)
+        return re.search(r"listening on (https?)://(\S+):(\d+)/", self.log)
 
     @property
     def log(self):
@@ -93,6 +101,9 @@ class Daemon:
             headers["Authorization"] = f"Bearer {self.token}"
         connection = http.client.HTTPConnection(self.host, self.port, timeout=PATIENCE_S)
         try:
+            if self.tls:
+                connection.connect()
+                connection.sock = self.tls.wrap_socket(connection.sock)
             connection.request(method, path if path.startswith("/") else f"/api/v1/{path}",
                                json.dumps(body) if isinstance(body, dict) else body, headers)
             return Reply(connection.getresponse())
@@ -120,7 +131,9 @@ class Daemon:
         return self.status(receiver)
 
     def stream(self, receiver="main", **options):
-        return Stream(f"ws://{self.address}/api/v1/receivers/{receiver}/stream", **options)
+        scheme = "wss" if self.tls else "ws"
+        return Stream(f"{scheme}://{self.address}/api/v1/receivers/{receiver}/stream",
+                      sslopt={"context": self.tls}, **options)
 
     def stop(self, signal_number=signal.SIGTERM):
         """Ends the daemon, which must exit with 0: a sanitizer's report makes it fail."""

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 
+from support.certificates import make_certificate
 from support.daemon import ROOT, wait_for
 
 MAIN_CONFIG = """
@@ -40,10 +41,7 @@ def _write_site(folder, port, daemon_address):
         site = site.replace(sample, actual)
     (folder / "site.conf").write_text(site)
     (folder / "nginx.conf").write_text(MAIN_CONFIG)
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", "/CN=localhost",
-                    "-keyout", "site.key", "-out", "site.pem"],
-                   cwd=folder, check=True, capture_output=True)
+    make_certificate(folder, "site")
 
 
 @contextlib.contextmanager

@@ -14,10 +14,17 @@ def head(method="GET", path="/api/v1/status", *headers):
 
 def connect(daemon, data=b"", half_close=False):
     client = socket.create_connection((daemon.host, daemon.port), PATIENCE_S)
+    if daemon.tls:
+        client = daemon.tls.wrap_socket(client)
     client.sendall(data)
     if half_close:
-        client.shutdown(socket.SHUT_WR)
+        stop_sending(client)
     return client
+
+
+def stop_sending(client):
+    # A TLS socket's own shutdown would also stop it decrypting.
+    socket.socket.shutdown(client, socket.SHUT_WR)
 
 
 def read_reply(client):

@@ -1,4 +1,5 @@
-"""The transport: where it listens, and what it makes of unusual and broken requests."""
+"""The transport: where it listens, and what it makes of unusual and broken requests,
+both plain and through TLS."""
 
 import contextlib
 import json
@@ -13,7 +14,7 @@ import websocket
 from support import process
 from support.daemon import Daemon, run, wait_for
 from support.raw_http import (assert_refusal, close_code, connect, exchange, handshake, head,
-                              read_all, read_reply)
+                              read_all, read_reply, stop_sending)
 
 DEMO = ("--source", "demo")
 SPECTRUM = "/api/v1/receivers/main/spectrum"
@@ -21,8 +22,8 @@ SPINNING = 0.4
 
 
 @pytest.fixture(scope="module")
-def daemon(tmp_path_factory):
-    running = Daemon(tmp_path_factory.mktemp("http"), *DEMO)
+def daemon(tmp_path_factory, transport):
+    running = Daemon(tmp_path_factory.mktemp("http"), *DEMO, *transport)
     try:
         running.wait_for_state("running")
         yield running
@@ -189,17 +190,17 @@ def test_clients_that_leave_or_babble_while_waiting_cost_nothing(daemon):
     wait_for(lambda: set(process.socket_inodes(pid)) <= before, "the sockets to be closed")
 
 
-def test_huge_reply_waits_for_a_slow_half_closed_reader(serve):
-    daemon = serve(*DEMO, "--fft-size", 2**20)
+def test_huge_reply_waits_for_a_slow_half_closed_reader(serve, transport):
+    daemon = serve(*DEMO, *transport, "--fft-size", 2**20)
     wait_for(lambda: daemon.status()["frames"], "a frame")
     client = connect(daemon, head("GET", SPECTRUM))
-    client.recv(1, socket.MSG_PEEK)
-    client.shutdown(socket.SHUT_WR)
+    assert client.recv(5) == b"HTTP/"
+    stop_sending(client)
     assert daemon.get("status")["version"]
     assert process.loop_share(daemon.process.pid) < SPINNING
-    reply = read_reply(client)
-    assert len(reply.body) > 10_000_000
-    assert len(reply.json["peak_dbfs"]) == 2**20
+    body = read_all(client).partition(b"\r\n\r\n")[2]
+    assert len(body) > 10_000_000
+    assert len(json.loads(body)["peak_dbfs"]) == 2**20
 
 
 def test_socket_takes_fragments_and_pings(daemon):
@@ -223,8 +224,8 @@ def test_socket_refuses_a_subprotocol_and_text_that_is_not_utf8(daemon):
         assert close_code(stream) == 1007
 
 
-def test_stopping_tells_viewers_and_waiting_clients(serve):
-    daemon = serve(*DEMO)
+def test_stopping_tells_viewers_and_waiting_clients(serve, transport):
+    daemon = serve(*DEMO, *transport)
     daemon.wait_for_state("running")
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(daemon.stream())

@@ -4,6 +4,7 @@ import contextlib
 import os
 import resource
 import socket
+import ssl
 import subprocess
 
 import numpy as np
@@ -51,8 +52,8 @@ def test_max_viewers_per_address_counts_behind_a_listed_proxy_only(serve):
     assert handshake(daemon, forwarded("192.0.2.1")).status == 101
 
 
-def test_max_message_bytes(serve):
-    daemon = serve(*DEMO, "--max-message-bytes", 100)
+def test_max_message_bytes(serve, transport):
+    daemon = serve(*DEMO, *transport, "--max-message-bytes", 100)
     for size in 101, 5_000_000:
         with daemon.stream() as stream:
             stream.send('{"type": "view"}'.ljust(100))
@@ -134,13 +135,13 @@ def test_body_may_be_one_mebibyte(serve):
 
 @pytest.fixture
 def serve_with_open_files(serve, tmp_path, monkeypatch):
-    def start(soft, hard):
+    def start(soft, hard, *flags):
         wrapper = tmp_path / "limited"
         wrapper.write_text(f"#!/bin/sh\nulimit -Sn {soft} && ulimit -Hn {hard} &&\n"
                            f"exec '{support.daemon.BINARY}' \"$@\"\n")
         wrapper.chmod(0o700)
         monkeypatch.setattr(support.daemon, "BINARY", wrapper)
-        return serve(*DEMO)
+        return serve(*DEMO, *flags)
 
     return start
 
@@ -159,10 +160,11 @@ def test_defaults_admit_1000_viewers_whatever_the_soft_limit(serve_with_open_fil
     wait_for_viewers(daemon, 0)
 
 
-def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_files):
-    daemon = serve_with_open_files(128, 128)
+def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_files, transport):
+    limit = 224 if transport else 128
+    daemon = serve_with_open_files(limit, limit, *transport)
     daemon.wait_for_state("running")
-    assert "128 open files admits 32 viewers" in daemon.log
+    assert f"{limit} open files admits 32 viewers" in daemon.log
     with contextlib.ExitStack() as stack:
         streams = [stack.enter_context(daemon.stream()) for _ in range(32)]
         assert_refusal(handshake(daemon), 503, "open files")
@@ -175,8 +177,8 @@ def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_f
         assert daemon.log == log
 
 
-def test_slow_viewer_loses_only_its_own_frames_and_resumes_with_fresh_ones(serve):
-    daemon = serve(*DEMO)
+def test_slow_viewer_loses_only_its_own_frames_and_resumes_with_fresh_ones(serve, transport):
+    daemon = serve(*DEMO, *transport)
     daemon.wait_for_state("running")
     pid = daemon.process.pid
     small_buffer = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)]
@@ -201,10 +203,10 @@ def test_slow_viewer_loses_only_its_own_frames_and_resumes_with_fresh_ones(serve
         assert slow.view(bins=64)["bins"] == 64
 
 
-def test_viewer_that_asks_and_never_reads_is_dropped(serve):
-    daemon = serve(*DEMO, "--max-messages-per-s", 100_000)
+def test_viewer_that_asks_and_never_reads_is_dropped(serve, transport):
+    daemon = serve(*DEMO, *transport, "--max-messages-per-s", 100_000)
     with daemon.stream(sockopt=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)]) as stream:
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
             for _ in range(3000):
                 stream.send({"type": "view"})
         wait_for_viewers(daemon, 0)
