@@ -34,6 +34,9 @@ find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 
 add_subdirectory(daemon)
+if(NOT SPECTRUMD_SANITIZE)
+  add_subdirectory(packaging)
+endif()
 
 if(SPECTRUMD_TESTS)
   enable_testing()

@@ -1,0 +1,34 @@
+# Completion for spectrumd. Commands and flags are read from the program's own --help.
+# shellcheck shell=bash
+
+_spectrumd_offer() {
+    mapfile -t COMPREPLY < <(compgen -W "$1" -- "$2")
+}
+
+# Prints a line for each flag or command, with its wrapped description joined on.
+_spectrumd_entries() {
+    "$@" --help 2>/dev/null | sed -E ':join; N; s/\n {3,}/  /; t join; P; D' | grep '^  '
+}
+
+_spectrumd() {
+    local program=${1/#\~/$HOME} word=$2 previous=$3 command=() entries entry
+    if ((COMP_CWORD > 1)) && [[ ${COMP_WORDS[1]} != -* ]]; then command=("${COMP_WORDS[1]}"); fi
+    # Bash splits --flag=value into three words.
+    if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
+    entries=$(_spectrumd_entries "$program" "${command[@]}")
+    COMPREPLY=()
+
+    if [[ $previous == --* ]] && entry=$(grep -F -- "  $previous " <<<"$entries") &&
+        [[ $entry =~ ^\ \ [^\ ]+\ [A-Z] ]]; then
+        # A flag's choices stand as "(a, b, c; default: a)". With none, Bash offers files.
+        _spectrumd_offer "$(tr -s ' ' <<<"$entry" |
+            sed -nE 's/.*\((([a-z0-9-]+, )+[a-z0-9-]+); default.*/\1/p' | tr -d ,)" "$word"
+    elif [[ $word == -* ]]; then
+        _spectrumd_offer "$(sed -nE 's/^  --\[no-\]([^ ]+).*/--\1 --no-\1/p; t
+            s/^  (--[^ ]+).*/\1/p' <<<"$entries")" "$word"
+    elif ((COMP_CWORD == 1)); then
+        _spectrumd_offer "$(sed -nE 's/^  ([a-z]+) .*/\1/p' <<<"$entries")" "$word"
+    fi
+}
+
+complete -o default -F _spectrumd spectrumd
