@@ -5,6 +5,7 @@ import { createApp } from "./actions/app.js";
 import { Connection } from "./actions/connection.js";
 import { Integrator } from "./actions/integration.js";
 import { keepMeasuring } from "./actions/measure.js";
+import { watchOtherReceivers } from "./actions/receivers.js";
 import { restoreReference } from "./actions/reference.js";
 import { throttle } from "./base/throttle.js";
 import { Display } from "./render/display.js";
@@ -19,6 +20,7 @@ import { bindPlaces } from "./ui/places.js";
 import { bindReceiverControls } from "./ui/receiver.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { showReadings, showStatus } from "./ui/status.js";
+import { bindSwitcher } from "./ui/switcher.js";
 import { bindToolbar } from "./ui/toolbar.js";
 import { bindUnlock } from "./ui/unlock.js";
 
@@ -27,7 +29,7 @@ const READINGS_MS = 200;
 
 export const app = createApp();
 restoreToken(app);
-followAddress(app);
+const addressRead = followAddress(app);
 restoreReference(app);
 
 const plot = byId("plot");
@@ -43,6 +45,7 @@ followCursor(display, plot);
 
 showStatus(app);
 bindToolbar(app);
+bindSwitcher(app);
 bindUnlock(app);
 bindReceiverControls(app);
 bindMeasurements(app);
@@ -64,4 +67,5 @@ display.afterDraw.push(refreshReadings);
 setInterval(refreshReadings, 5 * READINGS_MS);
 
 keepMeasuring(app);
-new Connection(app).start();
+watchOtherReceivers(app);
+addressRead.then(() => new Connection(app).start());

@@ -1,6 +1,6 @@
 import { load, save } from "../state/storage.js";
 import { hasStatus } from "../wire/api.js";
-import { tell } from "./app.js";
+import { reconnect, tell } from "./app.js";
 
 /** @import { App } from "./app.js" */
 
@@ -15,7 +15,7 @@ export function restoreToken({ api }) {
   api.token = load("token");
 }
 
-/** Asks what this visitor may do. A token that no longer works is forgotten. @param {App} app */
+/** Asks what this visitor may do. @param {App} app */
 export async function refreshAccess(app) {
   const { token } = app.api;
   try {
@@ -23,10 +23,14 @@ export async function refreshAccess(app) {
     if (app.api.token === token) app.store.set({ access });
   } catch (error) {
     // Any other failure is the connection's to report, which asks again when it is back.
-    if (token === null || app.api.token !== token || !hasStatus(error, 401)) return;
-    tell(app, "The saved token no longer works, so you are a guest.");
-    await lock(app);
+    if (token !== null && app.api.token === token && hasStatus(error, 401)) dropStaleToken(app);
   }
+}
+
+/** The server answers a wrong token slowly, so one is never sent twice. @param {App} app */
+export function dropStaleToken(app) {
+  tell(app, "The saved token no longer works.");
+  lock(app);
 }
 
 /** Throws if the token is wrong.
@@ -40,11 +44,12 @@ export async function unlock(app, text) {
   });
   keepToken(app, token);
   app.store.set({ access });
+  if (app.store.state.connection.phase === "private") reconnect(app);
 }
 
-/** @param {App} app */
-export async function lock(app) {
+/** Forgets the token, and closes the stream that it may have opened. @param {App} app */
+export function lock(app) {
   keepToken(app, null);
   app.store.set({ access: null });
-  await refreshAccess(app);
+  reconnect(app);
 }

@@ -2,6 +2,7 @@ import { throttle } from "../base/throttle.js";
 import { VIEW_KEYS, readLink, writeLink } from "../state/link.js";
 import { unlock } from "./access.js";
 import { attempt } from "./app.js";
+import { switchReceiver } from "./receivers.js";
 
 /** @import { State } from "../state/state.js" */
 /** @import { App } from "./app.js" */
@@ -18,24 +19,23 @@ export function linkTo(state) {
 }
 
 /** Keeps the view and the address bar equal, and takes a token out of the address at once.
- * @param {App} app */
+ * @param {App} app @returns {Promise<void>} settles once such a token has been checked */
 export function followAddress(app) {
   const { store } = app;
   const write = () => history.replaceState(null, "", linkTo(store.state));
 
-  function read() {
+  async function read() {
     const { view, token } = readLink(location.hash);
     const { receiverId } = store.state;
-    if (receiverId !== null && (view.receiverId ?? receiverId) !== receiverId) {
-      location.reload();
-      return;
-    }
-    store.set({ ...view, receiverId: view.receiverId ?? receiverId, activeMarker: 0 });
+    if (view.receiverId !== null && view.receiverId !== receiverId)
+      switchReceiver(app, view.receiverId, view);
+    else store.set({ ...view, receiverId, activeMarker: 0 });
     write();
-    if (token !== null) attempt(app, () => unlock(app, token));
+    if (token !== null) await attempt(app, () => unlock(app, token));
   }
 
-  read();
+  const ready = read();
   addEventListener("hashchange", read);
   store.watch([...VIEW_KEYS, "config"], throttle(WRITE_INTERVAL_MS, write));
+  return ready;
 }

@@ -24,3 +24,8 @@ export async function attempt(app, action) {
     tell(app, error);
   }
 }
+
+/** Closes the stream and opens a new one. @param {App} app */
+export function reconnect({ store }) {
+  store.set({ connection: { phase: "connecting", reason: "" }, status: null });
+}

@@ -3,7 +3,7 @@ import { throttle } from "../base/throttle.js";
 import { viewRequest } from "../state/request.js";
 import { hasStatus, receiverPath } from "../wire/api.js";
 import { Stream } from "../wire/stream.js";
-import { refreshAccess } from "./access.js";
+import { dropStaleToken, refreshAccess } from "./access.js";
 import { tell } from "./app.js";
 
 /** @import { Config, Message } from "../wire/types.js" */
@@ -18,10 +18,12 @@ export class Connection {
   #app;
   /** @type {Stream | null} */
   #stream = null;
+  /** Counts attempts, so that one that was overtaken can tell. */
+  #attempt = 0;
   #sentView = "";
   #retryMs = FIRST_RETRY_MS;
-  /** @type {number | null} */
-  #retryTimer = null;
+  /** @type {number | undefined} */
+  #retryTimer;
 
   /** @param {App} app */
   constructor(app) {
@@ -29,32 +31,49 @@ export class Connection {
   }
 
   start() {
+    const { store } = this.#app;
     const sendView = throttle(VIEW_INTERVAL_MS, () => this.#sendView());
-    this.#app.store.watchAll(sendView);
+    store.watchAll(sendView);
     addEventListener("resize", sendView);
-    addEventListener("online", () => this.#retryNow());
-    document.addEventListener("visibilitychange", () => this.#retryNow());
-    this.#connect();
+    const hurry = () => this.#retryTimer !== undefined && this.#connect();
+    addEventListener("online", hurry);
+    document.addEventListener("visibilitychange", hurry);
+    // An action asks for a new connection by going back to this phase.
+    store.watch(["connection"], ({ connection }) => {
+      if (connection.phase === "connecting") this.#connect();
+    });
   }
 
   async #connect() {
+    const { api, store, signal } = this.#app;
+    const attempt = ++this.#attempt;
+    const overtaken = () => attempt !== this.#attempt;
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = undefined;
+    this.#stream?.close("");
     try {
-      const path = receiverPath(await this.#chooseReceiver(), "stream");
-      this.#stream = new Stream(this.#app.api.url(path), {
+      const config = await api.request("GET", "config");
+      // A socket cannot carry the token, which a private server wants.
+      const ticket = api.token ? (await api.request("POST", "ticket")).ticket : undefined;
+      if (overtaken()) return;
+      const path = receiverPath(this.#chooseReceiver(config), "stream");
+      this.#stream = new Stream(api.url(path, { ticket }), {
         opened: () => this.#opened(),
         message: (message) => this.#read(message),
-        frame: (frame) => this.#app.signal.add(frame, this.#app.store.state),
-        closed: (reason) => this.#closed(path, reason),
+        frame: (frame) => signal.add(frame, store.state),
+        closed: async (reason) => {
+          const failure = overtaken() || (await this.#explain(path, reason));
+          if (!overtaken()) this.#failed(failure);
+        },
       });
     } catch (error) {
-      this.#retryLater(hasStatus(error, 403, 429) ? "refused" : "lost", sentenceOf(error));
+      if (!overtaken()) this.#failed(error);
     }
   }
 
-  async #chooseReceiver() {
-    const { api, store } = this.#app;
-    /** @type {Config} */
-    const config = await api.request("GET", "config", { token: null });
+  /** @param {Config} config */
+  #chooseReceiver(config) {
+    const { store } = this.#app;
     const ids = Object.keys(config.receivers);
     const wanted = store.state.receiverId;
     const receiverId = ids.find((id) => id === wanted) ?? ids[0];
@@ -98,29 +117,28 @@ export class Connection {
     this.#stream?.send(request);
   }
 
-  /** @param {string} path @param {string} reason */
-  async #closed(path, reason) {
+  /** Browsers hide why a handshake failed, but a plain request meets the same refusal.
+   * @param {string} path @param {string} reason the socket's own */
+  async #explain(path, reason) {
     const { api, store } = this.#app;
-    // Browsers hide why a handshake failed, but a plain request meets the same refusal.
-    const failure =
-      store.state.connection.phase !== "open" &&
-      (await api.request("GET", path, { token: null }).catch((error) => error));
-    if (hasStatus(failure, 403, 429)) this.#retryLater("refused", sentenceOf(failure));
-    else this.#retryLater("lost", reason && sentenceOf(reason));
+    if (store.state.connection.phase === "open") return reason;
+    const failure = await api.request("GET", path).catch((error) => error);
+    const blocked = "The server answers, but its WebSocket does not get through.";
+    return hasStatus(failure, 426) ? blocked : failure;
   }
 
-  /** @param {"lost" | "refused"} phase @param {string} reason */
-  #retryLater(phase, reason) {
-    this.#app.store.set({ connection: { phase, reason }, status: null });
+  /** @param {unknown} failure */
+  #failed(failure) {
+    const { api, store } = this.#app;
+    if (hasStatus(failure, 401)) {
+      if (api.token) dropStaleToken(this.#app);
+      else store.set({ connection: { phase: "private", reason: "" }, status: null });
+      return;
+    }
+    const phase = hasStatus(failure, 403, 429) ? "refused" : "lost";
+    store.set({ connection: { phase, reason: failure ? sentenceOf(failure) : "" }, status: null });
     // The jitter keeps a crowd from returning all at once.
-    this.#retryTimer = setTimeout(() => this.#retryNow(), this.#retryMs * (0.5 + Math.random()));
+    this.#retryTimer = setTimeout(() => this.#connect(), this.#retryMs * (0.5 + Math.random()));
     this.#retryMs = Math.min(this.#retryMs * 1.6, LAST_RETRY_MS);
-  }
-
-  #retryNow() {
-    if (this.#retryTimer === null) return;
-    clearTimeout(this.#retryTimer);
-    this.#retryTimer = null;
-    this.#connect();
   }
 }

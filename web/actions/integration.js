@@ -36,9 +36,12 @@ export class Integrator {
   /** Takes up an integration from before a reload. @param {App} app */
   constructor(app) {
     this.#app = app;
-    app.store.watch(["receiverId", "connection"], ({ connection, integration }) => {
+    app.store.watch(["receiverId"], () => (this.#ticket = null));
+    app.store.watch(["connection"], ({ connection, integration }) => {
       if (connection.phase !== "open" || integration) return;
       this.#ticket = load(this.#storageName());
+      // A link may name the trace of someone else's integration.
+      if (!this.#ticket && app.store.state.traces.includes("integration")) this.discard();
       this.#poll();
     });
   }

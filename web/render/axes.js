@@ -66,9 +66,9 @@ export function drawTimeAxis(drawing) {
   const { pen, layout, scene, rows } = drawing;
   const { waterfall } = layout;
   const lineHeight = layout.linePixels / layout.ratio;
-  const { clock, lineS } = scene.state;
+  const { clock } = scene.state;
   sideLabel(drawing, clock === "utc" ? "UTC" : "Local", waterfall.y + 10, THEME.ink);
-  for (const { line, label } of timeTicks(rows, lineS, clock)) {
+  for (const { line, label } of timeTicks(rows, clock)) {
     const y = waterfall.y + line * lineHeight;
     if (y < waterfall.y + 11 + 2 * HALF_LABEL || y > layout.height - HALF_LABEL) continue;
     pen.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.faint);
@@ -77,6 +77,7 @@ export function drawTimeAxis(drawing) {
   for (const { row, line } of rows) {
     if (row.data || row.lines * lineHeight < 2 * HALF_LABEL) continue;
     const y = waterfall.y + (line + row.lines / 2) * lineHeight;
+    if (y > layout.height - HALF_LABEL) continue;
     const text = `Gap of ${formatDuration(row.durationS)}`;
     pen.text(text, waterfall.x + waterfall.width / 2, y, { align: "center", backed: true });
   }

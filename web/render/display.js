@@ -2,7 +2,8 @@ import { SceneBuilder } from "../state/scene.js";
 import { drawGraticule, drawLevelAxis, drawTimeAxis } from "./axes.js";
 import { drawBandPlan, drawBookmarks } from "./labels.js";
 import { Scales, layOut } from "./layout.js";
-import { drawChannel, drawKey, drawMarkers } from "./measurements.js";
+import { drawChannel, drawKey, drawMarkers, drawReadings } from "./measurements.js";
+import { paced } from "./pace.js";
 import { Pen } from "./pen.js";
 import { Persistence } from "./persistence.js";
 import { drawTraces } from "./traces.js";
@@ -41,7 +42,7 @@ export class Display {
   #scenes = new SceneBuilder();
   #persistence = new Persistence();
   #size = { width: 0, height: 0 };
-  #requested = false;
+  #request = paced(() => this.drawNow());
 
   /** @param {{store: Store<State>, signal: Signal}} source @param {HTMLElement} frame
    * @param {HTMLCanvasElement} waterfallCanvas @param {HTMLCanvasElement} overlayCanvas */
@@ -83,15 +84,6 @@ export class Display {
     return drawing;
   }
 
-  #request() {
-    if (this.#requested) return;
-    this.#requested = true;
-    requestAnimationFrame(() => {
-      this.#requested = false;
-      this.drawNow();
-    });
-  }
-
   #startWaterfall() {
     const gl = /** @type {WebGL2RenderingContext | null} */ (
       this.waterfallCanvas.getContext("webgl2", GL_OPTIONS)
@@ -125,5 +117,6 @@ const LAYERS = [
   drawLevelAxis,
   drawTimeAxis,
   drawKey,
+  drawReadings,
   drawMarkers,
 ];

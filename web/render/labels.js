@@ -5,6 +5,9 @@ import { THEME } from "./theme.js";
 /** @import { Drawing } from "./display.js" */
 
 const MAX_BOOKMARK_WIDTH = 140;
+const MIN_NAMED_WIDTH = 24;
+/** On a lower trace, names would hide the noise floor. */
+const MIN_NAMED_HEIGHT = 120;
 
 /** @param {Drawing} drawing */
 export function drawBandPlan({ pen, layout, scales, scene }) {
@@ -22,6 +25,7 @@ export function drawBandPlan({ pen, layout, scales, scene }) {
   boxes.forEach((box, index) => {
     pen.fill(box, box.colour);
     pen.vertical(box.x, box.y, box.height, THEME.rule);
+    if (box.width < MIN_NAMED_WIDTH) return;
     // Narrower entries lie on top, so the name takes the widest stretch that they leave free.
     const free = widestFreeStretch(box, boxes.slice(index + 1));
     const name = pen.shorten(box.name, free.width - 8);
@@ -53,9 +57,8 @@ export function drawBookmarks({ pen, layout, scales, scene }) {
   visible.forEach(({ name, x }, index) => {
     const room = (visible[index + 1]?.x ?? layout.width) - x - 12;
     const text = pen.shorten(name, Math.min(room, MAX_BOOKMARK_WIDTH));
-    const underLevelLabels = !layout.gutter && x < 44;
-    if (text && !underLevelLabels)
-      pen.text(text, x + 5, y, { colour: THEME.bookmark, backed: true });
+    const cramped = (!layout.gutter && x < 44) || layout.trace.height < MIN_NAMED_HEIGHT;
+    if (text && !cramped) pen.text(text, x + 5, y, { colour: THEME.bookmark, backed: true });
     pen.vertical(x, y - 8, 18, THEME.bookmark);
   });
 }

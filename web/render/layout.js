@@ -12,6 +12,7 @@ import { bandOf } from "../state/state.js";
 const GUTTER = 68;
 const AXIS_HEIGHT = 26;
 const ALLOCATIONS_HEIGHT = 18;
+const MIN_TRACE_BOTTOM = 130;
 /** A narrower plot has no gutter: its labels lie over the signal. */
 const ROOMY_WIDTH = 640;
 
@@ -31,7 +32,9 @@ export function layOut(size, state) {
   const [width, height] = [snap(size.width), snap(size.height)];
   const x = width >= ROOMY_WIDTH ? snap(GUTTER) : 0;
   const traceTop = showsAllocations(state) ? snap(ALLOCATIONS_HEIGHT) : 0;
-  const axisTop = snap(Math.max((height - AXIS_HEIGHT) * state.traceShare, traceTop + 1));
+  const shared = height - AXIS_HEIGHT;
+  const traceBottom = Math.max(shared * state.traceShare, Math.min(shared / 2, MIN_TRACE_BOTTOM));
+  const axisTop = snap(Math.max(traceBottom, traceTop + 1));
   const axisBottom = axisTop + snap(AXIS_HEIGHT);
   /** @param {number} top @param {number} bottom @returns {Box} */
   const strip = (top, bottom) => ({

@@ -7,6 +7,7 @@ import { THEME } from "./theme.js";
 
 const LINE_HEIGHT = 16;
 const MARGIN = 10;
+const KEY_MIDDLE = 12;
 
 /** @param {Drawing} drawing */
 export function drawChannel({ pen, layout, scales, scene }) {
@@ -36,10 +37,10 @@ export function drawMarkers({ pen, layout, scales, scene }) {
     const x = scales.x(hz);
     const bottom = trace.y + trace.height;
     const y = Number.isNaN(level) ? bottom : clamp(scales.y(level) - 2, trace.y + 24, bottom);
-    const colour = index === scene.state.activeMarker ? THEME.marker : `${THEME.marker}b0`;
+    const colour = index === scene.state.activeMarker ? THEME.marker : THEME.idleMarker;
     const tip = [x, y];
     pen.polygon([tip, [x - 5, y - 8], [x + 5, y - 8]], colour);
-    pen.text(String(index + 1), x, y - 16, { align: "center", colour });
+    pen.text(String(index + 1), x, y - 17, { align: "center", colour, backed: true });
     pen.polygon(
       [
         [x, waterfall.y + 3],
@@ -51,12 +52,10 @@ export function drawMarkers({ pen, layout, scales, scene }) {
   });
 }
 
-/** The traces' names, and under them the markers' and the channel's readings.
- * @param {Drawing} drawing */
+/** The traces' names. @param {Drawing} drawing */
 export function drawKey({ pen, layout, scene }) {
-  const right = layout.width - MARGIN;
-  let y = layout.trace.y + 12;
-  let x = right;
+  const y = layout.trace.y + KEY_MIDDLE;
+  let x = layout.width - MARGIN;
   for (const { name } of [...scene.traces].reverse()) {
     const width = pen.measure(TRACE_LABELS[name]);
     if (x - width < layout.gutter + 80) break;
@@ -64,11 +63,20 @@ export function drawKey({ pen, layout, scene }) {
     pen.fill({ x: x - width - 14, y: y - 1, width: 10, height: 2 }, THEME.traces[name]);
     x -= width + 26;
   }
-  for (const [text, colour] of readingLines(scene)) {
-    y += LINE_HEIGHT;
-    if (y > layout.axis.y - 2 * LINE_HEIGHT) break;
-    pen.text(text, right, y, { align: "right", backed: true, colour });
-  }
+}
+
+/** Under the key; or over the oldest rows, where they would hide much of the trace.
+ * @param {Drawing} drawing */
+export function drawReadings({ pen, layout, scene }) {
+  const lines = readingLines(scene);
+  const height = lines.length * LINE_HEIGHT;
+  const roomy = layout.gutter > 0 && height < layout.trace.height / 3;
+  const top = roomy ? layout.trace.y + KEY_MIDDLE + LINE_HEIGHT : layout.height - height + 2;
+  lines.forEach(([text, colour], index) => {
+    const y = top + index * LINE_HEIGHT;
+    if (roomy || y > layout.waterfall.y + MARGIN)
+      pen.text(text, layout.width - MARGIN, y, { align: "right", backed: true, colour });
+  });
 }
 
 /** @param {Drawing["scene"]} scene */

@@ -38,11 +38,14 @@ export class Pen {
     this.fill({ x, y: this.#snap(y), width, height: this.hairline }, colour);
   }
 
-  /** @param {number[][]} corners @param {string} colour */
+  /** Outlined, to show on any ground.
+   * @param {number[][]} corners @param {string} colour */
   polygon(corners, colour) {
     this.context.beginPath();
     for (const [x, y] of corners) this.context.lineTo(x, y);
-    this.context.fillStyle = colour;
+    this.context.closePath();
+    Object.assign(this.context, { fillStyle: colour, strokeStyle: THEME.plot, lineWidth: 2 });
+    this.context.stroke();
     this.context.fill();
   }
 

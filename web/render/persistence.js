@@ -7,10 +7,12 @@ import { PALETTE_SIZE, palette } from "./colours.js";
 /** @import { Density } from "../wire/frame.js" */
 /** @import { Drawing } from "./display.js" */
 
-/** Bytes for shares of about 1 in 4000 and 1 in 4. Anything rarer still gets FAINTEST. */
+/** Bytes for shares of about 1 in 4000 and 1 in 3. Anything rarer still gets FAINTEST. */
 const RARE = 160;
-const COMMON = 240;
-const FAINTEST = 0.24;
+const COMMON = 244;
+const FAINTEST = 0.26;
+/** Lets the traces and markers stand out in front. */
+const OPACITY = 0.72;
 
 /** An RGBA word for each byte of a density frame. @param {ColourMapName} name */
 function shareColours(name) {
@@ -42,6 +44,7 @@ export class Persistence {
     const [left, right] = [scales.x(extent.startHz), scales.x(extent.stopHz)];
     const [top, bottom] = [scales.y(lowest + density.levels * density.levelDb), scales.y(lowest)];
     pen.within(layout.trace, () => {
+      pen.context.globalAlpha = OPACITY;
       pen.context.drawImage(this.#canvas, left, top, right - left, bottom - top);
     });
   }

@@ -10,6 +10,8 @@ void main() {
 /** What a line holds in place of a slot in the ring. */
 export const NO_ROW = -1;
 export const GAP = -2;
+/** A level that stands for no data. */
+export const NOTHING = -1000;
 
 export const FRAGMENT_SHADER = `#version 300 es
 precision highp float;
@@ -17,7 +19,7 @@ precision highp int;
 precision highp sampler2D;
 
 uniform sampler2D ring;      // a row of levels in each slot
-uniform sampler2D lines;     // for each line: (slot, bins, offset in dB), (first bin, bins a pixel)
+uniform sampler2D lines;     // for each line: (slot, bins, dB to add, coarse), (first bin, bins a pixel)
 uniform sampler2D reference; // for each column, the level to subtract
 uniform sampler2D palette;
 uniform int height;
@@ -26,8 +28,9 @@ uniform vec2 colourRange;
 out vec4 colour;
 
 const vec4 EMPTY = vec4(0.024, 0.031, 0.047, 1);
+const vec4 COARSE = vec4(0.30, 0.34, 0.41, 1);
 const vec4 HATCH = vec4(0.20, 0.17, 0.13, 1);
-const float NOTHING = -1000.0;
+const float NOTHING = float(${NOTHING});
 
 // The bins whose centres lie in the pixel, or else the one under its middle.
 float strongest(int slot, int bins, float low, float high) {
@@ -56,9 +59,8 @@ void main() {
   float level = strongest(int(row.x), int(row.y), low, low + place.y * 1.002);
   float base = texelFetch(reference, ivec2(x, 0), 0).r;
   float share = (level + row.z - base - colourRange.x) / (colourRange.y - colourRange.x);
-  int shade = int(clamp(share, 0.0, 1.0) * 255.0 + 0.5);
-  colour = min(level, base) == NOTHING ? EMPTY : texelFetch(palette, ivec2(shade, 0), 0);
+  share = clamp(share, 0.0, 1.0);
+  if (min(level, base) == NOTHING) colour = EMPTY;
+  else if (row.w > 0.0) colour = mix(EMPTY, COARSE, share * share);
+  else colour = texelFetch(palette, ivec2(int(share * 255.0 + 0.5), 0), 0);
 }`;
-
-/** As in the shader: a level that stands for no data. */
-export const NOTHING = -1000;

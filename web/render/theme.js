@@ -9,6 +9,7 @@ export const THEME = {
   ink: "#dce3ec",
   faint: "#8d9aab",
   marker: "#ffd166",
+  idleMarker: "#c2a35a",
   channel: "#7fb2ff",
   channelFill: "rgb(127 178 255 / 10%)",
   bookmark: "#b9a7f5",

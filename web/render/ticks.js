@@ -14,7 +14,7 @@ import { multiples, roundStep, spanOf } from "../base/numbers.js";
 /** @import { Row } from "../state/rows.js" */
 
 const LABEL_GAP = 28;
-const LEVEL_SPACING = 28;
+const LEVEL_SPACING = 22;
 const TIME_SPACING_LINES = 44;
 const TIME_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 
@@ -47,14 +47,16 @@ export function levelTicks({ bottom, top }, height) {
 
 /** Rows need not be evenly spaced in time, so each tick is put in the row that holds its time.
  * @param {{row: Row, line: number}[]} placed newest first
- * @param {number} lineS @param {Clock} clock */
-export function timeTicks(placed, lineS, clock) {
+ * @param {Clock} clock */
+export function timeTicks(placed, clock) {
   const ticks = [];
-  const newest = placed.find(({ row }) => row.data)?.row;
-  const usualS = Math.max(lineS, newest ? newest.durationS / newest.lines : 0);
+  const filled = placed.map(({ row }) => row).filter((row) => row.data);
+  const [newest] = filled;
+  if (!newest) return [];
+  const usualS = filled.reduce((sum, row) => sum + row.durationS / row.lines, 0) / filled.length;
   const stepS = TIME_STEPS_S.find((step) => step >= usualS * TIME_SPACING_LINES) ?? 86400;
-  const offsetS = newest ? clockOffset(newest.time, clock) : 0;
-  let end = newest ? newest.time + newest.durationS : 0;
+  const offsetS = clockOffset(newest.time, clock);
+  let end = newest.time + newest.durationS;
   let lastLine = -Infinity;
   for (const { row, line } of placed) {
     const time = Math.ceil((row.time + offsetS) / stepS) * stepS - offsetS;

@@ -11,6 +11,8 @@ import { FRAGMENT_SHADER, GAP, NOTHING, NO_ROW, VERTEX_SHADER } from "./shaders.
 /** @import { Drawing } from "./display.js" */
 
 const FLOATS_PER_LINE = 8;
+/** Old rows with bins this much wider hold so much more noise that they would glare: they go grey. */
+const COARSE_RATIO = 8;
 
 /** Colours rows on the GPU. The ring texture is only a cache of the rows on screen, so nothing is
  * uploaded while the tab is hidden, and a new Waterfall replaces one whose context was lost. */
@@ -18,7 +20,7 @@ export class Waterfall {
   #gl;
   #textures;
   #uniforms;
-  /** Which row's trace each slot of the ring holds. @type {number[]} */
+  /** The levels that each slot of the ring holds. @type {Float32Array[]} */
   #slots = [];
   #lines = new Float32Array(0);
   #colourMap = "";
@@ -71,17 +73,17 @@ export class Waterfall {
     if (ring.reserve(2 ** Math.ceil(Math.log2(widest)), ROW_CAPACITY)) this.#slots = [];
     for (const { row } of rows) {
       const slot = row.serial % ROW_CAPACITY;
-      const content = row.serial * 2 + Number(trace === "peak");
-      if (!row.data || this.#slots[slot] === content) continue;
+      if (!row.data || this.#slots[slot] === row.data[trace]) continue;
       ring.write(row.data[trace], row.data.bins, 1, slot);
-      this.#slots[slot] = content;
+      this.#slots[slot] = row.data[trace];
     }
   }
 
   /** Tells the shader which row each line shows, and where that row's bins fall on screen.
    * @param {{row: Row, line: number}[]} rows @param {Scene} scene
    * @param {number} width @param {number} count */
-  #loadLines(rows, { range, unit }, width, count) {
+  #loadLines(rows, { range, unit, signal }, width, count) {
+    const coarseHz = (signal.frame?.noiseBandwidthHz ?? Infinity) * COARSE_RATIO;
     if (this.#lines.length !== count * FLOATS_PER_LINE) {
       this.#lines = new Float32Array(count * FLOATS_PER_LINE);
     }
@@ -94,6 +96,7 @@ export class Waterfall {
         if (!data) continue;
         lines[at + 1] = data.bins;
         lines[at + 2] = unit.offsetDb(data.noiseBandwidthHz);
+        lines[at + 3] = Number(data.noiseBandwidthHz > coarseHz);
         lines[at + 4] = (range.startHz - data.startHz) / data.binHz;
         lines[at + 5] = spanOf(range) / width / data.binHz;
       }

@@ -13,7 +13,7 @@ import { sentenceOf } from "../base/errors.js";
 /** @type {Record<string, [tone: Condition["tone"], word: string, headline: string, advice: string]>} */
 const RECEIVER_STATES = {
   starting: ["idle", "Starting", "The receiver is starting", ""],
-  waiting: ["bad", "Waiting", "Waiting for the radio", "It is opened as soon as it is there."],
+  waiting: ["bad", "Waiting", "Waiting for the radio", "The server keeps trying."],
   stalled: ["bad", "Stalled", "The source has stalled", "The server keeps trying."],
   ended: ["idle", "Ended", "The input has ended", "No more samples will come."],
 };
@@ -22,8 +22,17 @@ const RECEIVER_STATES = {
  * @param {State} state @returns {Condition} */
 export function conditionOf({ connection, status, paused }) {
   const again = `${connection.reason} This page keeps trying.`.trim();
+  if (connection.phase === "private") {
+    const detail = "Enter its token to see it.";
+    return { tone: "idle", word: "Private", headline: "This server is private", detail };
+  }
   if (connection.phase === "refused") {
-    return { tone: "bad", word: "Refused", headline: "The server turned us away", detail: again };
+    return {
+      tone: "bad",
+      word: "Refused",
+      headline: "The server refuses this viewer",
+      detail: again,
+    };
   }
   if (connection.phase === "lost") {
     return { tone: "bad", word: "Offline", headline: "No connection to the server", detail: again };

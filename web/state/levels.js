@@ -23,12 +23,17 @@ export function areValidLevels({ bottom, top, black, white }) {
   );
 }
 
-/** Stretches all levels about `anchor` and then shifts them, unless that goes too far.
+/** Stretches the axis about `anchor`, or shifts it with the colours, unless that goes too far.
  * @param {Levels} levels @param {{anchor?: number, factor?: number, shiftDb?: number}} change */
 export function adjustLevels(levels, { anchor = 0, factor = 1, shiftDb = 0 }) {
   const move = (/** @type {number} */ level) => anchor + (level - anchor) * factor + shiftDb;
   const { bottom, top, black, white } = levels;
-  const moved = { bottom: move(bottom), top: move(top), black: move(black), white: move(white) };
+  const moved = {
+    bottom: move(bottom),
+    top: move(top),
+    black: black + shiftDb,
+    white: white + shiftDb,
+  };
   return areValidLevels(moved) ? moved : levels;
 }
 

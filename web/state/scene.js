@@ -65,7 +65,10 @@ export class SceneBuilder {
       rowCeiling: maximum(rowLevels),
     };
     const fine = showsOnlySmoothTraces(state);
+    // An integration grows smoother, so its scale is fitted afresh whenever its time has doubled.
+    const doublings = fine && Math.floor(Math.log2(state.integration?.doneS ?? 1));
     const subject = [
+      doublings,
       [frame.startHz, frame.binHz, unit.label, unit.offsetDb(1), state.waterfall, depthDb],
       [traces.map((trace) => trace.name), activeReference(state)?.time, receiverOf(state)?.gain_db],
     ].join();

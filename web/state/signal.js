@@ -28,7 +28,13 @@ export class Signal {
   add(frame, state) {
     if (frame.kind === "spectrum") this.#addSpectrum(frame, state);
     else if (!state.paused) this.density = frame;
+    if (!state.persistence) this.density = null;
     if (!state.paused) this.onChange();
+  }
+
+  clear() {
+    Object.assign(this, { rows: new Rows(), frame: null, density: null, holds: null });
+    this.#clippedAtMs = -Infinity;
   }
 
   /** Each view numbers its frames by itself. */

@@ -27,6 +27,7 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
 ]);
 export const MAX_MARKERS = 6;
 
+/** @typedef {"connecting" | "open" | "lost" | "refused" | "private"} Phase */
 /** @typedef {typeof TRACE_NAMES[number]} TraceName */
 /** @typedef {typeof COLOUR_MAP_NAMES[number]} ColourMapName */
 
@@ -62,10 +63,11 @@ export const MAX_MARKERS = 6;
 
 /**
  * @typedef {object} Session
- * @property {{phase: "connecting" | "open" | "lost" | "refused", reason: string}} connection
+ * @property {{phase: Phase, reason: string}} connection
  * @property {Wire.Config | null} config
  * @property {Wire.Capabilities | null} capabilities
  * @property {Wire.Status | null} status
+ * @property {Record<string, Wire.Status>} statuses of all receivers, where there are several
  * @property {Wire.AppliedView | null} applied
  * @property {Wire.Access | null} access
  * @property {boolean} paused
@@ -109,6 +111,7 @@ export function initialState() {
     config: null,
     capabilities: null,
     status: null,
+    statuses: {},
     applied: null,
     access: null,
     paused: false,
@@ -126,7 +129,8 @@ export function initialState() {
 
 /** @param {State} state */
 export function receiverOf({ config, receiverId }) {
-  return receiverId === null ? null : (config?.receivers[receiverId] ?? null);
+  const known = config && receiverId !== null && Object.hasOwn(config.receivers, receiverId);
+  return known ? config.receivers[receiverId] : null;
 }
 
 /** All that the receiver covers. @param {State} state @returns {Range | null} */

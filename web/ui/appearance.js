@@ -43,7 +43,7 @@ function bindUnit(app) {
   bindSelect(app, "unit", shown, (unit) => {
     store.set({ unit: /** @type {State["unit"]} */ (unit), manualLevels: null });
   });
-  store.watch(["config"], (state) => {
+  store.watch(["config", "receiverId"], (state) => {
     const calibrated = typeof receiverOf(state)?.calibration_db === "number";
     Object.assign(byId("unit-dbm"), {
       disabled: !calibrated,

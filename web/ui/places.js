@@ -74,7 +74,7 @@ function list(app, id, places) {
 export function bindPlaces(app) {
   const { store } = app;
   const shown = () => visibleRange(store.state) ?? { startHz: 0, stopHz: 1 };
-  const showCentre = () => formatFrequency(centreOf(shown()), spanOf(shown()) / 1e4);
+  const showCentre = () => formatFrequency(centreOf(shown()), Math.max(spanOf(shown()) / 1000, 1));
   // A number without a unit is in the unit that the field showed.
   bindText(app, "view-centre", showCentre, (text) =>
     goTo(app, parseFrequency(text, frequencyUnit(centreOf(shown())).scale), spanOf(shown())),
@@ -90,7 +90,8 @@ export function bindPlaces(app) {
     },
   );
   bindButton(app, "tune-here", () => tune(app, centreOf(shown())));
-  store.watch(["config", "access", "connection"], (state) => {
+  store.watch(["config", "access", "connection", "panel"], (state) => {
+    if (state.panel !== "places") return;
     const band = bandOf(state);
     disableBecause("tune-here", lockReason(state));
     list(app, "bookmarks", band ? bookmarks(app, state, band) : []);

@@ -57,7 +57,7 @@ function listGains(state) {
   const gains = known.length > 0 ? known : [0, 10, 20, 30, 40, 50];
   const steps = [...new Set([...gains, gain])].filter((db) => db !== "auto").sort((a, b) => a - b);
   const options = steps.map((db) => new Option(`${formatFixed(db, 1)} dB`, String(db)));
-  select.replaceChildren(new Option("Auto", "auto"), ...options);
+  select.replaceChildren(new Option("Auto gain", "auto"), ...options);
   select.value = String(gain);
 }
 
@@ -88,7 +88,7 @@ function enableControls(state) {
 export function bindReceiverControls(app) {
   const sizes = Array.from({ length: 17 }, (_, step) => new Option(String(64 << step)));
   byId("fft_size").append(...sizes);
-  app.store.watch(["config", "capabilities"], listGains);
+  app.store.watch(["config", "receiverId", "capabilities"], listGains);
   app.store.watch(["connection", "access", "capabilities"], enableControls);
 
   for (const [key, field] of Object.entries(FIELDS)) {

@@ -1,5 +1,6 @@
 // What is always in view: the receiver's state, the figures that say how far to trust the picture,
 // and passing notices.
+import { sentenceOf } from "../base/errors.js";
 import { formatCount, formatHertz } from "../base/format.js";
 import { conditionOf } from "../state/condition.js";
 import { resolutionReadings } from "../state/readings.js";
@@ -30,6 +31,7 @@ function showSource(state) {
   const receiver = receiverOf(state);
   byId("synthetic").hidden = !capabilities?.synthetic;
   setNote("source-name", capabilities && !capabilities.synthetic ? capabilities.name : "");
+  setNote("source-warning", capabilities?.warning ? sentenceOf(capabilities.warning) : "");
   if (status) setText("lost", formatCount(status.samples_dropped));
   if (status) byId("lost").dataset.tone = status.samples_dropped > 0 ? "warn" : "";
   const demo = capabilities?.synthetic ? " (synthetic demo)" : "";
@@ -37,9 +39,13 @@ function showSource(state) {
 }
 
 /** @param {App} app */
-export function showStatus({ store }) {
+export function showStatus({ store, signal }) {
+  // The banner keeps clear of a signal, and takes the middle of an empty plot.
+  store.watch(["connection", "status"], () =>
+    byId("banner").classList.toggle("alone", !signal.frame),
+  );
   store.watch(["connection", "status", "paused"], showCondition);
-  store.watch(["config", "capabilities", "status"], showSource);
+  store.watch(["config", "receiverId", "capabilities", "status"], showSource);
   let timer = 0;
   store.watch(["notice"], ({ notice }) => {
     setNote("notice", notice?.text ?? "");
@@ -47,6 +53,11 @@ export function showStatus({ store }) {
     if (notice) timer = setTimeout(() => store.set({ notice: null }), NOTICE_MS);
   });
   byId("notice").addEventListener("click", () => store.set({ notice: null }));
+  // A finger cannot hover, so a disabled control also gives its reason when it is pressed.
+  addEventListener("pointerup", ({ target }) => {
+    const reason = target instanceof Element && target.closest(":disabled")?.getAttribute("title");
+    if (reason) store.set({ notice: { text: reason } });
+  });
 }
 
 /** The figures that change with the signal. @param {Scene} scene */

@@ -5,6 +5,8 @@ import { bindButton } from "./fields.js";
 
 /** @import { App } from "../actions/app.js" */
 
+const DISPENSABLE = ["tool-names", "title", "tab-icons", "tab-names", "extras", "steps"];
+
 /** @param {App} app */
 export function togglePause({ store }) {
   store.set({ paused: !store.state.paused });
@@ -41,6 +43,26 @@ function bindPanels(app) {
   });
 }
 
+/** How much fits depends on the typeface and on what is shown, so it is tried and not guessed. */
+function fitTopBar() {
+  const [[header], [nav]] = [all("header"), all("nav")];
+  const first = /** @type {Element} */ (nav.firstElementChild);
+  const overflows = () => first.getBoundingClientRect().left < nav.getBoundingClientRect().left;
+  function fit() {
+    for (let count = 0; count <= DISPENSABLE.length; count++) {
+      document.body.dataset.dropped = DISPENSABLE.slice(0, count).join(" ");
+      if (!overflows()) return;
+    }
+  }
+  addEventListener("resize", fit);
+  new MutationObserver(fit).observe(header, {
+    subtree: true,
+    childList: true,
+    attributeFilter: ["hidden"],
+  });
+  fit();
+}
+
 /** @param {App} app */
 export function bindToolbar(app) {
   const { store } = app;
@@ -56,4 +78,5 @@ export function bindToolbar(app) {
     byId("channel-hint").hidden = tool !== "channel";
   });
   bindPanels(app);
+  fitTopBar();
 }

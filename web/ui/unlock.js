@@ -25,8 +25,16 @@ export function bindUnlock(app) {
       (error) => setNote("token-error", sentenceOf(error)),
     );
   });
-  app.store.watch(["access"], ({ access }) => {
-    byId("guest").hidden = access?.owner !== false;
+  app.store.watch(["connection"], ({ connection }) => {
+    const isPrivate = connection.phase === "private";
+    setText(
+      "unlock-reason",
+      isPrivate ? "This server is private." : "Guests can look, zoom and measure, but not tune.",
+    );
+    if (isPrivate && !dialog.open) ask();
+  });
+  app.store.watch(["access", "connection"], ({ access, connection }) => {
+    byId("guest").hidden = access?.owner !== false && connection.phase !== "private";
     setText("change-access", access?.owner ? "Forget the token" : "Enter the token");
   });
 }

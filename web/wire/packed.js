@@ -39,7 +39,8 @@ export function unpackLevels(bytes, bins, traces) {
       } else {
         const previous = value;
         const byte = data.getInt8(tail);
-        value = STEP * (byte === WIDE_MARK ? data.getInt16(tail + 1, true) : (estimate >> 6) + byte);
+        value =
+          STEP * (byte === WIDE_MARK ? data.getInt16(tail + 1, true) : (estimate >> 6) + byte);
         tail += byte === WIDE_MARK ? 3 : 1;
         if (index === first || Math.abs(value - previous) <= NEAR_STEPS * STEP) estimate = value;
       }

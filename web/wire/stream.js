@@ -75,7 +75,7 @@ export class Stream {
         this.#listener.message(JSON.parse(data));
       } else {
         const frame = await decodeFrame(data);
-        if (frame) this.#listener.frame(frame);
+        if (frame && !this.#ended) this.#listener.frame(frame);
       }
     }
   }

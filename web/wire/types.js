@@ -32,6 +32,7 @@
  * @typedef {object} Capabilities
  * @property {string} kind
  * @property {string} name
+ * @property {string | null} warning
  * @property {boolean} synthetic
  * @property {boolean} tunable
  * @property {[number, number][]} frequency_ranges_hz
