@@ -50,7 +50,9 @@ function shapeOf(signal) {
 }
 
 test("packed levels follow the estimate, escape and start afresh for each trace", () => {
-  const bytes = Uint8Array.from([9, 3, 8, 9, 9, 9, 9, 4, -128, 0x70, 0xfe, -128, 40, 0, -100, 20, 22]);
+  const bytes = Uint8Array.from([
+    9, 3, 8, 9, 9, 9, 9, 4, -128, 0x70, 0xfe, -128, 40, 0, -100, 20, 22,
+  ]);
   const levels = [...unpackLevels(bytes, 4, 2)];
   assert.deepEqual(levels, [-200, -200, -197.921875, 20, -50, -40, -39, -38.875]);
   assert.throws(() => unpackLevels(bytes.subarray(0, 12), 4, 2), RangeError);
@@ -121,7 +123,7 @@ test("a new view may number its frames anew and begin earlier, without a gap", (
 test("the rows are bounded, and time ticks lie on the lines of their times", () => {
   const signal = signalOf(Array.from({ length: 5000 }, (_, index) => frameOf(index)));
   assert.equal(shapeOf(signal).length, ROW_CAPACITY);
-  const ticks = timeTicks(signal.rows.newest(120), 0.04, "utc");
+  const ticks = timeTicks(signal.rows.newest(120), "utc");
   assert.deepEqual(
     ticks.map((tick) => tick.label),
     ["00:03:18", "00:03:16"],

@@ -70,15 +70,23 @@ export class Viewer {
     });
   }
 
+  /** Leaves the page as a new one would be, which is much quicker than opening that. */
+  async reset() {
+    await this.page.evaluate(() => localStorage.clear());
+    await this.page.mouse.move(0, 0);
+    await this.page.goto("about:blank");
+    assert.deepEqual(this.faults.splice(0), []);
+  }
+
   async close() {
     await this.page.context().close();
     assert.deepEqual(this.faults, []);
   }
 
   /** Runs a function of `{app, display}` in the page. */
-  async inspect(probe, argument) {
-    const main = await this.page.evaluateHandle(() => import(new URL("main.js", location.href)));
-    return main.evaluate(probe, argument);
+  inspect(probe, argument) {
+    const call = `(main) => (${probe})(main, ${JSON.stringify(argument)})`;
+    return this.page.evaluate(`import(new URL("main.js", location.href)).then(${call})`);
   }
 
   /** The picture on screen: its layout, its scales and the newest frame's grid. */
@@ -117,6 +125,38 @@ export class Viewer {
     const { startHz, spanHz, layout, top } = await this.picture();
     const { x, y, width, height } = layout.trace;
     return { x: x + ((hz - startHz) / spanHz) * width, y: top + y + height / 2 };
+  }
+
+  markers() {
+    return this.inspect(async ({ display }) => {
+      const { markerReadings } = await import(new URL("state/readings.js", location.href));
+      return markerReadings(display.drawNow().scene);
+    });
+  }
+
+  async pause() {
+    await this.page.keyboard.press("Space");
+    await this.shows("#state", /^Paused$/);
+    await this.inspect(({ display }) => void display.drawNow());
+  }
+
+  /** Nothing in the bars is cut off, squeezed or outside the window. */
+  async assertFits() {
+    const misfits = await this.page
+      .locator("header > *, header input, nav > button, footer > *")
+      .evaluateAll((all) =>
+        all
+          .filter((element) => {
+            const { left, right, bottom, width } = element.getBoundingClientRect();
+            const outside =
+              width > 0 && left < element.parentElement.getBoundingClientRect().left - 1;
+            const squeezed =
+              element.matches("button, input") && element.scrollWidth > element.clientWidth + 1;
+            return outside || right > innerWidth + 1 || bottom > innerHeight + 1 || squeezed;
+          })
+          .map((element) => element.id || element.textContent),
+      );
+    assert.deepEqual(misfits, []);
   }
 
   text(selector) {
@@ -163,11 +203,34 @@ export class Viewer {
     return new Pixels(png, { x, y, width, height });
   }
 
+  /** From now on, `window.counts` holds the frames that were taken in and the pictures drawn. */
+  countFrames() {
+    return this.inspect(({ app: { signal }, display }) => {
+      const counts = (window.counts = { frames: 0, draws: 0 });
+      const add = signal.add.bind(signal);
+      signal.add = (frame, state) => {
+        counts.frames += frame.kind === "spectrum";
+        add(frame, state);
+      };
+      display.afterDraw.push(() => counts.draws++);
+    });
+  }
+
+  /** What is left after a collection, array buffers included. */
+  async heapMiB() {
+    const session = await this.page.context().newCDPSession(this.page);
+    // Array buffers are freed after the collection that finds them dead.
+    for (let round = 0; round < 2; round++) await session.send("HeapProfiler.collectGarbage");
+    const { usedSize, backingStorageSize = 0 } = await session.send("Runtime.getHeapUsage");
+    await session.detach();
+    return (usedSize + backingStorageSize) / 2 ** 20;
+  }
+
   /** Keeps a screenshot where $SPECTRUMD_SCREENSHOTS names a folder. */
   async keepScreenshot(name) {
     const folder = process.env.SPECTRUMD_SCREENSHOTS;
     if (!folder) return;
-    await this.rows(120);
+    await this.rows(100);
     await this.page.screenshot({ path: path.join(folder, `${name}.png`) });
   }
 }

@@ -1,0 +1,81 @@
+// The page's script time for each frame, and its heap over 20000 frames, on the demo at 2.4 MS/s.
+// Usage: npm run bench [-- FRAGMENT], such as "persistence=1&traces=live,peak,average,max,min".
+import { setTimeout as sleep } from "node:timers/promises";
+import { Viewer, launchBrowser } from "../web/support/browser.js";
+import { startDaemon } from "../web/support/daemon.js";
+
+const DEVICE = { viewport: { width: 1440, height: 860 } };
+const TIMED_FRAMES = 400;
+const HEAP_FRAMES = 20000;
+const TARGET_MS = 4;
+const FLAT_MIB = 1;
+
+/** @typedef {{frames: number, draws: number}} Counts */
+
+/** @param {Viewer} viewer @param {number} frames @returns {Promise<Counts>} */
+async function afterFrames(viewer, frames) {
+  const count = () => viewer.page.evaluate(() => window.counts);
+  const goal = (await count()).frames + frames;
+  while ((await count()).frames < goal) await sleep(500);
+  return count();
+}
+
+/** Each of the page's callbacks, with the promise jobs that it leads to, in the CPU time of its
+ * thread. Chromium's own ScriptDuration leaves out promise jobs, where frames are decoded.
+ * @param {import("playwright-core").Browser} browser @param {Viewer} viewer */
+async function timeScript(browser, viewer) {
+  await browser.startTracing(viewer.page, { categories: ["devtools.timeline", "v8.execute"] });
+  const before = await afterFrames(viewer, 0);
+  const after = await afterFrames(viewer, TIMED_FRAMES);
+  const spans = JSON.parse(await browser.stopTracing())
+    .traceEvents.filter(
+      ({ name, tdur }) => tdur && ["FunctionCall", "RunMicrotasks"].includes(name),
+    )
+    .sort((a, b) => a.ts - b.ts || b.dur - a.dur);
+  let [totalUs, coveredUntil] = [0, 0];
+  for (const { ts, dur, tdur } of spans) {
+    if (ts < coveredUntil) continue;
+    totalUs += tdur;
+    coveredUntil = ts + dur;
+  }
+  const [frames, draws] = [after.frames - before.frames, after.draws - before.draws];
+  // Where frames come faster than they are drawn, dividing by frames would flatter.
+  const eachMs = totalUs / 1000 / Math.min(frames, draws);
+  console.log(`Script: ${eachMs.toFixed(2)} ms a drawn frame (${frames} frames, ${draws} drawn)`);
+  return totalUs > 0 && eachMs < TARGET_MS;
+}
+
+/** @param {Viewer} viewer */
+async function watchHeap(viewer) {
+  const sizes = [await viewer.heapMiB()];
+  for (let quarter = 0; quarter < 4; quarter++) {
+    await afterFrames(viewer, HEAP_FRAMES / 4);
+    sizes.push(await viewer.heapMiB());
+  }
+  const list = sizes.map((size) => size.toFixed(1)).join(", ");
+  console.log(`Heap and array buffers every ${HEAP_FRAMES / 4} frames: ${list} MiB`);
+  return sizes.at(-1) - sizes[0] < FLAT_MIB;
+}
+
+const daemon = await startDaemon(["--source", "demo", "--fps", 20]);
+const browser = await launchBrowser();
+try {
+  const url = `${daemon.url}#${process.argv[2] ?? ""}`;
+  const viewer = await Viewer.open(browser, url, { device: DEVICE });
+  await viewer.countFrames();
+  // Fast frames, each with a line of its own, fill the ring of rows before the heap is read.
+  await daemon.patch({ fps: 400 });
+  await viewer.inspect(({ app }) => app.store.set({ lineS: 0.001 }));
+  await afterFrames(viewer, 4000);
+  const flat = await watchHeap(viewer);
+
+  await daemon.patch({ fps: 20 });
+  await viewer.inspect(({ app }) => app.store.set({ lineS: 0.04 }));
+  await afterFrames(viewer, 300);
+  const quick = await timeScript(browser, viewer);
+  await viewer.close();
+  process.exitCode = flat && quick ? 0 : 1;
+} finally {
+  await browser.close();
+  await daemon.stop();
+}

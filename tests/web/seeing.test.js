@@ -1,0 +1,317 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { PHONE, Viewer, launchBrowser, numberIn } from "./support/browser.js";
+import { assertNear, eventually, startDaemon } from "./support/daemon.js";
+import { CENTRE, RATE, STRONG, TWINS, WEAK, flagsFor, recordingOf } from "./support/signals.js";
+import { brightestFrequency, suite } from "./support/suite.js";
+
+const CONFIG = {
+  bookmarks: [0, 9e3, 2e5].map((hz) => ({
+    name: "A bookmark with a long name",
+    frequency_hz: CENTRE + hz,
+  })),
+  band_plan: [
+    { name: "A wide band", start_hz: 87.5e6, stop_hz: 108e6 },
+    { name: "A narrow band within the wide one", start_hz: 99.95e6, stop_hz: 100.1e6 },
+  ],
+};
+
+/** The level at which the live trace's highest pixel near a frequency is drawn. */
+async function drawnLevel(viewer, hz) {
+  const { startHz, spanHz, levels } = await viewer.picture();
+  const pixels = await viewer.pixels("trace");
+  const column = Math.floor(((hz - startHz) / spanHz) * pixels.width);
+  const lit = (y) => [-1, 0, 1].some((dx) => pixels.colour(column + dx, y)[1] > 80);
+  const y = Array.from({ length: pixels.height }).findIndex((_, row) => lit(row));
+  return levels.top - (y / pixels.height) * (levels.top - levels.bottom);
+}
+
+/** The box of each text in one picture. */
+function labelBoxes({ display }) {
+  const { context } = display.drawing.pen;
+  const boxes = [];
+  context.fillText = (text, x, y) => {
+    const size = context.measureText(text);
+    const [left, right] = [x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight];
+    boxes.push({
+      text,
+      left,
+      right,
+      top: y - size.actualBoundingBoxAscent,
+      bottom: y + size.actualBoundingBoxDescent,
+    });
+  };
+  display.drawNow();
+  delete context.fillText;
+  return boxes.filter((box) => box.text);
+}
+
+function assertApart(boxes, width) {
+  assert.ok(boxes.length > 8);
+  boxes.forEach((a, index) => {
+    assert.ok(a.left >= 0 && a.right <= width, `${a.text} is cut off`);
+    const hit = boxes
+      .slice(index + 1)
+      .find((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
+    assert.equal(hit, undefined, `${a.text} overlaps ${hit?.text} at a width of ${width}`);
+  });
+}
+
+describe("seeing a generated recording", () => {
+  const shared = suite(() => startDaemon(flagsFor(recordingOf()), { config: CONFIG }));
+
+  test("tones are drawn at their frequency and level, and the cursor reads them", async (t) => {
+    const viewer = await shared.watch(t, "traces=live&levels=-80,0");
+    const { hz, pixelHz } = await brightestFrequency(viewer);
+    assertNear(hz, STRONG.hz, pixelHz);
+    for (const tone of [STRONG, WEAK]) {
+      assertNear(await drawnLevel(viewer, tone.hz), tone.dbfs, 1);
+      const { x, y } = await viewer.pointAt(tone.hz);
+      await viewer.page.mouse.move(x, y);
+      await viewer.reads("#cursor-frequency", tone.hz, pixelHz);
+      await viewer.reads("#cursor-level", tone.dbfs, 0.25);
+    }
+    await viewer.shows("#rbw", /^375 Hz$/);
+    await viewer.shows("#burst", /^6 ms$/);
+    await viewer.shows("#clipping", /^No clipping$/);
+    assert.equal(await viewer.page.isVisible("#synthetic"), false);
+  });
+
+  test("the wheel zooms about the pointer and adds detail, and a drag pans", async (t) => {
+    const viewer = await shared.watch(t, "levels=-90,-30");
+    const { page } = viewer;
+    const { x, y } = await viewer.pointAt(TWINS[0].hz);
+    await page.mouse.move(Math.round(x), y);
+    const { layout } = await viewer.picture();
+    const underPointer = ({ startHz, spanHz }) =>
+      startHz + ((Math.round(x) - layout.trace.x) / layout.trace.width) * spanHz;
+    const anchorHz = underPointer(await viewer.picture());
+    for (let turn = 0; turn < 7; turn++) await page.mouse.wheel(0, -240);
+    await eventually(async () => {
+      const zoomed = await viewer.picture();
+      assert.ok(zoomed.spanHz <= RATE / 64 && zoomed.binHz < 16);
+      assertNear(underPointer(zoomed), anchorHz, 1);
+    });
+    await page.keyboard.press("p");
+    await page.keyboard.press("m");
+    await eventually(async () => {
+      const found = (await viewer.markers()).map((marker) => marker.hz).sort((a, b) => b - a);
+      TWINS.forEach((twin, index) => assertNear(found[index], twin.hz, 8));
+    });
+
+    const before = await viewer.picture();
+    await viewer.drag({ x: 700, y: 400 }, { x: 600, y: 400 });
+    const panned = before.startHz + (100 / layout.trace.width) * before.spanHz;
+    await eventually(async () => assertNear((await viewer.picture()).startHz, panned, 1));
+
+    await eventually(() =>
+      assertNear(Number(page.url().match(/view=([\d.]+)/)[1]), panned + before.spanHz / 2, 1),
+    );
+    await page.reload();
+    assertNear((await viewer.rows(1)).startHz, panned, 1);
+    assert.equal((await viewer.markers()).length, 2);
+  });
+
+  test("old rows stay aligned through a zoom, and survive a lost WebGL context", async (t) => {
+    const viewer = await shared.watch(t, "levels=-80,0");
+    const { lines: oldLines } = await viewer.rows(4);
+    await viewer.page.evaluate(
+      (hz) => (location.hash = `levels=-80,0&view=${hz},200k`),
+      STRONG.hz - 30e3,
+    );
+    await eventually(async () => assert.ok((await viewer.picture()).binHz <= 250));
+    await viewer.rows();
+    await viewer.pause();
+    async function assertAligned() {
+      const { lines, layout } = await viewer.picture();
+      for (const line of [1, Math.min(lines - oldLines + 2, layout.waterfall.height - 1)]) {
+        assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz, 500);
+      }
+    }
+    await assertAligned();
+    await viewer.inspect(async ({ display: { waterfallCanvas: canvas } }) => {
+      const control = canvas.getContext("webgl2").getExtension("WEBGL_lose_context");
+      const event = (name) =>
+        new Promise((resolve) => canvas.addEventListener(name, () => setTimeout(resolve)));
+      control.loseContext();
+      await event("webglcontextlost");
+      control.restoreContext();
+      await event("webglcontextrestored");
+    });
+    await eventually(assertAligned);
+  });
+
+  test("a storm of wheel events stays under the server's limit on messages", async (t) => {
+    const viewer = await shared.watch(t);
+    const { sent, elapsedMs } = await viewer.page.evaluate(async () => {
+      let count = 0;
+      const { send } = WebSocket.prototype;
+      WebSocket.prototype.send = function (text) {
+        count++;
+        send.call(this, text);
+      };
+      const start = performance.now();
+      for (let step = 0; step < 200; step++) {
+        document
+          .getElementById("plot")
+          .dispatchEvent(new WheelEvent("wheel", { deltaY: -2, clientX: 500, clientY: 400 }));
+        if (step % 20 === 0) await new Promise((resolve) => setTimeout(resolve));
+      }
+      return { sent: count, elapsedMs: performance.now() - start };
+    });
+    assert.ok(sent >= 1 && sent <= 2 + elapsedMs / 90, `${sent} messages in ${elapsedMs} ms`);
+    await eventually(async () => {
+      const { bins, binHz, spanHz } = await viewer.picture();
+      assert.ok(spanHz < RATE / 3);
+      assertNear(bins * binHz, spanHz, spanHz * 0.03);
+    });
+  });
+
+  test("a pause holds the picture and leaves a gap", async (t) => {
+    const viewer = await shared.watch(t);
+    await viewer.countFrames();
+    await viewer.pause();
+    const { time } = await viewer.picture();
+    await viewer.page.evaluate(() => (window.counts.frames = 0));
+    await eventually(async () =>
+      assert.ok((await viewer.page.evaluate(() => window.counts.frames)) > 4),
+    );
+    assert.equal((await viewer.picture()).time, time);
+    await viewer.page.click("#pause");
+    await viewer.rows(1);
+    await viewer.pause();
+    const gap = await viewer.inspect(
+      ({ display }, since) => display.drawing.rows.findLast(({ row }) => row.time > since),
+      time,
+    );
+    assert.ok(gap.row.data === null && gap.row.durationS >= 0.3);
+    const pixels = await viewer.pixels("waterfall");
+    const colours = Array.from({ length: 200 }, (_, x) => pixels.colour(x + 600, gap.line).join());
+    assert.equal(new Set(colours).size, 2, "a gap is hatched, and shows no signal");
+  });
+
+  test("the Display panel sets persistence, colours, units, levels and the clock", async (t) => {
+    const viewer = await shared.watch(t, "traces=live&levels=-100,0", {
+      timezoneId: "Asia/Kolkata",
+    });
+    const { page } = viewer;
+    await page.getByRole("button", { name: "Display" }).click();
+    await page.getByLabel("Colours").selectOption("grey");
+    await page.getByLabel("Persistence").check();
+    await page.getByLabel("Live").uncheck();
+    await eventually(async () => {
+      // Single FFTs of the noise gather around its mean of -74.4 dBFS, and none comes near -50.
+      const pixels = await viewer.pixels("trace");
+      const at = (dbfs) => pixels.brightness(50, Math.round((-dbfs / 100) * pixels.height));
+      assert.ok(at(-74) > 60 && at(-74) > at(-88) && at(-50) < 30);
+    });
+    const waterfall = await viewer.pixels("waterfall");
+    assert.equal(new Set(waterfall.colour(50, 1)).size, 1, "grey has no hue");
+
+    await page.getByLabel("Live").check();
+    await page.getByLabel("Unit").selectOption("density");
+    await page.selectOption("#choose-clock", "local");
+    const { x, y } = await viewer.pointAt(STRONG.hz);
+    await page.mouse.move(x, y);
+    await viewer.reads("#cursor-level", STRONG.dbfs - 10 * Math.log10(375), 0.3);
+    await viewer.shows("#cursor-level", /dBFS\/Hz$/);
+
+    await viewer.type("#level-top", "−45,5 dB");
+    await viewer.type("#level-bottom", "-46");
+    await eventually(async () => {
+      const { levels } = await viewer.picture();
+      assert.deepEqual([levels.bottom, levels.top], [-46, -45.5]);
+      // A fine scale gets levels that are not rounded at all.
+      assert.ok(
+        await viewer.inspect(({ app }) => app.signal.frame.mean.some((db) => (db * 128) % 1)),
+      );
+    });
+
+    await page.keyboard.press("Escape");
+    await viewer.pause();
+    const { layout, top, time } = await viewer.picture();
+    await page.mouse.move(x, top + layout.waterfall.y);
+    await viewer.shows(
+      "#cursor-time",
+      new RegExp(`^${new Date(Math.round((time + 19800) * 1000)).toISOString().slice(11, 22)}$`),
+    );
+  });
+
+  for (const [ratio, widths] of [
+    [1, [390, 2560]],
+    [1.25, [777, 1366]],
+    [2, [390, 1024]],
+  ]) {
+    test(`pixels and cursor agree and labels stay apart at a pixel ratio of ${ratio}`, async (t) => {
+      const device = { viewport: { width: 390, height: 420 }, deviceScaleFactor: ratio };
+      const viewer = await shared.watch(t, `levels=-80,0&markers=${WEAK.hz}`, { device });
+      await viewer.pause();
+      for (const width of widths) {
+        await viewer.page.mouse.move(0, 0);
+        await viewer.page.setViewportSize({ width, height: 420 });
+        await eventually(async () => assertNear((await viewer.picture()).layout.width, width, 1));
+        const { hz, pixelHz } = await brightestFrequency(viewer, 5);
+        // The frames' bins are merged by up to four, each 250 Hz wide.
+        const { binHz } = await viewer.picture();
+        assertNear(hz, STRONG.hz, pixelHz + binHz / 2);
+        const { x, y } = await viewer.pointAt(hz);
+        await viewer.page.mouse.move(x, y);
+        await viewer.reads("#cursor-frequency", hz, pixelHz * ratio);
+        assertApart(await viewer.inspect(labelBoxes), width);
+        await viewer.assertFits();
+      }
+    });
+  }
+
+  test("on a phone, fingers pinch, pan and mark, and every tool is in reach", async (t) => {
+    const viewer = await shared.watch(t, "", { device: PHONE });
+    const { page } = viewer;
+    await viewer.assertFits();
+    const { layout } = await viewer.picture();
+    assert.ok(layout.height > 0.75 * PHONE.viewport.height && layout.trace.width === 390);
+
+    const session = await page.context().newCDPSession(page);
+    async function touch(...steps) {
+      for (const [index, xs] of [...steps, []].entries()) {
+        const type = xs.length === 0 ? "touchEnd" : index === 0 ? "touchStart" : "touchMove";
+        await session.send("Input.dispatchTouchEvent", {
+          type,
+          touchPoints: xs.map((x, id) => ({ x, y: 400, id })),
+        });
+      }
+    }
+    const { x } = await viewer.pointAt(STRONG.hz);
+    await touch([x - 20, x + 20], [x - 50, x + 50], [x - 80, x + 80]);
+    await eventually(async () => assertNear((await viewer.picture()).spanHz, RATE / 4, 1000));
+    assertNear((await viewer.pointAt(STRONG.hz)).x, x, 1);
+    await touch([200], [150], [100]);
+    await eventually(async () => assertNear((await viewer.pointAt(STRONG.hz)).x, x - 100, 1));
+
+    await page.touchscreen.tap(x - 92, 400);
+    await page.getByRole("button", { name: "Measure" }).tap();
+    await viewer.shows("#marker-rows", /M1\s+100\.2[45].*−20\.0 dBFS/);
+    await viewer.assertFits();
+    await page.getByRole("button", { name: "Band", exact: true }).tap();
+    await page.getByRole("button", { name: "Close the panel" }).tap();
+    await touch([x - 130], [x - 100], [x - 70]);
+    await page.getByRole("button", { name: "Measure" }).tap();
+    await viewer.reads("#channel-power", STRONG.dbfs, 0.05);
+
+    await page.locator("#frequency_hz").tap({ force: true });
+    await viewer.shows("#notice", /You are a guest/);
+  });
+
+  test("without WebGL2 the page says so, and still draws the trace", async () => {
+    const browser = await launchBrowser("--disable-webgl2");
+    try {
+      const viewer = await Viewer.open(browser, `${shared.daemon.url}#traces=live&levels=-80,0`);
+      await viewer.rows();
+      await viewer.shows("#no-webgl", /no WebGL2/);
+      assertNear(await drawnLevel(viewer, STRONG.hz), STRONG.dbfs, 1);
+      assert.equal(numberIn(await viewer.text("#span")), RATE);
+      await viewer.close();
+    } finally {
+      await browser.close();
+    }
+  });
+});

@@ -1,0 +1,162 @@
+import assert from "node:assert/strict";
+
+import { describe, test } from "node:test";
+import { palette } from "../../web/render/colours.js";
+import { LAN_HOST, Viewer } from "./support/browser.js";
+import { assertNear, eventually, startDaemon } from "./support/daemon.js";
+import { startProxy } from "./support/proxy.js";
+import { seeded } from "./support/random.js";
+import { CENTRE, STRONG, flagsFor, recordingOf, samplesOf } from "./support/signals.js";
+import { assertPeak, suite } from "./support/suite.js";
+
+const DEMO = ["--source", "demo", "--fps", 10];
+const SMALL = { viewport: { width: 500, height: 400 } };
+
+/** As in a hidden tab, animation frames wait while `window.suspended` is a list. */
+function allowSuspension() {
+  const request = window.requestAnimationFrame;
+  window.requestAnimationFrame = (callback) =>
+    window.suspended?.push(callback) ?? request(callback);
+}
+
+describe("the page and its server", () => {
+  const shared = suite();
+
+  test("on plain HTTP the demo is labelled, and the page returns after a restart", async (t) => {
+    const flags = [...DEMO, "--allowed-hosts", LAN_HOST];
+    const first = await startDaemon(flags);
+    t.after(() => first.stop());
+    const url = `http://${LAN_HOST}:${first.port}/#view=100.3M,1M`;
+    const viewer = await shared.view(t, url);
+    await viewer.rows();
+    assert.equal(await viewer.page.evaluate(() => isSecureContext), false);
+    await viewer.shows("#synthetic", /Synthetic demo/);
+    await first.stop();
+    await viewer.shows("#banner", /No connection to the server/);
+    await shared.serve(t, flags, { port: first.port });
+    await viewer.shows("#state", /^Live$/);
+    await viewer.rows();
+    await eventually(async () => {
+      const { bins, binHz } = await viewer.picture();
+      assertNear(bins * binHz, 1e6, 5e4);
+    });
+  });
+
+  test("a full server gives its reason, and lets the page in when there is room", async (t) => {
+    const daemon = await shared.serve(t, [...DEMO, "--max-viewers", 1]);
+    const first = await Viewer.open(shared.browser, daemon.url, { device: SMALL });
+    await first.shows("#state", /^Live$/);
+    const second = await shared.view(t, daemon.url);
+    await second.shows("#banner", /refuses this viewer.*max_viewers/s);
+    await first.close();
+    await second.rows();
+  });
+
+  test("page, API and socket work under /sdr/ behind nginx with TLS", async (t) => {
+    const daemon = await shared.serve(t, [...DEMO, "--trusted-proxies", "127.0.0.1"]);
+    const base = `https://127.0.0.1:${await startProxy(t, daemon)}/sdr/`;
+    const urls = [];
+    const viewer = await shared.view(t, `${base.slice(0, -1)}#token=${daemon.token}`, {
+      device: SMALL,
+      ignoreHTTPSErrors: true,
+      prepare(page) {
+        page.on("request", (request) => urls.push(request.url()));
+        page.on("websocket", (socket) => urls.push(socket.url().replace("wss", "https")));
+      },
+    });
+    await viewer.type("#frequency_hz", "101M");
+    await eventually(async () => assert.equal((await viewer.rows(1)).startHz, 99.8e6));
+    assert.ok(urls.some((url) => url.includes("/stream")));
+    const strays = urls.slice(1).filter((url) => !url.startsWith(base) && !url.startsWith("data:"));
+    assert.deepEqual(strays, []);
+    assert.ok(!urls.some((url) => url.split("#")[0].includes(daemon.token)));
+  });
+
+  test("a private server asks for the token, and its receivers can be switched", async (t) => {
+    const receivers = {
+      attic: { source: "demo", frequency_hz: "145M" },
+      roof: { source: recordingOf([STRONG]), sample_rate_hz: "1024k", frequency_hz: CENTRE },
+      shed: { source: "-", format: "cu8", sample_rate_hz: "250k" },
+    };
+    const daemon = await shared.serve(t, [], { config: { private: true, receivers } });
+    const viewer = await shared.view(t, `${daemon.url}#colours=grey`, { device: SMALL });
+    const { page } = viewer;
+    await viewer.shows("#unlock-dialog", /This server is private/);
+    await viewer.type("#token", daemon.token);
+    assert.equal((await viewer.rows()).startHz, 143.8e6);
+    await viewer.shows("#receiver", /attic\s+roof\s+shed \((starting|stalled|waiting)\)/);
+    for (const width of [761, 1100, 360]) {
+      await page.setViewportSize({ width, height: 400 });
+      await eventually(() => viewer.assertFits());
+    }
+
+    await page.selectOption("#receiver", "roof");
+    await page.locator("#receiver").blur();
+    await assertPeak(viewer, STRONG, 1000, 0.25);
+    assert.equal(await page.isVisible("#synthetic"), false);
+    await eventually(() => assert.match(page.url(), /#receiver=roof&colours=grey/));
+    await page.reload();
+    await assertPeak(viewer, STRONG, 1000, 0.25);
+
+    await viewer.inspect(({ app }) => (app.api.token = "stale"));
+    await page.selectOption("#receiver", "attic");
+    await viewer.shows("#unlock-dialog", /This server is private/);
+    await viewer.shows("#notice", /no longer works/);
+  });
+
+  test("a tone at full scale is the brightest colour, and the end of input is told", async (t) => {
+    const daemon = await shared.serve(t, flagsFor("-"));
+    const viewer = await shared.view(t, `${daemon.url}#levels=-100,0`);
+    await eventually(async () =>
+      assert.ok(await viewer.inspect(({ app }) => app.store.state.applied)),
+    );
+    const samples = samplesOf([{ hz: STRONG.hz, dbfs: 0 }], -70);
+    await eventually(async () => {
+      await new Promise((resolve) => daemon.stdin.write(samples, resolve));
+      assert.equal(await viewer.text("#clipping"), "Clipping");
+    });
+    daemon.stdin.end();
+    await viewer.shows("#banner", /The input has ended/);
+
+    const pixels = await viewer.pixels("waterfall");
+    const column = Math.floor(pixels.brightestColumn(1));
+    assertNear(pixels.x + column + 0.5, (await viewer.pointAt(STRONG.hz)).x, 1);
+    assert.deepEqual(pixels.colour(column, 1), [...palette("night").slice(-4, -1)]);
+    await assertPeak(viewer, { hz: STRONG.hz, dbfs: 0 }, 1000, 0);
+  });
+
+  test("a hidden tab's heap is bounded over 20000 frames, and its next picture is live", async (t) => {
+    const daemon = await shared.serve(t, [
+      ...["--source", "-", "--format", "cu8", "--rate", "256k"],
+      ...["--fps", 1000, "--fft-size", 256, "--overlap", 0],
+    ]);
+    const viewer = await shared.view(t, `${daemon.url}#line=0.001`, {
+      device: SMALL,
+      prepare: (page) => page.addInitScript(allowSuspension),
+    });
+    await viewer.countFrames();
+    await viewer.page.evaluate(() => (window.suspended = []));
+    const counts = () => viewer.page.evaluate(() => window.counts);
+    const random = seeded(5);
+    const hundredFrames = Uint8Array.from({ length: 100 * 256 * 2 }, () => 100 + random() * 56);
+    async function heapAfter(frames) {
+      while ((await counts()).frames < frames)
+        await new Promise((resolve) => daemon.stdin.write(hundredFrames, resolve));
+      return viewer.heapMiB();
+    }
+    const early = await heapAfter(4000);
+    const { draws } = await counts();
+    // Keeping these frames would take 31 MiB.
+    assertNear(await heapAfter(20000), early, 3);
+    assert.equal((await counts()).draws, draws);
+
+    const behind = await viewer.inspect(({ app, display }) => {
+      const waiting = window.suspended;
+      window.suspended = null;
+      waiting.forEach((callback) => callback());
+      const shown = display.drawing.rows[0].row.time;
+      return { requests: waiting.length, seconds: app.signal.frame.time - shown };
+    });
+    assert.deepEqual(behind, { requests: 1, seconds: 0 });
+  });
+});

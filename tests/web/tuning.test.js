@@ -1,0 +1,144 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { assertNear, emulatedDongle, eventually, startDaemon } from "./support/daemon.js";
+import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
+
+/** Both lie on a bin's centre when the dongle is tuned to 100 MHz or 434.22 MHz. */
+const BROADCAST = { hz: 100.3e6, dbfs: -20 };
+const REMOTE = { hz: 433.92e6, dbfs: -30 };
+const SCENE = [BROADCAST, REMOTE].map(({ hz, dbfs }) => `tone=${hz}:${dbfs}`).join(" ");
+const MARKUP = '<img src="x"> & <b>co</b>';
+const CONFIG = {
+  bookmarks: [{ name: MARKUP, frequency_hz: REMOTE.hz, bandwidth_hz: 100e3 }],
+  band_plan: [{ name: MARKUP, start_hz: 100.2e6, stop_hz: 100.6e6 }],
+};
+
+describe("an emulated dongle at 2.4 MS/s", () => {
+  const dongle = emulatedDongle(SCENE);
+  const shared = suite(() => startDaemon(["--fps", 10], { env: dongle.env, config: CONFIG }));
+  const setting = (key, value) =>
+    eventually(async () => assert.equal((await shared.daemon.settings())[key], value));
+
+  async function own(t, fragment = "") {
+    dongle.describe(SCENE);
+    await shared.daemon.patch({ frequency_hz: 100e6, converter_offset_hz: 0, gain_db: "auto" });
+    const viewer = await shared.watch(t, `token=${shared.daemon.token}&${fragment}`);
+    assert.doesNotMatch(viewer.page.url(), /token/);
+    return viewer;
+  }
+
+  test("a guest sees its tone, and why the controls are locked, until the token is given", async (t) => {
+    const viewer = await shared.watch(t);
+    const { page } = viewer;
+    await assertPeak(viewer, BROADCAST, 2400, 0.5);
+    const { hz, pixelHz } = await brightestFrequency(viewer, 5);
+    assertNear(hz, BROADCAST.hz, pixelHz);
+    await viewer.keepScreenshot("dongle");
+
+    await page.keyboard.press("4");
+    await viewer.shows("#bookmarks", /<img src="x"> & <b>co<\/b>/);
+    assert.equal(await page.locator("#panel :is(img, b)").count(), 0);
+    for (const control of ["#frequency_hz", "#gain_db", "#bias_tee", "#bookmarks button"]) {
+      assert.ok(await page.isDisabled(control));
+      assert.match(await page.getAttribute(control, "title"), /guest/);
+    }
+    await page.click("#band-plan button");
+    await viewer.shows("#span", /^400 kHz$/);
+
+    await page.click("#guest");
+    await viewer.type("#token", "wrong");
+    await viewer.shows("#token-error", /not this server’s token/);
+    await viewer.type("#token", ` ${shared.daemon.token} `);
+    await page.click("#bookmarks button");
+    await assertPeak(viewer, REMOTE, 600, 1.5);
+
+    await page.reload();
+    await page.getByRole("button", { name: "Radio" }).click();
+    await page.getByRole("button", { name: "Forget the token" }).click();
+    await viewer.shows("#lock-reason", /guest/);
+  });
+
+  test("the owner tunes and sets the gain, and old rows stay where they were", async (t) => {
+    const viewer = await own(t, "levels=-80,0");
+    const { page } = viewer;
+    const { lines: oldLines } = await viewer.rows(2);
+    await viewer.type("#frequency_hz", "100,6");
+    await eventually(async () => assert.equal((await viewer.picture()).startHz, 99.4e6));
+    await viewer.rows(3);
+    await page.keyboard.press("Escape");
+    await viewer.pause();
+    const { lines, layout } = await viewer.picture();
+    for (const line of [1, Math.min(lines - oldLines + 2, layout.waterfall.height - 1)]) {
+      const { hz, pixelHz } = await brightestFrequency(viewer, line);
+      assertNear(hz, BROADCAST.hz, 1.5 * pixelHz);
+    }
+    await page.click("#pause");
+
+    await viewer.type("#frequency_hz", "1 kHz");
+    await viewer.shows("#notice", /MHz to .*Hz/);
+    await viewer.type("#frequency_hz", "ninety");
+    await viewer.shows("#notice", /“ninety” is not a frequency/);
+    await page.keyboard.press("Escape");
+    assert.equal(await page.inputValue("#frequency_hz"), "100.600\u202f000");
+    await page.keyboard.press("f");
+    await page.keyboard.type("434120k\n");
+    await setting("frequency_hz", 434.12e6);
+    await eventually(async () => assert.equal((await viewer.picture()).startHz, 432.92e6));
+    await page.click("#tune-up");
+    await assertPeak(viewer, REMOTE, 2400, 0.5);
+    await page.selectOption("#gain_db", "19.7");
+    await page.locator("#gain_db").blur();
+    await assertPeak(viewer, { ...REMOTE, dbfs: REMOTE.dbfs - 10 }, 2400, 0.5);
+  });
+
+  test("a converter takes the cursor past 32 bits, exact to the hertz", async (t) => {
+    const viewer = await own(t);
+    await viewer.page.keyboard.press("1");
+    await viewer.type("#converter_offset_hz", "10389.550001");
+    await setting("frequency_hz", 10489550001);
+    await eventually(async () =>
+      assert.equal(await viewer.page.inputValue("#frequency_hz"), "10489.550\u202f001"),
+    );
+    await viewer.page.getByRole("button", { name: "Go to" }).click();
+    await viewer.type("#view-span", "636 Hz");
+    await viewer.type("#view-centre", "10489850001");
+    await eventually(async () => {
+      const { startHz, binHz } = await viewer.picture();
+      assert.ok(startHz === 10489850001 - 318 && binHz < 3);
+    });
+    const { x, y } = await viewer.pointAt(10489850001);
+    await viewer.page.mouse.move(x, y);
+    await viewer.shows("#cursor-frequency", /^10489\.850\u202f001 MHz$/);
+    await viewer.page.mouse.move(x + 1, y);
+    await viewer.shows("#cursor-frequency", /^10489\.850\u202f002 MHz$/);
+    await viewer.page.mouse.move(0, 0);
+    await viewer.rows(1);
+    // The tuner's synthesiser is some hertz off, so the API says where the tone really is.
+    const query = "start_hz=10489849800&stop_hz=10489850200&resolution_hz=3";
+    const [peak] = (await shared.daemon.get(`receivers/main/measure?${query}`)).peaks;
+    await eventually(async () =>
+      assertNear((await brightestFrequency(viewer)).hz, peak.frequency_hz, 1.5),
+    );
+  });
+
+  test("a stall and an unplug are put in words, and leave a gap", async (t) => {
+    const viewer = await own(t);
+    dongle.describe(`${SCENE} stall=1`);
+    await viewer.shows("#state", /^Stalled$/);
+    await viewer.shows("#banner", /The source has stalled/);
+    const { time } = await viewer.picture();
+    dongle.describe("");
+    await viewer.shows("#banner", /Waiting for the radio\s+\w/);
+    dongle.describe(SCENE);
+    await viewer.shows("#state", /^Live$/);
+    await viewer.rows(2);
+    assert.equal(await viewer.page.isVisible("#banner"), false);
+    const gapS = await viewer.inspect(({ app }, since) => {
+      const gaps = app.signal.rows
+        .newest(Infinity)
+        .filter(({ row }) => !row.data && row.time >= since);
+      return Math.max(...gaps.map(({ row }) => row.durationS));
+    }, time);
+    assert.ok(gapS > 0.5, `the gap is ${gapS} s`);
+  });
+});
