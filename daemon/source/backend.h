@@ -82,5 +82,5 @@ static inline bool backend_same_gain(double a_db, double b_db)
     return a_db == b_db || (isnan(a_db) && isnan(b_db));
 }
 
-extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, demo_backend,
-    pipe_backend, file_backend;
+extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, soapy_absent_backend,
+    demo_backend, pipe_backend, file_backend;

@@ -71,6 +71,8 @@ static void *client_create(const char *name, struct traits *traits, struct error
     struct client *client = g_new0(struct client, 1);
     client->name = g_strdup(name);
     client->quit = g_cancellable_new();
+    /* Made now and kept, or GLib makes one for each wait under a lock that TSan cannot see. */
+    g_cancellable_get_fd(client->quit);
     return client;
 }
 
@@ -83,6 +85,7 @@ static void client_quit(void *self)
 static void client_destroy(void *self)
 {
     struct client *client = self;
+    g_cancellable_release_fd(client->quit);
     g_object_unref(client->quit);
     g_free(client->name);
     g_free(client);

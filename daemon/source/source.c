@@ -22,8 +22,12 @@ static bool claims(const struct backend *backend, const char *name)
 
 static const struct backend *find_backend(const char *name)
 {
-    static const struct backend *const backends[] = {&rtlsdr_backend, &rtl_tcp_backend,
-                                                     &soapy_backend, &demo_backend, &pipe_backend};
+    static const struct backend *const backends[] = {
+#ifdef SPECTRUMD_HAS_SOAPY
+        &soapy_backend,
+#endif
+        &soapy_absent_backend, &rtlsdr_backend, &rtl_tcp_backend, &demo_backend, &pipe_backend,
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
         if (claims(backends[i], name))
             return backends[i];

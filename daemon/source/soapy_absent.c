@@ -11,4 +11,4 @@ static void *refuse(const char *name, struct traits *traits, struct error *err)
     return NULL;
 }
 
-const struct backend soapy_backend = {.prefix = "soapy:", .create = refuse};
+const struct backend soapy_absent_backend = {.prefix = "soapy:", .create = refuse};
