@@ -1,9 +1,5 @@
-/* Merges the totals that each slot has kept, and clears them. A block is LANES sums, then LANES
- * peaks, and a slot has `blocks` of them. Lengths are arguments, so that one build serves all. */
-
-typedef struct {
-    real sum, peak;
-} total;
+/* Merges the totals that each slot has kept, and clears them. A slot has BLOCKS blocks of LANES
+ * sums and LANES peaks. The shape defines BLOCKS, and which bins a block has. */
 
 /* Takes the totals of `count` slots that lie `step` blocks apart. */
 INLINE total take_totals(__global total *totals, uint count, size_t step)
@@ -12,53 +8,52 @@ INLINE total take_totals(__global total *totals, uint count, size_t step)
     total merged = nothing;
 #if LANES == 1
 #pragma unroll 8
+#else
+    ROLLED
 #endif
     for (uint i = 0; i < count; i++) {
         merged.sum += totals[i * step].sum;
         merged.peak = larger(merged.peak, totals[i * step].peak);
     }
+    ROLLED
     for (uint i = 0; i < count; i++)
         totals[i * step] = nothing;
     return merged;
 }
 
 /* A GPU has too many slots for one work-item to walk. This leaves as many as dimension 1 has. */
-__kernel void fold(__global total *totals, uint blocks, uint slots)
+__kernel void fold(__global total *totals, uint slots)
 {
     const uint block = get_global_id(0), slot = get_global_id(1), kept = get_global_size(1);
-    if (block >= blocks)
+    if (block >= BLOCKS)
         return;
-    __global total *own = totals + (size_t)slot * blocks + block;
-    *own = take_totals(own, DIVIDE_UP(slots - slot, kept), (size_t)kept * blocks);
+    __global total *own = totals + (size_t)slot * BLOCKS + block;
+    *own = take_totals(own, DIVIDE_UP(slots - slot, kept), (size_t)kept * BLOCKS);
 }
 
 /* Writes the first `lanes` lanes, from `bin` on, by ascending frequency. */
-INLINE void write_bins(__global float *power, uint length, uint bin, uint lanes, real values)
+INLINE void write_bins(__global float *power, uint bin, uint lanes, real values)
 {
-    const uint negative = length - length / 2;
+    const uint negative = SINK_LENGTH - SINK_LENGTH / 2;
     values = values < FLT_MAX ? values : (real)FLT_MAX;
-    if (lanes == LANES && (bin + LANES <= negative || (bin >= negative && bin + LANES <= length))) {
-        store_lanes(values, power + (bin < negative ? bin + length / 2 : bin - negative));
+    if (lanes == LANES && bin + LANES <= (bin < negative ? negative : SINK_LENGTH)) {
+        store_lanes(values, power + shifted(bin));
         return;
     }
     float numbers[LANES];
     store_lanes(values, numbers);
-    for (uint lane = 0; lane < lanes && bin < length; lane++, bin++)
-        power[bin < negative ? bin + length / 2 : bin - negative] = numbers[lane];
+    ROLLED
+    for (uint lane = 0; lane < lanes && bin + lane < SINK_LENGTH; lane++)
+        power[shifted(bin + lane)] = numbers[lane];
 }
 
-/* Bins are a matrix of `lines` by `columns`. Blocks go through it tile by tile, and through a tile
- * butterfly by butterfly. */
-__kernel void collect(__global total *totals, uint blocks, uint slots, __global float *power,
-                      uint length, uint lines, uint columns, uint radix, uint blocks_each)
+__kernel void collect(__global total *totals, uint slots, __global float *power, uint blocks_each)
 {
-    const uint start = get_global_id(0) * blocks_each, end = min(start + blocks_each, blocks);
+    const uint start = get_global_id(0) * blocks_each, end = min(start + blocks_each, (uint)BLOCKS);
+    ROLLED
     for (uint block = start; block < end; block++) {
-        total merged = take_totals(totals + block, slots, blocks);
-        uint line = block % lines / radix + block % radix * (lines / radix);
-        uint column = block / lines * LANES, bin = line * columns + column;
-        uint lanes = min((uint)LANES, columns - column);
-        write_bins(power, length, bin, lanes, merged.sum);
-        write_bins(power + length, length, bin, lanes, merged.peak);
+        total merged = take_totals(totals + block, slots, BLOCKS);
+        write_bins(power, block_bin(block), block_lanes(block), merged.sum);
+        write_bins(power + SINK_LENGTH, block_bin(block), block_lanes(block), merged.peak);
     }
 }

@@ -80,12 +80,18 @@ INLINE cplx read_point(struct pass pass, size_t number, size_t q)
     return FACTORS ? apply_factor(z, factors[number * FIRST_RADIX + q]) : z;
 }
 
+/* How many lanes of one of the second pass's tiles are bins. */
+INLINE uint tile_lanes(uint tile)
+{
+    return FIRST_LENGTH % LANES ? min((uint)LANES, FIRST_LENGTH - tile * LANES) : LANES;
+}
+
 /* Point k of a butterfly of the last stage. Totals are stored in the order that they are used. */
 INLINE void write_point(struct pass pass, size_t number, size_t k, cplx z)
 {
     size_t line = number + k * LAST_BUTTERFLIES;
-    size_t column = pass.tile * LANES, bin = line * FIRST_LENGTH + column;
-    uint lanes = FIRST_LENGTH % LANES ? min((uint)LANES, (uint)(FIRST_LENGTH - column)) : LANES;
+    size_t bin = line * FIRST_LENGTH + pass.tile * LANES;
+    uint lanes = tile_lanes(pass.tile);
     if (SINK_LENGTH < LENGTH && bin >= SINK_LENGTH)
         return;
 #if SINK == SINK_TOTALS
@@ -99,6 +105,19 @@ INLINE void write_point(struct pass pass, size_t number, size_t k, cplx z)
     else
         store_checked(pass.sink, bin, lanes, encode(pass.sink, bin, z));
 #endif
+}
+
+#define BLOCKS (SECOND_TILES * SECOND_LENGTH)
+
+INLINE uint block_bin(uint block)
+{
+    uint line = block % SECOND_LENGTH / LAST_RADIX + block % LAST_RADIX * LAST_BUTTERFLIES;
+    return line * FIRST_LENGTH + block / SECOND_LENGTH * LANES;
+}
+
+INLINE uint block_lanes(uint block)
+{
+    return tile_lanes(block / SECOND_LENGTH);
 }
 
 INLINE __global const cplx *own_twiddles(struct pass pass, uint radix, uint span, uint table,

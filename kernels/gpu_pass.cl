@@ -168,6 +168,11 @@ INLINE void run_stage(struct pass pass, uint radix, uint span, const cplx *twidd
 
 #if SINK == SINK_TOTALS
 
+/* Totals are saved in the order of their bins. */
+#define BLOCKS SINK_LENGTH
+#define block_bin(block) (block)
+#define block_lanes(block) 1
+
 INLINE void add_column(struct pass pass, struct sink sink, const cplx *points, total *totals)
 {
     const struct seat seat = seat_for(pass, true);

@@ -28,6 +28,12 @@ INLINE total add_power(total so_far, real power)
     return result;
 }
 
+/* A bin's place by ascending frequency. */
+INLINE uint shifted(uint bin)
+{
+    return (bin + SINK_LENGTH / 2) % SINK_LENGTH;
+}
+
 /* Counts the first `lanes` lanes in the histogram, whose bins go by ascending frequency. */
 INLINE void count_levels(struct sink sink, uint bin, uint lanes, real power)
 {
@@ -36,8 +42,8 @@ INLINE void count_levels(struct sink sink, uint bin, uint lanes, real power)
     int levels[LANES];
     store_lanes(WIDE(convert_int)(clamp(level, 0.0f, LEVELS - 1.0f)), levels);
     for (uint lane = 0; lane < lanes && bin + lane < SINK_LENGTH; lane++) {
-        uint shifted = (bin + lane + SINK_LENGTH / 2) % SINK_LENGTH;
-        __global uint *count = (__global uint *)sink.second + shifted * LEVELS + levels[lane];
+        __global uint *count =
+            (__global uint *)sink.second + shifted(bin + lane) * LEVELS + levels[lane];
 #if LANES == 1
         atomic_inc(count);
 #else

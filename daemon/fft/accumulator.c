@@ -1,4 +1,3 @@
-#include "program.h"
 #include "transform.h"
 
 #include <math.h>
@@ -8,9 +7,6 @@
 #define MAX_LEVELS 65536
 /* No bin's magnitude goes far past this, so ten million powers still sum to a finite float. */
 #define MAX_MAGNITUDE 1e15
-#define GPU_COLLECT_GROUP_SIZE 64
-#define GPU_SLOTS_WORTH_FOLDING 32
-#define CPU_BLOCKS_PER_ITEM 4096
 
 static const struct sample_format {
     size_t bytes;
@@ -22,17 +18,10 @@ static const struct sample_format {
     [SFFT_SAMPLES_CF32] = {8, 0, 1},
 };
 
-enum {
-    COLLECT,
-    FOLD
-};
-
 struct sfft_accumulator {
     struct fft_device device;
     struct sfft_accumulator_config config; /* its window is read only during creation */
     struct fft_transform transform;
-    cl_kernel collectors[2];
-    size_t collect_group_size;
     cl_mem totals, counts;
     size_t used_slots; /* since the last collection */
     double limit;      /* of a sample's magnitude, at a full scale of 1 */
@@ -85,12 +74,6 @@ static enum sfft_status create_totals(struct sfft_accumulator *accumulator)
     if (accumulator->config.histogram.levels)
         FFT_TRY(
             fft_buffer_create_zeroed(device, counts_bytes(accumulator), 1, &accumulator->counts));
-
-    FFT_TRY(fft_build_collectors(device, last->schedule.lanes, accumulator->collectors));
-    size_t size = device->cpu_shape ? 1 : GPU_COLLECT_GROUP_SIZE;
-    for (int i = COLLECT; i <= FOLD; i++)
-        size = fft_min(size, fft_kernel_max_group_size(device, accumulator->collectors[i]));
-    accumulator->collect_group_size = size;
     return SFFT_OK;
 }
 
@@ -154,8 +137,6 @@ void sfft_accumulator_destroy(struct sfft_accumulator *accumulator)
     if (!accumulator)
         return;
     fft_transform_release(&accumulator->transform);
-    fft_kernel_release(accumulator->collectors[COLLECT]);
-    fft_kernel_release(accumulator->collectors[FOLD]);
     fft_buffer_release(accumulator->totals);
     fft_buffer_release(accumulator->counts);
     fft_device_close(&accumulator->device);
@@ -198,42 +179,6 @@ enum sfft_status sfft_accumulator_add(struct sfft_accumulator *accumulator, cl_c
     return fft_transform_enqueue(&accumulator->transform, queue, &rows);
 }
 
-static enum sfft_status collect_totals(const struct sfft_accumulator *accumulator,
-                                       cl_command_queue queue, cl_mem power)
-{
-    const struct fft_direct *last = &accumulator->transform.last;
-    const bool cpu = accumulator->device.cpu_shape;
-    const cl_uint length = (cl_uint)accumulator->config.length;
-    const cl_uint blocks = (cl_uint)(last->sink.distance / last->schedule.lanes);
-    const cl_uint lines = cpu ? (cl_uint)last->schedule.passes[1].length : length;
-    const cl_uint columns = cpu ? (cl_uint)last->schedule.passes[0].length : 1;
-    const cl_uint radix = cpu ? fft_last_radix(&last->schedule.passes[1]) : 1;
-    const cl_uint blocks_each = cpu ? CPU_BLOCKS_PER_ITEM : 1;
-    cl_uint slots = (cl_uint)accumulator->used_slots;
-    const struct fft_argument arguments[] = {
-        {sizeof(cl_mem), &accumulator->totals},
-        {sizeof blocks, &blocks},
-        {sizeof slots, &slots},
-        /* `fold` takes only the first three. */
-        {sizeof(cl_mem), &power},
-        {sizeof length, &length},
-        {sizeof lines, &lines},
-        {sizeof columns, &columns},
-        {sizeof radix, &radix},
-        {sizeof blocks_each, &blocks_each},
-    };
-    const size_t group_size = accumulator->collect_group_size;
-    const size_t groups = fft_divide_up(blocks, group_size * blocks_each);
-    if (!cpu && slots > GPU_SLOTS_WORTH_FOLDING) {
-        cl_uint kept = (cl_uint)sqrt(slots);
-        FFT_TRY(fft_launch(queue, accumulator->collectors[FOLD], arguments, 3, group_size, groups,
-                           kept));
-        slots = kept;
-    }
-    return fft_launch(queue, accumulator->collectors[COLLECT], arguments,
-                      sizeof arguments / sizeof *arguments, group_size, groups, 1);
-}
-
 enum sfft_status sfft_accumulator_collect(struct sfft_accumulator *accumulator,
                                           cl_command_queue queue, cl_mem power, cl_mem counts)
 {
@@ -241,7 +186,8 @@ enum sfft_status sfft_accumulator_collect(struct sfft_accumulator *accumulator,
         !fft_buffer_holds(power, 2 * accumulator->config.length * sizeof(cl_float)) ||
         (accumulator->counts && !fft_buffer_holds(counts, counts_bytes(accumulator))))
         return SFFT_ERROR_ARGUMENT;
-    FFT_TRY(collect_totals(accumulator, queue, power));
+    FFT_TRY(fft_direct_collect(&accumulator->transform.last, queue, accumulator->totals,
+                               accumulator->used_slots, power));
     accumulator->used_slots = 0;
     if (!accumulator->counts)
         return SFFT_OK;

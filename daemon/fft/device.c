@@ -167,12 +167,6 @@ void fft_buffer_release(cl_mem buffer)
         clReleaseMemObject(buffer);
 }
 
-void fft_kernel_release(cl_kernel kernel)
-{
-    if (kernel)
-        clReleaseKernel(kernel);
-}
-
 static const char *kernel_text(const char *name)
 {
     const struct embedded_file *file = fft_kernel_files;

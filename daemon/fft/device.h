@@ -42,9 +42,8 @@ enum sfft_status fft_buffer_create_zeroed(const struct fft_device *device, size_
 enum sfft_status fft_buffer_clear(cl_command_queue queue, cl_mem buffer, size_t bytes);
 /* False also for NULL. */
 bool fft_buffer_holds(cl_mem buffer, size_t bytes);
-/* These accept NULL. */
+/* Accepts NULL. */
 void fft_buffer_release(cl_mem buffer);
-void fft_kernel_release(cl_kernel kernel);
 
 /* Builds files of kernels/, and makes a kernel for each name. Both lists end with NULL. */
 enum sfft_status fft_build(const struct fft_device *device, const char *const *files,

@@ -1,6 +1,6 @@
 #include "direct.h"
 
-#include "program.h"
+#include <math.h>
 
 /* Above this, a matrix for each core would overflow the caches, so the cores share one row. */
 #define CPU_OWN_MATRIX_BYTES ((size_t)1 << 21)
@@ -11,6 +11,9 @@
 #define GPU_MAX_GROUPS_DOWN 65535
 /* Work-items that one compute unit runs at once, at the 128 registers that a looping pass needs. */
 #define GPU_RESIDENT_ITEMS 512
+#define GPU_COLLECT_GROUP_SIZE 64
+#define GPU_SLOTS_WORTH_FOLDING 32
+#define CPU_BLOCKS_PER_ITEM 4096
 
 static size_t row_bytes(const struct fft_direct *direct)
 {
@@ -68,10 +71,8 @@ static enum sfft_status prepare_gpu_pass(struct fft_direct *direct, unsigned num
 
 static void release_kernels(struct fft_direct *direct)
 {
-    for (unsigned i = 0; i < FFT_MAX_PASSES; i++) {
-        fft_kernel_release(direct->kernels[i]);
-        direct->kernels[i] = NULL;
-    }
+    for (unsigned i = 0; i < FFT_MAX_PASSES; i++)
+        fft_kernels_release(&direct->kernels[i]);
 }
 
 /* A kernel that needs many registers may allow smaller groups than its device does. Lowers
@@ -80,7 +81,7 @@ static enum sfft_status build_gpu_passes(struct fft_direct *direct, size_t *grou
 {
     for (unsigned i = 0; i < direct->schedule.pass_count; i++) {
         FFT_TRY(prepare_gpu_pass(direct, i));
-        size_t allowed = fft_kernel_max_group_size(direct->device, direct->kernels[i]);
+        size_t allowed = fft_kernel_max_group_size(direct->device, direct->kernels[i].passes);
         if (allowed < fft_group_size(&direct->schedule.passes[i])) {
             *group_size = allowed;
             break;
@@ -184,10 +185,10 @@ static enum sfft_status launch(const struct fft_direct *direct, cl_command_queue
     };
     const size_t argument_count = sizeof arguments / sizeof *arguments;
     if (cpu)
-        return fft_launch(queue, direct->kernels[0], arguments, argument_count, 1, direct->sharers,
-                          fft_direct_slots(direct, count));
+        return fft_launch(queue, direct->kernels[0].passes, arguments, argument_count, 1,
+                          direct->sharers, fft_direct_slots(direct, count));
     const struct fft_pass *pass = &schedule->passes[step];
-    return fft_launch(queue, direct->kernels[step], arguments, argument_count - 2,
+    return fft_launch(queue, direct->kernels[step].passes, arguments, argument_count - 2,
                       fft_group_size(pass), pass->tiles,
                       fft_divide_up(fft_min(count, direct->slots[step]), pass->group_rows));
 }
@@ -217,4 +218,32 @@ enum sfft_status fft_direct_enqueue(const struct fft_direct *direct, cl_command_
         FFT_TRY(enqueue_chunk(direct, queue, &chunk));
     }
     return SFFT_OK;
+}
+
+enum sfft_status fft_direct_collect(const struct fft_direct *direct, cl_command_queue queue,
+                                    cl_mem totals, size_t slots, cl_mem power)
+{
+    const struct fft_device *device = direct->device;
+    const bool cpu = device->cpu_shape;
+    const struct fft_kernels *kernels = &direct->kernels[cpu ? 0 : direct->schedule.pass_count - 1];
+    const size_t allowed = fft_min(fft_kernel_max_group_size(device, kernels->collect),
+                                   fft_kernel_max_group_size(device, kernels->fold));
+    const size_t group_size = cpu ? 1 : fft_min(allowed, GPU_COLLECT_GROUP_SIZE);
+    const cl_uint blocks_each = cpu ? CPU_BLOCKS_PER_ITEM : 1;
+    const size_t groups =
+        fft_divide_up(direct->sink.distance / direct->schedule.lanes, group_size * blocks_each);
+    cl_uint slots_left = (cl_uint)slots;
+    const struct fft_argument arguments[] = {
+        {sizeof(cl_mem), &totals},
+        {sizeof slots_left, &slots_left},
+        /* Only `collect` takes the last two. */
+        {sizeof(cl_mem), &power},
+        {sizeof blocks_each, &blocks_each},
+    };
+    if (!cpu && slots > GPU_SLOTS_WORTH_FOLDING) {
+        cl_uint kept = (cl_uint)sqrt((double)slots);
+        FFT_TRY(fft_launch(queue, kernels->fold, arguments, 2, group_size, groups, kept));
+        slots_left = kept;
+    }
+    return fft_launch(queue, kernels->collect, arguments, 4, group_size, groups, 1);
 }

@@ -72,18 +72,26 @@ static void define_ends(struct options *options, const struct fft_source *source
     define(options, "LEVELS", sink->levels);
 }
 
+/* All in one program, since PoCL spends 45 ms on each even when it is cached. */
 static enum sfft_status build_passes(const struct fft_device *device, const char *shape_file,
-                                     const struct options *options, cl_kernel *kernel)
+                                     const struct options *options, const struct fft_sink *sink,
+                                     struct fft_kernels *kernels)
 {
-    const char *files[] = {"complex.cl", "butterfly.cl", "source.cl", "sink.cl", shape_file, NULL};
-    const char *names[] = {"run_passes", NULL};
-    return fft_build(device, files, options->text, names, kernel);
+    const bool totals = sink->kind == FFT_SINK_TOTALS;
+    const char *files[] = {"complex.cl", "butterfly.cl", "source.cl",
+                           "sink.cl",    shape_file,     totals ? "collect.cl" : NULL,
+                           NULL};
+    const char *names[] = {"run_passes", totals ? "collect" : NULL, "fold", NULL};
+    cl_kernel built[3] = {0};
+    enum sfft_status status = fft_build(device, files, options->text, names, built);
+    *kernels = (struct fft_kernels){built[0], built[1], built[2]};
+    return status;
 }
 
 enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
                                       const struct fft_schedule *schedule,
                                       const struct fft_source *source, const struct fft_sink *sink,
-                                      cl_kernel *kernel)
+                                      struct fft_kernels *kernels)
 {
     const struct fft_pass *first = &schedule->passes[0], *second = &schedule->passes[1];
     struct options options = {0};
@@ -97,7 +105,7 @@ enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
     define(&options, "SECOND_LENGTH", second->length);
     define(&options, "SECOND_PITCH", second->pitch);
     define_stages(&options, "SECOND_STAGES", second);
-    return build_passes(device, "cpu_passes.cl", &options, kernel);
+    return build_passes(device, "cpu_passes.cl", &options, sink, kernels);
 }
 
 /* Chosen so that a looping pass stays within 128 registers. Odd radices have too many twiddles. */
@@ -116,7 +124,7 @@ static void define_registers(struct options *options, const struct fft_pass_tuni
 enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
                                     const struct fft_schedule *schedule, unsigned number,
                                     const struct fft_source *source, const struct fft_sink *sink,
-                                    bool loops, cl_kernel *kernel)
+                                    bool loops, struct fft_kernels *kernels)
 {
     const struct fft_pass *pass = &schedule->passes[number];
     struct options options = {0};
@@ -135,15 +143,14 @@ enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
     define(&options, "GROUP_ROWS", pass->group_rows);
     define(&options, "PITCH", pass->pitch);
     define_registers(&options, fft_pass_tuning(device, number), pass, source, loops);
-    return build_passes(device, "gpu_pass.cl", &options, kernel);
+    return build_passes(device, "gpu_pass.cl", &options, sink, kernels);
 }
 
-enum sfft_status fft_build_collectors(const struct fft_device *device, unsigned lanes,
-                                      cl_kernel kernels[2])
+void fft_kernels_release(struct fft_kernels *kernels)
 {
-    const char *files[] = {"complex.cl", "collect.cl", NULL};
-    const char *names[] = {"collect", "fold", NULL};
-    struct options options = {0};
-    define_numbers(&options, device, lanes);
-    return fft_build(device, files, options.text, names, kernels);
+    const cl_kernel all[] = {kernels->passes, kernels->collect, kernels->fold};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        if (all[i])
+            clReleaseKernel(all[i]);
+    *kernels = (struct fft_kernels){0};
 }
