@@ -125,9 +125,13 @@ bool hub_start(struct hub *hub, const struct compute *compute, struct error *err
     return receiver_start(hub->receiver, compute, wake_from_any_thread, hub, err);
 }
 
-void hub_close(struct hub *hub)
+void hub_stop(struct hub *hub)
 {
     g_clear_pointer(&hub->receiver, receiver_destroy);
+}
+
+void hub_close(struct hub *hub)
+{
     uv_close((uv_handle_t *)&hub->wake, NULL);
     uv_close((uv_handle_t *)&hub->tick, NULL);
 }

@@ -31,7 +31,9 @@ struct hub;
 struct hub *hub_create(uv_loop_t *loop, const struct receiver_settings *settings,
                        struct error *err);
 bool hub_start(struct hub *hub, const struct compute *compute, struct error *err);
-/* Stops the receiver, which blocks, and closes the handles. Destroy once the loop has drained. */
+/* Stops the receiver, which blocks. Any thread, while the loop stands still. */
+void hub_stop(struct hub *hub);
+/* After hub_stop. Destroy once the loop has drained. */
 void hub_close(struct hub *hub);
 void hub_destroy(struct hub *hub);
 

@@ -1,5 +1,6 @@
 #include "api/station.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -44,8 +45,25 @@ bool station_start(struct station *station, struct error *err)
     return true;
 }
 
+static void *stop_hub(void *hub)
+{
+    hub_stop(hub);
+    return NULL;
+}
+
+/* Side by side, since each stalled dongle takes a second to let go. */
 void station_close(struct station *station)
 {
+    g_autofree pthread_t *threads = g_new(pthread_t, station->hubs->len);
+    size_t started = 0;
+    for (size_t i = 0; i < station->hubs->len; i++) {
+        if (pthread_create(&threads[started], NULL, stop_hub, station_hub(station, i)) == 0)
+            started++;
+        else
+            hub_stop(station_hub(station, i));
+    }
+    for (size_t i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
     for (size_t i = 0; i < station->hubs->len; i++)
         hub_close(station_hub(station, i));
 }
