@@ -15,7 +15,8 @@ static const char *const branch_names[] = {"off", "i", "q", NULL};
 const struct setting setting_table[] = {
     {RECEIVER(source), .type = SETTING_SOURCE, .flag = "source", .value_name = "SOURCE",
      .initial = "\"rtlsdr\"", .is_fixed = true,
-     .help = "rtlsdr, rtlsdr:SERIAL, a recording's path, - for stdin, or demo"},
+     .help = "rtlsdr, rtlsdr:SERIAL, rtl_tcp://HOST:PORT, soapy:ARGS, a recording's path, - for "
+             "stdin, or demo"},
     {RECEIVER(format), .type = SETTING_CHOICE, .flag = "format", .value_name = "FORMAT",
      .initial = "\"auto\"", .choices = iq_format_names, .is_fixed = true,
      .help = "Sample format of a raw file or stdin"},

@@ -7,13 +7,16 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "source/arrivals.h"
+#include "base/quantity.h"
+#include "source/backlog.h"
 #include "source/rtl2832.h"
 
 /* The server acknowledges nothing, so these are allowances: for carrying out one command, and for
  * the way there and back. */
 #define COMMAND_S 0.06
 #define NETWORK_S 0.1
+/* Well short of the 20 s or more that rtl_tcp queues before it drops blocks unannounced. */
+#define MAX_BACKLOG_S 8.0
 
 enum {
     DEFAULT_PORT = 1234,
@@ -43,6 +46,8 @@ struct client {
     GSocket *socket;
     bool is_tuned;
     struct source_config sent;
+    struct backlog backlog;
+    struct sample_timing timing; /* of the last read */
     /* Bytes lie where they do in the server's buffer, so a sample split by a read joins up. */
     size_t filled;
     char buffer[SERVER_BUFFER_BYTES];
@@ -126,9 +131,10 @@ static void learn(uint32_t tuner, struct traits *traits)
     }
 }
 
-static enum open_result client_open(void *self, struct traits *traits, struct error *err)
+static enum open_result dial(struct client *client, uint32_t *tuner, struct error *err)
 {
-    struct client *client = self;
+    g_clear_object(&client->connection);
+    client->is_tuned = false;
     g_autoptr(GSocketClient) dialler = g_socket_client_new();
     g_autoptr(GError) failure = NULL;
     g_socket_client_set_enable_proxy(dialler, FALSE);
@@ -140,20 +146,28 @@ static enum open_result client_open(void *self, struct traits *traits, struct er
         error_set(err, ERROR_DEVICE, "%s: %s", client->name, failure->message);
         return OPEN_ABSENT;
     }
-    uint32_t tuner = 0;
-    if (!read_greeting(client, &tuner, err)) {
+    double began_s = clock_monotonic_s();
+    if (!read_greeting(client, tuner, err)) {
         g_clear_object(&client->connection);
-        return OPEN_FAILED;
+        /* Waiting for a busy or frozen server has been back-off enough. */
+        return clock_monotonic_s() - began_s > TIMEOUT_S - 1 ? OPEN_ABSENT : OPEN_FAILED;
     }
     client->socket = g_socket_connection_get_socket(client->connection);
     g_socket_set_option(client->socket, IPPROTO_TCP, TCP_NODELAY, 1, NULL);
     /* From here on the two threads share the socket, and the supervisor watches for silence. */
     g_socket_set_timeout(client->socket, 0);
     g_socket_set_blocking(client->socket, FALSE);
-    client->is_tuned = false;
     client->filled = 0;
-    learn(tuner, traits);
     return OPEN_DONE;
+}
+
+static enum open_result client_open(void *self, struct traits *traits, struct error *err)
+{
+    uint32_t tuner = 0;
+    enum open_result result = dial(self, &tuner, err);
+    if (result == OPEN_DONE)
+        learn(tuner, traits);
+    return result;
 }
 
 static void add_command(GByteArray *commands, enum command command, double value)
@@ -170,15 +184,14 @@ static void list_commands(GByteArray *commands, const struct source_config *befo
 {
     /* Leaving direct sampling resets the tuner. */
     bool is_reset = !before || before->direct_sampling != config->direct_sampling;
-    bool new_rate = is_reset || before->sample_rate_hz != config->sample_rate_hz;
+    if (is_reset) {
+        add_command(commands, SET_DIRECT_SAMPLING, config->direct_sampling);
+        add_command(commands, SET_RATE, config->sample_rate_hz);
+    }
     if (!before || before->bias_tee != config->bias_tee)
         add_command(commands, SET_BIAS_TEE, config->bias_tee);
     if (!before)
         add_command(commands, SET_DIGITAL_AGC, 0);
-    if (is_reset)
-        add_command(commands, SET_DIRECT_SAMPLING, config->direct_sampling);
-    if (new_rate)
-        add_command(commands, SET_RATE, config->sample_rate_hz);
     if (!before || before->ppm != config->ppm)
         add_command(commands, SET_PPM, config->ppm);
     if (is_reset || !backend_same_gain(before->gain_db, config->gain_db)) {
@@ -186,7 +199,7 @@ static void list_commands(GByteArray *commands, const struct source_config *befo
         if (!isnan(config->gain_db))
             add_command(commands, SET_GAIN, config->gain_db * 10);
     }
-    if (new_rate || before->frequency_hz != config->frequency_hz)
+    if (is_reset || before->frequency_hz != config->frequency_hz)
         add_command(commands, SET_FREQUENCY, config->frequency_hz);
 }
 
@@ -199,6 +212,13 @@ static bool send_commands(struct client *client, const GByteArray *commands)
 static bool client_tune(void *self, const struct source_config *config, struct error *err)
 {
     struct client *client = self;
+    /* Samples queued at one rate cannot be timed at another, and only hanging up discards them. */
+    if (client->is_tuned && config->sample_rate_hz != client->sent.sample_rate_hz &&
+        dial(client, &(uint32_t){0}, err) != OPEN_DONE)
+        return false;
+    if (!client->is_tuned)
+        backlog_start(&client->backlog, config->sample_rate_hz, clock_monotonic_s());
+
     g_autoptr(GByteArray) commands = g_byte_array_new();
     list_commands(commands, client->is_tuned ? &client->sent : NULL, config);
     client->sent = *config;
@@ -222,6 +242,8 @@ static gssize receive(struct client *client)
                                   SERVER_BUFFER_BYTES - client->filled, NULL, &failure);
     if (got <= 0)
         return g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK) ? 0 : -1;
+    size_t count = (client->filled + (size_t)got) / 2 - client->filled / 2;
+    client->timing = backlog_observe(&client->backlog, count, clock_monotonic_s());
     client->filled += (size_t)got;
     return got;
 }
@@ -255,25 +277,37 @@ static void skip_stale_buffers(struct client *client, struct feed *feed)
     }
 }
 
+/* Hands on the samples that the last read completed. Fails once they are no longer live. */
+static bool deliver(struct client *client, size_t read_bytes, struct feed *feed, struct error *err)
+{
+    size_t first = (client->filled - read_bytes) / 2;
+    size_t count = client->filled / 2 - first;
+    double rate_hz = client->backlog.sample_rate_hz;
+    double behind_s = clock_monotonic_s() - client->backlog.next_s;
+    if (behind_s > MAX_BACKLOG_S) {
+        feed_deliver(feed, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
+                                              .settled_s = -INFINITY});
+        return error_set(err, ERROR_DEVICE,
+                         "%s, or the network, does not keep up with %s; lower sample_rate_hz",
+                         client->name, quantity_format(rate_hz, "S/s").text);
+    }
+    feed_deliver(feed, &(struct delivery){client->buffer + 2 * first, count, client->timing.lost,
+                                          count ? client->timing.taken_s - NETWORK_S : -INFINITY});
+    return true;
+}
+
 static bool client_stream(void *self, const struct source_config *config, struct feed *feed,
                           struct error *err)
 {
+    (void)config;
     struct client *client = self;
     skip_stale_buffers(client, feed);
-    struct arrivals arrivals;
-    arrivals_start(&arrivals,
-                   &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
-                                             .block_samples = SERVER_BUFFER_BYTES / 2,
-                                             .tolerance_s = NETWORK_S,
-                                             .patience_s = TIMEOUT_S},
-                   clock_monotonic_s());
     while (!feed_should_stop(feed)) {
         gssize got = receive(client);
         if (got < 0)
             return error_set(err, ERROR_DEVICE, "%s closed the connection", client->name);
-        size_t first = (client->filled - (size_t)got) / 2;
-        size_t count = client->filled / 2 - first;
-        feed_deliver_timed(feed, &arrivals, client->buffer + 2 * first, count, NETWORK_S);
+        if (got > 0 && !deliver(client, (size_t)got, feed, err))
+            return false;
     }
     return true;
 }

@@ -43,15 +43,24 @@ struct source *source_create(const char *name, struct error *err)
         g_free(source);
         return NULL;
     }
+    source->log_prefix = g_strdup("");
     pthread_mutex_init(&source->sink_lock, NULL);
     pthread_mutex_init(&source->lock, NULL);
     clock_cond_init(&source->changed);
     return source;
 }
 
+void source_set_label(struct source *source, const char *label)
+{
+    g_assert(!source->is_started);
+    g_free(source->log_prefix);
+    source->log_prefix = g_strconcat(label, ": ", NULL);
+}
+
 void source_free(struct source *source)
 {
     source->backend->destroy(source->device);
+    g_free(source->log_prefix);
     pthread_cond_destroy(&source->changed);
     pthread_mutex_destroy(&source->lock);
     pthread_mutex_destroy(&source->sink_lock);
@@ -83,7 +92,8 @@ static bool abandon_if_running(struct source *source)
     bool is_running = !source->has_stopped;
     source->is_abandoned = is_running;
     if (is_running) {
-        log_warning("%s does not answer; not waiting for it to close", source->traits.status.name);
+        log_warning("%s%s does not answer; not waiting for it to close", source->log_prefix,
+                    source->traits.status.name);
         pthread_detach(source->thread);
     }
     pthread_mutex_unlock(&source->lock);
@@ -169,10 +179,10 @@ void source_set_state(struct source *source, enum source_state state, const char
         return;
 
     if (state == SOURCE_RUNNING)
-        log_info("receiving from %s", name);
+        log_info("%sreceiving from %s", source->log_prefix, name);
     else if (state == SOURCE_ENDED)
-        log_info("%s", error);
+        log_info("%s%s", source->log_prefix, error);
     else
-        log_warning("%s", error);
+        log_warning("%s%s", source->log_prefix, error);
     source_notify(source);
 }

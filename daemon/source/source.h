@@ -72,6 +72,8 @@ struct source;
 /* `name` is the `source` setting. Reads a recording's header, but touches no radio and starts no
  * thread. The caller owns the result. */
 struct source *source_create(const char *name, struct error *err);
+/* Begins its log lines with `label`, to tell it from other sources. Before it starts. */
+void source_set_label(struct source *source, const char *label);
 /* Stops the threads and closes the device, with its bias tee off, within 2 s. Accepts NULL. */
 void source_destroy(struct source *source);
 

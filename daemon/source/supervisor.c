@@ -120,7 +120,8 @@ static enum outcome watch(struct supervisor *self)
     if (feed->has_delivered) {
         /* A device that keeps failing at once has not recovered, but deserves an early try. */
         bool has_lasted = began_s - self->streaming_since_s > STALL_S;
-        self->back_off_s = has_lasted ? FIRST_BACK_OFF_S : fmin(self->back_off_s, STALL_S);
+        self->back_off_s =
+            has_lasted ? FIRST_BACK_OFF_S : fmin(self->back_off_s, LONGEST_LOOK_PERIOD_S);
         self->patience_s = STALL_S;
     }
     bool should_stop = source->should_stop;
@@ -169,7 +170,7 @@ static enum open_result open_device(struct supervisor *self)
         return result;
 
     if (traits.status.warning && traits.status.warning != source->traits.status.warning)
-        log_warning("%s", traits.status.warning);
+        log_warning("%s%s", source->log_prefix, traits.status.warning);
     pthread_mutex_lock(&source->lock);
     source->traits = traits;
     pthread_mutex_unlock(&source->lock);

@@ -28,6 +28,7 @@ struct source {
     void *device;
     pthread_t thread;
     bool is_started;
+    char *log_prefix;
 
     pthread_mutex_t sink_lock; /* held while calling the sink, and never taken under `lock` */
     struct source_sink sink;   /* emptied if the threads are abandoned */

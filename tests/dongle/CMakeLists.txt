@@ -11,3 +11,9 @@ set_target_properties(dongle PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINAR
 # Like hardware, it keeps its pace in every build, and it loads into programs with no sanitizer.
 target_compile_options(dongle PRIVATE -O3 -fno-sanitize=all)
 target_link_options(dongle PRIVATE -fno-sanitize=all)
+
+if(TARGET PkgConfig::soapy)
+  add_library(transverter MODULE transverter.c)
+  target_link_libraries(transverter PRIVATE PkgConfig::soapy ${CMAKE_DL_LIBS})
+  set_target_properties(transverter PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

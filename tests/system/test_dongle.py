@@ -215,6 +215,7 @@ def test_a_blog_v4_is_tuned_right_with_any_library(start, dongles):
     assert "Blog V4" in can["name"] and not can["direct_sampling"]
     lowest_hz = 28.8e6 if "librtlsdr 2.0" in daemon.log else 500e3
     assert can["frequency_ranges_hz"] == [[lowest_hz, 1766e6]]
+    assert bool(can["warning"]) == (lowest_hz > 500e3)
 
 
 def test_devices_lists_each_dongle_and_its_problem(dongles):

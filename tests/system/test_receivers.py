@@ -1,11 +1,12 @@
 """Several receivers in one daemon, and a dongle that comes and goes."""
 
 import json
+import socket
 
 import pytest
 
 from support import outages
-from support.daemon import wait_for
+from support.daemon import run, wait_for
 from support.dongle import SERIAL
 from support.radio import wait_for_error
 
@@ -24,10 +25,18 @@ def start(serve, dongles, tmp_path):
     return start_daemon
 
 
-def test_one_failing_disturbs_no_other(start, dongles):
+@pytest.fixture
+def absent_server():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield f"rtl_tcp://127.0.0.1:{closed.getsockname()[1]}"
+
+
+def test_one_failing_disturbs_no_other(start, dongles, absent_server):
     dongles.plug(SERIAL)
     dongles.plug(OTHER)
-    daemon = start(main=f"rtlsdr:{SERIAL}", steady=f"rtlsdr:{OTHER}", absent="rtlsdr:3")
+    daemon = start(main=f"rtlsdr:{SERIAL}", steady=f"rtlsdr:{OTHER}", absent="rtlsdr:3",
+                   remote=absent_server)
     daemon.wait_for_state("running")
     with daemon.stream("steady") as stream:
         frames = stream.frames(1)
@@ -44,6 +53,16 @@ def test_one_failing_disturbs_no_other(start, dongles):
     assert not any(frame.flags for frame in frames[1:])
     assert daemon.status("steady")["samples_dropped"] == 0
     assert dongles.state(OTHER)["opens"] == 1
+    wait_for_error(daemon, "refused", "remote")
+
+
+def test_a_missing_recording_is_a_mistake_in_the_config(tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps({"receivers": {"a": {"source": "demo"},
+                                                "b": {"source": str(tmp_path / "gone.cu8")}}}))
+    done = run("--config", config, "--state-dir", tmp_path, "--listen", "127.0.0.1:0")
+    assert done.returncode == 1
+    assert "receiver b" in done.stderr and "gone.cu8: No such file" in done.stderr
 
 
 def test_a_receiver_for_any_dongle_leaves_a_named_one_alone(start, dongles):

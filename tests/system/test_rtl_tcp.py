@@ -6,6 +6,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import threading
 import time
 
 import pytest
@@ -84,6 +85,45 @@ def test_no_frame_has_the_wrong_tuning(serve, source, rtl_tcp, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     with rtl_tcp():
         check_retunes(serve(*source, *RETUNE_FLAGS), rounds=3, pause_s=0.3)
+
+
+class SlowLink:
+    """Relays one client to a port, passing commands at once and samples at `bytes_per_s`."""
+
+    def __init__(self, port):
+        self.bytes_per_s = float("inf")
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.source = f"rtl_tcp://127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._relay, args=[port], daemon=True).start()
+
+    def _relay(self, port):
+        def connect():
+            with contextlib.suppress(ConnectionRefusedError):
+                return socket.create_connection(("127.0.0.1", port))
+
+        with wait_for(connect) as server, self._listener, self._listener.accept()[0] as client:
+            threading.Thread(target=self._copy, args=[client, server], daemon=True).start()
+            self._copy(server, client)
+
+    def _copy(self, origin, destination):
+        with contextlib.suppress(OSError):
+            while data := origin.recv(65536):
+                destination.sendall(data)
+                time.sleep(len(data) / self.bytes_per_s)
+
+
+def test_samples_queued_on_a_slow_link_keep_their_old_tuning(serve, listener, rtl_tcp, dongles):
+    dongles.plug(tones=RETUNE_SCENE)
+    with rtl_tcp():
+        link = SlowLink(listener.getsockname()[1])
+        daemon = serve("--source", link.source, *RETUNE_FLAGS)
+        daemon.wait_for_state("running")
+        link.bytes_per_s = 0.8 * 2 * 2.4e6
+        time.sleep(3.5)  # long enough to pass for a loss
+        threading.Timer(0.6, setattr, [link, "bytes_per_s", float("inf")]).start()
+        check_retunes(daemon, rounds=0, pause_s=0)
+        assert daemon.status()["samples_dropped"] == 0
+        daemon.stop()
 
 
 def test_the_centre_spike_is_as_on_a_dongle(serve, source, rtl_tcp, dongles):

@@ -1,14 +1,17 @@
 """The SoapySDR source, through its RTL-SDR module over the emulated dongle."""
 
 import json
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from support.daemon import BINARY
-from support.dongle import SERIAL
+from support.daemon import BINARY, wait_for
+from support.dongle import LIBRARY, SERIAL
 from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes, frame_at,
-                           wait_for_error)
+                           receive_for, wait_for_error)
+from support.stream import SAMPLES_LOST
 
 SOURCE = "soapy:driver=rtlsdr"
 
@@ -18,12 +21,13 @@ pytestmark = pytest.mark.skipif(
     reason="needs a build with SoapySDR, and its RTL-SDR module")
 
 
-@pytest.mark.parametrize("flags", [[], ["--format", "cs8"]])
-def test_ranges_come_from_the_radio_and_settings_reach_it(serve, dongles, flags):
+@pytest.mark.parametrize(("flags", "iq_format"), [([], "cs8"), (["--format", "cf32"], "cf32")])
+def test_ranges_come_from_the_radio_and_settings_reach_it(serve, dongles, flags, iq_format):
     dongles.plug(tones=[(100.3e6, -20), (433.92e6, -20)])
     daemon = serve("--source", SOURCE, "--window", "flattop", *flags, env=dongles.env)
     assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
 
+    assert daemon.get("config")["receivers"]["main"]["format"] == iq_format
     can = daemon.get("receivers/main/capabilities")
     assert (can["kind"], can["gains_db"][0], can["gains_db"][-1]) == ("soapy", 0, 49.6)
     assert can["sample_rate_ranges_hz"] == [[225001, 300000], [900001, 3200000]]
@@ -34,6 +38,35 @@ def test_ranges_come_from_the_radio_and_settings_reach_it(serve, dongles, flags)
     assert (dongles.state()["gain_db"], dongles.state()["bias_tee"]) == (19.7, 1)
     daemon.stop()
     assert not dongles.state()["bias_tee"]
+
+
+def test_frequencies_pass_32_bits(serve, dongles):
+    dongles.plug(tones=[(489.75e6, -20)])
+    env = {**dongles.env, "LD_PRELOAD": f"{LIBRARY} {LIBRARY.with_name('libtransverter.so')}"}
+    daemon = serve("--source", SOURCE, "--frequency", "10489550001", "--window", "flattop", env=env)
+    frame = frame_at(daemon, 10489550001)
+    assert frame.start_hz == 10489550001 - 1.2e6
+    assert_tone(frame, 10489.75e6, -20)
+    assert "to 11.764" in daemon.patch(frequency_hz=100e6).message
+
+
+def test_an_overflow_is_flagged_and_counted(serve, dongles):
+    """USB holds all of the pause, but the driver's ring of two buffers cannot take it at once."""
+    dongles.plug()
+    daemon = serve("--source", f"{SOURCE},buffers=2", env=dongles.env)
+    before = receive_for(daemon, 0.3)["samples_dropped"]
+    with daemon.stream() as stream:
+        daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: stream.frame().flags & SAMPLES_LOST, "the flag")
+    wait_for(lambda: daemon.status()["samples_dropped"] - before >= 131072, "a buffer's count")
+
+
+def test_a_blog_v4_gets_a_warning(serve, dongles):
+    dongles.plug(blog_v4=1)
+    daemon = serve("--source", SOURCE, env=dongles.env)
+    wait_for(lambda: "Blog V4" in daemon.log, "the warning")
 
 
 def test_no_frame_has_the_wrong_tuning(serve, dongles):

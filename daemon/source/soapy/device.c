@@ -62,6 +62,9 @@ void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle, str
     g_snprintf(status->name, sizeof status->name, "%.100s (SoapySDR)",
                hardware ? hardware : "Radio");
     g_strcanon(status->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS " ()+-._", '?');
+    if (g_strcmp0(hardware, "R828D") == 0)
+        status->warning = "SoapySDR mistunes a Blog V4 unless its module has librtlsdr 2.0 or "
+                          "later; the source rtlsdr checks, and corrects the frequency";
     SoapySDR_free(hardware);
 
     size_t count = 0;

@@ -17,11 +17,31 @@ enum {
     READ_TIMEOUT_US = 100000
 };
 
+/* Settings are fixed before any radio has been seen, so these go by the driver's name. */
+static const struct driver {
+    const char *name;
+    enum iq_format native_format;
+    double default_rate_hz;
+} drivers[] = {
+    {"rtlsdr", IQ_CS8, 2.4e6}, {"hackrf", IQ_CS8, 8e6}, {"airspy", IQ_CS16, 2.5e6},
+    {"sdrplay", IQ_CS16, 2e6}, {NULL, IQ_CF32, 2.4e6}, /* the format that every driver has, at the
+                                                          same scale */
+};
+
 struct radio {
+    const struct driver *driver;
     char *name;
     SoapySDRKwargs filter; /* once a radio has been opened, with its serial */
     struct soapy_device device;
 };
+
+static const struct driver *find_driver(const char *name)
+{
+    const struct driver *driver = drivers;
+    while (driver->name && g_strcmp0(driver->name, name) != 0)
+        driver++;
+    return driver;
+}
 
 static void *radio_create(const char *name, struct traits *traits, struct error *err)
 {
@@ -30,6 +50,7 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
     struct radio *radio = g_new0(struct radio, 1);
     radio->name = g_strdup(name);
     radio->filter = SoapySDRKwargs_fromString(name + strlen(soapy_backend.prefix));
+    radio->driver = find_driver(SoapySDRKwargs_get(&radio->filter, "driver"));
     const char *serial = SoapySDRKwargs_get(&radio->filter, "serial");
     if (serial)
         reservation_make(radio, serial);
@@ -54,14 +75,14 @@ static void radio_destroy(void *self)
     g_free(radio);
 }
 
-/* The format is settled before any radio has been seen, and cf32 is the one that every driver has,
- * at the same scale. */
 static bool radio_resolve(const void *self, struct source_config *config, struct error *err)
 {
-    (void)self;
+    const struct radio *radio = self;
+    if (isnan(config->sample_rate_hz))
+        config->sample_rate_hz = radio->driver->default_rate_hz;
     backend_fill_radio_defaults(config);
     if (config->format == IQ_UNKNOWN)
-        config->format = IQ_CF32;
+        config->format = radio->driver->native_format;
     return config->sample_rate_hz >= 1 ||
            error_set(err, ERROR_INVALID, "sample_rate_hz: must be 1 S/s or more");
 }
