@@ -97,3 +97,19 @@ INLINE real power_of(cplx z)
 {
     return z.re * z.re + z.im * z.im;
 }
+
+/* Asks a CPU to bring memory into its first cache, or only its second. OpenCL's own prefetch() does
+ * nothing on PoCL. An address past a buffer's end is harmless. */
+INLINE void preload(__global const void *start, size_t bytes, bool nearest)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    const size_t line_bytes = 64;
+    UNROLLED
+    for (size_t i = 0; i < bytes; i += line_bytes) {
+        if (nearest)
+            __builtin_prefetch((const char *)((size_t)start + i), 0, 3);
+        else
+            __builtin_prefetch((const char *)((size_t)start + i), 0, 2);
+    }
+#endif
+}

@@ -20,9 +20,9 @@
 #define WHOLE_SINK (SINK_LENGTH == LENGTH && SINK_STRIDE == 1 && FIRST_LENGTH % LANES == 0)
 #define FUSED_SINK (SINK == SINK_TOTALS ? !LEVELS : WHOLE_SINK && SINK != SINK_POLAR)
 
-#define CACHE_LINE_BYTES 64
 /* Whether a row's tables and matrix are too large to stay in the nearer caches. */
 #define LONG_ROW (LENGTH > 16384)
+#define ask_for(start, bytes) preload(start, bytes, !LONG_ROW)
 
 struct pass {
     bool first;
@@ -35,17 +35,8 @@ struct pass {
     struct sink sink;
     __global const cplx *matrix;
     __global const source_element *next_row;
+    const ushort *places; /* input_place of each line, where that would take divisions */
 };
-
-/* OpenCL's own prefetch() does nothing on PoCL. An address past a buffer's end is harmless. */
-INLINE void ask_for(__global const void *start, size_t bytes)
-{
-#if defined(__x86_64__) || defined(__aarch64__)
-    UNROLLED
-    for (size_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)((size_t)start + i), 0, LONG_ROW ? 2 : 3);
-#endif
-}
 
 /* Gaps keep points a power of two apart out of one cache set. Where a and b have no bit in common,
  * padded(a + b) is padded(a) + padded(b), so offsets within a butterfly stay constants. */
@@ -254,7 +245,7 @@ INLINE void gather_square(struct pass pass, __global const cplx *square, uint fi
     for (uint i = 0; i < LANES; i++) {
         uint place = IS_POWER_OF_TWO(SECOND_LENGTH)
                          ? input_place(pass, first_line) + input_place(pass, i)
-                         : input_place(pass, first_line + i);
+                         : pass.places[first_line + i];
         if (SECOND_LENGTH % LANES == 0 || first_line + i < SECOND_LENGTH)
             ((__global real *)&pass.points[place])[part] = lines[i];
     }
@@ -264,9 +255,12 @@ INLINE void run_first_pass(struct pass pass)
 {
     if (!FUSED_SOURCE) {
         ROLLED
-        for (uint line = 0; line < FIRST_LENGTH; line++)
+        for (uint line = 0; line < FIRST_LENGTH; line++) {
+            ask_for(pass.next_row + (pass.tile * FIRST_LENGTH + line) * LANES,
+                    LANES * sizeof(source_element));
             pass.points[input_place(pass, line)] =
                 read_point(pass, line % FIRST_BUTTERFLIES, line / FIRST_BUTTERFLIES);
+        }
     }
 #define STAGE(number, radix, span, table)                                                          \
     if (FUSED_SOURCE && number == 0)                                                               \
@@ -318,6 +312,11 @@ run_passes(__global const source_element *input, __global const source_element *
     const struct sink sink = {output, second_output, chirp, level_line};
     struct pass first = {true, FIRST_LENGTH, 0, matrix, twiddles, factors, source, sink, matrix};
     struct pass second = {false, SECOND_LENGTH, 0, tile, twiddles, factors, source, sink, matrix};
+    ushort places[FIRST_TILES * LANES];
+    second.places = places;
+    ROLLED
+    for (uint line = 0; !IS_POWER_OF_TWO(SECOND_LENGTH) && line < FIRST_TILES * LANES; line++)
+        places[line] = input_place(second, line);
 
     const uint end_row = share_start(rows, slot + 1, slots);
     const uint first_start = share_start(FIRST_TILES, item, items);

@@ -48,6 +48,8 @@ INLINE void count_levels(struct sink sink, uint bin, uint lanes, real power)
         atomic_inc(count);
 #else
         ++*count; /* the host gives each bin to one work-item */
+        /* The bin two lines on is likely to have about the same level. */
+        preload(count + 2 * FIRST_LENGTH * LEVELS, sizeof *count, false);
 #endif
     }
 #endif
