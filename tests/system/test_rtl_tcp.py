@@ -101,7 +101,8 @@ class SlowLink:
             with contextlib.suppress(ConnectionRefusedError):
                 return socket.create_connection(("127.0.0.1", port))
 
-        with wait_for(connect) as server, self._listener, self._listener.accept()[0] as client:
+        # The client comes first, or the server would queue samples from before its connection.
+        with self._listener, self._listener.accept()[0] as client, wait_for(connect) as server:
             threading.Thread(target=self._copy, args=[client, server], daemon=True).start()
             self._copy(server, client)
 
