@@ -58,7 +58,7 @@ def measure(folder: Path, receivers: Receivers, env: dict[str, str], seconds: fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("settings", nargs="*", metavar="KEY=JSON")
     arguments = parser.parse_args()
     pairs = (setting.partition("=") for setting in arguments.settings)
