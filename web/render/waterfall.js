@@ -20,8 +20,9 @@ export class Waterfall {
   #gl;
   #textures;
   #uniforms;
-  /** The levels that each slot of the ring holds. @type {Float32Array[]} */
+  /** The time of the row in each slot of the ring. @type {number[]} */
   #slots = [];
+  #trace = "";
   #lines = new Float32Array(0);
   #colourMap = "";
 
@@ -70,12 +71,14 @@ export class Waterfall {
   #loadRows(rows, trace) {
     const { ring } = this.#textures;
     const widest = rows.reduce((bins, { row }) => Math.max(bins, row.data?.bins ?? 0), 1);
-    if (ring.reserve(2 ** Math.ceil(Math.log2(widest)), ROW_CAPACITY)) this.#slots = [];
+    const grown = ring.reserve(2 ** Math.ceil(Math.log2(widest)), ROW_CAPACITY);
+    if (grown || trace !== this.#trace) this.#slots = [];
+    this.#trace = trace;
     for (const { row } of rows) {
       const slot = row.serial % ROW_CAPACITY;
-      if (!row.data || this.#slots[slot] === row.data[trace]) continue;
+      if (!row.data || this.#slots[slot] === row.time) continue;
       ring.write(row.data[trace], row.data.bins, 1, slot);
-      this.#slots[slot] = row.data[trace];
+      this.#slots[slot] = row.time;
     }
   }
 
