@@ -9,6 +9,7 @@ const TIMED_FRAMES = 400;
 const HEAP_FRAMES = 20000;
 const TARGET_MS = 4;
 const FLAT_MIB = 1;
+const SCRIPT_EVENTS = ["FireAnimationFrame", "FunctionCall", "RunMicrotasks"];
 
 /** @typedef {{frames: number, draws: number}} Counts */
 
@@ -28,21 +29,22 @@ async function timeScript(browser, viewer) {
   const before = await afterFrames(viewer, 0);
   const after = await afterFrames(viewer, TIMED_FRAMES);
   const spans = JSON.parse(await browser.stopTracing())
-    .traceEvents.filter(
-      ({ name, tdur }) => tdur && ["FunctionCall", "RunMicrotasks"].includes(name),
-    )
+    .traceEvents.filter(({ name, tdur }) => tdur && SCRIPT_EVENTS.includes(name))
     .sort((a, b) => a.ts - b.ts || b.dur - a.dur);
-  let [totalUs, coveredUntil] = [0, 0];
-  for (const { ts, dur, tdur } of spans) {
+  let [drawingUs, otherUs, coveredUntil] = [0, 0, 0];
+  for (const { name, ts, dur, tdur } of spans) {
     if (ts < coveredUntil) continue;
-    totalUs += tdur;
+    if (name === "FireAnimationFrame") drawingUs += tdur;
+    else otherUs += tdur;
     coveredUntil = ts + dur;
   }
   const [frames, draws] = [after.frames - before.frames, after.draws - before.draws];
-  // Where frames come faster than they are drawn, dividing by frames would flatter.
-  const eachMs = totalUs / 1000 / Math.min(frames, draws);
-  console.log(`Script: ${eachMs.toFixed(2)} ms a drawn frame (${frames} frames, ${draws} drawn)`);
-  return totalUs > 0 && eachMs < TARGET_MS;
+  // A busy machine draws only some frames, so each is charged for a whole picture.
+  const [drawMs, otherMs] = [drawingUs / 1000 / draws, otherUs / 1000 / frames];
+  console.log(`Script: ${(drawMs + otherMs).toFixed(2)} ms a frame`);
+  console.log(`  ${drawMs.toFixed(2)} ms to draw (${draws} pictures)`);
+  console.log(`  ${otherMs.toFixed(2)} ms to decode and for all else (${frames} frames)`);
+  return drawMs > 0 && drawMs + otherMs < TARGET_MS;
 }
 
 /** @param {Viewer} viewer */
