@@ -108,8 +108,10 @@ static double cpu_pass_cost(const struct fft_schedule *schedule, const struct ff
 {
     const size_t tiles = fft_divide_up(schedule->length / pass->length, schedule->lanes);
     double overflow = fmax(0, log2((double)pass->length / roomy_length));
+    double bits = log2((double)pass->length);
+    /* Other things being equal, passes of the same length are fastest. */
     double per_vector =
-        1 + pass->stage_count + 0.3 * log2((double)pass->length) + 0.05 * overflow * overflow;
+        1 + pass->stage_count + 0.3 * bits + 0.003 * bits * bits + 0.05 * overflow * overflow;
     return per_vector * (double)(pass->length * tiles);
 }
 
@@ -126,7 +128,7 @@ static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device
         struct fft_pass second = pass_of(length / lines, CPU_RADIX);
         double cost = cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
                       cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
-        if (cost < best * 0.999) {
+        if (cost < best * 0.9999) {
             best = cost;
             schedule->passes[0] = first;
             schedule->passes[1] = second;
