@@ -26,6 +26,11 @@ build() {
     cmake --build "$1" --parallel "$(nproc)"
 }
 
+# Sanitizers crash at start where the kernel spreads mappings widely (vm.mmap_rnd_bits = 32).
+without_aslr() {
+    if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}
+
 install_node_modules() {
     (($(node -p 'parseInt(process.versions.node)') >= 18)) ||
         fail "the page's tests and linters need Node.js 18 or newer, not $(node --version)"

@@ -177,14 +177,15 @@ static cJSON *read_text(const struct setting *setting, const cJSON *given, struc
         const char *expected;
         bool is_path; /* and so may be in any encoding */
     } kinds[] = {
-        [SETTING_TEXT] = {normal_text, "a name"},
+        [SETTING_TEXT] = {normal_text, "a name", false},
         [SETTING_PATH] = {normal_path, "a path", true},
         [SETTING_SOURCE] = {normal_source, "a source such as rtlsdr, demo or a file's path", true},
-        [SETTING_LISTEN] = {address_normal_listen, "an address and port such as 127.0.0.1:8750"},
-        [SETTING_HOSTS] = {address_normal_host, "a host name such as sdr.example.org"},
-        [SETTING_ORIGINS] = {address_normal_origin, "an origin such as https://example.org"},
+        [SETTING_LISTEN] = {address_normal_listen, "an address and port such as 127.0.0.1:8750",
+                            false},
+        [SETTING_HOSTS] = {address_normal_host, "a host name such as sdr.example.org", false},
+        [SETTING_ORIGINS] = {address_normal_origin, "an origin such as https://example.org", false},
         [SETTING_NETWORKS] = {address_normal_network,
-                              "an IP address, or a network such as 10.0.0.0/8"},
+                              "an IP address, or a network such as 10.0.0.0/8", false},
     };
     g_autofree char *text = g_strdup(cJSON_IsString(given) ? given->valuestring : "");
     g_strstrip(text);

@@ -1,0 +1,24 @@
+/* Fuzz targets. Each gives arbitrary bytes to a parser, and aborts if the result breaks a promise.
+ * Those that need files write them in the current folder. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/error.h"
+
+struct input {
+    const char *bytes; /* with nothing readable behind them */
+    size_t size;
+    const char *text; /* the same up to the first NUL, terminated */
+};
+
+typedef void fuzz_target(const struct input *input);
+
+fuzz_target fuzz_head, fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
+fuzz_target fuzz_quantity, fuzz_json;
+fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
+fuzz_target fuzz_file_name, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
+
+/* Returns `ok`. If that is false, the error must be one line of valid UTF-8. */
+bool succeeded(bool ok, const struct error *err);
+void write_file(const char *path, const char *bytes, size_t size);

@@ -1,0 +1,84 @@
+/* A request's head, and the headers that the guard reads. */
+#include <string.h>
+
+#include "api/address.h"
+#include "api/guard.h"
+#include "fuzz.h"
+#include "net/head.h"
+
+void fuzz_head(const struct input *input)
+{
+    struct head_verdict verdict = head_screen(input->bytes, input->size);
+    if (verdict.refusal.status) {
+        g_assert_true(verdict.refusal.status >= 400 && verdict.refusal.message);
+    } else if (verdict.size == 0) {
+        g_assert_true(input->size < HEAD_MAX_BYTES && !strstr(input->text, "\r\n\r\n"));
+    } else {
+        /* What follows makes no difference, and a byte less is not yet a head. */
+        g_assert_true(verdict.size <= strlen(input->text));
+        g_assert_true(head_screen(input->bytes, verdict.size).size == verdict.size);
+        struct head_verdict early = head_screen(input->bytes, verdict.size - 1);
+        g_assert_true(early.size == 0 && !early.refusal.status);
+    }
+}
+
+static const struct guard *the_guard(void)
+{
+    static struct guard *guard;
+    if (!guard) {
+        struct settings settings = {
+            .state_dir = ".",
+            .allowed_hosts = {(const char *[]){"sdr.example.org"}, 1},
+            .allowed_origins = {(const char *[]){"https://club.example"}, 1},
+            .trusted_proxies = {(const char *[]){"10.0.0.0/8", "2001:db8::/33"}, 2},
+        };
+        guard = guard_create(&settings, &(struct error){0});
+        g_assert_nonnull(guard);
+    }
+    return guard;
+}
+
+static struct guard_client client_behind(const char *peer, const char *forwarded_for)
+{
+    return guard_client(the_guard(),
+                        &(struct net_request){.peer = peer, .forwarded_for = forwarded_for});
+}
+
+void fuzz_addresses(const struct input *input)
+{
+    struct network network;
+    if (network_parse(input->text, &network))
+        g_assert_true(network.prefix_bits <= 128 && network_contains(&network, &network.address));
+
+    struct guard_client client = client_behind("10.0.0.1", input->text);
+    g_assert_true(!client.is_direct_loopback && network_parse(client.address, &network));
+
+    /* Nothing that a client writes itself changes who it is. */
+    g_autofree char *appended = g_strconcat(input->text, ", 192.0.2.7", NULL);
+    g_assert_true(g_str_equal(client_behind("10.0.0.1", appended).address, "192.0.2.7"));
+    g_assert_true(g_str_equal(client_behind("192.0.2.7", input->text).address, "192.0.2.7"));
+}
+
+/* The text is Host, Origin and Authorization in turn. */
+void fuzz_hosts(const struct input *input)
+{
+    const struct guard *guard = the_guard();
+    struct error err = {0};
+    const char *text = input->text;
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_autofree char *origin = g_strconcat("http://", text, NULL);
+    if (succeeded(guard_check_host(guard, &(struct net_request){.host = text}, &err), &err))
+        g_assert_true(
+            guard_check_origin(guard, &(struct net_request){.host = text, .origin = origin}, &err));
+
+    g_autofree char *foreign = g_strconcat(text, ".foreign.example", NULL);
+    g_assert_false(guard_check_host(guard, &(struct net_request){.host = foreign}, &err));
+
+    struct net_request request = {.host = "sdr.example.org", .origin = text, .authorization = text};
+    /* Escapes and international forms are other spellings of the same name. */
+    bool is_spelt_out = g_str_is_ascii(text) && !strchr(text, '%');
+    if (succeeded(guard_check_origin(guard, &request, &err), &err) && is_spelt_out)
+        g_assert_true(strstr(lower, "sdr.example.org") || strstr(lower, "club.example"));
+    if (guard_role(guard, &request) == GUARD_OWNER)
+        g_assert_nonnull(strstr(text, guard_token(guard)));
+}
