@@ -55,7 +55,7 @@ def assert_refusal(reply, status, cause):
     assert reply.status == status, reply.body
     assert reply.headers["Content-Type"].startswith("application/json")
     assert reply.json["error"]["code"]
-    assert cause in reply.message
+    assert cause in reply.message, reply.message
 
 
 def close_code(stream):

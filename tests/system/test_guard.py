@@ -36,6 +36,14 @@ def test_other_host_is_refused_everywhere(daemon, path):
     assert_refusal(reply, 403, "allowed_hosts")
 
 
+def test_long_or_repeated_headers_do_not_count_as_absent(daemon):
+    long, own = "a" * 20_000, "Origin: http://localhost"
+    assert daemon.request("GET", "status", headers={"Host": long}).status == 403
+    for headers in [f"Origin: http://{long}"], [own, "Origin: http://other.example"]:
+        assert_refusal(handshake(daemon, *headers), 403, "allowed_origins")
+    assert handshake(daemon, own).status == 101
+
+
 def test_socket_refuses_a_second_host(daemon):
     assert_refusal(handshake(daemon, "Host: other.example"), 403, "allowed_hosts")
 

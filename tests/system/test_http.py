@@ -69,7 +69,7 @@ def test_busy_port_is_one_clear_line(daemon, tmp_path):
     assert daemon.address in line and "in use" in line
 
 
-@pytest.mark.parametrize("data, status, cause", [
+BROKEN = [
     (b"\x16\x03\x01\x02\x00\x01", 400, "TLS"),
     (b"hello\r\n\r\n", 400, "METHOD"),
     (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505, "HTTP/1.1"),
@@ -89,7 +89,11 @@ def test_busy_port_is_one_clear_line(daemon, tmp_path):
     (head("PATCH", "/", "Content-Length: 2", "Expect: wonders"), 417, "Expect"),
     (head("POST", "/", "Content-Length: 2") + b"{}" + head(), 400, "pipelined"),
     (head("GET", "/", "Upgrade: websocket"), 400, "Sec-WebSocket-Key"),
-], ids=lambda value: "" if isinstance(value, bytes) else None)
+]
+
+
+@pytest.mark.parametrize("data, status, cause", BROKEN,
+                         ids=lambda value: "" if isinstance(value, bytes) else None)
 def test_broken_request_gets_an_error_in_the_apis_shape(daemon, data, status, cause):
     assert_refusal(exchange(daemon, data), status, cause)
 
@@ -173,6 +177,56 @@ def test_slow_requests_time_out_while_a_long_wait_and_frames_go_on(daemon):
         assert read_reply(waiting).json["duration_s"] >= 5.4
         sequences = [frame.sequence for frame in stream.frames(100)]
     assert sequences == list(range(sequences[0], sequences[0] + 100))
+
+
+BAD_BODIES = [
+    (b"[" * 2**20, "32"),
+    (b'{"a":' * 100_000 + b"1" + b"}" * 100_000, "32"),
+    (b"{%s,\"0\":0}" % b",".join(b'"%d":0' % key for key in range(90_000)), "twice"),
+    (b'{"bookmarks": []} {}', "follows"),
+    (b'{"bookmarks": []}\0x', "line 1"),
+    (b'{"bookmarks\\u0000x": []}', "NUL"),
+    (b'{"bookmarks\\uZZZZx": []}', "escape"),
+    (b'{"bookmarks": [{"name": "\xff", "frequency_hz": 1}]}', "UTF-8"),
+    (b'{"receivers": {"main": {"fps": 1e999}}}', "too large"),
+    (b'{"receivers": {"main": {"fps": 4294967301}}}', "fps"),
+    (b'{"receivers": {"main": {"fft_size": 4294968320}}}', "fft_size"),
+    (b'{"Bookmarks": []}', "Bookmarks"),
+]
+
+
+def test_no_refusal_costs_a_viewer_a_frame_or_changes_a_setting(daemon):
+    before = daemon.get("config", owner=True)
+    with daemon.stream() as stream:
+        stream.view(bins=16)
+        sequences = [stream.frame().sequence]
+        for data, status, _ in BROKEN:
+            assert exchange(daemon, data).status == status
+        for body, cause in BAD_BODIES:
+            assert_refusal(daemon.request("PATCH", "config", body, owner=True), 400, cause)
+        assert exchange(daemon, head() + head("POST", "/", "Content-Length: 0")).status == 200
+        assert exchange(daemon, head()[:-2], half_close=True).status == 400
+        end = time.time()
+        while (frame := stream.frame()).time < end:
+            sequences.append(frame.sequence)
+    assert sequences + [frame.sequence] == list(range(sequences[0], frame.sequence + 1))
+    assert daemon.get("config", owner=True) == before
+
+
+def test_request_behind_a_late_body_is_never_served(daemon):
+    change = json.dumps({"receivers": {"main": {"fps": 7}}}).encode()
+    client = connect(daemon, patch_head(daemon, "Content-Length: 2", "Expect: 100-continue"))
+    assert b" 100 " in client.recv(100)
+    client.sendall(b"{}" + patch_head(daemon, f"Content-Length: {len(change)}") + change)
+    text = read_all(client)
+    assert text.startswith((b"HTTP/1.1 200", b"HTTP/1.1 400")) and text.count(b"HTTP/1.1 ") == 1
+    assert daemon.get("config")["receivers"]["main"]["fps"] != 7
+
+
+def test_numbers_past_32_bits_and_fractions_come_back_as_sent(daemon):
+    marks = [{"name": "a", "frequency_hz": 10_489_750_001, "bandwidth_hz": 0.1}]
+    reply = daemon.request("PATCH", "config", {"bookmarks": marks}, owner=True)
+    assert reply.json["bookmarks"] == marks
 
 
 def test_clients_that_leave_or_babble_while_waiting_cost_nothing(daemon):
