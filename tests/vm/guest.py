@@ -82,7 +82,11 @@ def read_frames(centre_hz):
         assert -150 < levels[bins // 2] < levels[-1] - 10 < 0, (levels[bins // 2], levels[-1])
         return abs(start_hz + bin_hz * bins / 2 - centre_hz) < 1e3
 
-    assert sum(next_is_good() for _ in range(30)) >= 5
+    # An emulated processor may still be working through samples from before a retune.
+    deadline, count = time.monotonic() + PATIENCE_S, 0
+    while count < 5:
+        assert time.monotonic() < deadline, f"gave up waiting for frames around {centre_hz} Hz"
+        count += next_is_good()
     stream.close()
 
 
@@ -251,6 +255,8 @@ def passes(check):
 def main():
     """Returning reboots the system, and a failure status turns it off."""
     if not FIRST_BOOT_RESULT.exists():
+        # It kept services from starting in the chroot, and would do so here.
+        Path("/usr/sbin/policy-rc.d").unlink()
         FIRST_BOOT_RESULT.write_text(json.dumps([passes(check) for check in FIRST_BOOT]))
         prepare_second_boot()
         return
