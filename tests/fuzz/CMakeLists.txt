@@ -4,7 +4,7 @@ file(GLOB targets CONFIGURE_DEPENDS *.c)
 file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/sigmf*.c)
 foreach(file api/address api/guard api/question api/token net/head receiver/recipe wire/view
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
-             base/clock source/arrivals source/file_name source/layout source/rtl2832
+             base/clock source/backlog source/file_name source/layout source/rtl2832
              source/rtl_tcp source/traits source/wav)
   list(APPEND parsers ${daemon}/${file}.c)
 endforeach()

@@ -4,16 +4,14 @@
 #include "fuzz.h"
 #include "source/rtl2832.h"
 
-/* These two stand in for the supervisor. */
+/* These stand in for the supervisor. */
 bool feed_should_stop(struct feed *feed G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
-void feed_deliver_timed(struct feed *feed, struct arrivals *arrivals, const void *samples,
-                        size_t count, double settling_s)
+void feed_deliver(struct feed *feed G_GNUC_UNUSED, const struct delivery *delivery G_GNUC_UNUSED)
 {
-    (void)feed, (void)arrivals, (void)samples, (void)count, (void)settling_s;
     g_assert_not_reached();
 }
 

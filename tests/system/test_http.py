@@ -199,17 +199,24 @@ def test_no_refusal_costs_a_viewer_a_frame_or_changes_a_setting(daemon):
     before = daemon.get("config", owner=True)
     with daemon.stream() as stream:
         stream.view(bins=16)
-        sequences = [stream.frame().sequence]
+        frames = [stream.frame()]
+
+        def catch_up():
+            now = time.time()
+            while frames[-1].time < now - 1:
+                frames.append(stream.frame())
+
         for data, status, _ in BROKEN:
             assert exchange(daemon, data).status == status
+            catch_up()
         for body, cause in BAD_BODIES:
             assert_refusal(daemon.request("PATCH", "config", body, owner=True), 400, cause)
+            catch_up()
         assert exchange(daemon, head() + head("POST", "/", "Content-Length: 0")).status == 200
         assert exchange(daemon, head()[:-2], half_close=True).status == 400
-        end = time.time()
-        while (frame := stream.frame()).time < end:
-            sequences.append(frame.sequence)
-    assert sequences + [frame.sequence] == list(range(sequences[0], frame.sequence + 1))
+        catch_up()
+        frames += stream.frames(30)
+    assert [frame.sequence - frames[0].sequence for frame in frames] == list(range(len(frames)))
     assert daemon.get("config", owner=True) == before
 
 
