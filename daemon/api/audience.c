@@ -12,6 +12,7 @@ struct room {
     struct hub_listener listener;
     struct broadcasts *broadcasts;
     GQueue members;
+    uint64_t lists_edition;              /* that the members have */
     struct net_message *config, *status; /* made when first needed after each change */
 };
 
@@ -31,15 +32,25 @@ struct audience {
     double work;
 };
 
+/* The caller owns the result. */
+static struct net_message *make_config_message(const struct room *room, bool has_lists)
+{
+    cJSON *config = station_config_json(room->audience->station, false);
+    if (!has_lists) {
+        cJSON_DeleteItemFromObjectCaseSensitive(config, "bookmarks");
+        cJSON_DeleteItemFromObjectCaseSensitive(config, "band_plan");
+    }
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "type", "config");
+    cJSON_AddItemToObject(json, "config", config);
+    cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->hub));
+    return reply_message(json);
+}
+
 static struct net_message *config_message(struct room *room)
 {
-    if (!room->config) {
-        cJSON *json = cJSON_CreateObject();
-        cJSON_AddStringToObject(json, "type", "config");
-        cJSON_AddItemToObject(json, "config", station_config_json(room->audience->station, false));
-        cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->hub));
-        room->config = reply_message(json);
-    }
+    if (!room->config)
+        room->config = make_config_message(room, true);
     return room->config;
 }
 
@@ -53,23 +64,33 @@ static struct net_message *status_message(struct room *room)
     return room->status;
 }
 
-static void on_news(void *context, unsigned news)
+static void tell_settings(struct room *room)
 {
-    struct room *room = context;
-    if (news & HUB_SETTINGS)
-        g_clear_pointer(&room->config, net_message_unref);
-    if (news & HUB_STATUS)
-        g_clear_pointer(&room->status, net_message_unref);
-
+    g_clear_pointer(&room->config, net_message_unref);
+    uint64_t edition = station_lists_edition(room->audience->station);
+    struct net_message *message = make_config_message(room, edition != room->lists_edition);
+    room->lists_edition = edition;
     for (GList *link = room->members.head; link; link = link->next) {
         struct member *member = link->data;
-        if (news & HUB_SETTINGS) {
-            net_socket_send(member->socket, config_message(room));
-            viewer_follow_settings(member->viewer);
-        }
-        if (news & HUB_STATUS)
-            net_socket_send(member->socket, status_message(room));
+        net_socket_send(member->socket, message);
+        viewer_follow_settings(member->viewer);
     }
+    net_message_unref(message);
+}
+
+static void tell_status(struct room *room)
+{
+    g_clear_pointer(&room->status, net_message_unref);
+    for (GList *link = room->members.head; link; link = link->next)
+        net_socket_send(((struct member *)link->data)->socket, status_message(room));
+}
+
+static void on_news(void *context, unsigned news)
+{
+    if (news & HUB_SETTINGS)
+        tell_settings(context);
+    if (news & HUB_STATUS)
+        tell_status(context);
 }
 
 static void room_free(void *data)
@@ -93,6 +114,7 @@ struct audience *audience_create(uv_loop_t *loop, struct station *station)
         struct room *room = g_new(struct room, 1);
         *room = (struct room){.audience = audience,
                               .hub = hub,
+                              .lists_edition = station_lists_edition(station),
                               .listener = {.on_news = on_news, .context = room},
                               .broadcasts = broadcasts_create(loop, hub, &audience->work)};
         hub_listen(hub, LANE_MAIN, &room->listener);
@@ -165,6 +187,15 @@ void audience_on_close(void *owner)
     audience->size--;
     tally_add(audience->by_address, member->client.address, -1);
     g_free(member);
+}
+
+void audience_dismiss(struct audience *audience, const char *reason)
+{
+    for (size_t i = 0; i < station_settings(audience->station)->receiver_count; i++) {
+        struct room *room = g_hash_table_lookup(audience->rooms, station_hub(audience->station, i));
+        for (GList *link = room->members.head; link; link = link->next)
+            net_socket_close(((struct member *)link->data)->socket, NET_CLOSE_POLICY, reason);
+    }
 }
 
 unsigned audience_size(const struct audience *audience)

@@ -23,5 +23,8 @@ void audience_on_open(void *owner, struct net_socket *socket);
 void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text);
 void audience_on_close(void *owner);
 
+/* Closes every socket, so that each viewer has to be admitted again. */
+void audience_dismiss(struct audience *audience, const char *reason);
+
 unsigned audience_size(const struct audience *audience);
 uint64_t audience_frames_skipped(const struct audience *audience, const struct hub *hub);

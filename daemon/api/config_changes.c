@@ -32,9 +32,10 @@ struct config_changes {
     struct job {
         struct patch *patch;
         struct reload reload;
+        const struct settings_stack *old_stack;
         struct settings_stack *stack;
         const struct compute *compute;
-        GArray *pipelines;
+        GArray *pipelines; /* NULL until the new stack has been checked */
         struct guard *guard;
         struct tls_identity *identity;
         bool has_failed;
@@ -80,7 +81,11 @@ static void finish_patch(struct services *services, struct job *job)
 
 static void finish_reload(struct services *services, struct job *job)
 {
-    if (!job->has_failed && station_check_reload(services->station, job->stack, &job->error)) {
+    if (!job->has_failed) {
+        bool had_same_lock = station_settings(services->station)->is_private &&
+                             g_str_equal(guard_token(services->guard), guard_token(job->guard));
+        if (settings_values(job->stack)->is_private && !had_same_lock)
+            audience_dismiss(services->audience, "this server now needs its current token");
         guard_destroy(services->guard);
         services->guard = g_steal_pointer(&job->guard);
         if (job->identity)
@@ -106,7 +111,7 @@ static void finish(struct config_changes *changes)
     *job = (struct job){0};
 }
 
-static bool prepare_patch(struct job *job)
+static bool try_and_save(struct job *job)
 {
     for (guint i = 0; i < job->pipelines->len; i++) {
         const struct recipe *recipe = &g_array_index(job->pipelines, struct recipe, i);
@@ -114,15 +119,15 @@ static bool prepare_patch(struct job *job)
             return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
                              recipe->analysis.fft_size, job->error.text);
     }
-    if (settings_save(job->stack, &job->error))
+    if (!job->patch || settings_save(job->stack, &job->error))
         return true;
     log_error("%s", job->error.text);
     return false;
 }
 
-static bool prepare_reload(struct job *job)
+static bool read_files(struct job *job)
 {
-    job->stack = settings_load(job->reload.line, &job->error);
+    job->stack = settings_reload(job->old_stack, job->reload.line, &job->error);
     if (!job->stack)
         return false;
     const struct settings *settings = settings_values(job->stack);
@@ -133,48 +138,63 @@ static bool prepare_reload(struct job *job)
     return job->identity != NULL;
 }
 
-static void prepare(uv_work_t *work)
+static void work_off_loop(uv_work_t *work)
 {
     struct job *job = &((struct config_changes *)work->data)->job;
-    job->has_failed = !(job->patch ? prepare_patch : prepare_reload)(job);
+    job->has_failed = !(job->pipelines ? try_and_save : read_files)(job);
 }
 
-static bool propose(struct station *station, struct job *job)
+static void check(struct station *station, struct job *job)
 {
-    job->stack = station_propose(station, job->patch->json, &job->error);
-    job->pipelines = job->stack ? station_new_pipelines(station, job->stack) : NULL;
-    job->compute = station_compute(station);
-    return job->stack != NULL;
+    if (job->patch)
+        job->stack = station_propose(station, job->patch->json, &job->error);
+    job->has_failed =
+        job->patch ? !job->stack : !station_check_reload(station, job->stack, &job->error);
+    job->pipelines = job->has_failed ? NULL : station_new_pipelines(station, job->stack);
 }
 
-static void start_next(struct config_changes *changes);
+static void after_work(uv_work_t *work, int status);
 
-static void after_preparing(uv_work_t *work, int status G_GNUC_UNUSED)
+static void hand_over_or_finish(struct config_changes *changes)
 {
-    struct config_changes *changes = work->data;
-    changes->is_busy = false;
-    finish(changes);
-    start_next(changes);
+    changes->is_busy = !changes->job.has_failed;
+    if (changes->is_busy)
+        uv_queue_work(changes->services->loop, &changes->work, work_off_loop, after_work);
+    else
+        finish(changes);
 }
 
 static void start_next(struct config_changes *changes)
 {
+    struct station *station = changes->services->station;
     struct job *job = &changes->job;
     while (!changes->is_busy && !changes->is_closed) {
+        *job =
+            (struct job){.old_stack = station_stack(station), .compute = station_compute(station)};
         if (changes->next_reload.line) {
             job->reload = changes->next_reload;
             changes->next_reload.line = NULL;
         } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
-            job->has_failed = !propose(changes->services->station, job);
+            check(station, job);
         } else {
             return;
         }
-        changes->is_busy = !job->has_failed;
-        if (changes->is_busy)
-            uv_queue_work(changes->services->loop, &changes->work, prepare, after_preparing);
-        else
-            finish(changes);
+        hand_over_or_finish(changes);
     }
+}
+
+static void after_work(uv_work_t *work, int status G_GNUC_UNUSED)
+{
+    struct config_changes *changes = work->data;
+    struct job *job = &changes->job;
+    changes->is_busy = false;
+    if (job->pipelines || job->has_failed || changes->is_closed) {
+        finish(changes);
+    } else { /* a reload has been read */
+        check(changes->services->station, job);
+        hand_over_or_finish(changes);
+    }
+    start_next(changes);
 }
 
 void config_changes_reload(struct config_changes *changes, const struct command_line *line,

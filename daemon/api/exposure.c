@@ -19,8 +19,9 @@ static void end(struct exposure *exposure, const struct error *err)
 static void on_frame(void *context, struct frame *frame)
 {
     struct exposure *exposure = context;
-    if (frame->info.generation != exposure->generation)
-        return; /* made before the request's settings reached the source */
+    if (frame->info.generation != exposure->generation ||
+        frame->info.first_sample < exposure->first_sample)
+        return; /* from before the request */
     integration_add(&exposure->integration, frame);
     const double rounding_s = 1e-9;
     if (exposure->integration.info.duration_s + rounding_s >= exposure->seconds)
@@ -58,9 +59,12 @@ bool exposure_start(struct exposure *exposure, struct hub *hub, enum lane lane, 
         return explain_silence(hub, err);
 
     struct recipe recipe = recipe_for_lane(hub_recipe(hub), lane);
-    double due_s = exposure->seconds + recipe_frame_s(&recipe) + recipe_shortest_burst_s(&recipe);
+    double due_s =
+        exposure->seconds + 2 * recipe_frame_s(&recipe) + recipe_shortest_burst_s(&recipe);
     exposure->deadline_s = clock_monotonic_s() + due_s + exposure->patience_s;
     exposure->generation = recipe.tuning.generation;
+    if (exposure->seconds > 0)
+        exposure->first_sample = receiver_next_sample(hub_receiver(hub));
     exposure->listener =
         (struct hub_listener){.on_frame = on_frame, .on_news = on_news, .context = exposure};
     hub_listen(hub, lane, &exposure->listener);

@@ -14,7 +14,7 @@ struct exposure {
 
     struct integration integration;
     struct hub_listener listener;
-    uint64_t generation;
+    uint64_t generation, first_sample;
     double deadline_s;
 };
 

@@ -127,7 +127,7 @@ bool hub_start(struct hub *hub, const struct compute *compute, struct error *err
 
 void hub_stop(struct hub *hub)
 {
-    g_clear_pointer(&hub->receiver, receiver_destroy);
+    receiver_stop(hub->receiver);
 }
 
 void hub_close(struct hub *hub)
@@ -138,6 +138,7 @@ void hub_close(struct hub *hub)
 
 void hub_destroy(struct hub *hub)
 {
+    receiver_destroy(hub->receiver);
     for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++)
         frame_unref(hub->latest[lane]);
     g_free(hub);
@@ -166,7 +167,13 @@ bool hub_is_behind(const struct hub *hub)
 struct frame *hub_latest(const struct hub *hub, enum lane lane)
 {
     struct frame *frame = hub->latest[lane];
-    return frame && frame->info.generation == hub_recipe(hub)->tuning.generation ? frame : NULL;
+    const struct source_status *source = &hub->status.source;
+    if (!frame || source->state == SOURCE_ENDED)
+        return frame;
+    bool is_cut_off =
+        source->state == SOURCE_WAITING || (source->state == SOURCE_STALLED && source->is_radio);
+    return !is_cut_off && frame->info.generation == hub_recipe(hub)->tuning.generation ? frame
+                                                                                       : NULL;
 }
 
 void hub_listen(struct hub *hub, enum lane lane, struct hub_listener *listener)
@@ -187,7 +194,7 @@ void hub_unlisten(struct hub_listener *listener)
     if (hub->next_to_call == &listener->link)
         advance(hub);
     g_queue_unlink(&hub->listeners[listener->lane], &listener->link);
-    if (hub->listeners[listener->lane].length == 0 && hub->receiver)
+    if (hub->listeners[listener->lane].length == 0)
         receiver_want_lane(hub->receiver, listener->lane, false);
 }
 

@@ -43,7 +43,8 @@ const struct recipe *hub_recipe(const struct hub *hub);
 const struct receiver_status *hub_status(const struct hub *hub);
 /* During on_frame: whether that lane's next frame is already waiting. */
 bool hub_is_behind(const struct hub *hub);
-/* The lane's newest frame if it shows the present settings, else NULL. Borrowed. */
+/* The lane's newest frame if it shows the present settings and signal, or is the last of the input;
+ * else NULL. Borrowed. */
 struct frame *hub_latest(const struct hub *hub, enum lane lane);
 
 void hub_listen(struct hub *hub, enum lane lane, struct hub_listener *listener);

@@ -87,7 +87,8 @@ bool route_start_integration(const struct call *call, struct error *err)
         .all = call->services->kept_integrations,
         .hub = call->hub,
         .claim = budget_claim(
-            call, recipe_for_lane(hub_recipe(call->hub), question.lane).analysis.fft_size, err),
+            call, BUDGET_INTEGRATION,
+            recipe_for_lane(hub_recipe(call->hub), question.lane).analysis.fft_size, err),
         .exposure = {.seconds = question.seconds,
                      .patience_s = call->is_owner ? INFINITY : guest_patience_s,
                      .on_end = on_end,
@@ -130,7 +131,7 @@ bool kept_integrations_answer(const struct call *call, const char *key,
 
     if (!bins_check_range(&sums->info.bins, question->range, err))
         return false;
-    struct budget_claim *claim = budget_claim(call, sums->info.bins.count, err);
+    struct budget_claim *claim = budget_claim(call, BUDGET_ANSWER, sums->info.bins.count, err);
     if (!claim)
         return false;
     struct frame *frame = integration_result(sums);

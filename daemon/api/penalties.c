@@ -14,6 +14,7 @@ enum {
 struct penalties {
     uv_timer_t forget;
     GHashTable *tries;
+    GHashTable *barred; /* for an address, the loop time until which it is */
     unsigned held;
 };
 
@@ -29,12 +30,15 @@ static void forget_tries(uv_timer_t *timer)
 {
     struct penalties *penalties = timer->data;
     g_hash_table_remove_all(penalties->tries);
+    g_hash_table_remove_all(penalties->barred);
 }
 
 struct penalties *penalties_create(uv_loop_t *loop)
 {
     struct penalties *penalties = g_new(struct penalties, 1);
-    *penalties = (struct penalties){.tries = tally_new()};
+    *penalties = (struct penalties){
+        .tries = tally_new(),
+        .barred = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     uv_timer_init(loop, &penalties->forget);
     penalties->forget.data = penalties;
     uv_timer_start(&penalties->forget, forget_tries, FORGET_MS, FORGET_MS);
@@ -49,6 +53,7 @@ void penalties_close(struct penalties *penalties)
 void penalties_destroy(struct penalties *penalties)
 {
     g_hash_table_unref(penalties->tries);
+    g_hash_table_unref(penalties->barred);
     g_free(penalties);
 }
 
@@ -100,4 +105,18 @@ bool penalties_hold(struct penalties *penalties, struct net_request *request, co
     uv_timer_start(&hold->timer, on_served, delay_ms, 0);
     net_defer(request, release, hold);
     return true;
+}
+
+void penalties_bar(struct penalties *penalties, const char *address)
+{
+    uint64_t until_ms = uv_now(penalties->forget.loop) + count_try(penalties, address);
+    if (g_hash_table_contains(penalties->tries, address))
+        g_hash_table_insert(penalties->barred, g_strdup(address),
+                            g_memdup2(&until_ms, sizeof until_ms));
+}
+
+bool penalties_is_barred(const struct penalties *penalties, const char *address)
+{
+    const uint64_t *until_ms = g_hash_table_lookup(penalties->barred, address);
+    return until_ms && uv_now(penalties->forget.loop) < *until_ms;
 }

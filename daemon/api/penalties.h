@@ -19,3 +19,7 @@ void penalties_destroy(struct penalties *penalties);
 bool penalties_hold(struct penalties *penalties, struct net_request *request, const char *address,
                     void (*resume)(void *context, struct net_request *request), void *context,
                     struct error *err);
+
+/* A handshake cannot be held. Instead, its address may not try again for the same time. */
+void penalties_bar(struct penalties *penalties, const char *address);
+bool penalties_is_barred(const struct penalties *penalties, const char *address);

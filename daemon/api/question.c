@@ -101,7 +101,9 @@ static bool read_occupied(const struct reading *reading)
 
 static bool read_integration(const struct reading *reading)
 {
-    reading->question->integration = reading->item->valuestring;
+    const cJSON *query = reading->call->request->query;
+    reading->question->integration =
+        cJSON_GetObjectItemCaseSensitive(query, reading->item->string)->valuestring;
     return true;
 }
 
@@ -135,6 +137,16 @@ static bool read_parameter(const struct reading *reading, unsigned kinds)
                      reading->item->string, known->str);
 }
 
+/* A query turns the plus of an unescaped 1e+08 into a space. The caller owns the result. */
+static cJSON *restore_plus_signs(const cJSON *item)
+{
+    cJSON *copy = cJSON_Duplicate(item, false);
+    for (char *c = copy->valuestring; *c; c++)
+        if (g_ascii_tolower(c[0]) == 'e' && c[1] == ' ' && g_ascii_isdigit(c[2]))
+            c[1] = '+';
+    return copy;
+}
+
 bool question_read(const struct call *call, unsigned kinds, struct question *question,
                    struct error *err)
 {
@@ -147,9 +159,11 @@ bool question_read(const struct call *call, unsigned kinds, struct question *que
         .calibration_db = receiver_in_force(hub_receiver(call->hub)).calibration_db,
     };
     const cJSON *query = call->request->query;
-    for (const cJSON *item = query ? query->child : NULL; item; item = item->next)
-        if (!read_parameter(&(struct reading){call, item, question, err}, kinds))
+    for (const cJSON *item = query ? query->child : NULL; item; item = item->next) {
+        g_autoptr(cJSON) mended = restore_plus_signs(item);
+        if (!read_parameter(&(struct reading){call, mended, question, err}, kinds))
             return false;
+    }
     return true;
 }
 

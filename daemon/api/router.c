@@ -169,11 +169,20 @@ void router_handle_request(struct services *services, struct net_request *reques
 static bool check_ticket(const struct call *call, struct error *err)
 {
     const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(call->request->query, "ticket");
-    return tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket)) ||
-           !is_private(call) || guard_role(call->services->guard, call->request) == GUARD_OWNER ||
-           error_set(err, ERROR_UNAUTHORIZED,
-                     "this server is private: send the token, or add ?ticket= with a fresh one "
-                     "from POST " API "ticket");
+    if (tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket)) || !is_private(call))
+        return true;
+
+    struct penalties *penalties = call->services->penalties;
+    enum guard_role role = guard_role(call->services->guard, call->request);
+    if (role != GUARD_GUEST && penalties_is_barred(penalties, call->client.address))
+        return error_set(
+            err, ERROR_LIMIT,
+            "a wrong token has just come from your address: wait two seconds, or use a ticket");
+    if (role == GUARD_WRONG_TOKEN)
+        penalties_bar(penalties, call->client.address);
+    return role == GUARD_OWNER || error_set(err, ERROR_UNAUTHORIZED,
+                                            "this server is private: send the token, or add "
+                                            "?ticket= with a fresh one from POST " API "ticket");
 }
 
 void *router_handle_upgrade(struct services *services, struct net_request *request)

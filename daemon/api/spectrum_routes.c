@@ -5,6 +5,7 @@
 #include "api/reply.h"
 
 static const double patience_s = 60;
+static const double max_quick_s = 1;
 
 struct pending {
     uv_loop_t *loop;
@@ -61,16 +62,16 @@ static bool wait_for_frames(const struct call *call, const struct question *ques
 
 static bool answer_live(const struct call *call, const struct question *question, struct error *err)
 {
+    struct frame *latest = question->seconds > 0 ? NULL : hub_latest(call->hub, question->lane);
     struct recipe recipe = recipe_for_lane(hub_recipe(call->hub), question->lane);
-    struct bins bins = recipe_bins(&recipe);
+    struct bins bins = latest ? latest->info.bins : recipe_bins(&recipe);
     if (!bins_check_range(&bins, question->range, err))
         return false;
-    struct budget_claim *claim = budget_claim(call, bins.count, err);
+    enum budget_use use = question->seconds > max_quick_s ? BUDGET_INTEGRATION : BUDGET_ANSWER;
+    struct budget_claim *claim = budget_claim(call, use, bins.count, err);
     if (!claim)
         return false;
-
-    struct frame *latest = hub_latest(call->hub, question->lane);
-    if (!latest || question->seconds > 0)
+    if (!latest)
         return wait_for_frames(call, question, claim, err);
     hub_touch(call->hub, question->lane);
     answer_send(call->services->loop, call->request, question, latest, cJSON_CreateObject(), claim);

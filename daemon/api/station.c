@@ -9,6 +9,9 @@ struct station {
     struct settings_stack *stack;
     struct compute *compute;
     GPtrArray *hubs;
+    /* These lists can be long and seldom change, so they are kept as text. */
+    cJSON *printed_bookmarks, *printed_band_plan;
+    uint64_t lists_edition;
 };
 
 static bool name_receiver(const struct settings *settings, size_t index, struct error *err)
@@ -18,16 +21,34 @@ static bool name_receiver(const struct settings *settings, size_t index, struct 
     return false;
 }
 
+static void print_list(cJSON **printed, const cJSON *list)
+{
+    char *text = cJSON_PrintUnformatted(list);
+    cJSON_Delete(*printed);
+    *printed = cJSON_CreateRaw(text);
+    cJSON_free(text);
+}
+
+static void print_lists(struct station *station, const struct settings *settings)
+{
+    print_list(&station->printed_bookmarks, settings->bookmarks);
+    print_list(&station->printed_band_plan, settings->band_plan);
+    station->lists_edition++;
+}
+
 bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
                     struct error *err)
 {
     *station = g_new(struct station, 1);
     **station = (struct station){.stack = stack, .hubs = g_ptr_array_new()};
     const struct settings *settings = settings_values(stack);
+    print_lists(*station, settings);
     for (size_t i = 0; i < settings->receiver_count; i++) {
         struct hub *hub = hub_create(loop, &settings->receivers[i], err);
-        if (!hub)
-            return name_receiver(settings, i, err);
+        if (!hub) {
+            name_receiver(settings, i, err);
+            return settings_mention_saved(stack, settings->receivers[i].id, err);
+        }
         g_ptr_array_add((*station)->hubs, hub);
     }
     return true;
@@ -73,6 +94,8 @@ void station_destroy(struct station *station)
     for (size_t i = 0; i < station->hubs->len; i++)
         hub_destroy(station_hub(station, i));
     g_ptr_array_unref(station->hubs);
+    cJSON_Delete(station->printed_bookmarks);
+    cJSON_Delete(station->printed_band_plan);
     compute_close(station->compute);
     settings_free(station->stack);
     g_free(station);
@@ -81,6 +104,16 @@ void station_destroy(struct station *station)
 const struct settings *station_settings(const struct station *station)
 {
     return settings_values(station->stack);
+}
+
+const struct settings_stack *station_stack(const struct station *station)
+{
+    return station->stack;
+}
+
+uint64_t station_lists_edition(const struct station *station)
+{
+    return station->lists_edition;
 }
 
 const struct compute *station_compute(const struct station *station)
@@ -115,23 +148,16 @@ cJSON *station_config_json(const struct station *station, bool is_owner)
     for (size_t i = 0; i < in_force.receiver_count; i++)
         receivers[i] = receiver_in_force(receiver_at(station, i));
     in_force.receivers = receivers;
+    in_force.bookmarks = station->printed_bookmarks;
+    in_force.band_plan = station->printed_band_plan;
     return settings_to_json(&in_force, is_owner);
 }
 
 static bool changes_receiver(const struct station *station, const struct settings *next,
                              size_t index)
 {
-    struct settings before = *station_settings(station), after = *next;
-    before.receivers += index;
-    after.receivers += index;
-    before.receiver_count = after.receiver_count = 1;
-    cJSON *old_json = settings_to_json(&before, true);
-    cJSON *new_json = settings_to_json(&after, true);
-    bool is_same = cJSON_Compare(cJSON_GetObjectItemCaseSensitive(old_json, "receivers"),
-                                 cJSON_GetObjectItemCaseSensitive(new_json, "receivers"), true);
-    cJSON_Delete(old_json);
-    cJSON_Delete(new_json);
-    return !is_same;
+    return !settings_same_receiver(&station_settings(station)->receivers[index],
+                                   &next->receivers[index]);
 }
 
 /* Only receivers that change are checked, so that one with a bad tuning does not lock the others.
@@ -195,6 +221,9 @@ void station_adopt(struct station *station, struct settings_stack *stack)
         else /* another tuner has appeared since the check */
             log_warning("%s: %s", resolved.id, err.text);
     }
+    if (!cJSON_Compare(next->bookmarks, station_settings(station)->bookmarks, true) ||
+        !cJSON_Compare(next->band_plan, station_settings(station)->band_plan, true))
+        print_lists(station, next);
     settings_free(station->stack);
     station->stack = stack;
     for (size_t i = 0; i < next->receiver_count; i++)

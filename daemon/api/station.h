@@ -11,19 +11,24 @@ bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct statio
                     struct error *err);
 /* Opens the OpenCL device and starts the receivers. Blocks. */
 bool station_start(struct station *station, struct error *err);
-/* Blocks. Destroy once the loop has drained. */
+/* Closes the sources, which blocks. Destroy once the loop has drained; that waits for kernel
+ * builds. */
 void station_close(struct station *station);
 void station_destroy(struct station *station);
 
 /* As asked for. Valid until the next station_adopt. */
 const struct settings *station_settings(const struct station *station);
+const struct settings_stack *station_stack(const struct station *station);
+/* Rises when the bookmarks or the band plan change. */
+uint64_t station_lists_edition(const struct station *station);
 const struct compute *station_compute(const struct station *station);
 /* In the order of the settings' receivers. */
 struct hub *station_hub(const struct station *station, size_t index);
 /* NULL if there is no such receiver. */
 struct hub *station_find_hub(const struct station *station, const char *id);
 
-/* The settings in force, with each source's own values filled in. The caller owns the result. */
+/* The settings in force, with each source's own values filled in, for printing. The caller owns the
+ * result. */
 cJSON *station_config_json(const struct station *station, bool is_owner);
 
 /* The settings after a merge patch, checked against the sources. The caller owns the result, until

@@ -8,7 +8,7 @@
 #include "base/json.h"
 
 enum {
-    CLOSE_POLICY_VIOLATION = 1008,
+
     /* A client that is this many seconds' worth of messages past the limit is closed. */
     MAX_OVERDRAFT_S = 4,
 };
@@ -81,7 +81,8 @@ static void answer_view(struct viewer *viewer, const cJSON *request)
     struct view view = viewer->view;
     struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, &view));
     struct bins bins = recipe_bins(&recipe);
-    view.fps = fmin(view.fps, recipe.fps);
+    double ffts_per_s = recipe.tuning.sample_rate_hz / analysis_hop(&recipe.analysis);
+    view.fps = fmin(view.fps, fmin(recipe.fps, ffts_per_s));
 
     cJSON *json = view_to_json(&view, &bins);
     cJSON_AddNumberToObject(json, "fft_size", bins.count);
@@ -150,7 +151,7 @@ static void refuse_for_rate(struct viewer *viewer)
     if (viewer->refused++ % (unsigned)viewer->max_messages_per_s == 0)
         answer_error(viewer, NULL, &err);
     if (viewer->refused > MAX_OVERDRAFT_S * viewer->max_messages_per_s)
-        net_socket_close(viewer->socket, CLOSE_POLICY_VIOLATION, err.text);
+        net_socket_close(viewer->socket, NET_CLOSE_POLICY, err.text);
 }
 
 void viewer_receive(struct viewer *viewer, const char *bytes, size_t size, bool is_text)

@@ -30,18 +30,16 @@ static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signa
     if (!stack)
         return false;
     struct api *api = NULL;
-    bool ok = api_open(loop, stack, &api, err);
-    if (ok) {
-        log_info("listening on %s://%s/, computing on %s", api_scheme(api), api_address(api),
-                 api_device_name(api));
-        print_owner_link(api);
-        ok = supervision_run(loop, api, signals, line, err);
-    } else {
+    if (!api_open(loop, stack, &api, err)) {
         api_close(api);
         uv_run(loop, UV_RUN_DEFAULT);
+        api_destroy(api);
+        return false;
     }
-    api_destroy(api);
-    return ok;
+    log_info("listening on %s://%s/, computing on %s", api_scheme(api), api_address(api),
+             api_device_name(api));
+    print_owner_link(api);
+    return supervision_run(loop, api, signals, line, err);
 }
 
 static bool serve(const struct command_line *line, struct error *err)

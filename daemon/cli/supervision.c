@@ -7,6 +7,9 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
+
 enum {
     CHECK_MS = 1000,
     FEEDS_PER_WATCHDOG_PERIOD = 4,
@@ -14,6 +17,7 @@ enum {
 
 /* A healthy compute thread steps at least twice a second. */
 static const double max_stuck_s = 2;
+static const double max_clean_up_s = 1.5;
 
 struct supervision {
     struct api *api;
@@ -77,6 +81,47 @@ static void check_health(uv_timer_t *timer)
         uv_stop(timer->loop);
 }
 
+struct deadline {
+    pthread_mutex_t mutex;
+    pthread_cond_t met;
+    bool is_met;
+    int exit_status;
+};
+
+static void *exit_at_deadline(void *context)
+{
+    struct deadline *deadline = context;
+    double deadline_s = clock_monotonic_s() + max_clean_up_s;
+    pthread_mutex_lock(&deadline->mutex);
+    while (!deadline->is_met) {
+        if (!clock_wait_until(&deadline->met, &deadline->mutex, deadline_s) && !deadline->is_met) {
+            log_info("leaving without waiting for the OpenCL driver");
+            _exit(deadline->exit_status);
+        }
+    }
+    pthread_mutex_unlock(&deadline->mutex);
+    return NULL;
+}
+
+/* With the radios closed nothing is left to lose, and a kernel build cannot be interrupted. */
+static void clean_up_or_exit(uv_loop_t *loop, struct api *api, int exit_status)
+{
+    struct deadline deadline = {.mutex = PTHREAD_MUTEX_INITIALIZER, .exit_status = exit_status};
+    clock_cond_init(&deadline.met);
+    pthread_t thread;
+    bool is_watched = pthread_create(&thread, NULL, exit_at_deadline, &deadline) == 0;
+    uv_run(loop, UV_RUN_DEFAULT);
+    api_destroy(api);
+
+    pthread_mutex_lock(&deadline.mutex);
+    deadline.is_met = true;
+    pthread_cond_signal(&deadline.met);
+    pthread_mutex_unlock(&deadline.mutex);
+    if (is_watched)
+        pthread_join(thread, NULL);
+    pthread_cond_destroy(&deadline.met);
+}
+
 bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct command_line *line,
                      struct error *err)
 {
@@ -100,10 +145,12 @@ bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct
     sd_notify(0, "STOPPING=1");
     uv_close((uv_handle_t *)&supervision.poll, NULL);
     uv_close((uv_handle_t *)&supervision.timer, NULL);
-    api_close(api);
-    uv_run(loop, UV_RUN_DEFAULT);
     g_free(supervision.summary);
-    return !supervision.has_lost_device ||
-           error_set(err, ERROR_DEVICE, "the OpenCL device %s no longer works; a restart may help",
-                     api_device_name(api));
+    bool ok =
+        !supervision.has_lost_device ||
+        error_set(err, ERROR_DEVICE, "the OpenCL device %s no longer works; a restart may help",
+                  api_device_name(api));
+    api_close(api);
+    clean_up_or_exit(loop, api, !ok);
+    return ok;
 }

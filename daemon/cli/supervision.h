@@ -8,7 +8,7 @@
  * signals, and returns a descriptor to read them from, which the caller closes. -1 fills err. */
 int supervision_take_signals(struct error *err);
 
-/* Runs the loop until SIGTERM or SIGINT, and reloads on SIGHUP; then closes the server and drains
- * the loop. Fails if the OpenCL device is lost, since only a new process gets it back. */
+/* Runs the loop until SIGTERM or SIGINT, and reloads on SIGHUP; then closes and destroys the
+ * server. Fails if the OpenCL device is lost, since only a new process gets it back. */
 bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct command_line *line,
                      struct error *err);

@@ -7,6 +7,10 @@
 
 struct net_socket;
 
+enum {
+    NET_CLOSE_POLICY = 1008
+};
+
 /* Immutable and reference-counted, so that one buffer serves any number of sockets. */
 struct net_message;
 

@@ -10,6 +10,7 @@ static const double linger_s = 2;
 static const double retry_s = 1;
 static const unsigned failures_of_a_lost_device = 4;
 static const double idle_check_s = 0.5;
+static const double outage_s = 2;
 
 struct analyser {
     const struct compute *compute;
@@ -25,6 +26,7 @@ struct analyser {
     struct recipe proven; /* the last that worked */
     unsigned failures;    /* in a row */
     double retry_at_s;
+    double outage_at_s; /* when silence means that the unfinished frame will not go on */
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
@@ -56,7 +58,7 @@ static void fail(struct analyser *analyser, const struct error *err)
 
     pthread_mutex_lock(&analyser->mutex);
     analyser->status.error = *err;
-    analyser->status.samples_processed -= unframed;
+
     analyser->status.samples_dropped += unframed;
     analyser->status.has_lost_device =
         was_proven && analyser->failures >= failures_of_a_lost_device;
@@ -108,7 +110,7 @@ static bool step(struct analyser *analyser)
     enum ring_result result = peek(analyser, 0, &span);
     if (result == RING_EMPTY) {
         /* Only when idle, so that with a backlog the two slots overlap. */
-        if (!framer_deliver(analyser->framer, false, &err))
+        if (!framer_deliver(analyser->framer, clock_monotonic_s() > analyser->outage_at_s, &err))
             fail(analyser, &err);
         result = peek(analyser, idle_check_s, &span);
     }
@@ -116,6 +118,8 @@ static bool step(struct analyser *analyser)
     if ((result == RING_SAMPLES && !consume(analyser, &span, &err)) ||
         (result == RING_ENDED && !framer_deliver(analyser->framer, true, &err)))
         fail(analyser, &err);
+    if (result == RING_SAMPLES)
+        analyser->outage_at_s = span.is_paced ? clock_monotonic_s() + outage_s : INFINITY;
     return result != RING_ENDED;
 }
 
@@ -152,7 +156,8 @@ static bool sleep_until_wanted(struct analyser *analyser, bool has_finished)
 static void take_up(struct analyser *analyser)
 {
     analyser->framer = framer_create(analyser->compute, analyser->lane, analyser->outbox);
-    ring_attach(analyser->ring, &analyser->cursor, analyser->back_samples);
+    ring_attach(analyser->ring, &analyser->cursor, analyser->back_samples,
+                analyser->lane == LANE_MAIN);
 }
 
 static void put_down(struct analyser *analyser)

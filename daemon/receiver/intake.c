@@ -60,6 +60,7 @@ static bool admit(struct intake *intake, const struct iq_block *block)
         intake->current = *expected;
     bool is_known = intake->current.recipe.tuning.generation == generation;
     intake->counts.samples_in += block->count;
+    intake->counts.next_sample = intake->next_sample;
     intake->counts.samples_lost += block->lost_before + (is_known ? 0 : block->count);
     pthread_mutex_unlock(&intake->mutex);
     return is_known;
@@ -82,6 +83,7 @@ void intake_block(struct intake *intake, const struct iq_block *block, bool may_
                              .count = block->count,
                              .time_s = time_s,
                              .run = intake->run,
+                             .is_paced = !may_wait,
                              .is_clipped = clipping_in_block(block)};
     /* The source's word on the tuning counts, since hardware may differ from what was asked. */
     span.recipe.tuning = block->tuning;

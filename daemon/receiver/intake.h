@@ -6,6 +6,7 @@
 
 struct intake_counts {
     uint64_t samples_in, samples_lost;
+    uint64_t next_sample; /* the index that it will get */
 };
 
 struct intake;

@@ -55,7 +55,10 @@ void outbox_put(struct outbox *outbox, enum lane lane, struct frame *frame)
 
 void outbox_wake(struct outbox *outbox)
 {
-    outbox->wake(outbox->context);
+    pthread_mutex_lock(&outbox->mutex);
+    if (!outbox->is_closed)
+        outbox->wake(outbox->context);
+    pthread_mutex_unlock(&outbox->mutex);
 }
 
 struct frame *outbox_take(struct outbox *outbox, enum lane *lane)

@@ -25,5 +25,5 @@ void outbox_wake(struct outbox *outbox);
 struct frame *outbox_take(struct outbox *outbox, enum lane *lane);
 /* Whether a frame of that lane is waiting. */
 bool outbox_holds(struct outbox *outbox, enum lane lane);
-/* From now on, frames that are put are let go without waiting. */
+/* From now on, frames that are put are let go without waiting, and nobody is woken. */
 void outbox_close(struct outbox *outbox);

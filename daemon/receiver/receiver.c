@@ -149,16 +149,21 @@ bool receiver_start(struct receiver *receiver, const struct compute *compute,
            source_start(receiver->source, &config, receiver->recipe.tuning.generation, &sink, err);
 }
 
-void receiver_destroy(struct receiver *receiver)
+void receiver_stop(struct receiver *receiver)
 {
-    if (!receiver)
-        return;
     /* First release whoever waits: stdin on the ring, and analysers on the outbox. */
     if (receiver->ring)
         ring_end(receiver->ring);
     if (receiver->outbox)
         outbox_close(receiver->outbox);
-    source_destroy(receiver->source);
+    g_clear_pointer(&receiver->source, source_destroy);
+}
+
+void receiver_destroy(struct receiver *receiver)
+{
+    if (!receiver)
+        return;
+    receiver_stop(receiver);
     for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++)
         analyser_destroy(receiver->analysers[lane]);
     outbox_destroy(receiver->outbox);
@@ -246,6 +251,11 @@ struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
     if (status.state == SOURCE_ENDED)
         ring_end(receiver->ring);
     return NULL;
+}
+
+uint64_t receiver_next_sample(struct receiver *receiver)
+{
+    return intake_get_counts(receiver->intake).next_sample;
 }
 
 bool receiver_has_frame(struct receiver *receiver, enum lane lane)

@@ -1,5 +1,6 @@
 /* One source and the lanes that analyse it: settings in, frames out.
- * One thread, the owner's, makes all the calls below. Only create, start and destroy block. */
+ * One thread, the owner's, makes all the calls below. Only create, start, stop and destroy block.
+ */
 #pragma once
 
 #include "base/frame.h"
@@ -26,7 +27,9 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
  */
 bool receiver_start(struct receiver *receiver, const struct compute *compute,
                     void (*wake)(void *context), void *context, struct error *err);
-/* Accepts NULL. No `wake` comes after it. */
+/* Closes the source. No `wake` comes after it, and only receiver_want_lane and destroy may. */
+void receiver_stop(struct receiver *receiver);
+/* Waits for the lanes, which may be building kernels. Accepts NULL. */
 void receiver_destroy(struct receiver *receiver);
 
 /* Replaces each automatic or approximate value with the one that would apply. */
@@ -49,5 +52,7 @@ const struct recipe *receiver_recipe(const struct receiver *receiver);
 void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted);
 /* The next frame of any lane, whose reference passes to the caller, or NULL. */
 struct frame *receiver_take(struct receiver *receiver, enum lane *lane);
+/* The index of the next sample to arrive. */
+uint64_t receiver_next_sample(struct receiver *receiver);
 bool receiver_has_frame(struct receiver *receiver, enum lane lane);
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status);

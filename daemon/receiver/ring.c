@@ -27,7 +27,7 @@ struct ring {
     uint64_t head;
     uint64_t run_position; /* of the latest gap or change of settings */
     bool has_ended;
-    GQueue cursors;
+    const struct ring_cursor *pacer;
     uint64_t segments_made;
     struct segment segments[MAX_SEGMENTS];
 };
@@ -75,11 +75,7 @@ static uint64_t oldest_after(struct ring *ring, size_t more_samples, size_t more
 
 static bool would_overrun(struct ring *ring, size_t count)
 {
-    uint64_t oldest = oldest_after(ring, count, 1);
-    for (GList *link = ring->cursors.head; link; link = link->next)
-        if (((struct ring_cursor *)link->data)->position < oldest)
-            return true;
-    return false;
+    return ring->pacer && ring->pacer->position < oldest_after(ring, count, 1);
 }
 
 static struct segment *segment_to_extend(struct ring *ring, const struct ring_span *span)
@@ -156,19 +152,21 @@ void ring_end(struct ring *ring)
     pthread_mutex_unlock(&ring->mutex);
 }
 
-void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples)
+void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples, bool sets_pace)
 {
     pthread_mutex_lock(&ring->mutex);
     uint64_t back = MIN(MIN(back_samples, ring->capacity / 2), ring->head - ring->run_position);
-    *cursor = (struct ring_cursor){.link.data = cursor, .position = ring->head - back};
-    g_queue_push_tail_link(&ring->cursors, &cursor->link);
+    *cursor = (struct ring_cursor){ring->head - back};
+    if (sets_pace)
+        ring->pacer = cursor;
     pthread_mutex_unlock(&ring->mutex);
 }
 
 void ring_detach(struct ring *ring, struct ring_cursor *cursor)
 {
     pthread_mutex_lock(&ring->mutex);
-    g_queue_unlink(&ring->cursors, &cursor->link);
+    if (ring->pacer == cursor)
+        ring->pacer = NULL;
     pthread_cond_signal(&ring->consumed);
     pthread_mutex_unlock(&ring->mutex);
 }

@@ -13,12 +13,13 @@ struct ring_span {
     size_t count;
     double time_s;   /* UTC of the first sample */
     uint64_t run;    /* differs between spans that do not continue each other */
+    bool is_paced;   /* by a clock, so a long silence is a gap */
     bool is_clipped; /* somewhere in it */
 };
 
 /* The ring's, from ring_attach to ring_detach. */
 struct ring_cursor {
-    GList link;
+
     uint64_t position; /* samples written before it */
 };
 
@@ -35,14 +36,15 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples);
 /* Accepts NULL. */
 void ring_destroy(struct ring *ring);
 
-/* With `may_wait`, waits for the slowest reader instead of overrunning it. */
+/* With `may_wait`, waits for the reader that sets the pace instead of overrunning it. */
 void ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
                 bool may_wait);
 /* Nothing more will be written. Releases a waiting writer. Any thread. */
 void ring_end(struct ring *ring);
 
 /* Starts reading up to `back_samples` ago, but not before the latest gap or change of settings. */
-void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples);
+void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples,
+                 bool sets_pace);
 void ring_detach(struct ring *ring, struct ring_cursor *cursor);
 
 /* Describes the samples at the cursor, waiting up to `timeout_s` for some. An overrun cursor first

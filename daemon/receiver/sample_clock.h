@@ -7,6 +7,8 @@
 
 struct sample_clock {
     bool is_set;
+    bool is_late;
+    double late_since_s;
     double next_s; /* when the next sample is due */
 };
 

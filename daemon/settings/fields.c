@@ -193,11 +193,11 @@ cJSON *settings_to_json(const struct settings *settings, bool is_owner)
     return root;
 }
 
-static const char *first_fixed_change(enum setting_scope scope, const void *before,
-                                      const void *after)
+static const char *first_change(enum setting_scope scope, bool fixed_only, const void *before,
+                                const void *after)
 {
     for (const struct setting *setting = setting_table; setting->key; setting++) {
-        if (setting->scope != scope || !setting->is_fixed)
+        if (setting->scope != scope || (fixed_only && !setting->is_fixed))
             continue;
         g_autoptr(cJSON) old = load(setting, (const char *)before + setting->offset, true);
         g_autoptr(cJSON) new = load(setting, (const char *)after + setting->offset, true);
@@ -211,10 +211,15 @@ const char *settings_needs_restart(const struct settings *before, const struct s
 {
     if (before->receiver_count != after->receiver_count)
         return "receivers";
-    const char *key = first_fixed_change(SCOPE_DAEMON, before, after);
+    const char *key = first_change(SCOPE_DAEMON, true, before, after);
     for (size_t i = 0; !key && i < before->receiver_count; i++)
         key = g_str_equal(before->receivers[i].id, after->receivers[i].id)
-                  ? first_fixed_change(SCOPE_RECEIVER, &before->receivers[i], &after->receivers[i])
+                  ? first_change(SCOPE_RECEIVER, true, &before->receivers[i], &after->receivers[i])
                   : "receivers";
     return key;
+}
+
+bool settings_same_receiver(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    return !first_change(SCOPE_RECEIVER, false, a, b);
 }

@@ -192,6 +192,11 @@ static bool check_whole(const struct settings_stack *stack, struct error *err)
     const struct settings *values = &stack->values;
     if (!values->tls_certificate != !values->tls_key)
         return error_set(err, ERROR_INVALID, "tls_certificate and tls_key must be set together");
+    size_t stdin_readers = 0;
+    for (size_t i = 0; i < values->receiver_count; i++)
+        stdin_readers += g_str_equal(values->receivers[i].source, "-");
+    if (stdin_readers > 1)
+        return error_set(err, ERROR_INVALID, "receivers: only one can have stdin as its source");
     for (const cJSON *band = values->bands->child; band; band = band->next) {
         const char *receiver = cJSON_GetStringValue(layer_member(band, "receiver"));
         if (receiver && !layer_scope(stack->merged, receiver))
@@ -208,6 +213,35 @@ struct settings_stack *settings_load(const struct command_line *line, struct err
     if (!load_files(stack, line->config_path, err) || !check_whole(stack, err))
         g_clear_pointer(&stack, settings_free);
     return stack;
+}
+
+struct settings_stack *settings_reload(const struct settings_stack *old,
+                                       const struct command_line *line, struct error *err)
+{
+    struct settings_stack *stack = settings_load(line, err);
+    if (!stack)
+        return NULL;
+    /* Other changes come back as saved values. Only one receiver has flags, and no other setting is
+     * both a flag and open to patches. */
+    const cJSON *changes = layer_scope(old->layers[LAYER_CHANGES], default_receiver);
+    const cJSON *flags = layer_scope(stack->layers[LAYER_FLAGS], default_receiver);
+    for (const cJSON *item = changes ? changes->child : NULL; item; item = item->next)
+        if (layer_member(flags, item->string))
+            layer_put(
+                layer_open(layer_open(stack->layers[LAYER_CHANGES], "receivers"), default_receiver),
+                item->string, cJSON_Duplicate(item, true));
+    merge_layers(stack);
+    return stack;
+}
+
+bool settings_mention_saved(const struct settings_stack *stack, const char *receiver,
+                            struct error *err)
+{
+    g_autofree char *path = saved_path(&stack->values);
+    if (cJSON_GetArraySize(layer_scope(stack->layers[LAYER_SAVED], receiver)) > 0)
+        error_set(err, err->code, "%s (values saved through the API apply too, from %s)", err->text,
+                  path);
+    return false;
 }
 
 /* Like layer_merge, but keeps the nulls, so that the result is again a patch. */

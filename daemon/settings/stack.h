@@ -12,6 +12,9 @@ struct settings_stack;
 
 /* Reads the file that --config names, and the saved values. The caller owns the result. */
 struct settings_stack *settings_load(const struct command_line *line, struct error *err);
+/* The same again. A flag that a patch has overridden since the start stays overridden. */
+struct settings_stack *settings_reload(const struct settings_stack *old,
+                                       const struct command_line *line, struct error *err);
 /* Defaults and flags alone, for commands that work on a file. The caller owns the result. */
 struct settings_stack *settings_from_flags(const struct command_line *line, struct error *err);
 /* Accepts NULL. */
@@ -33,3 +36,8 @@ cJSON *settings_to_json(const struct settings *settings, bool is_owner);
 
 /* The first key that differs and that only a restart can apply, or NULL. */
 const char *settings_needs_restart(const struct settings *before, const struct settings *after);
+bool settings_same_receiver(const struct receiver_settings *a, const struct receiver_settings *b);
+
+/* Adds to an error about a receiver where its saved values are, if it has any. Returns false. */
+bool settings_mention_saved(const struct settings_stack *stack, const char *receiver,
+                            struct error *err);

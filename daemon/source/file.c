@@ -16,6 +16,7 @@ enum {
 struct input {
     struct layout *layout;
     uint8_t *pipe_bytes;
+    bool has_started;
     size_t pipe_held; /* the start of a sample that the last read split */
 };
 
@@ -138,6 +139,9 @@ static bool pipe_stream(void *self, const struct source_config *config, struct f
             break;
         if (got > 0) {
             input->pipe_held += (size_t)got;
+            if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
+                return false;
+            input->has_started = true;
             deliver_whole_samples(input, iq_sample_bytes(config->format), feed);
         } else if (errno != EINTR && errno != EAGAIN) {
             return error_set(err, ERROR_SYSTEM, "cannot read the input: %s", g_strerror(errno));

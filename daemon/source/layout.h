@@ -47,5 +47,10 @@ void layout_add_extent(struct layout *layout, uint64_t offset, uint64_t bytes);
 
 bool sigmf_claims(const char *path);
 bool sigmf_read_header(struct layout *layout, struct error *err);
+enum {
+    WAV_SIGNATURE_BYTES = 12
+};
 bool wav_claims(int fd);
+/* Given the start of a pipe, fails if its header would be misread as samples. */
+bool wav_check_pipe(const uint8_t *head, size_t bytes, struct error *err);
 bool wav_read_header(struct layout *layout, struct error *err);

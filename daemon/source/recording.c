@@ -14,6 +14,7 @@ struct recording {
     SNDFILE *decoder; /* NULL where samples are stored as they are handed on */
     guint extent_index;
     uint64_t extent_samples_read;
+    bool has_started;
 };
 
 static const struct extent *extent_at(const struct recording *recording, guint index)
@@ -165,5 +166,8 @@ bool recording_read(struct recording *recording, void *samples, size_t capacity,
     if (got < 0)
         return error_set(err, ERROR_SYSTEM, "%s: %s", recording->layout->path, g_strerror(errno));
     *count = (size_t)got;
-    return true;
+    bool is_start_of_pipe = recording->layout->is_stream && !recording->has_started;
+    recording->has_started = true;
+    return !is_start_of_pipe ||
+           wav_check_pipe(samples, *count * recording->encoding.stored_bytes, err);
 }

@@ -22,11 +22,24 @@ static uint32_t read_u32(const uint8_t *bytes)
     return GUINT32_FROM_LE(value);
 }
 
+static bool is_wav(const uint8_t head[WAV_SIGNATURE_BYTES])
+{
+    return memcmp(head + 8, "WAVE", 4) == 0 &&
+           (memcmp(head, "RIFF", 4) == 0 || memcmp(head, "RF64", 4) == 0);
+}
+
 bool wav_claims(int fd)
 {
-    char head[12];
-    return pread(fd, head, sizeof head, 0) == sizeof head && memcmp(head + 8, "WAVE", 4) == 0 &&
-           (memcmp(head, "RIFF", 4) == 0 || memcmp(head, "RF64", 4) == 0);
+    uint8_t head[WAV_SIGNATURE_BYTES];
+    return pread(fd, head, sizeof head, 0) == sizeof head && is_wav(head);
+}
+
+bool wav_check_pipe(const uint8_t *head, size_t bytes, struct error *err)
+{
+    return bytes < WAV_SIGNATURE_BYTES || !is_wav(head) ||
+           error_set(err, ERROR_INVALID,
+                     "the pipe holds a WAV file, but only raw samples can come that way: give the "
+                     "file's path");
 }
 
 static bool read_encoding(struct layout *layout, const SF_INFO *info, struct error *err)

@@ -140,6 +140,13 @@ bool view_update(struct view *view, const cJSON *message, struct error *err)
     for (const cJSON *item = message->child; item; item = item->next)
         if (!read_field(item, view, err))
             return false;
+
+    /* In an answer that comes back, start_hz is the centre of merged bins, not the first of them.
+     */
+    const cJSON *merged = cJSON_GetObjectItemCaseSensitive(message, "bin_hz");
+    const cJSON *unmerged = cJSON_GetObjectItemCaseSensitive(message, "fft_bin_hz");
+    if (cJSON_IsNumber(merged) && cJSON_IsNumber(unmerged))
+        view->range.start_hz -= (merged->valuedouble - unmerged->valuedouble) / 2;
     return true;
 }
 

@@ -135,6 +135,12 @@ class Daemon:
         return Stream(f"{scheme}://{self.address}/api/v1/receivers/{receiver}/stream",
                       sslopt={"context": self.tls}, **options)
 
+    def reload(self):
+        """Sends SIGHUP, and waits until good settings have been taken up."""
+        reloads = self.log.count("settings reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log.count("settings reloaded") > reloads, "the reload")
+
     def stop(self, signal_number=signal.SIGTERM):
         """Ends the daemon, which must exit with 0: a sanitizer's report makes it fail."""
         if self.process.poll() is None:

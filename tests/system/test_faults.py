@@ -90,3 +90,12 @@ def test_a_clock_step_moves_the_labels_and_nothing_else(serve, faults):
     assert daemon.get(integration)["duration_s"] == pytest.approx(2, abs=0.05)
     status = daemon.get("status")
     assert 0 < status["uptime_s"] < 3600 and status["receivers"]["main"]["samples_dropped"] == 0
+
+
+def test_a_stop_does_not_wait_for_a_driver_that_hangs(serve, faults):
+    daemon = serve("--source", "demo", env=faults.env)
+    faults.begin("opencl-hangs")
+    wait_for(lambda: (status := daemon.status())["samples_in"] - status["samples_processed"] > 1e6,
+             "the hang")
+    daemon.stop()
+    assert "without waiting" in daemon.log

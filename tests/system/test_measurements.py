@@ -1,5 +1,6 @@
 """The spectrum, measure and integration routes."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from support import signals
 from support.daemon import run, wait_for
+from support.dongle import Dongles
 from support.playback import CENTRE_HZ, RATE_HZ, TONE_HZ, feed, pipe, play
 
 COUNT = 1 << 20
@@ -52,6 +54,8 @@ def test_spectrum_is_cut_and_merged_as_asked(serve):
 
     reply = daemon.request("GET", "receivers/main/spectrum?seconds=1")
     assert reply.status == 503 and "ended" in reply.message
+    assert daemon.patch(frequency_hz="1G").status == 200
+    assert daemon.spectrum() == whole
 
 
 def test_bad_requests_name_their_fault(serve):
@@ -146,3 +150,43 @@ def test_version_and_unknown_commands():
     assert "psd" in run("--help").stdout
     result = run("pds")
     assert result.returncode == 2 and result.stderr.count("\n") == 1 and "pds" in result.stderr
+
+
+def test_an_integration_holds_nothing_from_before_its_request(serve):
+    daemon = serve("--source", "demo", "--fps", "2")
+    wait_for(lambda: daemon.status()["frames"], "a frame")
+    asked = time.time()
+    assert daemon.spectrum("seconds=0.1&start_hz=1.002e+08")["time"] > asked - 0.1
+
+
+def test_an_unplugged_dongle_gives_its_last_frame_and_then_no_stale_ones(serve, tmp_path):
+    dongles = Dongles(tmp_path / "usb")
+    dongles.plug()
+    daemon = serve("--fps", "0.01", env=dongles.env)
+    wait_for(lambda: daemon.status()["samples_in"] > 1e5, "samples")
+    dongles.unplug()
+    wait_for(lambda: daemon.status()["frames"] == 1, "the unfinished frame", timeout_s=30)
+    reply = daemon.request("GET", "receivers/main/measure")
+    assert reply.status == 503 and "waiting" in reply.message
+
+
+def test_one_guests_integrations_leave_room_for_others(serve):
+    daemon = serve("--source", "demo", "--trusted-proxies", "127.0.0.1")
+
+    def start_as(address):
+        return daemon.request("POST", "receivers/main/integrations?seconds=9&resolution_hz=1",
+                              headers={"X-Forwarded-For": address}).status
+
+    assert [start_as("192.0.2.1") for _ in range(3)] == [201, 201, 429]
+    assert [start_as(f"192.0.2.{host}") for host in range(2, 9)] == [201] * 6 + [429]
+    assert len(daemon.spectrum("bins=4")["mean_dbfs"]) == 4
+
+
+def test_a_wav_file_on_a_pipe_is_not_taken_for_samples(serve):
+    wav = b"RIFF\xff\xff\xff\xffWAVE" + bytes(100_000)
+    result = run("psd", "-", "--format", "cs16", "--rate", "1M", input=wav, text=False)
+    assert result.returncode == 1 and b"WAV" in result.stderr
+    daemon = pipe(serve)
+    feed(daemon, wav[:4000])
+    wait_for(lambda: "WAV" in str(daemon.get("status", owner=True)), "the error")
+    assert daemon.status()["samples_in"] == 0

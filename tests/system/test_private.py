@@ -49,3 +49,36 @@ def test_wrong_tokens_wait_and_the_owner_does_not(serve):
         assert daemon.patch(frequency_hz="101M").status == 200
         assert all(attempt.result() > 1.5 for attempt in tries)
     assert daemon.log.count("a wrong token came from 127.0.0.1") == 1
+
+
+def test_turning_private_or_changing_the_token_closes_open_sockets(serve, tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text("{}")
+    daemon = serve("--source", "demo", "--config", config)
+    with daemon.stream() as guest:
+        config.write_text('{"private": true}')
+        daemon.reload()
+        while guest.socket.recv():
+            pass
+    with daemon.stream(header={"Authorization": f"Bearer {daemon.token}"}) as owner:
+        daemon.reload()
+        assert owner.view()["type"] == "view"
+        (daemon.state_dir / "token").unlink()
+        daemon.reload()
+        while owner.socket.recv():
+            pass
+
+
+def test_handshakes_are_no_quick_way_to_try_tokens(serve):
+    daemon = serve("--source", "demo", "--private")
+    statuses = []
+    start_s = time.monotonic()
+    for _ in range(20):
+        with pytest.raises(websocket.WebSocketBadStatusException) as refusal:
+            daemon.stream(header=WRONG)
+        statuses.append(refusal.value.status_code)
+    assert statuses.count(401) <= 5 + (time.monotonic() - start_s) / 1.6
+    assert set(statuses) == {401, 429} and "a wrong token came from" in daemon.log
+    ticket = daemon.request("POST", "ticket", owner=True).json["ticket"]
+    with Stream(f"ws://{daemon.address}/api/v1/receivers/main/stream?ticket={ticket}") as stream:
+        assert stream.frame().bins == 2048

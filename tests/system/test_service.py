@@ -122,3 +122,23 @@ def test_lines_for_the_journal_carry_their_priority(tmp_path):
                            env={**os.environ, "JOURNAL_STREAM": stream})
         journal.seek(0)
         assert [line[:3] for line in journal] == ["<3>", "spe"]
+
+
+def test_a_reload_does_not_bring_back_a_flag_that_was_patched_away(serve, tmp_path):
+    dongles = Dongles(tmp_path / "usb")
+    dongles.plug()
+    daemon = serve("--frequency", "100M", "--bias-tee", env=dongles.env)
+    assert daemon.patch(frequency_hz="433.92M", bias_tee=False).status == 200
+    daemon.reload()
+    daemon.reload()
+    receiver = daemon.get("config")["receivers"]["main"]
+    assert (receiver["frequency_hz"], receiver["bias_tee"]) == (433.92e6, False)
+
+
+def test_a_saved_value_that_stops_a_start_is_pointed_out(serve, tmp_path):
+    dongles = Dongles(tmp_path / "usb")
+    daemon = serve("--converter-offset", "9750M", env=dongles.env)
+    assert daemon.patch(frequency_hz=10_489_550_001).status == 200
+    daemon.stop()
+    result = run("--listen", "127.0.0.1:0", "--state-dir", daemon.state_dir, env=dongles.env)
+    assert result.returncode == 1 and "saved-settings.json" in result.stderr

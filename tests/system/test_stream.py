@@ -203,7 +203,7 @@ def test_a_bad_message_names_its_fault_and_keeps_the_view(carrier):
             assert answer["type"] == "error" and cause in answer["message"], message
         assert stream.view(id=5) == {**before, "id": 5}
         stream.send(before)
-        assert stream.message("view", "error")["type"] == "view"
+        assert stream.message("view", "error") == before
 
 
 def test_persistence_shows_a_rare_signal_under_a_steady_one(serve, tmp_path):
@@ -225,3 +225,13 @@ def test_persistence_shows_a_rare_signal_under_a_steady_one(serve, tmp_path):
         assert density.shares.sum(axis=1) == pytest.approx(1, abs=0.06)
         stream.view(persistence=False)
         wait_for(lambda: not daemon.status()["persistence"], "the histogram to stop")
+
+
+def test_long_lists_are_sent_at_first_and_when_they_change(carrier):
+    with carrier.stream() as stream:
+        assert stream.message("config")["config"]["bookmarks"] == []
+        marks = [{"name": "a", "frequency_hz": 1}]
+        assert carrier.request("PATCH", "config", {"bookmarks": marks}, owner=True).status == 200
+        assert stream.message("config")["config"]["bookmarks"] == marks
+        assert carrier.patch(frequency_hz="1G").json["bookmarks"] == marks
+        assert "bookmarks" not in stream.message("config")["config"]

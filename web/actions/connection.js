@@ -95,7 +95,9 @@ export class Connection {
   #read(message) {
     const { store, signal } = this.#app;
     if (message.type === "config") {
-      store.set({ config: message.config, capabilities: message.capabilities });
+      // The long lists come only at first, and when they change.
+      const config = { ...store.state.config, ...message.config };
+      store.set({ config, capabilities: message.capabilities });
     } else if (message.type === "status") {
       store.set({ status: message });
     } else if (message.type === "view") {

@@ -48,8 +48,8 @@ static void every_sample_is_read_or_counted_as_skipped(void **state G_GNUC_UNUSE
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct ring *ring = ring_create(IQ_CS16, CAPACITY);
     struct ring_cursor quick, slow;
-    ring_attach(ring, &quick, 0);
-    ring_attach(ring, &slow, 0);
+    ring_attach(ring, &quick, 0, false);
+    ring_attach(ring, &slow, 0, false);
 
     uint64_t next = 0, run = 0, written = 0, quick_skipped = 0, slow_read = 0, slow_skipped = 0;
     for (int block = 0; block < 8000; block++) {
@@ -81,7 +81,7 @@ static void samples_overwritten_after_a_peek_are_refused(void **state G_GNUC_UNU
 {
     struct ring *ring = ring_create(IQ_CS16, CAPACITY);
     struct ring_cursor cursor;
-    ring_attach(ring, &cursor, 0);
+    ring_attach(ring, &cursor, 0, false);
     write_counting(ring, 0, 10, 0, false);
     struct ring_span span;
     uint64_t skipped = 0;
@@ -102,7 +102,7 @@ static void a_new_reader_looks_back_no_further_than_the_last_gap(void **state G_
         struct ring_cursor cursor;
         struct ring_span span;
         uint64_t skipped = 0;
-        ring_attach(ring, &cursor, backs[i]);
+        ring_attach(ring, &cursor, backs[i], false);
         assert_int_equal(ring_peek(ring, &cursor, 0, &span, &skipped), RING_SAMPLES);
         assert_int_equal(span.first_sample, firsts[i]);
         ring_detach(ring, &cursor);
@@ -121,8 +121,9 @@ static void *write_many_rings(void *ring)
 static void a_writer_that_may_wait_loses_nothing(void **state G_GNUC_UNUSED)
 {
     struct ring *ring = ring_create(IQ_CS16, CAPACITY);
-    struct ring_cursor cursor;
-    ring_attach(ring, &cursor, 0);
+    struct ring_cursor cursor, idle;
+    ring_attach(ring, &cursor, 0, true);
+    ring_attach(ring, &idle, 0, false); /* must not hold the writer back */
     pthread_t writer;
     assert_int_equal(pthread_create(&writer, NULL, write_many_rings, ring), 0);
     uint64_t read = 0, skipped = 0;

@@ -36,6 +36,16 @@ static void a_busy_machine_does_not_move_a_radio_s_times(void **state G_GNUC_UNU
     }
 }
 
+static void a_source_that_stays_late_has_slipped(void **state G_GNUC_UNUSED)
+{
+    struct sample_clock clock = {0};
+    double time_s = 0;
+    for (int count = 0; count < 300; count++)
+        time_s =
+            sample_clock_stamp(&clock, &block, true, (count + 1) * block_s + (count < 100 ? 0 : 4));
+    assert_near(time_s, 4 + 299 * block_s, 0.001);
+}
+
 static void a_pipe_may_race_ahead_or_pause(void **state G_GNUC_UNUSED)
 {
     struct sample_clock clock = {0};
@@ -49,6 +59,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_a_wrong_crystal_through_jitter),
         cmocka_unit_test(a_busy_machine_does_not_move_a_radio_s_times),
+        cmocka_unit_test(a_source_that_stays_late_has_slipped),
         cmocka_unit_test(a_pipe_may_race_ahead_or_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
