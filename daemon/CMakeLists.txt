@@ -45,8 +45,23 @@ daemon_module(plot USES base PACKAGES cairo)
 
 daemon_module(net USES base PACKAGES libuv libwebsockets openssl>=3)
 
+daemon_module(history USES base PACKAGES sqlite3 libzstd)
+
+daemon_module(powerlog USES base PACKAGES gio-2.0 libarchive)
+
+daemon_module(events USES base PACKAGES sqlite3)
+
+daemon_module(capture USES base PACKAGES libarchive)
+
+daemon_module(mqtt USES base PACKAGES libmosquitto)
+
 # Layer 2
 daemon_module(receiver USES source dsp settings)
+
+daemon_module(detect USES dsp)
+
+find_library(liquid_library liquid REQUIRED)
+daemon_module(audio USES dsp ${liquid_library} PACKAGES libopusenc sndfile)
 
 # Layer 3
 daemon_module(api USES receiver measure wire net)
@@ -56,7 +71,20 @@ embed_files(api page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
 embed_files(api api_files ${CMAKE_CURRENT_SOURCE_DIR}/api openapi.json)
 
 # Layer 4
-daemon_module(cli USES api plot PACKAGES libsystemd)
+daemon_module(recorder USES api history powerlog plot)
+
+daemon_module(watch USES api detect events capture mqtt)
+
+daemon_module(listen USES api audio)
+
+daemon_module(share USES api)
+
+foreach(feature IN ITEMS recorder watch listen share)
+  embed_files(${feature} ${feature}_files ${CMAKE_CURRENT_SOURCE_DIR}/${feature} openapi.json)
+endforeach()
+
+# Layer 5
+daemon_module(cli USES recorder watch listen share PACKAGES libsystemd)
 
 add_executable(spectrumd main.c)
 target_link_libraries(spectrumd PRIVATE cli)

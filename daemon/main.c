@@ -7,7 +7,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &devices_command, &psd_command, &fft_command, &bench_command, NULL,
+    &devices_command, &psd_command, &detect_command, &demod_command, &power_command,
+    &import_command,  &fft_command, &bench_command,  NULL,
 };
 
 static const struct command *find_command(const char *name, struct error *err)

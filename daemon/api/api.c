@@ -4,6 +4,7 @@
 #include "api/budget.h"
 #include "api/config_changes.h"
 #include "api/describe.h"
+#include "api/feature.h"
 #include "api/kept_integrations.h"
 #include "api/penalties.h"
 #include "api/router.h"
@@ -41,9 +42,9 @@ static bool start_listening(struct api *api, const struct settings *settings, st
                                 .tls_key = settings->tls_key};
     struct net_handlers handlers = {.on_request = on_request,
                                     .on_upgrade = on_upgrade,
-                                    .on_open = audience_on_open,
-                                    .on_message = audience_on_message,
-                                    .on_close = audience_on_close,
+                                    .on_open = router_on_open,
+                                    .on_message = router_on_message,
+                                    .on_close = router_on_close,
                                     .context = api};
     api->services.server = net_server_create(api->services.loop, &config, &handlers, err);
     return api->services.server != NULL;
@@ -58,7 +59,8 @@ static bool check_tls(const struct settings *settings, struct error *err)
     return is_sound;
 }
 
-bool api_check_settings(const struct settings *settings, struct error *err)
+bool api_check_settings(const struct settings *settings, const struct feature *const *features,
+                        struct error *err)
 {
     for (size_t i = 0; i < settings->receiver_count; i++) {
         struct receiver *receiver = receiver_create(&settings->receivers[i], err);
@@ -67,10 +69,12 @@ bool api_check_settings(const struct settings *settings, struct error *err)
                              err->text);
         receiver_destroy(receiver);
     }
-    return !settings->tls_certificate || check_tls(settings, err);
+    return features_check(features, settings, err) &&
+           (!settings->tls_certificate || check_tls(settings, err));
 }
 
-bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, struct error *err)
+bool api_open(uv_loop_t *loop, struct settings_stack *stack, const struct feature *const *features,
+              struct api **api, struct error *err)
 {
     *api = g_new0(struct api, 1);
     struct services *services = &(*api)->services;
@@ -90,8 +94,9 @@ bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, s
     /* Whatever can fail quickly comes before the kernels are built. */
     const struct settings *settings = station_settings(services->station);
     services->guard = guard_create(settings, err);
-    return services->guard && start_listening(*api, settings, err) &&
-           station_start(services->station, err);
+    return services->guard && features_check(features, settings, err) &&
+           start_listening(*api, settings, err) && station_open_device(services->station, err) &&
+           features_open(features, services, err) && station_start(services->station, err);
 }
 
 void api_close(struct api *api)
@@ -101,12 +106,14 @@ void api_close(struct api *api)
     penalties_close(api->services.penalties);
     config_changes_close(api->services.config_changes);
     station_close(api->services.station);
+    features_close(&api->services);
 }
 
 void api_destroy(struct api *api)
 {
     struct services *services = &api->services;
     net_server_destroy(api->services.server);
+    features_destroy(services);
     kept_integrations_destroy(services->kept_integrations);
     g_clear_pointer(&services->audience, audience_destroy);
     g_clear_pointer(&services->band_meters, band_meters_destroy);

@@ -6,13 +6,17 @@
 #include "settings/stack.h"
 
 struct api;
+struct feature;
 
-/* Everything that can be checked without a radio, a port or a change on disk. */
-bool api_check_settings(const struct settings *settings, struct error *err);
+/* Everything that can be checked without a radio, a port or a change on disk. `features` ends with
+ * NULL. */
+bool api_check_settings(const struct settings *settings, const struct feature *const *features,
+                        struct error *err);
 
 /* Takes the stack, listens, and starts the receivers; blocks until they are ready. *api is set even
  * after a failure: close it, run the loop until it drains, then destroy it. */
-bool api_open(uv_loop_t *loop, struct settings_stack *stack, struct api **api, struct error *err);
+bool api_open(uv_loop_t *loop, struct settings_stack *stack, const struct feature *const *features,
+              struct api **api, struct error *err);
 void api_close(struct api *api);
 void api_destroy(struct api *api);
 

@@ -198,6 +198,17 @@ void audience_dismiss(struct audience *audience, const char *reason)
     }
 }
 
+size_t audience_offer(struct audience *audience, const struct hub *hub, cJSON *json)
+{
+    const struct room *room = g_hash_table_lookup(audience->rooms, hub);
+    struct net_message *message = reply_message(json);
+    size_t missed = 0;
+    for (GList *link = room->members.head; link; link = link->next)
+        missed += !net_socket_offer(((struct member *)link->data)->socket, message);
+    net_message_unref(message);
+    return missed;
+}
+
 unsigned audience_size(const struct audience *audience)
 {
     return audience->size;

@@ -23,6 +23,9 @@ void audience_on_open(void *owner, struct net_socket *socket);
 void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text);
 void audience_on_close(void *owner);
 
+/* Takes the JSON and sends it to a receiver's viewers. Returns how many were too far behind. */
+size_t audience_offer(struct audience *audience, const struct hub *hub, cJSON *json);
+
 /* Closes every socket, so that each viewer has to be admitted again. */
 void audience_dismiss(struct audience *audience, const char *reason);
 

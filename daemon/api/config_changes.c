@@ -1,5 +1,6 @@
 #include "api/config_changes.h"
 
+#include "api/feature.h"
 #include "api/reply.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -84,8 +85,11 @@ static void finish_reload(struct services *services, struct job *job)
     if (!job->has_failed) {
         bool had_same_lock = station_settings(services->station)->is_private &&
                              g_str_equal(guard_token(services->guard), guard_token(job->guard));
-        if (settings_values(job->stack)->is_private && !had_same_lock)
-            audience_dismiss(services->audience, "this server now needs its current token");
+        if (settings_values(job->stack)->is_private && !had_same_lock) {
+            const char *reason = "this server now needs its current token";
+            audience_dismiss(services->audience, reason);
+            features_dismiss(services, reason);
+        }
         guard_destroy(services->guard);
         services->guard = g_steal_pointer(&job->guard);
         if (job->identity)

@@ -55,7 +55,7 @@ static void on_news(void *context, unsigned news G_GNUC_UNUSED)
 bool exposure_start(struct exposure *exposure, struct hub *hub, enum lane lane, struct error *err)
 {
     enum source_state state = hub_status(hub)->source.state;
-    if (state == SOURCE_WAITING || state == SOURCE_ENDED)
+    if (state == SOURCE_WAITING || state == SOURCE_ENDED || state == SOURCE_ARCHIVE)
         return explain_silence(hub, err);
 
     struct recipe recipe = recipe_for_lane(hub_recipe(hub), lane);

@@ -1,13 +1,11 @@
 /* /healthz, and /metrics in Prometheus's text format. */
-#include <string.h>
-
 #include "api/band_meters.h"
+#include "api/feature.h"
 #include "api/reply.h"
-#include "api/route.h"
 #include "base/clock.h"
 #include "base/level.h"
 
-enum metric {
+enum metric_index {
     BUILD_INFO,
     UPTIME,
     VIEWERS,
@@ -28,10 +26,7 @@ enum metric {
     METRIC_COUNT,
 };
 
-/* A name that ends in _total is a counter. */
-static const struct {
-    const char *name, *help;
-} metrics[METRIC_COUNT] = {
+static const struct metric metrics[METRIC_COUNT] = {
     [BUILD_INFO] = {"build_info", "The version and the OpenCL device, as labels."},
     [UPTIME] = {"uptime_seconds", "Time since the daemon started."},
     [VIEWERS] = {"viewers", "Open streams."},
@@ -52,39 +47,10 @@ static const struct {
     [BAND_POWER_DBM] = {"band_power_dbm", "Channel power over the last 10 s, where calibrated."},
 };
 
-/* The format wants each metric's lines together, so they are gathered first. */
-struct exposition {
-    GString *lines[METRIC_COUNT];
-};
-
-static void append_label(GString *line, const char *name, const char *value)
+static void add(struct exposition *out, enum metric_index metric, const char *const *labels,
+                double value)
 {
-    g_string_append_printf(line, "%s=\"", name);
-    for (const char *c = value; *c; c++) {
-        if (strchr("\\\"\n", *c))
-            g_string_append_c(line, '\\');
-        g_string_append_c(line, *c == '\n' ? 'n' : *c);
-    }
-    g_string_append_c(line, '"');
-}
-
-/* `labels` is name, value, ..., NULL; or NULL. */
-static void add(struct exposition *out, enum metric metric, const char *const *labels, double value)
-{
-    const char *name = metrics[metric].name;
-    if (!out->lines[metric]) {
-        out->lines[metric] = g_string_new(NULL);
-        g_string_printf(out->lines[metric], "# HELP spectrumd_%s %s\n# TYPE spectrumd_%s %s\n",
-                        name, metrics[metric].help, name,
-                        g_str_has_suffix(name, "_total") ? "counter" : "gauge");
-    }
-    GString *line = out->lines[metric];
-    g_string_append_printf(line, "spectrumd_%s", name);
-    for (size_t i = 0; labels && labels[i]; i += 2) {
-        g_string_append_c(line, i == 0 ? '{' : ',');
-        append_label(line, labels[i], labels[i + 1]);
-    }
-    g_string_append_printf(line, "%s %.15g\n", labels ? "}" : "", value);
+    exposition_add(out, &metrics[metric], labels, value);
 }
 
 static void add_band(struct exposition *out, const struct receiver_settings *receiver,
@@ -134,21 +100,17 @@ bool route_metrics(const struct call *call, struct error *err G_GNUC_UNUSED)
 {
     const struct services *services = call->services;
     const char *device = compute_name(station_compute(services->station));
-    struct exposition out = {0};
-    add(&out, BUILD_INFO,
+    struct exposition *out = exposition_create();
+    add(out, BUILD_INFO,
         (const char *const[]){"version", SPECTRUMD_VERSION, "device", device, NULL}, 1);
-    add(&out, UPTIME, NULL, clock_monotonic_s() - services->started_s);
-    add(&out, VIEWERS, NULL, audience_size(services->audience));
+    add(out, UPTIME, NULL, clock_monotonic_s() - services->started_s);
+    add(out, VIEWERS, NULL, audience_size(services->audience));
     for (size_t i = 0; i < station_settings(services->station)->receiver_count; i++)
-        add_receiver(&out, services, i);
-
-    GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < METRIC_COUNT; i++) {
-        g_autoptr(GString) lines = out.lines[i];
-        g_string_append(text, lines ? lines->str : "");
-    }
+        if (!receiver_is_archive(hub_receiver(station_hub(services->station, i))))
+            add_receiver(out, services, i);
+    features_add_metrics(services, out);
     net_respond(call->request, &(struct net_reply){200, "text/plain; version=0.0.4; charset=utf-8",
-                                                   g_string_free_to_bytes(text), NULL});
+                                                   exposition_finish(out), NULL});
     return true;
 }
 
@@ -158,7 +120,7 @@ bool route_health(const struct call *call, struct error *err)
     const struct settings *settings = station_settings(station);
     for (size_t i = 0; i < settings->receiver_count; i++) {
         enum source_state state = hub_status(station_hub(station, i))->source.state;
-        if (state == SOURCE_RUNNING)
+        if (state == SOURCE_RUNNING || state == SOURCE_ARCHIVE)
             continue;
         if (settings->is_private && !call->is_owner)
             return error_set(err, ERROR_DEVICE, "a receiver is not running");

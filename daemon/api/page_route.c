@@ -1,14 +1,11 @@
 /* Serves the page and the API's description from the files compiled into the program. */
 #include <string.h>
 
+#include "api/feature.h"
 #include "api/reply.h"
-#include "api/route.h"
+#include "settings/layer.h"
 
-extern const struct embedded_file {
-    const char *name;
-    const char *bytes;
-    size_t size;
-} page_files[], api_files[];
+extern const struct embedded_file page_files[], api_files[];
 
 static const char security_policy[] =
     "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; "
@@ -61,6 +58,11 @@ bool route_page(const struct call *call, struct error *err)
 
 bool route_openapi(const struct call *call, struct error *err G_GNUC_UNUSED)
 {
-    reply_json_bytes(call->request, 200, g_bytes_new_static(api_files->bytes, api_files->size));
+    cJSON *document = cJSON_Parse(api_files->bytes);
+    for (struct feature_instance *each = call->services->features; each->feature; each++) {
+        g_autoptr(cJSON) part = cJSON_Parse(each->feature->description->bytes);
+        layer_merge(document, part);
+    }
+    reply_json(call->request, 200, document);
     return true;
 }

@@ -20,6 +20,7 @@ struct services {
     struct budget *budget;
     struct config_changes *config_changes;
     struct kept_integrations *kept_integrations;
+    struct feature_instance *features;
 };
 
 struct call {
@@ -28,11 +29,46 @@ struct call {
     struct guard_client client;
     bool is_owner;
     struct hub *hub; /* for routes under receivers/ID */
-    const char *key; /* the last part of integrations/KEY */
+    const char *key; /* the last part of a pattern that ends in KEY */
+    void *feature;   /* the `self` of the feature that brought the route */
 };
 
 /* Answers or defers the request, or returns false and leaves the error to be sent. */
 typedef bool route_handler(const struct call *call, struct error *err);
+
+/* Takes over a WebSocket handshake. `admit` returns the owner that the others get, or NULL and an
+ * error to send. The rest is as in net_handlers. */
+struct socket_route {
+    void *(*admit)(const struct call *call, struct error *err);
+    void (*on_open)(void *owner, struct net_socket *socket);
+    void (*on_message)(void *owner, const char *bytes, size_t size, bool is_text);
+    void (*on_close)(void *owner);
+};
+
+#define ROUTE_API "/api/v1/"
+#define ROUTE_RECEIVER ROUTE_API "receivers/ID/"
+
+enum route_access {
+    FOR_ANYONE,
+    FOR_READERS, /* anyone, unless the server is private */
+    FOR_PLAYERS, /* the same, but ?ticket= does in place of the token */
+    FOR_OWNER,
+};
+
+struct route {
+    const char *method;
+    const char *pattern; /* receivers/ID/NAME/KEY has a second variable part */
+    route_handler *handle;
+    enum route_access access;
+    const struct socket_route *socket; /* for an upgrade at this path; may be NULL */
+};
+
+/* One file of a table that embed_files makes. A NULL name ends it. */
+struct embedded_file {
+    const char *name;
+    const char *bytes;
+    size_t size;
+};
 
 route_handler route_page, route_openapi;
 route_handler route_health, route_metrics, route_ticket;

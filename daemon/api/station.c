@@ -54,12 +54,15 @@ bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct statio
     return true;
 }
 
+bool station_open_device(struct station *station, struct error *err)
+{
+    station->compute = compute_open(station_settings(station)->opencl, err);
+    return station->compute != NULL;
+}
+
 bool station_start(struct station *station, struct error *err)
 {
     const struct settings *settings = station_settings(station);
-    station->compute = compute_open(settings->opencl, err);
-    if (!station->compute)
-        return false;
     for (size_t i = 0; i < settings->receiver_count; i++)
         if (!hub_start(station_hub(station, i), station->compute, err))
             return name_receiver(settings, i, err);
@@ -126,6 +129,13 @@ struct hub *station_hub(const struct station *station, size_t index)
     return g_ptr_array_index(station->hubs, index);
 }
 
+size_t station_index_of(const struct station *station, const struct hub *hub)
+{
+    guint index = 0;
+    g_ptr_array_find(station->hubs, hub, &index);
+    return index;
+}
+
 struct hub *station_find_hub(const struct station *station, const char *id)
 {
     const struct settings *settings = station_settings(station);
@@ -145,8 +155,10 @@ cJSON *station_config_json(const struct station *station, bool is_owner)
     struct settings in_force = *station_settings(station);
     g_autofree struct receiver_settings *receivers =
         g_new(struct receiver_settings, in_force.receiver_count);
-    for (size_t i = 0; i < in_force.receiver_count; i++)
+    for (size_t i = 0; i < in_force.receiver_count; i++) {
         receivers[i] = receiver_in_force(receiver_at(station, i));
+        receivers[i].share = in_force.receivers[i].share;
+    }
     in_force.receivers = receivers;
     in_force.bookmarks = station->printed_bookmarks;
     in_force.band_plan = station->printed_band_plan;

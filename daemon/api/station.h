@@ -9,7 +9,8 @@ struct station;
 /* Takes the stack, also when it fails. *station is set either way: close and destroy it. */
 bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
                     struct error *err);
-/* Opens the OpenCL device and starts the receivers. Blocks. */
+/* In this order. Both block. */
+bool station_open_device(struct station *station, struct error *err);
 bool station_start(struct station *station, struct error *err);
 /* Closes the sources, which blocks. Destroy once the loop has drained; that waits for kernel
  * builds. */
@@ -24,6 +25,7 @@ uint64_t station_lists_edition(const struct station *station);
 const struct compute *station_compute(const struct station *station);
 /* In the order of the settings' receivers. */
 struct hub *station_hub(const struct station *station, size_t index);
+size_t station_index_of(const struct station *station, const struct hub *hub);
 /* NULL if there is no such receiver. */
 struct hub *station_find_hub(const struct station *station, const char *id);
 

@@ -1,5 +1,6 @@
 /* The small routes that describe the daemon and its receivers. */
 #include "api/describe.h"
+#include "api/feature.h"
 #include "api/question.h"
 #include "api/reply.h"
 #include "api/route.h"
@@ -50,6 +51,7 @@ bool route_status(const struct call *call, struct error *err G_GNUC_UNUSED)
     for (size_t i = 0; i < settings->receiver_count; i++)
         cJSON_AddItemToObject(receivers, settings->receivers[i].id,
                               receiver_json(call, station_hub(services->station, i)));
+    features_describe(services, call->is_owner, json);
     reply_json(call->request, 200, json);
     return true;
 }

@@ -14,3 +14,7 @@ extern const struct command devices_command;
 extern const struct command psd_command;
 extern const struct command fft_command;
 extern const struct command bench_command;
+extern const struct command power_command;
+extern const struct command import_command;
+extern const struct command detect_command;
+extern const struct command demod_command;

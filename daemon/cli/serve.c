@@ -6,6 +6,14 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/supervision.h"
+#include "listen/listen.h"
+#include "recorder/recorder.h"
+#include "share/share.h"
+#include "watch/watch.h"
+
+static const struct feature *const features[] = {
+    &recorder_feature, &watch_feature, &listen_feature, &share_feature, NULL,
+};
 
 /* The token goes straight to a terminal and never through the log. */
 static void print_owner_link(const struct api *api)
@@ -30,7 +38,7 @@ static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signa
     if (!stack)
         return false;
     struct api *api = NULL;
-    if (!api_open(loop, stack, &api, err)) {
+    if (!api_open(loop, stack, features, &api, err)) {
         api_close(api);
         uv_run(loop, UV_RUN_DEFAULT);
         api_destroy(api);
@@ -60,7 +68,7 @@ static bool serve(const struct command_line *line, struct error *err)
 static bool check_config(const struct command_line *line, struct error *err)
 {
     struct settings_stack *stack = settings_load(line, err);
-    bool ok = stack && api_check_settings(settings_values(stack), err);
+    bool ok = stack && api_check_settings(settings_values(stack), features, err);
     settings_free(stack);
     if (ok)
         printf("The settings are valid.\n");

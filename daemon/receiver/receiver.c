@@ -8,10 +8,9 @@
 #include "receiver/analyser.h"
 #include "receiver/framer.h"
 #include "receiver/intake.h"
+#include "settings/folders.h"
 
-/* The ring outlasts a kernel build from a cold cache, so that a new FFT size loses no sample. */
-static const double ring_s = 8;
-static const double ring_min_bytes = 4 << 20, ring_max_bytes = 256 << 20;
+static const double ring_min_bytes = 4e6;
 static const double usual_radio_rate_hz = 2.4e6;
 
 struct receiver {
@@ -69,6 +68,7 @@ static void keep_settings(struct receiver *receiver, const struct receiver_setti
     receiver->settings = *settings;
     receiver->settings.id = receiver->id;
     receiver->settings.source = receiver->source_name;
+    receiver->settings.share = (struct share_settings){0};
 }
 
 static struct recipe recipe_of(const struct receiver_settings *settings, uint64_t generation)
@@ -97,7 +97,8 @@ static size_t ring_samples(struct receiver *receiver)
     double rate_hz =
         fmax(receiver->settings.sample_rate_hz, status.is_tunable ? usual_radio_rate_hz : 0);
     double sample_bytes = (double)iq_sample_bytes(receiver->settings.format);
-    double bytes = CLAMP(rate_hz * ring_s * sample_bytes, ring_min_bytes, ring_max_bytes);
+    double bytes = CLAMP(rate_hz * receiver->settings.rewind_s * sample_bytes, ring_min_bytes,
+                         receiver->settings.rewind_max_mb * 1e6);
     return (size_t)(bytes / sample_bytes);
 }
 
@@ -138,11 +139,24 @@ static bool start_lane(struct receiver *receiver, enum lane lane, struct error *
     return receiver->analysers[lane] != NULL;
 }
 
+bool receiver_is_archive(const struct receiver *receiver)
+{
+    return g_str_equal(receiver->source_name, FOLDERS_ARCHIVE_SOURCE);
+}
+
+struct ring *receiver_ring(const struct receiver *receiver)
+{
+    return receiver->ring;
+}
+
 bool receiver_start(struct receiver *receiver, const struct compute *compute,
                     void (*wake)(void *context), void *context, struct error *err)
 {
     receiver->compute = compute;
     receiver->outbox = outbox_create(wake, context);
+    if (receiver_is_archive(receiver))
+        return true;
+    source_set_label(receiver->source, receiver->id);
     struct source_config config = source_config_of(&receiver->settings);
     struct source_sink sink = {on_block, on_source_status, receiver};
     return start_lane(receiver, LANE_MAIN, err) &&
@@ -229,7 +243,7 @@ const struct recipe *receiver_recipe(const struct receiver *receiver)
 void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted)
 {
     struct error err;
-    if (lane == LANE_MAIN)
+    if (lane == LANE_MAIN || receiver_is_archive(receiver))
         return;
     if (receiver->analysers[lane])
         analyser_set_wanted(receiver->analysers[lane], is_wanted);

@@ -5,7 +5,7 @@
 
 #include "base/frame.h"
 #include "dsp/compute.h"
-#include "receiver/recipe.h"
+#include "receiver/ring.h"
 #include "settings/settings.h"
 #include "source/source.h"
 
@@ -44,9 +44,14 @@ bool receiver_try_pipeline(const struct compute *compute, const struct recipe *r
                            struct error *err);
 /* Applies resolved settings. Frames that follow them have the generation of receiver_recipe. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
-/* The resolved settings last applied. Their strings are the receiver's. */
+/* The resolved settings last applied. Their strings are the receiver's, and `share` is empty. */
 struct receiver_settings receiver_in_force(struct receiver *receiver);
 const struct recipe *receiver_recipe(const struct receiver *receiver);
+
+/* Whether it has only imported history, and no samples. */
+bool receiver_is_archive(const struct receiver *receiver);
+/* Borrowed, and there from creation to destruction. Any thread may read it. */
+struct ring *receiver_ring(const struct receiver *receiver);
 
 /* The main lane always runs; any other only while it is wanted. */
 void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted);

@@ -7,6 +7,7 @@
 #include "settings/layer.h"
 #include "settings/origin.h"
 #include "settings/stack.h"
+#include "settings/sweep_span.h"
 
 static_assert(sizeof(enum iq_format) == sizeof(int) && sizeof(enum window_kind) == sizeof(int),
               "choices are stored as int");
@@ -32,6 +33,13 @@ static enum switch_setting switch_of(const cJSON *value)
     if (!cJSON_IsBool(value))
         return SWITCH_AUTO;
     return cJSON_IsTrue(value) ? SWITCH_ON : SWITCH_OFF;
+}
+
+static struct sweep_span span_of(const cJSON *value)
+{
+    struct sweep_span span;
+    struct error ignored;
+    return sweep_span_read(value, &span, &ignored) ? span : (struct sweep_span){0};
 }
 
 static void store(const struct setting *setting, const cJSON *value, void *field)
@@ -71,7 +79,11 @@ static void store(const struct setting *setting, const cJSON *value, void *field
     case SETTING_BOOKMARKS:
     case SETTING_BANDS:
     case SETTING_METERED_BANDS:
+    case SETTING_RULES:
         *(const cJSON **)field = value;
+        break;
+    case SETTING_SWEEP:
+        *(struct sweep_span *)field = span_of(value);
         break;
     }
 }
@@ -101,11 +113,18 @@ void fields_fill(struct settings *settings, cJSON *layer)
     }
 }
 
-void fields_clear(struct settings *settings)
+static void clear_scope(enum setting_scope scope, void *fields)
 {
     for (const struct setting *setting = setting_table; setting->key; setting++)
-        if (setting_is_text_list(setting))
-            g_free(((struct string_list *)((char *)settings + setting->offset))->items);
+        if (setting->scope == scope && setting_is_text_list(setting))
+            g_free(((struct string_list *)((char *)fields + setting->offset))->items);
+}
+
+void fields_clear(struct settings *settings)
+{
+    clear_scope(SCOPE_DAEMON, settings);
+    for (size_t i = 0; i < settings->receiver_count; i++)
+        clear_scope(SCOPE_RECEIVER, &settings->receivers[i]);
     g_free(settings->receivers);
     *settings = (struct settings){0};
 }
@@ -168,7 +187,10 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
     case SETTING_BOOKMARKS:
     case SETTING_BANDS:
     case SETTING_METERED_BANDS:
+    case SETTING_RULES:
         return cJSON_Duplicate(*(const cJSON *const *)field, true);
+    case SETTING_SWEEP:
+        return sweep_span_to_json(field);
     }
     g_assert_not_reached();
 }

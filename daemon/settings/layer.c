@@ -111,17 +111,24 @@ static bool read_setting(cJSON *scope, const char *receiver, const cJSON *given,
     return cJSON_AddItemToObject(scope, setting->key, value);
 }
 
+bool layer_check_receiver_id(const char *id, struct error *err)
+{
+    if (!g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\\z", id, G_REGEX_RAW, 0))
+        return error_set(err, ERROR_INVALID,
+                         "receivers.%.70s: an id has up to 64 letters, digits, points, hyphens and "
+                         "underscores, and starts with a letter or digit",
+                         id);
+    return true;
+}
+
 static bool read_receiver(cJSON *receivers, const cJSON *given, const struct layer_gate *gate,
                           struct error *err)
 {
     const char *id = given->string;
     if (judge(gate, id, NULL, given, err) == GATE_REFUSE)
         return false;
-    if (!g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\\z", id, G_REGEX_RAW, 0))
-        return error_set(err, ERROR_INVALID,
-                         "receivers.%.70s: an id has up to 64 letters, digits, points, hyphens and "
-                         "underscores, and starts with a letter or digit",
-                         id);
+    if (!layer_check_receiver_id(id, err))
+        return false;
     if (!cJSON_IsObject(given))
         return error_set(err, ERROR_INVALID, "receivers.%s: must be an object of settings", id);
 

@@ -41,5 +41,7 @@ void layer_put(cJSON *object, const char *key, cJSON *value);
 /* The object that holds a receiver's settings, or the layer itself for a NULL `receiver`. */
 const cJSON *layer_scope(const cJSON *layer, const char *receiver);
 
+bool layer_check_receiver_id(const char *id, struct error *err);
+
 /* "listen" or "receivers.main.fft_size". The caller frees the result. */
 char *layer_full_key(const char *receiver, const char *key);

@@ -12,9 +12,9 @@ struct keyword {
 static const struct keyword *find_keyword(const char *source)
 {
     static const struct keyword keywords[] = {
-        {"demo", "demo", NULL},           {"-", "stdin", NULL},
-        {"rtlsdr", "radio", NULL},        {"rtlsdr:", "radio", NULL},
-        {"rtl_tcp:", "radio", "rtl_tcp"}, {"soapy:", "radio", "soapy"},
+        {"demo", "demo", NULL},       {"-", "stdin", NULL},       {"archive", "radio", NULL},
+        {"rtlsdr", "radio", NULL},    {"rtlsdr:", "radio", NULL}, {"rtl_tcp:", "radio", "rtl_tcp"},
+        {"soapy:", "radio", "soapy"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++) {
         const char *text = keywords[i].text;

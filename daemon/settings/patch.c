@@ -55,6 +55,22 @@ static enum gate_verdict judge_change(const void *context, const char *receiver,
     return GATE_REFUSE;
 }
 
+/* A merge patch may name one member of a sweep, but a layer holds it whole. */
+static void complete_sweeps(cJSON *patch, const cJSON *in_force)
+{
+    const cJSON *receivers = layer_member(patch, "receivers");
+    for (const cJSON *values = cJSON_IsObject(receivers) ? receivers->child : NULL; values;
+         values = values->next) {
+        cJSON *given = layer_member(values, "sweep");
+        const cJSON *sweep = layer_member(layer_scope(in_force, values->string), "sweep");
+        if (!cJSON_IsObject(given) || !sweep)
+            continue;
+        for (const cJSON *item = sweep->child; item; item = item->next)
+            if (!layer_member(given, item->string))
+                layer_put(given, item->string, cJSON_Duplicate(item, false));
+    }
+}
+
 cJSON *patch_read(const cJSON *patch, const cJSON *in_force, const cJSON *configured,
                   struct error *err)
 {
@@ -63,5 +79,7 @@ cJSON *patch_read(const cJSON *patch, const cJSON *in_force, const cJSON *config
         return NULL;
     }
     const struct current current = {in_force, configured};
-    return layer_read(patch, &(struct layer_gate){judge_change, &current}, err);
+    g_autoptr(cJSON) whole = cJSON_Duplicate(patch, true);
+    complete_sweeps(whole, in_force);
+    return layer_read(whole, &(struct layer_gate){judge_change, &current}, err);
 }

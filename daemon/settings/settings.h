@@ -12,6 +12,23 @@ enum switch_setting {
     SWITCH_ON,
 };
 
+struct string_list {
+    const char **items;
+    size_t count;
+};
+
+/* All zero for a receiver that does not sweep. */
+struct sweep_span {
+    double start_hz, stop_hz; /* at the antenna, half-open */
+    double bin_hz;            /* at most */
+};
+
+struct share_settings {
+    const char *listen; /* NULL for no outlet */
+    struct string_list allowed;
+    bool may_tune;
+};
+
 /* Strings and lists are borrowed from the settings_stack that made them. */
 struct receiver_settings {
     const char *id;
@@ -31,11 +48,21 @@ struct receiver_settings {
     double fps;
     double converter_offset_hz; /* antenna frequency less tuner frequency */
     double calibration_db;      /* dBm less dBFS; NAN while uncalibrated */
+    struct sweep_span sweep;
+    double sweep_crop, sweep_dwell_s;
+    bool history;
+    double history_quota_mb;
+    bool events;
+    double event_margin_db;
+    double events_quota_mb, captures_quota_mb;
+    double rewind_s, rewind_max_mb;
+    struct share_settings share;
 };
 
-struct string_list {
-    const char **items;
-    size_t count;
+struct mqtt_settings {
+    const char *broker; /* NULL for none; so may each of the others be */
+    const char *topic, *username, *password_file;
+    const char *ca_file, *certificate, *key;
 };
 
 struct settings {
@@ -50,8 +77,10 @@ struct settings {
     uint32_t max_viewers, max_viewers_per_address;
     uint32_t max_message_bytes, max_messages_per_s;
     double max_anonymous_integration_s;
-    const struct cJSON *bookmarks, *band_plan,
-        *bands; /* validated arrays, with frequencies as numbers */
+    uint32_t max_listeners, max_listeners_per_address;
+    struct mqtt_settings mqtt;
+    /* Validated arrays, with frequencies as numbers. */
+    const struct cJSON *bookmarks, *band_plan, *bands, *rules;
     struct receiver_settings *receivers;
     size_t receiver_count;
 };

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "settings/fields.h"
+#include "settings/folders.h"
 #include "settings/layer.h"
 #include "settings/origin.h"
 #include "settings/patch.h"
@@ -18,7 +19,8 @@ enum layer_index {
 
 struct settings_stack {
     cJSON *layers[LAYER_COUNT];
-    cJSON *to_save; /* every patch since start as one merge patch, so with its nulls */
+    cJSON *to_save;      /* every patch since start as one merge patch, so with its nulls */
+    GPtrArray *archives; /* ids of the receivers that were imported before the start; or NULL */
     cJSON *merged;
     struct settings values; /* borrows from merged */
 };
@@ -41,6 +43,7 @@ void settings_free(struct settings_stack *stack)
     fields_clear(&stack->values);
     for (int i = 0; i < LAYER_COUNT; i++)
         cJSON_Delete(stack->layers[i]);
+    g_clear_pointer(&stack->archives, g_ptr_array_unref);
     cJSON_Delete(stack->to_save);
     cJSON_Delete(stack->merged);
     g_free(stack);
@@ -63,6 +66,15 @@ static char *default_state_dir(void)
     return g_build_filename(g_get_home_dir(), ".local", "state", "spectrumd", NULL);
 }
 
+static bool is_configured(const struct settings_stack *stack, const char *id)
+{
+    const cJSON *config = stack->layers[LAYER_CONFIG];
+    if (layer_scope(config, id) || layer_scope(stack->layers[LAYER_FLAGS], id))
+        return true;
+    return g_str_equal(id, default_receiver) &&
+           cJSON_GetArraySize(layer_member(config, "receivers")) == 0;
+}
+
 static void merge_layers(struct settings_stack *stack)
 {
     fields_clear(&stack->values);
@@ -74,8 +86,14 @@ static void merge_layers(struct settings_stack *stack)
     for (int i = 0; i < LAYER_COUNT; i++)
         layer_merge(stack->merged, stack->layers[i]);
     cJSON *receivers = layer_open(stack->merged, "receivers");
-    if (!receivers->child)
+    if (is_configured(stack, default_receiver))
         layer_open(receivers, default_receiver);
+    for (guint i = 0; stack->archives && i < stack->archives->len; i++) {
+        const char *id = stack->archives->pdata[i];
+        if (!is_configured(stack, id))
+            layer_put(layer_open(receivers, id), "source",
+                      cJSON_CreateString(FOLDERS_ARCHIVE_SOURCE));
+    }
     fields_fill(&stack->values, stack->merged);
 }
 
@@ -143,11 +161,12 @@ static void log_overrides(const struct settings_stack *stack, const char *receiv
     const cJSON *flags = layer_scope(stack->layers[LAYER_FLAGS], receiver);
     for (const cJSON *item = saved ? saved->child : NULL; item; item = item->next) {
         const cJSON *configured = layer_member(config, item->string);
-        if (cJSON_IsObject(item) || !configured || layer_member(flags, item->string) ||
-            cJSON_Compare(item, configured, true))
+        if (g_str_equal(item->string, "receivers") || !configured ||
+            layer_member(flags, item->string) || cJSON_Compare(item, configured, true))
             continue;
         g_autofree char *name = layer_full_key(receiver, item->string);
-        g_autofree char *value = cJSON_IsArray(item) ? g_strdup("list") : cJSON_Print(item);
+        g_autofree char *value =
+            cJSON_IsArray(item) ? g_strdup("list") : cJSON_PrintUnformatted(item);
         g_autofree char *path = saved_path(&stack->values);
         log_info("%s: the saved %s overrides the config file; it is kept in %s", name, value, path);
     }
@@ -183,7 +202,23 @@ static bool load_files(struct settings_stack *stack, const char *config_path, st
         return false;
     /* Which saved values apply depends on the state directory and the sources. */
     merge_layers(stack);
+    if (!stack->archives)
+        stack->archives = folders_list_archives(stack->values.state_dir);
+    merge_layers(stack);
     return load_saved(stack, err);
+}
+
+static bool check_named_receivers(const struct settings_stack *stack, const cJSON *list,
+                                  struct error *err)
+{
+    for (const cJSON *item = list->child; item; item = item->next) {
+        const char *receiver = cJSON_GetStringValue(layer_member(item, "receiver"));
+        if (receiver && !layer_scope(stack->merged, receiver))
+            return error_set(err, ERROR_INVALID,
+                             "%s: \"%s\" names the receiver \"%s\", which does not exist",
+                             list->string, layer_member(item, "name")->valuestring, receiver);
+    }
+    return true;
 }
 
 /* What no single value can show. */
@@ -197,28 +232,29 @@ static bool check_whole(const struct settings_stack *stack, struct error *err)
         stdin_readers += g_str_equal(values->receivers[i].source, "-");
     if (stdin_readers > 1)
         return error_set(err, ERROR_INVALID, "receivers: only one can have stdin as its source");
-    for (const cJSON *band = values->bands->child; band; band = band->next) {
-        const char *receiver = cJSON_GetStringValue(layer_member(band, "receiver"));
-        if (receiver && !layer_scope(stack->merged, receiver))
-            return error_set(err, ERROR_INVALID,
-                             "bands: \"%s\" names the receiver \"%s\", which does not exist",
-                             layer_member(band, "name")->valuestring, receiver);
-    }
-    return true;
+    return check_named_receivers(stack, values->bands, err) &&
+           check_named_receivers(stack, values->rules, err);
 }
 
-struct settings_stack *settings_load(const struct command_line *line, struct error *err)
+static struct settings_stack *load(const struct command_line *line, GPtrArray *archives,
+                                   struct error *err)
 {
     struct settings_stack *stack = settings_from_flags(line, err);
+    stack->archives = archives ? g_ptr_array_ref(archives) : NULL;
     if (!load_files(stack, line->config_path, err) || !check_whole(stack, err))
         g_clear_pointer(&stack, settings_free);
     return stack;
 }
 
+struct settings_stack *settings_load(const struct command_line *line, struct error *err)
+{
+    return load(line, NULL, err);
+}
+
 struct settings_stack *settings_reload(const struct settings_stack *old,
                                        const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_load(line, err);
+    struct settings_stack *stack = load(line, old->archives, err);
     if (!stack)
         return NULL;
     /* Other changes come back as saved values. Only one receiver has flags, and no other setting is
@@ -263,6 +299,7 @@ struct settings_stack *settings_patch(const struct settings_stack *stack, const 
         return NULL;
 
     struct settings_stack *next = stack_create();
+    next->archives = stack->archives ? g_ptr_array_ref(stack->archives) : NULL;
     for (int i = 0; i < LAYER_COUNT; i++)
         layer_merge(next->layers[i], stack->layers[i]);
     layer_merge(next->layers[LAYER_SAVED], change);

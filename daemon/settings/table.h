@@ -31,6 +31,8 @@ enum setting_type {
     SETTING_BOOKMARKS,     /* const cJSON * */
     SETTING_BANDS,         /* const cJSON * */
     SETTING_METERED_BANDS, /* const cJSON * */
+    SETTING_RULES,         /* const cJSON * */
+    SETTING_SWEEP,         /* struct sweep_span */
 };
 
 struct setting {

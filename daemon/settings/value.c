@@ -7,6 +7,8 @@
 #include "settings/address.h"
 #include "settings/marks.h"
 #include "settings/origin.h"
+#include "settings/rules.h"
+#include "settings/sweep_span.h"
 
 enum {
     TEXT_MAX_BYTES = 4096,
@@ -219,6 +221,15 @@ static cJSON *read_text_list(const struct setting *setting, const cJSON *given, 
     return g_steal_pointer(&list);
 }
 
+static cJSON *read_sweep(const cJSON *given, struct error *err)
+{
+    g_autofree char *word = word_of(given);
+    if (means_off(word) || g_str_equal(word, "none"))
+        return cJSON_CreateFalse();
+    struct sweep_span span;
+    return sweep_span_read(given, &span, err) ? sweep_span_to_json(&span) : NULL;
+}
+
 static cJSON *read_unnamed(const struct setting *setting, const cJSON *given, struct error *err)
 {
     switch (setting->type) {
@@ -237,6 +248,8 @@ static cJSON *read_unnamed(const struct setting *setting, const cJSON *given, st
         return read_branch(setting, given, err);
     case SETTING_CHOICE:
         return read_choice(setting, given, err);
+    case SETTING_SWEEP:
+        return read_sweep(given, err);
     default:
         return setting_is_text_list(setting) ? read_text_list(setting, given, err)
                                              : read_text(setting, given, err);
@@ -252,6 +265,8 @@ cJSON *value_read(const struct setting *setting, const cJSON *given, const char 
         return marks_read_bands(given, name, err);
     if (setting->type == SETTING_METERED_BANDS)
         return marks_read_metered_bands(given, name, err);
+    if (setting->type == SETTING_RULES)
+        return rules_read(given, name, err);
     cJSON *value = read_unnamed(setting, given, err);
     if (!value)
         error_set(err, ERROR_INVALID, "%s: %s", name, err->text);

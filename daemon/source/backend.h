@@ -83,4 +83,4 @@ static inline bool backend_same_gain(double a_db, double b_db)
 }
 
 extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, soapy_absent_backend,
-    demo_backend, pipe_backend, file_backend;
+    demo_backend, archive_backend, pipe_backend, file_backend;

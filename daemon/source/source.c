@@ -10,8 +10,8 @@
 
 #define STOP_TIMEOUT_S 1.8
 
-const char *const source_state_names[] = {"starting", "running", "waiting",
-                                          "stalled",  "ended",   NULL};
+const char *const source_state_names[] = {"starting", "running", "waiting", "stalled",
+                                          "ended",    "archive", NULL};
 
 static bool claims(const struct backend *backend, const char *name)
 {
@@ -26,7 +26,8 @@ static const struct backend *find_backend(const char *name)
 #ifdef SPECTRUMD_HAS_SOAPY
         &soapy_backend,
 #endif
-        &soapy_absent_backend, &rtlsdr_backend, &rtl_tcp_backend, &demo_backend, &pipe_backend,
+        &soapy_absent_backend, &rtlsdr_backend,  &rtl_tcp_backend,
+        &demo_backend,         &archive_backend, &pipe_backend,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
         if (claims(backends[i], name))
@@ -43,6 +44,7 @@ struct source *source_create(const char *name, struct error *err)
         g_free(source);
         return NULL;
     }
+    source->state = source->traits.status.state;
     source->log_prefix = g_strdup("");
     pthread_mutex_init(&source->sink_lock, NULL);
     pthread_mutex_init(&source->lock, NULL);

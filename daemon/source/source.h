@@ -13,6 +13,7 @@ enum source_state {
     SOURCE_WAITING,
     SOURCE_STALLED,
     SOURCE_ENDED,
+    SOURCE_ARCHIVE, /* has no samples, and is not to be started */
 };
 
 /* Names by value, as the API spells them. */
@@ -43,7 +44,7 @@ struct source_status {
     char error[ERROR_TEXT_BYTES];        /* why no samples flow, and what to do; "" while they do */
     char public_error[ERROR_TEXT_BYTES]; /* the same for anonymous readers */
     const char *warning; /* static advice about a device that works, but not well; or NULL */
-    const char *kind;    /* "rtlsdr", "rtl_tcp", "soapy", "file", "stdin" or "demo" */
+    const char *kind;    /* "rtlsdr", "rtl_tcp", "soapy", "file", "stdin", "demo" or "archive" */
     char name[128];      /* for people: "RTL2838UHIDIR (R820T)" */
     bool is_radio;       /* has an antenna, and so a DC offset to remove */
     bool is_synthetic;

@@ -5,52 +5,10 @@ import re
 import subprocess
 import sys
 
-import jsonschema
 import pytest
 
 from support.daemon import ROOT, wait_for
-
-RECEIVER = "/api/v1/receivers/{receiver}/"
-
-
-def forbid_unknown_fields(node):
-    """Clients must allow for new fields; here they show a stale description."""
-    if isinstance(node, dict):
-        if "properties" in node:
-            node["additionalProperties"] = False
-        for child in node.values():
-            forbid_unknown_fields(child)
-
-
-class Checker:
-    def __init__(self, daemon):
-        self.daemon = daemon
-        self.document = daemon.get("openapi.json")
-        forbid_unknown_fields(self.document)
-        self.names = {"receiver": "main"}
-        self.seen = set()
-
-    def resolve(self, node):
-        if "$ref" not in node:
-            return node
-        _, _, kind, name = node["$ref"].split("/")
-        return self.document["components"][kind][name]
-
-    def check(self, method, template, status=200, query="", **options):
-        operation = self.document["paths"][template][method.lower()]
-        described = {self.resolve(item)["name"] for item in operation.get("parameters", [])}
-        assert set(re.findall(r"(\w+)=", query)) <= described
-
-        reply = self.daemon.request(method, f"{template.format(**self.names)}?{query}", **options)
-        assert reply.status == status, reply.body
-        content_type = reply.headers["Content-Type"].split(";")[0]
-        response = self.resolve(operation["responses"][str(status)])
-        schema = response["content"][content_type]["schema"]
-        body = reply.json if content_type == "application/json" else reply.body.decode()
-        jsonschema.Draft202012Validator(
-            {**schema, "components": self.document["components"]}).validate(body)
-        self.seen.add((template, method.lower()))
-        return body
+from support.openapi import RECEIVER, Checker, operations
 
 
 def test_every_route_answers_as_described(serve):
@@ -81,10 +39,14 @@ def test_every_route_answers_as_described(serve):
     api.check("DELETE", integration)
     api.check("GET", integration, 404)
 
-    described = {(path, method) for path, item in api.document["paths"].items() for method in item}
-    assert api.seen == described
-    routed = re.findall(r'\{"[A-Z]+", [A-Z ]*"', (ROOT / "daemon" / "api" / "router.c").read_text())
-    assert len(routed) == len(described)
+    assert api.seen == operations("api")
+
+
+def test_every_route_is_described():
+    for description in (ROOT / "daemon").glob("*/openapi.json"):
+        code = "".join(path.read_text() for path in description.parent.glob("*.c"))
+        routed = re.findall(r'\{"(?:GET|POST|PATCH|PUT|DELETE)",\s+(?:ROUTE_\w+ )?"', code)
+        assert len(routed) == len(operations(description.parent.name)), description
 
 
 def run_example(daemon, language, interpreter):

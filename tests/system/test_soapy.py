@@ -56,10 +56,14 @@ def test_an_overflow_is_flagged_and_counted(serve, dongles):
     daemon = serve("--source", f"{SOURCE},buffers=2", env=dongles.env)
     before = receive_for(daemon, 0.3)["samples_dropped"]
     with daemon.stream() as stream:
-        daemon.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.6)
-        daemon.process.send_signal(signal.SIGCONT)
-        wait_for(lambda: stream.frame().flags & SAMPLES_LOST, "the flag")
+        def pause_overflows():
+            """Not always: the reader may happen to keep up with the rush."""
+            daemon.process.send_signal(signal.SIGSTOP)
+            time.sleep(0.6)
+            daemon.process.send_signal(signal.SIGCONT)
+            return any(stream.frame().flags & SAMPLES_LOST for _ in range(30))
+
+        wait_for(pause_overflows, "the flag")
     wait_for(lambda: daemon.status()["samples_dropped"] - before >= 131072, "a buffer's count")
 
 

@@ -1,0 +1,32 @@
+/* The source of a receiver that has only imported history. It is never started. */
+#include <glib.h>
+
+#include "source/backend.h"
+
+static bool archive_claims(const char *name)
+{
+    return g_ascii_strcasecmp(name, "archive") == 0;
+}
+
+static void *archive_create(const char *name, struct traits *traits,
+                            struct error *err G_GNUC_UNUSED)
+{
+    traits->status = (struct source_status){
+        .state = SOURCE_ARCHIVE, .kind = "archive", .name = "Imported history"};
+    return g_strdup(name);
+}
+
+static bool archive_resolve(const void *self G_GNUC_UNUSED, struct source_config *config,
+                            struct error *err G_GNUC_UNUSED)
+{
+    config->format = IQ_CU8;
+    backend_fill_radio_defaults(config);
+    return true;
+}
+
+const struct backend archive_backend = {
+    .claims = archive_claims,
+    .create = archive_create,
+    .resolve = archive_resolve,
+    .destroy = g_free,
+};
