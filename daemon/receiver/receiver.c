@@ -80,6 +80,7 @@ static struct recipe recipe_of(const struct receiver_settings *settings, uint64_
                    .sample_rate_hz = settings->sample_rate_hz},
         .analysis = settings_analysis(settings, false),
         .fps = settings->fps,
+        .is_sweeping = settings->sweep.bin_hz > 0,
     };
 }
 

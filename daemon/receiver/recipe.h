@@ -10,6 +10,7 @@ struct recipe {
     struct iq_tuning tuning; /* with the frequency at the antenna */
     struct analysis analysis;
     double fps;
+    bool is_sweeping; /* the samples are one short hop's, of use only to the main lane */
 };
 
 enum lane {
