@@ -112,7 +112,7 @@ static void run_on_device(const struct plan_under_test *subject, size_t count, c
                           size_t out, size_t bytes)
 {
     const struct fixture *fixture = subject->fixture;
-    cl_mem buffers[4];
+    cl_mem buffers[4] = {0};
     for (size_t i = 0; i < out + 2; i++)
         buffers[i] = fixture_upload(fixture, arrays[i], bytes);
     struct sfft_buffers input = {buffers[0],
