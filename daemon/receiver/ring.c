@@ -27,7 +27,8 @@ struct ring {
     uint64_t head;
     uint64_t run_position; /* of the latest gap or change of settings */
     bool has_ended;
-    const struct ring_cursor *pacer;
+    GSList *pacers; /* of struct ring_cursor */
+    uint64_t held_position;
     uint64_t segments_made;
     struct segment segments[MAX_SEGMENTS];
 };
@@ -40,6 +41,7 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples)
     clock_cond_init(&ring->consumed);
     ring->sample_bytes = iq_sample_bytes(format);
     ring->capacity = capacity_samples;
+    ring->held_position = RING_NO_HOLD;
     ring->bytes = g_malloc_n(capacity_samples, ring->sample_bytes);
     /* Takes the pages now, so that memory use is flat from the start. */
     memset(ring->bytes, 0xff, capacity_samples * ring->sample_bytes);
@@ -53,6 +55,7 @@ void ring_destroy(struct ring *ring)
     pthread_mutex_destroy(&ring->mutex);
     pthread_cond_destroy(&ring->written);
     pthread_cond_destroy(&ring->consumed);
+    g_slist_free(ring->pacers);
     g_free(ring->bytes);
     g_free(ring);
 }
@@ -73,9 +76,14 @@ static uint64_t oldest_after(struct ring *ring, size_t more_samples, size_t more
     return MAX(by_samples, by_segments);
 }
 
-static bool would_overrun(struct ring *ring, size_t count)
+static bool is_too_far_ahead(struct ring *ring, size_t count)
 {
-    return ring->pacer && ring->pacer->position < oldest_after(ring, count, 1);
+    for (const GSList *link = ring->pacers; link; link = link->next) {
+        uint64_t position = ((const struct ring_cursor *)link->data)->position;
+        if (ring->head - position > ring->capacity / 2 || position < oldest_after(ring, count, 1))
+            return true;
+    }
+    return ring->held_position < oldest_after(ring, count, 1);
 }
 
 static struct segment *segment_to_extend(struct ring *ring, const struct ring_span *span)
@@ -116,7 +124,7 @@ static size_t write_piece(struct ring *ring, const struct ring_span *span, const
     pthread_mutex_lock(&ring->mutex);
     size_t count = span->count;
     unsigned char *target = locate(ring, ring->head, &count);
-    while (may_wait && !ring->has_ended && would_overrun(ring, count))
+    while (may_wait && !ring->has_ended && is_too_far_ahead(ring, count))
         pthread_cond_wait(&ring->consumed, &ring->mutex);
 
     struct segment *segment = segment_to_extend(ring, span);
@@ -158,15 +166,14 @@ void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samp
     uint64_t back = MIN(MIN(back_samples, ring->capacity / 2), ring->head - ring->run_position);
     *cursor = (struct ring_cursor){ring->head - back};
     if (sets_pace)
-        ring->pacer = cursor;
+        ring->pacers = g_slist_prepend(ring->pacers, cursor);
     pthread_mutex_unlock(&ring->mutex);
 }
 
 void ring_detach(struct ring *ring, struct ring_cursor *cursor)
 {
     pthread_mutex_lock(&ring->mutex);
-    if (ring->pacer == cursor)
-        ring->pacer = NULL;
+    ring->pacers = g_slist_remove(ring->pacers, cursor);
     pthread_cond_signal(&ring->consumed);
     pthread_mutex_unlock(&ring->mutex);
 }
@@ -223,4 +230,78 @@ bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, siz
     }
     pthread_mutex_unlock(&ring->mutex);
     return is_intact;
+}
+
+size_t ring_capacity(const struct ring *ring)
+{
+    return ring->capacity;
+}
+
+bool ring_get_reach(struct ring *ring, struct ring_reach *reach)
+{
+    pthread_mutex_lock(&ring->mutex);
+    bool has_samples = ring->head > 0;
+    if (has_samples) {
+        struct ring_span end = describe(ring, ring->head);
+        *reach = (struct ring_reach){describe(ring, oldest_after(ring, 0, 0)).time_s, end.time_s,
+                                     end.first_sample, end.recipe.tuning.sample_rate_hz,
+                                     ring->has_ended};
+    }
+    pthread_mutex_unlock(&ring->mutex);
+    return has_samples;
+}
+
+GArray *ring_survey(struct ring *ring, size_t margin_samples)
+{
+    GArray *pieces = g_array_sized_new(false, false, sizeof(struct ring_piece), MAX_SEGMENTS);
+    pthread_mutex_lock(&ring->mutex);
+    uint64_t oldest = oldest_after(ring, ring->has_ended ? 0 : margin_samples, 0);
+    for (uint64_t number = ring->segments_made - MIN(ring->segments_made, MAX_SEGMENTS);
+         number < ring->segments_made; number++) {
+        const struct segment *segment = segment_number(ring, number);
+        if (segment->position + segment->span.count <= oldest)
+            continue;
+        struct ring_piece piece = {segment->span, MAX(segment->position, oldest)};
+        skip_in_span(&piece.span, (size_t)(piece.position - segment->position));
+        g_array_append_val(pieces, piece);
+    }
+    pthread_mutex_unlock(&ring->mutex);
+    return pieces;
+}
+
+bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count)
+{
+    struct ring_cursor cursor = {position};
+    while (cursor.position < position + count) {
+        size_t done = (size_t)(cursor.position - position);
+        size_t step = MIN(count - done, MAX_COPY_SAMPLES);
+        unsigned char *target = (unsigned char *)samples + done * ring->sample_bytes;
+        /* Fresh pages are slow to take, so that is done outside the lock. */
+        memset(target, 0, step * ring->sample_bytes);
+        if (!ring_read(ring, &cursor, target, step))
+            return false;
+    }
+    return true;
+}
+
+/* Of that sample or, if it is not there, of the next that is. */
+static uint64_t position_of(struct ring *ring, uint64_t sample)
+{
+    uint64_t oldest = oldest_after(ring, 0, 0), position = ring->head;
+    for (uint64_t number = ring->segments_made; position > oldest; number--) {
+        const struct segment *segment = segment_number(ring, number - 1);
+        position = segment->position;
+        if (segment->span.first_sample <= sample)
+            return MAX(oldest,
+                       position + MIN(sample - segment->span.first_sample, segment->span.count));
+    }
+    return oldest;
+}
+
+void ring_hold(struct ring *ring, uint64_t sample)
+{
+    pthread_mutex_lock(&ring->mutex);
+    ring->held_position = sample == RING_NO_HOLD ? RING_NO_HOLD : position_of(ring, sample);
+    pthread_cond_signal(&ring->consumed);
+    pthread_mutex_unlock(&ring->mutex);
 }

@@ -19,8 +19,21 @@ struct ring_span {
 
 /* The ring's, from ring_attach to ring_detach. */
 struct ring_cursor {
-
     uint64_t position; /* samples written before it */
+};
+
+/* A span that the ring holds, and where. */
+struct ring_piece {
+    struct ring_span span;
+    uint64_t position;
+};
+
+/* UTC of the oldest sample, and of the end of the newest. */
+struct ring_reach {
+    double from_s, to_s;
+    uint64_t next_sample;  /* the index after the newest */
+    double sample_rate_hz; /* of the newest */
+    bool has_ended;
 };
 
 enum ring_result {
@@ -36,7 +49,8 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples);
 /* Accepts NULL. */
 void ring_destroy(struct ring *ring);
 
-/* With `may_wait`, waits for the reader that sets the pace instead of overrunning it. */
+/* With `may_wait`, stays within about half a ring of each reader that sets the pace, so that what
+ * such a reader has just seen can still be copied. */
 void ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
                 bool may_wait);
 /* Nothing more will be written. Releases a waiting writer. Any thread. */
@@ -54,3 +68,20 @@ enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double
 /* Moves past `count` of the samples just described, copying them unless `samples` is NULL. Returns
  * false, and does nothing, if they have been overwritten since. */
 bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, size_t count);
+
+/* The rest needs no cursor, and suits any thread. */
+
+size_t ring_capacity(const struct ring *ring);
+/* False while the ring is empty. */
+bool ring_get_reach(struct ring *ring, struct ring_reach *reach);
+/* All that it holds, as struct ring_piece, oldest first, less what the next `margin_samples` will
+ * overwrite. The caller owns the result. */
+GArray *ring_survey(struct ring *ring, size_t margin_samples);
+/* Copies surveyed samples, a little at a time so that the writer goes on. Returns false if some
+ * have been overwritten since. */
+bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count);
+
+#define RING_NO_HOLD UINT64_MAX
+
+/* Keeps a writer that may wait from overwriting the sample with that index, until the next call. */
+void ring_hold(struct ring *ring, uint64_t sample);

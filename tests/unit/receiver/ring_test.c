@@ -135,6 +135,79 @@ static void a_writer_that_may_wait_loses_nothing(void **state G_GNUC_UNUSED)
     ring_destroy(ring);
 }
 
+static void a_writer_that_may_wait_leaves_each_pacer_its_past(void **state G_GNUC_UNUSED)
+{
+    struct ring *ring = ring_create(IQ_CS16, CAPACITY);
+    struct ring_cursor slow, quick;
+    ring_attach(ring, &slow, 0, true);
+    ring_attach(ring, &quick, 0, true);
+    pthread_t writer;
+    assert_int_equal(pthread_create(&writer, NULL, write_many_rings, ring), 0);
+    uint64_t skipped = 0;
+    do {
+        while (read_checked(ring, &quick, 0, &skipped)) {
+        }
+        uint32_t sample;
+        uint64_t past = slow.position - MIN(slow.position, CAPACITY / 2 - MAX_BLOCK);
+        assert_true(slow.position == 0 || (ring_copy(ring, past, &sample, 1) && sample == past));
+    } while (read_checked(ring, &slow, 60, &skipped));
+    pthread_join(writer, NULL);
+    assert_int_equal(skipped, 0);
+    assert_int_equal(slow.position, 400 * MAX_BLOCK);
+    ring_destroy(ring);
+}
+
+static void a_survey_lists_exactly_what_can_be_copied(void **state G_GNUC_UNUSED)
+{
+    struct ring *ring = ring_create(IQ_CS16, CAPACITY);
+    struct ring_reach reach;
+    assert_false(ring_get_reach(ring, &reach));
+    for (uint64_t block = 0; block < 40; block++)
+        write_counting(ring, block * MAX_BLOCK, MAX_BLOCK, 0, false);
+    const uint64_t end = 40 * MAX_BLOCK, oldest = end - CAPACITY;
+    assert_true(ring_get_reach(ring, &reach));
+    assert_near(reach.from_s, (double)oldest / 1000, 1e-6);
+    assert_near(reach.to_s, (double)end / 1000, 1e-6);
+    assert_int_equal(reach.next_sample, end);
+
+    g_autoptr(GArray) pieces = ring_survey(ring, 100);
+    uint64_t next = oldest + 100;
+    for (guint i = 0; i < pieces->len; i++) {
+        const struct ring_piece *piece = &g_array_index(pieces, struct ring_piece, i);
+        assert_int_equal(piece->position, next);
+        assert_int_equal(piece->span.first_sample, next);
+        next += piece->span.count;
+    }
+    assert_int_equal(next, end);
+
+    g_autofree uint32_t *samples = g_new(uint32_t, CAPACITY);
+    assert_false(ring_copy(ring, oldest - 1, samples, 10));
+    assert_true(ring_copy(ring, oldest, samples, CAPACITY));
+    for (size_t i = 0; i < CAPACITY; i++)
+        assert_int_equal(samples[i], oldest + i);
+    ring_destroy(ring);
+}
+
+static void a_writer_that_may_wait_spares_a_held_sample(void **state G_GNUC_UNUSED)
+{
+    struct ring *ring = ring_create(IQ_CS16, CAPACITY);
+    ring_hold(ring, 0);
+    pthread_t writer;
+    assert_int_equal(pthread_create(&writer, NULL, write_many_rings, ring), 0);
+    for (uint64_t held = 0; held < CAPACITY; held += CAPACITY / 3) {
+        ring_hold(ring, held);
+        struct ring_reach reach;
+        while (!ring_get_reach(ring, &reach) || reach.next_sample + MAX_BLOCK < held + CAPACITY)
+            g_usleep(1000);
+        uint32_t sample;
+        assert_true(ring_copy(ring, held, &sample, 1));
+        assert_int_equal(sample, held);
+    }
+    ring_hold(ring, RING_NO_HOLD);
+    pthread_join(writer, NULL);
+    ring_destroy(ring);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +215,9 @@ int main(void)
         cmocka_unit_test(samples_overwritten_after_a_peek_are_refused),
         cmocka_unit_test(a_new_reader_looks_back_no_further_than_the_last_gap),
         cmocka_unit_test(a_writer_that_may_wait_loses_nothing),
+        cmocka_unit_test(a_writer_that_may_wait_leaves_each_pacer_its_past),
+        cmocka_unit_test(a_survey_lists_exactly_what_can_be_copied),
+        cmocka_unit_test(a_writer_that_may_wait_spares_a_held_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
