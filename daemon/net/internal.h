@@ -18,6 +18,7 @@ enum {
     LINGER_MS = 2000,
     /* Bounds the stale frames that the kernel holds for a stalled client. */
     UNSENT_BYTES = 16384,
+    SPARE_DESCRIPTORS = 8,
 };
 
 struct net_server {
@@ -31,6 +32,8 @@ struct net_server {
     uv_timer_t accept_pause;
     struct lws_context *context;
     struct lws_vhost *vhost;
+    int spare_fds[SPARE_DESCRIPTORS]; /* numbered below the context's own */
+    size_t spare_count;
     GQueue connections, sockets, tunnels; /* oldest first */
     struct tls_identity *identity;        /* NULL for plain HTTP */
     GQueue due_handshakes;                /* of tunnels that wait for their turn */

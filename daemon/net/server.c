@@ -1,5 +1,6 @@
 /* Accepts connections within the descriptor limit, and sorts libwebsockets' callbacks. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -237,6 +238,27 @@ static size_t reserve_descriptors(const struct net_server *server, size_t max_so
     return for_clients;
 }
 
+/* Version 4.1 closes its eventfd twice as it ends, and the second time hits whatever another thread
+ * has opened in between. A new descriptor takes the lowest free number, so lower ones are held from
+ * before the eventfd is made until just before it is closed. */
+static void hold_spare_descriptors(struct net_server *server)
+{
+    while (server->spare_count < SPARE_DESCRIPTORS) {
+        int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return;
+        server->spare_fds[server->spare_count++] = fd;
+    }
+}
+
+static void stop_library(struct net_server *server)
+{
+    while (server->spare_count > 0)
+        close(server->spare_fds[--server->spare_count]);
+    if (server->context)
+        lws_context_destroy(server->context);
+}
+
 static bool start_library(struct net_server *server, struct error *err)
 {
     void *loops[] = {server->loop};
@@ -257,6 +279,7 @@ static bool start_library(struct net_server *server, struct error *err)
     };
     /* Any client could fill the log with its complaints. */
     lws_set_log_level(0, NULL);
+    hold_spare_descriptors(server);
     server->context = lws_create_context(&info);
     if (!server->context)
         return error_set(err, ERROR_SYSTEM,
@@ -264,7 +287,7 @@ static bool start_library(struct net_server *server, struct error *err)
     server->vhost = lws_create_vhost(server->context, &info);
     if (server->vhost)
         return true;
-    lws_context_destroy(server->context);
+    stop_library(server);
     uv_run(server->loop, UV_RUN_NOWAIT);
     return error_set(err, ERROR_SYSTEM, "libwebsockets cannot start its server");
 }
@@ -334,7 +357,7 @@ void net_server_close(struct net_server *server)
     }
     while (server->tunnels.head)
         tunnel_flush_and_close(server->tunnels.head->data);
-    lws_context_destroy(server->context);
+    stop_library(server);
 }
 
 void net_server_destroy(struct net_server *server)
@@ -342,8 +365,7 @@ void net_server_destroy(struct net_server *server)
     if (!server)
         return;
     /* On a loop that is not its own, the context needs a second call once its handles have gone. */
-    if (server->context)
-        lws_context_destroy(server->context);
+    stop_library(server);
     if (server->listener_fd >= 0)
         close(server->listener_fd);
     tls_identity_free(server->identity);

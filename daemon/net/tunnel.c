@@ -301,7 +301,8 @@ static void on_handshake_turn(uv_idle_t *turns)
 static void on_outer(uv_poll_t *watcher, int status, int events)
 {
     struct tunnel *tunnel = watcher->data;
-    if (status < 0) {
+    bool is_lingering = tunnel->phase == TUNNEL_LINGERING;
+    if (status < 0 || (is_lingering && !connection_discard_input(tunnel->outer.fd))) {
         close_tunnel(tunnel);
     } else if (tunnel->phase == TUNNEL_HANDSHAKE) {
         watch(&tunnel->outer, 0, on_outer);
@@ -309,10 +310,8 @@ static void on_outer(uv_poll_t *watcher, int status, int events)
         uv_idle_start(&tunnel->server->handshake_turns, on_handshake_turn);
     } else if (tunnel->phase == TUNNEL_HEAD) {
         gather_head(tunnel);
-    } else if (tunnel->phase != TUNNEL_LINGERING) {
+    } else if (!is_lingering) {
         relay(tunnel, events & tunnel->read_needs, events & UV_WRITABLE);
-    } else if (!connection_discard_input(tunnel->outer.fd)) {
-        close_tunnel(tunnel);
     }
 }
 
