@@ -28,6 +28,7 @@ static void on_handle_closed(uv_handle_t *handle)
     cJSON_Delete(connection->query);
     g_string_free(connection->body, true);
     g_bytes_unref(connection->reply_body);
+    g_clear_pointer(&connection->unsent, g_byte_array_unref);
     g_free(connection);
 }
 
@@ -198,6 +199,28 @@ void connection_await_reader(struct connection *connection)
     connection->phase = PHASE_REPLYING;
     set_deadline(connection, READER_TIMEOUT_MS);
     watch(connection);
+}
+
+/* A client that has stopped sending counts as gone: while there is nothing to write, that is the
+ * only sign of its leaving. */
+static void on_stream_activity(uv_poll_t *watcher, int status, int events)
+{
+    struct connection *connection = watcher->data;
+    if (status < 0 || ((events & UV_READABLE) && !connection_discard_input(connection->fd)) ||
+        ((events & UV_WRITABLE) && !pieces_on_writable(connection)))
+        drop(connection);
+}
+
+void connection_await_pieces(struct connection *connection)
+{
+    bool needs_room = connection->unsent->len > 0 || connection->owes_room;
+    connection->phase = PHASE_STREAMING;
+    if (needs_room)
+        set_deadline(connection, READER_TIMEOUT_MS);
+    else
+        uv_timer_stop(&connection->deadline);
+    uv_poll_start(&connection->watcher, UV_READABLE | (needs_room ? UV_WRITABLE : 0),
+                  on_stream_activity);
 }
 
 static void on_deadline(uv_timer_t *timer)

@@ -10,6 +10,7 @@
 
 #include "net/head.h"
 #include "net/listener.h"
+#include "net/pieces.h"
 #include "net/server.h"
 
 enum {
@@ -46,6 +47,7 @@ enum connection_phase {
     PHASE_BODY,      /* it reads the body */
     PHASE_WAITING,   /* a handler holds the request */
     PHASE_REPLYING,  /* the reply is going out */
+    PHASE_STREAMING, /* its handler still adds pieces to it */
     PHASE_UPGRADING, /* a handler accepted the handshake */
     PHASE_LINGERING, /* all is said, and the client has yet to close */
     PHASE_CLOSED,
@@ -77,6 +79,10 @@ struct connection {
 
     GBytes *reply_body;
     size_t reply_sent_bytes;
+
+    GByteArray *unsent; /* during PHASE_STREAMING */
+    void (*on_room)(void *context);
+    bool owes_room; /* on_room is due once nothing is unsent */
 };
 
 struct net_socket {
@@ -100,6 +106,8 @@ void connection_on_released(struct connection *connection);
 void connection_await_handler(struct connection *connection);
 /* Sends the rest of a reply as the client takes it. */
 void connection_await_reader(struct connection *connection);
+/* Watches for room while a streamed reply needs any. */
+void connection_await_pieces(struct connection *connection);
 /* Answers for a client that has stopped sending, if its reply has not begun. */
 void connection_on_input_end(struct connection *connection);
 /* Returns false once the client sends no more. */
@@ -123,7 +131,13 @@ bool request_on_upgrade(struct connection *connection, char *protocol);
 /* Calls on_abandon, if a handler still holds the request. */
 void request_abandon(struct connection *connection);
 
+/* pieces.c */
+/* The socket is writable. Returns false if it is broken. */
+bool pieces_on_writable(struct connection *connection);
+
 /* reply.c */
+/* A negative length leaves Content-Length out. The caller owns the result. */
+GString *reply_format_head(const struct net_reply *reply, int64_t length_bytes);
 void reply_refuse(struct connection *connection, struct refusal refusal);
 /* For a socket that libwebsockets does not have. */
 void reply_refuse_directly(int fd, struct refusal refusal);

@@ -1,5 +1,6 @@
 /* Writes replies, a piece at a time as the client takes them. */
 #include <assert.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "net/internal.h"
@@ -49,19 +50,23 @@ static void append_header(GString *head, const char *name, const char *value)
 }
 
 /* Always "Connection: close": a second request on a connection can hang libwebsockets 4.1. */
-static GString *format_head(const struct net_reply *reply)
+GString *reply_format_head(const struct net_reply *reply, int64_t length_bytes)
 {
     GString *head = g_string_new(NULL);
     g_string_printf(head, "HTTP/1.1 %d %s\r\nConnection: close\r\n", reply->status,
                     reason_phrase(reply->status));
-    if (reply->status != 204 && reply->status != 304)
-        g_string_append_printf(head, "Content-Length: %zu\r\n",
-                               reply->body ? g_bytes_get_size(reply->body) : 0);
+    if (reply->status != 204 && reply->status != 304 && length_bytes >= 0)
+        g_string_append_printf(head, "Content-Length: %" PRId64 "\r\n", length_bytes);
     if (reply->content_type)
         append_header(head, "Content-Type", reply->content_type);
     for (const char *const *header = reply->headers; header && *header; header += 2)
         append_header(head, header[0], header[1]);
     return g_string_append(head, "\r\n");
+}
+
+static GString *format_head(const struct net_reply *reply)
+{
+    return reply_format_head(reply, reply->body ? (int64_t)g_bytes_get_size(reply->body) : 0);
 }
 
 static struct net_reply error_reply(struct refusal refusal, const char *const *headers)

@@ -144,6 +144,17 @@ bool server_has_room_for_socket(const struct net_server *server)
            server->max_descriptors;
 }
 
+bool net_has_room_for_pieces(const struct net_request *request)
+{
+    const struct net_server *server = ((const struct connection *)request)->server;
+    size_t streams = 1;
+    for (const GList *link = server->connections.head; link; link = link->next)
+        streams += ((const struct connection *)link->data)->phase == PHASE_STREAMING;
+    return streams <= MAX_CONNECTIONS / 2 &&
+           count_descriptors(server, server->sockets.length, streams + MIN_CONNECTIONS) <=
+               server->max_descriptors;
+}
+
 static const struct refusal crowded = {503, "busy", "the server has too many connections"};
 
 static bool close_idle_connection(struct net_server *server)
