@@ -13,6 +13,8 @@ enum {
 struct patch {
     struct net_request *request; /* NULL once the client has left */
     cJSON *json;
+    void (*on_unsaved_done)(void *context, const struct error *refusal); /* NULL for a request */
+    void *context;
 };
 
 struct reload {
@@ -25,6 +27,8 @@ struct config_changes {
     struct services *services;
     GQueue patches;
     struct reload next_reload; /* with no line unless one is waiting */
+    /* The settings without the unsaved patches; NULL while there has been none. */
+    struct settings_stack *lasting;
     bool is_closed;
 
     /* While is_busy, the pool's thread owns `job`, apart from the patch's request. */
@@ -34,7 +38,7 @@ struct config_changes {
         struct patch *patch;
         struct reload reload;
         const struct settings_stack *old_stack;
-        struct settings_stack *stack;
+        struct settings_stack *stack, *lasting;
         const struct compute *compute;
         GArray *pipelines; /* NULL until the new stack has been checked */
         struct guard *guard;
@@ -66,15 +70,18 @@ void config_changes_close(struct config_changes *changes)
 void config_changes_destroy(struct config_changes *changes)
 {
     g_queue_clear_full(&changes->patches, patch_free);
+    settings_free(changes->lasting);
     g_free(changes);
 }
 
 static void finish_patch(struct services *services, struct job *job)
 {
-    bool is_saved = !job->has_failed;
-    if (is_saved)
+    bool is_taken = !job->has_failed;
+    if (is_taken)
         station_adopt(services->station, g_steal_pointer(&job->stack));
-    if (job->patch->request && is_saved)
+    if (job->patch->on_unsaved_done)
+        job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
+    else if (job->patch->request && is_taken)
         reply_json(job->patch->request, 200, station_config_json(services->station, true));
     else if (job->patch->request)
         reply_error(job->patch->request, &job->error);
@@ -105,10 +112,15 @@ static void finish_reload(struct services *services, struct job *job)
 static void finish(struct config_changes *changes)
 {
     struct job *job = &changes->job;
+    if (!job->has_failed) {
+        settings_free(changes->lasting);
+        changes->lasting = g_steal_pointer(&job->lasting);
+    }
     if (!changes->is_closed)
         (job->patch ? finish_patch : finish_reload)(changes->services, job);
     g_clear_pointer(&job->patch, patch_free);
     settings_free(job->stack);
+    settings_free(job->lasting);
     g_clear_pointer(&job->pipelines, g_array_unref);
     guard_destroy(job->guard);
     tls_identity_free(job->identity);
@@ -123,7 +135,8 @@ static bool try_and_save(struct job *job)
             return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
                              recipe->analysis.fft_size, job->error.text);
     }
-    if (!job->patch || settings_save(job->stack, &job->error))
+    if (!job->patch || job->patch->on_unsaved_done ||
+        settings_save(job->lasting ? job->lasting : job->stack, &job->error))
         return true;
     log_error("%s", job->error.text);
     return false;
@@ -148,12 +161,24 @@ static void work_off_loop(uv_work_t *work)
     job->has_failed = !(job->pipelines ? try_and_save : read_files)(job);
 }
 
+static bool propose(struct station *station, struct job *job)
+{
+    job->stack = station_propose(station, job->patch->json, &job->error);
+    bool is_unsaved = job->patch->on_unsaved_done != NULL;
+    bool has_unsaved = is_unsaved || job->old_stack != station_stack(station);
+    if (!job->stack || !has_unsaved)
+        return job->stack != NULL;
+    g_autoptr(cJSON) in_force = station_config_json(station, true);
+    g_autoptr(cJSON) nothing = cJSON_CreateObject();
+    job->lasting = settings_patch(job->old_stack, is_unsaved ? nothing : job->patch->json, in_force,
+                                  &job->error);
+    return job->lasting != NULL;
+}
+
 static void check(struct station *station, struct job *job)
 {
-    if (job->patch)
-        job->stack = station_propose(station, job->patch->json, &job->error);
-    job->has_failed =
-        job->patch ? !job->stack : !station_check_reload(station, job->stack, &job->error);
+    job->has_failed = job->patch ? !propose(station, job)
+                                 : !station_check_reload(station, job->stack, &job->error);
     job->pipelines = job->has_failed ? NULL : station_new_pipelines(station, job->stack);
 }
 
@@ -174,7 +199,8 @@ static void start_next(struct config_changes *changes)
     struct job *job = &changes->job;
     while (!changes->is_busy && !changes->is_closed) {
         *job =
-            (struct job){.old_stack = station_stack(station), .compute = station_compute(station)};
+            (struct job){.old_stack = changes->lasting ? changes->lasting : station_stack(station),
+                         .compute = station_compute(station)};
         if (changes->next_reload.line) {
             job->reload = changes->next_reload;
             changes->next_reload.line = NULL;
@@ -208,6 +234,16 @@ void config_changes_reload(struct config_changes *changes, const struct command_
     start_next(changes);
 }
 
+void config_changes_apply_unsaved(struct config_changes *changes, cJSON *json,
+                                  void (*on_done)(void *context, const struct error *refusal),
+                                  void *context)
+{
+    struct patch *patch = g_new(struct patch, 1);
+    *patch = (struct patch){.json = json, .on_unsaved_done = on_done, .context = context};
+    g_queue_push_tail(&changes->patches, patch);
+    start_next(changes);
+}
+
 static void on_abandon(void *context)
 {
     struct patch *patch = context;
@@ -225,7 +261,7 @@ bool route_patch_config(const struct call *call, struct error *err)
         return error_set(err, ERROR_INVALID, "the request's body: %s", err->text);
 
     struct patch *patch = g_new(struct patch, 1);
-    *patch = (struct patch){call->request, json};
+    *patch = (struct patch){.request = call->request, .json = json};
     net_defer(call->request, on_abandon, patch);
     g_queue_push_tail(&changes->patches, patch);
     start_next(changes);

@@ -96,8 +96,6 @@ static int listen_on_best(const struct addrinfo *addresses, int preferred_family
 static const char *describe_failure(int cause)
 {
     switch (cause) {
-    case EADDRINUSE:
-        return "the port is already in use; stop the other program or choose another with --listen";
     case EADDRNOTAVAIL:
         return "this machine has no such address";
     case EACCES:
@@ -107,14 +105,15 @@ static const char *describe_failure(int cause)
     }
 }
 
-int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err)
+int listener_open_for(const char *setting, const char *listen_text,
+                      char address[LISTENER_ADDRESS_BYTES], struct error *err)
 {
     g_autofree char *copy = g_strdup(listen_text);
     const char *host, *port;
     if (!split_address(g_strstrip(copy), &host, &port)) {
         error_set(err, ERROR_INVALID,
-                  "listen: \"%s\" is not an address and port such as 127.0.0.1:8750 or [::1]:8750",
-                  listen_text);
+                  "%s: \"%s\" is not an address and port such as 127.0.0.1:8750 or [::1]:8750",
+                  setting, listen_text);
         return -1;
     }
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
@@ -126,13 +125,23 @@ int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES],
     }
     /* With no host, one IPv6 socket takes both families. */
     int fd = listen_on_best(found, *host ? AF_INET : AF_INET6);
-    if (fd < 0)
+    if (fd < 0 && errno == EADDRINUSE)
+        error_set(err, ERROR_SYSTEM,
+                  "cannot listen on %s: the port is already in use; stop the other program or "
+                  "choose another with --%s",
+                  listen_text, setting);
+    else if (fd < 0)
         error_set(err, ERROR_SYSTEM, "cannot listen on %s: %s", listen_text,
                   describe_failure(errno));
     else
         write_bound_address(fd, address);
     freeaddrinfo(found);
     return fd;
+}
+
+int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err)
+{
+    return listener_open_for("listen", listen_text, address, err);
 }
 
 int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])

@@ -1,5 +1,5 @@
 /* The listening socket. libwebsockets does not get to open it, since some versions listen on more
- * addresses than they are told. Private to this folder. */
+ * addresses than they are told. */
 #pragma once
 
 #include <netinet/in.h>
@@ -12,5 +12,8 @@ enum {
 
 /* Returns a non-blocking descriptor and writes its address with the real port, or returns -1. */
 int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err);
+/* The same for a setting other than `listen`, which errors name. */
+int listener_open_for(const char *setting, const char *listen_text,
+                      char address[LISTENER_ADDRESS_BYTES], struct error *err);
 /* Returns a non-blocking descriptor and writes the peer's address, or returns -1 with errno set. */
 int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN]);

@@ -1,0 +1,44 @@
+/* The server's side of rtl_tcp: a greeting out, and five-byte commands in. Any thread. */
+#pragma once
+
+#include "source/source.h"
+
+enum {
+    PROTOCOL_GREETING_BYTES = 12,
+    PROTOCOL_COMMAND_BYTES = 5,
+};
+
+/* All that a client can ask for. The bias tee is not among them. */
+enum wish_key {
+    WISH_DIRECT_SAMPLING, /* first, since it decides which frequencies are valid */
+    WISH_SAMPLE_RATE,
+    WISH_PPM,
+    WISH_GAIN,
+    WISH_FREQUENCY,
+    WISH_NOTHING,
+};
+
+/* The settings' keys, by value. */
+extern const char *const wish_key_names[];
+
+struct wish {
+    enum wish_key key;
+    double value; /* as in receiver_settings: a gain of NAN is automatic */
+};
+
+/* One connection. */
+struct protocol {
+    uint8_t greeting[PROTOCOL_GREETING_BYTES];
+    bool is_browser; /* and none of its bytes is a command */
+
+    double gains_db[SOURCE_MAX_GAINS]; /* of the tuner that the greeting names */
+    size_t gain_count;
+    uint8_t command[PROTOCOL_COMMAND_BYTES];
+    size_t filled;
+    bool has_had_command;
+};
+
+/* `source_name` is the name in the source's status. What is no dongle passes for an R820T. */
+struct protocol protocol_start(const char *source_name);
+/* Takes the next byte from the client. Returns true, and fills *wish, if it ends a command. */
+bool protocol_take(struct protocol *protocol, uint8_t byte, struct wish *wish);
