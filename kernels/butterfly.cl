@@ -2,11 +2,13 @@
  * registers, for radices 1, 3, 5, 7 and the powers of two up to 32.
  *
  * Callers put x[q] at points[input_slot(radix, q)], and find y[k] at points[k]. `twiddles` holds
- * w^(radix / 2), ... w^2, w for a power of two, and w, w^2, ... w^(radix - 1) otherwise. Without
- * `twiddled`, w is 1 and they are not read. */
+ * w, w^2, ... w^(radix - 1), or for a power of two only one a level: w^(radix / 2), ... w^2, w.
+ * Without `twiddled`, w is 1 and they are not read.
+ *
+ * Option: ALL_TWIDDLES, if the powers of two are given the long list too. */
 
 #define MAX_RADIX 32
-#define MAX_TWIDDLES 6
+#define MAX_TWIDDLES (ALL_TWIDDLES ? MAX_RADIX - 1 : 6)
 
 /* cos(2 pi k / 32) */
 __constant scalar cosines_32[9] = {
@@ -33,7 +35,7 @@ __constant scalar odd_roots[3][3][2] = {
 
 INLINE uint twiddle_count(uint radix)
 {
-    if (radix % 2)
+    if (radix % 2 || ALL_TWIDDLES)
         return radix - 1;
     return 1 + (radix > 2) + (radix > 4) + (radix > 8) + (radix > 16);
 }
@@ -83,20 +85,34 @@ INLINE void join_halves(cplx *points, uint size, bool twiddled, const cplx *twid
     }
 }
 
+/* The first level, when it does all the twiddling. The later ones then mostly add, and many CPUs
+ * have adders beside their multipliers. */
+INLINE void twiddle_and_cross(cplx *points, uint radix, uint slot, const cplx *twiddles)
+{
+    const uint q = input_slot(radix, slot);
+    if (q > 0)
+        points[slot] = multiply(points[slot], twiddles[q - 1]);
+    cross_twiddled(&points[slot], &points[slot + 1], twiddles[q + radix / 2 - 1]);
+}
+
 /* Depth first, so that few points are live before the last levels. */
 INLINE void power_of_two_butterfly(cplx *points, uint radix, bool twiddled, const cplx *twiddles)
 {
+    const bool by_level = twiddled && !ALL_TWIDDLES;
     UNROLLED
     for (uint end = 2; end <= radix; end += 2) {
-        join_halves(points + end - 2, 1, twiddled, &twiddles[0]);
+        if (twiddled && ALL_TWIDDLES)
+            twiddle_and_cross(points, radix, end - 2, twiddles);
+        else
+            join_halves(points + end - 2, 1, by_level, &twiddles[0]);
         if (end % 4 == 0)
-            join_halves(points + end - 4, 2, twiddled, &twiddles[1]);
+            join_halves(points + end - 4, 2, by_level, &twiddles[1]);
         if (end % 8 == 0)
-            join_halves(points + end - 8, 4, twiddled, &twiddles[2]);
+            join_halves(points + end - 8, 4, by_level, &twiddles[2]);
         if (end % 16 == 0)
-            join_halves(points + end - 16, 8, twiddled, &twiddles[3]);
+            join_halves(points + end - 16, 8, by_level, &twiddles[3]);
         if (end % 32 == 0)
-            join_halves(points + end - 32, 16, twiddled, &twiddles[4]);
+            join_halves(points + end - 32, 16, by_level, &twiddles[4]);
     }
 }
 

@@ -122,11 +122,13 @@ INLINE __global const cplx *own_twiddles(struct pass pass, uint radix, uint span
 INLINE void load_twiddles(struct pass pass, uint radix, uint span, uint table, size_t position,
                           cplx *twiddles)
 {
-    __global const pair *shared = pass.twiddles + table + position * twiddle_count(radix);
+    /* Read as pairs, the shared ones would each take a shuffle besides the load. */
+    __global const scalar *shared =
+        (__global const scalar *)(pass.twiddles + table + position * twiddle_count(radix));
     __global const cplx *own = own_twiddles(pass, radix, span, table, position);
     UNROLLED
     for (uint i = 0; i < twiddle_count(radix); i++)
-        twiddles[i] = pass.first ? broadcast(shared[i]) : own[i];
+        twiddles[i] = pass.first ? make((real)shared[2 * i], (real)shared[2 * i + 1]) : own[i];
 }
 
 /* The first stage, straight from the source. */
@@ -167,31 +169,41 @@ INLINE void look_ahead(struct pass pass, uint radix, uint span, uint table, size
             twiddle_count(radix) * sizeof(cplx));
 }
 
-/* Joins transforms of `span` points, `radix` at a time. */
+/* One butterfly of a stage that joins transforms of `span` points, `radix` at a time. */
+INLINE void run_butterfly(struct pass pass, uint radix, uint span, size_t position,
+                          __global cplx *home, const cplx *twiddles)
+{
+    const bool to_sink = FUSED_SINK && !pass.first && span * radix == pass.length;
+    cplx points[MAX_RADIX];
+    UNROLLED
+    for (uint slot = 0; slot < radix; slot++)
+        points[slot] = home[padded(pass.length, input_slot(radix, slot) * span)];
+    butterfly(points, radix, !pass.first || span > 1, twiddles);
+    UNROLLED
+    for (uint k = 0; k < radix; k++) {
+        if (to_sink)
+            write_point(pass, position, k, points[k]);
+        else
+            home[padded(pass.length, k * span)] = points[k];
+    }
+}
+
+/* Each group has one butterfly at each position, and those at one position share their twiddles. */
 INLINE void run_stage(struct pass pass, uint radix, uint span, uint table)
 {
-    const bool twiddled = !pass.first || span > 1;
-    const bool to_sink = FUSED_SINK && !pass.first && span * radix == pass.length;
+    const uint groups = pass.length / (span * radix);
     ROLLED
-    for (size_t number = 0; number < pass.length / radix; number++) {
-        size_t position = number % span;
-        __global cplx *home =
-            pass.points + padded(pass.length, (number - position) * radix + position);
-        cplx points[MAX_RADIX], twiddles[MAX_TWIDDLES];
-        if (LONG_ROW && !pass.first)
-            look_ahead(pass, radix, span, table, number);
-        if (twiddled)
+    for (size_t position = 0; position < span; position++) {
+        cplx twiddles[MAX_TWIDDLES];
+        if (!pass.first || span > 1)
             load_twiddles(pass, radix, span, table, position, twiddles);
-        UNROLLED
-        for (uint slot = 0; slot < radix; slot++)
-            points[slot] = home[padded(pass.length, input_slot(radix, slot) * span)];
-        butterfly(points, radix, twiddled, twiddles);
-        UNROLLED
-        for (uint k = 0; k < radix; k++) {
-            if (to_sink)
-                write_point(pass, position, k, points[k]);
-            else
-                home[padded(pass.length, k * span)] = points[k];
+        __global cplx *home = pass.points + padded(pass.length, position);
+        ROLLED
+        for (size_t group = 0; group < groups; group++) {
+            if (LONG_ROW && !pass.first)
+                look_ahead(pass, radix, span, table, position * groups + group);
+            run_butterfly(pass, radix, span, position,
+                          home + padded(pass.length, group * span * radix), twiddles);
         }
     }
 }

@@ -45,12 +45,14 @@ static void define_stages(struct options *options, const char *name, const struc
     }
 }
 
-static void define_numbers(struct options *options, const struct fft_device *device, unsigned lanes)
+static void define_numbers(struct options *options, const struct fft_device *device,
+                           const struct fft_schedule *schedule)
 {
     /* Some compilers print a count of their warnings on the caller's stderr. */
     append(options, "-w %s", device->tuning.build_options ? device->tuning.build_options : "");
     define(options, "DOUBLE", device->double_precision);
-    define(options, "LANES", lanes);
+    define(options, "LANES", schedule->lanes);
+    define(options, "ALL_TWIDDLES", schedule->has_all_twiddles);
 }
 
 static void define_ends(struct options *options, const struct fft_source *source,
@@ -95,7 +97,7 @@ enum sfft_status fft_build_cpu_passes(const struct fft_device *device,
 {
     const struct fft_pass *first = &schedule->passes[0], *second = &schedule->passes[1];
     struct options options = {0};
-    define_numbers(&options, device, schedule->lanes);
+    define_numbers(&options, device, schedule);
     define_ends(&options, source, sink);
     define(&options, "FIRST_LENGTH", first->length);
     define(&options, "FIRST_RADIX", first->stages[0].radix);
@@ -128,7 +130,7 @@ enum sfft_status fft_build_gpu_pass(const struct fft_device *device,
 {
     const struct fft_pass *pass = &schedule->passes[number];
     struct options options = {0};
-    define_numbers(&options, device, 1);
+    define_numbers(&options, device, schedule);
     define_ends(&options, source, sink);
     define(&options, "LENGTH", schedule->length);
     define(&options, "PASS_LENGTH", pass->length);

@@ -9,8 +9,8 @@
 /* Four complex floats fill the smallest piece that a GPU reads from global memory. */
 #define GPU_MIN_COLUMNS 4
 #define BANKS 16
-/* Radix 16 spills even from 32 vector registers, and compiles twice as slowly. */
-#define CPU_RADIX 8
+/* Past this length, reading more twiddles costs what their lighter arithmetic saves. */
+#define CPU_ALL_TWIDDLES_LENGTH 16384
 #define CPU_MAX_PASS_LENGTH 32768
 /* The tiles that each pass can have before it slows. The second's must stay in the first cache
  * beside its twiddles and totals. */
@@ -41,9 +41,9 @@ static unsigned floor_log2(size_t n)
     return bits;
 }
 
-unsigned fft_twiddles_per_butterfly(unsigned radix)
+unsigned fft_twiddles_per_butterfly(const struct fft_schedule *schedule, unsigned radix)
 {
-    return radix % 2 ? radix - 1 : floor_log2(radix);
+    return radix % 2 || schedule->has_all_twiddles ? radix - 1 : floor_log2(radix);
 }
 
 unsigned fft_last_radix(const struct fft_pass *pass)
@@ -115,6 +115,18 @@ static double cpu_pass_cost(const struct fft_schedule *schedule, const struct ff
     return per_vector * (double)(pass->length * tiles);
 }
 
+/* A butterfly's points take twice `radix` vector registers, and its twiddles need room too. ARM and
+ * AVX-512 have 32 of them, and earlier x86 has 16. */
+static unsigned cpu_radix(const struct fft_device *device)
+{
+#ifdef __aarch64__
+    const size_t roomy_vector_bytes = 16;
+#else
+    const size_t roomy_vector_bytes = 64;
+#endif
+    return device->lanes * device->number_bytes >= roomy_vector_bytes ? 8 : 4;
+}
+
 static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device *device)
 {
     const size_t length = schedule->length;
@@ -124,8 +136,8 @@ static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device
     for (size_t lines = 1; lines <= fft_min(length, CPU_MAX_PASS_LENGTH); lines++) {
         if (length % lines != 0 || length / lines > CPU_MAX_PASS_LENGTH)
             continue;
-        struct fft_pass first = pass_of(lines, CPU_RADIX);
-        struct fft_pass second = pass_of(length / lines, CPU_RADIX);
+        struct fft_pass first = pass_of(lines, cpu_radix(device));
+        struct fft_pass second = pass_of(length / lines, cpu_radix(device));
         double cost = cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
                       cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
         if (cost < best * 0.9999) {
@@ -141,6 +153,7 @@ static void schedule_for_cpu(struct fft_schedule *schedule, const struct fft_dev
     /* A short row cannot fill a square of wide vectors. */
     while (schedule->lanes > 4 && (size_t)schedule->lanes * schedule->lanes > schedule->length)
         schedule->lanes /= 2;
+    schedule->has_all_twiddles = schedule->length <= CPU_ALL_TWIDDLES_LENGTH;
     if (!take_tuned_passes(schedule, device))
         split_for_cpu(schedule, device);
     for (unsigned i = 0; i < 2; i++) {
@@ -261,7 +274,8 @@ static void place_twiddles(struct fft_schedule *schedule)
         size_t columns = p > 0 ? fft_divide_up(span, schedule->lanes) * schedule->lanes : 1;
         for (unsigned s = 0; s < pass->stage_count; s++) {
             struct fft_stage *stage = &pass->stages[s];
-            size_t count = columns * stage->span * fft_twiddles_per_butterfly(stage->radix);
+            size_t count =
+                columns * stage->span * fft_twiddles_per_butterfly(schedule, stage->radix);
             stage->table = schedule->twiddle_count;
             schedule->twiddle_count += (count / 16 + 1) * 16; /* aligned, and never empty */
         }

@@ -25,12 +25,13 @@ struct fft_schedule {
     unsigned lanes;
     unsigned pass_count; /* 2 in the CPU shape */
     struct fft_pass passes[FFT_MAX_PASSES];
+    bool has_all_twiddles; /* see kernels/butterfly.cl */
     size_t twiddle_count;
 };
 
 /* Whether a length has no prime factor above 7. */
 bool fft_is_smooth(size_t length);
-unsigned fft_twiddles_per_butterfly(unsigned radix);
+unsigned fft_twiddles_per_butterfly(const struct fft_schedule *schedule, unsigned radix);
 unsigned fft_last_radix(const struct fft_pass *pass);
 size_t fft_group_size(const struct fft_pass *pass);
 /* What the device's tuning says of a pass. */

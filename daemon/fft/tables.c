@@ -63,16 +63,17 @@ static void put_complex(const struct table *table, size_t lanes, size_t index,
 
 /* A stage joins transforms of pass->span * stage->span points, counting the earlier passes, so no
  * twiddling is left to do between passes. */
-static void put_stage(const struct table *table, size_t lanes, const struct fft_pass *pass,
-                      const struct fft_stage *stage)
+static void put_stage(const struct table *table, const struct fft_schedule *schedule,
+                      const struct fft_pass *pass, const struct fft_stage *stage)
 {
-    const unsigned radix = stage->radix, count = fft_twiddles_per_butterfly(radix);
+    const size_t lanes = pass == schedule->passes ? 1 : schedule->lanes;
+    const unsigned radix = stage->radix, count = fft_twiddles_per_butterfly(schedule, radix);
     const size_t joined = pass->span * stage->span;
     for (size_t k = 0; k < joined; k++) {
         size_t column = k % pass->span, position = k / pass->span;
         size_t block = column / lanes * stage->span + position;
         for (unsigned i = 0; i < count; i++) {
-            uint64_t exponent = radix % 2 ? i + 1 : radix >> (i + 1);
+            uint64_t exponent = radix % 2 || schedule->has_all_twiddles ? i + 1 : radix >> (i + 1);
             size_t index = table->device->cpu_shape ? (block * count + i) * lanes + column % lanes
                                                     : i * joined + k;
             put_complex(table, lanes, stage->table + index, fft_root(exponent * k, joined * radix));
@@ -88,7 +89,7 @@ enum sfft_status fft_upload_twiddles(const struct fft_device *device,
     for (unsigned p = 0; p < schedule->pass_count; p++) {
         const struct fft_pass *pass = &schedule->passes[p];
         for (unsigned s = 0; s < pass->stage_count; s++)
-            put_stage(&table, p > 0 ? schedule->lanes : 1, pass, &pass->stages[s]);
+            put_stage(&table, schedule, pass, &pass->stages[s]);
     }
     return table_close(&table);
 }
