@@ -1,5 +1,5 @@
 /* A browser cannot put the token in a socket's headers, and a URL ends up in logs. So the token
- * buys a ticket, which opens one socket within seconds. Loop thread. */
+ * buys a ticket, which opens one socket, sound or download within seconds. Loop thread. */
 #pragma once
 
 #include <stdbool.h>
