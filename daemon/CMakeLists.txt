@@ -41,7 +41,7 @@ daemon_module(measure USES base)
 
 daemon_module(wire USES base PACKAGES zlib)
 
-daemon_module(plot USES base PACKAGES cairo)
+daemon_module(plot USES base PACKAGES cairo libpng)
 
 daemon_module(net USES base PACKAGES libuv libwebsockets openssl>=3)
 

@@ -53,6 +53,7 @@ enum route_access {
     FOR_READERS, /* anyone, unless the server is private */
     FOR_PLAYERS, /* the same, but ?ticket= does in place of the token */
     FOR_OWNER,
+    FOR_TICKET_HOLDERS, /* the owner, but ?ticket= does in place of the token */
 };
 
 struct route {

@@ -128,18 +128,18 @@ static bool redeem_ticket(const struct call *call)
 static bool check_role(const struct call *call, const struct route *route, enum guard_role role,
                        struct error *err)
 {
-    if (route->access == FOR_PLAYERS && redeem_ticket(call))
+    bool takes_ticket = route->access == FOR_PLAYERS || route->access == FOR_TICKET_HOLDERS;
+    if (takes_ticket && redeem_ticket(call))
         return true;
-    bool needs_token =
-        route->access == FOR_OWNER || (route->access != FOR_ANYONE && is_private(call));
+    bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_TICKET_HOLDERS;
+    bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(call));
     if (role == GUARD_WRONG_TOKEN && (needs_token || route->handle == route_access))
         return error_set(err, ERROR_UNAUTHORIZED, "the token is wrong");
     if (role == GUARD_GUEST && needs_token)
         return error_set(err, ERROR_UNAUTHORIZED,
                          "%s the header Authorization: Bearer TOKEN, with the content of the file "
                          "\"token\" in the state directory",
-                         route->access == FOR_OWNER ? "this needs"
-                                                    : "this server is private: send");
+                         is_for_owner ? "this needs" : "this server is private: send");
     /* Another site's page could otherwise start work from its visitors' browsers. */
     return role == GUARD_OWNER || strcmp(route->method, "GET") == 0 ||
            guard_check_origin(call->services->guard, call->request, err);

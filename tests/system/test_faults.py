@@ -21,7 +21,8 @@ def frames_around_a_loss(stream, before):
 
 
 def test_one_opencl_error_rebuilds_the_pipeline_and_counts_the_loss(serve, faults):
-    daemon = serve("--source", "demo", env=faults.env)
+    # The detector's launches would take the one failure.
+    daemon = serve("--source", "demo", "--no-events", env=faults.env)
     with daemon.stream() as stream:
         last = stream.frames(2)[-1]
         faults.begin("opencl-fails-once")
