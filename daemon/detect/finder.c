@@ -1,0 +1,165 @@
+#include "detect/finder.h"
+
+#include <string.h>
+
+#include "detect/stations.h"
+
+/* Of the whole band over the floor: a shift begins outside the first, and ends inside the second.
+ */
+static const float shift_ratio = 1.6F, shift_end_ratio = 1.25F;
+/* A click of a strong carrier lifts the band too, but adds nothing to its total. */
+static const float least_total_rise = 1.15F;
+/* A shift that lasts this long is a change of gain. */
+static const double longest_lift_s = 0.5, longest_dip_s = 0.1;
+
+enum shift {
+    SHIFT_NONE,
+    SHIFT_LIFT,
+    SHIFT_DIP,
+};
+
+struct finder {
+    struct grid grid;
+    struct floor floor;
+    struct scan scan;
+    struct stations stations;
+    struct tracker *tracker;
+
+    enum shift shift;
+    uint64_t shift_slice; /* with which it began */
+
+    bool knows_floor;
+    float *held_ffts; /* only while it does not */
+    struct slice held[FLOOR_LESSON_SLICES];
+    size_t held_count;
+};
+
+struct finder *finder_create(const struct grid *grid, tracker_callback *on_event, void *context)
+{
+    struct finder *finder = g_new0(struct finder, 1);
+    finder->grid = *grid;
+    floor_init(&finder->floor, grid);
+    scan_init(&finder->scan, grid);
+    stations_init(&finder->stations, grid);
+    finder->tracker = tracker_create(&finder->floor, on_event, context);
+    return finder;
+}
+
+void finder_destroy(struct finder *finder)
+{
+    if (!finder)
+        return;
+    tracker_destroy(finder->tracker);
+    stations_clear(&finder->stations);
+    scan_clear(&finder->scan);
+    floor_clear(&finder->floor);
+    g_free(finder->held_ffts);
+    g_free(finder);
+}
+
+static enum shift find_shift(const struct finder *finder)
+{
+    float lift = finder->scan.lift;
+    if (lift > (finder->shift == SHIFT_LIFT ? shift_end_ratio : shift_ratio))
+        return SHIFT_LIFT;
+    if (1 > lift * (finder->shift == SHIFT_DIP ? shift_end_ratio : shift_ratio))
+        return SHIFT_DIP;
+    return SHIFT_NONE;
+}
+
+static bool has_total_risen(const struct finder *finder)
+{
+    struct band all = {0, finder->grid.bins};
+    return band_sum(all, finder->scan.mean) > least_total_rise * band_sum(all, finder->floor.usual);
+}
+
+static bool has_gain_changed(const struct finder *finder, uint64_t slice_number)
+{
+    uint64_t slices = slice_number - finder->shift_slice;
+    if (finder->shift == SHIFT_DIP)
+        return slices >= grid_slices_in(&finder->grid, longest_dip_s);
+    return finder->shift == SHIFT_LIFT && slices >= grid_slices_in(&finder->grid, longest_lift_s) &&
+           !tracker_has_overload_from(finder->tracker, finder->shift_slice,
+                                      finder->stations.is_station);
+}
+
+static void search(struct finder *finder, const struct slice *slice)
+{
+    struct scan *scan = &finder->scan;
+    scan_measure(scan, slice, &finder->floor);
+    bool is_silent = scan_is_silent(scan);
+    enum shift shift = is_silent ? SHIFT_NONE : find_shift(finder);
+    if (shift != finder->shift)
+        finder->shift_slice = slice->number;
+    finder->shift = shift;
+
+    if (!is_silent)
+        stations_explain(&finder->stations, &finder->floor, scan);
+    scan_find_cores(scan, &finder->floor);
+    tracker_step(finder->tracker, slice, scan, shift == SHIFT_LIFT && has_total_risen(finder));
+    if (shift == SHIFT_NONE && !is_silent && slice->fft_count == SLICE_FFTS)
+        floor_follow(&finder->floor, scan->mean, tracker_claims(finder->tracker));
+}
+
+static void hold(struct finder *finder, const struct slice *slice)
+{
+    size_t slice_cells = (size_t)SLICE_FFTS * finder->grid.bins;
+    if (!finder->held_ffts)
+        finder->held_ffts = g_malloc_n(FLOOR_LESSON_SLICES, slice_cells * sizeof(float));
+    float *copy = finder->held_ffts + finder->held_count * slice_cells;
+    memcpy(copy, slice->ffts, slice->fft_count * finder->grid.bins * sizeof *copy);
+    finder->held[finder->held_count++] = (struct slice){slice->number, slice->fft_count, copy};
+}
+
+static void learn_and_search_held(struct finder *finder)
+{
+    size_t bins = finder->grid.bins;
+    size_t whole = finder->held_count;
+    whole -= finder->held[whole - 1].fft_count < SLICE_FFTS;
+    if (whole > 0) {
+        g_autofree float *means = g_malloc_n(whole, bins * sizeof(float));
+        for (size_t i = 0; i < whole; i++)
+            slice_mean(&finder->grid, &finder->held[i], means + i * bins);
+        floor_learn(&finder->floor, means, whole);
+        stations_forget(&finder->stations);
+        finder->shift = SHIFT_NONE;
+        for (size_t i = 0; i < finder->held_count; i++)
+            search(finder, &finder->held[i]);
+    }
+    finder->knows_floor = whole == FLOOR_LESSON_SLICES;
+    finder->held_count = 0;
+    g_clear_pointer(&finder->held_ffts, g_free);
+}
+
+void finder_add(struct finder *finder, const struct slice *slice)
+{
+    if (!finder->knows_floor) {
+        hold(finder, slice);
+        if (finder->held_count == FLOOR_LESSON_SLICES)
+            learn_and_search_held(finder);
+        return;
+    }
+    search(finder, slice);
+    if (has_gain_changed(finder, slice->number)) {
+        tracker_drop_from(finder->tracker, finder->shift_slice);
+        finder_forget(finder);
+    }
+}
+
+void finder_end_run(struct finder *finder)
+{
+    if (finder->held_count > 0)
+        learn_and_search_held(finder);
+    tracker_end_run(finder->tracker);
+    finder->shift = SHIFT_NONE;
+}
+
+void finder_forget(struct finder *finder)
+{
+    finder->knows_floor = false;
+}
+
+uint64_t finder_dropped(const struct finder *finder)
+{
+    return tracker_dropped(finder->tracker);
+}

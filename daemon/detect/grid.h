@@ -1,0 +1,51 @@
+/* How the detector divides time and frequency. Plain data.
+ *
+ * Hann windows of about 1 ms overlap by half. Decisions are taken on slices, the means of a few
+ * FFTs; an event's edges and peak come from the single FFTs. */
+#pragma once
+
+#include "base/iq.h"
+
+enum {
+    SLICE_FFTS = 8
+};
+
+struct grid {
+    uint32_t bins;
+    double sample_rate_hz;
+    float least_power; /* in a bin: what is below it is rounding, not noise */
+};
+
+/* Bins from `low` up to, but not including, `high`. */
+struct band {
+    uint32_t low, high;
+};
+
+/* Power is linear and finite, by ascending frequency. */
+struct slice {
+    uint64_t number;    /* from the start of its run of samples */
+    uint32_t fft_count; /* fewer than SLICE_FFTS only at the end of a run */
+    const float *ffts;
+};
+
+struct grid grid_for(enum iq_format format, double sample_rate_hz);
+
+uint32_t grid_hop(const struct grid *grid);
+/* Both round up. */
+uint32_t grid_slices_in(const struct grid *grid, double duration_s);
+uint32_t grid_bins_in(const struct grid *grid, double width_hz);
+
+/* Writes each bin's mean over a whole slice, never less than the least power. */
+void slice_mean(const struct grid *grid, const struct slice *slice, float *mean);
+
+uint32_t band_width(struct band band);
+/* The bins between two bands: 0 if they touch. */
+uint32_t band_gap(struct band a, struct band b);
+struct band band_union(struct band a, struct band b);
+struct band band_widen(struct band band, uint32_t by, uint32_t bins);
+float band_sum(struct band band, const float *values);
+/* Moves *run, which starts zeroed, to the next run of ones in a mask of ones and zeros. */
+bool band_next_run(const uint8_t *mask, uint32_t bins, struct band *run);
+
+/* The value with `rank` smaller ones before it. Reorders `values`, of which there are few. */
+float ranked(float *values, size_t count, size_t rank);

@@ -1,0 +1,103 @@
+#include "detect/kinship.h"
+
+#include <math.h>
+
+static const double neighbour_gap_hz = 20e3, widest_shift_hz = 250e3;
+/* In FFTs: how well the edges of one transmission's parts agree, */
+static const double twin_slack = SLICE_FFTS;
+/* and how long before and after it a transmitter may leak. */
+static const double leak_slack = 3 * SLICE_FFTS;
+/* Ratios of power. */
+static const double weaker = 10, far_weaker = 100;
+static const float marginal_strength = 2;
+
+static bool lies_within(struct extent inner, struct extent outer, double slack)
+{
+    return inner.start >= outer.start - slack && inner.end <= outer.end + slack;
+}
+
+static bool are_twins(struct extent a, struct extent b)
+{
+    return lies_within(a, b, twin_slack) && lies_within(b, a, twin_slack);
+}
+
+static bool are_neighbours(const struct grid *grid, const struct track *a, const struct track *b)
+{
+    uint32_t widest = MAX(band_width(a->band), band_width(b->band));
+    return band_gap(a->band, b->band) <= MAX(grid_bins_in(grid, neighbour_gap_hz), widest / 2);
+}
+
+static double mean_power(const struct track *track)
+{
+    struct extent extent = track_extent(track);
+    double ffts = track->is_steady ? track->series->len : extent.end - extent.start;
+    return track_energy(track) / ffts;
+}
+
+/* The sidebands of hard keying fall with the square of their distance. */
+static bool could_be_keying(const struct track *weak, const struct track *strong)
+{
+    double distance = band_gap(weak->band, strong->band) + 1;
+    return weak->peak * distance * distance < (double)strong->peak * band_width(strong->band);
+}
+
+bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
+                           const struct track *strong)
+{
+    struct extent inner = track_extent(weak), outer = track_extent(strong);
+    if (!lies_within(inner, outer, leak_slack))
+        return false;
+    double ratio = mean_power(strong) / mean_power(weak);
+    bool is_marginal = weak->strength < marginal_strength;
+    if (weak->is_wide || strong->is_wide)
+        return ratio > 1 && (weak->is_wide || is_marginal || are_twins(inner, outer));
+    if (ratio < weaker)
+        return false;
+    if (band_gap(weak->band, strong->band) == 0 ||
+        (weak->host == strong->id && 2 * weak->hosted_slices >= weak->slices))
+        return true;
+    if (ratio < far_weaker)
+        return is_marginal && are_neighbours(grid, weak, strong);
+    bool is_click = weak->slices == 1;
+    return are_twins(inner, outer) || ((is_marginal || is_click) && could_be_keying(weak, strong));
+}
+
+/* Whether their sum is steadier than chance would make it: one is on while the other is off. */
+static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
+                       struct extent of_b)
+{
+    /* Where both are under way or hand over, without the outer edges, at which they move alike. */
+    double from = fmax(fmax(of_a.start, of_b.start) - leak_slack, fmin(of_a.start, of_b.start) + 1);
+    double to = fmin(fmin(of_a.end, of_b.end) + leak_slack, fmax(of_a.end, of_b.end) - 1);
+    double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
+    for (int64_t fft = (int64_t)ceil(from); (double)fft <= to; fft++) {
+        double power_a = track_power_at(a, fft), power_b = track_power_at(b, fft);
+        count++;
+        sum_a += power_a;
+        sum_b += power_b;
+        squares += power_a * power_a + power_b * power_b;
+        products += power_a * power_b;
+    }
+    if (count < SLICE_FFTS)
+        return false;
+    double variances = squares - (sum_a * sum_a + sum_b * sum_b) / count;
+    double covariance = products - sum_a * sum_b / count;
+    bool hand_over_once = fmin(of_a.end, of_b.end) - fmax(of_a.start, of_b.start) < twin_slack;
+    double needed = hand_over_once ? 0.9 : CLAMP(4 / sqrt(count), 0.25, 0.9);
+    return -2 * covariance > needed * variances;
+}
+
+bool kinship_are_parts(const struct grid *grid, const struct track *a, const struct track *b)
+{
+    if (a->is_wide || b->is_wide ||
+        band_gap(a->band, b->band) > grid_bins_in(grid, widest_shift_hz))
+        return false;
+    struct extent of_a = track_extent(a), of_b = track_extent(b);
+    /* One signal that was followed twice for a while. */
+    bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
+    if (overlap && of_a.start <= of_b.end + twin_slack && of_b.start <= of_a.end + twin_slack)
+        return true;
+    if (a->is_steady || b->is_steady)
+        return false;
+    return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) || take_turns(a, of_a, b, of_b);
+}

@@ -1,0 +1,21 @@
+/* Signals that are always on, but do not keep still. Broadcast FM throws its power from bin to bin,
+ * and each would see bursts; yet its total stays the same. So within a station, bins count as warm
+ * only while that total has risen. */
+#pragma once
+
+#include "detect/scan.h"
+
+struct stations {
+    struct grid grid;
+    uint8_t *is_station;
+    uint8_t *is_covered;    /* by a station or a warm bin */
+    uint16_t *restlessness; /* slices for which a bin is remembered as one that a station visits */
+    uint32_t slices_to_survey;
+};
+
+void stations_init(struct stations *stations, const struct grid *grid);
+void stations_clear(struct stations *stations);
+void stations_forget(struct stations *stations);
+
+/* Clears the warm bins of `scan` that a station accounts for. */
+void stations_explain(struct stations *stations, const struct floor *floor, struct scan *scan);
