@@ -2,11 +2,14 @@
 
 #include <math.h>
 
-static const double neighbour_gap_hz = 20e3, widest_shift_hz = 250e3;
+static const double neighbour_gap_hz = 20e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
+static const double fastest_keying_hz = 7e3;
 /* In FFTs: how well the edges of one transmission's parts agree, */
-static const double twin_slack = SLICE_FFTS;
+static const double twin_slack = SLICE_FFTS, exact_slack = 2;
 /* and how long before and after it a transmitter may leak. */
 static const double leak_slack = 3 * SLICE_FFTS;
+/* Two transmitters do not agree exactly, by chance, on a length of this many FFTs or more. */
+static const double telling_length = 5 * SLICE_FFTS;
 /* Ratios of power. */
 static const double weaker = 10, far_weaker = 100;
 static const float marginal_strength = 2;
@@ -35,10 +38,10 @@ static double mean_power(const struct track *track)
 }
 
 /* The sidebands of hard keying fall with the square of their distance. */
-static bool could_be_keying(const struct track *weak, const struct track *strong)
+static bool could_be_keying(const struct track *weak, const struct track *strong, double spread)
 {
     double distance = band_gap(weak->band, strong->band) + 1;
-    return weak->peak * distance * distance < (double)strong->peak * band_width(strong->band);
+    return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
 }
 
 bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
@@ -58,8 +61,9 @@ bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
         return true;
     if (ratio < far_weaker)
         return is_marginal && are_neighbours(grid, weak, strong);
-    bool is_click = weak->slices == 1;
-    return are_twins(inner, outer) || ((is_marginal || is_click) && could_be_keying(weak, strong));
+    double keying_bins = grid_bins_in(grid, fastest_keying_hz);
+    return are_twins(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||
+           (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));
 }
 
 /* Whether their sum is steadier than chance would make it: one is on while the other is off. */
@@ -99,5 +103,10 @@ bool kinship_are_parts(const struct grid *grid, const struct track *a, const str
         return true;
     if (a->is_steady || b->is_steady)
         return false;
+    /* Tones that alternate too quickly to be seen taking turns. */
+    if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
+        of_a.end - of_a.start >= telling_length &&
+        band_gap(a->band, b->band) <= grid_bins_in(grid, usual_shift_hz))
+        return true;
     return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) || take_turns(a, of_a, b, of_b);
 }

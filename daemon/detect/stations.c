@@ -83,24 +83,32 @@ static float *find_baseline(const struct floor *floor)
     return baseline;
 }
 
+/* The DC spike keeps still, and lies just where people tune to look for bursts. */
+static bool is_dc_spike(struct band run, uint32_t bins)
+{
+    return run.low >= bins / 2 - 1 && run.high <= bins / 2 + 2;
+}
+
+/* A station has bins that are never quiet, or that it has just visited. It reaches as far around
+ * them as its mean spectrum does. */
 static void survey(struct stations *stations, const struct floor *floor)
 {
     uint32_t bins = stations->grid.bins;
     g_autofree float *baseline = find_baseline(floor);
-    g_autofree uint8_t *is_seen = g_new(uint8_t, bins);
+    g_autofree uint8_t *is_certain = g_new(uint8_t, bins);
+    g_autofree uint8_t *is_likely = g_new(uint8_t, bins);
     for (uint32_t bin = 0; bin < bins; bin++) {
         uint16_t *restlessness = &stations->restlessness[bin];
         *restlessness -= MIN(*restlessness, SURVEY_SLICES);
-        is_seen[bin] = floor->level[bin] > prominence * baseline[bin / GROUP_BINS] ||
-                       *restlessness >= MEMBER_SLICES;
+        float threshold = prominence * baseline[bin / GROUP_BINS];
+        is_certain[bin] = floor->level[bin] > threshold || *restlessness >= MEMBER_SLICES;
+        is_likely[bin] = is_certain[bin] || floor->usual[bin] > threshold;
     }
-    /* The DC spike keeps still, and lies just where people tune to look for bursts. */
-    uint8_t *centre = is_seen + bins / 2;
-    if (!centre[-2] && !centre[2])
-        centre[-1] = centre[0] = centre[1] = 0;
 
     memset(stations->is_station, 0, bins);
-    for (struct band run = {0}; band_next_run(is_seen, bins, &run);) {
+    for (struct band run = {0}; band_next_run(is_likely, bins, &run);) {
+        if (is_dc_spike(run, bins) || !memchr(is_certain + run.low, 1, band_width(run)))
+            continue;
         struct band band = band_widen(run, band_width(run) / 8 + 1, bins);
         memset(stations->is_station + band.low, 1, band_width(band));
     }
