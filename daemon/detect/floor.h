@@ -7,7 +7,7 @@ enum {
     FLOOR_LESSON_SLICES = 48
 };
 
-/* Others read `doubt`, `level` and `usual`. */
+/* Others use `doubt`, `level` and `usual`. */
 struct floor {
     struct grid grid;
     float doubt;  /* from 1: thresholds are this much higher after a short lesson */

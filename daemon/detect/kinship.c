@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-static const double neighbour_gap_hz = 20e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
+static const double neighbour_gap_hz = 20e3;
+/* Between the tones of FSK. */
+static const double slow_shift_hz = 50e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
 static const double fastest_keying_hz = 7e3;
 /* In FFTs: how well the edges of one transmission's parts agree, */
 static const double twin_slack = SLICE_FFTS, exact_slack = 2;
@@ -12,6 +14,7 @@ static const double leak_slack = 3 * SLICE_FFTS;
 static const double telling_length = 5 * SLICE_FFTS;
 /* Ratios of power. */
 static const double weaker = 10, far_weaker = 100;
+static const double least_opposition = 0.25, certain_opposition = 0.9;
 static const float marginal_strength = 2;
 
 static bool lies_within(struct extent inner, struct extent outer, double slack)
@@ -66,15 +69,11 @@ bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
            (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));
 }
 
-/* Whether their sum is steadier than chance would make it: one is on while the other is off. */
-static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
-                       struct extent of_b)
+/* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
+static double opposition(const struct track *a, const struct track *b, struct extent stretch)
 {
-    /* Where both are under way or hand over, without the outer edges, at which they move alike. */
-    double from = fmax(fmax(of_a.start, of_b.start) - leak_slack, fmin(of_a.start, of_b.start) + 1);
-    double to = fmin(fmin(of_a.end, of_b.end) + leak_slack, fmax(of_a.end, of_b.end) - 1);
     double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
-    for (int64_t fft = (int64_t)ceil(from); (double)fft <= to; fft++) {
+    for (int64_t fft = (int64_t)ceil(stretch.start); (double)fft <= stretch.end; fft++) {
         double power_a = track_power_at(a, fft), power_b = track_power_at(b, fft);
         count++;
         sum_a += power_a;
@@ -83,18 +82,32 @@ static bool take_turns(const struct track *a, struct extent of_a, const struct t
         products += power_a * power_b;
     }
     if (count < SLICE_FFTS)
-        return false;
+        return 0;
     double variances = squares - (sum_a * sum_a + sum_b * sum_b) / count;
     double covariance = products - sum_a * sum_b / count;
-    bool hand_over_once = fmin(of_a.end, of_b.end) - fmax(of_a.start, of_b.start) < twin_slack;
-    double needed = hand_over_once ? 0.9 : CLAMP(4 / sqrt(count), 0.25, 0.9);
-    return -2 * covariance > needed * variances;
+    return variances > 0 ? -2 * covariance / variances : 0;
+}
+
+/* Whether one is on while the other is off, more exactly than chance would have it. */
+static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
+                       struct extent of_b, bool may_hand_over_once)
+{
+    struct extent shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
+    /* Without the outer edges, at which they move alike. */
+    struct extent around = {fmax(shared.start - leak_slack, fmin(of_a.start, of_b.start) + 1),
+                            fmin(shared.end + leak_slack, fmax(of_a.end, of_b.end) - 1)};
+    if (may_hand_over_once && opposition(a, b, around) > certain_opposition)
+        return true;
+    bool is_nested = lies_within(of_a, of_b, 0) || lies_within(of_b, of_a, 0);
+    struct extent stretch = is_nested ? around : (struct extent){shared.start + 1, shared.end - 1};
+    double by_chance = 4 / sqrt(fmax(stretch.end - stretch.start, 1));
+    return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
 }
 
 bool kinship_are_parts(const struct grid *grid, const struct track *a, const struct track *b)
 {
-    if (a->is_wide || b->is_wide ||
-        band_gap(a->band, b->band) > grid_bins_in(grid, widest_shift_hz))
+    uint32_t gap = band_gap(a->band, b->band);
+    if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
         return false;
     struct extent of_a = track_extent(a), of_b = track_extent(b);
     /* One signal that was followed twice for a while. */
@@ -105,8 +118,8 @@ bool kinship_are_parts(const struct grid *grid, const struct track *a, const str
         return false;
     /* Tones that alternate too quickly to be seen taking turns. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
-        of_a.end - of_a.start >= telling_length &&
-        band_gap(a->band, b->band) <= grid_bins_in(grid, usual_shift_hz))
+        of_a.end - of_a.start >= telling_length && gap <= grid_bins_in(grid, usual_shift_hz))
         return true;
-    return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) || take_turns(a, of_a, b, of_b);
+    return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) ||
+           take_turns(a, of_a, b, of_b, gap <= grid_bins_in(grid, slow_shift_hz));
 }

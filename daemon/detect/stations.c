@@ -19,12 +19,14 @@ static const double widest_station_hz = 300e3;
 static const double widest_swing_hz = 100e3;
 /* Powers, as multiples of the noise around or of the station's usual total. */
 static const float prominence = 2.5F;
-static const float calm_rise = 1.15F, restless_rise = 2, deficit = 0.9F, collapse = 0.05F;
+static const float calm_rise = 1.15F, restless_rise = 2, deficit = 0.9F, collapse = 0.02F;
+static const float fading_prominence = 5, fading_rise = 30;
 
 void stations_init(struct stations *stations, const struct grid *grid)
 {
     *stations = (struct stations){.grid = *grid,
                                   .is_station = g_new0(uint8_t, grid->bins),
+                                  .baseline = g_new0(float, grid->bins / GROUP_BINS),
                                   .is_covered = g_new0(uint8_t, grid->bins),
                                   .restlessness = g_new0(uint16_t, grid->bins)};
 }
@@ -32,6 +34,7 @@ void stations_init(struct stations *stations, const struct grid *grid)
 void stations_clear(struct stations *stations)
 {
     g_free(stations->is_station);
+    g_free(stations->baseline);
     g_free(stations->is_covered);
     g_free(stations->restlessness);
 }
@@ -57,14 +60,12 @@ static void spread_extremes(const float *values, uint32_t count, uint32_t reach,
     }
 }
 
-/* For each group of bins, the floor with all that is as narrow as a station cut off. The caller
- * frees the result. */
-static float *find_baseline(const struct floor *floor)
+/* For each group of bins, the floor with all that is as narrow as a station cut off. */
+static void find_baseline(const struct floor *floor, float *baseline)
 {
     const struct grid *grid = &floor->grid;
     uint32_t groups = grid->bins / GROUP_BINS;
     uint32_t reach = grid_bins_in(grid, widest_station_hz / 2) / GROUP_BINS;
-    float *baseline = g_new(float, groups);
     g_autofree float *eroded = g_new(float, groups);
     for (uint32_t i = 0; i < groups; i++) {
         struct band group = {i * GROUP_BINS, (i + 1) * GROUP_BINS};
@@ -80,7 +81,6 @@ static float *find_baseline(const struct floor *floor)
     float noise = ranked(levels, QUANTILE_BINS, QUANTILE_BINS / 3);
     for (uint32_t i = 0; i < groups; i++)
         baseline[i] = groups > 2 * reach ? MAX(baseline[i], noise) : noise;
-    return baseline;
 }
 
 /* The DC spike keeps still, and lies just where people tune to look for bursts. */
@@ -94,13 +94,13 @@ static bool is_dc_spike(struct band run, uint32_t bins)
 static void survey(struct stations *stations, const struct floor *floor)
 {
     uint32_t bins = stations->grid.bins;
-    g_autofree float *baseline = find_baseline(floor);
+    find_baseline(floor, stations->baseline);
     g_autofree uint8_t *is_certain = g_new(uint8_t, bins);
     g_autofree uint8_t *is_likely = g_new(uint8_t, bins);
     for (uint32_t bin = 0; bin < bins; bin++) {
         uint16_t *restlessness = &stations->restlessness[bin];
         *restlessness -= MIN(*restlessness, SURVEY_SLICES);
-        float threshold = prominence * baseline[bin / GROUP_BINS];
+        float threshold = prominence * stations->baseline[bin / GROUP_BINS];
         is_certain[bin] = floor->level[bin] > threshold || *restlessness >= MEMBER_SLICES;
         is_likely[bin] = is_certain[bin] || floor->usual[bin] > threshold;
     }
@@ -157,7 +157,32 @@ static float rise_of(const struct floor *floor, const struct scan *scan, struct 
     return band_sum(band, scan->mean) / (band_sum(band, floor->usual) * scan->scale);
 }
 
-static void explain(struct stations *stations, const struct floor *floor, struct scan *scan,
+/* Whether a clear station has only grown stronger, in all its bins alike. */
+static bool is_fading(const struct stations *stations, const struct floor *floor,
+                      const struct scan *scan, struct band band, float rise)
+{
+    if (rise > fading_rise)
+        return false;
+    float noise = 0, out_of_shape = 0;
+    for (size_t bin = band.low; bin < band.high; bin++) {
+        noise += stations->baseline[bin / GROUP_BINS];
+        out_of_shape += MAX(scan->mean[bin] - 2 * rise * scan->scale * floor->usual[bin], 0);
+    }
+    return band_sum(band, floor->usual) > fading_prominence * noise &&
+           out_of_shape < band_sum(band, scan->mean) / 10;
+}
+
+/* Whatever comes next on that frequency is new. */
+static void note_departure(struct stations *stations, struct floor *floor, const struct scan *scan,
+                           struct band home)
+{
+    for (size_t bin = home.low; bin < home.high; bin++) {
+        stations->restlessness[bin] = 0;
+        floor->usual[bin] = MAX(scan->mean[bin], floor->usual[bin] / 4);
+    }
+}
+
+static void explain(struct stations *stations, struct floor *floor, struct scan *scan,
                     struct band home)
 {
     uint32_t swing_bins = grid_bins_in(&stations->grid, widest_swing_hz);
@@ -167,17 +192,19 @@ static void explain(struct stations *stations, const struct floor *floor, struct
     struct band band = {home.low - reach_out(stations, scan, outreach, home.low, -1),
                         home.high + reach_out(stations, scan, outreach, home.high - 1, 1)};
     float rise = rise_of(floor, scan, band);
-    if (rise < collapse * MIN(scan->lift, 1)) {
-        memset(stations->restlessness + home.low, 0, band_width(home) * sizeof(uint16_t));
-    } else if (rise < (is_restless(stations, home) ? restless_rise : calm_rise)) {
-        struct band near = band_widen(home, outreach.free_bins, stations->grid.bins);
+    if (rise >= (is_restless(stations, home) ? restless_rise : calm_rise) &&
+        !is_fading(stations, floor, scan, band, rise))
+        return;
+    struct band near = band_widen(home, outreach.free_bins, stations->grid.bins);
+    if (rise < collapse * MIN(scan->lift, 1))
+        note_departure(stations, floor, scan, home);
+    else
         note_visits(stations, scan,
                     (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});
-        memset(scan->is_warm + band.low, 0, band_width(band));
-    }
+    memset(scan->is_warm + band.low, 0, band_width(band));
 }
 
-void stations_explain(struct stations *stations, const struct floor *floor, struct scan *scan)
+void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan)
 {
     if (stations->slices_to_survey == 0)
         survey(stations, floor);

@@ -8,6 +8,7 @@
 struct stations {
     struct grid grid;
     uint8_t *is_station;
+    float *baseline;        /* the noise beneath the stations, for each group of bins */
     uint8_t *is_covered;    /* by a station or a warm bin */
     uint16_t *restlessness; /* slices for which a bin is remembered as one that a station visits */
     uint32_t slices_to_survey;
@@ -17,5 +18,6 @@ void stations_init(struct stations *stations, const struct grid *grid);
 void stations_clear(struct stations *stations);
 void stations_forget(struct stations *stations);
 
-/* Clears the warm bins of `scan` that a station accounts for. */
-void stations_explain(struct stations *stations, const struct floor *floor, struct scan *scan);
+/* Clears the warm bins of `scan` that a station accounts for, and takes stations that have gone
+ * out of what is usual. */
+void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan);
