@@ -97,6 +97,9 @@ static void search(struct finder *finder, const struct slice *slice)
         stations_explain(&finder->stations, &finder->floor, scan);
     scan_find_cores(scan, &finder->floor);
     tracker_step(finder->tracker, slice, scan, shift == SHIFT_LIFT && has_total_risen(finder));
+    const GArray *settled = tracker_settled(finder->tracker);
+    for (guint i = 0; i < settled->len; i++)
+        stations_adopt(&finder->stations, &finder->floor, g_array_index(settled, struct band, i));
     if (shift == SHIFT_NONE && !is_silent && slice->fft_count == SLICE_FFTS)
         floor_follow(&finder->floor, scan->mean, tracker_claims(finder->tracker));
 }

@@ -10,6 +10,9 @@ enum {
     SLICE_FFTS = 8
 };
 
+/* Longer than the gaps within on-off keying, and shorter than those between TDMA bursts. */
+#define LONGEST_PAUSE_S 0.0125
+
 struct grid {
     uint32_t bins;
     double sample_rate_hz;

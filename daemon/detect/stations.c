@@ -27,6 +27,7 @@ void stations_init(struct stations *stations, const struct grid *grid)
     *stations = (struct stations){.grid = *grid,
                                   .is_station = g_new0(uint8_t, grid->bins),
                                   .baseline = g_new0(float, grid->bins / GROUP_BINS),
+                                  .absent_slices = g_new0(uint8_t, grid->bins),
                                   .is_covered = g_new0(uint8_t, grid->bins),
                                   .restlessness = g_new0(uint16_t, grid->bins)};
 }
@@ -35,6 +36,7 @@ void stations_clear(struct stations *stations)
 {
     g_free(stations->is_station);
     g_free(stations->baseline);
+    g_free(stations->absent_slices);
     g_free(stations->is_covered);
     g_free(stations->restlessness);
 }
@@ -46,6 +48,17 @@ void stations_forget(struct stations *stations)
 }
 
 /* ---- Where they are ---- */
+
+void stations_adopt(struct stations *stations, struct floor *floor, struct band band)
+{
+    if (band_width(band) > grid_bins_in(&stations->grid, widest_station_hz))
+        return;
+    for (size_t bin = band.low; bin < band.high; bin++) {
+        stations->restlessness[bin] = MOST_SLICES;
+        floor->usual[bin] = floor->mean[bin];
+    }
+    stations->slices_to_survey = 0;
+}
 
 /* Each result is the least (`sign` 1) or the greatest (-1) of the values within reach. */
 static void spread_extremes(const float *values, uint32_t count, uint32_t reach, float sign,
@@ -172,14 +185,19 @@ static bool is_fading(const struct stations *stations, const struct floor *floor
            out_of_shape < band_sum(band, scan->mean) / 10;
 }
 
-/* Whatever comes next on that frequency is new. */
-static void note_departure(struct stations *stations, struct floor *floor, const struct scan *scan,
-                           struct band home)
+/* Once a station has been away for more than a pause, whatever comes next in its place is new. */
+static void note_presence(struct stations *stations, struct floor *floor, const struct scan *scan,
+                          struct band home, bool is_present)
 {
-    for (size_t bin = home.low; bin < home.high; bin++) {
-        stations->restlessness[bin] = 0;
-        floor->usual[bin] = MAX(scan->mean[bin], floor->usual[bin] / 4);
+    uint32_t absent = is_present ? 0 : stations->absent_slices[(home.low + home.high) / 2] + 1U;
+    if (absent > grid_slices_in(&stations->grid, LONGEST_PAUSE_S)) {
+        for (size_t bin = home.low; bin < home.high; bin++) {
+            stations->restlessness[bin] = 0;
+            floor->usual[bin] = scan->mean[bin];
+        }
+        stations->slices_to_survey = absent = 0;
     }
+    memset(stations->absent_slices + home.low, (int)absent, band_width(home));
 }
 
 static void explain(struct stations *stations, struct floor *floor, struct scan *scan,
@@ -192,15 +210,12 @@ static void explain(struct stations *stations, struct floor *floor, struct scan 
     struct band band = {home.low - reach_out(stations, scan, outreach, home.low, -1),
                         home.high + reach_out(stations, scan, outreach, home.high - 1, 1)};
     float rise = rise_of(floor, scan, band);
+    note_presence(stations, floor, scan, home, rise > collapse * MIN(scan->lift, 1));
     if (rise >= (is_restless(stations, home) ? restless_rise : calm_rise) &&
         !is_fading(stations, floor, scan, band, rise))
         return;
     struct band near = band_widen(home, outreach.free_bins, stations->grid.bins);
-    if (rise < collapse * MIN(scan->lift, 1))
-        note_departure(stations, floor, scan, home);
-    else
-        note_visits(stations, scan,
-                    (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});
+    note_visits(stations, scan, (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});
     memset(scan->is_warm + band.low, 0, band_width(band));
 }
 

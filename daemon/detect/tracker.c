@@ -11,8 +11,6 @@ enum {
     BORDER_FFTS = 3,
 };
 
-/* Longer than the gaps within on-off keying, and shorter than those between TDMA bursts. */
-static const double hang_s = 0.0125;
 /* A core this much stronger than what was there before is a new signal. */
 static const float takeover_ratio = 100;
 static const float overload_strength = 10;
@@ -31,6 +29,7 @@ struct tracker {
     uint32_t hang_slices, longest_slices;
     GPtrArray *tracks;
     GPtrArray *owners; /* the track of each core of the current slice, or NULL */
+    GArray *settled;
     struct trace *traces;
     uint8_t *is_claimed;
     uint64_t last_id, dropped;
@@ -45,10 +44,11 @@ struct tracker *tracker_create(const struct floor *floor, tracker_callback *on_e
         .floor = floor,
         .on_event = on_event,
         .context = context,
-        .hang_slices = grid_slices_in(grid, hang_s),
+        .hang_slices = grid_slices_in(grid, LONGEST_PAUSE_S),
         .longest_slices = grid_slices_in(grid, EVENT_MAX_DURATION_S),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_destroy),
         .owners = g_ptr_array_new(),
+        .settled = g_array_new(false, false, sizeof(struct band)),
         .traces = g_new0(struct trace, grid->bins),
         .is_claimed = g_new0(uint8_t, grid->bins),
     };
@@ -61,6 +61,7 @@ void tracker_destroy(struct tracker *tracker)
         return;
     g_ptr_array_unref(tracker->tracks);
     g_ptr_array_unref(tracker->owners);
+    g_array_unref(tracker->settled);
     g_free(tracker->traces);
     g_free(tracker->is_claimed);
     g_free(tracker);
@@ -221,14 +222,19 @@ static void gather(struct tracker *tracker, struct track *track, bool goes_on)
     }
 }
 
-/* Returns whether another track accounts for this one. */
+static bool is_by_product(const struct tracker *tracker, const struct track *track)
+{
+    for (guint i = 0; i < tracker->tracks->len; i++)
+        if (track_at(tracker, i) != track &&
+            kinship_is_by_product(&tracker->floor->grid, track, track_at(tracker, i)))
+            return true;
+    return false;
+}
+
+/* Returns whether another part of the same transmission goes on, and has taken it over. */
 static bool hand_over(struct tracker *tracker, const struct track *track)
 {
     const struct grid *grid = &tracker->floor->grid;
-    for (guint i = 0; i < tracker->tracks->len; i++)
-        if (track_at(tracker, i) != track &&
-            kinship_is_by_product(grid, track, track_at(tracker, i)))
-            return true;
     for (guint i = 0; i < tracker->tracks->len; i++) {
         struct track *other = track_at(tracker, i);
         if (other == track || kinship_is_by_product(grid, other, track) ||
@@ -241,13 +247,23 @@ static bool hand_over(struct tracker *tracker, const struct track *track)
     return false;
 }
 
+static void settle(struct tracker *tracker, struct track *track)
+{
+    gather(tracker, track, true);
+    if (!is_by_product(tracker, track))
+        report(tracker, track, true);
+    track->is_steady = true;
+    if (!track->is_wide)
+        g_array_append_val(tracker->settled, track->band);
+}
+
 static void finish(struct tracker *tracker, struct track *track, bool run_has_ended)
 {
     if (!track->is_steady) {
         gather(tracker, track, false);
         bool is_cut =
             run_has_ended && track_extent(track).end + BORDER_FFTS > (double)tracker->run_ffts;
-        if (!hand_over(tracker, track))
+        if (!is_by_product(tracker, track) && !hand_over(tracker, track))
             report(tracker, track, is_cut);
     }
     g_ptr_array_remove(tracker->tracks, track);
@@ -271,6 +287,7 @@ void tracker_step(struct tracker *tracker, const struct slice *slice, const stru
                   bool is_lifted)
 {
     memset(tracker->is_claimed, 0, scan->grid.bins);
+    g_array_set_size(tracker->settled, 0);
     tracker->run_ffts = slice->number * SLICE_FFTS + slice->fft_count;
     follow_cores(tracker, slice, scan);
     if (is_lifted)
@@ -282,12 +299,8 @@ void tracker_step(struct tracker *tracker, const struct slice *slice, const stru
         finish(tracker, track, false);
     for (guint i = 0; i < tracker->tracks->len; i++) {
         struct track *track = track_at(tracker, i);
-        if (track->is_steady || track->last_slice - track->first_slice < tracker->longest_slices)
-            continue;
-        gather(tracker, track, true);
-        if (!hand_over(tracker, track))
-            report(tracker, track, true);
-        track->is_steady = true;
+        if (!track->is_steady && track->last_slice - track->first_slice >= tracker->longest_slices)
+            settle(tracker, track);
     }
 }
 
@@ -301,6 +314,11 @@ void tracker_end_run(struct tracker *tracker)
 const uint8_t *tracker_claims(const struct tracker *tracker)
 {
     return tracker->is_claimed;
+}
+
+const GArray *tracker_settled(const struct tracker *tracker)
+{
+    return tracker->settled;
 }
 
 static bool began_with(const struct track *track, uint64_t slice_number)

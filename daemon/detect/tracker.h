@@ -20,6 +20,8 @@ void tracker_step(struct tracker *tracker, const struct slice *slice, const stru
                   bool is_lifted);
 /* For each bin, 1 if an event had it in the last slice, else 0. */
 const uint8_t *tracker_claims(const struct tracker *tracker);
+/* The struct band of each signal that reached the greatest length in the last slice. */
+const GArray *tracker_settled(const struct tracker *tracker);
 /* Reports what is under way. The next slice is number 0. */
 void tracker_end_run(struct tracker *tracker);
 
