@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "history/row.h"
+
 static double read_time(struct database *database, const char *sql, int tier)
 {
     double time_s = NAN;
@@ -32,4 +34,16 @@ struct history_summary summary_read(struct database *database)
         summary.bytes = database_run(database, "PRAGMA page_count", NO_VALUES) *
                         database_run(database, "PRAGMA page_size", NO_VALUES);
     return summary;
+}
+
+void summary_add_rows(struct history_summary *summary, const GPtrArray *rows)
+{
+    for (size_t i = 0; rows && i < rows->len; i++) {
+        const struct history_row *row = rows->pdata[i];
+        summary->from_s = fmin(summary->from_s, (double)row->time.start_s);
+        summary->to_s = fmax(summary->to_s, (double)row_time_end_s(&row->time));
+        for (int tier = row->band.tier; tier < HISTORY_TIERS; tier++)
+            summary->tiers[tier].from_s =
+                fmin(summary->tiers[tier].from_s, (double)row->time.start_s);
+    }
 }

@@ -23,10 +23,12 @@ size_t levels_covered(size_t index, size_t outputs, size_t inputs, size_t *first
 void levels_merge(float *outputs, size_t output_count, const float *inputs, size_t input_count)
 {
     for (size_t i = 0; i < output_count; i++) {
-        size_t first = 0;
-        size_t end = levels_covered(i, output_count, input_count, &first);
+        size_t first = i;
+        size_t end = output_count == input_count
+                         ? i + 1
+                         : levels_covered(i, output_count, input_count, &first);
         for (size_t j = first; j < end; j++)
-            outputs[i] = fmaxf(outputs[i], inputs[j]);
+            outputs[i] = isnan(outputs[i]) || inputs[j] > outputs[i] ? inputs[j] : outputs[i];
     }
 }
 
@@ -40,8 +42,9 @@ struct level_range levels_colour_range(const float *levels_db, size_t count)
             continue;
         census[(size_t)MIN(levels_db[i] - LEVEL_FLOOR_DBFS, CENSUS_CELLS - 1)]++;
         present++;
-        high_db = MAX(high_db, ceil((double)levels_db[i]));
+        high_db = MAX(high_db, levels_db[i]);
     }
+    high_db = ceil(high_db);
     size_t cell = 0;
     for (size_t below = census[0]; (double)below < noise_quantile * (double)present;)
         below += census[++cell];

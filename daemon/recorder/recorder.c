@@ -1,5 +1,135 @@
 #include "recorder/recorder.h"
 
+#include <math.h>
+
+#include "recorder/routes.h"
+
 extern const struct embedded_file recorder_files[];
 
-const struct feature recorder_feature = {.description = recorder_files};
+static bool open_recorder(struct services *services, void **self, struct error *err)
+{
+    struct recorder *recorder = *self = g_new(struct recorder, 1);
+    *recorder = (struct recorder){g_ptr_array_new(), desk_create(services->loop)};
+    for (size_t i = 0; i < station_settings(services->station)->receiver_count; i++) {
+        struct track *track = track_create(services->station, i, err);
+        if (!track)
+            return false;
+        g_ptr_array_add(recorder->tracks, track);
+    }
+    return true;
+}
+
+static void close_recorder(void *self)
+{
+    struct recorder *recorder = self;
+    desk_close(recorder->desk);
+    for (guint i = 0; i < recorder->tracks->len; i++)
+        track_destroy(recorder->tracks->pdata[i]);
+    g_ptr_array_set_size(recorder->tracks, 0);
+}
+
+static void destroy_recorder(void *self)
+{
+    struct recorder *recorder = self;
+    desk_destroy(recorder->desk);
+    g_ptr_array_unref(recorder->tracks);
+    g_free(recorder);
+}
+
+/* cJSON prints NaN as null. */
+static cJSON *tiers_json(const struct history_summary *summary)
+{
+    cJSON *tiers = cJSON_CreateArray();
+    for (int i = 0; i < HISTORY_TIERS; i++) {
+        cJSON *tier = cJSON_CreateObject();
+        cJSON_AddNumberToObject(tier, "row_s", (double)history_tier_s[i]);
+        cJSON_AddNumberToObject(tier, "from", summary->tiers[i].from_s);
+        cJSON_AddNumberToObject(tier, "bytes", (double)summary->tiers[i].bytes);
+        cJSON_AddItemToArray(tiers, tier);
+    }
+    return tiers;
+}
+
+static cJSON *track_json(const struct track *track, bool is_owner)
+{
+    struct scribe_status status = track_status(track);
+    bool has_failed = status.failure.code != ERROR_NONE;
+    const char *state = track_is_on(track) ? "recording" : "off";
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "state", has_failed ? "stopped" : state);
+    cJSON_AddItemToObject(
+        json, "error", has_failed ? cJSON_CreateString(status.failure.text) : cJSON_CreateNull());
+    if (is_owner)
+        cJSON_AddStringToObject(json, "folder", track_folder(track));
+    cJSON_AddNumberToObject(json, "from", status.summary.from_s);
+    cJSON_AddNumberToObject(json, "to", status.summary.to_s);
+    cJSON_AddNumberToObject(json, "bytes", (double)status.summary.bytes);
+    cJSON_AddNumberToObject(json, "quota_bytes", (double)track_quota_bytes(track));
+    cJSON_AddNumberToObject(json, "rows_written", (double)status.rows_written);
+    cJSON_AddNumberToObject(json, "rows_dropped", (double)status.rows_dropped);
+    cJSON_AddItemToObject(json, "tiers", tiers_json(&status.summary));
+    return json;
+}
+
+static void describe(void *self, bool is_owner, cJSON *status)
+{
+    const struct recorder *recorder = self;
+    for (guint i = 0; i < recorder->tracks->len; i++) {
+        const struct track *track = recorder->tracks->pdata[i];
+        cJSON_AddItemToObject(feature_receiver_status(status, track_id(track)), "history",
+                              track_json(track, is_owner));
+    }
+}
+
+static void add_track_metrics(const struct track *track, struct exposition *out)
+{
+    static const struct metric stopped = {"history_stopped", "1 while the history has an error"};
+    static const struct metric bytes = {"history_bytes", "Size of the history's database"};
+    static const struct metric quota = {"history_quota_bytes", "What the history may grow to"};
+    static const struct metric written = {"history_rows_written_total", "Rows put on disk"};
+    static const struct metric dropped = {"history_rows_dropped_total",
+                                          "Rows lost because the disk failed or was too slow"};
+    static const struct metric oldest = {"history_oldest_timestamp_seconds",
+                                         "How far back a tier reaches"};
+    struct scribe_status status = track_status(track);
+    const char *const labels[] = {"receiver", track_id(track), NULL};
+    exposition_add(out, &stopped, labels, status.failure.code != ERROR_NONE);
+    exposition_add(out, &bytes, labels, (double)status.summary.bytes);
+    exposition_add(out, &quota, labels, (double)track_quota_bytes(track));
+    exposition_add(out, &written, labels, (double)status.rows_written);
+    exposition_add(out, &dropped, labels, (double)status.rows_dropped);
+    for (int i = 0; i < HISTORY_TIERS; i++) {
+        g_autofree char *row_s = g_strdup_printf("%" G_GINT64_FORMAT, history_tier_s[i]);
+        if (!isnan(status.summary.tiers[i].from_s))
+            exposition_add(out, &oldest,
+                           (const char *const[]){"receiver", track_id(track), "row_s", row_s, NULL},
+                           status.summary.tiers[i].from_s);
+    }
+}
+
+static void add_metrics(void *self, struct exposition *out)
+{
+    static const struct metric answered = {"history_requests_total", "Requests answered"};
+    static const struct metric refused = {"history_requests_refused_total",
+                                          "Requests that were past a limit"};
+    const struct recorder *recorder = self;
+    for (guint i = 0; i < recorder->tracks->len; i++)
+        add_track_metrics(recorder->tracks->pdata[i], out);
+    exposition_add(out, &answered, NULL, (double)desk_counts(recorder->desk).answered);
+    exposition_add(out, &refused, NULL, (double)desk_counts(recorder->desk).refused);
+}
+
+static const struct route routes[] = {
+    {"GET", ROUTE_RECEIVER "history", route_history, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "band", route_band, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "tunings", route_tunings, FOR_READERS, NULL},
+    {0},
+};
+
+const struct feature recorder_feature = {.routes = routes,
+                                         .description = recorder_files,
+                                         .open = open_recorder,
+                                         .close = close_recorder,
+                                         .destroy = destroy_recorder,
+                                         .describe = describe,
+                                         .add_metrics = add_metrics};

@@ -1,0 +1,120 @@
+#include "plot/chart.h"
+
+#include <math.h>
+
+#include "plot/levels.h"
+
+enum {
+    TICK_PX = 5,
+    COLOURS = 200,
+};
+
+struct axis chart_frequency_axis(cairo_t *cairo, struct box box, double start_hz, double bin_hz,
+                                 size_t bins, const char **name)
+{
+    static const char *const names[] = {"Frequency (Hz)", "Frequency (kHz)", "Frequency (MHz)"};
+    double from_hz = start_hz - bin_hz / 2;
+    double to_hz = from_hz + (double)bins * bin_hz;
+    double largest_hz = MAX(fabs(from_hz), fabs(to_hz));
+    int prefix = (largest_hz >= 1e3) + (largest_hz >= 1e6);
+    *name = names[prefix];
+
+    /* Labels grow with the frequency and the zoom, so their width sets the gap between ticks. */
+    double right_px = box.left + box.width, scale = pow(1000, prefix);
+    struct axis dense = axis_make(from_hz, to_hz, box.left, right_px, 64, scale);
+    double label_px = MAX(pen_text_width_px(cairo, axis_label(&dense, 0).text),
+                          pen_text_width_px(cairo, axis_label(&dense, dense.ticks - 1).text));
+    return axis_make(from_hz, to_hz, box.left, right_px, MAX(64, label_px + 24), scale);
+}
+
+void chart_draw_bottom_axis(cairo_t *cairo, const struct axis *axis, struct box box)
+{
+    double y = box.top + box.height;
+    for (int i = 0; i < axis->ticks; i++) {
+        double x = axis_position_px(axis, axis_tick(axis, i));
+        pen_rule(cairo, FAINT_INK, x, y, 0, TICK_PX);
+        pen_text(cairo, INK, x, y + TICK_PX + 10, 0.5, axis_label(axis, i).text);
+    }
+}
+
+void chart_draw_left_tick(cairo_t *cairo, double x, double y, const char *label)
+{
+    pen_rule(cairo, FAINT_INK, x - TICK_PX, y - 0.5, TICK_PX, 0);
+    pen_text(cairo, INK, x - TICK_PX - 4, y, 1, label);
+}
+
+void chart_draw_left_name(cairo_t *cairo, double y, const char *name)
+{
+    cairo_save(cairo);
+    cairo_translate(cairo, 20, y);
+    cairo_rotate(cairo, -G_PI / 2);
+    pen_text(cairo, INK, 0, 0, 0.5, name);
+    cairo_restore(cairo);
+}
+
+void chart_draw_left_axis(cairo_t *cairo, double x, const struct axis *axis, const char *name)
+{
+    for (int i = 0; i < axis->ticks; i++)
+        chart_draw_left_tick(cairo, x, axis_position_px(axis, axis_tick(axis, i)),
+                             axis_label(axis, i).text);
+    chart_draw_left_name(cairo, (axis->from_px + axis->to_px) / 2, name);
+}
+
+static void fit_row(const struct plot_grid *grid, size_t y, struct box box, float *levels_db)
+{
+    size_t width = (size_t)box.width, first = 0;
+    for (size_t x = 0; x < width; x++)
+        levels_db[x] = NAN;
+    size_t end = levels_covered(y, (size_t)box.height, grid->rows, &first);
+    for (size_t row = first; row < end; row++)
+        levels_merge(levels_db, width, grid->levels_db + row * grid->columns, grid->columns);
+}
+
+static void paint_grid(cairo_surface_t *surface, struct box box, const struct plot_grid *grid,
+                       struct level_range range)
+{
+    uint32_t colours[COLOURS], gap_colour = levels_colour(NAN);
+    for (int i = 0; i < COLOURS; i++)
+        colours[i] = levels_colour(i / (COLOURS - 1.0));
+    float low_db = (float)range.low_db, per_db = (float)(COLOURS / (range.high_db - range.low_db));
+
+    cairo_surface_flush(surface);
+    unsigned char *data = cairo_image_surface_get_data(surface);
+    size_t stride = (size_t)cairo_image_surface_get_stride(surface), width = (size_t)box.width;
+    g_autofree float *levels_db = g_new(float, width);
+    for (size_t y = 0; y < (size_t)box.height; y++) {
+        fit_row(grid, y, box, levels_db);
+        uint32_t *pixels = (uint32_t *)(data + ((size_t)box.top + y) * stride) + (size_t)box.left;
+        for (size_t x = 0; x < width; x++) {
+            float place = (levels_db[x] - low_db) * per_db;
+            pixels[x] = isnan(place) ? gap_colour : colours[(int)CLAMP(place, 0, COLOURS - 1)];
+        }
+    }
+    cairo_surface_mark_dirty(surface);
+}
+
+static void draw_colour_key(cairo_t *cairo, struct box box, struct level_range range,
+                            const char *unit)
+{
+    double right = box.left + box.width;
+    for (int y = 0; y < box.height; y++)
+        pen_rule(cairo, levels_colour(1 - (y + 0.5) / box.height), box.left, box.top + y, box.width,
+                 0);
+    pen_frame(cairo, box);
+    struct axis axis = axis_make(range.low_db, range.high_db, box.top + box.height, box.top, 40, 1);
+    for (int i = 0; i < axis.ticks; i++) {
+        double y = axis_position_px(&axis, axis_tick(&axis, i));
+        pen_rule(cairo, FAINT_INK, right, y - 0.5, TICK_PX, 0);
+        pen_text(cairo, INK, right + TICK_PX + 4, y, 0, axis_label(&axis, i).text);
+    }
+    pen_text(cairo, INK, box.left, box.top - 17, 0, unit);
+}
+
+void chart_draw_grid(cairo_t *cairo, struct box box, const struct plot_grid *grid, const char *unit)
+{
+    struct level_range range = levels_colour_range(grid->levels_db, grid->rows * grid->columns);
+    paint_grid(cairo_get_target(cairo), box, grid, range);
+    pen_frame(cairo, box);
+    struct box key = {box.left + box.width + KEY_GAP_PX, box.top, KEY_WIDTH_PX, box.height};
+    draw_colour_key(cairo, key, range, unit);
+}
