@@ -5,9 +5,17 @@
 #include "plot/levels.h"
 
 enum {
-    TICK_PX = 5,
-    COLOURS = 200,
+    TICK_PX = 5
 };
+
+struct chart_colours chart_colours(void)
+{
+    struct chart_colours colours;
+    for (int i = 0; i < CHART_LEVELS; i++)
+        colours.rgb[i] = levels_colour(i / (CHART_LEVELS - 1.0));
+    colours.rgb[CHART_LEVELS] = levels_colour(NAN);
+    return colours;
+}
 
 struct axis chart_frequency_axis(cairo_t *cairo, struct box box, double start_hz, double bin_hz,
                                  size_t bins, const char **name)
@@ -73,10 +81,9 @@ static void fit_row(const struct plot_grid *grid, size_t y, struct box box, floa
 static void paint_grid(cairo_surface_t *surface, struct box box, const struct plot_grid *grid,
                        struct level_range range)
 {
-    uint32_t colours[COLOURS], gap_colour = levels_colour(NAN);
-    for (int i = 0; i < COLOURS; i++)
-        colours[i] = levels_colour(i / (COLOURS - 1.0));
-    float low_db = (float)range.low_db, per_db = (float)(COLOURS / (range.high_db - range.low_db));
+    struct chart_colours colours = chart_colours();
+    float low_db = (float)range.low_db,
+          per_db = (float)(CHART_LEVELS / (range.high_db - range.low_db));
 
     cairo_surface_flush(surface);
     unsigned char *data = cairo_image_surface_get_data(surface);
@@ -87,7 +94,8 @@ static void paint_grid(cairo_surface_t *surface, struct box box, const struct pl
         uint32_t *pixels = (uint32_t *)(data + ((size_t)box.top + y) * stride) + (size_t)box.left;
         for (size_t x = 0; x < width; x++) {
             float place = (levels_db[x] - low_db) * per_db;
-            pixels[x] = isnan(place) ? gap_colour : colours[(int)CLAMP(place, 0, COLOURS - 1)];
+            pixels[x] =
+                colours.rgb[isnan(place) ? CHART_LEVELS : (int)CLAMP(place, 0, CHART_LEVELS - 1)];
         }
     }
     cairo_surface_mark_dirty(surface);

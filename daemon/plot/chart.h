@@ -8,7 +8,15 @@
 enum {
     KEY_GAP_PX = 16,
     KEY_WIDTH_PX = 16,
+    CHART_LEVELS = 200,
 };
+
+/* Of rising levels, and last of a gap. */
+struct chart_colours {
+    uint32_t rgb[CHART_LEVELS + 1];
+};
+
+struct chart_colours chart_colours(void);
 
 /* Across the box. `start_hz` is the first bin's centre. */
 struct axis chart_frequency_axis(cairo_t *cairo, struct box box, double start_hz, double bin_hz,

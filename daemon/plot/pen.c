@@ -1,9 +1,9 @@
 #include "plot/pen.h"
 
+#include <glib.h>
 #include <math.h>
 
 enum {
-    PAPER = 0xffffff,
     TEXT_PX = 13,
 };
 
@@ -17,25 +17,6 @@ cairo_t *pen_start(int width_px, int height_px)
     cairo_set_line_width(cairo, 1);
     cairo_set_line_join(cairo, CAIRO_LINE_JOIN_ROUND);
     return cairo;
-}
-
-static cairo_status_t append_bytes(void *context, const unsigned char *bytes, unsigned count)
-{
-    g_byte_array_append(context, bytes, count);
-    return CAIRO_STATUS_SUCCESS;
-}
-
-GBytes *pen_finish_png(cairo_t *cairo, struct error *err)
-{
-    g_autoptr(GByteArray) png = g_byte_array_new();
-    cairo_status_t status = cairo_status(cairo);
-    if (status == CAIRO_STATUS_SUCCESS)
-        status = cairo_surface_write_to_png_stream(cairo_get_target(cairo), append_bytes, png);
-    cairo_destroy(cairo);
-    if (status == CAIRO_STATUS_SUCCESS)
-        return g_byte_array_free_to_bytes(g_steal_pointer(&png));
-    error_set(err, ERROR_SYSTEM, "cannot draw the picture: %s", cairo_status_to_string(status));
-    return NULL;
 }
 
 void pen_colour(cairo_t *cairo, uint32_t rgb)

@@ -1,25 +1,21 @@
-/* Lines and text on white paper, and the paper as a PNG. One thread for each picture. */
+/* Lines and text on white paper. One thread for each picture. */
 #pragma once
 
 #include <cairo.h>
-#include <glib.h>
 #include <stdint.h>
-
-#include "base/error.h"
 
 struct box {
     double left, top, width, height;
 };
 
 enum {
+    PAPER = 0xffffff,
     INK = 0x22252b,
     FAINT_INK = 0x656b76,
 };
 
-/* Check cairo_status before drawing, and call pen_finish_png either way. */
+/* Check cairo_status before drawing, and finish it with export.h either way. */
 cairo_t *pen_start(int width_px, int height_px);
-/* Frees the picture. The caller owns the result. */
-GBytes *pen_finish_png(cairo_t *cairo, struct error *err);
 
 void pen_colour(cairo_t *cairo, uint32_t rgb);
 /* Horizontal or vertical, and snapped to the pixels so that it stays sharp. */

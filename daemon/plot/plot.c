@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plot/chart.h"
+#include "plot/export.h"
 #include "plot/levels.h"
 
 enum {
@@ -137,5 +138,5 @@ GBytes *plot_png(const struct plot *plot, struct error *err)
     cairo_t *cairo = pen_start(WIDTH_PX, HEIGHT_PX);
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, plot);
-    return pen_finish_png(cairo, err);
+    return export_png(cairo, err);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plot/chart.h"
+#include "plot/export.h"
 
 enum {
     LEFT_PX = 150,
@@ -101,5 +102,6 @@ GBytes *waterfall_png(const struct waterfall *waterfall, struct error *err)
         pen_start(LEFT_PX + (int)box.width + RIGHT_PX, TOP_PX + (int)box.height + BOTTOM_PX);
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, box, waterfall);
-    return pen_finish_png(cairo, err);
+    struct chart_colours colours = chart_colours();
+    return export_indexed_png(cairo, colours.rgb, G_N_ELEMENTS(colours.rgb), err);
 }

@@ -1,0 +1,13 @@
+/* A finished picture as a PNG. Both free the picture; the caller owns the result. Any thread. */
+#pragma once
+
+#include <cairo.h>
+#include <glib.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+GBytes *export_png(cairo_t *cairo, struct error *err);
+/* Several times quicker and smaller, for a picture of only text and these colours. */
+GBytes *export_indexed_png(cairo_t *cairo, const uint32_t *colours, size_t count,
+                           struct error *err);
