@@ -5,12 +5,15 @@
 #include <stdint.h>
 
 struct progress {
-    uint64_t total_samples; /* 0 if not known */
+    uint64_t total;   /* 0 if not known */
+    const char *unit; /* of a million */
     double start_s, next_draw_s;
     bool is_wanted, is_shown;
 };
 
 struct progress progress_start(uint64_t total_samples);
-void progress_update(struct progress *progress, uint64_t done_samples);
+struct progress progress_start_bytes(uint64_t total_bytes);
+/* `done` counts what the total does. */
+void progress_update(struct progress *progress, uint64_t done);
 /* Erases the bar. */
 void progress_finish(struct progress *progress);

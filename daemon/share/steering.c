@@ -57,8 +57,12 @@ static cJSON *patch_json(const struct steering *steering)
     cJSON *patch = cJSON_CreateObject();
     cJSON *values = cJSON_AddObjectToObject(cJSON_AddObjectToObject(patch, "receivers"),
                                             settings_of(steering)->id);
+    unsigned keys = steering->underway;
+    /* Entering or leaving direct sampling is valid only together with its frequency. */
+    if (keys == 1U << WISH_DIRECT_SAMPLING)
+        keys |= steering->suspects & 1U << WISH_FREQUENCY;
     for (enum wish_key key = 0; key < WISH_NOTHING; key++)
-        if (steering->underway & 1U << key)
+        if (keys & 1U << key)
             cJSON_AddItemToObject(values, wish_key_names[key],
                                   value_json(key, steering->values[key]));
     return patch;
@@ -108,7 +112,8 @@ static void remark_on_mismatch(struct steering *steering, struct wish wish, cons
     const char *unit = is_rate ? "S/s" : "Hz";
     if ((is_rate || wish.key == WISH_FREQUENCY) && fabs(wish.value - actual) >= 1)
         remark(steering->remarks, log_warning, "a client asks for %s and gets %s: %s",
-               quantity_format(wish.value, unit).text, quantity_format(actual, unit).text, reason);
+               quantity_format(wish.value, unit).text, quantity_format(round(actual), unit).text,
+               reason);
 }
 
 void steering_take(struct steering *steering, struct wish wish)

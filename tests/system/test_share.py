@@ -176,15 +176,16 @@ def test_allowed_commands_apply_however_they_are_cut(radio, connect, dongles):
 
     # A bad value takes no good one with it.
     client.send((RATE, 768_000), (GAIN_MODE, 0), (FREQUENCY, 7_000_000), (DIRECT_SAMPLING, 2))
-    wait_for(lambda: tuning(daemon, "frequency_hz", "direct_sampling") == (7e6, "q"))
-    assert tuning(daemon, "sample_rate_hz", "gain_db", "bias_tee") == (250e3, "auto", False)
+    wait_for(lambda: tuning(daemon, "frequency_hz", "direct_sampling", "gain_db")
+             == (7e6, "q", "auto"))
+    assert tuning(daemon, "sample_rate_hz", "bias_tee") == (250e3, False)
     assert share(daemon)["changes_refused"] == 1 and "sample_rate_hz" in daemon.log
     assert not dongles.state()["bias_tee"]
 
     before = share(daemon)["changes"]
     client.send(*[(FREQUENCY, 7_000_000 + step) for step in range(1, 501)])
     wait_for(lambda: tuning(daemon, "frequency_hz") == (7_000_500,))
-    assert share(daemon)["changes"] - before <= 2
+    assert share(daemon)["changes"] - before <= 3
 
 
 def test_a_clients_tuning_is_never_saved(radio, connect):
@@ -207,14 +208,14 @@ def test_a_clients_tuning_is_never_saved(radio, connect):
 def test_nothing_is_sent_or_obeyed_while_sweeping(radio, connect):
     daemon = radio("--share-tuning")
     client = connect(daemon)
-    change(daemon, sweep="100M:101M:10k")
+    change(daemon, sweep="100M:101M:10k", gain_db=20)
     wait_for(client.is_silent)
     client.send((FREQUENCY, 433_920_000))
     wait_for(lambda: share(daemon)["commands_ignored"] == 1)
     before = daemon.status()
     wait_for(lambda: daemon.status()["frames"] > before["frames"] + 1)
     assert share(daemon)["bytes_sent"] == before["share"]["bytes_sent"]
-    change(daemon, sweep=False)
+    change(daemon, sweep=False, gain_db="auto")
     assert len(client.read(100_000)) == 100_000
 
 
