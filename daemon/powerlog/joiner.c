@@ -69,13 +69,12 @@ const struct hop *joiner_latest(const struct joiner *joiner)
     return joiner->pieces->len ? hop_at(joiner->pieces, joiner->pieces->len - 1) : NULL;
 }
 
-/* Some loggers interleave their hops, so going down does not yet end a sweep. */
-static bool repeats_a_hop(const struct joiner *joiner, const struct hop *hop)
+static const struct hop *find_added(const struct joiner *joiner, const struct hop *hop)
 {
     for (guint i = 0; hop->low_hz <= joiner->highest_low_hz && i < joiner->pieces->len; i++)
         if (hop_at(joiner->pieces, i)->low_hz == hop->low_hz)
-            return true;
-    return false;
+            return hop_at(joiner->pieces, i);
+    return NULL;
 }
 
 static bool has_room(const struct joiner *joiner, const struct hop *hop)
@@ -91,9 +90,10 @@ bool joiner_continues(const struct joiner *joiner, const struct hop *hop)
     const struct hop *first = hop_at(joiner->pieces, 0);
     if (first->has_extra_column && hop->wall_s != first->wall_s)
         return false;
+    /* Some loggers interleave their hops, so going down does not yet end a sweep. */
     return hop->low_hz > first->low_hz && have_same_step(hop, first) &&
            hop->bins.start_hz - joiner->end_hz <= max_hole_hops * width_hz(&hop->bins) &&
-           has_room(joiner, hop) && !repeats_a_hop(joiner, hop);
+           has_room(joiner, hop) && !find_added(joiner, hop);
 }
 
 static const struct hop *find_earlier(const struct joiner *joiner, const struct hop *hop)
@@ -109,7 +109,9 @@ static const struct hop *find_earlier(const struct joiner *joiner, const struct 
 bool joiner_knows_longer(const struct joiner *joiner, const struct hop *hop)
 {
     const struct hop *earlier = find_earlier(joiner, hop);
-    return earlier && earlier->bins.count > hop->bins.count &&
+    if (!earlier)
+        earlier = find_added(joiner, hop);
+    return earlier && earlier->high_hz == hop->high_hz && earlier->bins.count > hop->bins.count &&
            fabs(earlier->bins.bin_hz - hop->bins.bin_hz) < 0.02;
 }
 
