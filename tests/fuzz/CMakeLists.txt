@@ -1,11 +1,12 @@
 # Built by scripts/fuzz. It takes single files of the daemon, since whole modules take too long.
 set(daemon ${PROJECT_SOURCE_DIR}/daemon)
 file(GLOB targets CONFIGURE_DEPENDS *.c)
-file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/sigmf*.c)
+file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/sigmf*.c
+     ${daemon}/powerlog/*.c)
 foreach(file api/address api/guard api/question api/token net/head receiver/recipe wire/view
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
              base/clock source/backlog source/file_name source/layout source/rtl2832
-             source/rtl_tcp source/traits source/wav)
+             source/rtl_tcp source/traits source/wav share/protocol)
   list(APPEND parsers ${daemon}/${file}.c)
 endforeach()
 

@@ -18,6 +18,7 @@ fuzz_target fuzz_head, fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
 fuzz_target fuzz_quantity, fuzz_json;
 fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
 fuzz_target fuzz_file_name, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
+fuzz_target fuzz_powerlog, fuzz_share;
 
 /* Returns `ok`. If that is false, the error must be one line of valid UTF-8. */
 bool succeeded(bool ok, const struct error *err);

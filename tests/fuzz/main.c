@@ -16,6 +16,7 @@ static fuzz_target *find_target(const char *name)
         {"json", fuzz_json},           {"patch", fuzz_patch},     {"quantity", fuzz_quantity},
         {"query", fuzz_query},         {"rtl_tcp", fuzz_rtl_tcp}, {"saved", fuzz_saved},
         {"sigmf", fuzz_sigmf},         {"view", fuzz_view},       {"wav", fuzz_wav},
+        {"powerlog", fuzz_powerlog},   {"share", fuzz_share},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
         if (g_strcmp0(name, targets[i].name) == 0)
