@@ -1,6 +1,7 @@
 #include "capture/clip.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -40,8 +41,8 @@ static void append_number(GString *name, double value, char suffix)
 char *clip_file_name(const struct clip *clip, const char *prefix, enum clip_container container)
 {
     GString *name = g_string_new(prefix);
-    append_number(name, clip_segment(clip, 0)->frequency_hz / 1e6, 'M');
-    append_number(name, clip_segment(clip, 0)->sample_rate_hz / 1e3, 'k');
+    append_number(name, round(clip_segment(clip, 0)->frequency_hz) / 1e6, 'M');
+    append_number(name, round(clip_segment(clip, 0)->sample_rate_hz) / 1e3, 'k');
     g_string_append_printf(name, ".%s",
                            container == CLIP_RAW ? iq_format_names[clip->format] : "sigmf");
     return g_string_free(name, false);

@@ -205,11 +205,14 @@ void catcher_destroy(struct catcher *catcher)
 
 /* Margins that do not fit the ring shrink alike. */
 static struct excerpt surround(const struct event *event, const struct verdict *verdict,
-                               size_t capacity)
+                               struct ring *ring)
 {
-    double rate_hz = (double)event->sample_count / event->duration_s;
-    double room = fmax(0, max_share_of_ring * (double)capacity - (double)event->sample_count);
-    double samples_per_s = fmin(rate_hz, room / fmax(verdict->before_s + verdict->after_s, 1e-9));
+    struct ring_reach reach = {0};
+    ring_get_reach(ring, &reach);
+    double room =
+        fmax(0, max_share_of_ring * (double)ring_capacity(ring) - (double)event->sample_count);
+    double samples_per_s =
+        fmin(reach.sample_rate_hz, room / fmax(verdict->before_s + verdict->after_s, 1e-9));
     uint64_t before = (uint64_t)llround(verdict->before_s * samples_per_s);
     uint64_t after = (uint64_t)llround(verdict->after_s * samples_per_s);
     return (struct excerpt){.event = event,
@@ -232,7 +235,7 @@ void catcher_add(struct catcher *catcher, const struct event_record *record,
                         .container = verdict->container,
                         .is_announced = verdict->is_announced,
                         .hardware = g_strdup(hardware)};
-    job->excerpt = surround(&job->record->event, verdict, ring_capacity(catcher->ring));
+    job->excerpt = surround(&job->record->event, verdict, catcher->ring);
 
     pthread_mutex_lock(&catcher->mutex);
     if (catcher->jobs.length < MAX_JOBS) {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "api/query.h"
-#include "api/tickets.h"
 #include "watch/download.h"
 #include "watch/excerpt.h"
 #include "watch/internal.h"
@@ -28,16 +27,6 @@ struct iq_order {
     char state_dir[PATH_MAX];
     struct clip_download *file;
 };
-
-static bool check_owner(const struct call *call, struct error *err)
-{
-    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(call->request->query, "ticket");
-    return tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket)) ||
-           call->is_owner ||
-           error_set(err, ERROR_UNAUTHORIZED,
-                     "this needs the header Authorization: Bearer TOKEN, with the content of the "
-                     "file \"token\" in the state directory, or a fresh ticket");
-}
 
 static char *name_clip(const struct iq_order *order, const struct clip *clip)
 {
@@ -137,7 +126,7 @@ bool route_iq(const struct call *call, struct error *err)
                              .ring = receiver_ring(hub_receiver(call->hub)),
                              .excerpt = {.from_s = -INFINITY, .to_s = INFINITY},
                              .box = {-INFINITY, INFINITY}};
-    if (!check_owner(call, err) || !read_order(call->request, &order, err))
+    if (!read_order(call->request, &order, err))
         return false;
     if (sentry_is_sweeping(sentry))
         return error_set(err, ERROR_CONFLICT,
@@ -175,7 +164,7 @@ bool route_capture(const struct call *call, struct error *err)
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
-    if (!check_owner(call, err) || !query_read(call->request, parameters, err))
+    if (!query_read(call->request, parameters, err))
         return false;
     if (wanted == CLIP_SIGMF && stored == CLIP_RAW)
         return error_set(err, ERROR_CONFLICT,

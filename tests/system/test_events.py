@@ -1,0 +1,199 @@
+"""Events from detection to the API, the stream, the disk and their captures."""
+
+import json
+import subprocess
+
+import pytest
+
+from support import sigmf
+from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, listen, send, set_rules,
+                            wait_for_captures, with_bursts)
+from support.daemon import Daemon, run, wait_for
+from support.openapi import RECEIVER, Checker, operations
+
+LOW_HZ, HIGH_HZ = -60_000, 40_000
+BURSTS = [(0.5 + 0.4 * i, 0.05, HIGH_HZ if i % 2 else LOW_HZ) for i in range(6)]
+HIGH_RULE = {"name": 'the "high" one', "start_hz": "433.95M", "stop_hz": "433.97 MHz",
+             "before_s": 0.1, "after_s": 0.2}
+
+
+def ids(listed):
+    return [event["id"] for event in listed]
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """A daemon that has seen BURSTS, the input, and what a viewer was sent."""
+    data = with_bursts(3, BURSTS)
+    daemon = listen(lambda *flags, **options: Daemon(tmp_path_factory.mktemp("events"), *flags,
+                                                     **options))
+    try:
+        set_rules(daemon, HIGH_RULE)
+        with daemon.stream() as stream:
+            stream.view(bins=16, fps=0.1)
+            finish(daemon, data)
+            pushed = []
+            while len(pushed) < 9:
+                pushed += stream.message("events")["events"]
+        yield daemon, data, pushed
+    finally:
+        daemon.stop()
+
+
+def test_each_burst_is_listed_and_pushed(watched):
+    daemon, _, pushed = watched
+    listed = events(daemon)
+    assert ids(listed) == [1, 2, 3, 4, 5, 6]
+    start_s = daemon.status()["rewind"]["from"]
+    for event, (offset_s, length_s, offset_hz) in zip(listed, BURSTS):
+        assert event["time"] - start_s == pytest.approx(offset_s, abs=0.005)
+        assert event["duration_s"] == pytest.approx(length_s, abs=0.005)
+        assert event["frequency_hz"] == pytest.approx(CENTRE_HZ + offset_hz, abs=3000)
+        assert event["rules"] == ([HIGH_RULE["name"]] if offset_hz == HIGH_HZ else [])
+        assert bool(event["capture"]) == (offset_hz == HIGH_HZ)
+    assert list({event["id"]: event for event in pushed}.values()) == listed
+
+
+def test_pages_and_filters(watched):
+    daemon = watched[0]
+    third = events(daemon)[2]
+    for query, expected, has_more in [
+            ("limit=4", [1, 2, 3, 4], True), ("limit=2&after=4", [5, 6], False),
+            ("after=6", [], False), ("limit=100000", [1, 2, 3, 4, 5, 6], False),
+            ("order=newest&limit=2", [6, 5], True), ("order=Newest&before=3", [2, 1], False),
+            (f"from={third['time'] + 0.02}&to={third['time'] + 0.5}", [3, 4], False),
+            ("to=2001-01-01T00:00:00Z", [], False), ("start_hz=433.93M", [2, 4, 6], False),
+            ("stop_hz=433.9M&order=newest", [5, 3, 1], False), ("min_snr_db=90", [], False),
+            ("captured=true&limit=2", [2, 4], True),
+            ("rule=the%20%22high%22%20one", [2, 4, 6], False), ("rule=the", [], False)]:
+        page = daemon.get(f"receivers/main/events?{query}")
+        assert (ids(page["events"]), page["more"]) == (expected, has_more), query
+    for query in ["limit=0", "after=x", "from=2&to=1", "order=up", "stop_hz=1&start_hz=2", "afer=1"]:
+        reply = daemon.request("GET", f"receivers/main/events?{query}")
+        assert reply.status == 400 and query.split("=")[0] in reply.message
+
+
+def test_a_capture_holds_the_very_samples_around_its_event(watched, tmp_path):
+    daemon, data, _ = watched
+    event = events(daemon)[1]
+    reply = daemon.request("GET", event["capture"], owner=True)
+    assert sigmf.file_name(reply) == "g2_433.92M_250k.sigmf"
+    (recording,) = sigmf.recordings_in(reply)
+    (segment,), (note,) = recording.segments, recording.annotations
+    assert (recording.info["datatype"], recording.info["sample_rate"]) == ("cu8", RATE_HZ)
+    assert segment["frequency"] == CENTRE_HZ
+    assert segment["time"] == pytest.approx(event["time"] - 0.1, abs=0.001)
+    assert segment["global_index"] / RATE_HZ == pytest.approx(BURSTS[1][0] - 0.1, abs=0.005)
+    assert data[2 * segment["global_index"]:].startswith(recording.data)
+    assert note["sample_start"] == 0.1 * RATE_HZ
+    assert recording.count - note["sample_start"] - note["sample_count"] == 0.2 * RATE_HZ
+    assert note["freq_lower_edge"] < CENTRE_HZ + HIGH_HZ < note["freq_upper_edge"]
+    assert note["label"] == HIGH_RULE["name"]
+
+    raw = daemon.request("GET", event["capture"] + "?format=raw", owner=True)
+    assert (sigmf.file_name(raw), raw.body) == ("g2_433.92M_250k.cu8", recording.data)
+
+    (tmp_path / "capture.sigmf").write_bytes(reply.body)
+    rows = [line.split(",") for line in run("psd", tmp_path / "capture.sigmf").stdout.split()[1:]]
+    assert float(max(rows, key=lambda row: float(row[1]))[0]) == pytest.approx(
+        CENTRE_HZ + HIGH_HZ, abs=100)
+
+
+def test_samples_need_the_token_or_a_ticket(watched):
+    daemon = watched[0]
+    for path in [events(daemon)[1]["capture"], "receivers/main/iq"]:
+        assert daemon.request("GET", path).status == 401
+        ticket = daemon.request("POST", "ticket", owner=True).json["ticket"]
+        assert [daemon.request("GET", f"{path}?ticket={ticket}").status for _ in "12"] == [200, 401]
+    for name in ["g1_433.92M_250k.sigmf", "g2_433.92M_250k.cu8", "events.db", "g2" + "x" * 400]:
+        assert daemon.request("GET", f"receivers/main/captures/{name}", owner=True).status == 404
+
+
+def test_routes_and_status_answer_as_described(watched):
+    daemon = watched[0]
+    api = Checker(daemon)
+    listed = api.check("GET", RECEIVER + "events", 200, "after=1&order=oldest&captured=true")
+    api.names["key"] = listed["events"][0]["capture"].split("/")[-1]
+    api.check("GET", RECEIVER + "captures/{key}", 200, "format=raw", owner=True)
+    api.check("GET", RECEIVER + "iq", 200, "seconds=0.01", owner=True)
+    api.check("GET", RECEIVER + "iq", 404, "from=1&to=2", owner=True)
+    assert api.seen == operations("watch")
+    api.check("GET", "/api/v1/config")
+    wait_for(lambda: daemon.status()["events"]["stored"] == 6, "the events to be written")
+    status = api.check("GET", "/api/v1/status")["receivers"]["main"]
+    assert (status["events"]["detected"], status["captures"]["count"]) == (6, 3)
+    metrics = daemon.request("GET", "/metrics").body.decode()
+    assert 'spectrumd_events_total{receiver="main"} 6\n' in metrics
+    assert 'spectrumd_captures_saved_total{receiver="main"} 3\n' in metrics
+
+
+def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):
+    daemon = listen(serve, "--rewind", 1, "--captures-quota-mb", 2, iq_format="cf32")
+    set_rules(daemon, {"name": "all", "capture": "raw", "before_s": 0.2, "after_s": 0.1})
+    finish(daemon, with_bursts(1, [(0.5, 0.05, LOW_HZ)], "cf32") * 12)
+    captures = wait_for_captures(daemon, 12)
+    assert (captures["saved"], captures["count"]) == (12, 2)
+    assert ids(events(daemon, "captured=true")) == [11, 12]
+    files = list(daemon.state_dir.glob("receivers/main/*/captures/*"))
+    assert [path.stat().st_size / 8 / RATE_HZ for path in files] == pytest.approx([0.35] * 2, 0.02)
+
+
+def test_events_and_captures_outlast_a_restart_and_ids_a_crash(serve, tmp_path):
+    data = with_bursts(1.5, BURSTS[:2])
+    daemon = listen(serve)
+    set_rules(daemon, HIGH_RULE)
+    finish(daemon, data)
+    wait_for_captures(daemon, 1)
+    before = events(daemon)
+    daemon.stop()
+
+    doomed = listen(lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options))
+    with doomed.process:
+        try:
+            send(doomed, data)
+            wait_for(lambda: doomed.status()["events"]["stored"] > 2, "a write")
+            finish(doomed, data)
+            told = events(doomed)
+        finally:
+            doomed.process.kill()
+    assert told[:2] == before and ids(told) == [1, 2, 3, 4, 5, 6]
+
+    daemon = listen(serve)
+    finish(daemon, data)
+    after = events(daemon)
+    assert after[:3] == told[:3] and ids(after)[-2] > 6
+    assert daemon.request("GET", before[1]["capture"], owner=True).status == 200
+
+
+def test_a_damaged_store_stops_nothing_else_and_heals_once_moved(serve, tmp_path):
+    path = tmp_path / "daemon/state/receivers/main/stdin/events.db"
+    path.parent.mkdir(parents=True)
+    path.write_text("not a database" * 100)
+    daemon = listen(serve)
+    with daemon.stream() as stream:
+        stream.view(bins=16, fps=0.1)
+        finish(daemon, with_bursts(1, BURSTS[:1]))
+        pushed = stream.message("events")["events"]
+    reply = daemon.request("GET", "receivers/main/events")
+    assert reply.status == 503 and "damaged" in reply.message and "/" not in reply.message
+    assert wait_for(lambda: daemon.status()["events"]["store_error"]) == reply.message
+    assert path.read_text() == "not a database" * 100 and daemon.log.count("is damaged") == 1
+    path.unlink()
+    assert events(daemon) == pushed
+
+
+def test_rtl_433_decodes_the_capture_of_a_doorbell(serve, recordings, tmp_path):
+    daemon = listen(serve, frequency_hz=868.3e6)
+    set_rules(daemon, {"name": "doorbell", "min_duration_s": 0.5})
+    finish(daemon, (recordings / "g001_868.3M_250k.cu8").read_bytes())
+    wait_for_captures(daemon, 1)
+    (event,) = events(daemon, "rule=doorbell")
+    for path in [event["capture"], "receivers/main/iq"]:
+        reply = daemon.request("GET", f"{path}?format=raw", owner=True)
+        file = tmp_path / sigmf.file_name(reply)
+        file.write_bytes(reply.body)
+        decoded = subprocess.run(["rtl_433", "-c", "/dev/null", "-F", "json", "-M", "level", "-r",
+                                  file], capture_output=True, check=True).stdout
+        message = json.loads(decoded)
+        assert (message["model"], message["id"]) == ("Honeywell-ActivLink", 903989)
+        assert message["freq1"] == pytest.approx(868.3, abs=0.1)
