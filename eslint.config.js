@@ -5,10 +5,11 @@ import globals from "globals";
 const LAYERS = {
   base: [],
   wire: ["base"],
-  state: ["base", "wire"],
-  actions: ["base", "wire", "state"],
-  render: ["base", "wire", "state"],
-  ui: ["base", "wire", "state", "actions", "render"],
+  sound: ["base", "wire"],
+  state: ["base", "wire", "sound"],
+  actions: ["base", "wire", "sound", "state"],
+  render: ["base", "wire", "sound", "state"],
+  ui: ["base", "wire", "sound", "state", "actions", "render"],
 };
 
 const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {

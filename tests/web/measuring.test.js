@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { describe, test } from "node:test";
 import { PNG } from "pngjs";
 import { Pixels, numberIn } from "./support/browser.js";
@@ -16,14 +15,6 @@ import {
 import { assertPeak, suite } from "./support/suite.js";
 
 const CALIBRATION_DB = -30;
-
-async function download(page, button) {
-  const [file] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: button }).click(),
-  ]);
-  return { name: file.suggestedFilename(), content: fs.readFileSync(await file.path()) };
-}
 
 describe("measuring a generated recording", () => {
   const shared = suite(() =>
@@ -60,9 +51,7 @@ describe("measuring a generated recording", () => {
     await viewer.page.keyboard.press("3");
     await viewer.rows(1);
     async function choose(startHz, stopHz) {
-      await viewer.page.keyboard.down("Shift");
-      await viewer.drag(await viewer.pointAt(stopHz), await viewer.pointAt(startHz));
-      await viewer.page.keyboard.up("Shift");
+      await viewer.drag(await viewer.pointAt(stopHz), await viewer.pointAt(startHz), "Shift");
       await viewer.reads("#channel-width", stopHz - startHz, 3000);
     }
     await choose(STRONG.hz - 20e3, STRONG.hz + 20e3);
@@ -125,7 +114,7 @@ describe("measuring a generated recording", () => {
   test("the CSV holds the traces, and the PNG the plot under a caption", async (t) => {
     const viewer = await shared.watch(t, "traces=live,max&levels=-80,0");
     await viewer.page.keyboard.press("5");
-    const csv = await download(viewer.page, "Save CSV");
+    const csv = await viewer.download(() => viewer.press("Save CSV"));
     assert.match(csv.name, /^spectrumd_main_100000000Hz_\d{8}T\d{6}Z\.csv$/);
     const [header, ...rows] = String(csv.content)
       .trimEnd()
@@ -139,7 +128,7 @@ describe("measuring a generated recording", () => {
     assert.deepEqual([Number(live), Number(rbwHz)], [STRONG.dbfs, 375]);
     assertNear(Date.parse(time), Date.now(), 600e3);
 
-    const png = PNG.sync.read((await download(viewer.page, "Save PNG")).content);
+    const png = PNG.sync.read((await viewer.download(() => viewer.press("Save PNG"))).content);
     const captionHeight = png.height - layout.height;
     assert.ok(png.width === layout.width && captionHeight >= 30);
     const pixels = new Pixels(png);
@@ -161,11 +150,11 @@ describe("measuring a generated recording", () => {
     await page.keyboard.press("+");
     await viewer.shows("#span", /^512 kHz$/);
     const session = await page.context().newCDPSession(page);
-    for (const key of "12345") {
+    for (const key of "l1234675") {
       await page.keyboard.press(key);
       const { nodes } = await session.send("Accessibility.getFullAXTree");
       const controls = nodes.filter(({ role }) =>
-        /^(button|textbox|combobox|switch|checkbox)$/.test(role?.value),
+        /^(button|textbox|combobox|switch|checkbox|slider)$/.test(role?.value),
       );
       assert.ok(controls.length > 18);
       assert.deepEqual(
@@ -182,11 +171,15 @@ describe("measuring a generated recording", () => {
         getComputedStyle(document.activeElement).outline,
       ]);
       assert.match(outline, /solid/, id);
-      assert.ok(reached.push(id) < 30);
+      assert.ok(reached.push(id) < 45);
     }
-    assert.ok(["frequency_hz", "pause", "help", "save-png"].every((id) => reached.includes(id)));
+    assert.ok(
+      ["frequency_hz", "pause", "help", "sound-squelch", "save-png"].every((id) =>
+        reached.includes(id),
+      ),
+    );
     const link = new URL(await page.inputValue("#link"));
-    assert.equal(link.hash, "#view=100000000,512000");
+    assert.match(link.hash, /^#view=100000000,512000&until=[-\d:.TZ]+&listen=\d+,wfm$/);
     assert.equal(numberIn(await page.inputValue("#frequency_hz")), 100);
   });
 });

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { PHONE, Viewer, launchBrowser, numberIn } from "./support/browser.js";
 import { assertNear, eventually, startDaemon } from "./support/daemon.js";
 import { CENTRE, RATE, STRONG, TWINS, WEAK, flagsFor, recordingOf } from "./support/signals.js";
-import { brightestFrequency, suite } from "./support/suite.js";
+import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
 
 const CONFIG = {
   bookmarks: [0, 9e3, 2e5].map((hz) => ({
@@ -113,18 +113,17 @@ describe("seeing a generated recording", () => {
   });
 
   test("old rows stay aligned through a zoom, and survive a lost WebGL context", async (t) => {
-    const viewer = await shared.watch(t, "levels=-80,0");
-    const { lines: oldLines } = await viewer.rows(4);
+    const viewer = await shared.watch(t, "levels=-80,0&line=0.1");
+    const { time: oldTime } = await viewer.rows(2);
     await viewer.page.evaluate(
-      (hz) => (location.hash = `levels=-80,0&view=${hz},200k`),
+      (hz) => (location.hash = `levels=-80,0&line=0.1&view=${hz},200k`),
       STRONG.hz - 30e3,
     );
     await eventually(async () => assert.ok((await viewer.picture()).binHz <= 250));
     await viewer.rows();
     await viewer.pause();
     async function assertAligned() {
-      const { lines, layout } = await viewer.picture();
-      for (const line of [1, Math.min(lines - oldLines + 2, layout.waterfall.height - 1)]) {
+      for (const line of [1, (await viewer.spotAt(CENTRE, oldTime)).line]) {
         assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz, 500);
       }
     }
@@ -167,27 +166,34 @@ describe("seeing a generated recording", () => {
     });
   });
 
-  test("a pause holds the picture and leaves a gap", async (t) => {
+  test("a pause holds the picture, and the waterfall then has what came meanwhile", async (t) => {
     const viewer = await shared.watch(t);
-    await viewer.countFrames();
     await viewer.pause();
-    const { time } = await viewer.picture();
-    await viewer.page.evaluate(() => (window.counts.frames = 0));
+    const { time, period } = await viewer.picture();
     await eventually(async () =>
-      assert.ok((await viewer.page.evaluate(() => window.counts.frames)) > 4),
+      assert.ok((await viewer.inspect(({ app }) => app.signal.latestTime)) > time + 0.5),
     );
-    assert.equal((await viewer.picture()).time, time);
-    await viewer.page.click("#pause");
+    await viewer.inspect(({ display }) => void display.drawNow());
+    const held = await viewer.picture();
+    assert.deepEqual([held.time, held.period], [time, period]);
+    await viewer.press("Back to live");
     await viewer.rows(1);
     await viewer.pause();
-    const gap = await viewer.inspect(
-      ({ display }, since) => display.drawing.rows.findLast(({ row }) => row.time > since),
-      time,
+    const { line } = await viewer.spotAt(CENTRE, time + 0.3);
+    await eventually(async () =>
+      assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz, 1500),
     );
-    assert.ok(gap.row.data === null && gap.row.durationS >= 0.3);
-    const pixels = await viewer.pixels("waterfall");
-    const colours = Array.from({ length: 200 }, (_, x) => pixels.colour(x + 600, gap.line).join());
-    assert.equal(new Set(colours).size, 2, "a gap is hatched, and shows no signal");
+  });
+
+  test("a marker stays on its peak when a zoom splits the bin that it was put on", async (t) => {
+    const viewer = await shared.watch(t);
+    await assertPeak(viewer, STRONG, 500, 0.25);
+    assert.notEqual((await viewer.markers())[0].hz, STRONG.hz);
+    for (const key of "+++") await viewer.page.keyboard.press(key);
+    await eventually(async () => {
+      const [{ hz, level }] = await viewer.markers();
+      assert.deepEqual([hz, Math.round(level)], [STRONG.hz, STRONG.dbfs]);
+    });
   });
 
   test("the Display panel sets persistence, colours, units, levels and the clock", async (t) => {
@@ -231,10 +237,10 @@ describe("seeing a generated recording", () => {
     await viewer.pause();
     const { layout, top, time } = await viewer.picture();
     await page.mouse.move(x, top + layout.waterfall.y);
-    await viewer.shows(
-      "#cursor-time",
-      new RegExp(`^${new Date(Math.round((time + 19800) * 1000)).toISOString().slice(11, 22)}$`),
-    );
+    await eventually(async () => {
+      const [hours, minutes, seconds] = (await viewer.text("#cursor-time")).slice(-11).split(":");
+      assertNear(hours * 3600 + minutes * 60 + Number(seconds), (time + 19800) % 86400, 0.2);
+    });
   });
 
   for (const [ratio, widths] of [
@@ -270,16 +276,7 @@ describe("seeing a generated recording", () => {
     const { layout } = await viewer.picture();
     assert.ok(layout.height > 0.75 * PHONE.viewport.height && layout.trace.width === 390);
 
-    const session = await page.context().newCDPSession(page);
-    async function touch(...steps) {
-      for (const [index, xs] of [...steps, []].entries()) {
-        const type = xs.length === 0 ? "touchEnd" : index === 0 ? "touchStart" : "touchMove";
-        await session.send("Input.dispatchTouchEvent", {
-          type,
-          touchPoints: xs.map((x, id) => ({ x, y: 400, id })),
-        });
-      }
-    }
+    const touch = (...steps) => viewer.touch(...steps.map((xs) => xs.map((x) => [x, 400])));
     const { x } = await viewer.pointAt(STRONG.hz);
     await touch([x - 20, x + 20], [x - 50, x + 50], [x - 80, x + 80]);
     await eventually(async () => assertNear((await viewer.picture()).spanHz, RATE / 4, 1000));

@@ -154,9 +154,9 @@ describe("the page and its server", () => {
       const waiting = window.suspended;
       window.suspended = null;
       waiting.forEach((callback) => callback());
-      const shown = display.drawing.rows[0].row.time;
-      return { requests: waiting.length, seconds: app.signal.frame.time - shown };
+      const shown = app.signal.rows.list[display.drawing.scene.lines[0].live.end - 1].time;
+      return { requests: waiting.length, live: Math.abs(app.signal.frame.time - shown) < 0.002 };
     });
-    assert.deepEqual(behind, { requests: 1, seconds: 0 });
+    assert.deepEqual(behind, { requests: 1, live: true });
   });
 });

@@ -9,6 +9,8 @@ import { ROW_CAPACITY } from "../../web/state/rows.js";
 import { Signal } from "../../web/state/signal.js";
 import { extentOf, resample } from "../../web/state/spectrum.js";
 import { COLOUR_MAP_NAMES, initialState } from "../../web/state/state.js";
+import { storedFrom } from "../../web/state/stored.js";
+import { linesOf, periodOf } from "../../web/state/timeline.js";
 import { anchoredZoom, fitZoom } from "../../web/state/zoom.js";
 import { unpackLevels } from "../../web/wire/packed.js";
 import { assertNear } from "./support/daemon.js";
@@ -41,12 +43,22 @@ function signalOf(frames, state = STATE) {
   return signal;
 }
 
-/** Oldest first: a row's height, or minus a gap's. */
-function shapeOf(signal) {
-  return signal.rows
-    .newest(Infinity)
+/** The newest lines, oldest first: how many live rows each shows, "s" for stored ones, "/" for a gap. */
+function shapeOf(signal, lines, state = STATE) {
+  const shown = { ...state, lines };
+  return linesOf(signal, shown, periodOf(signal, shown))
+    .map(({ live, stored, isGap }) =>
+      isGap ? "/" : live.end - live.first || (stored.end > stored.first ? "s" : " "),
+    )
     .reverse()
-    .map(({ row }) => (row.data ? row.lines : -row.lines));
+    .join("");
+}
+
+/** A history of rows of a second from time 0, each a level or NaN. */
+function storedOf(levels, tunings = []) {
+  const grid = { startHz: 1000, binHz: 10, bins: 1, from: 0, rowS: 1, rows: levels.length };
+  const peak = { ...grid, levels: Float32Array.from(levels) };
+  return storedFrom({ peak }, tunings, { from: 0, to: levels.length });
 }
 
 test("packed levels follow the estimate, escape and start afresh for each trace", () => {
@@ -95,40 +107,91 @@ test("holds keep the extremes, and average in linear power", () => {
 
 test("a slow waterfall merges frames and keeps their peaks", () => {
   const frames = Array.from({ length: 50 }, (_, index) => frameOf(index, [index === 7 ? 0 : -200]));
-  const rows = signalOf(frames, { ...STATE, lineS: 1 }).rows.newest(10);
-  assert.equal(rows.length, 2);
-  assert.equal(rows[1].row.data.peak[0], 5);
-  assertNear(rows[1].row.data.mean[0], -10 * Math.log10(25), 0.01);
+  const { list } = signalOf(frames, { ...STATE, lineS: 2 }).rows;
+  assert.equal(list.length, 2);
+  assert.equal(list[0].data.peak[0], 5);
+  assertNear(list[0].data.mean[0], -10 * Math.log10(25), 0.01);
 });
 
-test("lost samples, skipped frames, silence and a pause each leave a gap", () => {
-  const after = (fields) => shapeOf(signalOf([frameOf(0), frameOf(1, [-50], fields)]));
-  assert.deepEqual(after({}), [1, 1]);
-  assert.deepEqual(after({ samplesLost: true }), [1, -2, 1]);
-  assert.deepEqual(after({ sequence: 5, time: 0.2 }), [1, -4, 1]);
-  assert.deepEqual(after({ time: 3600 }), [1, -24, 1]);
-  const paused = signalOf([frameOf(0)]);
-  paused.add(frameOf(1), { ...STATE, paused: true });
-  paused.add(frameOf(2), STATE);
-  assert.deepEqual(shapeOf(paused), [1, -2, 1]);
+test("at any speed, each row is on a line and no line between rows is empty", () => {
+  const random = seeded(8);
+  for (let round = 0; round < 100; round++) {
+    let time = 1774101900 + random();
+    const frames = Array.from({ length: 40 }, (_, index) => {
+      const durationS = 0.03 + random() * 0.02;
+      return frameOf(index, [-50], { time: (time += durationS) - durationS, durationS });
+    });
+    const signal = signalOf(frames);
+    const lineS = 0.004 * 100 ** random();
+    const state = { ...STATE, lineS, lines: Math.ceil(2.1 / lineS) + 1 };
+    const runs = linesOf(signal, state, periodOf(signal, state)).map((line) => line.live);
+    const seen = runs.flatMap(({ first, end }) => signal.rows.list.slice(first, end));
+    assert.equal(new Set(seen).size, 40);
+    assert.match(shapeOf(signal, state.lines, state), /^ *\d+$/);
+  }
+});
+
+test("lost samples, skipped frames and silence each leave a gap of their length", () => {
+  const after = (fields) => shapeOf(signalOf([frameOf(0), frameOf(1, [-50], fields)]), 12).trim();
+  assert.equal(after({}), "11");
+  assert.equal(after({ samplesLost: true, time: 0.12 }), "1//1");
+  assert.equal(after({ sequence: 5, time: 0.2 }), "1////1");
+  assert.equal(after({ time: 3600 }), "///////////1");
 });
 
 test("a new view may number its frames anew and begin earlier, without a gap", () => {
   const signal = signalOf([frameOf(10)]);
   signal.startView();
-  signal.add(frameOf(0, [-50], { time: 0.3, durationS: 0.2 }), STATE);
-  assert.deepEqual(shapeOf(signal), [1, 5]);
+  signal.add(frameOf(0, [-50], { time: 0.3, durationS: 0.3 }), STATE);
+  assert.equal(shapeOf(signal, 6), " 11111");
 });
 
-test("the rows are bounded, and time ticks lie on the lines of their times", () => {
-  const signal = signalOf(Array.from({ length: 5000 }, (_, index) => frameOf(index)));
-  assert.equal(shapeOf(signal).length, ROW_CAPACITY);
-  const ticks = timeTicks(signal.rows.newest(120), "utc");
-  assert.deepEqual(
-    ticks.map((tick) => tick.label),
-    ["00:03:18", "00:03:16"],
-  );
-  assertNear(ticks[0].line, 50, 0.01);
+test("the history fills in what this viewer missed, but not what the receiver lost", () => {
+  const state = { ...STATE, lineS: 0.5 };
+  const frames = (fields) => [
+    frameOf(0, [-50], { time: 3, durationS: 0.5 }),
+    frameOf(1, [-50], { time: 4, durationS: 0.5, ...fields }),
+  ];
+  for (const [fields, shape] of [
+    [{ sequence: 2 }, "ss//ss1s1"],
+    [{ samplesLost: true }, "ss//ss1/1"],
+  ]) {
+    const signal = Object.assign(signalOf(frames(fields)), {
+      stored: storedOf([-9, NaN, -9, -9, -9]),
+    });
+    assert.equal(shapeOf(signal, 9, state), shape);
+  }
+});
+
+test("a time spent on other frequencies is no gap", () => {
+  const elsewhere = { from: 1, to: 2, start_hz: 5000, stop_hz: 6000 };
+  const times = (tunings) => storedOf([-9, NaN, NaN], tunings).rows.map((row) => row.time);
+  assert.deepEqual([times([]), times([elsewhere])], [[0], [0, 1]]);
+});
+
+test("in the past, the traces are those of the top line and of the screen", () => {
+  const signal = signalOf([-10, -40, -30, 0].map((db, index) => frameOf(index, [db])));
+  const past = { ...STATE, until: 0.12 };
+  const level = (name) => signal.trace(name, past).levels[0];
+  assert.deepEqual(["live", "peak", "max", "min"].map(level), [-30, -25, -5, -40]);
+  assertNear(level("average"), 10 * Math.log10(0.1011 / 3), 0.001);
+});
+
+test("the rows are bounded, and those being looked at outlast newer ones", () => {
+  const frames = Array.from({ length: 5000 }, (_, index) => frameOf(index));
+  assert.equal(signalOf(frames).rows.list.length, ROW_CAPACITY);
+  const paused = signalOf(frames, { ...STATE, until: 40, paused: true, lines: 100 });
+  assert.equal(paused.rows.list.length, ROW_CAPACITY);
+  assertNear(paused.rows.list[0].time, 36, 0.05);
+});
+
+test("time ticks are round, from tenths of a second to days", () => {
+  const labels = (to, lineS) =>
+    timeTicks({ from: to - 140 * lineS, to, lineS }, "utc").map((tick) => tick.label);
+  assert.deepEqual(labels(200.01, 0.002), ["03:20.0", "03:19.9", "03:19.8"]);
+  assert.deepEqual(labels(199, 0.04), ["00:03:18", "00:03:16", "00:03:14"]);
+  assert.deepEqual(labels(90000, 60), ["01:00", "2 Jan", "23:00"]);
+  assert.deepEqual(labels(40 * 86400, 5000), ["9 Feb", "6 Feb", "3 Feb"]);
 });
 
 test("zoom keeps its anchor, and stays in the band", () => {

@@ -58,7 +58,7 @@ test("levels and durations are read with or without units", () => {
   assert.deepEqual(["−3,5 dB", "-3.5", "-3.5dBm"].map(parseNumber), [-3.5, -3.5, -3.5]);
   const ways = ["5400", "5400 s", "90min", "90 Minutes", "1.5h", "1,5 h", "1 h 30 min"];
   for (const text of ways) assert.equal(parseDuration(text), 5400, text);
-  for (const text of ["", "0", "-5", "soon", "1h30", "5 ms"]) {
+  for (const text of ["", "0", "-5", "soon", "1h30", "5 parsecs"]) {
     assert.throws(() => parseDuration(text), /not a duration/, text);
   }
 });
@@ -122,6 +122,10 @@ test("a link holds the whole view, and nothing for the default one", () => {
     labels: false,
     markers: [-500.25, 10489550001],
     channel: { startHz: -100, stopHz: 50 },
+    until: 1774101900.125,
+    trend: false,
+    boxes: false,
+    station: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },
   };
   assert.deepEqual(readLink(`#${writeLink(view)}`), { view, token: null });
   assert.equal(writeLink(DEFAULT_VIEW), "");

@@ -59,16 +59,15 @@ describe("an emulated dongle at 2.4 MS/s", () => {
   });
 
   test("the owner tunes and sets the gain, and old rows stay where they were", async (t) => {
-    const viewer = await own(t, "levels=-80,0");
+    const viewer = await own(t, "levels=-80,0&line=0.1");
     const { page } = viewer;
-    const { lines: oldLines } = await viewer.rows(2);
+    const { time: oldTime } = await viewer.rows(2);
     await viewer.type("#frequency_hz", "100,6");
     await eventually(async () => assert.equal((await viewer.picture()).startHz, 99.4e6));
     await viewer.rows(3);
     await page.keyboard.press("Escape");
     await viewer.pause();
-    const { lines, layout } = await viewer.picture();
-    for (const line of [1, Math.min(lines - oldLines + 2, layout.waterfall.height - 1)]) {
+    for (const line of [1, (await viewer.spotAt(BROADCAST.hz, oldTime)).line]) {
       const { hz, pixelHz } = await brightestFrequency(viewer, line);
       assertNear(hz, BROADCAST.hz, 1.5 * pixelHz);
     }
@@ -122,23 +121,26 @@ describe("an emulated dongle at 2.4 MS/s", () => {
   });
 
   test("a stall and an unplug are put in words, and leave a gap", async (t) => {
-    const viewer = await own(t);
+    const viewer = await own(t, "line=0.2");
     dongle.describe(`${SCENE} stall=1`);
     await viewer.shows("#state", /^Stalled$/);
     await viewer.shows("#banner", /The source has stalled/);
-    const { time } = await viewer.picture();
     dongle.describe("");
     await viewer.shows("#banner", /Waiting for the radio\s+\w/);
     dongle.describe(SCENE);
     await viewer.shows("#state", /^Live$/);
     await viewer.rows(2);
     assert.equal(await viewer.page.isVisible("#banner"), false);
-    const gapS = await viewer.inspect(({ app }, since) => {
-      const gaps = app.signal.rows
-        .newest(Infinity)
-        .filter(({ row }) => !row.data && row.time >= since);
-      return Math.max(...gaps.map(({ row }) => row.durationS));
-    }, time);
-    assert.ok(gapS > 0.5, `the gap is ${gapS} s`);
+    await viewer.pause();
+    await eventually(async () => {
+      const line = await viewer.inspect(({ display }) =>
+        display.drawing.scene.lines.findIndex((one) => one.isGap),
+      );
+      const pixels = await viewer.pixels("waterfall");
+      const colours = Array.from({ length: 200 }, (_, x) =>
+        pixels.colour(x + 600, line + 1).join(),
+      );
+      assert.equal(new Set(colours).size, 2, "a gap is hatched, and shows no signal");
+    });
   });
 });

@@ -29,7 +29,7 @@ export function followAddress(app) {
     const { receiverId } = store.state;
     if (view.receiverId !== null && view.receiverId !== receiverId)
       switchReceiver(app, view.receiverId, view);
-    else store.set({ ...view, receiverId, activeMarker: 0 });
+    else store.set({ ...view, receiverId, activeMarker: 0, paused: false });
     write();
     if (token !== null) await attempt(app, () => unlock(app, token));
   }

@@ -99,11 +99,16 @@ export class Connection {
       const config = { ...store.state.config, ...message.config };
       store.set({ config, capabilities: message.capabilities });
     } else if (message.type === "status") {
-      store.set({ status: message });
+      // The waterfall's speed follows from this, and should not waver with it.
+      const revisitS = message.sweep ? (message.sweep.revisit_s ?? store.state.revisitS) : 0;
+      const moved = Math.abs(revisitS - store.state.revisitS) > revisitS / 3;
+      store.set({ status: message, ...(moved && { revisitS }) });
     } else if (message.type === "view") {
       this.#retryMs = FIRST_RETRY_MS;
       signal.startView();
       store.set({ applied: message });
+    } else if (message.type === "events") {
+      signal.addEvents(message.events, store.state);
     } else if (message.type === "error") {
       tell(this.#app, message.message);
     }

@@ -1,13 +1,16 @@
-import { centreOf, spanOf } from "../base/numbers.js";
+import { centreOf, contains, spanOf } from "../base/numbers.js";
 import { findPeaks } from "../state/peaks.js";
 import { frequencyOf, strongestBin } from "../state/spectrum.js";
 import { MAX_MARKERS, visibleRange } from "../state/state.js";
 import { shownTraces } from "../state/units.js";
 import { tell } from "./app.js";
 
+/** @import { Trace } from "../state/units.js" */
 /** @import { App } from "./app.js" */
 
 const EXCURSION_DB = 6;
+/** A reach that takes in no other bin. */
+const ON_THE_BIN_HZ = 1e-3;
 
 /** The peaks on screen, strongest first. @param {App} app */
 function visiblePeaks({ store, signal }) {
@@ -29,6 +32,30 @@ export function placeMarker({ store, signal }, hz, reachHz = 0) {
   const markers = [...store.state.markers];
   markers[store.state.activeMarker] = bin < 0 ? hz : frequencyOf(trace, bin);
   store.set({ markers });
+  if (bin >= 0) noteSnap(store, frequencyOf(trace, bin), trace.binHz);
+}
+
+/** @param {App["store"]} store @param {number} hz @param {number} binHz */
+function noteSnap(store, hz, binHz) {
+  const kept = store.state.snaps.filter(
+    (snap) => snap.hz !== hz && store.state.markers.includes(snap.hz),
+  );
+  store.set({ snaps: [...kept, { hz, binHz }] });
+}
+
+/** A marker that was put on a peak is only as exact as that bin was wide, and would read the
+ * peak's flank once a zoom has split the bin. So it moves to the strongest of the new bins.
+ * @param {App} app @param {Trace | undefined} trace the one that markers read */
+export function refineMarkers({ store }, trace) {
+  for (const { hz, binHz } of store.state.snaps) {
+    if (!trace || trace.binHz > binHz * 0.99 || !store.state.markers.includes(hz)) continue;
+    const reachHz = (binHz + trace.binHz) / 2;
+    const bin = strongestBin(trace, hz - reachHz, hz + reachHz);
+    if (bin < 0) continue;
+    const finerHz = frequencyOf(trace, bin);
+    store.set({ markers: store.state.markers.map((other) => (other === hz ? finerHz : other)) });
+    noteSnap(store, finerHz, trace.binHz);
+  }
 }
 
 /** Puts a new marker on the strongest peak that has none. @param {App} app */
@@ -39,7 +66,8 @@ export function addMarker(app) {
   if (markers.length >= MAX_MARKERS || !range) return;
   const { peaks, toleranceHz } = visiblePeaks(app);
   const free = peaks.find((peak) => markers.every((hz) => Math.abs(hz - peak) > toleranceHz));
-  app.store.set({ markers: [...markers, free ?? centreOf(range)], activeMarker: markers.length });
+  app.store.set({ markers: [...markers, centreOf(range)], activeMarker: markers.length });
+  if (free !== undefined) placeMarker(app, free, ON_THE_BIN_HZ);
 }
 
 /** @param {App} app @param {number} [index] */
@@ -51,7 +79,7 @@ export function removeMarker({ store }, index = store.state.activeMarker) {
 /** @param {App} app */
 export function markStrongestPeak(app) {
   const { peaks } = visiblePeaks(app);
-  if (peaks.length > 0) placeMarker(app, peaks[0]);
+  if (peaks.length > 0) placeMarker(app, peaks[0], ON_THE_BIN_HZ);
 }
 
 /** @param {App} app @param {"weaker" | "left" | "right"} direction */
@@ -66,5 +94,15 @@ export function markNextPeak(app, direction) {
     left: Math.max(...peaks.filter((hz) => distance(hz) < -toleranceHz)),
     right: Math.min(...peaks.filter((hz) => distance(hz) > toleranceHz)),
   }[direction];
-  return Number.isFinite(next) ? placeMarker(app, next) : tell(app, "There is no further peak.");
+  return Number.isFinite(next)
+    ? placeMarker(app, next, ON_THE_BIN_HZ)
+    : tell(app, "There is no further peak.");
+}
+
+/** The marker if it is on screen, else the strongest peak there. @param {App} app */
+export function pointOfInterest(app) {
+  const { state } = app.store;
+  const [range, markedHz] = [visibleRange(state), state.markers[state.activeMarker]];
+  if (!range) return null;
+  return contains(range, markedHz) ? markedHz : (visiblePeaks(app).peaks[0] ?? centreOf(range));
 }

@@ -1,5 +1,5 @@
 import { sentenceOf } from "../base/errors.js";
-import { isLive, refinedResolutionHz, visibleRange } from "../state/state.js";
+import { isLive, isPast, refinedResolutionHz, visibleRange } from "../state/state.js";
 import { receiverPath } from "../wire/api.js";
 
 /** @import { State } from "../state/state.js" */
@@ -21,7 +21,7 @@ function measureQuery(state) {
   if (!range || (!state.channel && state.panel !== "measure")) return null;
   const query = { start_hz: range.startHz, stop_hz: range.stopHz, peaks: PEAKS };
   if (measuresIntegration(state)) return { ...query, integration: state.integration?.key };
-  if (!isLive(state) || state.paused) return null;
+  if (!isLive(state) || state.until !== null) return null;
   const mayAverage = (state.access?.max_integration_s ?? 0) >= AVERAGE_S;
   const seconds = mayAverage ? AVERAGE_S : undefined;
   return { ...query, seconds, resolution_hz: refinedResolutionHz(state) };
@@ -39,12 +39,15 @@ export function keepMeasuring({ store, api }) {
         (measurement) => ({ measurement, measurementError: "" }),
         (error) => ({ measurement: null, measurementError: sentenceOf(error) }),
       );
-      if (store.state.channel === state.channel) store.set(outcome);
+      if (store.state.channel === state.channel && !isPast(store.state)) store.set(outcome);
       if (outcome.measurementError) restMs = REST_AFTER_ERROR_MS;
     }
     setTimeout(measure, query ? restMs : REST_MS);
   }
 
+  store.watch(["until", "paused"], (state) => {
+    if (isPast(state) && state.measurement) store.set({ measurement: null });
+  });
   store.watch(["channel"], () => store.set({ measurement: null, measurementError: "" }));
   measure();
 }

@@ -1,17 +1,14 @@
 import { contains, rangeAround, roundStep, spanOf } from "../base/numbers.js";
-import { bandOf, lockReason, receiverOf, visibleRange } from "../state/state.js";
+import { bandOf, lockReason, receiverOf, sweepOf, visibleRange } from "../state/state.js";
 import { hasStatus } from "../wire/api.js";
 import { refreshAccess } from "./access.js";
+import { returnToLive } from "./time.js";
 
 /** @import { ReceiverConfig } from "../wire/types.js" */
 /** @import { App } from "./app.js" */
 
-/** Changes the receiver for everyone. Throws with the reason if that is refused.
- * @param {App} app @param {Partial<ReceiverConfig>} changes */
-export async function configure(app, changes) {
-  const { state } = app.store;
-  if (lockReason(state)) throw new Error(lockReason(state));
-  const body = { receivers: { [String(state.receiverId)]: changes } };
+/** Changes settings with the token. @param {App} app @param {object} body a merge patch */
+export async function patchConfig(app, body) {
   try {
     app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
   } catch (error) {
@@ -20,11 +17,32 @@ export async function configure(app, changes) {
   }
 }
 
+/** Changes the receiver for everyone. Throws with the reason if that is refused.
+ * @param {App} app @param {Partial<ReceiverConfig>} changes */
+export async function configure(app, changes) {
+  const { state } = app.store;
+  if (lockReason(state)) throw new Error(lockReason(state));
+  await patchConfig(app, { receivers: { [String(state.receiverId)]: changes } });
+}
+
+/** Ends a sweep, and returns to the present. @param {App} app @param {number} hz */
+export async function retune(app, hz) {
+  const ending = sweepOf(app.store.state) && { sweep: /** @type {const} */ (false) };
+  await configure(app, { frequency_hz: Math.round(hz), ...ending });
+  if (app.store.state.until !== null) returnToLive(app);
+}
+
+/** A narrow signal is tuned this far off centre, clear of the spike that radios have there.
+ * @param {number} sampleRateHz */
+export function asideHz(sampleRateHz) {
+  return roundStep(sampleRateHz / 12);
+}
+
 /** A zoomed view keeps its span, and moves to the new frequency.
  * @param {App} app @param {number} hz */
 export async function tune(app, hz) {
   const { zoom } = app.store.state;
-  await configure(app, { frequency_hz: Math.round(hz) });
+  await retune(app, hz);
   app.store.set({ zoom: zoom && rangeAround(hz, spanOf(zoom)) });
 }
 
@@ -33,6 +51,7 @@ export async function stepTuning(app, direction) {
   const { state } = app.store;
   const [receiver, range] = [receiverOf(state), visibleRange(state)];
   if (!receiver || !range) return;
+  if (sweepOf(state)) throw new Error("The receiver is sweeping.");
   const stepHz = direction * Math.ceil(roundStep(spanOf(range) / 25));
   await configure(app, { frequency_hz: receiver.frequency_hz + stepHz });
   if (!state.zoom) return;
@@ -56,9 +75,8 @@ export async function goTo(app, centreHz, spanHz) {
   if (!contains(band, centreHz)) {
     const reason = lockReason(app.store.state);
     if (reason) throw new Error(`That is outside the band being received. ${reason}`);
-    // A narrow signal is tuned off centre, clear of the spike that radios have there.
-    const asideHz = spanHz < spanOf(band) / 4 ? roundStep(spanOf(band) / 12) : 0;
-    await configure(app, { frequency_hz: Math.round(centreHz + asideHz) });
+    const rateHz = receiverOf(app.store.state)?.sample_rate_hz ?? 0;
+    await retune(app, centreHz + (spanHz < rateHz / 4 ? asideHz(rateHz) : 0));
   }
   app.store.set({ zoom: rangeAround(centreHz, spanHz) });
 }

@@ -52,13 +52,18 @@ export function formatHertz(hz, digits = 12) {
   return `${Number((hz / unit.scale).toPrecision(digits))} ${unit.name}`.replace("-", "−");
 }
 
-/** "640 µs", "2.56 ms", "12 s", "5 min 3 s", "2 h 10 min". @param {number} seconds */
+/** "640 µs", "2.56 ms", "12 s", "5 min 3 s", "2 h 10 min", "3 days 4 h".
+ * @param {number} seconds */
 export function formatDuration(seconds) {
   /** @param {number} value */
   const short = (value) => Number(value.toPrecision(3));
   if (seconds > 0 && seconds < 0.9995e-3) return `${short(seconds * 1e6)} µs`;
   if (seconds > 0 && seconds < 0.9995) return `${short(seconds * 1e3)} ms`;
   if (seconds < 59.95) return `${short(seconds)} s`;
+  if (seconds >= 47.5 * 3600) {
+    const hours = Math.round(seconds / 3600);
+    return `${Math.floor(hours / 24)} days${hours % 24 && hours < 240 ? ` ${hours % 24} h` : ""}`;
+  }
   const inHours = seconds >= 3599.5;
   const count = Math.round(inHours ? seconds / 60 : seconds);
   const [large, small] = inHours ? ["h", "min"] : ["min", "s"];
@@ -87,9 +92,26 @@ export function formatTime(time, clock, decimals = 0) {
   return isoText(time, clock).slice(11, decimals ? 20 + decimals : 19);
 }
 
+/** "1 Mar". @param {number} time @param {Clock} clock */
+export function formatDay(time, clock) {
+  const [, month, day] = isoText(time, clock).split(/[-T]/).map(Number);
+  return `${day} ${"JanFebMarAprMayJunJulAugSepOctNovDec".slice(month * 3 - 3, month * 3)}`;
+}
+
+/** "2026-03-01". @param {number} time @param {Clock} clock */
+export function formatDate(time, clock) {
+  return isoText(time, clock).slice(0, 10);
+}
+
+/** "12 kB", "1.25 GB". @param {number} bytes */
+export function formatBytes(bytes) {
+  const thousands = clamp(Math.floor(Math.log10(bytes) / 3), 1, 4);
+  return `${Number((bytes / 1000 ** thousands).toPrecision(3))} ${" kMGT"[thousands]}B`;
+}
+
 /** "2026-03-01 14:05:09 UTC+01:00". @param {number} time @param {Clock} clock */
 export function formatDateTime(time, clock) {
   const offset = clockOffset(time, clock);
   const zone = (offset < 0 ? "−" : "+") + isoText(Math.abs(offset), "utc").slice(11, 16);
-  return `${isoText(time, clock).slice(0, 19).replace("T", " ")} UTC${offset ? zone : ""}`;
+  return `${formatDate(time, clock)} ${formatTime(time, clock)} UTC${offset ? zone : ""}`;
 }

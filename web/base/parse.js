@@ -55,14 +55,26 @@ export function parseNumber(text) {
   return readNumber(match[1], Number(match[2] ?? 0));
 }
 
-/** "90", "90 s", "5min", "1.5 hours", "1h 30m". @param {string} text */
+/** Largest first. @type {[names: string, seconds: number][]} */
+const TIME_UNITS = [
+  ["months?", 30 * 86400],
+  ["w|weeks?", 7 * 86400],
+  ["d|days?", 86400],
+  ["h|hrs?|hours?", 3600],
+  ["m|mins?|minutes?", 60],
+  ["s|secs?|seconds?|", 1],
+  ["ms", 1e-3],
+  ["us|μs", 1e-6],
+];
+
+/** "90", "20 ms", "5min", "1.5 hours", "1h 30m", "2 days". @param {string} text */
 export function parseDuration(text) {
-  const part = (/** @type {string} */ names) => String.raw`(?:([\d.,]+)(?:${names}))?`;
-  const match = tidy(text).match(
-    `^${part("h|hrs?|hours?")}${part("m|mins?|minutes?")}${part("s|secs?|seconds?|")}$`,
+  const parts = TIME_UNITS.map(([names]) => String.raw`(?:([\d.,]+)(?:${names})(?![a-zμ]))?`);
+  const match = tidy(text).match(`^${parts.join("")}$`);
+  const total = TIME_UNITS.reduce(
+    (sum, [, seconds], index) => sum + readNumber(match?.[index + 1] ?? "0") * seconds,
+    0,
   );
-  const [hours, minutes, seconds] = [1, 2, 3].map((group) => readNumber(match?.[group] ?? "0"));
-  const total = hours * 3600 + minutes * 60 + seconds;
   const lastUnitMissing = /[a-z][\d.,]+$/.test(tidy(text));
   if (total <= 0 || lastUnitMissing) {
     throw new Error(`“${text.trim()}” is not a duration. Try 90 s, 5 min or 1 h 30 min.`);

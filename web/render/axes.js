@@ -1,4 +1,4 @@
-import { formatDuration } from "../base/format.js";
+import { formatDay } from "../base/format.js";
 import { colourStops } from "./colours.js";
 import { THEME } from "./theme.js";
 import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
@@ -61,24 +61,23 @@ export function drawLevelAxis(drawing) {
   }
 }
 
-/** The time axis, and how long each gap lasted. @param {Drawing} drawing */
+/** The time axis. It names its day unless that is today. @param {Drawing} drawing */
 export function drawTimeAxis(drawing) {
-  const { pen, layout, scene, rows } = drawing;
+  const { pen, layout, scales, scene } = drawing;
   const { waterfall } = layout;
-  const lineHeight = layout.linePixels / layout.ratio;
-  const { clock } = scene.state;
-  sideLabel(drawing, clock === "utc" ? "UTC" : "Local", waterfall.y + 10, THEME.ink);
-  for (const { line, label } of timeTicks(rows, clock)) {
-    const y = waterfall.y + line * lineHeight;
-    if (y < waterfall.y + 11 + 2 * HALF_LABEL || y > layout.height - HALF_LABEL) continue;
+  const { clock, until } = scene.state;
+  const ticks = timeTicks(scene.period, clock);
+  const day = formatDay(scene.period.to - scene.period.lineS, clock);
+  const dated = until !== null || day !== formatDay(Date.now() / 1000, clock);
+  const heads = [clock === "utc" ? "UTC" : "Local", ...(dated ? [day] : [])];
+  heads.forEach((head, index) => {
+    sideLabel(drawing, head, waterfall.y + 10 + index * 2 * HALF_LABEL, THEME.ink);
+  });
+  for (const { time, label, isDay } of ticks) {
+    const y = scales.timeY(time);
+    if (y < waterfall.y + 11 + heads.length * 2 * HALF_LABEL || y > layout.height - HALF_LABEL)
+      continue;
     pen.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.faint);
-    sideLabel(drawing, label, y);
-  }
-  for (const { row, line } of rows) {
-    if (row.data || row.lines * lineHeight < 2 * HALF_LABEL) continue;
-    const y = waterfall.y + (line + row.lines / 2) * lineHeight;
-    if (y > layout.height - HALF_LABEL) continue;
-    const text = `Gap of ${formatDuration(row.durationS)}`;
-    pen.text(text, waterfall.x + waterfall.width / 2, y, { align: "center", backed: true });
+    sideLabel(drawing, label, y, isDay ? THEME.ink : THEME.faint);
   }
 }

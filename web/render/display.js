@@ -1,15 +1,19 @@
 import { SceneBuilder } from "../state/scene.js";
 import { drawGraticule, drawLevelAxis, drawTimeAxis } from "./axes.js";
+import { drawBreaks } from "./breaks.js";
+import { drawBox, drawEvents, drawRules } from "./events.js";
 import { drawBandPlan, drawBookmarks } from "./labels.js";
 import { Scales, layOut } from "./layout.js";
-import { drawChannel, drawKey, drawMarkers, drawReadings } from "./measurements.js";
+import { drawChannel, drawKey, drawMarkers } from "./measurements.js";
 import { paced } from "./pace.js";
 import { Pen } from "./pen.js";
 import { Persistence } from "./persistence.js";
+import { drawStation } from "./station.js";
+import { THEME } from "./theme.js";
 import { drawTraces } from "./traces.js";
+import { drawTrend } from "./trend.js";
 import { Waterfall } from "./waterfall.js";
 
-/** @import { Row } from "../state/rows.js" */
 /** @import { Scene } from "../state/scene.js" */
 /** @import { Signal } from "../state/signal.js" */
 /** @import { State } from "../state/state.js" */
@@ -23,7 +27,6 @@ import { Waterfall } from "./waterfall.js";
  * @property {Layout} layout
  * @property {Scales} scales
  * @property {Pen} pen
- * @property {{row: Row, line: number}[]} rows those on screen, newest first
  */
 
 const GL_OPTIONS = { alpha: false, antialias: false, depth: false, powerPreference: "low-power" };
@@ -64,16 +67,17 @@ export class Display {
 
   drawNow() {
     const { store, signal } = this.#source;
+    if (this.#size.width < 1 || this.#size.height < 1) return null;
+    const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, store.state);
+    if (layout.lines !== store.state.lines) store.set({ lines: layout.lines });
     const scene = this.#scenes.build(signal, store.state);
-    if (!scene || this.#size.width < 1 || this.#size.height < 1) return null;
-    const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, scene.state);
+    if (!scene) return this.#blank(layout);
     if (JSON.stringify(layout) !== JSON.stringify(this.drawing?.layout)) this.#place(layout);
     const drawing = {
       scene,
       layout,
       scales: new Scales(layout, scene),
       pen: new Pen(this.overlayCanvas, layout),
-      rows: signal.rows.newest((layout.waterfall.height * layout.ratio) / layout.linePixels),
     };
     this.waterfall?.draw(drawing);
     drawGraticule(drawing);
@@ -82,6 +86,12 @@ export class Display {
     this.drawing = drawing;
     for (const listener of this.afterDraw) listener(drawing);
     return drawing;
+  }
+
+  /** Leaves nothing of the last receiver on screen. @param {Layout} layout */
+  #blank(layout) {
+    new Pen(this.overlayCanvas, layout).fill({ ...layout, x: 0, y: 0 }, THEME.ground);
+    return (this.drawing = null);
   }
 
   #startWaterfall() {
@@ -111,12 +121,17 @@ export class Display {
 /** Back to front, over the graticule and the persistence. */
 const LAYERS = [
   drawChannel,
+  drawStation,
   drawTraces,
+  drawRules,
+  drawEvents,
+  drawBreaks,
+  drawBox,
+  drawTrend,
   drawBandPlan,
   drawBookmarks,
   drawLevelAxis,
   drawTimeAxis,
   drawKey,
-  drawReadings,
   drawMarkers,
 ];

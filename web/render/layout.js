@@ -4,7 +4,7 @@ import { bandOf } from "../state/state.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Scene } from "../state/scene.js" */
-/** @import { State } from "../state/state.js" */
+/** @import { Area, State } from "../state/state.js" */
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 /** @typedef {ReturnType<typeof layOut>} Layout */
@@ -35,6 +35,7 @@ export function layOut(size, state) {
   const shared = height - AXIS_HEIGHT;
   const traceBottom = Math.max(shared * state.traceShare, Math.min(shared / 2, MIN_TRACE_BOTTOM));
   const axisTop = snap(Math.max(traceBottom, traceTop + 1));
+  const linePixels = Math.max(Math.round(ratio), 1);
   const axisBottom = axisTop + snap(AXIS_HEIGHT);
   /** @param {number} top @param {number} bottom @returns {Box} */
   const strip = (top, bottom) => ({
@@ -49,7 +50,8 @@ export function layOut(size, state) {
     ratio,
     gutter: x,
     /** Device pixels for each line of the waterfall. */
-    linePixels: Math.max(Math.round(ratio), 1),
+    linePixels,
+    lines: Math.max(Math.ceil(Math.round((height - axisBottom) * ratio) / linePixels), 2),
     allocations: traceTop > 0 ? strip(0, traceTop) : null,
     trace: strip(traceTop, axisTop),
     axis: strip(axisTop, axisBottom),
@@ -60,12 +62,15 @@ export function layOut(size, state) {
 /** Converts between the scene's quantities and places on the plot. */
 export class Scales {
   /** @param {Layout} layout @param {Scene} scene */
-  constructor(layout, { range, levels }) {
+  constructor(layout, { range, levels, period }) {
     this.box = layout.trace;
     this.range = range;
     this.levels = levels;
     this.pixelHz = spanOf(range) / this.box.width;
     this.pixelDb = (levels.top - levels.bottom) / this.box.height;
+    this.period = period;
+    this.waterfall = layout.waterfall;
+    this.pixelS = (period.lineS * layout.ratio) / layout.linePixels;
   }
 
   /** @param {number} hz */
@@ -98,5 +103,21 @@ export class Scales {
   /** @param {number} y */
   level(y) {
     return this.levels.top - (y - this.box.y) * this.pixelDb;
+  }
+
+  /** @param {number} time */
+  timeY(time) {
+    return this.waterfall.y + (this.period.to - time) / this.pixelS;
+  }
+
+  /** @param {number} y */
+  time(y) {
+    return this.period.to - (y - this.waterfall.y) * this.pixelS;
+  }
+
+  /** @param {Area} area @returns {Box} */
+  boxOf({ startHz, stopHz, from, to }) {
+    const [x, y] = [this.x(startHz), this.timeY(to)];
+    return { x, y, width: this.x(stopHz) - x, height: this.timeY(from) - y };
   }
 }

@@ -1,6 +1,6 @@
 // Markers, the measured channel, and the key that reads them out.
 import { clamp, contains } from "../base/numbers.js";
-import { TRACE_LABELS, channelReadings, markerReadings } from "../state/readings.js";
+import { channelReadings, markerReadings, traceLabel } from "../state/readings.js";
 import { THEME } from "./theme.js";
 
 /** @import { Drawing } from "./display.js" */
@@ -8,6 +8,10 @@ import { THEME } from "./theme.js";
 const LINE_HEIGHT = 16;
 const MARGIN = 10;
 const KEY_MIDDLE = 12;
+const SWATCH = 10;
+const ENTRY_GAP = 12;
+/** Where there is no gutter, the level axis has its unit here. */
+const UNIT_ROOM = 66;
 
 /** @param {Drawing} drawing */
 export function drawChannel({ pen, layout, scales, scene }) {
@@ -52,31 +56,51 @@ export function drawMarkers({ pen, layout, scales, scene }) {
   });
 }
 
-/** The traces' names. @param {Drawing} drawing */
-export function drawKey({ pen, layout, scene }) {
+/** The traces' names with the readings under them, in the corner that has no marker. Readings that
+ * would hide much of the trace go over the oldest rows. @param {Drawing} drawing */
+export function drawKey(drawing) {
+  const { pen, layout, scales, scene } = drawing;
+  const lines = readingLines(scene);
+  const roomy = layout.gutter > 0 && lines.length * LINE_HEIGHT < layout.trace.height / 3;
+  const entries = keyEntries(drawing);
+  const keyWidth = entries.reduce((sum, entry) => sum + entry.width, -ENTRY_GAP);
+  const width = Math.max(keyWidth, ...(roomy ? lines.map(([text]) => pen.measure(text)) : []));
+  const covers = (/** @type {number} */ from) =>
+    scene.state.markers.some(
+      (hz) => Math.abs(scales.x(hz) - from - width / 2) < width / 2 + MARGIN,
+    );
+  const [left, right] = [layout.gutter ? layout.gutter + MARGIN : UNIT_ROOM, layout.width - MARGIN];
+  const flipped = covers(right - width) && !covers(left);
+
   const y = layout.trace.y + KEY_MIDDLE;
-  let x = layout.width - MARGIN;
-  for (const { name } of [...scene.traces].reverse()) {
-    const width = pen.measure(TRACE_LABELS[name]);
-    if (x - width < layout.gutter + 80) break;
-    pen.text(TRACE_LABELS[name], x, y, { align: "right", backed: true });
-    pen.fill({ x: x - width - 14, y: y - 1, width: 10, height: 2 }, THEME.traces[name]);
-    x -= width + 26;
+  let x = flipped ? left : right - keyWidth;
+  for (const entry of entries) {
+    pen.text(entry.label, x + SWATCH + 4, y, { backed: true });
+    pen.fill({ x, y: y - 1, width: SWATCH, height: 2 }, entry.colour);
+    x += entry.width;
   }
+  const top = roomy ? y + LINE_HEIGHT : layout.height - lines.length * LINE_HEIGHT + 2;
+  const align = layout.gutter === 0 || (flipped && roomy) ? "left" : "right";
+  lines.forEach(([text, colour], index) => {
+    const lineY = top + index * LINE_HEIGHT;
+    if (roomy || lineY > layout.waterfall.y + MARGIN)
+      pen.text(text, align === "left" ? left : right, lineY, { align, backed: true, colour });
+  });
 }
 
-/** Under the key; or over the oldest rows, where they would hide much of the trace.
- * @param {Drawing} drawing */
-export function drawReadings({ pen, layout, scene }) {
-  const lines = readingLines(scene);
-  const height = lines.length * LINE_HEIGHT;
-  const roomy = layout.gutter > 0 && height < layout.trace.height / 3;
-  const top = roomy ? layout.trace.y + KEY_MIDDLE + LINE_HEIGHT : layout.height - height + 2;
-  lines.forEach(([text, colour], index) => {
-    const y = top + index * LINE_HEIGHT;
-    if (roomy || y > layout.waterfall.y + MARGIN)
-      pen.text(text, layout.width - MARGIN, y, { align: "right", backed: true, colour });
-  });
+/** As many as there is room for. @param {Drawing} drawing */
+function keyEntries({ pen, layout, scene }) {
+  let room = layout.trace.width - UNIT_ROOM;
+  return scene.traces
+    .map(({ name }) => {
+      const label = traceLabel(name, scene);
+      return {
+        label,
+        colour: THEME.traces[name],
+        width: pen.measure(label) + SWATCH + 4 + ENTRY_GAP,
+      };
+    })
+    .filter(({ width }) => (room -= width) >= 0);
 }
 
 /** @param {Drawing["scene"]} scene */

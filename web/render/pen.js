@@ -38,6 +38,28 @@ export class Pen {
     this.fill({ x, y: this.#snap(y), width, height: this.hairline }, colour);
   }
 
+  /** @param {Box} box @param {string} colour */
+  outline({ x, y, width, height }, colour) {
+    const [left, top, half] = [this.#snap(x), this.#snap(y), this.hairline / 2];
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: this.hairline });
+    this.context.strokeRect(
+      left + half,
+      top + half,
+      this.#snap(x + width) - left,
+      this.#snap(y + height) - top,
+    );
+  }
+
+  /** @param {number[][]} points @param {string} colour @param {number[]} [dashes] */
+  line(points, colour, dashes = []) {
+    this.context.beginPath();
+    for (const [x, y] of points) this.context.lineTo(x, this.#snap(y) + this.hairline / 2);
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: Math.max(this.hairline, 0.75) });
+    this.context.setLineDash(dashes);
+    this.context.stroke();
+    this.context.setLineDash([]);
+  }
+
   /** Outlined, to show on any ground.
    * @param {number[][]} corners @param {string} colour */
   polygon(corners, colour) {

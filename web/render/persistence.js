@@ -1,6 +1,7 @@
 import { clamp, overlaps } from "../base/numbers.js";
 import { activeReference } from "../state/reference.js";
 import { extentOf } from "../state/spectrum.js";
+import { isPast } from "../state/state.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
 
 /** @import { ColourMapName } from "../state/state.js" */
@@ -34,7 +35,7 @@ export class Persistence {
   draw({ pen, layout, scales, scene }) {
     const { state } = scene;
     const { density } = scene.signal;
-    if (!density || !state.persistence || activeReference(state)) return;
+    if (!density || !state.persistence || activeReference(state) || isPast(state)) return;
     const extent = extentOf(density);
     if (!overlaps(extent, scene.range)) return;
     if (this.#painted?.density !== density || this.#painted.colourMap !== state.colourMap) {

@@ -1,7 +1,7 @@
 import { formatDateTime, formatDuration, formatHertz } from "../base/format.js";
 import { resolutionReadings } from "../state/readings.js";
 import { activeReference } from "../state/reference.js";
-import { receiverOf } from "../state/state.js";
+import { isPast, receiverOf, sweepOf } from "../state/state.js";
 import { Pen } from "./pen.js";
 import { THEME } from "./theme.js";
 
@@ -15,26 +15,38 @@ const SEPARATOR = "  ·  ";
 /** What someone needs to know who has only the picture. @param {Scene} scene */
 function captions(scene) {
   const { state, signal } = scene;
-  const receiver = receiverOf(state);
-  if (!receiver || !signal.frame) return [];
-  const { rbw, burst } = resolutionReadings(scene);
+  const { from, to, lineS } = scene.period;
+  const { rbw } = resolutionReadings(scene);
   const reference = activeReference(state);
   const integration = state.traces.includes("integration") && state.integration;
   return [
     state.capabilities?.synthetic && "SYNTHETIC DEMO",
     `spectrumd, receiver ${state.receiverId}`,
-    formatDateTime(signal.frame.time, state.clock),
-    `Tuned to ${formatHertz(receiver.frequency_hz)}`,
-    formatHertz(receiver.sample_rate_hz).replace("Hz", "S/s"),
-    `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
-    `RBW ${rbw}, ${receiver.window} window`,
-    `Full level from ${burst}`,
-    `Waterfall: ${state.waterfall}`,
-    `${state.status?.samples_dropped ?? "Unknown"} samples lost`,
-    signal.clipping && "CLIPPING",
+    `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
+    `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} a line`,
+    rbw !== "–" && `RBW ${rbw}`,
+    ...(signal.frame && !isPast(state) ? liveCaptions(scene) : []),
     integration && `Integrated for ${formatDuration(integration.doneS)}`,
     reference && `Less the reference of ${formatDateTime(reference.time, state.clock)}`,
   ].filter((caption) => typeof caption === "string");
+}
+
+/** The present settings, which say nothing of the past. @param {Scene} scene */
+function liveCaptions(scene) {
+  const { state, signal } = scene;
+  const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
+  if (!receiver) return [];
+  return [
+    `${receiver.window} window`,
+    sweep
+      ? `Sweep from ${formatHertz(sweep.start_hz)} to ${formatHertz(sweep.stop_hz)}`
+      : `Tuned to ${formatHertz(receiver.frequency_hz)}`,
+    formatHertz(receiver.sample_rate_hz).replace("Hz", "S/s"),
+    `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
+    !sweep && `Full level from ${resolutionReadings(scene).burst}`,
+    `${state.status?.samples_dropped ?? "Unknown"} samples lost`,
+    signal.clipping && "CLIPPING",
+  ];
 }
 
 /** @param {string[]} phrases @param {Pen} pen @param {number} width */
@@ -53,7 +65,7 @@ function wrap(phrases, pen, width) {
 export async function labelledPicture(display) {
   // WebGL keeps its picture only until the browser has shown it, so it is drawn afresh.
   const drawing = display.drawNow();
-  if (!drawing?.scene.signal.frame) return null;
+  if (!drawing) return null;
   const { layout, scene } = drawing;
   const lines = wrap(captions(scene), drawing.pen, layout.width - 2 * MARGIN);
   const top = Math.round((lines.length * LINE_HEIGHT + MARGIN) * layout.ratio) / layout.ratio;

@@ -1,5 +1,7 @@
 // The waterfall's shaders. All frequencies are turned into bin positions beforehand, in double
 // precision, because a float cannot tell hertz apart at 10 GHz.
+import { ROW_CAPACITY } from "../state/rows.js";
+import { MAX_STORED_ROWS } from "../state/stored.js";
 
 export const VERTEX_SHADER = `#version 300 es
 void main() {
@@ -7,9 +9,11 @@ void main() {
   gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);
 }`;
 
-/** What a line holds in place of a slot in the ring. */
-export const NO_ROW = -1;
-export const GAP = -2;
+/** Slots in the ring of rows: the live ones, then the stored. */
+export const LIVE_SLOTS = ROW_CAPACITY;
+export const SLOTS = LIVE_SLOTS + MAX_STORED_ROWS;
+/** What a line holds in place of its count of live rows. */
+export const GAP = -1;
 /** A level that stands for no data. */
 export const NOTHING = -1000;
 
@@ -19,17 +23,20 @@ precision highp int;
 precision highp sampler2D;
 
 uniform sampler2D ring;      // a row of levels in each slot
-uniform sampler2D lines;     // for each line: (slot, bins, dB to add, coarse), (first bin, bins a pixel)
+uniform sampler2D places;    // for each slot: (first bin, bins a pixel, bins or -bins if coarse, dB to add)
+uniform sampler2D lines;     // for each line: (first live slot, count, first stored slot, count)
 uniform sampler2D reference; // for each column, the level to subtract
 uniform sampler2D palette;
 uniform int height;
 uniform int linePixels;
+uniform bool takesMean;
 uniform vec2 colourRange;
 out vec4 colour;
 
 const vec4 EMPTY = vec4(0.024, 0.031, 0.047, 1);
 const vec4 COARSE = vec4(0.30, 0.34, 0.41, 1);
-const vec4 HATCH = vec4(0.20, 0.17, 0.13, 1);
+const vec4 HATCH = vec4(0.13, 0.115, 0.10, 1);
+const float DB_PER_DOUBLING = 3.0103;
 const float NOTHING = float(${NOTHING});
 
 // The bins whose centres lie in the pixel, or else the one under its middle.
@@ -44,23 +51,37 @@ float strongest(int slot, int bins, float low, float high) {
   return level;
 }
 
+// Merges rows at one column. Gives the level, and 1 if a row was coarse.
+vec2 merged(int first, int count, int wrap, float x) {
+  float level = NOTHING, power = 0.0, found = 0.0, coarse = 0.0;
+  for (int row = 0; row < count; row++) {
+    int slot = first + row < wrap ? first + row : first + row - wrap;
+    vec4 place = texelFetch(places, ivec2(0, slot), 0);
+    // The overlap with the next pixel covers rounding, which could else drop a bin between the two.
+    float low = place.x + place.y * x;
+    float own = strongest(slot, int(abs(place.z)), low, low + place.y * 1.002);
+    if (own == NOTHING) continue;
+    level = max(level, own + place.w);
+    if (takesMean) power += exp2((own + place.w) / DB_PER_DOUBLING);
+    found++;
+    coarse = float(place.z < 0.0);
+  }
+  return vec2(takesMean && found > 1.0 ? log2(power / found) * DB_PER_DOUBLING : level, coarse);
+}
+
 void main() {
   int x = int(gl_FragCoord.x);
   int y = height - 1 - int(gl_FragCoord.y);
-  vec4 row = texelFetch(lines, ivec2(0, y / linePixels), 0);
-  if (row.x < 0.0) {
-    bool stripe = row.x == float(${GAP}) && ((x + y) / linePixels & 7) < 2;
-    colour = stripe ? HATCH : EMPTY;
+  ivec4 line = ivec4(texelFetch(lines, ivec2(0, y / linePixels), 0));
+  if (line.y == ${GAP}) {
+    colour = ((x + y) / linePixels & 7) < 2 ? HATCH : EMPTY;
     return;
   }
-  vec2 place = texelFetch(lines, ivec2(1, y / linePixels), 0).xy;
-  // The overlap with the next pixel covers rounding, which could else drop a bin between the two.
-  float low = place.x + place.y * float(x);
-  float level = strongest(int(row.x), int(row.y), low, low + place.y * 1.002);
+  vec2 seen = merged(line.x, line.y, ${LIVE_SLOTS}, float(x));
+  if (seen.x == NOTHING) seen = merged(line.z, line.w, ${SLOTS}, float(x));
   float base = texelFetch(reference, ivec2(x, 0), 0).r;
-  float share = (level + row.z - base - colourRange.x) / (colourRange.y - colourRange.x);
-  share = clamp(share, 0.0, 1.0);
-  if (min(level, base) == NOTHING) colour = EMPTY;
-  else if (row.w > 0.0) colour = mix(EMPTY, COARSE, share * share);
+  float share = clamp((seen.x - base - colourRange.x) / (colourRange.y - colourRange.x), 0.0, 1.0);
+  if (min(seen.x, base) == NOTHING) colour = EMPTY;
+  else if (seen.y > 0.0) colour = mix(EMPTY, COARSE, share * share);
   else colour = texelFetch(palette, ivec2(int(share * 255.0 + 0.5), 0), 0);
 }`;

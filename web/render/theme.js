@@ -15,6 +15,13 @@ export const THEME = {
   bookmark: "#b9a7f5",
   allocations: ["#16263a", "#1c2140"],
   warning: "#ffb454",
+  event: "rgb(255 255 255 / 42%)",
+  watch: "#ff8fc7",
+  station: "#5fd68b",
+  stationFill: "rgb(95 214 139 / 14%)",
+  occupancy: "rgb(185 167 245 / 34%)",
+  shade: "rgb(6 8 12 / 62%)",
+  sheet: "rgb(9 12 17 / 93%)",
   liveFill: "rgb(88 214 232 / 9%)",
   /** @type {Record<import("../state/state.js").TraceName, string>} */
   traces: {

@@ -2,6 +2,7 @@
 import {
   clockOffset,
   decimalsFor,
+  formatDay,
   formatDigits,
   formatFixed,
   formatTime,
@@ -11,12 +12,16 @@ import { multiples, roundStep, spanOf } from "../base/numbers.js";
 
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
-/** @import { Row } from "../state/rows.js" */
+/** @import { Period } from "../state/timeline.js" */
 
 const LABEL_GAP = 28;
 const LEVEL_SPACING = 22;
 const TIME_SPACING_LINES = 44;
-const TIME_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
+const DAY_S = 86400;
+const TIME_STEPS_S = [
+  ...[0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30],
+  ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map((minutes) => minutes * 60),
+];
 
 /** @param {Range} range @param {number} width @param {(text: string) => number} measure */
 export function frequencyTicks(range, width, measure) {
@@ -45,26 +50,22 @@ export function levelTicks({ bottom, top }, height) {
   }));
 }
 
-/** Rows need not be evenly spaced in time, so each tick is put in the row that holds its time.
- * @param {{row: Row, line: number}[]} placed newest first
- * @param {Clock} clock */
-export function timeTicks(placed, clock) {
-  const ticks = [];
-  const filled = placed.map(({ row }) => row).filter((row) => row.data);
-  const [newest] = filled;
-  if (!newest) return [];
-  const usualS = filled.reduce((sum, row) => sum + row.durationS / row.lines, 0) / filled.length;
-  const stepS = TIME_STEPS_S.find((step) => step >= usualS * TIME_SPACING_LINES) ?? 86400;
-  const offsetS = clockOffset(newest.time, clock);
-  let end = newest.time + newest.durationS;
-  let lastLine = -Infinity;
-  for (const { row, line } of placed) {
-    const time = Math.ceil((row.time + offsetS) / stepS) * stepS - offsetS;
-    if (row.data && time < end && line - lastLine >= TIME_SPACING_LINES / 2) {
-      lastLine = line + row.lines * Math.max(1 - (time - row.time) / row.durationS, 0);
-      ticks.push({ line: lastLine, label: formatTime(time, clock) });
-    }
-    end = row.time;
-  }
-  return ticks;
+/** Newest first. Midnight is labelled with its date, and so is noted as `isDay`.
+ * @param {Period} period @param {Clock} clock */
+export function timeTicks({ from, to, lineS }, clock) {
+  const leastS = lineS * TIME_SPACING_LINES;
+  const stepS = TIME_STEPS_S.find((step) => step >= leastS) ?? Math.ceil(leastS / DAY_S) * DAY_S;
+  const [first, last] = [from, to].map((time) => time + clockOffset(time, clock));
+  const decimals = decimalsFor(stepS);
+  return multiples(first, last, stepS)
+    .reverse()
+    .map((wall) => {
+      const time = wall - clockOffset(wall - clockOffset(wall, clock), clock);
+      const text = formatTime(time, clock, decimals);
+      const isDay = /^[0:.]+$/.test(text);
+      // There is room for eight characters.
+      const label = decimals > 0 ? text.slice(3) : stepS >= 60 ? text.slice(0, 5) : text;
+      return { time, isDay, label: isDay ? formatDay(time, clock) : label };
+    })
+    .filter(({ time }, index, ticks) => time !== ticks[index - 1]?.time);
 }

@@ -15,12 +15,13 @@ const RECEIVER_STATES = {
   starting: ["idle", "Starting", "The receiver is starting", ""],
   waiting: ["bad", "Waiting", "Waiting for the radio", "The server keeps trying."],
   stalled: ["bad", "Stalled", "The source has stalled", "The server keeps trying."],
+  archive: ["idle", "Imported log", "", ""],
   ended: ["idle", "Ended", "The input has ended", "No more samples will come."],
 };
 
 /** The state of the connection and the receiver in plain words.
  * @param {State} state @returns {Condition} */
-export function conditionOf({ connection, status, paused }) {
+export function conditionOf({ connection, status, paused, until }) {
   const again = `${connection.reason} This page keeps trying.`.trim();
   if (connection.phase === "private") {
     const detail = "Enter its token to see it.";
@@ -39,8 +40,9 @@ export function conditionOf({ connection, status, paused }) {
   }
   if (!status) return { tone: "idle", word: "Connecting", headline: "Connecting…", detail: "" };
   if (status.state === "running") {
-    const word = paused ? "Paused" : "Live";
-    return { tone: paused ? "idle" : "good", word, headline: "", detail: "" };
+    const word =
+      until === null ? (status.sweep ? "Sweeping" : "Live") : paused ? "Paused" : "History";
+    return { tone: until === null ? "good" : "idle", word, headline: "", detail: "" };
   }
   const unknown = ["idle", status.state, `The receiver’s state is “${status.state}”`, ""];
   const [tone, word, headline, advice] = RECEIVER_STATES[status.state] ?? unknown;

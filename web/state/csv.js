@@ -1,16 +1,23 @@
 import { binsWithin, frequencyOf, levelAt } from "./spectrum.js";
+import { isPast } from "./state.js";
 
 /** @import { Scene } from "./scene.js" */
 
+/** The time that the traces are of. @param {Scene} scene */
+export function timeOf({ state, signal, period }) {
+  return isPast(state) || !signal.frame ? period.to - period.lineS : signal.frame.time;
+}
+
 /** The traces on screen, a row for each bin of the first; null if there are none.
  * @param {Scene} scene */
-export function tracesAsCsv({ traces, range, unit, signal, state }) {
+export function tracesAsCsv(scene) {
+  const { traces, range, unit, state } = scene;
   const [grid] = traces;
   if (!grid) return null;
   const suffix = unit.label.toLowerCase().replace("/", "_");
-  const time = grid.name === "integration" ? state.integration?.time : signal.frame?.time;
+  const time = grid.name === "integration" ? state.integration?.time : timeOf(scene);
   const labels = [
-    Number(grid.noiseBandwidthHz.toPrecision(6)),
+    Number(grid.noiseBandwidthHz.toPrecision(6)) || "",
     new Date((time ?? 0) * 1000).toISOString(),
   ];
   const names = traces.map((trace) => `${trace.name}_${suffix}`);

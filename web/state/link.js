@@ -1,13 +1,16 @@
 // The view as a URL fragment. Only what differs from the default is written, and what cannot be
 // read is ignored.
 import { centreOf, rangeAround, spanOf } from "../base/numbers.js";
+import { parseMoment } from "../base/dates.js";
 import { parseFrequency } from "../base/parse.js";
+import { MODES, passbandOf } from "../sound/modes.js";
 import { areValidLevels } from "./levels.js";
 import { COLOUR_MAP_NAMES, DEFAULT_VIEW, MAX_MARKERS, TRACE_NAMES } from "./state.js";
+import { MAX_LINE_S, MIN_LINE_S } from "./timeline.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Levels } from "./levels.js" */
-/** @import { View } from "./state.js" */
+/** @import { Station, View } from "./state.js" */
 
 /** `read` gives undefined, or throws, for text that it does not take.
  * @typedef {{read(text: string): unknown, write(value: any): string}} Codec */
@@ -25,7 +28,7 @@ const oneOf = (names) => ({
 /** @param {number} low @param {number} high @returns {Codec} */
 const between = (low, high) => ({
   read: (text) => (Number(text) >= low && Number(text) <= high ? Number(text) : undefined),
-  write: brief,
+  write: (value) => String(Number(value.toPrecision(5))),
 });
 
 /** @type {Codec} */
@@ -63,6 +66,27 @@ const MARKERS = {
   write: (markers) => markers.map(brief).join(),
 };
 
+/** @type {Codec} */
+const MOMENT = {
+  read: (text) => parseMoment(text, Date.now() / 1000, "utc").time,
+  write: (time) => new Date(Math.round(time * 1000)).toISOString().replace(".000", ""),
+};
+
+/** @type {Codec} */
+const STATION = {
+  read(text) {
+    const [frequency, name = "nfm", ...edges] = text.toLowerCase().split(",");
+    if (!Object.hasOwn(MODES, name)) return undefined;
+    const mode = /** @type {Station["mode"]} */ (name);
+    const [lowHz, highHz] = edges.map((hz) => parseFrequency(hz, 1));
+    return { frequencyHz: parseFrequency(frequency, 1), mode, ...passbandOf(mode, lowHz, highHz) };
+  },
+  write(/** @type {Station} */ { frequencyHz, mode, lowHz, highHz }) {
+    const usual = lowHz === MODES[mode].lowHz && highHz === MODES[mode].highHz;
+    return [brief(frequencyHz), mode, ...(usual ? [] : [lowHz, highHz].map(brief))].join();
+  },
+};
+
 /** @type {Record<keyof View, [name: string, codec: Codec]>} */
 const FIELDS = {
   receiverId: ["receiver", { read: String, write: encodeURIComponent }],
@@ -71,7 +95,8 @@ const FIELDS = {
   averageS: ["average", between(0.1, 3600)],
   persistence: ["persistence", FLAG],
   waterfall: ["waterfall", oneOf(["mean", "peak"])],
-  lineS: ["line", between(0.001, 3600)],
+  lineS: ["line", between(MIN_LINE_S, MAX_LINE_S)],
+  until: ["until", MOMENT],
   colourMap: ["colours", oneOf(COLOUR_MAP_NAMES)],
   manualLevels: ["levels", LEVELS],
   unit: ["unit", oneOf(["dbfs", "density", "dbm"])],
@@ -80,6 +105,9 @@ const FIELDS = {
   labels: ["labels", FLAG],
   markers: ["markers", MARKERS],
   channel: ["channel", CENTRE_AND_SPAN],
+  trend: ["trend", FLAG],
+  boxes: ["events", FLAG],
+  station: ["listen", STATION],
 };
 
 export const VIEW_KEYS = /** @type {(keyof View)[]} */ (Object.keys(FIELDS));

@@ -9,13 +9,14 @@ import {
 } from "../base/format.js";
 import { spanOf } from "../base/numbers.js";
 import { levelAt } from "./spectrum.js";
+import { isPast } from "./state.js";
 import { powerUnit } from "./units.js";
 
 /** @import { Scene } from "./scene.js" */
 /** @import { State, TraceName } from "./state.js" */
 
 /** @type {Record<TraceName, string>} */
-export const TRACE_LABELS = {
+const TRACE_LABELS = {
   live: "Live",
   peak: "Peak",
   average: "Average",
@@ -23,6 +24,11 @@ export const TRACE_LABELS = {
   min: "Min hold",
   integration: "Integration",
 };
+
+/** What is live is called the mean in the past. @param {TraceName} name @param {Scene} scene */
+export function traceLabel(name, { state }) {
+  return name === "live" && isPast(state) ? "Mean" : TRACE_LABELS[name];
+}
 
 /** With more decimals as the scale gets finer.
  * @param {number} level @param {Scene} scene @param {string} [unit] */
@@ -70,10 +76,12 @@ export function channelReadings(state) {
 }
 
 /** @param {Scene} scene */
-export function resolutionReadings({ signal, state, range }) {
+export function resolutionReadings({ signal, state, range, traces }) {
+  const past = isPast(state);
+  const rbwHz = (past ? traces[0] : signal.frame)?.noiseBandwidthHz;
   return {
     span: formatHertz(spanOf(range), 4),
-    rbw: signal.frame ? formatHertz(signal.frame.noiseBandwidthHz, 3) : "–",
-    burst: state.applied ? formatDuration(state.applied.shortest_burst_s) : "–",
+    rbw: rbwHz ? formatHertz(rbwHz, 3) : "–",
+    burst: state.applied && !past ? formatDuration(state.applied.shortest_burst_s) : "–",
   };
 }

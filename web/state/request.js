@@ -1,7 +1,7 @@
 import { clamp, spanOf } from "../base/numbers.js";
 import { activeReference } from "./reference.js";
 import { showsOnlySmoothTraces } from "./scene.js";
-import { bandOf } from "./state.js";
+import { liveBand } from "./state.js";
 import { fitZoom } from "./zoom.js";
 
 /** @import { State } from "./state.js" */
@@ -18,19 +18,23 @@ function needsExactLevels(state) {
   return Math.min(levels.top - levels.bottom, levels.white - levels.black) < FINE_SCALE_DB;
 }
 
+/** Powers of two let most viewers share a view, which the server then compresses once.
+ * @param {number} windowWidth @param {number} pixelRatio */
+export function binsFor(windowWidth, pixelRatio) {
+  return clamp(2 ** Math.ceil(Math.log2(windowWidth * Math.min(pixelRatio, 2))), 1024, 4096);
+}
+
 /** The `view` message for what is on screen.
  * @param {State} state @param {number} windowWidth @param {number} pixelRatio */
 export function viewRequest(state, windowWidth, pixelRatio) {
-  const band = bandOf(state);
+  const band = liveBand(state);
   const zoom = band && fitZoom(state.zoom, band);
   const reference = activeReference(state);
-  // Powers of two let most viewers share a view, which the server then compresses once.
-  const bins = 2 ** Math.ceil(Math.log2(windowWidth * Math.min(pixelRatio, 2)));
   return {
     type: "view",
     start_hz: zoom && zoom.startHz - spanOf(zoom) * MARGIN,
     stop_hz: zoom && zoom.stopHz + spanOf(zoom) * MARGIN,
-    bins: clamp(bins, 1024, 4096),
+    bins: binsFor(windowWidth, pixelRatio),
     encoding: needsExactLevels(state) ? "f32" : "packed",
     // A finer FFT lowers the noise, which a reference would show as a change.
     refine: !reference || reference.refined,

@@ -1,99 +1,95 @@
-import { clamp } from "../base/numbers.js";
 import { PowerMean, holdMaximum } from "./accumulator.js";
 import { sameGrid } from "./spectrum.js";
 
 /** @import { Frame } from "../wire/frame.js" */
 /** @import { Grid } from "./spectrum.js" */
 
-/** @typedef {Grid & {mean: Float32Array, peak: Float32Array}} RowData */
+/** Stored rows may lack a trace.
+ * @typedef {Grid & {mean?: Float32Array, peak?: Float32Array}} RowData */
 
 /**
  * A stretch of time on the waterfall, with its own frequencies.
  * @typedef {object} Row
- * @property {number} serial counts from 0
+ * @property {number} serial one more than the row before it
  * @property {number} time
  * @property {number} durationS
- * @property {number} lines its height
- * @property {RowData | null} data null for a gap
+ * @property {boolean} afterLoss the receiver lost samples just before it
+ * @property {RowData} data
  */
 
 export const ROW_CAPACITY = 2048;
 
-const MAX_ROW_LINES = 12;
-const MIN_GAP_LINES = 2;
-const MAX_GAP_LINES = 24;
 /** A change of view or tuning may skip this much without it counting as a gap. */
 const SEAM_S = 0.25;
+/** A frame that ends this long before the last one comes from a clock that was set back. */
+const SETBACK_S = 5;
 
-/** The waterfall's past: a ring of rows, each made of one or more frames. */
+/** @param {{time: number, durationS: number}} stretch */
+export function endOf({ time, durationS }) {
+  return time + durationS;
+}
+
+/** The latest frames, as rows that never overlap. Each is made of one or more frames. */
 export class Rows {
-  /** @type {Row[]} */
-  #ring = [];
-  #count = 0;
-  /** @type {{first: Frame, mean: PowerMean, peak: Float32Array, durationS: number} | null} */
+  /** Oldest first. @type {Row[]} */
+  list = [];
+  /** Rows from this time on are being looked at: newer ones are dropped in their place. */
+  keepFrom = Infinity;
+  #serial = 0;
+  /** @type {{row: Row, mean: PowerMean, peak: Float32Array} | null} */
   #open = null;
   #endTime = NaN;
 
-  /** @param {Frame} frame @param {number} lineS
-   * @param {boolean} afterLoss something is known to be missing before this frame */
-  add(frame, lineS, afterLoss) {
+  /** @param {Frame} frame @param {number} rowS frames are merged into rows of about this length
+   * @param {boolean} afterSkip this viewer missed the frame before */
+  add(frame, rowS, afterSkip) {
+    if (endOf(frame) < this.#endTime - SETBACK_S) this.#forget();
+    if (endOf(frame) <= this.#endTime) return;
     const missingS = frame.time - this.#endTime;
-    const gap = missingS > SEAM_S || (afterLoss && !Number.isNaN(missingS));
-    if (this.#open && (gap || !sameGrid(this.#open.first, frame))) this.#close(lineS);
-    if (gap) {
-      const lines = clamp(Math.round(missingS / lineS), MIN_GAP_LINES, MAX_GAP_LINES);
-      this.#push(this.#endTime, Math.max(missingS, 0), lines, null);
-    }
-    this.#endTime = frame.time + frame.durationS;
-    if (!this.#open && frame.durationS * 1.5 >= lineS) this.#pushData(frame, frame, lineS);
-    else this.#merge(frame, lineS);
+    const joined = missingS <= 0 || (missingS <= SEAM_S && !afterSkip && !frame.samplesLost);
+    const time = joined ? this.#endTime : frame.time;
+    const lost = frame.samplesLost && !afterSkip && !Number.isNaN(missingS);
+    if (this.#open && (!joined || lost || !sameGrid(this.#open.row.data, frame))) this.#close();
+    this.#endTime = endOf(frame);
+    const row = { serial: 0, time, durationS: endOf(frame) - time, afterLoss: lost, data: frame };
+    if (!this.#open && frame.durationS * 1.5 >= rowS) this.#push(row);
+    else this.#merge(row, frame, rowS);
   }
 
-  /** The rows that fill so many lines, newest first, each with its first line.
-   * @param {number} lines */
-  newest(lines) {
-    const placed = [];
-    const oldest = Math.max(0, this.#count - ROW_CAPACITY);
-    for (let serial = this.#count - 1, line = 0; serial >= oldest && line < lines; serial--) {
-      const row = this.#ring[serial % ROW_CAPACITY];
-      placed.push({ row, line });
-      line += row.lines;
-    }
-    return placed;
-  }
-
-  /** @param {Frame} frame @param {number} lineS */
-  #merge(frame, lineS) {
-    const open = (this.#open ??= {
-      first: frame,
+  /** @param {Row} next @param {Frame} frame its data @param {number} rowS */
+  #merge(next, frame, rowS) {
+    const { durationS } = next;
+    const { row, mean, peak } = (this.#open ??= {
+      row: { ...next, durationS: 0 },
       mean: new PowerMean(frame.bins),
       peak: frame.peak.slice(),
-      durationS: 0,
     });
-    open.mean.add(frame.mean, frame.durationS);
-    holdMaximum(open.peak, frame.peak);
-    open.durationS += frame.durationS;
-    if (open.durationS + frame.durationS / 2 >= lineS) this.#close(lineS);
+    mean.add(frame.mean, durationS);
+    holdMaximum(peak, frame.peak);
+    row.durationS += durationS;
+    if (row.durationS + durationS / 2 >= rowS) this.#close();
   }
 
-  /** @param {number} lineS */
-  #close(lineS) {
+  #close() {
     if (!this.#open) return;
-    const { first, mean, peak, durationS } = this.#open;
+    const { row, mean, peak } = this.#open;
     this.#open = null;
-    this.#pushData({ ...first, mean: mean.levels(), peak }, { time: first.time, durationS }, lineS);
+    this.#push({ ...row, data: { ...row.data, mean: mean.levels(), peak } });
   }
 
-  /** A long FFT's rows are taller, so that the waterfall keeps its speed through a zoom.
-   * @param {RowData} data @param {{time: number, durationS: number}} when @param {number} lineS */
-  #pushData(data, { time, durationS }, lineS) {
-    this.#push(time, durationS, clamp(Math.round(durationS / lineS), 1, MAX_ROW_LINES), data);
+  /** @param {Row} row */
+  #push(row) {
+    if (this.list.length === ROW_CAPACITY) {
+      if (endOf(this.list[0]) > this.keepFrom) return;
+      this.list.shift();
+    }
+    row.serial = this.#serial++;
+    this.list.push(row);
   }
 
-  /** @param {number} time @param {number} durationS @param {number} lines
-   * @param {RowData | null} data */
-  #push(time, durationS, lines, data) {
-    const serial = this.#count++;
-    this.#ring[serial % ROW_CAPACITY] = { serial, time, durationS, lines, data };
+  #forget() {
+    this.list = [];
+    this.#open = null;
+    this.#endTime = NaN;
   }
 }

@@ -4,6 +4,8 @@ import { fitZoom } from "./zoom.js";
 
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
+/** @import { ModeName } from "../sound/modes.js" */
+/** @import { SoundStatus } from "../sound/player.js" */
 /** @import * as Wire from "../wire/types.js" */
 /** @import { Levels } from "./levels.js" */
 /** @import { Reference } from "./reference.js" */
@@ -31,6 +33,21 @@ export const MAX_MARKERS = 6;
 /** @typedef {typeof TRACE_NAMES[number]} TraceName */
 /** @typedef {typeof COLOUR_MAP_NAMES[number]} ColourMapName */
 
+/** @typedef {"pan" | "channel" | "iq" | "rule" | "mask"} Tool */
+/** The passband's edges are offsets from the frequency.
+ * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Station */
+/** @typedef {Range & {from: number, to: number}} Area */
+
+/**
+ * How this listener likes the sound.
+ * @typedef {object} Hearing
+ * @property {number} volume 0 to 1
+ * @property {number | null} squelchDbfs
+ * @property {"slow" | "fast" | "off"} agc
+ * @property {number} gainDb without AGC
+ * @property {number} deemphasisUs for broadcast FM
+ */
+
 /**
  * What a link holds.
  * @typedef {object} View
@@ -40,7 +57,8 @@ export const MAX_MARKERS = 6;
  * @property {number} averageS
  * @property {boolean} persistence
  * @property {"mean" | "peak"} waterfall
- * @property {number} lineS time for each line of the waterfall
+ * @property {number | null} lineS time for each line of the waterfall; null for automatic
+ * @property {number | null} until the time at the top of the waterfall; null follows the present
  * @property {ColourMapName} colourMap
  * @property {Levels | null} manualLevels
  * @property {"dbfs" | "density" | "dbm"} unit
@@ -49,6 +67,9 @@ export const MAX_MARKERS = 6;
  * @property {boolean} labels bookmarks and the band plan
  * @property {number[]} markers in hertz
  * @property {Range | null} channel the band to measure
+ * @property {boolean} trend that band against time
+ * @property {boolean} boxes around events
+ * @property {Station | null} station what to listen to
  */
 
 /**
@@ -67,13 +88,28 @@ export const MAX_MARKERS = 6;
  * @property {Wire.Config | null} config
  * @property {Wire.Capabilities | null} capabilities
  * @property {Wire.Status | null} status
- * @property {Record<string, Wire.Status>} statuses of all receivers, where there are several
+ * @property {Record<string, Wire.Details>} statuses of all receivers, as last polled
  * @property {Wire.AppliedView | null} applied
  * @property {Wire.Access | null} access
- * @property {boolean} paused
- * @property {"pan" | "channel"} tool what a drag does
+ * @property {number} openedAt
+ * @property {number} lines the waterfall's height
+ * @property {boolean} paused the traces are held as they were at `until`
+ * @property {number | null} liveLineS the speed to go back to
+ * @property {Range | null} pastBand what the receiver covered at `until`
+ * @property {string} historyError
+ * @property {Wire.BandTrend | null} trendData
+ * @property {number} revisitS about the time that a sweep takes; else 0
+ * @property {Wire.RadioEvent | null} chosenEvent
+ * @property {{rule: Wire.Rule, replaces: string | null} | null} draft the rule being edited
+ * @property {Area | null} box being dragged
+ * @property {"sigmf" | "raw"} iqFormat
+ * @property {boolean} listening a link names a station, but only a click may start its sound
+ * @property {Hearing} hearing
+ * @property {SoundStatus} sound
+ * @property {Tool} tool what a drag does
  * @property {string | null} panel
  * @property {number} activeMarker
+ * @property {{hz: number, binHz: number}[]} snaps markers that were put on a peak, and on how wide a bin
  * @property {Reference | null} reference
  * @property {boolean} subtract
  * @property {Integration | null} integration
@@ -92,7 +128,8 @@ export const DEFAULT_VIEW = {
   averageS: 2,
   persistence: false,
   waterfall: "peak",
-  lineS: 0.04,
+  lineS: null,
+  until: null,
   colourMap: "night",
   manualLevels: null,
   unit: "dbfs",
@@ -101,6 +138,9 @@ export const DEFAULT_VIEW = {
   labels: true,
   markers: [],
   channel: null,
+  trend: true,
+  boxes: true,
+  station: null,
 };
 
 /** @returns {State} */
@@ -114,10 +154,25 @@ export function initialState() {
     statuses: {},
     applied: null,
     access: null,
+    openedAt: Date.now() / 1000,
+    lines: 500,
     paused: false,
+    liveLineS: null,
+    pastBand: null,
+    historyError: "",
+    trendData: null,
+    revisitS: 0,
+    chosenEvent: null,
+    draft: null,
+    box: null,
+    iqFormat: "sigmf",
+    listening: false,
+    hearing: { volume: 0.6, squelchDbfs: null, agc: "slow", gainDb: 40, deemphasisUs: 50 },
+    sound: { phase: "off", reason: "" },
     tool: "pan",
     panel: null,
     activeMarker: 0,
+    snaps: [],
     reference: null,
     subtract: false,
     integration: null,
@@ -133,11 +188,43 @@ export function receiverOf({ config, receiverId }) {
   return known ? config.receivers[receiverId] : null;
 }
 
-/** All that the receiver covers. @param {State} state @returns {Range | null} */
-export function bandOf(state) {
-  const receiver = receiverOf(state);
-  if (!receiver?.sample_rate_hz) return null;
+/** @param {State} state */
+export function detailsOf({ statuses, receiverId }) {
+  return receiverId !== null && Object.hasOwn(statuses, receiverId) ? statuses[receiverId] : null;
+}
+
+/** Imported data, with no radio. @param {State} state */
+export function isArchive(state) {
+  return (state.status ?? detailsOf(state))?.state === "archive";
+}
+
+/** Whether the traces come from the waterfall, and not from the stream. @param {State} state */
+export function isPast(state) {
+  return (state.until !== null && !state.paused) || isArchive(state);
+}
+
+/** The time that the history covered when it was last asked. @param {State} state */
+export function storedSpan(state) {
+  const { from, to } = detailsOf(state)?.history ?? {};
+  return typeof from === "number" && typeof to === "number" ? { from, to } : null;
+}
+
+/** @param {State} state */
+export function sweepOf(state) {
+  return receiverOf(state)?.sweep || null;
+}
+
+/** All that the receiver covers now. @param {State} state @returns {Range | null} */
+export function liveBand(state) {
+  const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
+  if (sweep) return { startHz: sweep.start_hz, stopHz: sweep.stop_hz };
+  if (!receiver?.sample_rate_hz || isArchive(state)) return null;
   return rangeAround(receiver.frequency_hz, receiver.sample_rate_hz);
+}
+
+/** All that it covered at the time on screen. @param {State} state */
+export function bandOf(state) {
+  return (isPast(state) && state.pastBand) || liveBand(state);
 }
 
 /** The frequencies on screen. @param {State} state */
@@ -160,7 +247,20 @@ export function isLive({ connection, status }) {
 }
 
 /** Why the receiver's settings cannot be changed, or "". @param {State} state */
-export function lockReason({ connection, access }) {
+export function lockReason(state) {
+  if (isArchive(state)) return "This is an imported log, with no radio.";
+  return ownerReason(state, "changing the receiver");
+}
+
+/** Why something that needs the token cannot be done, or "".
+ * @param {State} state @param {string} deed */
+export function ownerReason({ connection, access }, deed) {
   if (connection.phase !== "open") return "There is no connection to the server.";
-  return access?.owner ? "" : "You are a guest: changing the receiver needs its token.";
+  return access?.owner ? "" : `You are a guest: ${deed} needs the token.`;
+}
+
+/** Why there are no samples to hear or to save, or "". @param {State} state */
+export function noSamplesReason(state) {
+  if (isArchive(state)) return "An imported log has no samples.";
+  return sweepOf(state) ? "Not during a sweep. Watch a signal live first." : "";
 }

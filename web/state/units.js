@@ -1,7 +1,7 @@
 import { toDecibels } from "../base/numbers.js";
 import { activeReference, subtractReference } from "./reference.js";
 import { spectrumOn } from "./spectrum.js";
-import { TRACE_NAMES, receiverOf } from "./state.js";
+import { TRACE_NAMES, isArchive, receiverOf } from "./state.js";
 
 /** @import { Signal } from "./signal.js" */
 /** @import { Spectrum } from "./spectrum.js" */
@@ -16,6 +16,7 @@ import { TRACE_NAMES, receiverOf } from "./state.js";
 
 /** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
 export function powerUnit(state) {
+  if (isArchive(state)) return { label: "dB", offsetDb: () => 0 };
   const calibrationDb = receiverOf(state)?.calibration_db ?? null;
   return state.unit === "dbm" && calibrationDb !== null
     ? { label: "dBm", offsetDb: () => calibrationDb }
@@ -24,8 +25,8 @@ export function powerUnit(state) {
 
 /** The unit of a bin. @param {State} state @returns {Unit} */
 export function levelUnit(state) {
-  if (state.unit !== "density") return powerUnit(state);
-  return { label: "dBFS/Hz", offsetDb: (noiseBandwidthHz) => -toDecibels(noiseBandwidthHz) };
+  if (state.unit !== "density" || isArchive(state)) return powerUnit(state);
+  return { label: "dBFS/Hz", offsetDb: (noiseBandwidthHz) => -toDecibels(noiseBandwidthHz || 1) };
 }
 
 /** The unit of the plot, which may show differences. @param {State} state @returns {Unit} */

@@ -1,11 +1,11 @@
 // The Display panel.
 import { showTrace } from "../actions/view.js";
-import { decimalsFor, formatFixed } from "../base/format.js";
+import { decimalsFor, formatDuration, formatFixed } from "../base/format.js";
 import { parseNumber } from "../base/parse.js";
 import { areValidLevels, DEFAULT_LEVELS } from "../state/levels.js";
 import { TRACE_NAMES, receiverOf } from "../state/state.js";
 import { powerUnit } from "../state/units.js";
-import { byId, disableBecause } from "./dom.js";
+import { byId, disableBecause, setText } from "./dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "./fields.js";
 
 /** @import { App } from "../actions/app.js" */
@@ -52,6 +52,22 @@ function bindUnit(app) {
   });
 }
 
+/** A zoom in time gives speeds that are not in the list. @param {App} app */
+function bindSpeed(app) {
+  const other = byId("other-lineS", HTMLOptionElement);
+  const listed = [...byId("choose-lineS", HTMLSelectElement).options].map(({ value }) => value);
+  /** @param {State} state */
+  function shown({ lineS }) {
+    const name = String(lineS ?? "auto");
+    other.hidden = listed.includes(name);
+    if (!other.hidden) setText(other, `${formatDuration(Number(lineS))} a line`);
+    return other.hidden ? name : other.value;
+  }
+  bindSelect(app, "choose-lineS", shown, (name) => {
+    if (name !== other.value) app.store.set({ lineS: name === "auto" ? null : Number(name) });
+  });
+}
+
 /** @param {App} app @param {Display} display @returns {() => void} refreshes automatic levels */
 export function bindAppearance(app, display) {
   const { store, signal } = app;
@@ -71,7 +87,6 @@ export function bindAppearance(app, display) {
     "waterfall",
     "colourMap",
     "clock",
-    "lineS",
     "averageS",
     "traceShare",
   ])) {
@@ -86,5 +101,6 @@ export function bindAppearance(app, display) {
     disableBecause("persistence", subtract ? "Not while a reference is subtracted." : "");
   });
   bindUnit(app);
+  bindSpeed(app);
   return bindLevels(app, display);
 }

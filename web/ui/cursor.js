@@ -1,31 +1,104 @@
-import { formatFrequency, formatTime } from "../base/format.js";
+import {
+  formatDay,
+  formatDuration,
+  formatFixed,
+  formatFrequency,
+  formatHertz,
+  formatTime,
+} from "../base/format.js";
+import { eventBoxes } from "../render/events.js";
+import { trendSheet } from "../render/trend.js";
+import { mergeRows } from "../state/past.js";
 import { formatLevel } from "../state/readings.js";
-import { levelAt, spectrumOn } from "../state/spectrum.js";
-import { toPlotUnit } from "../state/units.js";
+import { levelAt } from "../state/spectrum.js";
+import { rowsIn, storedRowsIn } from "../state/timeline.js";
+import { powerUnit, toPlotUnit } from "../state/units.js";
 import { byId, setText } from "./dom.js";
 import { pointOf } from "./gestures.js";
 
 /** @import { Display, Drawing } from "../render/display.js" */
-/** @import { Point } from "./gestures.js" */
+/** @import { Box } from "../render/layout.js" */
+/** @import { Row } from "../state/rows.js" */
+/** @import { Point } from "./handles.js" */
 
 /** The read-out flips to the other side of the pointer this near an edge. */
-const ROOM = { x: 190, y: 80 };
+const ROOM = { x: 230, y: 110 };
 
-/** Over the waterfall it reads that row; elsewhere, the first trace.
- * @param {Drawing} drawing @param {Point} point */
-function readAt({ scene, scales, layout, rows }, { x, y }) {
-  const { state } = scene;
-  const hz = scales.hz(x);
-  const line = ((y - layout.waterfall.y) * layout.ratio) / layout.linePixels;
-  const row = rows.find((at) => line >= at.line && line < at.line + at.row.lines)?.row;
-  const past = row?.data && spectrumOn(row.data, row.data[state.waterfall]);
-  const spectrum = line < 0 ? scene.traces[0] : past && toPlotUnit(past, state.waterfall, state);
-  const level = spectrum ? levelAt(spectrum, hz, 2 * scales.pixelHz) : NaN;
+/** @param {Box} box @param {Point} point */
+function isInside(box, { x, y }) {
+  return x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
+}
+
+/** @param {Drawing} drawing @param {number} time @param {number} stepS */
+function timeText({ scene: { state } }, time, stepS) {
+  const text = formatTime(time, state.clock, stepS < 1 ? 2 : 0);
+  return state.until === null && stepS < 1 ? text : `${formatDay(time, state.clock)} ${text}`;
+}
+
+/** @param {Drawing} drawing @param {number} time */
+function readTrend(drawing, time) {
+  const { state } = drawing.scene;
+  const {
+    from = 0,
+    row_s: rowS = 1,
+    power = [],
+    duty = [],
+    occupancy = [],
+  } = state.trendData ?? {};
+  const row = Math.floor((time - from) / rowS);
+  const [level, unit] = [power[row] ?? null, powerUnit(state)];
+  if (level === null) return { frequency: "Not recorded" };
+  const percent = (/** @type {number | null} */ share) => `${formatFixed((share ?? 0) * 100, 0)} %`;
   return {
-    frequency: formatFrequency(hz, scales.pixelHz / layout.ratio),
-    level: Number.isNaN(level) ? "" : formatLevel(level, scene),
-    time: row ? (row.data ? formatTime(row.time, state.clock, 2) : "Gap") : "",
+    frequency: `${formatFixed(level + unit.offsetDb(1), 1)} ${unit.label} in the band`,
+    level: `Occupied ${percent(duty[row])} of the time`,
+    event: `${percent(occupancy[row])} of its bins, on average`,
+    time: timeText(drawing, from + row * rowS, rowS),
   };
+}
+
+/** @param {Drawing} drawing @param {Point} point */
+function readWaterfall(drawing, point) {
+  const { scene, scales, layout } = drawing;
+  const { state, signal, period } = scene;
+  const index = Math.floor(((point.y - layout.waterfall.y) * layout.ratio) / layout.linePixels);
+  const line = scene.lines[index];
+  if (!line || line.isGap) return { time: line ? "Gap" : "" };
+  /** @param {Row[]} rows */
+  function levelIn(rows) {
+    const merged = mergeRows(rows, state.waterfall);
+    return merged
+      ? levelAt(toPlotUnit(merged, state.waterfall, state), scales.hz(point.x), 2 * scales.pixelHz)
+      : NaN;
+  }
+  const rows = rowsIn(signal, line);
+  const own = levelIn(rows);
+  const level = Number.isNaN(own) ? levelIn(storedRowsIn(signal, line)) : own;
+  const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
+  const size =
+    event && `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
+  return {
+    level: Number.isNaN(level) ? "" : formatLevel(level, scene),
+    time: timeText(
+      drawing,
+      rows[0]?.time ?? scales.time(point.y),
+      rows[0]?.durationS ?? period.lineS,
+    ),
+    event: event && `Event: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB`,
+  };
+}
+
+/** Over the waterfall it reads that line; elsewhere, the first trace.
+ * @param {Drawing} drawing @param {Point} point @returns {Record<string, string | undefined>} */
+function readAt(drawing, point) {
+  const { scene, scales, layout } = drawing;
+  const sheet = trendSheet(drawing);
+  if (sheet && isInside(sheet, point)) return readTrend(drawing, scales.time(point.y));
+  const hz = scales.hz(point.x);
+  const frequency = formatFrequency(hz, scales.pixelHz / layout.ratio);
+  if (point.y >= layout.waterfall.y) return { frequency, ...readWaterfall(drawing, point) };
+  const level = scene.traces[0] ? levelAt(scene.traces[0], hz, 2 * scales.pixelHz) : NaN;
+  return { frequency, level: Number.isNaN(level) ? "" : formatLevel(level, scene) };
 }
 
 /** The line and read-out that follow a mouse or pen. A finger uses a marker instead.
@@ -47,8 +120,9 @@ export function followCursor(display, plot) {
     const y = point.y > height - ROOM.y ? `calc(${point.y - 12}px - 100%)` : `${point.y + 14}px`;
     cursor.style.transform = `translateX(${point.x}px)`;
     readout.style.transform = `translate(${x}, ${y})`;
-    for (const [name, text] of Object.entries(readAt(drawing, point)))
-      setText(`cursor-${name}`, text);
+    const texts = readAt(drawing, point);
+    for (const name of ["frequency", "level", "time", "event"])
+      setText(`cursor-${name}`, texts[name] ?? "");
   }
 
   plot.addEventListener("pointermove", (event) => {

@@ -30,7 +30,26 @@ export function setText(target, text) {
 /** Shows the text, or hides the element if there is none. @param {string} id @param {string} text */
 export function setNote(id, text) {
   setText(id, text);
-  byId(id).hidden = text === "";
+  if (byId(id).hidden !== (text === "")) byId(id).hidden = text === "";
+}
+
+/** @param {string} id @param {{text: string, tone: string}} remark */
+export function setRemark(id, { text, tone }) {
+  setNote(id, text);
+  byId(id).dataset.tone = tone;
+}
+
+/** The Clipboard API is withheld on plain HTTP. @param {string} text @returns {boolean} copied */
+export function copyText(text) {
+  /** @param {ClipboardEvent} event */
+  function supply(event) {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  }
+  addEventListener("copy", supply);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", supply);
+  return copied;
 }
 
 /** Disables a control and says why, or enables it if there is no reason.

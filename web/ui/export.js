@@ -1,29 +1,88 @@
 import { linkTo } from "../actions/address.js";
 import { tell } from "../actions/app.js";
+import { fetchCapture, fetchIq } from "../actions/events.js";
+import { screenQuery } from "../actions/history.js";
+import { formatBytes } from "../base/format.js";
 import { centreOf } from "../base/numbers.js";
 import { labelledPicture } from "../render/picture.js";
-import { tracesAsCsv } from "../state/csv.js";
-import { byId, create } from "./dom.js";
+import { timeOf, tracesAsCsv } from "../state/csv.js";
+import { VIEW_KEYS } from "../state/link.js";
+import { isArchive, visibleRange } from "../state/state.js";
+import { periodOf } from "../state/timeline.js";
+import { receiverPath } from "../wire/api.js";
+import { byId, copyText, create } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../actions/app.js" */
+/** @import { Range } from "../base/numbers.js" */
 /** @import { Display } from "../render/display.js" */
+/** @import { Area } from "../state/state.js" */
 
 const DOWNLOAD_LIFETIME_MS = 60000;
+const CSV_BINS = 4096;
+
+/** @param {File} file */
+function save(file) {
+  const href = URL.createObjectURL(file);
+  create("a", { href, download: file.name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
+}
+
+/** @param {App} app @param {Promise<File>} coming */
+async function saveFromServer(app, coming) {
+  tell(app, "Fetching…");
+  const file = await coming;
+  save(file);
+  tell(app, `Saved ${file.name} (${formatBytes(file.size)}).`);
+}
+
+/** @param {App} app @param {Partial<Area>} area */
+export function saveIq(app, area) {
+  return saveFromServer(app, fetchIq(app, area));
+}
+
+/** @param {App} app @param {string} capture */
+export function saveCapture(app, capture) {
+  return saveFromServer(app, fetchCapture(app, capture));
+}
+
+/** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object} more */
+async function saveTable(app, route, range, more) {
+  if (!range) return;
+  const { receiverId, clock } = app.store.state;
+  const tz = clock === "utc" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv", tz };
+  await saveFromServer(app, app.api.file(receiverPath(String(receiverId), route), query));
+}
+
+/** @param {App} app */
+export function saveHistory(app) {
+  const { state } = app.store;
+  return saveTable(app, "history", visibleRange(state), { trace: state.waterfall, bins: CSV_BINS });
+}
+
+/** @param {App} app */
+export function saveTrend(app) {
+  return saveTable(app, "band", app.store.state.channel, {});
+}
 
 /** @param {Blob | null} content @param {string} extension @param {Display} display */
 function download(content, extension, { drawing }) {
-  const time = drawing?.scene.signal.frame?.time;
-  if (!content || !drawing || time === undefined) throw new Error("There is nothing to save yet.");
+  if (!content || !drawing) throw new Error("There is nothing to save yet.");
   const { state, range } = drawing.scene;
   const name = [
     state.capabilities?.synthetic ? "synthetic" : state.receiverId,
     `${Math.round(centreOf(range))}Hz`,
-    new Date(time * 1000).toISOString().replace(/[-:]|\.\d+/g, ""),
+    new Date(timeOf(drawing.scene) * 1000).toISOString().replace(/[-:]|\.\d+/g, ""),
   ].join("_");
-  const href = URL.createObjectURL(content);
-  create("a", { href, download: `spectrumd_${name}.${extension}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
+  save(new File([content], `spectrumd_${name}.${extension}`, { type: content.type }));
+}
+
+/** A link that shows the time now on screen, whenever it is opened. @param {App} app */
+function permalink({ store: { state }, signal }) {
+  const { to, lineS } = periodOf(signal, state);
+  const whole = isArchive(state) && state.until === null && state.lineS === null;
+  return linkTo(whole ? state : { ...state, until: state.until ?? to, lineS });
 }
 
 /** @param {Display} display */
@@ -42,12 +101,15 @@ export function bindExport(app, display) {
   const link = byId("link", HTMLInputElement);
   bindButton(app, "save-png", () => savePicture(display));
   bindButton(app, "save-csv", () => saveTraces(display));
-  bindButton(app, "copy-link", () => {
+  /** @param {string} url */
+  function copy(url) {
+    link.value = url;
     link.select();
-    // The Clipboard API is withheld on plain HTTP.
-    tell(app, document.execCommand("copy") ? "Link copied." : "Copy the selected link.");
-  });
-  app.store.watchAll((state) => {
-    if (state.panel === "export" && link.value !== linkTo(state)) link.value = linkTo(state);
+    tell(app, copyText(url) ? "Link copied." : "Copy the selected link.");
+  }
+  bindButton(app, "copy-link", () => copy(linkTo(app.store.state)));
+  bindButton(app, "copy-permalink", () => copy(permalink(app)));
+  app.store.watch([...VIEW_KEYS, "panel"], (state) => {
+    if (state.panel === "export") link.value = linkTo(state);
   });
 }

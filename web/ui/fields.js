@@ -91,6 +91,16 @@ export function bindSwitch(app, id, show, commit) {
   app.store.watchAll(refresh);
 }
 
+/** @param {App} app @param {string} id @param {(state: State) => number} show
+ * @param {(value: number) => void} commit */
+export function bindSlider(app, id, show, commit) {
+  const input = byId(id, HTMLInputElement);
+  input.addEventListener("input", () => commit(input.valueAsNumber));
+  app.store.watchAll((state) => {
+    if (input.valueAsNumber !== show(state)) input.valueAsNumber = show(state);
+  });
+}
+
 /** @param {App} app @param {string} id @param {() => unknown} action */
 export function bindButton(app, id, action) {
   byId(id).addEventListener("click", () => attempt(app, action));

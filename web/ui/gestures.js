@@ -1,19 +1,23 @@
 // Wheel, drag, pinch and tap on the plot.
+import { attempt } from "../actions/app.js";
+import { listenAt } from "../actions/listening.js";
 import { placeMarker } from "../actions/markers.js";
-import { placeView, panBy, zoomBy } from "../actions/view.js";
-import { clamp, rangeBetween, spanOf } from "../base/numbers.js";
+import { watchLive } from "../actions/sweep.js";
+import { zoomTime } from "../actions/time.js";
+import { panBy, zoomBy } from "../actions/view.js";
+import { clamp } from "../base/numbers.js";
 import { adjustLevels } from "../state/levels.js";
-import { visibleRange } from "../state/state.js";
+import { sweepOf } from "../state/state.js";
+import { axisAt, depthAt, handleAt, reachOf, slide } from "./handles.js";
 
 /** @import { App } from "../actions/app.js" */
 /** @import { Display, Drawing } from "../render/display.js" */
-
-/** @typedef {{x: number, y: number}} Point */
-/** What happens as the pointers move. @typedef {(points: Point[]) => void} Drag */
+/** @import { Handle, Point } from "./handles.js" */
 
 const TAP_SLOP = 5;
-const LEVEL_AXIS_WIDTH = 40;
 const WHEEL_PIXELS_TO_DOUBLE = 240;
+/** From a second to a month is 21 doublings. */
+const TIME_WHEEL_GAIN = 2;
 /** Pixels for each unit of WheelEvent.deltaMode. */
 const WHEEL_UNITS = [1, 32, 400];
 
@@ -23,66 +27,21 @@ export function pointOf(event, plot) {
   return { x: event.clientX - left, y: event.clientY - top };
 }
 
-/** @param {PointerEvent} event */
-const reachOf = (event) => (event.pointerType === "mouse" ? 6 : 16);
-
-/** @param {Drawing} drawing @param {Point} point */
-function isOnLevelAxis({ layout }, { x, y }) {
-  return x < (layout.gutter || LEVEL_AXIS_WIDTH) && y < layout.axis.y;
-}
-
-/** What a drag from this point would do, and the pointer's shape that says so.
- * @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event
- * @returns {{cursor: string, drag: Drag, marker?: number}} */
-function handleAt(app, drawing, from, event) {
-  const { store } = app;
-  const { scales, scene, layout } = drawing;
-  const { markers, channel, tool } = store.state;
-  const hzAt = (/** @type {Point} */ { x }) => scales.hz(clamp(x, layout.gutter, layout.width));
-  const near = (/** @type {number} */ hz) =>
-    from.y < layout.waterfall.y && Math.abs(scales.x(hz) - from.x) <= reachOf(event);
-  /** @param {number} fixedHz @returns {Drag} */
-  const stretchChannel =
-    (fixedHz) =>
-    ([to]) => {
-      if (hzAt(to) !== fixedHz) store.set({ channel: rangeBetween(fixedHz, hzAt(to)) });
-    };
-
-  if (tool === "channel" || event.shiftKey)
-    return { cursor: "col-resize", drag: stretchChannel(hzAt(from)) };
-  if (isOnLevelAxis(drawing, from)) {
-    const shifted = (/** @type {Point} */ to) =>
-      adjustLevels(scene.levels, { shiftDb: (to.y - from.y) * scales.pixelDb });
-    return { cursor: "ns-resize", drag: ([to]) => store.set({ manualLevels: shifted(to) }) };
-  }
-  const marker = markers.findIndex(near);
-  if (marker >= 0)
-    return { cursor: "ew-resize", marker, drag: ([to]) => placeMarker(app, hzAt(to)) };
-  if (channel && (near(channel.startHz) || near(channel.stopHz))) {
-    const fixedHz = near(channel.startHz) ? channel.stopHz : channel.startHz;
-    return { cursor: "col-resize", drag: stretchChannel(fixedHz) };
-  }
-  return { cursor: "crosshair", drag: slide(app, drawing, [from]) };
-}
-
-/** One pointer pans and two also zoom: the frequency between them stays between them.
- * @param {App} app @param {Drawing} drawing @param {Point[]} from @returns {Drag} */
-function slide(app, { scales, scene }, from) {
-  const range = visibleRange(app.store.state) ?? scene.range;
-  const middle = (/** @type {Point[]} */ [a, b = a]) => scales.fraction((a.x + b.x) / 2);
-  const spread = (/** @type {Point[]} */ [a, b = a]) =>
-    Math.max(Math.hypot(a.x - b.x, a.y - b.y), 1);
-  const anchorHz = range.startHz + middle(from) * spanOf(range);
-  return (to) => placeView(app, anchorHz, middle(to), (spanOf(range) * spread(from)) / spread(to));
-}
-
 /** @param {App} app @param {Drawing} drawing @param {Point} point @param {WheelEvent} event */
 function turnWheel(app, drawing, point, event) {
   const { scales, scene, layout } = drawing;
   const [across, down] = [event.deltaX, event.deltaY].map((d) => d * WHEEL_UNITS[event.deltaMode]);
   // A touchpad's pinch comes as small steps of the wheel with Ctrl held.
   const factor = 2 ** clamp((down * (event.ctrlKey ? 4 : 1)) / WHEEL_PIXELS_TO_DOUBLE, -1, 1);
-  if (isOnLevelAxis(drawing, point)) {
+  const axis = axisAt(drawing, point);
+  if (axis === "time" || event.altKey) {
+    const staysLive = app.store.state.until === null && factor > 1;
+    zoomTime(
+      app,
+      factor ** TIME_WHEEL_GAIN,
+      staysLive ? 0 : clamp(depthAt(drawing, point.y), 0, 1),
+    );
+  } else if (axis === "level") {
     const levels = app.store.state.manualLevels ?? scene.levels;
     app.store.set({
       manualLevels: adjustLevels(levels, { anchor: scales.level(point.y), factor }),
@@ -94,12 +53,28 @@ function turnWheel(app, drawing, point, event) {
   }
 }
 
+/** @param {App} app @param {Drawing} drawing @param {Point} point @param {number} reach */
+function tapAt(app, drawing, point, reach) {
+  const { scales } = drawing;
+  if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
+  const act = app.store.state.station && !sweepOf(app.store.state) ? listenAt : placeMarker;
+  attempt(app, () => act(app, scales.hz(point.x), reach * scales.pixelHz));
+}
+
+/** @param {App} app @param {Drawing} drawing @param {Point} point */
+function doubleClickAt(app, drawing, point) {
+  const axis = axisAt(drawing, point);
+  if (axis === "level") app.store.set({ manualLevels: null });
+  else if (axis === "time") app.store.set({ lineS: null });
+  else if (sweepOf(app.store.state)) attempt(app, () => watchLive(app));
+}
+
 /** @param {App} app @param {Display} display @param {HTMLElement} plot */
 export function listenForGestures(app, display, plot) {
   /** @type {Map<number, Point>} */
   const pointers = new Map();
-  /** @type {Drag | null} */
-  let drag = null;
+  /** @type {Handle | null} */
+  let handle = null;
   /** Where the pointer went down, while this may still be a tap. @type {Point | null} */
   let tap = null;
 
@@ -110,41 +85,40 @@ export function listenForGestures(app, display, plot) {
     plot.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, point);
     tap = pointers.size === 1 ? point : null;
-    const handle = tap && handleAt(app, drawing, point, event);
-    drag = handle?.drag ?? slide(app, drawing, [...pointers.values()]);
-    if (handle?.marker !== undefined) app.store.set({ activeMarker: handle.marker });
+    handle = tap
+      ? handleAt(app, drawing, point, event)
+      : slide(app, drawing, [...pointers.values()]);
+    if (handle.marker !== undefined) app.store.set({ activeMarker: handle.marker });
   });
 
   plot.addEventListener("pointermove", (event) => {
-    const point = pointOf(event, plot);
+    const [point, { drawing }] = [pointOf(event, plot), display];
+    if (!drawing) return;
     if (pointers.has(event.pointerId)) {
       pointers.set(event.pointerId, point);
       if (tap && Math.hypot(point.x - tap.x, point.y - tap.y) > TAP_SLOP) tap = null;
-      if (!tap) drag?.([...pointers.values()]);
-    } else if (display.drawing) {
-      plot.style.cursor = handleAt(app, display.drawing, point, event).cursor;
+      if (!tap) handle?.move([...pointers.values()], drawing);
+    } else {
+      plot.style.cursor = handleAt(app, drawing, point, event).cursor;
     }
   });
 
   /** @param {PointerEvent} event */
   function release(event) {
-    const { drawing } = display;
-    if (!pointers.delete(event.pointerId) || !drawing) return;
-    if (!tap) app.store.set({ tool: "pan" });
-    if (tap && event.type === "pointerup" && !isOnLevelAxis(drawing, tap)) {
-      const { scales } = drawing;
-      if (scales.fraction(tap.x) >= 0)
-        placeMarker(app, scales.hz(tap.x), reachOf(event) * scales.pixelHz);
-    }
+    if (!pointers.delete(event.pointerId)) return;
+    // The next finger starts from the view as it is now, which may not have been drawn yet.
+    const drawing = pointers.size > 0 ? display.drawNow() : display.drawing;
+    if (event.type === "pointerup" && tap && drawing) tapAt(app, drawing, tap, reachOf(event));
+    if (event.type === "pointerup" && !tap) handle?.drop?.();
+    if (!tap) app.store.set({ tool: "pan", box: null });
     tap = null;
-    drag = pointers.size > 0 ? slide(app, drawing, [...pointers.values()]) : null;
+    handle = drawing && pointers.size > 0 ? slide(app, drawing, [...pointers.values()]) : null;
   }
   plot.addEventListener("pointerup", release);
   plot.addEventListener("pointercancel", release);
 
   plot.addEventListener("dblclick", (event) => {
-    const onAxis = display.drawing && isOnLevelAxis(display.drawing, pointOf(event, plot));
-    if (onAxis) app.store.set({ manualLevels: null });
+    if (display.drawing) doubleClickAt(app, display.drawing, pointOf(event, plot));
   });
 
   /** @param {WheelEvent} event */

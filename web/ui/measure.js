@@ -8,7 +8,8 @@ import {
 } from "../actions/markers.js";
 import { measuresIntegration } from "../actions/measure.js";
 import { formatFixed, formatFrequency } from "../base/format.js";
-import { TRACE_LABELS, channelReadings, markerReadings } from "../state/readings.js";
+import { channelReadings, markerReadings, traceLabel } from "../state/readings.js";
+import { isPast } from "../state/state.js";
 import { levelUnit } from "../state/units.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
@@ -31,7 +32,7 @@ export function showMarkers({ store }, scene) {
     row.ariaCurrent = index === scene.state.activeMarker ? "true" : null;
   });
   const [trace] = scene.traces;
-  setText("marker-source", trace ? `on ${TRACE_LABELS[trace.name]}` : "");
+  setText("marker-source", trace ? `on ${traceLabel(trace.name, scene)}` : "");
 }
 
 /** @param {State} state */
@@ -59,7 +60,9 @@ function showPeaks(app, state) {
   });
   const place = state.channel ? "in the band" : "in view";
   setText("peak-source", measuresIntegration(state) ? `${place}, integrated` : place);
-  setNote("peak-note", measurementError || (rows?.length === 0 ? "None stands out." : ""));
+  const past =
+    isPast(state) && "Band power and peaks are measured live. History has a band against time.";
+  setNote("peak-note", past || measurementError || (rows?.length === 0 ? "None stands out." : ""));
 }
 
 /** @param {App} app */
@@ -74,8 +77,11 @@ export function bindMeasurements(app) {
     disableBecause("marker-remove", markers.length > 0 ? "" : "There is no marker.");
     byId("marker-help").hidden = markers.length > 0;
   });
-  store.watch(["measurement", "measurementError", "channel", "unit", "config"], (state) => {
-    showChannel(state);
-    showPeaks(app, state);
-  });
+  store.watch(
+    ["measurement", "measurementError", "channel", "unit", "config", "until", "paused"],
+    (state) => {
+      showChannel(state);
+      showPeaks(app, state);
+    },
+  );
 }

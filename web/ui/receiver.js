@@ -2,7 +2,7 @@
 import { configure, setConverterOffset, stepTuning, tune } from "../actions/tuning.js";
 import { formatDigits, formatFixed, formatHertz } from "../base/format.js";
 import { parseFrequency, parseNumber } from "../base/parse.js";
-import { lockReason, receiverOf } from "../state/state.js";
+import { lockReason, receiverOf, sweepOf } from "../state/state.js";
 import { byId, disableBecause, setNote } from "./dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "./fields.js";
 
@@ -70,6 +70,12 @@ function enableControls(state) {
   const lacking = {
     gain_db: recorded && "Recorded samples have no gain to set.",
     ppm: recorded && "Recorded samples have no oscillator to correct.",
+    ...Object.fromEntries(
+      ["tune-down", "tune-up", "fft_size"].map((id) => [
+        id,
+        sweepOf(state) !== null && "Not during a sweep.",
+      ]),
+    ),
     bias_tee: !capabilities?.bias_tee && "This source has no bias tee.",
     direct_sampling: !capabilities?.direct_sampling && "This source has no direct sampling.",
   };
@@ -89,11 +95,16 @@ export function bindReceiverControls(app) {
   const sizes = Array.from({ length: 17 }, (_, step) => new Option(String(64 << step)));
   byId("fft_size").append(...sizes);
   app.store.watch(["config", "receiverId", "capabilities"], listGains);
-  app.store.watch(["connection", "access", "capabilities"], enableControls);
+  app.store.watch(["connection", "access", "capabilities", "config"], enableControls);
 
   for (const [key, field] of Object.entries(FIELDS)) {
     const show = (/** @type {State} */ state) => {
       const value = receiverOf(state)?.[/** @type {keyof ReceiverConfig} */ (key)];
+      const sweep = key === "frequency_hz" && sweepOf(state);
+      if (sweep)
+        return [sweep.start_hz, sweep.stop_hz]
+          .map((hz) => Number((hz / 1e6).toFixed(2)))
+          .join(" – ");
       return value === undefined ? "" : field.show(value);
     };
     bindText(app, key, show, (text) => field.commit(app, text));

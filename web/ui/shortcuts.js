@@ -1,18 +1,25 @@
 // One table gives both the keys' actions and the help sheet.
 import { attempt } from "../actions/app.js";
+import { noIqReason } from "../actions/events.js";
+import { changeHearing, changeStation, chooseMode, toggleListening } from "../actions/listening.js";
 import { addMarker, markNextPeak, markStrongestPeak, removeMarker } from "../actions/markers.js";
 import { storeReference } from "../actions/reference.js";
+import { toggleSweep } from "../actions/sweep.js";
+import { returnToLive, scrollTime, togglePause, zoomTime } from "../actions/time.js";
 import { stepTuning } from "../actions/tuning.js";
 import { panBy, showTrace, zoomBy } from "../actions/view.js";
+import { clamp } from "../base/numbers.js";
+import { MODES } from "../sound/modes.js";
 import { adjustLevels } from "../state/levels.js";
 import { COLOUR_MAP_NAMES } from "../state/state.js";
 import { byId, create } from "./dom.js";
 import { savePicture } from "./export.js";
 import { bindButton } from "./fields.js";
-import { toggleChannel, togglePanel, togglePause } from "./toolbar.js";
+import { toggleChannel, togglePanel, toggleTool } from "./toolbar.js";
 
 /** @import { App } from "../actions/app.js" */
 /** @import { Display } from "../render/display.js" */
+/** @import { ModeName } from "../sound/modes.js" */
 
 /** The action is told which of its keys was pressed.
  * @typedef {[keys: string[], meaning: string, action: (which: number) => unknown]} Shortcut */
@@ -26,11 +33,14 @@ const KEY_CAPS = {
   ArrowDown: "↓",
   Escape: "Esc",
   Delete: "Del",
+  Home: "Home",
+  PageUp: "PgUp",
+  PageDown: "PgDn",
   "-": "−",
 };
 /** @type {Record<string, string>} */
 const ALIASES = { "=": "+", Backspace: "Delete" };
-const PANELS = ["radio", "display", "measure", "places", "export"];
+const PANELS = ["radio", "display", "measure", "places", "export", "history", "events"];
 
 /** @param {App} app @param {Display} display @returns {Record<string, Shortcut[]>} */
 function shortcuts(app, display) {
@@ -58,10 +68,12 @@ function shortcuts(app, display) {
       [["0"], "Whole span", () => store.set({ zoom: null })],
       [["f"], "Type a frequency", typeFrequency],
       [["[", "]"], "Tune down, up", (which) => stepTuning(app, which ? 1 : -1)],
-      [["1", "2", "3", "4", "5"], "Panels", (which) => togglePanel(app, PANELS[which])],
+      [["w"], "Sweep to live, and back", () => toggleSweep(app)],
+      [["1", "2", "3", "4", "5", "6", "7"], "Panels", (which) => togglePanel(app, PANELS[which])],
       [["Escape"], "Close the panel", () => store.set({ panel: null, tool: "pan", notice: null })],
       [["?"], "This sheet", showHelp],
     ],
+    Time: timeShortcuts(app),
     See: [
       [[" "], "Pause", () => togglePause(app)],
       [["ArrowUp", "ArrowDown"], "Shift the levels", (which) => shiftLevels(which ? 0.05 : -0.05)],
@@ -72,6 +84,7 @@ function shortcuts(app, display) {
       [["d"], "Persistence", () => store.set({ persistence: !store.state.persistence })],
       [["c"], "Next colour map", nextColourMap],
     ],
+    Listen: soundShortcuts(app),
     Measure: [
       [["p"], "Marker to the peak", () => markStrongestPeak(app)],
       [["n"], "Next weaker peak", () => markNextPeak(app, "weaker")],
@@ -87,6 +100,53 @@ function shortcuts(app, display) {
       [["s"], "Save a PNG", () => savePicture(display)],
     ],
   };
+}
+
+/** @param {App} app @returns {Shortcut[]} */
+function timeShortcuts(app) {
+  function typeDate() {
+    app.store.set({ panel: "history" });
+    byId("jump-time", HTMLInputElement).select();
+    byId("jump-time").focus();
+  }
+  function boxSamples() {
+    if (noIqReason(app.store.state)) throw new Error(noIqReason(app.store.state));
+    toggleTool(app, "iq");
+  }
+  return [
+    [["PageDown", "PageUp"], "Back, forward", (which) => scrollTime(app, which ? 0.5 : -0.5)],
+    [["i", "o"], "Zoom in, out", (which) => zoomTime(app, which ? 3 : 1 / 3)],
+    [["g"], "Go to a date", typeDate],
+    [["Home"], "Back to live", () => returnToLive(app)],
+    [["e"], "Box the events", () => app.store.set({ boxes: !app.store.state.boxes })],
+    [["q"], "Save a box of IQ", boxSamples],
+  ];
+}
+
+/** @param {App} app @returns {Shortcut[]} */
+function soundShortcuts(app) {
+  const { store } = app;
+  /** @param {number} direction */
+  function step(direction) {
+    const { station } = store.state;
+    if (station)
+      changeStation(app, {
+        frequencyHz: station.frequencyHz + direction * MODES[station.mode].stepHz,
+      });
+  }
+  function nextMode() {
+    const modes = /** @type {ModeName[]} */ (Object.keys(MODES));
+    const { station } = store.state;
+    if (station) chooseMode(app, modes[(modes.indexOf(station.mode) + 1) % modes.length]);
+  }
+  const louder = (/** @type {number} */ change) =>
+    changeHearing(app, { volume: clamp(store.state.hearing.volume + change, 0, 1) });
+  return [
+    [["l"], "Listen, stop", () => toggleListening(app)],
+    [["j", "k"], "A step down, up", (which) => step(which ? 1 : -1)],
+    [["t"], "Next mode", nextMode],
+    [["y", "u"], "Quieter, louder", (which) => louder(which ? 0.1 : -0.1)],
+  ];
 }
 
 function showHelp() {
@@ -111,9 +171,9 @@ function isTaken(event) {
   const combined = event.ctrlKey || event.altKey || event.metaKey;
   if (combined && (event.metaKey || !"[]".includes(event.key))) return true;
   if (document.querySelector("dialog[open]")) return true;
+  if (target.matches("[type=range]")) return /^(Arrow|Page|Home|End)/.test(event.key);
   if (target.matches("input:not([type=checkbox]), select")) return event.key !== "Escape";
-  if (event.key === "ArrowUp" || event.key === "ArrowDown")
-    return target.closest("#panel") !== null;
+  if (/^(Arrow|Page)(Up|Down)$/.test(event.key)) return target.closest("#panel") !== null;
   return event.key === " " && target.matches("button, input");
 }
 

@@ -5,7 +5,7 @@ import { formatCount, formatHertz } from "../base/format.js";
 import { conditionOf } from "../state/condition.js";
 import { resolutionReadings } from "../state/readings.js";
 import { referenceMismatch } from "../state/reference.js";
-import { receiverOf } from "../state/state.js";
+import { isArchive, receiverOf, sweepOf } from "../state/state.js";
 import { byId, setNote, setText } from "./dom.js";
 
 /** @import { App } from "../actions/app.js" */
@@ -35,16 +35,23 @@ function showSource(state) {
   if (status) setText("lost", formatCount(status.samples_dropped));
   if (status) byId("lost").dataset.tone = status.samples_dropped > 0 ? "warn" : "";
   const demo = capabilities?.synthetic ? " (synthetic demo)" : "";
-  if (receiver) document.title = `${formatHertz(receiver.frequency_hz)}${demo} · spectrumd`;
+  document.body.classList.toggle("archive", isArchive(state));
+  if (!receiver) return;
+  const place = isArchive(state)
+    ? state.receiverId
+    : sweepOf(state)
+      ? "Sweep"
+      : formatHertz(receiver.frequency_hz);
+  document.title = `${place}${demo} · spectrumd`;
 }
 
 /** @param {App} app */
 export function showStatus({ store, signal }) {
   // The banner keeps clear of a signal, and takes the middle of an empty plot.
-  store.watch(["connection", "status"], () =>
-    byId("banner").classList.toggle("alone", !signal.frame),
+  store.watch(["connection", "status", "statuses", "until"], () =>
+    byId("banner").classList.toggle("alone", !signal.frame && !signal.stored?.rows.length),
   );
-  store.watch(["connection", "status", "paused"], showCondition);
+  store.watch(["connection", "status", "paused", "until"], showCondition);
   store.watch(["config", "receiverId", "capabilities", "status"], showSource);
   let timer = 0;
   store.watch(["notice"], ({ notice }) => {

@@ -15,7 +15,10 @@ export function bindSwitcher(app) {
     ids.forEach((id, index) => {
       const state = statuses[id]?.state ?? "running";
       select.options[index].value = id;
-      setText(select.options[index], state === "running" ? id : `${id} (${state})`);
+      setText(
+        select.options[index],
+        state === "running" ? id : `${id} (${state === "archive" ? "imported" : state})`,
+      );
     });
     if (select.value !== receiverId) select.value = receiverId ?? "";
   });

@@ -1,21 +1,32 @@
 import { markStrongestPeak } from "../actions/markers.js";
+import { togglePause } from "../actions/time.js";
 import { zoomBy } from "../actions/view.js";
-import { all, byId, setText } from "./dom.js";
+import { all, byId, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../actions/app.js" */
+/** @import { Tool } from "../state/state.js" */
 
 const DISPENSABLE = ["tool-names", "title", "tab-icons", "tab-names", "extras", "steps"];
 
-/** @param {App} app */
-export function togglePause({ store }) {
-  store.set({ paused: !store.state.paused });
+/** @type {Record<Tool, string>} */
+const HINTS = {
+  pan: "",
+  channel: "Drag across the band to measure.",
+  iq: "Drag a box on the waterfall to save its samples.",
+  rule: "Drag across the band, at the level that a burst must reach.",
+  mask: "Draw a line over the trace. A burst must rise above it.",
+};
+
+/** Arms a tool for one drag. @param {App} app @param {Tool} tool */
+export function toggleTool({ store }, tool) {
+  store.set({ tool: store.state.tool === tool ? "pan" : tool });
 }
 
 /** Arms the dragging of a channel; with one on screen, removes it. @param {App} app */
 export function toggleChannel({ store }) {
   const { tool, channel } = store.state;
-  store.set({ tool: tool === "pan" && !channel ? "channel" : "pan", channel: null });
+  store.set({ tool: tool !== "channel" && !channel ? "channel" : "pan", channel: null });
 }
 
 /** @param {App} app @param {string} name */
@@ -33,6 +44,7 @@ function bindPanels(app) {
   app.store.watch(["panel"], ({ panel }) => {
     const hadFocus = byId("panel").contains(document.activeElement);
     byId("panel").hidden = panel === null;
+    document.body.classList.toggle("with-panel", panel !== null);
     for (const tab of tabs) {
       const open = tab.dataset.panel === panel;
       if (hadFocus && tab.ariaExpanded === "true") tab.focus();
@@ -72,10 +84,12 @@ export function bindToolbar(app) {
   bindButton(app, "whole-span", () => store.set({ zoom: null }));
   bindButton(app, "find-peak", () => markStrongestPeak(app));
   bindButton(app, "channel-tool", () => toggleChannel(app));
-  store.watch(["paused", "tool", "channel"], ({ paused, tool, channel }) => {
-    byId("pause").ariaPressed = String(paused);
+  store.watch(["until", "tool", "channel"], ({ until, tool, channel }) => {
+    byId("pause").ariaPressed = String(until !== null);
     byId("channel-tool").ariaPressed = String(tool === "channel" || channel !== null);
-    byId("channel-hint").hidden = tool !== "channel";
+    for (const button of all("[data-tool]"))
+      button.ariaPressed = String(button.dataset.tool === tool);
+    setNote("tool-hint", HINTS[tool]);
   });
   bindPanels(app);
   fitTopBar();

@@ -1,4 +1,5 @@
 /** @typedef {Record<string, string | number | undefined>} Query */
+/** @typedef {{query?: Query, body?: object, token?: string | null, timeoutMs?: number}} RequestOptions */
 
 export class ApiError extends Error {
   /** @param {number} status HTTP's, or 0 for no answer @param {string} message */
@@ -19,6 +20,7 @@ export function receiverPath(receiverId, route) {
 }
 
 const TIMEOUT_MS = 20000;
+const FILE_TIMEOUT_MS = 30 * 60000;
 
 /** The HTTP API, found relative to the page so that a proxy may serve it under any path. */
 export class Api {
@@ -34,11 +36,9 @@ export class Api {
     return url;
   }
 
-  /** Gives the reply's JSON, or throws an ApiError with the server's own words.
-   * @param {string} method @param {string} path
-   * @param {{query?: Query, body?: object, token?: string | null}} [options]
-   * @returns {Promise<any>} */
-  async request(method, path, { query, body, token = this.token } = {}) {
+  /** Gives a successful response, or throws an ApiError with the server's own words.
+   * @param {string} method @param {string} path @param {RequestOptions} [options] */
+  async fetch(method, path, { query, body, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
     const response = await fetch(this.url(path, query), {
       method,
       headers: {
@@ -47,13 +47,28 @@ export class Api {
       },
       body: body && JSON.stringify(body),
       cache: "no-store",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: AbortSignal.timeout(timeoutMs),
     }).catch(() => {
       throw new ApiError(0, "The server cannot be reached.");
     });
+    if (response.ok) return response;
     const reply = await response.json().catch(() => null);
-    if (response.ok) return reply;
     const fallback = `The server answered with status ${response.status}.`;
     throw new ApiError(response.status, reply?.error?.message ?? fallback);
+  }
+
+  /** Gives the reply's JSON.
+   * @param {string} method @param {string} path @param {RequestOptions} [options]
+   * @returns {Promise<any>} */
+  async request(method, path, options) {
+    const response = await this.fetch(method, path, options);
+    return response.status === 204 ? null : response.json();
+  }
+
+  /** Gives the reply under the name that the server gave it. @param {string} path @param {Query} query */
+  async file(path, query) {
+    const response = await this.fetch("GET", path, { query, timeoutMs: FILE_TIMEOUT_MS });
+    const name = response.headers.get("Content-Disposition")?.match(/filename="?([^";]+)/)?.[1];
+    return new File([await response.blob()], name ?? "spectrumd");
   }
 }

@@ -5,19 +5,21 @@ const FAR_SYMBOL = 2 * NEAR_STEPS + 1;
 const WIDE_MARK = -128;
 const FLOOR_DBFS = -200;
 
-/** @param {Uint8Array<ArrayBuffer>} compressed a raw DEFLATE stream */
-export async function inflate(compressed) {
-  const { readable, writable } = new DecompressionStream("deflate-raw");
+/** @param {Uint8Array<ArrayBuffer>} compressed @param {CompressionFormat} [format] */
+export async function inflate(compressed, format = "deflate-raw") {
+  const { readable, writable } = new DecompressionStream(format);
   const writer = writable.getWriter();
   // A damaged stream fails on both sides; the reader reports it.
   Promise.allSettled([writer.write(compressed), writer.close()]);
   const reader = readable.getReader();
-  let bytes = new Uint8Array(0);
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const joined = new Uint8Array(bytes.length + part.value.length);
-    joined.set(bytes);
-    joined.set(part.value, bytes.length);
-    bytes = joined;
+  const parts = [];
+  for (let part = await reader.read(); !part.done; part = await reader.read())
+    parts.push(part.value);
+  const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let filled = 0;
+  for (const part of parts) {
+    bytes.set(part, filled);
+    filled += part.length;
   }
   return bytes;
 }

@@ -16,8 +16,12 @@
  * @property {number} fps
  * @property {number} converter_offset_hz
  * @property {number | null} calibration_db
+ * @property {SweepSpan | false | null} sweep
+ * @property {number} sweep_dwell_s
+ * @property {number} rewind_s
  */
 
+/** @typedef {{start_hz: number, stop_hz: number, bin_hz: number}} SweepSpan */
 /** @typedef {{name: string, frequency_hz: number, bandwidth_hz?: number}} Bookmark */
 /** @typedef {{name: string, start_hz: number, stop_hz: number}} Allocation */
 
@@ -26,6 +30,7 @@
  * @property {Record<string, ReceiverConfig>} receivers
  * @property {Bookmark[]} [bookmarks]
  * @property {Allocation[]} [band_plan]
+ * @property {Rule[]} [rules]
  */
 
 /**
@@ -35,13 +40,16 @@
  * @property {string | null} warning
  * @property {boolean} synthetic
  * @property {boolean} tunable
+ * @property {boolean} sweep
+ * @property {SweepSpan | null} last_sweep
  * @property {[number, number][]} frequency_ranges_hz
  * @property {number[]} gains_db
  * @property {boolean} bias_tee
  * @property {boolean} direct_sampling
  */
 
-/** @typedef {{state: string, error: string | null, samples_dropped: number}} Status */
+/** @typedef {{bin_hz: number, bins: number, hops: number, progress: number, revisit_s: number | null}} SweepStatus */
+/** @typedef {{state: string, error: string | null, samples_dropped: number, sweep?: SweepStatus | null}} Status */
 /** @typedef {{owner: boolean, max_integration_s: number}} Access */
 /** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number}} AppliedView */
 
@@ -49,6 +57,7 @@
  * @typedef {{type: "config", config: Config, capabilities: Capabilities}
  *   | {type: "status"} & Status
  *   | {type: "view"} & AppliedView
+ *   | {type: "events", events: RadioEvent[]}
  *   | {type: "error", code: string, message: string}} Message
  */
 
@@ -78,6 +87,74 @@
  * @property {number} bin_hz
  * @property {number} noise_bandwidth_hz
  * @property {number[]} [mean_dbfs]
+ */
+
+/**
+ * @typedef {object} Rule
+ * @property {string} name
+ * @property {string} [receiver]
+ * @property {number} [start_hz]
+ * @property {number} [stop_hz]
+ * @property {number} [min_peak_dbfs]
+ * @property {number} [min_snr_db]
+ * @property {{frequency_hz: number, level_dbfs: number}[]} [mask]
+ * @property {number} [min_duration_s]
+ * @property {number} [holdoff_s]
+ * @property {"sigmf" | "raw" | false} [capture]
+ * @property {boolean} [announce]
+ */
+
+/**
+ * @typedef {object} RadioEvent
+ * @property {number} id
+ * @property {number} time
+ * @property {number} duration_s
+ * @property {number} frequency_hz
+ * @property {number} bandwidth_hz
+ * @property {number} peak_dbfs
+ * @property {number} snr_db
+ * @property {string[]} rules
+ * @property {string | null} capture
+ */
+
+/**
+ * @typedef {object} HistoryStatus
+ * @property {"recording" | "off" | "stopped"} state
+ * @property {string | null} error
+ * @property {number | null} from
+ * @property {number | null} to
+ * @property {number} bytes
+ * @property {number} quota_bytes
+ * @property {{row_s: number, from: number | null}[]} tiers
+ */
+
+/**
+ * A receiver's entry in the `status` route.
+ * @typedef {object} Details
+ * @property {string} state
+ * @property {HistoryStatus} [history]
+ * @property {{state: string, error: string | null, store_error: string | null}} [events]
+ * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]
+ */
+
+/**
+ * @typedef {object} StoredTuning
+ * @property {number} from
+ * @property {number} to
+ * @property {number} start_hz
+ * @property {number} stop_hz
+ * @property {number | null} noise_bandwidth_hz
+ */
+
+/**
+ * The `band` route: an entry for each row, oldest first, with null in gaps.
+ * @typedef {object} BandTrend
+ * @property {number} from
+ * @property {number} row_s
+ * @property {number | null} threshold_db
+ * @property {(number | null)[]} power
+ * @property {(number | null)[]} occupancy
+ * @property {(number | null)[]} duty
  */
 
 export {};

@@ -92,8 +92,8 @@ export class Viewer {
   /** The picture on screen: its layout, its scales and the newest frame's grid. */
   picture() {
     return this.inspect(({ display }) => {
-      const { layout, scene, rows } = display.drawing;
-      const { binHz, bins, time } = scene.signal.frame;
+      const { layout, scene } = display.drawing;
+      const { binHz, bins, time } = scene.signal.frame ?? {};
       const plot = document.getElementById("plot").getBoundingClientRect();
       return {
         ...scene.range,
@@ -104,15 +104,19 @@ export class Viewer {
         layout,
         levels: scene.levels,
         top: plot.top,
-        lines: rows.reduce((sum, { row }) => sum + row.lines, 0),
-        newestSerial: rows[0].row.serial,
+        period: scene.period,
+        newestSerial: scene.signal.rows.list[scene.lines[0].live.end - 1]?.serial,
       };
     });
   }
 
   /** Waits until this many more rows have been drawn. */
   async rows(count = 3) {
-    const { newestSerial } = await eventually(() => this.picture());
+    const newestSerial = await eventually(async () => {
+      const picture = await this.picture();
+      assert.ok(picture.newestSerial >= 0, "the waterfall has no live row");
+      return picture.newestSerial;
+    });
     return eventually(async () => {
       const picture = await this.picture();
       assert.ok(picture.newestSerial >= newestSerial + count, "the waterfall stands still");
@@ -125,6 +129,27 @@ export class Viewer {
     const { startHz, spanHz, layout, top } = await this.picture();
     const { x, y, width, height } = layout.trace;
     return { x: x + ((hz - startHz) / spanHz) * width, y: top + y + height / 2 };
+  }
+
+  /** Where a frequency and a time are on the waterfall, and the line that shows that time. */
+  async spotAt(hz, time) {
+    const { startHz, spanHz, layout, top, period } = await this.picture();
+    const line = (period.to - time) / period.lineS;
+    return {
+      x: layout.waterfall.x + ((hz - startHz) / spanHz) * layout.waterfall.width,
+      y: top + layout.waterfall.y + (line * layout.linePixels) / layout.ratio,
+      line: Math.floor(line),
+    };
+  }
+
+  /** The file that an action makes the browser save. */
+  async download(action) {
+    const [file] = await Promise.all([this.page.waitForEvent("download"), action()]);
+    return { name: file.suggestedFilename(), content: fs.readFileSync(await file.path()) };
+  }
+
+  press(name) {
+    return this.page.getByRole("button", { name, exact: true }).click();
   }
 
   markers() {
@@ -143,7 +168,7 @@ export class Viewer {
   /** Nothing in the bars is cut off, squeezed or outside the window. */
   async assertFits() {
     const misfits = await this.page
-      .locator("header > *, header input, nav > button, footer > *")
+      .locator("header > *, header input, nav > button, #listen-bar > *, footer > *")
       .evaluateAll((all) =>
         all
           .filter((element) => {
@@ -183,11 +208,24 @@ export class Viewer {
     await this.page.keyboard.press("Enter");
   }
 
-  async drag(from, to) {
+  async drag(from, to, key) {
+    if (key) await this.page.keyboard.down(key);
     await this.page.mouse.move(from.x, from.y);
     await this.page.mouse.down();
     await this.page.mouse.move(to.x, to.y, { steps: 3 });
     await this.page.mouse.up();
+    if (key) await this.page.keyboard.up(key);
+  }
+
+  /** Puts fingers down on the first list of [x, y], moves them through the rest, and lifts them. */
+  async touch(...steps) {
+    const session = await this.page.context().newCDPSession(this.page);
+    for (const [index, points] of [...steps, []].entries()) {
+      const type = points.length === 0 ? "touchEnd" : index === 0 ? "touchStart" : "touchMove";
+      const touchPoints = points.map(([x, y], id) => ({ x, y, id }));
+      await session.send("Input.dispatchTouchEvent", { type, touchPoints });
+    }
+    await session.detach();
   }
 
   /** What the screen really shows of the trace or the waterfall, in device pixels. */

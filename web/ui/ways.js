@@ -1,0 +1,41 @@
+// The buttons over the waterfall that lead back: to the present, the whole span, or the sweep.
+import { toggleSweep } from "../actions/sweep.js";
+import { returnToLive } from "../actions/time.js";
+import { formatHertz } from "../base/format.js";
+import { contains } from "../base/numbers.js";
+import { isArchive, lockReason, sweepOf, visibleRange } from "../state/state.js";
+import { byId, disableBecause, setNote } from "./dom.js";
+import { bindButton } from "./fields.js";
+
+/** @import { App } from "../actions/app.js" */
+/** @import { Display } from "../render/display.js" */
+/** @import { State } from "../state/state.js" */
+
+/** @param {State} state */
+function sweepLabel(state) {
+  if (!state.access?.owner) return "";
+  if (!sweepOf(state)) return state.capabilities?.last_sweep ? "Back to the sweep" : "";
+  const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
+  return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
+}
+
+/** @param {App} app @param {Display} display */
+export function bindWays(app, display) {
+  const { store } = app;
+  bindButton(app, "way-live", () => returnToLive(app));
+  bindButton(app, "way-whole", () => store.set({ zoom: null }));
+  bindButton(app, "way-sweep", () => toggleSweep(app));
+  store.watchAll((state) => {
+    const moved = isArchive(state) && (state.until !== null || state.lineS !== null);
+    const hurried = state.lineS !== null && state.until === null;
+    const back = state.until !== null ? "Back to live" : hurried ? "Usual speed" : "";
+    setNote("way-live", isArchive(state) ? (moved ? "Show it all" : "") : back);
+    setNote("way-whole", state.zoom ? "Whole span" : "");
+    setNote("way-sweep", sweepLabel(state));
+    disableBecause("way-sweep", lockReason(state));
+  });
+  let top = 0;
+  display.afterDraw.push(({ layout }) => {
+    if (layout.waterfall.y !== top) byId("ways").style.top = `${(top = layout.waterfall.y)}px`;
+  });
+}
