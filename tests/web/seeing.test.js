@@ -185,10 +185,25 @@ describe("seeing a generated recording", () => {
     );
   });
 
-  test("a marker stays on its peak when a zoom splits the bin that it was put on", async (t) => {
-    const viewer = await shared.watch(t);
-    await assertPeak(viewer, STRONG, 500, 0.25);
-    assert.notEqual((await viewer.markers())[0].hz, STRONG.hz);
+  test("a marker stays on its peak when a pan regroups its bin, or a zoom splits it", async (t) => {
+    const viewer = await shared.watch(t, `view=${STRONG.hz},256k`);
+    await eventually(async () => assert.equal((await viewer.picture()).binHz, 500));
+    await assertPeak(viewer, STRONG, 125, 0.25);
+    for (const step of [1, 2]) {
+      const [before] = await viewer.markers();
+      await viewer.inspect(({ app: { store } }) => {
+        const { startHz, stopHz } = store.state.zoom;
+        store.set({ zoom: { startHz: startHz + 250, stopHz: stopHz + 250 } });
+      });
+      await eventually(async () => {
+        const [{ hz, level }] = await viewer.markers();
+        assert.deepEqual(
+          [hz, Math.round(level)],
+          [2 * STRONG.hz - before.hz, STRONG.dbfs],
+          `pan ${step}`,
+        );
+      });
+    }
     for (const key of "+++") await viewer.page.keyboard.press(key);
     await eventually(async () => {
       const [{ hz, level }] = await viewer.markers();

@@ -43,13 +43,15 @@ function noteSnap(store, hz, binHz) {
   store.set({ snaps: [...kept, { hz, binHz }] });
 }
 
-/** A marker that was put on a peak is only as exact as that bin was wide, and would read the
- * peak's flank once a zoom has split the bin. So it moves to the strongest of the new bins.
+/** A marker that was put on a peak is only as exact as that bin was wide. It would read the peak's
+ * flank once a zoom has split the bins or a pan has regrouped them, so it then finds the peak anew.
  * @param {App} app @param {Trace | undefined} trace the one that markers read */
 export function refineMarkers({ store }, trace) {
   for (const { hz, binHz } of store.state.snaps) {
-    if (!trace || trace.binHz > binHz * 0.99 || !store.state.markers.includes(hz)) continue;
-    const reachHz = (binHz + trace.binHz) / 2;
+    if (!trace || trace.binHz > binHz * 1.01 || !store.state.markers.includes(hz)) continue;
+    const position = (hz - trace.startHz) / trace.binHz;
+    if (trace.binHz === binHz && Math.abs(position - Math.round(position)) < 0.01) continue;
+    const reachHz = (binHz + trace.binHz) * 0.49;
     const bin = strongestBin(trace, hz - reachHz, hz + reachHz);
     if (bin < 0) continue;
     const finerHz = frequencyOf(trace, bin);

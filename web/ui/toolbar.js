@@ -7,7 +7,15 @@ import { bindButton } from "./fields.js";
 /** @import { App } from "../actions/app.js" */
 /** @import { Tool } from "../state/state.js" */
 
-const DISPENSABLE = ["tool-names", "title", "tab-icons", "tab-names", "extras", "steps"];
+const DISPENSABLE = [
+  "tool-names",
+  "title",
+  "tab-icons",
+  "tab-names",
+  "extras",
+  "steps",
+  "rare-tools",
+];
 
 /** @type {Record<Tool, string>} */
 const HINTS = {
