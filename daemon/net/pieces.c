@@ -6,7 +6,7 @@
 #include "net/internal.h"
 
 enum {
-    MAX_UNSENT_BYTES = 128 * 1024
+    MAX_UNSENT_BYTES = 512 * 1024 /* five seconds of plain sound */
 };
 
 /* Returns false if the socket is broken. */

@@ -1,0 +1,23 @@
+/* Automatic gain for a narrow channel: brings its peaks to 1. It looks 2 ms ahead, so a sudden
+ * signal never overshoots, and holds its gain through the pauses of speech. One thread for each. */
+#pragma once
+
+#include <complex.h>
+#include <stddef.h>
+
+#include "audio/tuning.h"
+
+enum {
+    AGC_PIECE_SAMPLES = 96
+};
+
+/* Starts zeroed. */
+struct agc {
+    float crash, signal; /* amplitudes: one follows any peak, the other only those that last */
+    unsigned hang_pieces;
+    float gain;
+    float complex delayed[AGC_PIECE_SAMPLES];
+};
+
+/* In place. `count` is a multiple of AGC_PIECE_SAMPLES. */
+void agc_apply(struct agc *agc, const struct tuning *tuning, float complex *samples, size_t count);
