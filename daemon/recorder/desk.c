@@ -34,7 +34,7 @@ struct job {
     struct counter *counter;
     struct guard_client client;
     bool is_counted_by_address;
-    const struct track *track;
+    const struct journal *journal;
     struct net_request *request; /* NULL once abandoned */
     int unsent_kib;
 
@@ -178,7 +178,7 @@ static void start_next(struct desk *desk, struct counter *counter)
         struct job *job = g_queue_pop_head(&counter->waiting);
         counter->is_busy = has_room_for_reply(job, &job->err);
         if (counter->is_busy) {
-            job->recent = track_recent(job->track);
+            job->recent = journal_recent(job->journal);
             uv_queue_work(desk->loop, &job->work, do_work, after_work);
         } else {
             desk->counts.refused++;
@@ -197,7 +197,7 @@ static void on_abandon(void *context)
         job_free(job);
 }
 
-bool desk_submit(struct desk *desk, const struct call *call, const struct track *track,
+bool desk_submit(struct desk *desk, const struct call *call, const struct journal *journal,
                  desk_work *work, const void *request, size_t request_bytes, struct error *err)
 {
     struct job *job = g_new(struct job, 1);
@@ -207,7 +207,7 @@ bool desk_submit(struct desk *desk, const struct call *call, const struct track 
                      .counter = &desk->counters[call->is_owner],
                      .client = call->client,
                      .is_counted_by_address = !call->is_owner && !call->client.is_direct_loopback,
-                     .track = track,
+                     .journal = journal,
                      .request = call->request,
                      .run = work};
     if (!has_room(job, err)) {
@@ -215,8 +215,8 @@ bool desk_submit(struct desk *desk, const struct call *call, const struct track 
         g_free(job);
         return false;
     }
-    job->id = g_strdup(track_id(track));
-    job->folder = g_strdup(track_folder(track));
+    job->id = g_strdup(journal_id(journal));
+    job->folder = g_strdup(journal_folder(journal));
     job->question = g_memdup2(request, request_bytes);
     book(job, 1, 0);
     net_defer(call->request, on_abandon, job);

@@ -4,7 +4,7 @@
 
 #include "api/route.h"
 #include "history/scan.h"
-#include "recorder/track.h"
+#include "recorder/journal.h"
 
 struct desk_answer {
     GBytes *body;
@@ -24,11 +24,11 @@ struct desk;
 
 /* The caller owns the result. */
 struct desk *desk_create(uv_loop_t *loop);
-/* No work starts after this, so the tracks may go. Destroy once the loop has drained. */
+/* No work starts after this, so the journals may go. Destroy once the loop has drained. */
 void desk_close(struct desk *desk);
 void desk_destroy(struct desk *desk);
 
 /* Copies `request`, which is plain data. Fails with ERROR_LIMIT. */
-bool desk_submit(struct desk *desk, const struct call *call, const struct track *track,
+bool desk_submit(struct desk *desk, const struct call *call, const struct journal *journal,
                  desk_work *work, const void *request, size_t request_bytes, struct error *err);
 struct desk_counts desk_counts(const struct desk *desk);

@@ -30,9 +30,9 @@ static bool submit(const struct call *call, desk_work *work, const void *request
                    struct error *err)
 {
     const struct recorder *recorder = call->feature;
-    const struct track *track =
-        recorder->tracks->pdata[station_index_of(call->services->station, call->hub)];
-    return desk_submit(recorder->desk, call, track, work, request, bytes, err);
+    const struct journal *journal =
+        recorder->journals->pdata[station_index_of(call->services->station, call->hub)];
+    return desk_submit(recorder->desk, call, journal, work, request, bytes, err);
 }
 
 static bool check_ranges(struct history_period period, struct frequency_range range,

@@ -5,7 +5,7 @@
 
 /* What call->feature points to. */
 struct recorder {
-    GPtrArray *tracks; /* in the order of the station's receivers */
+    GPtrArray *journals; /* in the order of the station's receivers */
     struct desk *desk;
 };
 
