@@ -11,6 +11,7 @@ static const float shift_ratio = 1.6F, shift_end_ratio = 1.25F;
 static const float least_total_rise = 1.15F;
 /* A shift that lasts this long is a change of gain. */
 static const double longest_lift_s = 0.5, longest_dip_s = 0.1;
+static const double longest_overload_s = EVENT_MAX_DURATION_S + 0.1;
 
 enum shift {
     SHIFT_NONE,
@@ -76,31 +77,30 @@ static bool has_total_risen(const struct finder *finder)
 static bool has_gain_changed(const struct finder *finder, uint64_t slice_number)
 {
     uint64_t slices = slice_number - finder->shift_slice;
-    if (finder->shift == SHIFT_DIP)
-        return slices >= grid_slices_in(&finder->grid, longest_dip_s);
-    return finder->shift == SHIFT_LIFT && slices >= grid_slices_in(&finder->grid, longest_lift_s) &&
-           !tracker_has_overload_from(finder->tracker, finder->shift_slice,
-                                      finder->stations.is_station);
+    if (finder->shift != SHIFT_LIFT)
+        return finder->shift == SHIFT_DIP && slices >= grid_slices_in(&finder->grid, longest_dip_s);
+    /* A strong signal may be what lifts the band, and learning the floor anew would end it. */
+    bool is_busy = tracker_has_strong_event(finder->tracker, finder->stations.is_station);
+    return slices >= grid_slices_in(&finder->grid, is_busy ? longest_overload_s : longest_lift_s);
 }
 
 static void search(struct finder *finder, const struct slice *slice)
 {
     struct scan *scan = &finder->scan;
     scan_measure(scan, slice, &finder->floor);
-    bool is_silent = scan_is_silent(scan);
-    enum shift shift = is_silent ? SHIFT_NONE : find_shift(finder);
+    enum shift shift = scan->is_silent ? SHIFT_NONE : find_shift(finder);
     if (shift != finder->shift)
         finder->shift_slice = slice->number;
     finder->shift = shift;
 
-    if (!is_silent)
+    if (!scan->is_silent)
         stations_explain(&finder->stations, &finder->floor, scan);
     scan_find_cores(scan, &finder->floor);
     tracker_step(finder->tracker, slice, scan, shift == SHIFT_LIFT && has_total_risen(finder));
     const GArray *settled = tracker_settled(finder->tracker);
     for (guint i = 0; i < settled->len; i++)
         stations_adopt(&finder->stations, &finder->floor, g_array_index(settled, struct band, i));
-    if (shift == SHIFT_NONE && !is_silent && slice->fft_count == SLICE_FFTS)
+    if (shift == SHIFT_NONE && !scan->is_silent && slice->fft_count == SLICE_FFTS)
         floor_follow(&finder->floor, scan->mean, tracker_claims(finder->tracker));
 }
 

@@ -9,9 +9,9 @@
 
 enum {
     FEWEST_BINS = 64,
-    MOST_BINS = 65536,
+    MOST_BINS = 16384,
     /* Keeps counts of slices, and the memory that follows from them, bounded at any sample rate. */
-    MOST_SLICES_PER_S = 1000,
+    MOST_SLICES_PER_S = 4000,
     SUM_LANES = 8,
 };
 

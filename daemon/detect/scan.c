@@ -1,6 +1,7 @@
 #include "detect/scan.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     BOX_REACH_BINS = 3,
@@ -15,6 +16,7 @@ static const float start_ratio = 7.5F, start_box_ratio = 3.7F;
 static const float warm_ratio = 3.5F, warm_box_ratio = 2;
 /* What lies 25 dB below a peak that it is connected with is that peak's skirt. */
 static const float skirt_share = 3e-3F;
+static const float deepest_slope = 30, spike_wander = 4;
 static const float least_lift = 1.15F;
 
 void scan_init(struct scan *scan, const struct grid *grid)
@@ -66,16 +68,50 @@ static void mark_warm(size_t bins, const float *restrict padded_ratios, float sc
     }
 }
 
+/* Where the radio's filter falls away at the band's edge, the faintest click would stand out. */
+static void discount_slope(struct scan *scan, const struct floor *floor, struct band slope,
+                           uint32_t inner, uint32_t innermost)
+{
+    float least = MIN(floor->level[inner], floor->level[innermost]) / deepest_slope;
+    for (size_t bin = slope.low; bin < slope.high; bin++)
+        ratios_of(scan)[bin] = scan->mean[bin] / MAX(floor->level[bin], least);
+}
+
+/* A radio's DC offset wanders. */
+static void discount_spike(struct scan *scan, const struct floor *floor)
+{
+    uint32_t centre = scan->grid.bins / 2;
+    if (floor->level[centre] > warm_box_ratio * floor->level[centre + 2])
+        for (uint32_t bin = centre - 1; bin <= centre + 1; bin++)
+            ratios_of(scan)[bin] /= spike_wander;
+}
+
+/* All but the centre, where a constant leaves its spike. */
+static bool is_silent(const struct scan *scan)
+{
+    uint32_t bins = scan->grid.bins;
+    float total = band_sum((struct band){0, bins / 2 - 1}, scan->mean) +
+                  band_sum((struct band){bins / 2 + 2, bins}, scan->mean);
+    return total < scan->grid.least_power * (float)bins;
+}
+
 void scan_measure(struct scan *scan, const struct slice *slice, const struct floor *floor)
 {
-    size_t bins = scan->grid.bins;
+    uint32_t bins = scan->grid.bins, edge = bins / SEGMENTS;
     float *ratios = ratios_of(scan);
     slice_mean(&scan->grid, slice, scan->mean);
     for (size_t bin = 0; bin < bins; bin++)
         ratios[bin] = scan->mean[bin] / floor->level[bin];
     scan->lift = measure_lift(scan);
+    discount_slope(scan, floor, (struct band){0, edge}, edge, 2 * edge);
+    discount_slope(scan, floor, (struct band){bins - edge, bins}, bins - edge - 1,
+                   bins - 2 * edge - 1);
+    discount_spike(scan, floor);
     scan->scale = scan->lift > least_lift ? scan->lift : 1;
     mark_warm(bins, scan->ratios, scan->scale, scan->box_ratios, scan->is_warm);
+    scan->is_silent = is_silent(scan);
+    if (scan->is_silent)
+        memset(scan->is_warm, 0, bins);
 }
 
 static float excess(const struct scan *scan, const struct floor *floor, uint32_t bin)
@@ -135,12 +171,4 @@ void scan_find_cores(struct scan *scan, const struct floor *floor)
     /* An overloaded receiver spreads one signal over all its band. */
     if (scan->lift > warm_box_ratio)
         choose_leader(scan, 0);
-}
-
-bool scan_is_silent(const struct scan *scan)
-{
-    /* Below the centre, where a constant leaves its spike. */
-    struct band lower = {0, scan->grid.bins / 2 - 1};
-    float least = scan->grid.least_power * (float)band_width(lower);
-    return band_sum(lower, scan->mean) < 1.01F * least;
 }

@@ -17,6 +17,7 @@ struct core {
 struct scan {
     struct grid grid;
     float *mean;
+    bool is_silent;   /* without any noise, as when a driver fills a gap with zeros */
     float lift;       /* of the whole band over the floor, as by a change of gain: 1 for none */
     float scale;      /* the floor was multiplied by this, so that a lift alone warms no bin */
     uint8_t *is_warm; /* 1 above the lower threshold, which lets an event go on */
@@ -31,5 +32,3 @@ void scan_clear(struct scan *scan);
 void scan_measure(struct scan *scan, const struct slice *slice, const struct floor *floor);
 /* Groups the bins that are still warm. */
 void scan_find_cores(struct scan *scan, const struct floor *floor);
-/* Whether the slice has no noise at all, as when a driver fills a gap with zeros. */
-bool scan_is_silent(const struct scan *scan);

@@ -19,8 +19,8 @@ static const double widest_station_hz = 300e3;
 static const double widest_swing_hz = 100e3;
 /* Powers, as multiples of the noise around or of the station's usual total. */
 static const float prominence = 2.5F;
-static const float calm_rise = 1.15F, restless_rise = 2, deficit = 0.9F, collapse = 0.02F;
-static const float fading_prominence = 5, fading_rise = 30;
+static const float calm_rise = 1.15F, restless_rise = 10, deficit = 0.9F, collapse = 0.02F;
+static const float fading_prominence = 5;
 
 void stations_init(struct stations *stations, const struct grid *grid)
 {
@@ -174,8 +174,6 @@ static float rise_of(const struct floor *floor, const struct scan *scan, struct 
 static bool is_fading(const struct stations *stations, const struct floor *floor,
                       const struct scan *scan, struct band band, float rise)
 {
-    if (rise > fading_rise)
-        return false;
     float noise = 0, out_of_shape = 0;
     for (size_t bin = band.low; bin < band.high; bin++) {
         noise += stations->baseline[bin / GROUP_BINS];
@@ -211,8 +209,10 @@ static void explain(struct stations *stations, struct floor *floor, struct scan 
                         home.high + reach_out(stations, scan, outreach, home.high - 1, 1)};
     float rise = rise_of(floor, scan, band);
     note_presence(stations, floor, scan, home, rise > collapse * MIN(scan->lift, 1));
-    if (rise >= (is_restless(stations, home) ? restless_rise : calm_rise) &&
-        !is_fading(stations, floor, scan, band, rise))
+    bool is_explained = rise < calm_rise ||
+                        (rise < restless_rise && (is_restless(stations, home) ||
+                                                  is_fading(stations, floor, scan, band, rise)));
+    if (!is_explained)
         return;
     struct band near = band_widen(home, outreach.free_bins, stations->grid.bins);
     note_visits(stations, scan, (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});

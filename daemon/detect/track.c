@@ -9,7 +9,8 @@ enum {
     EDGE_FFTS = 3 * SLICE_FFTS
 };
 
-/* It lies where the power passes the noise twice over, but within these shares of that highest. */
+/* It lies where the power is clear of the noise, but within these shares of that highest. */
+static const float edge_noise_ratio = 5;
 static const float least_edge_share = 0.05F, most_edge_share = 0.3F;
 /* Of the power, outside either end of the occupied bandwidth. */
 static const double outside_share = 0.005;
@@ -118,8 +119,8 @@ static double find_edge(const struct track *track, int64_t outermost, int step)
     float highest = 0;
     for (int i = 0; i < EDGE_FFTS; i++)
         highest = MAX(highest, track_power_at(track, outermost + i * step));
-    float threshold =
-        CLAMP(2 * track->noise, highest * least_edge_share, highest * most_edge_share);
+    float threshold = CLAMP(edge_noise_ratio * track->noise, highest * least_edge_share,
+                            highest * most_edge_share);
     for (int i = 0; i < EDGE_FFTS; i++) {
         int64_t fft = outermost + i * step;
         float inner = track_power_at(track, fft), outer = track_power_at(track, fft - step);

@@ -9,11 +9,12 @@ enum {
     LINK_REACH_BINS = 2,
     /* Of the start or end of a run: a signal that near it may reach beyond. */
     BORDER_FFTS = 3,
+    STEP_SLICES = 3,
 };
 
 /* A core this much stronger than what was there before is a new signal. */
 static const float takeover_ratio = 100;
-static const float overload_strength = 10;
+static const float strong_strength = 10;
 
 /* What was last seen in a bin. */
 struct trace {
@@ -321,18 +322,12 @@ const GArray *tracker_settled(const struct tracker *tracker)
     return tracker->settled;
 }
 
-static bool began_with(const struct track *track, uint64_t slice_number)
-{
-    return track->first_slice + 3 >= slice_number && track->first_slice <= slice_number + 2;
-}
-
-bool tracker_has_overload_from(const struct tracker *tracker, uint64_t slice_number,
-                               const uint8_t *is_station)
+bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_station)
 {
     for (guint i = 0; i < tracker->tracks->len; i++) {
         const struct track *track = track_at(tracker, i);
-        if (!track->is_wide && !track->is_steady && began_with(track, slice_number) &&
-            !is_station[track->peak_bin] && track->strength > overload_strength)
+        if (!track->is_wide && !track->is_steady && !is_station[track->peak_bin] &&
+            track->strength > strong_strength)
             return true;
     }
     return false;
@@ -340,9 +335,13 @@ bool tracker_has_overload_from(const struct tracker *tracker, uint64_t slice_num
 
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number)
 {
-    for (guint i = tracker->tracks->len; i-- > 0;)
-        if (track_at(tracker, i)->is_wide || began_with(track_at(tracker, i), slice_number))
+    for (guint i = tracker->tracks->len; i-- > 0;) {
+        const struct track *track = track_at(tracker, i);
+        bool began_with_it = track->first_slice + STEP_SLICES >= slice_number &&
+                             track->first_slice <= slice_number + STEP_SLICES;
+        if (track->is_wide || began_with_it)
             g_ptr_array_remove_index(tracker->tracks, i);
+    }
 }
 
 uint64_t tracker_dropped(const struct tracker *tracker)

@@ -25,9 +25,8 @@ const GArray *tracker_settled(const struct tracker *tracker);
 /* Reports what is under way. The next slice is number 0. */
 void tracker_end_run(struct tracker *tracker);
 
-/* Whether a very strong signal that is no station began with that slice, and is still there. */
-bool tracker_has_overload_from(const struct tracker *tracker, uint64_t slice_number,
-                               const uint8_t *is_station);
+/* Whether a very strong signal that is no station is under way. */
+bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_station);
 /* Drops the tracks that began with that slice, as they were the work of a change of gain. */
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number);
 
