@@ -27,30 +27,30 @@ static bool are_twins(struct extent a, struct extent b)
     return lies_within(a, b, twin_slack) && lies_within(b, a, twin_slack);
 }
 
-static bool are_neighbours(const struct grid *grid, const struct track *a, const struct track *b)
+static bool are_neighbours(const struct grid *grid, const struct trail *a, const struct trail *b)
 {
     uint32_t widest = MAX(band_width(a->band), band_width(b->band));
     return band_gap(a->band, b->band) <= MAX(grid_bins_in(grid, neighbour_gap_hz), widest / 2);
 }
 
-static double mean_power(const struct track *track)
+static double mean_power(const struct trail *trail)
 {
-    struct extent extent = track_extent(track);
-    double ffts = track->is_steady ? track->series->len : extent.end - extent.start;
-    return track_energy(track) / ffts;
+    struct extent extent = trail_extent(trail);
+    double ffts = trail->is_steady ? trail->series->len : extent.end - extent.start;
+    return trail_energy(trail) / ffts;
 }
 
 /* The sidebands of hard keying fall with the square of their distance. */
-static bool could_be_keying(const struct track *weak, const struct track *strong, double spread)
+static bool could_be_keying(const struct trail *weak, const struct trail *strong, double spread)
 {
     double distance = band_gap(weak->band, strong->band) + 1;
     return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
 }
 
-bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
-                           const struct track *strong)
+bool kinship_is_by_product(const struct grid *grid, const struct trail *weak,
+                           const struct trail *strong)
 {
-    struct extent inner = track_extent(weak), outer = track_extent(strong);
+    struct extent inner = trail_extent(weak), outer = trail_extent(strong);
     if (!lies_within(inner, outer, leak_slack))
         return false;
     double ratio = mean_power(strong) / mean_power(weak);
@@ -70,11 +70,11 @@ bool kinship_is_by_product(const struct grid *grid, const struct track *weak,
 }
 
 /* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
-static double opposition(const struct track *a, const struct track *b, struct extent stretch)
+static double opposition(const struct trail *a, const struct trail *b, struct extent stretch)
 {
     double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
     for (int64_t fft = (int64_t)ceil(stretch.start); (double)fft <= stretch.end; fft++) {
-        double power_a = track_power_at(a, fft), power_b = track_power_at(b, fft);
+        double power_a = trail_power_at(a, fft), power_b = trail_power_at(b, fft);
         count++;
         sum_a += power_a;
         sum_b += power_b;
@@ -89,7 +89,7 @@ static double opposition(const struct track *a, const struct track *b, struct ex
 }
 
 /* Whether one is on while the other is off, more exactly than chance would have it. */
-static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
+static bool take_turns(const struct trail *a, struct extent of_a, const struct trail *b,
                        struct extent of_b, bool may_hand_over_once)
 {
     struct extent shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
@@ -104,12 +104,12 @@ static bool take_turns(const struct track *a, struct extent of_a, const struct t
     return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
 }
 
-bool kinship_are_parts(const struct grid *grid, const struct track *a, const struct track *b)
+bool kinship_are_parts(const struct grid *grid, const struct trail *a, const struct trail *b)
 {
     uint32_t gap = band_gap(a->band, b->band);
     if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
         return false;
-    struct extent of_a = track_extent(a), of_b = track_extent(b);
+    struct extent of_a = trail_extent(a), of_b = trail_extent(b);
     /* One signal that was followed twice for a while. */
     bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
     if (overlap && of_a.start <= of_b.end + twin_slack && of_b.start <= of_a.end + twin_slack)

@@ -1,7 +1,7 @@
-/* Links the cores of successive slices into tracks, and reports each transmission once. */
+/* Links the cores of successive slices into trails, and reports each transmission once. */
 #pragma once
 
-#include "detect/track.h"
+#include "detect/trail.h"
 
 /* Borrows `event`, whose samples and time count from the start of the run, and whose frequencies
  * count from the centre. `strength` is 1 for an event that only just reached the threshold. */
@@ -27,7 +27,7 @@ void tracker_end_run(struct tracker *tracker);
 
 /* Whether a very strong signal that is no station is under way. */
 bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_station);
-/* Drops the tracks that began with that slice, as they were the work of a change of gain. */
+/* Drops the trails that began with that slice, as they were the work of a change of gain. */
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number);
 
 /* How many signals were not followed, because too many were at once. */

@@ -9,7 +9,7 @@ struct extent {
     double start, end;
 };
 
-struct track {
+struct trail {
     uint64_t id; /* from 1 */
     uint64_t first_slice, last_slice;
     struct band band; /* of all its cores */
@@ -20,28 +20,28 @@ struct track {
     float *spectrum;        /* power above the floor in each bin, summed over slices */
     GArray *series;         /* float: power above the floor in each FFT from the first slice on */
     uint32_t slices;        /* in which it had a core */
-    uint64_t host;          /* the latest track in whose skirts it lay, */
+    uint64_t host;          /* the latest trail in whose skirts it lay, */
     uint32_t hosted_slices; /* and how often */
     bool is_wide;           /* it is a lift of the whole band */
     bool is_steady;         /* it has gone on too long, and nothing more is recorded or reported */
 };
 
 /* The caller owns the result. */
-struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
+struct trail *trail_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
                            struct band band);
 /* Accepts NULL. */
-void track_destroy(struct track *track);
+void trail_destroy(struct trail *trail);
 
-void track_add(struct track *track, const struct core *core, const struct slice *slice,
+void trail_add(struct trail *trail, const struct core *core, const struct slice *slice,
                const struct scan *scan, const struct floor *floor);
 /* Adds all that `other` has recorded. */
-void track_merge(struct track *track, const struct track *other);
+void trail_merge(struct trail *trail, const struct trail *other);
 
-/* Zero outside the track. */
-float track_power_at(const struct track *track, int64_t fft);
-struct extent track_extent(const struct track *track);
+/* Zero outside the trail. */
+float trail_power_at(const struct trail *trail, int64_t fft);
+struct extent trail_extent(const struct trail *trail);
 /* Its power above the floor, summed over its FFTs. */
-double track_energy(const struct track *track);
+double trail_energy(const struct trail *trail);
 
 /* With samples and time counted from the start of the run, and frequencies from the centre. */
-struct event track_measure(const struct track *track, const struct floor *floor);
+struct event trail_measure(const struct trail *trail, const struct floor *floor);
