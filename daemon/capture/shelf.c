@@ -15,7 +15,7 @@ enum {
     WRAPPING_BYTES = 8192,
 };
 
-static const char partial_name[] = ".partial";
+static const char partial_prefix[] = ".partial";
 
 struct item {
     uint64_t id; /* first, so that an id serves as a key */
@@ -83,14 +83,16 @@ struct shelf *shelf_open(const char *folder, double quota_bytes)
                             .quota_bytes = quota_bytes,
                             .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .items = g_tree_new_full(compare_ids, NULL, g_free, NULL)};
-    remove_file(shelf, partial_name);
     g_autoptr(GRegex) ours =
         g_regex_new("^g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)\\z",
                     G_REGEX_RAW, 0, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
         if (g_regex_match(ours, name, 0, NULL))
             remember(shelf, name);
+        else if (g_str_has_prefix(name, partial_prefix))
+            remove_file(shelf, name);
+    }
     return shelf;
 }
 
@@ -163,10 +165,10 @@ bool shelf_save(struct shelf *shelf, uint64_t id, const struct clip *clip,
     g_autofree char *prefix = g_strdup_printf("g%" PRIu64, id);
     g_autofree char *name = clip_file_name(clip, prefix, container);
     g_autofree char *path = g_build_filename(shelf->folder, name, NULL);
-    g_autofree char *partial = g_build_filename(shelf->folder, partial_name, NULL);
+    g_autofree char *partial = g_strdup_printf("%s/%s-%d", shelf->folder, partial_prefix, getpid());
     if (g_mkdir_with_parents(shelf->folder, 0700) != 0 || !make_room(shelf, 1, bytes))
         return refused(err);
-    int fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return refused(err);
 

@@ -273,9 +273,9 @@ bool event_database_read(struct event_database *database, const struct event_que
     g_autofree char *sql = g_strdup_printf(
         "SELECT events.* FROM spans CROSS JOIN events"
         " WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND to_time > ?3 AND from_time < ?4"
-        " AND id BETWEEN block << 10 AND (block << 10) + 1023"
+        " AND id BETWEEN block << 10 AND (block << 10) + 1023 AND (NOT ?8 OR rules NOT NULL)"
         " AND frequency_hz + bandwidth_hz > ?5 AND frequency_hz - bandwidth_hz < ?6"
-        " AND snr_db >= ?7 AND (NOT ?8 OR rules NOT NULL) ORDER BY block %s, id %s",
+        " AND snr_db >= ?7 ORDER BY block %s, id %s",
         order, order);
     g_autoptr(sqlite3_stmt) statement = NULL;
     if (!prepare(database->db, sql, &statement, err))

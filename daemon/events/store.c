@@ -31,6 +31,7 @@ struct event_store {
     pthread_cond_t wake;
     GQueue incoming;
     uint64_t next_id, reserved_id;
+    uint64_t fresh; /* events added since the thread last set out to write */
     bool is_closing;
     struct event_store_status status;
 
@@ -126,11 +127,9 @@ static bool write_batch(struct event_store *store, bool is_last, struct error *e
 
     uint64_t next_id = take_incoming(store);
     struct event_database_facts facts = event_database_facts(store->database);
-    if (store->unwritten.length > 0 && !is_last)
-        next_id =
-            facts.next_id > next_id + RESERVED_IDS / 2 ? facts.next_id : next_id + RESERVED_IDS;
-    else if (!is_last)
-        next_id = facts.next_id;
+    bool runs_short = store->unwritten.length > 0 && facts.next_id < next_id + RESERVED_IDS / 2;
+    if (!is_last)
+        next_id = runs_short ? next_id + RESERVED_IDS : facts.next_id;
     if (store->unwritten.length == 0 && next_id == facts.next_id &&
         (double)facts.bytes <= store->quota_bytes)
         return true;
@@ -171,8 +170,8 @@ static void save(struct event_store *store, bool is_last)
 
 static bool is_urgent(const struct event_store *store)
 {
-    return !store->status.error.code && store->incoming.length > 0 &&
-           (store->incoming.length >= FULL_BATCH || store->next_id > store->reserved_id);
+    return !store->status.error.code && store->fresh > 0 &&
+           (store->fresh >= FULL_BATCH || store->next_id > store->reserved_id);
 }
 
 static void *run(void *context)
@@ -187,6 +186,7 @@ static void *run(void *context)
                clock_wait_until(&store->wake, &store->mutex, deadline_s)) {
         }
         is_closing = store->is_closing;
+        store->fresh = 0;
         pthread_mutex_unlock(&store->mutex);
     }
     save(store, true);
@@ -257,6 +257,7 @@ void event_store_add(struct event_store *store, struct event_record *record)
 {
     pthread_mutex_lock(&store->mutex);
     record->id = store->next_id++;
+    store->fresh++;
     g_queue_push_tail(&store->incoming, event_record_copy(record));
     store->status.dropped += keep_newest(&store->incoming);
     if (is_urgent(store))

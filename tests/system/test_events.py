@@ -68,7 +68,8 @@ def test_pages_and_filters(watched):
             ("rule=the%20%22high%22%20one", [2, 4, 6], False), ("rule=the", [], False)]:
         page = daemon.get(f"receivers/main/events?{query}")
         assert (ids(page["events"]), page["more"]) == (expected, has_more), query
-    for query in ["limit=0", "after=x", "from=2&to=1", "order=up", "stop_hz=1&start_hz=2", "afer=1"]:
+    for query in ["limit=0", "after=x", "from=2&to=1", "order=up", "stop_hz=1&start_hz=2",
+                  "afer=1"]:
         reply = daemon.request("GET", f"receivers/main/events?{query}")
         assert reply.status == 400 and query.split("=")[0] in reply.message
 
@@ -125,6 +126,15 @@ def test_routes_and_status_answer_as_described(watched):
     metrics = daemon.request("GET", "/metrics").body.decode()
     assert 'spectrumd_events_total{receiver="main"} 6\n' in metrics
     assert 'spectrumd_captures_saved_total{receiver="main"} 3\n' in metrics
+
+
+def test_a_margin_set_while_running_hides_weak_bursts(serve):
+    daemon = listen(serve)
+    assert daemon.patch(event_margin_db=60).status == 200
+    finish(daemon, with_bursts(3, BURSTS))
+    assert events(daemon) == [] and daemon.status()["events"]["samples_examined"] > 0
+    assert daemon.patch(events=False).status == 200
+    assert daemon.status()["events"]["state"] == "off"
 
 
 def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):

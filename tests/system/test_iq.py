@@ -50,6 +50,10 @@ def test_a_stretch_comes_back_as_it_went_in(serve, transport):
     for query in ["from=2&to=1", "seconds=0", "from=1&to=2&seconds=1", "format=wav"]:
         assert download(daemon, query).status == 400
 
+    headers = {"Authorization": f"Bearer {daemon.token}"}
+    daemon.state_dir.rename(daemon.state_dir.with_name("away"))
+    assert daemon.request("GET", "receivers/main/iq?format=raw", headers=headers).body == data
+
 
 def strongest_hz(segment, rate_hz):
     samples = (np.frombuffer(segment["data"], "u1") - 127.5).view(complex)[:8192]

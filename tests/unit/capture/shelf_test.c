@@ -67,7 +67,7 @@ static void touch(const char *folder, const char *name)
 static void the_quota_removes_only_the_oldest_captures(void **state)
 {
     touch(*state, "g1_keep_this.cu8");
-    touch(*state, ".partial");
+    touch(*state, ".partial-1");
     struct shelf *shelf = shelf_open(*state, QUOTA_BYTES);
     for (uint64_t id = 8; id <= 12; id++)
         assert_int_equal(save(shelf, id, COUNT, id % 2 ? CLIP_RAW : CLIP_SIGMF), ERROR_NONE);
