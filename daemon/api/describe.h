@@ -6,7 +6,7 @@
 
 #include "api/hub.h"
 
-/* {state, error, samples_dropped} */
+/* {state, error, samples_dropped, sweep} */
 cJSON *describe_state(const struct receiver_status *status, bool is_owner);
 cJSON *describe_capabilities(const struct hub *hub);
 /* Appends "running at 100 MHz, 0 samples lost", or the state and its reason. */

@@ -35,12 +35,17 @@ static bool can_go_on(struct exposure *exposure, struct error *err)
     if (generation != exposure->generation && exposure->seconds > 0)
         return error_set(err, ERROR_CONFLICT, "the receiver's settings changed after %.1f s",
                          exposure->integration.info.duration_s);
+    if (hub_recipe(hub)->is_sweeping && exposure->listener.lane != LANE_MAIN)
+        return error_set(err, ERROR_CONFLICT, "the receiver began to sweep");
     exposure->generation = generation;
 
     /* An integration waits for a dongle to come back; a single frame is wanted now. */
     enum source_state state = hub_status(hub)->source.state;
     bool is_hopeless = state == SOURCE_ENDED || (state == SOURCE_WAITING && exposure->seconds == 0);
-    if (is_hopeless || clock_monotonic_s() > exposure->deadline_s)
+    /* A sweep's length is known only once it runs. The one under way does not count, and the last
+     * may run over. */
+    double sweeps_s = 2 * hub_status(hub)->sweep.revisit_s;
+    if (is_hopeless || clock_monotonic_s() > exposure->deadline_s + sweeps_s)
         return explain_silence(hub, err);
     return true;
 }

@@ -14,6 +14,7 @@ struct hub {
     uv_timer_t tick;
     struct receiver_status status;
     uint64_t announced_dropped;
+    bool has_announced_sweep;
     struct frame *latest[LANE_COUNT];
     GQueue listeners[LANE_COUNT];
     bool is_behind;
@@ -93,7 +94,8 @@ static void on_tick(uv_timer_t *tick)
 {
     struct hub *hub = tick->data;
     unsigned news = HUB_TICK | refresh_status(hub);
-    if (hub->status.samples_dropped != hub->announced_dropped)
+    bool has_swept_on = hub_recipe(hub)->is_sweeping && hub->status.source.state == SOURCE_RUNNING;
+    if (has_swept_on || hub->status.samples_dropped != hub->announced_dropped)
         news |= HUB_STATUS;
     hub->announced_dropped = hub->status.samples_dropped;
     announce(hub, news);
@@ -115,6 +117,7 @@ struct hub *hub_create(uv_loop_t *loop, const struct receiver_settings *settings
     uv_async_init(loop, &hub->wake, on_wake);
     uv_timer_init(loop, &hub->tick);
     hub->wake.data = hub->tick.data = hub;
+    hub->has_announced_sweep = hub_recipe(hub)->is_sweeping;
     refresh_status(hub);
     return hub;
 }
@@ -200,7 +203,9 @@ void hub_unlisten(struct hub_listener *listener)
 
 void hub_announce_settings(struct hub *hub)
 {
-    announce(hub, HUB_SETTINGS | refresh_status(hub));
+    bool concerns_sweep = hub->has_announced_sweep || hub_recipe(hub)->is_sweeping;
+    hub->has_announced_sweep = hub_recipe(hub)->is_sweeping;
+    announce(hub, HUB_SETTINGS | (concerns_sweep ? HUB_STATUS : 0) | refresh_status(hub));
 }
 
 void hub_touch(struct hub *hub, enum lane lane)

@@ -82,13 +82,12 @@ bool route_start_integration(const struct call *call, struct error *err)
     if (question.seconds == 0)
         return error_set(err, ERROR_INVALID, "seconds must be given in the query, and above 0");
 
+    struct recipe recipe = recipe_for_lane(hub_recipe(call->hub), question.lane);
     struct kept *kept = g_new(struct kept, 1);
     *kept = (struct kept){
         .all = call->services->kept_integrations,
         .hub = call->hub,
-        .claim = budget_claim(
-            call, BUDGET_INTEGRATION,
-            recipe_for_lane(hub_recipe(call->hub), question.lane).analysis.fft_size, err),
+        .claim = budget_claim(call, BUDGET_INTEGRATION, recipe_bins(&recipe).count, err),
         .exposure = {.seconds = question.seconds,
                      .patience_s = call->is_owner ? INFINITY : guest_patience_s,
                      .on_end = on_end,

@@ -36,7 +36,7 @@ static void take_seats(struct viewer *viewer)
 {
     const struct view *view = &viewer->view;
     broadcasts_seat(viewer->broadcasts, &viewer->traces, lane_for(viewer, view), view);
-    if (view->persistence)
+    if (view->persistence && !hub_recipe(viewer->hub)->is_sweeping)
         broadcasts_seat(viewer->broadcasts, &viewer->density, LANE_PERSISTENCE, view);
     else
         broadcasts_leave(&viewer->density);
@@ -83,11 +83,17 @@ static void answer_view(struct viewer *viewer, const cJSON *request)
     struct bins bins = recipe_bins(&recipe);
     double ffts_per_s = recipe.tuning.sample_rate_hz / analysis_hop(&recipe.analysis);
     view.fps = fmin(view.fps, fmin(recipe.fps, ffts_per_s));
+    double burst_s = recipe_shortest_burst_s(&recipe);
+    if (recipe.is_sweeping) {
+        double revisit_s = fmax(hub_status(viewer->hub)->sweep.revisit_s, recipe_frame_s(&recipe));
+        view.fps = fmin(view.fps, 1 / revisit_s);
+        burst_s += recipe.hops.count > 1 ? revisit_s : 0;
+    }
 
     cJSON *json = view_to_json(&view, &bins);
-    cJSON_AddNumberToObject(json, "fft_size", bins.count);
+    cJSON_AddNumberToObject(json, "fft_size", recipe.analysis.fft_size);
     cJSON_AddNumberToObject(json, "fft_bin_hz", bins.bin_hz);
-    cJSON_AddNumberToObject(json, "shortest_burst_s", recipe_shortest_burst_s(&recipe));
+    cJSON_AddNumberToObject(json, "shortest_burst_s", burst_s);
     answer(viewer, request, json);
 }
 

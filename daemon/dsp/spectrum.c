@@ -5,6 +5,7 @@
 
 #include "dsp/channel.h"
 #include "dsp/dc.h"
+#include "dsp/hop_dc.h"
 #include "dsp/known_answer.h"
 #include "dsp/long_sum.h"
 #include "dsp/window.h"
@@ -41,6 +42,7 @@ struct spectrum {
     struct channel_buffer traces, counts;
     struct long_sum long_sum;
     struct dc_estimator dc;
+    struct hop_dc hop_dc;
 
     struct slot slots[2];
     struct slot *filling, *other;
@@ -138,8 +140,11 @@ static bool enqueue_collection(struct spectrum *spectrum, struct error *err)
 static bool enqueue_batch(struct spectrum *spectrum, size_t ffts, struct error *err)
 {
     float dc[2] = {0, 0};
-    if (spectrum->config.analysis.remove_dc) {
-        const char *samples = spectrum->filling->samples.host;
+    const struct spectrum_config *config = &spectrum->config;
+    const char *samples = spectrum->filling->samples.host;
+    if (config->analysis.remove_dc && config->is_hopping) {
+        hop_dc_estimate(&spectrum->hop_dc, config->format, samples, spectrum->filled, dc);
+    } else if (config->analysis.remove_dc) {
         dc_add(&spectrum->dc, samples + spectrum->carried * spectrum->sample_bytes,
                spectrum->filled - spectrum->carried);
         dc_estimate(&spectrum->dc, dc);

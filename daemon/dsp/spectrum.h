@@ -22,6 +22,7 @@ struct spectrum_config {
     enum iq_format format;
     double sample_rate_hz;   /* sets how fast the DC estimate follows */
     uint64_t ffts_per_frame; /* any number from 1: long frames are summed in double */
+    bool is_hopping;         /* each run is one hop of a sweep, which changes how DC is found */
     struct sfft_histogram histogram;
     /* Called in order, on the caller's thread, from within the functions below. */
     void (*on_result)(void *context, const struct spectrum_result *result);

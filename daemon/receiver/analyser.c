@@ -70,6 +70,10 @@ static void fail(struct analyser *analyser, const struct error *err)
 
 static bool consume(struct analyser *analyser, const struct ring_span *span, struct error *err)
 {
+    if (span->recipe.is_sweeping && analyser->lane != LANE_MAIN) {
+        ring_read(analyser->ring, &analyser->cursor, NULL, span->count);
+        return true;
+    }
     if (analyser->retry_at_s > clock_monotonic_s()) {
         if (ring_read(analyser->ring, &analyser->cursor, NULL, span->count))
             count_samples(analyser, 0, span->count);
@@ -97,9 +101,18 @@ static enum ring_result peek(struct analyser *analyser, double timeout_s, struct
     uint64_t skipped = 0;
     enum ring_result result =
         ring_peek(analyser->ring, &analyser->cursor, timeout_s, span, &skipped);
-    if (skipped > 0)
+    if (skipped > 0) {
         count_samples(analyser, 0, skipped);
+        framer_note_overrun(analyser->framer);
+    }
     return result;
+}
+
+static void note_sweep(struct analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->mutex);
+    analyser->status.sweep = framer_sweep_progress(analyser->framer);
+    pthread_mutex_unlock(&analyser->mutex);
 }
 
 /* Handles one span, or waits a little for one. Returns false at the end of the input. */
@@ -112,6 +125,7 @@ static bool step(struct analyser *analyser)
         /* Only when idle, so that with a backlog the two slots overlap. */
         if (!framer_deliver(analyser->framer, clock_monotonic_s() > analyser->outage_at_s, &err))
             fail(analyser, &err);
+        note_sweep(analyser);
         result = peek(analyser, idle_check_s, &span);
     }
 
@@ -133,6 +147,7 @@ static bool check_in(struct analyser *analyser)
 {
     pthread_mutex_lock(&analyser->mutex);
     analyser->status.progress_s = clock_monotonic_s();
+    analyser->status.sweep = framer_sweep_progress(analyser->framer);
     bool result = is_wanted_locked(analyser);
     pthread_mutex_unlock(&analyser->mutex);
     return result;

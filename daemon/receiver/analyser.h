@@ -5,10 +5,12 @@
 #include "dsp/compute.h"
 #include "receiver/outbox.h"
 #include "receiver/ring.h"
+#include "receiver/stitcher.h"
 
 struct analyser_status {
     uint64_t samples_processed, samples_dropped;
     double progress_s; /* monotonic time of its last step; an idle lane steps twice a second */
+    struct sweep_progress sweep;
     bool is_active;
     bool has_lost_device; /* a pipeline that used to work cannot be built again */
     bool has_finished;    /* the input has ended, and its last frame is out */

@@ -13,6 +13,7 @@ struct framer {
 
     struct spectrum *spectrum;
     struct persistence *persistence;
+    struct stitcher *stitcher;
     struct recipe recipe; /* the lane's */
     uint64_t pushed;      /* samples given to this pipeline */
     uint64_t delivered;   /* where its last frame ended */
@@ -20,7 +21,7 @@ struct framer {
     /* The last samples committed. Frames are labelled by counting back from them. */
     struct ring_span last;
     bool has_last;
-    bool has_lost_samples;
+    bool has_lost_samples, was_overrun;
     uint64_t clipped_from, clipped_until;
     uint64_t framed_until;
 };
@@ -46,7 +47,7 @@ static struct frame_info label(struct framer *framer, const struct spectrum_resu
     uint64_t samples_ago = framer->pushed - result->first_sample;
     uint64_t first_sample = span_end(&framer->last) - samples_ago;
     uint64_t samples = result->ffts * analysis_hop(&recipe->analysis);
-    struct bins bins = recipe_bins(recipe);
+    struct bins bins = bins_of_fft(recipe->analysis.fft_size, recipe->tuning.frequency_hz, rate_hz);
     return (struct frame_info){
         .generation = recipe->tuning.generation,
         .first_sample = first_sample,
@@ -70,12 +71,15 @@ static void publish(void *context, const struct spectrum_result *result)
     struct frame *frame;
     if (framer->persistence) {
         frame = persistence_add(framer->persistence, &info, result->counts);
+    } else if (framer->stitcher) {
+        frame = stitcher_add(framer->stitcher, &info, result->mean, result->peak);
     } else {
         frame = frame_new_traces(&info);
         memcpy(frame->mean, result->mean, info.bins.count * sizeof(float));
         memcpy(frame->peak, result->peak, info.bins.count * sizeof(float));
     }
-    outbox_put(framer->outbox, framer->lane, frame);
+    if (frame)
+        outbox_put(framer->outbox, framer->lane, frame);
 }
 
 struct framer *framer_create(const struct compute *compute, enum lane lane, struct outbox *outbox)
@@ -89,6 +93,7 @@ static void release(struct framer *framer)
 {
     g_clear_pointer(&framer->spectrum, spectrum_destroy);
     g_clear_pointer(&framer->persistence, persistence_destroy);
+    g_clear_pointer(&framer->stitcher, stitcher_destroy);
     framer->pushed = framer->delivered = 0;
 }
 
@@ -121,6 +126,11 @@ bool framer_has_delivered(const struct framer *framer)
     return framer->delivered > 0;
 }
 
+struct sweep_progress framer_sweep_progress(const struct framer *framer)
+{
+    return framer->stitcher ? stitcher_progress(framer->stitcher) : (struct sweep_progress){0};
+}
+
 bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct error *err)
 {
     struct recipe wanted = recipe_for_lane(recipe, framer->lane);
@@ -134,6 +144,7 @@ bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct e
                                      .format = wanted.tuning.format,
                                      .sample_rate_hz = wanted.tuning.sample_rate_hz,
                                      .ffts_per_frame = recipe_ffts_per_frame(&wanted),
+                                     .is_hopping = wanted.hops.count > 1,
                                      .on_result = publish,
                                      .context = framer};
     if (framer->lane == LANE_PERSISTENCE) {
@@ -152,6 +163,22 @@ static bool continues(const struct framer *framer, const struct ring_span *span)
            span->recipe.tuning.generation == framer->last.recipe.tuning.generation;
 }
 
+static void follow_sweep(struct framer *framer, const struct ring_span *span)
+{
+    if (framer_sweep_progress(framer).generation != span->recipe.tuning.generation)
+        g_clear_pointer(&framer->stitcher, stitcher_destroy);
+    if (span->recipe.is_sweeping && !framer->stitcher)
+        framer->stitcher = stitcher_create(&span->recipe);
+    if (framer->stitcher && framer->was_overrun)
+        stitcher_break(framer->stitcher);
+    framer->was_overrun = false;
+}
+
+void framer_note_overrun(struct framer *framer)
+{
+    framer->was_overrun = true;
+}
+
 void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t *count,
                      struct error *err)
 {
@@ -161,6 +188,7 @@ void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t
         framer->has_lost_samples |=
             framer->has_last && span->first_sample != span_end(&framer->last);
         framer->has_last = false;
+        follow_sweep(framer, span);
     }
     void *room = spectrum_reserve(framer->spectrum, count, err);
     *count = MIN(*count, span->count);

@@ -1,11 +1,12 @@
 /* Runs one lane's samples through a pipeline, and labels the frames that come out. It rebuilds the
- * pipeline when the recipe changes, and lets no window span a gap or a retune. One thread at a
- * time. */
+ * pipeline when the recipe changes, and lets no window span a gap or a retune. In a sweep, frames
+ * are stitched from the hops. One thread at a time. */
 #pragma once
 
 #include "dsp/compute.h"
 #include "receiver/outbox.h"
 #include "receiver/ring.h"
+#include "receiver/stitcher.h"
 
 struct framer;
 
@@ -23,6 +24,11 @@ bool framer_was_asked_for(const struct framer *framer, const struct recipe *reci
 /* Whether the present pipeline has made a frame. */
 bool framer_has_delivered(const struct framer *framer);
 
+/* All zero unless it sweeps. */
+struct sweep_progress framer_sweep_progress(const struct framer *framer);
+
+/* The ring has skipped samples before the next span, and with them perhaps whole hops. */
+void framer_note_overrun(struct framer *framer);
 /* Room for the first *count samples of the span; fill it, then commit. */
 void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t *count,
                      struct error *err);

@@ -8,6 +8,7 @@
 #include "receiver/analyser.h"
 #include "receiver/framer.h"
 #include "receiver/intake.h"
+#include "receiver/sweep_plan.h"
 #include "settings/folders.h"
 
 static const double ring_min_bytes = 4e6;
@@ -18,6 +19,7 @@ struct receiver {
     struct source *source;
     struct receiver_settings settings; /* resolved */
     struct recipe recipe;
+    struct sweep_span last_sweep;
     uint64_t frames, frames_clipped;
 
     const struct compute *compute;
@@ -27,8 +29,25 @@ struct receiver {
     struct analyser *analysers[LANE_COUNT]; /* each made when first wanted */
 };
 
+static bool is_sweeping(const struct receiver_settings *settings)
+{
+    return settings->sweep.bin_hz > 0;
+}
+
+/* All zero without a sweep, or for one that cannot be planned. */
+static struct sweep_plan plan_of(const struct receiver_settings *settings)
+{
+    struct sweep_plan plan = {0};
+    struct error ignored;
+    if (is_sweeping(settings) && settings->sample_rate_hz > 0)
+        sweep_plan_make(settings, &plan, &ignored);
+    return plan;
+}
+
 static struct source_config source_config_of(const struct receiver_settings *settings)
 {
+    struct hops hops = plan_of(settings).hops;
+    hops.bins.start_hz -= settings->converter_offset_hz;
     return (struct source_config){
         .format = settings->format,
         .frequency_hz = settings->frequency_hz - settings->converter_offset_hz,
@@ -37,11 +56,13 @@ static struct source_config source_config_of(const struct receiver_settings *set
         .ppm = settings->ppm,
         .bias_tee = settings->bias_tee,
         .direct_sampling = settings->direct_sampling,
+        .is_sweeping = is_sweeping(settings),
+        .hops = hops,
     };
 }
 
-bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
-                      struct error *err)
+static bool resolve_with_source(struct receiver *receiver, struct receiver_settings *settings,
+                                struct error *err)
 {
     struct source_config config = source_config_of(settings);
     if (!source_resolve(receiver->source, &config, err)) {
@@ -63,25 +84,44 @@ bool receiver_resolve(struct receiver *receiver, struct receiver_settings *setti
     return true;
 }
 
+bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
+                      struct error *err)
+{
+    if (!resolve_with_source(receiver, settings, err))
+        return false;
+    /* Hops follow from the rate, so only now can the source check them. */
+    struct sweep_plan plan;
+    return !is_sweeping(settings) ||
+           (sweep_plan_make(settings, &plan, err) && resolve_with_source(receiver, settings, err));
+}
+
 static void keep_settings(struct receiver *receiver, const struct receiver_settings *settings)
 {
     receiver->settings = *settings;
     receiver->settings.id = receiver->id;
     receiver->settings.source = receiver->source_name;
     receiver->settings.share = (struct share_settings){0};
+    if (is_sweeping(settings))
+        receiver->last_sweep = settings->sweep;
 }
 
 static struct recipe recipe_of(const struct receiver_settings *settings, uint64_t generation)
 {
-    return (struct recipe){
+    struct sweep_plan plan = plan_of(settings);
+    struct recipe recipe = {
         .tuning = {.generation = generation,
                    .format = settings->format,
                    .frequency_hz = settings->frequency_hz,
                    .sample_rate_hz = settings->sample_rate_hz},
         .analysis = settings_analysis(settings, false),
         .fps = settings->fps,
-        .is_sweeping = settings->sweep.bin_hz > 0,
+        .is_sweeping = is_sweeping(settings),
+        .hops = plan.hops,
+        .ffts_per_hop = plan.ffts_per_hop,
     };
+    if (recipe.is_sweeping)
+        recipe.analysis.fft_size = plan.fft_size;
+    return recipe;
 }
 
 static void begin_generation(struct receiver *receiver)
@@ -114,11 +154,17 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
         receiver_destroy(receiver);
         return NULL;
     }
+    source_set_label(receiver->source, receiver->id);
     keep_settings(receiver, &resolved);
     receiver->ring = ring_create(resolved.format, ring_samples(receiver));
     receiver->intake = intake_create(receiver->ring);
     begin_generation(receiver);
     return receiver;
+}
+
+void receiver_be_quiet(struct receiver *receiver)
+{
+    source_set_label(receiver->source, NULL);
 }
 
 static void on_block(void *context, const struct iq_block *block, bool may_wait)
@@ -157,7 +203,6 @@ bool receiver_start(struct receiver *receiver, const struct compute *compute,
     receiver->outbox = outbox_create(wake, context);
     if (receiver_is_archive(receiver))
         return true;
-    source_set_label(receiver->source, receiver->id);
     struct source_config config = source_config_of(&receiver->settings);
     struct source_sink sink = {on_block, on_source_status, receiver};
     return start_lane(receiver, LANE_MAIN, err) &&
@@ -189,15 +234,25 @@ void receiver_destroy(struct receiver *receiver)
     g_free(receiver);
 }
 
+/* Each mode ignores the other's settings. */
+static bool have_same_bins(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    if (!is_sweeping(a) && !is_sweeping(b))
+        return a->frequency_hz == b->frequency_hz && a->fft_size == b->fft_size;
+    return a->sweep.start_hz == b->sweep.start_hz && a->sweep.stop_hz == b->sweep.stop_hz &&
+           a->sweep.bin_hz == b->sweep.bin_hz && a->sweep_crop == b->sweep_crop &&
+           a->sweep_dwell_s == b->sweep_dwell_s;
+}
+
 static bool give_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
 {
     bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
-    return is_same_gain && a->frequency_hz == b->frequency_hz &&
+    return is_same_gain && have_same_bins(a, b) &&
            a->converter_offset_hz == b->converter_offset_hz &&
            a->sample_rate_hz == b->sample_rate_hz && a->ppm == b->ppm &&
            a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
-           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->fft_size == b->fft_size &&
-           a->window == b->window && a->overlap == b->overlap && a->fps == b->fps;
+           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->window == b->window &&
+           a->overlap == b->overlap && a->fps == b->fps;
 }
 
 bool receiver_needs_pipeline(const struct receiver *receiver,
@@ -298,7 +353,9 @@ static void overlay_main_lane(struct receiver *receiver, const struct analyser_s
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
     *status = (struct receiver_status){.frames = receiver->frames,
-                                       .frames_clipped = receiver->frames_clipped};
+                                       .frames_clipped = receiver->frames_clipped,
+                                       .recipe = receiver->recipe,
+                                       .last_sweep = receiver->last_sweep};
     source_get_status(receiver->source, &status->source);
     for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++) {
         if (!receiver->analysers[lane])
@@ -311,6 +368,8 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
             status->samples_processed = analyser.samples_processed;
             status->samples_dropped = analyser.samples_dropped;
             status->has_lost_device = analyser.has_lost_device;
+            if (analyser.sweep.generation == receiver->recipe.tuning.generation)
+                status->sweep = analyser.sweep;
             overlay_main_lane(receiver, &analyser, &status->source);
         } else {
             status->zoom_samples_dropped += analyser.samples_dropped;

@@ -6,6 +6,7 @@
 #include "base/frame.h"
 #include "dsp/compute.h"
 #include "receiver/ring.h"
+#include "receiver/stitcher.h"
 #include "settings/settings.h"
 #include "source/source.h"
 
@@ -14,6 +15,9 @@ struct receiver_status {
     uint64_t samples_in, samples_processed, samples_dropped;
     uint64_t zoom_samples_dropped; /* by the other lanes, which lose only their own */
     uint64_t frames, frames_clipped;
+    struct recipe recipe;
+    struct sweep_progress sweep;  /* under that recipe */
+    struct sweep_span last_sweep; /* in force, or else the last that was; all zero if none */
     bool is_lane_active[LANE_COUNT];
     double stuck_s;       /* the longest that an active lane has gone without a step */
     bool has_lost_device; /* only a restart can help */
@@ -23,6 +27,8 @@ struct receiver;
 
 /* Checks the settings against the source, and starts nothing. The caller owns the result. */
 struct receiver *receiver_create(const struct receiver_settings *settings, struct error *err);
+/* Keeps changes of state out of the log, for an owner that reports them. Before it starts. */
+void receiver_be_quiet(struct receiver *receiver);
 /* Borrows `compute`. `wake` is called from any thread when a frame or a new status may be waiting.
  */
 bool receiver_start(struct receiver *receiver, const struct compute *compute,

@@ -31,6 +31,8 @@ static struct bins lane_bins(const struct recipe *recipe, enum lane lane)
 /* Moves to the next zoom lane that is finer, if there is one. */
 static bool refine(const struct recipe *recipe, enum lane *lane)
 {
+    if (recipe->is_sweeping)
+        return false;
     for (enum lane next = *lane + 1; next <= LANE_ZOOM_FINEST; next++) {
         if (lane_bins(recipe, next).count > recipe->analysis.fft_size) {
             *lane = next;
@@ -64,6 +66,8 @@ enum lane recipe_lane_for_range(const struct recipe *recipe, struct frequency_ra
 
 struct bins recipe_bins(const struct recipe *recipe)
 {
+    if (recipe->is_sweeping)
+        return recipe->hops.bins;
     return bins_of_fft(recipe->analysis.fft_size, recipe->tuning.frequency_hz,
                        recipe->tuning.sample_rate_hz);
 }
@@ -75,13 +79,16 @@ static double hop_s(const struct recipe *recipe)
 
 uint64_t recipe_ffts_per_frame(const struct recipe *recipe)
 {
+    if (recipe->is_sweeping)
+        return recipe->ffts_per_hop;
     /* Rounded up, since fps is an upper bound; but an exact quotient stays as it is. */
     return (uint64_t)fmax(1, ceil(1 / (recipe->fps * hop_s(recipe)) - 1e-9));
 }
 
 double recipe_frame_s(const struct recipe *recipe)
 {
-    return (double)recipe_ffts_per_frame(recipe) * hop_s(recipe);
+    double ffts_s = (double)recipe_ffts_per_frame(recipe) * hop_s(recipe);
+    return recipe->is_sweeping ? fmax(recipe->hops.count * ffts_s, 1 / recipe->fps) : ffts_s;
 }
 
 double recipe_shortest_burst_s(const struct recipe *recipe)
@@ -93,6 +100,7 @@ bool recipe_same_pipeline(const struct recipe *a, const struct recipe *b)
 {
     return a->tuning.format == b->tuning.format &&
            a->tuning.sample_rate_hz == b->tuning.sample_rate_hz && a->fps == b->fps &&
+           a->ffts_per_hop == b->ffts_per_hop && (a->hops.count > 1) == (b->hops.count > 1) &&
            a->analysis.fft_size == b->analysis.fft_size &&
            a->analysis.window == b->analysis.window && a->analysis.overlap == b->analysis.overlap &&
            a->analysis.swap_iq == b->analysis.swap_iq &&

@@ -16,7 +16,7 @@ void arrivals_start(struct arrivals *arrivals, const struct arrivals_config *con
         .last_arrival_s = now_s,
         .late_since_s = NAN,
     };
-    for (size_t i = 0; i < ARRIVALS_QUEUE_BLOCKS; i++)
+    for (size_t i = 0; i < config->queue_blocks; i++)
         arrivals->queued_s[i] = now_s;
 }
 
@@ -50,7 +50,7 @@ static uint64_t finish_block(struct arrivals *arrivals, double latest_origin_s, 
     double block_s = (double)arrivals->config.block_samples / arrivals->config.sample_rate_hz;
     bool is_steady = fabs(now_s - arrivals->last_arrival_s - block_s) < block_s / 2;
     arrivals->last_arrival_s = now_s;
-    arrivals->queued_s[arrivals->blocks++ % ARRIVALS_QUEUE_BLOCKS] = now_s;
+    arrivals->queued_s[arrivals->blocks++ % arrivals->config.queue_blocks] = now_s;
 
     double gap_s =
         lasting_delay_s(arrivals, latest_origin_s - arrivals->origin_s, is_steady, now_s);
@@ -66,7 +66,7 @@ struct sample_timing arrivals_observe(struct arrivals *arrivals, size_t count, d
     double duration_s = (double)count / arrivals->config.sample_rate_hz;
     double start_s = (double)arrivals->samples / arrivals->config.sample_rate_hz;
     double latest_origin_s = now_s - duration_s - start_s;
-    double queued_s = arrivals->queued_s[arrivals->blocks % ARRIVALS_QUEUE_BLOCKS];
+    double queued_s = arrivals->queued_s[arrivals->blocks % arrivals->config.queue_blocks];
     arrivals->samples += count;
     arrivals->origin_s = fmin(latest_origin_s, arrivals->origin_s + MAX_DRIFT * duration_s);
 

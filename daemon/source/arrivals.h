@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-    ARRIVALS_QUEUE_BLOCKS = 96 /* no device queues more */
+    ARRIVALS_MAX_QUEUE_BLOCKS = 256
 };
 
 struct arrivals_config {
@@ -19,6 +19,7 @@ struct arrivals_config {
     /* A loss is a delay past the tolerance that outlasts the patience. A smaller one shows once
      * others have added to it. */
     double tolerance_s, patience_s;
+    unsigned queue_blocks; /* the device holds no more */
 };
 
 struct arrivals {
@@ -27,7 +28,7 @@ struct arrivals {
     double origin_s;          /* when sample 0 was taken, had none been lost */
     bool knows_origin;        /* until then it is the stream's start, which is too early */
     double last_arrival_s;
-    double queued_s[ARRIVALS_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
+    double queued_s[ARRIVALS_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
 
     /* The present stretch of late blocks. */
     double late_since_s; /* NAN if the last block was on time */

@@ -77,6 +77,12 @@ static inline void backend_fill_radio_defaults(struct source_config *config)
         config->sample_rate_hz = 2.4e6;
 }
 
+/* A sweep of one hop never retunes. */
+static inline bool backend_is_hopping(const struct source_config *config)
+{
+    return config->hops.count > 1;
+}
+
 static inline bool backend_same_gain(double a_db, double b_db)
 {
     return a_db == b_db || (isnan(a_db) && isnan(b_db));

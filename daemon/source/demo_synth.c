@@ -108,8 +108,10 @@ static void begin_segment(const struct demo_synth *synth, struct oscillator *osc
     /* What leaves the band fades out, as behind a filter, instead of folding back in. */
     double passed = CLAMP((0.5 - fabs(turns)) * 100, 0, 1);
     float amplitude = (float)(emitter->amplitude * emission.amplitude * passed);
-    if (is_first)
+    if (is_first) {
         oscillator->end_turns = turns;
+        oscillator->end_amplitude = amplitude;
+    }
 
     oscillator->amplitude = oscillator->end_amplitude;
     oscillator->amplitude_change = (amplitude - oscillator->amplitude) * (float)per_sample;

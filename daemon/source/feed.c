@@ -76,6 +76,35 @@ bool feed_should_stop(struct feed *feed)
     return should_stop;
 }
 
+bool feed_has_finished_hop(const struct feed *feed)
+{
+    return backend_is_hopping(&feed->config) && feed->hop_samples == feed->config.hops.samples;
+}
+
+/* Under the lock. A hop is only a few blocks long, so it starts and ends within a block. Its losses
+ * are found late in any case, and wait for the next hop so as not to cut this one. */
+static bool label_hop(struct feed *feed, const struct delivery *delivery, struct iq_block *block)
+{
+    double unsettled = ceil((feed->tuned_s - delivery->settled_s) * feed->tuning.sample_rate_hz);
+    if (feed_has_finished_hop(feed) || !(unsettled < (double)delivery->count))
+        return false;
+
+    size_t first = (size_t)fmax(unsettled, 0);
+    *block = (struct iq_block){
+        .samples = (const char *)delivery->samples + first * iq_sample_bytes(feed->tuning.format),
+        .count = MIN(delivery->count - first, feed->config.hops.samples - feed->hop_samples),
+        .tuning = feed->tuning,
+        .lost_before = feed->hop_samples == 0 ? feed->lost : 0,
+        .starts_run = feed->hop_samples == 0,
+    };
+    feed->lost -= block->lost_before;
+    feed->hop_samples += block->count;
+    feed->has_delivered = true;
+    if (feed_has_finished_hop(feed))
+        pthread_cond_broadcast(&feed->source->changed);
+    return true;
+}
+
 /* Under the lock. Returns false for samples that may be from before a retune. */
 static bool label(struct feed *feed, const struct delivery *delivery, struct iq_block *block)
 {
@@ -87,6 +116,8 @@ static bool label(struct feed *feed, const struct delivery *delivery, struct iq_
     source->last_delivery_s = now_s;
     feed->lost += delivery->lost_before;
     feed->silent_s = 0;
+    if (backend_is_hopping(&feed->config))
+        return delivery->count > 0 && label_hop(feed, delivery, block);
     if (delivery->settled_s < feed->tuned_s)
         return false;
 

@@ -83,10 +83,16 @@ bool rtl2832_resolve(const void *self, struct source_config *config, struct erro
     if (fabs(config->ppm) > MAX_PPM)
         return error_set(err, ERROR_INVALID, "ppm: an RTL-SDR corrects from -%d to %d", MAX_PPM,
                          MAX_PPM);
-    if (config->frequency_hz < 0 || config->frequency_hz > HIGHEST_HZ)
+    const struct hops *hops = &config->hops;
+    double highest_hz =
+        hops->count ? hops_frequency_hz(hops, hops->count - 1) : config->frequency_hz;
+    if (config->is_sweeping && hops->count == 0)
+        return true;
+    if (highest_hz < 0 || highest_hz > HIGHEST_HZ)
         return error_set(err, ERROR_INVALID,
-                         "frequency_hz: %s is out of range for any RTL-SDR; most tune from 24 MHz "
+                         "%s: %s is out of range for any RTL-SDR; most tune from 24 MHz "
                          "to 1.766 GHz, and none past 2.2 GHz",
-                         quantity_format(config->frequency_hz, "Hz").text);
+                         config->is_sweeping ? "sweep" : "frequency_hz",
+                         quantity_format(highest_hz, "Hz").text);
     return true;
 }

@@ -12,10 +12,17 @@
 #define PREFIX "rtlsdr"
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
+/* A sweep cannot spare the second half, and librtlsdr has seen the tuner lock by then. */
+#define HOP_SETTLING_S 0.005
 #define LONGEST_BLOCK_S 0.009
+/* Retunes take most of a sweep's time, so it pays to see as much as possible at each. */
+#define SWEEP_RATE_HZ 2.88e6
 
 enum {
-    MAX_BLOCK_BYTES = 32768
+    MAX_BLOCK_BYTES = 32768,
+    QUEUE_BLOCKS = 96,
+    /* The next retune waits for the block that ends a hop. */
+    HOP_BLOCK_BYTES = 4096,
 };
 
 struct radio {
@@ -46,6 +53,13 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
     if (radio->serial)
         reservation_make(radio, radio->serial);
     return radio;
+}
+
+static bool radio_resolve(const void *self, struct source_config *config, struct error *err)
+{
+    if (config->is_sweeping && isnan(config->sample_rate_hz))
+        config->sample_rate_hz = SWEEP_RATE_HZ;
+    return rtl2832_resolve(self, config, err);
 }
 
 static void radio_destroy(void *self)
@@ -179,12 +193,13 @@ static void radio_close(void *self)
 struct reading {
     struct feed *feed;
     struct arrivals arrivals;
+    double settling_s;
 };
 
 static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
 {
     struct reading *reading = context;
-    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2, SETTLING_S);
+    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2, reading->settling_s);
 }
 
 /* A power of two, since librtlsdr replaces any length that is no multiple of 512. */
@@ -200,15 +215,18 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
                          struct error *err)
 {
     struct radio *radio = self;
-    struct reading reading = {.feed = feed};
-    uint32_t bytes = block_bytes(config->sample_rate_hz);
+    bool is_hopping = backend_is_hopping(config);
+    struct reading reading = {.feed = feed, .settling_s = is_hopping ? HOP_SETTLING_S : SETTLING_S};
+    uint32_t bytes = is_hopping ? HOP_BLOCK_BYTES : block_bytes(config->sample_rate_hz);
+    uint32_t blocks = is_hopping ? ARRIVALS_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
     arrivals_start(&reading.arrivals,
                    &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
                                              .block_samples = bytes / 2,
                                              .tolerance_s = 0.004,
-                                             .patience_s = 1},
+                                             .patience_s = 1,
+                                             .queue_blocks = blocks},
                    clock_monotonic_s());
-    rtlsdr_read_async(radio->device, on_buffer, &reading, ARRIVALS_QUEUE_BLOCKS, bytes);
+    rtlsdr_read_async(radio->device, on_buffer, &reading, blocks, bytes);
     /* The result means little: any return that we did not ask for is a loss. */
     return feed_should_stop(feed) ||
            error_set(err, ERROR_DEVICE, "the dongle was unplugged, or its USB link failed");
@@ -219,7 +237,7 @@ const struct backend rtlsdr_backend = {
                    "its cable and power)",
     .claims = radio_claims,
     .create = radio_create,
-    .resolve = rtl2832_resolve,
+    .resolve = radio_resolve,
     .destroy = radio_destroy,
     .open = radio_open,
     .tune = radio_tune,

@@ -22,8 +22,11 @@ static bool needs_wide_filter(rtlsdr_dev_t *device, const struct source_config *
     rtlsdr_get_xtal_freq(device, NULL, &crystal_hz);
     /* Other R828D boards have a 16 MHz crystal. The Blog V4 converts HF upwards. */
     bool is_blog_v4 = tuner == RTLSDR_TUNER_R828D && crystal_hz > RTL2832_CRYSTAL_HZ * 0.9;
+    /* A sweep keeps one filter throughout, since a change would show as a seam. */
+    double lowest_hz =
+        config->is_sweeping ? hops_frequency_hz(&config->hops, 0) : config->frequency_hz;
     return (tuner == RTLSDR_TUNER_R820T || tuner == RTLSDR_TUNER_R828D) && !is_blog_v4 &&
-           !config->direct_sampling && config->frequency_hz < RTL2832_NARROW_FILTER_LOWEST_HZ;
+           !config->direct_sampling && lowest_hz < RTL2832_NARROW_FILTER_LOWEST_HZ;
 }
 
 /* A dongle with no known tuner can only sample directly. */

@@ -56,7 +56,8 @@ void source_set_label(struct source *source, const char *label)
 {
     g_assert(!source->is_started);
     g_free(source->log_prefix);
-    source->log_prefix = g_strconcat(label, ": ", NULL);
+    source->log_prefix = label ? g_strconcat(label, ": ", NULL) : g_strdup("");
+    source->is_quiet = !label;
 }
 
 void source_free(struct source *source)
@@ -169,6 +170,16 @@ void source_notify(struct source *source)
     pthread_mutex_unlock(&source->sink_lock);
 }
 
+static void log_state(const struct source *source, enum source_state state, const char *detail)
+{
+    if (state == SOURCE_RUNNING)
+        log_info("%sreceiving from %s", source->log_prefix, detail);
+    else if (state == SOURCE_ENDED)
+        log_info("%s%s", source->log_prefix, detail);
+    else
+        log_warning("%s%s", source->log_prefix, detail);
+}
+
 void source_set_state(struct source *source, enum source_state state, const char *error)
 {
     pthread_mutex_lock(&source->lock);
@@ -180,11 +191,7 @@ void source_set_state(struct source *source, enum source_state state, const char
     if (!is_news)
         return;
 
-    if (state == SOURCE_RUNNING)
-        log_info("%sreceiving from %s", source->log_prefix, name);
-    else if (state == SOURCE_ENDED)
-        log_info("%s%s", source->log_prefix, error);
-    else
-        log_warning("%s%s", source->log_prefix, error);
+    if (!source->is_quiet)
+        log_state(source, state, state == SOURCE_RUNNING ? name : error);
     source_notify(source);
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/iq.h"
+#include "source/hops.h"
 
 enum source_state {
     SOURCE_STARTING,
@@ -27,6 +28,10 @@ struct source_config {
     double ppm;
     bool bias_tee;
     int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
+    /* The source then goes round the hops by itself, each a run of its own, and leaves out those in
+     * a hole of its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate. */
+    bool is_sweeping;
+    struct hops hops; /* at the tuner */
 };
 
 struct source_range {
@@ -73,7 +78,8 @@ struct source;
 /* `name` is the `source` setting. Reads a recording's header, but touches no radio and starts no
  * thread. The caller owns the result. */
 struct source *source_create(const char *name, struct error *err);
-/* Begins its log lines with `label`, to tell it from other sources. Before it starts. */
+/* Begins its log lines with `label`, to tell it from other sources. NULL leaves changes of state
+ * out of the log, for a caller that reports them itself. Before it starts. */
 void source_set_label(struct source *source, const char *label);
 /* Stops the threads and closes the device, with its bias tee off, within 2 s. Accepts NULL. */
 void source_destroy(struct source *source);

@@ -15,7 +15,7 @@
 
 enum outcome {
     OUTCOME_GOES_ON,
-    OUTCOME_RESTART, /* the stream, for new settings */
+    OUTCOME_RESTART, /* the stream, for new settings or the next hop */
     OUTCOME_STALLED,
     OUTCOME_ABSENT,
     OUTCOME_FAILED,
@@ -29,6 +29,7 @@ struct supervisor {
     struct feed feed;
     struct source_config config; /* the latest request taken */
     uint64_t generation;
+    uint32_t hop; /* of a sweep; its frequency is the config's */
     /* Both double while the device gives nothing, since drivers print at every open. */
     double back_off_s, patience_s;
     double look_period_s;
@@ -44,7 +45,9 @@ static void reset_back_off(struct supervisor *self)
 
 static bool same_stream(const struct source_config *a, const struct source_config *b)
 {
-    return a->format == b->format && a->sample_rate_hz == b->sample_rate_hz;
+    /* Any request starts a sweep afresh. */
+    return a->format == b->format && a->sample_rate_hz == b->sample_rate_hz && !a->is_sweeping &&
+           !b->is_sweeping;
 }
 
 static bool same_config(const struct source_config *a, const struct source_config *b)
@@ -61,8 +64,12 @@ static bool take_request(struct supervisor *self)
     pthread_mutex_lock(&source->lock);
     self->config = source->wanted;
     self->generation = source->wanted_generation;
+    if (source->has_request)
+        self->hop = 0;
     source->has_request = false;
     pthread_mutex_unlock(&source->lock);
+    if (self->config.is_sweeping)
+        self->config.frequency_hz = hops_frequency_hz(&self->config.hops, self->hop);
     return traits_fit(&source->traits, &self->config, &self->err);
 }
 
@@ -86,8 +93,19 @@ static enum outcome retune(struct supervisor *self)
     self->feed.tuning.frequency_hz = self->config.frequency_hz;
     self->feed.tuning.generation = self->generation;
     self->feed.starts_run = true;
+    self->feed.hop_samples = 0;
     pthread_mutex_unlock(&source->lock);
     return OUTCOME_GOES_ON;
+}
+
+static enum outcome next_hop(struct supervisor *self)
+{
+    struct source_config *config = &self->config;
+    do {
+        self->hop = (self->hop + 1) % config->hops.count;
+        config->frequency_hz = hops_frequency_hz(&config->hops, self->hop);
+    } while (!traits_can_tune(&self->source->traits, config));
+    return self->source->backend->tune ? retune(self) : OUTCOME_RESTART;
 }
 
 static enum outcome follow_request(struct supervisor *self)
@@ -112,7 +130,8 @@ static enum outcome watch(struct supervisor *self)
     struct feed *feed = &self->feed;
     double began_s = clock_monotonic_s();
     pthread_mutex_lock(&source->lock);
-    if (!source->should_stop && !source->has_request && !feed->has_returned)
+    if (!source->should_stop && !source->has_request && !feed->has_returned &&
+        !feed_has_finished_hop(feed))
         clock_wait_until(&source->changed, &source->lock, began_s + WATCH_PERIOD_S);
     /* Time for which the whole process was held up is not the device's silence. */
     if (!feed->is_in_sink)
@@ -127,6 +146,7 @@ static enum outcome watch(struct supervisor *self)
     bool should_stop = source->should_stop;
     bool has_request = source->has_request;
     bool has_returned = feed->has_returned;
+    bool has_finished_hop = feed_has_finished_hop(feed);
     double silent_s = feed->silent_s;
     pthread_mutex_unlock(&source->lock);
 
@@ -140,7 +160,9 @@ static enum outcome watch(struct supervisor *self)
         source_set_state(source, SOURCE_STALLED, source->backend->stall_error);
     if (silent_s >= self->patience_s && !source->backend->is_pipe)
         return OUTCOME_STALLED;
-    return has_request ? follow_request(self) : OUTCOME_GOES_ON;
+    if (has_request)
+        return follow_request(self);
+    return has_finished_hop ? next_hop(self) : OUTCOME_GOES_ON;
 }
 
 static enum outcome run_stream(struct supervisor *self)
@@ -184,6 +206,7 @@ static enum outcome run_device(struct supervisor *self)
     if (opened != OPEN_DONE)
         return opened == OPEN_ABSENT ? OUTCOME_ABSENT : OUTCOME_FAILED;
     self->look_period_s = 0;
+    self->hop = 0;
     enum outcome outcome;
     do
         outcome = run_stream(self);

@@ -16,8 +16,9 @@ struct feed {
     struct iq_tuning tuning;
     double tuned_s; /* samples that settled earlier are in doubt; infinite during a retune */
     bool starts_run;
-    uint64_t lost;   /* still to be reported */
-    double silent_s; /* since the last delivery */
+    uint64_t hop_samples; /* delivered since the last retune of a sweep */
+    uint64_t lost;        /* still to be reported */
+    double silent_s;      /* since the last delivery */
     bool is_in_sink, has_delivered, should_stop;
     bool has_returned, has_failed;
     struct error failure;
@@ -29,6 +30,7 @@ struct source {
     pthread_t thread;
     bool is_started;
     char *log_prefix;
+    bool is_quiet;
 
     pthread_mutex_t sink_lock; /* held while calling the sink, and never taken under `lock` */
     struct source_sink sink;   /* emptied if the threads are abandoned */
@@ -57,3 +59,5 @@ void source_free(struct source *source);
 bool feed_start(struct feed *feed, struct source *source, const struct source_config *config,
                 uint64_t generation, struct error *err);
 void feed_stop(struct feed *feed);
+/* Under the lock: whether a sweep is waiting for its next retune. */
+bool feed_has_finished_hop(const struct feed *feed);

@@ -51,19 +51,46 @@ static bool check_rate(const struct source_status *device, double rate_hz, struc
 }
 
 static bool check_frequency(const struct traits *traits, const struct source_status *device,
-                            const struct source_config *config, struct error *err)
+                            const struct source_config *config, double frequency_hz,
+                            struct error *err)
 {
-    if (covers(device->frequencies, device->frequency_count, config->frequency_hz))
+    if (covers(device->frequencies, device->frequency_count, frequency_hz))
         return true;
     const char *advice = "";
     if (device->has_direct_sampling && config->direct_sampling)
         advice = " while direct_sampling is on";
-    else if (device->has_direct_sampling &&
-             covers(&traits->direct_frequencies, 1, config->frequency_hz))
+    else if (device->has_direct_sampling && covers(&traits->direct_frequencies, 1, frequency_hz))
         advice = "; lower frequencies need direct_sampling";
     g_autofree char *valid = list_ranges(device->frequencies, device->frequency_count, "Hz");
-    return error_set(err, ERROR_INVALID, "frequency_hz: %s cannot tune to %s; its range is %s%s",
-                     device->name, quantity_format(config->frequency_hz, "Hz").text, valid, advice);
+    return error_set(err, ERROR_INVALID, "%s: %s cannot tune to %s; its range is %s%s",
+                     config->is_sweeping ? "sweep" : "frequency_hz", device->name,
+                     quantity_format(frequency_hz, "Hz").text, valid, advice);
+}
+
+/* Only the ends must be in range: hops in a hole between them are left out. */
+static bool check_sweep(const struct traits *traits, const struct source_status *device,
+                        const struct source_config *config, struct error *err)
+{
+    const struct hops *hops = &config->hops;
+    if (!device->is_tunable)
+        return error_set(
+            err, ERROR_INVALID,
+            "sweep: this source (%s) cannot be tuned; a sweep needs a radio, or the demo",
+            device->kind);
+    if (hops->count == 0)
+        return true;
+    double lowest_hz = hops_frequency_hz(hops, 0);
+    if (lowest_hz < 0)
+        return error_set(err, ERROR_INVALID, "sweep: the span starts below 0 Hz");
+    return check_frequency(traits, device, config, lowest_hz, err) &&
+           check_frequency(traits, device, config, hops_frequency_hz(hops, hops->count - 1), err);
+}
+
+bool traits_can_tune(const struct traits *traits, const struct source_config *config)
+{
+    struct source_status device;
+    traits_describe(traits, config, &device);
+    return covers(device.frequencies, device.frequency_count, config->frequency_hz);
 }
 
 static double nearest_gain_db(const struct source_status *device, double gain_db)
@@ -88,5 +115,7 @@ bool traits_fit(const struct traits *traits, struct source_config *config, struc
         return error_set(err, ERROR_INVALID, "bias_tee: %s has none; turn it off", device.name);
     config->gain_db = nearest_gain_db(&device, config->gain_db);
     return check_rate(&device, config->sample_rate_hz, err) &&
-           check_frequency(traits, &device, config, err);
+           (config->is_sweeping
+                ? check_sweep(traits, &device, config, err)
+                : check_frequency(traits, &device, config, config->frequency_hz, err));
 }

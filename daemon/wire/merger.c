@@ -9,6 +9,7 @@ struct merger {
     void *context;
 
     struct frame_info held; /* with no FFTs while nothing is */
+    double end_s;           /* UTC of the end of the last frame added */
     double due_s;           /* signal time until the next frame may go */
     uint32_t capacity;
     float *mean, *peak, *incoming;
@@ -39,13 +40,15 @@ void merger_flush(struct merger *merger)
     merger->held.ffts = 0;
 }
 
-static bool continues(const struct frame_info *held, const struct frame_info *next)
+/* A sweep has fewer samples than its duration holds, since its retunes give none. */
+static bool continues(const struct merger *merger, const struct frame_info *next)
 {
+    const struct frame_info *held = &merger->held;
     const double max_jitter_s = 0.1;
     uint64_t samples = (uint64_t)llround(held->duration_s * held->sample_rate_hz);
     return next->generation == held->generation &&
-           next->first_sample == held->first_sample + samples &&
-           fabs(next->time_s - held->time_s - held->duration_s) < max_jitter_s;
+           next->first_sample <= held->first_sample + samples &&
+           fabs(next->time_s - merger->end_s) < max_jitter_s;
 }
 
 static void begin(struct merger *merger, const struct frame *frame,
@@ -89,8 +92,9 @@ static void extend(struct merger *merger, const struct frame *frame,
 
 void merger_add(struct merger *merger, const struct frame *frame, bool hold)
 {
-    if (!continues(&merger->held, &frame->info))
+    if (!continues(merger, &frame->info))
         merger_flush(merger);
+    merger->end_s = frame->info.time_s + frame->info.duration_s;
     struct bins_selection selection =
         bins_select(&frame->info.bins, merger->view.range, merger->view.bins);
     if (selection.count == 0)

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <math.h>
+#include <string.h>
 
 /* A scene's levels hold at this gain, and at automatic gain. */
 #define REFERENCE_GAIN_DB 29.7
@@ -82,6 +83,31 @@ static void add_tone(struct antenna *antenna, size_t index, const struct tone *t
     }
 }
 
+/* Flat over the middle 80 % of the band, 6 dB down at 90 %, and some 40 dB at its edges. */
+static void design_filter(float taps[ANTENNA_FILTER_TAPS])
+{
+    const double cutoff = 0.45;
+    const int middle = ANTENNA_FILTER_TAPS / 2;
+    for (int n = -middle; n <= middle; n++) {
+        double ideal = n == 0 ? 2 * cutoff : sin(2 * G_PI * cutoff * n) / (G_PI * n);
+        taps[n + middle] = (float)(ideal * (0.54 + 0.46 * cos(G_PI * n / middle)));
+    }
+}
+
+static void filter(const float taps[ANTENNA_FILTER_TAPS], float memory[ANTENNA_FILTER_TAPS - 1],
+                   float *values, size_t count)
+{
+    const size_t kept = ANTENNA_FILTER_TAPS - 1;
+    float input[ANTENNA_FILTER_TAPS - 1 + RUN_SAMPLES];
+    memcpy(input, memory, kept * sizeof(float));
+    memcpy(input + kept, values, count * sizeof(float));
+    memcpy(memory, input + count, kept * sizeof(float));
+    memset(values, 0, count * sizeof(float));
+    for (size_t tap = 0; tap < ANTENNA_FILTER_TAPS; tap++)
+        for (size_t n = 0; n < count; n++)
+            values[n] += taps[tap] * input[n + tap];
+}
+
 static void quantise(const struct run *run, float mean, uint8_t *bytes)
 {
     for (size_t n = 0, count = run->count; n < count; n++) {
@@ -104,13 +130,21 @@ void antenna_render(struct antenna *antenna, const struct scene *scene,
     double scale = 127.5 * pow(10, gain_db / 20);
     /* The converter's own noise dithers it at low gain. */
     double deviation = fmax(scale * pow(10, scene->noise_dbfs / 20) / sqrt(2), 0.5);
+    double mean_byte = scene->mean_byte + scene->wandering_dc * sin(reception->frequency_hz / 1e6);
+    float taps[ANTENNA_FILTER_TAPS];
+    if (scene->roll_off)
+        design_filter(taps);
     struct run run = {0};
     for (size_t done = 0; done < count; done += run.count) {
         run.count = MIN(count - done, RUN_SAMPLES);
         fill_noise(antenna, deviation, &run);
         for (size_t index = 0; index < scene->tone_count; index++)
             add_tone(antenna, index, &scene->tones[index], scale, reception, &run);
-        quantise(&run, (float)scene->mean_byte, bytes + 2 * done);
+        if (scene->roll_off) {
+            filter(taps, antenna->filter_memory[0], run.i, run.count);
+            filter(taps, antenna->filter_memory[1], run.q, run.count);
+        }
+        quantise(&run, (float)mean_byte, bytes + 2 * done);
         antenna->time_s += (double)run.count / reception->sample_rate_hz;
     }
 }

@@ -4,8 +4,13 @@
 #include "chip.h"
 #include "scene.h"
 
+enum {
+    ANTENNA_FILTER_TAPS = 33
+};
+
 struct antenna {
     uint64_t noise_state;
+    float filter_memory[2][ANTENNA_FILTER_TAPS - 1];
     uint8_t counter;
     double turns[SCENE_MAX_TONES];
     double time_s; /* since the tones last changed */

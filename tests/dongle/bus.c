@@ -79,9 +79,9 @@ double bus_time_to_fill_s(const struct dongle *dongle)
            chip_reception(&dongle->chip, dongle->scene.ppm).sample_rate_hz;
 }
 
-static void sample_until(struct dongle *dongle, double now_s)
+static void sample_as_heard(struct dongle *dongle, struct reception reception, double now_s)
 {
-    struct reception reception = chip_reception(&dongle->chip, dongle->scene.ppm);
+    reception.frequency_hz = dongle->heard_hz;
     if (reception.sample_rate_hz == 0 || is_stalled(dongle)) {
         dongle->sampled_until_s = now_s;
         return;
@@ -103,6 +103,20 @@ static void sample_until(struct dongle *dongle, double now_s)
             bus_finish(dongle, transfer, LIBUSB_TRANSFER_COMPLETED);
     }
     dongle->antenna.counter += (uint8_t)(uint64_t)(2 * (lost + fmax(due, 0)));
+}
+
+static void sample_until(struct dongle *dongle, double now_s)
+{
+    struct reception reception = chip_reception(&dongle->chip, dongle->scene.ppm);
+    if (reception.frequency_hz != dongle->tuned_hz) {
+        dongle->tuned_hz = reception.frequency_hz;
+        dongle->settles_at_s = dongle->sampled_until_s + dongle->scene.settle_ms / 1000;
+    }
+    if (dongle->heard_hz != dongle->tuned_hz && dongle->settles_at_s <= now_s) {
+        sample_as_heard(dongle, reception, fmax(dongle->settles_at_s, dongle->sampled_until_s));
+        dongle->heard_hz = dongle->tuned_hz;
+    }
+    sample_as_heard(dongle, reception, now_s);
 }
 
 static bool is_listed(const struct dongle *dongle)

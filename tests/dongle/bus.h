@@ -22,6 +22,8 @@ struct dongle {
     libusb_context *holder; /* has claimed it */
     GQueue waiting;         /* transfers; the first may be partly filled */
     double sampled_until_s;
+    double tuned_hz, heard_hz; /* the second follows the first once it has settled */
+    double settles_at_s;
     double lose_done;
     unsigned opens, closes;
     char *report; /* as last written */

@@ -12,10 +12,11 @@ static const struct {
     const char *key;
     size_t offset;
 } numbers[] = {
-    NUMBER(noise_dbfs), NUMBER(mean_byte),       NUMBER(ppm),
-    NUMBER(blog_v4),    NUMBER(open_error),      NUMBER(control_delay_ms),
-    NUMBER(stall),      NUMBER(reader_delay_ms), NUMBER(stall_opens),
-    NUMBER(lose),
+    NUMBER(noise_dbfs),   NUMBER(mean_byte),       NUMBER(ppm),
+    NUMBER(blog_v4),      NUMBER(open_error),      NUMBER(control_delay_ms),
+    NUMBER(stall),        NUMBER(reader_delay_ms), NUMBER(stall_opens),
+    NUMBER(lose),         NUMBER(roll_off),        NUMBER(settle_ms),
+    NUMBER(wandering_dc),
 };
 
 static bool parse_number(const char *text, double *value)

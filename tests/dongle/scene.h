@@ -18,6 +18,7 @@ struct scene {
     struct tone tones[SCENE_MAX_TONES];
     size_t tone_count;
     double noise_dbfs, mean_byte, ppm, blog_v4;
+    double roll_off, settle_ms, wandering_dc;
     double open_error, control_delay_ms, reader_delay_ms, stall, stall_opens, lose;
 };
 

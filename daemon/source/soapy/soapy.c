@@ -14,7 +14,8 @@
 #define SETTLING_S 0.05
 #define SHORTEST_BLOCK_S 0.02
 enum {
-    READ_TIMEOUT_US = 100000
+    READ_TIMEOUT_US = 100000,
+    LONGEST_QUEUE_BLOCKS = 96,
 };
 
 /* Settings are fixed before any radio has been seen, so these go by the driver's name. */
@@ -206,7 +207,8 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
         &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
                                   .block_samples = (shortest / read_samples + 1) * read_samples,
                                   .tolerance_s = SHORTEST_BLOCK_S,
-                                  .patience_s = 2},
+                                  .patience_s = 2,
+                                  .queue_blocks = LONGEST_QUEUE_BLOCKS},
         clock_monotonic_s());
     int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
     bool ok = code == 0 ? read_until_stopped(handle, stream, config, feed, &arrivals, err)

@@ -6,6 +6,7 @@
 
 #define RATE_HZ 2.4e6
 #define BLOCK_SAMPLES 16384
+#define QUEUE_BLOCKS 96
 #define BLOCK_S (BLOCK_SAMPLES / RATE_HZ)
 
 /* A dongle, and a reader that may be late for its blocks. */
@@ -24,8 +25,8 @@ static int set_up(void **state)
     bench->random = g_rand_new_with_seed(1);
     bench->jitter_s = 0.0005;
     bench->device_s = 1000.03; /* the stream takes a while to start */
-    arrivals_start(&bench->clock, &(struct arrivals_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1},
-                   1000);
+    arrivals_start(&bench->clock,
+                   &(struct arrivals_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1, QUEUE_BLOCKS}, 1000);
     *state = bench;
     return 0;
 }
@@ -119,7 +120,7 @@ static void small_gaps_add_up(void **state)
 static void an_overrun_counts_only_what_the_queue_did_not_hold(void **state)
 {
     struct bench *bench = *state;
-    double queue_s = ARRIVALS_QUEUE_BLOCKS * BLOCK_S;
+    double queue_s = QUEUE_BLOCKS * BLOCK_S;
     run(bench, 3);
     bench->reader_s = bench->device_s + 2;
     run(bench, queue_s - BLOCK_S / 2);
