@@ -74,14 +74,19 @@ static bool has_total_risen(const struct finder *finder)
     return band_sum(all, finder->scan.mean) > least_total_rise * band_sum(all, finder->floor.usual);
 }
 
+static bool has_strong_event(const struct finder *finder)
+{
+    return tracker_has_strong_event(finder->tracker, finder->stations.is_station);
+}
+
 static bool has_gain_changed(const struct finder *finder, uint64_t slice_number)
 {
     uint64_t slices = slice_number - finder->shift_slice;
-    if (finder->shift != SHIFT_LIFT)
-        return finder->shift == SHIFT_DIP && slices >= grid_slices_in(&finder->grid, longest_dip_s);
-    /* A strong signal may be what lifts the band, and learning the floor anew would end it. */
-    bool is_busy = tracker_has_strong_event(finder->tracker, finder->stations.is_station);
-    return slices >= grid_slices_in(&finder->grid, is_busy ? longest_overload_s : longest_lift_s);
+    double patience_s = finder->shift == SHIFT_DIP ? longest_dip_s : longest_lift_s;
+    /* A strong signal may be what shifts the band, and learning the floor anew would end it. */
+    if (has_strong_event(finder))
+        patience_s = longest_overload_s;
+    return finder->shift != SHIFT_NONE && slices >= grid_slices_in(&finder->grid, patience_s);
 }
 
 static void search(struct finder *finder, const struct slice *slice)
@@ -93,14 +98,15 @@ static void search(struct finder *finder, const struct slice *slice)
         finder->shift_slice = slice->number;
     finder->shift = shift;
 
-    if (!scan->is_silent)
-        stations_explain(&finder->stations, &finder->floor, scan);
+    /* Such a slice says nothing about the other signals. */
+    bool is_deaf = scan->is_silent || (scan->is_clipped && has_strong_event(finder));
+    stations_explain(&finder->stations, &finder->floor, scan, is_deaf);
     scan_find_cores(scan, &finder->floor);
     tracker_step(finder->tracker, slice, scan, shift == SHIFT_LIFT && has_total_risen(finder));
     const GArray *settled = tracker_settled(finder->tracker);
     for (guint i = 0; i < settled->len; i++)
         stations_adopt(&finder->stations, &finder->floor, g_array_index(settled, struct band, i));
-    if (shift == SHIFT_NONE && !scan->is_silent && slice->fft_count == SLICE_FFTS)
+    if (shift == SHIFT_NONE && !is_deaf && slice->fft_count == SLICE_FFTS)
         floor_follow(&finder->floor, scan->mean, tracker_claims(finder->tracker));
 }
 
@@ -111,7 +117,8 @@ static void hold(struct finder *finder, const struct slice *slice)
         finder->held_ffts = g_malloc_n(FLOOR_LESSON_SLICES, slice_cells * sizeof(float));
     float *copy = finder->held_ffts + finder->held_count * slice_cells;
     memcpy(copy, slice->ffts, slice->fft_count * finder->grid.bins * sizeof *copy);
-    finder->held[finder->held_count++] = (struct slice){slice->number, slice->fft_count, copy};
+    finder->held[finder->held_count] = *slice;
+    finder->held[finder->held_count++].ffts = copy;
 }
 
 static void learn_and_search_held(struct finder *finder)

@@ -32,7 +32,7 @@ struct grid grid_for(enum iq_format format, double sample_rate_hz)
 {
     double nearest = exp2(round(log2(sample_rate_hz * window_s)));
     uint32_t bins = (uint32_t)CLAMP(nearest, FEWEST_BINS, MOST_BINS);
-    return (struct grid){bins, sample_rate_hz, least_power(format, bins)};
+    return (struct grid){bins, sample_rate_hz, format != IQ_CF32, least_power(format, bins)};
 }
 
 uint32_t grid_hop(const struct grid *grid)

@@ -16,6 +16,7 @@ enum {
 struct grid {
     uint32_t bins;
     double sample_rate_hz;
+    bool can_clip;     /* at full scale */
     float least_power; /* in a bin: what is below it is rounding, not noise */
 };
 
@@ -29,6 +30,7 @@ struct slice {
     uint64_t number;    /* from the start of its run of samples */
     uint32_t fft_count; /* fewer than SLICE_FFTS only at the end of a run */
     const float *ffts;
+    bool is_clipped;
 };
 
 struct grid grid_for(enum iq_format format, double sample_rate_hz);

@@ -6,6 +6,8 @@ static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
 static const double slow_shift_hz = 50e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
 static const double fastest_keying_hz = 7e3;
+/* How far sidelobes reach, in bandwidths. */
+static const double sidelobe_widths = 2;
 /* In FFTs: how well the edges of one transmission's parts agree, */
 static const double twin_slack = SLICE_FFTS, exact_slack = 2;
 /* and how long before and after it a transmitter may leak. */
@@ -64,6 +66,8 @@ bool kinship_is_by_product(const struct grid *grid, const struct trail *weak,
         return true;
     if (ratio < far_weaker)
         return is_marginal && are_neighbours(grid, weak, strong);
+    if (band_gap(weak->band, strong->band) <= sidelobe_widths * band_width(strong->band))
+        return true;
     double keying_bins = grid_bins_in(grid, fastest_keying_hz);
     return are_twins(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||
            (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));

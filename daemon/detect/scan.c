@@ -109,6 +109,7 @@ void scan_measure(struct scan *scan, const struct slice *slice, const struct flo
     discount_spike(scan, floor);
     scan->scale = scan->lift > least_lift ? scan->lift : 1;
     mark_warm(bins, scan->ratios, scan->scale, scan->box_ratios, scan->is_warm);
+    scan->is_clipped = slice->is_clipped;
     scan->is_silent = is_silent(scan);
     if (scan->is_silent)
         memset(scan->is_warm, 0, bins);
@@ -169,6 +170,6 @@ void scan_find_cores(struct scan *scan, const struct floor *floor)
         choose_leader(scan, first);
     }
     /* An overloaded receiver spreads one signal over all its band. */
-    if (scan->lift > warm_box_ratio)
+    if (scan->is_clipped || scan->lift > warm_box_ratio)
         choose_leader(scan, 0);
 }

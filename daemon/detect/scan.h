@@ -17,7 +17,8 @@ struct core {
 struct scan {
     struct grid grid;
     float *mean;
-    bool is_silent;   /* without any noise, as when a driver fills a gap with zeros */
+    bool is_silent; /* without any noise, as when a driver fills a gap with zeros */
+    bool is_clipped;
     float lift;       /* of the whole band over the floor, as by a change of gain: 1 for none */
     float scale;      /* the floor was multiplied by this, so that a lift alone warms no bin */
     uint8_t *is_warm; /* 1 above the lower threshold, which lets an event go on */

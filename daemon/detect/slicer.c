@@ -12,9 +12,11 @@ enum {
     /* Enough that a call to OpenCL costs little by comparison, at 2 MiB for both buffers. */
     BATCH_POINTS = 1 << 18,
     TESTED_FFTS = 2,
+    CLIPPING_PROBES = 512,
 };
 
 static const double longest_batch_s = 0.06;
+static const float clipping_level = 0.99F;
 /* Leaves room for float files that hold unscaled 16-bit values, and lets no power overflow. */
 static const float largest_plausible_value = 1e6F;
 
@@ -93,6 +95,18 @@ static bool transform(struct slicer *slicer, size_t ffts, struct error *err)
            channel_start(channel, &done, err) && channel_wait(channel, &done, err);
 }
 
+/* Looks at a part of the slice's numbers: clipping that matters shows in many. */
+static bool is_clipped(const struct slicer *slicer, size_t first_fft, size_t ffts)
+{
+    size_t hop_numbers = 2 * (size_t)grid_hop(&slicer->grid);
+    const float *numbers = (const float *)slicer->samples.host + first_fft * hop_numbers;
+    size_t count = (ffts + 1) * hop_numbers, stride = count / CLIPPING_PROBES | 1;
+    bool has_clipped = false;
+    for (size_t i = 0; i < count; i += stride)
+        has_clipped |= fabsf(numbers[i]) > clipping_level;
+    return has_clipped && slicer->grid.can_clip;
+}
+
 static bool deliver(struct slicer *slicer, size_t ffts, struct error *err)
 {
     if (ffts == 0)
@@ -104,6 +118,7 @@ static bool deliver(struct slicer *slicer, size_t ffts, struct error *err)
         struct slice slice = {.number = slicer->next_slice++,
                               .fft_count = (uint32_t)MIN(SLICE_FFTS, ffts - first),
                               .ffts = power + first * slicer->grid.bins};
+        slice.is_clipped = is_clipped(slicer, first, slice.fft_count);
         slicer->on_slice(slicer->context, &slice);
     }
     size_t consumed = ffts * grid_hop(&slicer->grid);

@@ -199,7 +199,7 @@ static void note_presence(struct stations *stations, struct floor *floor, const 
 }
 
 static void explain(struct stations *stations, struct floor *floor, struct scan *scan,
-                    struct band home)
+                    struct band home, bool is_deaf)
 {
     uint32_t swing_bins = grid_bins_in(&stations->grid, widest_swing_hz);
     bool has_left_home = rise_of(floor, scan, home) < deficit;
@@ -208,7 +208,7 @@ static void explain(struct stations *stations, struct floor *floor, struct scan 
     struct band band = {home.low - reach_out(stations, scan, outreach, home.low, -1),
                         home.high + reach_out(stations, scan, outreach, home.high - 1, 1)};
     float rise = rise_of(floor, scan, band);
-    note_presence(stations, floor, scan, home, rise > collapse * MIN(scan->lift, 1));
+    note_presence(stations, floor, scan, home, is_deaf || rise > collapse * MIN(scan->lift, 1));
     bool is_explained = rise < calm_rise ||
                         (rise < restless_rise && (is_restless(stations, home) ||
                                                   is_fading(stations, floor, scan, band, rise)));
@@ -219,7 +219,8 @@ static void explain(struct stations *stations, struct floor *floor, struct scan 
     memset(scan->is_warm + band.low, 0, band_width(band));
 }
 
-void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan)
+void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan,
+                      bool is_deaf)
 {
     if (stations->slices_to_survey == 0)
         survey(stations, floor);
@@ -231,5 +232,5 @@ void stations_explain(struct stations *stations, struct floor *floor, struct sca
     for (size_t bin = 0; bin < bins; bin++)
         is_covered[bin] = is_station[bin] | is_warm[bin];
     for (struct band home = {0}; band_next_run(is_station, bins, &home);)
-        explain(stations, floor, scan, home);
+        explain(stations, floor, scan, home, is_deaf);
 }

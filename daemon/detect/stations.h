@@ -22,5 +22,6 @@ void stations_forget(struct stations *stations);
 void stations_adopt(struct stations *stations, struct floor *floor, struct band band);
 
 /* Clears the warm bins of `scan` that a station accounts for, and takes stations that have gone
- * out of what is usual. */
-void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan);
+ * out of what is usual, unless the receiver `is_deaf` to them. */
+void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan,
+                      bool is_deaf);

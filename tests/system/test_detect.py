@@ -163,6 +163,14 @@ def test_a_transmission_that_overloads_the_receiver_is_one_event():
     assert (event["time"], event["duration_s"]) == approx((0.3, 1.3), abs=0.002)
 
 
+def test_clipping_makes_no_events_of_the_other_signals():
+    scene = Scene(2, RATE_HZ)
+    scene.add(scene.carrier(2), 0, -50e3, 25)
+    scene.add(scene.carrier(0.1), 0.3, 25e3, 54)
+    scene.add(scene.bits(1, 2000), 0.7, 25e3, 44)
+    assert starts(scene.detect(iq_format="cu8")) == approx([0.3, 0.7], abs=0.001)
+
+
 def test_numbers_that_are_not_finite_leave_no_trace():
     scene = Scene(2, RATE_HZ)
     scene.add(scene.carrier(2), 0, -50e3, 30)
