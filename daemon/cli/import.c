@@ -1,6 +1,7 @@
 /* spectrumd import: a power log into the history. */
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -62,12 +63,25 @@ static void on_progress(void *context, uint64_t bytes_read)
     progress_update(context, bytes_read);
 }
 
+/* The service could not open what root made in its state directory. */
+static bool become_owner_of(const char *state_dir, struct error *err)
+{
+    struct stat folder;
+    if (geteuid() != 0 || stat(state_dir, &folder) != 0 || folder.st_uid == 0)
+        return true;
+    return (setgroups(0, NULL) == 0 && setgid(folder.st_gid) == 0 && setuid(folder.st_uid) == 0) ||
+           error_set(err, ERROR_SYSTEM, "cannot act as the owner of %s: %s", state_dir,
+                     g_strerror(errno));
+}
+
 static bool import_from(int fd, enum date_order order, struct import_job job, struct error *err)
 {
     struct stat status = {0};
     if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
         return error_set(err, ERROR_INVALID, "%s: is a folder; import its logs one by one",
                          job.name);
+    if (!become_owner_of(job.state_dir, err))
+        return false;
     struct powerlog *log = powerlog_open(fd, order, err);
     if (!log)
         return err->code != ERROR_USAGE && error_set(err, err->code, "%s: %s", job.name, err->text);

@@ -52,9 +52,10 @@ def write_log(path: Path, shape: Shape, size_bytes: int) -> None:
             stamp = time.strftime("%F, %T", time.gmtime(START_S + sweep * shape.interval_s))
             for hop, first in enumerate(random.integers(len(cells) - shape.bins, size=shape.hops)):
                 levels = cells[first:first + shape.bins]
+                levels += [] if shape.is_soapy else levels[-1:]
                 low_hz = 24_000_000 + hop * width_hz
                 log.write(f"{stamp}, {low_hz}, {low_hz + width_hz}, {width_hz / shape.bins:.2f}, "
-                          f"4096, {', '.join(levels if shape.is_soapy else levels + levels[-1:])}\n")
+                          f"4096, {', '.join(levels)}\n")
             sweep += 1
 
 

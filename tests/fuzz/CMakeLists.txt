@@ -6,7 +6,8 @@ file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/sigm
 foreach(file api/address api/guard api/question api/token net/head receiver/recipe wire/view
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
              base/clock source/backlog source/file_name source/layout source/rtl2832
-             source/rtl_tcp source/traits source/wav share/protocol)
+             source/rtl_tcp source/traits source/wav share/protocol watch/triggers api/query
+             base/timestamp audio/tuning)
   list(APPEND parsers ${daemon}/${file}.c)
 endforeach()
 

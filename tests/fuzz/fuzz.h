@@ -2,6 +2,7 @@
  * Those that need files write them in the current folder. */
 #pragma once
 
+#include <cJSON.h>
 #include <glib.h>
 
 #include "base/error.h"
@@ -18,8 +19,10 @@ fuzz_target fuzz_head, fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
 fuzz_target fuzz_quantity, fuzz_json;
 fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
 fuzz_target fuzz_file_name, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
-fuzz_target fuzz_powerlog, fuzz_share;
+fuzz_target fuzz_parameters, fuzz_powerlog, fuzz_rules, fuzz_share, fuzz_tuning;
 
 /* Returns `ok`. If that is false, the error must be one line of valid UTF-8. */
 bool succeeded(bool ok, const struct error *err);
 void write_file(const char *path, const char *bytes, size_t size);
+/* The caller owns the result. */
+cJSON *split_query(const char *text);

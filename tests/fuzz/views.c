@@ -69,20 +69,6 @@ void fuzz_view(const struct input *input)
     g_assert_true(view_update(&view, echo, &err));
 }
 
-/* libwebsockets does this for the daemon. */
-static cJSON *split_query(const char *text)
-{
-    cJSON *query = cJSON_CreateObject();
-    g_auto(GStrv) pairs = g_strsplit(text, "&", 0);
-    for (char **pair = pairs; *pair; pair++) {
-        char *equals = strchr(*pair, '=');
-        if (equals)
-            *equals = '\0';
-        cJSON_AddStringToObject(query, *pair, equals ? equals + 1 : "");
-    }
-    return query;
-}
-
 void fuzz_query(const struct input *input)
 {
     g_autoptr(cJSON) query = split_query(input->text);

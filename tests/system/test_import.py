@@ -1,0 +1,209 @@
+"""spectrumd import, and what a daemon then shows of it."""
+
+import bz2
+import calendar
+import contextlib
+import gzip
+import lzma
+import os
+import pty
+import select
+import sqlite3
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.commands import assert_fails
+from support.daemon import BINARY, PATIENCE_S, run, wait_for
+
+START_S = 1_700_000_040  # 2023-11-14 22:14:00 UTC
+STEP_DB = 0.26
+
+
+def make_log(levels, interval_s=1, start_s=START_S):
+    """Two hops of rtl_power for each row of levels, in bins of 1 kHz from 100 MHz."""
+    lines = []
+    for index, row in enumerate(levels):
+        stamp = time.strftime("%F, %T", time.gmtime(start_s + (index + 1) * interval_s))
+        for number, hop in enumerate(np.split(row, 2)):
+            low_hz = 100_000_000 + number * len(hop) * 1000
+            cells = ", ".join(f"{level:.2f}" for level in [*hop, hop[-1]])
+            lines.append(f"{stamp}, {low_hz}, {low_hz + len(hop) * 1000}, 1000.00, 64, {cells}\n")
+    return "".join(lines).encode()
+
+
+def noise(rows, bins=16):
+    return np.random.default_rng(1).uniform(-40, -10, (rows, bins))
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "daemon" / "state"
+
+
+@pytest.fixture
+def take(tmp_path, state):
+    """take(bytes) imports them as a file."""
+    def import_bytes(content, receiver="roof", *flags, zone="UTC", must_work=True):
+        (tmp_path / "log.csv").write_bytes(content)
+        result = run("import", tmp_path / "log.csv", "--state-dir", state, "--receiver", receiver,
+                     *flags, env={"TZ": zone})
+        assert result.returncode == 0 or not must_work, result.stderr
+        return result
+
+    return import_bytes
+
+
+@pytest.fixture
+def show(serve):
+    return lambda: serve("--source", "-", "--format", "cu8", "--rate", "1M", "--no-events")
+
+
+def history(daemon, receiver="roof", query=""):
+    reply = daemon.get(f"receivers/{receiver}/history?{query}")
+    return reply, np.array(reply["rows"], dtype=float)
+
+
+def test_a_daemon_shows_the_log_as_an_archive(take, show, state):
+    levels = noise(20)
+    levels[3, 5], levels[4, 15] = -np.inf, np.nan
+    log = make_log(levels)
+    assert "Read 20 rows, 100 MHz to 100.016 MHz" in take(log).stdout
+    forms = {"gzip": gzip.compress(log), "xz": lzma.compress(log), "bzip2": bz2.compress(log),
+             "windows": log.replace(b"\n", b"\r\n").decode().encode("utf-16"),
+             "german": b"Dach\n" + log.replace(b", ", b";").replace(b".", b",")}
+    for name, content in forms.items():
+        assert take(content, name).stderr == ""
+    assert run("import", "-", "--state-dir", state, "--receiver", "piped", input=forms["gzip"],
+               text=False, env={"TZ": "UTC"}).returncode == 0
+    take(log, "tokyo", zone="JST-9")
+
+    daemon = show()
+    assert daemon.status("roof")["state"] == "archive"
+    reply, rows = history(daemon)
+    assert [reply[key] for key in ["from", "row_s", "start_hz", "bin_hz", "unit"]] == [
+        START_S, 1, 100e6, 1000, "dB"]
+    np.testing.assert_allclose(rows, np.where(np.isfinite(levels), levels, np.nan), atol=STEP_DB)
+    for name in [*forms, "piped"]:
+        assert history(daemon, name)[0] == reply
+    assert history(daemon, "tokyo")[0]["from"] == START_S - 9 * 3600
+
+    # What the history exports is again a log with the same rows.
+    exported = daemon.request("GET", "receivers/roof/history?format=csv&tz=UTC").body
+    assert "Added 0 " in take(exported).stdout
+
+
+def dump(state):
+    [path] = [path for path in state.glob("receivers/roof/*/*")
+              if path.read_bytes().startswith(b"SQLite")]
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        return list(database.iterdump())
+
+
+def test_importing_again_adds_only_what_is_new(take, show, state):
+    levels = noise(120)
+    log = make_log(levels, interval_s=5)
+    cut = take(log[:len(make_log(levels[:50], interval_s=5)) + 60])
+    assert "Added 50 " in cut.stdout and "skipped line 101: it is cut short" in cut.stderr
+    daemon = show()
+    assert "Added 70 " in take(log).stdout
+    np.testing.assert_allclose(history(daemon)[1], levels, atol=STEP_DB)
+    daemon.stop()
+
+    before = dump(state)
+    assert "Added 0 " in take(log).stdout
+    assert dump(state) == before
+
+
+def test_the_repeated_hour_keeps_both_of_its_passes(take, show):
+    change_s = calendar.timegm((2023, 10, 29, 1, 0, 0))
+    levels = noise(48)
+    summer = make_log(levels[:23], 300, change_s)
+    winter = make_log(levels[23:], 300, change_s - 300 + 3600)
+    take(summer + winter, zone="CET-1CEST,M3.5.0,M10.5.0/3")
+    reply, rows = history(show())
+    assert (reply["from"], reply["row_s"]) == (change_s - 7200, 300)
+    np.testing.assert_allclose(rows, levels, atol=STEP_DB)
+
+
+def test_a_real_log(take, show, recordings):
+    path = recordings / "fm802-3.csv"
+    take(path.read_bytes(), zone="JST-9")
+    reply, rows = history(show(), query="trace=peak")
+    assert (reply["start_hz"], reply["bin_hz"]) == (80_150_000, 781.25)
+    assert reply["from"] + 1 == calendar.timegm((2018, 11, 18, 3, 48, 15))
+    written = np.loadtxt(path, delimiter=",", usecols=range(6, 134))
+    np.testing.assert_allclose(rows, written, atol=STEP_DB)
+
+
+def test_logs_of_the_real_rtl_power(take, show, dongles):
+    tone_hz = 93_123_000
+    plans = {"plain": ["-f", "88M:98M:25k"], "cropped": ["-f", "88M:98M:10k", "-c", "33%"],
+             "narrow": ["-f", "93M:93.3M:1k", "-c", "20%"], "total": ["-f", "88M:98M:1M"]}
+    for index in range(len(plans)):
+        dongles.plug(f"0000000{index + 1}", tones=[(tone_hz, -30)])
+    loggers = [subprocess.Popen(["rtl_power", "-d", str(index), *plan, "-i", "1", "-1"],
+                                env={**os.environ, **dongles.env, "TZ": "UTC"},
+                                stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+               for index, plan in enumerate(plans.values())]
+    for name, logger in zip(plans, loggers):
+        result = take(logger.communicate(timeout=PATIENCE_S)[0], name)
+        assert "Read 1 row," in result.stdout and result.stderr == ""
+
+    daemon = show()
+    for name in plans:
+        reply, [row] = history(daemon, name)
+        assert np.isfinite(row).all()
+        assert reply["start_hz"] + row.argmax() * reply["bin_hz"] == pytest.approx(
+            tone_hz, abs=reply["bin_hz"] + 1000)
+
+
+def test_what_is_refused_leaves_no_receiver(take, state, tmp_path):
+    log = make_log(noise(2))
+    slashed = log.replace(b"2023-11-14", b"11/12/2023")
+    assert_fails(take(b"", must_work=False), 1, "log.csv: is empty")
+    assert_fails(take(b"a,b\n1,2\n", must_work=False), 1, "rtl_power's layout", "line 1")
+    assert_fails(take(slashed, must_work=False), 1, "11/12/2023", "--date-order")
+    assert_fails(take(log, "../roof", must_work=False), 2, "--receiver")
+    assert_fails(take(log, zone="Europe/Berln", must_work=False), 2, "TZ", "Europe/Berln")
+    assert_fails(take(gzip.compress(b"1" * (65 << 20), 1), must_work=False), 1, "limit of 64 MiB")
+    assert_fails(run("import", tmp_path / "absent.csv", "--state-dir", state), 1, "absent.csv")
+    assert_fails(run("import", tmp_path, "--state-dir", state), 1, "folder")
+    assert "2023-12-11" in take(slashed, "roof", "--date-order", "dmy", "--dry-run").stdout
+    assert not state.exists()
+
+
+def test_a_cut_archive_fails_and_keeps_what_it_had(take):
+    packed = gzip.compress(make_log(noise(300, 512)), 1)
+    assert_fails(take(packed[:len(packed) * 3 // 4], must_work=False), 1,
+                 "cannot be read to its end", "rows imported before that")
+    assert "it already had" in take(packed).stdout
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_leaves_files_that_the_service_can_open(tmp_path):
+    (tmp_path / "log.csv").write_bytes(make_log(noise(2)))
+    with tempfile.TemporaryDirectory() as state:
+        os.chown(state, 65534, 65534)
+        assert run("import", tmp_path / "log.csv", "--state-dir", state).returncode == 0
+        assert {path.stat().st_uid for path in Path(state).rglob("*")} == {65534}
+
+
+def test_a_terminal_gets_a_progress_bar(state):
+    def feed_and_look():
+        importer.stdin.write(block)
+        return select.select([screen], [], [], 0)[0] and b"MB/s" in os.read(screen, 4096)
+
+    block = make_log(noise(50, 512))
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([BINARY, "import", "-", "--state-dir", state], stdin=subprocess.PIPE,
+                          stdout=subprocess.DEVNULL, stderr=terminal,
+                          env={**os.environ, "TERM": "xterm"}) as importer:
+        wait_for(feed_and_look, "the bar")
+    os.close(terminal)
+    os.close(screen)
+    assert importer.returncode == 0
