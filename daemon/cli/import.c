@@ -46,9 +46,9 @@ static void warn_of_doubts(const char *name, const struct powerlog_report *repor
 static void print_summary(const struct import_job *job, const struct import_summary *summary)
 {
     printf("Read %" PRIu64 " row%s, %s to %s, from %s to %s.\n", summary->rows,
-           summary->rows == 1 ? "" : "s", quantity_format(summary->lowest_hz, "Hz").text,
-           quantity_format(summary->highest_hz, "Hz").text, local_time(summary->first_s).text,
-           local_time(summary->last_s).text);
+           summary->rows == 1 ? "" : "s", quantity_format(round(summary->lowest_hz), "Hz").text,
+           quantity_format(round(summary->highest_hz), "Hz").text,
+           local_time(summary->first_s).text, local_time(summary->last_s).text);
     if (job->is_dry_run)
         return;
     printf("Added %" PRIu64 " to the receiver %s in %s", summary->rows - summary->rows_known,

@@ -6,6 +6,8 @@
 static const double max_level_db = 1000;
 static const double max_frequency_hz = 1e12;
 static const double min_step_hz = 1e-3;
+/* From this step on, rtl_power gives one level for the whole hop. */
+static const double min_total_power_hz = 1e6;
 /* rtl_power cuts each edge to a whole number. */
 static const double edges_error_hz = 2;
 
@@ -54,8 +56,8 @@ static void place(struct hop *hop, double step_hz, size_t steps, size_t count)
     bool is_exact = steps == 0 || fabs(width_hz - step_hz * (double)steps) <= edges_error_hz;
     double bin_hz = is_exact ? step_hz : width_hz / (double)steps;
     size_t below_centre = count / 2;
-    /* A lone level is the power of the whole hop. */
-    double start_hz = count == steps && count > 1
+    bool is_total_power = count == 1 && step_hz >= min_total_power_hz;
+    double start_hz = count == steps && !is_total_power
                           ? hop->low_hz
                           : hop->low_hz + width_hz / 2 - bin_hz * (double)below_centre;
     hop->bins = (struct bins){start_hz, bin_hz, (uint32_t)count};

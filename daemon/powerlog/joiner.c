@@ -90,10 +90,11 @@ bool joiner_continues(const struct joiner *joiner, const struct hop *hop)
     const struct hop *first = hop_at(joiner->pieces, 0);
     if (first->has_extra_column && hop->wall_s != first->wall_s)
         return false;
+    double hop_hz = fmax(width_hz(&hop->bins), width_hz(&joiner_latest(joiner)->bins));
     /* Some loggers interleave their hops, so going down does not yet end a sweep. */
     return hop->low_hz > first->low_hz && have_same_step(hop, first) &&
-           hop->bins.start_hz - joiner->end_hz <= max_hole_hops * width_hz(&hop->bins) &&
-           has_room(joiner, hop) && !find_added(joiner, hop);
+           hop->bins.start_hz - joiner->end_hz <= max_hole_hops * hop_hz && has_room(joiner, hop) &&
+           !find_added(joiner, hop);
 }
 
 static const struct hop *find_earlier(const struct joiner *joiner, const struct hop *hop)

@@ -70,7 +70,7 @@ def history(daemon, receiver="roof", query=""):
 
 def test_a_daemon_shows_the_log_as_an_archive(take, show, state):
     levels = noise(20)
-    levels[3, 5], levels[4, 15] = -np.inf, np.nan
+    levels[3, 7], levels[4, 9:15] = -np.inf, np.nan
     log = make_log(levels)
     assert "Read 20 rows, 100 MHz to 100.016 MHz" in take(log).stdout
     forms = {"gzip": gzip.compress(log), "xz": lzma.compress(log), "bzip2": bz2.compress(log),

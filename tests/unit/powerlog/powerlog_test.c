@@ -122,8 +122,8 @@ static void levels_lie_where_the_logger_measured_them(void **state G_GNUC_UNUSED
     /* Cropping keeps whole bins on either side of the centre, but rounds the edges inwards. */
     assert_rows(NOON "1050, 1350, 100.00, 1, 1, 2, 3, 4, 4\n", "1000/100: 1 2 3 4;", 0);
     assert_rows(NOON "1100, 1300, 100.00, 1, 1, 2, 3, 4, 4\n", "1000/100: 1 2 3 4;", 0);
-    assert_rows(NOON "1000, 2000, 1000.00, 1, 7, 7\n" NOON "2000, 3000, 1000.00, 1, 8, 8\n",
-                "1500/1000: 7 8;", 0);
+    assert_rows(NOON "1e6, 2e6, 1e6, 1, 7, 7\n" NOON "2e6, 3e6, 1e6, 1, 8, 8\n",
+                "1500000/1000000: 7 8;", 0);
     /* soapy_power has no extra column, even where its last two levels are the same. */
     assert_rows(NOON "1000.5, 1400.5, 100.0, 1, 1, 2, 4, 4\n", "1000.5/100: 1 2 4 4;", 0);
 
