@@ -89,7 +89,7 @@ static void on_news(void *context, unsigned news)
 {
     if (news & HUB_SETTINGS)
         tell_settings(context);
-    if (news & HUB_STATUS)
+    if (news & (HUB_STATUS | HUB_SWEEP))
         tell_status(context);
 }
 

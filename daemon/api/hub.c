@@ -94,8 +94,9 @@ static void on_tick(uv_timer_t *tick)
 {
     struct hub *hub = tick->data;
     unsigned news = HUB_TICK | refresh_status(hub);
-    bool has_swept_on = hub_recipe(hub)->is_sweeping && hub->status.source.state == SOURCE_RUNNING;
-    if (has_swept_on || hub->status.samples_dropped != hub->announced_dropped)
+    if (hub->status.recipe.is_sweeping && hub->status.source.state == SOURCE_RUNNING)
+        news |= HUB_SWEEP;
+    if (hub->status.samples_dropped != hub->announced_dropped)
         news |= HUB_STATUS;
     hub->announced_dropped = hub->status.samples_dropped;
     announce(hub, news);
@@ -205,7 +206,7 @@ void hub_announce_settings(struct hub *hub)
 {
     bool concerns_sweep = hub->has_announced_sweep || hub_recipe(hub)->is_sweeping;
     hub->has_announced_sweep = hub_recipe(hub)->is_sweeping;
-    announce(hub, HUB_SETTINGS | (concerns_sweep ? HUB_STATUS : 0) | refresh_status(hub));
+    announce(hub, HUB_SETTINGS | (concerns_sweep ? HUB_SWEEP : 0) | refresh_status(hub));
 }
 
 void hub_touch(struct hub *hub, enum lane lane)

@@ -9,9 +9,10 @@
 
 enum hub_news {
     HUB_SETTINGS = 1, /* the config, or what the source can do */
-    HUB_STATUS = 2,   /* state, error, lost samples, or a sweep's progress */
+    HUB_STATUS = 2,   /* state, error or lost samples */
     HUB_TICK = 4,     /* once a second */
     HUB_SILENCE = 8,  /* frames have stopped; comes before the status that says so */
+    HUB_SWEEP = 16,   /* a sweep has moved on, begun or ended */
 };
 
 /* Lives in its owner, who fills in the first three fields. A callback may add and remove any

@@ -1,13 +1,212 @@
+/* `spectrumd power`: sweeps with rtl_power's flags, and writes its CSV. */
+#include <errno.h>
 #include <glib.h>
+#include <inttypes.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "cli/command.h"
+#include "cli/options.h"
+#include "cli/power_csv.h"
+#include "cli/power_flags.h"
+#include "cli/supervision.h"
+#include "measure/integration.h"
+#include "receiver/receiver.h"
+#include "settings/stack.h"
 
-static bool run(const struct command_line *line G_GNUC_UNUSED, struct error *err)
+enum {
+    CHECK_MS = 200
+};
+
+struct survey {
+    const struct power_job *job;
+    struct receiver *receiver;
+    int signals, wakes;
+    bool ignores_hangup; /* as under nohup */
+
+    FILE *stream; /* NULL until the first samples, so that a failed start spares an old file */
+    struct integration sums;
+    double origin_s; /* monotonic time of the whole UTC second from which intervals count */
+    double due_s;    /* of the next report, from the origin */
+    time_t last_stamp;
+    bool was_running, is_done;
+};
+
+static void wake(void *context)
 {
-    return error_set(err, ERROR_USAGE, "power is not supported");
+    const struct survey *survey = context;
+    eventfd_write(survey->wakes, 1);
 }
 
+/* Returns whether a signal says to stop. */
+static bool wait_for_news(const struct survey *survey)
+{
+    struct pollfd watched[] = {{survey->wakes, POLLIN, 0}, {survey->signals, POLLIN, 0}};
+    poll(watched, G_N_ELEMENTS(watched), CHECK_MS);
+    eventfd_read(survey->wakes, &(eventfd_t){0});
+    struct signalfd_siginfo info;
+    return read(survey->signals, &info, sizeof info) == sizeof info &&
+           !(info.ssi_signo == SIGHUP && survey->ignores_hangup);
+}
+
+static bool cannot_write(const struct survey *survey, struct error *err)
+{
+    return error_set(err, ERROR_SYSTEM, "cannot write to %s: %s",
+                     survey->job->path ? survey->job->path : "stdout", g_strerror(errno));
+}
+
+static bool begin(struct survey *survey, const struct recipe *recipe, struct error *err)
+{
+    const struct power_job *job = survey->job;
+    survey->stream = job->path ? fopen(job->path, "we") : stdout;
+    if (!survey->stream)
+        return cannot_write(survey, err);
+    double fraction_s = fmod(clock_utc_s(), 1);
+    survey->origin_s = clock_monotonic_s() - fraction_s;
+    survey->due_s = job->interval_s;
+    survey->was_running = true;
+    log_info("sweeping in %u hops of %" PRIu64 " FFTs; %u lines of %u bins every %.0f s",
+             recipe->hops.count, recipe->ffts_per_hop, job->layout.lines, job->layout.values,
+             job->interval_s);
+    return true;
+}
+
+/* Returns whether any sweep had come. */
+static bool gather(struct survey *survey)
+{
+    uint64_t ffts_before = survey->sums.info.ffts;
+    enum lane lane = LANE_MAIN;
+    for (struct frame *frame; (frame = receiver_take(survey->receiver, &lane));) {
+        integration_add(&survey->sums, frame);
+        frame_unref(frame);
+    }
+    return survey->sums.info.ffts > ffts_before;
+}
+
+/* Readers tell reports apart by their stamps, so what would repeat one waits for the next. */
+static bool report(struct survey *survey, struct error *err)
+{
+    time_t stamp = (time_t)clock_utc_s();
+    struct frame *frame = stamp == survey->last_stamp ? NULL : integration_result(&survey->sums);
+    if (!frame)
+        return true;
+    bool ok = power_csv_write(survey->stream, &survey->job->layout, stamp, &frame->info,
+                              survey->job->holds_peaks ? frame->peak : frame->mean) ||
+              cannot_write(survey, err);
+    frame_unref(frame);
+    integration_clear(&survey->sums);
+    survey->last_stamp = stamp;
+    return ok;
+}
+
+static bool explain_outage(const struct source_status *source, struct error *err)
+{
+    return error_set(err, ERROR_DEVICE, "%s", source->error);
+}
+
+/* A report ends with a sweep, or when it is due and none can come. */
+static bool keep_schedule(struct survey *survey, const struct source_status *source,
+                          struct error *err)
+{
+    const struct power_job *job = survey->job;
+    bool is_running = source->state == SOURCE_RUNNING;
+    if (is_running && !survey->was_running)
+        log_info("sweeping again");
+    else if (!is_running && survey->was_running)
+        log_warning("%s", source->error);
+    survey->was_running = is_running;
+
+    bool has_swept = gather(survey);
+    double now_s = clock_monotonic_s() - survey->origin_s;
+    if (now_s < survey->due_s || (is_running && !has_swept))
+        return true;
+    survey->due_s = (floor(now_s / job->interval_s) + 1) * job->interval_s;
+    survey->is_done = now_s >= job->run_s;
+    return report(survey, err) && (is_running || !survey->is_done || explain_outage(source, err));
+}
+
+static bool step(struct survey *survey, struct error *err)
+{
+    if (wait_for_news(survey)) {
+        survey->is_done = true;
+        gather(survey);
+        return !survey->stream || report(survey, err);
+    }
+    struct receiver_status status;
+    receiver_get_status(survey->receiver, &status);
+    if (survey->stream)
+        return keep_schedule(survey, &status.source, err);
+    if (status.source.state == SOURCE_RUNNING)
+        return begin(survey, &status.recipe, err);
+    return status.source.state == SOURCE_STARTING || explain_outage(&status.source, err);
+}
+
+static bool sweep(struct survey *survey, const struct command_line *line, struct error *err)
+{
+    survey->receiver = receiver_create(&survey->job->receiver, err);
+    if (!survey->receiver)
+        return false;
+    receiver_be_quiet(survey->receiver);
+    struct compute *compute = options_open_compute(line, err);
+    bool ok = compute && receiver_start(survey->receiver, compute, wake, survey, err);
+    while (ok && !survey->is_done)
+        ok = step(survey, err);
+
+    if (survey->stream && survey->job->path && fclose(survey->stream) != 0 && ok)
+        ok = cannot_write(survey, err);
+    integration_clear(&survey->sums);
+    receiver_destroy(survey->receiver);
+    compute_close(compute);
+    return ok;
+}
+
+static bool run_job(const struct power_job *job, const struct command_line *line, struct error *err)
+{
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    struct survey survey = {.job = job, .ignores_hangup = hangup.sa_handler == SIG_IGN};
+    survey.signals = supervision_take_signals(err);
+    if (survey.signals < 0)
+        return false;
+    survey.wakes = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bool ok = survey.wakes >= 0
+                  ? sweep(&survey, line, err)
+                  : error_set(err, ERROR_SYSTEM, "cannot wait for sweeps: %s", g_strerror(errno));
+    if (survey.wakes >= 0)
+        close(survey.wakes);
+    close(survey.signals);
+    return ok;
+}
+
+static bool run(const struct command_line *line, struct error *err)
+{
+    struct settings_stack *stack = settings_from_flags(line, err);
+    if (!stack)
+        return false;
+    struct power_job job = {.receiver = settings_values(stack)->receivers[0]};
+    job.receiver.rewind_s = 4; /* nothing rewinds here: the ring only bridges a hold-up */
+    bool ok = power_flags_read(line, &job, err) && run_job(&job, line, err);
+    g_free(job.dongle);
+    settings_free(stack);
+    return ok;
+}
+
+static const char *const setting_keys[] = {
+    "source", "sample_rate_hz", "direct_sampling", "converter_offset_hz", "sweep_dwell_s", "opencl",
+    NULL,
+};
+
 const struct command power_command = {
-    .spec = {.name = "power", .summary = "Sweep a dongle and write CSV, as rtl_power does."},
+    .spec = {.name = "power",
+             .operand = "[FILE]",
+             .summary = "Sweep a dongle and write CSV, as rtl_power does.",
+             .setting_keys = setting_keys,
+             .options = power_options},
     .run = run,
 };

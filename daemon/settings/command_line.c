@@ -26,11 +26,15 @@ static const struct flag *find_flag(const struct parser *parser, const char *nam
 
 static bool refuse_unknown_flag(const struct parser *parser, const char *typed, struct error *err)
 {
+    bool takes_letters = parser->spec->options && !parser->spec->options->name[1];
+    if (takes_letters && typed[1] != '-')
+        return error_set(err, ERROR_USAGE, "unknown flag in %.60s (see --help)", typed);
     const char *bare = typed + strspn(typed, "-");
     struct nearest nearest = {.typed = g_str_has_prefix(bare, "no-") ? bare + 3 : bare};
     for (guint i = 0; i < parser->flags->len; i++) {
         const struct flag *flag = &g_array_index(parser->flags, struct flag, i);
-        nearest_offer(&nearest, flag->option.name, flag->option.name);
+        if (flag->option.name[1])
+            nearest_offer(&nearest, flag->option.name, flag->option.name);
         if (flag->setting)
             nearest_offer(&nearest, flag->setting->key, flag->option.name);
     }
@@ -127,6 +131,30 @@ static bool parse_flag(struct parser *parser, const char *argument, struct error
     return refuse_unknown_flag(parser, typed, err);
 }
 
+static const struct flag *find_letter(const struct parser *parser, char letter)
+{
+    return find_flag(parser, (const char[]){letter, '\0'});
+}
+
+/* "-1P", "-g30" and "-g 30". */
+static bool parse_letters(struct parser *parser, const char *argument, struct error *err)
+{
+    for (const char *rest = argument + 1; *rest;) {
+        const struct flag *flag = find_letter(parser, *rest++);
+        if (!flag)
+            return refuse_unknown_flag(parser, argument, err);
+        if (!flag->option.value_name) {
+            layer_put(parser->line->options, flag->option.name, cJSON_CreateTrue());
+            continue;
+        }
+        if (!*rest && parser->next == parser->end)
+            return error_set(err, ERROR_USAGE, "-%s needs a value: -%s %s", flag->option.name,
+                             flag->option.name, flag->option.value_name);
+        return store(parser, flag, *rest ? rest : *parser->next++, err);
+    }
+    return true;
+}
+
 static bool parse_operand(struct parser *parser, const char *argument, struct error *err)
 {
     if (!parser->spec->operand || parser->line->operand)
@@ -143,13 +171,19 @@ static bool parse_arguments(struct parser *parser, struct error *err)
     while (parser->next < parser->end) {
         const char *argument = *parser->next++;
         bool is_flag = takes_flags && argument[0] == '-' && argument[1];
+        bool ok = true;
         if (is_flag && g_str_equal(argument, "--"))
             takes_flags = false;
-        else if (is_flag ? !parse_flag(parser, argument, err)
-                         : !parse_operand(parser, argument, err))
+        else if (!is_flag)
+            ok = parse_operand(parser, argument, err);
+        else if (find_letter(parser, argument[1]))
+            ok = parse_letters(parser, argument, err);
+        else
+            ok = parse_flag(parser, argument, err);
+        if (!ok)
             return false;
     }
-    if (parser->spec->operand && !parser->line->operand)
+    if (parser->spec->operand && parser->spec->operand[0] != '[' && !parser->line->operand)
         return error_set(err, ERROR_USAGE, "%s needs a %s (see --help)", parser->spec->name,
                          parser->spec->operand);
     return true;

@@ -8,14 +8,14 @@
 
 /* A flag that belongs to one command. */
 struct command_option {
-    const char *name;       /* without the dashes */
+    const char *name;       /* without the dashes; a single letter takes one, as with getopt */
     const char *value_name; /* "FILE"; NULL for a switch */
     const char *help;
 };
 
 struct command_spec {
     const char *name;                     /* "psd"; "" for serving */
-    const char *operand;                  /* "FILE" if the command needs one; else NULL */
+    const char *operand;                  /* "FILE", "[FILE]" if optional, or NULL */
     const char *summary;                  /* one line for --help */
     bool takes_all_settings;              /* and --config */
     const char *const *setting_keys;      /* else these, NULL-terminated; may be NULL */

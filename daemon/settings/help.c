@@ -13,9 +13,10 @@ enum {
 static char *flag_synopsis(const struct flag *flag)
 {
     const struct command_option *option = &flag->option;
+    const char *dashes = option->name[1] ? "--" : "-";
     if (option->value_name)
-        return g_strdup_printf("--%s %s", option->name, option->value_name);
-    return g_strdup_printf(flag->setting ? "--[no-]%s" : "--%s", option->name);
+        return g_strdup_printf("%s%s %s", dashes, option->name, option->value_name);
+    return g_strconcat(dashes, flag->setting ? "[no-]" : "", option->name, NULL);
 }
 
 /* As it would be typed after the flag. */

@@ -14,3 +14,7 @@ struct dongle {
 
 /* Opens each dongle for a moment, so it blocks. The caller frees the array with g_free. */
 struct dongle *dongles_list(size_t *count);
+
+/* The source for a dongle as librtlsdr's tools name one: by serial, by index, or by the start or
+ * end of a serial. The caller frees it with g_free. An error lists what is plugged in. */
+char *dongles_find_source(const char *text, struct error *err);

@@ -27,6 +27,7 @@ enum {
 
 struct radio {
     char *serial;        /* NULL for any; once one has been opened, that one's */
+    int first_index;     /* -1, or where the dongle is until its serial is known */
     GHashTable *holders; /* by serial, the enum usb_holder at the last refusal as busy */
     rtlsdr_dev_t *device;
     struct rtlsdr_tuning tuning;
@@ -46,9 +47,13 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
         error_set(err, ERROR_INVALID, "source: a serial must follow \"" PREFIX ":\"");
         return NULL;
     }
+    guint64 index = 0;
+    bool is_index = serial && serial[0] == '#' &&
+                    g_ascii_string_to_unsigned(serial + 1, 10, 0, INT_MAX, &index, NULL);
     rtl2832_common_traits(traits, "rtlsdr", "RTL-SDR");
     struct radio *radio = g_new0(struct radio, 1);
-    radio->serial = g_steal_pointer(&serial);
+    radio->first_index = is_index ? (int)index : -1;
+    radio->serial = is_index ? NULL : g_steal_pointer(&serial);
     radio->holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (radio->serial)
         reservation_make(radio, radio->serial);
@@ -96,7 +101,9 @@ static enum open_result refusal(const struct radio *radio, int code,
 
 static void explain_absence(const struct radio *radio, const char *others, struct error *err)
 {
-    if (!radio->serial)
+    if (!radio->serial && radio->first_index >= 0)
+        error_set(err, ERROR_DEVICE, "no RTL-SDR dongle at index %d", radio->first_index);
+    else if (!radio->serial)
         error_set(err, ERROR_DEVICE, "no RTL-SDR dongle found; plug one in, or try --source demo");
     else
         error_set(err, ERROR_DEVICE, "no RTL-SDR dongle with serial %s; plugged in: %s",
@@ -134,6 +141,8 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
     bool is_explained = false;
     uint32_t count = rtlsdr_get_device_count();
     for (uint32_t index = 0; index < count; index++) {
+        if (!radio->serial && radio->first_index >= 0 && index != (uint32_t)radio->first_index)
+            continue;
         struct rtlsdr_identity identity;
         int code = rtlsdr_device_identify(index, &identity);
         if (code != 0) {

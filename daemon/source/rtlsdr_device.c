@@ -152,3 +152,41 @@ struct dongle *dongles_list(size_t *count)
     }
     return dongles;
 }
+
+/* Lower is better, and 0 is no match. A whole serial wins, since most also read as an index. */
+static int match_rank(const char *text, uint32_t index, const char *serial)
+{
+    guint64 number = 0;
+    if (g_ascii_strcasecmp(text, serial) == 0)
+        return 1;
+    bool is_plain_number = g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, &number, NULL) &&
+                           (text[0] != '0' || !text[1]);
+    if (is_plain_number && number == index)
+        return 2;
+    if (g_str_has_prefix(serial, text))
+        return 3;
+    return g_str_has_suffix(serial, text) ? 4 : 0;
+}
+
+char *dongles_find_source(const char *text, struct error *err)
+{
+    g_autoptr(GString) present = g_string_new(NULL);
+    int best_rank = 0;
+    uint32_t best = 0;
+    for (uint32_t index = 0, count = rtlsdr_get_device_count(); index < count; index++) {
+        struct rtlsdr_identity identity;
+        rtlsdr_device_identify(index, &identity);
+        g_string_append_printf(present, "%s%u (serial %s)", index ? ", " : "", index,
+                               identity.serial[0] ? identity.serial : "unreadable");
+        int rank = match_rank(text, index, identity.serial);
+        if (rank > 0 && (best_rank == 0 || rank < best_rank)) {
+            best_rank = rank;
+            best = index;
+        }
+    }
+    if (best_rank > 0)
+        return g_strdup_printf("rtlsdr:#%u", best);
+    error_set(err, ERROR_DEVICE, "no RTL-SDR dongle matches \"%s\"; plugged in: %s", text,
+              present->len ? present->str : "none");
+    return NULL;
+}
