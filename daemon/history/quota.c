@@ -57,6 +57,18 @@ static bool find_oldest(struct database *database, int64_t present_s, struct vic
            find_from(database, INT64_MIN, true, victim);
 }
 
+/* Detail goes first: no tier is cut while a finer one reaches as far back. */
+static void prefer_finer(struct database *database, int64_t present_s, struct victim *victim)
+{
+    int64_t tile_s = history_tier_s[victim->tier] * TILE_ROWS;
+    if (victim->tile * tile_s > present_s + HISTORY_MAX_ROW_S)
+        return;
+    for (struct victim finer = {0}; finer.tier < victim->tier; finer.tier++)
+        if (find_from(database, INT64_MIN, true, &finer) &&
+            finer.tile <= history_tile_of(finer.tier, (victim->tile + 1) * tile_s))
+            *victim = finer;
+}
+
 static bool choose_victim(struct database *database, int64_t present_s, struct victim *victim)
 {
     double worst = 0;
@@ -69,6 +81,8 @@ static bool choose_victim(struct database *database, int64_t present_s, struct v
             *victim = each;
         }
     }
+    if (worst > 0)
+        prefer_finer(database, present_s, victim);
     /* A quota so small that the tiles in progress fill it. */
     for (int tier = 0; worst == 0 && tier < HISTORY_TIERS; tier++) {
         victim->tier = tier;

@@ -1,0 +1,4 @@
+add_executable(history_fill fill.c)
+target_link_libraries(history_fill PRIVATE history)
+set_target_properties(history_fill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(history_fill spectrumd)

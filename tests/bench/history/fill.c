@@ -1,0 +1,89 @@
+/* history_fill FOLDER DAYS: records that many days up to now, a row a second, through the daemon's
+ * own tiers and default quota. The rows are a dongle's at 2.4 MS/s: noise, stations and bursts. */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "history/quota.h"
+#include "history/row.h"
+#include "history/store.h"
+
+enum {
+    BINS = 4096,
+    FFTS = 1171,      /* in a second, at half overlap */
+    POOL_ROWS = 2003, /* drawing each row afresh would take longer than storing it */
+    BATCH_ROWS = 10 * TILE_ROWS,
+    BURST_BIN = 3000,
+    QUOTA_BYTES = 2000000000,
+};
+
+static double draw_normal(GRand *random)
+{
+    return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
+}
+
+/* With a burst, one of its FFTs has a carrier at -20 dBFS. */
+static struct history_row *draw_row(GRand *random, bool has_burst)
+{
+    float mean[BINS], peak[BINS];
+    double gain = pow(10, 0.02 * draw_normal(random)), fading = 1;
+    for (int bin = 0; bin < BINS; bin++) {
+        if (bin % 512 == 0)
+            fading = pow(10, 0.15 * draw_normal(random));
+        double level = 1e-8 / (1 + pow((bin - 2048) / 1900.0, 16));
+        if (bin / 512 % 2)
+            level += 1e-5 * fading * exp(-pow((bin % 512 - 256) / 60.0, 2));
+        mean[bin] = (float)(gain * level * (1 + draw_normal(random) / sqrt(FFTS)));
+        peak[bin] = (float)(gain * level * (log(FFTS) - log(-log(g_rand_double(random) + 1e-12))));
+    }
+    if (has_burst) {
+        peak[BURST_BIN] = 1e-2F;
+        mean[BURST_BIN] += 1e-2F / FFTS;
+    }
+    struct history_band band = {bins_of_fft(BINS, 100e6, 2.4e6), 1.5 * 2.4e6 / BINS, false, 0};
+    return history_row_from_power(&band, (struct row_time){0, 1, 1}, mean, peak);
+}
+
+static void write_batch(struct database *database, GPtrArray *rows, int64_t present_s)
+{
+    for (bool has_more = true; has_more; g_ptr_array_set_size(rows, 0)) {
+        database_begin(database);
+        store_add(database, rows);
+        has_more = store_roll(database, present_s);
+        has_more |= quota_enforce(database, QUOTA_BYTES, present_s);
+        database_commit(database);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3) {
+        fprintf(stderr, "usage: history_fill FOLDER DAYS\n");
+        return 2;
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GPtrArray) pool = history_rows_new();
+    for (int i = 0; i <= POOL_ROWS; i++)
+        g_ptr_array_add(pool, draw_row(random, i == POOL_ROWS));
+
+    struct database *database = database_open_writer(argv[1], 0);
+    database_script(database, "PRAGMA synchronous = OFF");
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+    int64_t end_s = (int64_t)clock_utc_s();
+    int64_t start_s = end_s - (int64_t)(g_ascii_strtod(argv[2], NULL) * 86400);
+    int64_t burst_s = start_s + (end_s - start_s) / 10;
+    for (int64_t time_s = start_s; time_s < end_s && database_is_sound(database); time_s++) {
+        int64_t drawn = time_s == burst_s ? POOL_ROWS : time_s % POOL_ROWS;
+        struct history_row *row = g_memdup2(pool->pdata[drawn], sizeof *row); /* shares the codes */
+        row->time.start_s = time_s;
+        g_ptr_array_add(rows, row);
+        if ((time_s + 1) % BATCH_ROWS == 0 || time_s + 1 == end_s)
+            write_batch(database, rows, time_s + 1);
+    }
+    struct error err;
+    bool ok = database_check(database, &err);
+    if (!ok)
+        fprintf(stderr, "history_fill: %s\n", err.text);
+    database_close(database);
+    return !ok;
+}

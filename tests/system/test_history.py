@@ -1,0 +1,212 @@
+"""The history of a running daemon, through its routes."""
+
+import datetime
+import resource
+import socket
+import sqlite3
+import struct
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from support.daemon import ROOT, Daemon, wait_for
+from support.faults import Faults
+from support.history import decode, kill_and_check
+from support.openapi import RECEIVER, Checker, operations
+
+RATE_HZ = 64000
+HISTORY = "receivers/main/history"
+
+
+@pytest.fixture(scope="module")
+def flags(tmp_path_factory):
+    """Each half second has a steady -20 dBFS at 1.008 MHz, and 4 ms of -6 dBFS at 0.984 MHz."""
+    path = tmp_path_factory.mktemp("signal") / "signal.cf32"
+    index = np.arange(RATE_HZ // 2)
+    burst = 0.5 * np.exp(-2j * np.pi * index / 4) * (abs(index - 10000) < 128)
+    (0.1 * np.exp(2j * np.pi * index / 8) + burst).astype("complex64").tofile(path)
+    return ["--source", path, "--rate", RATE_HZ, "--frequency", "1M", "--fft-size", 64,
+            "--no-events"]
+
+
+@pytest.fixture(scope="module")
+def daemon(flags, tmp_path_factory):
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"), *flags, "--config", proxied(
+        tmp_path_factory.mktemp("config")), env={"TZ": "Asia/Tokyo"})
+    wait_for(lambda: len(daemon.get(HISTORY)["rows"]) >= 4, "some seconds")
+    yield daemon
+    daemon.stop()
+
+
+def proxied(folder):
+    path = folder / "config.json"
+    path.write_text('{"trusted_proxies": ["127.0.0.1"]}')
+    return path
+
+
+def whole_seconds(daemon):
+    first = daemon.get(HISTORY)["from"] + 1
+    return first, f"{HISTORY}?from={first}&to={first + 2}"
+
+
+def state(daemon):
+    return daemon.status()["history"]
+
+
+def test_levels_are_the_signal_s_up_to_the_last_frame(daemon):
+    _, query = whole_seconds(daemon)
+    mean, peak = (daemon.get(f"{query}&trace={trace}") for trace in ("mean", "peak"))
+    assert (mean["row_s"], mean["start_hz"], mean["bin_hz"], mean["unit"]) == (1, 968e3, 1e3, "dBFS")
+    assert [row[40] for row in mean["rows"]] == pytest.approx([-20, -20], abs=0.3)
+    assert [row[16] for row in peak["rows"]] == pytest.approx([-6, -6], abs=0.3)
+    assert max(row[16] for row in mean["rows"]) == pytest.approx(-6 - 21, abs=2)
+
+    frame = daemon.spectrum("bins=1")
+    view = daemon.get(HISTORY)
+    assert view["to"] >= frame["time"] and all(None not in row for row in view["rows"])
+
+
+def test_every_format_shows_the_same(daemon):
+    first, query = whole_seconds(daemon)
+    query += "&start_hz=1.007M&stop_hz=1.01M"
+    rows = daemon.get(query)["rows"]
+    head, levels = decode(daemon.request("GET", f"{query}&format=binary").body)
+    assert (head["from"], head["start_hz"]) == (first, 1007e3)
+    assert levels == pytest.approx(np.array(rows), abs=0.13)
+
+    for zone, hours in ("", 9), ("&tz=utc", 0), ("&tz=+02:00", 2), ("&tz=America/Lima", -5):
+        lines = daemon.request("GET", f"{query}&format=csv{zone}").body.decode().splitlines()
+        end = datetime.datetime.fromtimestamp(first + 1 + 3600 * hours, datetime.timezone.utc)
+        cells = lines[0].split(", ")
+        assert cells[:5] == [f"{end:%F}", f"{end:%T}", "1007000", "1010000", "1000.00"]
+        assert [float(cell) for cell in cells[6:]] == rows[0] + rows[0][-1:]
+
+    for each in query, f"{HISTORY}?to=1000":
+        png = daemon.request("GET", f"{each}&format=png").body
+        assert png[1:4] == b"PNG" and min(struct.unpack_from(">II", png, 16)) >= 360
+
+
+def test_periods_and_bands_with_nothing_in_them(daemon):
+    first, query = whole_seconds(daemon)
+    assert daemon.get(f"{HISTORY}?from=0&to=9999-01-01")["row_s"] == 1
+    assert daemon.get(f"{HISTORY}?to=2020-01-01T00:00:00Z")["rows"] == []
+    assert daemon.get(f"{query}&start_hz=5G")["rows"] == [[], []]
+    padded = daemon.get(f"{HISTORY}?from={first - 10}&to={first + 1}&pad=true&bins=1")["rows"]
+    assert len(padded) == 11 and padded[0] == [None] and padded[-1] != [None]
+    for name in "json", "csv", "png", "binary":
+        wild = f"from=0001-01-01&to=9999-12-31&pad=1&rows=1e99&bins=2&stop_hz=2e99&format={name}"
+        assert daemon.request("GET", f"{HISTORY}?{wild}").status == 200
+
+
+@pytest.mark.parametrize("query, cause", [
+    ("history?from=5&to=5", "before"), ("history?start_hz=2M&stop_hz=1M", "below"),
+    ("history?rows=0", "rows"), ("history?format=gif", "png"), ("history?from=noon", "from"),
+    ("history?tz=Mars/Olympus", "time zone"), ("history?tz=/no/zone", "time zone"),
+    ("band?start_hz=1M", "stop_hz"), ("tunings?bins=1", "unknown")])
+def test_a_bad_query_is_named(daemon, query, cause):
+    reply = daemon.request("GET", f"receivers/main/{query}")
+    assert reply.status == 400 and cause in reply.message
+
+
+def test_the_routes_answer_as_described(daemon):
+    api = Checker(daemon)
+    first, _ = whole_seconds(daemon)
+    for name in "json", "csv", "png", "binary":
+        api.check("GET", RECEIVER + "history", query=f"rows=2&bins=4&trace=peak&format={name}")
+    query = f"start_hz=1.004M&stop_hz=1.012M&from={first}&to={first + 2}&threshold_db=-40"
+    band = api.check("GET", RECEIVER + "band", query=query)
+    assert band["power"] == pytest.approx([-20, -20], abs=0.3)
+    assert (band["occupancy"], band["duty"]) == ([3 / 8, 3 / 8], [1, 1])
+    assert api.check("GET", RECEIVER + "band", query=f"{query}&format=csv").count("\n") == 3
+    assert api.check("GET", RECEIVER + "tunings")["tunings"][0]["start_hz"] == 967.5e3
+    assert api.seen == operations("recorder")
+
+    assert "folder" in api.check("GET", "/api/v1/status", owner=True)["receivers"]["main"]["history"]
+    assert "folder" not in state(daemon) and state(daemon)["tiers"][0]["from"] == first - 1
+    assert b'spectrumd_history_stopped{receiver="main"} 0' in daemon.request("GET", "/metrics").body
+
+
+def test_a_guest_s_flood_is_capped_and_leaves_nothing_behind(daemon):
+    heavy = f"/api/v1/{HISTORY}?from=0&pad=1&rows=4096&format=png"
+    guest = {"X-Forwarded-For": "192.0.2.7"}
+    sockets = [socket.create_connection((daemon.host, daemon.port)) for _ in range(30)]
+    for each in sockets:
+        each.sendall(f"GET {heavy} HTTP/1.1\r\nHost: localhost\r\n"
+                     "X-Forwarded-For: 192.0.2.7\r\n\r\n".encode())
+    assert any(each.recv(12) == b"HTTP/1.1 429" for each in reversed(sockets))
+    assert daemon.request("GET", HISTORY, headers=guest, owner=True).status == 200
+    for each in sockets:
+        each.close()
+
+    def all_are_served():
+        with ThreadPoolExecutor(8) as pool:
+            replies = pool.map(lambda _: daemon.request("GET", HISTORY, headers=guest), range(8))
+            return all(reply.status == 200 for reply in replies)
+
+    wait_for(all_are_served, "the places to be free")
+
+
+def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    flags = "--source", "demo", "--rate", "250k", "--no-events"
+    daemon = serve(*flags, env=faults.env)
+
+    def tunings(count):
+        return wait_for(lambda: (found := daemon.get("receivers/main/tunings")["tunings"])
+                        and len(found) >= count and found, f"{count} tunings")
+
+    tunings(1)
+    reply = daemon.patch(sweep="88M:89M:10k")
+    assert reply.status == 200, reply.body
+    tunings(2)
+    faults.begin("clock-a-day-back")
+    before = tunings(3)
+    assert [round(each["start_hz"] / 1e6) for each in before] == [88, 100, 88]
+    assert before[1]["from"] - before[0]["from"] == pytest.approx(86400, abs=100)
+    daemon.stop()
+
+    daemon = serve(*flags, "--no-history")
+    assert tunings(3)[1:] == before[1:] and state(daemon)["state"] == "off"
+
+
+def test_a_full_disk_stops_only_the_recording_and_for_a_while(serve, flags):
+    daemon = serve(*flags)
+    pid, unlimited = daemon.process.pid, resource.RLIM_INFINITY
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (8192, unlimited))
+    wait_for(lambda: state(daemon)["state"] == "stopped", "the stop")
+    assert "full" in state(daemon)["error"] and daemon.spectrum()["mean_dbfs"]
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    wait_for(lambda: state(daemon)["state"] == "recording", "the recording")
+    assert state(daemon)["rows_written"] > 0
+    assert all(None not in row for row in daemon.get(HISTORY)["rows"])
+
+
+def test_sigkill_loses_at_most_five_seconds(flags, tmp_path):
+    def run(life_s):
+        return max(kill_and_check(tmp_path / str(life_s), flags, [life_s]))
+
+    with ThreadPoolExecutor() as pool:
+        assert max(pool.map(run, [5.2, 6.5])) <= 5
+
+
+def test_the_first_format_opens_and_a_newer_one_is_refused_untouched(serve, tmp_path):
+    folder = tmp_path / "daemon" / "state" / "receivers" / "old" / "radio"
+    folder.mkdir(parents=True)
+    (folder / "imported").touch()
+    database = sqlite3.connect(folder / "history.db")
+    database.executescript((ROOT / "tests" / "system" / "history_1.sql").read_text())
+    daemon = serve("--source", "demo", "--rate", "250k", "--no-history")
+    view = daemon.get("receivers/old/history")
+    assert (view["from"], view["row_s"], view["unit"]) == (1788480000, 10, "dB")
+    assert view["rows"] == [[-10.25, None, -30], [-11, -20.5, 3]]
+    assert daemon.status("old")["history"]["to"] == 1788480020
+    assert not list(daemon.state_dir.glob("receivers/main/*/history.db"))
+
+    database.execute("PRAGMA user_version = 2")
+    database.close()
+    before = (folder / "history.db").read_bytes()
+    reply = daemon.request("GET", "receivers/old/history")
+    assert reply.status == 503 and "newer" in reply.message and str(tmp_path) not in reply.message
+    daemon.stop()
+    assert (folder / "history.db").read_bytes() == before

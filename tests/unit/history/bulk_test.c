@@ -1,0 +1,100 @@
+#include "history/bulk.h"
+#include "support/history.h"
+
+enum {
+    BINS = 3000,
+    ROWS = 900, /* more than a batch */
+    PERIOD_S = 10,
+    PHASE_S = 3,
+};
+
+static float level_of(int row, int bin)
+{
+    return (row + bin) % 97 == 0 ? NAN : -0.25F * (float)((row * 7 + bin) % 200);
+}
+
+/* A stride that shares no factor with the count visits each row once. */
+static struct history_bulk_counts import(const char *folder, int count, int stride)
+{
+    struct error err;
+    struct history_bulk *bulk = history_bulk_open(folder, &err);
+    assert_non_null(bulk);
+    for (int i = 0; i < count; i++) {
+        int row = i * stride % count;
+        float levels_db[BINS];
+        for (int bin = 0; bin < BINS; bin++)
+            levels_db[bin] = level_of(row, bin);
+        struct history_bulk_row each = {(double)EPOCH_S + PHASE_S + (row + 1) * PERIOD_S,
+                                        PERIOD_S,
+                                        {88e6, 1e3, BINS},
+                                        levels_db};
+        assert_true(history_bulk_add(bulk, &each, &err));
+    }
+    struct history_bulk_counts counts;
+    assert_true(history_bulk_finish(bulk, &counts, &err));
+    history_bulk_close(bulk);
+    return counts;
+}
+
+static char *checksum(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, DATABASE_FILE, NULL), *bytes = NULL;
+    size_t size = 0;
+    assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (guchar *)bytes, size);
+}
+
+static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
+{
+    assert_int_equal(import(*state, 101, 100).added, 101);
+    struct history_bulk_counts counts = import(*state, ROWS, 337);
+    assert_int_equal(counts.known, 101);
+    assert_int_equal(counts.added, ROWS - 101);
+    g_autofree char *before = checksum(*state);
+    assert_int_equal(import(*state, ROWS, 1).known, ROWS);
+    g_autofree char *after = checksum(*state);
+    assert_string_equal(before, after);
+
+    struct history_view view = ask(*state, question_of(HISTORY_MEAN, NAN, NAN, 1000, BINS));
+    assert_true(view.has_imports && view.from_s == EPOCH_S + PHASE_S && view.row_s == PERIOD_S);
+    assert_true(view.rows == ROWS && view.bins.count == BINS);
+    for (int i = 0; i < ROWS * BINS; i++) {
+        float expected_db = level_of(i / BINS, i % BINS);
+        assert_true(isnan(expected_db) ? isnan(view.levels_db[i])
+                                       : fabsf(view.levels_db[i] - expected_db) < 0.01F);
+    }
+    g_free(view.levels_db);
+
+    double sum = 0, count = 0;
+    for (int row = 0; row < ROWS; row++) {
+        if (!isnan(level_of(row, 5))) {
+            sum += pow(10, level_of(row, 5) / 10);
+            count++;
+        }
+    }
+    view = ask(*state, question_of(HISTORY_MEAN, EPOCH_S, EPOCH_S + 1e8, 1, BINS));
+    assert_near(view.levels_db[5], 10 * log10(sum / count), 0.3);
+    g_free(view.levels_db);
+}
+
+static void an_impossible_row_is_refused(void **state)
+{
+    struct error err;
+    struct history_bulk *bulk = history_bulk_open(*state, &err);
+    const struct history_bulk_row rows[] = {{NAN, 1, {0, 1, 1}, NULL},
+                                            {1e300, 1, {0, 1, 1}, NULL},
+                                            {0, 1, {0, 0, 1}, NULL},
+                                            {0, 1, {0, 1, 0}, NULL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        assert_false(history_bulk_add(bulk, &rows[i], &err));
+    history_bulk_close(bulk);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        history_test(rows_in_any_order_come_back_as_they_were_and_only_once),
+        history_test(an_impossible_row_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

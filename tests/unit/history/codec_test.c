@@ -1,0 +1,51 @@
+#include "history/code.h"
+#include "history/codec.h"
+#include "support/unit.h"
+
+static void any_codes_come_back_and_any_flipped_bit_is_noticed(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    struct codec *codec = codec_create();
+    for (int round = 0; round < 60; round++) {
+        size_t rows = (size_t)g_rand_int_range(random, 1, TILE_ROWS + 1);
+        size_t bins = round < 2 ? STRIP_BINS : (size_t)g_rand_int_range(random, 1, 300);
+        int step = 1 + round % 2, spread = round % 3 ? 8 : CODE_CEILING / step;
+        g_autofree uint16_t *codes = g_new(uint16_t, rows * bins);
+        g_autofree uint16_t *back = g_new(uint16_t, rows * bins);
+        for (size_t i = 0; i < rows * bins; i++)
+            codes[i] =
+                (uint16_t)((CODE_CEILING / step - g_rand_int_range(random, 0, spread + 1)) * step);
+
+        size_t bytes = 0;
+        g_autofree uint8_t *blob =
+            g_bytes_unref_to_data(codec_pack_trace(codec, codes, rows, bins), &bytes);
+        assert_true(codec_unpack_trace(codec, blob, bytes, rows, bins, back));
+        assert_memory_equal(codes, back, rows * bins * sizeof *codes);
+        assert_false(codec_unpack_trace(codec, blob, bytes - 1, rows, bins, back));
+        blob[g_rand_int_range(random, 0, (int)bytes)] ^= 2;
+        if (codec_unpack_trace(codec, blob, bytes, rows, bins, back)) /* an unused bit */
+            assert_memory_equal(codes, back, rows * bins * sizeof *codes);
+    }
+    codec_destroy(codec);
+}
+
+static void levels_past_the_scale_are_held_to_it(void **state)
+{
+    (void)state;
+    assert_near(code_db(code_of_power(0, 2)), -200, 0);
+    assert_near(code_db(code_of_power(NAN, 2)), -200, 0);
+    assert_near(code_db(code_of_power(1, 2)), 0, 0);
+    assert_near(code_db(code_of_power(INFINITY, 2)), 300, 0);
+    assert_near(code_db(code_of_db(-1e30F, 1)), -200, 0);
+    assert_near(code_db(code_of_db(-33.3F, 1)), -33.25, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_codes_come_back_and_any_flipped_bit_is_noticed),
+        cmocka_unit_test(levels_past_the_scale_are_held_to_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
