@@ -1,10 +1,14 @@
 #include "audio/agc.h"
 
 #include <math.h>
+#include <string.h>
+
+enum {
+    PIECES_IN_A_STRETCH = 10 /* longer than a period of the lowest voice */
+};
 
 /* Each is for one piece of 2 ms. */
 static const float crash_decay = 0.89F; /* 500 dB/s */
-static const float signal_attack = 0.1F;
 static const struct {
     unsigned hang_pieces;
     float decay;
@@ -26,23 +30,30 @@ static float peak_of(const float complex *piece)
     return sqrtf(most);
 }
 
-/* Returns the gain that suits this piece and the last. */
-static float follow(struct agc *agc, enum agc_speed speed, float peak)
+static void follow_signal(struct agc *agc, enum agc_speed speed, float lasting)
 {
-    peak = fmaxf(peak, weakest_amplitude);
-    float last_crash = agc->crash;
-    agc->crash = fmaxf(peak, agc->crash * crash_decay);
-    if (peak >= agc->signal) {
-        /* In decibels, or a crash far above the signal would count for much all the same. */
-        float from = agc->signal > 0 ? agc->signal : weakest_amplitude;
-        agc->signal = from * powf(peak / from, signal_attack);
+    if (lasting >= agc->signal) {
+        agc->signal = lasting;
         agc->hang_pieces = speeds[speed].hang_pieces;
     } else if (agc->hang_pieces > 0) {
         agc->hang_pieces--;
     } else {
-        agc->signal = fmaxf(peak, agc->signal * speeds[speed].decay);
+        agc->signal = fmaxf(lasting, agc->signal * speeds[speed].decay);
     }
-    return 1 / fmaxf(fmaxf(agc->crash, last_crash), agc->signal);
+}
+
+/* Returns the gain that suits this piece and the last. */
+static float follow(struct agc *agc, enum agc_speed speed, float peak)
+{
+    float *peaks = agc->stretch_peaks;
+    if (agc->stretch_pieces++ % PIECES_IN_A_STRETCH == 0) {
+        memmove(peaks + 1, peaks, (AGC_STRETCHES - 1) * sizeof *peaks);
+        peaks[0] = weakest_amplitude;
+    }
+    peaks[0] = fmaxf(peaks[0], peak);
+    agc->crash = fmaxf(fmaxf(peaks[0], peaks[1]), agc->crash * crash_decay);
+    follow_signal(agc, speed, fmaxf(fminf(peaks[0], fminf(peaks[1], peaks[2])), weakest_amplitude));
+    return 1 / fmaxf(agc->crash, agc->signal);
 }
 
 void agc_apply(struct agc *agc, const struct tuning *tuning, float complex *samples, size_t count)

@@ -8,13 +8,17 @@
 #include "audio/tuning.h"
 
 enum {
-    AGC_PIECE_SAMPLES = 96
+    AGC_PIECE_SAMPLES = 96,
+    AGC_STRETCHES = 3,
 };
 
 /* Starts zeroed. */
 struct agc {
-    float crash, signal; /* amplitudes: one follows any peak, the other only those that last */
-    unsigned hang_pieces;
+    /* Amplitudes. One follows any peak and soon forgets it, so that a static crash does not deafen;
+     * the other only what has filled every recent stretch. */
+    float crash, signal;
+    float stretch_peaks[AGC_STRETCHES]; /* the one under way comes first */
+    unsigned stretch_pieces, hang_pieces;
     float gain;
     float complex delayed[AGC_PIECE_SAMPLES];
 };

@@ -9,7 +9,7 @@
 #include "audio/squelch.h"
 
 enum filter {
-    FILTER_FULL,
+    FILTER_FULL, /* needed only for resampling */
     FILTER_VOICE,
     FILTER_BROADCAST, /* passes 15 kHz and stops the stereo pilot at 19 */
 };
@@ -31,8 +31,8 @@ static const struct {
 };
 
 static const double cw_pitch_hz = 700;
-/* Low enough for the two-level data that decoders take from FM. */
-static const double dc_corner_hz = 5;
+/* FM's is low enough for two-level data; AM's soon follows a carrier that comes or fades. */
+static const double fm_dc_corner_hz = 5, dc_corner_hz = 30;
 
 struct demodulator {
     struct demodulator_commons *commons;
@@ -102,7 +102,8 @@ static void detect(struct demodulator *demodulator, const struct tuning *tuning,
     agc_apply(&demodulator->agc, tuning, samples, count);
     for (size_t i = 0; i < count; i++) {
         float real = crealf(samples[i]), imaginary = cimagf(samples[i]);
-        detected[i] = demodulator->mode == MODE_AM ? hypotf(real, imaginary) : real;
+        detected[i] =
+            demodulator->mode == MODE_AM ? sqrtf(real * real + imaginary * imaginary) : real;
     }
 }
 
@@ -119,7 +120,8 @@ static void shape(struct demodulator *demodulator, double deemphasis_s, float *v
 {
     /* Without this, silence would decay into numbers that are slow to compute with. */
     const double bias = 1e-20;
-    double dc_rate = 2 * G_PI * dc_corner_hz / demodulator->rate_hz;
+    double corner_hz = demodulator->discriminator ? fm_dc_corner_hz : dc_corner_hz;
+    double dc_rate = 2 * G_PI * corner_hz / demodulator->rate_hz;
     double rate = deemphasis_s > 0 ? -expm1(-1 / (deemphasis_s * demodulator->rate_hz)) : 1;
     double scale = modes[demodulator->mode].scale * hypot(1, 2 * G_PI * 1e3 * deemphasis_s);
     double dc = demodulator->dc, smooth = demodulator->deemphasised;
@@ -152,6 +154,9 @@ void demodulator_run(struct demodulator *demodulator, const struct tuning *tunin
         demodulator->dc = mean_of(detected + count / 2, count / 2);
     shape(demodulator, demodulator->discriminator ? tuning->deemphasis_us * 1e-6 : 0, detected,
           count);
-    sound->count = resampler_run(&demodulator->resampler, detected, count, resampled);
-    squelch_apply(squelch, resampled, sound);
+    bool is_ready =
+        modes[demodulator->mode].filter == FILTER_FULL && demodulator->rate_hz == SOUND_RATE_HZ;
+    sound->count =
+        is_ready ? count : resampler_run(&demodulator->resampler, detected, count, resampled);
+    squelch_apply(squelch, is_ready ? detected : resampled, sound);
 }

@@ -5,9 +5,10 @@
 #include "base/quantity.h"
 
 enum {
-    NARROW_BITS_PER_S = 48000,
+    NARROW_BITS_PER_S = 64000,
     BROADCAST_BITS_PER_S = 96000,
-    COMPLEXITY = 3, /* of 10; the time goes up fourfold on the way there */
+    COMPLEXITY = 5,     /* of 10: the least with the pitch filter, which keeps tones clean */
+    WIDEBAND_HZ = 7000, /* what Opus calls so reaches 8 kHz; this leaves room for the pitch of CW */
 };
 
 struct ogg_opus {
@@ -31,6 +32,8 @@ struct ogg_opus *ogg_opus_create(const struct tuning *tuning, struct error *err)
     int bits_per_s = tuning->mode == MODE_WFM ? BROADCAST_BITS_PER_S : NARROW_BITS_PER_S;
     ope_encoder_ctl(encoder, OPUS_SET_BITRATE(bits_per_s));
     ope_encoder_ctl(encoder, OPUS_SET_COMPLEXITY(COMPLEXITY));
+    if (tuning->mode == MODE_NFM || MAX(-tuning->low_hz, tuning->high_hz) < WIDEBAND_HZ)
+        ope_encoder_ctl(encoder, OPUS_SET_MAX_BANDWIDTH(OPUS_BANDWIDTH_WIDEBAND));
     /* Its speech coder costs more, and distorts the tones of data modes. */
     ope_encoder_ctl(encoder, OPUS_SET_SIGNAL(OPUS_SIGNAL_MUSIC));
     /* By default it looks two seconds ahead. */

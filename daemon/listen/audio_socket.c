@@ -206,11 +206,11 @@ static void on_message(void *owner, const char *bytes, size_t size, bool is_text
         error_set(&err, ERROR_INVALID, "messages must be JSON text, not binary");
     struct tuning tuning = client->listener.tuning;
     if (!request || !check_fields(request, &err) ||
-        !tuning_update(&tuning, request, tuning_keys, &err)) {
+        !tuning_update(&tuning, request, tuning_keys, &err) ||
+        !listener_retune(&client->listener, &tuning, &err)) {
         say_error(client, request, &err);
         return;
     }
-    listener_retune(&client->listener, &tuning);
     say(client, "tune", request, tuning_to_json(&tuning));
     tell_state(client, false);
 }

@@ -6,6 +6,12 @@
 #include "base/json.h"
 #include "listen/studio.h"
 
+enum {
+    /* Broadcast FM costs several times what the other modes do. */
+    LISTENERS_PER_WIDE_ONE = 8,
+    LEAST_WIDE_LISTENERS = 8,
+};
+
 /* The listeners of one receiver. */
 struct room {
     struct hall *hall;
@@ -172,6 +178,21 @@ bool hall_check(const struct call *call, struct error *err)
     return true;
 }
 
+static bool check_mode(const struct hall *hall, enum mode mode, struct error *err)
+{
+    if (mode != MODE_WFM)
+        return true;
+    unsigned limit =
+        MAX(hall_settings(hall)->max_listeners / LISTENERS_PER_WIDE_ONE, LEAST_WIDE_LISTENERS);
+    unsigned count = 0;
+    for (size_t i = 0; i < hall->room_count; i++)
+        for (const GList *link = hall->rooms[i].listeners.head; link; link = link->next)
+            count += ((const struct listener *)link->data)->tuning.mode == MODE_WFM;
+    return count < limit ||
+           error_set(err, ERROR_LIMIT, "max_listeners leaves room for only %u listeners in wfm",
+                     limit);
+}
+
 bool hall_read_query(const struct call *call, struct tuning *tuning, const char *const *formats,
                      int *format, struct error *err)
 {
@@ -190,7 +211,8 @@ bool hall_read_query(const struct call *call, struct tuning *tuning, const char 
     const char *key = tuning_keys[TUNING_FREQUENCY];
     if (cJSON_GetObjectItemCaseSensitive(query, key))
         cJSON_ReplaceItemInObjectCaseSensitive(query, key, cJSON_CreateNumber(frequency_hz));
-    return tuning_read(tuning, query, tuning_keys, err);
+    return tuning_read(tuning, query, tuning_keys, err) &&
+           check_mode(call->feature, tuning->mode, err);
 }
 
 void listener_join(struct listener *listener, const struct call *call)
@@ -215,11 +237,15 @@ bool listener_start(struct listener *listener, struct ogg_opus *opus, struct err
     return false;
 }
 
-void listener_retune(struct listener *listener, const struct tuning *tuning)
+bool listener_retune(struct listener *listener, const struct tuning *tuning, struct error *err)
 {
+    if (tuning->mode != listener->tuning.mode &&
+        !check_mode(listener->room->hall, tuning->mode, err))
+        return false;
     listener->tuning = *tuning;
     if (listener->tap)
         tap_retune(listener->tap, tuning);
+    return true;
 }
 
 void listener_leave(struct listener *listener)

@@ -47,7 +47,8 @@ void hall_dismiss(struct hall *hall, const char *reason);
 
 /* Whether the call's receiver has sound, and there is room for its client. */
 bool hall_check(const struct call *call, struct error *err);
-/* Reads the query of a call. `format` is an index into `formats`, and may be NULL with them. */
+/* Reads the query of a call, and checks that there is room for its mode. `format` is an index into
+ * `formats`, and may be NULL with them. */
 bool hall_read_query(const struct call *call, struct tuning *tuning, const char *const *formats,
                      int *format, struct error *err);
 
@@ -55,5 +56,6 @@ bool hall_read_query(const struct call *call, struct tuning *tuning, const char 
 void listener_join(struct listener *listener, const struct call *call);
 /* Takes the encoder, which may be NULL. */
 bool listener_start(struct listener *listener, struct ogg_opus *opus, struct error *err);
-void listener_retune(struct listener *listener, const struct tuning *tuning);
+/* Fails if there is no room for the new mode. */
+bool listener_retune(struct listener *listener, const struct tuning *tuning, struct error *err);
 void listener_leave(struct listener *listener);

@@ -73,7 +73,7 @@ export class Player {
   #tellLevel = throttle(LEVEL_INTERVAL_MS, () => this.#socket && this.#watcher.level(this.#level));
   #tune = throttle(TUNE_INTERVAL_MS, () => {
     if (!this.#wanted || this.#socket?.readyState !== WebSocket.OPEN) return;
-    this.#socket.send(JSON.stringify({ type: "tune", ...fieldsOf(this.#wanted.tuning) }));
+    this.#socket.send(JSON.stringify({ type: "tune", id: 0, ...fieldsOf(this.#wanted.tuning) }));
   });
 
   /** @param {Api} api @param {Watcher} watcher */
@@ -182,9 +182,11 @@ export class Player {
     this.#timer = setTimeout(() => this.#recover("The server has stopped answering."), SILENCE_MS);
   }
 
-  /** @param {{type: string, state?: string, code?: string, message: string}} message */
-  #read({ type, state, code, message }) {
-    if (type === "error" && code !== "limit") this.#end("failed", sentenceOf(message));
+  /** @param {{type: string, state?: string, id?: number, message: string}} message */
+  #read({ type, state, id, message }) {
+    // An error without an id says that a tuning came too soon and was passed over.
+    if (type === "error" && id === undefined) setTimeout(this.#tune, RETRY_MS);
+    else if (type === "error") this.#end("failed", sentenceOf(message));
     if (type !== "status") return;
     if (state !== "playing") this.#speaker?.expectPause();
     if (state === "playing") this.#setStatus("playing");
@@ -201,10 +203,11 @@ export class Player {
   }
 
   /** Browsers hide why a handshake failed, but a plain request meets the same refusal. If there is
-   * none, it fails for lack of a frequency. @param {string} path */
+   * none, it fails for its frequency, which no band holds. @param {string} path */
   async #explain(path) {
     const attempt = this.#disconnect();
-    const failure = await this.#api.request("GET", path).catch((error) => error);
+    const query = { mode: this.#wanted?.tuning.mode, frequency_hz: -1e15 };
+    const failure = await this.#api.request("GET", path, { query }).catch((error) => error);
     const blocked = "The server answers, but its WebSocket does not get through.";
     if (attempt === this.#attempt) this.#recover(hasStatus(failure, 400) ? blocked : failure);
   }

@@ -1,0 +1,171 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { describe, test } from "node:test";
+import { RATE_HZ } from "../../web/sound/block.js";
+import { MODES, passbandOf } from "../../web/sound/modes.js";
+import { Schedule, stretch } from "../../web/sound/schedule.js";
+import { LAN_HOST } from "./support/browser.js";
+import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
+import { seeded } from "./support/random.js";
+import { suite } from "./support/suite.js";
+
+const BLOCK = 1920;
+const BLOCKS_A_MINUTE = (60 * RATE_HZ) / BLOCK;
+
+/** Feeds a schedule blocks that arrive at the times given, in samples. */
+function simulate(count, arrivalOf) {
+  const schedule = new Schedule();
+  const result = { breaks: [], leadsS: [] };
+  for (let i = 0, now = 0, end = null; i < count; i++) {
+    now = Math.max(now, arrivalOf(i));
+    const place = schedule.place(now, BLOCK);
+    if (end !== null && place?.start !== end) result.breaks.push(i);
+    if (!place) continue;
+    end = place.start + place.length;
+    result.leadsS.push((place.start - now) / RATE_HZ);
+  }
+  return result;
+}
+
+describe("the schedule of sound", () => {
+  for (const ppm of [-200, 0, 200]) {
+    test(`an hour at ${ppm} ppm with jitter has no break and little delay`, () => {
+      const random = seeded(1);
+      const arrivalOf = (i) => i * BLOCK * (1 + ppm / 1e6) + random() * 0.03 * RATE_HZ;
+      const { breaks, leadsS } = simulate(60 * BLOCKS_A_MINUTE, arrivalOf);
+      assert.deepEqual(breaks, []);
+      assert.ok(leadsS.every((lead) => lead < 0.12));
+    });
+  }
+
+  test("bursts of half a second soon play without a break", () => {
+    const { breaks } = simulate(10 * BLOCKS_A_MINUTE, (i) => Math.floor(i / 13) * 13 * BLOCK);
+    assert.deepEqual(
+      breaks.filter((i) => i > BLOCKS_A_MINUTE / 6),
+      [],
+    );
+  });
+
+  test("the delay returns after a stall", () => {
+    const stalled = (i) => (i >= 100 && i < 200 ? 200 : i) * BLOCK;
+    assert.ok(simulate(BLOCKS_A_MINUTE / 2, stalled).leadsS.at(-1) < 0.2);
+  });
+
+  test("a stretch keeps both ends", () => {
+    const target = new Float32Array(5);
+    stretch(Float32Array.of(0, 2, 0), target);
+    assert.deepEqual([...target], [0, 1, 2, 1, 0]);
+  });
+
+  test("a passband is brought within reach", () => {
+    assert.deepEqual(passbandOf("usb", 5e4, 0), { lowHz: 19950, highHz: 20000 });
+    assert.deepEqual(passbandOf("wfm", -1e6), { lowHz: -125000, highHz: 100000 });
+  });
+});
+
+/** In the page: a player whose output is also kept in `analyser`. */
+async function setUpPlayer() {
+  const { connect } = AudioNode.prototype;
+  AudioNode.prototype.connect = function (target) {
+    if (target instanceof AudioDestinationNode) {
+      window.analyser ??= connect.call(this, new AnalyserNode(this.context, { fftSize: 8192 }));
+    }
+    return connect.call(this, target);
+  };
+  const { Api } = await import("/wire/api.js");
+  const { Player } = await import("/sound/player.js");
+  window.Player = Player;
+  window.api = new Api();
+  window.player = new Player(window.api, { changed() {}, level: (now) => (window.level = now) });
+}
+
+/** The amplitude of a tone, and how far the worst sample is from it. */
+function fitTone(samples, hz) {
+  const angle = (i) => (2 * Math.PI * hz * i) / RATE_HZ;
+  const [a, b] = [Math.cos, Math.sin].map(
+    (wave) => (2 * samples.reduce((sum, x, i) => sum + x * wave(angle(i)), 0)) / samples.length,
+  );
+  const errors = samples.map((x, i) => x - a * Math.cos(angle(i)) - b * Math.sin(angle(i)));
+  return { amplitude: Math.hypot(a, b), worst: Math.max(...errors.map(Math.abs)) };
+}
+
+describe("the player", () => {
+  const shared = suite();
+
+  test("on plain HTTP it plays cleanly, retunes, explains and comes back", async (t) => {
+    // A carrier of -20 dBFS at the centre.
+    const path = `${temporaryFolder()}/carrier.cf32`;
+    fs.writeFileSync(
+      path,
+      new Float32Array(480000).map((_, i) => (i % 2 ? 0 : 0.1)),
+    );
+    const flags = ["--source", path, "--rate", "240k", "--frequency", "7M", "--no-history"];
+    flags.push("--no-events", "--allowed-hosts", LAN_HOST, "--max-listeners", 1);
+    const first = await startDaemon(flags);
+    t.after(() => first.stop());
+    const { page } = await shared.view(t, `http://${LAN_HOST}:${first.port}/healthz`, {});
+    assert.equal(await page.evaluate(() => isSecureContext), false);
+    await page.evaluate(setUpPlayer);
+
+    const play = (tuning) => page.evaluate((wish) => window.player.play("main", wish), tuning);
+    const shows = (phase, reason, name = "player") =>
+      eventually(async () => {
+        const status = await page.evaluate((key) => window[key].status, name);
+        assert.equal(status.phase, phase);
+        assert.match(status.reason, reason);
+      });
+    // The stretch holds several joints between blocks.
+    const hears = (hz, expected) =>
+      eventually(async () => {
+        const samples = await page.evaluate(() => {
+          const heard = new Float32Array(8192);
+          window.analyser.getFloatTimeDomainData(heard);
+          return [...heard.slice(0, 8160)];
+        });
+        const { amplitude, worst } = fitTone(samples, hz);
+        assertNear(amplitude, expected, expected / 100);
+        assert.ok(worst < expected / 300, `a sample is off by ${worst}`);
+      });
+
+    await play({ frequencyHz: 6999000, mode: "usb" });
+    await hears(1000, 0.125);
+    await shows("playing", /^$/);
+    assertNear((await page.evaluate(() => window.level)).dbfs, -20, 0.1);
+    await page.evaluate(() => (window.player.volume = 1));
+    await play({ frequencyHz: 7e6, mode: "cw" });
+    await hears(700, 0.5);
+
+    await page.evaluate(() => {
+      window.second = new window.Player(window.api, { changed() {}, level() {} });
+      window.second.play("main", { frequencyHz: 7e6, mode: "am" });
+    });
+    await shows("failed", /max_listeners/, "second");
+    await play({ frequencyHz: 8e6, mode: "cw" });
+    await shows("waiting", /outside the band/);
+
+    await first.stop();
+    await play({ frequencyHz: 7002000, mode: "lsb" });
+    const daemon = await shared.serve(t, flags, { port: first.port });
+    await hears(2000, 0.5);
+    await page.evaluate(() => window.player.stop());
+    await shows("off", /^$/);
+    await eventually(async () => {
+      assert.equal((await daemon.get("status")).receivers.main.audio.listeners, 0);
+    });
+
+    for (const [mode, { lowHz, highHz }] of Object.entries(MODES)) {
+      const url = `ws://${LAN_HOST}:${daemon.port}/api/v1/receivers/main/audio?frequency_hz=7M`;
+      const ask = (address) =>
+        new Promise((resolve, reject) => {
+          const socket = new WebSocket(address);
+          socket.onerror = reject;
+          socket.onmessage = ({ data }) => {
+            socket.onclose = () => resolve(JSON.parse(data));
+            socket.close();
+          };
+        });
+      const tuning = await eventually(() => page.evaluate(ask, `${url}&mode=${mode}`));
+      assert.deepEqual([tuning.low_hz, tuning.high_hz], [lowHz, highHz]);
+    }
+  });
+});
