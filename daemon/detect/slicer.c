@@ -9,10 +9,10 @@
 #include "dsp/window.h"
 
 enum {
-    /* Enough that a call to OpenCL costs little by comparison, at 2 MiB for both buffers. */
-    BATCH_POINTS = 1 << 18,
+    /* Enough that a call to OpenCL costs little by comparison, at 1 MiB for both buffers. */
+    BATCH_POINTS = 1 << 17,
     TESTED_FFTS = 2,
-    CLIPPING_PROBES = 512,
+    CLIPPING_PROBES = 128,
 };
 
 static const double longest_batch_s = 0.06;

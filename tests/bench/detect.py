@@ -86,6 +86,8 @@ def measure_live(rate_hz: int, seconds: float, flags: list[str]) -> None:
             time.sleep(seconds)
             on, off = (100 * (cpu_s(pid) - start_s) / seconds
                        for pid, start_s in zip(pids, before_s))
+            status = daemons[0].status()["events"]
+            assert status["state"] == "detecting" and status["samples_skipped"] == 0, status
             print(f"live: {on:.2f} % of a core with it, {off:.2f} % without, so {on - off:.2f} % "
                   f"(target 1.5) and {rss_mib(pids[0]) - rss_mib(pids[1]):.1f} MiB")
         finally:
