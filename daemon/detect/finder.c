@@ -1,6 +1,7 @@
 #include "detect/finder.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "detect/stations.h"
 
@@ -30,15 +31,31 @@ struct finder {
     uint64_t shift_slice; /* with which it began */
 
     bool knows_floor;
-    float *held_ffts; /* only while it does not */
+    float *held_ffts, *held_means; /* one mapping, whose pages are given back once it does */
     struct slice held[FLOOR_LESSON_SLICES];
     size_t held_count;
 };
+
+static size_t held_cells(const struct grid *grid)
+{
+    return (size_t)FLOOR_LESSON_SLICES * SLICE_FFTS * grid->bins;
+}
+
+static size_t held_bytes(const struct grid *grid)
+{
+    return (held_cells(grid) + held_cells(grid) / SLICE_FFTS) * sizeof(float);
+}
 
 struct finder *finder_create(const struct grid *grid, tracker_callback *on_event, void *context)
 {
     struct finder *finder = g_new0(struct finder, 1);
     finder->grid = *grid;
+    /* Not from malloc, which would keep these megabytes for good. */
+    finder->held_ffts =
+        mmap(NULL, held_bytes(grid), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (finder->held_ffts == MAP_FAILED)
+        g_error("out of memory");
+    finder->held_means = finder->held_ffts + held_cells(grid);
     floor_init(&finder->floor, grid);
     scan_init(&finder->scan, grid);
     stations_init(&finder->stations, grid);
@@ -54,7 +71,7 @@ void finder_destroy(struct finder *finder)
     stations_clear(&finder->stations);
     scan_clear(&finder->scan);
     floor_clear(&finder->floor);
-    g_free(finder->held_ffts);
+    munmap(finder->held_ffts, held_bytes(&finder->grid));
     g_free(finder);
 }
 
@@ -113,8 +130,6 @@ static void search(struct finder *finder, const struct slice *slice)
 static void hold(struct finder *finder, const struct slice *slice)
 {
     size_t slice_cells = (size_t)SLICE_FFTS * finder->grid.bins;
-    if (!finder->held_ffts)
-        finder->held_ffts = g_malloc_n(FLOOR_LESSON_SLICES, slice_cells * sizeof(float));
     float *copy = finder->held_ffts + finder->held_count * slice_cells;
     memcpy(copy, slice->ffts, slice->fft_count * finder->grid.bins * sizeof *copy);
     finder->held[finder->held_count] = *slice;
@@ -127,7 +142,7 @@ static void learn_and_search_held(struct finder *finder)
     size_t whole = finder->held_count;
     whole -= finder->held[whole - 1].fft_count < SLICE_FFTS;
     if (whole > 0) {
-        g_autofree float *means = g_malloc_n(whole, bins * sizeof(float));
+        float *means = finder->held_means;
         for (size_t i = 0; i < whole; i++)
             slice_mean(&finder->grid, &finder->held[i], means + i * bins);
         floor_learn(&finder->floor, means, whole);
@@ -138,7 +153,7 @@ static void learn_and_search_held(struct finder *finder)
     }
     finder->knows_floor = whole == FLOOR_LESSON_SLICES;
     finder->held_count = 0;
-    g_clear_pointer(&finder->held_ffts, g_free);
+    madvise(finder->held_ffts, held_bytes(&finder->grid), MADV_DONTNEED);
 }
 
 void finder_add(struct finder *finder, const struct slice *slice)
