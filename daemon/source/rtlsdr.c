@@ -31,6 +31,7 @@ struct radio {
     GHashTable *holders; /* by serial, the enum usb_holder at the last refusal as busy */
     rtlsdr_dev_t *device;
     struct rtlsdr_tuning tuning;
+    _Atomic double quickest_hop_s; /* of this stream's retunes; 0 before the first */
 };
 
 static bool radio_claims(const char *name)
@@ -175,12 +176,18 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
 static bool radio_tune(void *self, const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
-    return rtlsdr_tuning_apply(radio->device, &radio->tuning, config, err);
+    double began_s = clock_monotonic_s();
+    bool ok = rtlsdr_tuning_apply(radio->device, &radio->tuning, config, err);
+    double took_s = clock_monotonic_s() - began_s;
+    if (radio->quickest_hop_s == 0 || took_s < radio->quickest_hop_s)
+        radio->quickest_hop_s = took_s;
+    return ok;
 }
 
 static void radio_prepare(void *self)
 {
     struct radio *radio = self;
+    radio->quickest_hop_s = 0;
     rtlsdr_reset_buffer(radio->device);
 }
 
@@ -202,13 +209,23 @@ static void radio_close(void *self)
 struct reading {
     struct feed *feed;
     struct arrivals arrivals;
-    double settling_s;
+    const struct radio *radio;
+    bool is_hopping;
 };
+
+/* A retune is some twenty control transfers, and the last two only close the way to the tuner,
+ * which settles meanwhile. */
+static double hop_settling_s(const struct radio *radio)
+{
+    const double closing_share = 1.0 / 12, longest_closing_s = 0.002;
+    return HOP_SETTLING_S - fmin(closing_share * radio->quickest_hop_s, longest_closing_s);
+}
 
 static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
 {
     struct reading *reading = context;
-    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2, reading->settling_s);
+    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2,
+                       reading->is_hopping ? hop_settling_s(reading->radio) : SETTLING_S);
 }
 
 /* A power of two, since librtlsdr replaces any length that is no multiple of 512. */
@@ -225,7 +242,7 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
 {
     struct radio *radio = self;
     bool is_hopping = backend_is_hopping(config);
-    struct reading reading = {.feed = feed, .settling_s = is_hopping ? HOP_SETTLING_S : SETTLING_S};
+    struct reading reading = {.feed = feed, .radio = radio, .is_hopping = is_hopping};
     uint32_t bytes = is_hopping ? HOP_BLOCK_BYTES : block_bytes(config->sample_rate_hz);
     uint32_t blocks = is_hopping ? ARRIVALS_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
     arrivals_start(&reading.arrivals,

@@ -62,6 +62,17 @@ def spike_db(daemon):
     return levels[len(levels) // 2] - np.median(levels)
 
 
+def check_sweeps(daemon, count):
+    """Sweeps across one tone. Samples from before a retune would show it at another hop too."""
+    change(daemon, sweep="97M:104M:10k", window="flattop")
+    with daemon.stream() as stream:
+        while stream.frame().start_hz != 97e6:
+            pass
+        for frame in stream.frames(count):
+            assert_tone(frame, RETUNE_TONES[100e6], -10)
+            assert frame.peak[abs(frame.frequencies_hz - RETUNE_TONES[100e6]) > 50e3].max() < -35
+
+
 def check_retunes(daemon, rounds, pause_s):
     """Retunes at random among RETUNE_TONES, and checks each frame against its own label."""
     def read_until(frequency_hz):

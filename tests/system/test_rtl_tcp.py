@@ -13,8 +13,8 @@ import pytest
 
 from support import signals
 from support.daemon import PATIENCE_S, run, wait_for
-from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes, frame_at,
-                           spike_db, wait_for_error)
+from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes,
+                           check_sweeps, frame_at, spike_db, wait_for_error)
 
 GREETING = b"RTL0" + struct.pack(">II", 5, 29)
 
@@ -85,6 +85,33 @@ def test_no_frame_has_the_wrong_tuning(serve, source, rtl_tcp, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     with rtl_tcp():
         check_retunes(serve(*source, *RETUNE_FLAGS), rounds=3, pause_s=0.3)
+
+
+def test_a_sweep_has_nothing_from_before_a_retune(serve, source, rtl_tcp, dongles):
+    dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
+    with rtl_tcp():
+        check_sweeps(serve(*source), 1)
+
+
+def test_a_sweep_leaves_out_the_hole_in_a_tuners_range(serve, source, listener):
+    def send_tone():
+        with contextlib.suppress(OSError):
+            while True:
+                client.sendall(lap)
+                time.sleep(0.01)
+
+    lap = signals.encode(signals.tone(24000, 300e3, 2.4e6), "cu8")
+    listener.listen()
+    daemon = serve(*source, "--sweep", "1098M:1252M:40k")
+    with listener.accept()[0] as client:
+        client.sendall(b"RTL0" + struct.pack(">II", 1, 14))  # an E4000
+        threading.Thread(target=send_tone, daemon=True).start()
+        levels = daemon.spectrum()["mean_dbfs"]
+        commands = struct.iter_unpack(">BI", client.recv(5000))
+        daemon.stop()
+    tuned_hz = {value for opcode, value in commands if opcode == 1}
+    assert len(tuned_hz) == 2 and not any(1100e6 < hz < 1250e6 for hz in tuned_hz)
+    assert min(max(levels[:48]), max(levels[-48:])) > -8 and set(levels[48:-48]) == {-200}
 
 
 class SlowLink:

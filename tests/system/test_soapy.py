@@ -9,8 +9,8 @@ import pytest
 
 from support.daemon import BINARY, wait_for
 from support.dongle import LIBRARY, SERIAL
-from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes, frame_at,
-                           receive_for, wait_for_error)
+from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, assert_tone, change, check_retunes,
+                           check_sweeps, frame_at, receive_for, wait_for_error)
 from support.stream import SAMPLES_LOST
 
 SOURCE = "soapy:driver=rtlsdr"
@@ -91,3 +91,8 @@ def test_waits_for_its_radio_and_shares_it_with_no_other_receiver(serve, dongles
     daemon.wait_for_state("running")
     wait_for_error(daemon, "another receiver", receiver="any")
     assert daemon.status("any")["samples_in"] == 0
+
+
+def test_a_sweep_has_nothing_from_before_a_retune(serve, dongles):
+    dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
+    check_sweeps(serve("--source", SOURCE, env=dongles.env), 2)

@@ -71,16 +71,18 @@ def test_fine_bins_have_no_hole_at_the_centres(sweep):
     assert abs(10 * np.log10(centres.mean() / power.mean())) < 4
 
 
-def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep):
+@pytest.mark.parametrize(("control_delay_ms", "settle_ms"), [(0, 4), (1, 7)])
+def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_delay_ms,
+                                                                 settle_ms):
     """On a joint, between the two bins of one, at a hop's centre, and anywhere."""
     tones_hz = [START_HZ + HOP_HZ, START_HZ + 2 * HOP_HZ - BIN_HZ / 2, START_HZ + 3.5 * HOP_HZ,
                 109.3e6]
     daemon = sweep("--window", "blackman-harris", tones=[(hz, -18) for hz in tones_hz],
-                   roll_off=1, settle_ms=4, control_delay_ms=0.1)
+                   roll_off=1, settle_ms=settle_ms, control_delay_ms=control_delay_ms)
     wait_for_sweeps(daemon, 1)
     with daemon.stream() as stream:
         stream.view(bins=4096)
-        frames = stream.frames(20)
+        frames = stream.frames(10)
     for frame in frames:
         assert (frame.start_hz, frame.bin_hz, frame.bins) == (START_HZ, BIN_HZ, 1920)
         assert peaks_hz(frame.frequencies_hz, frame.peak, -42) == pytest.approx(
