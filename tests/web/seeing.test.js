@@ -26,26 +26,6 @@ async function drawnLevel(viewer, hz) {
   return levels.top - (y / pixels.height) * (levels.top - levels.bottom);
 }
 
-/** The box of each text in one picture. */
-function labelBoxes({ display }) {
-  const { context } = display.drawing.pen;
-  const boxes = [];
-  context.fillText = (text, x, y) => {
-    const size = context.measureText(text);
-    const [left, right] = [x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight];
-    boxes.push({
-      text,
-      left,
-      right,
-      top: y - size.actualBoundingBoxAscent,
-      bottom: y + size.actualBoundingBoxDescent,
-    });
-  };
-  display.drawNow();
-  delete context.fillText;
-  return boxes.filter((box) => box.text);
-}
-
 function assertApart(boxes, width) {
   assert.ok(boxes.length > 8);
   boxes.forEach((a, index) => {
@@ -278,7 +258,7 @@ describe("seeing a generated recording", () => {
         const { x, y } = await viewer.pointAt(hz);
         await viewer.page.mouse.move(x, y);
         await viewer.reads("#cursor-frequency", hz, pixelHz * ratio);
-        assertApart(await viewer.inspect(labelBoxes), width);
+        assertApart(await viewer.labels(), width);
         await viewer.assertFits();
       }
     });

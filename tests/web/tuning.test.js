@@ -120,6 +120,35 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     );
   });
 
+  test("a sweep shows one wide spectrum, and one action leads to a signal and one back", async (t) => {
+    const viewer = await own(t);
+    const { page } = viewer;
+    t.after(() => shared.daemon.patch({ sweep: false }));
+    await page.keyboard.press("1");
+    await page.fill("#sweep-start_hz", "428");
+    await page.fill("#sweep-stop_hz", "440 MHz");
+    await viewer.type("#sweep-bin_hz", "10");
+    await viewer.shows("#sweep-note", /^\d+ hops and \d+ bins of [\d.]+ kHz/);
+    await viewer.shows("#sweeping", /Revisit [\d.]+ m?s$/);
+    assert.ok(await page.isDisabled("#listen"));
+    await viewer.press("Close the panel");
+    await viewer.shows("#span", /^12 MHz$/);
+    await assertPeak(viewer, REMOTE, 12e3, 2);
+
+    const { x, y } = await viewer.pointAt(REMOTE.hz);
+    await page.mouse.dblclick(x, y);
+    await viewer.shows("#state", /^Live$/);
+    await viewer.shows("#rbw", /^\d+ Hz$/);
+    await assertPeak(viewer, REMOTE, 2400, 2);
+    await viewer.press("Back to the sweep");
+    await viewer.shows("#state", /^Sweeping$/);
+    assert.deepEqual((await shared.daemon.settings()).sweep, {
+      start_hz: 428e6,
+      stop_hz: 440e6,
+      bin_hz: 10e3,
+    });
+  });
+
   test("a stall and an unplug are put in words, and leave a gap", async (t) => {
     const viewer = await own(t, "line=0.2");
     dongle.describe(`${SCENE} stall=1`);

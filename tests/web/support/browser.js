@@ -47,6 +47,21 @@ export function numberIn(text) {
   return Number(`${digits}e${{ k: 3, M: 6 }[prefix] ?? 0}`);
 }
 
+/** The box of each text in one picture. */
+function labelBoxes({ display }) {
+  const { context } = display.drawing.pen;
+  const boxes = [];
+  context.fillText = (text, x, y) => {
+    const size = context.measureText(text);
+    const [left, right] = [x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight];
+    const [top, bottom] = [y - size.actualBoundingBoxAscent, y + size.actualBoundingBoxDescent];
+    boxes.push({ text, left, right, top, bottom });
+  };
+  display.drawNow();
+  delete context.fillText;
+  return boxes.filter((box) => box.text);
+}
+
 /** The page in a browser context of its own. */
 export class Viewer {
   /** Uncaught errors, and whatever the content security policy blocked. */
@@ -150,6 +165,20 @@ export class Viewer {
 
   press(name) {
     return this.page.getByRole("button", { name, exact: true }).click();
+  }
+
+  labels() {
+    return this.inspect(labelBoxes);
+  }
+
+  drawsLabel(pattern) {
+    return eventually(async () => {
+      const texts = (await this.labels()).map((box) => box.text);
+      assert.ok(
+        texts.some((text) => pattern.test(text)),
+        `${pattern} is not among ${texts.join(" | ")}`,
+      );
+    });
   }
 
   markers() {

@@ -23,9 +23,9 @@ export function samplesOf(tones, noiseDbfs = NOISE_DBFS) {
   for (let index = 0; index < RATE; index++) {
     add(index, noise * Math.sqrt(-Math.log(1 - random())), random());
   }
-  for (const { hz, dbfs } of tones) {
+  for (const { hz, dbfs, fromS = 0, toS = 1 } of tones) {
     const amplitude = 10 ** (dbfs / 20);
-    for (let index = 0; index < RATE; index++)
+    for (let index = Math.round(fromS * RATE); index < toS * RATE; index++)
       add(index, amplitude, (((hz - CENTRE) * index) / RATE) % 1);
   }
   return Buffer.from(samples.buffer);

@@ -1,0 +1,148 @@
+// Events, rules, samples and sound, on plain HTTP.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { LAN_HOST, PHONE, numberIn } from "./support/browser.js";
+import { assertNear, eventually, startDaemon } from "./support/daemon.js";
+import { CENTRE, RATE, STRONG, WEAK, flagsFor, recordingOf } from "./support/signals.js";
+import { suite } from "./support/suite.js";
+
+/** Once a second. */
+const BURST = { hz: CENTRE - 100e3, dbfs: -25, fromS: 0.4, toS: 0.5 };
+const MARKUP = '<img src="x"> & <b>co</b>';
+
+describe("catching and hearing signals", () => {
+  const shared = suite(() =>
+    startDaemon([...flagsFor(recordingOf([STRONG, WEAK, BURST])), "--allowed-hosts", LAN_HOST]),
+  );
+
+  async function open(t, fragment, options) {
+    const url = `http://${LAN_HOST}:${shared.daemon.port}/#levels=-80,0&${fragment}`;
+    const viewer = await shared.view(t, url, options);
+    await viewer.rows(1);
+    return viewer;
+  }
+
+  test("a guest sees events boxed and listed, jumps to one, and is told why not to save", async (t) => {
+    const viewer = await open(t, "");
+    const { page } = viewer;
+    await page.keyboard.press("7");
+    await viewer.shows(
+      "#event-rows tr:nth-child(2)",
+      /99\.(900|899).* MHz.*\s(9\d|10\d)(\.\d)? ms/s,
+    );
+    await page.click("#event-rows tr:nth-child(1) button");
+    await viewer.shows("#state", /^History$/);
+    const event = await viewer.inspect(({ app }) => app.store.state.chosenEvent);
+    await eventually(async () => {
+      const { startHz, spanHz } = await viewer.picture();
+      assertNear(startHz + spanHz / 2, BURST.hz, 2000);
+      const { x, y, line } = await viewer.spotAt(BURST.hz, event.time + event.duration_s / 2);
+      const pixels = await viewer.pixels("waterfall");
+      const colours = Array.from({ length: pixels.width }, (_, at) =>
+        pixels.colour(at, line).join(),
+      );
+      const sides = [colours.indexOf("255,209,102"), colours.lastIndexOf("255,209,102")];
+      assert.ok(sides[0] > 0 && sides[0] < x - pixels.x && x - pixels.x < sides[1], "no box");
+      await page.mouse.move(x, y);
+      assert.match(await viewer.text("#cursor-event"), /^Event: .* ms/);
+      assert.ok(numberIn(await viewer.text("#cursor-level")) > BURST.dbfs - 3);
+    });
+
+    await viewer.shows("#iq-reason", /guest: saving samples needs the token/);
+    assert.ok(await page.isDisabled("#rule-new"));
+    await viewer.drag({ x: 300, y: 300 }, { x: 400, y: 350 }, "Control");
+    await viewer.shows("#notice", /guest: saving samples needs the token/);
+  });
+
+  test("a drawn rule captures the burst, and a dragged box saves its samples", async (t) => {
+    const viewer = await open(t, `token=${shared.daemon.token}`);
+    const { page } = viewer;
+    const rules = async () => (await shared.daemon.get("config")).rules;
+    await page.keyboard.press("7");
+    await viewer.press("Draw a rule");
+    await viewer.rows(1);
+    await viewer.drag(await viewer.pointAt(BURST.hz - 50e3), await viewer.pointAt(BURST.hz + 50e3));
+    await page.fill("#rule-name", MARKUP);
+    await page.fill("#rule-min_duration_s", "50 ms");
+    await page.fill("#rule-holdoff_s", "1 min");
+    await viewer.press("Save the rule");
+    await viewer.shows("#rules", /<img src="x"> & <b>co<\/b>/);
+    const [rule] = await rules();
+    assert.deepEqual([rule.name, rule.min_duration_s, rule.holdoff_s], [MARKUP, 0.05, 60]);
+    assertNear(rule.start_hz, BURST.hz - 50e3, 3000);
+    assertNear(rule.min_peak_dbfs, -40, 1);
+
+    await page.selectOption("#events-filter", "captured");
+    await viewer.shows("#event-rows", /^[^I]*IQ\s*$/);
+    const capture = await viewer.download(() => viewer.press("IQ"));
+    assert.match(capture.name, /\.sigmf$/);
+    assert.match(String(capture.content), /core:sample_rate/);
+    assert.equal(await page.locator("#panel :is(img, b)").count(), 0);
+
+    await page.click("#rules button");
+    await viewer.press("Draw a mask");
+    const [from, to] = [await viewer.pointAt(CENTRE - 200e3), await viewer.pointAt(CENTRE)];
+    await viewer.drag(from, { ...to, y: to.y + 20 });
+    await viewer.press("Save the rule");
+    await eventually(async () => {
+      const [{ mask, min_peak_dbfs: level }] = await rules();
+      assert.ok(
+        mask.length >= 3 && level === undefined && mask.at(-1).level_dbfs < mask[0].level_dbfs - 5,
+      );
+    });
+    await page.click("#rules button");
+    await viewer.press("Delete");
+    await eventually(async () => assert.deepEqual(await rules(), []));
+
+    await page.selectOption("#iq-format", "raw");
+    await viewer.press("Drag a box");
+    await viewer.pause();
+    const { layout, top, period } = await viewer.picture();
+    const y = top + layout.waterfall.y + 2;
+    const raw = await viewer.download(() => viewer.drag({ x: 200, y }, { x: 300, y: y + 10 }));
+    assert.match(raw.name, /100M_1024k\.cf32$/);
+    assertNear(raw.content.length / 8 / RATE, 10 * period.lineS, 0.01);
+  });
+
+  const played = (viewer) => viewer.inspect(({ player }) => player.playedSeconds);
+
+  test("a click on a signal plays it, with a passband to drag, a meter and a squelch", async (t) => {
+    const viewer = await open(t, "");
+    const { page } = viewer;
+    assert.equal(await page.evaluate(() => isSecureContext), false);
+    await viewer.press("Listen");
+    await page.selectOption("#sound-mode", "am");
+    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+    const { x, y } = await viewer.pointAt(WEAK.hz);
+    await page.mouse.click(x + 3, y);
+    await viewer.reads("#sound-level", WEAK.dbfs, 0.6);
+    assertNear(numberIn(await page.inputValue("#sound-frequency")), WEAK.hz, 500);
+    await eventually(async () => assert.ok((await played(viewer)) > 0.3));
+
+    await page.click("#sound-squelch", {
+      position: { x: (await page.locator("#sound-squelch").boundingBox()).width * 0.8, y: 22 },
+    });
+    await viewer.reads("#sound-squelch-text", -20, 2);
+    await page.waitForSelector('#sound-meter[data-tone="idle"]');
+
+    await page.evaluate((hz) => (location.hash = `view=${hz},100k&listen=${hz},am`), WEAK.hz);
+    await viewer.reads("#span", 100e3, 0);
+    const dragBy = async (hz, byHz) =>
+      viewer.drag(await viewer.pointAt(hz), await viewer.pointAt(hz + byHz));
+    await dragBy(WEAK.hz + 5000, 3000);
+    assertNear(numberIn(await page.inputValue("#sound-width")), 13000, 200);
+    await dragBy(WEAK.hz, 30e3);
+    await eventually(async () => assert.ok(numberIn(await viewer.text("#sound-level")) < -55));
+    await page.keyboard.press("l");
+    assert.equal(await page.isVisible("#listen-bar"), false);
+    assert.equal(await viewer.inspect(({ player }) => player.status.phase), "off");
+  });
+
+  test("on a phone, a link's station waits for a tap, and its controls fit", async (t) => {
+    const viewer = await open(t, `listen=${STRONG.hz},cw`, { device: PHONE });
+    await viewer.assertFits();
+    assert.equal(await played(viewer), 0);
+    await viewer.page.tap("#sound-play");
+    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+  });
+});

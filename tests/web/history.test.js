@@ -1,0 +1,183 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { describe, test } from "node:test";
+import { PHONE } from "./support/browser.js";
+import { BINARY, assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
+import { CENTRE, RATE, STRONG, flagsFor, recordingOf } from "./support/signals.js";
+import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
+
+const [HOUR, DAY] = [3600, 86400];
+const START = Date.parse("2026-03-01T00:00:00Z") / 1000;
+const LOG_STEP_S = 600;
+/** In one row of the log only. */
+const BURST = { hz: 433.5e6, db: -20, time: START + 11 * DAY + 14 * HOUR };
+/** On for the first six hours of each day. */
+const DAILY = { hz: 434e6, db: -40 };
+const GAP = { from: START + 20 * DAY, to: START + 24 * DAY };
+
+/** A month as rtl_power logs it: 200 bins of 10 kHz at -70 dB, each row stamped at its end. */
+function importMonth(folder) {
+  const lines = [];
+  for (let time = START; time < START + 30 * DAY; time += LOG_STEP_S) {
+    if (time >= GAP.from && time < GAP.to) continue;
+    const levels = Array(200).fill(-70);
+    if (time === BURST.time) levels[(BURST.hz - 433e6) / 1e4] = BURST.db;
+    if (time % DAY < 6 * HOUR) levels[(DAILY.hz - 433e6) / 1e4] = DAILY.db;
+    const stamp = new Date((time + LOG_STEP_S) * 1000).toISOString().slice(0, 19).split("T");
+    lines.push([...stamp, 433e6, 435e6, "10000.00", 100, ...levels, -70].join(", "));
+  }
+  fs.writeFileSync(`${folder}/month.csv`, `${lines.join("\n")}\n`);
+  const flags = ["--state-dir", `${folder}/state`, "--receiver", "month"];
+  execFileSync(BINARY, ["import", `${folder}/month.csv`, ...flags], {
+    env: { ...process.env, TZ: "UTC" },
+    stdio: "pipe",
+  });
+}
+
+describe("the history", () => {
+  const shared = suite(() => {
+    const folder = temporaryFolder();
+    importMonth(folder);
+    return startDaemon(flagsFor(recordingOf([STRONG])), { folder });
+  });
+  const periodOf = async (viewer) => (await viewer.picture()).period;
+
+  async function openMonth(t, options) {
+    const viewer = await shared.view(t, `${shared.daemon.url}#receiver=month`, options);
+    await eventually(async () => {
+      const { from, to, lineS } = await periodOf(viewer);
+      assertNear(from, START, 2 * lineS);
+      assertNear(to, START + 30 * DAY, 2 * lineS);
+    });
+    return viewer;
+  }
+
+  test("an imported month opens whole, with its one burst and its gap, and zooms", async (t) => {
+    const viewer = await openMonth(t);
+    const { page } = viewer;
+    await viewer.shows("#state", /^Imported log$/);
+    assert.ok(await page.isDisabled("#listen"));
+    await viewer.drawsLabel(/^Gap of (4 days|3 days 2\d h)$/);
+    const { x, y, line } = await viewer.spotAt(BURST.hz, BURST.time);
+    await eventually(async () => {
+      const pixels = await viewer.pixels("waterfall");
+      const near = [-1, 0, 1].map((step) =>
+        pixels.brightness(Math.floor(x) - pixels.x, line + step),
+      );
+      assert.ok(Math.max(...near) > 200, "the burst does not show");
+    });
+    await page.keyboard.press("h");
+    await assertPeak(viewer, { hz: BURST.hz, dbfs: BURST.db }, 5e3, 0.3);
+
+    await page.mouse.move(30, y);
+    const before = await periodOf(viewer);
+    await page.mouse.wheel(0, -240);
+    await eventually(async () => assertNear((await periodOf(viewer)).lineS, before.lineS / 4, 1));
+    assertNear((await viewer.spotAt(BURST.hz, BURST.time)).y, y, 5);
+
+    const corner = (hz, hours) => viewer.spotAt(BURST.hz + hz, BURST.time + hours * HOUR);
+    await viewer.drag(await corner(-1e5, 12), await corner(1e5, -12), "Alt");
+    await viewer.reads("#span", 2e5, 5e3);
+    await eventually(async () => {
+      const spot = await viewer.spotAt(BURST.hz, BURST.time + LOG_STEP_S / 2);
+      await page.mouse.move(spot.x, spot.y);
+      assert.equal(await viewer.text("#cursor-level"), "−20.0 dB");
+      assert.match(await viewer.text("#cursor-time"), /^12 Mar 14:0\d:\d\d$/);
+    });
+    await viewer.press("Show it all");
+    await eventually(async () => assert.deepEqual(await periodOf(viewer), before));
+  });
+
+  test("a typed date is shown, with a band against time, a CSV and a link", async (t) => {
+    const viewer = await openMonth(t);
+    const { page } = viewer;
+    await page.keyboard.press("g");
+    await viewer.shows("#recording", /An imported log of/);
+    await viewer.type("#jump-time", "03/04/2026");
+    await viewer.shows("#jump-error", /could be 3 April or 4 March/);
+    await viewer.type("#jump-time", "1 Feb");
+    await viewer.shows("#jump-error", /nothing from 2026-02-01.* runs from 2026-03-01/);
+    await viewer.type("#jump-time", "March 5th");
+    const showsTheDay = async () => {
+      const { from, to, lineS } = await periodOf(viewer);
+      assertNear(from, START + 4 * DAY, 2 * lineS);
+      assertNear(to, START + 5 * DAY, 2 * lineS);
+    };
+    await eventually(showsTheDay);
+
+    await viewer.press("Choose a band");
+    await viewer.drag(await viewer.pointAt(DAILY.hz - 5e4), await viewer.pointAt(DAILY.hz + 5e4));
+    await viewer.drawsLabel(/^Occupied 2[4-6] %$/);
+    const { x, y } = await viewer.spotAt(434.9e6, START + 4 * DAY + 3 * HOUR);
+    await page.mouse.move(x, y);
+    await viewer.reads("#cursor-frequency", DAILY.db, 0.4);
+    const trend = await viewer.download(() => viewer.press("Save as CSV"));
+    assert.match(String(trend.content), /power/);
+
+    await viewer.press("Export");
+    const { content } = await viewer.download(() => viewer.press("Save the waterfall’s data"));
+    const rows = String(content).split("\n");
+    assert.ok(rows.filter((row) => row.startsWith("2026-03-05, ")).length > 100);
+    await viewer.press("Copy permalink");
+    const link = await page.inputValue("#link");
+    await page.goto("about:blank");
+    await page.goto(link);
+    await eventually(showsTheDay);
+  });
+
+  test("on a phone, fingers zoom and drag the time and leave the frequencies alone", async (t) => {
+    const viewer = await openMonth(t, { device: PHONE });
+    const before = await viewer.picture();
+    const apart = (half) => [400 - half, 400 + half].map((y) => [200, y]);
+    await viewer.touch(apart(30), apart(60), apart(120));
+    await eventually(async () =>
+      assertNear((await periodOf(viewer)).lineS, before.period.lineS / 4, 1),
+    );
+    const { to, lineS } = await periodOf(viewer);
+    await viewer.touch([[200, 500]], [[202, 450]], [[210, 400]]);
+    await eventually(async () =>
+      assertNear((await periodOf(viewer)).to, to - 100 * lineS, 1.5 * lineS),
+    );
+    assert.equal((await viewer.picture()).spanHz, before.spanHz);
+    await viewer.assertFits();
+  });
+
+  test("a live waterfall opens filled, drags back across a retune, and returns", async (t) => {
+    const { daemon } = shared;
+    const recorded = async () => (await daemon.get("status")).receivers.main.history;
+    async function recordFor(seconds) {
+      const from = await eventually(async () => (await recorded()).to ?? assert.fail("no rows"));
+      await eventually(async () => assert.ok((await recorded()).to >= from + seconds));
+      return from;
+    }
+    const early = await recordFor(2);
+    await daemon.patch({ frequency_hz: 2 * CENTRE });
+    const late = await recordFor(3);
+
+    const viewer = await shared.watch(t, "levels=-80,0&line=0.1");
+    const { page } = viewer;
+    await viewer.pause();
+    const { line } = await viewer.spotAt(CENTRE, late + 1.5);
+    await eventually(async () =>
+      assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz + CENTRE, 1500),
+    );
+    await viewer.drawsLabel(/^Elsewhere: 100 MHz, 1\.02 MHz wide$/);
+
+    const { period } = await viewer.picture();
+    const lines = Math.round((period.to - early - 0.5) / period.lineS);
+    await viewer.drag({ x: 500, y: 560 }, { x: 503, y: 560 - lines });
+    await viewer.shows("#state", /^History$/);
+    await eventually(async () =>
+      assertNear((await viewer.picture()).startHz, CENTRE - RATE / 2, 500),
+    );
+    await assertPeak(viewer, STRONG, 1000, 0.5);
+
+    await page.keyboard.press("6");
+    await viewer.shows("#recording", /^Recording, with or without viewers: .* of 2 GB used/);
+    await viewer.shows("#tiers", /Rows of 1 s since\s+20\d\d-/);
+    await page.keyboard.press("Home");
+    await viewer.shows("#state", /^Live$/);
+    assert.equal((await viewer.rows(1)).startHz, 2 * CENTRE - RATE / 2);
+  });
+});
