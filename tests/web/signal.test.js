@@ -164,7 +164,7 @@ test("the history fills in what this viewer missed, but not what the receiver lo
 });
 
 test("a time spent on other frequencies is no gap", () => {
-  const elsewhere = { from: 1, to: 2, start_hz: 5000, stop_hz: 6000 };
+  const elsewhere = { from: 1, to: 2, start_hz: 5000, stop_hz: 6000, bin_hz: 10 };
   const times = (tunings) => storedOf([-9, NaN, NaN], tunings).rows.map((row) => row.time);
   assert.deepEqual([times([]), times([elsewhere])], [[0], [0, 1]]);
 });

@@ -58,6 +58,10 @@ test("levels and durations are read with or without units", () => {
   assert.deepEqual(["−3,5 dB", "-3.5", "-3.5dBm"].map(parseNumber), [-3.5, -3.5, -3.5]);
   const ways = ["5400", "5400 s", "90min", "90 Minutes", "1.5h", "1,5 h", "1 h 30 min"];
   for (const text of ways) assert.equal(parseDuration(text), 5400, text);
+  assert.deepEqual(
+    ["50 ms", "250us", "1 s 500 ms", "2 days"].map(parseDuration),
+    [0.05, 25e-5, 1.5, 172800],
+  );
   for (const text of ["", "0", "-5", "soon", "1h30", "5 parsecs"]) {
     assert.throws(() => parseDuration(text), /not a duration/, text);
   }

@@ -106,7 +106,9 @@ export function tuningOf(station, { hearing: { squelchDbfs, agc, gainDb, deempha
  * @param {App} app @param {(level: {dbfs: number, isOpen: boolean}) => void} level */
 export function keepPlaying({ api, store }, level) {
   const player = new Player(api, { changed: (sound) => store.set({ sound }), level });
-  store.set({ hearing: { ...store.state.hearing, ...load("hearing") } });
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  const local = /^America\/|Seoul/.test(timeZone) && { deemphasisUs: 75 };
+  store.set({ hearing: { ...store.state.hearing, ...local, ...load("hearing") } });
   store.watch(["station", "listening", "hearing"], (state) => {
     player.volume = state.hearing.volume;
     if (state.station && state.listening)

@@ -1,5 +1,7 @@
-import { receiverOf } from "../state/state.js";
+import { pastTrace } from "../state/past.js";
+import { isPast, receiverOf } from "../state/state.js";
 import { load, save } from "../state/storage.js";
+import { periodOf } from "../state/timeline.js";
 import { tell } from "./app.js";
 import { measuresIntegration } from "./measure.js";
 
@@ -24,19 +26,22 @@ function keep(app, reference) {
  * @param {App} app */
 export function storeReference(app) {
   const { state } = app.store;
-  const { frame, holds } = app.signal;
+  const { signal } = app;
   const receiver = receiverOf(state);
-  const integrated = measuresIntegration(state);
-  const source = app.signal.trace(integrated ? "integration" : "average", state);
-  if (!source || !frame || !holds || !receiver) return;
+  const [integrated, past] = [measuresIntegration(state), isPast(state)];
+  const source = signal.trace(integrated ? "integration" : "average", state);
+  const peak = past
+    ? pastTrace(signal, state, "meanOfPeaks")?.levels
+    : signal.holds?.meanOfPeaks.levels();
+  if (!source || !receiver) throw new Error("There is no spectrum to store yet.");
   const { levels, ...grid } = source;
   const ownBinHz = receiver.sample_rate_hz / receiver.fft_size;
-  const fftBinHz = integrated ? grid.binHz : (state.applied?.fft_bin_hz ?? ownBinHz);
+  const fftBinHz = integrated || past ? grid.binHz : (state.applied?.fft_bin_hz ?? ownBinHz);
   keep(app, {
     ...grid,
     mean: levels,
-    peak: integrated ? levels : holds.meanOfPeaks.levels(),
-    time: frame.time,
+    peak: !integrated && peak?.length === levels.length ? peak : levels,
+    time: periodOf(signal, state).to,
     gainDb: receiver.gain_db,
     refined: fftBinHz < ownBinHz * 0.99,
   });
@@ -56,10 +61,10 @@ export function setSubtraction({ store }, subtract) {
 export function restoreReference(app) {
   app.store.watch(["receiverId"], () => {
     const saved = load(storageName(app));
-    const traces = saved && {
-      mean: new Float32Array(saved.mean),
-      peak: new Float32Array(saved.peak),
-    };
+    // JSON has null for a bin with no data.
+    const read = (/** @type {(number | null)[]} */ list) =>
+      Float32Array.from(list, (db) => db ?? NaN);
+    const traces = saved && { mean: read(saved.mean), peak: read(saved.peak) };
     app.store.set({ reference: saved && { ...saved, ...traces } });
   });
 }

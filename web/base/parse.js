@@ -62,7 +62,7 @@ const TIME_UNITS = [
   ["d|days?", 86400],
   ["h|hrs?|hours?", 3600],
   ["m|mins?|minutes?", 60],
-  ["s|secs?|seconds?|", 1],
+  ["s|secs?|seconds?|$", 1],
   ["ms", 1e-3],
   ["us|μs", 1e-6],
 ];

@@ -1,4 +1,4 @@
-import { formatDay } from "../base/format.js";
+import { formatDay, formatTime } from "../base/format.js";
 import { colourStops } from "./colours.js";
 import { THEME } from "./theme.js";
 import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
@@ -67,9 +67,13 @@ export function drawTimeAxis(drawing) {
   const { waterfall } = layout;
   const { clock, until } = scene.state;
   const ticks = timeTicks(scene.period, clock);
-  const day = formatDay(scene.period.to - scene.period.lineS, clock);
+  const top = scene.period.to - scene.period.lineS;
+  const day = formatDay(top, clock);
   const dated = until !== null || day !== formatDay(Date.now() / 1000, clock);
   const heads = [clock === "utc" ? "UTC" : "Local", ...(dated ? [day] : [])];
+  // Ticks that are under a second apart have no room for the hour.
+  if (ticks.some(({ label }) => label.includes(".")))
+    heads.push(`${formatTime(top, clock).slice(0, 2)} h`);
   heads.forEach((head, index) => {
     sideLabel(drawing, head, waterfall.y + 10 + index * 2 * HALF_LABEL, THEME.ink);
   });

@@ -1,7 +1,7 @@
 // Events and the box of samples to save, on the waterfall; rules, on the trace.
 import { formatDuration, formatHertz } from "../base/format.js";
 import { clamp, overlaps, spanOf } from "../base/numbers.js";
-import { areaOf, bandOfRule, rulesOf } from "../state/events.js";
+import { bandOfRule, rulesOf } from "../state/events.js";
 import { activeReference } from "../state/reference.js";
 import { receiverOf } from "../state/state.js";
 import { presentOf } from "../state/timeline.js";
@@ -14,29 +14,45 @@ import { THEME } from "./theme.js";
 /** Keeps the outline clear of the signal. */
 const PADDING = 2;
 
-/** The events on screen, newest first. @param {Pick<Drawing, "scene" | "scales">} drawing
+/** The events of the time on screen, newest first. @param {Pick<Drawing, "scene" | "scales">} drawing
  * @returns {{event: RadioEvent, box: Box}[]} */
-export function eventBoxes({ scene: { state, signal, range, period }, scales }) {
+export function eventBoxes({ scene: { state, signal, period }, scales }) {
   const { chosenEvent: chosen } = state;
-  const others = state.boxes ? signal.events.list.filter(({ id }) => id !== chosen?.id) : [];
-  return (chosen ? [chosen, ...others] : others)
-    .filter(({ time, duration_s: durationS }) => time < period.to && time + durationS > period.from)
-    .filter((event) => overlaps(areaOf(event), range))
-    .map((event) => {
-      const { x, y, width, height } = scales.boxOf(areaOf(event));
-      const size = { width: width + 2 * PADDING, height: height + 2 * PADDING };
-      return { event, box: { x: x - PADDING, y: y - PADDING, ...size } };
-    });
+  const found = [];
+  for (const event of [chosen, ...(state.boxes ? signal.events.list : [])]) {
+    if (!event || (event.id === chosen?.id && event !== chosen)) continue;
+    if (event.time >= period.to || event.time + event.duration_s <= period.from) continue;
+    const [width, height] = [event.bandwidth_hz / scales.pixelHz, event.duration_s / scales.pixelS];
+    const box = {
+      x: scales.x(event.frequency_hz) - width / 2 - PADDING,
+      y: scales.timeY(event.time) - height - PADDING,
+      width: width + 2 * PADDING,
+      height: height + 2 * PADDING,
+    };
+    found.push({ event, box });
+  }
+  return found;
 }
 
 /** @param {Drawing} drawing */
 export function drawEvents(drawing) {
   const { pen, layout, scene } = drawing;
+  const found = eventBoxes(drawing);
+  /** @param {(event: RadioEvent) => boolean} test */
+  const boxes = (test) => found.filter(({ event }) => test(event)).map(({ box }) => box);
   pen.within(layout.waterfall, () => {
-    for (const { event, box } of eventBoxes(drawing).reverse()) {
-      const chosen = event.id === scene.state.chosenEvent?.id;
-      pen.outline(box, chosen ? THEME.marker : event.rules.length > 0 ? THEME.watch : THEME.event);
-    }
+    pen.outline(
+      boxes((event) => event.rules.length === 0),
+      THEME.event,
+    );
+    pen.outline(
+      boxes((event) => event.rules.length > 0),
+      THEME.watch,
+    );
+    pen.outline(
+      boxes((event) => event === scene.state.chosenEvent),
+      THEME.marker,
+    );
   });
 }
 
@@ -54,7 +70,7 @@ export function drawBox({ pen, layout: { waterfall }, scales, scene: { state, si
     if (!state.box) return;
     const box = scales.boxOf(state.box);
     pen.fill(box, THEME.channelFill);
-    pen.outline(box, THEME.ink);
+    pen.outline([box], THEME.ink);
     const text = `${formatDuration(state.box.to - state.box.from)}, ${formatHertz(spanOf(state.box), 3)}`;
     const x = clamp(box.x + 4, waterfall.x + 4, right - pen.measure(text) - 4);
     pen.text(text, x, Math.max(box.y - 10, waterfall.y + 8), { colour: THEME.ink, backed: true });
@@ -82,7 +98,10 @@ function drawRule({ pen, layout, scales, scene }, rule, edited) {
     layout.trace.y + 30,
     bottom - 30,
   );
-  pen.text(pen.shorten(rule.name, Math.max(width - 8, 60)), x + 5, y, { colour: THEME.watch });
+  pen.text(pen.shorten(rule.name, Math.max(width - 8, 60)), x + 6, y, {
+    colour: THEME.watch,
+    backed: true,
+  });
 }
 
 /** What lies above a rule's line sets it off. Shown with the Events panel.

@@ -38,16 +38,20 @@ export class Pen {
     this.fill({ x, y: this.#snap(y), width, height: this.hairline }, colour);
   }
 
-  /** @param {Box} box @param {string} colour */
-  outline({ x, y, width, height }, colour) {
-    const [left, top, half] = [this.#snap(x), this.#snap(y), this.hairline / 2];
-    Object.assign(this.context, { strokeStyle: colour, lineWidth: this.hairline });
-    this.context.strokeRect(
-      left + half,
-      top + half,
-      this.#snap(x + width) - left,
-      this.#snap(y + height) - top,
-    );
+  /** @param {Box[]} boxes @param {string} colour */
+  outline(boxes, colour) {
+    const { context } = this;
+    const half = this.hairline / 2;
+    Object.assign(context, { strokeStyle: colour, lineWidth: this.hairline });
+    for (const { x, y, width, height } of boxes) {
+      const [left, top] = [this.#snap(x), this.#snap(y)];
+      context.strokeRect(
+        left + half,
+        top + half,
+        this.#snap(x + width) - left,
+        this.#snap(y + height) - top,
+      );
+    }
   }
 
   /** @param {number[][]} points @param {string} colour @param {number[]} [dashes] */

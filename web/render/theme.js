@@ -15,7 +15,7 @@ export const THEME = {
   bookmark: "#b9a7f5",
   allocations: ["#16263a", "#1c2140"],
   warning: "#ffb454",
-  event: "rgb(255 255 255 / 42%)",
+  event: "rgb(255 255 255 / 30%)",
   watch: "#ff8fc7",
   station: "#5fd68b",
   stationFill: "rgb(95 214 139 / 14%)",

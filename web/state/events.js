@@ -1,8 +1,8 @@
-import { rangeAround, rangeBetween } from "../base/numbers.js";
+import { rangeBetween } from "../base/numbers.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { RadioEvent, Rule } from "../wire/types.js" */
-/** @import { Area, State } from "./state.js" */
+/** @import { State } from "./state.js" */
 
 const MAX_EVENTS = 1000;
 
@@ -41,11 +41,6 @@ export class EventLog {
       .sort((a, b) => b.id - a.id);
     return this.#list;
   }
-}
-
-/** @param {RadioEvent} event @returns {Area} */
-export function areaOf({ time, duration_s: durationS, frequency_hz: hz, bandwidth_hz: widthHz }) {
-  return { ...rangeAround(hz, widthHz), from: time, to: time + durationS };
 }
 
 /** The rules that apply to the receiver on screen. @param {State} state */

@@ -39,7 +39,7 @@ export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean"
 }
 
 /** Live and Peak are the top line; the average and the holds cover all lines on screen.
- * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration">} name */
+ * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> | "meanOfPeaks"} name */
 export function pastTrace(signal, state, name) {
   const lines = linesOf(signal, state, periodOf(signal, state));
   const filled = lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
@@ -47,6 +47,7 @@ export function pastTrace(signal, state, name) {
     return mergeRows(filled[0] ?? [], name === "live" ? "mean" : "peak");
   }
   const rows = [...new Set(filled.flat())];
+  if (name === "meanOfPeaks") return mergeRows(rows, "peak", "mean");
   if (name === "max") return mergeRows(rows, "peak");
   return mergeRows(rows, "mean", name === "min" ? "min" : "mean");
 }

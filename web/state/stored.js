@@ -47,9 +47,10 @@ export function storedFrom(replies, tunings, complete) {
   return { ...complete, rowS, imported, rows, tunings: bands };
 }
 
-/** @param {StoredTuning} tuning @returns {Range} */
-export function bandOfTuning(tuning) {
-  return { startHz: tuning.start_hz, stopHz: tuning.stop_hz };
+/** Like a live band, it begins at the centre of its first bin.
+ * @param {StoredTuning} tuning @returns {Range} */
+export function bandOfTuning({ start_hz: startHz, stop_hz: stopHz, bin_hz: binHz }) {
+  return { startHz: startHz + binHz / 2, stopHz: stopHz + binHz / 2 };
 }
 
 /** Equal but for where the edges of the outer bins are taken to lie.

@@ -76,6 +76,10 @@ function bindTable(app) {
   }
   const filter = byId("events-filter", HTMLSelectElement);
   filter.addEventListener("change", () => list.filter(filter.value));
+  app.store.watch(["channel"], ({ channel }) => {
+    byId("events-in-band", HTMLOptionElement).disabled = !channel;
+    if (!channel && filter.value === "band") list.filter((filter.value = "all"));
+  });
   bindButton(app, "events-older", () => list.older());
   bindButton(app, "events-newer", () => list.newer());
 }

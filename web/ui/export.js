@@ -49,16 +49,20 @@ export function saveCapture(app, capture) {
 /** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object} more */
 async function saveTable(app, route, range, more) {
   if (!range) return;
-  const { receiverId, clock } = app.store.state;
-  const tz = clock === "utc" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv", tz };
+  const { receiverId } = app.store.state;
+  const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv" };
   await saveFromServer(app, app.api.file(receiverPath(String(receiverId), route), query));
 }
 
 /** @param {App} app */
 export function saveHistory(app) {
   const { state } = app.store;
-  return saveTable(app, "history", visibleRange(state), { trace: state.waterfall, bins: CSV_BINS });
+  const tz = state.clock === "utc" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return saveTable(app, "history", visibleRange(state), {
+    trace: state.waterfall,
+    bins: CSV_BINS,
+    tz,
+  });
 }
 
 /** @param {App} app */

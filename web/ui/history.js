@@ -24,7 +24,6 @@ function showRecording(state) {
   ]);
   byId("tiers").replaceChildren(...entries);
   setText("jump-zone", state.clock === "utc" ? "UTC" : "local time");
-  setText("go-live", isArchive(state) ? "Show it all" : "Back to live");
 }
 
 /** @param {State} state */

@@ -181,7 +181,7 @@ function isTaken(event) {
 export function bindShortcuts(app, display) {
   const groups = shortcuts(app, display);
   byId("help-keys").append(...Object.entries(groups).map((group) => helpSection(...group)));
-  bindButton(app, "help", showHelp);
+  for (const id of ["help", "show-help"]) bindButton(app, id, showHelp);
   // A clicked button lets go of the focus, or Space would press it again instead of pausing.
   addEventListener("click", (event) => {
     if (event.detail > 0 && document.activeElement instanceof HTMLButtonElement) {

@@ -5,7 +5,7 @@ import { formatCount, formatHertz } from "../base/format.js";
 import { conditionOf } from "../state/condition.js";
 import { resolutionReadings } from "../state/readings.js";
 import { referenceMismatch } from "../state/reference.js";
-import { isArchive, receiverOf, sweepOf } from "../state/state.js";
+import { isArchive, isPast, receiverOf, sweepOf } from "../state/state.js";
 import { byId, setNote, setText } from "./dom.js";
 
 /** @import { App } from "../actions/app.js" */
@@ -45,12 +45,14 @@ function showSource(state) {
   document.title = `${place}${demo} · spectrumd`;
 }
 
+/** It keeps clear of a signal, and takes the middle of an empty plot. @param {App["signal"]} signal */
+function placeBanner({ frame, stored }) {
+  byId("banner").classList.toggle("alone", !frame && !stored?.rows.length);
+}
+
 /** @param {App} app */
 export function showStatus({ store, signal }) {
-  // The banner keeps clear of a signal, and takes the middle of an empty plot.
-  store.watch(["connection", "status", "statuses", "until"], () =>
-    byId("banner").classList.toggle("alone", !signal.frame && !signal.stored?.rows.length),
-  );
+  store.watch(["connection", "status"], () => placeBanner(signal));
   store.watch(["connection", "status", "paused", "until"], showCondition);
   store.watch(["config", "receiverId", "capabilities", "status"], showSource);
   let timer = 0;
@@ -73,5 +75,7 @@ export function showReadings(scene) {
   for (const [id, text] of Object.entries(resolutionReadings(scene))) setText(id, text);
   setText("clipping", signal.clipping ? "Clipping" : "No clipping");
   byId("clipping").dataset.tone = signal.clipping ? "bad" : "";
-  setNote("caution", signal.frame ? referenceMismatch(state, signal.frame) : "");
+  const grid = isPast(state) ? scene.traces[0] : signal.frame;
+  setNote("caution", grid ? referenceMismatch(state, grid) : "");
+  placeBanner(signal);
 }

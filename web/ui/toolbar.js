@@ -66,8 +66,10 @@ function bindPanels(app) {
 /** How much fits depends on the typeface and on what is shown, so it is tried and not guessed. */
 function fitTopBar() {
   const [[header], [nav]] = [all("header"), all("nav")];
-  const first = /** @type {Element} */ (nav.firstElementChild);
-  const overflows = () => first.getBoundingClientRect().left < nav.getBoundingClientRect().left;
+  const overflows = () => {
+    const first = [...nav.children].find((child) => child.clientWidth > 0) ?? nav;
+    return first.getBoundingClientRect().left < nav.getBoundingClientRect().left;
+  };
   function fit() {
     for (let count = 0; count <= DISPENSABLE.length; count++) {
       document.body.dataset.dropped = DISPENSABLE.slice(0, count).join(" ");
@@ -80,6 +82,7 @@ function fitTopBar() {
     childList: true,
     attributeFilter: ["hidden"],
   });
+  new MutationObserver(fit).observe(document.body, { attributeFilter: ["class"] });
   fit();
 }
 

@@ -19,17 +19,26 @@ function sweepLabel(state) {
   return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
 }
 
+/** A speed that was chosen from the list needs no way back.
+ * @param {State} state @param {string[]} listedSpeeds */
+function timeLabel(state, listedSpeeds) {
+  const { until, lineS } = state;
+  if (isArchive(state)) return until !== null || lineS !== null ? "Show it all" : "";
+  if (until !== null) return "Back to live";
+  return lineS === null || listedSpeeds.includes(String(lineS)) ? "" : "Usual speed";
+}
+
 /** @param {App} app @param {Display} display */
 export function bindWays(app, display) {
   const { store } = app;
   bindButton(app, "way-live", () => returnToLive(app));
   bindButton(app, "way-whole", () => store.set({ zoom: null }));
   bindButton(app, "way-sweep", () => toggleSweep(app));
+  const listedSpeeds = [...byId("choose-lineS", HTMLSelectElement).options].map(
+    ({ value }) => value,
+  );
   store.watchAll((state) => {
-    const moved = isArchive(state) && (state.until !== null || state.lineS !== null);
-    const hurried = state.lineS !== null && state.until === null;
-    const back = state.until !== null ? "Back to live" : hurried ? "Usual speed" : "";
-    setNote("way-live", isArchive(state) ? (moved ? "Show it all" : "") : back);
+    setNote("way-live", timeLabel(state, listedSpeeds));
     setNote("way-whole", state.zoom ? "Whole span" : "");
     setNote("way-sweep", sweepLabel(state));
     disableBecause("way-sweep", lockReason(state));

@@ -143,6 +143,7 @@
  * @property {number} to
  * @property {number} start_hz
  * @property {number} stop_hz
+ * @property {number} bin_hz
  * @property {number | null} noise_bandwidth_hz
  */
 
