@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-
+import fs from "node:fs";
 import { describe, test } from "node:test";
 import { palette } from "../../web/render/colours.js";
 import { LAN_HOST, Viewer } from "./support/browser.js";
-import { assertNear, eventually, startDaemon } from "./support/daemon.js";
+import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { startProxy } from "./support/proxy.js";
 import { seeded } from "./support/random.js";
 import { CENTRE, STRONG, flagsFor, recordingOf, samplesOf } from "./support/signals.js";
@@ -40,6 +40,17 @@ describe("the page and its server", () => {
       const { bins, binHz } = await viewer.picture();
       assertNear(bins * binHz, 1e6, 5e4);
     });
+  });
+
+  test("a history that cannot be recorded is put in words, and the live view goes on", async (t) => {
+    const folder = temporaryFolder();
+    fs.mkdirSync(`${folder}/state/receivers/main/demo`, { recursive: true });
+    fs.writeFileSync(`${folder}/state/receivers/main/demo/history.db`, "no database ".repeat(500));
+    const daemon = await shared.serve(t, DEMO, { folder });
+    const viewer = await shared.view(t, daemon.url);
+    await viewer.press("Not recording");
+    await viewer.shows("#recording", /^Not recording\. .*damaged/);
+    await viewer.rows(1);
   });
 
   test("a full server gives its reason, and lets the page in when there is room", async (t) => {

@@ -1,7 +1,7 @@
 import { toDecibels } from "../base/numbers.js";
 import { activeReference, subtractReference } from "./reference.js";
 import { spectrumOn } from "./spectrum.js";
-import { TRACE_NAMES, isArchive, receiverOf } from "./state.js";
+import { TRACE_NAMES, isArchive, isPast, receiverOf } from "./state.js";
 
 /** @import { Signal } from "./signal.js" */
 /** @import { Spectrum } from "./spectrum.js" */
@@ -13,6 +13,10 @@ import { TRACE_NAMES, isArchive, receiverOf } from "./state.js";
  * @property {(noiseBandwidthHz: number) => number} offsetDb what to add to dBFS
  */
 /** @typedef {Spectrum & {name: TraceName}} Trace */
+
+/** Where the history merges bins, its mean reads a carrier low, so markers prefer its peaks.
+ * @type {TraceName[]} */
+const PAST_ORDER = ["integration", "max", "peak", "average", "live", "min"];
 
 /** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
 export function powerUnit(state) {
@@ -50,9 +54,11 @@ export function toPlotUnit(spectrum, kind, state) {
 /** The traces on screen, in the plot's unit. Markers read the first.
  * @param {Signal} signal @param {State} state @returns {Trace[]} */
 export function shownTraces(signal, state) {
-  return TRACE_NAMES.filter((name) => state.traces.includes(name)).flatMap((name) => {
-    const spectrum = signal.trace(name, state);
-    const kind = name === "peak" || name === "max" ? "peak" : "mean";
-    return spectrum ? [{ ...toPlotUnit(spectrum, kind, state), name }] : [];
-  });
+  return (isPast(state) ? PAST_ORDER : TRACE_NAMES)
+    .filter((name) => state.traces.includes(name))
+    .flatMap((name) => {
+      const spectrum = signal.trace(name, state);
+      const kind = name === "peak" || name === "max" ? "peak" : "mean";
+      return spectrum ? [{ ...toPlotUnit(spectrum, kind, state), name }] : [];
+    });
 }
