@@ -1,5 +1,6 @@
 #include "detect/detector.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #include "detect/finder.h"
@@ -72,6 +73,7 @@ static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, s
     struct grid grid = grid_for(tuning->format, tuning->sample_rate_hz);
     detector->finder = finder_create(&grid, label_event, detector);
     detector->slicer = slicer_create(detector->compute, &grid, pass_slice, detector, err);
+    malloc_trim(0); /* building a kernel leaves megabytes of free heap behind */
     return detector->slicer != NULL;
 }
 

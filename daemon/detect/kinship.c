@@ -49,8 +49,8 @@ static bool could_be_keying(const struct trail *weak, const struct trail *strong
     return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
 }
 
-bool kinship_is_by_product(const struct grid *grid, const struct trail *weak,
-                           const struct trail *strong)
+static bool is_by_product_of(const struct grid *grid, const struct trail *weak,
+                             const struct trail *strong)
 {
     struct extent inner = trail_extent(weak), outer = trail_extent(strong);
     if (!lies_within(inner, outer, leak_slack))
@@ -108,7 +108,7 @@ static bool take_turns(const struct trail *a, struct extent of_a, const struct t
     return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
 }
 
-bool kinship_are_parts(const struct grid *grid, const struct trail *a, const struct trail *b)
+static bool are_parts(const struct grid *grid, const struct trail *a, const struct trail *b)
 {
     uint32_t gap = band_gap(a->band, b->band);
     if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
@@ -126,4 +126,50 @@ bool kinship_are_parts(const struct grid *grid, const struct trail *a, const str
         return true;
     return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) ||
            take_turns(a, of_a, b, of_b, gap <= grid_bins_in(grid, slow_shift_hz));
+}
+
+void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on)
+{
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (guint i = trails->len; i-- > 0;) {
+            struct trail *other = trails->pdata[i];
+            bool is_over = other->last_slice <= trail->last_slice;
+            if (other == trail || other->is_steady || !(is_over || goes_on))
+                continue;
+            if (!is_by_product_of(grid, other, trail)) {
+                if (is_by_product_of(grid, trail, other) || !are_parts(grid, other, trail))
+                    continue;
+                trail_merge(trail, other);
+                has_grown = true;
+            }
+            if (goes_on)
+                other->is_steady = true;
+            else
+                g_ptr_array_remove_index(trails, i);
+        }
+    }
+}
+
+bool kinship_is_by_product(const struct grid *grid, const GPtrArray *trails,
+                           const struct trail *trail)
+{
+    for (guint i = 0; i < trails->len; i++)
+        if (trails->pdata[i] != trail && is_by_product_of(grid, trail, trails->pdata[i]))
+            return true;
+    return false;
+}
+
+bool kinship_hand_over(const struct grid *grid, const GPtrArray *trails, const struct trail *trail)
+{
+    for (guint i = 0; i < trails->len; i++) {
+        struct trail *other = trails->pdata[i];
+        if (other == trail || is_by_product_of(grid, other, trail) ||
+            !are_parts(grid, trail, other))
+            continue;
+        if (!other->is_steady)
+            trail_merge(other, trail);
+        return true;
+    }
+    return false;
 }

@@ -1,11 +1,16 @@
-/* Whether two trails are one transmission. */
+/* Which trails are one transmission: parts of the signal itself, such as the tones of FSK, or its
+ * by-products, such as splatter and images. `trails` holds all that are under way, and owns them.
+ */
 #pragma once
 
 #include "detect/trail.h"
 
-/* Whether `weak` is a by-product of `strong`, such as splatter, an image or a distortion. */
-bool kinship_is_by_product(const struct grid *grid, const struct trail *weak,
-                           const struct trail *strong);
+/* Merges its parts into `trail`, and removes them and its by-products. If it `goes_on`, they are
+ * made steady instead. */
+void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on);
 
-/* Whether both are parts of the signal itself, such as the tones of FSK. */
-bool kinship_are_parts(const struct grid *grid, const struct trail *a, const struct trail *b);
+bool kinship_is_by_product(const struct grid *grid, const GPtrArray *trails,
+                           const struct trail *trail);
+
+/* Merges a trail that has ended into another part of its transmission, if there is one. */
+bool kinship_hand_over(const struct grid *grid, const GPtrArray *trails, const struct trail *trail);

@@ -197,61 +197,11 @@ static void report(struct tracker *tracker, const struct trail *trail, bool goes
     tracker->on_event(tracker->context, &event, trail->strength);
 }
 
-/* Takes in the others that belong to a trail that has reached its end or its greatest length. */
-static void gather(struct tracker *tracker, struct trail *trail, bool goes_on)
-{
-    const struct grid *grid = &tracker->floor->grid;
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        for (guint i = tracker->trails->len; i-- > 0;) {
-            struct trail *other = trail_at(tracker, i);
-            bool is_over = other->last_slice <= trail->last_slice;
-            if (other == trail || other->is_steady || !(is_over || goes_on))
-                continue;
-            if (!kinship_is_by_product(grid, other, trail)) {
-                if (kinship_is_by_product(grid, trail, other) ||
-                    !kinship_are_parts(grid, other, trail))
-                    continue;
-                trail_merge(trail, other);
-                has_grown = true;
-            }
-            if (goes_on)
-                other->is_steady = true;
-            else
-                g_ptr_array_remove_index(tracker->trails, i);
-        }
-    }
-}
-
-static bool is_by_product(const struct tracker *tracker, const struct trail *trail)
-{
-    for (guint i = 0; i < tracker->trails->len; i++)
-        if (trail_at(tracker, i) != trail &&
-            kinship_is_by_product(&tracker->floor->grid, trail, trail_at(tracker, i)))
-            return true;
-    return false;
-}
-
-/* Returns whether another part of the same transmission goes on, and has taken it over. */
-static bool hand_over(struct tracker *tracker, const struct trail *trail)
-{
-    const struct grid *grid = &tracker->floor->grid;
-    for (guint i = 0; i < tracker->trails->len; i++) {
-        struct trail *other = trail_at(tracker, i);
-        if (other == trail || kinship_is_by_product(grid, other, trail) ||
-            !kinship_are_parts(grid, trail, other))
-            continue;
-        if (!other->is_steady)
-            trail_merge(other, trail);
-        return true;
-    }
-    return false;
-}
-
 static void settle(struct tracker *tracker, struct trail *trail)
 {
-    gather(tracker, trail, true);
-    if (!is_by_product(tracker, trail))
+    const struct grid *grid = &tracker->floor->grid;
+    kinship_gather(grid, tracker->trails, trail, true);
+    if (!kinship_is_by_product(grid, tracker->trails, trail))
         report(tracker, trail, true);
     trail->is_steady = true;
     if (!trail->is_wide)
@@ -260,11 +210,13 @@ static void settle(struct tracker *tracker, struct trail *trail)
 
 static void finish(struct tracker *tracker, struct trail *trail, bool run_has_ended)
 {
+    const struct grid *grid = &tracker->floor->grid;
     if (!trail->is_steady) {
-        gather(tracker, trail, false);
+        kinship_gather(grid, tracker->trails, trail, false);
         bool is_cut =
             run_has_ended && trail_extent(trail).end + BORDER_FFTS > (double)tracker->run_ffts;
-        if (!is_by_product(tracker, trail) && !hand_over(tracker, trail))
+        if (!kinship_is_by_product(grid, tracker->trails, trail) &&
+            !kinship_hand_over(grid, tracker->trails, trail))
             report(tracker, trail, is_cut);
     }
     g_ptr_array_remove(tracker->trails, trail);
