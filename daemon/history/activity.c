@@ -5,6 +5,7 @@
 enum {
     CELL_ROWS = 2500, /* at least, where they are stored */
     CELL_BINS = 1024,
+    MAX_CELLS = 1 << 20,
     MARGIN_DB = 6,
 };
 
@@ -33,7 +34,6 @@ static bool find_threshold(const struct history_source *source, struct history_q
     double around_hz = fmax(2 * (question.range.stop_hz - question.range.start_hz), 500e3);
     question.range.start_hz -= around_hz;
     question.range.stop_hz += around_hz;
-    question.bins = 2 * CELL_BINS;
     question.rows = CELL_ROWS / 2;
     struct history_view view;
     bool ok = history_view_read(source, &question, &view, err);
@@ -135,7 +135,7 @@ bool history_activity_read(const struct history_source *source,
                                      .trace = question->trace,
                                      .rows = MAX(question->rows, CELL_ROWS),
                                      .bins = CELL_BINS,
-                                     .cells = SIZE_MAX};
+                                     .cells = MAX_CELLS};
     if (isnan(question->threshold_db) &&
         !find_threshold(source, cells, &activity->threshold_db, err))
         return false;

@@ -10,8 +10,8 @@ enum {
     MAX_FREED_PAGES = 1024, /* likewise */
 };
 
-/* Per cent. With these, 2 GB hold five days of seconds and over a year of 15-minute rows. */
-static const double tier_shares[HISTORY_TIERS] = {52, 14, 8, 6, 8, 7, 3, 1.4, 0.6};
+/* Per cent. With these, 2 GB hold five days of seconds and a year of five-minute rows. */
+static const double tier_shares[HISTORY_TIERS] = {54, 14, 8, 6, 9.5, 5, 2, 1, 0.5};
 
 /* The log can overshoot its checkpoint by one transaction, so it has twice that to itself. */
 static int64_t checkpoint_bytes(int64_t quota_bytes)

@@ -1,5 +1,6 @@
 #include "recorder/desk.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -50,6 +51,11 @@ struct job {
 
 struct desk *desk_create(uv_loop_t *loop)
 {
+    /* Once it has seen a large block, glibc would keep the megabytes of a view in each thread of
+     * the pool for good. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+
     struct desk *desk = g_new0(struct desk, 1);
     desk->loop = loop;
     for (size_t i = 0; i < G_N_ELEMENTS(desk->counters); i++)
@@ -128,6 +134,7 @@ static void do_work(uv_work_t *work)
     struct job *job = work->data;
     struct history_source source = {job->folder, job->recent, &job->is_abandoned};
     job->is_answered = job->run(&source, job->id, job->question, &job->answer, &job->err);
+    malloc_trim(0);
 }
 
 static void send_answer(struct job *job)
