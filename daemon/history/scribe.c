@@ -268,8 +268,10 @@ void scribe_add(struct scribe *scribe, struct history_row *row, double age_s)
     scribe->waiting_bytes += history_row_bytes(row);
     trim_waiting(scribe);
     bool is_sound = scribe->status.failure.code == ERROR_NONE;
-    bool is_filling = is_sound && scribe->waiting_bytes > MAX_WAITING_BYTES / 2;
-    double due_s = clock_monotonic_s() + (is_filling ? 0 : SCRIBE_BATCH_S - age_s);
+    /* The first row makes the file and tries the disk, while no batch depends on it. */
+    bool is_urgent = scribe->waiting_bytes > MAX_WAITING_BYTES / 2 ||
+                     (scribe->status.rows_written == 0 && scribe->writing->len == 0);
+    double due_s = clock_monotonic_s() + (is_sound && is_urgent ? 0 : SCRIBE_BATCH_S - age_s);
     if (due_s < scribe->due_s && (is_sound || isinf(scribe->due_s))) {
         scribe->due_s = due_s;
         pthread_cond_signal(&scribe->wake);

@@ -57,7 +57,7 @@ def state(daemon):
 def test_levels_are_the_signal_s_up_to_the_last_frame(daemon):
     _, query = whole_seconds(daemon)
     mean, peak = (daemon.get(f"{query}&trace={trace}") for trace in ("mean", "peak"))
-    assert (mean["row_s"], mean["start_hz"], mean["bin_hz"], mean["unit"]) == (1, 968e3, 1e3, "dBFS")
+    assert [mean[key] for key in ("row_s", "start_hz", "bin_hz", "unit")] == [1, 968e3, 1e3, "dBFS"]
     assert [row[40] for row in mean["rows"]] == pytest.approx([-20, -20], abs=0.3)
     assert [row[16] for row in peak["rows"]] == pytest.approx([-6, -6], abs=0.3)
     assert max(row[16] for row in mean["rows"]) == pytest.approx(-6 - 21, abs=2)
@@ -122,7 +122,8 @@ def test_the_routes_answer_as_described(daemon):
     assert api.check("GET", RECEIVER + "tunings")["tunings"][0]["start_hz"] == 967.5e3
     assert api.seen == operations("recorder")
 
-    assert "folder" in api.check("GET", "/api/v1/status", owner=True)["receivers"]["main"]["history"]
+    status = api.check("GET", "/api/v1/status", owner=True)
+    assert "folder" in status["receivers"]["main"]["history"]
     assert "folder" not in state(daemon) and state(daemon)["tiers"][0]["from"] == first - 1
     assert b'spectrumd_history_stopped{receiver="main"} 0' in daemon.request("GET", "/metrics").body
 

@@ -56,7 +56,7 @@ def main() -> None:
         on, off = (100 * (b[0] - a[0]) / arguments.seconds for a, b in zip(before, after))
         print(f"CPU:     {on - off:.2f} % of a core (target 1)")
         print(f"memory:  {rss_mib(pids[0]) - rss_mib(pids[1]):.1f} MiB")
-        print(f"stored:  {finest_mb_a_day(daemons[0]):.0f} MB a day at the finest tier (target 250)")
+        print(f"stored:  {finest_mb_a_day(daemons[0]):.0f} MB a day at 1 s (target 250)")
         print(f"written: {(after[0][1] - before[0][1]) / arguments.seconds / 1e3:.0f} kB/s")
 
 

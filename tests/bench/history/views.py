@@ -79,11 +79,13 @@ def report_store(daemon: Daemon) -> None:
     print("  tiers: " + ", ".join(f"{tier['row_s']} s: {(now_s - tier['from']) / DAY_S:.1f} d, "
                                   f"{tier['bytes'] / 1e6:.0f} MB" for tier in tiers))
     overhead = history["bytes"] / sum(tier["bytes"] for tier in tiers)
-    stored_s = daemon.get("receivers/main/tunings")["tunings"][0]["to"] - tiers[0]["from"]
+    filled_s = daemon.get("receivers/main/tunings")["tunings"][0]["to"]
+    stored_s = filled_s - tiers[0]["from"]
     print(f"  {history['bytes'] / 1e6:.0f} MB in all; the finest tier takes "
           f"{overhead * tiers[0]['bytes'] / 1e6 * DAY_S / stored_s:.0f} MB a day (target 250)")
-    rows = daemon.get(f"{VIEW}&trace=peak&to={history['from'] + 2 * DAY_S + stored_s}")["rows"]
-    print(f"  one FFT at -20 dBFS reads {max(max(filter(None, row), default=-200) for row in rows)}")
+    rows = daemon.get(f"{VIEW}&trace=peak&to={filled_s - 3600}")["rows"]
+    highest = max(level for row in rows for level in row if level is not None)
+    print(f"  a burst of one FFT at -20 dBFS reads {highest} in the whole view")
 
 
 def measure(daemon: Daemon, days: float, count: int) -> dict[str, float]:
@@ -94,6 +96,7 @@ def measure(daemon: Daemon, days: float, count: int) -> dict[str, float]:
     figures, before_mib = {}, rss_mib(daemon.process.pid)
     try:
         for name in "binary", "png":
+            time_view(daemon, f"to=1&format={name}")  # loads the fonts
             wall, cpu = zip(*(time_view(daemon, f"{view}&format={name}") for view in views))
             figures[f"{name}, median"] = statistics.median(cpu)
             figures[f"{name}, all the data"] = min(cpu[:2])
