@@ -316,7 +316,7 @@ static void two_stores_do_not_share_a_folder(void **state)
     event_store_close(second);
     g_autoptr(GPtrArray) found = list(second, event_query_all());
     assert_int_equal(found->len, G_N_ELEMENTS(ids));
-    for (guint i = 0; i < found->len; i++)
+    for (guint i = 0; i < G_N_ELEMENTS(ids); i++)
         assert_int_equal(id_at(found, i), ids[i]);
     event_store_destroy(second);
 }
