@@ -168,6 +168,7 @@ void audience_on_open(void *owner, struct net_socket *socket)
     g_queue_push_tail_link(&room->members, &member->link);
     net_socket_send(socket, config_message(room));
     net_socket_send(socket, status_message(room));
+    viewer_catch_up(member->viewer);
 }
 
 void audience_on_message(void *owner, const char *bytes, size_t size, bool is_text)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "wire/encoder.h"
 #include "wire/merger.h"
 
@@ -26,6 +27,7 @@ struct broadcasts {
     struct encoder *encoder;
     unsigned seats, density_views;
     uint64_t skipped;
+    double catch_up_from_s; /* monotonic */
 };
 
 struct broadcast {
@@ -256,6 +258,36 @@ void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
     seat->link = (GList){.data = seat};
     g_queue_push_tail_link(&broadcast->seats, &seat->link);
     all->seats++;
+}
+
+static void send_to_newcomer(void *context, const struct frame_info *info, const float *mean,
+                             const float *peak)
+{
+    struct seat *seat = context;
+    struct broadcast *broadcast = seat->broadcast;
+    broadcast->sequence = MAX(broadcast->sequence, 1);
+    const GByteArray *encoded =
+        encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding, info,
+                             broadcast->sequence - 1, mean, peak);
+    offer_with_flags(seat, encoded, info->flags);
+    seat->generation = info->generation;
+}
+
+void broadcasts_catch_up(struct seat *seat)
+{
+    /* A wide sweep takes milliseconds to merge, so a rush of newcomers gets a tenth of the loop. */
+    const double slow_sweep_s = 0.5, rest_per_busy = 9;
+    struct broadcasts *all = seat->broadcast->all;
+    const struct frame *frame = hub_latest(all->hub, LANE_MAIN);
+    double began_s = clock_monotonic_s();
+    if (!frame || !hub_recipe(all->hub)->is_sweeping || frame->info.duration_s < slow_sweep_s ||
+        began_s < all->catch_up_from_s)
+        return;
+    struct merger *merger = merger_create(&seat->broadcast->view, send_to_newcomer, seat);
+    merger_add(merger, frame, false);
+    merger_destroy(merger);
+    double ended_s = clock_monotonic_s();
+    all->catch_up_from_s = ended_s + rest_per_busy * (ended_s - began_s);
 }
 
 void broadcasts_leave(struct seat *seat)

@@ -33,5 +33,7 @@ bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat, 
  */
 void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
                      const struct view *view);
+/* Sends a seat of the main lane the last sweep, if the next may be long in coming. */
+void broadcasts_catch_up(struct seat *seat);
 /* Does nothing to a seat that is in no broadcast. */
 void broadcasts_leave(struct seat *seat);

@@ -1,150 +1,56 @@
 #include "api/question.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/json.h"
-#include "base/quantity.h"
+#include "api/query.h"
 
 static const double max_integration_s = 24 * 3600;
 
-struct reading {
-    const struct call *call;
-    const cJSON *item;
-    struct question *question;
-    struct error *err;
+/* What needs more than reading before it goes into a question. */
+struct numbers {
+    double bins, peaks, resolution_hz;
 };
 
-static bool name_parameter(const struct reading *reading)
+static bool read_query(const struct call *call, unsigned kinds, struct question *question,
+                       struct numbers *numbers, struct error *err)
 {
-    return error_set(reading->err, ERROR_INVALID, "%s: %s", reading->item->string,
-                     reading->err->text);
+    const struct {
+        enum question_parameter kind;
+        struct query_parameter parameter;
+    } all[] = {
+        {ASKS_RANGE, {"start_hz", QUERY_HZ, .value = &question->range.start_hz}},
+        {ASKS_RANGE, {"stop_hz", QUERY_HZ, .value = &question->range.stop_hz}},
+        {ASKS_MERGING, {"bins", QUERY_WHOLE, &numbers->bins, .min = 1, .max = INFINITY}},
+        {ASKS_MERGING, {"merge", QUERY_CHOICE, &question->merge, .choices = bins_merge_names}},
+        {ASKS_SIGNAL, {"resolution_hz", QUERY_HZ, .value = &numbers->resolution_hz}},
+        {ASKS_SIGNAL, {"seconds", QUERY_SECONDS, &question->seconds, .max = INFINITY}},
+        {ASKS_MEASUREMENT, {"peaks", QUERY_WHOLE, &numbers->peaks, .max = QUESTION_MAX_PEAKS}},
+        {ASKS_MEASUREMENT,
+         {"occupied_percent", QUERY_NUMBER, &question->occupied_percent, .unit = "%"}},
+        {ASKS_MEASUREMENT, {"integration", QUERY_TEXT, .value = &question->integration}},
+    };
+    struct query_parameter taken[G_N_ELEMENTS(all) + 1] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].kind & kinds)
+            taken[count++] = all[i].parameter;
+    return query_read(call->request, taken, err);
 }
 
-static bool read_number(const struct reading *reading, const char *unit, double *value)
+static bool check(const struct call *call, const struct question *question, double resolution_hz,
+                  struct error *err)
 {
-    return quantity_parse_number(reading->item->valuestring, unit, value, reading->err) ||
-           name_parameter(reading);
-}
-
-static bool must_be(const struct reading *reading, const char *rule)
-{
-    return error_set(reading->err, ERROR_INVALID, "%s must be %s, not \"%s\"",
-                     reading->item->string, rule, reading->item->valuestring);
-}
-
-static bool read_start(const struct reading *reading)
-{
-    return json_read_hz(reading->item, &reading->question->range.start_hz, reading->err);
-}
-
-static bool read_stop(const struct reading *reading)
-{
-    return json_read_hz(reading->item, &reading->question->range.stop_hz, reading->err);
-}
-
-static bool read_bins(const struct reading *reading)
-{
-    double bins = 0;
-    if (!read_number(reading, NULL, &bins))
-        return false;
-    reading->question->bins = (uint32_t)CLAMP(bins, 0, FFT_SIZE_MAX);
-    return (bins >= 1 && bins == floor(bins)) || must_be(reading, "a whole number from 1");
-}
-
-static bool read_merge(const struct reading *reading)
-{
-    int index = 0;
-    bool ok = json_read_choice(reading->item, bins_merge_names, &index, reading->err);
-    reading->question->merge = (enum bins_merge)index;
-    return ok;
-}
-
-static bool read_resolution(const struct reading *reading)
-{
-    double bin_hz = 0;
-    if (!json_read_hz(reading->item, &bin_hz, reading->err))
-        return false;
-    reading->question->lane = recipe_lane_for_resolution(hub_recipe(reading->call->hub), bin_hz);
-    return bin_hz > 0 || must_be(reading, "above 0");
-}
-
-static bool read_seconds(const struct reading *reading)
-{
-    double *seconds = &reading->question->seconds;
-    if (!quantity_parse_seconds(reading->item->valuestring, seconds, reading->err))
-        return name_parameter(reading);
-    if (!reading->call->is_owner && *seconds > question_max_seconds(reading->call))
-        return error_set(reading->err, ERROR_LIMIT,
+    if (!call->is_owner && question->seconds > question_max_seconds(call))
+        return error_set(err, ERROR_LIMIT,
                          "seconds: without the token, max_anonymous_integration_s is %g",
-                         question_max_seconds(reading->call));
-    return (*seconds >= 0 && *seconds <= max_integration_s) ||
-           must_be(reading, "between 0 and 24 hours");
-}
-
-static bool read_peaks(const struct reading *reading)
-{
-    double peaks = 0;
-    if (!read_number(reading, NULL, &peaks))
-        return false;
-    reading->question->peaks = (uint32_t)CLAMP(peaks, 0, QUESTION_MAX_PEAKS);
-    return peaks == reading->question->peaks || must_be(reading, "a whole number from 0 to 100");
-}
-
-static bool read_occupied(const struct reading *reading)
-{
-    double *percent = &reading->question->occupied_percent;
+                         question_max_seconds(call));
+    if (question->seconds > max_integration_s)
+        return error_set(err, ERROR_INVALID, "seconds must be 24 hours or less");
     /* Below 1 it is surely a share that was meant as a percentage. */
-    return read_number(reading, "%", percent) &&
-           ((*percent >= 1 && *percent < 100) || must_be(reading, "from 1 to below 100"));
-}
-
-static bool read_integration(const struct reading *reading)
-{
-    const cJSON *query = reading->call->request->query;
-    reading->question->integration =
-        cJSON_GetObjectItemCaseSensitive(query, reading->item->string)->valuestring;
-    return true;
-}
-
-static const struct {
-    const char *name;
-    enum question_parameter kind;
-    bool (*read)(const struct reading *reading);
-} parameters[] = {
-    {"start_hz", ASKS_RANGE, read_start},
-    {"stop_hz", ASKS_RANGE, read_stop},
-    {"bins", ASKS_MERGING, read_bins},
-    {"merge", ASKS_MERGING, read_merge},
-    {"resolution_hz", ASKS_SIGNAL, read_resolution},
-    {"seconds", ASKS_SIGNAL, read_seconds},
-    {"peaks", ASKS_MEASUREMENT, read_peaks},
-    {"occupied_percent", ASKS_MEASUREMENT, read_occupied},
-    {"integration", ASKS_MEASUREMENT, read_integration},
-};
-
-static bool read_parameter(const struct reading *reading, unsigned kinds)
-{
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++) {
-        if (!(parameters[i].kind & kinds))
-            continue;
-        if (strcmp(parameters[i].name, reading->item->string) == 0)
-            return parameters[i].read(reading);
-        g_string_append_printf(known, "%s%s", known->len ? ", " : "", parameters[i].name);
-    }
-    return error_set(reading->err, ERROR_INVALID, "unknown parameter \"%s\"; this route takes %s",
-                     reading->item->string, known->str);
-}
-
-/* A query turns the plus of an unescaped 1e+08 into a space. The caller owns the result. */
-static cJSON *restore_plus_signs(const cJSON *item)
-{
-    cJSON *copy = cJSON_Duplicate(item, false);
-    for (char *c = copy->valuestring; *c; c++)
-        if (g_ascii_tolower(c[0]) == 'e' && c[1] == ' ' && g_ascii_isdigit(c[2]))
-            c[1] = '+';
-    return copy;
+    if (question->occupied_percent < 1 || question->occupied_percent >= 100)
+        return error_set(err, ERROR_INVALID, "occupied_percent must be from 1 to below 100, not %g",
+                         question->occupied_percent);
+    return resolution_hz > 0 || error_set(err, ERROR_INVALID, "resolution_hz must be above 0");
 }
 
 bool question_read(const struct call *call, unsigned kinds, struct question *question,
@@ -153,17 +59,16 @@ bool question_read(const struct call *call, unsigned kinds, struct question *que
     *question = (struct question){
         .is_measurement = kinds & ASKS_MEASUREMENT,
         .range = {NAN, NAN},
-        .bins = FFT_SIZE_MAX,
-        .peaks = 10,
         .occupied_percent = 99,
         .calibration_db = receiver_in_force(hub_receiver(call->hub)).calibration_db,
     };
-    const cJSON *query = call->request->query;
-    for (const cJSON *item = query ? query->child : NULL; item; item = item->next) {
-        g_autoptr(cJSON) mended = restore_plus_signs(item);
-        if (!read_parameter(&(struct reading){call, mended, question, err}, kinds))
-            return false;
-    }
+    struct numbers numbers = {.bins = FFT_SIZE_MAX, .peaks = 10, .resolution_hz = INFINITY};
+    if (!read_query(call, kinds, question, &numbers, err) ||
+        !check(call, question, numbers.resolution_hz, err))
+        return false;
+    question->bins = (uint32_t)fmin(numbers.bins, FFT_SIZE_MAX);
+    question->peaks = (uint32_t)numbers.peaks;
+    question->lane = recipe_lane_for_resolution(hub_recipe(call->hub), numbers.resolution_hz);
     return true;
 }
 

@@ -58,6 +58,11 @@ struct viewer *viewer_create(struct net_socket *socket, struct hub *hub,
     return viewer;
 }
 
+void viewer_catch_up(struct viewer *viewer)
+{
+    broadcasts_catch_up(&viewer->traces);
+}
+
 void viewer_destroy(struct viewer *viewer)
 {
     broadcasts_leave(&viewer->traces);

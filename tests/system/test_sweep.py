@@ -16,8 +16,8 @@ SPAN = "100M:110.8M:10k"
 QUIET = ["--no-history", "--no-events"]
 
 
-def levels(spectrum, trace="mean_dbfs"):
-    values = np.array(spectrum[trace])
+def levels(spectrum):
+    values = np.array(spectrum["mean_dbfs"])
     return spectrum["start_hz"] + spectrum["bin_hz"] * np.arange(len(values)), values
 
 
@@ -103,13 +103,16 @@ def test_the_whole_range_of_the_tuner(sweep):
     daemon = sweep(span="24M:1766M:50k", tones=[(hz, -20) for hz in tones_hz])
     with daemon.stream() as stream:
         seen = [stream.message("status")["sweep"] for _ in range(3)]
-    assert seen[0]["hops"] == 807 and seen[1]["hop"] != seen[2]["hop"]
+    assert seen[0]["hops"] == 807 and seen[0]["hop"] != seen[2]["hop"]
     assert seen[2]["progress"] == pytest.approx(seen[2]["hop"] / 807)
     assert seen[2]["revisit_s"] > 807 * 0.007
 
     spectrum = daemon.spectrum()
     assert peaks_hz(*levels(spectrum), -35) == pytest.approx(tones_hz, abs=25e3)
     assert min(spectrum["mean_dbfs"]) > -60
+    # A newcomer need not wait for the next sweep.
+    with daemon.stream() as stream:
+        assert stream.frame().time == pytest.approx(spectrum["time"], abs=0.01)
 
 
 def test_one_patch_goes_live_and_one_goes_back(sweep, dongles):
@@ -219,6 +222,20 @@ def test_views_measurements_and_meters_see_one_wide_spectrum(serve):
 
         change(daemon, sweep=False)
         stream.frame(density=True)
+
+
+def test_history_holds_whole_sweeps(serve, dongles):
+    dongles.plug(tones=[(101e6, -20), (110e6, -20)])
+    daemon = serve("--sweep", SPAN, env=dongles.env)
+
+    def recorded():
+        reply = daemon.request("GET", "receivers/main/history?bins=4096&trace=peak")
+        return reply.status == 200 and any(any(row) for row in reply.json["rows"]) and reply.json
+
+    history = wait_for(recorded, "a row of history")
+    row = next(row for row in history["rows"] if any(row))
+    assert peaks_hz(*levels({**history, "mean_dbfs": row}), -30) == pytest.approx([101e6, 110e6],
+                                                                                  abs=BIN_HZ)
 
 
 def test_a_span_of_one_hop_keeps_the_frame_rate(serve):
