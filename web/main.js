@@ -66,7 +66,7 @@ bindHistory(app);
 bindEvents(app);
 bindRules(app);
 export const player = bindListening(app);
-bindWays(app, display);
+bindWays(app);
 bindExport(app, display);
 bindShortcuts(app, display);
 const showLevels = bindAppearance(app, display);

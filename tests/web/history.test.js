@@ -151,6 +151,11 @@ describe("the history", () => {
       await eventually(async () => assert.ok((await recorded()).to >= from + seconds));
       return from;
     }
+    // A drag stops while a tenth of the waterfall is still filled.
+    await eventually(async () => {
+      const { from, to } = await recorded();
+      assert.ok(to - from > 4);
+    });
     const early = await recordFor(2);
     await daemon.patch({ frequency_hz: 2 * CENTRE });
     const late = await recordFor(3);
@@ -166,7 +171,7 @@ describe("the history", () => {
 
     const { period } = await viewer.picture();
     const lines = Math.round((period.to - early - 0.5) / period.lineS);
-    await viewer.drag({ x: 500, y: 560 }, { x: 503, y: 560 - lines });
+    await viewer.drag({ x: 200, y: 560 }, { x: 203, y: 560 - lines });
     await viewer.shows("#state", /^History$/);
     await eventually(async () =>
       assertNear((await viewer.picture()).startHz, CENTRE - RATE / 2, 500),

@@ -13,12 +13,16 @@ import { THEME } from "./theme.js";
 
 /** Keeps the outline clear of the signal. */
 const PADDING = 2;
+/** On a waterfall this slow, boxes would pile up and hide it, so each cell gets one. */
+const CROWDED_LINE_S = 0.25;
+const CELL = 10;
 
 /** The events of the time on screen, newest first. @param {Pick<Drawing, "scene" | "scales">} drawing
  * @returns {{event: RadioEvent, box: Box}[]} */
 export function eventBoxes({ scene: { state, signal, period }, scales }) {
   const { chosenEvent: chosen } = state;
   const found = [];
+  const taken = new Set();
   for (const event of [chosen, ...(state.boxes ? signal.events.list : [])]) {
     if (!event || (event.id === chosen?.id && event !== chosen)) continue;
     if (event.time >= period.to || event.time + event.duration_s <= period.from) continue;
@@ -29,6 +33,10 @@ export function eventBoxes({ scene: { state, signal, period }, scales }) {
       width: width + 2 * PADDING,
       height: height + 2 * PADDING,
     };
+    const cell = Math.floor(box.y / CELL) * 1e4 + Math.floor(box.x / CELL);
+    const plain = event.rules.length === 0 && event !== chosen;
+    if (plain && period.lineS >= CROWDED_LINE_S && taken.has(cell)) continue;
+    taken.add(cell);
     found.push({ event, box });
   }
   return found;

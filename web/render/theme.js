@@ -19,9 +19,8 @@ export const THEME = {
   watch: "#ff8fc7",
   station: "#5fd68b",
   stationFill: "rgb(95 214 139 / 14%)",
-  occupancy: "rgb(185 167 245 / 34%)",
+  occupancy: "rgb(185 167 245 / 20%)",
   shade: "rgb(6 8 12 / 62%)",
-  sheet: "rgb(9 12 17 / 93%)",
   liveFill: "rgb(88 214 232 / 9%)",
   /** @type {Record<import("../state/state.js").TraceName, string>} */
   traces: {

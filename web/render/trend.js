@@ -42,11 +42,12 @@ export function drawTrend(drawing) {
   if (!sheet || !trend) return;
   const rows = rowsOf(drawing, trend);
   const levels = rows.map((row) => row.level);
-  const low = Math.floor(Math.min(...levels));
-  const high = Math.max(Math.ceil(Math.max(...levels)), low + LEAST_SPAN_DB);
+  const [least, most] = [Math.min(...levels), Math.max(...levels)];
+  const spareDb = Math.max(LEAST_SPAN_DB - (most - least), 0) / 2;
+  const [low, high] = [Math.floor(least - spareDb), Math.ceil(most + spareDb)];
   const [left, width] = [sheet.x + MARGIN, sheet.width - 2 * MARGIN];
 
-  pen.fill(sheet, THEME.sheet);
+  pen.fill(sheet, THEME.ground);
   pen.within(sheet, () => {
     const { context } = pen;
     context.beginPath();

@@ -8,7 +8,6 @@ import { byId, disableBecause, setNote } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../actions/app.js" */
-/** @import { Display } from "../render/display.js" */
 /** @import { State } from "../state/state.js" */
 
 /** @param {State} state */
@@ -28,8 +27,8 @@ function timeLabel(state, listedSpeeds) {
   return lineS === null || listedSpeeds.includes(String(lineS)) ? "" : "Usual speed";
 }
 
-/** @param {App} app @param {Display} display */
-export function bindWays(app, display) {
+/** @param {App} app */
+export function bindWays(app) {
   const { store } = app;
   bindButton(app, "way-live", () => returnToLive(app));
   bindButton(app, "way-whole", () => store.set({ zoom: null }));
@@ -42,9 +41,5 @@ export function bindWays(app, display) {
     setNote("way-whole", state.zoom ? "Whole span" : "");
     setNote("way-sweep", sweepLabel(state));
     disableBecause("way-sweep", lockReason(state));
-  });
-  let top = 0;
-  display.afterDraw.push(({ layout }) => {
-    if (layout.waterfall.y !== top) byId("ways").style.top = `${(top = layout.waterfall.y)}px`;
   });
 }
