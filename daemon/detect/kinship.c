@@ -6,8 +6,8 @@ static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
 static const double slow_shift_hz = 50e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
 static const double fastest_keying_hz = 7e3;
-/* How far sidelobes reach, in bandwidths. */
-static const double sidelobe_widths = 2;
+/* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
+static const double sidelobe_widths = 2, sidelobe_share = 0.15;
 /* In FFTs: how well the edges of one transmission's parts agree, */
 static const double twin_slack = SLICE_FFTS, exact_slack = 2;
 /* and how long before and after it a transmitter may leak. */
@@ -66,7 +66,9 @@ static bool is_by_product_of(const struct grid *grid, const struct trail *weak,
         return true;
     if (ratio < far_weaker)
         return is_marginal && are_neighbours(grid, weak, strong);
-    if (band_gap(weak->band, strong->band) <= sidelobe_widths * band_width(strong->band))
+    bool is_lasting = inner.end - inner.start > sidelobe_share * (outer.end - outer.start);
+    if ((is_marginal || is_lasting) &&
+        band_gap(weak->band, strong->band) <= sidelobe_widths * band_width(strong->band))
         return true;
     double keying_bins = grid_bins_in(grid, fastest_keying_hz);
     return are_twins(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||

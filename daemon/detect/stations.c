@@ -170,16 +170,31 @@ static float rise_of(const struct floor *floor, const struct scan *scan, struct 
     return band_sum(band, scan->mean) / (band_sum(band, floor->usual) * scan->scale);
 }
 
+static float noise_in(const struct stations *stations, struct band band)
+{
+    float noise = 0;
+    for (size_t bin = band.low; bin < band.high; bin++)
+        noise += stations->baseline[bin / GROUP_BINS];
+    return noise;
+}
+
+/* A deep fade still leaves more than noise. */
+static bool is_absent(const struct stations *stations, const struct scan *scan, struct band band,
+                      float rise)
+{
+    return rise < collapse * MIN(scan->lift, 1) &&
+           (rise < collapse * collapse ||
+            band_sum(band, scan->mean) < prominence * noise_in(stations, band));
+}
+
 /* Whether a clear station has only grown stronger, in all its bins alike. */
 static bool is_fading(const struct stations *stations, const struct floor *floor,
                       const struct scan *scan, struct band band, float rise)
 {
-    float noise = 0, out_of_shape = 0;
-    for (size_t bin = band.low; bin < band.high; bin++) {
-        noise += stations->baseline[bin / GROUP_BINS];
+    float out_of_shape = 0;
+    for (size_t bin = band.low; bin < band.high; bin++)
         out_of_shape += MAX(scan->mean[bin] - 2 * rise * scan->scale * floor->usual[bin], 0);
-    }
-    return band_sum(band, floor->usual) > fading_prominence * noise &&
+    return band_sum(band, floor->usual) > fading_prominence * noise_in(stations, band) &&
            out_of_shape < band_sum(band, scan->mean) / 10;
 }
 
@@ -208,7 +223,7 @@ static void explain(struct stations *stations, struct floor *floor, struct scan 
     struct band band = {home.low - reach_out(stations, scan, outreach, home.low, -1),
                         home.high + reach_out(stations, scan, outreach, home.high - 1, 1)};
     float rise = rise_of(floor, scan, band);
-    note_presence(stations, floor, scan, home, is_deaf || rise > collapse * MIN(scan->lift, 1));
+    note_presence(stations, floor, scan, home, is_deaf || !is_absent(stations, scan, band, rise));
     bool is_explained = rise < calm_rise ||
                         (rise < restless_rise && (is_restless(stations, home) ||
                                                   is_fading(stations, floor, scan, band, rise)));

@@ -98,6 +98,13 @@ def test_transmissions_that_overlap_in_time_stay_apart():
     assert sorted(found) == [burst[:2] for burst in sent]
 
 
+def test_a_weak_burst_beside_a_long_wide_transmission_is_found():
+    scene = Scene(1, RATE_HZ)
+    scene.add(scene.hiss(0.6, 60e3), 0.3, -50e3, 35)
+    scene.add(scene.hiss(0.01), 0.7, 30e3, 10)
+    assert starts(scene.detect()) == approx([0.3, 0.7], abs=0.002)
+
+
 def test_a_busy_channel_is_not_learned_as_floor():
     scene = Scene(8, RATE_HZ)
     scene.add(scene.carrier(8), 0, 51e3, 3)
