@@ -8,7 +8,14 @@
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN && sizeof(struct row_time) == 16);
 
 enum {
-    MAX_NUMBERS = STRIP_BINS + TILE_ROWS + TILE_ROWS * STRIP_BINS
+    MAX_NUMBERS = STRIP_BINS + TILE_ROWS + TILE_ROWS * STRIP_BINS,
+    NOISE_STEPS = 2,
+};
+
+/* The first byte of a trace. */
+enum {
+    HAS_HALVED_CODES = 1,
+    FOLLOWS_SIGNALS = 2,
 };
 
 /* Far past the years 1 to 9999, and far from overflowing. */
@@ -137,42 +144,83 @@ static int16_t find_offset(const int16_t *rests, size_t bins)
     return (int16_t)lround((double)sum / (double)bins);
 }
 
-static void put_row(const int16_t *rests, size_t bins, int16_t offset, uint8_t *restrict low,
+/* Returns the row's offset. `rests` starts with a 0, for the bin before the first. */
+static int16_t find_rests(const uint16_t *codes, const int16_t *levels, size_t bins, unsigned shift,
+                          int16_t *restrict rests)
+{
+    *rests++ = 0;
+    for (size_t bin = 0; bin < bins; bin++)
+        rests[bin] = (int16_t)((codes[bin] >> shift) - levels[bin]);
+    int16_t offset = find_offset(rests, bins);
+    for (size_t bin = 0; bin < bins; bin++)
+        rests[bin] = (int16_t)(rests[bin] - offset);
+    return offset;
+}
+
+/* A signal that comes and goes moves its neighbouring bins alike; noise does not. */
+static inline int16_t signal_in(int16_t rest)
+{
+    return (int16_t)((uint16_t)(rest + NOISE_STEPS) > 2 * NOISE_STEPS ? rest : 0);
+}
+
+/* It is slower to unpack, so it must save something. */
+static bool pays_to_follow(const uint16_t *codes, const int16_t *levels, size_t rows, size_t bins,
+                           unsigned shift)
+{
+    int16_t rests[1 + STRIP_BINS];
+    int32_t plain = 0, followed = 0;
+    for (size_t row = 0; row < rows; row += 7) {
+        find_rests(codes + row * bins, levels, bins, shift, rests);
+        for (size_t bin = 0; bin < bins; bin++) {
+            plain += ABS(rests[bin + 1]);
+            followed += ABS(rests[bin + 1] - signal_in(rests[bin]));
+        }
+    }
+    return followed < plain - plain / 16;
+}
+
+static void put_row(const int16_t *rests, size_t bins, bool follows, uint8_t *restrict low,
                     uint8_t *restrict high)
 {
     for (size_t bin = 0; bin < bins; bin++)
-        put(&low[bin], &high[bin], (int16_t)(rests[bin] - offset));
+        put(&low[bin], &high[bin], (int16_t)(rests[bin + 1] - follows * signal_in(rests[bin])));
 }
 
 GBytes *codec_pack_trace(struct codec *codec, const uint16_t *codes, size_t rows, size_t bins)
 {
     g_assert(rows > 0 && rows <= TILE_ROWS && bins > 0 && bins <= STRIP_BINS);
     size_t numbers = bins + rows + rows * bins;
-    unsigned shift = codec->plain[0] = (uint8_t)shared_shift(codes, rows * bins);
-    int16_t levels[STRIP_BINS], rests[STRIP_BINS];
+    unsigned shift = shared_shift(codes, rows * bins);
+    int16_t levels[STRIP_BINS], rests[1 + STRIP_BINS];
     find_levels(codes, rows, bins, shift, levels);
+    bool follows = pays_to_follow(codes, levels, rows, bins, shift);
+    codec->plain[0] = (shift ? HAS_HALVED_CODES : 0) | (follows ? FOLLOWS_SIGNALS : 0);
     struct planes head = planes_at(codec->plain, numbers, 0);
     for (size_t bin = 0; bin < bins; bin++)
         put(&head.low[bin], &head.high[bin], (int16_t)(levels[bin] - (bin ? levels[bin - 1] : 0)));
 
     for (size_t row = 0; row < rows; row++, codes += bins) {
-        for (size_t bin = 0; bin < bins; bin++)
-            rests[bin] = (int16_t)((codes[bin] >> shift) - levels[bin]);
-        int16_t offset = find_offset(rests, bins);
-        put(&head.low[bins + row], &head.high[bins + row], offset);
+        put(&head.low[bins + row], &head.high[bins + row],
+            find_rests(codes, levels, bins, shift, rests));
         struct planes cells = planes_at(codec->plain, numbers, bins + rows + row * bins);
-        put_row(rests, bins, offset, cells.low, cells.high);
+        put_row(rests, bins, follows, cells.low, cells.high);
     }
     return pack(codec, codec->plain, 1 + 2 * numbers);
 }
 
 static void get_row(struct planes cells, const uint16_t *levels, size_t bins, uint16_t offset,
-                    uint16_t step, uint16_t *restrict codes)
+                    unsigned flags, uint16_t *restrict codes)
 {
-    for (size_t bin = 0; bin < bins; bin++) {
-        uint16_t code = (uint16_t)(get(cells.low[bin], cells.high[bin]) + levels[bin] + offset);
-        codes[bin] = (uint16_t)(code * step) & (CODE_COUNT - 1);
+    for (size_t bin = 0; bin < bins; bin++)
+        codes[bin] = get(cells.low[bin], cells.high[bin]);
+    if (flags & FOLLOWS_SIGNALS) {
+        uint16_t rest = 0;
+        for (size_t bin = 0; bin < bins; bin++)
+            codes[bin] = rest = (uint16_t)(codes[bin] + signal_in((int16_t)rest));
     }
+    uint16_t step = flags & HAS_HALVED_CODES ? 2 : 1;
+    for (size_t bin = 0; bin < bins; bin++)
+        codes[bin] = (uint16_t)((codes[bin] + levels[bin] + offset) * step) & (CODE_COUNT - 1);
 }
 
 bool codec_unpack_trace(struct codec *codec, const void *blob, size_t bytes, size_t rows,
@@ -181,7 +229,7 @@ bool codec_unpack_trace(struct codec *codec, const void *blob, size_t bytes, siz
     size_t numbers = bins + rows + rows * bins;
     size_t got =
         ZSTD_decompressDCtx(codec->unpacker, codec->plain, sizeof codec->plain, blob, bytes);
-    if (got != 1 + 2 * numbers || codec->plain[0] > 1)
+    if (got != 1 + 2 * numbers || codec->plain[0] > (HAS_HALVED_CODES | FOLLOWS_SIGNALS))
         return false;
     struct planes head = planes_at(codec->plain, numbers, 0);
     uint16_t levels[STRIP_BINS], level = 0;
@@ -189,7 +237,7 @@ bool codec_unpack_trace(struct codec *codec, const void *blob, size_t bytes, siz
         levels[bin] = level += get(head.low[bin], head.high[bin]);
     for (size_t row = 0; row < rows; row++)
         get_row(planes_at(codec->plain, numbers, bins + rows + row * bins), levels, bins,
-                get(head.low[bins + row], head.high[bins + row]), 1U << codec->plain[0],
+                get(head.low[bins + row], head.high[bins + row]), codec->plain[0],
                 codes + row * bins);
     return true;
 }

@@ -1,9 +1,10 @@
 /* The blobs of a piece, each one zstd frame with a checksum. One thread for each instance.
  *
  * A trace is its codes less a level for each bin and an offset for each row, which leaves little
- * but the noise. Unpacked it is one byte that says by how many bits the codes were shifted down,
- * and then the low and the high bytes of these zigzag numbers: each bin's level less that of the
- * bin before, the rows' offsets, and what remains of each cell. */
+ * but the noise. Unpacked it is a byte of flags, and then the low and the high bytes of these
+ * zigzag numbers: each bin's level less that of the bin before, the rows' offsets, and each cell's
+ * rest. Flag 1: the codes were halved first. Flag 2: a rest of over 2 was taken from the next
+ * bin's. */
 #pragma once
 
 #include <glib.h>

@@ -30,6 +30,26 @@ static void any_codes_come_back_and_any_flipped_bit_is_noticed(void **state)
     codec_destroy(codec);
 }
 
+static void signals_that_come_and_go_take_little_room(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    size_t cells = TILE_ROWS * STRIP_BINS, bytes = 0;
+    g_autofree uint16_t *codes = g_new(uint16_t, cells);
+    g_autofree uint16_t *back = g_new(uint16_t, cells);
+    for (size_t i = 0, level = 0; i < cells; i++) {
+        level = i % 16 ? level : 400 + 2 * (size_t)g_rand_int_range(random, 0, 64);
+        codes[i] = (uint16_t)(level + 2 * g_rand_boolean(random));
+    }
+    struct codec *codec = codec_create();
+    g_autofree uint8_t *blob =
+        g_bytes_unref_to_data(codec_pack_trace(codec, codes, TILE_ROWS, STRIP_BINS), &bytes);
+    assert_in_range(bytes, 1, cells * 3 / 8); /* 6 bits a cell, were each taken alone */
+    assert_true(codec_unpack_trace(codec, blob, bytes, TILE_ROWS, STRIP_BINS, back));
+    assert_memory_equal(codes, back, cells * sizeof *codes);
+    codec_destroy(codec);
+}
+
 static void levels_past_the_scale_are_held_to_it(void **state)
 {
     (void)state;
@@ -45,6 +65,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_codes_come_back_and_any_flipped_bit_is_noticed),
+        cmocka_unit_test(signals_that_come_and_go_take_little_room),
         cmocka_unit_test(levels_past_the_scale_are_held_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
