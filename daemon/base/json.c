@@ -138,6 +138,8 @@ static bool scan_punctuation(struct scan *scan, struct error *err)
         forget_keys(scan, scan->depth--);
     } else if (*at == '/' || *at == '#') {
         return fail_at(scan->text, at, "JSON has no comments", err);
+    } else if ((unsigned char)*at >= 0x80 && !g_unichar_isgraph(g_utf8_get_char(at))) {
+        return fail_at(scan->text, at, "a non-breaking space or other invisible character", err);
     } else if (*at == '\'' || *at == '`' || (unsigned char)*at >= 0x80) {
         return fail_at(scan->text, at, "text needs plain double quotes (\") around it", err);
     } else if ((unsigned char)*at < ' ') {

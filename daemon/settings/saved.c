@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "settings/folders.h"
 #include "settings/layer.h"
 #include "settings/origin.h"
 
@@ -14,12 +15,15 @@ char *saved_path(const struct settings *settings)
     return g_build_filename(settings->state_dir, "saved-settings.json", NULL);
 }
 
-/* Settings of no one receiver, such as bookmarks, go with the radios if there is one. */
+/* Settings of no one receiver, such as bookmarks, go with the radios if there is one. An imported
+ * log does not count, or importing one would hand a demo the radios' values. */
 static char *daemon_origin(const struct settings *settings)
 {
-    for (size_t i = 0; i < settings->receiver_count; i++)
-        if (origin_is_radio(settings->receivers[i].source))
-            return origin_key(settings->receivers[i].source);
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        const char *source = settings->receivers[i].source;
+        if (origin_is_radio(source) && !g_str_equal(source, FOLDERS_ARCHIVE_SOURCE))
+            return origin_key(source);
+    }
     return origin_key(settings->receivers[0].source);
 }
 

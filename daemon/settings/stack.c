@@ -213,10 +213,13 @@ static bool check_named_receivers(const struct settings_stack *stack, const cJSO
 {
     for (const cJSON *item = list->child; item; item = item->next) {
         const char *receiver = cJSON_GetStringValue(layer_member(item, "receiver"));
-        if (receiver && !layer_scope(stack->merged, receiver))
-            return error_set(err, ERROR_INVALID,
-                             "%s: \"%s\" names the receiver \"%s\", which does not exist",
-                             list->string, layer_member(item, "name")->valuestring, receiver);
+        if (!receiver || layer_scope(stack->merged, receiver))
+            continue;
+        error_set(err, ERROR_INVALID, "%s: \"%s\" names the receiver \"%s\", which does not exist",
+                  list->string, layer_member(item, "name")->valuestring, receiver);
+        bool was_saved_earlier = layer_member(stack->layers[LAYER_SAVED], list->string) &&
+                                 !layer_member(stack->layers[LAYER_CHANGES], list->string);
+        return was_saved_earlier && settings_mention_saved(stack, NULL, err);
     }
     return true;
 }

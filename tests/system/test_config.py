@@ -106,6 +106,20 @@ def test_saved_values_stay_with_their_source(serve, tmp_path):
     assert main_of(serve(*recording))["frequency_hz"] == 10_489_550_001
 
 
+def test_an_import_leaves_a_demos_saved_values_with_the_demo(serve):
+    bookmarks = [{"name": "Tower", "frequency_hz": 118e6}]
+    daemon = serve(*DEMO)
+    assert daemon.request("PATCH", "config", {"bookmarks": bookmarks}, owner=True).status == 200
+    daemon.stop()
+    log = "".join(f"2024-03-01, 12:00:0{second}, 100000000, 100002000, 1000, 1, -20, -21\n"
+                  for second in range(3))
+    assert run("import", "-", "--state-dir", daemon.state_dir, input=log).returncode == 0
+
+    config = serve(*DEMO).get("config")
+    assert list(config["receivers"]) == ["main", "imported"]
+    assert [mark["name"] for mark in config["bookmarks"]] == ["Tower"]
+
+
 def test_a_patch_that_cannot_be_saved_is_not_applied(serve):
     daemon = serve(*DEMO)
     saved = daemon.state_dir / "saved-settings.json"

@@ -39,6 +39,7 @@ static void names_each_fault_and_its_place(void **state)
         {"{} // note", "comments"},
         {"{'a': 1}", "double quotes"},
         {"{\u201ca\u201d: 1}", "double quotes"},
+        {"{\u00a0\"a\": 1}", "non-breaking space"},
         {"{\"a\": [1", "ends before"},
         {"{\"a\": 1\n\"b\": 2}", "line 2, column 1: a comma"},
         {"]", "out of place"},
