@@ -38,7 +38,7 @@ static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signa
     if (!stack)
         return false;
     struct api *api = NULL;
-    if (!api_open(loop, stack, features, &api, err)) {
+    if (!supervision_open(loop, stack, features, &api, err)) {
         api_close(api);
         uv_run(loop, UV_RUN_DEFAULT);
         api_destroy(api);
@@ -65,10 +65,23 @@ static bool serve(const struct command_line *line, struct error *err)
     return ok;
 }
 
+/* A receiver's fault may lie in a saved value, which the config file does not show. */
+static bool mention_saved(const struct settings_stack *stack, struct error *err)
+{
+    const struct settings *settings = settings_values(stack);
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        g_autofree char *prefix = g_strdup_printf("receivers.%s: ", settings->receivers[i].id);
+        if (g_str_has_prefix(err->text, prefix))
+            return settings_mention_saved(stack, settings->receivers[i].id, err);
+    }
+    return false;
+}
+
 static bool check_config(const struct command_line *line, struct error *err)
 {
     struct settings_stack *stack = settings_load(line, err);
-    bool ok = stack && api_check_settings(settings_values(stack), features, err);
+    bool ok = stack && (api_check_settings(settings_values(stack), features, err) ||
+                        mention_saved(stack, err));
     settings_free(stack);
     if (ok)
         printf("The settings are valid.\n");
@@ -85,7 +98,8 @@ static bool run(const struct command_line *line, struct error *err)
 }
 
 static const struct command_option options[] = {
-    {"check-config", NULL, "Check the settings and exit, without touching a radio."},
+    {"check-config", NULL,
+     "Check the settings and exit, without touching a radio, a port or OpenCL."},
     {"version", NULL, "Print the version."},
     {0},
 };

@@ -2,22 +2,23 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 
 enum {
     CHECK_MS = 1000,
+    MAX_STOP_MS = 1500,
     FEEDS_PER_WATCHDOG_PERIOD = 4,
 };
 
 /* A healthy compute thread steps at least twice a second. */
 static const double max_stuck_s = 2;
-static const double max_clean_up_s = 1.5;
 
 struct supervision {
     struct api *api;
@@ -30,13 +31,19 @@ struct supervision {
     bool has_lost_device;
 };
 
-int supervision_take_signals(struct error *err)
+static sigset_t stop_signals(void)
 {
-    signal(SIGPIPE, SIG_IGN);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+int supervision_take_signals(struct error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t signals = stop_signals();
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     int descriptor = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -81,45 +88,70 @@ static void check_health(uv_timer_t *timer)
         uv_stop(timer->loop);
 }
 
+/* A kernel build cannot be interrupted, so a stop that waits for one ends the process instead. */
 struct deadline {
-    pthread_mutex_t mutex;
-    pthread_cond_t met;
-    bool is_met;
-    int exit_status;
+    int trigger;                 /* the time runs once this is readable; -1 for at once */
+    const struct error *failure; /* why the process ends; NULL if it was asked to */
+    int met;
+    pthread_t thread;
+    bool is_watched;
 };
 
 static void *exit_at_deadline(void *context)
 {
-    struct deadline *deadline = context;
-    double deadline_s = clock_monotonic_s() + max_clean_up_s;
-    pthread_mutex_lock(&deadline->mutex);
-    while (!deadline->is_met) {
-        if (!clock_wait_until(&deadline->met, &deadline->mutex, deadline_s) && !deadline->is_met) {
-            log_info("leaving without waiting for the OpenCL driver");
-            _exit(deadline->exit_status);
-        }
-    }
-    pthread_mutex_unlock(&deadline->mutex);
-    return NULL;
+    const struct deadline *deadline = context;
+    struct pollfd events[] = {{deadline->met, POLLIN, 0}, {deadline->trigger, POLLIN, 0}};
+    if (deadline->trigger >= 0)
+        TEMP_FAILURE_RETRY(poll(events, 2, -1));
+    if (TEMP_FAILURE_RETRY(poll(events, 1, MAX_STOP_MS)) != 0)
+        return NULL;
+    log_info("leaving without waiting for the OpenCL driver");
+    if (deadline->failure)
+        log_fatal("%s", deadline->failure->text);
+    _exit(deadline->failure != NULL);
 }
 
-/* With the radios closed nothing is left to lose, and a kernel build cannot be interrupted. */
-static void clean_up_or_exit(uv_loop_t *loop, struct api *api, int exit_status)
+static void deadline_set(struct deadline *deadline)
 {
-    struct deadline deadline = {.mutex = PTHREAD_MUTEX_INITIALIZER, .exit_status = exit_status};
-    clock_cond_init(&deadline.met);
-    pthread_t thread;
-    bool is_watched = pthread_create(&thread, NULL, exit_at_deadline, &deadline) == 0;
-    uv_run(loop, UV_RUN_DEFAULT);
-    api_destroy(api);
+    deadline->met = eventfd(0, EFD_CLOEXEC);
+    deadline->is_watched = deadline->met >= 0 &&
+                           pthread_create(&deadline->thread, NULL, exit_at_deadline, deadline) == 0;
+}
 
-    pthread_mutex_lock(&deadline.mutex);
-    deadline.is_met = true;
-    pthread_cond_signal(&deadline.met);
-    pthread_mutex_unlock(&deadline.mutex);
-    if (is_watched)
-        pthread_join(thread, NULL);
-    pthread_cond_destroy(&deadline.met);
+static void deadline_meet(struct deadline *deadline)
+{
+    if (deadline->is_watched) {
+        eventfd_write(deadline->met, 1);
+        pthread_join(deadline->thread, NULL);
+    }
+    if (deadline->met >= 0)
+        close(deadline->met);
+}
+
+static bool powers_an_antenna(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->receiver_count; i++)
+        if (settings->receivers[i].bias_tee)
+            return true;
+    return false;
+}
+
+bool supervision_open(uv_loop_t *loop, struct settings_stack *stack,
+                      const struct feature *const *features, struct api **api, struct error *err)
+{
+    /* Only an orderly stop turns a bias tee off. The signal is left unread, for the loop. */
+    sigset_t signals = stop_signals();
+    struct deadline deadline = {.trigger = -1};
+    if (!powers_an_antenna(settings_values(stack)))
+        deadline.trigger = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (deadline.trigger < 0)
+        return api_open(loop, stack, features, api, err);
+
+    deadline_set(&deadline);
+    bool ok = api_open(loop, stack, features, api, err);
+    deadline_meet(&deadline);
+    close(deadline.trigger);
+    return ok;
 }
 
 bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct command_line *line,
@@ -151,6 +183,12 @@ bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct
         error_set(err, ERROR_DEVICE, "the OpenCL device %s no longer works; a restart may help",
                   api_device_name(api));
     api_close(api);
-    clean_up_or_exit(loop, api, !ok);
+
+    /* With the radios closed, nothing is left to lose. */
+    struct deadline deadline = {.trigger = -1, .failure = ok ? NULL : err};
+    deadline_set(&deadline);
+    uv_run(loop, UV_RUN_DEFAULT);
+    api_destroy(api);
+    deadline_meet(&deadline);
     return ok;
 }

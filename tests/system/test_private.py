@@ -13,12 +13,12 @@ WRONG = {"Authorization": "Bearer wrong"}
 
 def test_a_private_server_shows_nothing_without_the_token(serve):
     daemon = serve("--source", "demo", "--private")
-    for path in ["status", "config", "access", "/metrics", "receivers/main/spectrum",
-                 "receivers/main/measure", "receivers/main/capabilities", "receivers/other/stream"]:
-        reply = daemon.request("GET", path)
-        assert reply.status == 401 and "private" in reply.message, path
-    assert daemon.request("POST", "receivers/main/integrations?seconds=1").status == 401
-    assert daemon.request("POST", "ticket").status == 401
+    open_routes = {
+        (method, path) for path, item in daemon.get("openapi.json", owner=True)["paths"].items()
+        for method in item.keys() - {"parameters"} for receiver in ["main", "absent"]
+        if daemon.request(method.upper(), path.format(receiver=receiver, key=1)).status != 401}
+    assert open_routes == {("get", "/healthz")}
+    assert "private" in daemon.request("GET", "status").message
     assert daemon.get("receivers/main/spectrum", owner=True)["mean_dbfs"]
     assert [daemon.request("GET", path).status for path in ["/", "/healthz"]] == [200, 200]
 

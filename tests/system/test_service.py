@@ -9,6 +9,7 @@ import uuid
 
 import pytest
 
+from support.commands import assert_fails
 from support.daemon import BINARY, PATIENCE_S, run, wait_for
 from support.dongle import Dongles
 from support.faults import Faults
@@ -140,5 +141,30 @@ def test_a_saved_value_that_stops_a_start_is_pointed_out(serve, tmp_path):
     daemon = serve("--converter-offset", "9750M", env=dongles.env)
     assert daemon.patch(frequency_hz=10_489_550_001).status == 200
     daemon.stop()
-    result = run("--listen", "127.0.0.1:0", "--state-dir", daemon.state_dir, env=dongles.env)
-    assert result.returncode == 1 and "saved-settings.json" in result.stderr
+    for flags in [], ["--check-config"]:
+        result = run("--listen", "127.0.0.1:0", "--state-dir", daemon.state_dir, *flags,
+                     env=dongles.env)
+        assert result.returncode == 1 and "saved-settings.json" in result.stderr
+
+
+def test_a_saved_band_that_names_a_removed_receiver_is_pointed_out(serve):
+    daemon = serve("--source", "demo")
+    bands = [{"name": "ISM", "start_hz": "433M", "stop_hz": "434M", "receiver": "main"}]
+    assert daemon.request("PATCH", "config", {"bands": bands}, owner=True).status == 200
+    config = daemon.state_dir / "config.json"
+    config.write_text('{"receivers": {"roof": {"source": "demo"}}}')
+    result = run("--check-config", "--config", config, "--state-dir", daemon.state_dir)
+    assert_fails(result, 1, '"main"', "saved-settings.json")
+
+
+def test_a_stop_does_not_wait_for_a_start_that_hangs(tmp_path):
+    faults = Faults(tmp_path / "faults")
+    faults.begin("opencl-hangs")
+    command = [BINARY, "--source", "demo", "--listen", "127.0.0.1:0", "--state-dir", tmp_path]
+    with subprocess.Popen(command, env={**os.environ, **faults.env}) as process:
+        try:
+            wait_for((tmp_path / "token").exists, "the start to begin")
+            process.terminate()
+            assert process.wait(PATIENCE_S) == 0
+        finally:
+            process.kill()
