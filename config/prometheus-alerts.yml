@@ -9,12 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
 
+      # Not by state: a receiver that is being reopened keeps changing it.
       - alert: SpectrumdReceiverNotRunning
-        expr: spectrumd_receiver_state{state!="running"} == 1
+        expr: spectrumd_receiver_up == 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.receiver }} on {{ $labels.instance }} is {{ $labels.state }}"
+          summary: "{{ $labels.receiver }} on {{ $labels.instance }} gets no samples"
 
       - alert: SpectrumdLosingSamples
         expr: rate(spectrumd_samples_dropped_total[5m]) > 0.0001 * spectrumd_sample_rate_hertz
@@ -43,3 +44,45 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No receiver at {{ $labels.instance }} sees all of {{ $labels.band }}"
+
+      - alert: SpectrumdHistoryStopped
+        expr: spectrumd_history_stopped == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.receiver }} on {{ $labels.instance }} cannot write its history"
+
+      - alert: SpectrumdHistoryLosingRows
+        expr: rate(spectrumd_history_rows_dropped_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.receiver }} on {{ $labels.instance }} keeps losing rows of history"
+
+      - alert: SpectrumdEventsNotStored
+        expr: spectrumd_event_store_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.receiver }} on {{ $labels.instance }} cannot store its events"
+
+      - alert: SpectrumdDetectorSkipping
+        expr: rate(spectrumd_detector_samples_skipped_total[5m]) > 0.001 * spectrumd_sample_rate_hertz
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The detector of {{ $labels.receiver }} on {{ $labels.instance }} fails or lags"
+
+      - alert: SpectrumdCapturesMissed
+        expr: rate(spectrumd_captures_missed_total[15m]) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.receiver }} on {{ $labels.instance }} keeps missing captures"
+
+      - alert: SpectrumdMqttAway
+        expr: spectrumd_mqtt_connected == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its MQTT broker"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 
 import pytest
@@ -49,12 +50,6 @@ def test_metrics_give_the_power_of_each_named_band(serve, tmp_path):
     assert values['receiver_up{receiver="main"}'] == 1
     assert values['samples_dropped_total{receiver="main"}'] == 0
 
-    used = set(re.findall(r"spectrumd_(\w+)", ALERTS.read_text()))
-    offered = {name.split("{")[0] for name in values}
-    assert used <= offered
-    manual = (ROOT / "docs" / "monitoring.md").read_text()
-    assert [name for name in offered if f"`{name}`" not in manual] == []
-
     for wrong, cause in [([bands[1]] * 2, "twice"), ([{**bands[1], "receiver": "x"}], "not exist")]:
         assert cause in daemon.request("PATCH", "config", {"bands": wrong}, owner=True).message
 
@@ -62,19 +57,55 @@ def test_metrics_give_the_power_of_each_named_band(serve, tmp_path):
     wait_for(lambda: "band_power_dbfs" + tone not in scrape(daemon)[1], "the old reading to go")
 
 
-def test_the_sample_alerts_fire(tmp_path):
-    labels = {"instance": "roof", "receiver": "main", "band": "ISM", "severity": "warning"}
+def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text('{"bands": [{"name": "FM", "start_hz": "99.9M", "stop_hz": "100.1M"}]}')
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        daemon = serve("--source", "demo", "--config", config, "--calibration", "-7",
+                       "--mqtt-broker", f"mqtt://127.0.0.1:{deaf.getsockname()[1]}")
+        wait_for(lambda: "band_power_dbm" in scrape(daemon)[0], "a reading")
+        text, values = scrape(daemon)
+        daemon.stop()
+    promtool("check", "metrics", text=text)
+    offered = {name.split("{")[0] for name in values}
+    assert set(re.findall(r"spectrumd_(\w+)", ALERTS.read_text())) <= offered
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert offered - set(re.findall(r"`(?:spectrumd_)?(\w+)`", manual)) == set()
+
+
+# For each alert, series that are well for an hour and then not, with a sample each minute.
+FALLS, RISES, GROWS = "1+0x60 0+0x30", "0+0x60 1+0x30", "0+0x60 0+1e6x30"
+RATE = {"spectrumd_sample_rate_hertz": "2400000+0x91"}
+TROUBLES = {
+    "Down": {"up": FALLS},
+    "ReceiverNotRunning": {"spectrumd_receiver_up": FALLS},
+    "LosingSamples": {"spectrumd_samples_dropped_total": GROWS, **RATE},
+    "Clipping": {"spectrumd_frames_clipped_total": "0+10x60 600+500x30",
+                 "spectrumd_frames_total": "0+1500x91"},
+    "BandPowerRose": {"spectrumd_band_power_dbfs": "-60+0x60 -45+0x30"},
+    "BandNotMeasured": {"spectrumd_band_measured": FALLS},
+    "HistoryStopped": {"spectrumd_history_stopped": RISES},
+    "HistoryLosingRows": {"spectrumd_history_rows_dropped_total": GROWS},
+    "EventsNotStored": {"spectrumd_event_store_up": FALLS},
+    "DetectorSkipping": {"spectrumd_detector_samples_skipped_total": GROWS, **RATE},
+    "CapturesMissed": {"spectrumd_captures_missed_total": GROWS},
+    "MqttAway": {"spectrumd_mqtt_connected": FALLS},
+}
+
+
+def test_each_sample_alert_fires_on_its_trouble_and_not_before(tmp_path):
+    assert list(TROUBLES) == re.findall(r"alert: Spectrumd(\w+)", ALERTS.read_text())
+    firing = 'count by (alertname) (ALERTS{alertstate="firing"})'
     unit_test = tmp_path / "alerts.json"
     unit_test.write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [{
         "interval": "1m",
-        "input_series": [{
-            "series": 'spectrumd_band_power_dbfs{instance="roof",receiver="main",band="ISM"}',
-            "values": "-60+0x60 -45+0x10"}],
-        "alert_rule_test": [
-            {"eval_time": "50m", "alertname": "SpectrumdBandPowerRose", "exp_alerts": []},
-            {"eval_time": "70m", "alertname": "SpectrumdBandPowerRose", "exp_alerts": [{
-                "exp_labels": labels,
-                "exp_annotations": {"summary": "ISM at roof is 10 dB over its daily median"}}]}],
-    }]}))
+        "input_series": [{"series": name + '{job="spectrumd",instance="roof",receiver="main"}',
+                          "values": values} for name, values in series.items()],
+        "promql_expr_test": [
+            {"expr": firing, "eval_time": "59m", "exp_samples": []},
+            {"expr": firing, "eval_time": "89m",
+             "exp_samples": [{"labels": f'{{alertname="Spectrumd{alert}"}}', "value": 1}]}],
+    } for alert, series in TROUBLES.items()]}))
     promtool("check", "rules", str(ALERTS))
     promtool("test", "rules", str(unit_test))
