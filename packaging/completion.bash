@@ -10,6 +10,13 @@ _spectrumd_entries() {
     "$@" --help 2>/dev/null | sed -E ':join; N; s/\n {3,}/  /; t join; P; D' | grep '^  '
 }
 
+# A flag's description begins with its choices, as "a, b or c", or has "(a, b, c; default: a)".
+_spectrumd_choices() {
+    tr -s ' ' | sed -nE 's/ \(the default\)//
+        s/.*\((([a-z0-9-]+, )+[a-z0-9-]+); default.*/\1/p
+        s/^ -[^ ]+ [A-Z]+ (([a-z-]+,? )+)or ([a-z-]+).*/\1\3/p' | tr -d ,
+}
+
 _spectrumd() {
     local program=${1/#\~/$HOME} word=$2 previous=$3 command=() entries entry
     if ((COMP_CWORD > 1)) && [[ ${COMP_WORDS[1]} != -* ]]; then command=("${COMP_WORDS[1]}"); fi
@@ -18,14 +25,12 @@ _spectrumd() {
     entries=$(_spectrumd_entries "$program" "${command[@]}")
     COMPREPLY=()
 
-    if [[ $previous == --* ]] && entry=$(grep -F -- "  $previous " <<<"$entries") &&
-        [[ $entry =~ ^\ \ [^\ ]+\ [A-Z] ]]; then
-        # A flag's choices stand as "(a, b, c; default: a)". With none, Bash offers files.
-        _spectrumd_offer "$(tr -s ' ' <<<"$entry" |
-            sed -nE 's/.*\((([a-z0-9-]+, )+[a-z0-9-]+); default.*/\1/p' | tr -d ,)" "$word"
+    if [[ $previous == -* ]] && entry=$(grep -E -- "^  ${previous//[^[:alnum:]-]/} [A-Z]" <<<"$entries"); then
+        # Where the flag lists no choices, Bash offers files.
+        _spectrumd_offer "$(_spectrumd_choices <<<"$entry")" "$word"
     elif [[ $word == -* ]]; then
         _spectrumd_offer "$(sed -nE 's/^  --\[no-\]([^ ]+).*/--\1 --no-\1/p; t
-            s/^  (--[^ ]+).*/\1/p' <<<"$entries")" "$word"
+            s/^  (-[^ ]+).*/\1/p' <<<"$entries")" "$word"
     elif ((COMP_CWORD == 1)); then
         _spectrumd_offer "$(sed -nE 's/^  ([a-z]+) .*/\1/p' <<<"$entries")" "$word"
     fi

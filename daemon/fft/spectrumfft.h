@@ -1,7 +1,8 @@
 /* libspectrumfft: FFTs and averaged power spectra on any OpenCL 1.2 device.
  *
  * Functions return a status and never print. Different objects may be used from different threads
- * at once; one object belongs to one thread at a time. Command queues must be in-order. */
+ * at once; one object belongs to one thread at a time. Command queues must be in-order, and an
+ * object's work on one queue must finish before it is given another. */
 #ifndef SPECTRUMFFT_H
 #define SPECTRUMFFT_H
 

@@ -11,7 +11,8 @@ set(CPACK_PACKAGE_CONTACT
     "Spectrumd maintainers <maintainers@users.noreply.spectrumd.example>")
 set(CPACK_PACKAGE_DESCRIPTION "\
 spectrumd puts every sample of an RTL-SDR dongle through an OpenCL FFT, and
-serves the spectrum and a waterfall to browsers and scripts.
+serves the spectrum and a waterfall to browsers and scripts. It keeps a history,
+sweeps wide spans, detects bursts, and demodulates channels for listening.
 
 This package holds the daemon, its systemd service, and the FFT library
 libspectrumfft with its header.")
@@ -35,8 +36,8 @@ pkg_check_modules(websockets REQUIRED libwebsockets)
 if(websockets_VERSION VERSION_GREATER_EQUAL 4.1)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libwebsockets-evlib-uv")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-dejavu-core, udev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ocl-icd-opencl-dev, rtl-sdr")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, fonts-dejavu-core, udev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, mosquitto, ocl-icd-opencl-dev, rtl-sdr")
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/changelog.cmake.in changelog.cmake @ONLY)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_BINARY_DIR}/changelog.cmake)

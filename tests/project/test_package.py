@@ -89,10 +89,20 @@ def test_the_manual_page_has_every_word_of_every_help(prefix):
     for text in [serving, *(output(BINARY, command, "--help") for command in commands)]:
         for part in re.split("Usage:|\n\n|Flags:", text):
             assert " ".join(part.split()) in " ".join(page.split())
+    assert re.search(r"^ +-f LOW:HIGH:BIN$", page, re.M), "a flag heads its description"
 
 
 @pytest.mark.parametrize("typed, offered", [
-    ("p", ["psd"]),
+    ("p", ["psd", "power"]),
+    ("de", ["devices", "detect", "demod"]),
+    ("power -P", ["-P"]),
+    ("power -1 -T", ["-T"]),
+    ("power -w bl", ["blackman", "blackman-harris"]),
+    ("demod --mode ", ["am", "nfm", "wfm", "usb", "lsb", "cw"]),
+    ("demod --agc ", ["slow", "fast", "off"]),
+    ("import --date-order ", ["dmy", "mdy", "ymd"]),
+    ("fft --output ", ["complex", "power", "polar"]),
+    ("import --receiver ", []),
     ("--ff", ["--fft-size"]),
     ("--no-bi", ["--no-bias-tee"]),
     ("--bias-tee --bi", ["--bias-tee"]),
@@ -112,6 +122,8 @@ def test_completion(typed, offered):
 
 def test_the_manual_lists_the_settings_that_need_a_restart():
     rows = re.split(r"\n    \{", (ROOT / "daemon/settings/table.c").read_text())
-    fixed = {re.search(r'[("](\w+)', row)[1] for row in rows if ".is_fixed = true" in row}
+    fixed = {re.search(r'[("](\w+)', row)[1] for row in rows[1:] if ".is_fixed = true" in row}
+    assert ".is_fixed = true" in re.search(r"#define MQTT.*?\n#", rows[0], re.S)[0]
+    fixed.add("mqtt_")
     line = re.search(r"need a restart:(.*?)\n\n", (ROOT / "docs/service.md").read_text(), re.S)[1]
     assert set(re.findall(r"`(\w+)`", line)) == fixed
