@@ -31,6 +31,7 @@ class Shape:
 
 
 SHAPES = [
+    Shape("rtl_power, 600 x 1 bin, 60 s", 600, 1, 60),
     Shape("rtl_power, 1 x 128 bins, 1 s", 1, 128, 1),
     Shape("rtl_power, 8 x 32 bins, 10 s", 8, 32, 10),
     Shape("rtl_power, 8 x 512 bins, 1 s", 8, 512, 1),
@@ -89,7 +90,7 @@ def main() -> None:
             write_log(log, shape, size_mb * 10**6)
             by_wall, by_cpu, peak_mb = measure(log, folder / "whole")
             again, _, _ = measure(log, folder / "whole")
-            os.truncate(log, log.stat().st_size // 2)
+            write_log(log, shape, size_mb * 10**6 // 2)
             _, _, half_peak_mb = measure(log, folder / "half")
         print(f"{shape.name:34}{by_wall:6.0f}{by_cpu:11.0f}{again:7.0f}{peak_mb:9.0f}"
               f"{half_peak_mb:18.0f}", flush=True)

@@ -7,7 +7,7 @@ foreach(file api/address api/guard api/question api/token net/head receiver/reci
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
              base/clock source/backlog source/file_name source/layout source/rtl2832
              source/rtl_tcp source/traits source/wav share/protocol watch/triggers api/query
-             base/timestamp audio/tuning)
+             base/timestamp audio/tuning source/hops)
   list(APPEND parsers ${daemon}/${file}.c)
 endforeach()
 

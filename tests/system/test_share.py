@@ -208,14 +208,14 @@ def test_a_clients_tuning_is_never_saved(radio, connect):
 def test_nothing_is_sent_or_obeyed_while_sweeping(radio, connect):
     daemon = radio("--share-tuning")
     client = connect(daemon)
-    change(daemon, sweep="100M:101M:10k", gain_db=20)
+    change(daemon, sweep="100M:101M:10k")
     wait_for(client.is_silent)
     client.send((FREQUENCY, 433_920_000))
     wait_for(lambda: share(daemon)["commands_ignored"] == 1)
     before = daemon.status()
     wait_for(lambda: daemon.status()["frames"] > before["frames"] + 1)
     assert share(daemon)["bytes_sent"] == before["share"]["bytes_sent"]
-    change(daemon, sweep=False, gain_db="auto")
+    change(daemon, sweep=False)
     assert len(client.read(100_000)) == 100_000
 
 
