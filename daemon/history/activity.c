@@ -88,7 +88,7 @@ static void add_occupancy(struct tally *tally, uint32_t bins, const float *level
 static void set_rows(struct history_activity *activity, const struct history_view *view,
                      uint32_t rows)
 {
-    uint32_t group = MAX((view->rows + rows - 1) / rows, 1);
+    uint32_t group = MAX((view->rows + rows - 1) / MAX(rows, 1), 1);
     activity->from_s = view->from_s;
     activity->resolution_s = view->row_s;
     activity->row_s = group * view->row_s;

@@ -3,7 +3,9 @@
 static int compare_starts(const void *a, const void *b)
 {
     const struct history_tuning *first = a, *second = b;
-    return (first->from_s > second->from_s) - (first->from_s < second->from_s);
+    int64_t later_s = first->from_s != second->from_s ? first->from_s - second->from_s
+                                                      : first->to_s - second->to_s;
+    return (later_s > 0) - (later_s < 0);
 }
 
 static int compare_bands(const void *a, const void *b)

@@ -163,7 +163,8 @@ def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):
     tunings(2)
     faults.begin("clock-a-day-back")
     before = tunings(3)
-    assert [round(each["start_hz"] / 1e6) for each in before] == [88, 100, 88]
+    bands_mhz = [round(each["start_hz"] / 1e6) for each in before]
+    assert bands_mhz in ([88, 100, 88], [88, 88, 100])  # the retune may be in the first second
     assert before[1]["from"] - before[0]["from"] == pytest.approx(86400, abs=100)
     daemon.stop()
 
