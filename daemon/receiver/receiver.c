@@ -4,11 +4,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/quantity.h"
 #include "receiver/analyser.h"
 #include "receiver/framer.h"
 #include "receiver/intake.h"
-#include "receiver/sweep_plan.h"
+#include "receiver/meaning.h"
 #include "settings/folders.h"
 
 static const double ring_min_bytes = 4e6;
@@ -29,70 +28,10 @@ struct receiver {
     struct analyser *analysers[LANE_COUNT]; /* each made when first wanted */
 };
 
-static bool is_sweeping(const struct receiver_settings *settings)
-{
-    return settings->sweep.bin_hz > 0;
-}
-
-/* All zero without a sweep, or for one that cannot be planned. */
-static struct sweep_plan plan_of(const struct receiver_settings *settings)
-{
-    struct sweep_plan plan = {0};
-    struct error ignored;
-    if (is_sweeping(settings) && settings->sample_rate_hz > 0)
-        sweep_plan_make(settings, &plan, &ignored);
-    return plan;
-}
-
-static struct source_config source_config_of(const struct receiver_settings *settings)
-{
-    struct hops hops = plan_of(settings).hops;
-    hops.bins.start_hz -= settings->converter_offset_hz;
-    return (struct source_config){
-        .format = settings->format,
-        .frequency_hz = settings->frequency_hz - settings->converter_offset_hz,
-        .sample_rate_hz = settings->sample_rate_hz,
-        .gain_db = settings->gain_db,
-        .ppm = settings->ppm,
-        .bias_tee = settings->bias_tee,
-        .direct_sampling = settings->direct_sampling,
-        .is_sweeping = is_sweeping(settings),
-        .hops = hops,
-    };
-}
-
-static bool resolve_with_source(struct receiver *receiver, struct receiver_settings *settings,
-                                struct error *err)
-{
-    struct source_config config = source_config_of(settings);
-    if (!source_resolve(receiver->source, &config, err)) {
-        if (settings->converter_offset_hz != 0)
-            error_set(err, err->code, "%s (at the tuner, after a converter_offset_hz of %s)",
-                      err->text, quantity_format(settings->converter_offset_hz, "Hz").text);
-        return false;
-    }
-
-    struct source_status status;
-    source_get_status(receiver->source, &status);
-    settings->format = config.format;
-    settings->frequency_hz = config.frequency_hz + settings->converter_offset_hz;
-    settings->sample_rate_hz = config.sample_rate_hz;
-    settings->gain_db = config.gain_db;
-    settings->ppm = config.ppm;
-    settings->remove_dc =
-        settings_analysis(settings, status.is_radio).remove_dc ? SWITCH_ON : SWITCH_OFF;
-    return true;
-}
-
 bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
                       struct error *err)
 {
-    if (!resolve_with_source(receiver, settings, err))
-        return false;
-    /* Hops follow from the rate, so only now can the source check them. */
-    struct sweep_plan plan;
-    return !is_sweeping(settings) ||
-           (sweep_plan_make(settings, &plan, err) && resolve_with_source(receiver, settings, err));
+    return meaning_resolve(receiver->source, settings, err);
 }
 
 static void keep_settings(struct receiver *receiver, const struct receiver_settings *settings)
@@ -101,32 +40,14 @@ static void keep_settings(struct receiver *receiver, const struct receiver_setti
     receiver->settings.id = receiver->id;
     receiver->settings.source = receiver->source_name;
     receiver->settings.share = (struct share_settings){0};
-    if (is_sweeping(settings))
+    if (settings->sweep.bin_hz > 0)
         receiver->last_sweep = settings->sweep;
-}
-
-static struct recipe recipe_of(const struct receiver_settings *settings, uint64_t generation)
-{
-    struct sweep_plan plan = plan_of(settings);
-    struct recipe recipe = {
-        .tuning = {.generation = generation,
-                   .format = settings->format,
-                   .frequency_hz = settings->frequency_hz,
-                   .sample_rate_hz = settings->sample_rate_hz},
-        .analysis = settings_analysis(settings, false),
-        .fps = settings->fps,
-        .is_sweeping = is_sweeping(settings),
-        .hops = plan.hops,
-        .ffts_per_hop = plan.ffts_per_hop,
-    };
-    if (recipe.is_sweeping)
-        recipe.analysis.fft_size = plan.fft_size;
-    return recipe;
 }
 
 static void begin_generation(struct receiver *receiver)
 {
-    receiver->recipe = recipe_of(&receiver->settings, receiver->recipe.tuning.generation + 1);
+    receiver->recipe =
+        meaning_for_lanes(&receiver->settings, receiver->recipe.tuning.generation + 1);
     intake_expect(receiver->intake, &receiver->recipe, receiver->settings.converter_offset_hz);
 }
 
@@ -203,7 +124,7 @@ bool receiver_start(struct receiver *receiver, const struct compute *compute,
     receiver->outbox = outbox_create(wake, context);
     if (receiver_is_archive(receiver))
         return true;
-    struct source_config config = source_config_of(&receiver->settings);
+    struct source_config config = meaning_for_source(&receiver->settings);
     struct source_sink sink = {on_block, on_source_status, receiver};
     return start_lane(receiver, LANE_MAIN, err) &&
            source_start(receiver->source, &config, receiver->recipe.tuning.generation, &sink, err);
@@ -234,31 +155,10 @@ void receiver_destroy(struct receiver *receiver)
     g_free(receiver);
 }
 
-/* Each mode ignores the other's settings. */
-static bool have_same_bins(const struct receiver_settings *a, const struct receiver_settings *b)
-{
-    if (!is_sweeping(a) && !is_sweeping(b))
-        return a->frequency_hz == b->frequency_hz && a->fft_size == b->fft_size;
-    return a->sweep.start_hz == b->sweep.start_hz && a->sweep.stop_hz == b->sweep.stop_hz &&
-           a->sweep.bin_hz == b->sweep.bin_hz && a->sweep_crop == b->sweep_crop &&
-           a->sweep_dwell_s == b->sweep_dwell_s;
-}
-
-static bool give_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
-{
-    bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
-    return is_same_gain && have_same_bins(a, b) &&
-           a->converter_offset_hz == b->converter_offset_hz &&
-           a->sample_rate_hz == b->sample_rate_hz && a->ppm == b->ppm &&
-           a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
-           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->window == b->window &&
-           a->overlap == b->overlap && a->fps == b->fps;
-}
-
 bool receiver_needs_pipeline(const struct receiver *receiver,
                              const struct receiver_settings *settings, struct recipe *recipe)
 {
-    *recipe = recipe_of(settings, 0);
+    *recipe = meaning_for_lanes(settings, 0);
     return !recipe_same_pipeline(recipe, &receiver->recipe);
 }
 
@@ -276,10 +176,10 @@ void receiver_apply(struct receiver *receiver, const struct receiver_settings *s
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
     keep_settings(receiver, settings);
-    if (give_same_frames(&before, settings))
+    if (meaning_is_same(&before, settings))
         return;
     begin_generation(receiver);
-    struct source_config config = source_config_of(settings);
+    struct source_config config = meaning_for_source(settings);
     source_apply(receiver->source, &config, receiver->recipe.tuning.generation);
 }
 

@@ -1,5 +1,6 @@
 """Sweeps, on the emulated dongle and on the demo."""
 
+import re
 import time
 
 import numpy as np
@@ -215,7 +216,8 @@ def test_views_measurements_and_meters_see_one_wide_spectrum(serve):
         live_dbfs = 10 * np.log10((10 ** (live.mean[in_channel] / 10)).sum() / 1.5)
         swept = daemon.get("receivers/main/measure?start_hz=100.2M&stop_hz=100.4M&seconds=0.2")
         assert swept["channel_power_dbfs"] == pytest.approx(live_dbfs, abs=0.5)
-        assert 'band="wide"' in daemon.request("GET", "/metrics").body.decode()
+        metrics = daemon.request("GET", "/metrics").body.decode()
+        assert float(re.search(r"band_power_dbfs{.*} (\S+)", metrics)[1]) > live_dbfs
         checker = Checker(daemon)
         for path in ("/api/v1/status", "/api/v1/config", RECEIVER + "capabilities"):
             checker.check("GET", path)
