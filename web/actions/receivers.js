@@ -18,7 +18,14 @@ export function switchReceiver(app, receiverId, view = {}) {
     ...{ until: null, lineS: null, station: null, ...view, receiverId },
     ...{ capabilities: null, applied: null, integration: null, measurement: null },
     ...{ activeMarker: 0, subtract: false, paused: false, pastBand: null, historyError: "" },
-    ...{ chosenEvent: null, draft: null, tool: "pan", liveLineS: null, listening: false },
+    ...{
+      chosenEvent: null,
+      draft: null,
+      tool: "pan",
+      liveLineS: null,
+      listening: false,
+      leftSweep: false,
+    },
   });
 }
 

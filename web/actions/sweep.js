@@ -18,7 +18,7 @@ export function usualBinHz(spanHz) {
 export async function startSweep(app, sweep) {
   await configure(app, { sweep });
   returnToLive(app);
-  app.store.set({ zoom: null, station: null, listening: false });
+  app.store.set({ zoom: null, station: null, listening: false, leftSweep: false });
 }
 
 /** Leaves the sweep for one signal.

@@ -29,6 +29,7 @@ export async function configure(app, changes) {
 export async function retune(app, hz) {
   const ending = sweepOf(app.store.state) && { sweep: /** @type {const} */ (false) };
   await configure(app, { frequency_hz: Math.round(hz), ...ending });
+  if (ending) app.store.set({ leftSweep: true });
   if (app.store.state.until !== null) returnToLive(app);
 }
 

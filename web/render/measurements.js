@@ -2,6 +2,7 @@
 import { clamp, contains } from "../base/numbers.js";
 import { channelReadings, markerReadings, traceLabel } from "../state/readings.js";
 import { THEME } from "./theme.js";
+import { LEGEND_HEIGHT, trendSheet } from "./trend.js";
 
 /** @import { Drawing } from "./display.js" */
 
@@ -79,7 +80,8 @@ export function drawKey(drawing) {
     pen.fill({ x, y: y - 1, width: SWATCH, height: 2 }, entry.colour);
     x += entry.width;
   }
-  const top = roomy ? y + LINE_HEIGHT : layout.height - lines.length * LINE_HEIGHT + 2;
+  const bottom = layout.height - (trendSheet(drawing) ? LEGEND_HEIGHT : 0);
+  const top = roomy ? y + LINE_HEIGHT : bottom - lines.length * LINE_HEIGHT + 2;
   const align = layout.gutter === 0 || (flipped && roomy) ? "left" : "right";
   lines.forEach(([text, colour], index) => {
     const lineY = top + index * LINE_HEIGHT;

@@ -9,7 +9,7 @@ import { THEME } from "./theme.js";
 /** @import { Box } from "./layout.js" */
 
 const MARGIN = 8;
-const HEAD_HEIGHT = 36;
+export const LEGEND_HEIGHT = 36;
 const LEAST_SPAN_DB = 6;
 
 /** On the side that has less of the band. @param {Drawing} drawing @returns {Box | null} */
@@ -66,8 +66,8 @@ export function drawTrend(drawing) {
   for (const x of [sheet.x, sheet.x + sheet.width])
     pen.vertical(x, sheet.y, sheet.height, THEME.rule);
 
-  const y = sheet.y + sheet.height - HEAD_HEIGHT;
-  pen.fill({ ...sheet, x: sheet.x + 1, y, height: HEAD_HEIGHT }, THEME.ground);
+  const y = sheet.y + sheet.height - LEGEND_HEIGHT;
+  pen.fill({ ...sheet, x: sheet.x + 1, y, height: LEGEND_HEIGHT }, THEME.ground);
   if (rows.length === 0)
     return pen.text("Not recorded", left + width / 2, y + 18, { align: "center" });
   const busy = rows.reduce((sum, row) => sum + row.busy, 0) / rows.length;

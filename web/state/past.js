@@ -18,6 +18,7 @@ export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean"
   const merged = new Float64Array(grid.bins).fill(
     { max: -Infinity, min: Infinity, mean: 0 }[merge],
   );
+  const extreme = merge === "max" ? Math.max : Math.min;
   const seconds = new Float64Array(grid.bins);
   for (const { data, durationS } of rows) {
     const own = data[trace];
@@ -28,7 +29,7 @@ export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean"
       if (Number.isNaN(levels[bin])) continue;
       seconds[bin] += durationS;
       if (merge === "mean") merged[bin] += toPower(levels[bin]) * durationS;
-      else merged[bin] = Math[merge](merged[bin], levels[bin]);
+      else merged[bin] = extreme(merged[bin], levels[bin]);
     }
   }
   const levels = Float32Array.from(merged, (value, bin) => {

@@ -99,6 +99,7 @@ export const MAX_MARKERS = 6;
  * @property {string} historyError
  * @property {Wire.BandTrend | null} trendData
  * @property {number} revisitS about the time that a sweep takes; else 0
+ * @property {boolean} leftSweep this page ended one to watch a signal
  * @property {Wire.RadioEvent | null} chosenEvent
  * @property {{rule: Wire.Rule, replaces: string | null} | null} draft the rule being edited
  * @property {Area | null} box being dragged
@@ -162,6 +163,7 @@ export function initialState() {
     historyError: "",
     trendData: null,
     revisitS: 0,
+    leftSweep: false,
     chosenEvent: null,
     draft: null,
     box: null,

@@ -10,7 +10,7 @@ import { eventBoxes } from "../render/events.js";
 import { trendSheet } from "../render/trend.js";
 import { mergeRows } from "../state/past.js";
 import { formatLevel } from "../state/readings.js";
-import { levelAt } from "../state/spectrum.js";
+import { levelAt, spectrumOn } from "../state/spectrum.js";
 import { rowsIn, storedRowsIn } from "../state/timeline.js";
 import { powerUnit, toPlotUnit } from "../state/units.js";
 import { byId, setText } from "./dom.js";
@@ -64,12 +64,22 @@ function readWaterfall(drawing, point) {
   const index = Math.floor(((point.y - layout.waterfall.y) * layout.ratio) / layout.linePixels);
   const line = scene.lines[index];
   if (!line || line.isGap) return { time: line ? "Gap" : "" };
-  /** @param {Row[]} rows */
+  const [hz, widthHz] = [scales.hz(point.x), 2 * scales.pixelHz];
+  /** Only the bins under the pointer are merged. @param {Row[]} rows */
   function levelIn(rows) {
-    const merged = mergeRows(rows, state.waterfall);
-    return merged
-      ? levelAt(toPlotUnit(merged, state.waterfall, state), scales.hz(point.x), 2 * scales.pixelHz)
-      : NaN;
+    const cells = rows.map(({ data, ...row }) => {
+      const levels = data[state.waterfall];
+      const level = levels ? levelAt(spectrumOn(data, levels), hz, widthHz) : NaN;
+      const grid = {
+        startHz: hz,
+        binHz: widthHz,
+        bins: 1,
+        noiseBandwidthHz: data.noiseBandwidthHz,
+      };
+      return { ...row, data: { ...grid, [state.waterfall]: Float32Array.of(level) } };
+    });
+    const merged = mergeRows(cells, state.waterfall);
+    return merged ? toPlotUnit(merged, state.waterfall, state).levels[0] : NaN;
   }
   const rows = rowsIn(signal, line);
   const own = levelIn(rows);

@@ -13,7 +13,7 @@ import { bindButton } from "./fields.js";
 /** @param {State} state */
 function sweepLabel(state) {
   if (!state.access?.owner) return "";
-  if (!sweepOf(state)) return state.capabilities?.last_sweep ? "Back to the sweep" : "";
+  if (!sweepOf(state)) return state.leftSweep ? "Back to the sweep" : "";
   const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
   return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
 }
