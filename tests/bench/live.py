@@ -72,7 +72,7 @@ def measure(daemon: Daemon, reader_pid: int, seconds: float) -> None:
     print(f"memory:  {memory[0]:.1f} MiB first, {memory[-1]:.1f} last, {max(memory):.1f} at most "
           "(target flat and under 150)")
     print(f"CPU:     {ours:.2f} % of a core, the source alone {source:.2f} %, "
-          f"beyond it {ours - source:.2f} % (target 3)")
+          f"beyond it {ours - source:.2f} % (target 6, or 3 with --no-history --no-events)")
 
 
 def main() -> None:

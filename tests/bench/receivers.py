@@ -62,7 +62,8 @@ def main() -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY=JSON")
     arguments = parser.parse_args()
     pairs = (setting.partition("=") for setting in arguments.settings)
-    settings = {key: json.loads(value) for key, _, value in pairs}
+    settings = {"history": False, "events": False}
+    settings.update((key, json.loads(value)) for key, _, value in pairs)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
     with tempfile.TemporaryDirectory() as name:

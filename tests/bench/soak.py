@@ -1,11 +1,12 @@
 #!/usr/bin/python3
-"""Runs the emulated dongle while viewers, zooms, integrations and retunes come and go.
+"""Runs the emulated dongle while viewers, listeners, zooms, queries and retunes come and go.
 
 It fails if a sample is lost, a frame shows a carrier in the wrong place, or memory, threads or
 descriptors grow. Those three are read at rest, after each round.
 """
 
 import argparse
+import contextlib
 import os
 import random
 import signal
@@ -18,13 +19,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from websocket import WebSocketBadStatusException, WebSocketTimeoutException
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.daemon import Daemon, wait_for  # noqa: E402
 from support.dongle import Dongles  # noqa: E402
 from support.process import rss_mib  # noqa: E402
+from support.sound import Listener  # noqa: E402
 
 CARRIERS_HZ = [100.3e6, 433.92e6, 868.3e6]
+BURSTS = [(hz + 300e3, -40, 0.02, 1.5, 10**6) for hz in CARRIERS_HZ]
 ROUND_S = 55
 WARM_UP_SHARE = 0.25
 MAX_GROWTH_MIB = 5
@@ -73,6 +78,33 @@ def visit(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
     return tally
 
 
+def look_back(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    while time.monotonic() < end_s:
+        since_s = time.time() - 10 ** dice.uniform(1, 3)
+        for route in [f"history?from={since_s}&bins=1000&format={dice.choice(['png', 'binary'])}",
+                      "events?order=newest", "iq?seconds=0.5"]:
+            reply = daemon.request("GET", f"receivers/main/{route}", owner=True)
+            tally[f"{route.split('?')[0]} {reply.status}"] += 1
+        time.sleep(dice.uniform(0, 6))
+    return tally
+
+
+def listen(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    while time.monotonic() < end_s:
+        centre_hz = daemon.get("config")["receivers"]["main"]["frequency_hz"]
+        mode = dice.choice(["am", "nfm", "wfm", "usb"])
+        # A retune may come first, and then this frequency is refused or falls silent.
+        with contextlib.suppress(WebSocketBadStatusException, WebSocketTimeoutException), \
+                Listener(daemon, frequency_hz=centre_hz, mode=mode) as listener:
+            listener.socket.settimeout(1)
+            listener.sound(dice.randint(1, 100))
+            tally["sounds heard"] += 1
+        time.sleep(dice.uniform(0, 6))
+    return tally
+
+
 def retune(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
     tally: Counter[str] = Counter()
     while time.monotonic() < end_s:
@@ -92,7 +124,7 @@ def retune(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
 
 def run_round(daemon: Daemon, seed: int) -> Counter[str]:
     end_s = time.monotonic() + ROUND_S
-    jobs = [watch_carrier, retune, visit, visit, visit]
+    jobs = [watch_carrier, retune, look_back, listen, visit, visit, visit]
     with ThreadPoolExecutor(len(jobs)) as pool:
         futures = [pool.submit(job, daemon, end_s, random.Random(f"{seed} {index}"))
                    for index, job in enumerate(jobs)]
@@ -130,6 +162,7 @@ def soak(daemon: Daemon, seconds: float) -> list[str]:
 
     status = daemon.status()
     print(f"{dict(tally)}, {status['samples_in']} samples in, {status['samples_dropped']} lost")
+    print(f"{status['events']['detected']} events, {status['history']['rows_written']} rows")
     faults = find_growth(usages)
     if status["samples_dropped"]:
         faults.append("samples were lost")
@@ -145,7 +178,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         dongles = Dongles(Path(name) / "usb")
-        dongles.plug(tones=[(hz, -20) for hz in CARRIERS_HZ])
+        dongles.plug(tones=[(hz, -20) for hz in CARRIERS_HZ] + BURSTS)
         daemon = Daemon(Path(name), env=dongles.env)
         try:
             daemon.wait_for_state("running")
