@@ -155,7 +155,7 @@ void api_reload(struct api *api, const struct command_line *line, void (*on_done
 struct api_health api_get_health(const struct api *api)
 {
     const struct settings *settings = station_settings(api->services.station);
-    struct api_health health = {0};
+    struct api_health health = {.stuck_s = features_stuck_s(&api->services)};
     g_autoptr(GString) summary = g_string_new(NULL);
     g_string_printf(summary, "%s, %u watching", api_address(api),
                     audience_size(api->services.audience));

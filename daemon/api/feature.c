@@ -56,6 +56,16 @@ void features_add_metrics(const struct services *services, struct exposition *ou
             each->feature->add_metrics(each->self, out);
 }
 
+double features_stuck_s(const struct services *services)
+{
+    double longest_s = 0;
+    for (struct feature_instance *each = services->features; each && each->feature; each++) {
+        if (each->feature->stuck_s)
+            longest_s = MAX(longest_s, each->feature->stuck_s(each->self));
+    }
+    return longest_s;
+}
+
 void features_dismiss(const struct services *services, const char *reason)
 {
     for (struct feature_instance *each = services->features; each && each->feature; each++)

@@ -23,6 +23,8 @@ struct feature {
     /* Adds to the reply of GET status, in which each receiver already has its object. */
     void (*describe)(void *self, bool is_owner, cJSON *status);
     void (*add_metrics)(void *self, struct exposition *out);
+    /* For the watchdog: the longest that one of its compute threads has gone without a step. */
+    double (*stuck_s)(void *self);
     /* A reload has changed who may read: ends the streams that were admitted before. */
     void (*dismiss)(void *self, const char *reason);
 };
@@ -41,6 +43,7 @@ void features_close(const struct services *services);
 void features_destroy(struct services *services);
 void features_describe(const struct services *services, bool is_owner, cJSON *status);
 void features_add_metrics(const struct services *services, struct exposition *out);
+double features_stuck_s(const struct services *services); /* the longest */
 void features_dismiss(const struct services *services, const char *reason);
 
 /* For `describe`: a receiver's object in the status. */

@@ -1,5 +1,6 @@
 /* The default command: serves until SIGTERM or SIGINT. */
 #include <glib.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,6 +53,11 @@ static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signa
 
 static bool serve(const struct command_line *line, struct error *err)
 {
+    /* Once it has seen a large block, glibc would keep the megabytes of a large reply in each
+     * thread of the pool for good. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+
     uv_loop_t loop;
     int failure = uv_loop_init(&loop);
     if (failure)

@@ -1,6 +1,5 @@
 #include "recorder/desk.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,12 +50,7 @@ struct job {
 
 struct desk *desk_create(uv_loop_t *loop)
 {
-    /* Once it has seen a large block, glibc would keep the megabytes of a view in each thread of
-     * the pool for good. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 1 << 20);
-
-    struct desk *desk = g_new0(struct desk, 1);
+struct desk *desk = g_new0(struct desk, 1);
     desk->loop = loop;
     for (size_t i = 0; i < G_N_ELEMENTS(desk->counters); i++)
         desk->counters[i] =

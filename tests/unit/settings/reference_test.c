@@ -8,9 +8,8 @@
 static void the_manual_holds_the_current_tables(void **state)
 {
     (void)state;
-    g_autofree char *path = g_canonicalize_filename(__FILE__ "/../../../../docs/settings.md", NULL);
     g_autofree char *manual = NULL;
-    assert_true(g_file_get_contents(path, &manual, NULL, NULL));
+    assert_true(g_file_get_contents(PROJECT_FOLDER "/docs/settings.md", &manual, NULL, NULL));
 
     for (enum setting_scope scope = SCOPE_DAEMON; scope <= SCOPE_RECEIVER; scope++) {
         g_autofree char *table = help_reference(scope);
