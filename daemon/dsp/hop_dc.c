@@ -7,10 +7,12 @@
 #include "dsp/dc.h"
 
 enum {
-    LEAST_HOPS_TO_AGREE = 3
+    LEAST_HOPS_TO_AGREE = 4
 };
 
-/* Both sides of the comparison are medians of a few noisy values. */
+/* Under half, since in a sweep of two hops one may have a carrier at its centre. */
+static const double agreeing_share = 0.4;
+/* Both sides of the comparison come from a few noisy values. */
 static const double steady_within_variances = 10;
 
 static int compare(const void *a, const void *b)
@@ -19,12 +21,18 @@ static int compare(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static double median(const double *values, size_t count)
+/* Between two values, the lower. */
+static double quantile(const double *values, size_t count, double share)
 {
     double sorted[HOP_DC_MEMORY];
     memcpy(sorted, values, count * sizeof *values);
     qsort(sorted, count, sizeof *sorted, compare);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    return sorted[(size_t)(share * (double)(count - 1))];
+}
+
+static double median(const double *values, size_t count)
+{
+    return quantile(values, count, 0.5);
 }
 
 static double squared_distance(double i, double q)
@@ -57,9 +65,9 @@ void hop_dc_estimate(struct hop_dc *estimator, enum iq_format format, const void
     double spread[HOP_DC_MEMORY];
     for (size_t hop = 0; hop < known; hop++)
         spread[hop] = squared_distance(estimator->i[hop] - i, estimator->q[hop] - q);
-    bool is_steady =
-        known >= LEAST_HOPS_TO_AGREE &&
-        median(spread, known) <= steady_within_variances * median(estimator->variance, known);
+    bool is_steady = known >= LEAST_HOPS_TO_AGREE &&
+                     quantile(spread, known, agreeing_share) <=
+                         steady_within_variances * median(estimator->variance, known);
     dc[0] = (float)(is_steady ? i : estimator->i[own]);
     dc[1] = (float)(is_steady ? q : estimator->q[own]);
 }

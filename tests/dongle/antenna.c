@@ -131,7 +131,7 @@ void antenna_render(struct antenna *antenna, const struct scene *scene,
     /* The converter's own noise dithers it at low gain. */
     double deviation = fmax(scale * pow(10, scene->noise_dbfs / 20) / sqrt(2), 0.5);
     double mean_byte = scene->mean_byte + scene->wandering_dc * sin(reception->frequency_hz / 1e6);
-    float taps[ANTENNA_FILTER_TAPS];
+    float taps[ANTENNA_FILTER_TAPS] = {0};
     if (scene->roll_off)
         design_filter(taps);
     struct run run = {0};

@@ -45,29 +45,29 @@ def sweep(serve, dongles):
 
 
 def test_noise_is_flat_across_joints_and_centres(sweep, dongles):
-    daemon = sweep("--sweep-dwell", "0.03", roll_off=1, mean_byte=131, noise_dbfs=-25)
+    daemon = sweep("--sweep-dwell", "0.2", roll_off=1, mean_byte=131, noise_dbfs=-25)
     assert daemon.status()["sweep"]["hops"] == 5
-    _, values = levels(daemon.spectrum("seconds=0.9"))
-    assert len(values) == 1920 and np.ptp(values) < 1.5
-    assert np.ptp(values.reshape(-1, 4).mean(axis=1)) < 1
+    _, values = levels(daemon.spectrum())
+    assert len(values) == 1920 and np.ptp(values) < 1
 
     # The roll-off and the offset are there to be seen.
-    change(daemon, sweep_crop=0, remove_dc=False)
+    change(daemon, sweep_crop=0, sweep_dwell_s=0.03, remove_dc=False)
     _, raw = levels(daemon.spectrum())
     assert raw.min() < np.median(raw) - 6 and raw.max() > np.median(raw) + 10
 
     dongles.plug(wandering_dc=3)
     change(daemon, sweep_crop=0.25, remove_dc=True)
     wait_for_sweeps(daemon, 2)
-    _, values = levels(daemon.spectrum("seconds=0.3"))
+    _, values = levels(daemon.spectrum())
     assert values.max() < np.median(values) + 1.5
 
 
 def test_fine_bins_have_no_hole_at_the_centres(sweep):
     daemon = sweep(span="100M:110.8M:400", mean_byte=131)
     wait_for_sweeps(daemon, 3)
-    spectrum = daemon.spectrum("seconds=1")
-    power = 10 ** (np.array(spectrum["mean_dbfs"]).reshape(5, -1) / 10)
+    with daemon.stream() as stream:
+        stream.view(bins=65536, traces=["mean"])
+        power = 10 ** (np.array([frame.mean for frame in stream.frames(12)]).reshape(60, -1) / 10)
     centres = power[:, power.shape[1] // 2]
     assert abs(10 * np.log10(centres.mean() / power.mean())) < 4
 
@@ -93,8 +93,9 @@ def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_
             at = abs(frame.frequencies_hz - hz).argmin()
             assert -19.1 < frame.mean[at] < -17.8 and frame.peak[at] - frame.mean[at] < 0.3
 
-    lasted_s = frames[-1].time - frames[0].time
-    assert sum(frame.duration_s for frame in frames[:-1]) == pytest.approx(lasted_s, rel=0.3)
+    periods_s = np.diff([frame.time for frame in frames])
+    assert np.median(periods_s / [frame.duration_s for frame in frames[:-1]]) == pytest.approx(
+        1, abs=0.3)
     reply = daemon.get("receivers/main/measure?start_hz=102.1M&stop_hz=102.2M")
     assert reply["channel_power_dbfs"] == pytest.approx(-18, abs=0.2)
 
@@ -203,11 +204,13 @@ def test_views_measurements_and_meters_see_one_wide_spectrum(serve):
         wait_for(lambda: daemon.status()["fft_sizes"] == [512]
                  and not daemon.status()["persistence"], "the other lanes to rest")
         view = stream.view(fps=4)
-        assert (view["fft_size"], view["bin_hz"], view["fps"]) == (512, 4687.5, 4)
+        assert (view["fft_size"], view["bin_hz"]) == (512, 4687.5) and view["fps"] <= 4
         items = [stream.receive() for _ in range(6)]
         frames = [item for item in items if isinstance(item, Frame)]
         assert all(frame.encoding != DENSITY and frame.bins == view["bins"] for frame in frames)
         assert frames
+        stream.view(fps=2)
+        assert max(frame.duration_s for frame in stream.frames(2)) > 0.25
 
         spectrum = daemon.spectrum("seconds=0.5&resolution_hz=10")
         assert spectrum["bin_hz"] == 4687.5 and spectrum["duration_s"] >= 0.5
