@@ -142,7 +142,7 @@ static bool run(const struct command_line *line, struct error *err)
         return false;
     if (isatty(STDOUT_FILENO))
         return error_set(err, ERROR_USAGE,
-                         "the sound goes to stdout: add > FILE.wav, or | aplay to hear it");
+                         "the sound goes to stdout: add > FILE.wav, or | mpv - to hear it");
     struct settings_stack *stack = settings_from_flags(line, err);
     bool ok = stack && open_input(&demod, line->operand, settings_values(stack), err) &&
               demodulate(&demod, settings_values(stack)->opencl, err);

@@ -27,6 +27,7 @@ PIPE = ["--source", "-", "--rate", str(RATE_HZ), "--no-history", "--no-events"]
 WRITE_S = 0.008  # as a dongle delivers
 NARROW_MODES = ["nfm", "am", "usb", "lsb", "cw"]
 BEACON_HZ = 1_100_000
+LEAK_GAIN_DB = 100  # lifts what leaks above the last bit
 
 
 def measure_quality(folder: Path, flags: list[str]) -> None:
@@ -38,7 +39,7 @@ def measure_quality(folder: Path, flags: list[str]) -> None:
                    for mode, hz in offsets_hz.items() for kind in ["wav", "opus"]}
         sidebands = [sound.open_player(daemon, frequency_hz=offsets_hz["usb"], mode=mode, agc="off",
                                        gain_db=gain_db)
-                     for mode, gain_db in [("usb", 0), ("lsb", 60)]]
+                     for mode, gain_db in [("usb", 0), ("lsb", LEAK_GAIN_DB)]]
         band = sum(sound.transmit(mode, RATE_HZ, hz, RATE_HZ) for mode, hz in offsets_hz.items())
         assert daemon.process.stdin
         with daemon.process.stdin as pipe:
@@ -57,7 +58,7 @@ def measure_quality(folder: Path, flags: list[str]) -> None:
                   f"{sound.sinad_db(opus, hz):.0f} (target 40); "
                   f"worst sample {sound.worst_error_db(wav, hz):.0f} dB")
         wanted, unwanted = (np.mean(hear(player.read()) ** 2) for player in sidebands)
-        print(f"unwanted sideband: {10 * np.log10(wanted / (unwanted + 1e-20)) + 60:.0f} dB down "
+        print(f"unwanted sideband: {10 * np.log10(wanted / unwanted) + LEAK_GAIN_DB:.0f} dB down "
               "(target 60)")
     finally:
         daemon.stop()
