@@ -1,5 +1,6 @@
 #include "recorder/desk.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
