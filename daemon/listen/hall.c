@@ -139,6 +139,16 @@ struct hall_counts hall_get_counts(const struct hall *hall, size_t index)
                                 .samples_dropped = counts.samples_dropped};
 }
 
+double hall_stuck_s(const struct hall *hall)
+{
+    double longest_s = 0;
+    for (size_t i = 0; i < hall->room_count; i++) {
+        double stuck_s = studio_stuck_s(hall->rooms[i].studio);
+        longest_s = MAX(longest_s, stuck_s);
+    }
+    return longest_s;
+}
+
 void hall_dismiss(struct hall *hall, const char *reason)
 {
     struct error why;

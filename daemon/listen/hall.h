@@ -42,6 +42,8 @@ void hall_destroy(struct hall *hall);
 const struct settings *hall_settings(const struct hall *hall);
 /* `index` is the receiver's in the settings. */
 struct hall_counts hall_get_counts(const struct hall *hall, size_t index);
+/* The longest that any receiver's studio has gone without a step. */
+double hall_stuck_s(const struct hall *hall);
 /* Ends everyone's sound. */
 void hall_dismiss(struct hall *hall, const char *reason);
 

@@ -52,6 +52,11 @@ static void add_metrics(void *self, struct exposition *out)
     }
 }
 
+static double stuck_s(void *self)
+{
+    return hall_stuck_s(self);
+}
+
 static void dismiss(void *self, const char *reason)
 {
     hall_dismiss(self, reason);
@@ -69,4 +74,5 @@ const struct feature listen_feature = {.routes = routes,
                                        .destroy = destroy_hall,
                                        .describe = describe,
                                        .add_metrics = add_metrics,
+                                       .stuck_s = stuck_s,
                                        .dismiss = dismiss};

@@ -1,5 +1,7 @@
 #include "listen/studio.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "listen/desk.h"
@@ -34,6 +36,7 @@ struct studio {
     struct ring_cursor start; /* where the first of the newcomers came in */
     bool has_start, is_stopping;
     struct studio_counts counts;
+    double progress_s; /* when the present step began; INFINITY at rest */
 };
 
 static void announce(struct studio *studio)
@@ -179,6 +182,7 @@ static bool wait_for_listeners(struct studio *studio)
     double deadline_s = clock_monotonic_s() + linger_s;
     pthread_mutex_lock(&studio->mutex);
     while (is_idle_locked(studio)) {
+        studio->progress_s = INFINITY;
         if (!studio->desk.tuners) {
             pthread_cond_wait(&studio->changed, &studio->mutex);
         } else if (!clock_wait_until(&studio->changed, &studio->mutex, deadline_s)) {
@@ -187,6 +191,7 @@ static bool wait_for_listeners(struct studio *studio)
             pthread_mutex_lock(&studio->mutex);
         }
     }
+    studio->progress_s = clock_monotonic_s();
     bool goes_on = !studio->is_stopping;
     pthread_mutex_unlock(&studio->mutex);
     return goes_on;
@@ -207,7 +212,8 @@ static void *run(void *context)
 struct studio *studio_create(const struct studio_config *config)
 {
     struct studio *studio = g_new(struct studio, 1);
-    *studio = (struct studio){.config = *config, .desk.compute = config->compute};
+    *studio =
+        (struct studio){.config = *config, .desk.compute = config->compute, .progress_s = INFINITY};
     studio->cursor = present(studio);
     pthread_mutex_init(&studio->mutex, NULL);
     clock_cond_init(&studio->changed);
@@ -264,4 +270,12 @@ struct studio_counts studio_get_counts(struct studio *studio)
     struct studio_counts counts = studio->counts;
     pthread_mutex_unlock(&studio->mutex);
     return counts;
+}
+
+double studio_stuck_s(struct studio *studio)
+{
+    pthread_mutex_lock(&studio->mutex);
+    double stuck_s = fmax(clock_monotonic_s() - studio->progress_s, 0);
+    pthread_mutex_unlock(&studio->mutex);
+    return stuck_s;
 }

@@ -33,3 +33,5 @@ void studio_destroy(struct studio *studio);
  * tap is open. */
 bool studio_serve(struct studio *studio, struct tap *tap, bool is_alone, struct error *err);
 struct studio_counts studio_get_counts(struct studio *studio);
+/* How long the thread has gone without a step; 0 while it rests. */
+double studio_stuck_s(struct studio *studio);

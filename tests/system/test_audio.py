@@ -12,6 +12,7 @@ import websocket
 
 from support import signals
 from support.daemon import PATIENCE_S, Daemon, Reply, wait_for
+from support.faults import Faults
 from support.openapi import RECEIVER, Checker, operations
 from support.proxy import nginx
 from support.sound import (MODES, RATE_HZ, WAV_HEAD_BYTES, Listener, audio_path, between,
@@ -180,6 +181,20 @@ def test_sound_follows_the_receiver_through_retunes_rates_and_sweeps(serve, dong
         wait_for(lambda: not listener.sound(3).any(), "silence that keeps coming")
         assert daemon.patch(sweep=False).status == 200
         wait_for(hears_the_tone, "the tone after the sweep")
+
+
+def test_a_failing_device_ends_the_sound_and_the_next_listener_hears(serve, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    daemon = serve(*PIPE, stdin=subprocess.PIPE, env=faults.env)
+    player = open_player(daemon, **NFM)
+    faults.begin("opencl-fails")
+    pour(daemon, np.zeros(100))
+    assert len(player.read()) == WAV_HEAD_BYTES and "no sound: OpenCL device" in daemon.log
+    faults.end("opencl-fails")
+    player = open_player(daemon, **NFM)
+    pour(daemon, transmit("nfm", RATE // 2, 50_000, RATE))
+    daemon.process.stdin.close()
+    assert sinad_db(between(from_wav(player.read()), 0.2, 0.45)) > 60
 
 
 def test_wrong_messages_are_answered_and_change_nothing(station):
