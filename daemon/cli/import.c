@@ -56,6 +56,10 @@ static void print_summary(const struct import_job *job, const struct import_summ
     if (summary->rows_known > 0)
         printf("; it already had %" PRIu64, summary->rows_known);
     printf(".\n");
+    if (summary->is_under_quota)
+        printf("%s also records, so history_quota_mb thins these rows with its own, oldest first. "
+               "A receiver with no radio keeps them all.\n",
+               job->receiver);
 }
 
 static void on_progress(void *context, uint64_t bytes_read)

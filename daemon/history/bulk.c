@@ -57,11 +57,23 @@ static int64_t block_of(const struct history_row *row)
     return history_divide(row_time_end_s(&row->time), BLOCK_S);
 }
 
+/* Up to the last that has a value. So a sweep that was cut short is another row than the whole one,
+ * which a later import of the grown log then adds. */
+static uint32_t reached_bins(const struct history_row *row)
+{
+    uint32_t bins = row->band.bins.count;
+    while (bins > 0 && row->mean[bins - 1] == 0)
+        bins--;
+    return bins;
+}
+
 static int compare_blocks(const void *a, const void *b)
 {
     const struct history_row *first = *(void *const *)a, *second = *(void *const *)b;
     struct history_band one = first->band, other = second->band;
     one.tier = other.tier; /* another import may have guessed another duration */
+    one.bins.count = reached_bins(first);
+    other.bins.count = reached_bins(second);
     int order = history_band_compare(&one, &other);
     return order ? order
                  : (block_of(first) > block_of(second)) - (block_of(first) < block_of(second));
@@ -71,7 +83,7 @@ static sqlite3_stmt *query_block(struct database *database, const char *sql,
                                  const struct history_row *row)
 {
     sqlite3_stmt *statement =
-        database_query(database, sql, VALUES(block_of(row), row->band.bins.count));
+        database_query(database, sql, VALUES(block_of(row), reached_bins(row)));
     sqlite3_bind_double(statement, 3, row->band.bins.start_hz);
     sqlite3_bind_double(statement, 4, row->band.bins.bin_hz);
     return statement;
@@ -181,5 +193,7 @@ bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *
     write_batch(bulk);
     roll(bulk);
     *counts = bulk->counts;
+    counts->has_recordings = database_run(
+        bulk->database, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);
     return check(bulk, err);
 }

@@ -15,6 +15,7 @@ struct history_bulk_row {
 /* In rows. A row is known if an earlier import had the same bins and end. */
 struct history_bulk_counts {
     uint64_t added, known;
+    bool has_recordings; /* so a daemon keeps this history to a quota */
 };
 
 struct history_bulk;

@@ -7,7 +7,7 @@
 
 enum {
     CENSUS_CELLS = 512, /* of 1 dB, up from the floor */
-    LEAST_COLOUR_SPAN_DB = 20,
+    LEAST_COLOUR_SPAN_DB = 10,
     MOST_COLOUR_SPAN_DB = 120,
 };
 

@@ -1,6 +1,7 @@
 #include "recorder/desk.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,7 +52,7 @@ struct job {
 
 struct desk *desk_create(uv_loop_t *loop)
 {
-struct desk *desk = g_new0(struct desk, 1);
+    struct desk *desk = g_new0(struct desk, 1);
     desk->loop = loop;
     for (size_t i = 0; i < G_N_ELEMENTS(desk->counters); i++)
         desk->counters[i] =
@@ -120,16 +121,29 @@ static bool has_room(const struct job *job, struct error *err)
                      MAX_OPEN);
 }
 
-static void do_work(uv_work_t *work)
+/* Gives way to the threads that must keep up with the radio. */
+static void *work_humbly(void *context)
 {
-    /* The pool's threads give way to those that must keep up with the radio. */
     const int niceness = 10;
     setpriority(PRIO_PROCESS, (id_t)gettid(), niceness);
 
-    struct job *job = work->data;
+    struct job *job = context;
     struct history_source source = {job->folder, job->recent, &job->is_abandoned};
     job->is_answered = job->run(&source, job->id, job->question, &job->answer, &job->err);
     malloc_trim(0);
+    return NULL;
+}
+
+/* A thread cannot regain its priority, and the pool's also serve the live view. */
+static void do_work(uv_work_t *work)
+{
+    struct job *job = work->data;
+    pthread_t thread;
+    int number = pthread_create(&thread, NULL, work_humbly, job);
+    if (number == 0)
+        pthread_join(thread, NULL);
+    else
+        error_set(&job->err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(number));
 }
 
 static void send_answer(struct job *job)

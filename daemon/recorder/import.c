@@ -51,6 +51,7 @@ bool import_log(struct powerlog *log, const struct import_job *job, struct impor
     ok = ok && (!bulk || history_bulk_finish(bulk, &counts, err));
     history_bulk_close(bulk);
     summary->rows_known = counts.known;
+    summary->is_under_quota = counts.has_recordings;
     if (!ok || !fault.code)
         return ok;
     error_set(err, fault.code, "%s: %s", job->name, fault.text);

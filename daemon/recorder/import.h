@@ -15,6 +15,7 @@ struct import_summary {
     uint64_t rows, rows_known; /* the known ones had been imported before */
     double first_s, last_s;    /* the earliest and the latest time stamp */
     double lowest_hz, highest_hz;
+    bool is_under_quota; /* the receiver also records a radio */
 };
 
 /* Leaves the state directory alone unless the log has a row. The rows before a fault in the log are

@@ -120,7 +120,7 @@ bool route_history(const struct call *call, struct error *err)
         return false;
     set_size(&request, call->is_owner, rows, bins);
     const char *default_zone = request.format == FORMAT_CSV ? "" : "UTC"; /* as rtl_power's */
-    return text_read_zone(zone ? zone : default_zone, request.zone, err) &&
+    return text_read_zone(zone && *zone ? zone : default_zone, request.zone, err) &&
            submit(call, answer_view, &request, sizeof request, err);
 }
 

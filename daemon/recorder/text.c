@@ -11,13 +11,16 @@ static bool refuse_zone(const char *name, struct error *err)
 
 bool text_read_zone(const char *text, char name[ZONE_NAME_BYTES], struct error *err)
 {
-    size_t length = g_strlcpy(name, text, ZONE_NAME_BYTES);
+    /* GLib would read UTC+2 as POSIX does, as two hours behind. */
+    bool is_from_utc =
+        g_ascii_strncasecmp(text, "UTC", 3) == 0 || g_ascii_strncasecmp(text, "GMT", 3) == 0;
+    size_t length =
+        g_strlcpy(name, is_from_utc ? (text[3] ? text + 3 : "UTC") : text, ZONE_NAME_BYTES);
     if (name[0] == ' ') /* a query turns an unescaped plus into a space */
         name[0] = '+';
-    if (g_ascii_strcasecmp(name, "UTC") == 0)
-        g_strlcpy(name, "UTC", ZONE_NAME_BYTES);
+    /* The files beside the zones, which are none, have small initials. */
     return (strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/_+-:") == length &&
-            !strchr("/:", length ? name[0] : 'U')) ||
+            strchr(G_CSET_A_2_Z "+-", name[0])) ||
            refuse_zone(text, err);
 }
 

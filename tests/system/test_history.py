@@ -1,6 +1,8 @@
 """The history of a running daemon, through its routes."""
 
+import contextlib
 import datetime
+import os
 import resource
 import socket
 import sqlite3
@@ -10,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from support.daemon import ROOT, Daemon, wait_for
+from support.daemon import ROOT, Daemon, run, wait_for
 from support.faults import Faults
 from support.history import decode, kill_and_check
 from support.openapi import RECEIVER, Checker, operations
@@ -75,7 +77,8 @@ def test_every_format_shows_the_same(daemon):
     assert (head["from"], head["start_hz"]) == (first, 1007e3)
     assert levels == pytest.approx(np.array(rows), abs=0.13)
 
-    for zone, hours in ("", 9), ("&tz=utc", 0), ("&tz=+02:00", 2), ("&tz=America/Lima", -5):
+    for zone, hours in [("", 9), ("&tz=utc", 0), ("&tz=+02:00", 2), ("&tz=UTC+2", 2),
+                        ("&tz=GMT-3", -3), ("&tz=America/Lima", -5)]:
         lines = daemon.request("GET", f"{query}&format=csv{zone}").body.decode().splitlines()
         end = datetime.datetime.fromtimestamp(first + 1 + 3600 * hours, datetime.timezone.utc)
         cells = lines[0].split(", ")
@@ -103,10 +106,11 @@ def test_periods_and_bands_with_nothing_in_them(daemon):
     ("history?from=5&to=5", "before"), ("history?start_hz=2M&stop_hz=1M", "below"),
     ("history?rows=0", "rows"), ("history?format=gif", "png"), ("history?from=noon", "from"),
     ("history?tz=Mars/Olympus", "time zone"), ("history?tz=/no/zone", "time zone"),
+    ("history?tz=leapseconds", "time zone"),
     ("band?start_hz=1M", "stop_hz"), ("tunings?bins=1", "unknown")])
 def test_a_bad_query_is_named(daemon, query, cause):
     reply = daemon.request("GET", f"receivers/main/{query}")
-    assert reply.status == 400 and cause in reply.message
+    assert reply.status == 400 and cause in reply.message and "GLib" not in daemon.log
 
 
 def test_the_routes_answer_as_described(daemon):
@@ -126,6 +130,16 @@ def test_the_routes_answer_as_described(daemon):
     assert "folder" in status["receivers"]["main"]["history"]
     assert "folder" not in state(daemon) and state(daemon)["tiers"][0]["from"] == first - 1
     assert b'spectrumd_history_stopped{receiver="main"} 0' in daemon.request("GET", "/metrics").body
+
+
+def test_a_view_leaves_no_thread_at_a_low_priority(daemon):
+    def priorities():
+        with contextlib.suppress(ProcessLookupError):  # a thread that has just ended
+            return {os.getpriority(os.PRIO_PROCESS, int(thread))
+                    for thread in os.listdir(f"/proc/{daemon.process.pid}/task")}
+
+    daemon.get(HISTORY)
+    wait_for(lambda: priorities() == {os.getpriority(os.PRIO_PROCESS, 0)}, "one priority", 10)
 
 
 def test_a_guest_s_flood_is_capped_and_leaves_nothing_behind(daemon):
@@ -185,19 +199,53 @@ def test_a_full_disk_stops_only_the_recording_and_for_a_while(serve, flags):
 
 
 def test_sigkill_loses_at_most_five_seconds(flags, tmp_path):
-    def run(life_s):
+    def lose(life_s):
         return max(kill_and_check(tmp_path / str(life_s), flags, [life_s]))
 
     with ThreadPoolExecutor() as pool:
-        assert max(pool.map(run, [5.2, 6.5])) <= 5
+        assert max(pool.map(lose, [5.2, 6.5])) <= 5
 
 
-def test_the_first_format_opens_and_a_newer_one_is_refused_untouched(serve, tmp_path):
+def stored_sample(tmp_path, name):
+    """Makes it the history of the receiver `old`."""
     folder = tmp_path / "daemon" / "state" / "receivers" / "old" / "radio"
     folder.mkdir(parents=True)
     (folder / "imported").touch()
     database = sqlite3.connect(folder / "history.db")
-    database.executescript((ROOT / "tests" / "system" / "history_1.sql").read_text())
+    database.executescript((ROOT / "tests" / "system" / name).read_text())
+    return folder, database
+
+
+def test_a_recording_in_the_first_format_is_read_and_added_to(serve, tmp_path):
+    stored_sample(tmp_path, "history_1_recorded.sql")[1].close()
+    daemon = serve("--source", "demo", "--rate", "250k", "--no-history")
+    start_s = 1788480050
+    mean = np.full((14, 4100), -100.0)
+    mean[::2, 2000:2100] = -50
+    peak = mean + 10
+    peak[3, 4099] = 0
+
+    def levels(query):
+        reply = daemon.get(f"receivers/old/history?from={start_s}&{query}")
+        return np.array(reply["rows"], dtype=float)
+
+    def check():
+        np.testing.assert_allclose(levels("trace=mean"), mean, atol=0.01)
+        np.testing.assert_array_equal(levels("trace=peak"), peak)
+        np.testing.assert_array_equal(levels("trace=peak&bins=1025"),
+                                      peak.reshape(14, -1, 4).max(axis=2))
+        fives = levels(f"to={start_s + 5000}&pad=true&rows=1000")[:3, 2050]
+        assert fives == pytest.approx(-50 + 10 * np.log10([3 / 5, 2 / 5, 2 / 4]), abs=0.13)
+
+    check()
+    result = run("import", "-", "--state-dir", daemon.state_dir, "--receiver", "old",
+                 input="2020-01-01, 00:00:00, 1000, 3000, 1000.00, 1, -1, -2, -2\n")
+    assert "Added 1 " in result.stdout and "history_quota_mb" in result.stdout
+    check()
+
+
+def test_the_first_format_opens_and_a_newer_one_is_refused_untouched(serve, tmp_path):
+    folder, database = stored_sample(tmp_path, "history_1.sql")
     daemon = serve("--source", "demo", "--rate", "250k", "--no-history")
     view = daemon.get("receivers/old/history")
     assert (view["from"], view["row_s"], view["unit"]) == (1788480000, 10, "dB")

@@ -36,6 +36,11 @@ def make_log(levels, interval_s=1, start_s=START_S):
     return "".join(lines).encode()
 
 
+def stored_in_zstd(content):
+    """A frame of one raw block, since Python has no packer for it."""
+    return b"\x28\xb5\x2f\xfd\x00\x38" + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
 def noise(rows, bins=16):
     return np.random.default_rng(1).uniform(-40, -10, (rows, bins))
 
@@ -76,6 +81,7 @@ def test_a_daemon_shows_the_log_as_an_archive(take, show, state):
     forms = {"gzip": gzip.compress(log), "xz": lzma.compress(log), "bzip2": bz2.compress(log),
              "windows": log.replace(b"\n", b"\r\n").decode().encode("utf-16"),
              "german": b"Dach\n" + log.replace(b", ", b";").replace(b".", b",")}
+    forms["zstd"] = stored_in_zstd(log)
     for name, content in forms.items():
         assert take(content, name).stderr == ""
     assert run("import", "-", "--state-dir", state, "--receiver", "piped", input=forms["gzip"],
@@ -107,9 +113,13 @@ def dump(state):
 def test_importing_again_adds_only_what_is_new(take, show, state):
     levels = noise(120)
     log = make_log(levels, interval_s=5)
-    cut = take(log[:len(make_log(levels[:50], interval_s=5)) + 60])
-    assert "Added 50 " in cut.stdout and "skipped line 101: it is cut short" in cut.stderr
+    lines = log.splitlines(keepends=True)
+    cut_log = b"".join(lines[:101]) + lines[101][:60]  # in the second hop of a sweep
+    cut = take(cut_log)
+    assert "Added 51 " in cut.stdout and "skipped line 102: it is cut short" in cut.stderr
+    assert "Added 0 " in take(cut_log).stdout and "quota" not in cut.stdout
     daemon = show()
+    assert np.isnan(history(daemon)[1][50, 8:]).all()
     assert "Added 70 " in take(log).stdout
     np.testing.assert_allclose(history(daemon)[1], levels, atol=STEP_DB)
     daemon.stop()
