@@ -61,7 +61,7 @@ daemon_module(receiver USES source dsp settings)
 daemon_module(detect USES dsp)
 
 find_library(liquid_library liquid REQUIRED)
-daemon_module(audio USES dsp ${liquid_library} PACKAGES libopusenc sndfile)
+daemon_module(audio USES dsp ${liquid_library} PACKAGES libopusenc)
 
 # Layer 3
 daemon_module(api USES receiver measure wire net)

@@ -35,7 +35,7 @@ static void *on_upgrade(void *context, struct net_request *request)
 static bool start_listening(struct api *api, const struct settings *settings, struct error *err)
 {
     struct net_config config = {.listen = settings->listen,
-                                .max_sockets = settings->max_viewers,
+                                .max_sockets = settings->max_viewers + settings->max_listeners,
                                 .max_message_bytes = settings->max_message_bytes,
                                 .max_body_bytes = MAX_BODY_BYTES,
                                 .tls_certificate = settings->tls_certificate,
