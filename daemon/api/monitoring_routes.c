@@ -19,6 +19,8 @@ enum metric_index {
     FRAMES,
     FRAMES_CLIPPED,
     FRAMES_SKIPPED,
+    SWEEPS,
+    SWEEP_REVISIT,
     BAND_MEASURED,
     BAND_POWER,
     BAND_MAX_POWER,
@@ -40,6 +42,8 @@ static const struct metric metrics[METRIC_COUNT] = {
     [FRAMES] = {"frames_total", "Frames at the receiver's own FFT size."},
     [FRAMES_CLIPPED] = {"frames_clipped_total", "Frames in which the input clipped."},
     [FRAMES_SKIPPED] = {"frames_skipped_total", "Frames that slow viewers missed."},
+    [SWEEPS] = {"sweeps_total", "Sweeps completed under the present settings."},
+    [SWEEP_REVISIT] = {"sweep_revisit_seconds", "How long the last sweep took."},
     [BAND_MEASURED] = {"band_measured", "1 while the receiver sees the whole band."},
     [BAND_POWER] = {"band_power_dbfs", "Channel power, averaged over the last 10 s."},
     [BAND_MAX_POWER] = {"band_max_power_dbfs",
@@ -90,6 +94,12 @@ static void add_receiver(struct exposition *out, const struct services *services
     add(out, FRAMES, labels, (double)status.frames);
     add(out, FRAMES_CLIPPED, labels, (double)status.frames_clipped);
     add(out, FRAMES_SKIPPED, labels, (double)audience_frames_skipped(services->audience, hub));
+
+    if (hub_recipe(hub)->is_sweeping) {
+        add(out, SWEEPS, labels, (double)status.sweep.sweeps);
+        if (status.sweep.sweeps > 0)
+            add(out, SWEEP_REVISIT, labels, status.sweep.revisit_s);
+    }
 
     const GPtrArray *bands = band_meters_of(services->band_meters, index);
     for (guint i = 0; i < bands->len; i++)

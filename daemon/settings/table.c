@@ -22,8 +22,8 @@ static const char *const branch_names[] = {"off", "i", "q", NULL};
 const struct setting setting_table[] = {
     {RECEIVER(source), .type = SETTING_SOURCE, .flag = "source", .value_name = "SOURCE",
      .initial = "\"rtlsdr\"", .is_fixed = true,
-     .help = "rtlsdr, rtlsdr:SERIAL, rtl_tcp://HOST:PORT, soapy:ARGS, a recording's path, - for "
-             "stdin, or demo"},
+     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, a "
+             "recording's path, - for stdin, or demo"},
     {RECEIVER(format), .type = SETTING_CHOICE, .flag = "format", .value_name = "FORMAT",
      .initial = "\"auto\"", .choices = iq_format_names, .is_fixed = true,
      .help = "Sample format of a raw file or stdin"},
@@ -31,7 +31,8 @@ const struct setting setting_table[] = {
      .unset_means = "a recording's own or 0; else 100M", .max = 1e12, .unit = "Hz", .is_live = true,
      .help = "Centre frequency at the antenna"},
     {RECEIVER(sample_rate_hz), .type = SETTING_HZ, .flag = "rate", .value_name = "HZ",
-     .unset_means = "a recording's own; 2.4M for a radio", .max = 1e10, .unit = "S/s",
+     .unset_means = "a recording's own; 2.4M for a radio, 2.88M while a dongle sweeps",
+     .max = 1e10, .unit = "S/s",
      .is_live = true,
      .help = "Sample rate; each source narrows the range"},
     {RECEIVER(gain_db), .type = SETTING_GAIN, .flag = "gain", .value_name = "DB",

@@ -57,6 +57,15 @@ def test_metrics_give_the_power_of_each_named_band(serve, tmp_path):
     wait_for(lambda: "band_power_dbfs" + tone not in scrape(daemon)[1], "the old reading to go")
 
 
+def test_metrics_count_and_time_sweeps(serve):
+    daemon = serve("--source", "demo", "--sweep", "88M:98M:10k")
+    wait_for(lambda: daemon.status()["sweep"]["sweeps"] >= 2, "two sweeps")
+    text, values = scrape(daemon)
+    promtool("check", "metrics", text=text)
+    assert 2 <= values['sweeps_total{receiver="main"}'] <= daemon.status()["sweep"]["sweeps"]
+    assert 0 < values['sweep_revisit_seconds{receiver="main"}'] < values["uptime_seconds"]
+
+
 def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
     config = tmp_path / "config.json"
     config.write_text('{"bands": [{"name": "FM", "start_hz": "99.9M", "stop_hz": "100.1M"}]}')
