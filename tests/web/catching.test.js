@@ -1,7 +1,7 @@
 // Events, rules, samples and sound, on plain HTTP.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { LAN_HOST, PHONE, numberIn } from "./support/browser.js";
+import { LAN_HOST, numberIn } from "./support/browser.js";
 import { assertNear, eventually, startDaemon } from "./support/daemon.js";
 import { CENTRE, RATE, STRONG, WEAK, flagsFor, recordingOf } from "./support/signals.js";
 import { suite } from "./support/suite.js";
@@ -135,14 +135,11 @@ describe("catching and hearing signals", () => {
     await eventually(async () => assert.ok(numberIn(await viewer.text("#sound-level")) < -55));
     await page.keyboard.press("l");
     assert.equal(await page.isVisible("#listen-bar"), false);
-    assert.equal(await viewer.inspect(({ player }) => player.status.phase), "off");
-  });
 
-  test("on a phone, a link's station waits for a tap, and its controls fit", async (t) => {
-    const viewer = await open(t, `listen=${STRONG.hz},cw`, { device: PHONE });
-    await viewer.assertFits();
-    assert.equal(await played(viewer), 0);
-    await viewer.page.tap("#sound-play");
+    await page.evaluate((hz) => (location.hash = `listen=${hz},cw`), STRONG.hz);
+    await viewer.shows("#sound-level", /^–$/);
+    assert.equal(await viewer.inspect(({ player }) => player.status.phase), "off");
+    await page.click("#sound-play");
     await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
   });
 });

@@ -160,7 +160,7 @@ describe("the history", () => {
     await daemon.patch({ frequency_hz: 2 * CENTRE });
     const late = await recordFor(3);
 
-    const viewer = await shared.watch(t, "levels=-80,0&line=0.1");
+    const viewer = await shared.watch(t, "levels=-80,0&line=0.125");
     const { page } = viewer;
     await viewer.pause();
     const { line } = await viewer.spotAt(CENTRE, late + 1.5);
@@ -171,7 +171,7 @@ describe("the history", () => {
 
     const { period } = await viewer.picture();
     const lines = Math.round((period.to - early - 0.5) / period.lineS);
-    await viewer.drag({ x: 200, y: 560 }, { x: 203, y: 560 - lines });
+    await viewer.drag({ x: 200, y: 425 }, { x: 203, y: 425 - lines });
     await viewer.shows("#state", /^History$/);
     await eventually(async () =>
       assertNear((await viewer.picture()).startHz, CENTRE - RATE / 2, 500),

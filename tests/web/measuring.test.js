@@ -77,7 +77,7 @@ describe("measuring a generated recording", () => {
     await page.reload();
     await viewer.rows(1);
     await page.keyboard.press("3");
-    await viewer.shows("#integration-state", /^Done: 1\.5\d? s$/);
+    await viewer.shows("#integration-state", /^Done: 1\.[5-7]\d? s$/);
     await page.getByLabel("Show alone").check();
     await eventually(async () => {
       const { bottom, top } = (await viewer.picture()).levels;

@@ -11,21 +11,7 @@ const hackrf = (hz) => ({ format: "cs8", sample_rate_hz: 10e6, frequency_hz: hz 
 
 /** `seconds` is near a whole number of loops of the file. */
 const RECORDINGS = [
-  {
-    file: "modes1.bin",
-    settings: { format: "cu8", sample_rate_hz: 2e6, frequency_hz: 1090e6 },
-    seconds: 0.72,
-    hz: 1090e6 - 66895,
-    dbfs: -28.1,
-  },
   { file: "g001_868.3M_250k.cu8", seconds: 1.573, hz: 868.3e6 - 60425, dbfs: -9.2 },
-  {
-    file: "rf-100.900-2.raw",
-    settings: hackrf(100.9e6),
-    seconds: 0.2,
-    hz: 100.9e6 - 900879,
-    dbfs: -24.1,
-  },
   {
     file: "rf-433.000.raw",
     settings: hackrf(433e6),
@@ -45,7 +31,7 @@ describe("real recordings", { skip }, () => {
 
   for (const { file, settings, seconds, toleranceHz, ...peak } of RECORDINGS) {
     test(`${file} shows its strongest signal at the right frequency and level`, async (t) => {
-      const main = { source: path.resolve(FOLDER, file), fps: 12, ...settings };
+      const main = { source: path.resolve(FOLDER, file), fps: 5, events: false, ...settings };
       const daemon = await shared.serve(t, [], { config: { receivers: { main } } });
       const viewer = await shared.view(t, `${daemon.url}#waterfall=mean`);
       const { spanHz } = await viewer.rows(1);

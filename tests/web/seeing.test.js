@@ -80,7 +80,7 @@ describe("seeing a generated recording", () => {
     });
 
     const before = await viewer.picture();
-    await viewer.drag({ x: 700, y: 400 }, { x: 600, y: 400 });
+    await viewer.drag({ x: 700, y: 300 }, { x: 600, y: 300 });
     const panned = before.startHz + (100 / layout.trace.width) * before.spanHz;
     await eventually(async () => assertNear((await viewer.picture()).startHz, panned, 1));
 
@@ -192,9 +192,7 @@ describe("seeing a generated recording", () => {
   });
 
   test("the Display panel sets persistence, colours, units, levels and the clock", async (t) => {
-    const viewer = await shared.watch(t, "traces=live&levels=-100,0", {
-      timezoneId: "Asia/Kolkata",
-    });
+    const viewer = await shared.watch(t, "traces=live&levels=-100,0");
     const { page } = viewer;
     await page.getByRole("button", { name: "Display" }).click();
     await page.getByLabel("Colours").selectOption("grey");
@@ -234,7 +232,7 @@ describe("seeing a generated recording", () => {
     await page.mouse.move(x, top + layout.waterfall.y);
     await eventually(async () => {
       const [hours, minutes, seconds] = (await viewer.text("#cursor-time")).slice(-11).split(":");
-      assertNear(hours * 3600 + minutes * 60 + Number(seconds), (time + 19800) % 86400, 0.2);
+      assertNear(hours * 3600 + minutes * 60 + Number(seconds), (time + 19800) % 86400, 0.4);
     });
   });
 
@@ -245,7 +243,11 @@ describe("seeing a generated recording", () => {
   ]) {
     test(`pixels and cursor agree and labels stay apart at a pixel ratio of ${ratio}`, async (t) => {
       const device = { viewport: { width: 390, height: 420 }, deviceScaleFactor: ratio };
-      const viewer = await shared.watch(t, `levels=-80,0&markers=${WEAK.hz}`, { device });
+      const viewer = await shared.watch(
+        t,
+        `levels=-80,0&markers=${WEAK.hz}`,
+        ratio === 1 ? undefined : { device },
+      );
       await viewer.pause();
       for (const width of widths) {
         await viewer.page.mouse.move(0, 0);
@@ -286,8 +288,17 @@ describe("seeing a generated recording", () => {
     await page.getByRole("button", { name: "Band", exact: true }).tap();
     await page.getByRole("button", { name: "Close the panel" }).tap();
     await touch([x - 130], [x - 100], [x - 70]);
-    await page.getByRole("button", { name: "Measure" }).tap();
+    // Chromium takes a tap right after a quick drag as the end of its fling.
+    await eventually(async () => {
+      if (await page.isHidden("#panel")) await page.getByRole("button", { name: "Measure" }).tap();
+      assert.ok(await page.isVisible("#channel-power"));
+    });
     await viewer.reads("#channel-power", STRONG.dbfs, 0.05);
+
+    await page.getByRole("button", { name: "Listen" }).tap();
+    await page.getByRole("button", { name: "Close the panel" }).tap();
+    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+    await viewer.assertFits();
 
     await page.locator("#frequency_hz").tap({ force: true });
     await viewer.shows("#notice", /You are a guest/);

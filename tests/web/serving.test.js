@@ -1,22 +1,40 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import { describe, test } from "node:test";
 import { palette } from "../../web/render/colours.js";
-import { LAN_HOST, Viewer } from "./support/browser.js";
+import { LAN_HOST } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { startProxy } from "./support/proxy.js";
 import { seeded } from "./support/random.js";
 import { CENTRE, STRONG, flagsFor, recordingOf, samplesOf } from "./support/signals.js";
 import { assertPeak, suite } from "./support/suite.js";
 
-const DEMO = ["--source", "demo", "--fps", 10];
+const DEMO = ["--source", "demo", "--fps", 5];
 const SMALL = { viewport: { width: 500, height: 400 } };
 
 /** As in a hidden tab, animation frames wait while `window.suspended` is a list. */
-function allowSuspension() {
+function suspendAnimation() {
   const request = window.requestAnimationFrame;
+  window.suspended = [];
   window.requestAnimationFrame = (callback) =>
     window.suspended?.push(callback) ?? request(callback);
+}
+
+/** Gives the socket of one more viewer. */
+async function occupyStream(daemon) {
+  const headers = {
+    Connection: "Upgrade",
+    Upgrade: "websocket",
+    "Sec-WebSocket-Version": 13,
+    "Sec-WebSocket-Key": Buffer.alloc(16).toString("base64"),
+  };
+  const [, socket] = await once(
+    http.get(`${daemon.url}api/v1/receivers/main/stream`, { headers }),
+    "upgrade",
+  );
+  return socket.resume();
 }
 
 describe("the page and its server", () => {
@@ -42,25 +60,19 @@ describe("the page and its server", () => {
     });
   });
 
-  test("a history that cannot be recorded is put in words, and the live view goes on", async (t) => {
+  test("a full server gives its reason, and a history that is not recorded its cause", async (t) => {
     const folder = temporaryFolder();
     fs.mkdirSync(`${folder}/state/receivers/main/demo`, { recursive: true });
     fs.writeFileSync(`${folder}/state/receivers/main/demo/history.db`, "no database ".repeat(500));
-    const daemon = await shared.serve(t, DEMO, { folder });
+    const daemon = await shared.serve(t, [...DEMO, "--max-viewers", 1], { folder });
+    const other = await occupyStream(daemon);
+    t.after(() => other.destroy());
     const viewer = await shared.view(t, daemon.url);
+    await viewer.shows("#banner", /refuses this viewer.*max_viewers/s);
+    other.destroy();
     await viewer.press("Not recording");
     await viewer.shows("#recording", /^Not recording\. .*damaged/);
     await viewer.rows(1);
-  });
-
-  test("a full server gives its reason, and lets the page in when there is room", async (t) => {
-    const daemon = await shared.serve(t, [...DEMO, "--max-viewers", 1]);
-    const first = await Viewer.open(shared.browser, daemon.url, { device: SMALL });
-    await first.shows("#state", /^Live$/);
-    const second = await shared.view(t, daemon.url);
-    await second.shows("#banner", /refuses this viewer.*max_viewers/s);
-    await first.close();
-    await second.rows();
   });
 
   test("page, API and socket work under /sdr/ behind nginx with TLS", async (t) => {
@@ -90,7 +102,7 @@ describe("the page and its server", () => {
       shed: { source: "-", format: "cu8", sample_rate_hz: "250k" },
     };
     const daemon = await shared.serve(t, [], { config: { private: true, receivers } });
-    const viewer = await shared.view(t, `${daemon.url}#colours=grey`, { device: SMALL });
+    const viewer = await shared.view(t, `${daemon.url}#colours=grey`);
     const { page } = viewer;
     await viewer.shows("#unlock-dialog", /This server is private/);
     await viewer.type("#token", daemon.token);
@@ -139,14 +151,12 @@ describe("the page and its server", () => {
   test("a hidden tab's heap is bounded over 20000 frames, and its next picture is live", async (t) => {
     const daemon = await shared.serve(t, [
       ...["--source", "-", "--format", "cu8", "--rate", "256k"],
-      ...["--fps", 1000, "--fft-size", 256, "--overlap", 0],
+      ...["--fps", 1000, "--fft-size", 256, "--overlap", 0, "--no-events"],
     ]);
-    const viewer = await shared.view(t, `${daemon.url}#line=0.001`, {
-      device: SMALL,
-      prepare: (page) => page.addInitScript(allowSuspension),
-    });
+    // A fine scale gets frames that are not packed, which are much cheaper to take in.
+    const viewer = await shared.view(t, `${daemon.url}#line=0.001&levels=-50,-40`);
     await viewer.countFrames();
-    await viewer.page.evaluate(() => (window.suspended = []));
+    await viewer.page.evaluate(suspendAnimation);
     const counts = () => viewer.page.evaluate(() => window.counts);
     const random = seeded(5);
     const hundredFrames = Uint8Array.from({ length: 100 * 256 * 2 }, () => 100 + random() * 56);

@@ -15,7 +15,9 @@ const CONFIG = {
 
 describe("an emulated dongle at 2.4 MS/s", () => {
   const dongle = emulatedDongle(SCENE);
-  const shared = suite(() => startDaemon(["--fps", 10], { env: dongle.env, config: CONFIG }));
+  const shared = suite(() =>
+    startDaemon(["--fps", 5, "--no-events"], { env: dongle.env, config: CONFIG }),
+  );
   const setting = (key, value) =>
     eventually(async () => assert.equal((await shared.daemon.settings())[key], value));
 

@@ -73,8 +73,8 @@ void main() {
   int x = int(gl_FragCoord.x);
   int y = height - 1 - int(gl_FragCoord.y);
   ivec4 line = ivec4(texelFetch(lines, ivec2(0, y / linePixels), 0));
-  if (line.y == ${GAP}) {
-    colour = ((x + y) / linePixels & 7) < 2 ? HATCH : EMPTY;
+  if (line.y <= 0 && line.w == 0) {
+    colour = line.y == ${GAP} && ((x + y) / linePixels & 7) < 2 ? HATCH : EMPTY;
     return;
   }
   vec2 seen = merged(line.x, line.y, ${LIVE_SLOTS}, float(x));

@@ -6,7 +6,8 @@ import { chromium } from "playwright-core";
 import { PNG } from "pngjs";
 import { PATIENCE_MS, eventually } from "./daemon.js";
 
-export const DESKTOP = { viewport: { width: 1024, height: 600 } };
+/** Low, since the software GPU's time goes with the waterfall's area. */
+export const DESKTOP = { viewport: { width: 1024, height: 460 }, timezoneId: "Asia/Kolkata" };
 export const PHONE = {
   viewport: { width: 390, height: 664 },
   deviceScaleFactor: 2,
@@ -90,6 +91,7 @@ export class Viewer {
     await this.page.evaluate(() => localStorage.clear());
     await this.page.mouse.move(0, 0);
     await this.page.goto("about:blank");
+    await this.page.setViewportSize(DESKTOP.viewport);
     assert.deepEqual(this.faults.splice(0), []);
   }
 

@@ -32,7 +32,7 @@ export function samplesOf(tones, noiseDbfs = NOISE_DBFS) {
 }
 
 /** The daemon's flags for a source of such samples. Few frames spare the software renderer. */
-export function flagsFor(source, fps = 10) {
+export function flagsFor(source, fps = 5) {
   return [
     "--source",
     source,

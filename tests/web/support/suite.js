@@ -22,7 +22,7 @@ export function suite(start) {
     /** A viewer of the shared daemon, once its waterfall runs. */
     async watch(t, fragment = "", options) {
       const viewer = await shared.view(t, `${shared.daemon.url}#${fragment}`, options);
-      await viewer.rows();
+      await viewer.rows(1);
       return viewer;
     },
     async serve(t, ...options) {
