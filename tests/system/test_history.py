@@ -132,14 +132,16 @@ def test_the_routes_answer_as_described(daemon):
     assert b'spectrumd_history_stopped{receiver="main"} 0' in daemon.request("GET", "/metrics").body
 
 
-def test_a_view_leaves_no_thread_at_a_low_priority(daemon):
+def test_a_view_leaves_no_thread_at_a_low_priority(serve, flags):
     def priorities():
         with contextlib.suppress(ProcessLookupError):  # a thread that has just ended
             return {os.getpriority(os.PRIO_PROCESS, int(thread))
                     for thread in os.listdir(f"/proc/{daemon.process.pid}/task")}
 
+    daemon = serve(*flags)
+    before = wait_for(priorities)
     daemon.get(HISTORY)
-    wait_for(lambda: priorities() == {os.getpriority(os.PRIO_PROCESS, 0)}, "one priority", 10)
+    wait_for(lambda: priorities() == before, "the priorities of before")
 
 
 def test_a_guest_s_flood_is_capped_and_leaves_nothing_behind(daemon):
