@@ -4,7 +4,7 @@
 
 static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
-static const double slow_shift_hz = 50e3, usual_shift_hz = 130e3, widest_shift_hz = 250e3;
+static const double usual_shift_hz = 130e3, widest_shift_hz = 250e3;
 static const double fastest_keying_hz = 7e3;
 /* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
 static const double sidelobe_widths = 2, sidelobe_share = 0.15;
@@ -122,12 +122,13 @@ static bool are_parts(const struct grid *grid, const struct trail *a, const stru
         return true;
     if (a->is_steady || b->is_steady)
         return false;
+    bool is_usual_shift = gap <= grid_bins_in(grid, usual_shift_hz);
     /* Tones that alternate too quickly to be seen taking turns. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
-        of_a.end - of_a.start >= telling_length && gap <= grid_bins_in(grid, usual_shift_hz))
+        of_a.end - of_a.start >= telling_length && is_usual_shift)
         return true;
     return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) ||
-           take_turns(a, of_a, b, of_b, gap <= grid_bins_in(grid, slow_shift_hz));
+           take_turns(a, of_a, b, of_b, is_usual_shift);
 }
 
 void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on)

@@ -64,6 +64,8 @@ TRANSMISSIONS = {
     "pulses 10 ms apart": lambda scene: np.arange(scene.count(0.1005)) % 2500 < 125,
     "narrow FSK": lambda scene: scene.fsk(0.1, 512, 9e3),
     "wide FSK": lambda scene: scene.fsk(0.1, 1000, 100e3),
+    "slow, wide FSK": lambda scene: scene.modulate(
+        np.repeat([50e3, -50e3, -50e3, 50e3], scene.count(0.025))),
     "fast FSK": lambda scene: scene.fsk(0.1, 10_000, 80e3),
     "two tones in turn": lambda scene: scene.modulate(
         (np.arange(scene.count(0.1)) // 50 % 2 - 0.5) * 100e3),
