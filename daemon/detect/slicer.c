@@ -9,8 +9,8 @@
 #include "dsp/window.h"
 
 enum {
-    /* Enough that a call to OpenCL costs little by comparison, at 1 MiB for both buffers. */
-    BATCH_POINTS = 1 << 17,
+    /* Enough that waking the driver's threads costs little, at 2 MiB for both buffers. */
+    BATCH_POINTS = 1 << 18,
     TESTED_FFTS = 2,
     CLIPPING_PROBES = 128,
 };
