@@ -9,6 +9,8 @@ enum {
     MAX_MASK_POINTS = 256,
 };
 
+static const double most_bare_megahertz = 6000, narrowest_event_hz = 100;
+
 #define LEVEL(name) .key = (name), .type = SETTING_NUMBER, .min = -200, .max = 100, .unit = "dBFS"
 #define SECONDS(name, limit) .key = (name), .type = SETTING_SECONDS, .max = (limit), .unit = "s"
 
@@ -99,17 +101,32 @@ static bool copy_capture(const cJSON *given, cJSON *rule, struct error *err)
         rule, "capture", index == 2 ? cJSON_CreateFalse() : cJSON_CreateString(formats[index]));
 }
 
+/* Narrower than any event, so 868.2 to 868.4 can only have been meant as MHz. */
+static bool copy_band(const cJSON *given, cJSON *rule, struct error *err)
+{
+    if (!member(given, "start_hz") && !member(given, "stop_hz"))
+        return true;
+    if (!marks_copy_range(given, rule, err))
+        return false;
+    double start_hz = number(rule, "start_hz"), stop_hz = number(rule, "stop_hz");
+    return stop_hz > most_bare_megahertz || stop_hz - start_hz >= narrowest_event_hz ||
+           error_set(err, ERROR_INVALID, "stop_hz: a plain number is in Hz; for MHz, write \"%gM\"",
+                     stop_hz);
+}
+
 static bool read_rule(const cJSON *given, cJSON *rule, struct error *err)
 {
     static const char *const fields[] = {
         "name",       "receiver", "start_hz",       "stop_hz",        "min_peak_dbfs",
         "min_snr_db", "mask",     "min_duration_s", "max_duration_s", "holdoff_s",
         "announce",   "capture",  "before_s",       "after_s",        NULL};
-    bool has_band = member(given, "start_hz") || member(given, "stop_hz");
+    if (member(given, "frequency_hz"))
+        return error_set(err, ERROR_INVALID,
+                         "frequency_hz: a rule takes a band; give start_hz and stop_hz");
     return marks_check_fields(given, fields, err) && marks_copy_name(given, rule, err) &&
-           marks_copy_receiver(given, rule, err) &&
-           (!has_band || marks_copy_range(given, rule, err)) && copy_mask(given, rule, err) &&
-           copy_plain_fields(given, rule, err) && copy_capture(given, rule, err);
+           marks_copy_receiver(given, rule, err) && copy_band(given, rule, err) &&
+           copy_mask(given, rule, err) && copy_plain_fields(given, rule, err) &&
+           copy_capture(given, rule, err);
 }
 
 cJSON *rules_read(const cJSON *given, const char *name, struct error *err)

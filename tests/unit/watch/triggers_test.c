@@ -123,6 +123,8 @@ static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)
         {"[{'name': 'a', 'hold_off_s': 1}]", "holdoff_s"},
         {"[{'name': 'a'}, {'name': 'b', 'start_hz': 1}]", "rules[1].stop_hz"},
         {"[{'name': 'a', 'start_hz': 2, 'stop_hz': 1}]", "rules[0].stop_hz"},
+        {"[{'name': 'a', 'start_hz': 868.2, 'stop_hz': 868.4}]", "write \"868.4M\""},
+        {"[{'name': 'a', 'frequency_hz': '868M'}]", "give start_hz and stop_hz"},
         {"[{'name': 'a', 'min_duration_s': 6}]", "rules[0].min_duration_s"},
         {"[{'name': 'a', 'min_duration_s': 2, 'max_duration_s': 1}]", "rules[0].max_duration_s"},
         {"[{'name': 'a', 'before_s': -1}]", "rules[0].before_s"},
