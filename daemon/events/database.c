@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 
 enum {
     APPLICATION_ID = 0x53704576, /* "SpEv" */
@@ -102,8 +103,11 @@ struct event_database *event_database_open(const char *path, struct error *err)
     struct event_database *database = g_new0(struct event_database, 1);
     bool ok = sqlite3_open(path, &database->db) == SQLITE_OK || fail(database->db, err);
     sqlite3 *db = database->db;
-    if (ok)
+    if (ok) {
         sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        /* SQLite can read from a read-only disk only if the log's files are there already. */
+        sqlite3_file_control(db, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    }
     if (ok && accept_format(db, err) &&
         run(db, err,
             "PRAGMA cache_size = -128; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
@@ -273,7 +277,8 @@ bool event_database_read(struct event_database *database, const struct event_que
     g_autofree char *sql = g_strdup_printf(
         "SELECT events.* FROM spans CROSS JOIN events"
         " WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND to_time > ?3 AND from_time < ?4"
-        " AND id BETWEEN block << 10 AND (block << 10) + 1023 AND (NOT ?8 OR rules NOT NULL)"
+        " AND id BETWEEN block << 10 AND (block << 10) + 1023"
+        " AND (?8 IS NULL OR instr(rules, ?8))"
         " AND frequency_hz + bandwidth_hz > ?5 AND frequency_hz - bandwidth_hz < ?6"
         " AND snr_db >= ?7 ORDER BY block %s, id %s",
         order, order);
@@ -282,9 +287,14 @@ bool event_database_read(struct event_database *database, const struct event_que
         return settle(database, false, err);
     const double values[] = {(double)query->after, (double)query->before, query->from_s,
                              query->to_s,          query->band.start_hz,  query->band.stop_hz,
-                             query->min_snr_db,    query->rule != NULL};
+                             query->min_snr_db};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         sqlite3_bind_double(statement, (int)i + 1, values[i]);
+    /* Looking for the quoted name spares parsing the rules of every event. */
+    g_autoptr(cJSON) rule = query->rule ? cJSON_CreateString(query->rule) : NULL;
+    if (rule)
+        sqlite3_bind_text(statement, G_N_ELEMENTS(values) + 1, cJSON_PrintUnformatted(rule), -1,
+                          cJSON_free);
 
     int result;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) {

@@ -206,9 +206,10 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
                                   .next_id = first_id,
                                   .lock_fd = -1};
     clock_cond_init(&store->wake);
-    /* If the file opens later, its ids must be below those given out meanwhile. */
+    /* Where the file cannot count the ids, the clock keeps them from being used twice. */
     struct error unreadable;
-    if (has_file(store) && !open_database(store, &unreadable))
+    if (has_file(store) &&
+        (!open_database(store, &unreadable) || event_database_is_read_only(store->database)))
         store->next_id = MAX(first_id, (uint64_t)(clock_utc_s() * 1000));
 
     int failure = pthread_create(&store->thread, NULL, run, store);

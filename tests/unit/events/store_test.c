@@ -4,7 +4,9 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sqlite3.h>
+#include <sys/fsuid.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "support/unit.h"
 
@@ -305,6 +307,42 @@ static void events_wait_out_a_full_disk(void **state)
     event_store_destroy(store);
 }
 
+static void set_modes(const struct place *place, int folder_mode, int file_mode)
+{
+    g_autoptr(GDir) listing = g_dir_open(place->folder, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(place->folder, name, NULL);
+        g_chmod(path, file_mode);
+    }
+    g_chmod(place->folder, folder_mode);
+}
+
+static void a_read_only_folder_is_still_listed(void **state)
+{
+    struct event_store *store = open_store(*state, roomy_bytes);
+    add_some(store, 3);
+    event_store_destroy(store);
+
+    const uid_t nobody = 65534; /* since root ignores modes */
+    set_modes(*state, 0555, 0444);
+    setfsuid(nobody);
+    store = open_store(*state, roomy_bytes);
+    uint64_t unwritten = add_some(store, 1);
+    struct error err = wait_for_error(store, true);
+    struct event_query query = event_query_all();
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    event_store_list(store, &query, collect, found, &err);
+    event_store_destroy(store);
+    setfsuid(geteuid());
+    set_modes(*state, 0700, 0600);
+    assert_contains(err.text, "readonly");
+    assert_int_equal(found->len, 4);
+
+    store = open_store(*state, roomy_bytes);
+    assert_int_not_equal(add_some(store, 1), unwritten);
+    event_store_destroy(store);
+}
+
 static void two_stores_do_not_share_a_folder(void **state)
 {
     run_sql(*state, format_1);
@@ -331,6 +369,7 @@ int main(void)
         IN_A_FOLDER(the_first_format_still_opens),
         IN_A_FOLDER(a_file_that_is_not_sound_is_left_alone),
         IN_A_FOLDER(events_wait_out_a_full_disk),
+        IN_A_FOLDER(a_read_only_folder_is_still_listed),
         IN_A_FOLDER(two_stores_do_not_share_a_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
