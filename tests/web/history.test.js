@@ -154,13 +154,13 @@ describe("the history", () => {
     // A drag stops while a tenth of the waterfall is still filled.
     await eventually(async () => {
       const { from, to } = await recorded();
-      assert.ok(to - from > 4);
+      assert.ok(to - from > 6);
     });
     const early = await recordFor(2);
     await daemon.patch({ frequency_hz: 2 * CENTRE });
     const late = await recordFor(3);
 
-    const viewer = await shared.watch(t, "levels=-80,0&line=0.125");
+    const viewer = await shared.watch(t, "levels=-80,0&line=0.25");
     const { page } = viewer;
     await viewer.pause();
     const { line } = await viewer.spotAt(CENTRE, late + 1.5);

@@ -93,10 +93,10 @@ describe("seeing a generated recording", () => {
   });
 
   test("old rows stay aligned through a zoom, and survive a lost WebGL context", async (t) => {
-    const viewer = await shared.watch(t, "levels=-80,0&line=0.1");
+    const viewer = await shared.watch(t, "levels=-80,0&line=0.2");
     const { time: oldTime } = await viewer.rows(2);
     await viewer.page.evaluate(
-      (hz) => (location.hash = `levels=-80,0&line=0.1&view=${hz},200k`),
+      (hz) => (location.hash = `levels=-80,0&line=0.2&view=${hz},200k`),
       STRONG.hz - 30e3,
     );
     await eventually(async () => assert.ok((await viewer.picture()).binHz <= 250));

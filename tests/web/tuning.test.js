@@ -61,7 +61,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
   });
 
   test("the owner tunes and sets the gain, and old rows stay where they were", async (t) => {
-    const viewer = await own(t, "levels=-80,0&line=0.1");
+    const viewer = await own(t, "levels=-80,0&line=0.2");
     const { page } = viewer;
     const { time: oldTime } = await viewer.rows(2);
     await viewer.type("#frequency_hz", "100,6");
@@ -165,7 +165,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     await viewer.pause();
     await eventually(async () => {
       const line = await viewer.inspect(({ display }) =>
-        display.drawing.scene.lines.findIndex((one) => one.isGap),
+        display.drawing.scene.lines.findIndex((one, at, all) => one.isGap && all[at + 1]?.isGap),
       );
       const pixels = await viewer.pixels("waterfall");
       const colours = Array.from({ length: 200 }, (_, x) =>

@@ -1,4 +1,4 @@
-import { formatDay, formatTime } from "../base/format.js";
+import { formatDate, formatDay, formatTime } from "../base/format.js";
 import { colourStops } from "./colours.js";
 import { THEME } from "./theme.js";
 import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
@@ -69,8 +69,10 @@ export function drawTimeAxis(drawing) {
   const ticks = timeTicks(scene.period, clock);
   const top = scene.period.to - scene.period.lineS;
   const day = formatDay(top, clock);
-  const dated = until !== null || day !== formatDay(Date.now() / 1000, clock);
+  const [date, today] = [top, Date.now() / 1000].map((time) => formatDate(time, clock));
+  const dated = until !== null || date !== today;
   const heads = [clock === "utc" ? "UTC" : "Local", ...(dated ? [day] : [])];
+  if (date.slice(0, 4) !== today.slice(0, 4)) heads.push(date.slice(0, 4));
   // Ticks that are under a second apart have no room for the hour.
   if (ticks.some(({ label }) => label.includes(".")))
     heads.push(`${formatTime(top, clock).slice(0, 2)} h`);

@@ -57,10 +57,15 @@ export function drawEvents(drawing) {
       boxes((event) => event.rules.length > 0),
       THEME.watch,
     );
-    pen.outline(
-      boxes((event) => event === scene.state.chosenEvent),
-      THEME.marker,
-    );
+    for (const { x, y, width, height } of boxes((event) => event === scene.state.chosenEvent)) {
+      const rings = [0, 0.5, 1].map((out) => ({
+        x: x - out,
+        y: y - out,
+        width: width + 2 * out,
+        height: height + 2 * out,
+      }));
+      pen.outline(rings, THEME.marker);
+    }
   });
 }
 

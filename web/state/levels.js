@@ -65,8 +65,8 @@ function widest(one, other) {
   };
 }
 
-/** @param {Extremes} seen @param {number} minSpanDb @returns {Levels} */
-function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb) {
+/** @param {Extremes} seen @param {number} minSpanDb @param {number} minColourDb @returns {Levels} */
+function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb, minColourDb) {
   const spanDb = Math.max(ceiling - floor, minSpanDb);
   const step = roundStep(spanDb / 25);
   const black = rowFloor - 3;
@@ -74,7 +74,7 @@ function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb) {
     bottom: Math.floor((floor - spanDb * 0.1) / step) * step,
     top: Math.ceil((floor + spanDb * 1.16) / step) * step,
     black,
-    white: clamp(rowCeiling, black + MIN_COLOUR_SPAN_DB, MAX_LEVEL_DB),
+    white: clamp(rowCeiling, black + minColourDb, MAX_LEVEL_DB),
   };
 }
 
@@ -86,13 +86,14 @@ export class AutoLevels {
   #subject = "";
 
   /** @param {Extremes} extremes @param {number} time @param {number} minSpanDb
-   * @param {string} subject names what is shown; the past is forgotten when it changes */
-  follow(extremes, time, minSpanDb, subject) {
+   * @param {string} subject names what is shown; the past is forgotten when it changes
+   * @param {number} [minColourDb] */
+  follow(extremes, time, minSpanDb, subject, minColourDb = MIN_COLOUR_SPAN_DB) {
     if (!Object.values(extremes).every(Number.isFinite)) return;
     const fresh = subject !== this.#subject;
     this.#subject = subject;
     const seen = this.#remember(extremes, Math.floor(time), fresh);
-    const wanted = fit(seen, minSpanDb);
+    const wanted = fit(seen, minSpanDb, minColourDb);
     const { bottom, top, black, white } = this.levels;
     const slack = (wanted.top - wanted.bottom) * 0.15;
     const axisFits =

@@ -2,7 +2,7 @@ import { AutoLevels, maximum, quantile } from "./levels.js";
 import { mergeRows } from "./past.js";
 import { activeReference } from "./reference.js";
 import { levelsWithin, spectrumOn } from "./spectrum.js";
-import { isPast, receiverOf, visibleRange } from "./state.js";
+import { isArchive, isPast, receiverOf, visibleRange } from "./state.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
 
@@ -27,6 +27,8 @@ import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
  */
 
 const USUAL_SPAN_DB = 30;
+/** A log holds long means, in which a few decibels are a signal. */
+const LOG_COLOUR_SPAN_DB = 12;
 const FINE_SPAN_DB = 0.05;
 /** Single FFTs of noise fall this far under their mean. */
 const PERSISTENCE_DEPTH_DB = 15;
@@ -111,6 +113,12 @@ export class SceneBuilder {
       [traces.map((trace) => trace.name), activeReference(state)?.time, receiverOf(state)?.gain_db],
     ].join();
     const time = frame?.time ?? performance.now() / 1000;
-    this.#auto.follow(extremes, time, fine ? FINE_SPAN_DB : USUAL_SPAN_DB, subject);
+    this.#auto.follow(
+      extremes,
+      time,
+      fine ? FINE_SPAN_DB : USUAL_SPAN_DB,
+      subject,
+      isArchive(state) ? LOG_COLOUR_SPAN_DB : undefined,
+    );
   }
 }
