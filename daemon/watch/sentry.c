@@ -62,6 +62,8 @@ static void announce_state(const struct sentry *sentry)
         return;
     const struct iq_tuning *tuning = &hub_recipe(sentry->hub)->tuning;
     g_autoptr(cJSON) json = describe_state(hub_status(sentry->hub), false);
+    /* A retained message would soon be wrong about a sweep's progress. */
+    cJSON_DeleteItemFromObjectCaseSensitive(json, "sweep");
     cJSON_AddNumberToObject(json, "frequency_hz", tuning->frequency_hz);
     cJSON_AddNumberToObject(json, "sample_rate_hz", tuning->sample_rate_hz);
     cJSON_AddBoolToObject(json, "sweeping", sentry_is_sweeping(sentry));
