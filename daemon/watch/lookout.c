@@ -39,6 +39,7 @@ struct lookout {
     pthread_mutex_t mutex;
     pthread_cond_t stopping;
     bool is_stopping;
+    double stepped_s;
     struct lookout_settings settings;
     struct lookout_status status;
 };
@@ -169,6 +170,7 @@ static bool check_in(struct lookout *lookout, struct lookout_settings *settings)
 {
     pthread_mutex_lock(&lookout->mutex);
     *settings = lookout->settings;
+    lookout->stepped_s = clock_monotonic_s();
     bool goes_on = !lookout->is_stopping;
     pthread_mutex_unlock(&lookout->mutex);
     return goes_on;
@@ -224,6 +226,7 @@ struct lookout *lookout_start(const struct compute *compute, struct ring *ring,
                                 .context = context,
                                 .samples = g_malloc(READ_BYTES),
                                 .may_call = true,
+                                .stepped_s = clock_monotonic_s(),
                                 .settings = settings};
     pthread_mutex_init(&lookout->callback_mutex, NULL);
     pthread_mutex_init(&lookout->mutex, NULL);
@@ -272,6 +275,7 @@ struct lookout_status lookout_get_status(struct lookout *lookout)
     pthread_mutex_lock(&lookout->mutex);
     struct lookout_status status = lookout->status;
     status.is_ready = status.is_ready && lookout->settings.is_on;
+    status.stuck_s = status.has_finished ? 0 : clock_monotonic_s() - lookout->stepped_s;
     pthread_mutex_unlock(&lookout->mutex);
     return status;
 }

@@ -14,6 +14,7 @@ struct lookout_settings {
 struct lookout_status {
     bool is_ready;     /* its FFT is built, and it is neither off nor resting during a sweep */
     bool has_finished; /* the input has ended, and every event has been handed over */
+    double stuck_s;    /* since its last step; it steps twice a second or more, even at rest */
     uint64_t samples_examined;
     uint64_t samples_skipped; /* because it fell a ring behind, or its device failed */
     uint64_t events;

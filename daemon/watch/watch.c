@@ -1,5 +1,7 @@
 #include "watch/watch.h"
 
+#include <math.h>
+
 #include "watch/internal.h"
 
 extern const struct embedded_file watch_files[];
@@ -65,6 +67,16 @@ static void watch_destroy(void *self)
     g_free(watch);
 }
 
+static double watch_stuck_s(void *self)
+{
+    struct watch *watch = self;
+    double longest_s = 0;
+    for (size_t i = 0; i < watch->count; i++)
+        if (watch->sentries[i].lookout)
+            longest_s = fmax(longest_s, lookout_get_status(watch->sentries[i].lookout).stuck_s);
+    return longest_s;
+}
+
 const struct feature watch_feature = {.routes = routes,
                                       .description = watch_files,
                                       .check = watch_check,
@@ -72,4 +84,5 @@ const struct feature watch_feature = {.routes = routes,
                                       .close = watch_close,
                                       .destroy = watch_destroy,
                                       .describe = watch_describe,
-                                      .add_metrics = watch_add_metrics};
+                                      .add_metrics = watch_add_metrics,
+                                      .stuck_s = watch_stuck_s};

@@ -20,11 +20,14 @@ struct bench {
     struct ring_span span; /* of the next block */
     struct event events[MAX_EVENTS];
     size_t event_count;
+    _Atomic bool holds_events;
 };
 
 static void keep_event(void *context, const struct event *event)
 {
     struct bench *bench = context;
+    while (bench->holds_events)
+        clock_sleep_s(0.005);
     if (bench->event_count < MAX_EVENTS)
         bench->events[bench->event_count++] = *event;
 }
@@ -170,6 +173,20 @@ static void holds_no_writer_back_while_off_and_reports_in_a_pause(void **state)
     assert_event(&bench.events[0], 2.3, 100e6);
 }
 
+static void says_for_how_long_it_is_stuck(void **state)
+{
+    struct bench bench;
+    start(&bench, *state, true);
+    write_burst(&bench, 0.01);
+    wait_until(lookout_get_status(bench.lookout).events == 1);
+    bench.holds_events = true;
+    write_burst(&bench, 0.01);
+    wait_until(lookout_get_status(bench.lookout).stuck_s > 0.6);
+    bench.holds_events = false;
+    wait_until(lookout_get_status(bench.lookout).stuck_s < 0.3);
+    assert_true(finish(&bench).stuck_s == 0);
+}
+
 static int open_device(void **state)
 {
     struct error err;
@@ -191,6 +208,7 @@ int main(void)
         cmocka_unit_test(events_after_a_gap_keep_their_time),
         cmocka_unit_test(rests_during_a_sweep),
         cmocka_unit_test(holds_no_writer_back_while_off_and_reports_in_a_pause),
+        cmocka_unit_test(says_for_how_long_it_is_stuck),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }
