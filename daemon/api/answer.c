@@ -1,10 +1,9 @@
 #include "api/answer.h"
 
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "api/reply.h"
+#include "base/humble.h"
 #include "base/level.h"
 #include "measure/channel.h"
 #include "measure/peaks.h"
@@ -91,13 +90,9 @@ static void append_trace(GString *text, const char *name, const struct bins_sele
     text->str[text->len - 1] = ']';
 }
 
-static void write_text(uv_work_t *work)
+static void write_text(void *context)
 {
-    /* The pool's threads give way to those that must keep up with the radio. */
-    const int niceness = 10;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), niceness);
-
-    struct answer *answer = work->data;
+    struct answer *answer = context;
     const struct question *question = &answer->question;
     const struct frame *frame = answer->frame;
     struct bins_selection selection =
@@ -114,6 +109,11 @@ static void write_text(uv_work_t *work)
         append_trace(answer->text, "peak_dbfs", &selection, MERGE_MAX, frame->peak);
     }
     g_string_append_c(answer->text, '}');
+}
+
+static void do_work(uv_work_t *work)
+{
+    humble_run(write_text, work->data);
 }
 
 static void answer_free(void *data)
@@ -154,5 +154,5 @@ void answer_send(uv_loop_t *loop, struct net_request *request, const struct ques
                               .json = json,
                               .claim = claim};
     net_defer(request, on_abandon, answer);
-    uv_queue_work(loop, &answer->work, write_text, send_text);
+    uv_queue_work(loop, &answer->work, do_work, send_text);
 }

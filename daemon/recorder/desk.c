@@ -1,12 +1,10 @@
 #include "recorder/desk.h"
 
 #include <malloc.h>
-#include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "api/reply.h"
 #include "api/tally.h"
+#include "base/humble.h"
 
 /* A request is open until its reply has left. */
 enum {
@@ -121,29 +119,17 @@ static bool has_room(const struct job *job, struct error *err)
                      MAX_OPEN);
 }
 
-/* Gives way to the threads that must keep up with the radio. */
-static void *work_humbly(void *context)
+static void find_answer(void *context)
 {
-    const int niceness = 10;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), niceness);
-
     struct job *job = context;
     struct history_source source = {job->folder, job->recent, &job->is_abandoned};
     job->is_answered = job->run(&source, job->id, job->question, &job->answer, &job->err);
     malloc_trim(0);
-    return NULL;
 }
 
-/* A thread cannot regain its priority, and the pool's also serve the live view. */
 static void do_work(uv_work_t *work)
 {
-    struct job *job = work->data;
-    pthread_t thread;
-    int number = pthread_create(&thread, NULL, work_humbly, job);
-    if (number == 0)
-        pthread_join(thread, NULL);
-    else
-        error_set(&job->err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(number));
+    humble_run(find_answer, work->data);
 }
 
 static void send_answer(struct job *job)

@@ -141,6 +141,7 @@ def test_a_view_leaves_no_thread_at_a_low_priority(serve, flags):
     daemon = serve(*flags)
     before = wait_for(priorities)
     daemon.get(HISTORY)
+    daemon.spectrum()
     wait_for(lambda: priorities() == before, "the priorities of before")
 
 
