@@ -13,10 +13,12 @@ static const char *const agc_names[] = {"slow", "fast", "off", NULL};
 
 static const double narrowest_hz = 50;
 
+/* The edges are 6 dB down, so narrow FM's lie just outside the 16 kHz that it fills. Any wider, and
+ * it would hear the next channel at 12.5 kHz. */
 static const struct {
     double low_hz, high_hz, reach_hz, deemphasis_us;
 } modes[] = {
-    [MODE_AM] = {-5e3, 5e3, 20e3, 0},        [MODE_NFM] = {-8e3, 8e3, 20e3, 0},
+    [MODE_AM] = {-5e3, 5e3, 20e3, 0},        [MODE_NFM] = {-8250, 8250, 20e3, 0},
     [MODE_WFM] = {-100e3, 100e3, 125e3, 50}, [MODE_USB] = {300, 3000, 20e3, 0},
     [MODE_LSB] = {-3000, -300, 20e3, 0},     [MODE_CW] = {-250, 250, 20e3, 0},
 };

@@ -74,6 +74,15 @@ def test_broadcast_fm_is_deemphasised_and_loses_its_pilot(demod, flags, constant
     assert level_db(sound, 19000) < level_db(sound) - 60
 
 
+def test_narrow_fm_is_clean_at_full_deviation_and_beside_the_next_channel(demod):
+    message = signals.tone(RATE // 2, 1000, RATE, 1).real
+    full = 0.1 * frequency_modulate(message, 5e3, RATE)
+    crowded = (transmit("nfm", RATE // 2, 0, RATE)
+               + transmit("nfm", RATE // 2, 12.5e3, RATE, tone_hz=700))
+    for samples in [full, crowded]:
+        assert sinad_db(between(demod(samples, "nfm", tune=0), 0.1, 0.4)) > 45
+
+
 def test_multimon_ng_decodes_dtmf_from_noisy_narrow_fm_at_full_deviation(demod):
     keys, length = "123A456B789C*0#D", RATE // 10
     message = np.concatenate([

@@ -12,7 +12,7 @@
 /** @type {Record<ModeName, Mode>} */
 export const MODES = {
   am: { label: "AM", lowHz: -5000, highHz: 5000, reachHz: 20000, stepHz: 1000 },
-  nfm: { label: "NFM", lowHz: -8000, highHz: 8000, reachHz: 20000, stepHz: 1250 },
+  nfm: { label: "NFM", lowHz: -8250, highHz: 8250, reachHz: 20000, stepHz: 1250 },
   wfm: { label: "WFM", lowHz: -100000, highHz: 100000, reachHz: 125000, stepHz: 50000 },
   usb: { label: "USB", lowHz: 300, highHz: 3000, reachHz: 20000, stepHz: 100 },
   lsb: { label: "LSB", lowHz: -3000, highHz: -300, reachHz: 20000, stepHz: 100 },
