@@ -71,7 +71,8 @@ static bool begin(struct survey *survey, const struct recipe *recipe, struct err
     survey->origin_s = clock_monotonic_s() - fraction_s;
     survey->due_s = job->interval_s;
     survey->was_running = true;
-    log_info("sweeping in %u hops of %" PRIu64 " FFTs; %u lines of %u bins every %.0f s",
+    log_info("sweeping; hops: %u, FFTs at each: %" PRIu64
+             ", lines: %u, bins in each: %u, interval: %.0f s",
              recipe->hops.count, recipe->ffts_per_hop, job->layout.lines, job->layout.values,
              job->interval_s);
     return true;

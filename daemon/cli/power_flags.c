@@ -79,8 +79,6 @@ static bool read_crop(const struct command_line *line, double *crop, struct erro
 
 static bool read_range(const struct command_line *line, struct power_job *job, struct error *err)
 {
-    /* With none at all, a signal at one edge of a hop would show at its other edge too. */
-    const double least_crop = 0.02;
     const char *text = command_line_value(line, "f");
     struct sweep_span range;
     double crop = 0;
@@ -91,7 +89,7 @@ static bool read_range(const struct command_line *line, struct power_job *job, s
     if (!read_crop(line, &crop, err) || !power_layout_make(&range, crop, &job->layout, err))
         return false;
     job->receiver.sweep = power_layout_sweep(&job->layout, range.bin_hz);
-    job->receiver.sweep_crop = fmax(crop, least_crop);
+    job->receiver.sweep_crop = fmax(crop, power_layout_spare_crop(&job->layout));
     return true;
 }
 

@@ -54,6 +54,13 @@ bool power_layout_make(const struct sweep_span *range, double crop, struct power
                      quantity_format(range->bin_hz, "Hz").text);
 }
 
+double power_layout_spare_crop(const struct power_layout *layout)
+{
+    /* With none at all, a signal at one edge of a hop would show at its other edge too. */
+    const double least = 0.02, enough = 0.25;
+    return fmin(fmax(1 - layout->line_spacing_hz / widest_line_hz, least), enough);
+}
+
 struct sweep_span power_layout_sweep(const struct power_layout *layout, double max_bin_hz)
 {
     /* Several bins to a value keep its edges sharp, as far as that costs no time at a hop. */

@@ -17,5 +17,7 @@ struct power_layout {
 /* Fails for a range that holds no bin. */
 bool power_layout_make(const struct sweep_span *range, double crop, struct power_layout *layout,
                        struct error *err);
+/* The crop that a sweep can afford without taking more hops than rtl_power has lines. */
+double power_layout_spare_crop(const struct power_layout *layout);
 /* A sweep that covers every value, in bins that suit them and are at most `max_bin_hz`. */
 struct sweep_span power_layout_sweep(const struct power_layout *layout, double max_bin_hz);

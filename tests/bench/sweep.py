@@ -57,7 +57,7 @@ def rtl_power_s(span: str, crop: str, seconds: float) -> float:
 
 def power_s(span: str, crop: str, seconds: float) -> float:
     lasted_s, ffts, log = time_reports([BINARY, "power", "-f", span, "-c", crop], seconds)
-    return lasted_s / (ffts / number_in(log, r"hops of (\d+) FFTs"))
+    return lasted_s / (ffts / number_in(log, r"FFTs at each: (\d+)"))
 
 
 def server_s(span: str, crop: str, seconds: float) -> float:

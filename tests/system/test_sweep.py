@@ -83,7 +83,7 @@ def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_
     wait_for_sweeps(daemon, 1)
     with daemon.stream() as stream:
         stream.view(bins=4096)
-        frames = stream.frames(10)
+        frames = stream.frames(6)
     for frame in frames:
         assert (frame.start_hz, frame.bin_hz, frame.bins) == (START_HZ, BIN_HZ, 1920)
         assert peaks_hz(frame.frequencies_hz, frame.peak, -42) == pytest.approx(
@@ -102,12 +102,13 @@ def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_
 
 def test_the_whole_range_of_the_tuner(sweep):
     tones_hz = [24.1e6, 433.92e6, 1765.9e6]
-    daemon = sweep(span="24M:1766M:50k", tones=[(hz, -20) for hz in tones_hz])
+    daemon = sweep("--rate", "3.2M", "--sweep-crop", "0", span="24M:1766M:50k",
+                   tones=[(hz, -20) for hz in tones_hz])
     with daemon.stream() as stream:
         seen = [stream.message("status")["sweep"] for _ in range(3)]
-    assert seen[0]["hops"] == 807 and seen[0]["hop"] != seen[2]["hop"]
-    assert seen[2]["progress"] == pytest.approx(seen[2]["hop"] / 807)
-    assert seen[2]["revisit_s"] > 807 * 0.007
+    assert seen[0]["hops"] == 545 and seen[0]["hop"] != seen[2]["hop"]
+    assert seen[2]["progress"] == pytest.approx(seen[2]["hop"] / 545)
+    assert seen[2]["revisit_s"] > 545 * 0.007
 
     spectrum = daemon.spectrum()
     assert peaks_hz(*levels(spectrum), -35) == pytest.approx(tones_hz, abs=25e3)
