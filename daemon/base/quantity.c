@@ -177,12 +177,19 @@ bool quantity_parse_hz(const char *text, double *hz, struct error *err)
     return store_finite(text, value_of(&reading, power_of_ten), hz, err);
 }
 
+/* People shorten dBFS to dB. */
+static bool names_unit(const char *suffix, const char *unit)
+{
+    return unit && (g_ascii_strcasecmp(suffix, unit) == 0 ||
+                    (g_str_equal(suffix, "db") && g_str_equal(unit, "dBFS")));
+}
+
 bool quantity_parse_number(const char *text, const char *unit, double *value, struct error *err)
 {
     struct reading reading;
     if (!read_quantity(text, "a number", &reading, err))
         return false;
-    if (reading.suffix[0] && !(unit && g_ascii_strcasecmp(reading.suffix, unit) == 0))
+    if (reading.suffix[0] && !names_unit(reading.suffix, unit))
         return refuse(text, "a number", err);
     return store_finite(text, value_of(&reading, 0), value, err);
 }

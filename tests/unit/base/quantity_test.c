@@ -103,6 +103,9 @@ static void reads_numbers_with_their_own_unit_only(void **state)
     double value;
     assert_true(quantity_parse_number("-49,6 db", "dB", &value, &err));
     assert_near(value, -49.6, 0);
+    assert_true(quantity_parse_number("-40dB", "dBFS", &value, &err));
+    assert_near(value, -40, 0);
+    assert_false(quantity_parse_number("-40 dBm", "dBFS", &value, &err));
     assert_false(quantity_parse_number("3 dBm", "dB", &value, &err));
     assert_false(quantity_parse_number("3k", NULL, &value, &err));
 }
