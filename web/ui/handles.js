@@ -122,7 +122,7 @@ function ruleHandle(app, drawing, from) {
   const dbfsAt = (/** @type {Point} */ { y }) =>
     scales.level(clamp(y, layout.trace.y, layout.axis.y)) - offsetDb;
   const hasLevel = from.y < layout.axis.y && !activeReference(scene.state);
-  if (scene.state.tool === "mask" && hasLevel) {
+  if (app.store.state.tool === "mask" && hasLevel) {
     const pen = maskPen(app, scene.range);
     const pass = (/** @type {Point} */ point) =>
       pen({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
