@@ -215,6 +215,8 @@ int libusb_submit_transfer(struct libusb_transfer *transfer)
     struct dongle *dongle = lock_dongle(transfer->dev_handle->device);
     if (!dongle)
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
+    if (dongle->scene.submit_error != 0)
+        return unlock_with((int)dongle->scene.submit_error);
     transfer->actual_length = 0;
     g_queue_push_tail(&dongle->waiting, transfer);
     return unlock_with(0);
@@ -222,6 +224,9 @@ int libusb_submit_transfer(struct libusb_transfer *transfer)
 
 int libusb_cancel_transfer(struct libusb_transfer *transfer)
 {
+    /* After a submission has failed, librtlsdr also cancels those that it never filled in. */
+    if (!transfer->dev_handle)
+        return LIBUSB_ERROR_NOT_FOUND;
     struct dongle *dongle = lock_dongle(transfer->dev_handle->device);
     if (!dongle || !g_queue_find(&dongle->waiting, transfer))
         return unlock_with(LIBUSB_ERROR_NOT_FOUND);

@@ -161,6 +161,14 @@ def test_a_stall_is_shown_and_cured_by_reopening(start, dongles):
     wait_for(lambda: daemon.status()["samples_dropped"] >= 2 * 2.4e6, "the gap to be counted")
 
 
+def test_a_link_that_fails_as_the_stream_starts_is_tried_again(start, dongles):
+    dongles.plug(submit_error=-4)
+    daemon = start(state="waiting")
+    assert "USB link" in daemon.status()["error"]
+    dongles.plug(submit_error=0)
+    daemon.wait_for_state("running")
+
+
 def test_the_bias_tee_is_on_only_when_asked_and_off_after_a_stall(start, dongles):
     dongles.plug()
     daemon = start()
