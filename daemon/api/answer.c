@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "api/reply.h"
-#include "base/humble.h"
 #include "base/level.h"
+#include "base/thread.h"
 #include "measure/channel.h"
 #include "measure/peaks.h"
 
@@ -113,7 +113,7 @@ static void write_text(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    humble_run(write_text, work->data);
+    thread_run_humbly(write_text, work->data);
 }
 
 static void answer_free(void *data)

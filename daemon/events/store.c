@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "events/database.h"
 
 enum {
@@ -177,7 +178,6 @@ static bool is_urgent(const struct event_store *store)
 static void *run(void *context)
 {
     struct event_store *store = context;
-    pthread_setname_np(pthread_self(), "events");
     for (bool is_closing = false; !is_closing;) {
         save(store, false);
         double deadline_s = clock_monotonic_s() + batch_s;
@@ -212,12 +212,9 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
         (!open_database(store, &unreadable) || event_database_is_read_only(store->database)))
         store->next_id = MAX(first_id, (uint64_t)(clock_utc_s() * 1000));
 
-    int failure = pthread_create(&store->thread, NULL, run, store);
-    store->has_thread = failure == 0;
-    if (failure) {
-        error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    store->has_thread = thread_start(&store->thread, "events", run, store, err);
+    if (!store->has_thread)
         g_clear_pointer(&store, event_store_destroy);
-    }
     return store;
 }
 

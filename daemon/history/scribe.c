@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "history/quota.h"
 #include "history/store.h"
 
@@ -239,12 +240,8 @@ struct scribe *scribe_create(const char *name, const char *folder, int64_t quota
     look(scribe, &scribe->status.summary);
     scribe->status.failure = scribe->failure;
 
-    int number = pthread_create(&scribe->thread, NULL, run, scribe);
-    if (number == 0) {
-        pthread_setname_np(scribe->thread, "history");
+    if (thread_start(&scribe->thread, "history", run, scribe, err))
         return scribe;
-    }
-    error_set(err, ERROR_SYSTEM, "cannot start the history's thread: %s", g_strerror(number));
     scribe_free(scribe);
     return NULL;
 }

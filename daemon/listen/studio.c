@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "listen/desk.h"
 
 enum {
@@ -240,12 +241,8 @@ void studio_destroy(struct studio *studio)
 
 static bool start_thread(struct studio *studio, struct error *err)
 {
-    int failure = pthread_create(&studio->thread, NULL, run, studio);
-    if (failure)
-        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
-    pthread_setname_np(studio->thread, "studio");
-    studio->has_thread = true;
-    return true;
+    studio->has_thread = thread_start(&studio->thread, "studio", run, studio, err);
+    return studio->has_thread;
 }
 
 bool studio_serve(struct studio *studio, struct tap *tap, bool is_alone, struct error *err)

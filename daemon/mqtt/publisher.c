@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "mqtt/session.h"
 
 const char *const publisher_state_names[] = {"connecting", "connected", "waiting"};
@@ -133,7 +134,6 @@ static void keep_connected(struct publisher *publisher)
 static void *run(void *context)
 {
     struct publisher *publisher = context;
-    pthread_setname_np(pthread_self(), "mqtt");
     keep_connected(publisher);
     pthread_mutex_lock(&publisher->mutex);
     publisher->has_left = true;
@@ -159,12 +159,10 @@ struct publisher *publisher_start(const struct mqtt_options *options, struct err
     clock_cond_init(&publisher->changed);
     postbag_put(publisher->bag, broker->status_topic, "online", true);
     publisher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int failure =
-        publisher->wake_fd < 0 ? errno : pthread_create(&publisher->thread, NULL, run, publisher);
-    if (failure) {
-        error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    bool ok = publisher->wake_fd >= 0 ||
+              error_set(err, ERROR_SYSTEM, "cannot open an eventfd: %s", g_strerror(errno));
+    if (!ok || !thread_start(&publisher->thread, "mqtt", run, publisher, err))
         g_clear_pointer(&publisher, destroy);
-    }
     return publisher;
 }
 

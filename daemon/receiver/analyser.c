@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "receiver/framer.h"
 
 static const double linger_s = 2;
@@ -204,11 +205,7 @@ static void analyser_free(struct analyser *analyser)
 
 static bool start_thread(struct analyser *analyser, struct error *err)
 {
-    int failure = pthread_create(&analyser->thread, NULL, run, analyser);
-    if (failure)
-        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
-    pthread_setname_np(analyser->thread, "analyser");
-    return true;
+    return thread_start(&analyser->thread, "analyser", run, analyser, err);
 }
 
 struct analyser *analyser_start(const struct compute *compute, enum lane lane,

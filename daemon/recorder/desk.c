@@ -4,7 +4,7 @@
 
 #include "api/reply.h"
 #include "api/tally.h"
-#include "base/humble.h"
+#include "base/thread.h"
 
 /* A request is open until its reply has left. */
 enum {
@@ -129,7 +129,7 @@ static void find_answer(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    humble_run(find_answer, work->data);
+    thread_run_humbly(find_answer, work->data);
 }
 
 static void send_answer(struct job *job)

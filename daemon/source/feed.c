@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "source/arrivals.h"
 #include "source/supervisor.h"
 
@@ -36,9 +37,7 @@ bool feed_start(struct feed *feed, struct source *source, const struct source_co
         .tuned_s = source->backend->tune ? clock_monotonic_s() : -INFINITY,
         .starts_run = true,
     };
-    int failure = pthread_create(&feed->thread, NULL, run_reader, feed);
-    return !failure ||
-           error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    return thread_start(&feed->thread, "reader", run_reader, feed, err);
 }
 
 void feed_stop(struct feed *feed)

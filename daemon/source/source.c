@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "source/supervisor.h"
 #include "source/traits.h"
 
@@ -131,11 +132,8 @@ bool source_start(struct source *source, const struct source_config *config, uin
     g_assert(!source->is_started);
     source->sink = *sink;
     source_apply(source, config, generation);
-    int failure = pthread_create(&source->thread, NULL, supervisor_run, source);
-    if (failure)
-        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
-    source->is_started = true;
-    return true;
+    source->is_started = thread_start(&source->thread, "source", supervisor_run, source, err);
+    return source->is_started;
 }
 
 void source_apply(struct source *source, const struct source_config *config, uint64_t generation)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "watch/excerpt.h"
 
 enum {
@@ -128,7 +129,6 @@ static void rest(struct catcher *catcher)
 static void *run(void *context)
 {
     struct catcher *catcher = context;
-    pthread_setname_np(pthread_self(), "captures");
     pthread_mutex_lock(&catcher->mutex);
     while (isinf(catcher->close_by_s) ||
            (catcher->jobs.length > 0 && clock_monotonic_s() < catcher->close_by_s)) {
@@ -164,12 +164,9 @@ struct catcher *catcher_start(const char *receiver, struct ring *ring, struct sh
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
                                 .close_by_s = INFINITY};
     clock_cond_init(&catcher->wake);
-    int failure = pthread_create(&catcher->thread, NULL, run, catcher);
-    catcher->has_thread = failure == 0;
-    if (failure) {
-        error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    catcher->has_thread = thread_start(&catcher->thread, "captures", run, catcher, err);
+    if (!catcher->has_thread)
         g_clear_pointer(&catcher, catcher_destroy);
-    }
     return catcher;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "detect/detector.h"
 
 enum {
@@ -232,14 +233,11 @@ struct lookout *lookout_start(const struct compute *compute, struct ring *ring,
     pthread_mutex_init(&lookout->mutex, NULL);
     clock_cond_init(&lookout->stopping);
     ring_attach(ring, &lookout->cursor, SIZE_MAX, true);
-    int failure = pthread_create(&lookout->thread, NULL, run, lookout);
-    if (failure) {
-        error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    if (!thread_start(&lookout->thread, "lookout", run, lookout, err)) {
         ring_detach(ring, &lookout->cursor);
         lookout_free(lookout);
         return NULL;
     }
-    pthread_setname_np(lookout->thread, "lookout");
     return lookout;
 }
 

@@ -1,6 +1,6 @@
-#include "base/humble.h"
+#include "base/thread.h"
 
-#include <pthread.h>
+#include <glib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,6 +13,16 @@ struct errand {
     void *context;
 };
 
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context,
+                  struct error *err)
+{
+    int failure = pthread_create(thread, NULL, run, context);
+    if (failure)
+        return error_set(err, ERROR_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    pthread_setname_np(*thread, name);
+    return true;
+}
+
 static void *run_errand(void *context)
 {
     const struct errand *errand = context;
@@ -22,7 +32,7 @@ static void *run_errand(void *context)
 }
 
 /* On a thread of its own, because a thread cannot regain its priority. */
-void humble_run(void (*work)(void *context), void *context)
+void thread_run_humbly(void (*work)(void *context), void *context)
 {
     struct errand errand = {work, context};
     pthread_t thread;
