@@ -58,19 +58,20 @@ def test_a_lost_opencl_device_ends_the_daemon_for_a_restart(tmp_path, faults):
 def test_an_overrun_is_counted_exactly_and_flagged(serve, faults, tmp_path):
     path = tmp_path / "zeros.cf32"
     path.write_bytes(bytes(1 << 20))
-    daemon = serve("--source", path, "--rate", "40M", "--overlap", "0", env=faults.env)
+    daemon = serve("--source", path, "--rate", "1M", "--rewind", "1", "--overlap", "0",
+                   env=faults.env)
     with daemon.stream() as stream:
         stream.view(bins=16)
         last = stream.frames(2)[-1]
         faults.begin("opencl-hangs")
-        ring_samples = (256 << 20) // 8
+        ring_samples = 1e6
         wait_for(lambda: (status := daemon.status())["samples_in"] - status["samples_processed"]
                  - status["samples_dropped"] > 1.1 * ring_samples, "a full ring")
         faults.end("opencl-hangs")
         before, after = frames_around_a_loss(stream, last)
     gap = after.first_sample - before.first_sample - before.ffts * 4096
     assert daemon.status()["samples_dropped"] > gap - 4096 > ring_samples / 2
-    assert after.time - before.time - before.duration_s == pytest.approx(gap / 40e6, rel=0.05)
+    assert after.time - before.time - before.duration_s == pytest.approx(gap / 1e6, rel=0.05)
 
 
 def test_a_clock_step_moves_the_labels_and_nothing_else(serve, faults):

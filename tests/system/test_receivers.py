@@ -17,9 +17,10 @@ OTHER = "00000002"
 def start(serve, dongles, tmp_path):
     def start_daemon(env=None, **receivers):
         path = tmp_path / "config.json"
+        # The stores open their files at their first write, which would pass for a leak.
+        common = {"sample_rate_hz": 250e3, "history": False, "events": False}
         path.write_text(json.dumps({"receivers": {
-            name: {"source": source, "sample_rate_hz": 250e3} for name, source in receivers.items()
-        }}))
+            name: {"source": source, **common} for name, source in receivers.items()}}))
         return serve("--config", path, env=env or dongles.env)
 
     return start_daemon
