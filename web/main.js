@@ -9,7 +9,7 @@ import { Integrator } from "./actions/integration.js";
 import { refineMarkers } from "./actions/markers.js";
 import { keepMeasuring } from "./actions/measure.js";
 import { keepStatusesLoaded } from "./actions/receivers.js";
-import { restoreReference } from "./actions/reference.js";
+import { leaveBehindOnRetune, restoreReference } from "./actions/reference.js";
 import { throttle } from "./base/throttle.js";
 import { Display } from "./render/display.js";
 import { bindAppearance } from "./ui/appearance.js";
@@ -40,6 +40,7 @@ export const app = createApp();
 restoreToken(app);
 const addressRead = followAddress(app);
 restoreReference(app);
+leaveBehindOnRetune(app);
 
 const plot = byId("plot");
 export const display = new Display(

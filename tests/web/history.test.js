@@ -57,7 +57,7 @@ describe("the history", () => {
     const viewer = await openMonth(t);
     const { page } = viewer;
     await viewer.shows("#state", /^Imported log$/);
-    assert.ok(await page.isDisabled("#listen"));
+    for (const id of ["#listen", "#integration-start"]) assert.ok(await page.isDisabled(id));
     await viewer.drawsLabel(/^Gap of (4 days|3 days 2\d h)$/);
     const { x, y, line } = await viewer.spotAt(BURST.hz, BURST.time);
     await eventually(async () => {

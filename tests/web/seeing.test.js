@@ -146,6 +146,15 @@ describe("seeing a generated recording", () => {
     });
   });
 
+  test("a zoom whose frames are slow to come says why the picture stands still", async (t) => {
+    const viewer = await shared.watch(t);
+    await viewer.inspect(({ app }) => void (app.signal.add = () => {}));
+    await viewer.page.goto(`${shared.daemon.url}#view=${CENTRE},100k`);
+    await viewer.shows("#zoom-wait", /preparing a finer FFT/);
+    await viewer.inspect(({ app }) => delete app.signal.add);
+    await viewer.page.locator("#zoom-wait").waitFor({ state: "hidden" });
+  });
+
   test("a pause holds the picture, and the waterfall then has what came meanwhile", async (t) => {
     const viewer = await shared.watch(t);
     await viewer.pause();

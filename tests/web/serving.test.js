@@ -49,10 +49,14 @@ describe("the page and its server", () => {
     await viewer.rows();
     assert.equal(await viewer.page.evaluate(() => isSecureContext), false);
     await viewer.shows("#synthetic", /Synthetic demo/);
+    await viewer.page.keyboard.press("3");
+    await viewer.type("#integration-time", "1 min");
+    await viewer.shows("#integration-state", /^[1-9]\d* s of 1 min$/);
     await first.stop();
     await viewer.shows("#banner", /No connection to the server/);
     await shared.serve(t, flags, { port: first.port });
     await viewer.shows("#state", /^Live$/);
+    await viewer.shows("#integration-state", /^Interrupted after \d+ s$/);
     await viewer.rows();
     await eventually(async () => {
       const { bins, binHz } = await viewer.picture();
@@ -112,6 +116,15 @@ describe("the page and its server", () => {
       await page.setViewportSize({ width, height: 400 });
       await eventually(() => viewer.assertFits());
     }
+
+    await page.setViewportSize({ width: 1200, height: 400 });
+    await page.context().grantPermissions(["clipboard-read"]);
+    await page.click("#listen");
+    await page.click("#sound-link");
+    await viewer.shows("#notice", /opens once/);
+    const sound = await fetch(await page.evaluate(() => navigator.clipboard.readText()));
+    assert.equal(sound.status, 200);
+    await sound.body.cancel();
 
     await page.selectOption("#receiver", "roof");
     await page.locator("#receiver").blur();

@@ -75,8 +75,8 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     }
     await page.click("#pause");
 
-    await viewer.type("#frequency_hz", "1 kHz");
-    await viewer.shows("#notice", /MHz to .*Hz/);
+    await viewer.type("#frequency_hz", "5 GHz");
+    await viewer.shows("#notice", /^5 GHz is out of range.* 24 MHz to/);
     await viewer.type("#frequency_hz", "ninety");
     await viewer.shows("#notice", /“ninety” is not a frequency/);
     await page.keyboard.press("Escape");
@@ -90,6 +90,25 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     await page.selectOption("#gain_db", "19.7");
     await page.locator("#gain_db").blur();
     await assertPeak(viewer, { ...REMOTE, dbfs: REMOTE.dbfs - 10 }, 2400, 0.5);
+  });
+
+  test("HF and back takes one step, and leaves behind a reference that would blank it", async (t) => {
+    const viewer = await own(t);
+    await viewer.page.keyboard.press("r");
+    assert.ok(await viewer.page.isChecked("#subtract"));
+    await viewer.page.keyboard.press("1");
+    await viewer.type("#frequency_hz", "14.2");
+    await setting("direct_sampling", "q");
+    await eventually(async () => {
+      assert.equal(await viewer.page.isChecked("#subtract"), false);
+      assert.ok(await viewer.page.isDisabled("#gain_db"));
+    });
+    await viewer.type("#frequency_hz", "145");
+    await setting("direct_sampling", "off");
+    await viewer.page.selectOption("#direct_sampling", "i");
+    await setting("frequency_hz", 7.1e6);
+    await viewer.page.selectOption("#direct_sampling", "off");
+    await setting("frequency_hz", 100e6);
   });
 
   test("a converter takes the cursor past 32 bits, exact to the hertz", async (t) => {

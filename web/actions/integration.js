@@ -80,9 +80,7 @@ export class Integrator {
       .catch((e) => e);
     if (this.#ticket !== ticket) return;
     if (hasStatus(reply, 404)) {
-      tell(this.#app, "The server no longer has the integration.");
-      this.#keep(null);
-      this.discard();
+      this.#lost();
       return;
     }
     if (!(reply instanceof Error)) this.#app.store.set({ integration: readReply(reply) });
@@ -90,6 +88,17 @@ export class Integrator {
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.#poll(), POLL_MS);
     }
+  }
+
+  /** A restart of the server must not take hours of summing off the screen. */
+  #lost() {
+    const { store } = this.#app;
+    const { integration } = store.state;
+    this.#keep(null);
+    if (integration?.spectrum) store.set({ integration: { ...integration, state: "interrupted" } });
+    else this.discard();
+    const advice = integration?.spectrum ? " Save what is shown before you leave the page." : "";
+    tell(this.#app, `The server no longer has the integration.${advice}`);
   }
 
   /** @param {Ticket | null} ticket */

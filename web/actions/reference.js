@@ -1,11 +1,14 @@
+import { overlaps } from "../base/numbers.js";
 import { pastTrace } from "../state/past.js";
-import { isPast, receiverOf } from "../state/state.js";
+import { extentOf } from "../state/spectrum.js";
+import { DEFAULT_VIEW, isPast, liveBand, receiverOf } from "../state/state.js";
 import { load, save } from "../state/storage.js";
 import { periodOf } from "../state/timeline.js";
 import { tell } from "./app.js";
 import { measuresIntegration } from "./measure.js";
 
 /** @import { Reference } from "../state/reference.js" */
+/** @import { Grid } from "../state/spectrum.js" */
 /** @import { App } from "./app.js" */
 
 /** @param {App} app */
@@ -55,6 +58,28 @@ export function clearReference(app) {
 /** Differences need another scale than levels. @param {App} app @param {boolean} subtract */
 export function setSubtraction({ store }, subtract) {
   if (store.state.reference) store.set({ subtract, manualLevels: null });
+}
+
+/** After a retune to another band, subtracting the old one, or showing its integration alone,
+ * would leave the screen blank. Both are kept, to be switched on again. @param {App} app */
+export function leaveBehindOnRetune(app) {
+  const { store } = app;
+  let before = liveBand(store.state);
+  store.watch(["config"], (state) => {
+    const [old, band] = [before, liveBand(state)];
+    before = band;
+    if (!old || !band || isPast(state)) return;
+    const left = (/** @type {Grid | null | undefined} */ grid) =>
+      grid && overlaps(extentOf(grid), old) && !overlaps(extentOf(grid), band);
+    if (state.subtract && left(state.reference)) {
+      setSubtraction(app, false);
+      tell(app, "The reference is of another band, and is no longer subtracted.");
+    }
+    if (state.traces.includes("integration") && left(state.integration?.spectrum)) {
+      const others = state.traces.filter((name) => name !== "integration");
+      store.set({ traces: others.length > 0 ? others : DEFAULT_VIEW.traces, manualLevels: null });
+    }
+  });
 }
 
 /** @param {App} app */

@@ -2,10 +2,16 @@ import { contains, rangeAround, roundStep, spanOf } from "../base/numbers.js";
 import { bandOf, lockReason, receiverOf, sweepOf, visibleRange } from "../state/state.js";
 import { hasStatus } from "../wire/api.js";
 import { refreshAccess } from "./access.js";
+import { tell } from "./app.js";
 import { returnToLive } from "./time.js";
 
+/** @import { State } from "../state/state.js" */
 /** @import { ReceiverConfig } from "../wire/types.js" */
 /** @import { App } from "./app.js" */
+
+/** Where a receiver goes when direct sampling takes it out of reach of its frequency. */
+const DIRECT_HOME_HZ = 7.1e6;
+const TUNER_HOME_HZ = 100e6;
 
 /** Changes settings with the token. @param {App} app @param {object} body a merge patch */
 export async function patchConfig(app, body) {
@@ -13,6 +19,9 @@ export async function patchConfig(app, body) {
     app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
   } catch (error) {
     if (hasStatus(error, 401)) refreshAccess(app);
+    // The key's path helps in a file; here the control that was used says it.
+    if (error instanceof Error)
+      error.message = error.message.replace(/^receivers\.\S+: (\w+: )?(?=[A-Z\d])/, "");
     throw error;
   }
 }
@@ -25,10 +34,38 @@ export async function configure(app, changes) {
   await patchConfig(app, { receivers: { [String(state.receiverId)]: changes } });
 }
 
+/** The direct sampling that a frequency needs, if that is not the present one. A dongle's HF input
+ * is on the Q branch. @param {State} state @param {number} hz */
+function branchFor(state, hz) {
+  const receiver = receiverOf(state);
+  if (!receiver || !state.capabilities?.direct_sampling) return undefined;
+  const edges = state.capabilities.frequency_ranges_hz.flat();
+  if (edges.length === 0) return undefined;
+  if (receiver.direct_sampling !== "off") return hz > Math.max(...edges) ? "off" : undefined;
+  return hz < Math.min(...edges) && hz >= receiver.converter_offset_hz ? "q" : undefined;
+}
+
+/** The two ranges hardly overlap, so the frequency mostly has to move too.
+ * @param {App} app @param {ReceiverConfig["direct_sampling"]} branch */
+export async function setDirectSampling(app, branch) {
+  try {
+    await configure(app, { direct_sampling: branch });
+  } catch (error) {
+    if (!hasStatus(error, 400)) throw error;
+    const offsetHz = receiverOf(app.store.state)?.converter_offset_hz ?? 0;
+    const hz = offsetHz + (branch === "off" ? TUNER_HOME_HZ : DIRECT_HOME_HZ);
+    await configure(app, { direct_sampling: branch, frequency_hz: hz, sweep: false });
+    returnToLive(app);
+    app.store.set({ zoom: null });
+  }
+}
+
 /** Ends a sweep, and returns to the present. @param {App} app @param {number} hz */
 export async function retune(app, hz) {
   const ending = sweepOf(app.store.state) && { sweep: /** @type {const} */ (false) };
-  await configure(app, { frequency_hz: Math.round(hz), ...ending });
+  const branch = branchFor(app.store.state, hz);
+  await configure(app, { frequency_hz: Math.round(hz), direct_sampling: branch, ...ending });
+  if (branch) tell(app, `Direct sampling is now ${branch === "off" ? "off" : "on"}.`);
   if (ending) app.store.set({ leftSweep: true });
   if (app.store.state.until !== null) returnToLive(app);
 }

@@ -257,6 +257,7 @@ export function lockReason(state) {
 /** Why something that needs the token cannot be done, or "".
  * @param {State} state @param {string} deed */
 export function ownerReason({ connection, access }, deed) {
+  if (connection.phase === "private") return "This server is private: enter its token.";
   if (connection.phase !== "open") return "There is no connection to the server.";
   return access?.owner ? "" : `You are a guest: ${deed} needs the token.`;
 }

@@ -4,7 +4,7 @@ import { clearReference, setSubtraction, storeReference } from "../actions/refer
 import { attempt } from "../actions/app.js";
 import { formatDateTime, formatDuration } from "../base/format.js";
 import { parseDuration } from "../base/parse.js";
-import { DEFAULT_VIEW } from "../state/state.js";
+import { DEFAULT_VIEW, isArchive } from "../state/state.js";
 import { byId, disableBecause, setText } from "./dom.js";
 import { bindButton, bindSwitch } from "./fields.js";
 
@@ -51,6 +51,9 @@ export function bindIntegration(app, integrator) {
     },
   );
   store.watch(["integration", "access"], showIntegration);
+  store.watch(["status"], (state) => {
+    disableBecause("integration-start", isArchive(state) ? "An imported log has no samples." : "");
+  });
 }
 
 /** @param {App} app */

@@ -1,5 +1,4 @@
 // The bar that is shown while there is a station to listen to.
-import { tell } from "../actions/app.js";
 import {
   changeHearing,
   changeStation,
@@ -34,11 +33,12 @@ function showLevel(level) {
 }
 
 /** @param {State} state */
-function showStation({ station, listening, sound, hearing }) {
+function showStation({ station, listening, sound, hearing, connection }) {
   byId("listen-bar").hidden = !station;
   byId("listen").ariaPressed = String(station !== null);
   byId("sound-play").ariaPressed = String(listening);
-  setNote("sound-reason", station ? sound.reason : "");
+  // The banner already tells of a lost connection.
+  setNote("sound-reason", station && connection.phase === "open" ? sound.reason : "");
   if (sound.phase !== "playing") showLevel(null);
   const isFm = station?.mode.endsWith("fm");
   byId("sound-agc").hidden = isFm === true;
@@ -115,11 +115,12 @@ function bindHearing(app) {
   );
 }
 
-/** @param {App} app */
-function copyStreamLink(app) {
+/** A player cannot send the token, so a private server's link has a ticket. @param {App} app */
+async function copyStreamLink(app) {
   const { state } = app.store;
   if (!state.station) return;
   const tuning = tuningOf(state.station, state);
+  const pass = state.config?.private ? await app.api.request("POST", "ticket") : null;
   const url = app.api.url(receiverPath(String(state.receiverId), "audio"), {
     ...{ frequency_hz: tuning.frequencyHz, mode: tuning.mode, format: "opus" },
     ...{
@@ -128,8 +129,11 @@ function copyStreamLink(app) {
       squelch_dbfs: tuning.squelchDbfs ?? undefined,
     },
     deemphasis_us: tuning.deemphasisUs,
+    ticket: pass?.ticket,
   });
-  tell(app, copyText(url.href) ? "Copied a link for mpv or VLC." : url.href);
+  const terms = pass ? ` It opens once, within ${pass.expires_s} s.` : "";
+  const text = copyText(url.href) ? `Copied a link for mpv or VLC.${terms}` : url.href;
+  app.store.set({ notice: { text } });
 }
 
 /** @param {App} app */
@@ -140,7 +144,7 @@ export function bindListening(app) {
   bindButton(app, "sound-link", () => copyStreamLink(app));
   bindStation(app);
   bindHearing(app);
-  store.watch(["station", "listening", "sound", "hearing"], showStation);
+  store.watch(["station", "listening", "sound", "hearing", "connection"], showStation);
   store.watch(["config", "receiverId", "status", "station"], (state) => {
     disableBecause("listen", state.station ? "" : noSamplesReason(state));
   });

@@ -1,5 +1,11 @@
 // The controls that change the receiver for everyone, and so need the token.
-import { configure, setConverterOffset, stepTuning, tune } from "../actions/tuning.js";
+import {
+  configure,
+  setConverterOffset,
+  setDirectSampling,
+  stepTuning,
+  tune,
+} from "../actions/tuning.js";
 import { formatDigits, formatFixed, formatHertz } from "../base/format.js";
 import { parseFrequency, parseNumber } from "../base/parse.js";
 import { lockReason, receiverOf, sweepOf } from "../state/state.js";
@@ -66,9 +72,13 @@ function enableControls(state) {
   const { capabilities } = state;
   const locked = lockReason(state);
   const recorded = capabilities?.tunable === false;
+  const direct =
+    capabilities?.direct_sampling === true && receiverOf(state)?.direct_sampling !== "off";
   /** @type {Record<string, string | false>} */
   const lacking = {
-    gain_db: recorded && "Recorded samples have no gain to set.",
+    gain_db:
+      (recorded && "Recorded samples have no gain to set.") ||
+      (direct && "Direct sampling bypasses the tuner and its gain."),
     ppm: recorded && "Recorded samples have no oscillator to correct.",
     ...Object.fromEntries(
       ["tune-down", "tune-up", "fft_size"].map((id) => [
@@ -111,7 +121,9 @@ export function bindReceiverControls(app) {
   }
   for (const key of CHOICES) {
     const commit = (/** @type {string} */ value) =>
-      configure(app, { [key]: Number.isNaN(Number(value)) ? value : Number(value) });
+      key === "direct_sampling"
+        ? setDirectSampling(app, /** @type {ReceiverConfig["direct_sampling"]} */ (value))
+        : configure(app, { [key]: Number.isNaN(Number(value)) ? value : Number(value) });
     bindSelect(app, key, (state) => receiverOf(state)?.[key], commit);
   }
   for (const key of SWITCHES) {

@@ -5,7 +5,14 @@ import { formatCount, formatHertz } from "../base/format.js";
 import { conditionOf } from "../state/condition.js";
 import { resolutionReadings } from "../state/readings.js";
 import { referenceMismatch } from "../state/reference.js";
-import { isArchive, isPast, receiverOf, sweepOf } from "../state/state.js";
+import {
+  isArchive,
+  isLive,
+  isPast,
+  receiverOf,
+  refinedResolutionHz,
+  sweepOf,
+} from "../state/state.js";
 import { byId, setNote, setText } from "./dom.js";
 
 /** @import { App } from "../actions/app.js" */
@@ -13,6 +20,8 @@ import { byId, setNote, setText } from "./dom.js";
 /** @import { State } from "../state/state.js" */
 
 const NOTICE_MS = 7000;
+/** A zoom whose first frame is this much overdue is waiting for its kernels. */
+const OVERDUE_S = 1.5;
 
 /** @param {State} state */
 function showCondition(state) {
@@ -50,8 +59,36 @@ function placeBanner({ frame, stored }) {
   byId("banner").classList.toggle("alone", !frame && !stored?.rows.length);
 }
 
+/** The picture stands still while the server compiles a size for the first time. @param {App} app */
+function explainSlowZoom({ store, signal }) {
+  let timer = 0;
+  store.watch(["applied", "connection"], (state) => {
+    clearTimeout(timer);
+    setNote("zoom-wait", "");
+    const [receiver, { latestTime }] = [receiverOf(state), signal];
+    if (!receiver || !state.applied || refinedResolutionHz(state) === undefined) return;
+    function check() {
+      const waiting =
+        signal.latestTime === latestTime && isLive(store.state) && !sweepOf(store.state);
+      setNote(
+        "zoom-wait",
+        waiting
+          ? "The server is preparing a finer FFT. This takes a while only the first time."
+          : "",
+      );
+      if (waiting) timer = setTimeout(check, 200);
+    }
+    timer = setTimeout(
+      check,
+      (OVERDUE_S + 1 / receiver.fps + state.applied.shortest_burst_s) * 1000,
+    );
+  });
+}
+
 /** @param {App} app */
-export function showStatus({ store, signal }) {
+export function showStatus(app) {
+  const { store, signal } = app;
+  explainSlowZoom(app);
   store.watch(["connection", "status"], () => placeBanner(signal));
   store.watch(["connection", "status", "paused", "until"], showCondition);
   store.watch(["config", "receiverId", "capabilities", "status"], showSource);

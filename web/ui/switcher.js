@@ -17,7 +17,7 @@ export function bindSwitcher(app) {
       select.options[index].value = id;
       setText(
         select.options[index],
-        state === "running" ? id : `${id} (${state === "archive" ? "imported" : state})`,
+        state === "running" ? id : `${id} (${state === "archive" ? "log" : state})`,
       );
     });
     if (select.value !== receiverId) select.value = receiverId ?? "";

@@ -53,7 +53,10 @@ export class Api {
     });
     if (response.ok) return response;
     const reply = await response.json().catch(() => null);
-    const fallback = `The server answered with status ${response.status}.`;
+    const fallback =
+      response.status === 502
+        ? "The server’s proxy answers, but spectrumd does not."
+        : `The server answered with status ${response.status}.`;
     throw new ApiError(response.status, reply?.error?.message ?? fallback);
   }
 

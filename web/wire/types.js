@@ -28,6 +28,7 @@
 /**
  * @typedef {object} Config
  * @property {Record<string, ReceiverConfig>} receivers
+ * @property {boolean} private
  * @property {Bookmark[]} [bookmarks]
  * @property {Allocation[]} [band_plan]
  * @property {Rule[]} [rules]
