@@ -47,7 +47,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         dongles = Dongles(Path(name) / "usb")
         dongles.plug()
-        daemon = Daemon(Path(name), env=dongles.env)
+        # The stores open their files at their first write, which would pass for a leak.
+        daemon = Daemon(Path(name), "--no-history", "--no-events", env=dongles.env)
         try:
             is_met = measure(daemon, dongles, arguments.cycles)
         finally:
