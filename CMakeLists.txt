@@ -23,7 +23,7 @@ if(SPECTRUMD_WERROR)
 endif()
 if(SPECTRUMD_SANITIZE)
   add_compile_options(-fsanitize=${SPECTRUMD_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${SPECTRUMD_SANITIZE})
 endif()
 

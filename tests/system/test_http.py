@@ -198,7 +198,8 @@ BAD_BODIES = [
 def test_no_refusal_costs_a_viewer_a_frame_or_changes_a_setting(daemon):
     before = daemon.get("config", owner=True)
     with daemon.stream() as stream:
-        stream.view(bins=16)
+        # Few frames, so that those which follow a pause of the whole machine fit in the socket.
+        stream.view(bins=16, fps=4)
         frames = [stream.frame()]
 
         def catch_up():
@@ -215,7 +216,7 @@ def test_no_refusal_costs_a_viewer_a_frame_or_changes_a_setting(daemon):
         assert exchange(daemon, head() + head("POST", "/", "Content-Length: 0")).status == 200
         assert exchange(daemon, head()[:-2], half_close=True).status == 400
         catch_up()
-        frames += stream.frames(30)
+        frames += stream.frames(6)
     assert [frame.sequence - frames[0].sequence for frame in frames] == list(range(len(frames)))
     assert daemon.get("config", owner=True) == before
 

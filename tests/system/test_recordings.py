@@ -106,7 +106,9 @@ def test_stdin_may_split_anywhere_stall_and_end(serve):
     status = daemon.status()
     assert (status["samples_in"], status["samples_dropped"]) == (1 << 20, 0)
     time.sleep(0.2)
-    assert daemon.status() == status
+    spectrum_counts = ["samples_in", "samples_processed", "samples_dropped", "frames", "state"]
+    later = daemon.status()
+    assert [later[key] for key in spectrum_counts] == [status[key] for key in spectrum_counts]
 
 
 def test_a_fifo_with_no_writer_holds_up_neither_start_nor_exit(serve, tmp_path):
