@@ -51,11 +51,12 @@ def test_every_route_is_described():
 
 def run_example(daemon, language, interpreter):
     manual = (ROOT / "docs" / "api.md").read_text()
-    (code,) = re.findall(rf"(?s)```{language}\n(.*?)```", manual)
+    code = "".join(re.findall(rf"(?s)```{language}\n(.*?)```", manual))
+    code = code.replace("seq 288", "seq 1").replace("seconds=5min", "seconds=0.2")
     code = code.replace("127.0.0.1:8750", daemon.address)
     code = code.replace("~/.local/state/spectrumd", str(daemon.state_dir))
     return subprocess.run(interpreter, input=code, text=True, stdout=subprocess.PIPE,
-                          check=True).stdout
+                          cwd=daemon.state_dir.parent, check=True).stdout
 
 
 def test_the_examples_in_the_manual_work(serve):
@@ -64,6 +65,9 @@ def test_the_examples_in_the_manual_work(serve):
     config, end = json.JSONDecoder().raw_decode(output)
     assert config["receivers"]["main"]["frequency_hz"] == 433.92e6
     assert json.loads(output[end:])["bandwidth_hz"] == pytest.approx(200e3, abs=600)
+
+    (saved,) = daemon.state_dir.parent.glob("*Z.json")
+    assert json.loads(saved.read_text())["duration_s"] >= 0.2
 
     lines = run_example(daemon, "python", [sys.executable]).splitlines()
     assert [float(line.split()[1]) for line in lines] == pytest.approx([433.92e6] * 10, abs=1.2e6)
