@@ -6,6 +6,10 @@
 #define CPU_OWN_MATRIX_BYTES ((size_t)1 << 21)
 /* Waking another core is not worth less work than this. */
 #define CPU_POINTS_PER_SLOT ((size_t)1 << 18)
+/* With several slots for each core, one that is held up leaves some of its share to the others.
+ * Longer rows would lose as much again by moving their totals through the caches. */
+#define CPU_SLOTS_PER_CORE 4
+#define CPU_SHORT_ROW_BYTES ((size_t)1 << 17)
 #define MAX_ROWS ((size_t)1 << 30)
 /* The second dimension of a launch is limited to 65535 groups on NVIDIA's devices. */
 #define GPU_MAX_GROUPS_DOWN 65535
@@ -33,8 +37,9 @@ static enum sfft_status prepare_cpu(struct fft_direct *direct, size_t batch)
     const bool shared = row_bytes(direct) > CPU_OWN_MATRIX_BYTES;
     direct->sharers = shared ? device->compute_units : 1;
     direct->chunk = shared ? 1 : MAX_ROWS;
+    const size_t slots_per_core = row_bytes(direct) <= CPU_SHORT_ROW_BYTES ? CPU_SLOTS_PER_CORE : 1;
     /* One slot can count levels without atomics. */
-    direct->slots[0] = shared || direct->sink.levels ? 1 : device->compute_units;
+    direct->slots[0] = shared || direct->sink.levels ? 1 : device->compute_units * slots_per_core;
     if (direct->sink.kind == FFT_SINK_TOTALS)
         direct->sink.distance = second->tiles * second->length * schedule->lanes;
 
