@@ -1,10 +1,13 @@
 #!/usr/bin/python3
-"""Draws engine_bench's --csv files as an SVG chart, and prints them as a Markdown table."""
+"""Draws engine_bench's --csv files as an SVG chart, and prints them as a Markdown table.
+
+Where several files hold the same measurement, the median run stands for them.
+"""
 
 import argparse
 import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,6 +22,7 @@ class Result:
     ours_per_s: float
     other_per_s: float
     target: float
+    ratio_range: tuple[float, float] | None = None  # over several runs
 
     @property
     def ratio(self) -> float:
@@ -28,14 +32,24 @@ class Result:
 Comparisons = dict[tuple[str, str], list[Result]]  # by device and name
 
 
+def median(runs: list[Result]) -> Result:
+    """The run of the middle ratio, or without a peer the middle speed; of two, the lower."""
+    ranked = sorted(runs, key=lambda run: run.ours_per_s / (run.other_per_s or 1))
+    middle = ranked[(len(ranked) - 1) // 2]
+    if len(runs) == 1 or not middle.other_per_s:
+        return middle
+    return replace(middle, ratio_range=(ranked[0].ratio, ranked[-1].ratio))
+
+
 def read(paths: list[Path]) -> Comparisons:
-    comparisons: Comparisons = {}
+    runs: dict[tuple[str, str], dict[int, list[Result]]] = {}
     for path in paths:
         for row in csv.DictReader(path.read_text().splitlines()):
-            comparisons.setdefault((row["device"], row["comparison"]), []).append(Result(
-                int(row["fft_size"]), float(row["ours_per_s"]), float(row["other_per_s"]),
-                float(row["target"])))
-    return comparisons
+            result = Result(int(row["fft_size"]), float(row["ours_per_s"]),
+                            float(row["other_per_s"]), float(row["target"]))
+            by_size = runs.setdefault((row["device"], row["comparison"]), {})
+            by_size.setdefault(result.size, []).append(result)
+    return {key: [median(same) for same in by_size.values()] for key, by_size in runs.items()}
 
 
 def add(parent: ElementTree.Element, tag: str, text: str = "",
@@ -87,8 +101,9 @@ def cell(result: Result) -> str:
     if not result.other_per_s:
         return f"{result.ours_per_s / 1e6:.0f}"
     target = f", target {result.target:g}×" if result.target else ""
+    spread = "; runs {:.2f} to {:.2f}".format(*result.ratio_range) if result.ratio_range else ""
     return (f"**{result.ratio:.2f}×** ({result.ours_per_s / 1e6:.0f} / "
-            f"{result.other_per_s / 1e6:.0f}{target})")
+            f"{result.other_per_s / 1e6:.0f}{target}{spread})")
 
 
 def tabulate(comparisons: Comparisons) -> str:
