@@ -178,7 +178,8 @@ def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_f
 
 
 def test_slow_viewer_loses_only_its_own_frames_and_resumes_with_fresh_ones(serve, transport):
-    daemon = serve(*DEMO, *transport)
+    # History and the detector take 4 MiB in their first second, which would pass for a backlog.
+    daemon = serve(*DEMO, "--no-history", "--no-events", *transport)
     daemon.wait_for_state("running")
     pid = daemon.process.pid
     small_buffer = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)]
