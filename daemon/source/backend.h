@@ -57,7 +57,7 @@ struct backend {
 
     /* The control thread; each may be NULL. `tune` is called before each stream, and during one
      * if the rate stays. Without it, a change of settings restarts the stream. After a failure with
-     * ERROR_INVALID, here or in `stream`, a radio waits for other settings. */
+     * ERROR_INVALID, here or in `stream`, other settings cut a radio's wait short. */
     enum open_result (*open)(void *self, struct traits *traits, struct error *err);
     bool (*tune)(void *self, const struct source_config *config, struct error *err);
     void (*prepare)(void *self);   /* between `tune` and `stream` */

@@ -78,12 +78,14 @@ static void radio_destroy(void *self)
 }
 
 /* Every failed rtlsdr_open prints, so a busy dongle is left alone until it changes hands. */
-static int open_unless_held(struct radio *radio, uint32_t index, const char *serial)
+static int open_unless_held(struct radio *radio, uint32_t index,
+                            const struct rtlsdr_identity *identity)
 {
+    const char *serial = identity->serial;
     enum usb_holder before = GPOINTER_TO_INT(g_hash_table_lookup(radio->holders, serial));
     if (before != USB_HOLDER_NONE && before == rtlsdr_device_holder(serial))
         return LIBUSB_ERROR_BUSY;
-    int code = rtlsdr_open(&radio->device, index);
+    int code = rtlsdr_device_open(index, identity, &radio->device);
     if (code == LIBUSB_ERROR_BUSY)
         g_hash_table_insert(radio->holders, g_strdup(serial),
                             GINT_TO_POINTER(rtlsdr_device_holder(serial)));
@@ -159,7 +161,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
                           identity.serial);
             is_explained = true;
         } else {
-            code = open_unless_held(radio, index, identity.serial);
+            code = open_unless_held(radio, index, &identity);
             if (radio->device) {
                 adopt(radio, &identity, traits);
                 return OPEN_DONE;

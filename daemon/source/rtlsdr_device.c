@@ -26,6 +26,24 @@ int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
     return code;
 }
 
+/* rtlsdr_open succeeds on a dongle that drops out meanwhile, and takes it to have no tuner. An
+ * unplug may also have moved another dongle to this index. Either shows in the strings. */
+int rtlsdr_device_open(uint32_t index, const struct rtlsdr_identity *identity,
+                       rtlsdr_dev_t **device)
+{
+    *device = NULL;
+    int code = rtlsdr_open(device, index);
+    if (!*device)
+        return code;
+    struct rtlsdr_identity opened = {0};
+    rtlsdr_get_usb_strings(*device, opened.maker, opened.product, opened.serial);
+    make_printable(opened.serial);
+    if (g_str_equal(opened.maker, identity->maker) && g_str_equal(opened.serial, identity->serial))
+        return 0;
+    rtlsdr_close(g_steal_pointer(device));
+    return LIBUSB_ERROR_NO_DEVICE;
+}
+
 bool rtlsdr_device_explain(int code, const struct rtlsdr_identity *identity, struct error *err)
 {
     if (code == LIBUSB_ERROR_ACCESS)
@@ -129,7 +147,7 @@ static void inspect(struct dongle *dongle)
     g_strlcpy(dongle->serial, identity.serial, sizeof dongle->serial);
     g_strlcpy(dongle->name, identity.product, sizeof dongle->name);
     if (code == 0)
-        code = rtlsdr_open(&device, dongle->index);
+        code = rtlsdr_device_open(dongle->index, &identity, &device);
     if (!device) {
         struct error err;
         rtlsdr_device_explain(code, &identity, &err);

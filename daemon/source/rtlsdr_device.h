@@ -13,6 +13,11 @@ struct rtlsdr_identity {
 /* Prints nothing. Returns 0 or libusb's error; the product is filled in either way. */
 int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity);
 
+/* Returns 0 with the device, which the caller closes, or libusb's error with NULL. It fails unless
+ * the dongle that was identified still answers afterwards. */
+int rtlsdr_device_open(uint32_t index, const struct rtlsdr_identity *identity,
+                       rtlsdr_dev_t **device);
+
 /* Says what an error from identifying or opening a dongle means, and what to do. Returns false. */
 bool rtlsdr_device_explain(int code, const struct rtlsdr_identity *identity, struct error *err);
 

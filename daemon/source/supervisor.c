@@ -250,18 +250,18 @@ static bool recover(struct supervisor *self, enum outcome outcome)
     }
 
     source_set_state(source, SOURCE_WAITING, self->err.text);
-    if (outcome == OUTCOME_REFUSED ||
-        (source->traits.status.is_radio && self->err.code == ERROR_INVALID))
-        return rest(source, INFINITY, true);
     if (outcome == OUTCOME_ABSENT) {
         reset_back_off(self);
         self->look_period_s =
             fmin(fmax(2 * self->look_period_s, FIRST_BACK_OFF_S), LONGEST_LOOK_PERIOD_S);
         return rest(source, self->look_period_s, false);
     }
+    /* Other settings may cure a refusal, and so may another device in this one's place. */
+    bool is_refused = outcome == OUTCOME_REFUSED ||
+                      (source->traits.status.is_radio && self->err.code == ERROR_INVALID);
     double pause_s = self->back_off_s;
     self->back_off_s = fmin(2 * pause_s, LONGEST_BACK_OFF_S);
-    return rest(source, pause_s, false);
+    return rest(source, pause_s, is_refused);
 }
 
 void *supervisor_run(void *context)

@@ -137,6 +137,13 @@ static struct dongle *find_unlisted(const char *serial)
     return &bus.known[bus.known_count++];
 }
 
+static void plug(struct dongle *dongle)
+{
+    dongle->is_plugged = true;
+    dongle->plugs++;
+    dongle->chip = (struct chip){.is_r828d = dongle->scene.blog_v4 != 0};
+}
+
 static void list_dongle(const char *line)
 {
     struct scene scene;
@@ -146,10 +153,10 @@ static void list_dongle(const char *line)
         dongle->antenna.time_s = 0;
     dongle->scene = scene;
     if (!dongle->is_plugged) {
-        dongle->is_plugged = true;
-        dongle->plugs++;
-        dongle->chip = (struct chip){.is_r828d = scene.blog_v4 != 0};
+        plug(dongle);
+        dongle->requests = 0;
     }
+    dongle->chip.lacks_tuner = scene.no_tuner != 0;
     bus.plugged[bus.plugged_count++] = dongle;
 }
 
@@ -159,6 +166,12 @@ static void unplug(struct dongle *dongle)
         bus_finish(dongle, dongle->waiting.head->data, LIBUSB_TRANSFER_NO_DEVICE);
     dongle->is_plugged = false;
     dongle->holder = NULL;
+}
+
+void bus_bounce(struct dongle *dongle)
+{
+    unplug(dongle);
+    plug(dongle);
 }
 
 static char *read_scenes(void)

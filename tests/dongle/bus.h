@@ -26,7 +26,8 @@ struct dongle {
     double settles_at_s;
     double lose_done;
     unsigned opens, closes;
-    char *report; /* as last written */
+    unsigned requests; /* control transfers since its line appeared */
+    char *report;      /* as last written */
 };
 
 struct libusb_device {
@@ -51,6 +52,8 @@ void bus_unlock(void);
 struct dongle *bus_dongle(size_t index);
 void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
                 enum libusb_transfer_status status);
+/* Takes the dongle off the bus and puts it straight back, as a loose plug does. */
+void bus_bounce(struct dongle *dongle);
 /* Until the first waiting transfer is full; infinite if it never will be. */
 double bus_time_to_fill_s(const struct dongle *dongle);
 /* Writes the dongle's state to its file, if that has changed. */

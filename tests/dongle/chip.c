@@ -17,7 +17,8 @@ enum {
 
 static bool is_tuner(const struct chip *chip, uint16_t value, uint16_t index)
 {
-    return index >> 8 == BLOCK_I2C && value == (chip->is_r828d ? R828D_ADDRESS : R820T_ADDRESS);
+    return !chip->lacks_tuner && index >> 8 == BLOCK_I2C &&
+           value == (chip->is_r828d ? R828D_ADDRESS : R820T_ADDRESS);
 }
 
 static void store(uint8_t *registers, unsigned first, const uint8_t *data, unsigned length)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct chip {
-    bool is_r828d;
+    bool is_r828d, lacks_tuner;
     uint8_t demodulator[16][256];
     uint8_t system[256];
     uint8_t tuner[256];

@@ -16,7 +16,8 @@ static const struct {
     NUMBER(blog_v4),      NUMBER(open_error),      NUMBER(control_delay_ms),
     NUMBER(stall),        NUMBER(reader_delay_ms), NUMBER(stall_opens),
     NUMBER(lose),         NUMBER(roll_off),        NUMBER(settle_ms),
-    NUMBER(wandering_dc), NUMBER(submit_error),
+    NUMBER(wandering_dc), NUMBER(submit_error),    NUMBER(bounce_at),
+    NUMBER(no_tuner),
 };
 
 static bool parse_number(const char *text, double *value)

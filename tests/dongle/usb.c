@@ -172,6 +172,10 @@ int libusb_control_transfer(libusb_device_handle *dev_handle, uint8_t request_ty
     struct dongle *dongle = lock_dongle(dev_handle->device);
     if (!dongle)
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
+    if (++dongle->requests == dongle->scene.bounce_at) {
+        bus_bounce(dongle);
+        return unlock_with(LIBUSB_ERROR_NO_DEVICE);
+    }
     double delay_ms = dongle->scene.control_delay_ms;
     bool is_in_time = delay_ms < timeout;
     if (request_type & LIBUSB_ENDPOINT_IN) {

@@ -169,6 +169,27 @@ def test_a_link_that_fails_as_the_stream_starts_is_tried_again(start, dongles):
     daemon.wait_for_state("running")
 
 
+@pytest.mark.parametrize("transfer", [1, 50, 100, 250])
+def test_a_loose_plug_while_the_dongle_is_being_opened_is_survived(start, dongles, transfer):
+    """Cut off before it has found the tuner, librtlsdr reports success and no tuner."""
+    dongles.plug(tones=[(100.3e6, -20)], bounce_at=transfer)
+    daemon = start()
+    assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
+    assert dongles.state()["opens"] == 2
+    assert "no known tuner" not in daemon.log
+
+
+def test_a_dongle_that_lacks_the_frequency_gives_way_to_one_that_has_it(start, dongles):
+    dongles.plug(no_tuner=1)
+    daemon = start(state="waiting")
+    assert "(no known tuner) cannot tune to 100 MHz" in daemon.status()["error"]
+    wait_for(lambda: dongles.state()["closes"] >= 2, "another try")
+    assert daemon.log.count("cannot tune") == 1
+    dongles.plug(no_tuner=0, tones=[(100.3e6, -20)])
+    daemon.wait_for_state("running")
+    assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
+
+
 def test_the_bias_tee_is_on_only_when_asked_and_off_after_a_stall(start, dongles):
     dongles.plug()
     daemon = start()
