@@ -122,28 +122,29 @@ describe("seeing a generated recording", () => {
 
   test("a storm of wheel events stays under the server's limit on messages", async (t) => {
     const viewer = await shared.watch(t);
-    const { sent, elapsedMs } = await viewer.page.evaluate(async () => {
-      let count = 0;
+    await viewer.page.evaluate(async () => {
+      const start = performance.now();
       const { send } = WebSocket.prototype;
+      window.sentAtMs = [];
       WebSocket.prototype.send = function (text) {
-        count++;
+        window.sentAtMs.push(performance.now() - start);
         send.call(this, text);
       };
-      const start = performance.now();
       for (let step = 0; step < 200; step++) {
         document
           .getElementById("plot")
           .dispatchEvent(new WheelEvent("wheel", { deltaY: -2, clientX: 500, clientY: 400 }));
         if (step % 20 === 0) await new Promise((resolve) => setTimeout(resolve));
       }
-      return { sent: count, elapsedMs: performance.now() - start };
     });
-    assert.ok(sent >= 1 && sent <= 2 + elapsedMs / 90, `${sent} messages in ${elapsedMs} ms`);
     await eventually(async () => {
       const { bins, binHz, spanHz } = await viewer.picture();
       assert.ok(spanHz < RATE / 3);
       assertNear(bins * binHz, spanHz, spanHz * 0.03);
     });
+    // Counted only now, since a quick storm is over before the page sends anything.
+    const sentAtMs = await viewer.page.evaluate(() => window.sentAtMs);
+    assert.ok(sentAtMs.length <= 2 + sentAtMs.at(-1) / 90, `messages at [${sentAtMs}] ms`);
   });
 
   test("a zoom whose frames are slow to come says why the picture stands still", async (t) => {
