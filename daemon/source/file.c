@@ -129,6 +129,9 @@ static bool pipe_stream(void *self, const struct source_config *config, struct f
                         struct error *err)
 {
     struct input *input = self;
+    /* A refused start is still held, and another try must not hide the reason. */
+    if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
+        return false;
     struct pollfd readable = {.fd = input->layout->fd, .events = POLLIN};
     while (!feed_should_stop(feed)) {
         if (poll(&readable, 1, PIPE_POLL_MS) <= 0)

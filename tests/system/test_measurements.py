@@ -189,4 +189,6 @@ def test_a_wav_file_on_a_pipe_is_not_taken_for_samples(serve):
     daemon = pipe(serve)
     feed(daemon, wav[:4000])
     wait_for(lambda: "WAV" in str(daemon.get("status", owner=True)), "the error")
-    assert daemon.status()["samples_in"] == 0
+    time.sleep(1)  # the source is tried again meanwhile
+    status = daemon.get("status", owner=True)["receivers"]["main"]
+    assert "WAV" in status["error"] and status["samples_in"] == 0
