@@ -210,7 +210,11 @@ static void the_quota_drops_the_oldest(void **state)
     assert_int_equal(id_at(kept, kept->len - 1), newest);
     event_store_destroy(store);
 
-    event_store_destroy(open_store(*state, 0.1e6));
+    store = open_store(*state, 0.1e6);
+    /* Closing gives up on a file that is still being checked. */
+    for (int i = 0; i < 60000 && event_store_get_status(store).stored == 0; i++)
+        g_usleep(1000);
+    event_store_destroy(store);
     assert_in_range(visit_files(*state, false), 20000, 0.1e6);
 }
 

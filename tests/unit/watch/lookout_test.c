@@ -163,6 +163,9 @@ static void holds_no_writer_back_while_off_and_reports_in_a_pause(void **state)
     write_blocks(&bench, 150, 0.01, 0);
     assert_false(lookout_get_status(bench.lookout).is_ready);
     lookout_apply(bench.lookout, (struct lookout_settings){.is_on = true});
+    /* How much is still unread varies, so a new run fixes where the detector starts. */
+    bench.span.run++;
+    bench.span.recipe.tuning.generation++;
     write_blocks(&bench, 30, 0.01, 0);
     write_blocks(&bench, 2, 0.01, 0.01);
     write_blocks(&bench, 3, 0.01, 0);
