@@ -27,6 +27,7 @@ enum {
 
 struct radio {
     char *serial;        /* NULL for any; once one has been opened, that one's */
+    bool is_on_trial;    /* the serial is a dongle's that no settings have suited yet */
     int first_index;     /* -1, or where the dongle is until its serial is known */
     GHashTable *holders; /* by serial, the enum usb_holder at the last refusal as busy */
     rtlsdr_dev_t *device;
@@ -113,11 +114,12 @@ static void explain_absence(const struct radio *radio, const char *others, struc
                   radio->serial, others[0] ? others : "none");
 }
 
-/* Indexes change with every unplug, so the first dongle opened is the one to wait for. */
+/* Indexes change with every unplug, so the first dongle that suits is the one to wait for. */
 static void adopt(struct radio *radio, const struct rtlsdr_identity *identity,
                   struct traits *traits)
 {
-    if (!radio->serial)
+    radio->is_on_trial = !radio->serial;
+    if (radio->is_on_trial)
         radio->serial = g_strdup(identity->serial);
     reservation_make(radio, radio->serial);
     radio->tuning = (struct rtlsdr_tuning){0};
@@ -178,6 +180,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
 static bool radio_tune(void *self, const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
+    radio->is_on_trial = false;
     double began_s = clock_monotonic_s();
     bool ok = rtlsdr_tuning_apply(radio->device, &radio->tuning, config, err);
     double took_s = clock_monotonic_s() - began_s;
@@ -206,6 +209,10 @@ static void radio_close(void *self)
         rtlsdr_set_bias_tee(radio->device, 0);
     rtlsdr_close(radio->device);
     radio->device = NULL;
+    if (radio->is_on_trial) {
+        reservation_cancel(radio);
+        g_clear_pointer(&radio->serial, g_free);
+    }
 }
 
 struct reading {

@@ -27,7 +27,8 @@ int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
 }
 
 /* rtlsdr_open succeeds on a dongle that drops out meanwhile, and takes it to have no tuner. An
- * unplug may also have moved another dongle to this index. Either shows in the strings. */
+ * unplug may also have moved another dongle to this index. Either shows in the strings, unless they
+ * were unreadable before too, so a write that changes nothing must also succeed. */
 int rtlsdr_device_open(uint32_t index, const struct rtlsdr_identity *identity,
                        rtlsdr_dev_t **device)
 {
@@ -38,7 +39,9 @@ int rtlsdr_device_open(uint32_t index, const struct rtlsdr_identity *identity,
     struct rtlsdr_identity opened = {0};
     rtlsdr_get_usb_strings(*device, opened.maker, opened.product, opened.serial);
     make_printable(opened.serial);
-    if (g_str_equal(opened.maker, identity->maker) && g_str_equal(opened.serial, identity->serial))
+    bool is_same =
+        g_str_equal(opened.maker, identity->maker) && g_str_equal(opened.serial, identity->serial);
+    if (is_same && rtlsdr_set_agc_mode(*device, 0) == 0)
         return 0;
     rtlsdr_close(g_steal_pointer(device));
     return LIBUSB_ERROR_NO_DEVICE;

@@ -17,7 +17,7 @@ static const struct {
     NUMBER(stall),        NUMBER(reader_delay_ms), NUMBER(stall_opens),
     NUMBER(lose),         NUMBER(roll_off),        NUMBER(settle_ms),
     NUMBER(wandering_dc), NUMBER(submit_error),    NUMBER(bounce_at),
-    NUMBER(no_tuner),
+    NUMBER(no_tuner),     NUMBER(wedged),
 };
 
 static bool parse_number(const char *text, double *value)

@@ -20,7 +20,7 @@ struct scene {
     double noise_dbfs, mean_byte, ppm, blog_v4;
     double roll_off, settle_ms, wandering_dc;
     double open_error, submit_error, control_delay_ms, reader_delay_ms, stall, stall_opens, lose;
-    double bounce_at, no_tuner;
+    double bounce_at, no_tuner, wedged;
 };
 
 /* Aborts on a word that it does not know, so that a typo cannot pass a test. */

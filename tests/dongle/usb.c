@@ -110,6 +110,8 @@ int libusb_get_string_descriptor_ascii(libusb_device_handle *dev_handle, uint8_t
     struct dongle *dongle = lock_dongle(dev_handle->device);
     if (!dongle)
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
+    if (dongle->scene.wedged)
+        return unlock_with(LIBUSB_ERROR_IO);
     const char *text = dongle->scene.serial;
     if (desc_index == STRING_MAKER)
         text = dongle->chip.is_r828d ? "RTLSDRBlog" : "Realtek";
@@ -176,6 +178,8 @@ int libusb_control_transfer(libusb_device_handle *dev_handle, uint8_t request_ty
         bus_bounce(dongle);
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
     }
+    if (dongle->scene.wedged)
+        return unlock_with(LIBUSB_ERROR_IO);
     double delay_ms = dongle->scene.control_delay_ms;
     bool is_in_time = delay_ms < timeout;
     if (request_type & LIBUSB_ENDPOINT_IN) {

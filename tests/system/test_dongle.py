@@ -185,8 +185,17 @@ def test_a_dongle_that_lacks_the_frequency_gives_way_to_one_that_has_it(start, d
     assert "(no known tuner) cannot tune to 100 MHz" in daemon.status()["error"]
     wait_for(lambda: dongles.state()["closes"] >= 2, "another try")
     assert daemon.log.count("cannot tune") == 1
-    dongles.plug(no_tuner=0, tones=[(100.3e6, -20)])
+    dongles.unplug()
+    dongles.plug(OTHER, tones=[(100.3e6, -20)])
     daemon.wait_for_state("running")
+    assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
+
+
+def test_a_wedged_dongle_is_not_taken_for_one_with_no_serial_or_tuner(start, dongles):
+    dongles.plug(wedged=1)
+    daemon = start(state="waiting")
+    assert "plug it in again" in daemon.status()["error"]
+    dongles.plug(wedged=0, tones=[(100.3e6, -20)])
     assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
 
 

@@ -93,6 +93,17 @@ def test_waits_for_its_radio_and_shares_it_with_no_other_receiver(serve, dongles
     assert daemon.status("any")["samples_in"] == 0
 
 
+def test_a_radio_that_never_suited_gives_way_to_another(serve, dongles):
+    dongles.plug()
+    daemon = serve("--source", SOURCE, "--frequency", "2G", env=dongles.env)
+    wait_for_error(daemon, "to 1.764")
+    dongles.unplug()
+    wait_for_error(daemon, "no such radio")
+    dongles.plug("00000002")
+    change(daemon, frequency_hz=100e6)
+    daemon.wait_for_state("running")
+
+
 def test_a_sweep_has_nothing_from_before_a_retune(serve, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     check_sweeps(serve("--source", SOURCE, env=dongles.env), 2)

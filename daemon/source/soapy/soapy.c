@@ -33,6 +33,7 @@ struct radio {
     const struct driver *driver;
     char *name;
     SoapySDRKwargs filter; /* once a radio has been opened, with its serial */
+    bool is_on_trial;      /* no serial was named, and no settings have suited a radio yet */
     struct soapy_device device;
 };
 
@@ -55,6 +56,7 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
     const char *serial = SoapySDRKwargs_get(&radio->filter, "serial");
     if (serial)
         reservation_make(radio, serial);
+    radio->is_on_trial = !serial;
     traits->status = (struct source_status){
         .kind = "soapy",
         .name = "SoapySDR",
@@ -112,6 +114,16 @@ static bool reserve(struct radio *radio, const SoapySDRKwargs *found)
     return true;
 }
 
+/* Only a radio that has suited is waited for. */
+static void forget_if_on_trial(struct radio *radio)
+{
+    if (!radio->is_on_trial)
+        return;
+    reservation_cancel(radio);
+    SoapySDRKwargs_clear(&radio->filter);
+    radio->filter = SoapySDRKwargs_fromString(radio->name + strlen(soapy_backend.prefix));
+}
+
 static enum open_result radio_open(void *self, struct traits *traits, struct error *err)
 {
     struct radio *radio = self;
@@ -131,6 +143,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
     SoapySDRDevice *handle = SoapySDRDevice_make(&radio->filter);
     if (!handle) {
         error_set(err, ERROR_DEVICE, "%s: %s", radio->name, SoapySDRDevice_lastError());
+        forget_if_on_trial(radio);
         return OPEN_FAILED;
     }
     soapy_device_learn(&radio->device, handle, traits);
@@ -140,13 +153,17 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
 static bool radio_tune(void *self, const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
-    return soapy_device_tune(&radio->device, config, err);
+    bool ok = soapy_device_tune(&radio->device, config, err);
+    if (ok)
+        radio->is_on_trial = false;
+    return ok;
 }
 
 static void radio_close(void *self)
 {
     struct radio *radio = self;
     soapy_device_close(&radio->device);
+    forget_if_on_trial(radio);
 }
 
 /* A driver's native integers may leave their top bits unused, which would read too low. */
