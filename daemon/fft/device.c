@@ -200,6 +200,10 @@ enum sfft_status fft_build(const struct fft_device *device, const char *const *f
     cl_program program = clCreateProgramWithSource(device->context, count, texts, NULL, &code);
     FFT_TRY(fft_status_of(code));
     code = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    /* PoCL can fail a sound build while another process puts the same one in its cache, or when an
+     * ignored signal makes LLVM delete its temporary files. */
+    if (code != CL_SUCCESS)
+        code = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
     if (device->tuning.on_build)
         report_build(device, program, options);
     for (size_t i = 0; names[i] && code == CL_SUCCESS; i++)

@@ -41,6 +41,17 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_id *devices,
+                      const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                      void *context)
+{
+    if (is_on("build-fails", false) || is_on("build-fails-once", true))
+        return CL_BUILD_PROGRAM_FAILURE;
+    FIND_REAL(clBuildProgram);
+    return real(program, device_count, devices, options, notify, context);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     FIND_REAL(clock_gettime);

@@ -7,6 +7,7 @@ import pytest
 from support import signals
 from support.commands import assert_fails, odd_driver
 from support.daemon import run
+from support.faults import Faults
 
 TWO_DEVICES = {"POCL_DEVICES": "basic pthread"}
 
@@ -49,6 +50,15 @@ def test_an_unwritable_kernel_cache_is_named(psd, tmp_path):
     result = psd("--opencl", "cpu", env={"POCL_CACHE_DIR": cache})
     assert result.returncode == 1
     assert cache in result.stderr and "POCL_CACHE_DIR" in result.stderr
+
+
+def test_a_build_that_fails_once_is_repeated_and_one_that_keeps_failing_is_named(psd, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    faults.begin("build-fails-once")
+    result = psd(env=faults.env)
+    assert (result.returncode, result.stderr, result.stdout) == (0, "", psd().stdout)
+    faults.begin("build-fails")
+    assert_fails(psd("--opencl", "cpu", env=faults.env), 1, "refused a kernel")
 
 
 def test_a_wrong_device_is_refused(psd):
