@@ -154,10 +154,13 @@ describe("the page and its server", () => {
     daemon.stdin.end();
     await viewer.shows("#banner", /The input has ended/);
 
-    const pixels = await viewer.pixels("waterfall");
-    const column = Math.floor(pixels.brightestColumn(1));
-    assertNear(pixels.x + column + 0.5, (await viewer.pointAt(STRONG.hz)).x, 1);
-    assert.deepEqual(pixels.colour(column, 1), [...palette("night").slice(-4, -1)]);
+    // The words can be ahead of the picture.
+    await eventually(async () => {
+      const pixels = await viewer.pixels("waterfall");
+      const column = Math.floor(pixels.brightestColumn(1));
+      assertNear(pixels.x + column + 0.5, (await viewer.pointAt(STRONG.hz)).x, 1);
+      assert.deepEqual(pixels.colour(column, 1), [...palette("night").slice(-4, -1)]);
+    });
     await assertPeak(viewer, { hz: STRONG.hz, dbfs: 0 }, 1000, 0);
   });
 
