@@ -208,6 +208,8 @@ describe("seeing a generated recording", () => {
     await page.getByLabel("Colours").selectOption("grey");
     await page.getByLabel("Persistence").check();
     await page.getByLabel("Live").uncheck();
+    // An older picture's live trace would pass for persistence.
+    await viewer.inspect(({ display }) => void display.drawNow());
     await eventually(async () => {
       // Single FFTs of the noise gather around its mean of -74.4 dBFS, and none comes near -50.
       const pixels = await viewer.pixels("trace");
