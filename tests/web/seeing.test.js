@@ -92,6 +92,18 @@ describe("seeing a generated recording", () => {
     assert.equal((await viewer.markers()).length, 2);
   });
 
+  test("a pasted link wins over a change of view that comes before its event", async (t) => {
+    const viewer = await shared.watch(t);
+    await viewer.inspect(async ({ app: { store } }) => {
+      // After a rest, a change of view is written to the address at once.
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+      location.hash = "view=100M,200k";
+      store.set({ clock: "local" });
+    });
+    await viewer.reads("#span", 200e3, 0);
+    await eventually(() => assert.match(viewer.page.url(), /#view=100000000,200000$/));
+  });
+
   test("old rows stay aligned through a zoom, and survive a lost WebGL context", async (t) => {
     const viewer = await shared.watch(t, "levels=-80,0&line=0.2");
     const { time: oldTime } = await viewer.rows(2);

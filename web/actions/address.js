@@ -22,9 +22,17 @@ export function linkTo(state) {
  * @param {App} app @returns {Promise<void>} settles once such a token has been checked */
 export function followAddress(app) {
   const { store } = app;
-  const write = () => history.replaceState(null, "", linkTo(store.state));
+  let knownHash = "";
+
+  function write() {
+    // A pasted link is in the address before its event comes, and must still be there then.
+    if (location.hash !== knownHash) return;
+    history.replaceState(null, "", linkTo(store.state));
+    knownHash = location.hash;
+  }
 
   async function read() {
+    knownHash = location.hash;
     const { view, token } = readLink(location.hash);
     const { receiverId } = store.state;
     if (view.receiverId !== null && view.receiverId !== receiverId)
