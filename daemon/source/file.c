@@ -138,17 +138,18 @@ static bool pipe_stream(void *self, const struct source_config *config, struct f
             continue;
         ssize_t got = read(readable.fd, input->pipe_bytes + input->pipe_held,
                            PIPE_BLOCK_BYTES - input->pipe_held);
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            return error_set(err, ERROR_SYSTEM, "cannot read the input: %s", g_strerror(errno));
+        if (got < 0)
+            continue;
+        input->pipe_held += (size_t)got;
+        if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
+            return false;
+        input->has_started |= input->pipe_held >= WAV_SIGNATURE_BYTES || got == 0;
+        if (input->has_started)
+            deliver_whole_samples(input, iq_sample_bytes(config->format), feed);
         if (got == 0)
             break;
-        if (got > 0) {
-            input->pipe_held += (size_t)got;
-            if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
-                return false;
-            input->has_started = true;
-            deliver_whole_samples(input, iq_sample_bytes(config->format), feed);
-        } else if (errno != EINTR && errno != EAGAIN) {
-            return error_set(err, ERROR_SYSTEM, "cannot read the input: %s", g_strerror(errno));
-        }
     }
     return true;
 }

@@ -1,5 +1,6 @@
 """The spectrum, measure and integration routes."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -187,7 +188,9 @@ def test_a_wav_file_on_a_pipe_is_not_taken_for_samples(serve):
     result = run("psd", "-", "--format", "cs16", "--rate", "1M", input=wav, text=False)
     assert result.returncode == 1 and b"WAV" in result.stderr
     daemon = pipe(serve)
-    feed(daemon, wav[:4000])
+    os.write(daemon.process.stdin.fileno(), wav[:8])
+    time.sleep(0.3)  # so that the signature comes in two reads
+    feed(daemon, wav[8:4000])
     wait_for(lambda: "WAV" in str(daemon.get("status", owner=True)), "the error")
     time.sleep(1)  # the source is tried again meanwhile
     status = daemon.get("status", owner=True)["receivers"]["main"]
