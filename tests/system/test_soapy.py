@@ -104,6 +104,16 @@ def test_a_radio_that_never_suited_gives_way_to_another(serve, dongles):
     daemon.wait_for_state("running")
 
 
+def test_a_radio_that_lacks_the_format_is_neither_tuned_nor_waited_for(serve, dongles):
+    dongles.plug()
+    daemon = serve("--source", SOURCE, "--format", "cu8", "--bias-tee", env=dongles.env)
+    wait_for_error(daemon, "format: the radio has no cu8; it has cs8, cs16, cf32")
+    dongles.unplug()
+    dongles.plug("00000002")
+    wait_for(lambda: dongles.state("00000002")["closes"] >= 2, "tries of the other radio")
+    assert dongles.state()["frequency_hz"] != pytest.approx(100e6, abs=1e4)
+
+
 def test_a_sweep_has_nothing_from_before_a_retune(serve, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     check_sweeps(serve("--source", SOURCE, env=dongles.env), 2)

@@ -1,5 +1,6 @@
 #include "source/soapy/device.h"
 
+#include <SoapySDR/Formats.h>
 #include <glib.h>
 
 #include "base/quantity.h"
@@ -87,6 +88,36 @@ static bool write_setting(SoapySDRDevice *handle, const char *key, const char *v
     return !key || check(SoapySDRDevice_writeSetting(handle, key, value), key, err);
 }
 
+/* A driver's native integers may leave their top bits unused, which would read too low. */
+static bool check_scale(SoapySDRDevice *handle, enum iq_format format, struct error *err)
+{
+    double full_scale = 0;
+    char *native = SoapySDRDevice_getNativeStreamFormat(handle, CHANNEL, &full_scale);
+    bool is_short =
+        format == IQ_CS16 && g_strcmp0(native, SOAPY_SDR_CS16) == 0 && full_scale < INT16_MAX;
+    SoapySDR_free(native);
+    return !is_short ||
+           error_set(err, ERROR_INVALID, "format: the radio's cs16 reaches only %.0f; use cf32",
+                     full_scale);
+}
+
+/* A driver that lists no formats is left to refuse when its stream is set up. */
+static bool check_format(SoapySDRDevice *handle, enum iq_format format, struct error *err)
+{
+    size_t count = 0;
+    char **offered = SoapySDRDevice_getStreamFormats(handle, CHANNEL, &count);
+    g_autoptr(GString) names = g_string_new(NULL);
+    bool is_offered = count == 0;
+    for (size_t i = 0; i < count; i++) {
+        is_offered |= g_ascii_strcasecmp(offered[i], iq_format_names[format]) == 0;
+        g_string_append_printf(names, "%s%s", i ? ", " : "", offered[i]);
+    }
+    SoapySDRStrings_clear(&offered, count);
+    return is_offered ? check_scale(handle, format, err)
+                      : error_set(err, ERROR_INVALID, "format: the radio has no %s; it has %s",
+                                  iq_format_names[format], g_string_ascii_down(names)->str);
+}
+
 /* Some drivers quietly take the nearest rate that they have, which would mislabel every bin. */
 static bool set_rate(SoapySDRDevice *handle, double rate_hz, struct error *err)
 {
@@ -132,18 +163,23 @@ bool soapy_device_tune(struct soapy_device *device, const struct source_config *
     bool new_bias = !device->is_tuned || config->bias_tee != before.bias_tee;
     bool new_rate = is_reset || config->sample_rate_hz != before.sample_rate_hz;
     bool new_gain = is_reset || !backend_same_gain(config->gain_db, before.gain_db);
+    bool new_format = !device->is_tuned || config->format != before.format;
     device->sent = *config;
     device->is_tuned = true;
 
-    return (!new_bias || write_setting(handle, device->bias_tee_key,
-                                       config->bias_tee ? "true" : "false", err)) &&
+    /* The bias tee goes off first and on last, so that tries which fail do not pulse it. */
+    return (!new_bias || config->bias_tee ||
+            write_setting(handle, device->bias_tee_key, "false", err)) &&
+           (!new_format || check_format(handle, config->format, err)) &&
            (!new_branch || write_setting(handle, device->direct_sampling_key,
                                          branches[config->direct_sampling], err)) &&
            (!new_rate || set_rate(handle, config->sample_rate_hz, err)) &&
            (config->ppm == before.ppm || set_ppm(handle, config->ppm, err)) &&
            (!new_gain || set_gain(handle, config->gain_db, err)) &&
            check(SoapySDRDevice_setFrequency(handle, CHANNEL, config->frequency_hz, NULL),
-                 "frequency", err);
+                 "frequency", err) &&
+           (!new_bias || !config->bias_tee ||
+            write_setting(handle, device->bias_tee_key, "true", err));
 }
 
 void soapy_device_close(struct soapy_device *device)

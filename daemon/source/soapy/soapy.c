@@ -1,5 +1,4 @@
 /* Any radio that has a SoapySDR module as a source. */
-#include <SoapySDR/Formats.h>
 #include <SoapySDR/Logger.h>
 #include <glib.h>
 #include <string.h>
@@ -32,7 +31,7 @@ static const struct driver {
 struct radio {
     const struct driver *driver;
     char *name;
-    SoapySDRKwargs filter; /* once a radio has been opened, with its serial */
+    SoapySDRKwargs filter; /* with the serial of the radio that is open, or has suited */
     bool is_on_trial;      /* no serial was named, and no settings have suited a radio yet */
     struct soapy_device device;
 };
@@ -166,19 +165,6 @@ static void radio_close(void *self)
     forget_if_on_trial(radio);
 }
 
-/* A driver's native integers may leave their top bits unused, which would read too low. */
-static bool check_scale(SoapySDRDevice *handle, const char *format, enum iq_format ours,
-                        struct error *err)
-{
-    double full_scale = 0;
-    char *native = SoapySDRDevice_getNativeStreamFormat(handle, SOAPY_SDR_RX, 0, &full_scale);
-    bool is_short = ours == IQ_CS16 && g_strcmp0(native, format) == 0 && full_scale < INT16_MAX;
-    SoapySDR_free(native);
-    return !is_short ||
-           error_set(err, ERROR_INVALID, "format: the radio's cs16 reaches only %.0f; use cf32",
-                     full_scale);
-}
-
 static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
                                const struct source_config *config, struct feed *feed,
                                struct arrivals *arrivals, struct error *err)
@@ -208,8 +194,6 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
     struct radio *radio = self;
     SoapySDRDevice *handle = radio->device.handle;
     g_autofree char *format = g_ascii_strup(iq_format_names[config->format], -1);
-    if (!check_scale(handle, format, config->format, err))
-        return false;
     SoapySDRStream *stream =
         SoapySDRDevice_setupStream(handle, SOAPY_SDR_RX, format, NULL, 0, &radio->filter);
     if (!stream)
