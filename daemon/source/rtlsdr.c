@@ -10,6 +10,7 @@
 #include "source/rtlsdr_tuning.h"
 
 #define PREFIX "rtlsdr"
+#define UNREADABLE_SERIAL "one whose serial cannot be read (plug it in again)"
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
 /* A sweep cannot spare the second half, and librtlsdr has seen the tuner lock by then. */
@@ -26,7 +27,7 @@ enum {
 };
 
 struct radio {
-    char *serial;        /* NULL for any; once one has been opened, that one's */
+    char *serial;        /* NULL for any; else the named or the adopted dongle's */
     bool is_on_trial;    /* the serial is a dongle's that no settings have suited yet */
     int first_index;     /* -1, or where the dongle is until its serial is known */
     GHashTable *holders; /* by serial, the enum usb_holder at the last refusal as busy */
@@ -114,12 +115,13 @@ static void explain_absence(const struct radio *radio, const char *others, struc
                   radio->serial, others[0] ? others : "none");
 }
 
-/* Indexes change with every unplug, so the first dongle that suits is the one to wait for. */
+/* Indexes change with every unplug, so the one to wait for is the dongle that had the index, or
+ * else the first that suits. */
 static void adopt(struct radio *radio, const struct rtlsdr_identity *identity,
                   struct traits *traits)
 {
-    radio->is_on_trial = !radio->serial;
-    if (radio->is_on_trial)
+    radio->is_on_trial = !radio->serial && radio->first_index < 0;
+    if (!radio->serial)
         radio->serial = g_strdup(identity->serial);
     reservation_make(radio, radio->serial);
     radio->tuning = (struct rtlsdr_tuning){0};
@@ -155,7 +157,8 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
                 rtlsdr_device_explain(code, &identity, err);
             is_explained = true;
         } else if (radio->serial && g_ascii_strcasecmp(radio->serial, identity.serial) != 0) {
-            g_string_append_printf(others, "%s%s", others->len ? ", " : "", identity.serial);
+            g_string_append_printf(others, "%s%s", others->len ? ", " : "",
+                                   identity.serial[0] ? identity.serial : UNREADABLE_SERIAL);
         } else if (is_spoken_for(radio, identity.serial, count)) {
             if (!is_explained)
                 error_set(err, ERROR_DEVICE,
@@ -180,12 +183,13 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
 static bool radio_tune(void *self, const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
-    radio->is_on_trial = false;
     double began_s = clock_monotonic_s();
     bool ok = rtlsdr_tuning_apply(radio->device, &radio->tuning, config, err);
     double took_s = clock_monotonic_s() - began_s;
     if (radio->quickest_hop_s == 0 || took_s < radio->quickest_hop_s)
         radio->quickest_hop_s = took_s;
+    if (ok)
+        radio->is_on_trial = false;
     return ok;
 }
 

@@ -191,6 +191,22 @@ def test_a_dongle_that_lacks_the_frequency_gives_way_to_one_that_has_it(start, d
     assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
 
 
+def test_an_index_stays_with_its_dongle_through_a_refusal(start, dongles):
+    dongles.plug()
+    dongles.plug(OTHER)
+    daemon = start("--source", "rtlsdr:#0", "--frequency", "2G", state="waiting")
+    wait_for_error(daemon, "cannot tune")
+    dongles.unplug()
+    wait_for_error(daemon, f"serial {SERIAL}; plugged in: {OTHER}")
+    assert dongles.state(OTHER)["opens"] == 0
+
+
+def test_a_named_dongle_that_is_wedged_is_not_called_absent(start, dongles):
+    dongles.plug(wedged=1)
+    daemon = start("--source", f"rtlsdr:{SERIAL}", state="waiting")
+    wait_for_error(daemon, "plugged in: one whose serial cannot be read")
+
+
 def test_a_wedged_dongle_is_not_taken_for_one_with_no_serial_or_tuner(start, dongles):
     dongles.plug(wedged=1)
     daemon = start(state="waiting")
