@@ -249,7 +249,9 @@ def test_losses_are_counted_but_drift_and_delay_are_not(start, dongles):
         dongles.plug(lose=50000)
         while not stream.frame().flags & SAMPLES_LOST:
             pass
-    assert daemon.status()["samples_dropped"] == pytest.approx(50000, rel=0.05)
+    # A gap that follows a late block is counted in two parts.
+    wait_for(lambda: daemon.status()["samples_dropped"] > 47500, "the whole gap")
+    assert daemon.status()["samples_dropped"] < 52500
 
 
 def test_the_centre_spike_is_removed_unless_asked_not_to(start, dongles):

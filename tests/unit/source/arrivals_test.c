@@ -105,6 +105,17 @@ static void a_gap_is_counted_once(void **state)
     assert_near(bench->most_ahead_s, 0, 0.001);
 }
 
+static void a_gap_after_a_late_block_is_counted_in_full(void **state)
+{
+    struct bench *bench = *state;
+    run(bench, 3);
+    bench->reader_s = bench->device_s + BLOCK_S + 0.006;
+    run(bench, BLOCK_S / 2);
+    bench->device_s += 0.2;
+    run(bench, 2.5);
+    assert_near(bench->lost_s, 0.2, 0.001);
+}
+
 static void small_gaps_add_up(void **state)
 {
     struct bench *bench = *state;
@@ -139,6 +150,7 @@ int main(void)
         TEST(a_busy_machine_is_no_loss),
         TEST(a_backlog_at_the_start_is_not_taken_for_fresh),
         TEST(a_gap_is_counted_once),
+        TEST(a_gap_after_a_late_block_is_counted_in_full),
         TEST(small_gaps_add_up),
         TEST(an_overrun_counts_only_what_the_queue_did_not_hold),
     };
