@@ -42,13 +42,14 @@ void bus_report(struct dongle *dongle)
     if (!folder || !folder[0])
         return;
     struct reception now = chip_reception(&dongle->chip, dongle->scene.ppm);
+    dongle->has_powered |= now.bias_tee;
     g_autofree char *gain =
         isnan(now.gain_db) ? g_strdup("null") : g_strdup_printf("%.1f", now.gain_db);
     g_autofree char *report = g_strdup_printf(
         "{\"frequency_hz\": %.1f, \"sample_rate_hz\": %.3f, \"gain_db\": %s, \"bias_tee\": %d, "
-        "\"direct_sampling\": %d, \"opens\": %u, \"closes\": %u}\n",
-        now.frequency_hz, now.sample_rate_hz, gain, now.bias_tee, now.direct_sampling,
-        dongle->opens, dongle->closes);
+        "\"has_powered\": %d, \"direct_sampling\": %d, \"opens\": %u, \"closes\": %u}\n",
+        now.frequency_hz, now.sample_rate_hz, gain, now.bias_tee, dongle->has_powered,
+        now.direct_sampling, dongle->opens, dongle->closes);
     if (g_strcmp0(report, dongle->report) == 0)
         return;
 

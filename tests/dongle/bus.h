@@ -26,6 +26,7 @@ struct dongle {
     double settles_at_s;
     double lose_done;
     unsigned opens, closes;
+    bool has_powered;  /* its bias tee has been on */
     unsigned requests; /* control transfers since its line appeared */
     char *report;      /* as last written */
 };

@@ -37,7 +37,7 @@ def test_ranges_come_from_the_radio_and_settings_reach_it(serve, dongles, flags,
     assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
     assert (dongles.state()["gain_db"], dongles.state()["bias_tee"]) == (19.7, 1)
     daemon.stop()
-    assert not dongles.state()["bias_tee"]
+    assert (dongles.state()["bias_tee"], dongles.state()["has_powered"]) == (0, 1)
 
 
 def test_frequencies_pass_32_bits(serve, dongles):
@@ -104,14 +104,14 @@ def test_a_radio_that_never_suited_gives_way_to_another(serve, dongles):
     daemon.wait_for_state("running")
 
 
-def test_a_radio_that_lacks_the_format_is_neither_tuned_nor_waited_for(serve, dongles):
+def test_a_radio_that_lacks_the_format_is_neither_powered_nor_waited_for(serve, dongles):
     dongles.plug()
     daemon = serve("--source", SOURCE, "--format", "cu8", "--bias-tee", env=dongles.env)
     wait_for_error(daemon, "format: the radio has no cu8; it has cs8, cs16, cf32")
     dongles.unplug()
     dongles.plug("00000002")
     wait_for(lambda: dongles.state("00000002")["closes"] >= 2, "tries of the other radio")
-    assert dongles.state()["frequency_hz"] != pytest.approx(100e6, abs=1e4)
+    assert not dongles.state()["has_powered"]
 
 
 def test_a_sweep_has_nothing_from_before_a_retune(serve, dongles):
