@@ -10,7 +10,6 @@
 #include "source/rtlsdr_tuning.h"
 
 #define PREFIX "rtlsdr"
-#define UNREADABLE_SERIAL "one whose serial cannot be read (plug it in again)"
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
 /* A sweep cannot spare the second half, and librtlsdr has seen the tuner lock by then. */
@@ -29,7 +28,7 @@ enum {
 struct radio {
     char *serial;        /* NULL for any; else the named or the adopted dongle's */
     bool is_on_trial;    /* the serial is a dongle's that no settings have suited yet */
-    int first_index;     /* -1, or where the dongle is until its serial is known */
+    int first_index;     /* -1, or where the dongle was at start */
     GHashTable *holders; /* by serial, the enum usb_holder at the last refusal as busy */
     rtlsdr_dev_t *device;
     struct rtlsdr_tuning tuning;
@@ -104,6 +103,15 @@ static enum open_result refusal(const struct radio *radio, int code,
     return is_watched ? OPEN_ABSENT : OPEN_FAILED;
 }
 
+/* A wedged dongle's strings all read as empty. */
+static const char *listed_serial(const struct rtlsdr_identity *identity)
+{
+    if (identity->serial[0])
+        return identity->serial;
+    return identity->maker[0] ? "one with no serial"
+                              : "one whose serial cannot be read (plug it in again)";
+}
+
 static void explain_absence(const struct radio *radio, const char *others, struct error *err)
 {
     if (!radio->serial && radio->first_index >= 0)
@@ -147,7 +155,9 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
     enum open_result result = OPEN_ABSENT;
     bool is_explained = false;
     uint32_t count = rtlsdr_get_device_count();
-    for (uint32_t index = 0; index < count; index++) {
+    for (uint32_t step = 0; step < count; step++) {
+        /* From the chosen index, since a dongle before it may have the same serial. */
+        uint32_t index = ((uint32_t)MAX(radio->first_index, 0) + step) % count;
         if (!radio->serial && radio->first_index >= 0 && index != (uint32_t)radio->first_index)
             continue;
         struct rtlsdr_identity identity;
@@ -158,7 +168,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
             is_explained = true;
         } else if (radio->serial && g_ascii_strcasecmp(radio->serial, identity.serial) != 0) {
             g_string_append_printf(others, "%s%s", others->len ? ", " : "",
-                                   identity.serial[0] ? identity.serial : UNREADABLE_SERIAL);
+                                   listed_serial(&identity));
         } else if (is_spoken_for(radio, identity.serial, count)) {
             if (!is_explained)
                 error_set(err, ERROR_DEVICE,

@@ -201,6 +201,15 @@ def test_an_index_stays_with_its_dongle_through_a_refusal(start, dongles):
     assert dongles.state(OTHER)["opens"] == 0
 
 
+def test_an_index_stays_with_its_twin_through_a_refusal(serve, dongles):
+    scene = f"serial={SERIAL} tone=100.2e6:-20; serial={SERIAL} tone=100.5e6:-20"
+    daemon = serve("--source", "rtlsdr:#1", "--frequency", "2G", "--window", "flattop",
+                   env={**dongles.env, "DONGLE_DIR": "", "DONGLE": scene})
+    wait_for_error(daemon, "cannot tune")
+    change(daemon, frequency_hz=100e6)
+    assert_tone(frame_at(daemon, 100e6), 100.5e6, -20)
+
+
 def test_a_named_dongle_that_is_wedged_is_not_called_absent(start, dongles):
     dongles.plug(wedged=1)
     daemon = start("--source", f"rtlsdr:{SERIAL}", state="waiting")
