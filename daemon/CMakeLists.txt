@@ -3,10 +3,10 @@
 # daemon_module(NAME [USES target...] [PACKAGES pkg-config-name...]) builds the folder NAME.
 function(daemon_module name)
   cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "" "USES;PACKAGES")
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*.h)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*.h)
+  list(FILTER sources EXCLUDE REGEX "/source/soapy/") # optional: see below
   add_library(${name} STATIC ${sources})
-  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
-  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/daemon)
   target_link_libraries(${name} PUBLIC ${MODULE_USES})
   if(MODULE_PACKAGES)
     pkg_check_modules(${name}_packages REQUIRED IMPORTED_TARGET GLOBAL ${MODULE_PACKAGES})
@@ -15,12 +15,12 @@ function(daemon_module name)
 endfunction()
 
 # Layer 0
-daemon_module(base USES Threads::Threads m PACKAGES glib-2.0 libcjson)
+daemon_module(base USES Threads::Threads m PACKAGES gio-2.0 libcjson)
 target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
 add_subdirectory(fft)
 
 # Layer 1
-daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive gio-2.0)
+daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive)
 set(SPECTRUMD_SOAPY AUTO CACHE STRING "Build the SoapySDR source: AUTO, ON or OFF")
 if(SPECTRUMD_SOAPY)
   pkg_check_modules(soapy IMPORTED_TARGET GLOBAL SoapySDR>=0.8)
@@ -34,57 +34,25 @@ elseif(SPECTRUMD_SOAPY AND NOT SPECTRUMD_SOAPY STREQUAL AUTO)
 endif()
 
 daemon_module(dsp USES base spectrumfft_static)
-
 daemon_module(settings USES base)
-
-daemon_module(measure USES base)
-
-daemon_module(wire USES base PACKAGES zlib)
-
 daemon_module(plot USES base PACKAGES cairo libpng)
-
-daemon_module(net USES base PACKAGES libuv libwebsockets openssl>=3)
-
-daemon_module(history USES base PACKAGES sqlite3 libzstd)
-
-daemon_module(powerlog USES base PACKAGES gio-2.0 libarchive)
-
-daemon_module(events USES base PACKAGES sqlite3)
-
-daemon_module(capture USES base PACKAGES libarchive)
-
-daemon_module(mqtt USES base PACKAGES libmosquitto)
 
 # Layer 2
 daemon_module(receiver USES source dsp settings)
-
-daemon_module(detect USES dsp)
-
-find_library(liquid_library liquid REQUIRED)
-daemon_module(audio USES dsp ${liquid_library} PACKAGES libopusenc)
+daemon_module(http USES settings PACKAGES libuv libwebsockets openssl>=3)
 
 # Layer 3
-daemon_module(api USES receiver measure wire net)
+daemon_module(app USES receiver http features PACKAGES libsystemd)
 file(GLOB_RECURSE page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web
      ${PROJECT_SOURCE_DIR}/web/*)
-embed_files(api page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
-embed_files(api api_files ${CMAKE_CURRENT_SOURCE_DIR}/api openapi.json)
+embed_files(app page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
+embed_files(app app_files ${CMAKE_CURRENT_SOURCE_DIR}/app openapi.json)
 
 # Layer 4
-daemon_module(recorder USES api history powerlog plot)
-
-daemon_module(watch USES api detect events capture mqtt)
-
-daemon_module(listen USES api audio)
-
-daemon_module(share USES api)
-
-foreach(feature IN ITEMS recorder watch listen share)
-  embed_files(${feature} ${feature}_files ${CMAKE_CURRENT_SOURCE_DIR}/${feature} openapi.json)
-endforeach()
+add_subdirectory(features)
 
 # Layer 5
-daemon_module(cli USES recorder watch listen share PACKAGES libsystemd)
+daemon_module(cli USES features)
 
 add_executable(spectrumd main.c)
 target_link_libraries(spectrumd PRIVATE cli)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/command.h"
 #include "base/log.h"
-#include "cli/command.h"
 
 static const struct command *const commands[] = {
     &devices_command, &psd_command, &detect_command, &demod_command, &power_command,

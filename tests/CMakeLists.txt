@@ -3,7 +3,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 # unit/MODULE/NAME_test.c becomes the test MODULE.NAME, linked against that module.
 file(GLOB unit_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/*_test.c)
 foreach(source IN LISTS unit_sources)
-  string(REGEX MATCH "unit/([a-z]+)/(.+)_test\\.c" matched ${source})
+  string(REGEX MATCH "unit/([a-z_]+)/(.+)_test\\.c" matched ${source})
   set(program ${CMAKE_MATCH_1}_${CMAKE_MATCH_2}_test)
   add_executable(${program} ${source})
   target_include_directories(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,10 +1,10 @@
 /* `spectrumd devices`: the dongles and OpenCL devices of this machine. */
 #include <glib.h>
 
-#include "cli/command.h"
-#include "cli/output.h"
-#include "dsp/devices.h"
-#include "source/dongles.h"
+#include "app/command.h"
+#include "app/command_output.h"
+#include "dsp/opencl_devices.h"
+#include "source/rtlsdr/dongles.h"
 
 static void print_dongles(void)
 {

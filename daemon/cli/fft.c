@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/options.h"
-#include "cli/output.h"
-#include "dsp/compute.h"
+#include "app/command.h"
+#include "app/command_options.h"
+#include "app/command_output.h"
+#include "dsp/opencl_context.h"
 
 enum {
     CHUNK_BYTES = 4 << 20,

@@ -9,16 +9,16 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "app/command.h"
+#include "app/command_options.h"
+#include "app/supervision.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/command.h"
-#include "cli/options.h"
 #include "cli/power_csv.h"
 #include "cli/power_flags.h"
-#include "cli/supervision.h"
-#include "measure/integration.h"
+#include "dsp/frame_sum.h"
 #include "receiver/receiver.h"
-#include "settings/stack.h"
+#include "settings/layered_config.h"
 
 enum {
     CHECK_MS = 200

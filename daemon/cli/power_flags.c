@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "settings/sweep_span.h"
-#include "source/dongles.h"
+#include "source/rtlsdr/dongles.h"
 
 const struct command_option power_options[] = {
     {"f", "LOW:HIGH:BIN", "The range and the widest bin, such as 88M:108M:125k (required)"},

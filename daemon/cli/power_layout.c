@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/quantity.h"
-#include "receiver/sweep_plan.h"
+#include "receiver/sweep/plan.h"
 
 static const double widest_line_hz = 2.8e6;  /* before cropping */
 static const double least_lone_bin_hz = 1e6; /* from here on, a line is a single value */

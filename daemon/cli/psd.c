@@ -2,15 +2,15 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "app/command.h"
+#include "app/progress.h"
 #include "base/level.h"
 #include "base/quantity.h"
-#include "cli/command.h"
-#include "cli/progress.h"
 #include "cli/psd_csv.h"
 #include "dsp/spectrum.h"
 #include "plot/spectrogram.h"
-#include "settings/stack.h"
-#include "source/recording.h"
+#include "settings/layered_config.h"
+#include "source/file/recording.h"
 
 /* Samples in a pipe's first rows of the spectrogram. Fewer would spend the time on starting frames.
  */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/output.h"
+#include "app/command_output.h"
 
 enum {
     ROWS_PER_WRITE = 2048,

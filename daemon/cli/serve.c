@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/command.h"
+#include "app/supervision.h"
 #include "base/log.h"
-#include "cli/command.h"
-#include "cli/supervision.h"
-#include "listen/listen.h"
-#include "recorder/recorder.h"
-#include "share/share.h"
-#include "watch/watch.h"
+#include "features/audio/feature.h"
+#include "features/events/feature.h"
+#include "features/history/feature.h"
+#include "features/rtl_tcp/feature.h"
 
 static const struct feature *const features[] = {
     &recorder_feature, &watch_feature, &listen_feature, &share_feature, NULL,

@@ -3,11 +3,11 @@
 #include <glib.h>
 #include <string.h>
 
-#include "dsp/channel.h"
 #include "dsp/dc.h"
 #include "dsp/hop_dc.h"
-#include "dsp/known_answer.h"
 #include "dsp/long_sum.h"
+#include "dsp/opencl_queue.h"
+#include "dsp/self_test.h"
 #include "dsp/window.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "base/analysis.h"
 #include "base/error.h"
 #include "base/iq.h"
-#include "dsp/compute.h"
+#include "dsp/opencl_context.h"
 
 /* One frame, borrowed during the callback. Power is linear and finite, 1 at full scale, by
  * ascending frequency. */

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "receiver/analyser.h"
-#include "receiver/framer.h"
-#include "receiver/intake.h"
-#include "receiver/meaning.h"
+#include "receiver/frame_builder.h"
+#include "receiver/resolve_settings.h"
+#include "receiver/ring_writer.h"
+#include "receiver/spectrum_worker.h"
 #include "settings/folders.h"
 
 static const double ring_min_bytes = 4e6;

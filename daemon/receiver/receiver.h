@@ -4,9 +4,9 @@
 #pragma once
 
 #include "base/frame.h"
-#include "dsp/compute.h"
+#include "dsp/opencl_context.h"
 #include "receiver/ring.h"
-#include "receiver/stitcher.h"
+#include "receiver/sweep/stitcher.h"
 #include "settings/settings.h"
 #include "source/source.h"
 

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "receiver/recipe.h"
+#include "receiver/spectrum_params.h"
 
 /* Consecutive samples. */
 struct ring_span {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "settings/layer.h"
+#include "settings/layered_config.h"
 #include "settings/origin.h"
-#include "settings/stack.h"
 #include "settings/sweep_span.h"
 
 static_assert(sizeof(enum iq_format) == sizeof(int) && sizeof(enum window_kind) == sizeof(int),

@@ -1,6 +1,6 @@
 #include "settings/rules.h"
 
-#include "base/event.h"
+#include "features/events/event.h"
 #include "settings/marks.h"
 #include "settings/value.h"
 

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "source/capabilities.h"
 #include "source/supervisor.h"
-#include "source/traits.h"
 
 #define STOP_TIMEOUT_S 1.8
 

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "source/traits.h"
+#include "source/capabilities.h"
 
 #define WATCH_PERIOD_S 0.2
 #define STALL_S 2.0

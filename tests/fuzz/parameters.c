@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/query.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 #include "fuzz.h"
+#include "http/query.h"
 
 /* libwebsockets does this for the daemon. */
 cJSON *split_query(const char *text)

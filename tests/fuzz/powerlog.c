@@ -1,12 +1,12 @@
 /* A power log, from its bytes to its rows. */
-#include "powerlog/powerlog.h"
+#include "features/history/powerlog/powerlog.h"
 
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "features/history/powerlog/joiner.h"
 #include "fuzz.h"
-#include "powerlog/joiner.h"
 
 /* Returns the number of its levels that have a value. */
 static size_t check_row(const struct powerlog_row *row)

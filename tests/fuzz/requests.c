@@ -1,10 +1,10 @@
 /* A request's head, and the headers that the guard reads. */
 #include <string.h>
 
-#include "api/address.h"
-#include "api/guard.h"
+#include "base/ip_address.h"
 #include "fuzz.h"
-#include "net/head.h"
+#include "http/auth.h"
+#include "http/head.h"
 
 void fuzz_head(const struct input *input)
 {

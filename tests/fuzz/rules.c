@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "features/events/rule_matcher.h"
 #include "fuzz.h"
-#include "watch/triggers.h"
 
 static void check_verdict(struct verdict verdict)
 {

@@ -1,10 +1,10 @@
 /* Each way in which settings arrive. */
 #include <string.h>
 
-#include "api/address.h"
+#include "base/ip_address.h"
 #include "base/json.h"
 #include "fuzz.h"
-#include "settings/stack.h"
+#include "settings/layered_config.h"
 
 static const struct command_spec serving = {
     .name = "",

@@ -1,8 +1,8 @@
 /* What an rtl_tcp client sends to an outlet. The same text names the source. */
 #include <math.h>
 
+#include "features/rtl_tcp/protocol.h"
 #include "fuzz.h"
-#include "share/protocol.h"
 
 static void check_wish(struct wish wish, uint8_t opcode)
 {

@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "fuzz.h"
-#include "source/file_name.h"
-#include "source/sigmf_meta.h"
+#include "source/file/file_name.h"
+#include "source/file/sigmf_meta.h"
 
 void fuzz_file_name(const struct input *input)
 {

@@ -1,5 +1,5 @@
 /* What a listener asks to hear: a query's text, or a message on the socket. */
-#include "audio/tuning.h"
+#include "features/audio/demod/tuning.h"
 
 #include <math.h>
 

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/question.h"
 #include "base/json.h"
+#include "features/measure/spectrum_query.h"
+#include "features/stream/view.h"
 #include "fuzz.h"
-#include "wire/view.h"
 
 static const struct recipe recipe = {
     .tuning = {.frequency_hz = 100e6, .sample_rate_hz = 2.4e6},

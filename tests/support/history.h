@@ -3,8 +3,8 @@
 
 #include <glib/gstdio.h>
 
-#include "history/store.h"
-#include "history/view.h"
+#include "features/history/store/store.h"
+#include "features/history/store/view.h"
 #include "support/unit.h"
 
 /* Midnight, and the start of a tile in every tier. */

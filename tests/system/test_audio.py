@@ -230,7 +230,7 @@ def test_refusals_are_as_described(station):
                          ("frequency_hz=145M&mode=am&format=mp3", "opus"),
                          ("frequency_hz=1.45e+8&mode=am&squelch_dbfs=nan", "squelch_dbfs")]:
         assert cause in api.check("GET", RECEIVER + "audio", 400, query)["error"]["message"]
-    assert api.seen == operations("listen")
+    assert api.seen == operations("features/audio")
     api.check("GET", "/api/v1/status")
     assert "low_hz" in station.request("GET", audio_path(**NFM, volume=1)).message
     head = station.request("HEAD", audio_path(**NFM))

@@ -118,7 +118,7 @@ def test_routes_and_status_answer_as_described(watched):
     api.check("GET", RECEIVER + "captures/{key}", 200, "format=raw", owner=True)
     api.check("GET", RECEIVER + "iq", 200, "seconds=0.01", owner=True)
     api.check("GET", RECEIVER + "iq", 404, "from=1&to=2", owner=True)
-    assert api.seen == operations("watch")
+    assert api.seen == operations("features/events")
     api.check("GET", "/api/v1/config")
     wait_for(lambda: daemon.status()["events"]["stored"] == 6, "the events to be written")
     status = api.check("GET", "/api/v1/status")["receivers"]["main"]

@@ -39,14 +39,14 @@ def test_every_route_answers_as_described(serve):
     api.check("DELETE", integration)
     api.check("GET", integration, 404)
 
-    assert api.seen == operations("api")
+    assert api.seen == operations("app")
 
 
 def test_every_route_is_described():
-    for description in (ROOT / "daemon").glob("*/openapi.json"):
+    for description in (ROOT / "daemon").glob("**/openapi.json"):
         code = "".join(path.read_text() for path in description.parent.glob("*.c"))
         routed = re.findall(r'\{"(?:GET|POST|PATCH|PUT|DELETE)",\s+(?:ROUTE_\w+ )?"', code)
-        assert len(routed) == len(operations(description.parent.name)), description
+        assert len(routed) == len(operations(description.parent)), description
 
 
 def run_example(daemon, language, interpreter):

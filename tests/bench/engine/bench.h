@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "dsp/trial.h"
+#include "dsp/benchmark.h"
 #include "reference.h"
 
 struct bench {

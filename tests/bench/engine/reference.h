@@ -1,7 +1,7 @@
 /* The right answers for a trial, from FFTW in double precision. */
 #pragma once
 
-#include "dsp/trial.h"
+#include "dsp/benchmark.h"
 
 struct reference;
 

@@ -2,7 +2,7 @@
 #include <glib.h>
 
 #include "bench.h"
-#include "dsp/channel.h"
+#include "dsp/opencl_queue.h"
 
 enum {
     UPLOAD_BYTES = 64 << 20

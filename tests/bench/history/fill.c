@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "history/quota.h"
-#include "history/row.h"
-#include "history/store.h"
+#include "features/history/store/quota.h"
+#include "features/history/store/row.h"
+#include "features/history/store/store.h"
 
 enum {
     BINS = 4096,

@@ -1,4 +1,4 @@
-#include "events/store.h"
+#include "features/events/store.h"
 
 #include <glib.h>
 #include <glib/gstdio.h>

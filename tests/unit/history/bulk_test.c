@@ -1,4 +1,4 @@
-#include "history/bulk.h"
+#include "features/history/store/bulk.h"
 #include "support/history.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "history/code.h"
-#include "history/codec.h"
+#include "features/history/store/codec.h"
+#include "features/history/store/quantize.h"
 #include "support/unit.h"
 
 static void any_codes_come_back_and_any_flipped_bit_is_noticed(void **state)

@@ -1,8 +1,8 @@
-#include "history/activity.h"
-#include "history/gatherer.h"
-#include "history/quota.h"
-#include "history/summary.h"
-#include "history/tunings.h"
+#include "features/history/store/occupancy.h"
+#include "features/history/store/quota.h"
+#include "features/history/store/row_accumulator.h"
+#include "features/history/store/summary.h"
+#include "features/history/store/tunings.h"
 #include "support/history.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <glib.h>
 
-#include "measure/integration.h"
-#include "measure/peaks.h"
+#include "dsp/frame_sum.h"
+#include "features/measure/peaks.h"
 #include "support/unit.h"
 
 static void the_floor_is_the_median(void **state G_GNUC_UNUSED)

@@ -1,4 +1,4 @@
-#include "mqtt/broker.h"
+#include "features/mqtt/broker.h"
 
 #include <glib.h>
 #include <unistd.h>

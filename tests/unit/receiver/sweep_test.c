@@ -1,7 +1,7 @@
 #include <glib.h>
 
-#include "receiver/stitcher.h"
-#include "receiver/sweep_plan.h"
+#include "receiver/sweep/plan.h"
+#include "receiver/sweep/stitcher.h"
 #include "support/unit.h"
 
 #define RATE_HZ 2.88e6

@@ -1,4 +1,4 @@
-#include "source/backlog.h"
+#include "source/rtl_tcp/backlog.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "source/demo_synth.h"
+#include "source/demo/synth.h"
 
 #include <complex.h>
 #include <glib.h>

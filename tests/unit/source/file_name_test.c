@@ -1,4 +1,4 @@
-#include "source/file_name.h"
+#include "source/file/file_name.h"
 
 #include "support/unit.h"
 

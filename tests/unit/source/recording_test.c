@@ -1,4 +1,4 @@
-#include "source/recording.h"
+#include "source/file/recording.h"
 
 #include <archive.h>
 #include <archive_entry.h>

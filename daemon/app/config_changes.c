@@ -1,0 +1,275 @@
+#include "app/config_changes.h"
+
+#include "app/feature.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "http/reply.h"
+#include "http/server.h"
+
+enum {
+    MAX_WAITING_PATCHES = 64
+};
+
+struct patch {
+    struct net_request *request; /* NULL once the client has left */
+    cJSON *json;
+    void (*on_unsaved_done)(void *context, const struct error *refusal); /* NULL for a request */
+    void *context;
+};
+
+struct reload {
+    const struct command_line *line;
+    void (*on_done)(void *context);
+    void *context;
+};
+
+struct config_changes {
+    struct services *services;
+    GQueue patches;
+    struct reload next_reload; /* with no line unless one is waiting */
+    /* The settings without the unsaved patches; NULL while there has been none. */
+    struct settings_stack *lasting;
+    bool is_closed;
+
+    /* While is_busy, the pool's thread owns `job`, apart from the patch's request. */
+    bool is_busy;
+    uv_work_t work;
+    struct job {
+        struct patch *patch;
+        struct reload reload;
+        const struct settings_stack *old_stack;
+        struct settings_stack *stack, *lasting;
+        const struct compute *compute;
+        GArray *pipelines; /* NULL until the new stack has been checked */
+        struct guard *guard;
+        struct tls_identity *identity;
+        bool has_failed;
+        struct error error;
+    } job;
+};
+
+struct config_changes *config_changes_create(struct services *services)
+{
+    struct config_changes *changes = g_new(struct config_changes, 1);
+    *changes = (struct config_changes){.services = services, .work.data = changes};
+    return changes;
+}
+
+static void patch_free(void *data)
+{
+    struct patch *patch = data;
+    cJSON_Delete(patch->json);
+    g_free(patch);
+}
+
+void config_changes_close(struct config_changes *changes)
+{
+    changes->is_closed = true;
+}
+
+void config_changes_destroy(struct config_changes *changes)
+{
+    g_queue_clear_full(&changes->patches, patch_free);
+    settings_free(changes->lasting);
+    g_free(changes);
+}
+
+static void finish_patch(struct services *services, struct job *job)
+{
+    bool is_taken = !job->has_failed;
+    if (is_taken)
+        station_adopt(services->station, g_steal_pointer(&job->stack));
+    if (job->patch->on_unsaved_done)
+        job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
+    else if (job->patch->request && is_taken)
+        reply_json(job->patch->request, 200, station_config_json(services->station, true));
+    else if (job->patch->request)
+        reply_error(job->patch->request, &job->error);
+}
+
+static void finish_reload(struct services *services, struct job *job)
+{
+    if (!job->has_failed) {
+        bool had_same_lock = station_settings(services->station)->is_private &&
+                             g_str_equal(guard_token(services->guard), guard_token(job->guard));
+        if (settings_values(job->stack)->is_private && !had_same_lock) {
+            const char *reason = "this server now needs its current token";
+            audience_dismiss(services->audience, reason);
+            features_dismiss(services, reason);
+        }
+        guard_destroy(services->guard);
+        services->guard = g_steal_pointer(&job->guard);
+        if (job->identity)
+            net_server_renew_identity(services->server, g_steal_pointer(&job->identity));
+        station_adopt(services->station, g_steal_pointer(&job->stack));
+        log_info("settings reloaded");
+    } else {
+        log_error("%s; keeping the old settings", job->error.text);
+    }
+    job->reload.on_done(job->reload.context);
+}
+
+static void finish(struct config_changes *changes)
+{
+    struct job *job = &changes->job;
+    if (!job->has_failed) {
+        settings_free(changes->lasting);
+        changes->lasting = g_steal_pointer(&job->lasting);
+    }
+    if (!changes->is_closed)
+        (job->patch ? finish_patch : finish_reload)(changes->services, job);
+    g_clear_pointer(&job->patch, patch_free);
+    settings_free(job->stack);
+    settings_free(job->lasting);
+    g_clear_pointer(&job->pipelines, g_array_unref);
+    guard_destroy(job->guard);
+    tls_identity_free(job->identity);
+    *job = (struct job){0};
+}
+
+static bool try_and_save(struct job *job)
+{
+    for (guint i = 0; i < job->pipelines->len; i++) {
+        const struct recipe *recipe = &g_array_index(job->pipelines, struct recipe, i);
+        if (!receiver_try_pipeline(job->compute, recipe, &job->error))
+            return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
+                             recipe->analysis.fft_size, job->error.text);
+    }
+    if (!job->patch || job->patch->on_unsaved_done ||
+        settings_save(job->lasting ? job->lasting : job->stack, &job->error))
+        return true;
+    log_error("%s", job->error.text);
+    return false;
+}
+
+static bool read_files(struct job *job)
+{
+    job->stack = settings_reload(job->old_stack, job->reload.line, &job->error);
+    if (!job->stack)
+        return false;
+    const struct settings *settings = settings_values(job->stack);
+    job->guard = guard_create(settings, &job->error);
+    if (!job->guard || !settings->tls_certificate)
+        return job->guard != NULL;
+    job->identity = tls_identity_load(settings->tls_certificate, settings->tls_key, &job->error);
+    return job->identity != NULL;
+}
+
+static void work_off_loop(uv_work_t *work)
+{
+    struct job *job = &((struct config_changes *)work->data)->job;
+    job->has_failed = !(job->pipelines ? try_and_save : read_files)(job);
+}
+
+static bool propose(struct station *station, struct job *job)
+{
+    job->stack = station_propose(station, job->patch->json, &job->error);
+    bool is_unsaved = job->patch->on_unsaved_done != NULL;
+    bool has_unsaved = is_unsaved || job->old_stack != station_stack(station);
+    if (!job->stack || !has_unsaved)
+        return job->stack != NULL;
+    g_autoptr(cJSON) in_force = station_config_json(station, true);
+    g_autoptr(cJSON) nothing = cJSON_CreateObject();
+    job->lasting = settings_patch(job->old_stack, is_unsaved ? nothing : job->patch->json, in_force,
+                                  &job->error);
+    return job->lasting != NULL;
+}
+
+static void check(struct station *station, struct job *job)
+{
+    job->has_failed = job->patch ? !propose(station, job)
+                                 : !station_check_reload(station, job->stack, &job->error);
+    job->pipelines = job->has_failed ? NULL : station_new_pipelines(station, job->stack);
+}
+
+static void after_work(uv_work_t *work, int status);
+
+static void hand_over_or_finish(struct config_changes *changes)
+{
+    changes->is_busy = !changes->job.has_failed;
+    if (changes->is_busy)
+        uv_queue_work(changes->services->loop, &changes->work, work_off_loop, after_work);
+    else
+        finish(changes);
+}
+
+static void start_next(struct config_changes *changes)
+{
+    struct station *station = changes->services->station;
+    struct job *job = &changes->job;
+    while (!changes->is_busy && !changes->is_closed) {
+        *job =
+            (struct job){.old_stack = changes->lasting ? changes->lasting : station_stack(station),
+                         .compute = station_compute(station)};
+        if (changes->next_reload.line) {
+            job->reload = changes->next_reload;
+            changes->next_reload.line = NULL;
+        } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
+            check(station, job);
+        } else {
+            return;
+        }
+        hand_over_or_finish(changes);
+    }
+}
+
+static void after_work(uv_work_t *work, int status G_GNUC_UNUSED)
+{
+    struct config_changes *changes = work->data;
+    struct job *job = &changes->job;
+    changes->is_busy = false;
+    if (job->pipelines || job->has_failed || changes->is_closed) {
+        finish(changes);
+    } else { /* a reload has been read */
+        check(changes->services->station, job);
+        hand_over_or_finish(changes);
+    }
+    start_next(changes);
+}
+
+void config_changes_reload(struct config_changes *changes, const struct command_line *line,
+                           void (*on_done)(void *context), void *context)
+{
+    changes->next_reload = (struct reload){line, on_done, context};
+    start_next(changes);
+}
+
+void config_changes_apply_unsaved(struct config_changes *changes, cJSON *json,
+                                  void (*on_done)(void *context, const struct error *refusal),
+                                  void *context)
+{
+    struct patch *patch = g_new(struct patch, 1);
+    *patch = (struct patch){.json = json, .on_unsaved_done = on_done, .context = context};
+    g_queue_push_tail(&changes->patches, patch);
+    start_next(changes);
+}
+
+static void on_abandon(void *context)
+{
+    struct patch *patch = context;
+    patch->request = NULL;
+}
+
+bool route_patch_config(const struct call *call, struct error *err)
+{
+    struct config_changes *changes = call->services->config_changes;
+    if (changes->patches.length >= MAX_WAITING_PATCHES)
+        return error_set(err, ERROR_LIMIT, "%d changes are already waiting to be saved",
+                         MAX_WAITING_PATCHES);
+    cJSON *json = json_parse(call->request->body, call->request->body_bytes, err);
+    if (!json)
+        return error_set(err, ERROR_INVALID, "the request's body: %s", err->text);
+
+    struct patch *patch = g_new(struct patch, 1);
+    *patch = (struct patch){.request = call->request, .json = json};
+    net_defer(call->request, on_abandon, patch);
+    g_queue_push_tail(&changes->patches, patch);
+    start_next(changes);
+    return true;
+}
+
+bool route_get_config(const struct call *call, struct error *err G_GNUC_UNUSED)
+{
+    reply_json(call->request, 200, station_config_json(call->services->station, call->is_owner));
+    return true;
+}

@@ -1,0 +1,95 @@
+#include "app/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/quantity.h"
+#include "receiver/sweep/plan.h"
+#include "settings/sweep_span.h"
+
+static cJSON *text_or_null(const char *text)
+{
+    return text && *text ? cJSON_CreateString(text) : cJSON_CreateNull();
+}
+
+static cJSON *sweep_json(const struct receiver_status *status)
+{
+    const struct recipe *recipe = &status->recipe;
+    const struct sweep_progress *progress = &status->sweep;
+    if (!recipe->is_sweeping)
+        return cJSON_CreateNull();
+    const struct hops *hops = &recipe->hops;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "start_hz", hops->bins.start_hz);
+    cJSON_AddNumberToObject(json, "stop_hz", status->last_sweep.stop_hz);
+    cJSON_AddNumberToObject(json, "bin_hz", hops->bins.bin_hz);
+    cJSON_AddNumberToObject(json, "bins", hops->bins.count);
+    cJSON_AddNumberToObject(json, "hops", hops->count);
+    cJSON_AddNumberToObject(json, "dwell_s", (double)hops->samples / recipe->tuning.sample_rate_hz);
+    cJSON_AddNumberToObject(json, "hop", progress->hops_done);
+    cJSON_AddNumberToObject(json, "progress", (double)progress->hops_done / hops->count);
+    cJSON_AddNumberToObject(json, "sweeps", (double)progress->sweeps);
+    cJSON_AddNumberToObject(json, "revisit_s", progress->revisit_s > 0 ? progress->revisit_s : NAN);
+    return json;
+}
+
+cJSON *describe_state(const struct receiver_status *status, bool is_owner)
+{
+    const char *error = is_owner ? status->source.error : status->source.public_error;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "state", source_state_names[status->source.state]);
+    cJSON_AddItemToObject(json, "error", text_or_null(error));
+    cJSON_AddNumberToObject(json, "samples_dropped", (double)status->samples_dropped);
+    cJSON_AddItemToObject(json, "sweep", sweep_json(status));
+    return json;
+}
+
+static cJSON *ranges_json(const struct source_range *ranges, size_t count, double offset_hz)
+{
+    cJSON *json = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        double ends_hz[] = {ranges[i].low_hz + offset_hz, ranges[i].high_hz + offset_hz};
+        cJSON_AddItemToArray(json, cJSON_CreateDoubleArray(ends_hz, 2));
+    }
+    return json;
+}
+
+cJSON *describe_capabilities(const struct hub *hub)
+{
+    const struct source_status *source = &hub_status(hub)->source;
+    double offset_hz = receiver_in_force(hub_receiver(hub)).converter_offset_hz;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "kind", source->kind);
+    cJSON_AddStringToObject(json, "name", source->name);
+    cJSON_AddItemToObject(json, "warning", text_or_null(source->warning));
+    cJSON_AddBoolToObject(json, "synthetic", source->is_synthetic);
+    cJSON_AddBoolToObject(json, "tunable", source->is_tunable);
+    cJSON_AddItemToObject(json, "frequency_ranges_hz",
+                          ranges_json(source->frequencies, source->frequency_count, offset_hz));
+    cJSON_AddItemToObject(json, "sample_rate_ranges_hz",
+                          ranges_json(source->sample_rates, source->sample_rate_count, 0));
+    cJSON_AddItemToObject(json, "gains_db",
+                          cJSON_CreateDoubleArray(source->gains_db, (int)source->gain_count));
+    cJSON_AddBoolToObject(json, "bias_tee", source->has_bias_tee);
+    cJSON_AddBoolToObject(json, "direct_sampling", source->has_direct_sampling);
+    cJSON_AddBoolToObject(json, "sweep", source->is_tunable);
+    cJSON_AddNumberToObject(json, "max_sweep_bins", SWEEP_MAX_BINS);
+    cJSON_AddItemToObject(json, "last_sweep", sweep_span_to_json(&hub_status(hub)->last_sweep));
+    return json;
+}
+
+void describe_in_words(GString *text, const struct hub *hub, const struct receiver_status *status)
+{
+    g_string_append(text, source_state_names[status->source.state]);
+    struct sweep_span span = status->last_sweep;
+    if (status->source.state == SOURCE_RUNNING && hub_recipe(hub)->is_sweeping)
+        g_string_append_printf(text, " from %s to %s, %" PRIu64 " samples lost",
+                               quantity_format(span.start_hz, "Hz").text,
+                               quantity_format(span.stop_hz, "Hz").text, status->samples_dropped);
+    else if (status->source.state == SOURCE_RUNNING)
+        g_string_append_printf(text, " at %s, %" PRIu64 " samples lost",
+                               quantity_format(hub_recipe(hub)->tuning.frequency_hz, "Hz").text,
+                               status->samples_dropped);
+    else if (*status->source.error)
+        g_string_append_printf(text, ": %s", status->source.error);
+}

@@ -1,0 +1,13 @@
+/* A receiver, as routes, the stream and systemd are told of it. The caller owns each result.
+ * Loop thread. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "app/dispatcher.h"
+
+/* {state, error, samples_dropped, sweep} */
+cJSON *describe_state(const struct receiver_status *status, bool is_owner);
+cJSON *describe_capabilities(const struct hub *hub);
+/* Appends "running at 100 MHz, 0 samples lost", or the state and its reason. */
+void describe_in_words(GString *text, const struct hub *hub, const struct receiver_status *status);

@@ -1,0 +1,246 @@
+#include "app/router.h"
+
+#include <string.h>
+
+#include "app/feature.h"
+#include "app/tickets.h"
+#include "http/auth_throttle.h"
+#include "http/reply.h"
+
+static void *admit_viewer(const struct call *call, struct error *err)
+{
+    return audience_admit(call->services->audience, call->hub, &call->client, err);
+}
+
+static const struct socket_route stream = {admit_viewer, audience_on_open, audience_on_message,
+                                           audience_on_close};
+
+static const struct route routes[] = {
+    {"GET", "/healthz", route_health, FOR_ANYONE, NULL},
+    {"GET", "/metrics", route_metrics, FOR_READERS, NULL},
+    {"GET", ROUTE_API "openapi.json", route_openapi, FOR_READERS, NULL},
+    {"GET", ROUTE_API "status", route_status, FOR_READERS, NULL},
+    {"GET", ROUTE_API "access", route_access, FOR_READERS, NULL},
+    {"POST", ROUTE_API "ticket", route_ticket, FOR_OWNER, NULL},
+    {"GET", ROUTE_API "config", route_get_config, FOR_READERS, NULL},
+    {"PATCH", ROUTE_API "config", route_patch_config, FOR_OWNER, NULL},
+    {"GET", ROUTE_RECEIVER "capabilities", route_capabilities, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "spectrum", route_spectrum, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "measure", route_measure, FOR_READERS, NULL},
+    {"POST", ROUTE_RECEIVER "integrations", route_start_integration, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "integrations/KEY", route_get_integration, FOR_READERS, NULL},
+    {"DELETE", ROUTE_RECEIVER "integrations/KEY", route_delete_integration, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "stream", route_stream_without_upgrade, FOR_READERS, &stream},
+    {0},
+};
+
+/* The page holds no data, and a private server needs it to ask for the token. */
+static const struct route page_route = {"GET", NULL, route_page, FOR_ANYONE, NULL};
+
+/* A path as a pattern of the table, and the parts that were taken out of it. */
+struct target {
+    char *pattern, *id, *key;
+};
+
+static struct target target_parse(const char *path)
+{
+    enum {
+        ID_PART = 4,
+        KEY_PART = 6
+    };
+    struct target target = {0};
+    g_auto(GStrv) parts = g_strsplit(path, "/", KEY_PART + 2);
+    guint count = g_strv_length(parts);
+    if (count > ID_PART + 1 && g_str_has_prefix(path, ROUTE_API "receivers/")) {
+        target.id = parts[ID_PART];
+        parts[ID_PART] = g_strdup("ID");
+    }
+    if (count == KEY_PART + 1 && target.id) {
+        target.key = parts[KEY_PART];
+        parts[KEY_PART] = g_strdup("KEY");
+    }
+    target.pattern = g_strjoinv("/", parts);
+    return target;
+}
+
+static void target_clear(struct target *target)
+{
+    g_free(target->pattern);
+    g_free(target->id);
+    g_free(target->key);
+}
+
+static bool find_hub(struct call *call, const struct target *target, struct error *err)
+{
+    if (target->id)
+        call->hub = station_find_hub(call->services->station, target->id);
+    return !target->id || call->hub ||
+           error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
+}
+
+/* Lists the pattern's methods if the request's is not among them. */
+static const struct route *search(const struct route *route, const char *method,
+                                  const char *pattern, GString *allowed)
+{
+    for (; route && route->method; route++) {
+        if (strcmp(route->pattern, pattern) != 0)
+            continue;
+        if (strcmp(route->method, method) == 0)
+            return route;
+        g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
+    }
+    return NULL;
+}
+
+static const struct route *find_route(struct call *call, const char *pattern, GString *allowed)
+{
+    const char *method = call->request->method;
+    const struct route *route = search(routes, method, pattern, allowed);
+    for (struct feature_instance *each = call->services->features; !route && each->feature;
+         each++) {
+        route = search(each->feature->routes, method, pattern, allowed);
+        call->feature = each->self;
+    }
+    return !route && allowed->len == 0 && strcmp(method, "GET") == 0 ? &page_route : route;
+}
+
+static bool refuse_route(struct net_request *request, const GString *allowed, struct error *err)
+{
+    if (allowed->len == 0)
+        return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", request->path);
+    g_autofree char *message = g_strdup_printf("this route takes %s", allowed->str);
+    net_respond_error(request, 405, "method_not_allowed", message,
+                      (const char *const[]){"Allow", allowed->str, NULL});
+    return true;
+}
+
+static bool is_private(const struct call *call)
+{
+    return station_settings(call->services->station)->is_private;
+}
+
+static bool redeem_ticket(const struct call *call)
+{
+    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(call->request->query, "ticket");
+    return tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket));
+}
+
+static bool check_role(const struct call *call, const struct route *route, enum guard_role role,
+                       struct error *err)
+{
+    bool takes_ticket = route->access == FOR_PLAYERS || route->access == FOR_TICKET_HOLDERS;
+    if (takes_ticket && redeem_ticket(call))
+        return true;
+    bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_TICKET_HOLDERS;
+    bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(call));
+    if (role == GUARD_WRONG_TOKEN && (needs_token || route->handle == route_access))
+        return error_set(err, ERROR_UNAUTHORIZED, "the token is wrong");
+    if (role == GUARD_GUEST && needs_token)
+        return error_set(err, ERROR_UNAUTHORIZED,
+                         "%s the header Authorization: Bearer TOKEN, with the content of the file "
+                         "\"token\" in the state directory",
+                         is_for_owner ? "this needs" : "this server is private: send");
+    /* Another site's page could otherwise start work from its visitors' browsers. */
+    return role == GUARD_OWNER || strcmp(route->method, "GET") == 0 ||
+           guard_check_origin(call->services->guard, call->request, err);
+}
+
+static void dispatch(void *context, struct net_request *request)
+{
+    struct services *services = context;
+    enum guard_role role = guard_role(services->guard, request);
+    struct target target = target_parse(request->path);
+    struct call call = {.services = services,
+                        .request = request,
+                        .client = guard_client(services->guard, request),
+                        .is_owner = role == GUARD_OWNER,
+                        .key = target.key};
+
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    const struct route *route = find_route(&call, target.pattern, allowed);
+    struct error err;
+    bool is_answered = route ? check_role(&call, route, role, &err) &&
+                                   find_hub(&call, &target, &err) && route->handle(&call, &err)
+                             : refuse_route(request, allowed, &err);
+    if (!is_answered)
+        reply_error(request, &err);
+    target_clear(&target);
+}
+
+void router_handle_request(struct services *services, struct net_request *request)
+{
+    const struct guard *guard = services->guard;
+    struct error err;
+    bool ok = guard_check_host(guard, request, &err);
+    /* Reads wait too, since what they show tells whether a token is right. */
+    if (ok && guard_role(guard, request) == GUARD_WRONG_TOKEN)
+        ok = penalties_hold(services->penalties, request, guard_client(guard, request).address,
+                            dispatch, services, &err);
+    else if (ok)
+        dispatch(services, request);
+    if (!ok)
+        reply_error(request, &err);
+}
+
+/* Browsers bring a ticket; scripts may send the token itself. */
+static bool check_ticket(const struct call *call, struct error *err)
+{
+    if (redeem_ticket(call) || !is_private(call))
+        return true;
+
+    struct penalties *penalties = call->services->penalties;
+    enum guard_role role = guard_role(call->services->guard, call->request);
+    if (role != GUARD_GUEST && penalties_is_barred(penalties, call->client.address))
+        return error_set(
+            err, ERROR_LIMIT,
+            "a wrong token has just come from your address: wait two seconds, or use a ticket");
+    if (role == GUARD_WRONG_TOKEN)
+        penalties_bar(penalties, call->client.address);
+    return role == GUARD_OWNER ||
+           error_set(err, ERROR_UNAUTHORIZED,
+                     "this server is private: send the token, or add "
+                     "?ticket= with a fresh one from POST " ROUTE_API "ticket");
+}
+
+struct admission {
+    const struct socket_route *route;
+    void *owner;
+};
+
+void *router_handle_upgrade(struct services *services, struct net_request *request)
+{
+    const struct guard *guard = services->guard;
+    struct call call = {services, request, .client = guard_client(guard, request)};
+    struct target target = target_parse(request->path);
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    const struct route *route = find_route(&call, target.pattern, allowed);
+    struct admission admission = {route ? route->socket : NULL, NULL};
+    struct error err;
+    if (!admission.route)
+        error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
+    else if (guard_check_host(guard, request, &err) && guard_check_origin(guard, request, &err) &&
+             check_ticket(&call, &err) && find_hub(&call, &target, &err))
+        admission.owner = admission.route->admit(&call, &err);
+    if (!admission.owner)
+        reply_error(request, &err);
+    target_clear(&target);
+    return admission.owner ? g_memdup2(&admission, sizeof admission) : NULL;
+}
+
+void router_on_open(void *owner, struct net_socket *socket)
+{
+    struct admission *admission = owner;
+    admission->route->on_open(admission->owner, socket);
+}
+
+void router_on_message(void *owner, const char *bytes, size_t size, bool is_text)
+{
+    struct admission *admission = owner;
+    admission->route->on_message(admission->owner, bytes, size, is_text);
+}
+
+void router_on_close(void *owner)
+{
+    g_autofree struct admission *admission = owner;
+    admission->route->on_close(admission->owner);
+}

@@ -1,0 +1,262 @@
+#include "dsp/benchmark.h"
+
+#include <glib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "dsp/opencl_queue.h"
+#include "dsp/spectrum.h"
+#include "dsp/window.h"
+
+enum {
+    ROUNDS = 5,
+    MAX_PASSES = 1 << 16,
+    SAMPLE_BYTES = 2,
+};
+
+bool trial_time(trial_work work, void *context, size_t samples, double duration_s,
+                struct trial_speed *speed, struct error *err)
+{
+    *speed = (struct trial_speed){0};
+    if (!work(context, 1, err))
+        return false;
+    size_t passes = 1;
+    for (int round = 0; round <= ROUNDS; round++) {
+        double start_s = clock_monotonic_s(), start_cpu_s = clock_cpu_s();
+        if (!work(context, passes, err))
+            return false;
+        double pass_s = (clock_monotonic_s() - start_s) / (double)passes;
+        double pass_cpu_s = (clock_cpu_s() - start_cpu_s) / (double)passes;
+        /* The first round only finds how many passes fill one. */
+        if (round > 0 && pass_s > 0)
+            speed->samples_per_s = MAX(speed->samples_per_s, (double)samples / pass_s);
+        if (round > 0 && pass_cpu_s > 0)
+            speed->samples_per_cpu_s = MAX(speed->samples_per_cpu_s, (double)samples / pass_cpu_s);
+        passes = (size_t)CLAMP(duration_s / ROUNDS / pass_s, 1, MAX_PASSES);
+    }
+    return true;
+}
+
+uint8_t *trial_noise(size_t samples)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    uint8_t *bytes = g_malloc(samples * SAMPLE_BYTES);
+    for (size_t i = 0; i < samples; i++) {
+        uint32_t bits = g_rand_int(random);
+        bytes[2 * i] = (uint8_t)bits;
+        bytes[2 * i + 1] = (uint8_t)(bits >> 8);
+    }
+    return bytes;
+}
+
+static size_t sample_count(const struct trial *trial)
+{
+    return trial->fft_size * trial->ffts;
+}
+
+float *trial_floats(const struct trial *trial)
+{
+    float *floats = g_new(float, 2 * sample_count(trial));
+    for (size_t i = 0; i < 2 * sample_count(trial); i++)
+        floats[i] = ((float)trial->samples[i] - 127.5F) / 127.5F;
+    return floats;
+}
+
+/* ---- On the device ---- */
+
+struct resident {
+    const struct trial *trial;
+    struct channel channel;
+    cl_mem input, output;
+    size_t output_bytes;
+    struct sfft_accumulator *accumulator; /* one of these two */
+    struct sfft_plan *plan;
+};
+
+static enum sfft_status enqueue_pass(const struct resident *resident)
+{
+    cl_command_queue queue = resident->channel.queue;
+    size_t ffts = resident->trial->ffts;
+    if (resident->plan)
+        return sfft_enqueue(resident->plan, queue, ffts,
+                            (struct sfft_buffers){resident->input, NULL},
+                            (struct sfft_buffers){resident->output, NULL});
+    enum sfft_status status = sfft_accumulator_add(resident->accumulator, queue, resident->input,
+                                                   ffts, (const float[]){0, 0});
+    if (status != SFFT_OK)
+        return status;
+    return sfft_accumulator_collect(resident->accumulator, queue, resident->output, NULL);
+}
+
+static bool run_resident(void *context, size_t passes, struct error *err)
+{
+    const struct resident *resident = context;
+    const struct compute *compute = resident->trial->compute;
+    for (size_t i = 0; i < passes; i++)
+        if (!compute_check_fft(compute, enqueue_pass(resident), "run the FFT", err))
+            return false;
+    return compute_check_cl(compute, clFinish(resident->channel.queue), "finish its work", err);
+}
+
+static bool load_resident(struct resident *resident, const void *input, size_t bytes,
+                          struct error *err)
+{
+    const struct compute *compute = resident->trial->compute;
+    cl_context context = compute_target(compute).context;
+    cl_int status = CL_SUCCESS;
+    resident->input = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, (void *)input, &status);
+    if (status == CL_SUCCESS)
+        resident->output =
+            clCreateBuffer(context, CL_MEM_READ_WRITE, resident->output_bytes, NULL, &status);
+    return compute_check_cl(compute, status, "allocate a buffer", err) &&
+           channel_open(&resident->channel, compute, err);
+}
+
+static bool time_resident(struct resident *resident, struct trial_speed *speed, void *output,
+                          struct error *err)
+{
+    const struct trial *trial = resident->trial;
+    if (!trial_time(run_resident, resident, sample_count(trial), trial->duration_s, speed, err))
+        return false;
+    return !output ||
+           compute_check_cl(trial->compute,
+                            clEnqueueReadBuffer(resident->channel.queue, resident->output, CL_TRUE,
+                                                0, resident->output_bytes, output, 0, NULL, NULL),
+                            "return results", err);
+}
+
+static void clear_resident(struct resident *resident)
+{
+    sfft_accumulator_destroy(resident->accumulator);
+    sfft_plan_destroy(resident->plan);
+    g_clear_pointer(&resident->input, clReleaseMemObject);
+    g_clear_pointer(&resident->output, clReleaseMemObject);
+    channel_close(&resident->channel);
+}
+
+static struct sfft_target target(const struct trial *trial)
+{
+    struct sfft_target target = compute_target(trial->compute);
+    target.lanes = trial->lanes;
+    return target;
+}
+
+bool trial_job(const struct trial *trial, struct trial_speed *speed, float *traces,
+               struct error *err)
+{
+    g_autofree double *window = window_create(WINDOW_HANN, (uint32_t)trial->fft_size);
+    struct sfft_accumulator_config config = {.target = target(trial),
+                                             .length = trial->fft_size,
+                                             .hop = trial->fft_size,
+                                             .batch = trial->ffts,
+                                             .samples = SFFT_SAMPLES_CU8,
+                                             .window = window};
+    struct resident resident = {.trial = trial,
+                                .output_bytes = 2 * trial->fft_size * sizeof(float)};
+    enum sfft_status status = sfft_accumulator_create(&config, &resident.accumulator);
+    bool ok = compute_check_fft(trial->compute, status, "plan the FFT", err) &&
+              load_resident(&resident, trial->samples, sample_count(trial) * SAMPLE_BYTES, err) &&
+              time_resident(&resident, speed, traces, err);
+    clear_resident(&resident);
+    for (size_t i = 0; ok && traces && i < trial->fft_size; i++)
+        traces[i] /= (float)trial->ffts;
+    return ok;
+}
+
+bool trial_fft(const struct trial *trial, struct trial_speed *speed, float *bins, struct error *err)
+{
+    g_autofree float *floats = trial_floats(trial);
+    size_t bytes = 2 * sample_count(trial) * sizeof(float);
+    struct sfft_config config = {
+        .target = target(trial), .length = trial->fft_size, .batch = trial->ffts};
+    struct resident resident = {.trial = trial, .output_bytes = bytes};
+    enum sfft_status status = sfft_plan_create(&config, &resident.plan);
+    bool ok = compute_check_fft(trial->compute, status, "plan the FFT", err) &&
+              load_resident(&resident, floats, bytes, err) &&
+              time_resident(&resident, speed, bins, err);
+    clear_resident(&resident);
+    return ok;
+}
+
+/* ---- From host memory ---- */
+
+struct fed {
+    const struct trial *trial;
+    enum trial_feed feed;
+    struct spectrum *spectrum;
+    float *traces;
+};
+
+static void keep_traces(void *context, const struct spectrum_result *result)
+{
+    const struct fed *fed = context;
+    size_t bins = fed->trial->fft_size;
+    if (!fed->traces)
+        return;
+    memcpy(fed->traces, result->mean, bins * sizeof(float));
+    memcpy(fed->traces + bins, result->peak, bins * sizeof(float));
+}
+
+/* Without overlap every batch is whole windows from the start of a slot, and none is larger than
+ * the first. So that much, left in both slots, serves all that follow. */
+static bool fill_slots(const struct fed *fed, struct error *err)
+{
+    size_t window_bytes = fed->trial->fft_size * SAMPLE_BYTES, slot_bytes = 0;
+    for (int slot = 0; slot < 2; slot++) {
+        size_t room = 0;
+        char *samples = spectrum_reserve(fed->spectrum, &room, err);
+        if (!samples)
+            return false;
+        slot_bytes = MAX(slot_bytes, room * SAMPLE_BYTES);
+        for (size_t at = 0; at < slot_bytes; at += window_bytes)
+            memcpy(samples + at, fed->trial->samples, window_bytes);
+        if (!spectrum_commit(fed->spectrum, room, err))
+            return false;
+    }
+    return spectrum_flush(fed->spectrum, err);
+}
+
+static bool commit_in_place(const struct fed *fed, uint64_t samples, struct error *err)
+{
+    while (samples > 0) {
+        size_t room = 0;
+        if (!spectrum_reserve(fed->spectrum, &room, err))
+            return false;
+        size_t count = (size_t)MIN(room, samples);
+        if (!spectrum_commit(fed->spectrum, count, err) ||
+            (fed->feed == TRIAL_ONE_SLOT && !spectrum_wait(fed->spectrum, err)))
+            return false;
+        samples -= count;
+    }
+    return true;
+}
+
+static bool run_fed(void *context, size_t passes, struct error *err)
+{
+    const struct fed *fed = context;
+    size_t samples = sample_count(fed->trial);
+    bool ok = true;
+    for (size_t i = 0; ok && i < passes; i++)
+        ok = fed->feed == TRIAL_COPIED
+                 ? spectrum_push(fed->spectrum, fed->trial->samples, samples, err)
+                 : commit_in_place(fed, samples, err);
+    return ok && spectrum_flush(fed->spectrum, err);
+}
+
+bool trial_pipeline(const struct trial *trial, enum trial_feed feed, struct trial_speed *speed,
+                    float *traces, struct error *err)
+{
+    struct fed fed = {.trial = trial, .feed = feed};
+    fed.traces = traces;
+    struct spectrum_config config = {
+        .analysis = {.fft_size = (uint32_t)trial->fft_size, .window = WINDOW_HANN},
+        .format = IQ_CU8,
+        .ffts_per_frame = UINT64_MAX,
+        .on_result = keep_traces,
+        .context = &fed};
+    fed.spectrum = spectrum_create(trial->compute, &config, err);
+    bool ok = fed.spectrum && (feed == TRIAL_COPIED || fill_slots(&fed, err)) &&
+              trial_time(run_fed, &fed, sample_count(trial), trial->duration_s, speed, err);
+    spectrum_destroy(fed.spectrum);
+    return ok;
+}

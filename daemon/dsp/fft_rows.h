@@ -1,0 +1,23 @@
+/* An FFT plan with the buffers that take its rows to the device and back. One thread for each. */
+#pragma once
+
+#include <complex.h>
+
+#include "dsp/opencl_queue.h"
+
+struct fft_rows {
+    const struct channel *channel;
+    size_t length, batch;
+    struct sfft_plan *plan;
+    struct channel_buffer input, output; /* `batch` rows of `length` float complex */
+};
+
+/* Compiles the kernels and runs them once, which can take seconds. The input is left all zero.
+ * Borrows the channel. Call fft_rows_close after success or failure. */
+bool fft_rows_open(struct fft_rows *rows, const struct channel *channel, size_t length,
+                   size_t batch, bool is_inverse, struct error *err);
+/* Accepts a zeroed struct. */
+void fft_rows_close(struct fft_rows *rows);
+
+/* Transforms the first `count` rows, unscaled, and waits for them. Leaves the input as it is. */
+bool fft_rows_run(struct fft_rows *rows, size_t count, struct error *err);

@@ -1,0 +1,24 @@
+# feature(NAME [USES target...] [PACKAGES pkg-config-name...]) builds the folder NAME, embeds its
+# openapi.json as NAME_files, and adds the NAME_feature that it defines to the list in list.h.
+macro(feature name)
+  daemon_module(${name} USES app ${ARGN})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/openapi.json)
+    embed_files(${name} ${name}_files ${CMAKE_CURRENT_SOURCE_DIR}/${name} openapi.json)
+  endif()
+  list(APPEND features ${name})
+endmacro()
+
+find_library(liquid_library liquid REQUIRED)
+
+# Features open in this order and close in the reverse one. Each may use only earlier ones.
+feature(stream PACKAGES zlib)
+feature(measure)
+feature(history USES plot PACKAGES sqlite3 libzstd libarchive)
+feature(mqtt PACKAGES libmosquitto)
+feature(capture USES events PACKAGES libarchive)
+feature(events USES stream mqtt capture PACKAGES sqlite3)
+feature(audio USES ${liquid_library} PACKAGES libopusenc)
+feature(rtl_tcp)
+
+add_library(features INTERFACE)
+target_link_libraries(features INTERFACE ${features})

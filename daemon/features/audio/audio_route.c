@@ -1,0 +1,91 @@
+/* GET receivers/ID/audio. */
+#include "features/audio/listener_list.h"
+#include "features/audio/routes.h"
+#include "features/audio/wav.h"
+#include "http/streamed_reply.h"
+
+enum format {
+    FORMAT_WAV,
+    FORMAT_OPUS,
+};
+
+static const char *const format_names[] = {"wav", "opus", NULL};
+static const char *const content_types[] = {"audio/wav", "audio/ogg; codecs=opus"};
+
+/* The last keeps nginx from gathering the sound, whatever its own settings. */
+static const char *const headers[] = {
+    "Cache-Control", "no-store", "Accept-Ranges", "none", "X-Accel-Buffering", "no", NULL};
+
+struct player {
+    struct listener listener; /* first, so that it leads to its player */
+    struct net_request *request;
+};
+
+static bool offer(struct player *player, GBytes *bytes)
+{
+    size_t size = 0;
+    const void *data = g_bytes_get_data(bytes, &size);
+    return size == 0 || net_pieces_offer(player->request, data, size);
+}
+
+static bool deliver(struct listener *listener, const struct parcel *parcel)
+{
+    return offer((struct player *)listener, parcel->bytes);
+}
+
+static void free_player(void *context)
+{
+    struct player *player = context;
+    listener_leave(&player->listener);
+    g_free(player);
+}
+
+static void end(struct listener *listener, const struct error *why G_GNUC_UNUSED)
+{
+    struct player *player = (struct player *)listener;
+    net_pieces_end(player->request);
+    free_player(player);
+}
+
+static const struct outlet outlet = {.deliver = deliver, .end = end};
+
+static GBytes *make_head(struct ogg_opus *opus)
+{
+    struct wav_head head = wav_head_for(WAV_ENDLESS);
+    return opus ? ogg_opus_head(opus) : g_bytes_new(&head, sizeof head);
+}
+
+static bool play(const struct call *call, const struct tuning *tuning, enum format format,
+                 struct error *err)
+{
+    struct ogg_opus *opus = NULL;
+    if (format == FORMAT_OPUS && !(opus = ogg_opus_create(tuning, err)))
+        return false;
+    g_autoptr(GBytes) head = make_head(opus);
+    struct player *player = g_new(struct player, 1);
+    *player = (struct player){{.outlet = &outlet, .tuning = *tuning}, call->request};
+    listener_join(&player->listener, call);
+
+    struct net_reply reply = {200, content_types[format], NULL, headers};
+    struct net_pieces pieces = {.on_abandon = free_player, .context = player};
+    bool ok = listener_start(&player->listener, opus, err);
+    if (ok && net_pieces_begin(call->request, &reply, &pieces))
+        offer(player, head);
+    else
+        free_player(player);
+    return ok;
+}
+
+bool route_audio(const struct call *call, struct error *err)
+{
+    const struct iq_tuning *band = &hub_recipe(call->hub)->tuning;
+    struct tuning tuning;
+    int format = FORMAT_WAV;
+    if (!hall_check(call, err) || !hall_read_query(call, &tuning, format_names, &format, err))
+        return false;
+    if (!tuning_check_band(&tuning, band->frequency_hz, band->sample_rate_hz, err))
+        return error_set(err, err->code, "frequency_hz: %s", err->text);
+    if (!net_has_room_for_pieces(call->request))
+        return error_set(err, ERROR_LIMIT, "this server has too many long replies under way");
+    return play(call, &tuning, format, err);
+}

@@ -1,0 +1,225 @@
+/* The WebSocket at receivers/ID/audio. */
+#include <assert.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "features/audio/listener_list.h"
+#include "features/audio/routes.h"
+#include "http/reply.h"
+
+enum {
+    BLOCK_VERSION = 1,
+    FLAG_OPEN = 1,
+    CLOSE_NORMAL = 1000,
+    CLOSE_FAILURE = 1011,
+    /* A client that sends this many times the limit within a second is closed. */
+    FLOOD_FACTOR = 5,
+};
+
+/* A binary message, as sent. */
+struct block {
+    uint8_t version, flags;
+    uint16_t samples_offset;
+    uint32_t count, sequence;
+    float level_dbfs;
+    int16_t samples[SOUND_MAX_SAMPLES];
+};
+
+static_assert(offsetof(struct block, samples) == 16, "no padding");
+
+struct client {
+    struct listener listener; /* first, so that it leads to its client */
+    struct station *station;
+    struct net_socket *socket;
+    bool has_had_sound;
+    const char *told_state;
+    double second_began_s;
+    unsigned messages; /* in that second */
+};
+
+/* Takes the JSON. `request` may be NULL. */
+static void say(struct client *client, const char *type, const cJSON *request, cJSON *json)
+{
+    const cJSON *id = cJSON_GetObjectItemCaseSensitive(request, "id");
+    cJSON_AddStringToObject(json, "type", type);
+    if (cJSON_IsNumber(id))
+        cJSON_AddNumberToObject(json, "id", id->valuedouble);
+    struct net_message *message = reply_message(json);
+    net_socket_send(client->socket, message);
+    net_message_unref(message);
+}
+
+static void say_error(struct client *client, const cJSON *request, const struct error *err)
+{
+    cJSON *detail = cJSON_CreateObject();
+    cJSON_AddStringToObject(detail, "code", reply_error_code(err));
+    cJSON_AddStringToObject(detail, "message", err->text);
+    cJSON *json = cJSON_Duplicate(detail, true);
+    cJSON_AddItemToObject(json, "error", detail);
+    say(client, "error", request, json);
+}
+
+/* Fills in `why` unless the answer is "playing". */
+static const char *find_state(const struct client *client, struct error *why)
+{
+    const struct recipe *recipe = hub_recipe(client->listener.hub);
+    if (recipe->is_sweeping) {
+        error_set(why, ERROR_CONFLICT, "there is no sound while the receiver sweeps");
+        return "sweeping";
+    }
+    if (!tuning_check_band(&client->listener.tuning, recipe->tuning.frequency_hz,
+                           recipe->tuning.sample_rate_hz, why))
+        return "outside";
+    if (hub_status(client->listener.hub)->source.state != SOURCE_RUNNING) {
+        error_set(why, ERROR_DEVICE, "the receiver has no samples");
+        return "waiting";
+    }
+    if (client->has_had_sound)
+        return "playing";
+    error_set(why, ERROR_DEVICE, "the first sound is on its way");
+    return "starting";
+}
+
+static void tell_state(struct client *client, bool even_if_unchanged)
+{
+    struct error why;
+    const char *state = find_state(client, &why);
+    if (!even_if_unchanged && g_strcmp0(state, client->told_state) == 0)
+        return;
+    client->told_state = state;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "state", state);
+    cJSON_AddStringToObject(json, "message", g_str_equal(state, "playing") ? "" : why.text);
+    say(client, "status", NULL, json);
+}
+
+/* While no sound may flow, the status is also the sign of life. */
+static void refresh(struct listener *listener)
+{
+    struct client *client = (struct client *)listener;
+    tell_state(client, true);
+}
+
+static bool deliver(struct listener *listener, const struct parcel *parcel)
+{
+    struct client *client = (struct client *)listener;
+    if (!client->has_had_sound) {
+        client->has_had_sound = true;
+        tell_state(client, false);
+    }
+    struct block block = {.version = BLOCK_VERSION,
+                          .flags = parcel->is_open ? FLAG_OPEN : 0,
+                          .samples_offset = offsetof(struct block, samples),
+                          .count = (uint32_t)parcel->samples,
+                          .sequence = parcel->sequence,
+                          .level_dbfs = parcel->level_dbfs};
+    size_t sample_bytes = parcel->is_silent ? 0 : g_bytes_get_size(parcel->bytes);
+    if (sample_bytes > 0)
+        memcpy(block.samples, g_bytes_get_data(parcel->bytes, NULL), sample_bytes);
+    struct net_message *message = net_message_binary(&block, block.samples_offset + sample_bytes);
+    bool will_arrive = net_socket_offer(client->socket, message);
+    net_message_unref(message);
+    return will_arrive;
+}
+
+static void end(struct listener *listener, const struct error *why)
+{
+    struct net_socket *socket = ((struct client *)listener)->socket;
+    if (why->code == ERROR_NONE)
+        net_socket_close(socket, CLOSE_NORMAL, "the receiver's input has ended");
+    else
+        net_socket_close(socket, why->code == ERROR_FORBIDDEN ? NET_CLOSE_POLICY : CLOSE_FAILURE,
+                         why->text);
+}
+
+static const struct outlet outlet = {deliver, end, refresh};
+
+static void *admit(const struct call *call, struct error *err)
+{
+    struct tuning tuning;
+    if (!hall_check(call, err) || !hall_read_query(call, &tuning, NULL, NULL, err))
+        return NULL;
+    struct client *client = g_new(struct client, 1);
+    *client = (struct client){.listener = {.outlet = &outlet, .tuning = tuning},
+                              .station = call->services->station};
+    listener_join(&client->listener, call);
+    return client;
+}
+
+static void on_open(void *owner, struct net_socket *socket)
+{
+    struct client *client = owner;
+    client->socket = socket;
+    struct error err;
+    if (!listener_start(&client->listener, NULL, &err)) {
+        end(&client->listener, &err);
+        return;
+    }
+    say(client, "tune", NULL, tuning_to_json(&client->listener.tuning));
+    tell_state(client, true);
+}
+
+static bool check_fields(const cJSON *request, struct error *err)
+{
+    const char *type = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(request, "type"));
+    if (g_strcmp0(type, "tune") != 0)
+        return error_set(err, ERROR_INVALID, "a message must be an object whose type is \"tune\"");
+    for (const cJSON *item = request->child; item; item = item->next) {
+        bool is_known = g_str_equal(item->string, "type") || g_str_equal(item->string, "id");
+        for (size_t i = 0; i < TUNING_FIELDS; i++)
+            is_known |= g_str_equal(item->string, tuning_keys[i]);
+        if (!is_known)
+            return error_set(err, ERROR_INVALID, "unknown field \"%s\"", item->string);
+    }
+    return true;
+}
+
+/* Answers only the first message past the limit in each second, so that a flood is not echoed. */
+static bool is_within_rate(struct client *client)
+{
+    unsigned limit = station_settings(client->station)->max_messages_per_s;
+    if (clock_monotonic_s() >= client->second_began_s + 1) {
+        client->second_began_s = clock_monotonic_s();
+        client->messages = 0;
+    }
+    if (++client->messages <= limit)
+        return true;
+    struct error err;
+    error_set(&err, ERROR_LIMIT, "too many messages: max_messages_per_s is %u", limit);
+    if (client->messages == limit + 1)
+        say_error(client, NULL, &err);
+    if (client->messages > FLOOD_FACTOR * limit)
+        net_socket_close(client->socket, NET_CLOSE_POLICY, err.text);
+    return false;
+}
+
+static void on_message(void *owner, const char *bytes, size_t size, bool is_text)
+{
+    struct client *client = owner;
+    if (!is_within_rate(client))
+        return;
+    struct error err;
+    g_autoptr(cJSON) request = is_text ? json_parse(bytes, size, &err) : NULL;
+    if (!is_text)
+        error_set(&err, ERROR_INVALID, "messages must be JSON text, not binary");
+    struct tuning tuning = client->listener.tuning;
+    if (!request || !check_fields(request, &err) ||
+        !tuning_update(&tuning, request, tuning_keys, &err) ||
+        !listener_retune(&client->listener, &tuning, &err)) {
+        say_error(client, request, &err);
+        return;
+    }
+    say(client, "tune", request, tuning_to_json(&tuning));
+    tell_state(client, false);
+}
+
+static void on_close(void *owner)
+{
+    struct client *client = owner;
+    listener_leave(&client->listener);
+    g_free(client);
+}
+
+const struct socket_route audio_socket = {admit, on_open, on_message, on_close};

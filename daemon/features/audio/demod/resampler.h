@@ -1,0 +1,32 @@
+/* Filters demodulated sound and brings it to SOUND_RATE_HZ. One thread for each instance.
+ *
+ * It steps through liquid-dsp's polyphase bank itself, because that library's resampler designs its
+ * filter anew each time: every new listener would hold up the others for tens of milliseconds. */
+#pragma once
+
+#include <stddef.h>
+
+#include "features/audio/demod/liquid.h"
+
+struct lowpass {
+    double cutoff_hz;
+    unsigned taps, phases;
+};
+
+struct resampler {
+    firpfb_rrrf bank;
+    unsigned phases;
+    double step, position; /* in input samples */
+};
+
+/* Coefficients for any number of resamplers. The caller owns the result. */
+float *resampler_design(const struct lowpass *lowpass, double input_rate_hz);
+
+struct resampler resampler_make(const struct lowpass *lowpass, float *design, double input_rate_hz);
+/* Accepts a zeroed struct. */
+void resampler_clear(struct resampler *resampler);
+
+/* Returns how many samples it wrote. */
+size_t resampler_run(struct resampler *resampler, const float *input, size_t count, float *output);
+/* Keeps time over samples that nobody will hear. Returns how many it would have written. */
+size_t resampler_skip(struct resampler *resampler, size_t count);

@@ -1,0 +1,6 @@
+/* Serves audio. Loop thread. */
+#pragma once
+
+#include "app/feature.h"
+
+extern const struct feature listen_feature;

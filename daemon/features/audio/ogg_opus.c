@@ -1,0 +1,77 @@
+#include "features/audio/ogg_opus.h"
+
+#include <opusenc.h>
+
+#include "base/quantity.h"
+
+enum {
+    NARROW_BITS_PER_S = 64000,
+    BROADCAST_BITS_PER_S = 96000,
+    COMPLEXITY = 5,     /* of 10: the least with the pitch filter, which keeps tones clean */
+    WIDEBAND_HZ = 7000, /* what Opus calls so reaches 8 kHz; this leaves room for the pitch of CW */
+};
+
+struct ogg_opus {
+    OggOpusEnc *encoder;
+};
+
+struct ogg_opus *ogg_opus_create(const struct tuning *tuning, struct error *err)
+{
+    OggOpusComments *comments = ope_comments_create();
+    int status = OPE_ALLOC_FAIL;
+    OggOpusEnc *encoder = NULL;
+    if (comments) {
+        ope_comments_add(comments, "TITLE", quantity_format(tuning->frequency_hz, "Hz").text);
+        encoder = ope_encoder_create_pull(comments, SOUND_RATE_HZ, 1, 0, &status);
+        ope_comments_destroy(comments);
+    }
+    if (!encoder) {
+        error_set(err, ERROR_SYSTEM, "cannot start the Opus encoder: %s", ope_strerror(status));
+        return NULL;
+    }
+    int bits_per_s = tuning->mode == MODE_WFM ? BROADCAST_BITS_PER_S : NARROW_BITS_PER_S;
+    ope_encoder_ctl(encoder, OPUS_SET_BITRATE(bits_per_s));
+    ope_encoder_ctl(encoder, OPUS_SET_COMPLEXITY(COMPLEXITY));
+    if (tuning->mode == MODE_NFM || MAX(-tuning->low_hz, tuning->high_hz) < WIDEBAND_HZ)
+        ope_encoder_ctl(encoder, OPUS_SET_MAX_BANDWIDTH(OPUS_BANDWIDTH_WIDEBAND));
+    /* Its speech coder costs more, and distorts the tones of data modes. */
+    ope_encoder_ctl(encoder, OPUS_SET_SIGNAL(OPUS_SIGNAL_MUSIC));
+    /* By default it looks two seconds ahead. */
+    ope_encoder_ctl(encoder, OPE_SET_DECISION_DELAY(0));
+    return g_memdup2(&(struct ogg_opus){encoder}, sizeof(struct ogg_opus));
+}
+
+void ogg_opus_destroy(struct ogg_opus *opus)
+{
+    if (opus)
+        ope_encoder_destroy(opus->encoder);
+    g_free(opus);
+}
+
+static GBytes *take_pages(struct ogg_opus *opus)
+{
+    GByteArray *pages = g_byte_array_new();
+    unsigned char *page = NULL;
+    opus_int32 size = 0;
+    while (ope_encoder_get_page(opus->encoder, &page, &size, true) == 1)
+        g_byte_array_append(pages, page, (guint)size);
+    return g_byte_array_free_to_bytes(pages);
+}
+
+GBytes *ogg_opus_head(struct ogg_opus *opus)
+{
+    ope_encoder_flush_header(opus->encoder);
+    return take_pages(opus);
+}
+
+GBytes *ogg_opus_encode(struct ogg_opus *opus, const struct sound *sound)
+{
+    ope_encoder_write(opus->encoder, sound->samples, (int)sound->count);
+    return take_pages(opus);
+}
+
+GBytes *ogg_opus_finish(struct ogg_opus *opus)
+{
+    ope_encoder_drain(opus->encoder);
+    return take_pages(opus);
+}

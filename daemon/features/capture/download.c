@@ -1,0 +1,132 @@
+#include "features/capture/download.h"
+
+#include <unistd.h>
+
+#include "http/reply.h"
+#include "http/streamed_reply.h"
+
+enum {
+    PIECE_BYTES = 128 * 1024
+};
+
+struct download {
+    uv_work_t work;
+    uv_loop_t *loop;
+    struct download_job job;
+    struct net_request *request; /* NULL once the client has left */
+    bool is_working;             /* the pool has it */
+
+    struct clip_download file; /* what is left to send */
+    bool is_open;
+    struct error err;
+    ssize_t piece_bytes;
+    char piece[PIECE_BYTES];
+};
+
+static void download_free(struct download *download)
+{
+    --*download->job.number;
+    if (download->file.fd >= 0)
+        close(download->file.fd);
+    g_free(download->file.name);
+    g_free(download->job.context);
+    g_free(download);
+}
+
+static void on_abandon(void *context)
+{
+    struct download *download = context;
+    download->request = NULL;
+    if (!download->is_working)
+        download_free(download);
+}
+
+static void work_on(struct download *download, uv_work_cb work, uv_after_work_cb then)
+{
+    download->is_working = true;
+    uv_queue_work(download->loop, &download->work, work, then);
+}
+
+static void read_piece(uv_work_t *work)
+{
+    struct download *download = work->data;
+    struct clip_download *file = &download->file;
+    download->piece_bytes =
+        pread(file->fd, download->piece, MIN(file->bytes, PIECE_BYTES), (off_t)file->offset);
+}
+
+static void send_piece(uv_work_t *work, int status G_GNUC_UNUSED)
+{
+    struct download *download = work->data;
+    download->is_working = false;
+    if (download->request && download->piece_bytes > 0) {
+        size_t size = (size_t)download->piece_bytes;
+        net_pieces_offer(download->request, download->piece, size);
+        download->file.offset += size;
+        download->file.bytes -= size;
+        if (download->file.bytes > 0)
+            return;
+    }
+    if (download->request)
+        net_pieces_end(download->request);
+    download_free(download);
+}
+
+static void on_room(void *download)
+{
+    work_on(download, read_piece, send_piece);
+}
+
+static void open_file(uv_work_t *work)
+{
+    struct download *download = work->data;
+    download->is_open = download->job.open(download->job.context, &download->file, &download->err);
+}
+
+/* Returns whether a body is to follow. */
+static bool send_head(struct download *download)
+{
+    const char *name = download->file.name;
+    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", name);
+    const char *const headers[] = {"Content-Disposition",
+                                   disposition,
+                                   "Cache-Control",
+                                   "no-store",
+                                   "X-Content-Type-Options",
+                                   "nosniff",
+                                   NULL};
+    /* Browsers add .tar to the name of whatever is called a tar file. */
+    return net_pieces_begin(
+        download->request, &(struct net_reply){200, "application/octet-stream", NULL, headers},
+        &(struct net_pieces){download->file.bytes, on_room, on_abandon, download});
+}
+
+static void begin(uv_work_t *work, int status G_GNUC_UNUSED)
+{
+    struct download *download = work->data;
+    download->is_working = false;
+    if (download->request && !download->is_open)
+        reply_error(download->request, &download->err);
+    else if (download->request && send_head(download))
+        return;
+    download_free(download);
+}
+
+bool download_start(const struct call *call, struct download_job job, struct error *err)
+{
+    if (*job.number >= job.max_number) {
+        g_free(job.context);
+        return error_set(err, ERROR_LIMIT, "%u such downloads are under way; try again later",
+                         job.max_number);
+    }
+    ++*job.number;
+    struct download *download = g_malloc0(sizeof *download);
+    download->work.data = download;
+    download->loop = call->services->loop;
+    download->job = job;
+    download->request = call->request;
+    download->file.fd = -1;
+    net_defer(call->request, on_abandon, download);
+    work_on(download, open_file, begin);
+    return true;
+}

@@ -1,0 +1,85 @@
+#include "features/capture/iq_segment.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    PIECE_BYTES = 1 << 16
+};
+
+const char *const clip_container_names[] = {"sigmf", "raw", NULL};
+
+uint64_t clip_sample_bytes(const struct clip *clip)
+{
+    uint64_t count = 0;
+    for (guint i = 0; i < clip->segments->len; i++)
+        count += clip_segment(clip, i)->count;
+    return count * iq_sample_bytes(clip->format);
+}
+
+bool clip_has_one_tuning(const struct clip *clip)
+{
+    const struct clip_segment *first = clip_segment(clip, 0);
+    for (guint i = 1; i < clip->segments->len; i++)
+        if (clip_segment(clip, i)->frequency_hz != first->frequency_hz ||
+            clip_segment(clip, i)->sample_rate_hz != first->sample_rate_hz)
+            return false;
+    return true;
+}
+
+/* With no exponent, and no zeros at the end. */
+static void append_number(GString *name, double value, char suffix)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    size_t length = strlen(g_ascii_formatd(text, sizeof text, "%.6f", value));
+    while (text[length - 1] == '0')
+        length--;
+    g_string_append_printf(name, "_%.*s%c", (int)length - (text[length - 1] == '.'), text, suffix);
+}
+
+char *clip_file_name(const struct clip *clip, const char *prefix, enum clip_container container)
+{
+    GString *name = g_string_new(prefix);
+    append_number(name, round(clip_segment(clip, 0)->frequency_hz) / 1e6, 'M');
+    append_number(name, round(clip_segment(clip, 0)->sample_rate_hz) / 1e3, 'k');
+    g_string_append_printf(name, ".%s",
+                           container == CLIP_RAW ? iq_format_names[clip->format] : "sigmf");
+    return g_string_free(name, false);
+}
+
+static void swap_halves(unsigned char *samples, size_t count, size_t sample_bytes)
+{
+    size_t half = sample_bytes / 2;
+    for (unsigned char *i = samples; i < samples + count * sample_bytes; i += sample_bytes) {
+        for (size_t byte = 0; byte < half; byte++) {
+            unsigned char kept = i[byte];
+            i[byte] = i[half + byte];
+            i[half + byte] = kept;
+        }
+    }
+}
+
+bool clip_pour(const struct clip *clip, guint first_segment, guint end_segment, clip_sink *sink,
+               void *context, struct error *err)
+{
+    size_t sample_bytes = iq_sample_bytes(clip->format);
+    g_autofree unsigned char *piece = g_malloc(PIECE_BYTES);
+    for (guint i = first_segment; i < end_segment; i++) {
+        const struct clip_segment *segment = clip_segment(clip, i);
+        for (uint64_t done = 0; done < segment->count;) {
+            size_t count = (size_t)MIN(segment->count - done, PIECE_BYTES / sample_bytes);
+            if (!clip->read(clip->context, segment->position + done, piece, count))
+                return error_set(err, ERROR_NOT_FOUND,
+                                 "the samples were overwritten before they could be copied; raise "
+                                 "rewind_s");
+            if (segment->swap_iq)
+                swap_halves(piece, count, sample_bytes);
+            if (!sink(context, piece, count * sample_bytes))
+                return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s",
+                                 g_strerror(errno));
+            done += count;
+        }
+    }
+    return true;
+}

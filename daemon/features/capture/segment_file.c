@@ -1,0 +1,135 @@
+#include "features/capture/segment_file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "features/capture/sigmf_writer.h"
+
+enum {
+    TAR_BLOCK_BYTES = 512,
+    MAX_META_BYTES = 1 << 20,
+};
+
+static bool write_all(void *fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(*(int *)fd, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(written, 0);
+    }
+    return true;
+}
+
+static bool write_to_member(void *tar, const void *bytes, size_t size)
+{
+    bool ok = archive_write_data(tar, bytes, size) == (la_ssize_t)size;
+    errno = archive_errno(tar);
+    return ok;
+}
+
+static bool fail(struct archive *tar, struct error *err)
+{
+    return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s",
+                     g_strerror(archive_errno(tar)));
+}
+
+static bool begin_member(struct archive *tar, const char *stem, const char *part, uint64_t bytes,
+                         double time_s)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s.sigmf-%s", stem, stem, part);
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, path);
+    archive_entry_set_mode(entry, AE_IFREG | 0644);
+    archive_entry_set_size(entry, (la_int64_t)bytes);
+    archive_entry_set_mtime(entry, (time_t)time_s, 0);
+    bool ok = archive_write_header(tar, entry) == ARCHIVE_OK;
+    archive_entry_free(entry);
+    return ok;
+}
+
+/* Writes the segments from *next on that share a sample rate, and moves past them. */
+static bool write_recording(struct archive *tar, const struct clip *clip, const char *stem,
+                            guint *next, struct error *err)
+{
+    guint first = *next;
+    const struct clip_segment *start = clip_segment(clip, first);
+    uint64_t count = 0;
+    while (*next < clip->segments->len &&
+           clip_segment(clip, *next)->sample_rate_hz == start->sample_rate_hz)
+        count += clip_segment(clip, (*next)++)->count;
+
+    g_autoptr(cJSON) meta = clip_meta(clip, first, *next);
+    char *text = cJSON_Print(meta);
+    bool ok = begin_member(tar, stem, "meta", strlen(text), start->time_s) &&
+              write_to_member(tar, text, strlen(text)) &&
+              begin_member(tar, stem, "data", count * iq_sample_bytes(clip->format), start->time_s);
+    cJSON_free(text);
+    return ok ? clip_pour(clip, first, *next, write_to_member, tar, err) : fail(tar, err);
+}
+
+static char *stem_of(const char *file_name)
+{
+    return g_strndup(file_name, (size_t)(strrchr(file_name, '.') - file_name));
+}
+
+static bool write_archive(const struct clip *clip, const char *file_name, int fd, struct error *err)
+{
+    struct archive *tar = archive_write_new();
+    archive_write_set_format_pax_restricted(tar);
+    archive_write_set_bytes_per_block(tar, 0);
+    bool ok = archive_write_open_fd(tar, fd) == ARCHIVE_OK || fail(tar, err);
+    g_autofree char *stem = stem_of(file_name);
+    for (guint next = 0, number = 1; ok && next < clip->segments->len; number++) {
+        g_autofree char *name = number > 1 ? g_strdup_printf("%s-%u", stem, number) : NULL;
+        ok = write_recording(tar, clip, name ? name : stem, &next, err);
+    }
+    ok = ok && (archive_write_close(tar) == ARCHIVE_OK || fail(tar, err));
+    archive_write_free(tar);
+    return ok;
+}
+
+bool clip_file_write(const struct clip *clip, enum clip_container container, const char *file_name,
+                     int fd, struct error *err)
+{
+    return container == CLIP_RAW ? clip_pour(clip, 0, clip->segments->len, write_all, &fd, err)
+                                 : write_archive(clip, file_name, fd, err);
+}
+
+static enum iq_format read_format(struct archive *tar)
+{
+    struct archive_entry *entry = NULL;
+    if (archive_read_next_header(tar, &entry) != ARCHIVE_OK ||
+        archive_entry_size(entry) > MAX_META_BYTES)
+        return IQ_UNKNOWN;
+    size_t capacity = (size_t)archive_entry_size(entry);
+    g_autofree char *text = g_malloc(capacity + 1);
+    la_ssize_t size = archive_read_data(tar, text, capacity);
+    struct error ignored;
+    g_autoptr(cJSON) meta = size > 0 ? json_parse(text, (size_t)size, &ignored) : NULL;
+    return clip_meta_format(meta);
+}
+
+bool clip_file_unwrap(struct clip_download *download, struct error *err)
+{
+    struct archive *tar = archive_read_new();
+    archive_read_support_format_tar(tar);
+    enum iq_format format = archive_read_open_fd(tar, download->fd, TAR_BLOCK_BYTES) == ARCHIVE_OK
+                                ? read_format(tar)
+                                : IQ_UNKNOWN;
+    struct archive_entry *entry = NULL;
+    bool ok = format != IQ_UNKNOWN && archive_read_next_header(tar, &entry) == ARCHIVE_OK &&
+              archive_filter_bytes(tar, 0) + archive_entry_size(entry) <= (int64_t)download->bytes;
+    if (ok) {
+        download->offset = (uint64_t)archive_filter_bytes(tar, 0);
+        download->bytes = (uint64_t)archive_entry_size(entry);
+        g_autofree char *stem = stem_of(download->name);
+        g_free(download->name);
+        download->name = g_strdup_printf("%s.%s", stem, iq_format_names[format]);
+    }
+    archive_read_free(tar);
+    return ok || error_set(err, ERROR_SYSTEM, "the capture %s is damaged", download->name);
+}

@@ -1,0 +1,27 @@
+/* Signals that are always on, but do not keep still. Broadcast FM throws its power from bin to bin,
+ * and each would see bursts; yet its total stays the same. So within a station, bins count as warm
+ * only while that total has risen. */
+#pragma once
+
+#include "features/events/detect/threshold.h"
+
+struct stations {
+    struct grid grid;
+    uint8_t *is_station;
+    float *baseline;        /* the noise beneath the stations, for each group of bins */
+    uint8_t *is_covered;    /* by a station or a warm bin */
+    uint16_t *restlessness; /* slices for which a bin is remembered as one that a station visits */
+    uint8_t *absent_slices; /* in a row, of the station that a bin belongs to */
+    uint32_t slices_to_survey;
+};
+
+void stations_init(struct stations *stations, const struct grid *grid);
+void stations_clear(struct stations *stations);
+void stations_forget(struct stations *stations);
+/* Counts a signal that has been in that band for seconds as a station from now on. */
+void stations_adopt(struct stations *stations, struct floor *floor, struct band band);
+
+/* Clears the warm bins of `scan` that a station accounts for, and takes stations that have gone
+ * out of what is usual, unless the receiver `is_deaf` to them. */
+void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan,
+                      bool is_deaf);

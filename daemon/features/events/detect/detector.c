@@ -1,0 +1,122 @@
+#include "features/events/detect/detector.h"
+
+#include <malloc.h>
+#include <math.h>
+
+#include "features/events/detect/burst_search.h"
+#include "features/events/detect/stft.h"
+
+struct detector {
+    const struct compute *compute;
+    detector_callback *on_event;
+    void *context;
+    double least_strength;
+    uint64_t dropped_before; /* by earlier finders */
+
+    struct slicer *slicer;
+    struct finder *finder;
+    struct detector_input latest; /* its samples are gone */
+    bool is_in_run;
+    uint64_t run_first_sample;
+};
+
+struct detector *detector_create(const struct compute *compute, detector_callback *on_event,
+                                 void *context)
+{
+    struct detector *detector = g_new(struct detector, 1);
+    *detector = (struct detector){.compute = compute, .on_event = on_event, .context = context};
+    return detector;
+}
+
+void detector_destroy(struct detector *detector)
+{
+    if (!detector)
+        return;
+    slicer_destroy(detector->slicer);
+    finder_destroy(detector->finder);
+    g_free(detector);
+}
+
+void detector_set_margin(struct detector *detector, double margin_db)
+{
+    detector->least_strength = pow(10, margin_db / 10);
+}
+
+/* Times count back from the latest stamp, since a radio's crystal drifts over a long run. */
+static void label_event(void *context, const struct event *found, float strength)
+{
+    struct detector *detector = context;
+    if (strength < detector->least_strength)
+        return;
+    const struct detector_input *latest = &detector->latest;
+    double run_s =
+        (double)(latest->first_sample - detector->run_first_sample) / latest->tuning.sample_rate_hz;
+    struct event event = *found;
+    event.time_s += latest->time_s - run_s;
+    event.first_sample += detector->run_first_sample;
+    event.frequency_hz += latest->tuning.frequency_hz;
+    event.peak_hz += latest->tuning.frequency_hz;
+    detector->on_event(detector->context, &event);
+}
+
+static void pass_slice(void *context, const struct slice *slice)
+{
+    struct detector *detector = context;
+    finder_add(detector->finder, slice);
+}
+
+static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, struct error *err)
+{
+    detector->dropped_before = detector_dropped(detector);
+    slicer_destroy(detector->slicer);
+    finder_destroy(detector->finder);
+    struct grid grid = grid_for(tuning->format, tuning->sample_rate_hz);
+    detector->finder = finder_create(&grid, label_event, detector);
+    detector->slicer = slicer_create(detector->compute, &grid, pass_slice, detector, err);
+    malloc_trim(0); /* building a kernel leaves megabytes of free heap behind */
+    return detector->slicer != NULL;
+}
+
+bool detector_push(struct detector *detector, const struct detector_input *input, struct error *err)
+{
+    const struct detector_input *latest = &detector->latest;
+    const struct iq_tuning *old = &latest->tuning, *given = &input->tuning;
+    bool is_same_grid =
+        old->format == given->format && old->sample_rate_hz == given->sample_rate_hz;
+    bool is_same_tuning = is_same_grid && old->generation == given->generation &&
+                          old->frequency_hz == given->frequency_hz &&
+                          latest->swap_iq == input->swap_iq;
+    bool continues = is_same_tuning && input->first_sample == latest->first_sample + latest->count;
+    if ((!continues && !detector_end_run(detector, err)) ||
+        (!is_same_grid && !rebuild(detector, given, err)))
+        return false;
+    if (!is_same_tuning)
+        finder_forget(detector->finder);
+    if (!detector->is_in_run)
+        detector->run_first_sample = input->first_sample;
+    detector->is_in_run = true;
+    detector->latest = *input;
+    return slicer_push(detector->slicer, given->format, input->swap_iq, input->samples,
+                       input->count, err);
+}
+
+bool detector_catch_up(struct detector *detector, struct error *err)
+{
+    return !detector->is_in_run || slicer_catch_up(detector->slicer, err);
+}
+
+bool detector_end_run(struct detector *detector, struct error *err)
+{
+    if (!detector->is_in_run)
+        return true;
+    detector->is_in_run = false;
+    if (!slicer_end_run(detector->slicer, err))
+        return false;
+    finder_end_run(detector->finder);
+    return true;
+}
+
+uint64_t detector_dropped(const struct detector *detector)
+{
+    return detector->dropped_before + (detector->finder ? finder_dropped(detector->finder) : 0);
+}

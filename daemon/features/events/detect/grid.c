@@ -1,0 +1,125 @@
+#include "features/events/detect/grid.h"
+
+#include <glib.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/level.h"
+#include "dsp/window.h"
+
+enum {
+    FEWEST_BINS = 64,
+    MOST_BINS = 16384,
+    /* Keeps counts of slices, and the memory that follows from them, bounded at any sample rate. */
+    MOST_SLICES_PER_S = 4000,
+    SUM_LANES = 8,
+};
+
+static const double window_s = 1e-3;
+/* Single precision shows nothing real this far below the strongest signal. */
+static const float dynamic_range = 1e12F;
+
+/* A quarter of the noise that rounding to the format's steps would add. */
+static float least_power(enum iq_format format, uint32_t bins)
+{
+    if (format == IQ_CF32)
+        return (float)LEVEL_FLOOR_POWER;
+    double step = format == IQ_CS16 ? 1.0 / 32768 : 1.0 / 128;
+    return (float)(step * step / 6 * window_noise_bins(WINDOW_HANN) / bins / 4);
+}
+
+struct grid grid_for(enum iq_format format, double sample_rate_hz)
+{
+    double nearest = exp2(round(log2(sample_rate_hz * window_s)));
+    uint32_t bins = (uint32_t)CLAMP(nearest, FEWEST_BINS, MOST_BINS);
+    return (struct grid){bins, sample_rate_hz, format != IQ_CF32, least_power(format, bins)};
+}
+
+uint32_t grid_hop(const struct grid *grid)
+{
+    return grid->bins / 2;
+}
+
+uint32_t grid_slices_in(const struct grid *grid, double duration_s)
+{
+    double slices_per_s = grid->sample_rate_hz / (SLICE_FFTS * grid_hop(grid));
+    return (uint32_t)ceil(duration_s * fmin(slices_per_s, MOST_SLICES_PER_S));
+}
+
+uint32_t grid_bins_in(const struct grid *grid, double width_hz)
+{
+    return (uint32_t)fmin(ceil(width_hz / grid->sample_rate_hz * grid->bins), grid->bins);
+}
+
+void slice_mean(const struct grid *grid, const struct slice *slice, float *restrict mean)
+{
+    size_t bins = grid->bins;
+    memcpy(mean, slice->ffts, bins * sizeof *mean);
+    for (size_t fft = 1; fft < slice->fft_count; fft++)
+        for (size_t bin = 0; bin < bins; bin++)
+            mean[bin] += slice->ffts[fft * bins + bin];
+    float total = band_sum((struct band){0, grid->bins}, mean) / SLICE_FFTS;
+    float least = MAX(grid->least_power, total / dynamic_range);
+    for (size_t bin = 0; bin < bins; bin++)
+        mean[bin] = MAX(mean[bin] / SLICE_FFTS, least);
+}
+
+uint32_t band_width(struct band band)
+{
+    return band.high - band.low;
+}
+
+uint32_t band_gap(struct band a, struct band b)
+{
+    uint32_t low = MIN(a.high, b.high), high = MAX(a.low, b.low);
+    return high > low ? high - low : 0;
+}
+
+struct band band_union(struct band a, struct band b)
+{
+    return (struct band){MIN(a.low, b.low), MAX(a.high, b.high)};
+}
+
+struct band band_widen(struct band band, uint32_t by, uint32_t bins)
+{
+    return (struct band){band.low - MIN(by, band.low), MIN(band.high + by, bins)};
+}
+
+float band_sum(struct band band, const float *values)
+{
+    /* Separate sums, which the compiler may keep in a vector. */
+    float lanes[SUM_LANES] = {0}, sum = 0;
+    size_t bin = band.low;
+    for (; bin + SUM_LANES <= band.high; bin += SUM_LANES)
+        for (size_t lane = 0; lane < SUM_LANES; lane++)
+            lanes[lane] += values[bin + lane];
+    for (; bin < band.high; bin++)
+        sum += values[bin];
+    for (size_t lane = 0; lane < SUM_LANES; lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
+bool band_next_run(const uint8_t *mask, uint32_t bins, struct band *run)
+{
+    const uint8_t *first = memchr(mask + run->high, 1, bins - run->high);
+    if (!first)
+        return false;
+    run->low = (uint32_t)(first - mask);
+    const uint8_t *end = memchr(first, 0, bins - run->low);
+    run->high = end ? (uint32_t)(end - mask) : bins;
+    return true;
+}
+
+float ranked(float *values, size_t count, size_t rank)
+{
+    for (size_t place = 0; place <= rank; place++) {
+        size_t least = place;
+        for (size_t i = place + 1; i < count; i++)
+            least = values[i] < values[least] ? i : least;
+        float displaced = values[place];
+        values[place] = values[least];
+        values[least] = displaced;
+    }
+    return values[rank];
+}

@@ -1,0 +1,47 @@
+/* A signal followed from slice to slice, and its measurement. */
+#pragma once
+
+#include "features/events/detect/threshold.h"
+#include "features/events/event.h"
+
+/* In FFTs from the start of the run; a window counts as lying at its middle. */
+struct extent {
+    double start, end;
+};
+
+struct trail {
+    uint64_t id; /* from 1 */
+    uint64_t first_slice, last_slice;
+    struct band band; /* of all its cores */
+    float strength;   /* the most of any core */
+    float peak;       /* the highest power of any bin in any FFT */
+    uint32_t peak_bin;
+    float noise;            /* the most floor under any core */
+    float *spectrum;        /* power above the floor in each bin, summed over slices */
+    GArray *series;         /* float: power above the floor in each FFT from the first slice on */
+    uint32_t slices;        /* in which it had a core */
+    uint64_t host;          /* the latest trail in whose skirts it lay, */
+    uint32_t hosted_slices; /* and how often */
+    bool is_wide;           /* it is a lift of the whole band */
+    bool is_steady;         /* it has gone on too long, and nothing more is recorded or reported */
+};
+
+/* The caller owns the result. */
+struct trail *trail_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
+                           struct band band);
+/* Accepts NULL. */
+void trail_destroy(struct trail *trail);
+
+void trail_add(struct trail *trail, const struct core *core, const struct slice *slice,
+               const struct scan *scan, const struct floor *floor);
+/* Adds all that `other` has recorded. */
+void trail_merge(struct trail *trail, const struct trail *other);
+
+/* Zero outside the trail. */
+float trail_power_at(const struct trail *trail, int64_t fft);
+struct extent trail_extent(const struct trail *trail);
+/* Its power above the floor, summed over its FFTs. */
+double trail_energy(const struct trail *trail);
+
+/* With samples and time counted from the start of the run, and frequencies from the centre. */
+struct event trail_measure(const struct trail *trail, const struct floor *floor);

@@ -1,0 +1,178 @@
+#include "features/events/detect/track_merge.h"
+
+#include <math.h>
+
+static const double neighbour_gap_hz = 20e3;
+/* Between the tones of FSK. */
+static const double usual_shift_hz = 130e3, widest_shift_hz = 250e3;
+static const double fastest_keying_hz = 7e3;
+/* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
+static const double sidelobe_widths = 2, sidelobe_share = 0.15;
+/* In FFTs: how well the edges of one transmission's parts agree, */
+static const double twin_slack = SLICE_FFTS, exact_slack = 2;
+/* and how long before and after it a transmitter may leak. */
+static const double leak_slack = 3 * SLICE_FFTS;
+/* Two transmitters do not agree exactly, by chance, on a length of this many FFTs or more. */
+static const double telling_length = 5 * SLICE_FFTS;
+/* Ratios of power. */
+static const double weaker = 10, far_weaker = 100;
+static const double least_opposition = 0.25, certain_opposition = 0.9;
+static const float marginal_strength = 2;
+
+static bool lies_within(struct extent inner, struct extent outer, double slack)
+{
+    return inner.start >= outer.start - slack && inner.end <= outer.end + slack;
+}
+
+static bool are_twins(struct extent a, struct extent b)
+{
+    return lies_within(a, b, twin_slack) && lies_within(b, a, twin_slack);
+}
+
+static bool are_neighbours(const struct grid *grid, const struct trail *a, const struct trail *b)
+{
+    uint32_t widest = MAX(band_width(a->band), band_width(b->band));
+    return band_gap(a->band, b->band) <= MAX(grid_bins_in(grid, neighbour_gap_hz), widest / 2);
+}
+
+static double mean_power(const struct trail *trail)
+{
+    struct extent extent = trail_extent(trail);
+    double ffts = trail->is_steady ? trail->series->len : extent.end - extent.start;
+    return trail_energy(trail) / ffts;
+}
+
+/* The sidebands of hard keying fall with the square of their distance. */
+static bool could_be_keying(const struct trail *weak, const struct trail *strong, double spread)
+{
+    double distance = band_gap(weak->band, strong->band) + 1;
+    return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
+}
+
+static bool is_by_product_of(const struct grid *grid, const struct trail *weak,
+                             const struct trail *strong)
+{
+    struct extent inner = trail_extent(weak), outer = trail_extent(strong);
+    if (!lies_within(inner, outer, leak_slack))
+        return false;
+    double ratio = mean_power(strong) / mean_power(weak);
+    bool is_marginal = weak->strength < marginal_strength;
+    if (weak->is_wide || strong->is_wide)
+        return ratio > 1 && (weak->is_wide || is_marginal || are_twins(inner, outer));
+    if (ratio < weaker)
+        return false;
+    if (band_gap(weak->band, strong->band) == 0 ||
+        (weak->host == strong->id && 2 * weak->hosted_slices >= weak->slices))
+        return true;
+    if (ratio < far_weaker)
+        return is_marginal && are_neighbours(grid, weak, strong);
+    bool is_lasting = inner.end - inner.start > sidelobe_share * (outer.end - outer.start);
+    if ((is_marginal || is_lasting) &&
+        band_gap(weak->band, strong->band) <= sidelobe_widths * band_width(strong->band))
+        return true;
+    double keying_bins = grid_bins_in(grid, fastest_keying_hz);
+    return are_twins(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||
+           (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));
+}
+
+/* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
+static double opposition(const struct trail *a, const struct trail *b, struct extent stretch)
+{
+    double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
+    for (int64_t fft = (int64_t)ceil(stretch.start); (double)fft <= stretch.end; fft++) {
+        double power_a = trail_power_at(a, fft), power_b = trail_power_at(b, fft);
+        count++;
+        sum_a += power_a;
+        sum_b += power_b;
+        squares += power_a * power_a + power_b * power_b;
+        products += power_a * power_b;
+    }
+    if (count < SLICE_FFTS)
+        return 0;
+    double variances = squares - (sum_a * sum_a + sum_b * sum_b) / count;
+    double covariance = products - sum_a * sum_b / count;
+    return variances > 0 ? -2 * covariance / variances : 0;
+}
+
+/* Whether one is on while the other is off, more exactly than chance would have it. */
+static bool take_turns(const struct trail *a, struct extent of_a, const struct trail *b,
+                       struct extent of_b, bool may_hand_over_once)
+{
+    struct extent shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
+    /* Without the outer edges, at which they move alike. */
+    struct extent around = {fmax(shared.start - leak_slack, fmin(of_a.start, of_b.start) + 1),
+                            fmin(shared.end + leak_slack, fmax(of_a.end, of_b.end) - 1)};
+    if (may_hand_over_once && opposition(a, b, around) > certain_opposition)
+        return true;
+    bool is_nested = lies_within(of_a, of_b, 0) || lies_within(of_b, of_a, 0);
+    struct extent stretch = is_nested ? around : (struct extent){shared.start + 1, shared.end - 1};
+    double by_chance = 4 / sqrt(fmax(stretch.end - stretch.start, 1));
+    return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
+}
+
+static bool are_parts(const struct grid *grid, const struct trail *a, const struct trail *b)
+{
+    uint32_t gap = band_gap(a->band, b->band);
+    if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
+        return false;
+    struct extent of_a = trail_extent(a), of_b = trail_extent(b);
+    /* One signal that was followed twice for a while. */
+    bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
+    if (overlap && of_a.start <= of_b.end + twin_slack && of_b.start <= of_a.end + twin_slack)
+        return true;
+    if (a->is_steady || b->is_steady)
+        return false;
+    bool is_usual_shift = gap <= grid_bins_in(grid, usual_shift_hz);
+    /* Tones that alternate too quickly to be seen taking turns. */
+    if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
+        of_a.end - of_a.start >= telling_length && is_usual_shift)
+        return true;
+    return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) ||
+           take_turns(a, of_a, b, of_b, is_usual_shift);
+}
+
+void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on)
+{
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (guint i = trails->len; i-- > 0;) {
+            struct trail *other = trails->pdata[i];
+            bool is_over = other->last_slice <= trail->last_slice;
+            if (other == trail || other->is_steady || !(is_over || goes_on))
+                continue;
+            if (!is_by_product_of(grid, other, trail)) {
+                if (is_by_product_of(grid, trail, other) || !are_parts(grid, other, trail))
+                    continue;
+                trail_merge(trail, other);
+                has_grown = true;
+            }
+            if (goes_on)
+                other->is_steady = true;
+            else
+                g_ptr_array_remove_index(trails, i);
+        }
+    }
+}
+
+bool kinship_is_by_product(const struct grid *grid, const GPtrArray *trails,
+                           const struct trail *trail)
+{
+    for (guint i = 0; i < trails->len; i++)
+        if (trails->pdata[i] != trail && is_by_product_of(grid, trail, trails->pdata[i]))
+            return true;
+    return false;
+}
+
+bool kinship_hand_over(const struct grid *grid, const GPtrArray *trails, const struct trail *trail)
+{
+    for (guint i = 0; i < trails->len; i++) {
+        struct trail *other = trails->pdata[i];
+        if (other == trail || is_by_product_of(grid, other, trail) ||
+            !are_parts(grid, trail, other))
+            continue;
+        if (!other->is_steady)
+            trail_merge(other, trail);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,16 @@
+/* Which trails are one transmission: parts of the signal itself, such as the tones of FSK, or its
+ * by-products, such as splatter and images. `trails` holds all that are under way, and owns them.
+ */
+#pragma once
+
+#include "features/events/detect/track.h"
+
+/* Merges its parts into `trail`, and removes them and its by-products. If it `goes_on`, they are
+ * made steady instead. */
+void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on);
+
+bool kinship_is_by_product(const struct grid *grid, const GPtrArray *trails,
+                           const struct trail *trail);
+
+/* Merges a trail that has ended into another part of its transmission, if there is one. */
+bool kinship_hand_over(const struct grid *grid, const GPtrArray *trails, const struct trail *trail);

@@ -1,0 +1,6 @@
+/* Detects events, keeps them and their samples, and announces them. Loop thread. */
+#pragma once
+
+#include "app/feature.h"
+
+extern const struct feature watch_feature;

@@ -1,0 +1,6 @@
+/* Records each receiver's history, and serves it. Loop thread. */
+#pragma once
+
+#include "app/feature.h"
+
+extern const struct feature recorder_feature;

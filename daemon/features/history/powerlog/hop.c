@@ -1,0 +1,147 @@
+#include "features/history/powerlog/hop.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double max_level_db = 1000;
+static const double max_frequency_hz = 1e12;
+static const double min_step_hz = 1e-3;
+/* From this step on, rtl_power gives one level for the whole hop. */
+static const double min_total_power_hz = 1e6;
+/* rtl_power cuts each edge to a whole number. */
+static const double edges_error_hz = 2;
+
+enum {
+    /* rtl_power repeats its last level, and with cropping keeps up to two beyond its edges. */
+    MAX_SURPLUS = 3
+};
+
+/* Counts the empty cells at the end apart, since spreadsheets pad short rows with them. */
+static bool read_levels(struct cells *cells, GArray *levels_db, size_t *filled, struct error *why)
+{
+    size_t count = 0;
+    for (*filled = 0; cells->next; count++) {
+        if (count > HOP_MAX_LEVELS)
+            return error_set(why, ERROR_INVALID, "it has over %d levels", HOP_MAX_LEVELS);
+        if (count == levels_db->len)
+            g_array_set_size(levels_db, 2 * count + 64);
+        const char *start = cells->next;
+        double level_db;
+        enum cell_kind kind = cells_next_number(cells, &level_db);
+        if (kind == CELL_TEXT || fabs(level_db) > max_level_db) {
+            struct cell cell = cells_next(&(struct cells){start, cells->separator});
+            return error_set(why, ERROR_INVALID, "\"%.*s\" is not a level in dB",
+                             CELL_EXCERPT(cell));
+        }
+        g_array_index(levels_db, float, count) = (float)level_db;
+        if (kind != CELL_EMPTY)
+            *filled = count + 1;
+    }
+    g_array_set_size(levels_db, count);
+    return true;
+}
+
+/* Whether the edges are that many steps apart, given that the step may have been rounded. */
+static bool spans(const struct hop *hop, double step_hz, size_t steps)
+{
+    bool has_two_decimals = fabs(step_hz * 100 - round(step_hz * 100)) < 1e-5;
+    double step_error_hz = has_two_decimals ? 0.005 : step_hz * 1e-7;
+    return fabs(hop->high_hz - hop->low_hz - step_hz * (double)steps) <=
+           fmin(edges_error_hz, step_hz / 2) + step_error_hz * (double)steps;
+}
+
+static void place(struct hop *hop, double step_hz, size_t steps, size_t count)
+{
+    double width_hz = hop->high_hz - hop->low_hz;
+    bool is_exact = steps == 0 || fabs(width_hz - step_hz * (double)steps) <= edges_error_hz;
+    double bin_hz = is_exact ? step_hz : width_hz / (double)steps;
+    size_t below_centre = count / 2;
+    bool is_total_power = count == 1 && step_hz >= min_total_power_hz;
+    double start_hz = count == steps && !is_total_power
+                          ? hop->low_hz
+                          : hop->low_hz + width_hz / 2 - bin_hz * (double)below_centre;
+    hop->bins = (struct bins){start_hz, bin_hz, (uint32_t)count};
+}
+
+static bool place_with_extra_column(struct hop *hop, double step_hz, size_t count)
+{
+    for (size_t surplus = 1; count > 1 && surplus <= MIN(MAX_SURPLUS, count); surplus++) {
+        if (spans(hop, step_hz, count - surplus)) {
+            place(hop, step_hz, count - surplus, count - 1);
+            return hop->has_extra_column = true;
+        }
+    }
+    return false;
+}
+
+static bool ends_with_repeat(const float *levels_db, size_t count)
+{
+    return count > 1 && (levels_db[count - 1] == levels_db[count - 2] ||
+                         (isnan(levels_db[count - 1]) && isnan(levels_db[count - 2])));
+}
+
+static bool find_bins(struct hop *hop, double step_hz, const GArray *levels_db, size_t filled,
+                      struct error *why)
+{
+    bool is_plain = filled > 0 && spans(hop, step_hz, filled);
+    if ((!is_plain || ends_with_repeat((void *)levels_db->data, filled)) &&
+        place_with_extra_column(hop, step_hz, filled))
+        return true;
+    double steps = is_plain ? (double)filled : round((hop->high_hz - hop->low_hz) / step_hz);
+    if (steps < MAX(filled, 1) || steps > levels_db->len || !spans(hop, step_hz, (size_t)steps))
+        return error_set(why, ERROR_INVALID, "it has %zu levels where its edges and step give %.0f",
+                         filled, steps);
+    place(hop, step_hz, (size_t)steps, (size_t)steps);
+    return true;
+}
+
+/* -101.25 cut to -1 would be the strongest signal of the night. */
+static void doubt_last_level(const struct line *line, const struct hop *hop, GArray *levels_db)
+{
+    const char *digits = line->text + strlen(line->text);
+    while (digits > line->text + 1 && g_ascii_isdigit(digits[-1]))
+        digits--;
+    float *last_db = &g_array_index(levels_db, float, hop->bins.count - 1);
+    bool is_whole = *digits && strchr("- ", digits[-1]);
+    if (is_whole && hop->bins.count == levels_db->len && hop->bins.count > 1 &&
+        last_db[-1] != floorf(last_db[-1]))
+        *last_db = NAN;
+}
+
+static bool check_band(const struct hop *hop, double step_hz, struct error *why)
+{
+    if (fabs(hop->low_hz) > max_frequency_hz || hop->high_hz > max_frequency_hz ||
+        hop->high_hz < hop->low_hz)
+        return error_set(why, ERROR_INVALID, "%g to %g Hz is not a band", hop->low_hz,
+                         hop->high_hz);
+    return (step_hz >= min_step_hz && step_hz <= max_frequency_hz) ||
+           error_set(why, ERROR_INVALID, "its fifth cell is not a step in Hz");
+}
+
+enum hop_verdict hop_read(const struct line *line, enum date_order *order, struct hop *hop,
+                          GArray *levels_db, struct error *why)
+{
+    struct cells cells = cells_start(line->text);
+    if (cells.next[strspn(cells.next, " \t,;\"\x1a")] == '\0')
+        return HOP_BLANK;
+    *hop = (struct hop){.line = line->number};
+    struct stamp stamp = stamp_take(&cells);
+    bool has_low = cells_next_number(&cells, &hop->low_hz) == CELL_NUMBER;
+    bool has_high = cells_next_number(&cells, &hop->high_hz) == CELL_NUMBER;
+    if (!has_low || !has_high) {
+        error_set(why, ERROR_INVALID, "it does not begin with a date, a time and two frequencies");
+        return HOP_TEXT;
+    }
+    double step_hz;
+    cells_next_number(&cells, &step_hz);
+    cells_next(&cells); /* the count of samples, which each logger means differently */
+    size_t filled;
+    if (!check_band(hop, step_hz, why) || !read_levels(&cells, levels_db, &filled, why) ||
+        !find_bins(hop, step_hz, levels_db, filled, why))
+        return HOP_DAMAGED;
+    if (!stamp_read(stamp, order, &hop->wall_s, why))
+        return why->code == ERROR_CONFLICT ? HOP_AMBIGUOUS : HOP_DAMAGED;
+    if (!line->is_ended)
+        doubt_last_level(line, hop, levels_db);
+    return HOP_READ;
+}

@@ -1,0 +1,33 @@
+/* One line of a log: date, time, low, high, step, samples, and a level for each bin. Any thread. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/bins.h"
+#include "features/history/powerlog/lines.h"
+#include "features/history/powerlog/stamp.h"
+
+enum {
+    HOP_MAX_LEVELS = 1 << 22
+};
+
+struct hop {
+    uint64_t line;
+    double wall_s;
+    double low_hz, high_hz; /* as written */
+    struct bins bins;
+    bool has_extra_column; /* as rtl_power's lines do, whose sweeps have one time stamp each */
+};
+
+enum hop_verdict {
+    HOP_READ,
+    HOP_BLANK,
+    HOP_TEXT,      /* a title, a header or a program's message */
+    HOP_DAMAGED,   /* looks like data, but cannot be trusted */
+    HOP_AMBIGUOUS, /* so will the other lines be */
+};
+
+/* Fills *hop, and the floats of `levels_db` with NAN for no value. From HOP_TEXT on, `why` says
+ * what is wrong. */
+enum hop_verdict hop_read(const struct line *line, enum date_order *order, struct hop *hop,
+                          GArray *levels_db, struct error *why);

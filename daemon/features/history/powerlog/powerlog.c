@@ -1,0 +1,182 @@
+#include "features/history/powerlog/powerlog.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "features/history/powerlog/joiner.h"
+#include "features/history/powerlog/zone.h"
+
+/* The most that the first row is taken to stand for, on the word of the second alone. */
+static const double max_first_duration_s = 3600;
+
+struct sweep {
+    bool is_there;
+    double end_s;
+    struct bins bins;
+    GArray *levels_db;
+};
+
+struct powerlog {
+    struct lines *lines;
+    enum date_order order;
+    struct zone zone;
+    struct joiner *joiner;
+    GArray *hop_levels_db;
+    bool has_begun, has_had_hop, has_ended;
+    struct error failure, first_text;
+    struct powerlog_report report;
+
+    /* A row's duration shows only beside its neighbours, so the reader is one ahead. */
+    struct sweep current, next;
+    double last_end_s, last_duration_s;
+};
+
+struct powerlog *powerlog_open(int fd, enum date_order order, struct error *err)
+{
+    struct zone zone;
+    struct lines *lines = zone_start(&zone, err) ? lines_open(fd, err) : NULL;
+    if (!lines)
+        return NULL;
+    struct powerlog *log = g_new(struct powerlog, 1);
+    *log = (struct powerlog){.lines = lines,
+                             .order = order,
+                             .zone = zone,
+                             .joiner = joiner_create(),
+                             .hop_levels_db = g_array_new(false, false, sizeof(float)),
+                             .current.levels_db = g_array_new(false, false, sizeof(float)),
+                             .next.levels_db = g_array_new(false, false, sizeof(float)),
+                             .last_end_s = NAN,
+                             .last_duration_s = NAN};
+    return log;
+}
+
+void powerlog_close(struct powerlog *log)
+{
+    if (!log)
+        return;
+    lines_close(log->lines);
+    joiner_destroy(log->joiner);
+    g_array_unref(log->hop_levels_db);
+    g_array_unref(log->current.levels_db);
+    g_array_unref(log->next.levels_db);
+    g_free(log);
+}
+
+static void blame_line(struct error *err, uint64_t line, const char *cause)
+{
+    if (err->code == ERROR_NONE)
+        error_set(err, ERROR_INVALID, "line %" PRIu64 ": %s", line, cause);
+}
+
+static bool take_line(struct powerlog *log, const struct line *line, struct hop *hop)
+{
+    struct error why;
+    enum hop_verdict verdict = hop_read(line, &log->order, hop, log->hop_levels_db, &why);
+    if (verdict == HOP_READ && (line->is_ended || !joiner_knows_longer(log->joiner, hop)))
+        return log->has_had_hop = true;
+    if (verdict == HOP_AMBIGUOUS) {
+        blame_line(&log->failure, line->number, why.text);
+    } else if (verdict == HOP_TEXT && !log->has_had_hop) {
+        blame_line(&log->first_text, line->number, why.text);
+    } else if (verdict != HOP_BLANK) {
+        bool is_cut = !line->is_ended && log->has_had_hop;
+        blame_line(&log->report.first_skip, line->number, is_cut ? "it is cut short" : why.text);
+        log->report.lines_skipped++;
+    }
+    return false;
+}
+
+/* Returns false at the end or after a failure. */
+static bool read_hop(struct powerlog *log, struct hop *hop)
+{
+    struct line line;
+    while (!log->has_ended && !log->failure.code) {
+        log->has_ended = !lines_next(log->lines, &line, &log->failure) || !line.text;
+        if (!log->has_ended && take_line(log, &line, hop))
+            return true;
+    }
+    return false;
+}
+
+static void join(struct powerlog *log, struct sweep *sweep)
+{
+    struct hop latest = *joiner_latest(log->joiner);
+    struct error why;
+    sweep->bins = joiner_join(log->joiner, sweep->levels_db);
+    sweep->is_there = zone_to_utc(&log->zone, latest.wall_s, &sweep->end_s, &why);
+    if (!sweep->is_there)
+        blame_line(&log->failure, latest.line, why.text);
+}
+
+static void read_sweep(struct powerlog *log, struct sweep *sweep)
+{
+    sweep->is_there = false;
+    for (bool is_joined = false; !is_joined;) {
+        struct hop hop;
+        bool has_hop = read_hop(log, &hop);
+        is_joined = joiner_latest(log->joiner) && !(has_hop && joiner_continues(log->joiner, &hop));
+        if (is_joined)
+            join(log, sweep);
+        if (!has_hop)
+            return;
+        joiner_add(log->joiner, &hop, (void *)log->hop_levels_db->data);
+    }
+}
+
+/* Allows for whole-second stamps and a sweep that ran late. False if either is NAN. */
+static bool is_no_longer(double interval_s, double usual_s)
+{
+    return interval_s <= 1.5 * usual_s + 1;
+}
+
+static double find_duration_s(const struct powerlog *log)
+{
+    double before_s = fabs(log->current.end_s - log->last_end_s);
+    double after_s = log->next.is_there ? fabs(log->next.end_s - log->current.end_s) : NAN;
+    if (isnan(before_s))
+        return isnan(after_s) ? 0 : fmin(after_s, max_first_duration_s);
+    bool is_steady = is_no_longer(before_s, after_s) && is_no_longer(after_s, before_s);
+    return is_steady || is_no_longer(before_s, log->last_duration_s) ? before_s
+                                                                     : log->last_duration_s;
+}
+
+static bool finish(const struct powerlog *log, struct error *err)
+{
+    if (log->failure.code) {
+        *err = log->failure;
+        return false;
+    }
+    const struct error *cause =
+        log->report.lines_skipped ? &log->report.first_skip : &log->first_text;
+    if (!log->has_had_hop && !cause->code)
+        return error_set(err, ERROR_INVALID, "is empty");
+    return log->has_had_hop ||
+           error_set(err, ERROR_INVALID, "has no line in rtl_power's layout; %s", cause->text);
+}
+
+bool powerlog_next(struct powerlog *log, struct powerlog_row *row, struct error *err)
+{
+    if (!log->has_begun)
+        read_sweep(log, &log->next);
+    log->has_begun = true;
+    *row = (struct powerlog_row){0};
+    if (!log->next.is_there)
+        return finish(log, err);
+
+    struct sweep spare = log->current;
+    log->current = log->next;
+    log->next = spare;
+    read_sweep(log, &log->next);
+    log->last_duration_s = fmax(find_duration_s(log), 1);
+    log->last_end_s = log->current.end_s;
+    *row = (struct powerlog_row){log->last_end_s, log->last_duration_s, log->current.bins,
+                                 (void *)log->current.levels_db->data};
+    return true;
+}
+
+const struct powerlog_report *powerlog_report(struct powerlog *log)
+{
+    log->report.bytes_read = lines_bytes_read(log->lines);
+    log->report.is_hour_in_doubt = log->zone.is_in_doubt;
+    return &log->report;
+}

@@ -1,0 +1,27 @@
+/* A line's date and time, as a logger writes them or a spreadsheet respells them. Any thread. */
+#pragma once
+
+#include "base/error.h"
+#include "features/history/powerlog/cells.h"
+
+enum date_order {
+    DATE_ORDER_AUTO,
+    DATE_ORDER_DMY,
+    DATE_ORDER_MDY,
+    DATE_ORDER_YMD,
+};
+
+/* Names by value, NULL-terminated. */
+extern const char *const date_order_names[];
+
+struct stamp {
+    struct cell date, time;
+};
+
+/* From two cells, or from one that holds both. */
+struct stamp stamp_take(struct cells *cells);
+
+/* Gives what the wall clock showed, as seconds since it showed 1970. An automatic *order is settled
+ * by the first date that can be read only one way; until then, one that can be read two ways is
+ * ERROR_CONFLICT. */
+bool stamp_read(struct stamp stamp, enum date_order *order, double *wall_s, struct error *err);

@@ -1,0 +1,79 @@
+#include "features/history/series.h"
+
+#include <math.h>
+
+#include "features/history/store/tunings.h"
+#include "features/history/text.h"
+
+/* cJSON prints NaN as null. */
+static void append_rounded(cJSON *array, double value, double scale)
+{
+    cJSON_AddItemToArray(array, cJSON_CreateNumber(round(value * scale) / scale));
+}
+
+GBytes *series_json(const struct history_activity *activity, struct frequency_range range)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "from", (double)activity->from_s);
+    cJSON_AddNumberToObject(json, "to",
+                            (double)(activity->from_s + activity->count * activity->row_s));
+    cJSON_AddNumberToObject(json, "row_s", (double)activity->row_s);
+    cJSON_AddNumberToObject(json, "resolution_s", (double)activity->resolution_s);
+    cJSON_AddNumberToObject(json, "start_hz", range.start_hz);
+    cJSON_AddNumberToObject(json, "stop_hz", range.stop_hz);
+    cJSON_AddStringToObject(json, "unit", history_unit(activity->has_imports));
+    cJSON_AddNumberToObject(json, "threshold_db", activity->threshold_db);
+    cJSON *power = cJSON_AddArrayToObject(json, "power");
+    cJSON *peak = cJSON_AddArrayToObject(json, "peak");
+    cJSON *occupancy = cJSON_AddArrayToObject(json, "occupancy");
+    cJSON *duty = cJSON_AddArrayToObject(json, "duty");
+    for (uint32_t i = 0; i < activity->count; i++) {
+        append_rounded(power, activity->rows[i].power_db, 1e2);
+        append_rounded(peak, activity->rows[i].peak_db, 1e2);
+        append_rounded(occupancy, activity->rows[i].occupancy, 1e6);
+        append_rounded(duty, activity->rows[i].duty, 1e6);
+    }
+    return text_from_json(json);
+}
+
+GBytes *series_csv(const struct history_activity *activity)
+{
+    g_autofree char *unit = g_ascii_strdown(history_unit(activity->has_imports), -1);
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "time,duration_s,power_%s,peak_%s,occupancy,duty\n", unit, unit);
+    for (uint32_t i = 0; i < activity->count; i++) {
+        const struct history_activity_row *row = &activity->rows[i];
+        if (isnan(row->power_db))
+            continue;
+        text_append_time(text, utc, activity->from_s + i * activity->row_s, "%FT%TZ");
+        g_string_append_printf(text, ",%" G_GINT64_FORMAT ",%.2f,%.2f,%.6f,%.6f\n", activity->row_s,
+                               row->power_db, row->peak_db, row->occupancy, row->duty);
+    }
+    return g_string_free_to_bytes(text);
+}
+
+static cJSON *tuning_json(const struct history_tuning *tuning)
+{
+    const struct history_band *band = &tuning->band;
+    double start_hz = band->bins.start_hz - band->bins.bin_hz / 2;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "from", (double)tuning->from_s);
+    cJSON_AddNumberToObject(json, "to", (double)tuning->to_s);
+    cJSON_AddNumberToObject(json, "start_hz", start_hz);
+    cJSON_AddNumberToObject(json, "stop_hz", start_hz + band->bins.count * band->bins.bin_hz);
+    cJSON_AddNumberToObject(json, "bin_hz", band->bins.bin_hz);
+    cJSON_AddNumberToObject(json, "noise_bandwidth_hz",
+                            band->is_imported ? NAN : band->noise_bandwidth_hz);
+    cJSON_AddStringToObject(json, "unit", history_unit(band->is_imported));
+    return json;
+}
+
+GBytes *series_tunings_json(const GArray *tunings)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON *list = cJSON_AddArrayToObject(json, "tunings");
+    for (guint i = 0; i < tunings->len; i++)
+        cJSON_AddItemToArray(list, tuning_json(&g_array_index(tunings, struct history_tuning, i)));
+    return text_from_json(json);
+}

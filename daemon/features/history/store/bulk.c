@@ -1,0 +1,199 @@
+#include "features/history/store/bulk.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "features/history/store/row.h"
+#include "features/history/store/store.h"
+
+enum {
+    BATCH_BYTES = 8 << 20,
+    PATIENCE_S = 60,
+    BLOCK_S = 4096, /* of the ledger, which has a bit for each second at which a row ended */
+};
+
+struct history_bulk {
+    char *folder;
+    struct database *database;
+    GPtrArray *rows;
+    size_t bytes;
+    int64_t last_start_s, last_end_s;
+    bool is_descending;
+    size_t turns; /* of the direction of time, in this batch */
+    struct history_bulk_counts counts;
+};
+
+static bool check(const struct history_bulk *bulk, struct error *err)
+{
+    return database_check(bulk->database, err) ||
+           error_set(err, ERROR_SYSTEM, "%s: %s", bulk->folder, err->text);
+}
+
+struct history_bulk *history_bulk_open(const char *folder, struct error *err)
+{
+    struct history_bulk *bulk = g_new(struct history_bulk, 1);
+    *bulk = (struct history_bulk){.folder = g_strdup(folder),
+                                  .database = database_open_writer(folder, PATIENCE_S),
+                                  .rows = history_rows_new()};
+    if (!check(bulk, err))
+        g_clear_pointer(&bulk, history_bulk_close);
+    return bulk;
+}
+
+void history_bulk_close(struct history_bulk *bulk)
+{
+    if (!bulk)
+        return;
+    database_close(bulk->database);
+    g_ptr_array_unref(bulk->rows);
+    g_free(bulk->folder);
+    g_free(bulk);
+}
+
+/* ---- The ledger. It outlives the rows, so what the quota has thinned is not added again. ---- */
+
+static int64_t block_of(const struct history_row *row)
+{
+    return history_divide(row_time_end_s(&row->time), BLOCK_S);
+}
+
+/* Up to the last that has a value. So a sweep that was cut short is another row than the whole one,
+ * which a later import of the grown log then adds. */
+static uint32_t reached_bins(const struct history_row *row)
+{
+    uint32_t bins = row->band.bins.count;
+    while (bins > 0 && row->mean[bins - 1] == 0)
+        bins--;
+    return bins;
+}
+
+static int compare_blocks(const void *a, const void *b)
+{
+    const struct history_row *first = *(void *const *)a, *second = *(void *const *)b;
+    struct history_band one = first->band, other = second->band;
+    one.tier = other.tier; /* another import may have guessed another duration */
+    one.bins.count = reached_bins(first);
+    other.bins.count = reached_bins(second);
+    int order = history_band_compare(&one, &other);
+    return order ? order
+                 : (block_of(first) > block_of(second)) - (block_of(first) < block_of(second));
+}
+
+static sqlite3_stmt *query_block(struct database *database, const char *sql,
+                                 const struct history_row *row)
+{
+    sqlite3_stmt *statement =
+        database_query(database, sql, VALUES(block_of(row), reached_bins(row)));
+    sqlite3_bind_double(statement, 3, row->band.bins.start_hz);
+    sqlite3_bind_double(statement, 4, row->band.bins.bin_hz);
+    return statement;
+}
+
+/* The rows are all of one block. Those that the ledger lacks go into it, and into `fresh`. */
+static void enter_block(struct database *database, void *const *rows, size_t count,
+                        GPtrArray *fresh)
+{
+    uint8_t before[BLOCK_S / 8] = {0}, after[BLOCK_S / 8];
+    sqlite3_stmt *block =
+        query_block(database,
+                    "SELECT seconds FROM imported"
+                    " WHERE block = ? AND bins = ? AND start_hz = ? AND bin_hz = ?",
+                    rows[0]);
+    while (database_next(database, block))
+        if (sqlite3_column_bytes(block, 0) == sizeof before)
+            memcpy(before, sqlite3_column_blob(block, 0), sizeof before);
+    memcpy(after, before, sizeof after);
+
+    for (size_t i = 0; i < count; i++) {
+        struct history_row *row = rows[i];
+        int64_t second = row_time_end_s(&row->time) - block_of(row) * BLOCK_S;
+        if (!(before[second / 8] >> second % 8 & 1))
+            g_ptr_array_add(fresh, history_row_ref(row));
+        after[second / 8] |= 1U << second % 8;
+    }
+    if (memcmp(before, after, sizeof after) == 0)
+        return;
+    block = query_block(database, "REPLACE INTO imported VALUES(?, ?, ?, ?, ?)", rows[0]);
+    sqlite3_bind_blob(block, 5, after, sizeof after, SQLITE_TRANSIENT);
+    database_finish(database, block);
+}
+
+/* ---- Batches ---- */
+
+static void write_batch(struct history_bulk *bulk)
+{
+    GPtrArray *rows = bulk->rows;
+    g_autoptr(GPtrArray) fresh = history_rows_new();
+    g_ptr_array_sort(rows, compare_blocks);
+    database_begin(bulk->database);
+    for (size_t first = 0, end = 0; first < rows->len; first = end) {
+        while (end < rows->len && compare_blocks(&rows->pdata[first], &rows->pdata[end]) == 0)
+            end++;
+        enter_block(bulk->database, rows->pdata + first, end - first, fresh);
+    }
+    store_add(bulk->database, fresh);
+    database_commit(bulk->database);
+
+    bulk->counts.added += fresh->len;
+    bulk->counts.known += rows->len - fresh->len;
+    g_ptr_array_set_size(rows, 0);
+    bulk->bytes = bulk->turns = 0;
+}
+
+static void roll(struct history_bulk *bulk)
+{
+    /* Rows that were all known must change nothing. */
+    for (bool has_more = bulk->counts.added > 0; has_more;) {
+        database_begin(bulk->database);
+        has_more = store_roll(bulk->database, bulk->last_start_s);
+        database_commit(bulk->database);
+    }
+}
+
+static bool is_valid(const struct history_bulk_row *row)
+{
+    const double max_time_s = 253402300800; /* the year 10000 */
+    return fabs(row->end_s) < max_time_s && row->bins.count > 0 && row->bins.bin_hz > 0 &&
+           isfinite(row->bins.start_hz + row->bins.bin_hz * row->bins.count);
+}
+
+bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *row,
+                      struct error *err)
+{
+    if (!is_valid(row))
+        return error_set(err, ERROR_INVALID, "a row has an impossible time or frequency");
+    int64_t end_s = llround(row->end_s);
+    /* Rows of one second stay together, or the ledger would know the later ones. */
+    if (bulk->bytes >= (end_s == bulk->last_end_s ? 2 : 1) * (size_t)BATCH_BYTES) {
+        /* Scattered rows would have the same tiles rolled again and again, so they wait. */
+        bool is_in_order = bulk->turns <= bulk->rows->len / 8;
+        write_batch(bulk);
+        if (is_in_order)
+            roll(bulk);
+    }
+
+    uint32_t duration_s = (uint32_t)lround(fmin(fmax(row->duration_s, 1), HISTORY_MAX_ROW_S));
+    struct history_band band = {row->bins, row->bins.bin_hz, .is_imported = true};
+    struct row_time time = {end_s - duration_s, duration_s, (float)duration_s};
+    struct history_row *coded = history_row_from_db(&band, time, row->levels_db);
+    g_ptr_array_add(bulk->rows, coded);
+    bulk->bytes += history_row_bytes(coded);
+    if (end_s != bulk->last_end_s && (end_s < bulk->last_end_s) != bulk->is_descending) {
+        bulk->is_descending = !bulk->is_descending;
+        bulk->turns++;
+    }
+    bulk->last_start_s = time.start_s;
+    bulk->last_end_s = end_s;
+    return check(bulk, err);
+}
+
+bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *counts,
+                         struct error *err)
+{
+    write_batch(bulk);
+    roll(bulk);
+    *counts = bulk->counts;
+    counts->has_recordings = database_run(
+        bulk->database, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);
+    return check(bulk, err);
+}

@@ -1,0 +1,32 @@
+/* Adds the rows of a log to a history, in any order and in constant memory. A daemon may have the
+ * history open meanwhile. One thread for each instance; every call may block on the disk. */
+#pragma once
+
+#include "base/error.h"
+#include "features/history/store/history.h"
+
+struct history_bulk_row {
+    double end_s;           /* UTC; rounded to a second */
+    double duration_s;      /* held between a second and HISTORY_MAX_ROW_S */
+    struct bins bins;       /* more than HISTORY_MAX_BINS are merged */
+    const float *levels_db; /* one that is not finite has no value */
+};
+
+/* In rows. A row is known if an earlier import had the same bins and end. */
+struct history_bulk_counts {
+    uint64_t added, known;
+    bool has_recordings; /* so a daemon keeps this history to a quota */
+};
+
+struct history_bulk;
+
+/* Makes the folder and the history if need be. The caller owns the result. */
+struct history_bulk *history_bulk_open(const char *folder, struct error *err);
+/* Copies the row. */
+bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *row,
+                      struct error *err);
+/* Writes the rows that are still in memory. */
+bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *counts,
+                         struct error *err);
+/* Accepts NULL. */
+void history_bulk_close(struct history_bulk *bulk);

@@ -1,0 +1,161 @@
+#include "features/history/store/occupancy.h"
+
+#include "features/history/store/quantize.h"
+
+enum {
+    CELL_ROWS = 2500, /* at least, where they are stored */
+    CELL_BINS = 1024,
+    MAX_CELLS = 1 << 20,
+    MARGIN_DB = 6,
+};
+
+/* Low enough for a busy band, and above the roll-off at a dongle's edges. */
+static const double noise_quantile = 0.25;
+
+static double find_noise_db(const struct history_view *view)
+{
+    size_t census[CODE_COUNT] = {0}, present = 0;
+    for (size_t i = 0; i < (size_t)view->rows * view->bins.count; i++) {
+        if (!isnan(view->levels_db[i])) {
+            census[code_of_db(view->levels_db[i], 1)]++;
+            present++;
+        }
+    }
+    size_t code = 0;
+    for (size_t below = 0; (double)below < noise_quantile * (double)present;)
+        below += census[++code];
+    return present ? code_db((float)code) : NAN;
+}
+
+/* A signal may fill the band, so the noise is taken from a wider one around it. */
+static bool find_threshold(const struct history_source *source, struct history_question question,
+                           double *threshold_db, struct error *err)
+{
+    double around_hz = fmax(2 * (question.range.stop_hz - question.range.start_hz), 500e3);
+    question.range.start_hz -= around_hz;
+    question.range.stop_hz += around_hz;
+    question.rows = CELL_ROWS / 2;
+    struct history_view view;
+    bool ok = history_view_read(source, &question, &view, err);
+    *threshold_db = ok ? find_noise_db(&view) + MARGIN_DB : NAN;
+    g_free(view.levels_db);
+    return ok;
+}
+
+struct tally {
+    double power;
+    size_t power_rows, rows, busy_rows, cells, busy_cells;
+    float peak_db;
+};
+
+static void add_power(struct tally *tally, const struct history_view *view, const float *levels_db)
+{
+    const float ln_per_db = 0.230258509F;
+    const struct bins *bins = &view->bins;
+    double last_hz = view->stop_hz - (bins->start_hz + (bins->count - 1.5) * bins->bin_hz);
+    bool has_any = false;
+    for (uint32_t i = 0; i < bins->count; i++) {
+        if (isnan(levels_db[i]))
+            continue;
+        tally->power +=
+            expf(levels_db[i] * ln_per_db) * (i + 1 < bins->count ? bins->bin_hz : last_hz);
+        has_any = true;
+    }
+    tally->power_rows += has_any;
+}
+
+static void add_peak(struct tally *tally, uint32_t bins, const float *levels_db)
+{
+    for (uint32_t i = 0; i < bins; i++)
+        if (levels_db[i] > tally->peak_db)
+            tally->peak_db = levels_db[i];
+}
+
+static void add_occupancy(struct tally *tally, uint32_t bins, const float *levels_db,
+                          double threshold_db)
+{
+    size_t cells = 0, busy_cells = 0;
+    for (uint32_t i = 0; i < bins; i++) {
+        cells += !isnan(levels_db[i]);
+        busy_cells += levels_db[i] > threshold_db;
+    }
+    tally->cells += cells;
+    tally->busy_cells += busy_cells;
+    tally->rows += cells > 0;
+    tally->busy_rows += busy_cells > 0;
+}
+
+static void set_rows(struct history_activity *activity, const struct history_view *view,
+                     uint32_t rows)
+{
+    uint32_t group = MAX((view->rows + rows - 1) / MAX(rows, 1), 1);
+    activity->from_s = view->from_s;
+    activity->resolution_s = view->row_s;
+    activity->row_s = group * view->row_s;
+    activity->count = (view->rows + group - 1) / group;
+    activity->has_imports = view->has_imports;
+}
+
+/* Rows are placed by their time, since more may have been stored from one view to the next. */
+static void add_view(const struct history_activity *activity, struct tally *tallies,
+                     const struct history_view *view, enum history_trace trace, bool is_judged)
+{
+    for (uint32_t row = 0; view->levels_db && row < view->rows; row++) {
+        int64_t middle_s = view->from_s + row * view->row_s + view->row_s / 2;
+        int64_t index = history_divide(middle_s - activity->from_s, activity->row_s);
+        if (index < 0 || index >= activity->count)
+            continue;
+        const float *levels_db = view->levels_db + (size_t)row * view->bins.count;
+        if (trace == HISTORY_DENSITY)
+            add_power(&tallies[index], view, levels_db);
+        if (trace == HISTORY_PEAK)
+            add_peak(&tallies[index], view->bins.count, levels_db);
+        if (is_judged)
+            add_occupancy(&tallies[index], view->bins.count, levels_db, activity->threshold_db);
+    }
+}
+
+static struct history_activity_row conclude(const struct tally *tally)
+{
+    if (tally->power_rows == 0 || tally->rows == 0 || isinf(tally->peak_db))
+        return (struct history_activity_row){NAN, NAN, NAN, NAN};
+    return (struct history_activity_row){
+        (float)level_dbfs(tally->power / (double)tally->power_rows), tally->peak_db,
+        (float)tally->busy_cells / (float)tally->cells,
+        (float)tally->busy_rows / (float)tally->rows};
+}
+
+bool history_activity_read(const struct history_source *source,
+                           const struct history_activity_question *question,
+                           struct history_activity *activity, struct error *err)
+{
+    *activity = (struct history_activity){.threshold_db = question->threshold_db};
+    struct history_question cells = {.period = question->period,
+                                     .range = question->range,
+                                     .trace = question->trace,
+                                     .rows = MAX(question->rows, CELL_ROWS),
+                                     .bins = CELL_BINS,
+                                     .cells = MAX_CELLS};
+    if (isnan(question->threshold_db) &&
+        !find_threshold(source, cells, &activity->threshold_db, err))
+        return false;
+
+    g_autofree struct tally *tallies = g_new0(struct tally, question->rows);
+    for (uint32_t i = 0; i < question->rows; i++)
+        tallies[i].peak_db = -INFINITY;
+    const enum history_trace traces[] = {HISTORY_DENSITY, HISTORY_PEAK, HISTORY_MEAN};
+    for (size_t i = 0; i < (question->trace == HISTORY_MEAN ? 3U : 2U); i++) {
+        struct history_view view;
+        cells.trace = traces[i];
+        if (!history_view_read(source, &cells, &view, err))
+            return false;
+        if (i == 0)
+            set_rows(activity, &view, question->rows);
+        add_view(activity, tallies, &view, cells.trace, cells.trace == question->trace);
+        g_free(view.levels_db);
+    }
+    activity->rows = g_new(struct history_activity_row, activity->count);
+    for (uint32_t i = 0; i < activity->count; i++)
+        activity->rows[i] = conclude(&tallies[i]);
+    return true;
+}

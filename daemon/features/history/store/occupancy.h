@@ -1,0 +1,33 @@
+/* A band's power and occupancy against time. Any thread; blocks on the disk. */
+#pragma once
+
+#include "features/history/store/view.h"
+
+struct history_activity_question {
+    struct history_period period;
+    struct frequency_range range;
+    uint32_t rows;            /* at most */
+    enum history_trace trace; /* that is held against the threshold */
+    double threshold_db;      /* NAN for a margin above the noise */
+};
+
+/* All NAN in a gap. */
+struct history_activity_row {
+    float power_db, peak_db;
+    float occupancy; /* the share of cells above the threshold */
+    float duty;      /* the share of the time in which any is */
+};
+
+struct history_activity {
+    int64_t from_s, row_s;
+    int64_t resolution_s; /* of the cells */
+    double threshold_db;  /* NAN if there was no noise to set it by */
+    bool has_imports;
+    uint32_t count;
+    struct history_activity_row *rows;
+};
+
+/* The caller frees activity->rows, which is NULL after a failure. */
+bool history_activity_read(const struct history_source *source,
+                           const struct history_activity_question *question,
+                           struct history_activity *activity, struct error *err);

@@ -1,0 +1,32 @@
+/* One row of a whole band, on its way to the disk. Immutable, and shared by reference between any
+ * threads. */
+#pragma once
+
+#include <glib.h>
+#include <stdatomic.h>
+
+#include "features/history/store/history.h"
+
+struct history_row {
+    atomic_int references;
+    struct history_band band;
+    struct row_time time;
+    uint16_t *mean, *peak; /* codes: each zoom after the one before */
+};
+
+/* Both merge bins past HISTORY_MAX_BINS, and choose the band's tier. The caller owns one reference.
+ */
+struct history_row *history_row_from_power(const struct history_band *band, struct row_time time,
+                                           const float *mean, const float *peak);
+/* A level that is not finite stays without a value. */
+struct history_row *history_row_from_db(const struct history_band *band, struct row_time time,
+                                        const float *levels_db);
+
+struct history_row *history_row_ref(struct history_row *row);
+void history_row_unref(void *row);
+size_t history_row_bytes(const struct history_row *row);
+/* Where a zoom starts in `mean` and `peak`. */
+size_t history_row_offset(const struct history_row *row, unsigned zoom);
+
+/* An empty list that owns a reference to each row. */
+GPtrArray *history_rows_new(void);

@@ -1,0 +1,50 @@
+/* Finds what holds a period of time at a fitting resolution: the rows of one tier, newer ones that
+ * have not reached it yet, and coarser ones where the quota has dropped it. Any one thread; blocks
+ * on the disk. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "features/history/store/chunk.h"
+#include "features/history/store/row.h"
+
+/* What a question is asked of. All is borrowed. */
+struct history_source {
+    const char *folder;
+    GPtrArray *recent;               /* history_row not yet on disk; may be NULL */
+    const atomic_bool *is_abandoned; /* may be NULL */
+};
+
+/* UTC, half-open. NAN stands for that end of all that is stored. */
+struct history_period {
+    double from_s, to_s;
+    bool is_padded; /* else it is cut to what is stored */
+};
+
+/* A piece, or a recent row, which counts as strip 0. */
+struct scan_part {
+    const struct history_band *band;
+    const struct history_row *row; /* NULL for a piece */
+    int64_t id, from_s, row_s;
+    struct piece_place place;
+};
+
+struct scan {
+    struct database *database; /* NULL if there is none yet */
+    int64_t from_s, to_s;
+    int tier;
+    GArray *parts;
+    GHashTable *bands;              /* by id */
+    struct piece_place last_rolled; /* saves asking for each row */
+    const atomic_bool *is_abandoned;
+};
+
+/* Takes the finest tier that has no more than a few times `rows` in the period. */
+void scan_open(struct scan *scan, const struct history_source *source, struct history_period period,
+               uint32_t rows);
+/* Returns whether everything could be read. */
+bool scan_close(struct scan *scan, struct error *err);
+
+/* Reads the part's times, and zeroes observed_s in the rows that do not count. Returns whether any
+ * does. */
+bool scan_read_times(struct scan *scan, const struct scan_part *part, struct piece *piece);

@@ -1,0 +1,21 @@
+/* Gathers stored rows of any band into a view's grid. In time and in frequency alike, a stored cell
+ * goes to the cells whose centres it covers, or else to the one that holds its own centre. So none
+ * is left out, and no peak. One thread for each instance. */
+#pragma once
+
+#include "features/history/store/view.h"
+
+struct canvas;
+
+/* Borrows both. The caller owns the result, until canvas_finish. */
+struct canvas *canvas_create(const struct history_view *view,
+                             const struct history_question *question);
+
+/* Says which bins the next rows have. Returns whether any of them is in view. */
+bool canvas_aim(struct canvas *canvas, const struct history_band *band, unsigned zoom,
+                uint32_t first, uint32_t bins);
+/* Does nothing with a row that has no weight. */
+void canvas_paint(struct canvas *canvas, const struct row_time *time, const uint16_t *codes);
+
+/* Frees the canvas. The caller owns the levels. */
+float *canvas_finish(struct canvas *canvas);

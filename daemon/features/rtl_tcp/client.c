@@ -1,0 +1,192 @@
+#include "features/rtl_tcp/client.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "features/rtl_tcp/cu8.h"
+
+enum {
+    CHUNK_SAMPLES = 32768,
+    CHUNKS_PER_TURN = 8, /* then the rest of the loop has its turn */
+    /* The kernel would otherwise hide many seconds of a slow client's backlog. */
+    MAX_UNSENT_BYTES = 256 << 10,
+    READ_BYTES = 4096,
+};
+
+struct client {
+    const struct client_host *host;
+    int fd;
+    uv_poll_t poll;
+    bool awaits_room;
+    char peer[INET6_ADDRSTRLEN];
+
+    struct protocol protocol;
+    uint64_t second_began_ms;
+    unsigned commands_this_second;
+
+    struct ring_cursor cursor;
+    size_t filled, sent; /* of `bytes` */
+    uint8_t bytes[2 * CHUNK_SAMPLES];
+    float samples[2 * CHUNK_SAMPLES]; /* room for the widest format */
+};
+
+static bool end(struct client *client, enum client_end why)
+{
+    client->host->on_end(client->host->context, client, why);
+    return false;
+}
+
+static bool is_far_behind(struct client *client, const struct ring_span *span)
+{
+    struct ring_cursor newest;
+    ring_attach(client->host->ring, &newest, 0, false);
+    double behind_samples = (double)(newest.position - client->cursor.position);
+    ring_detach(client->host->ring, &newest);
+    return span->is_paced &&
+           behind_samples > CLIENT_MAX_BEHIND_S * span->recipe.tuning.sample_rate_hz;
+}
+
+/* A sweep's hops are passed over. Returns false if the samples have been overwritten. */
+static bool refill(struct client *client, const struct ring_span *span)
+{
+    struct ring *ring = client->host->ring;
+    if (span->recipe.is_sweeping)
+        return ring_read(ring, &client->cursor, NULL, span->count);
+    size_t count = MIN(span->count, CHUNK_SAMPLES);
+    if (!ring_read(ring, &client->cursor, client->samples, count))
+        return false;
+    cu8_convert(span->recipe.tuning.format, client->samples, count, client->bytes);
+    if (span->recipe.analysis.swap_iq)
+        cu8_swap_iq(client->bytes, count);
+    client->filled = 2 * count;
+    client->sent = 0;
+    return true;
+}
+
+/* Returns false if the connection is gone. */
+static bool flush(struct client *client)
+{
+    if (client->sent == client->filled)
+        return true;
+    ssize_t count =
+        send(client->fd, client->bytes + client->sent, client->filled - client->sent, MSG_NOSIGNAL);
+    if (count < 0)
+        return errno == EAGAIN || errno == EINTR;
+    client->sent += (size_t)count;
+    *client->host->bytes_sent += (size_t)count;
+    return true;
+}
+
+/* Returns false if the client has ended. */
+static bool send_samples(struct client *client, bool *has_more)
+{
+    *has_more = true;
+    for (int i = 0; i < CHUNKS_PER_TURN; i++) {
+        if (!flush(client))
+            return end(client, CLIENT_LEFT);
+        struct ring_span span;
+        uint64_t skipped;
+        enum ring_result found = ring_peek(client->host->ring, &client->cursor, 0, &span, &skipped);
+        bool is_full = client->sent < client->filled;
+        if (skipped || (is_full && found == RING_SAMPLES && is_far_behind(client, &span)))
+            return end(client, CLIENT_TOO_SLOW);
+        if (is_full)
+            return true;
+        if (found != RING_SAMPLES) {
+            *has_more = false;
+            return found == RING_EMPTY || end(client, CLIENT_HAD_ALL);
+        }
+        if (!refill(client, &span))
+            return end(client, CLIENT_TOO_SLOW);
+    }
+    return true;
+}
+
+static bool count_command(struct client *client)
+{
+    uint64_t now_ms = uv_now(client->host->loop);
+    if (now_ms - client->second_began_ms >= 1000) {
+        client->second_began_ms = now_ms;
+        client->commands_this_second = 0;
+    }
+    return ++client->commands_this_second <= CLIENT_MAX_COMMANDS_PER_S;
+}
+
+/* Returns false if the client has ended. */
+static bool read_commands(struct client *client)
+{
+    uint8_t bytes[READ_BYTES];
+    ssize_t count = recv(client->fd, bytes, sizeof bytes, 0);
+    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
+        return end(client, CLIENT_LEFT);
+    for (ssize_t i = 0; i < count; i++) {
+        struct wish wish;
+        if (!protocol_take(&client->protocol, bytes[i], &wish))
+            continue;
+        if (!count_command(client))
+            return end(client, CLIENT_TOO_TALKATIVE);
+        client->host->on_wish(client->host->context, wish);
+    }
+    return !client->protocol.is_browser || end(client, CLIENT_IS_BROWSER);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    struct client *client = poll->data;
+    if (status < 0)
+        end(client, CLIENT_LEFT);
+    else if ((!(events & UV_READABLE) || read_commands(client)) && (events & UV_WRITABLE))
+        client_pump(client);
+}
+
+static void watch(struct client *client, bool awaits_room)
+{
+    client->awaits_room = awaits_room;
+    uv_poll_start(&client->poll, UV_READABLE | (awaits_room ? UV_WRITABLE : 0), on_ready);
+}
+
+void client_pump(struct client *client)
+{
+    bool has_more;
+    if (send_samples(client, &has_more) && has_more != client->awaits_room)
+        watch(client, has_more);
+}
+
+struct client *client_open(const struct client_host *host, int fd, const char *peer,
+                           const char *source_name)
+{
+    struct client *client = g_new0(struct client, 1);
+    client->host = host;
+    client->fd = fd;
+    g_strlcpy(client->peer, peer, sizeof client->peer);
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
+
+    client->protocol = protocol_start(source_name);
+    client->filled = PROTOCOL_GREETING_BYTES;
+    memcpy(client->bytes, client->protocol.greeting, client->filled);
+    ring_attach(host->ring, &client->cursor, 0, false);
+
+    uv_poll_init(host->loop, &client->poll, fd);
+    client->poll.data = client;
+    watch(client, true);
+    return client;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    g_free(handle->data);
+}
+
+void client_close(struct client *client)
+{
+    ring_detach(client->host->ring, &client->cursor);
+    uv_close((uv_handle_t *)&client->poll, on_closed);
+    close(client->fd);
+}
+
+const char *client_peer(const struct client *client)
+{
+    return client->peer;
+}

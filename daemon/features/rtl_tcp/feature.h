@@ -1,0 +1,6 @@
+/* Serves each receiver's samples to rtl_tcp clients. Loop thread. */
+#pragma once
+
+#include "app/feature.h"
+
+extern const struct feature share_feature;

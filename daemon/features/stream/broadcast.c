@@ -1,0 +1,309 @@
+#include "features/stream/broadcast.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "features/stream/encoder.h"
+#include "features/stream/merger.h"
+
+/* Work is counted in bins read each second; sending a bin costs about forty times as much. The
+ * limit is some two thirds of a desktop core, and admits 1000 different views of 1024 bins and two
+ * traces. */
+static const double work_per_sent_bin = 40;
+static const double max_work = 2.5e9;
+static const double crowd_work = 5e7;
+
+enum {
+    CROWD_SEATS = 32,
+    MAX_DENSITY_VIEWS = 16,
+    DENSITY_COLUMNS = 1024,
+};
+
+struct broadcasts {
+    uv_loop_t *loop;
+    struct hub *hub;
+    double *work;
+    GHashTable *by_key;
+    struct encoder *encoder;
+    unsigned seats, density_views;
+    uint64_t skipped;
+    double catch_up_from_s; /* monotonic */
+};
+
+struct broadcast {
+    struct broadcasts *all;
+    char *key;
+    struct view view;
+    struct hub_listener listener;
+    GQueue seats;
+    double work;
+    uint32_t sequence;
+    struct merger *merger; /* for traces */
+
+    /* A density is too large to compress on the loop. While `frame` is set, the job owns these. */
+    struct {
+        uv_work_t request;
+        struct encoder *encoder;
+        struct frame *frame;
+        struct bins_selection columns;
+        const GByteArray *encoded;
+    } job;
+};
+
+struct broadcasts *broadcasts_create(uv_loop_t *loop, struct hub *hub, double *work)
+{
+    struct broadcasts *all = g_new0(struct broadcasts, 1);
+    all->loop = loop;
+    all->hub = hub;
+    all->work = work;
+    all->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+    all->encoder = encoder_create();
+    return all;
+}
+
+void broadcasts_destroy(struct broadcasts *all)
+{
+    g_hash_table_unref(all->by_key);
+    encoder_destroy(all->encoder);
+    g_free(all);
+}
+
+uint64_t broadcasts_skipped(const struct broadcasts *all)
+{
+    return all->skipped;
+}
+
+/* Flags tell what happened since a client's last frame, so one that missed some gets its own copy.
+ */
+static bool offer_with_flags(struct seat *seat, const GByteArray *encoded, unsigned flags)
+{
+    g_autofree uint8_t *bytes = g_memdup2(encoded->data, encoded->len);
+    bytes[ENCODER_FLAGS_OFFSET] = (uint8_t)flags;
+    struct net_message *message = net_message_binary(bytes, encoded->len);
+    bool is_sent = net_socket_offer(seat->socket, message);
+    net_message_unref(message);
+    return is_sent;
+}
+
+static void send_to_seats(struct broadcast *broadcast, const GByteArray *encoded,
+                          uint64_t generation)
+{
+    unsigned shared_flags = encoded->data[ENCODER_FLAGS_OFFSET];
+    struct net_message *message = net_message_binary(encoded->data, encoded->len);
+    for (GList *link = broadcast->seats.head; link; link = link->next) {
+        struct seat *seat = link->data;
+        unsigned flags = shared_flags | seat->missed_flags;
+        if (seat->generation != 0 && seat->generation != generation)
+            flags |= FRAME_SETTINGS_CHANGED;
+        bool is_sent = flags == shared_flags ? net_socket_offer(seat->socket, message)
+                                             : offer_with_flags(seat, encoded, flags);
+        seat->generation = generation;
+        seat->missed_flags = is_sent ? 0 : flags;
+        broadcast->all->skipped += !is_sent;
+    }
+    net_message_unref(message);
+    broadcast->sequence++;
+}
+
+static void send_traces(void *context, const struct frame_info *info, const float *mean,
+                        const float *peak)
+{
+    struct broadcast *broadcast = context;
+    send_to_seats(broadcast,
+                  encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding, info,
+                                       broadcast->sequence, mean, peak),
+                  info->generation);
+}
+
+static void broadcast_free(struct broadcast *broadcast)
+{
+    merger_destroy(broadcast->merger);
+    encoder_destroy(broadcast->job.encoder);
+    g_free(broadcast->key);
+    g_free(broadcast);
+}
+
+static void encode_density(uv_work_t *request)
+{
+    struct broadcast *broadcast = request->data;
+    broadcast->job.encoded = encoder_write_density(broadcast->job.encoder, broadcast->job.frame,
+                                                   &broadcast->job.columns, broadcast->sequence);
+}
+
+static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
+{
+    struct broadcast *broadcast = request->data;
+    send_to_seats(broadcast, broadcast->job.encoded, broadcast->job.frame->info.generation);
+    g_clear_pointer(&broadcast->job.frame, frame_unref);
+    if (broadcast->seats.length == 0)
+        broadcast_free(broadcast);
+}
+
+/* When a crowd is more than the loop can serve, it gets fewer and longer frames. Otherwise the
+ * lanes would be held back, and samples lost. */
+static bool is_overloaded(const struct broadcasts *all)
+{
+    return hub_is_behind(all->hub) && (all->seats > CROWD_SEATS || *all->work > crowd_work);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct broadcast *broadcast = context;
+    if (broadcast->merger) {
+        merger_add(broadcast->merger, frame, is_overloaded(broadcast->all));
+        return;
+    }
+    if (broadcast->job.frame) {
+        broadcast->all->skipped += broadcast->seats.length; /* the next one holds its counts too */
+        return;
+    }
+    broadcast->job.columns = bins_select(&frame->info.bins, broadcast->view.range, DENSITY_COLUMNS);
+    if (broadcast->job.columns.count == 0)
+        return;
+    broadcast->job.frame = frame_ref(frame);
+    uv_queue_work(broadcast->all->loop, &broadcast->job.request, encode_density, send_density);
+}
+
+static double work_for(const struct broadcasts *all, enum lane lane, const struct view *view)
+{
+    if (lane == LANE_PERSISTENCE)
+        return 0;
+    struct recipe recipe = recipe_for_lane(hub_recipe(all->hub), lane);
+    struct bins bins = recipe_bins(&recipe);
+    struct bins_selection selection = bins_select(&bins, view->range, view->bins);
+    double fps = 1 / recipe_frame_s(&recipe);
+    double traces = view->traces == (TRACE_MEAN | TRACE_PEAK) ? 2 : 1;
+    return traces * (selection.count * fps +
+                     work_per_sent_bin * selection.merged.count * fmin(fps, view->fps));
+}
+
+static void set_work(struct broadcast *broadcast, double work)
+{
+    *broadcast->all->work += work - broadcast->work;
+    broadcast->work = work;
+}
+
+static void on_news(void *context, unsigned news)
+{
+    struct broadcast *broadcast = context;
+    if (news & HUB_SETTINGS)
+        set_work(broadcast, work_for(broadcast->all, broadcast->listener.lane, &broadcast->view));
+    if (news & HUB_SILENCE && broadcast->merger)
+        merger_flush(broadcast->merger);
+}
+
+static char *key_for(enum lane lane, const struct view *view)
+{
+    if (lane == LANE_PERSISTENCE)
+        return g_strdup_printf("%a %a", view->range.start_hz, view->range.stop_hz);
+    return g_strdup_printf("%a %a %d %u %a %u %d %d", view->range.start_hz, view->range.stop_hz,
+                           lane, view->bins, view->fps, view->traces, view->merge, view->encoding);
+}
+
+bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat, enum lane lane,
+                         const struct view *view, struct error *err)
+{
+    g_autofree char *key = key_for(lane, view);
+    if (g_hash_table_contains(all->by_key, key))
+        return true;
+
+    bool frees_one = seat->broadcast && seat->broadcast->seats.length == 1;
+    if (lane == LANE_PERSISTENCE)
+        return all->density_views - frees_one < MAX_DENSITY_VIEWS ||
+               error_set(err, ERROR_LIMIT,
+                         "persistence is limited to %d different views, and all are in use",
+                         MAX_DENSITY_VIEWS);
+
+    double more_work = work_for(all, lane, view) - (frees_one ? seat->broadcast->work : 0);
+    return more_work <= 0 || *all->work + more_work <= max_work ||
+           error_set(err, ERROR_LIMIT,
+                     "the server is at its limit of different views; ask for fewer bins or fps");
+}
+
+/* Takes the key. */
+static struct broadcast *broadcast_open(struct broadcasts *all, char *key, enum lane lane,
+                                        const struct view *view)
+{
+    struct broadcast *broadcast = g_new(struct broadcast, 1);
+    *broadcast = (struct broadcast){
+        .all = all,
+        .view = *view,
+        .listener = {.on_frame = on_frame, .on_news = on_news, .context = broadcast},
+        .job.request.data = broadcast,
+    };
+    broadcast->key = key;
+    if (lane == LANE_PERSISTENCE) {
+        broadcast->job.encoder = encoder_create();
+        all->density_views++;
+    } else {
+        broadcast->merger = merger_create(view, send_traces, broadcast);
+    }
+    set_work(broadcast, work_for(all, lane, view));
+    g_hash_table_insert(all->by_key, key, broadcast);
+    hub_listen(all->hub, lane, &broadcast->listener);
+    return broadcast;
+}
+
+void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
+                     const struct view *view)
+{
+    g_autofree char *key = key_for(lane, view);
+    struct broadcast *broadcast = g_hash_table_lookup(all->by_key, key);
+    if (!broadcast)
+        broadcast = broadcast_open(all, g_steal_pointer(&key), lane, view);
+    if (broadcast == seat->broadcast)
+        return;
+    broadcasts_leave(seat);
+    seat->broadcast = broadcast;
+    seat->link = (GList){.data = seat};
+    g_queue_push_tail_link(&broadcast->seats, &seat->link);
+    all->seats++;
+}
+
+static void send_to_newcomer(void *context, const struct frame_info *info, const float *mean,
+                             const float *peak)
+{
+    struct seat *seat = context;
+    struct broadcast *broadcast = seat->broadcast;
+    broadcast->sequence = MAX(broadcast->sequence, 1);
+    const GByteArray *encoded =
+        encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding, info,
+                             broadcast->sequence - 1, mean, peak);
+    offer_with_flags(seat, encoded, info->flags);
+    seat->generation = info->generation;
+}
+
+void broadcasts_catch_up(struct seat *seat)
+{
+    /* A wide sweep takes milliseconds to merge, so a rush of newcomers gets a tenth of the loop. */
+    const double slow_sweep_s = 0.5, rest_per_busy = 9;
+    struct broadcasts *all = seat->broadcast->all;
+    const struct frame *frame = hub_latest(all->hub, LANE_MAIN);
+    double began_s = clock_monotonic_s();
+    if (!frame || !hub_recipe(all->hub)->is_sweeping || frame->info.duration_s < slow_sweep_s ||
+        began_s < all->catch_up_from_s)
+        return;
+    struct merger *merger = merger_create(&seat->broadcast->view, send_to_newcomer, seat);
+    merger_add(merger, frame, false);
+    merger_destroy(merger);
+    double ended_s = clock_monotonic_s();
+    all->catch_up_from_s = ended_s + rest_per_busy * (ended_s - began_s);
+}
+
+void broadcasts_leave(struct seat *seat)
+{
+    struct broadcast *broadcast = g_steal_pointer(&seat->broadcast);
+    if (!broadcast)
+        return;
+    g_queue_unlink(&broadcast->seats, &seat->link);
+    broadcast->all->seats--;
+    if (broadcast->seats.length > 0)
+        return;
+
+    broadcast->all->density_views -= broadcast->listener.lane == LANE_PERSISTENCE;
+    set_work(broadcast, 0);
+    g_hash_table_remove(broadcast->all->by_key, broadcast->key);
+    hub_unlisten(&broadcast->listener);
+    if (!broadcast->job.frame)
+        broadcast_free(broadcast);
+}

@@ -1,0 +1,233 @@
+#include "features/stream/encoder.h"
+
+#define ZLIB_CONST
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/level.h"
+
+enum {
+    STREAM_VERSION = 1,
+    HEADER_BYTES = 64,
+    DENSITY_HEADER_BYTES = 80,
+};
+
+/* Of the packed encoding, which counts in 64ths of a step of 0.5 dB. */
+enum {
+    STEP_SHIFT = 6,
+    STEP = 1 << STEP_SHIFT,
+    UNITS_PER_DB = 2 * STEP,
+    FOLLOW_SHIFT = 3,
+    NEAR_STEPS = 4,
+    FAR_SYMBOL = 2 * NEAR_STEPS + 1,
+    WIDE_MARK = -128,
+};
+
+struct encoder {
+    z_stream deflater;
+    GByteArray *plain, *far; /* a payload before compression, and the tail of a packed one */
+    GByteArray *output;
+};
+
+struct encoder *encoder_create(void)
+{
+    struct encoder *encoder = g_new0(struct encoder, 1);
+    /* zlib clears and slides its hash table even when it looks for no matches: keep that small and
+     * rare. */
+    const int raw_window_bits = -15, memory_level = 6;
+    if (deflateInit2(&encoder->deflater, Z_BEST_SPEED, Z_DEFLATED, raw_window_bits, memory_level,
+                     Z_RLE) != Z_OK)
+        g_error("out of memory for zlib");
+    encoder->plain = g_byte_array_new();
+    encoder->far = g_byte_array_new();
+    encoder->output = g_byte_array_new();
+    return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    deflateEnd(&encoder->deflater);
+    g_byte_array_unref(encoder->plain);
+    g_byte_array_unref(encoder->far);
+    g_byte_array_unref(encoder->output);
+    g_free(encoder);
+}
+
+static uint8_t *extend(GByteArray *array, size_t bytes)
+{
+    guint used = array->len;
+    g_byte_array_set_size(array, used + (guint)bytes);
+    return array->data + used;
+}
+
+static void put_u32(uint8_t *at, uint32_t value)
+{
+    value = GUINT32_TO_LE(value);
+    memcpy(at, &value, sizeof value);
+}
+
+static void put_u64(uint8_t *at, uint64_t value)
+{
+    value = GUINT64_TO_LE(value);
+    memcpy(at, &value, sizeof value);
+}
+
+static void put_f32(uint8_t *at, double value)
+{
+    float single = (float)value;
+    uint32_t bits = 0;
+    memcpy(&bits, &single, sizeof bits);
+    put_u32(at, bits);
+}
+
+static void put_f64(uint8_t *at, double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    put_u64(at, bits);
+}
+
+static uint8_t *write_header(struct encoder *encoder, enum view_encoding encoding, unsigned traces,
+                             const struct frame_info *info, uint32_t sequence)
+{
+    uint32_t bytes = encoding == ENCODING_DENSITY ? DENSITY_HEADER_BYTES : HEADER_BYTES;
+    g_byte_array_set_size(encoder->plain, 0);
+    g_byte_array_set_size(encoder->far, 0);
+    g_byte_array_set_size(encoder->output, bytes);
+    uint8_t *header = encoder->output->data;
+    header[0] = STREAM_VERSION;
+    header[1] = (uint8_t)encoding;
+    header[2] = (uint8_t)traces;
+    header[ENCODER_FLAGS_OFFSET] = (uint8_t)info->flags;
+    put_u32(header + 4, info->bins.count);
+    put_f64(header + 8, info->time_s);
+    put_f64(header + 16, info->bins.start_hz);
+    put_f64(header + 24, info->bins.bin_hz);
+    put_u64(header + 32, info->first_sample);
+    put_u32(header + 40, (uint32_t)MIN(info->ffts, UINT32_MAX));
+    put_u32(header + 44, sequence);
+    put_u32(header + 48, bytes);
+    put_f32(header + 52, info->duration_s);
+    put_f32(header + 56, info->noise_bandwidth_hz);
+    put_f32(header + 60, info->sample_rate_hz);
+    return header;
+}
+
+static void deflate_part(struct encoder *encoder, const GByteArray *part, int flush)
+{
+    const size_t held_back_bytes = 16; /* of the part before */
+    z_stream *deflater = &encoder->deflater;
+    deflater->next_in = part->data;
+    deflater->avail_in = part->len;
+    deflater->avail_out = (uInt)(deflateBound(deflater, part->len) + held_back_bytes);
+    deflater->next_out = extend(encoder->output, deflater->avail_out);
+    int result = deflate(deflater, flush);
+    g_assert(result == (flush == Z_FINISH ? Z_STREAM_END : Z_OK) && deflater->avail_out > 0);
+    g_byte_array_set_size(encoder->output, encoder->output->len - deflater->avail_out);
+}
+
+/* The far levels get a block of their own, or their rare bytes would swell the Huffman table. */
+static void write_compressed(struct encoder *encoder, int strategy)
+{
+    deflateReset(&encoder->deflater);
+    deflateParams(&encoder->deflater, Z_BEST_SPEED, strategy);
+    deflate_part(encoder, encoder->plain, Z_BLOCK);
+    deflate_part(encoder, encoder->far, Z_FINISH);
+}
+
+static void write_floats(GByteArray *output, const float *power, uint32_t count)
+{
+    uint8_t *at = extend(output, count * sizeof(float));
+    for (size_t i = 0; i < count; i++)
+        put_f32(at + i * sizeof(float), level_dbfs_single(power[i]));
+}
+
+static int nearest_steps(int units)
+{
+    return (units + STEP / 2) >> STEP_SHIFT;
+}
+
+static void write_far(GByteArray *far, int steps, int estimate)
+{
+    int distance = steps - (estimate >> STEP_SHIFT);
+    uint8_t wide[] = {(uint8_t)WIDE_MARK, (uint8_t)steps, (uint8_t)(steps >> 8)};
+    if (abs(distance) <= INT8_MAX)
+        *extend(far, 1) = (uint8_t)distance;
+    else
+        g_byte_array_append(far, wide, sizeof wide);
+}
+
+/* The estimate follows the noise floor smoothly, which costs less than differences between
+ * neighbours. It ignores a lone carrier, and jumps when two far levels agree. Steps count from a
+ * quarter step above it, so that the symbols' shares fall by about half each, as suits Huffman
+ * codes. */
+static void write_steps(struct encoder *encoder, const float *power, uint32_t count)
+{
+    uint8_t *symbols = extend(encoder->plain, count);
+    int estimate = 0, previous = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int exact = (int)lrintf(level_dbfs_single(power[i]) * UNITS_PER_DB);
+        int guess = estimate + STEP / 4;
+        int steps = nearest_steps(exact - guess);
+        int value = 0;
+        if (abs(steps) <= NEAR_STEPS) {
+            symbols[i] = (uint8_t)(steps + NEAR_STEPS);
+            value = guess + steps * STEP;
+            estimate += (value - estimate + (1 << FOLLOW_SHIFT) / 2) >> FOLLOW_SHIFT;
+        } else {
+            symbols[i] = FAR_SYMBOL;
+            value = nearest_steps(exact) * STEP;
+            write_far(encoder->far, nearest_steps(exact), estimate);
+            if (i == 0 || abs(value - previous) <= NEAR_STEPS * STEP)
+                estimate = value;
+        }
+        previous = value;
+    }
+}
+
+const GByteArray *encoder_write_traces(struct encoder *encoder, enum view_encoding encoding,
+                                       const struct frame_info *info, uint32_t sequence,
+                                       const float *mean, const float *peak)
+{
+    write_header(encoder, encoding, (mean ? TRACE_MEAN : 0) | (peak ? TRACE_PEAK : 0), info,
+                 sequence);
+    const float *traces[] = {mean, peak};
+    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
+        if (traces[i] && encoding == ENCODING_PACKED)
+            write_steps(encoder, traces[i], info->bins.count);
+        else if (traces[i])
+            write_floats(encoder->output, traces[i], info->bins.count);
+    }
+    if (encoding == ENCODING_PACKED)
+        write_compressed(encoder, Z_HUFFMAN_ONLY);
+    return encoder->output;
+}
+
+static void merge_column(uint8_t *restrict merged, const uint8_t *restrict column)
+{
+    for (size_t level = 0; level < DENSITY_LEVELS; level++)
+        merged[level] = MAX(merged[level], column[level]);
+}
+
+const GByteArray *encoder_write_density(struct encoder *encoder, const struct frame *frame,
+                                        const struct bins_selection *columns, uint32_t sequence)
+{
+    struct frame_info info = frame->info;
+    info.bins = columns->merged;
+    uint8_t *header = write_header(encoder, ENCODING_DENSITY, 0, &info, sequence);
+    put_u32(header + 64, DENSITY_LEVELS);
+    put_f32(header + 68, DENSITY_BOTTOM_DBFS);
+    put_f32(header + 72, DENSITY_STEP_DB);
+    put_f32(header + 76, DENSITY_DECAY_S);
+
+    size_t bytes = (size_t)columns->merged.count * DENSITY_LEVELS;
+    uint8_t *cells = memset(extend(encoder->plain, bytes), 0, bytes);
+    for (size_t i = 0; i < columns->count; i++)
+        merge_column(cells + i / columns->group * DENSITY_LEVELS,
+                     frame->density + (columns->first + i) * DENSITY_LEVELS);
+    write_compressed(encoder, Z_RLE);
+    return encoder->output;
+}

@@ -1,0 +1,161 @@
+#include "http/listener.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <glib.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    BACKLOG = 4096,
+    KEEPALIVE_IDLE_S = 120,
+    KEEPALIVE_INTERVAL_S = 10,
+};
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static void set_option(int fd, int level, int name, int value)
+{
+    setsockopt(fd, level, name, &value, sizeof value);
+}
+
+/* An IPv4 peer of a dual-stack socket is written as plain IPv4. */
+static void write_host(const union socket_address *address, char text[INET6_ADDRSTRLEN])
+{
+    if (address->any.sa_family == AF_INET)
+        inet_ntop(AF_INET, &address->v4.sin_addr, text, INET6_ADDRSTRLEN);
+    else if (IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+        inet_ntop(AF_INET, &address->v6.sin6_addr.s6_addr[12], text, INET6_ADDRSTRLEN);
+    else
+        inet_ntop(AF_INET6, &address->v6.sin6_addr, text, INET6_ADDRSTRLEN);
+}
+
+static void write_bound_address(int fd, char text[LISTENER_ADDRESS_BYTES])
+{
+    union socket_address address = {0};
+    socklen_t size = sizeof address;
+    char host[INET6_ADDRSTRLEN];
+    getsockname(fd, &address.any, &size);
+    write_host(&address, host);
+    if (address.any.sa_family == AF_INET)
+        snprintf(text, LISTENER_ADDRESS_BYTES, "%s:%u", host, ntohs(address.v4.sin_port));
+    else
+        snprintf(text, LISTENER_ADDRESS_BYTES, "[%s]:%u", host, ntohs(address.v6.sin6_port));
+}
+
+/* Cuts "HOST:PORT" or "[HOST]:PORT" in place. */
+static bool split_address(char *text, const char **host, const char **port)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
+        return false;
+    *colon = '\0';
+    *port = colon + 1;
+    *host = text;
+    if (text[0] != '[')
+        return !strchr(text, ':');
+    *host = text + 1;
+    bool is_closed = colon[-1] == ']' && colon - text > 2;
+    colon[-1] = '\0';
+    return is_closed;
+}
+
+static int listen_on(const struct addrinfo *address)
+{
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
+    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (address->ai_family == AF_INET6)
+        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, BACKLOG) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* Takes the first address of the preferred family, unless the system lacks that family. */
+static int listen_on_best(const struct addrinfo *addresses, int preferred_family)
+{
+    const struct addrinfo *best = addresses;
+    while (best->ai_family != preferred_family && best->ai_next)
+        best = best->ai_next;
+    int fd = listen_on(best);
+    return fd < 0 && errno == EAFNOSUPPORT ? listen_on(addresses) : fd;
+}
+
+static const char *describe_failure(int cause)
+{
+    switch (cause) {
+    case EADDRNOTAVAIL:
+        return "this machine has no such address";
+    case EACCES:
+        return "permission denied; ports below 1024 need privileges";
+    default:
+        return g_strerror(cause);
+    }
+}
+
+int listener_open_for(const char *setting, const char *listen_text,
+                      char address[LISTENER_ADDRESS_BYTES], struct error *err)
+{
+    g_autofree char *copy = g_strdup(listen_text);
+    const char *host, *port;
+    if (!split_address(g_strstrip(copy), &host, &port)) {
+        error_set(err, ERROR_INVALID,
+                  "%s: \"%s\" is not an address and port such as 127.0.0.1:8750 or [::1]:8750",
+                  setting, listen_text);
+        return -1;
+    }
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
+    struct addrinfo *found;
+    int status = getaddrinfo(*host ? host : NULL, port, &hints, &found);
+    if (status != 0) {
+        error_set(err, ERROR_INVALID, "cannot listen on %s: %s", listen_text, gai_strerror(status));
+        return -1;
+    }
+    /* With no host, one IPv6 socket takes both families. */
+    int fd = listen_on_best(found, *host ? AF_INET : AF_INET6);
+    if (fd < 0 && errno == EADDRINUSE)
+        error_set(err, ERROR_SYSTEM,
+                  "cannot listen on %s: the port is already in use; stop the other program or "
+                  "choose another with --%s",
+                  listen_text, setting);
+    else if (fd < 0)
+        error_set(err, ERROR_SYSTEM, "cannot listen on %s: %s", listen_text,
+                  describe_failure(errno));
+    else
+        write_bound_address(fd, address);
+    freeaddrinfo(found);
+    return fd;
+}
+
+int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err)
+{
+    return listener_open_for("listen", listen_text, address, err);
+}
+
+int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])
+{
+    union socket_address address = {0};
+    socklen_t size = sizeof address;
+    int fd = accept4(listener_fd, &address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    write_host(&address, peer);
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    /* Nothing else would notice a client that vanishes while it waits hours for a reply. */
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
+    return fd;
+}

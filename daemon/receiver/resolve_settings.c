@@ -1,0 +1,111 @@
+#include "receiver/resolve_settings.h"
+
+#include <math.h>
+
+#include "base/quantity.h"
+#include "receiver/sweep/plan.h"
+
+static bool is_sweeping(const struct receiver_settings *settings)
+{
+    return settings->sweep.bin_hz > 0;
+}
+
+/* All zero without a sweep, or for one that cannot be planned. */
+static struct sweep_plan plan_of(const struct receiver_settings *settings)
+{
+    struct sweep_plan plan = {0};
+    struct error ignored;
+    if (is_sweeping(settings) && settings->sample_rate_hz > 0)
+        sweep_plan_make(settings, &plan, &ignored);
+    return plan;
+}
+
+struct source_config meaning_for_source(const struct receiver_settings *settings)
+{
+    struct hops hops = plan_of(settings).hops;
+    hops.bins.start_hz -= settings->converter_offset_hz;
+    return (struct source_config){
+        .format = settings->format,
+        .frequency_hz = settings->frequency_hz - settings->converter_offset_hz,
+        .sample_rate_hz = settings->sample_rate_hz,
+        .gain_db = settings->gain_db,
+        .ppm = settings->ppm,
+        .bias_tee = settings->bias_tee,
+        .direct_sampling = settings->direct_sampling,
+        .is_sweeping = is_sweeping(settings),
+        .hops = hops,
+    };
+}
+
+static bool resolve_with_source(struct source *source, struct receiver_settings *settings,
+                                struct error *err)
+{
+    struct source_config config = meaning_for_source(settings);
+    if (!source_resolve(source, &config, err)) {
+        if (settings->converter_offset_hz != 0)
+            error_set(err, err->code, "%s (at the tuner, after a converter_offset_hz of %s)",
+                      err->text, quantity_format(settings->converter_offset_hz, "Hz").text);
+        return false;
+    }
+
+    struct source_status status;
+    source_get_status(source, &status);
+    settings->format = config.format;
+    settings->frequency_hz = config.frequency_hz + settings->converter_offset_hz;
+    settings->sample_rate_hz = config.sample_rate_hz;
+    settings->gain_db = config.gain_db;
+    settings->ppm = config.ppm;
+    settings->remove_dc =
+        settings_analysis(settings, status.is_radio).remove_dc ? SWITCH_ON : SWITCH_OFF;
+    return true;
+}
+
+bool meaning_resolve(struct source *source, struct receiver_settings *settings, struct error *err)
+{
+    if (!resolve_with_source(source, settings, err))
+        return false;
+    /* Hops follow from the rate, so only now can the source check them. */
+    struct sweep_plan plan;
+    return !is_sweeping(settings) ||
+           (sweep_plan_make(settings, &plan, err) && resolve_with_source(source, settings, err));
+}
+
+struct recipe meaning_for_lanes(const struct receiver_settings *settings, uint64_t generation)
+{
+    struct sweep_plan plan = plan_of(settings);
+    struct recipe recipe = {
+        .tuning = {.generation = generation,
+                   .format = settings->format,
+                   .frequency_hz = settings->frequency_hz,
+                   .sample_rate_hz = settings->sample_rate_hz},
+        .analysis = settings_analysis(settings, false),
+        .fps = settings->fps,
+        .is_sweeping = is_sweeping(settings),
+        .hops = plan.hops,
+        .ffts_per_hop = plan.ffts_per_hop,
+    };
+    if (recipe.is_sweeping)
+        recipe.analysis.fft_size = plan.fft_size;
+    return recipe;
+}
+
+/* Each mode ignores the other's settings. */
+static bool have_same_bins(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    if (!is_sweeping(a) && !is_sweeping(b))
+        return a->frequency_hz == b->frequency_hz && a->fft_size == b->fft_size;
+    return a->sweep.start_hz == b->sweep.start_hz && a->sweep.stop_hz == b->sweep.stop_hz &&
+           a->sweep.bin_hz == b->sweep.bin_hz && a->sweep_crop == b->sweep_crop &&
+           a->sweep_dwell_s == b->sweep_dwell_s;
+}
+
+bool meaning_is_same(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
+    return is_same_gain && have_same_bins(a, b) &&
+           a->converter_offset_hz == b->converter_offset_hz &&
+           a->sample_rate_hz == b->sample_rate_hz && a->ppm == b->ppm &&
+           a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
+           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->window == b->window &&
+           a->overlap == b->overlap && a->fps == b->fps;
+}

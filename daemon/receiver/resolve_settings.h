@@ -1,0 +1,15 @@
+/* What a receiver's settings mean for its source and its lanes. The thread that owns the source. */
+#pragma once
+
+#include "receiver/spectrum_params.h"
+#include "settings/settings.h"
+#include "source/source.h"
+
+/* Replaces each automatic or approximate value with the one that would apply. */
+bool meaning_resolve(struct source *source, struct receiver_settings *settings, struct error *err);
+
+/* The rest take resolved settings. */
+struct source_config meaning_for_source(const struct receiver_settings *settings);
+struct recipe meaning_for_lanes(const struct receiver_settings *settings, uint64_t generation);
+/* Whether both give the same frames. */
+bool meaning_is_same(const struct receiver_settings *a, const struct receiver_settings *b);

@@ -1,9 +1,0 @@
-/* The replies that list something against time. Any thread. The caller owns each result. */
-#pragma once
-
-#include "history/activity.h"
-
-GBytes *series_json(const struct history_activity *activity, struct frequency_range range);
-GBytes *series_csv(const struct history_activity *activity);
-/* Of an array of history_tuning. */
-GBytes *series_tunings_json(const GArray *tunings);

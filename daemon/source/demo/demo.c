@@ -1,0 +1,75 @@
+/* A synthetic band as a source. */
+#include <glib.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "source/demo/synth.h"
+#include "source/playback.h"
+
+enum {
+    MAX_GAIN_DB = 50
+};
+
+struct demo {
+    double created_s; /* the band's time runs on through retunes */
+};
+
+static bool demo_claims(const char *name)
+{
+    return g_ascii_strcasecmp(name, "demo") == 0;
+}
+
+static void *demo_create(const char *name, struct traits *traits, struct error *err)
+{
+    (void)name;
+    (void)err;
+    traits->status = (struct source_status){
+        .kind = "demo",
+        .name = "Demo (synthetic signals)",
+        .is_synthetic = true,
+        .is_tunable = true,
+        .sample_rates = {{1e3, 100e6}},
+        .sample_rate_count = 1,
+        .gain_count = MAX_GAIN_DB + 1,
+    };
+    for (int gain_db = 0; gain_db <= MAX_GAIN_DB; gain_db++)
+        traits->status.gains_db[gain_db] = gain_db;
+    struct demo *demo = g_new(struct demo, 1);
+    demo->created_s = clock_monotonic_s();
+    return demo;
+}
+
+static bool demo_resolve(const void *self, struct source_config *config, struct error *err)
+{
+    (void)self;
+    (void)err;
+    config->format = IQ_CS16;
+    backend_fill_radio_defaults(config);
+    return true;
+}
+
+static bool fill(void *synth, void *samples, size_t count, struct error *err)
+{
+    (void)err;
+    demo_synth_render(synth, samples, count);
+    return true;
+}
+
+static bool demo_stream(void *self, const struct source_config *config, struct feed *feed,
+                        struct error *err)
+{
+    const struct demo *demo = self;
+    struct demo_synth *synth = demo_synth_create(config, clock_monotonic_s() - demo->created_s);
+    bool ok = playback_run(config, feed, fill, synth, err);
+    demo_synth_destroy(synth);
+    return ok;
+}
+
+const struct backend demo_backend = {
+    .stall_error = "this machine is too slow for the demo at this rate",
+    .claims = demo_claims,
+    .create = demo_create,
+    .resolve = demo_resolve,
+    .destroy = g_free,
+    .stream = demo_stream,
+};

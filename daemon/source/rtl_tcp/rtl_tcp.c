@@ -1,0 +1,327 @@
+/* A dongle behind an rtl_tcp server: a greeting, then bare samples one way and commands the other.
+ */
+#include <gio/gio.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <rtl-sdr.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "source/rtl2832.h"
+#include "source/rtl_tcp/backlog.h"
+
+/* The server acknowledges nothing, so these are allowances: for carrying out one command, and for
+ * the way there and back. */
+#define COMMAND_S 0.06
+#define NETWORK_S 0.1
+/* Well short of the 20 s or more that rtl_tcp queues before it drops blocks unannounced. */
+#define MAX_BACKLOG_S 8.0
+
+enum {
+    DEFAULT_PORT = 1234,
+    TIMEOUT_S = 3,
+    COMMAND_BYTES = 5,
+    POLL_US = 50000,
+    SERVER_BUFFER_BYTES = 262144,
+};
+
+enum command {
+    SET_FREQUENCY = 0x01,
+    SET_RATE = 0x02,
+    SET_MANUAL_GAIN = 0x03,
+    SET_GAIN = 0x04,
+    SET_PPM = 0x05,
+    SET_DIGITAL_AGC = 0x08,
+    SET_DIRECT_SAMPLING = 0x09,
+    SET_BIAS_TEE = 0x0e,
+};
+
+struct client {
+    char *name;
+    GCancellable *quit;
+
+    /* Of the present connection. */
+    GSocketConnection *connection;
+    GSocket *socket;
+    bool is_tuned;
+    struct source_config sent;
+    struct backlog backlog;
+    struct sample_timing timing; /* of the last read */
+    /* Bytes lie where they do in the server's buffer, so a sample split by a read joins up. */
+    size_t filled;
+    char buffer[SERVER_BUFFER_BYTES];
+};
+
+static GSocketConnectable *parse_address(const char *name)
+{
+    const char *rest = name + strlen(rtl_tcp_backend.prefix);
+    g_autofree char *text = g_strstrip(g_strdup(rest + strspn(rest, "/")));
+    if (g_str_has_suffix(text, "/"))
+        text[strlen(text) - 1] = '\0';
+    if (!text[0] || text[0] == ':' || strpbrk(text, "/ @"))
+        return NULL;
+    return g_network_address_parse(text, DEFAULT_PORT, NULL);
+}
+
+static void *client_create(const char *name, struct traits *traits, struct error *err)
+{
+    g_autoptr(GSocketConnectable) address = parse_address(name);
+    if (!address) {
+        error_set(err, ERROR_INVALID, "source: \"%s\" is not of the form rtl_tcp://HOST:PORT",
+                  name);
+        return NULL;
+    }
+    rtl2832_common_traits(traits, "rtl_tcp", "rtl_tcp");
+    struct client *client = g_new0(struct client, 1);
+    client->name = g_strdup(name);
+    client->quit = g_cancellable_new();
+    /* Made now and kept, or GLib makes one for each wait under a lock that TSan cannot see. */
+    g_cancellable_get_fd(client->quit);
+    return client;
+}
+
+static void client_quit(void *self)
+{
+    struct client *client = self;
+    g_cancellable_cancel(client->quit);
+}
+
+static void client_destroy(void *self)
+{
+    struct client *client = self;
+    g_cancellable_release_fd(client->quit);
+    g_object_unref(client->quit);
+    g_free(client->name);
+    g_free(client);
+}
+
+static bool read_greeting(struct client *client, uint32_t *tuner, struct error *err)
+{
+    struct {
+        char magic[4];
+        uint32_t tuner, gain_count;
+    } greeting;
+    gsize got = 0;
+    g_input_stream_read_all(g_io_stream_get_input_stream(G_IO_STREAM(client->connection)),
+                            &greeting, sizeof greeting, &got, client->quit, NULL);
+    if (got == 0)
+        return error_set(err, ERROR_DEVICE,
+                         "%s sends no RTL0 greeting: it is not an rtl_tcp server, or it is busy "
+                         "with another client",
+                         client->name);
+    if (got < sizeof greeting || memcmp(greeting.magic, "RTL0", sizeof greeting.magic) != 0)
+        return error_set(err, ERROR_DEVICE, "%s is not an rtl_tcp server: its greeting is not RTL0",
+                         client->name);
+    *tuner = GUINT32_FROM_BE(greeting.tuner);
+    return true;
+}
+
+static void learn(uint32_t tuner, struct traits *traits)
+{
+    rtl2832_common_traits(traits, "rtl_tcp", "rtl_tcp");
+    rtl2832_add_tuner(traits, tuner);
+    /* The protocol cannot choose the tuner's filter, nor tell a V4 from another R828D. */
+    if (tuner == RTLSDR_TUNER_R820T)
+        traits->status.frequencies[0].low_hz = RTL2832_NARROW_FILTER_LOWEST_HZ;
+    if (tuner == RTLSDR_TUNER_R828D) {
+        traits->status.frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
+        traits->status.warning = "rtl_tcp has an R828D tuner: below 26.3 MHz only a Blog V4 tunes "
+                                 "right, and a V4 needs librtlsdr 2.0 or later on the server";
+    }
+}
+
+static enum open_result dial(struct client *client, uint32_t *tuner, struct error *err)
+{
+    g_clear_object(&client->connection);
+    client->is_tuned = false;
+    g_autoptr(GSocketClient) dialler = g_socket_client_new();
+    g_autoptr(GError) failure = NULL;
+    g_socket_client_set_enable_proxy(dialler, FALSE);
+    g_socket_client_set_timeout(dialler, TIMEOUT_S);
+    /* Made anew, since an address remembers what its name resolved to. */
+    g_autoptr(GSocketConnectable) address = parse_address(client->name);
+    client->connection = g_socket_client_connect(dialler, address, client->quit, &failure);
+    if (!client->connection) {
+        error_set(err, ERROR_DEVICE, "%s: %s", client->name, failure->message);
+        return OPEN_ABSENT;
+    }
+    double began_s = clock_monotonic_s();
+    if (!read_greeting(client, tuner, err)) {
+        g_clear_object(&client->connection);
+        /* Waiting for a busy or frozen server has been back-off enough. */
+        return clock_monotonic_s() - began_s > TIMEOUT_S - 1 ? OPEN_ABSENT : OPEN_FAILED;
+    }
+    client->socket = g_socket_connection_get_socket(client->connection);
+    g_socket_set_option(client->socket, IPPROTO_TCP, TCP_NODELAY, 1, NULL);
+    /* From here on the two threads share the socket, and the supervisor watches for silence. */
+    g_socket_set_timeout(client->socket, 0);
+    g_socket_set_blocking(client->socket, FALSE);
+    client->filled = 0;
+    return OPEN_DONE;
+}
+
+static enum open_result client_open(void *self, struct traits *traits, struct error *err)
+{
+    uint32_t tuner = 0;
+    enum open_result result = dial(self, &tuner, err);
+    if (result == OPEN_DONE)
+        learn(tuner, traits);
+    return result;
+}
+
+static void add_command(GByteArray *commands, enum command command, double value)
+{
+    uint8_t opcode = (uint8_t)command;
+    uint32_t argument = GUINT32_TO_BE((uint32_t)llround(value));
+    g_byte_array_append(commands, &opcode, 1);
+    g_byte_array_append(commands, (const uint8_t *)&argument, sizeof argument);
+}
+
+/* `before` is NULL on a new connection, where the last client may have left anything. */
+static void list_commands(GByteArray *commands, const struct source_config *before,
+                          const struct source_config *config)
+{
+    /* Leaving direct sampling resets the tuner. */
+    bool is_reset = !before || before->direct_sampling != config->direct_sampling;
+    if (is_reset) {
+        add_command(commands, SET_DIRECT_SAMPLING, config->direct_sampling);
+        add_command(commands, SET_RATE, config->sample_rate_hz);
+    }
+    if (!before || before->bias_tee != config->bias_tee)
+        add_command(commands, SET_BIAS_TEE, config->bias_tee);
+    if (!before)
+        add_command(commands, SET_DIGITAL_AGC, 0);
+    if (!before || before->ppm != config->ppm)
+        add_command(commands, SET_PPM, config->ppm);
+    if (is_reset || !backend_same_gain(before->gain_db, config->gain_db)) {
+        add_command(commands, SET_MANUAL_GAIN, !isnan(config->gain_db));
+        if (!isnan(config->gain_db))
+            add_command(commands, SET_GAIN, config->gain_db * 10);
+    }
+    if (is_reset || before->frequency_hz != config->frequency_hz)
+        add_command(commands, SET_FREQUENCY, config->frequency_hz);
+}
+
+static bool send_commands(struct client *client, const GByteArray *commands)
+{
+    return g_socket_send(client->socket, (const char *)commands->data, commands->len, NULL, NULL) ==
+           (gssize)commands->len;
+}
+
+static bool client_tune(void *self, const struct source_config *config, struct error *err)
+{
+    struct client *client = self;
+    /* Samples queued at one rate cannot be timed at another, and only hanging up discards them. */
+    if (client->is_tuned && config->sample_rate_hz != client->sent.sample_rate_hz &&
+        dial(client, &(uint32_t){0}, err) != OPEN_DONE)
+        return false;
+    if (!client->is_tuned)
+        backlog_start(&client->backlog, config->sample_rate_hz, clock_monotonic_s());
+
+    g_autoptr(GByteArray) commands = g_byte_array_new();
+    list_commands(commands, client->is_tuned ? &client->sent : NULL, config);
+    client->sent = *config;
+    client->is_tuned = true;
+    if (commands->len > 0 && !send_commands(client, commands))
+        return error_set(err, ERROR_DEVICE, "%s takes no commands", client->name);
+    /* Waiting here also keeps rapid retunes from queueing up in the server. */
+    clock_sleep_s(COMMAND_S * commands->len / COMMAND_BYTES);
+    return true;
+}
+
+/* Reads up to the end of the server's buffer. Returns the bytes that came within a short wait, or
+ * -1 once the connection is gone. */
+static gssize receive(struct client *client)
+{
+    client->filled %= SERVER_BUFFER_BYTES;
+    if (!g_socket_condition_timed_wait(client->socket, G_IO_IN, POLL_US, NULL, NULL))
+        return 0;
+    g_autoptr(GError) failure = NULL;
+    gssize got = g_socket_receive(client->socket, client->buffer + client->filled,
+                                  SERVER_BUFFER_BYTES - client->filled, NULL, &failure);
+    if (got <= 0)
+        return g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK) ? 0 : -1;
+    size_t count = (client->filled + (size_t)got) / 2 - client->filled / 2;
+    client->timing = backlog_observe(&client->backlog, count, clock_monotonic_s());
+    client->filled += (size_t)got;
+    return got;
+}
+
+static void discard_for(struct client *client, double duration_s)
+{
+    double end_s = clock_monotonic_s() + duration_s;
+    while (receive(client) >= 0 && clock_monotonic_s() < end_s) {
+    }
+}
+
+static void client_close(void *self)
+{
+    struct client *client = self;
+    if (client->is_tuned && client->sent.bias_tee) {
+        g_autoptr(GByteArray) commands = g_byte_array_new();
+        add_command(commands, SET_BIAS_TEE, 0);
+        /* A server that sees the connection drop forgets the commands that it has not run. */
+        if (send_commands(client, commands))
+            discard_for(client, COMMAND_S + 2 * NETWORK_S);
+    }
+    g_clear_object(&client->connection);
+}
+
+/* What has queued up, and the buffer that the server is filling, may be at the old rate. */
+static void skip_stale_buffers(struct client *client, struct feed *feed)
+{
+    discard_for(client, NETWORK_S);
+    while (!feed_should_stop(feed) && receive(client) >= 0 &&
+           client->filled != SERVER_BUFFER_BYTES) {
+    }
+}
+
+/* Hands on the samples that the last read completed. Fails once they are no longer live. */
+static bool deliver(struct client *client, size_t read_bytes, struct feed *feed, struct error *err)
+{
+    size_t first = (client->filled - read_bytes) / 2;
+    size_t count = client->filled / 2 - first;
+    double rate_hz = client->backlog.sample_rate_hz;
+    double behind_s = clock_monotonic_s() - client->backlog.next_s;
+    if (behind_s > MAX_BACKLOG_S) {
+        feed_deliver(feed, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
+                                              .settled_s = -INFINITY});
+        return error_set(err, ERROR_DEVICE,
+                         "%s, or the network, does not keep up with %s; lower sample_rate_hz",
+                         client->name, quantity_format(rate_hz, "S/s").text);
+    }
+    feed_deliver(feed, &(struct delivery){client->buffer + 2 * first, count, client->timing.lost,
+                                          count ? client->timing.taken_s - NETWORK_S : -INFINITY});
+    return true;
+}
+
+static bool client_stream(void *self, const struct source_config *config, struct feed *feed,
+                          struct error *err)
+{
+    (void)config;
+    struct client *client = self;
+    skip_stale_buffers(client, feed);
+    while (!feed_should_stop(feed)) {
+        gssize got = receive(client);
+        if (got < 0)
+            return error_set(err, ERROR_DEVICE, "%s closed the connection", client->name);
+        if (got > 0 && !deliver(client, (size_t)got, feed, err))
+            return false;
+    }
+    return true;
+}
+
+const struct backend rtl_tcp_backend = {
+    .public_error = "no samples are coming from the rtl_tcp server",
+    .stall_error = "the rtl_tcp server has stopped sending samples; connecting again",
+    .prefix = "rtl_tcp:",
+    .create = client_create,
+    .resolve = rtl2832_resolve,
+    .quit = client_quit,
+    .destroy = client_destroy,
+    .open = client_open,
+    .tune = client_tune,
+    .close = client_close,
+    .stream = client_stream,
+};

@@ -1,0 +1,213 @@
+#include "source/rtlsdr/device.h"
+
+#include <glib.h>
+#include <libusb.h>
+
+#include "source/rtlsdr/dongles.h"
+
+/* A dongle's strings are whatever was written to its EEPROM. */
+static void make_printable(char *text)
+{
+    for (char *c = text; *c; c++)
+        if (!g_ascii_isprint(*c))
+            *c = '?';
+    g_strstrip(text);
+}
+
+int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
+{
+    *identity = (struct rtlsdr_identity){0};
+    int code =
+        rtlsdr_get_device_usb_strings(index, identity->maker, identity->product, identity->serial);
+    if (!identity->product[0])
+        g_strlcpy(identity->product, rtlsdr_get_device_name(index), sizeof identity->product);
+    make_printable(identity->product);
+    make_printable(identity->serial);
+    return code;
+}
+
+/* rtlsdr_open succeeds on a dongle that drops out meanwhile, and takes it to have no tuner. An
+ * unplug may also have moved another dongle to this index. Either shows in the strings, unless they
+ * were unreadable before too, so a write that changes nothing must also succeed. */
+int rtlsdr_device_open(uint32_t index, const struct rtlsdr_identity *identity,
+                       rtlsdr_dev_t **device)
+{
+    *device = NULL;
+    int code = rtlsdr_open(device, index);
+    if (!*device)
+        return code;
+    struct rtlsdr_identity opened = {0};
+    rtlsdr_get_usb_strings(*device, opened.maker, opened.product, opened.serial);
+    make_printable(opened.serial);
+    bool is_same =
+        g_str_equal(opened.maker, identity->maker) && g_str_equal(opened.serial, identity->serial);
+    if (is_same && rtlsdr_set_agc_mode(*device, 0) == 0)
+        return 0;
+    rtlsdr_close(g_steal_pointer(device));
+    return LIBUSB_ERROR_NO_DEVICE;
+}
+
+bool rtlsdr_device_explain(int code, const struct rtlsdr_identity *identity, struct error *err)
+{
+    if (code == LIBUSB_ERROR_ACCESS)
+        return error_set(err, ERROR_DEVICE,
+                         "no permission to open %s: install the udev rule (the package rtl-sdr "
+                         "has it), join the group plugdev, and plug the dongle in again",
+                         identity->product);
+    if (code == LIBUSB_ERROR_BUSY)
+        return error_set(err, ERROR_DEVICE,
+                         "%s is in use: stop the other program that has it open, or unload and "
+                         "blacklist the DVB driver, dvb_usb_rtl28xxu",
+                         identity->product);
+    return error_set(err, ERROR_DEVICE,
+                     "cannot open %s (USB error %d): plug it in again, or try another port",
+                     identity->product, code);
+}
+
+static enum usb_holder find_holder(libusb_device_handle *handle)
+{
+    if (libusb_kernel_driver_active(handle, 0) == 1)
+        return USB_HOLDER_DRIVER;
+    int code = libusb_claim_interface(handle, 0);
+    if (code == 0)
+        libusb_release_interface(handle, 0);
+    return code == LIBUSB_ERROR_BUSY ? USB_HOLDER_PROGRAM : USB_HOLDER_NONE;
+}
+
+/* librtlsdr keeps its list of USB ids to itself. Nearly all dongles have one of Realtek's two. */
+static bool holder_if_match(libusb_device *device, const char *serial, enum usb_holder *holder)
+{
+    struct libusb_device_descriptor ids;
+    libusb_device_handle *handle;
+    if (libusb_get_device_descriptor(device, &ids) != 0 || ids.idVendor != 0x0bda ||
+        (ids.idProduct != 0x2832 && ids.idProduct != 0x2838) || libusb_open(device, &handle) != 0)
+        return false;
+    char found[256] = "";
+    libusb_get_string_descriptor_ascii(handle, ids.iSerialNumber, (unsigned char *)found,
+                                       sizeof found);
+    make_printable(found);
+    bool matches = g_str_equal(found, serial);
+    if (matches)
+        *holder = find_holder(handle);
+    libusb_close(handle);
+    return matches;
+}
+
+enum usb_holder rtlsdr_device_holder(const char *serial)
+{
+    enum usb_holder holder = USB_HOLDER_NONE;
+    libusb_context *context;
+    if (libusb_init(&context) != 0)
+        return holder;
+    libusb_device **devices;
+    ssize_t count = libusb_get_device_list(context, &devices);
+    for (ssize_t i = 0; i < count; i++)
+        if (holder_if_match(devices[i], serial, &holder) && holder == USB_HOLDER_NONE)
+            break;
+    if (count >= 0)
+        libusb_free_device_list(devices, 1);
+    libusb_exit(context);
+    return holder;
+}
+
+/* librtlsdr has no version call, but one that does not know the V4 gives its tuner the 16 MHz
+ * crystal of other R828D boards. Such a library cannot switch the V4's inputs either. */
+static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
+{
+    uint32_t tuner_crystal_hz = 0;
+    rtlsdr_get_xtal_freq(device, NULL, &tuner_crystal_hz);
+    status->has_direct_sampling = false;
+    if (tuner_crystal_hz == (uint32_t)RTL2832_CRYSTAL_HZ) {
+        status->frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
+        return;
+    }
+    rtlsdr_set_xtal_freq(device, 0, (uint32_t)RTL2832_CRYSTAL_HZ);
+    status->frequencies[0].low_hz = RTL2832_CRYSTAL_HZ;
+    status->warning = "the installed librtlsdr does not know the RTL-SDR Blog V4 and would mistune "
+                      "it; its frequency is corrected, but HF is out of reach and other bands may "
+                      "be weak: install librtlsdr 2.0 or later";
+}
+
+void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
+                         struct traits *traits)
+{
+    enum rtlsdr_tuner type = rtlsdr_get_tuner_type(device);
+    struct source_status *status = &traits->status;
+    rtl2832_common_traits(traits, "rtlsdr", identity->product);
+    rtl2832_add_tuner(traits, type);
+    if (type == RTLSDR_TUNER_UNKNOWN)
+        status->frequencies[status->frequency_count++] = traits->direct_frequencies;
+    if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
+        g_str_equal(identity->product, "Blog V4"))
+        learn_blog_v4(device, status);
+}
+
+static void inspect(struct dongle *dongle)
+{
+    struct rtlsdr_identity identity;
+    rtlsdr_dev_t *device = NULL;
+    int code = rtlsdr_device_identify(dongle->index, &identity);
+    g_strlcpy(dongle->serial, identity.serial, sizeof dongle->serial);
+    g_strlcpy(dongle->name, identity.product, sizeof dongle->name);
+    if (code == 0)
+        code = rtlsdr_device_open(dongle->index, &identity, &device);
+    if (!device) {
+        struct error err;
+        rtlsdr_device_explain(code, &identity, &err);
+        g_strlcpy(dongle->problem, err.text, sizeof dongle->problem);
+        return;
+    }
+    struct traits traits;
+    rtlsdr_device_learn(device, &identity, &traits);
+    g_strlcpy(dongle->name, traits.status.name, sizeof dongle->name);
+    rtlsdr_close(device);
+}
+
+struct dongle *dongles_list(size_t *count)
+{
+    *count = rtlsdr_get_device_count();
+    struct dongle *dongles = g_new0(struct dongle, *count);
+    for (size_t i = 0; i < *count; i++) {
+        dongles[i].index = (unsigned)i;
+        inspect(&dongles[i]);
+    }
+    return dongles;
+}
+
+/* Lower is better, and 0 is no match. A whole serial wins, since most also read as an index. */
+static int match_rank(const char *text, uint32_t index, const char *serial)
+{
+    guint64 number = 0;
+    if (g_ascii_strcasecmp(text, serial) == 0)
+        return 1;
+    bool is_plain_number = g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, &number, NULL) &&
+                           (text[0] != '0' || !text[1]);
+    if (is_plain_number && number == index)
+        return 2;
+    if (g_str_has_prefix(serial, text))
+        return 3;
+    return g_str_has_suffix(serial, text) ? 4 : 0;
+}
+
+char *dongles_find_source(const char *text, struct error *err)
+{
+    g_autoptr(GString) present = g_string_new(NULL);
+    int best_rank = 0;
+    uint32_t best = 0;
+    for (uint32_t index = 0, count = rtlsdr_get_device_count(); index < count; index++) {
+        struct rtlsdr_identity identity;
+        rtlsdr_device_identify(index, &identity);
+        g_string_append_printf(present, "%s%u (serial %s)", index ? ", " : "", index,
+                               identity.serial[0] ? identity.serial : "unreadable");
+        int rank = match_rank(text, index, identity.serial);
+        if (rank > 0 && (best_rank == 0 || rank < best_rank)) {
+            best_rank = rank;
+            best = index;
+        }
+    }
+    if (best_rank > 0)
+        return g_strdup_printf("rtlsdr:#%u", best);
+    error_set(err, ERROR_DEVICE, "no RTL-SDR dongle matches \"%s\"; plugged in: %s", text,
+              present->len ? present->str : "none");
+    return NULL;
+}

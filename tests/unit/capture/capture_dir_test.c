@@ -1,0 +1,143 @@
+#include "features/capture/capture_dir.h"
+
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "support/unit.h"
+
+enum {
+    COUNT = 50000,
+    QUOTA_BYTES = 350000,
+};
+
+static int make_folder(void **state)
+{
+    *state = g_dir_make_tmp("shelf-XXXXXX", NULL);
+    return 0;
+}
+
+static unsigned visit_files(const char *folder, bool removes)
+{
+    unsigned count = 0;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing)); count++) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (removes)
+            g_remove(path);
+    }
+    return count;
+}
+
+static int remove_folder(void **state)
+{
+    visit_files(*state, true);
+    g_rmdir(*state);
+    g_free(*state);
+    return 0;
+}
+
+/* The samples from position COUNT on are gone. */
+static bool read_pairs(void *context G_GNUC_UNUSED, uint64_t position, void *samples, size_t count)
+{
+    for (size_t i = 0; i < 2 * count; i++)
+        ((unsigned char *)samples)[i] = i % 2 ? 'Q' : 'I';
+    return position + count <= COUNT;
+}
+
+static enum error_code save(struct shelf *shelf, uint64_t id, uint64_t count,
+                            enum clip_container container)
+{
+    struct clip_segment segment = {
+        .count = count, .frequency_hz = 10489550001, .sample_rate_hz = 222222, .swap_iq = true};
+    g_autoptr(GArray) segments = g_array_new(false, false, sizeof segment);
+    g_array_append_val(segments, segment);
+    struct clip clip = {IQ_CS8, segments, .read = read_pairs};
+    struct error err;
+    return shelf_save(shelf, id, &clip, container, &err) ? ERROR_NONE : err.code;
+}
+
+static void touch(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    assert_true(g_file_set_contents(path, "x", -1, NULL));
+}
+
+static void the_quota_removes_only_the_oldest_captures(void **state)
+{
+    touch(*state, "g1_keep_this.cu8");
+    touch(*state, ".partial-1");
+    struct shelf *shelf = shelf_open(*state, QUOTA_BYTES);
+    for (uint64_t id = 8; id <= 12; id++)
+        assert_int_equal(save(shelf, id, COUNT, id % 2 ? CLIP_RAW : CLIP_SIGMF), ERROR_NONE);
+    assert_int_equal(save(shelf, 13, QUOTA_BYTES, CLIP_RAW), ERROR_LIMIT);
+    shelf_destroy(shelf);
+
+    shelf = shelf_open(*state, QUOTA_BYTES);
+    struct shelf_status status = shelf_get_status(shelf);
+    assert_true(status.count == 3 && status.oldest_id == 10 && status.newest_id == 12);
+    assert_in_range(status.bytes, 3 * 2 * COUNT, QUOTA_BYTES);
+    g_autofree char *name = shelf_name_of(shelf, 11);
+    assert_string_equal(name, "g11_10489.550001M_222.222k.cs8");
+    shelf_set_quota(shelf, 1);
+    shelf_trim(shelf);
+    assert_int_equal(visit_files(*state, false), 1);
+    shelf_destroy(shelf);
+}
+
+static void a_capture_that_fails_leaves_nothing(void **state)
+{
+    struct shelf *shelf = shelf_open(*state, QUOTA_BYTES);
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    for (enum clip_container container = CLIP_SIGMF; container <= CLIP_RAW; container++) {
+        assert_int_equal(save(shelf, 1, COUNT + 1, container), ERROR_NOT_FOUND);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){COUNT, usual.rlim_max});
+        enum error_code code = save(shelf, 1, COUNT, container);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        assert_int_equal(code, ERROR_SYSTEM);
+        assert_int_equal(visit_files(*state, false), 0);
+    }
+    assert_int_equal(shelf_get_status(shelf).count, 0);
+    assert_int_equal(save(shelf, 2, COUNT, CLIP_SIGMF), ERROR_NONE);
+    shelf_destroy(shelf);
+}
+
+static void an_archive_gives_its_bare_samples(void **state)
+{
+    static const char name[] = "g7_10489.550001M_222.222k.sigmf";
+    struct shelf *shelf = shelf_open(*state, QUOTA_BYTES);
+    assert_int_equal(save(shelf, 7, 3, CLIP_SIGMF), ERROR_NONE);
+    struct clip_download file;
+    struct error err;
+    assert_false(shelf_fetch(shelf, "g7/../../token", &file, &err));
+    assert_true(shelf_fetch(shelf, name, &file, &err));
+    assert_true(clip_file_unwrap(&file, &err));
+    assert_string_equal(file.name, "g7_10489.550001M_222.222k.cs8");
+    char samples[7] = "";
+    assert_int_equal(file.bytes, 6);
+    assert_int_equal(pread(file.fd, samples, 6, (off_t)file.offset), 6);
+    assert_string_equal(samples, "QIQIQI");
+    close(file.fd);
+    g_free(file.name);
+
+    visit_files(*state, true);
+    assert_false(shelf_fetch(shelf, name, &file, &err));
+    assert_int_equal(err.code, ERROR_NOT_FOUND);
+    assert_int_equal(shelf_get_status(shelf).bytes, 0);
+    shelf_destroy(shelf);
+}
+
+#define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_A_FOLDER(the_quota_removes_only_the_oldest_captures),
+        IN_A_FOLDER(a_capture_that_fails_leaves_nothing),
+        IN_A_FOLDER(an_archive_gives_its_bare_samples),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,151 @@
+#include "features/events/rule_matcher.h"
+
+#include "settings/rules.h"
+#include "support/unit.h"
+
+static const struct event usual = {.time_s = 100,
+                                   .duration_s = 0.03,
+                                   .frequency_hz = 433.92e6,
+                                   .bandwidth_hz = 100e3,
+                                   .peak_dbfs = -30,
+                                   .peak_hz = 433.95e6,
+                                   .snr_db = 20};
+
+/* The text has ' for each quote. */
+static cJSON *read_rules(const char *text, struct error *err)
+{
+    g_autofree char *json = g_strdelimit(g_strdup(text), "'", '"');
+    g_autoptr(cJSON) given = cJSON_Parse(json);
+    assert_non_null(given);
+    return rules_read(given, "rules", err);
+}
+
+static struct triggers *make(const char *text, const struct triggers *old)
+{
+    struct error err;
+    g_autoptr(cJSON) rules = read_rules(text, &err);
+    if (!rules)
+        fail_msg("%s", err.text);
+    g_autoptr(cJSON) again = rules_read(rules, "rules", &err);
+    assert_true(cJSON_Compare(rules, again, true));
+    return triggers_create(rules, "main", old);
+}
+
+static bool fires_at(struct triggers *triggers, double time_s)
+{
+    struct event event = usual;
+    event.time_s = time_s;
+    struct verdict verdict = triggers_judge(triggers, &event);
+    bool has_fired = verdict.rules != NULL;
+    cJSON_free(verdict.rules);
+    return has_fired;
+}
+
+#define MASK(low, high)                                                                            \
+    "'mask': [{'frequency_hz': '433.9M', 'level_dbfs': " low "},"                                  \
+    "{'frequency_hz': '434.1M', 'level_dbfs': " high "}]"
+
+static void each_condition_decides(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *fields;
+        bool fires;
+    } cases[] = {
+        {"'receiver': 'main', 'start_hz': null, 'mask': null", true},
+        {"'receiver': 'other'", false},
+        {"'start_hz': '433.92 MHz', 'stop_hz': '433.93M'", true},
+        {"'start_hz': '433.94M', 'stop_hz': '433.96M'", true},
+        {"'start_hz': '433.90M', 'stop_hz': '433.92M'", false},
+        {"'min_peak_dbfs': '-30 dBFS'", true},
+        {"'min_peak_dbfs': -29.9", false},
+        {"'min_snr_db': 20", true},
+        {"'min_snr_db': '21 dB'", false},
+        {"'min_duration_s': 0.03, 'max_duration_s': '0.03 s'", true},
+        {"'min_duration_s': 0.031", false},
+        {"'max_duration_s': 0.029", false},
+        {MASK("-41", "0"), true},
+        {MASK("-39", "0"), false},
+        {"'mask': [{'frequency_hz': 1, 'level_dbfs': -99}, {'frequency_hz': 2, 'level_dbfs': -99}]",
+         false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strdup_printf("[{'name': 'a', %s}]", cases[i].fields);
+        struct triggers *triggers = make(text, NULL);
+        if (fires_at(triggers, 100) != cases[i].fires)
+            fail_msg("%s", text);
+        triggers_destroy(triggers);
+    }
+}
+
+static void a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock(void **state G_GNUC_UNUSED)
+{
+    struct triggers *old = make("[{'name': 'a', 'holdoff_s': '1 min'}]", NULL);
+    assert_true(fires_at(old, 100000));
+    assert_false(fires_at(old, 99999));
+    struct triggers *triggers = make("[{'name': 'a', 'holdoff_s': 60, 'min_snr_db': 3}]", old);
+    assert_false(fires_at(triggers, 100059));
+    assert_true(fires_at(triggers, 100060));
+    assert_true(fires_at(triggers, 100060 - 86400));
+    triggers_destroy(old);
+    triggers_destroy(triggers);
+}
+
+static struct verdict judge(const char *text)
+{
+    struct triggers *triggers = make(text, NULL);
+    struct verdict verdict = triggers_judge(triggers, &usual);
+    g_clear_pointer(&verdict.rules, cJSON_free);
+    triggers_destroy(triggers);
+    return verdict;
+}
+
+static void rules_add_up(void **state G_GNUC_UNUSED)
+{
+    struct verdict verdict = judge("[{'name': 'a', 'receiver': 'other'}]");
+    assert_true(verdict.is_announced && !verdict.is_captured);
+    verdict = judge("[{'name': 'a', 'min_snr_db': 50}]");
+    assert_true(!verdict.is_announced && !verdict.is_captured);
+    verdict = judge("[{'name': 'a', 'capture': 'RAW', 'announce': false}]");
+    assert_true(!verdict.is_announced && verdict.is_captured && verdict.container == CLIP_RAW);
+    verdict = judge("[{'name': 'a', 'capture': true, 'before_s': 2, 'announce': false},"
+                    " {'name': 'b', 'capture': 'raw', 'after_s': 3},"
+                    " {'name': 'c', 'capture': false, 'after_s': 9}]");
+    assert_true(verdict.is_announced && verdict.container == CLIP_SIGMF);
+    assert_true(verdict.before_s == 2 && verdict.after_s == 3);
+}
+
+static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        {"{}", "rules: must be a list"},
+        {"[{}]", "rules[0].name"},
+        {"[{'name': 'a'}, {'name': 'a'}]", "used twice"},
+        {"[{'name': 'a', 'hold_off_s': 1}]", "holdoff_s"},
+        {"[{'name': 'a'}, {'name': 'b', 'start_hz': 1}]", "rules[1].stop_hz"},
+        {"[{'name': 'a', 'start_hz': 2, 'stop_hz': 1}]", "rules[0].stop_hz"},
+        {"[{'name': 'a', 'start_hz': 868.2, 'stop_hz': 868.4}]", "write \"868.4M\""},
+        {"[{'name': 'a', 'frequency_hz': '868M'}]", "give start_hz and stop_hz"},
+        {"[{'name': 'a', 'min_duration_s': 6}]", "rules[0].min_duration_s"},
+        {"[{'name': 'a', 'min_duration_s': 2, 'max_duration_s': 1}]", "rules[0].max_duration_s"},
+        {"[{'name': 'a', 'before_s': -1}]", "rules[0].before_s"},
+        {"[{'name': 'a', 'capture': 'wav'}]", "rules[0].capture"},
+        {"[{'name': 'a', 'mask': []}]", "rules[0].mask"},
+        {"[{'name': 'a', " MASK("0", "'loud'") "}]", "rules[0].mask[1].level_dbfs"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct error err;
+        assert_null(read_rules(cases[i][0], &err));
+        assert_contains(err.text, cases[i][1]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_condition_decides),
+        cmocka_unit_test(a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock),
+        cmocka_unit_test(rules_add_up),
+        cmocka_unit_test(a_bad_rule_is_refused_by_its_field),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
