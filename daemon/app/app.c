@@ -16,38 +16,34 @@ enum {
     MAX_BODY_BYTES = 1 << 20 /* room for thousands of bookmarks */
 };
 
-struct api {
-    struct services services;
-};
-
-static void on_request(void *context, struct net_request *request)
+static void on_request(void *context, struct http_request *request)
 {
-    struct api *api = context;
-    router_handle_request(&api->services, request);
+    struct app *app = context;
+    router_handle_request(app, request);
 }
 
-static void *on_upgrade(void *context, struct net_request *request)
+static void *on_upgrade(void *context, struct http_request *request)
 {
-    struct api *api = context;
-    return router_handle_upgrade(&api->services, request);
+    struct app *app = context;
+    return router_handle_upgrade(app, request);
 }
 
-static bool start_listening(struct api *api, const struct settings *settings, struct error *err)
+static bool start_listening(struct app *app, const struct settings *settings, struct error *err)
 {
-    struct net_config config = {.listen = settings->listen,
-                                .max_sockets = settings->max_viewers + settings->max_listeners,
-                                .max_message_bytes = settings->max_message_bytes,
-                                .max_body_bytes = MAX_BODY_BYTES,
-                                .tls_certificate = settings->tls_certificate,
-                                .tls_key = settings->tls_key};
-    struct net_handlers handlers = {.on_request = on_request,
-                                    .on_upgrade = on_upgrade,
-                                    .on_open = router_on_open,
-                                    .on_message = router_on_message,
-                                    .on_close = router_on_close,
-                                    .context = api};
-    api->services.server = net_server_create(api->services.loop, &config, &handlers, err);
-    return api->services.server != NULL;
+    struct http_config config = {.listen = settings->listen,
+                                 .max_sockets = settings->max_viewers + settings->max_listeners,
+                                 .max_message_bytes = settings->max_message_bytes,
+                                 .max_body_bytes = MAX_BODY_BYTES,
+                                 .tls_certificate = settings->tls_certificate,
+                                 .tls_key = settings->tls_key};
+    struct http_handlers handlers = {.on_request = on_request,
+                                     .on_upgrade = on_upgrade,
+                                     .on_open = router_on_open,
+                                     .on_message = router_on_message,
+                                     .on_close = router_on_close,
+                                     .context = app};
+    app->server = http_server_create(app->loop, &config, &handlers, err);
+    return app->server != NULL;
 }
 
 static bool check_tls(const struct settings *settings, struct error *err)
@@ -59,7 +55,7 @@ static bool check_tls(const struct settings *settings, struct error *err)
     return is_sound;
 }
 
-bool api_check_settings(const struct settings *settings, const struct feature *const *features,
+bool app_check_settings(const struct settings *settings, const struct feature *const *features,
                         struct error *err)
 {
     for (size_t i = 0; i < settings->receiver_count; i++) {
@@ -73,100 +69,99 @@ bool api_check_settings(const struct settings *settings, const struct feature *c
            (!settings->tls_certificate || check_tls(settings, err));
 }
 
-bool api_open(uv_loop_t *loop, struct settings_stack *stack, const struct feature *const *features,
-              struct api **api, struct error *err)
+bool app_open(uv_loop_t *loop, struct layered_config *stack, const struct feature *const *features,
+              struct app **result, struct error *err)
 {
-    *api = g_new0(struct api, 1);
-    struct services *services = &(*api)->services;
-    *services = (struct services){.loop = loop,
-                                  .started_s = clock_monotonic_s(),
-                                  .tickets = tickets_create(),
-                                  .penalties = penalties_create(loop),
-                                  .budget = budget_create(),
-                                  .kept_integrations = kept_integrations_create()};
-    bool has_receivers = station_create(loop, stack, &services->station, err);
-    services->config_changes = config_changes_create(services);
+    *result = g_new0(struct app, 1);
+    struct app *app = *result;
+    *app = (struct app){.loop = loop,
+                        .started_s = clock_monotonic_s(),
+                        .tickets = tickets_create(),
+                        .auth_throttle = auth_throttle_create(loop),
+                        .budget = budget_create(),
+                        .kept_integrations = kept_integrations_create()};
+    bool has_receivers = receiver_list_create(loop, stack, &app->receivers, err);
+    app->config_changes = config_changes_create(app);
     if (!has_receivers)
         return false;
-    services->audience = audience_create(loop, services->station);
-    services->band_meters = band_meters_create(services->station);
+    app->viewer_list = viewer_list_create(loop, app->receivers);
+    app->band_meters = band_meters_create(app->receivers);
 
     /* Whatever can fail quickly comes before the kernels are built. */
-    const struct settings *settings = station_settings(services->station);
-    services->guard = guard_create(settings, err);
-    return services->guard && features_check(features, settings, err) &&
-           start_listening(*api, settings, err) && station_open_device(services->station, err) &&
-           features_open(features, services, err) && station_start(services->station, err);
+    const struct settings *settings = receiver_list_settings(app->receivers);
+    app->auth = auth_create(settings, err);
+    return app->auth && features_check(features, settings, err) &&
+           start_listening(app, settings, err) && receiver_list_open_device(app->receivers, err) &&
+           features_open(features, app, err) && receiver_list_start(app->receivers, err);
 }
 
-void api_close(struct api *api)
+void app_close(struct app *app)
 {
-    if (api->services.server)
-        net_server_close(api->services.server);
-    penalties_close(api->services.penalties);
-    config_changes_close(api->services.config_changes);
-    station_close(api->services.station);
-    features_close(&api->services);
+    if (app->server)
+        http_server_close(app->server);
+    auth_throttle_close(app->auth_throttle);
+    config_changes_close(app->config_changes);
+    receiver_list_close(app->receivers);
+    features_close(app);
 }
 
-void api_destroy(struct api *api)
+void app_destroy(struct app *app)
 {
-    struct services *services = &api->services;
-    net_server_destroy(api->services.server);
-    features_destroy(services);
-    kept_integrations_destroy(services->kept_integrations);
-    g_clear_pointer(&services->audience, audience_destroy);
-    g_clear_pointer(&services->band_meters, band_meters_destroy);
-    penalties_destroy(services->penalties);
-    tickets_destroy(services->tickets);
-    config_changes_destroy(services->config_changes);
-    station_destroy(services->station);
-    budget_destroy(services->budget);
-    g_clear_pointer(&api->services.guard, guard_destroy);
-    g_free(api);
+    http_server_destroy(app->server);
+    features_destroy(app);
+    kept_integrations_destroy(app->kept_integrations);
+    g_clear_pointer(&app->viewer_list, viewer_list_destroy);
+    g_clear_pointer(&app->band_meters, band_meters_destroy);
+    auth_throttle_destroy(app->auth_throttle);
+    tickets_destroy(app->tickets);
+    config_changes_destroy(app->config_changes);
+    receiver_list_destroy(app->receivers);
+    budget_destroy(app->budget);
+    g_clear_pointer(&app->auth, auth_destroy);
+    g_free(app);
 }
 
-const char *api_scheme(const struct api *api)
+const char *app_scheme(const struct app *app)
 {
-    return net_server_scheme(api->services.server);
+    return http_server_scheme(app->server);
 }
 
-const char *api_address(const struct api *api)
+const char *app_address(const struct app *app)
 {
-    return net_server_address(api->services.server);
+    return http_server_address(app->server);
 }
 
-const char *api_token(const struct api *api)
+const char *app_token(const struct app *app)
 {
-    return guard_token(api->services.guard);
+    return auth_token(app->auth);
 }
 
-const char *api_device_name(const struct api *api)
+const char *app_device_name(const struct app *app)
 {
-    return compute_name(station_compute(api->services.station));
+    return opencl_name(receiver_list_opencl(app->receivers));
 }
 
-void api_reload(struct api *api, const struct command_line *line, void (*on_done)(void *context),
+void app_reload(struct app *app, const struct command_line *line, void (*on_done)(void *context),
                 void *context)
 {
-    config_changes_reload(api->services.config_changes, line, on_done, context);
+    config_changes_reload(app->config_changes, line, on_done, context);
 }
 
-struct api_health api_get_health(const struct api *api)
+struct app_health app_get_health(const struct app *app)
 {
-    const struct settings *settings = station_settings(api->services.station);
-    struct api_health health = {.stuck_s = features_stuck_s(&api->services)};
+    const struct settings *settings = receiver_list_settings(app->receivers);
+    struct app_health health = {.stuck_s = features_stuck_s(app)};
     g_autoptr(GString) summary = g_string_new(NULL);
-    g_string_printf(summary, "%s, %u watching", api_address(api),
-                    audience_size(api->services.audience));
+    g_string_printf(summary, "%s, %u watching", app_address(app),
+                    viewer_list_size(app->viewer_list));
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        const struct hub *hub = station_hub(api->services.station, i);
+        const struct dispatcher *dispatcher = receiver_list_dispatcher(app->receivers, i);
         struct receiver_status status;
-        receiver_get_status(hub_receiver(hub), &status);
+        receiver_get_status(dispatcher_receiver(dispatcher), &status);
         health.stuck_s = MAX(health.stuck_s, status.stuck_s);
         health.has_lost_device |= status.has_lost_device;
         g_string_append_printf(summary, "; %s ", settings->receivers[i].id);
-        describe_in_words(summary, hub, &status);
+        describe_in_words(summary, dispatcher, &status);
     }
     health.summary = g_string_free(g_steal_pointer(&summary), false);
     return health;

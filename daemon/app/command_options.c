@@ -33,10 +33,10 @@ bool options_choice(const struct command_line *line, const char *name, const cha
            error_set(err, ERROR_USAGE, "--%s", err->text);
 }
 
-struct compute *options_open_compute(const struct command_line *line, struct error *err)
+struct opencl_context *options_open_opencl(const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_from_flags(line, err);
-    struct compute *compute = stack ? compute_open(settings_values(stack)->opencl, err) : NULL;
+    struct layered_config *stack = settings_from_flags(line, err);
+    struct opencl_context *opencl = stack ? opencl_open(settings_values(stack)->opencl, err) : NULL;
     settings_free(stack);
-    return compute;
+    return opencl;
 }

@@ -17,4 +17,4 @@ bool options_choice(const struct command_line *line, const char *name, const cha
                     int *index, struct error *err);
 
 /* The device that --opencl chooses, as compute_open gives it. */
-struct compute *options_open_compute(const struct command_line *line, struct error *err);
+struct opencl_context *options_open_opencl(const struct command_line *line, struct error *err);

@@ -11,7 +11,7 @@ enum {
 };
 
 struct patch {
-    struct net_request *request; /* NULL once the client has left */
+    struct http_request *request; /* NULL once the client has left */
     cJSON *json;
     void (*on_unsaved_done)(void *context, const struct error *refusal); /* NULL for a request */
     void *context;
@@ -24,11 +24,11 @@ struct reload {
 };
 
 struct config_changes {
-    struct services *services;
+    struct app *app;
     GQueue patches;
     struct reload next_reload; /* with no line unless one is waiting */
     /* The settings without the unsaved patches; NULL while there has been none. */
-    struct settings_stack *lasting;
+    struct layered_config *lasting;
     bool is_closed;
 
     /* While is_busy, the pool's thread owns `job`, apart from the patch's request. */
@@ -37,21 +37,21 @@ struct config_changes {
     struct job {
         struct patch *patch;
         struct reload reload;
-        const struct settings_stack *old_stack;
-        struct settings_stack *stack, *lasting;
-        const struct compute *compute;
+        const struct layered_config *old_stack;
+        struct layered_config *stack, *lasting;
+        const struct opencl_context *opencl;
         GArray *pipelines; /* NULL until the new stack has been checked */
-        struct guard *guard;
+        struct auth *auth;
         struct tls_identity *identity;
         bool has_failed;
         struct error error;
     } job;
 };
 
-struct config_changes *config_changes_create(struct services *services)
+struct config_changes *config_changes_create(struct app *app)
 {
     struct config_changes *changes = g_new(struct config_changes, 1);
-    *changes = (struct config_changes){.services = services, .work.data = changes};
+    *changes = (struct config_changes){.app = app, .work.data = changes};
     return changes;
 }
 
@@ -74,34 +74,34 @@ void config_changes_destroy(struct config_changes *changes)
     g_free(changes);
 }
 
-static void finish_patch(struct services *services, struct job *job)
+static void finish_patch(struct app *app, struct job *job)
 {
     bool is_taken = !job->has_failed;
     if (is_taken)
-        station_adopt(services->station, g_steal_pointer(&job->stack));
+        receiver_list_adopt(app->receivers, g_steal_pointer(&job->stack));
     if (job->patch->on_unsaved_done)
         job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
     else if (job->patch->request && is_taken)
-        reply_json(job->patch->request, 200, station_config_json(services->station, true));
+        reply_json(job->patch->request, 200, receiver_list_config_json(app->receivers, true));
     else if (job->patch->request)
         reply_error(job->patch->request, &job->error);
 }
 
-static void finish_reload(struct services *services, struct job *job)
+static void finish_reload(struct app *app, struct job *job)
 {
     if (!job->has_failed) {
-        bool had_same_lock = station_settings(services->station)->is_private &&
-                             g_str_equal(guard_token(services->guard), guard_token(job->guard));
+        bool had_same_lock = receiver_list_settings(app->receivers)->is_private &&
+                             g_str_equal(auth_token(app->auth), auth_token(job->auth));
         if (settings_values(job->stack)->is_private && !had_same_lock) {
             const char *reason = "this server now needs its current token";
-            audience_dismiss(services->audience, reason);
-            features_dismiss(services, reason);
+            viewer_list_dismiss(app->viewer_list, reason);
+            features_dismiss(app, reason);
         }
-        guard_destroy(services->guard);
-        services->guard = g_steal_pointer(&job->guard);
+        auth_destroy(app->auth);
+        app->auth = g_steal_pointer(&job->auth);
         if (job->identity)
-            net_server_renew_identity(services->server, g_steal_pointer(&job->identity));
-        station_adopt(services->station, g_steal_pointer(&job->stack));
+            http_server_renew_identity(app->server, g_steal_pointer(&job->identity));
+        receiver_list_adopt(app->receivers, g_steal_pointer(&job->stack));
         log_info("settings reloaded");
     } else {
         log_error("%s; keeping the old settings", job->error.text);
@@ -117,12 +117,12 @@ static void finish(struct config_changes *changes)
         changes->lasting = g_steal_pointer(&job->lasting);
     }
     if (!changes->is_closed)
-        (job->patch ? finish_patch : finish_reload)(changes->services, job);
+        (job->patch ? finish_patch : finish_reload)(changes->app, job);
     g_clear_pointer(&job->patch, patch_free);
     settings_free(job->stack);
     settings_free(job->lasting);
     g_clear_pointer(&job->pipelines, g_array_unref);
-    guard_destroy(job->guard);
+    auth_destroy(job->auth);
     tls_identity_free(job->identity);
     *job = (struct job){0};
 }
@@ -130,10 +130,11 @@ static void finish(struct config_changes *changes)
 static bool try_and_save(struct job *job)
 {
     for (guint i = 0; i < job->pipelines->len; i++) {
-        const struct recipe *recipe = &g_array_index(job->pipelines, struct recipe, i);
-        if (!receiver_try_pipeline(job->compute, recipe, &job->error))
+        const struct spectrum_params *params =
+            &g_array_index(job->pipelines, struct spectrum_params, i);
+        if (!receiver_try_pipeline(job->opencl, params, &job->error))
             return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
-                             recipe->analysis.fft_size, job->error.text);
+                             params->analysis.fft_size, job->error.text);
     }
     if (!job->patch || job->patch->on_unsaved_done ||
         settings_save(job->lasting ? job->lasting : job->stack, &job->error))
@@ -148,9 +149,9 @@ static bool read_files(struct job *job)
     if (!job->stack)
         return false;
     const struct settings *settings = settings_values(job->stack);
-    job->guard = guard_create(settings, &job->error);
-    if (!job->guard || !settings->tls_certificate)
-        return job->guard != NULL;
+    job->auth = auth_create(settings, &job->error);
+    if (!job->auth || !settings->tls_certificate)
+        return job->auth != NULL;
     job->identity = tls_identity_load(settings->tls_certificate, settings->tls_key, &job->error);
     return job->identity != NULL;
 }
@@ -161,25 +162,25 @@ static void work_off_loop(uv_work_t *work)
     job->has_failed = !(job->pipelines ? try_and_save : read_files)(job);
 }
 
-static bool propose(struct station *station, struct job *job)
+static bool propose(struct receiver_list *receivers, struct job *job)
 {
-    job->stack = station_propose(station, job->patch->json, &job->error);
+    job->stack = receiver_list_propose(receivers, job->patch->json, &job->error);
     bool is_unsaved = job->patch->on_unsaved_done != NULL;
-    bool has_unsaved = is_unsaved || job->old_stack != station_stack(station);
+    bool has_unsaved = is_unsaved || job->old_stack != receiver_list_stack(receivers);
     if (!job->stack || !has_unsaved)
         return job->stack != NULL;
-    g_autoptr(cJSON) in_force = station_config_json(station, true);
+    g_autoptr(cJSON) in_force = receiver_list_config_json(receivers, true);
     g_autoptr(cJSON) nothing = cJSON_CreateObject();
     job->lasting = settings_patch(job->old_stack, is_unsaved ? nothing : job->patch->json, in_force,
                                   &job->error);
     return job->lasting != NULL;
 }
 
-static void check(struct station *station, struct job *job)
+static void check(struct receiver_list *receivers, struct job *job)
 {
-    job->has_failed = job->patch ? !propose(station, job)
-                                 : !station_check_reload(station, job->stack, &job->error);
-    job->pipelines = job->has_failed ? NULL : station_new_pipelines(station, job->stack);
+    job->has_failed = job->patch ? !propose(receivers, job)
+                                 : !receiver_list_check_reload(receivers, job->stack, &job->error);
+    job->pipelines = job->has_failed ? NULL : receiver_list_new_pipelines(receivers, job->stack);
 }
 
 static void after_work(uv_work_t *work, int status);
@@ -188,24 +189,24 @@ static void hand_over_or_finish(struct config_changes *changes)
 {
     changes->is_busy = !changes->job.has_failed;
     if (changes->is_busy)
-        uv_queue_work(changes->services->loop, &changes->work, work_off_loop, after_work);
+        uv_queue_work(changes->app->loop, &changes->work, work_off_loop, after_work);
     else
         finish(changes);
 }
 
 static void start_next(struct config_changes *changes)
 {
-    struct station *station = changes->services->station;
+    struct receiver_list *receivers = changes->app->receivers;
     struct job *job = &changes->job;
     while (!changes->is_busy && !changes->is_closed) {
-        *job =
-            (struct job){.old_stack = changes->lasting ? changes->lasting : station_stack(station),
-                         .compute = station_compute(station)};
+        *job = (struct job){.old_stack = changes->lasting ? changes->lasting
+                                                          : receiver_list_stack(receivers),
+                            .opencl = receiver_list_opencl(receivers)};
         if (changes->next_reload.line) {
             job->reload = changes->next_reload;
             changes->next_reload.line = NULL;
         } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
-            check(station, job);
+            check(receivers, job);
         } else {
             return;
         }
@@ -221,7 +222,7 @@ static void after_work(uv_work_t *work, int status G_GNUC_UNUSED)
     if (job->pipelines || job->has_failed || changes->is_closed) {
         finish(changes);
     } else { /* a reload has been read */
-        check(changes->services->station, job);
+        check(changes->app->receivers, job);
         hand_over_or_finish(changes);
     }
     start_next(changes);
@@ -250,26 +251,26 @@ static void on_abandon(void *context)
     patch->request = NULL;
 }
 
-bool route_patch_config(const struct call *call, struct error *err)
+bool route_patch_config(const struct request_context *ctx, struct error *err)
 {
-    struct config_changes *changes = call->services->config_changes;
+    struct config_changes *changes = ctx->app->config_changes;
     if (changes->patches.length >= MAX_WAITING_PATCHES)
         return error_set(err, ERROR_LIMIT, "%d changes are already waiting to be saved",
                          MAX_WAITING_PATCHES);
-    cJSON *json = json_parse(call->request->body, call->request->body_bytes, err);
+    cJSON *json = json_parse(ctx->request->body, ctx->request->body_bytes, err);
     if (!json)
         return error_set(err, ERROR_INVALID, "the request's body: %s", err->text);
 
     struct patch *patch = g_new(struct patch, 1);
-    *patch = (struct patch){.request = call->request, .json = json};
-    net_defer(call->request, on_abandon, patch);
+    *patch = (struct patch){.request = ctx->request, .json = json};
+    http_defer(ctx->request, on_abandon, patch);
     g_queue_push_tail(&changes->patches, patch);
     start_next(changes);
     return true;
 }
 
-bool route_get_config(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_get_config(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
-    reply_json(call->request, 200, station_config_json(call->services->station, call->is_owner));
+    reply_json(ctx->request, 200, receiver_list_config_json(ctx->app->receivers, ctx->is_owner));
     return true;
 }

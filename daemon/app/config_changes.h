@@ -8,7 +8,7 @@
 struct config_changes;
 
 /* Borrows the services. The caller owns the result. */
-struct config_changes *config_changes_create(struct services *services);
+struct config_changes *config_changes_create(struct app *app);
 /* Applies nothing more. Destroy once the loop has drained. */
 void config_changes_close(struct config_changes *changes);
 void config_changes_destroy(struct config_changes *changes);

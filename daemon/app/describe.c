@@ -14,18 +14,18 @@ static cJSON *text_or_null(const char *text)
 
 static cJSON *sweep_json(const struct receiver_status *status)
 {
-    const struct recipe *recipe = &status->recipe;
+    const struct spectrum_params *params = &status->params;
     const struct sweep_progress *progress = &status->sweep;
-    if (!recipe->is_sweeping)
+    if (!params->is_sweeping)
         return cJSON_CreateNull();
-    const struct hops *hops = &recipe->hops;
+    const struct hops *hops = &params->hops;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "start_hz", hops->bins.start_hz);
     cJSON_AddNumberToObject(json, "stop_hz", status->last_sweep.stop_hz);
     cJSON_AddNumberToObject(json, "bin_hz", hops->bins.bin_hz);
     cJSON_AddNumberToObject(json, "bins", hops->bins.count);
     cJSON_AddNumberToObject(json, "hops", hops->count);
-    cJSON_AddNumberToObject(json, "dwell_s", (double)hops->samples / recipe->tuning.sample_rate_hz);
+    cJSON_AddNumberToObject(json, "dwell_s", (double)hops->samples / params->tuning.sample_rate_hz);
     cJSON_AddNumberToObject(json, "hop", progress->hops_done);
     cJSON_AddNumberToObject(json, "progress", (double)progress->hops_done / hops->count);
     cJSON_AddNumberToObject(json, "sweeps", (double)progress->sweeps);
@@ -54,10 +54,10 @@ static cJSON *ranges_json(const struct source_range *ranges, size_t count, doubl
     return json;
 }
 
-cJSON *describe_capabilities(const struct hub *hub)
+cJSON *describe_capabilities(const struct dispatcher *dispatcher)
 {
-    const struct source_status *source = &hub_status(hub)->source;
-    double offset_hz = receiver_in_force(hub_receiver(hub)).converter_offset_hz;
+    const struct source_status *source = &dispatcher_status(dispatcher)->source;
+    double offset_hz = receiver_in_force(dispatcher_receiver(dispatcher)).converter_offset_hz;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "kind", source->kind);
     cJSON_AddStringToObject(json, "name", source->name);
@@ -74,22 +74,25 @@ cJSON *describe_capabilities(const struct hub *hub)
     cJSON_AddBoolToObject(json, "direct_sampling", source->has_direct_sampling);
     cJSON_AddBoolToObject(json, "sweep", source->is_tunable);
     cJSON_AddNumberToObject(json, "max_sweep_bins", SWEEP_MAX_BINS);
-    cJSON_AddItemToObject(json, "last_sweep", sweep_span_to_json(&hub_status(hub)->last_sweep));
+    cJSON_AddItemToObject(json, "last_sweep",
+                          sweep_span_to_json(&dispatcher_status(dispatcher)->last_sweep));
     return json;
 }
 
-void describe_in_words(GString *text, const struct hub *hub, const struct receiver_status *status)
+void describe_in_words(GString *text, const struct dispatcher *dispatcher,
+                       const struct receiver_status *status)
 {
     g_string_append(text, source_state_names[status->source.state]);
     struct sweep_span span = status->last_sweep;
-    if (status->source.state == SOURCE_RUNNING && hub_recipe(hub)->is_sweeping)
+    if (status->source.state == SOURCE_RUNNING && dispatcher_params(dispatcher)->is_sweeping)
         g_string_append_printf(text, " from %s to %s, %" PRIu64 " samples lost",
                                quantity_format(span.start_hz, "Hz").text,
                                quantity_format(span.stop_hz, "Hz").text, status->samples_dropped);
     else if (status->source.state == SOURCE_RUNNING)
-        g_string_append_printf(text, " at %s, %" PRIu64 " samples lost",
-                               quantity_format(hub_recipe(hub)->tuning.frequency_hz, "Hz").text,
-                               status->samples_dropped);
+        g_string_append_printf(
+            text, " at %s, %" PRIu64 " samples lost",
+            quantity_format(dispatcher_params(dispatcher)->tuning.frequency_hz, "Hz").text,
+            status->samples_dropped);
     else if (*status->source.error)
         g_string_append_printf(text, ": %s", status->source.error);
 }

@@ -8,6 +8,7 @@
 
 /* {state, error, samples_dropped, sweep} */
 cJSON *describe_state(const struct receiver_status *status, bool is_owner);
-cJSON *describe_capabilities(const struct hub *hub);
+cJSON *describe_capabilities(const struct dispatcher *dispatcher);
 /* Appends "running at 100 MHz, 0 samples lost", or the state and its reason. */
-void describe_in_words(GString *text, const struct hub *hub, const struct receiver_status *status);
+void describe_in_words(GString *text, const struct dispatcher *dispatcher,
+                       const struct receiver_status *status);

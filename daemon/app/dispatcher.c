@@ -8,64 +8,67 @@ enum {
     TICK_MS = 1000
 };
 
-struct hub {
+struct dispatcher {
     struct receiver *receiver;
     uv_async_t wake;
     uv_timer_t tick;
     struct receiver_status status;
     uint64_t announced_dropped;
     bool has_announced_sweep;
-    struct frame *latest[LANE_COUNT];
-    GQueue listeners[LANE_COUNT];
+    struct frame *latest[FFT_STREAM_COUNT];
+    GQueue listeners[FFT_STREAM_COUNT];
     bool is_behind;
     GList *next_to_call; /* kept valid while callbacks remove listeners */
 };
 
-static struct hub_listener *advance(struct hub *hub)
+static struct subscriber *advance(struct dispatcher *dispatcher)
 {
-    GList *link = hub->next_to_call;
-    hub->next_to_call = link ? link->next : NULL;
+    GList *link = dispatcher->next_to_call;
+    dispatcher->next_to_call = link ? link->next : NULL;
     return link ? link->data : NULL;
 }
 
-static void call_listeners(struct hub *hub, unsigned news)
+static void call_listeners(struct dispatcher *dispatcher, unsigned changes)
 {
-    for (enum lane lane = LANE_MAIN; news && lane < LANE_COUNT; lane++) {
-        hub->next_to_call = hub->listeners[lane].head;
-        for (struct hub_listener *listener; (listener = advance(hub));)
-            if (listener->on_news)
-                listener->on_news(listener->context, news);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; changes && fft_stream < FFT_STREAM_COUNT;
+         fft_stream++) {
+        dispatcher->next_to_call = dispatcher->listeners[fft_stream].head;
+        for (struct subscriber *listener; (listener = advance(dispatcher));)
+            if (listener->on_change)
+                listener->on_change(listener->context, changes);
     }
 }
 
-static void announce(struct hub *hub, unsigned news)
+static void announce(struct dispatcher *dispatcher, unsigned changes)
 {
-    if (news & HUB_STATUS && hub->status.source.state != SOURCE_RUNNING)
-        call_listeners(hub, HUB_SILENCE);
-    call_listeners(hub, news);
+    if (changes & CHANGE_STATUS && dispatcher->status.source.state != SOURCE_RUNNING)
+        call_listeners(dispatcher, CHANGE_SILENCE);
+    call_listeners(dispatcher, changes);
 }
 
 /* Takes the reference. */
-static void distribute(struct hub *hub, enum lane lane, struct frame *frame)
+static void distribute(struct dispatcher *dispatcher, enum fft_stream fft_stream,
+                       struct frame *frame)
 {
-    frame_unref(hub->latest[lane]);
-    hub->latest[lane] = frame;
-    hub->is_behind = receiver_has_frame(hub->receiver, lane);
-    hub->next_to_call = hub->listeners[lane].head;
-    for (struct hub_listener *listener; (listener = advance(hub));)
+    frame_unref(dispatcher->latest[fft_stream]);
+    dispatcher->latest[fft_stream] = frame;
+    dispatcher->is_behind = receiver_has_frame(dispatcher->receiver, fft_stream);
+    dispatcher->next_to_call = dispatcher->listeners[fft_stream].head;
+    for (struct subscriber *listener; (listener = advance(dispatcher));)
         if (listener->on_frame)
             listener->on_frame(listener->context, frame);
 }
 
-static unsigned refresh_status(struct hub *hub)
+static unsigned refresh_status(struct dispatcher *dispatcher)
 {
-    struct source_status before = hub->status.source;
-    receiver_get_status(hub->receiver, &hub->status);
-    const struct source_status *now = &hub->status.source;
+    struct source_status before = dispatcher->status.source;
+    receiver_get_status(dispatcher->receiver, &dispatcher->status);
+    const struct source_status *now = &dispatcher->status.source;
 
-    for (enum lane lane = LANE_MAIN + 1; lane < LANE_COUNT; lane++)
-        if (!hub->status.is_lane_active[lane] && now->state != SOURCE_ENDED)
-            g_clear_pointer(&hub->latest[lane], frame_unref);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN + 1; fft_stream < FFT_STREAM_COUNT;
+         fft_stream++)
+        if (!dispatcher->status.is_stream_active[fft_stream] && now->state != SOURCE_ENDED)
+            g_clear_pointer(&dispatcher->latest[fft_stream], frame_unref);
 
     bool has_new_state =
         before.state != now->state || strcmp(before.public_error, now->public_error) != 0;
@@ -73,143 +76,151 @@ static unsigned refresh_status(struct hub *hub)
                           before.gain_count != now->gain_count ||
                           before.frequency_count != now->frequency_count ||
                           before.frequencies[0].high_hz != now->frequencies[0].high_hz;
-    return (has_new_state ? HUB_STATUS : 0) | (has_new_device ? HUB_SETTINGS : 0);
+    return (has_new_state ? CHANGE_STATUS : 0) | (has_new_device ? CHANGE_SETTINGS : 0);
 }
 
 static void on_wake(uv_async_t *wake)
 {
-    struct hub *hub = wake->data;
-    enum lane lane = LANE_MAIN;
+    struct dispatcher *dispatcher = wake->data;
+    enum fft_stream fft_stream = FFT_STREAM_MAIN;
     struct frame *frame = NULL;
     /* Bounded, so that a fast pipe cannot keep the loop from its sockets. */
-    for (int taken = 0; taken < OUTBOX_FRAMES && (frame = receiver_take(hub->receiver, &lane));
+    for (int taken = 0;
+         taken < FRAME_QUEUE_FRAMES && (frame = receiver_take(dispatcher->receiver, &fft_stream));
          taken++)
-        distribute(hub, lane, frame);
+        distribute(dispatcher, fft_stream, frame);
     if (frame)
         uv_async_send(wake);
-    announce(hub, refresh_status(hub));
+    announce(dispatcher, refresh_status(dispatcher));
 }
 
 static void on_tick(uv_timer_t *tick)
 {
-    struct hub *hub = tick->data;
-    unsigned news = HUB_TICK | refresh_status(hub);
-    if (hub->status.recipe.is_sweeping && hub->status.source.state == SOURCE_RUNNING)
-        news |= HUB_SWEEP;
-    if (hub->status.samples_dropped != hub->announced_dropped)
-        news |= HUB_STATUS;
-    hub->announced_dropped = hub->status.samples_dropped;
-    announce(hub, news);
+    struct dispatcher *dispatcher = tick->data;
+    unsigned changes = CHANGE_TICK | refresh_status(dispatcher);
+    if (dispatcher->status.params.is_sweeping && dispatcher->status.source.state == SOURCE_RUNNING)
+        changes |= CHANGE_SWEEP;
+    if (dispatcher->status.samples_dropped != dispatcher->announced_dropped)
+        changes |= CHANGE_STATUS;
+    dispatcher->announced_dropped = dispatcher->status.samples_dropped;
+    announce(dispatcher, changes);
 }
 
 static void wake_from_any_thread(void *context)
 {
-    struct hub *hub = context;
-    uv_async_send(&hub->wake);
+    struct dispatcher *dispatcher = context;
+    uv_async_send(&dispatcher->wake);
 }
 
-struct hub *hub_create(uv_loop_t *loop, const struct receiver_settings *settings, struct error *err)
+struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_settings *settings,
+                                     struct error *err)
 {
     struct receiver *receiver = receiver_create(settings, err);
     if (!receiver)
         return NULL;
-    struct hub *hub = g_new0(struct hub, 1);
-    hub->receiver = receiver;
-    uv_async_init(loop, &hub->wake, on_wake);
-    uv_timer_init(loop, &hub->tick);
-    hub->wake.data = hub->tick.data = hub;
-    hub->has_announced_sweep = hub_recipe(hub)->is_sweeping;
-    refresh_status(hub);
-    return hub;
+    struct dispatcher *dispatcher = g_new0(struct dispatcher, 1);
+    dispatcher->receiver = receiver;
+    uv_async_init(loop, &dispatcher->wake, on_wake);
+    uv_timer_init(loop, &dispatcher->tick);
+    dispatcher->wake.data = dispatcher->tick.data = dispatcher;
+    dispatcher->has_announced_sweep = dispatcher_params(dispatcher)->is_sweeping;
+    refresh_status(dispatcher);
+    return dispatcher;
 }
 
-bool hub_start(struct hub *hub, const struct compute *compute, struct error *err)
+bool dispatcher_start(struct dispatcher *dispatcher, const struct opencl_context *opencl,
+                      struct error *err)
 {
-    uv_timer_start(&hub->tick, on_tick, TICK_MS, TICK_MS);
-    return receiver_start(hub->receiver, compute, wake_from_any_thread, hub, err);
+    uv_timer_start(&dispatcher->tick, on_tick, TICK_MS, TICK_MS);
+    return receiver_start(dispatcher->receiver, opencl, wake_from_any_thread, dispatcher, err);
 }
 
-void hub_stop(struct hub *hub)
+void dispatcher_stop(struct dispatcher *dispatcher)
 {
-    receiver_stop(hub->receiver);
+    receiver_stop(dispatcher->receiver);
 }
 
-void hub_close(struct hub *hub)
+void dispatcher_close(struct dispatcher *dispatcher)
 {
-    uv_close((uv_handle_t *)&hub->wake, NULL);
-    uv_close((uv_handle_t *)&hub->tick, NULL);
+    uv_close((uv_handle_t *)&dispatcher->wake, NULL);
+    uv_close((uv_handle_t *)&dispatcher->tick, NULL);
 }
 
-void hub_destroy(struct hub *hub)
+void dispatcher_destroy(struct dispatcher *dispatcher)
 {
-    receiver_destroy(hub->receiver);
-    for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++)
-        frame_unref(hub->latest[lane]);
-    g_free(hub);
+    receiver_destroy(dispatcher->receiver);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
+        frame_unref(dispatcher->latest[fft_stream]);
+    g_free(dispatcher);
 }
 
-struct receiver *hub_receiver(const struct hub *hub)
+struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher)
 {
-    return hub->receiver;
+    return dispatcher->receiver;
 }
 
-const struct recipe *hub_recipe(const struct hub *hub)
+const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher)
 {
-    return receiver_recipe(hub->receiver);
+    return receiver_params(dispatcher->receiver);
 }
 
-const struct receiver_status *hub_status(const struct hub *hub)
+const struct receiver_status *dispatcher_status(const struct dispatcher *dispatcher)
 {
-    return &hub->status;
+    return &dispatcher->status;
 }
 
-bool hub_is_behind(const struct hub *hub)
+bool dispatcher_is_behind(const struct dispatcher *dispatcher)
 {
-    return hub->is_behind;
+    return dispatcher->is_behind;
 }
 
-struct frame *hub_latest(const struct hub *hub, enum lane lane)
+struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream fft_stream)
 {
-    struct frame *frame = hub->latest[lane];
-    const struct source_status *source = &hub->status.source;
+    struct frame *frame = dispatcher->latest[fft_stream];
+    const struct source_status *source = &dispatcher->status.source;
     if (!frame || source->state == SOURCE_ENDED)
         return frame;
     bool is_cut_off =
         source->state == SOURCE_WAITING || (source->state == SOURCE_STALLED && source->is_radio);
-    return !is_cut_off && frame->info.generation == hub_recipe(hub)->tuning.generation ? frame
-                                                                                       : NULL;
+    return !is_cut_off && frame->info.generation == dispatcher_params(dispatcher)->tuning.generation
+               ? frame
+               : NULL;
 }
 
-void hub_listen(struct hub *hub, enum lane lane, struct hub_listener *listener)
+void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_stream,
+                          struct subscriber *listener)
 {
-    listener->hub = hub;
-    listener->lane = lane;
+    listener->dispatcher = dispatcher;
+    listener->fft_stream = fft_stream;
     listener->link = (GList){.data = listener};
-    g_queue_push_tail_link(&hub->listeners[lane], &listener->link);
-    if (hub->listeners[lane].length == 1)
-        receiver_want_lane(hub->receiver, lane, true);
+    g_queue_push_tail_link(&dispatcher->listeners[fft_stream], &listener->link);
+    if (dispatcher->listeners[fft_stream].length == 1)
+        receiver_want_stream(dispatcher->receiver, fft_stream, true);
 }
 
-void hub_unlisten(struct hub_listener *listener)
+void dispatcher_unsubscribe(struct subscriber *listener)
 {
-    struct hub *hub = g_steal_pointer(&listener->hub);
-    if (!hub)
+    struct dispatcher *dispatcher = g_steal_pointer(&listener->dispatcher);
+    if (!dispatcher)
         return;
-    if (hub->next_to_call == &listener->link)
-        advance(hub);
-    g_queue_unlink(&hub->listeners[listener->lane], &listener->link);
-    if (hub->listeners[listener->lane].length == 0)
-        receiver_want_lane(hub->receiver, listener->lane, false);
+    if (dispatcher->next_to_call == &listener->link)
+        advance(dispatcher);
+    g_queue_unlink(&dispatcher->listeners[listener->fft_stream], &listener->link);
+    if (dispatcher->listeners[listener->fft_stream].length == 0)
+        receiver_want_stream(dispatcher->receiver, listener->fft_stream, false);
 }
 
-void hub_announce_settings(struct hub *hub)
+void dispatcher_announce_settings(struct dispatcher *dispatcher)
 {
-    bool concerns_sweep = hub->has_announced_sweep || hub_recipe(hub)->is_sweeping;
-    hub->has_announced_sweep = hub_recipe(hub)->is_sweeping;
-    announce(hub, HUB_SETTINGS | (concerns_sweep ? HUB_SWEEP : 0) | refresh_status(hub));
+    bool concerns_sweep =
+        dispatcher->has_announced_sweep || dispatcher_params(dispatcher)->is_sweeping;
+    dispatcher->has_announced_sweep = dispatcher_params(dispatcher)->is_sweeping;
+    announce(dispatcher,
+             CHANGE_SETTINGS | (concerns_sweep ? CHANGE_SWEEP : 0) | refresh_status(dispatcher));
 }
 
-void hub_touch(struct hub *hub, enum lane lane)
+void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream)
 {
-    receiver_want_lane(hub->receiver, lane, hub->listeners[lane].length > 0);
+    receiver_want_stream(dispatcher->receiver, fft_stream,
+                         dispatcher->listeners[fft_stream].length > 0);
 }

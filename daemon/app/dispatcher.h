@@ -7,53 +7,55 @@
 
 #include "receiver/receiver.h"
 
-enum hub_news {
-    HUB_SETTINGS = 1, /* the config, or what the source can do */
-    HUB_STATUS = 2,   /* state, error or lost samples */
-    HUB_TICK = 4,     /* once a second */
-    HUB_SILENCE = 8,  /* frames have stopped; comes before the status that says so */
-    HUB_SWEEP = 16,   /* a sweep has moved on, begun or ended */
+enum dispatcher_change {
+    CHANGE_SETTINGS = 1, /* the config, or what the source can do */
+    CHANGE_STATUS = 2,   /* state, error or lost samples */
+    CHANGE_TICK = 4,     /* once a second */
+    CHANGE_SILENCE = 8,  /* frames have stopped; comes before the status that says so */
+    CHANGE_SWEEP = 16,   /* a sweep has moved on, begun or ended */
 };
 
 /* Lives in its owner, who fills in the first three fields. A callback may add and remove any
  * listeners. */
-struct hub_listener {
+struct subscriber {
     void (*on_frame)(void *context, struct frame *frame); /* borrowed; may be NULL */
-    void (*on_news)(void *context, unsigned news);        /* may be NULL */
+    void (*on_change)(void *context, unsigned changes);   /* may be NULL */
     void *context;
-    struct hub *hub; /* NULL while not listening */
-    enum lane lane;
+    struct dispatcher *dispatcher; /* NULL while not listening */
+    enum fft_stream fft_stream;
     GList link;
 };
 
-struct hub;
+struct dispatcher;
 
 /* Creates the receiver but does not start it. The caller owns the result. */
-struct hub *hub_create(uv_loop_t *loop, const struct receiver_settings *settings,
-                       struct error *err);
-bool hub_start(struct hub *hub, const struct compute *compute, struct error *err);
+struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_settings *settings,
+                                     struct error *err);
+bool dispatcher_start(struct dispatcher *dispatcher, const struct opencl_context *opencl,
+                      struct error *err);
 /* Stops the receiver, which blocks. Any thread, while the loop stands still. */
-void hub_stop(struct hub *hub);
+void dispatcher_stop(struct dispatcher *dispatcher);
 /* After hub_stop. Destroy once the loop has drained. */
-void hub_close(struct hub *hub);
-void hub_destroy(struct hub *hub);
+void dispatcher_close(struct dispatcher *dispatcher);
+void dispatcher_destroy(struct dispatcher *dispatcher);
 
-struct receiver *hub_receiver(const struct hub *hub);
-const struct recipe *hub_recipe(const struct hub *hub);
+struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher);
+const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher);
 /* As of the last news. */
-const struct receiver_status *hub_status(const struct hub *hub);
+const struct receiver_status *dispatcher_status(const struct dispatcher *dispatcher);
 /* During on_frame: whether that lane's next frame is already waiting. */
-bool hub_is_behind(const struct hub *hub);
+bool dispatcher_is_behind(const struct dispatcher *dispatcher);
 /* The lane's newest frame if it shows the present settings and signal, or is the last of the input;
  * else NULL. Borrowed. */
-struct frame *hub_latest(const struct hub *hub, enum lane lane);
+struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream fft_stream);
 
-void hub_listen(struct hub *hub, enum lane lane, struct hub_listener *listener);
+void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_stream,
+                          struct subscriber *listener);
 /* Does nothing to a listener that is not listening. */
-void hub_unlisten(struct hub_listener *listener);
+void dispatcher_unsubscribe(struct subscriber *listener);
 
 /* Keeps a running lane for a moment longer, for a client that polls it. */
-void hub_touch(struct hub *hub, enum lane lane);
+void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream);
 
 /* Tells the listeners that the config has changed. */
-void hub_announce_settings(struct hub *hub);
+void dispatcher_announce_settings(struct dispatcher *dispatcher);

@@ -13,7 +13,7 @@ struct feature {
     bool (*check)(const struct settings *settings, struct error *err);
     /* Once the OpenCL device is open, and before the first sample. May block. *self is what the
      * others and call->feature get; if it is set, close and destroy follow even after a failure. */
-    bool (*open)(struct services *services, void **self, struct error *err);
+    bool (*open)(struct app *app, void **self, struct error *err);
     /* Once the connections and sources are closed. Puts on disk what must not be lost, and closes
      * the loop's handles. May block briefly. */
     void (*close)(void *self);
@@ -22,7 +22,7 @@ struct feature {
 
     /* Adds to the reply of GET status, in which each receiver already has its object. */
     void (*describe)(void *self, bool is_owner, cJSON *status);
-    void (*add_metrics)(void *self, struct exposition *out);
+    void (*add_metrics)(void *self, struct prometheus *out);
     /* For the watchdog: the longest that one of its compute threads has gone without a step. */
     double (*stuck_s)(void *self);
     /* A reload has changed who may read: ends the streams that were admitted before. */
@@ -37,14 +37,13 @@ struct feature_instance {
 /* Each calls that function of every feature. `features` ends with NULL. */
 bool features_check(const struct feature *const *features, const struct settings *settings,
                     struct error *err);
-bool features_open(const struct feature *const *features, struct services *services,
-                   struct error *err);
-void features_close(const struct services *services);
-void features_destroy(struct services *services);
-void features_describe(const struct services *services, bool is_owner, cJSON *status);
-void features_add_metrics(const struct services *services, struct exposition *out);
-double features_stuck_s(const struct services *services); /* the longest */
-void features_dismiss(const struct services *services, const char *reason);
+bool features_open(const struct feature *const *features, struct app *app, struct error *err);
+void features_close(const struct app *app);
+void features_destroy(struct app *app);
+void features_describe(const struct app *app, bool is_owner, cJSON *status);
+void features_add_metrics(const struct app *app, struct prometheus *out);
+double features_stuck_s(const struct app *app); /* the longest */
+void features_dismiss(const struct app *app, const char *reason);
 
 /* For `describe`: a receiver's object in the status. */
 cJSON *feature_receiver_status(cJSON *status, const char *id);

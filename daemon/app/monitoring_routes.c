@@ -51,13 +51,13 @@ static const struct metric metrics[METRIC_COUNT] = {
     [BAND_POWER_DBM] = {"band_power_dbm", "Channel power over the last 10 s, where calibrated."},
 };
 
-static void add(struct exposition *out, enum metric_index metric, const char *const *labels,
+static void add(struct prometheus *out, enum metric_index metric, const char *const *labels,
                 double value)
 {
-    exposition_add(out, &metrics[metric], labels, value);
+    prometheus_add(out, &metrics[metric], labels, value);
 }
 
-static void add_band(struct exposition *out, const struct receiver_settings *receiver,
+static void add_band(struct prometheus *out, const struct receiver_settings *receiver,
                      const struct named_meter *band)
 {
     const char *const labels[] = {"receiver", receiver->id, "band", band->name, NULL};
@@ -72,12 +72,12 @@ static void add_band(struct exposition *out, const struct receiver_settings *rec
         add(out, BAND_POWER_DBM, labels, level_dbfs(reading.mean_power) + receiver->calibration_db);
 }
 
-static void add_receiver(struct exposition *out, const struct services *services, size_t index)
+static void add_receiver(struct prometheus *out, const struct app *app, size_t index)
 {
-    const struct hub *hub = station_hub(services->station, index);
-    struct receiver_settings receiver = receiver_in_force(hub_receiver(hub));
+    const struct dispatcher *dispatcher = receiver_list_dispatcher(app->receivers, index);
+    struct receiver_settings receiver = receiver_in_force(dispatcher_receiver(dispatcher));
     struct receiver_status status;
-    receiver_get_status(hub_receiver(hub), &status);
+    receiver_get_status(dispatcher_receiver(dispatcher), &status);
 
     const char *const labels[] = {"receiver", receiver.id, NULL};
     add(out, UP, labels, status.source.state == SOURCE_RUNNING);
@@ -93,52 +93,54 @@ static void add_receiver(struct exposition *out, const struct services *services
     add(out, SAMPLES_DROPPED, labels, (double)status.samples_dropped);
     add(out, FRAMES, labels, (double)status.frames);
     add(out, FRAMES_CLIPPED, labels, (double)status.frames_clipped);
-    add(out, FRAMES_SKIPPED, labels, (double)audience_frames_skipped(services->audience, hub));
+    add(out, FRAMES_SKIPPED, labels,
+        (double)viewer_list_frames_skipped(app->viewer_list, dispatcher));
 
-    if (hub_recipe(hub)->is_sweeping) {
+    if (dispatcher_params(dispatcher)->is_sweeping) {
         add(out, SWEEPS, labels, (double)status.sweep.sweeps);
         if (status.sweep.sweeps > 0)
             add(out, SWEEP_REVISIT, labels, status.sweep.revisit_s);
     }
 
-    const GPtrArray *bands = band_meters_of(services->band_meters, index);
+    const GPtrArray *bands = band_meters_of(app->band_meters, index);
     for (guint i = 0; i < bands->len; i++)
         add_band(out, &receiver, bands->pdata[i]);
 }
 
-bool route_metrics(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_metrics(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
-    const struct services *services = call->services;
-    const char *device = compute_name(station_compute(services->station));
-    struct exposition *out = exposition_create();
+    const struct app *app = ctx->app;
+    const char *device = opencl_name(receiver_list_opencl(app->receivers));
+    struct prometheus *out = prometheus_create();
     add(out, BUILD_INFO,
         (const char *const[]){"version", SPECTRUMD_VERSION, "device", device, NULL}, 1);
-    add(out, UPTIME, NULL, clock_monotonic_s() - services->started_s);
-    add(out, VIEWERS, NULL, audience_size(services->audience));
-    for (size_t i = 0; i < station_settings(services->station)->receiver_count; i++)
-        if (!receiver_is_archive(hub_receiver(station_hub(services->station, i))))
-            add_receiver(out, services, i);
-    features_add_metrics(services, out);
-    net_respond(call->request, &(struct net_reply){200, "text/plain; version=0.0.4; charset=utf-8",
-                                                   exposition_finish(out), NULL});
+    add(out, UPTIME, NULL, clock_monotonic_s() - app->started_s);
+    add(out, VIEWERS, NULL, viewer_list_size(app->viewer_list));
+    for (size_t i = 0; i < receiver_list_settings(app->receivers)->receiver_count; i++)
+        if (!receiver_is_archive(dispatcher_receiver(receiver_list_dispatcher(app->receivers, i))))
+            add_receiver(out, app, i);
+    features_add_metrics(app, out);
+    http_respond(ctx->request, &(struct http_reply){200, "text/plain; version=0.0.4; charset=utf-8",
+                                                    prometheus_finish(out), NULL});
     return true;
 }
 
-bool route_health(const struct call *call, struct error *err)
+bool route_health(const struct request_context *ctx, struct error *err)
 {
-    const struct station *station = call->services->station;
-    const struct settings *settings = station_settings(station);
+    const struct receiver_list *receivers = ctx->app->receivers;
+    const struct settings *settings = receiver_list_settings(receivers);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        enum source_state state = hub_status(station_hub(station, i))->source.state;
+        enum source_state state =
+            dispatcher_status(receiver_list_dispatcher(receivers, i))->source.state;
         if (state == SOURCE_RUNNING || state == SOURCE_ARCHIVE)
             continue;
-        if (settings->is_private && !call->is_owner)
+        if (settings->is_private && !ctx->is_owner)
             return error_set(err, ERROR_DEVICE, "a receiver is not running");
         return error_set(err, ERROR_DEVICE, "the state of receiver %s is %s",
                          settings->receivers[i].id, source_state_names[state]);
     }
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "status", "ok");
-    reply_json(call->request, 200, json);
+    reply_json(ctx->request, 200, json);
     return true;
 }

@@ -26,9 +26,9 @@ static const char *content_type_of(const char *name)
     return "text/plain; charset=utf-8";
 }
 
-bool route_page(const struct call *call, struct error *err)
+bool route_page(const struct request_context *ctx, struct error *err)
 {
-    struct net_request *request = call->request;
+    struct http_request *request = ctx->request;
     const char *name = strcmp(request->path, "/") == 0 ? "index.html" : request->path + 1;
     const struct embedded_file *file = page_files;
     while (file->name && strcmp(file->name, name) != 0)
@@ -49,20 +49,20 @@ bool route_page(const struct call *call, struct error *err)
                                    NULL};
     if (request->if_none_match && strstr(request->if_none_match, tag)) {
         g_bytes_unref(body);
-        net_respond(request, &(struct net_reply){.status = 304, .headers = headers});
+        http_respond(request, &(struct http_reply){.status = 304, .headers = headers});
     } else {
-        net_respond(request, &(struct net_reply){200, content_type_of(name), body, headers});
+        http_respond(request, &(struct http_reply){200, content_type_of(name), body, headers});
     }
     return true;
 }
 
-bool route_openapi(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_openapi(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
     cJSON *document = cJSON_Parse(app_files->bytes);
-    for (struct feature_instance *each = call->services->features; each->feature; each++) {
+    for (struct feature_instance *each = ctx->app->features; each->feature; each++) {
         g_autoptr(cJSON) part = cJSON_Parse(each->feature->description->bytes);
         layer_merge(document, part);
     }
-    reply_json(call->request, 200, document);
+    reply_json(ctx->request, 200, document);
     return true;
 }

@@ -3,14 +3,14 @@
 #include <string.h>
 
 /* The format wants each metric's lines together. */
-struct exposition {
+struct prometheus {
     GPtrArray *metrics, *lines;
 };
 
-struct exposition *exposition_create(void)
+struct prometheus *prometheus_create(void)
 {
-    struct exposition *out = g_new(struct exposition, 1);
-    *out = (struct exposition){g_ptr_array_new(), g_ptr_array_new()};
+    struct prometheus *out = g_new(struct prometheus, 1);
+    *out = (struct prometheus){g_ptr_array_new(), g_ptr_array_new()};
     return out;
 }
 
@@ -25,7 +25,7 @@ static void append_label(GString *line, const char *name, const char *value)
     g_string_append_c(line, '"');
 }
 
-static GString *lines_of(struct exposition *out, const struct metric *metric)
+static GString *lines_of(struct prometheus *out, const struct metric *metric)
 {
     guint index = 0;
     if (g_ptr_array_find(out->metrics, metric, &index))
@@ -39,7 +39,7 @@ static GString *lines_of(struct exposition *out, const struct metric *metric)
     return lines;
 }
 
-void exposition_add(struct exposition *out, const struct metric *metric, const char *const *labels,
+void prometheus_add(struct prometheus *out, const struct metric *metric, const char *const *labels,
                     double value)
 {
     GString *line = lines_of(out, metric);
@@ -51,7 +51,7 @@ void exposition_add(struct exposition *out, const struct metric *metric, const c
     g_string_append_printf(line, "%s %.15g\n", labels ? "}" : "", value);
 }
 
-GBytes *exposition_finish(struct exposition *out)
+GBytes *prometheus_finish(struct prometheus *out)
 {
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < out->lines->len; i++) {

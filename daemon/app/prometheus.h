@@ -8,12 +8,12 @@ struct metric {
     const char *name, *help;
 };
 
-struct exposition;
+struct prometheus;
 
 /* The caller owns the result, until exposition_finish. */
-struct exposition *exposition_create(void);
+struct prometheus *prometheus_create(void);
 /* `labels` is name, value, ..., NULL; or NULL. */
-void exposition_add(struct exposition *out, const struct metric *metric, const char *const *labels,
+void prometheus_add(struct prometheus *out, const struct metric *metric, const char *const *labels,
                     double value);
 /* Frees the exposition. The caller owns the text. */
-GBytes *exposition_finish(struct exposition *out);
+GBytes *prometheus_finish(struct prometheus *out);

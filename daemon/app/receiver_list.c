@@ -5,10 +5,10 @@
 
 #include "base/log.h"
 
-struct station {
-    struct settings_stack *stack;
-    struct compute *compute;
-    GPtrArray *hubs;
+struct receiver_list {
+    struct layered_config *stack;
+    struct opencl_context *opencl;
+    GPtrArray *dispatchers;
     /* These lists can be long and seldom change, so they are kept as text. */
     cJSON *printed_bookmarks, *printed_band_plan;
     uint64_t lists_edition;
@@ -29,215 +29,220 @@ static void print_list(cJSON **printed, const cJSON *list)
     cJSON_free(text);
 }
 
-static void print_lists(struct station *station, const struct settings *settings)
+static void print_lists(struct receiver_list *receivers, const struct settings *settings)
 {
-    print_list(&station->printed_bookmarks, settings->bookmarks);
-    print_list(&station->printed_band_plan, settings->band_plan);
-    station->lists_edition++;
+    print_list(&receivers->printed_bookmarks, settings->bookmarks);
+    print_list(&receivers->printed_band_plan, settings->band_plan);
+    receivers->lists_edition++;
 }
 
-bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
-                    struct error *err)
+bool receiver_list_create(uv_loop_t *loop, struct layered_config *stack,
+                          struct receiver_list **receivers, struct error *err)
 {
-    *station = g_new(struct station, 1);
-    **station = (struct station){.stack = stack, .hubs = g_ptr_array_new()};
+    *receivers = g_new(struct receiver_list, 1);
+    **receivers = (struct receiver_list){.stack = stack, .dispatchers = g_ptr_array_new()};
     const struct settings *settings = settings_values(stack);
-    print_lists(*station, settings);
+    print_lists(*receivers, settings);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct hub *hub = hub_create(loop, &settings->receivers[i], err);
-        if (!hub) {
+        struct dispatcher *dispatcher = dispatcher_create(loop, &settings->receivers[i], err);
+        if (!dispatcher) {
             name_receiver(settings, i, err);
             return settings_mention_saved(stack, settings->receivers[i].id, err);
         }
-        g_ptr_array_add((*station)->hubs, hub);
+        g_ptr_array_add((*receivers)->dispatchers, dispatcher);
     }
     return true;
 }
 
-bool station_open_device(struct station *station, struct error *err)
+bool receiver_list_open_device(struct receiver_list *receivers, struct error *err)
 {
-    station->compute = compute_open(station_settings(station)->opencl, err);
-    return station->compute != NULL;
+    receivers->opencl = opencl_open(receiver_list_settings(receivers)->opencl, err);
+    return receivers->opencl != NULL;
 }
 
-bool station_start(struct station *station, struct error *err)
+bool receiver_list_start(struct receiver_list *receivers, struct error *err)
 {
-    const struct settings *settings = station_settings(station);
+    const struct settings *settings = receiver_list_settings(receivers);
     for (size_t i = 0; i < settings->receiver_count; i++)
-        if (!hub_start(station_hub(station, i), station->compute, err))
+        if (!dispatcher_start(receiver_list_dispatcher(receivers, i), receivers->opencl, err))
             return name_receiver(settings, i, err);
     return true;
 }
 
-static void *stop_hub(void *hub)
+static void *stop_dispatcher(void *dispatcher)
 {
-    hub_stop(hub);
+    dispatcher_stop(dispatcher);
     return NULL;
 }
 
 /* Side by side, since each stalled dongle takes a second to let go. */
-void station_close(struct station *station)
+void receiver_list_close(struct receiver_list *receivers)
 {
-    g_autofree pthread_t *threads = g_new(pthread_t, station->hubs->len);
+    g_autofree pthread_t *threads = g_new(pthread_t, receivers->dispatchers->len);
     size_t started = 0;
-    for (size_t i = 0; i < station->hubs->len; i++) {
-        if (pthread_create(&threads[started], NULL, stop_hub, station_hub(station, i)) == 0)
+    for (size_t i = 0; i < receivers->dispatchers->len; i++) {
+        if (pthread_create(&threads[started], NULL, stop_dispatcher,
+                           receiver_list_dispatcher(receivers, i)) == 0)
             started++;
         else
-            hub_stop(station_hub(station, i));
+            dispatcher_stop(receiver_list_dispatcher(receivers, i));
     }
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
-    for (size_t i = 0; i < station->hubs->len; i++)
-        hub_close(station_hub(station, i));
+    for (size_t i = 0; i < receivers->dispatchers->len; i++)
+        dispatcher_close(receiver_list_dispatcher(receivers, i));
 }
 
-void station_destroy(struct station *station)
+void receiver_list_destroy(struct receiver_list *receivers)
 {
-    for (size_t i = 0; i < station->hubs->len; i++)
-        hub_destroy(station_hub(station, i));
-    g_ptr_array_unref(station->hubs);
-    cJSON_Delete(station->printed_bookmarks);
-    cJSON_Delete(station->printed_band_plan);
-    compute_close(station->compute);
-    settings_free(station->stack);
-    g_free(station);
+    for (size_t i = 0; i < receivers->dispatchers->len; i++)
+        dispatcher_destroy(receiver_list_dispatcher(receivers, i));
+    g_ptr_array_unref(receivers->dispatchers);
+    cJSON_Delete(receivers->printed_bookmarks);
+    cJSON_Delete(receivers->printed_band_plan);
+    opencl_close(receivers->opencl);
+    settings_free(receivers->stack);
+    g_free(receivers);
 }
 
-const struct settings *station_settings(const struct station *station)
+const struct settings *receiver_list_settings(const struct receiver_list *receivers)
 {
-    return settings_values(station->stack);
+    return settings_values(receivers->stack);
 }
 
-const struct settings_stack *station_stack(const struct station *station)
+const struct layered_config *receiver_list_stack(const struct receiver_list *receivers)
 {
-    return station->stack;
+    return receivers->stack;
 }
 
-uint64_t station_lists_edition(const struct station *station)
+uint64_t receiver_list_lists_edition(const struct receiver_list *receivers)
 {
-    return station->lists_edition;
+    return receivers->lists_edition;
 }
 
-const struct compute *station_compute(const struct station *station)
+const struct opencl_context *receiver_list_opencl(const struct receiver_list *receivers)
 {
-    return station->compute;
+    return receivers->opencl;
 }
 
-struct hub *station_hub(const struct station *station, size_t index)
+struct dispatcher *receiver_list_dispatcher(const struct receiver_list *receivers, size_t index)
 {
-    return g_ptr_array_index(station->hubs, index);
+    return g_ptr_array_index(receivers->dispatchers, index);
 }
 
-size_t station_index_of(const struct station *station, const struct hub *hub)
+size_t receiver_list_index_of(const struct receiver_list *receivers,
+                              const struct dispatcher *dispatcher)
 {
     guint index = 0;
-    g_ptr_array_find(station->hubs, hub, &index);
+    g_ptr_array_find(receivers->dispatchers, dispatcher, &index);
     return index;
 }
 
-struct hub *station_find_hub(const struct station *station, const char *id)
+struct dispatcher *receiver_list_find(const struct receiver_list *receivers, const char *id)
 {
-    const struct settings *settings = station_settings(station);
+    const struct settings *settings = receiver_list_settings(receivers);
     for (size_t i = 0; i < settings->receiver_count; i++)
         if (strcmp(settings->receivers[i].id, id) == 0)
-            return station_hub(station, i);
+            return receiver_list_dispatcher(receivers, i);
     return NULL;
 }
 
-static struct receiver *receiver_at(const struct station *station, size_t index)
+static struct receiver *receiver_at(const struct receiver_list *receivers, size_t index)
 {
-    return hub_receiver(station_hub(station, index));
+    return dispatcher_receiver(receiver_list_dispatcher(receivers, index));
 }
 
-cJSON *station_config_json(const struct station *station, bool is_owner)
+cJSON *receiver_list_config_json(const struct receiver_list *receivers, bool is_owner)
 {
-    struct settings in_force = *station_settings(station);
-    g_autofree struct receiver_settings *receivers =
+    struct settings in_force = *receiver_list_settings(receivers);
+    g_autofree struct receiver_settings *resolved =
         g_new(struct receiver_settings, in_force.receiver_count);
     for (size_t i = 0; i < in_force.receiver_count; i++) {
-        receivers[i] = receiver_in_force(receiver_at(station, i));
-        receivers[i].share = in_force.receivers[i].share;
+        resolved[i] = receiver_in_force(receiver_at(receivers, i));
+        resolved[i].share = in_force.receivers[i].share;
     }
-    in_force.receivers = receivers;
-    in_force.bookmarks = station->printed_bookmarks;
-    in_force.band_plan = station->printed_band_plan;
+    in_force.receivers = resolved;
+    in_force.bookmarks = receivers->printed_bookmarks;
+    in_force.band_plan = receivers->printed_band_plan;
     return settings_to_json(&in_force, is_owner);
 }
 
-static bool changes_receiver(const struct station *station, const struct settings *next,
+static bool changes_receiver(const struct receiver_list *receivers, const struct settings *next,
                              size_t index)
 {
-    return !settings_same_receiver(&station_settings(station)->receivers[index],
+    return !settings_same_receiver(&receiver_list_settings(receivers)->receivers[index],
                                    &next->receivers[index]);
 }
 
 /* Only receivers that change are checked, so that one with a bad tuning does not lock the others.
  */
-static bool sources_accept(struct station *station, const struct settings *next, struct error *err)
+static bool sources_accept(struct receiver_list *receivers, const struct settings *next,
+                           struct error *err)
 {
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver_settings resolved = next->receivers[i];
-        if (changes_receiver(station, next, i) &&
-            !receiver_resolve(receiver_at(station, i), &resolved, err))
+        if (changes_receiver(receivers, next, i) &&
+            !receiver_resolve(receiver_at(receivers, i), &resolved, err))
             return error_set(err, ERROR_INVALID, "receivers.%s: %s", resolved.id, err->text);
     }
     return true;
 }
 
-struct settings_stack *station_propose(struct station *station, const cJSON *patch,
-                                       struct error *err)
+struct layered_config *receiver_list_propose(struct receiver_list *receivers, const cJSON *patch,
+                                             struct error *err)
 {
-    cJSON *in_force = station_config_json(station, true);
-    struct settings_stack *stack = settings_patch(station->stack, patch, in_force, err);
+    cJSON *in_force = receiver_list_config_json(receivers, true);
+    struct layered_config *stack = settings_patch(receivers->stack, patch, in_force, err);
     cJSON_Delete(in_force);
-    if (stack && !sources_accept(station, settings_values(stack), err))
+    if (stack && !sources_accept(receivers, settings_values(stack), err))
         g_clear_pointer(&stack, settings_free);
     return stack;
 }
 
-GArray *station_new_pipelines(struct station *station, const struct settings_stack *stack)
+GArray *receiver_list_new_pipelines(struct receiver_list *receivers,
+                                    const struct layered_config *stack)
 {
-    GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
+    GArray *params_list = g_array_new(false, false, sizeof(struct spectrum_params));
     const struct settings *next = settings_values(stack);
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver_settings resolved = next->receivers[i];
-        struct recipe recipe;
+        struct spectrum_params params;
         struct error ignored;
-        if (receiver_resolve(receiver_at(station, i), &resolved, &ignored) &&
-            receiver_needs_pipeline(receiver_at(station, i), &resolved, &recipe))
-            g_array_append_val(recipes, recipe);
+        if (receiver_resolve(receiver_at(receivers, i), &resolved, &ignored) &&
+            receiver_needs_pipeline(receiver_at(receivers, i), &resolved, &params))
+            g_array_append_val(params_list, params);
     }
-    return recipes;
+    return params_list;
 }
 
-bool station_check_reload(struct station *station, const struct settings_stack *stack,
-                          struct error *err)
+bool receiver_list_check_reload(struct receiver_list *receivers, const struct layered_config *stack,
+                                struct error *err)
 {
-    const char *key = settings_needs_restart(station_settings(station), settings_values(stack));
+    const char *key =
+        settings_needs_restart(receiver_list_settings(receivers), settings_values(stack));
     if (key)
         return error_set(err, ERROR_CONFLICT, "a change of %s needs a restart", key);
-    return sources_accept(station, settings_values(stack), err);
+    return sources_accept(receivers, settings_values(stack), err);
 }
 
-void station_adopt(struct station *station, struct settings_stack *stack)
+void receiver_list_adopt(struct receiver_list *receivers, struct layered_config *stack)
 {
     const struct settings *next = settings_values(stack);
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver_settings resolved = next->receivers[i];
         struct error err;
-        if (!changes_receiver(station, next, i))
+        if (!changes_receiver(receivers, next, i))
             continue;
-        if (receiver_resolve(receiver_at(station, i), &resolved, &err))
-            receiver_apply(receiver_at(station, i), &resolved);
+        if (receiver_resolve(receiver_at(receivers, i), &resolved, &err))
+            receiver_apply(receiver_at(receivers, i), &resolved);
         else /* another tuner has appeared since the check */
             log_warning("%s: %s", resolved.id, err.text);
     }
-    if (!cJSON_Compare(next->bookmarks, station_settings(station)->bookmarks, true) ||
-        !cJSON_Compare(next->band_plan, station_settings(station)->band_plan, true))
-        print_lists(station, next);
-    settings_free(station->stack);
-    station->stack = stack;
+    if (!cJSON_Compare(next->bookmarks, receiver_list_settings(receivers)->bookmarks, true) ||
+        !cJSON_Compare(next->band_plan, receiver_list_settings(receivers)->band_plan, true))
+        print_lists(receivers, next);
+    settings_free(receivers->stack);
+    receivers->stack = stack;
     for (size_t i = 0; i < next->receiver_count; i++)
-        hub_announce_settings(station_hub(station, i));
+        dispatcher_announce_settings(receiver_list_dispatcher(receivers, i));
 }

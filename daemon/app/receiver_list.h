@@ -4,43 +4,45 @@
 #include "app/dispatcher.h"
 #include "settings/layered_config.h"
 
-struct station;
+struct receiver_list;
 
 /* Takes the stack, also when it fails. *station is set either way: close and destroy it. */
-bool station_create(uv_loop_t *loop, struct settings_stack *stack, struct station **station,
-                    struct error *err);
+bool receiver_list_create(uv_loop_t *loop, struct layered_config *stack,
+                          struct receiver_list **receivers, struct error *err);
 /* In this order. Both block. */
-bool station_open_device(struct station *station, struct error *err);
-bool station_start(struct station *station, struct error *err);
+bool receiver_list_open_device(struct receiver_list *receivers, struct error *err);
+bool receiver_list_start(struct receiver_list *receivers, struct error *err);
 /* Closes the sources, which blocks. Destroy once the loop has drained; that waits for kernel
  * builds. */
-void station_close(struct station *station);
-void station_destroy(struct station *station);
+void receiver_list_close(struct receiver_list *receivers);
+void receiver_list_destroy(struct receiver_list *receivers);
 
 /* As asked for. Valid until the next station_adopt. */
-const struct settings *station_settings(const struct station *station);
-const struct settings_stack *station_stack(const struct station *station);
+const struct settings *receiver_list_settings(const struct receiver_list *receivers);
+const struct layered_config *receiver_list_stack(const struct receiver_list *receivers);
 /* Rises when the bookmarks or the band plan change. */
-uint64_t station_lists_edition(const struct station *station);
-const struct compute *station_compute(const struct station *station);
+uint64_t receiver_list_lists_edition(const struct receiver_list *receivers);
+const struct opencl_context *receiver_list_opencl(const struct receiver_list *receivers);
 /* In the order of the settings' receivers. */
-struct hub *station_hub(const struct station *station, size_t index);
-size_t station_index_of(const struct station *station, const struct hub *hub);
+struct dispatcher *receiver_list_dispatcher(const struct receiver_list *receivers, size_t index);
+size_t receiver_list_index_of(const struct receiver_list *receivers,
+                              const struct dispatcher *dispatcher);
 /* NULL if there is no such receiver. */
-struct hub *station_find_hub(const struct station *station, const char *id);
+struct dispatcher *receiver_list_find(const struct receiver_list *receivers, const char *id);
 
 /* The settings in force, with each source's own values filled in, for printing. The caller owns the
  * result. */
-cJSON *station_config_json(const struct station *station, bool is_owner);
+cJSON *receiver_list_config_json(const struct receiver_list *receivers, bool is_owner);
 
 /* The settings after a merge patch, checked against the sources. The caller owns the result, until
  * it passes it to station_adopt. */
-struct settings_stack *station_propose(struct station *station, const cJSON *patch,
-                                       struct error *err);
+struct layered_config *receiver_list_propose(struct receiver_list *receivers, const cJSON *patch,
+                                             struct error *err);
 /* The recipes of the pipelines that a proposed stack would need built. The caller owns the result.
  */
-GArray *station_new_pipelines(struct station *station, const struct settings_stack *stack);
+GArray *receiver_list_new_pipelines(struct receiver_list *receivers,
+                                    const struct layered_config *stack);
 /* Whether settings read anew can be adopted without a restart. */
-bool station_check_reload(struct station *station, const struct settings_stack *stack,
-                          struct error *err);
-void station_adopt(struct station *station, struct settings_stack *stack);
+bool receiver_list_check_reload(struct receiver_list *receivers, const struct layered_config *stack,
+                                struct error *err);
+void receiver_list_adopt(struct receiver_list *receivers, struct layered_config *stack);

@@ -7,40 +7,40 @@
 #include "http/request.h"
 
 /* The parts that live as long as the server. */
-struct services {
+struct app {
     uv_loop_t *loop;
     double started_s; /* monotonic */
-    struct net_server *server;
-    struct guard *guard; /* replaced by a reload */
+    struct http_server *server;
+    struct auth *auth; /* replaced by a reload */
     struct tickets *tickets;
-    struct penalties *penalties;
-    struct station *station;
+    struct auth_throttle *auth_throttle;
+    struct receiver_list *receivers;
     struct band_meters *band_meters;
-    struct audience *audience;
+    struct viewer_list *viewer_list;
     struct budget *budget;
     struct config_changes *config_changes;
     struct kept_integrations *kept_integrations;
     struct feature_instance *features;
 };
 
-struct call {
-    struct services *services;
-    struct net_request *request;
-    struct guard_client client;
+struct request_context {
+    struct app *app;
+    struct http_request *request;
+    struct auth_client client;
     bool is_owner;
-    struct hub *hub; /* for routes under receivers/ID */
-    const char *key; /* the last part of a pattern that ends in KEY */
-    void *feature;   /* the `self` of the feature that brought the route */
+    struct dispatcher *dispatcher; /* for routes under receivers/ID */
+    const char *key;               /* the last part of a pattern that ends in KEY */
+    void *feature;                 /* the `self` of the feature that brought the route */
 };
 
 /* Answers or defers the request, or returns false and leaves the error to be sent. */
-typedef bool route_handler(const struct call *call, struct error *err);
+typedef bool route_handler(const struct request_context *ctx, struct error *err);
 
 /* Takes over a WebSocket handshake. `admit` returns the owner that the others get, or NULL and an
  * error to send. The rest is as in net_handlers. */
 struct socket_route {
-    void *(*admit)(const struct call *call, struct error *err);
-    void (*on_open)(void *owner, struct net_socket *socket);
+    void *(*admit)(const struct request_context *ctx, struct error *err);
+    void (*on_open)(void *owner, struct websocket *socket);
     void (*on_message)(void *owner, const char *bytes, size_t size, bool is_text);
     void (*on_close)(void *owner);
 };

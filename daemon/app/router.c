@@ -7,13 +7,13 @@
 #include "http/auth_throttle.h"
 #include "http/reply.h"
 
-static void *admit_viewer(const struct call *call, struct error *err)
+static void *admit_viewer(const struct request_context *ctx, struct error *err)
 {
-    return audience_admit(call->services->audience, call->hub, &call->client, err);
+    return viewer_list_admit(ctx->app->viewer_list, ctx->dispatcher, &ctx->client, err);
 }
 
-static const struct socket_route stream = {admit_viewer, audience_on_open, audience_on_message,
-                                           audience_on_close};
+static const struct socket_route stream = {admit_viewer, viewer_list_on_open,
+                                           viewer_list_on_message, viewer_list_on_close};
 
 static const struct route routes[] = {
     {"GET", "/healthz", route_health, FOR_ANYONE, NULL},
@@ -70,11 +70,12 @@ static void target_clear(struct target *target)
     g_free(target->key);
 }
 
-static bool find_hub(struct call *call, const struct target *target, struct error *err)
+static bool find_dispatcher(struct request_context *ctx, const struct target *target,
+                            struct error *err)
 {
     if (target->id)
-        call->hub = station_find_hub(call->services->station, target->id);
-    return !target->id || call->hub ||
+        ctx->dispatcher = receiver_list_find(ctx->app->receivers, target->id);
+    return !target->id || ctx->dispatcher ||
            error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
 }
 
@@ -92,111 +93,111 @@ static const struct route *search(const struct route *route, const char *method,
     return NULL;
 }
 
-static const struct route *find_route(struct call *call, const char *pattern, GString *allowed)
+static const struct route *find_route(struct request_context *ctx, const char *pattern,
+                                      GString *allowed)
 {
-    const char *method = call->request->method;
+    const char *method = ctx->request->method;
     const struct route *route = search(routes, method, pattern, allowed);
-    for (struct feature_instance *each = call->services->features; !route && each->feature;
-         each++) {
+    for (struct feature_instance *each = ctx->app->features; !route && each->feature; each++) {
         route = search(each->feature->routes, method, pattern, allowed);
-        call->feature = each->self;
+        ctx->feature = each->self;
     }
     return !route && allowed->len == 0 && strcmp(method, "GET") == 0 ? &page_route : route;
 }
 
-static bool refuse_route(struct net_request *request, const GString *allowed, struct error *err)
+static bool refuse_route(struct http_request *request, const GString *allowed, struct error *err)
 {
     if (allowed->len == 0)
         return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", request->path);
     g_autofree char *message = g_strdup_printf("this route takes %s", allowed->str);
-    net_respond_error(request, 405, "method_not_allowed", message,
-                      (const char *const[]){"Allow", allowed->str, NULL});
+    http_respond_error(request, 405, "method_not_allowed", message,
+                       (const char *const[]){"Allow", allowed->str, NULL});
     return true;
 }
 
-static bool is_private(const struct call *call)
+static bool is_private(const struct request_context *ctx)
 {
-    return station_settings(call->services->station)->is_private;
+    return receiver_list_settings(ctx->app->receivers)->is_private;
 }
 
-static bool redeem_ticket(const struct call *call)
+static bool redeem_ticket(const struct request_context *ctx)
 {
-    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(call->request->query, "ticket");
-    return tickets_redeem(call->services->tickets, cJSON_GetStringValue(ticket));
+    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(ctx->request->query, "ticket");
+    return tickets_redeem(ctx->app->tickets, cJSON_GetStringValue(ticket));
 }
 
-static bool check_role(const struct call *call, const struct route *route, enum guard_role role,
-                       struct error *err)
+static bool check_role(const struct request_context *ctx, const struct route *route,
+                       enum auth_role role, struct error *err)
 {
     bool takes_ticket = route->access == FOR_PLAYERS || route->access == FOR_TICKET_HOLDERS;
-    if (takes_ticket && redeem_ticket(call))
+    if (takes_ticket && redeem_ticket(ctx))
         return true;
     bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_TICKET_HOLDERS;
-    bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(call));
-    if (role == GUARD_WRONG_TOKEN && (needs_token || route->handle == route_access))
+    bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(ctx));
+    if (role == AUTH_WRONG_TOKEN && (needs_token || route->handle == route_access))
         return error_set(err, ERROR_UNAUTHORIZED, "the token is wrong");
-    if (role == GUARD_GUEST && needs_token)
+    if (role == AUTH_GUEST && needs_token)
         return error_set(err, ERROR_UNAUTHORIZED,
                          "%s the header Authorization: Bearer TOKEN, with the content of the file "
                          "\"token\" in the state directory",
                          is_for_owner ? "this needs" : "this server is private: send");
     /* Another site's page could otherwise start work from its visitors' browsers. */
-    return role == GUARD_OWNER || strcmp(route->method, "GET") == 0 ||
-           guard_check_origin(call->services->guard, call->request, err);
+    return role == AUTH_OWNER || strcmp(route->method, "GET") == 0 ||
+           auth_check_origin(ctx->app->auth, ctx->request, err);
 }
 
-static void dispatch(void *context, struct net_request *request)
+static void dispatch(void *context, struct http_request *request)
 {
-    struct services *services = context;
-    enum guard_role role = guard_role(services->guard, request);
+    struct app *app = context;
+    enum auth_role role = auth_role(app->auth, request);
     struct target target = target_parse(request->path);
-    struct call call = {.services = services,
-                        .request = request,
-                        .client = guard_client(services->guard, request),
-                        .is_owner = role == GUARD_OWNER,
-                        .key = target.key};
+    struct request_context ctx = {.app = app,
+                                  .request = request,
+                                  .client = auth_client(app->auth, request),
+                                  .is_owner = role == AUTH_OWNER,
+                                  .key = target.key};
 
     g_autoptr(GString) allowed = g_string_new(NULL);
-    const struct route *route = find_route(&call, target.pattern, allowed);
+    const struct route *route = find_route(&ctx, target.pattern, allowed);
     struct error err;
-    bool is_answered = route ? check_role(&call, route, role, &err) &&
-                                   find_hub(&call, &target, &err) && route->handle(&call, &err)
+    bool is_answered = route ? check_role(&ctx, route, role, &err) &&
+                                   find_dispatcher(&ctx, &target, &err) && route->handle(&ctx, &err)
                              : refuse_route(request, allowed, &err);
     if (!is_answered)
         reply_error(request, &err);
     target_clear(&target);
 }
 
-void router_handle_request(struct services *services, struct net_request *request)
+void router_handle_request(struct app *app, struct http_request *request)
 {
-    const struct guard *guard = services->guard;
+    const struct auth *auth = app->auth;
     struct error err;
-    bool ok = guard_check_host(guard, request, &err);
+    bool ok = auth_check_host(auth, request, &err);
     /* Reads wait too, since what they show tells whether a token is right. */
-    if (ok && guard_role(guard, request) == GUARD_WRONG_TOKEN)
-        ok = penalties_hold(services->penalties, request, guard_client(guard, request).address,
-                            dispatch, services, &err);
+    if (ok && auth_role(auth, request) == AUTH_WRONG_TOKEN)
+        ok = auth_throttle_hold(app->auth_throttle, request, auth_client(auth, request).address,
+                                dispatch, app, &err);
     else if (ok)
-        dispatch(services, request);
+        dispatch(app, request);
     if (!ok)
         reply_error(request, &err);
 }
 
 /* Browsers bring a ticket; scripts may send the token itself. */
-static bool check_ticket(const struct call *call, struct error *err)
+static bool check_ticket(const struct request_context *ctx, struct error *err)
 {
-    if (redeem_ticket(call) || !is_private(call))
+    if (redeem_ticket(ctx) || !is_private(ctx))
         return true;
 
-    struct penalties *penalties = call->services->penalties;
-    enum guard_role role = guard_role(call->services->guard, call->request);
-    if (role != GUARD_GUEST && penalties_is_barred(penalties, call->client.address))
+    struct auth_throttle *auth_throttle = ctx->app->auth_throttle;
+    enum auth_role role = auth_role(ctx->app->auth, ctx->request);
+    if (role != AUTH_GUEST && auth_throttle_is_barred(auth_throttle, ctx->client.address))
         return error_set(
             err, ERROR_LIMIT,
             "a wrong token has just come from your address: wait two seconds, or use a ticket");
-    if (role == GUARD_WRONG_TOKEN)
-        penalties_bar(penalties, call->client.address);
-    return role == GUARD_OWNER ||
+    if (role == AUTH_WRONG_TOKEN)
+        auth_throttle_bar(auth_throttle, ctx->client.address);
+    return role == AUTH_OWNER ||
            error_set(err, ERROR_UNAUTHORIZED,
                      "this server is private: send the token, or add "
                      "?ticket= with a fresh one from POST " ROUTE_API "ticket");
@@ -207,27 +208,27 @@ struct admission {
     void *owner;
 };
 
-void *router_handle_upgrade(struct services *services, struct net_request *request)
+void *router_handle_upgrade(struct app *app, struct http_request *request)
 {
-    const struct guard *guard = services->guard;
-    struct call call = {services, request, .client = guard_client(guard, request)};
+    const struct auth *auth = app->auth;
+    struct request_context ctx = {app, request, .client = auth_client(auth, request)};
     struct target target = target_parse(request->path);
     g_autoptr(GString) allowed = g_string_new(NULL);
-    const struct route *route = find_route(&call, target.pattern, allowed);
+    const struct route *route = find_route(&ctx, target.pattern, allowed);
     struct admission admission = {route ? route->socket : NULL, NULL};
     struct error err;
     if (!admission.route)
         error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
-    else if (guard_check_host(guard, request, &err) && guard_check_origin(guard, request, &err) &&
-             check_ticket(&call, &err) && find_hub(&call, &target, &err))
-        admission.owner = admission.route->admit(&call, &err);
+    else if (auth_check_host(auth, request, &err) && auth_check_origin(auth, request, &err) &&
+             check_ticket(&ctx, &err) && find_dispatcher(&ctx, &target, &err))
+        admission.owner = admission.route->admit(&ctx, &err);
     if (!admission.owner)
         reply_error(request, &err);
     target_clear(&target);
     return admission.owner ? g_memdup2(&admission, sizeof admission) : NULL;
 }
 
-void router_on_open(void *owner, struct net_socket *socket)
+void router_on_open(void *owner, struct websocket *socket)
 {
     struct admission *admission = owner;
     admission->route->on_open(admission->owner, socket);

@@ -6,79 +6,82 @@
 #include "features/measure/spectrum_query.h"
 #include "http/reply.h"
 
-static cJSON *active_fft_sizes(const struct hub *hub, const struct receiver_status *status)
+static cJSON *active_fft_sizes(const struct dispatcher *dispatcher,
+                               const struct receiver_status *status)
 {
     cJSON *sizes = cJSON_CreateArray();
-    for (enum lane lane = LANE_MAIN; lane <= LANE_ZOOM_FINEST; lane++)
-        if (status->is_lane_active[lane])
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream <= FFT_STREAM_ZOOM_FINEST;
+         fft_stream++)
+        if (status->is_stream_active[fft_stream])
             cJSON_AddItemToArray(
-                sizes,
-                cJSON_CreateNumber(recipe_for_lane(hub_recipe(hub), lane).analysis.fft_size));
+                sizes, cJSON_CreateNumber(
+                           spectrum_params_for_stream(dispatcher_params(dispatcher), fft_stream)
+                               .analysis.fft_size));
     return sizes;
 }
 
-static cJSON *receiver_json(const struct call *call, const struct hub *hub)
+static cJSON *receiver_json(const struct request_context *ctx, const struct dispatcher *dispatcher)
 {
     struct receiver_status status;
-    receiver_get_status(hub_receiver(hub), &status);
-    cJSON *json = describe_state(&status, call->is_owner);
+    receiver_get_status(dispatcher_receiver(dispatcher), &status);
+    cJSON *json = describe_state(&status, ctx->is_owner);
     cJSON_AddBoolToObject(json, "synthetic", status.source.is_synthetic);
     cJSON_AddNumberToObject(json, "samples_in", (double)status.samples_in);
     cJSON_AddNumberToObject(json, "samples_processed", (double)status.samples_processed);
     cJSON_AddNumberToObject(json, "zoom_samples_dropped", (double)status.zoom_samples_dropped);
     cJSON_AddNumberToObject(json, "frames", (double)status.frames);
     cJSON_AddNumberToObject(json, "frames_skipped",
-                            (double)audience_frames_skipped(call->services->audience, hub));
-    cJSON_AddItemToObject(json, "fft_sizes", active_fft_sizes(hub, &status));
-    cJSON_AddBoolToObject(json, "persistence", status.is_lane_active[LANE_PERSISTENCE]);
+                            (double)viewer_list_frames_skipped(ctx->app->viewer_list, dispatcher));
+    cJSON_AddItemToObject(json, "fft_sizes", active_fft_sizes(dispatcher, &status));
+    cJSON_AddBoolToObject(json, "persistence", status.is_stream_active[FFT_STREAM_PERSISTENCE]);
     return json;
 }
 
-bool route_status(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_status(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
-    const struct services *services = call->services;
+    const struct app *app = ctx->app;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "version", SPECTRUMD_VERSION);
-    cJSON_AddNumberToObject(json, "uptime_s", clock_monotonic_s() - services->started_s);
-    cJSON_AddNumberToObject(json, "viewers", audience_size(services->audience));
+    cJSON_AddNumberToObject(json, "uptime_s", clock_monotonic_s() - app->started_s);
+    cJSON_AddNumberToObject(json, "viewers", viewer_list_size(app->viewer_list));
 
     cJSON *opencl = cJSON_AddObjectToObject(json, "opencl");
-    cJSON_AddStringToObject(opencl, "device", compute_name(station_compute(services->station)));
-    cJSON_AddStringToObject(opencl, "type", compute_type(station_compute(services->station)));
+    cJSON_AddStringToObject(opencl, "device", opencl_name(receiver_list_opencl(app->receivers)));
+    cJSON_AddStringToObject(opencl, "type", opencl_type(receiver_list_opencl(app->receivers)));
 
     cJSON *receivers = cJSON_AddObjectToObject(json, "receivers");
-    const struct settings *settings = station_settings(services->station);
+    const struct settings *settings = receiver_list_settings(app->receivers);
     for (size_t i = 0; i < settings->receiver_count; i++)
         cJSON_AddItemToObject(receivers, settings->receivers[i].id,
-                              receiver_json(call, station_hub(services->station, i)));
-    features_describe(services, call->is_owner, json);
-    reply_json(call->request, 200, json);
+                              receiver_json(ctx, receiver_list_dispatcher(app->receivers, i)));
+    features_describe(app, ctx->is_owner, json);
+    reply_json(ctx->request, 200, json);
     return true;
 }
 
-bool route_access(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_access(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddBoolToObject(json, "owner", call->is_owner);
-    cJSON_AddNumberToObject(json, "max_integration_s", question_max_seconds(call));
-    reply_json(call->request, 200, json);
+    cJSON_AddBoolToObject(json, "owner", ctx->is_owner);
+    cJSON_AddNumberToObject(json, "max_integration_s", question_max_seconds(ctx));
+    reply_json(ctx->request, 200, json);
     return true;
 }
 
-bool route_capabilities(const struct call *call, struct error *err G_GNUC_UNUSED)
+bool route_capabilities(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
-    reply_json(call->request, 200, describe_capabilities(call->hub));
+    reply_json(ctx->request, 200, describe_capabilities(ctx->dispatcher));
     return true;
 }
 
 /* A browser is never told why a handshake failed, so the page asks here. */
-bool route_stream_without_upgrade(const struct call *call, struct error *err)
+bool route_stream_without_upgrade(const struct request_context *ctx, struct error *err)
 {
-    if (!audience_has_room(call->services->audience, &call->client, err))
+    if (!viewer_list_has_room(ctx->app->viewer_list, &ctx->client, err))
         return false;
     static const char *const headers[] = {"Upgrade", "websocket", NULL};
-    net_respond_error(call->request, 426, "upgrade_required",
-                      "this route is a WebSocket; a proxy must pass the Upgrade header on",
-                      headers);
+    http_respond_error(ctx->request, 426, "upgrade_required",
+                       "this route is a WebSocket; a proxy must pass the Upgrade header on",
+                       headers);
     return true;
 }

@@ -21,7 +21,7 @@ enum {
 static const double max_stuck_s = 2;
 
 struct supervision {
-    struct api *api;
+    struct app *app;
     const struct command_line *line;
     int signals;
     uv_poll_t poll;
@@ -64,7 +64,7 @@ static void on_signal(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GN
     while (read(supervision->signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_signo == SIGHUP) {
             sd_notify(0, "RELOADING=1");
-            api_reload(supervision->api, supervision->line, say_ready, NULL);
+            app_reload(supervision->app, supervision->line, say_ready, NULL);
         } else {
             uv_stop(poll->loop);
         }
@@ -75,7 +75,7 @@ static void on_signal(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GN
 static void check_health(uv_timer_t *timer)
 {
     struct supervision *supervision = timer->data;
-    struct api_health health = api_get_health(supervision->api);
+    struct app_health health = app_get_health(supervision->app);
     if (g_strcmp0(health.summary, supervision->summary) != 0)
         sd_notifyf(0, "STATUS=%s", health.summary);
     g_free(supervision->summary);
@@ -136,8 +136,8 @@ static bool powers_an_antenna(const struct settings *settings)
     return false;
 }
 
-bool supervision_open(uv_loop_t *loop, struct settings_stack *stack,
-                      const struct feature *const *features, struct api **api, struct error *err)
+bool supervision_open(uv_loop_t *loop, struct layered_config *stack,
+                      const struct feature *const *features, struct app **app, struct error *err)
 {
     /* Only an orderly stop turns a bias tee off. The signal is left unread, for the loop. */
     sigset_t signals = stop_signals();
@@ -145,20 +145,20 @@ bool supervision_open(uv_loop_t *loop, struct settings_stack *stack,
     if (!powers_an_antenna(settings_values(stack)))
         deadline.trigger = signalfd(-1, &signals, SFD_CLOEXEC);
     if (deadline.trigger < 0)
-        return api_open(loop, stack, features, api, err);
+        return app_open(loop, stack, features, app, err);
 
     deadline_set(&deadline);
-    bool ok = api_open(loop, stack, features, api, err);
+    bool ok = app_open(loop, stack, features, app, err);
     deadline_meet(&deadline);
     close(deadline.trigger);
     return ok;
 }
 
-bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct command_line *line,
+bool supervision_run(uv_loop_t *loop, struct app *app, int signals, const struct command_line *line,
                      struct error *err)
 {
     uint64_t watchdog_us = 0;
-    struct supervision supervision = {.api = api,
+    struct supervision supervision = {.app = app,
                                       .line = line,
                                       .signals = signals,
                                       .has_watchdog = sd_watchdog_enabled(0, &watchdog_us) > 0};
@@ -181,14 +181,14 @@ bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct
     bool ok =
         !supervision.has_lost_device ||
         error_set(err, ERROR_DEVICE, "the OpenCL device %s no longer works; a restart may help",
-                  api_device_name(api));
-    api_close(api);
+                  app_device_name(app));
+    app_close(app);
 
     /* With the radios closed, nothing is left to lose. */
     struct deadline deadline = {.trigger = -1, .failure = ok ? NULL : err};
     deadline_set(&deadline);
     uv_run(loop, UV_RUN_DEFAULT);
-    api_destroy(api);
+    app_destroy(app);
     deadline_meet(&deadline);
     return ok;
 }

@@ -9,10 +9,10 @@
 int supervision_take_signals(struct error *err);
 
 /* As api_open, but SIGTERM or SIGINT during a slow start ends the process. */
-bool supervision_open(uv_loop_t *loop, struct settings_stack *stack,
-                      const struct feature *const *features, struct api **api, struct error *err);
+bool supervision_open(uv_loop_t *loop, struct layered_config *stack,
+                      const struct feature *const *features, struct app **app, struct error *err);
 
 /* Runs the loop until SIGTERM or SIGINT, and reloads on SIGHUP; then closes and destroys the
  * server. Fails if the OpenCL device is lost, since only a new process gets it back. */
-bool supervision_run(uv_loop_t *loop, struct api *api, int signals, const struct command_line *line,
+bool supervision_run(uv_loop_t *loop, struct app *app, int signals, const struct command_line *line,
                      struct error *err);

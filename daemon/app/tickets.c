@@ -46,9 +46,9 @@ bool tickets_redeem(struct tickets *tickets, const char *key)
     return is_valid;
 }
 
-bool route_ticket(const struct call *call, struct error *err)
+bool route_ticket(const struct request_context *ctx, struct error *err)
 {
-    GHashTable *by_key = call->services->tickets->by_key;
+    GHashTable *by_key = ctx->app->tickets->by_key;
     double now_s = clock_monotonic_s();
     g_hash_table_foreach_remove(by_key, has_expired, &now_s);
     if (g_hash_table_size(by_key) >= MAX_TICKETS)
@@ -63,6 +63,6 @@ bool route_ticket(const struct call *call, struct error *err)
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "ticket", made.key);
     cJSON_AddNumberToObject(json, "expires_s", TICKET_LIFE_S);
-    reply_json(call->request, 200, json);
+    reply_json(ctx->request, 200, json);
     return true;
 }

@@ -32,7 +32,7 @@ static void *run_errand(void *context)
 }
 
 /* On a thread of its own, because a thread cannot regain its priority. */
-void thread_run_humbly(void (*work)(void *context), void *context)
+void thread_run_low_priority(void (*work)(void *context), void *context)
 {
     struct errand errand = {work, context};
     pthread_t thread;

@@ -11,4 +11,4 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *contex
 
 /* Runs `work` at a low priority, so that it gives way to the threads which must keep up with the
  * radio, and waits for it. The caller's own priority stays as it is. */
-void thread_run_humbly(void (*work)(void *context), void *context);
+void thread_run_low_priority(void (*work)(void *context), void *context);

@@ -46,20 +46,20 @@ static bool read_duration(const struct command_line *line, double *duration_s, s
                      longest_duration_s, text);
 }
 
-static bool print_size(const struct trial *trial, struct error *err)
+static bool print_size(const struct benchmark *benchmark, struct error *err)
 {
-    struct trial_speed pipeline, job, fft;
-    if (!trial_pipeline(trial, TRIAL_COPIED, &pipeline, NULL, err) ||
-        !trial_job(trial, &job, NULL, err) || !trial_fft(trial, &fft, NULL, err))
+    struct benchmark_speed pipeline, job, fft;
+    if (!benchmark_pipeline(benchmark, BENCHMARK_COPIED, &pipeline, NULL, err) ||
+        !benchmark_job(benchmark, &job, NULL, err) || !benchmark_fft(benchmark, &fft, NULL, err))
         return false;
-    printf("%8zu %12.1f %12.1f %12.1f %12.1f\n", trial->fft_size, pipeline.samples_per_s / 1e6,
+    printf("%8zu %12.1f %12.1f %12.1f %12.1f\n", benchmark->fft_size, pipeline.samples_per_s / 1e6,
            pipeline.samples_per_cpu_s / 1e6, job.samples_per_s / 1e6, fft.samples_per_s / 1e6);
     return output_flush(err);
 }
 
-static bool print_table(struct trial trial, const GArray *sizes, struct error *err)
+static bool print_table(struct benchmark benchmark, const GArray *sizes, struct error *err)
 {
-    const struct opencl_device *device = compute_device(trial.compute);
+    const struct opencl_device *device = opencl_context_device(benchmark.opencl);
     printf("%s (%s, %u compute units)\n"
            "Millions of samples a second. A spectrum is cu8 in, window, FFT, mean and peak out.\n\n"
            "%8s %25s %25s\n%8s %12s %12s %12s %12s\n",
@@ -69,13 +69,13 @@ static bool print_table(struct trial trial, const GArray *sizes, struct error *e
     uint64_t wanted = g_str_equal(device->type, "cpu") ? CPU_SAMPLES : GPU_SAMPLES;
     uint64_t fitting = device->max_buffer_bytes / (4 * sizeof(float));
     size_t samples = (size_t)CLAMP(fitting, FFT_SIZE_MAX, wanted);
-    g_autofree uint8_t *noise = trial_noise(samples);
-    trial.samples = noise;
+    g_autofree uint8_t *noise = benchmark_noise(samples);
+    benchmark.samples = noise;
     bool ok = output_flush(err);
     for (unsigned i = 0; ok && i < sizes->len; i++) {
-        trial.fft_size = g_array_index(sizes, size_t, i);
-        trial.ffts = samples / trial.fft_size;
-        ok = print_size(&trial, err);
+        benchmark.fft_size = g_array_index(sizes, size_t, i);
+        benchmark.ffts = samples / benchmark.fft_size;
+        ok = print_size(&benchmark, err);
     }
     return ok;
 }
@@ -86,10 +86,10 @@ static bool run(const struct command_line *line, struct error *err)
     double duration_s = default_duration_s;
     if (!read_sizes(line, sizes, err) || !read_duration(line, &duration_s, err))
         return false;
-    struct compute *compute = options_open_compute(line, err);
-    bool ok = compute &&
-              print_table((struct trial){.compute = compute, .duration_s = duration_s}, sizes, err);
-    compute_close(compute);
+    struct opencl_context *opencl = options_open_opencl(line, err);
+    bool ok = opencl && print_table((struct benchmark){.opencl = opencl, .duration_s = duration_s},
+                                    sizes, err);
+    opencl_close(opencl);
     return ok;
 }
 

@@ -28,7 +28,7 @@ struct filter {
     size_t stride, number_bytes;
     size_t chunk_groups;
     struct side input, output;
-    struct compute *compute;
+    struct opencl_context *opencl;
     struct sfft_plan *plan;
 };
 
@@ -73,7 +73,7 @@ static bool transform_groups(const struct filter *filter, size_t groups, struct 
             sfft_execute(filter->plan, MIN(rows - row, filter->config.batch),
                          (struct sfft_arrays){.first = in->rows + row * row_bytes(in)},
                          (struct sfft_arrays){.first = out->rows + row * row_bytes(out)});
-        if (!compute_check_fft(filter->compute, status, "run the FFT", err))
+        if (!opencl_check_fft(filter->opencl, status, "run the FFT", err))
             return false;
     }
     transpose(out->stream, out->rows, groups, filter->stride, out->row_elements,
@@ -184,12 +184,12 @@ static bool lay_out(struct filter *filter, struct error *err)
 
 static bool make_plan(struct filter *filter, const struct command_line *line, struct error *err)
 {
-    filter->compute = options_open_compute(line, err);
-    if (!filter->compute)
+    filter->opencl = options_open_opencl(line, err);
+    if (!filter->opencl)
         return false;
-    filter->config.target = compute_target(filter->compute);
-    return compute_check_fft(filter->compute, sfft_plan_create(&filter->config, &filter->plan),
-                             "plan this FFT", err);
+    filter->config.target = opencl_target(filter->opencl);
+    return opencl_check_fft(filter->opencl, sfft_plan_create(&filter->config, &filter->plan),
+                            "plan this FFT", err);
 }
 
 static bool run(const struct command_line *line, struct error *err)
@@ -198,7 +198,7 @@ static bool run(const struct command_line *line, struct error *err)
     bool ok = read_flags(&filter, line, err) && lay_out(&filter, err) &&
               make_plan(&filter, line, err) && pump(&filter, err);
     sfft_plan_destroy(filter.plan);
-    compute_close(filter.compute);
+    opencl_close(filter.opencl);
     free_side(&filter.input);
     free_side(&filter.output);
     return ok;

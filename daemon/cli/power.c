@@ -31,7 +31,7 @@ struct survey {
     bool ignores_hangup; /* as under nohup */
 
     FILE *stream; /* NULL until the first samples, so that a failed start spares an old file */
-    struct integration sums;
+    struct frame_sum sums;
     double origin_s; /* monotonic time of the whole UTC second from which intervals count */
     double due_s;    /* of the next report, from the origin */
     time_t last_stamp;
@@ -61,7 +61,7 @@ static bool cannot_write(const struct survey *survey, struct error *err)
                      survey->job->path ? survey->job->path : "stdout", g_strerror(errno));
 }
 
-static bool begin(struct survey *survey, const struct recipe *recipe, struct error *err)
+static bool begin(struct survey *survey, const struct spectrum_params *params, struct error *err)
 {
     const struct power_job *job = survey->job;
     survey->stream = job->path ? fopen(job->path, "we") : stdout;
@@ -73,7 +73,7 @@ static bool begin(struct survey *survey, const struct recipe *recipe, struct err
     survey->was_running = true;
     log_info("sweeping; hops: %u, FFTs at each: %" PRIu64
              ", lines: %u, bins in each: %u, interval: %.0f s",
-             recipe->hops.count, recipe->ffts_per_hop, job->layout.lines, job->layout.values,
+             params->hops.count, params->ffts_per_hop, job->layout.lines, job->layout.values,
              job->interval_s);
     return true;
 }
@@ -82,9 +82,9 @@ static bool begin(struct survey *survey, const struct recipe *recipe, struct err
 static bool gather(struct survey *survey)
 {
     uint64_t ffts_before = survey->sums.info.ffts;
-    enum lane lane = LANE_MAIN;
-    for (struct frame *frame; (frame = receiver_take(survey->receiver, &lane));) {
-        integration_add(&survey->sums, frame);
+    enum fft_stream fft_stream = FFT_STREAM_MAIN;
+    for (struct frame *frame; (frame = receiver_take(survey->receiver, &fft_stream));) {
+        frame_sum_add(&survey->sums, frame);
         frame_unref(frame);
     }
     return survey->sums.info.ffts > ffts_before;
@@ -94,14 +94,14 @@ static bool gather(struct survey *survey)
 static bool report(struct survey *survey, struct error *err)
 {
     time_t stamp = (time_t)clock_utc_s();
-    struct frame *frame = stamp == survey->last_stamp ? NULL : integration_result(&survey->sums);
+    struct frame *frame = stamp == survey->last_stamp ? NULL : frame_sum_result(&survey->sums);
     if (!frame)
         return true;
     bool ok = power_csv_write(survey->stream, &survey->job->layout, stamp, &frame->info,
                               survey->job->holds_peaks ? frame->peak : frame->mean) ||
               cannot_write(survey, err);
     frame_unref(frame);
-    integration_clear(&survey->sums);
+    frame_sum_clear(&survey->sums);
     survey->last_stamp = stamp;
     return ok;
 }
@@ -144,7 +144,7 @@ static bool step(struct survey *survey, struct error *err)
     if (survey->stream)
         return keep_schedule(survey, &status.source, err);
     if (status.source.state == SOURCE_RUNNING)
-        return begin(survey, &status.recipe, err);
+        return begin(survey, &status.params, err);
     return status.source.state == SOURCE_STARTING || explain_outage(&status.source, err);
 }
 
@@ -154,16 +154,16 @@ static bool sweep(struct survey *survey, const struct command_line *line, struct
     if (!survey->receiver)
         return false;
     receiver_be_quiet(survey->receiver);
-    struct compute *compute = options_open_compute(line, err);
-    bool ok = compute && receiver_start(survey->receiver, compute, wake, survey, err);
+    struct opencl_context *opencl = options_open_opencl(line, err);
+    bool ok = opencl && receiver_start(survey->receiver, opencl, wake, survey, err);
     while (ok && !survey->is_done)
         ok = step(survey, err);
 
     if (survey->stream && survey->job->path && fclose(survey->stream) != 0 && ok)
         ok = cannot_write(survey, err);
-    integration_clear(&survey->sums);
+    frame_sum_clear(&survey->sums);
     receiver_destroy(survey->receiver);
-    compute_close(compute);
+    opencl_close(opencl);
     return ok;
 }
 
@@ -187,7 +187,7 @@ static bool run_job(const struct power_job *job, const struct command_line *line
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     if (!stack)
         return false;
     struct power_job job = {.receiver = settings_values(stack)->receivers[0]};

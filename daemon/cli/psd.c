@@ -79,7 +79,7 @@ static bool feed(const struct psd *psd, struct spectrum *spectrum, struct progre
     return check_length(psd, samples, err) && spectrum_flush(spectrum, err);
 }
 
-static bool measure(struct psd *psd, const char *opencl, struct error *err)
+static bool measure(struct psd *psd, const char *device, struct error *err)
 {
     struct spectrum_config config = {.analysis = psd->analysis,
                                      .format = psd->info.labels.format,
@@ -87,8 +87,8 @@ static bool measure(struct psd *psd, const char *opencl, struct error *err)
                                      .ffts_per_frame = ffts_per_frame(psd),
                                      .on_result = add_frame,
                                      .context = psd};
-    struct compute *compute = NULL;
-    struct spectrum *spectrum = spectrum_open(opencl, &config, &compute, err);
+    struct opencl_context *opencl = NULL;
+    struct spectrum *spectrum = spectrum_open(device, &config, &opencl, err);
     if (!spectrum)
         return false;
     uint64_t length = psd->info.sample_count;
@@ -96,7 +96,7 @@ static bool measure(struct psd *psd, const char *opencl, struct error *err)
     bool ok = feed(psd, spectrum, &progress, err);
     progress_finish(&progress);
     spectrum_destroy(spectrum);
-    compute_close(compute);
+    opencl_close(opencl);
 
     for (size_t i = 0; ok && i < psd->analysis.fft_size; i++) {
         psd->mean[i] = (float)level_dbfs(psd->sums[i] / (double)psd->ffts);
@@ -205,7 +205,7 @@ static bool analyse(struct psd *psd, const struct command_line *line,
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     struct psd psd = {0};
     bool ok = stack && analyse(&psd, line, settings_values(stack), err);
     g_free(psd.sums);

@@ -13,20 +13,20 @@
 #include "features/rtl_tcp/feature.h"
 
 static const struct feature *const features[] = {
-    &recorder_feature, &watch_feature, &listen_feature, &share_feature, NULL,
+    &history_feature, &events_feature, &audio_feature, &rtl_tcp_feature, NULL,
 };
 
 /* The token goes straight to a terminal and never through the log. */
-static void print_owner_link(const struct api *api)
+static void print_owner_link(const struct app *app)
 {
     FILE *terminal = isatty(STDERR_FILENO) ? stderr : isatty(STDOUT_FILENO) ? stdout : NULL;
     if (!terminal)
         return;
-    const char *address = api_address(api);
+    const char *address = app_address(app);
     bool is_any_address =
         g_str_has_prefix(address, "0.0.0.0:") || g_str_has_prefix(address, "[::]:");
-    g_autofree char *token = g_uri_escape_string(api_token(api), NULL, false);
-    fprintf(terminal, "\n  Open %s://%s%s/#token=%s\n\n", api_scheme(api),
+    g_autofree char *token = g_uri_escape_string(app_token(app), NULL, false);
+    fprintf(terminal, "\n  Open %s://%s%s/#token=%s\n\n", app_scheme(app),
             is_any_address ? "localhost" : "", is_any_address ? strrchr(address, ':') : address,
             token);
     fflush(terminal);
@@ -35,20 +35,20 @@ static void print_owner_link(const struct api *api)
 static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signals,
                      struct error *err)
 {
-    struct settings_stack *stack = settings_load(line, err);
+    struct layered_config *stack = settings_load(line, err);
     if (!stack)
         return false;
-    struct api *api = NULL;
-    if (!supervision_open(loop, stack, features, &api, err)) {
-        api_close(api);
+    struct app *app = NULL;
+    if (!supervision_open(loop, stack, features, &app, err)) {
+        app_close(app);
         uv_run(loop, UV_RUN_DEFAULT);
-        api_destroy(api);
+        app_destroy(app);
         return false;
     }
-    log_info("listening on %s://%s/, computing on %s", api_scheme(api), api_address(api),
-             api_device_name(api));
-    print_owner_link(api);
-    return supervision_run(loop, api, signals, line, err);
+    log_info("listening on %s://%s/, computing on %s", app_scheme(app), app_address(app),
+             app_device_name(app));
+    print_owner_link(app);
+    return supervision_run(loop, app, signals, line, err);
 }
 
 static bool serve(const struct command_line *line, struct error *err)
@@ -72,7 +72,7 @@ static bool serve(const struct command_line *line, struct error *err)
 }
 
 /* A receiver's fault may lie in a saved value, which the config file does not show. */
-static bool mention_saved(const struct settings_stack *stack, struct error *err)
+static bool mention_saved(const struct layered_config *stack, struct error *err)
 {
     const struct settings *settings = settings_values(stack);
     for (size_t i = 0; i < settings->receiver_count; i++) {
@@ -85,8 +85,8 @@ static bool mention_saved(const struct settings_stack *stack, struct error *err)
 
 static bool check_config(const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_load(line, err);
-    bool ok = stack && (api_check_settings(settings_values(stack), features, err) ||
+    struct layered_config *stack = settings_load(line, err);
+    bool ok = stack && (app_check_settings(settings_values(stack), features, err) ||
                         mention_saved(stack, err));
     settings_free(stack);
     if (ok)

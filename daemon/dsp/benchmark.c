@@ -14,10 +14,10 @@ enum {
     SAMPLE_BYTES = 2,
 };
 
-bool trial_time(trial_work work, void *context, size_t samples, double duration_s,
-                struct trial_speed *speed, struct error *err)
+bool benchmark_time(benchmark_work work, void *context, size_t samples, double duration_s,
+                    struct benchmark_speed *speed, struct error *err)
 {
-    *speed = (struct trial_speed){0};
+    *speed = (struct benchmark_speed){0};
     if (!work(context, 1, err))
         return false;
     size_t passes = 1;
@@ -37,7 +37,7 @@ bool trial_time(trial_work work, void *context, size_t samples, double duration_
     return true;
 }
 
-uint8_t *trial_noise(size_t samples)
+uint8_t *benchmark_noise(size_t samples)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     uint8_t *bytes = g_malloc(samples * SAMPLE_BYTES);
@@ -49,24 +49,24 @@ uint8_t *trial_noise(size_t samples)
     return bytes;
 }
 
-static size_t sample_count(const struct trial *trial)
+static size_t sample_count(const struct benchmark *benchmark)
 {
-    return trial->fft_size * trial->ffts;
+    return benchmark->fft_size * benchmark->ffts;
 }
 
-float *trial_floats(const struct trial *trial)
+float *benchmark_floats(const struct benchmark *benchmark)
 {
-    float *floats = g_new(float, 2 * sample_count(trial));
-    for (size_t i = 0; i < 2 * sample_count(trial); i++)
-        floats[i] = ((float)trial->samples[i] - 127.5F) / 127.5F;
+    float *floats = g_new(float, 2 * sample_count(benchmark));
+    for (size_t i = 0; i < 2 * sample_count(benchmark); i++)
+        floats[i] = ((float)benchmark->samples[i] - 127.5F) / 127.5F;
     return floats;
 }
 
 /* ---- On the device ---- */
 
 struct resident {
-    const struct trial *trial;
-    struct channel channel;
+    const struct benchmark *benchmark;
+    struct opencl_queue queue;
     cl_mem input, output;
     size_t output_bytes;
     struct sfft_accumulator *accumulator; /* one of these two */
@@ -75,8 +75,8 @@ struct resident {
 
 static enum sfft_status enqueue_pass(const struct resident *resident)
 {
-    cl_command_queue queue = resident->channel.queue;
-    size_t ffts = resident->trial->ffts;
+    cl_command_queue queue = resident->queue.queue;
+    size_t ffts = resident->benchmark->ffts;
     if (resident->plan)
         return sfft_enqueue(resident->plan, queue, ffts,
                             (struct sfft_buffers){resident->input, NULL},
@@ -91,38 +91,39 @@ static enum sfft_status enqueue_pass(const struct resident *resident)
 static bool run_resident(void *context, size_t passes, struct error *err)
 {
     const struct resident *resident = context;
-    const struct compute *compute = resident->trial->compute;
+    const struct opencl_context *opencl = resident->benchmark->opencl;
     for (size_t i = 0; i < passes; i++)
-        if (!compute_check_fft(compute, enqueue_pass(resident), "run the FFT", err))
+        if (!opencl_check_fft(opencl, enqueue_pass(resident), "run the FFT", err))
             return false;
-    return compute_check_cl(compute, clFinish(resident->channel.queue), "finish its work", err);
+    return opencl_check_cl(opencl, clFinish(resident->queue.queue), "finish its work", err);
 }
 
 static bool load_resident(struct resident *resident, const void *input, size_t bytes,
                           struct error *err)
 {
-    const struct compute *compute = resident->trial->compute;
-    cl_context context = compute_target(compute).context;
+    const struct opencl_context *opencl = resident->benchmark->opencl;
+    cl_context context = opencl_target(opencl).context;
     cl_int status = CL_SUCCESS;
     resident->input = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, (void *)input, &status);
     if (status == CL_SUCCESS)
         resident->output =
             clCreateBuffer(context, CL_MEM_READ_WRITE, resident->output_bytes, NULL, &status);
-    return compute_check_cl(compute, status, "allocate a buffer", err) &&
-           channel_open(&resident->channel, compute, err);
+    return opencl_check_cl(opencl, status, "allocate a buffer", err) &&
+           opencl_queue_open(&resident->queue, opencl, err);
 }
 
-static bool time_resident(struct resident *resident, struct trial_speed *speed, void *output,
+static bool time_resident(struct resident *resident, struct benchmark_speed *speed, void *output,
                           struct error *err)
 {
-    const struct trial *trial = resident->trial;
-    if (!trial_time(run_resident, resident, sample_count(trial), trial->duration_s, speed, err))
+    const struct benchmark *benchmark = resident->benchmark;
+    if (!benchmark_time(run_resident, resident, sample_count(benchmark), benchmark->duration_s,
+                        speed, err))
         return false;
     return !output ||
-           compute_check_cl(trial->compute,
-                            clEnqueueReadBuffer(resident->channel.queue, resident->output, CL_TRUE,
-                                                0, resident->output_bytes, output, 0, NULL, NULL),
-                            "return results", err);
+           opencl_check_cl(benchmark->opencl,
+                           clEnqueueReadBuffer(resident->queue.queue, resident->output, CL_TRUE, 0,
+                                               resident->output_bytes, output, 0, NULL, NULL),
+                           "return results", err);
 }
 
 static void clear_resident(struct resident *resident)
@@ -131,47 +132,49 @@ static void clear_resident(struct resident *resident)
     sfft_plan_destroy(resident->plan);
     g_clear_pointer(&resident->input, clReleaseMemObject);
     g_clear_pointer(&resident->output, clReleaseMemObject);
-    channel_close(&resident->channel);
+    opencl_queue_close(&resident->queue);
 }
 
-static struct sfft_target target(const struct trial *trial)
+static struct sfft_target target(const struct benchmark *benchmark)
 {
-    struct sfft_target target = compute_target(trial->compute);
-    target.lanes = trial->lanes;
+    struct sfft_target target = opencl_target(benchmark->opencl);
+    target.lanes = benchmark->lanes;
     return target;
 }
 
-bool trial_job(const struct trial *trial, struct trial_speed *speed, float *traces,
-               struct error *err)
+bool benchmark_job(const struct benchmark *benchmark, struct benchmark_speed *speed, float *traces,
+                   struct error *err)
 {
-    g_autofree double *window = window_create(WINDOW_HANN, (uint32_t)trial->fft_size);
-    struct sfft_accumulator_config config = {.target = target(trial),
-                                             .length = trial->fft_size,
-                                             .hop = trial->fft_size,
-                                             .batch = trial->ffts,
+    g_autofree double *window = window_create(WINDOW_HANN, (uint32_t)benchmark->fft_size);
+    struct sfft_accumulator_config config = {.target = target(benchmark),
+                                             .length = benchmark->fft_size,
+                                             .hop = benchmark->fft_size,
+                                             .batch = benchmark->ffts,
                                              .samples = SFFT_SAMPLES_CU8,
                                              .window = window};
-    struct resident resident = {.trial = trial,
-                                .output_bytes = 2 * trial->fft_size * sizeof(float)};
+    struct resident resident = {.benchmark = benchmark,
+                                .output_bytes = 2 * benchmark->fft_size * sizeof(float)};
     enum sfft_status status = sfft_accumulator_create(&config, &resident.accumulator);
-    bool ok = compute_check_fft(trial->compute, status, "plan the FFT", err) &&
-              load_resident(&resident, trial->samples, sample_count(trial) * SAMPLE_BYTES, err) &&
-              time_resident(&resident, speed, traces, err);
+    bool ok =
+        opencl_check_fft(benchmark->opencl, status, "plan the FFT", err) &&
+        load_resident(&resident, benchmark->samples, sample_count(benchmark) * SAMPLE_BYTES, err) &&
+        time_resident(&resident, speed, traces, err);
     clear_resident(&resident);
-    for (size_t i = 0; ok && traces && i < trial->fft_size; i++)
-        traces[i] /= (float)trial->ffts;
+    for (size_t i = 0; ok && traces && i < benchmark->fft_size; i++)
+        traces[i] /= (float)benchmark->ffts;
     return ok;
 }
 
-bool trial_fft(const struct trial *trial, struct trial_speed *speed, float *bins, struct error *err)
+bool benchmark_fft(const struct benchmark *benchmark, struct benchmark_speed *speed, float *bins,
+                   struct error *err)
 {
-    g_autofree float *floats = trial_floats(trial);
-    size_t bytes = 2 * sample_count(trial) * sizeof(float);
+    g_autofree float *floats = benchmark_floats(benchmark);
+    size_t bytes = 2 * sample_count(benchmark) * sizeof(float);
     struct sfft_config config = {
-        .target = target(trial), .length = trial->fft_size, .batch = trial->ffts};
-    struct resident resident = {.trial = trial, .output_bytes = bytes};
+        .target = target(benchmark), .length = benchmark->fft_size, .batch = benchmark->ffts};
+    struct resident resident = {.benchmark = benchmark, .output_bytes = bytes};
     enum sfft_status status = sfft_plan_create(&config, &resident.plan);
-    bool ok = compute_check_fft(trial->compute, status, "plan the FFT", err) &&
+    bool ok = opencl_check_fft(benchmark->opencl, status, "plan the FFT", err) &&
               load_resident(&resident, floats, bytes, err) &&
               time_resident(&resident, speed, bins, err);
     clear_resident(&resident);
@@ -181,8 +184,8 @@ bool trial_fft(const struct trial *trial, struct trial_speed *speed, float *bins
 /* ---- From host memory ---- */
 
 struct fed {
-    const struct trial *trial;
-    enum trial_feed feed;
+    const struct benchmark *benchmark;
+    enum benchmark_feed feed;
     struct spectrum *spectrum;
     float *traces;
 };
@@ -190,7 +193,7 @@ struct fed {
 static void keep_traces(void *context, const struct spectrum_result *result)
 {
     const struct fed *fed = context;
-    size_t bins = fed->trial->fft_size;
+    size_t bins = fed->benchmark->fft_size;
     if (!fed->traces)
         return;
     memcpy(fed->traces, result->mean, bins * sizeof(float));
@@ -201,7 +204,7 @@ static void keep_traces(void *context, const struct spectrum_result *result)
  * the first. So that much, left in both slots, serves all that follow. */
 static bool fill_slots(const struct fed *fed, struct error *err)
 {
-    size_t window_bytes = fed->trial->fft_size * SAMPLE_BYTES, slot_bytes = 0;
+    size_t window_bytes = fed->benchmark->fft_size * SAMPLE_BYTES, slot_bytes = 0;
     for (int slot = 0; slot < 2; slot++) {
         size_t room = 0;
         char *samples = spectrum_reserve(fed->spectrum, &room, err);
@@ -209,7 +212,7 @@ static bool fill_slots(const struct fed *fed, struct error *err)
             return false;
         slot_bytes = MAX(slot_bytes, room * SAMPLE_BYTES);
         for (size_t at = 0; at < slot_bytes; at += window_bytes)
-            memcpy(samples + at, fed->trial->samples, window_bytes);
+            memcpy(samples + at, fed->benchmark->samples, window_bytes);
         if (!spectrum_commit(fed->spectrum, room, err))
             return false;
     }
@@ -224,7 +227,7 @@ static bool commit_in_place(const struct fed *fed, uint64_t samples, struct erro
             return false;
         size_t count = (size_t)MIN(room, samples);
         if (!spectrum_commit(fed->spectrum, count, err) ||
-            (fed->feed == TRIAL_ONE_SLOT && !spectrum_wait(fed->spectrum, err)))
+            (fed->feed == BENCHMARK_ONE_SLOT && !spectrum_wait(fed->spectrum, err)))
             return false;
         samples -= count;
     }
@@ -234,29 +237,30 @@ static bool commit_in_place(const struct fed *fed, uint64_t samples, struct erro
 static bool run_fed(void *context, size_t passes, struct error *err)
 {
     const struct fed *fed = context;
-    size_t samples = sample_count(fed->trial);
+    size_t samples = sample_count(fed->benchmark);
     bool ok = true;
     for (size_t i = 0; ok && i < passes; i++)
-        ok = fed->feed == TRIAL_COPIED
-                 ? spectrum_push(fed->spectrum, fed->trial->samples, samples, err)
+        ok = fed->feed == BENCHMARK_COPIED
+                 ? spectrum_push(fed->spectrum, fed->benchmark->samples, samples, err)
                  : commit_in_place(fed, samples, err);
     return ok && spectrum_flush(fed->spectrum, err);
 }
 
-bool trial_pipeline(const struct trial *trial, enum trial_feed feed, struct trial_speed *speed,
-                    float *traces, struct error *err)
+bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_feed feed,
+                        struct benchmark_speed *speed, float *traces, struct error *err)
 {
-    struct fed fed = {.trial = trial, .feed = feed};
+    struct fed fed = {.benchmark = benchmark, .feed = feed};
     fed.traces = traces;
     struct spectrum_config config = {
-        .analysis = {.fft_size = (uint32_t)trial->fft_size, .window = WINDOW_HANN},
+        .analysis = {.fft_size = (uint32_t)benchmark->fft_size, .window = WINDOW_HANN},
         .format = IQ_CU8,
         .ffts_per_frame = UINT64_MAX,
         .on_result = keep_traces,
         .context = &fed};
-    fed.spectrum = spectrum_create(trial->compute, &config, err);
-    bool ok = fed.spectrum && (feed == TRIAL_COPIED || fill_slots(&fed, err)) &&
-              trial_time(run_fed, &fed, sample_count(trial), trial->duration_s, speed, err);
+    fed.spectrum = spectrum_create(benchmark->opencl, &config, err);
+    bool ok =
+        fed.spectrum && (feed == BENCHMARK_COPIED || fill_slots(&fed, err)) &&
+        benchmark_time(run_fed, &fed, sample_count(benchmark), benchmark->duration_s, speed, err);
     spectrum_destroy(fed.spectrum);
     return ok;
 }

@@ -3,8 +3,8 @@
 
 #include "dsp/opencl_context.h"
 
-struct trial {
-    const struct compute *compute;
+struct benchmark {
+    const struct opencl_context *opencl;
     size_t fft_size, ffts;
     const uint8_t *samples; /* fft_size * ffts of them */
     double duration_s;      /* of the timed part, roughly */
@@ -12,39 +12,39 @@ struct trial {
 };
 
 /* The best of several rounds. */
-struct trial_speed {
+struct benchmark_speed {
     double samples_per_s, samples_per_cpu_s;
 };
 
 /* Does the work `passes` times over, and returns when it is finished. */
-typedef bool (*trial_work)(void *context, size_t passes, struct error *err);
+typedef bool (*benchmark_work)(void *context, size_t passes, struct error *err);
 
 /* Times any work that takes in `samples` in each pass, after warming it up. */
-bool trial_time(trial_work work, void *context, size_t samples, double duration_s,
-                struct trial_speed *speed, struct error *err);
+bool benchmark_time(benchmark_work work, void *context, size_t samples, double duration_s,
+                    struct benchmark_speed *speed, struct error *err);
 
 /* The same random bytes on every machine, two for each sample. The caller frees them with g_free.
  */
-uint8_t *trial_noise(size_t samples);
+uint8_t *benchmark_noise(size_t samples);
 /* The trial's samples as pairs of floats. The caller frees them with g_free. */
-float *trial_floats(const struct trial *trial);
+float *benchmark_floats(const struct benchmark *benchmark);
 
 /* Conversion, window, FFT, power, mean and peak, of samples that are on the device already.
  * `traces` (may be NULL) gets fft_size means, then as many peaks, by ascending frequency. */
-bool trial_job(const struct trial *trial, struct trial_speed *speed, float *traces,
-               struct error *err);
+bool benchmark_job(const struct benchmark *benchmark, struct benchmark_speed *speed, float *traces,
+                   struct error *err);
 
 /* Complex FFTs alone, out of place, on the device. `bins` (may be NULL) gets the whole output. */
-bool trial_fft(const struct trial *trial, struct trial_speed *speed, float *bins,
-               struct error *err);
+bool benchmark_fft(const struct benchmark *benchmark, struct benchmark_speed *speed, float *bins,
+                   struct error *err);
 
-enum trial_feed {
-    TRIAL_COPIED,   /* spectrum_push copies each sample from ordinary memory */
-    TRIAL_IN_PLACE, /* the samples are in the slots already, as a reader would leave them */
-    TRIAL_ONE_SLOT, /* the same, but each batch is finished before the next starts */
+enum benchmark_feed {
+    BENCHMARK_COPIED,   /* spectrum_push copies each sample from ordinary memory */
+    BENCHMARK_IN_PLACE, /* the samples are in the slots already, as a reader would leave them */
+    BENCHMARK_ONE_SLOT, /* the same, but each batch is finished before the next starts */
 };
 
 /* The job from host memory, through the pipeline. Unless copied, the samples repeat the first
  * window, and `traces` is its spectrum. */
-bool trial_pipeline(const struct trial *trial, enum trial_feed feed, struct trial_speed *speed,
-                    float *traces, struct error *err);
+bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_feed feed,
+                        struct benchmark_speed *speed, float *traces, struct error *err);

@@ -27,7 +27,7 @@ static const struct {
 
 struct channelizer {
     double sample_rate_hz, bin_hz;
-    struct channel channel;
+    struct opencl_queue channel;
     struct fft_rows forward, inverse[CUT_WIDTHS];
     size_t filled; /* of the window, which is the forward FFT's input */
 };
@@ -59,7 +59,7 @@ static size_t window_length(double sample_rate_hz)
     return 4 * quarter;
 }
 
-struct channelizer *channelizer_create(const struct compute *compute, double sample_rate_hz,
+struct channelizer *channelizer_create(const struct opencl_context *opencl, double sample_rate_hz,
                                        unsigned widths, struct error *err)
 {
     if (!channelizer_check_rate(sample_rate_hz, err))
@@ -69,8 +69,8 @@ struct channelizer *channelizer_create(const struct compute *compute, double sam
     *channelizer = (struct channelizer){.sample_rate_hz = sample_rate_hz,
                                         .bin_hz = sample_rate_hz / (double)length,
                                         .filled = length / 4};
-    const struct channel *channel = &channelizer->channel;
-    bool ok = channel_open(&channelizer->channel, compute, err) &&
+    const struct opencl_queue *channel = &channelizer->channel;
+    bool ok = opencl_queue_open(&channelizer->channel, opencl, err) &&
               fft_rows_open(&channelizer->forward, channel, length, 1, false, err);
     for (unsigned width = 0; ok && width < CUT_WIDTHS; width++)
         if (widths & 1U << width)
@@ -88,7 +88,7 @@ void channelizer_destroy(struct channelizer *channelizer)
     fft_rows_close(&channelizer->forward);
     for (size_t width = 0; width < CUT_WIDTHS; width++)
         fft_rows_close(&channelizer->inverse[width]);
-    channel_close(&channelizer->channel);
+    opencl_queue_close(&channelizer->channel);
     g_free(channelizer);
 }
 

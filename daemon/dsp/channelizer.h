@@ -40,7 +40,7 @@ bool channelizer_check_rate(double sample_rate_hz, struct error *err);
 
 /* `widths` has the bit 1 << width for each that will be cut. Blocks while it builds kernels.
  * Borrows `compute`. The caller owns the result. */
-struct channelizer *channelizer_create(const struct compute *compute, double sample_rate_hz,
+struct channelizer *channelizer_create(const struct opencl_context *opencl, double sample_rate_hz,
                                        unsigned widths, struct error *err);
 /* Accepts NULL. */
 void channelizer_destroy(struct channelizer *channelizer);

@@ -28,9 +28,9 @@ static void explain_no_match(const struct opencl_device *devices, size_t count, 
 }
 
 struct spectrum *spectrum_open(const char *choice, const struct spectrum_config *config,
-                               struct compute **compute, struct error *err)
+                               struct opencl_context **opencl, struct error *err)
 {
-    *compute = NULL;
+    *opencl = NULL;
     size_t count = 0;
     g_autofree struct opencl_device *devices = opencl_devices(&count, err);
     if (!devices)
@@ -43,25 +43,25 @@ struct spectrum *spectrum_open(const char *choice, const struct spectrum_config 
         if (has_tried)
             log_warning("%s; trying %s instead", err->text, devices[i].name);
         has_tried = true;
-        *compute = compute_open_untested(&devices[i], err);
-        struct spectrum *spectrum = *compute ? spectrum_create(*compute, config, err) : NULL;
+        *opencl = opencl_open_untested(&devices[i], err);
+        struct spectrum *spectrum = *opencl ? spectrum_create(*opencl, config, err) : NULL;
         if (spectrum)
             return spectrum;
-        g_clear_pointer(compute, compute_close);
+        g_clear_pointer(opencl, opencl_close);
     }
     if (!has_tried)
         explain_no_match(devices, count, choice, err);
     return NULL;
 }
 
-struct compute *compute_open(const char *choice, struct error *err)
+struct opencl_context *opencl_open(const char *choice, struct error *err)
 {
     /* The default settings, so that a first start usually compiles one set of kernels only. */
     struct spectrum_config config = {
         .analysis = {.fft_size = 4096, .window = WINDOW_HANN, .overlap = 0.5},
         .format = IQ_CU8,
         .ffts_per_frame = 16};
-    struct compute *compute = NULL;
-    spectrum_destroy(spectrum_open(choice, &config, &compute, err));
-    return compute;
+    struct opencl_context *opencl = NULL;
+    spectrum_destroy(spectrum_open(choice, &config, &opencl, err));
+    return opencl;
 }

@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-bool fft_rows_open(struct fft_rows *rows, const struct channel *channel, size_t length,
+bool fft_rows_open(struct fft_rows *rows, const struct opencl_queue *queue, size_t length,
                    size_t batch, bool is_inverse, struct error *err)
 {
-    *rows = (struct fft_rows){.channel = channel, .length = length, .batch = batch};
-    struct sfft_config config = {.target = compute_target(channel->compute),
+    *rows = (struct fft_rows){.queue = queue, .length = length, .batch = batch};
+    struct sfft_config config = {.target = opencl_target(queue->opencl),
                                  .length = length,
                                  .batch = batch,
                                  .inverse = is_inverse};
     size_t bytes = batch * length * sizeof(float complex);
-    if (!compute_check_fft(channel->compute, sfft_plan_create(&config, &rows->plan),
-                           "plan the FFTs for sound", err) ||
-        !channel_allocate(channel, bytes, &rows->input, err) ||
-        !channel_allocate(channel, bytes, &rows->output, err))
+    if (!opencl_check_fft(queue->opencl, sfft_plan_create(&config, &rows->plan),
+                          "plan the FFTs for sound", err) ||
+        !opencl_queue_allocate(queue, bytes, &rows->input, err) ||
+        !opencl_queue_allocate(queue, bytes, &rows->output, err))
         return false;
     memset(rows->input.host, 0, bytes);
     /* Some drivers finish compiling only at the first launch. */
@@ -23,24 +23,24 @@ bool fft_rows_open(struct fft_rows *rows, const struct channel *channel, size_t 
 
 void fft_rows_close(struct fft_rows *rows)
 {
-    if (!rows->channel)
+    if (!rows->queue)
         return;
-    channel_free(rows->channel, &rows->input);
-    channel_free(rows->channel, &rows->output);
+    opencl_queue_free(rows->queue, &rows->input);
+    opencl_queue_free(rows->queue, &rows->output);
     sfft_plan_destroy(rows->plan);
 }
 
 bool fft_rows_run(struct fft_rows *rows, size_t count, struct error *err)
 {
-    const struct channel *channel = rows->channel;
+    const struct opencl_queue *queue = rows->queue;
     size_t bytes = count * rows->length * sizeof(float complex);
     struct sfft_buffers input = {.first = rows->input.device};
     struct sfft_buffers output = {.first = rows->output.device};
     cl_event done = NULL;
-    return channel_upload(channel, &rows->input, bytes, err) &&
-           compute_check_fft(channel->compute,
-                             sfft_enqueue(rows->plan, channel->queue, count, input, output),
-                             "run the FFTs for sound", err) &&
-           channel_download(channel, &rows->output, bytes, err) &&
-           channel_start(channel, &done, err) && channel_wait(channel, &done, err);
+    return opencl_queue_upload(queue, &rows->input, bytes, err) &&
+           opencl_check_fft(queue->opencl,
+                            sfft_enqueue(rows->plan, queue->queue, count, input, output),
+                            "run the FFTs for sound", err) &&
+           opencl_queue_download(queue, &rows->output, bytes, err) &&
+           opencl_queue_start(queue, &done, err) && opencl_queue_wait(queue, &done, err);
 }

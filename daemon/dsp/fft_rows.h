@@ -6,15 +6,15 @@
 #include "dsp/opencl_queue.h"
 
 struct fft_rows {
-    const struct channel *channel;
+    const struct opencl_queue *queue;
     size_t length, batch;
     struct sfft_plan *plan;
-    struct channel_buffer input, output; /* `batch` rows of `length` float complex */
+    struct opencl_buffer input, output; /* `batch` rows of `length` float complex */
 };
 
 /* Compiles the kernels and runs them once, which can take seconds. The input is left all zero.
  * Borrows the channel. Call fft_rows_close after success or failure. */
-bool fft_rows_open(struct fft_rows *rows, const struct channel *channel, size_t length,
+bool fft_rows_open(struct fft_rows *rows, const struct opencl_queue *queue, size_t length,
                    size_t batch, bool is_inverse, struct error *err);
 /* Accepts a zeroed struct. */
 void fft_rows_close(struct fft_rows *rows);

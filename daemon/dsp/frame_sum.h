@@ -5,13 +5,13 @@
 #include "base/frame.h"
 
 /* Zero to start. */
-struct integration {
+struct frame_sum {
     struct frame_info info; /* of the whole; its duration leaves gaps out */
     double *sum;            /* each frame's mean, times its FFTs */
     float *peak;
 };
 
-void integration_add(struct integration *integration, const struct frame *frame);
+void frame_sum_add(struct frame_sum *sum, const struct frame *frame);
 /* The result so far, which the caller owns; NULL before the first frame. */
-struct frame *integration_result(const struct integration *integration);
-void integration_clear(struct integration *integration);
+struct frame *frame_sum_result(const struct frame_sum *sum);
+void frame_sum_clear(struct frame_sum *sum);

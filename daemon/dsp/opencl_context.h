@@ -5,26 +5,26 @@
 #include "dsp/opencl_devices.h"
 #include "fft/spectrumfft.h"
 
-struct compute;
+struct opencl_context;
 
 /* `choice` is "auto", "gpu", "cpu" or part of a device's name, in any letter case. A device must
  * pass a known-answer test; one that fails is logged and the next match is tried. Blocks for
  * seconds with a cold kernel cache, and may replace signal handlers. The caller owns the result. */
-struct compute *compute_open(const char *choice, struct error *err);
+struct opencl_context *opencl_open(const char *choice, struct error *err);
 /* One given device, before any test. The caller owns the result. */
-struct compute *compute_open_untested(const struct opencl_device *device, struct error *err);
+struct opencl_context *opencl_open_untested(const struct opencl_device *device, struct error *err);
 /* Accepts NULL. Destroy the device's spectra first. */
-void compute_close(struct compute *compute);
+void opencl_close(struct opencl_context *opencl);
 
-const char *compute_name(const struct compute *compute);
+const char *opencl_name(const struct opencl_context *opencl);
 /* "gpu", "cpu" or "accelerator". */
-const char *compute_type(const struct compute *compute);
-struct sfft_target compute_target(const struct compute *compute);
-const struct opencl_device *compute_device(const struct compute *compute);
+const char *opencl_type(const struct opencl_context *opencl);
+struct sfft_target opencl_target(const struct opencl_context *opencl);
+const struct opencl_device *opencl_context_device(const struct opencl_context *opencl);
 
 /* Turn the result of a call into an error that names the device and the `action`, such as "plan the
  * FFT". They return whether the call succeeded. */
-bool compute_check_cl(const struct compute *compute, cl_int status, const char *action,
-                      struct error *err);
-bool compute_check_fft(const struct compute *compute, enum sfft_status status, const char *action,
-                       struct error *err);
+bool opencl_check_cl(const struct opencl_context *opencl, cl_int status, const char *action,
+                     struct error *err);
+bool opencl_check_fft(const struct opencl_context *opencl, enum sfft_status status,
+                      const char *action, struct error *err);

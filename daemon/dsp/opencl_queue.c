@@ -11,25 +11,26 @@ enum {
 
 static const double shortest_poll_s = 20e-6, longest_poll_s = 2e-3;
 
-bool channel_open(struct channel *channel, const struct compute *compute, struct error *err)
+bool opencl_queue_open(struct opencl_queue *queue, const struct opencl_context *opencl,
+                       struct error *err)
 {
-    *channel = (struct channel){.compute = compute,
-                                .shares_memory = g_str_equal(compute_type(compute), "cpu")};
-    struct sfft_target target = compute_target(compute);
+    *queue = (struct opencl_queue){.opencl = opencl,
+                                   .shares_memory = g_str_equal(opencl_type(opencl), "cpu")};
+    struct sfft_target target = opencl_target(opencl);
     cl_int status = CL_SUCCESS;
-    channel->queue = clCreateCommandQueue(target.context, target.device, 0, &status);
-    if (status == CL_SUCCESS && !channel->shares_memory)
-        channel->upload_queue = clCreateCommandQueue(target.context, target.device, 0, &status);
-    return compute_check_cl(compute, status, "create a queue", err);
+    queue->queue = clCreateCommandQueue(target.context, target.device, 0, &status);
+    if (status == CL_SUCCESS && !queue->shares_memory)
+        queue->upload_queue = clCreateCommandQueue(target.context, target.device, 0, &status);
+    return opencl_check_cl(opencl, status, "create a queue", err);
 }
 
-void channel_close(struct channel *channel)
+void opencl_queue_close(struct opencl_queue *queue)
 {
-    g_clear_pointer(&channel->upload_queue, clReleaseCommandQueue);
-    g_clear_pointer(&channel->queue, clReleaseCommandQueue);
+    g_clear_pointer(&queue->upload_queue, clReleaseCommandQueue);
+    g_clear_pointer(&queue->queue, clReleaseCommandQueue);
 }
 
-static cl_int allocate_shared(cl_context context, size_t bytes, struct channel_buffer *buffer)
+static cl_int allocate_shared(cl_context context, size_t bytes, struct opencl_buffer *buffer)
 {
     if (posix_memalign(&buffer->host, SHARED_ALIGNMENT_BYTES, bytes) != 0)
         return CL_OUT_OF_HOST_MEMORY;
@@ -39,7 +40,7 @@ static cl_int allocate_shared(cl_context context, size_t bytes, struct channel_b
 }
 
 static cl_int allocate_pinned(cl_context context, cl_command_queue queue, size_t bytes,
-                              struct channel_buffer *buffer)
+                              struct opencl_buffer *buffer)
 {
     cl_int status = CL_SUCCESS;
     buffer->device = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status);
@@ -52,71 +53,70 @@ static cl_int allocate_pinned(cl_context context, cl_command_queue queue, size_t
     return status;
 }
 
-bool channel_allocate(const struct channel *channel, size_t bytes, struct channel_buffer *buffer,
-                      struct error *err)
+bool opencl_queue_allocate(const struct opencl_queue *queue, size_t bytes,
+                           struct opencl_buffer *buffer, struct error *err)
 {
-    cl_context context = compute_target(channel->compute).context;
-    cl_int status = channel->shares_memory
-                        ? allocate_shared(context, bytes, buffer)
-                        : allocate_pinned(context, channel->queue, bytes, buffer);
-    return compute_check_cl(channel->compute, status, "allocate a buffer", err);
+    cl_context context = opencl_target(queue->opencl).context;
+    cl_int status = queue->shares_memory ? allocate_shared(context, bytes, buffer)
+                                         : allocate_pinned(context, queue->queue, bytes, buffer);
+    return opencl_check_cl(queue->opencl, status, "allocate a buffer", err);
 }
 
-void channel_free(const struct channel *channel, struct channel_buffer *buffer)
+void opencl_queue_free(const struct opencl_queue *queue, struct opencl_buffer *buffer)
 {
-    if (channel->upload_queue)
-        clFinish(channel->upload_queue);
+    if (queue->upload_queue)
+        clFinish(queue->upload_queue);
     if (buffer->pinned && buffer->host)
-        clEnqueueUnmapMemObject(channel->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
-    if (channel->queue)
-        clFinish(channel->queue);
+        clEnqueueUnmapMemObject(queue->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
+    if (queue->queue)
+        clFinish(queue->queue);
     g_clear_pointer(&buffer->device, clReleaseMemObject);
     g_clear_pointer(&buffer->pinned, clReleaseMemObject);
-    if (channel->shares_memory)
+    if (queue->shares_memory)
         free(buffer->host);
     buffer->host = NULL;
 }
 
-static cl_int upload_aside(const struct channel *channel, const struct channel_buffer *buffer,
+static cl_int upload_aside(const struct opencl_queue *queue, const struct opencl_buffer *buffer,
                            size_t bytes)
 {
     cl_event uploaded = NULL;
-    cl_int status = clEnqueueWriteBuffer(channel->upload_queue, buffer->device, CL_FALSE, 0, bytes,
+    cl_int status = clEnqueueWriteBuffer(queue->upload_queue, buffer->device, CL_FALSE, 0, bytes,
                                          buffer->host, 0, NULL, &uploaded);
     if (status != CL_SUCCESS)
         return status;
-    status = clFlush(channel->upload_queue);
+    status = clFlush(queue->upload_queue);
     if (status == CL_SUCCESS)
-        status = clEnqueueBarrierWithWaitList(channel->queue, 1, &uploaded, NULL);
+        status = clEnqueueBarrierWithWaitList(queue->queue, 1, &uploaded, NULL);
     clReleaseEvent(uploaded);
     return status;
 }
 
-bool channel_upload(const struct channel *channel, const struct channel_buffer *buffer,
-                    size_t bytes, struct error *err)
+bool opencl_queue_upload(const struct opencl_queue *queue, const struct opencl_buffer *buffer,
+                         size_t bytes, struct error *err)
 {
     /* Writing a shared buffer from its own memory is how OpenCL is told that it has changed. */
-    cl_int status = channel->shares_memory
-                        ? clEnqueueWriteBuffer(channel->queue, buffer->device, CL_FALSE, 0, bytes,
+    cl_int status = queue->shares_memory
+                        ? clEnqueueWriteBuffer(queue->queue, buffer->device, CL_FALSE, 0, bytes,
                                                buffer->host, 0, NULL, NULL)
-                        : upload_aside(channel, buffer, bytes);
-    return compute_check_cl(channel->compute, status, "take samples", err);
+                        : upload_aside(queue, buffer, bytes);
+    return opencl_check_cl(queue->opencl, status, "take samples", err);
 }
 
-bool channel_download(const struct channel *channel, const struct channel_buffer *buffer,
-                      size_t bytes, struct error *err)
+bool opencl_queue_download(const struct opencl_queue *queue, const struct opencl_buffer *buffer,
+                           size_t bytes, struct error *err)
 {
-    cl_int status = clEnqueueReadBuffer(channel->queue, buffer->device, CL_FALSE, 0, bytes,
+    cl_int status = clEnqueueReadBuffer(queue->queue, buffer->device, CL_FALSE, 0, bytes,
                                         buffer->host, 0, NULL, NULL);
-    return compute_check_cl(channel->compute, status, "return results", err);
+    return opencl_check_cl(queue->opencl, status, "return results", err);
 }
 
-bool channel_start(const struct channel *channel, cl_event *done, struct error *err)
+bool opencl_queue_start(const struct opencl_queue *queue, cl_event *done, struct error *err)
 {
-    cl_int status = clEnqueueMarkerWithWaitList(channel->queue, 0, NULL, done);
+    cl_int status = clEnqueueMarkerWithWaitList(queue->queue, 0, NULL, done);
     if (status == CL_SUCCESS)
-        status = clFlush(channel->queue);
-    return compute_check_cl(channel->compute, status, "start its work", err);
+        status = clFlush(queue->queue);
+    return opencl_check_cl(queue->opencl, status, "start its work", err);
 }
 
 /* GPU drivers burn a core in clWaitForEvents. The naps grow with the time already waited, which
@@ -137,12 +137,12 @@ static cl_int poll_until_done(cl_event event)
     }
 }
 
-bool channel_wait(const struct channel *channel, cl_event *done, struct error *err)
+bool opencl_queue_wait(const struct opencl_queue *queue, cl_event *done, struct error *err)
 {
-    cl_int status = channel->shares_memory ? CL_SUCCESS : poll_until_done(*done);
+    cl_int status = queue->shares_memory ? CL_SUCCESS : poll_until_done(*done);
     /* Only this call promises that the results are visible to this thread. */
     if (status == CL_SUCCESS)
         status = clWaitForEvents(1, done);
     g_clear_pointer(done, clReleaseEvent);
-    return compute_check_cl(channel->compute, status, "finish its work", err);
+    return opencl_check_cl(queue->opencl, status, "finish its work", err);
 }

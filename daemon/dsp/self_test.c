@@ -38,7 +38,7 @@ static void store(enum iq_format format, void *values, size_t index, double valu
     }
 }
 
-void known_answer_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count)
+void self_test_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count)
 {
     struct {
         double i, q, turn_i, turn_q;
@@ -72,8 +72,8 @@ static double expected_amplitude(enum window_kind window, const int tone_bins[TO
     return 0;
 }
 
-bool known_answer_check(const struct analysis *analysis, const float *traces, size_t ffts,
-                        struct error *err)
+bool self_test_check(const struct analysis *analysis, const float *traces, size_t ffts,
+                     struct error *err)
 {
     int size = (int)analysis->fft_size;
     int tone_bins[TONES];

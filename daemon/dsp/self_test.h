@@ -7,8 +7,8 @@
 #include "base/iq.h"
 
 /* Writes tones of known level that lie on the centres of bins. */
-void known_answer_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count);
+void self_test_signal(uint32_t fft_size, enum iq_format format, void *samples, size_t count);
 
 /* Checks every bin of that signal's spectrum: the sums over `ffts` windows, then the peaks. */
-bool known_answer_check(const struct analysis *analysis, const float *traces, size_t ffts,
-                        struct error *err);
+bool self_test_check(const struct analysis *analysis, const float *traces, size_t ffts,
+                     struct error *err);

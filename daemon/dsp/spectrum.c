@@ -26,7 +26,7 @@ static const double dc_memory_s = 1;
 
 /* A frame is made of parts, each collected from the device at once, and a part of batches. */
 struct slot {
-    struct channel_buffer samples;
+    struct opencl_buffer samples;
     cl_event done;      /* NULL while the slot is free */
     uint64_t part_ffts; /* of the part that this batch ends, else 0 */
     bool ends_frame;
@@ -37,9 +37,9 @@ struct spectrum {
     struct spectrum_config config;
     size_t size, hop, sample_bytes;
     size_t batch_ffts; /* the most that a slot holds */
-    struct channel channel;
+    struct opencl_queue queue;
     struct sfft_accumulator *accumulator;
-    struct channel_buffer traces, counts;
+    struct opencl_buffer traces, counts;
     struct long_sum long_sum;
     struct dc_estimator dc;
     struct hop_dc hop_dc;
@@ -99,7 +99,7 @@ static bool retire(struct spectrum *spectrum, struct slot *slot, struct error *e
 {
     if (!slot->done)
         return true;
-    if (!channel_wait(&spectrum->channel, &slot->done, err))
+    if (!opencl_queue_wait(&spectrum->queue, &slot->done, err))
         return false;
     deliver(spectrum, slot);
     return true;
@@ -116,25 +116,25 @@ bool spectrum_wait(struct spectrum *spectrum, struct error *err)
 static bool enqueue_ffts(struct spectrum *spectrum, size_t ffts, const float dc[2],
                          struct error *err)
 {
-    const struct channel *channel = &spectrum->channel;
-    const struct channel_buffer *samples = &spectrum->filling->samples;
-    if (!channel_upload(channel, samples, span_samples(spectrum, ffts) * spectrum->sample_bytes,
-                        err))
+    const struct opencl_queue *queue = &spectrum->queue;
+    const struct opencl_buffer *samples = &spectrum->filling->samples;
+    if (!opencl_queue_upload(queue, samples, span_samples(spectrum, ffts) * spectrum->sample_bytes,
+                             err))
         return false;
     enum sfft_status status =
-        sfft_accumulator_add(spectrum->accumulator, channel->queue, samples->device, ffts, dc);
-    return compute_check_fft(channel->compute, status, "run the FFT", err);
+        sfft_accumulator_add(spectrum->accumulator, queue->queue, samples->device, ffts, dc);
+    return opencl_check_fft(queue->opencl, status, "run the FFT", err);
 }
 
 static bool enqueue_collection(struct spectrum *spectrum, struct error *err)
 {
-    const struct channel *channel = &spectrum->channel;
+    const struct opencl_queue *queue = &spectrum->queue;
     enum sfft_status status = sfft_accumulator_collect(
-        spectrum->accumulator, channel->queue, spectrum->traces.device, spectrum->counts.device);
-    return compute_check_fft(channel->compute, status, "collect a spectrum", err) &&
-           channel_download(channel, &spectrum->traces, traces_bytes(spectrum), err) &&
+        spectrum->accumulator, queue->queue, spectrum->traces.device, spectrum->counts.device);
+    return opencl_check_fft(queue->opencl, status, "collect a spectrum", err) &&
+           opencl_queue_download(queue, &spectrum->traces, traces_bytes(spectrum), err) &&
            (!spectrum->counts.device ||
-            channel_download(channel, &spectrum->counts, counts_bytes(spectrum), err));
+            opencl_queue_download(queue, &spectrum->counts, counts_bytes(spectrum), err));
 }
 
 static bool enqueue_batch(struct spectrum *spectrum, size_t ffts, struct error *err)
@@ -188,7 +188,7 @@ static bool start_batch(struct spectrum *spectrum, size_t ffts, bool cuts_frame,
             return false;
     }
     swap_slots(spectrum, ffts);
-    return channel_start(&spectrum->channel, &slot->done, err);
+    return opencl_queue_start(&spectrum->queue, &slot->done, err);
 }
 
 static size_t next_batch_ffts(const struct spectrum *spectrum)
@@ -267,11 +267,11 @@ bool spectrum_flush(struct spectrum *spectrum, struct error *err)
 
 static size_t choose_batch_ffts(const struct spectrum *spectrum)
 {
-    const struct opencl_device *device = compute_device(spectrum->channel.compute);
+    const struct opencl_device *device = opencl_context_device(spectrum->queue.opencl);
     uint64_t hop_bytes = spectrum->hop * spectrum->sample_bytes;
     uint64_t largest_bytes = MIN(GPU_SLOT_BYTES, device->max_buffer_bytes / 4);
     uint64_t ffts = largest_bytes / hop_bytes;
-    if (spectrum->channel.shares_memory) {
+    if (spectrum->queue.shares_memory) {
         uint64_t for_every_core = MAX(CPU_SLOT_BYTES / hop_bytes, device->compute_units);
         ffts = MIN(ffts, for_every_core);
     }
@@ -286,9 +286,9 @@ static bool create_accumulator(struct spectrum *spectrum, struct error *err)
                                                           [IQ_CS16] = SFFT_SAMPLES_CS16,
                                                           [IQ_CF32] = SFFT_SAMPLES_CF32};
     const struct analysis *analysis = &spectrum->config.analysis;
-    const struct compute *compute = spectrum->channel.compute;
+    const struct opencl_context *opencl = spectrum->queue.opencl;
     g_autofree double *window = window_create(analysis->window, analysis->fft_size);
-    struct sfft_accumulator_config config = {.target = compute_target(compute),
+    struct sfft_accumulator_config config = {.target = opencl_target(opencl),
                                              .length = spectrum->size,
                                              .hop = spectrum->hop,
                                              .batch = spectrum->batch_ffts,
@@ -297,19 +297,19 @@ static bool create_accumulator(struct spectrum *spectrum, struct error *err)
                                              .window = window,
                                              .histogram = spectrum->config.histogram};
     g_autofree char *action = g_strdup_printf("plan an FFT of %zu points", spectrum->size);
-    return compute_check_fft(compute, sfft_accumulator_create(&config, &spectrum->accumulator),
-                             action, err);
+    return opencl_check_fft(opencl, sfft_accumulator_create(&config, &spectrum->accumulator),
+                            action, err);
 }
 
 static bool allocate_buffers(struct spectrum *spectrum, struct error *err)
 {
-    const struct channel *channel = &spectrum->channel;
+    const struct opencl_queue *queue = &spectrum->queue;
     size_t slot_bytes = span_samples(spectrum, spectrum->batch_ffts) * spectrum->sample_bytes;
-    return channel_allocate(channel, slot_bytes, &spectrum->slots[0].samples, err) &&
-           channel_allocate(channel, slot_bytes, &spectrum->slots[1].samples, err) &&
-           channel_allocate(channel, traces_bytes(spectrum), &spectrum->traces, err) &&
+    return opencl_queue_allocate(queue, slot_bytes, &spectrum->slots[0].samples, err) &&
+           opencl_queue_allocate(queue, slot_bytes, &spectrum->slots[1].samples, err) &&
+           opencl_queue_allocate(queue, traces_bytes(spectrum), &spectrum->traces, err) &&
            (counts_bytes(spectrum) == 0 ||
-            channel_allocate(channel, counts_bytes(spectrum), &spectrum->counts, err));
+            opencl_queue_allocate(queue, counts_bytes(spectrum), &spectrum->counts, err));
 }
 
 /* Also a warm-up: drivers finish compiling a kernel at its first launch, which live samples cannot
@@ -319,19 +319,19 @@ static bool test_kernels(struct spectrum *spectrum, struct error *err)
     const struct spectrum_config *config = &spectrum->config;
     struct slot *slot = spectrum->filling;
     size_t ffts = MIN(spectrum->batch_ffts, TESTED_SAMPLES / spectrum->size + 1);
-    known_answer_signal(config->analysis.fft_size, config->format, slot->samples.host,
-                        span_samples(spectrum, ffts));
+    self_test_signal(config->analysis.fft_size, config->format, slot->samples.host,
+                     span_samples(spectrum, ffts));
     if (!enqueue_ffts(spectrum, ffts, (const float[]){0, 0}, err) ||
         !enqueue_collection(spectrum, err) ||
-        !channel_start(&spectrum->channel, &slot->done, err) ||
-        !channel_wait(&spectrum->channel, &slot->done, err))
+        !opencl_queue_start(&spectrum->queue, &slot->done, err) ||
+        !opencl_queue_wait(&spectrum->queue, &slot->done, err))
         return false;
-    return known_answer_check(&config->analysis, spectrum->traces.host, ffts, err) ||
+    return self_test_check(&config->analysis, spectrum->traces.host, ffts, err) ||
            error_set(err, ERROR_DEVICE, "OpenCL device %s computes a wrong FFT: %s",
-                     compute_name(spectrum->channel.compute), err->text);
+                     opencl_name(spectrum->queue.opencl), err->text);
 }
 
-struct spectrum *spectrum_create(const struct compute *compute,
+struct spectrum *spectrum_create(const struct opencl_context *opencl,
                                  const struct spectrum_config *config, struct error *err)
 {
     g_assert(config->format != IQ_UNKNOWN && config->ffts_per_frame > 0);
@@ -345,7 +345,7 @@ struct spectrum *spectrum_create(const struct compute *compute,
     spectrum->other = &spectrum->slots[1];
     start_run(spectrum);
 
-    if (channel_open(&spectrum->channel, compute, err)) {
+    if (opencl_queue_open(&spectrum->queue, opencl, err)) {
         spectrum->batch_ffts = choose_batch_ffts(spectrum);
         if (create_accumulator(spectrum, err) && allocate_buffers(spectrum, err) &&
             test_kernels(spectrum, err))
@@ -360,13 +360,13 @@ void spectrum_destroy(struct spectrum *spectrum)
     if (!spectrum)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(spectrum->slots); i++) {
-        channel_free(&spectrum->channel, &spectrum->slots[i].samples);
+        opencl_queue_free(&spectrum->queue, &spectrum->slots[i].samples);
         g_clear_pointer(&spectrum->slots[i].done, clReleaseEvent);
     }
-    channel_free(&spectrum->channel, &spectrum->traces);
-    channel_free(&spectrum->channel, &spectrum->counts);
+    opencl_queue_free(&spectrum->queue, &spectrum->traces);
+    opencl_queue_free(&spectrum->queue, &spectrum->counts);
     sfft_accumulator_destroy(spectrum->accumulator);
-    channel_close(&spectrum->channel);
+    opencl_queue_close(&spectrum->queue);
     long_sum_clear(&spectrum->long_sum);
     g_free(spectrum);
 }

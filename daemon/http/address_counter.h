@@ -4,6 +4,6 @@
 #include <glib.h>
 
 /* Free with g_hash_table_unref. */
-GHashTable *tally_new(void);
-unsigned tally_get(GHashTable *tally, const char *address);
-void tally_add(GHashTable *tally, const char *address, int change);
+GHashTable *address_counter_new(void);
+unsigned address_counter_get(GHashTable *address_counter, const char *address);
+void address_counter_add(GHashTable *address_counter, const char *address, int change);

@@ -5,7 +5,7 @@
 #include "base/ip_address.h"
 #include "http/token.h"
 
-struct guard {
+struct auth {
     char *token;
     GPtrArray *hosts;   /* lower-case names */
     GPtrArray *origins; /* "scheme://name:port" */
@@ -59,78 +59,77 @@ static bool is_listed(GPtrArray *list, const char *text)
     return g_ptr_array_find_with_equal_func(list, text, g_str_equal, NULL);
 }
 
-static void add_own_names(struct guard *guard)
+static void add_own_names(struct auth *auth)
 {
     char *name = g_ascii_strdown(g_get_host_name(), -1);
     char *short_name = g_strndup(name, strcspn(name, "."));
-    g_ptr_array_add(guard->hosts, g_strdup("localhost"));
-    g_ptr_array_add(guard->hosts, g_strconcat(short_name, ".local", NULL));
-    g_ptr_array_add(guard->hosts, short_name);
-    g_ptr_array_add(guard->hosts, name);
+    g_ptr_array_add(auth->hosts, g_strdup("localhost"));
+    g_ptr_array_add(auth->hosts, g_strconcat(short_name, ".local", NULL));
+    g_ptr_array_add(auth->hosts, short_name);
+    g_ptr_array_add(auth->hosts, name);
 }
 
 /* The settings have checked the form of each entry. */
-static void add_lists(struct guard *guard, const struct settings *settings)
+static void add_lists(struct auth *auth, const struct settings *settings)
 {
     for (size_t i = 0; i < settings->allowed_hosts.count; i++) {
         struct site site = {0};
         if (site_parse_host(settings->allowed_hosts.items[i], &site))
-            g_ptr_array_add(guard->hosts, g_steal_pointer(&site.name));
+            g_ptr_array_add(auth->hosts, g_steal_pointer(&site.name));
         site_clear(&site);
     }
     for (size_t i = 0; i < settings->allowed_origins.count; i++) {
         struct site site = {0};
         if (site_parse(settings->allowed_origins.items[i], &site))
-            g_ptr_array_add(guard->origins, site_origin(&site));
+            g_ptr_array_add(auth->origins, site_origin(&site));
         site_clear(&site);
     }
     for (size_t i = 0; i < settings->trusted_proxies.count; i++) {
         struct network network;
         if (network_parse(settings->trusted_proxies.items[i], &network))
-            g_array_append_val(guard->proxies, network);
+            g_array_append_val(auth->proxies, network);
     }
 }
 
-struct guard *guard_create(const struct settings *settings, struct error *err)
+struct auth *auth_create(const struct settings *settings, struct error *err)
 {
     char *token = token_load(settings->state_dir, err);
     if (!token)
         return NULL;
-    struct guard *guard = g_new0(struct guard, 1);
-    guard->token = token;
-    guard->hosts = g_ptr_array_new_with_free_func(g_free);
-    guard->origins = g_ptr_array_new_with_free_func(g_free);
-    guard->proxies = g_array_new(false, false, sizeof(struct network));
-    add_own_names(guard);
-    add_lists(guard, settings);
-    return guard;
+    struct auth *auth = g_new0(struct auth, 1);
+    auth->token = token;
+    auth->hosts = g_ptr_array_new_with_free_func(g_free);
+    auth->origins = g_ptr_array_new_with_free_func(g_free);
+    auth->proxies = g_array_new(false, false, sizeof(struct network));
+    add_own_names(auth);
+    add_lists(auth, settings);
+    return auth;
 }
 
-void guard_destroy(struct guard *guard)
+void auth_destroy(struct auth *auth)
 {
-    if (!guard)
+    if (!auth)
         return;
-    g_free(guard->token);
-    g_ptr_array_unref(guard->hosts);
-    g_ptr_array_unref(guard->origins);
-    g_array_unref(guard->proxies);
-    g_free(guard);
+    g_free(auth->token);
+    g_ptr_array_unref(auth->hosts);
+    g_ptr_array_unref(auth->origins);
+    g_array_unref(auth->proxies);
+    g_free(auth);
 }
 
-const char *guard_token(const struct guard *guard)
+const char *auth_token(const struct auth *auth)
 {
-    return guard->token;
+    return auth->token;
 }
 
-bool guard_check_host(const struct guard *guard, const struct net_request *request,
-                      struct error *err)
+bool auth_check_host(const struct auth *auth, const struct http_request *request, struct error *err)
 {
     /* Every browser sends Host, so its absence cannot be a web page's trick. */
     if (!request->host)
         return true;
     struct site site = {0};
     bool is_allowed = site_parse_host(request->host, &site) &&
-                      (g_hostname_is_ip_address(site.name) || is_listed(guard->hosts, site.name));
+                      (g_hostname_is_ip_address(site.name) || is_listed(auth->hosts, site.name));
     site_clear(&site);
     return is_allowed || error_set(err, ERROR_FORBIDDEN,
                                    "the host \"%.200s\" is not known here: add it to allowed_hosts",
@@ -148,15 +147,15 @@ static bool is_same_origin(const struct site *origin, const char *host)
     return is_same;
 }
 
-bool guard_check_origin(const struct guard *guard, const struct net_request *request,
-                        struct error *err)
+bool auth_check_origin(const struct auth *auth, const struct http_request *request,
+                       struct error *err)
 {
     if (!request->origin)
         return true;
     struct site site = {0};
     g_autofree char *origin = site_parse(request->origin, &site) ? site_origin(&site) : NULL;
     bool is_allowed =
-        origin && (is_listed(guard->origins, origin) || is_same_origin(&site, request->host));
+        origin && (is_listed(auth->origins, origin) || is_same_origin(&site, request->host));
     site_clear(&site);
     return is_allowed ||
            error_set(err, ERROR_FORBIDDEN,
@@ -164,31 +163,31 @@ bool guard_check_origin(const struct guard *guard, const struct net_request *req
                      request->origin);
 }
 
-enum guard_role guard_role(const struct guard *guard, const struct net_request *request)
+enum auth_role auth_role(const struct auth *auth, const struct http_request *request)
 {
     static const char scheme[] = "Bearer";
     const char *header = request->authorization;
     if (!header || strcspn(header, " \t") != strlen(scheme) ||
         g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0)
-        return GUARD_GUEST;
+        return AUTH_GUEST;
     g_autofree char *offered = g_strdup(header + strlen(scheme));
-    return token_matches(guard->token, g_strstrip(offered)) ? GUARD_OWNER : GUARD_WRONG_TOKEN;
+    return token_matches(auth->token, g_strstrip(offered)) ? AUTH_OWNER : AUTH_WRONG_TOKEN;
 }
 
-static bool is_proxy(const struct guard *guard, const struct in6_addr *address)
+static bool is_proxy(const struct auth *auth, const struct in6_addr *address)
 {
-    for (guint i = 0; i < guard->proxies->len; i++)
-        if (network_contains(&g_array_index(guard->proxies, struct network, i), address))
+    for (guint i = 0; i < auth->proxies->len; i++)
+        if (network_contains(&g_array_index(auth->proxies, struct network, i), address))
             return true;
     return false;
 }
 
 /* Each proxy appends its own peer, so an entry is true only if the one after it is trusted. */
-static void follow_proxies(const struct guard *guard, const char *forwarded_for,
+static void follow_proxies(const struct auth *auth, const char *forwarded_for,
                            struct in6_addr *address)
 {
     g_auto(GStrv) entries = g_strsplit(forwarded_for, ",", 0);
-    for (guint i = g_strv_length(entries); i > 0 && is_proxy(guard, address); i--) {
+    for (guint i = g_strv_length(entries); i > 0 && is_proxy(auth, address); i--) {
         struct in6_addr earlier;
         if (!address_parse(g_strstrip(entries[i - 1]), &earlier))
             return;
@@ -196,14 +195,14 @@ static void follow_proxies(const struct guard *guard, const char *forwarded_for,
     }
 }
 
-struct guard_client guard_client(const struct guard *guard, const struct net_request *request)
+struct auth_client auth_client(const struct auth *auth, const struct http_request *request)
 {
-    struct guard_client client = {0};
+    struct auth_client client = {0};
     struct in6_addr address = {0};
     address_parse(request->peer, &address);
-    bool is_forwarded = request->forwarded_for && is_proxy(guard, &address);
+    bool is_forwarded = request->forwarded_for && is_proxy(auth, &address);
     if (is_forwarded)
-        follow_proxies(guard, request->forwarded_for, &address);
+        follow_proxies(auth, request->forwarded_for, &address);
     client.is_direct_loopback = !is_forwarded && address_is_loopback(&address);
     address_format_client(&address, client.address, sizeof client.address);
     return client;

@@ -5,35 +5,35 @@
 #include "http/request.h"
 #include "settings/settings.h"
 
-struct guard;
+struct auth;
 
 /* Copies what it needs, and makes the state directory and its token if they are missing. */
-struct guard *guard_create(const struct settings *settings, struct error *err);
+struct auth *auth_create(const struct settings *settings, struct error *err);
 /* Accepts NULL. */
-void guard_destroy(struct guard *guard);
-const char *guard_token(const struct guard *guard);
+void auth_destroy(struct auth *auth);
+const char *auth_token(const struct auth *auth);
 
 /* Host must be an IP address, localhost, this machine's name or one of allowed_hosts. Any other
  * name may be a web page that has pointed its own name at this address. */
-bool guard_check_host(const struct guard *guard, const struct net_request *request,
-                      struct error *err);
+bool auth_check_host(const struct auth *auth, const struct http_request *request,
+                     struct error *err);
 /* Origin must be absent, name the same host and port as Host, or be one of allowed_origins. */
-bool guard_check_origin(const struct guard *guard, const struct net_request *request,
-                        struct error *err);
+bool auth_check_origin(const struct auth *auth, const struct http_request *request,
+                       struct error *err);
 
-enum guard_role {
-    GUARD_GUEST,
-    GUARD_OWNER,
-    GUARD_WRONG_TOKEN,
+enum auth_role {
+    AUTH_GUEST,
+    AUTH_OWNER,
+    AUTH_WRONG_TOKEN,
 };
 
 /* Compares in constant time. A scheme other than Bearer, such as a proxy's Basic, is a guest. */
-enum guard_role guard_role(const struct guard *guard, const struct net_request *request);
+enum auth_role auth_role(const struct auth *auth, const struct http_request *request);
 
-struct guard_client {
+struct auth_client {
     char address[64];        /* for IPv6, the /64 network, since one client has all of it */
     bool is_direct_loopback; /* on this machine, and not passed on by a proxy */
 };
 
 /* The peer or, behind trusted_proxies, the right-most entry of X-Forwarded-For that is not one. */
-struct guard_client guard_client(const struct guard *guard, const struct net_request *request);
+struct auth_client auth_client(const struct auth *auth, const struct http_request *request);

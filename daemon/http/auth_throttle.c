@@ -11,7 +11,7 @@ enum {
     MAX_ADDRESSES = 4096,
 };
 
-struct penalties {
+struct auth_throttle {
     uv_timer_t forget;
     GHashTable *tries;
     GHashTable *barred; /* for an address, the loop time until which it is */
@@ -20,41 +20,41 @@ struct penalties {
 
 struct hold {
     uv_timer_t timer;
-    struct penalties *penalties;
-    struct net_request *request;
-    void (*resume)(void *context, struct net_request *request);
+    struct auth_throttle *auth_throttle;
+    struct http_request *request;
+    void (*resume)(void *context, struct http_request *request);
     void *context;
 };
 
 static void forget_tries(uv_timer_t *timer)
 {
-    struct penalties *penalties = timer->data;
-    g_hash_table_remove_all(penalties->tries);
-    g_hash_table_remove_all(penalties->barred);
+    struct auth_throttle *auth_throttle = timer->data;
+    g_hash_table_remove_all(auth_throttle->tries);
+    g_hash_table_remove_all(auth_throttle->barred);
 }
 
-struct penalties *penalties_create(uv_loop_t *loop)
+struct auth_throttle *auth_throttle_create(uv_loop_t *loop)
 {
-    struct penalties *penalties = g_new(struct penalties, 1);
-    *penalties = (struct penalties){
-        .tries = tally_new(),
+    struct auth_throttle *auth_throttle = g_new(struct auth_throttle, 1);
+    *auth_throttle = (struct auth_throttle){
+        .tries = address_counter_new(),
         .barred = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    uv_timer_init(loop, &penalties->forget);
-    penalties->forget.data = penalties;
-    uv_timer_start(&penalties->forget, forget_tries, FORGET_MS, FORGET_MS);
-    return penalties;
+    uv_timer_init(loop, &auth_throttle->forget);
+    auth_throttle->forget.data = auth_throttle;
+    uv_timer_start(&auth_throttle->forget, forget_tries, FORGET_MS, FORGET_MS);
+    return auth_throttle;
 }
 
-void penalties_close(struct penalties *penalties)
+void auth_throttle_close(struct auth_throttle *auth_throttle)
 {
-    uv_close((uv_handle_t *)&penalties->forget, NULL);
+    uv_close((uv_handle_t *)&auth_throttle->forget, NULL);
 }
 
-void penalties_destroy(struct penalties *penalties)
+void auth_throttle_destroy(struct auth_throttle *auth_throttle)
 {
-    g_hash_table_unref(penalties->tries);
-    g_hash_table_unref(penalties->barred);
-    g_free(penalties);
+    g_hash_table_unref(auth_throttle->tries);
+    g_hash_table_unref(auth_throttle->barred);
+    g_free(auth_throttle);
 }
 
 static void free_hold(uv_handle_t *timer)
@@ -65,7 +65,7 @@ static void free_hold(uv_handle_t *timer)
 static void release(void *context)
 {
     struct hold *hold = context;
-    hold->penalties->held--;
+    hold->auth_throttle->held--;
     uv_close((uv_handle_t *)&hold->timer, free_hold);
 }
 
@@ -76,47 +76,48 @@ static void on_served(uv_timer_t *timer)
     hold->resume(hold->context, hold->request);
 }
 
-static uint64_t count_try(struct penalties *penalties, const char *address)
+static uint64_t count_try(struct auth_throttle *auth_throttle, const char *address)
 {
-    unsigned tries = tally_get(penalties->tries, address);
-    if (tries == 0 && g_hash_table_size(penalties->tries) >= MAX_ADDRESSES)
+    unsigned tries = address_counter_get(auth_throttle->tries, address);
+    if (tries == 0 && g_hash_table_size(auth_throttle->tries) >= MAX_ADDRESSES)
         return FIRST_DELAY_MS << MAX_DOUBLINGS;
     if (tries == 0)
         log_warning("a wrong token came from %s", address);
     if (tries < MAX_DOUBLINGS)
-        tally_add(penalties->tries, address, 1);
+        address_counter_add(auth_throttle->tries, address, 1);
     return (uint64_t)FIRST_DELAY_MS << tries;
 }
 
-bool penalties_hold(struct penalties *penalties, struct net_request *request, const char *address,
-                    void (*resume)(void *context, struct net_request *request), void *context,
-                    struct error *err)
+bool auth_throttle_hold(struct auth_throttle *auth_throttle, struct http_request *request,
+                        const char *address,
+                        void (*resume)(void *context, struct http_request *request), void *context,
+                        struct error *err)
 {
-    uint64_t delay_ms = count_try(penalties, address);
-    if (penalties->held >= MAX_HELD)
+    uint64_t delay_ms = count_try(auth_throttle, address);
+    if (auth_throttle->held >= MAX_HELD)
         return error_set(err, ERROR_LIMIT, "too many requests with a wrong token");
-    penalties->held++;
+    auth_throttle->held++;
 
     struct hold *hold = g_new(struct hold, 1);
     *hold = (struct hold){
-        .penalties = penalties, .request = request, .resume = resume, .context = context};
-    uv_timer_init(penalties->forget.loop, &hold->timer);
+        .auth_throttle = auth_throttle, .request = request, .resume = resume, .context = context};
+    uv_timer_init(auth_throttle->forget.loop, &hold->timer);
     hold->timer.data = hold;
     uv_timer_start(&hold->timer, on_served, delay_ms, 0);
-    net_defer(request, release, hold);
+    http_defer(request, release, hold);
     return true;
 }
 
-void penalties_bar(struct penalties *penalties, const char *address)
+void auth_throttle_bar(struct auth_throttle *auth_throttle, const char *address)
 {
-    uint64_t until_ms = uv_now(penalties->forget.loop) + count_try(penalties, address);
-    if (g_hash_table_contains(penalties->tries, address))
-        g_hash_table_insert(penalties->barred, g_strdup(address),
+    uint64_t until_ms = uv_now(auth_throttle->forget.loop) + count_try(auth_throttle, address);
+    if (g_hash_table_contains(auth_throttle->tries, address))
+        g_hash_table_insert(auth_throttle->barred, g_strdup(address),
                             g_memdup2(&until_ms, sizeof until_ms));
 }
 
-bool penalties_is_barred(const struct penalties *penalties, const char *address)
+bool auth_throttle_is_barred(const struct auth_throttle *auth_throttle, const char *address)
 {
-    const uint64_t *until_ms = g_hash_table_lookup(penalties->barred, address);
-    return until_ms && uv_now(penalties->forget.loop) < *until_ms;
+    const uint64_t *until_ms = g_hash_table_lookup(auth_throttle->barred, address);
+    return until_ms && uv_now(auth_throttle->forget.loop) < *until_ms;
 }

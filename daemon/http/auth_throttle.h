@@ -7,19 +7,20 @@
 #include "base/error.h"
 #include "http/request.h"
 
-struct penalties;
+struct auth_throttle;
 
 /* The caller owns the result. Close it after the server, and destroy it once the loop has drained.
  */
-struct penalties *penalties_create(uv_loop_t *loop);
-void penalties_close(struct penalties *penalties);
-void penalties_destroy(struct penalties *penalties);
+struct auth_throttle *auth_throttle_create(uv_loop_t *loop);
+void auth_throttle_close(struct auth_throttle *auth_throttle);
+void auth_throttle_destroy(struct auth_throttle *auth_throttle);
 
 /* Defers the request, and later passes it to `resume`. Fails with ERROR_LIMIT if too many wait. */
-bool penalties_hold(struct penalties *penalties, struct net_request *request, const char *address,
-                    void (*resume)(void *context, struct net_request *request), void *context,
-                    struct error *err);
+bool auth_throttle_hold(struct auth_throttle *auth_throttle, struct http_request *request,
+                        const char *address,
+                        void (*resume)(void *context, struct http_request *request), void *context,
+                        struct error *err);
 
 /* A handshake cannot be held. Instead, its address may not try again for the same time. */
-void penalties_bar(struct penalties *penalties, const char *address);
-bool penalties_is_barred(const struct penalties *penalties, const char *address);
+void auth_throttle_bar(struct auth_throttle *auth_throttle, const char *address);
+bool auth_throttle_is_barred(const struct auth_throttle *auth_throttle, const char *address);

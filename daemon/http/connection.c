@@ -235,7 +235,7 @@ static void on_deadline(uv_timer_t *timer)
         drop(connection);
 }
 
-void connection_open(struct net_server *server, int fd, const char *peer, uint64_t accepted_ms)
+void connection_open(struct http_server *server, int fd, const char *peer, uint64_t accepted_ms)
 {
     struct connection *connection = g_new0(struct connection, 1);
     if (uv_poll_init(server->loop, &connection->watcher, fd) != 0) {

@@ -22,9 +22,9 @@ enum {
     SPARE_DESCRIPTORS = 8,
 };
 
-struct net_server {
+struct http_server {
     uv_loop_t *loop;
-    struct net_handlers handlers;
+    struct http_handlers handlers;
     size_t max_message_bytes, max_body_bytes;
     size_t max_descriptors; /* that clients may hold */
     char address[LISTENER_ADDRESS_BYTES];
@@ -54,8 +54,8 @@ enum connection_phase {
 };
 
 struct connection {
-    struct net_request request; /* first, so that a request leads to its connection */
-    struct net_server *server;
+    struct http_request request; /* first, so that a request leads to its connection */
+    struct http_server *server;
     GList link;
     enum connection_phase phase;
     char peer[INET6_ADDRSTRLEN];
@@ -85,8 +85,8 @@ struct connection {
     bool owes_room; /* on_room is due once nothing is unsent */
 };
 
-struct net_socket {
-    struct net_server *server; /* NULL unless the socket is open */
+struct websocket {
+    struct http_server *server; /* NULL unless the socket is open */
     GList link;
     struct lws *wsi;
     void *owner;
@@ -98,7 +98,7 @@ struct net_socket {
 
 /* connection.c */
 /* Takes the descriptor. */
-void connection_open(struct net_server *server, int fd, const char *peer, uint64_t accepted_ms);
+void connection_open(struct http_server *server, int fd, const char *peer, uint64_t accepted_ms);
 /* Tells the handlers, lets go of libwebsockets and closes our descriptor. */
 void connection_close(struct connection *connection);
 /* libwebsockets is done with the connection. */
@@ -117,7 +117,7 @@ extern const struct refusal refusal_of_slow_request;
 /* tunnel.c */
 struct tunnel;
 /* Takes the descriptor, and opens a connection once a request's headers have come through. */
-void tunnel_open(struct net_server *server, int fd, const char *peer);
+void tunnel_open(struct http_server *server, int fd, const char *peer);
 /* Closes a tunnel that carries no request, and says whether it did. */
 bool tunnel_close_if_idle(struct tunnel *tunnel);
 /* Sends what the client's socket takes at once. */
@@ -137,7 +137,7 @@ bool pieces_on_writable(struct connection *connection);
 
 /* reply.c */
 /* A negative length leaves Content-Length out. The caller owns the result. */
-GString *reply_format_head(const struct net_reply *reply, int64_t length_bytes);
+GString *reply_format_head(const struct http_reply *reply, int64_t length_bytes);
 void reply_refuse(struct connection *connection, struct refusal refusal);
 /* For a socket that libwebsockets does not have. */
 void reply_refuse_directly(int fd, struct refusal refusal);
@@ -147,15 +147,15 @@ bool reply_send_more(struct connection *connection);
 
 /* socket.c */
 /* `socket` is zeroed memory that lasts as long as `wsi`. */
-void socket_on_open(struct net_socket *socket, struct net_server *server, struct lws *wsi,
+void socket_on_open(struct websocket *socket, struct http_server *server, struct lws *wsi,
                     void *owner);
-void socket_on_receive(struct net_socket *socket, const void *bytes, size_t size);
-void socket_on_writable(struct net_socket *socket);
+void socket_on_receive(struct websocket *socket, const void *bytes, size_t size);
+void socket_on_writable(struct websocket *socket);
 /* Returns whether libwebsockets should answer with a close frame. */
-bool socket_on_peer_close(struct net_socket *socket);
-void socket_on_closed(struct net_socket *socket);
+bool socket_on_peer_close(struct websocket *socket);
+void socket_on_closed(struct websocket *socket);
 
 /* server.c */
-bool server_has_room_for_socket(const struct net_server *server);
+bool server_has_room_for_socket(const struct http_server *server);
 /* Has libwebsockets drop a connection after that time, or soon for LWS_TO_KILL_ASYNC. */
 void server_drop_after(struct lws *wsi, int delay_s);

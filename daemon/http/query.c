@@ -86,7 +86,7 @@ static bool read_item(const struct query_parameter *parameters, const cJSON *ite
                      item->string, known->len ? known->str : "none");
 }
 
-bool query_read(const struct net_request *request, const struct query_parameter *parameters,
+bool query_read(const struct http_request *request, const struct query_parameter *parameters,
                 struct error *err)
 {
     for (const cJSON *item = request->query ? request->query->child : NULL; item; item = item->next)

@@ -26,5 +26,5 @@ struct query_parameter {
 };
 
 /* An error names the parameter. */
-bool query_read(const struct net_request *request, const struct query_parameter *parameters,
+bool query_read(const struct http_request *request, const struct query_parameter *parameters,
                 struct error *err);

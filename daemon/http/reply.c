@@ -23,25 +23,25 @@ static char *print(cJSON *json)
     return text;
 }
 
-void reply_json(struct net_request *request, int status, cJSON *json)
+void reply_json(struct http_request *request, int status, cJSON *json)
 {
     char *text = print(json);
     reply_json_bytes(request, status,
                      g_bytes_new_with_free_func(text, strlen(text), cJSON_free, text));
 }
 
-void reply_json_bytes(struct net_request *request, int status, GBytes *body)
+void reply_json_bytes(struct http_request *request, int status, GBytes *body)
 {
     static const char *const headers[] = {"Cache-Control", "no-store", "X-Content-Type-Options",
                                           "nosniff", NULL};
-    net_respond(request, &(struct net_reply){status, "application/json", body, headers});
+    http_respond(request, &(struct http_reply){status, "application/json", body, headers});
 }
 
-void reply_error(struct net_request *request, const struct error *err)
+void reply_error(struct http_request *request, const struct error *err)
 {
     static const char *const challenge[] = {"WWW-Authenticate", "Bearer", NULL};
-    net_respond_error(request, kinds[err->code].status, kinds[err->code].code, err->text,
-                      err->code == ERROR_UNAUTHORIZED ? challenge : NULL);
+    http_respond_error(request, kinds[err->code].status, kinds[err->code].code, err->text,
+                       err->code == ERROR_UNAUTHORIZED ? challenge : NULL);
 }
 
 const char *reply_error_code(const struct error *err)
@@ -49,10 +49,10 @@ const char *reply_error_code(const struct error *err)
     return kinds[err->code].code;
 }
 
-struct net_message *reply_message(cJSON *json)
+struct websocket_message *reply_message(cJSON *json)
 {
     char *text = print(json);
-    struct net_message *message = net_message_text(text);
+    struct websocket_message *message = websocket_message_text(text);
     cJSON_free(text);
     return message;
 }

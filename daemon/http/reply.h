@@ -6,12 +6,12 @@
 #include "http/websocket.h"
 
 /* Takes the JSON. */
-void reply_json(struct net_request *request, int status, cJSON *json);
+void reply_json(struct http_request *request, int status, cJSON *json);
 /* Takes the body, which is JSON text. */
-void reply_json_bytes(struct net_request *request, int status, GBytes *body);
+void reply_json_bytes(struct http_request *request, int status, GBytes *body);
 /* With the status that goes with the error's code. */
-void reply_error(struct net_request *request, const struct error *err);
+void reply_error(struct http_request *request, const struct error *err);
 const char *reply_error_code(const struct error *err);
 
 /* A socket message. Takes the JSON; the caller owns the result. */
-struct net_message *reply_message(cJSON *json);
+struct websocket_message *reply_message(cJSON *json);

@@ -82,7 +82,7 @@ static bool read_query(struct connection *connection)
 
 static bool read_head(struct connection *connection)
 {
-    struct net_request *request = &connection->request;
+    struct http_request *request = &connection->request;
     request->peer = connection->peer;
     request->host = header(connection, WSI_TOKEN_HOST);
     request->origin = header(connection, WSI_TOKEN_ORIGIN);
@@ -129,7 +129,7 @@ static bool honour_expectation(struct connection *connection)
 
 static bool dispatch(struct connection *connection)
 {
-    const struct net_handlers *handlers = &connection->server->handlers;
+    const struct http_handlers *handlers = &connection->server->handlers;
     connection->request.body = connection->body->str;
     connection->request.body_bytes = connection->body->len;
     connection_await_handler(connection);
@@ -197,7 +197,7 @@ bool request_on_upgrade(struct connection *connection, char *protocol)
     }
     if (!read_head(connection) || !check_handshake(connection))
         return false;
-    const struct net_handlers *handlers = &connection->server->handlers;
+    const struct http_handlers *handlers = &connection->server->handlers;
     connection->socket_owner = handlers->on_upgrade(handlers->context, &connection->request);
     if (!connection->socket_owner) {
         assert(connection->phase == PHASE_REPLYING);
@@ -207,7 +207,7 @@ bool request_on_upgrade(struct connection *connection, char *protocol)
     return true;
 }
 
-void net_defer(struct net_request *request, void (*on_abandon)(void *context), void *context)
+void http_defer(struct http_request *request, void (*on_abandon)(void *context), void *context)
 {
     struct connection *connection = (struct connection *)request;
     connection->on_abandon = on_abandon;

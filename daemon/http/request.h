@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* Valid until net_respond is called or on_abandon returns. Absent headers are NULL. */
-struct net_request {
+struct http_request {
     const char *method; /* "GET", "PATCH", ...; HEAD arrives as GET, and its body is left out */
     const char *path;   /* decoded, without the query */
     const cJSON *query; /* an object of decoded strings; a repeated name is refused with 400 */
@@ -16,18 +16,18 @@ struct net_request {
     size_t body_bytes;
 };
 
-struct net_reply {
+struct http_reply {
     int status;
     const char *content_type;   /* NULL with no body */
     GBytes *body;               /* the reply takes this reference; may be NULL */
     const char *const *headers; /* name, value, ..., NULL; copied; may be NULL */
 };
 
-void net_respond(struct net_request *request, const struct net_reply *reply);
+void http_respond(struct http_request *request, const struct http_reply *reply);
 /* Replies {"error": {"code": code, "message": message}}. `headers` is as in net_reply. */
-void net_respond_error(struct net_request *request, int status, const char *code,
-                       const char *message, const char *const *headers);
+void http_respond_error(struct http_request *request, int status, const char *code,
+                        const char *message, const char *const *headers);
 
 /* Keeps a request open past its handler, for as long as it takes. If the client leaves first,
  * on_abandon is called and the request must not be answered. A later call replaces the callback. */
-void net_defer(struct net_request *request, void (*on_abandon)(void *context), void *context);
+void http_defer(struct http_request *request, void (*on_abandon)(void *context), void *context);

@@ -50,7 +50,7 @@ static void append_header(GString *head, const char *name, const char *value)
 }
 
 /* Always "Connection: close": a second request on a connection can hang libwebsockets 4.1. */
-GString *reply_format_head(const struct net_reply *reply, int64_t length_bytes)
+GString *reply_format_head(const struct http_reply *reply, int64_t length_bytes)
 {
     GString *head = g_string_new(NULL);
     g_string_printf(head, "HTTP/1.1 %d %s\r\nConnection: close\r\n", reply->status,
@@ -64,12 +64,12 @@ GString *reply_format_head(const struct net_reply *reply, int64_t length_bytes)
     return g_string_append(head, "\r\n");
 }
 
-static GString *format_head(const struct net_reply *reply)
+static GString *format_head(const struct http_reply *reply)
 {
     return reply_format_head(reply, reply->body ? (int64_t)g_bytes_get_size(reply->body) : 0);
 }
 
-static struct net_reply error_reply(struct refusal refusal, const char *const *headers)
+static struct http_reply error_reply(struct refusal refusal, const char *const *headers)
 {
     g_autofree char *message = g_utf8_make_valid(refusal.message, -1);
     cJSON *root = cJSON_CreateObject();
@@ -79,7 +79,7 @@ static struct net_reply error_reply(struct refusal refusal, const char *const *h
     char *text = cJSON_PrintUnformatted(root);
     cJSON_Delete(root);
     GBytes *body = g_bytes_new_with_free_func(text, strlen(text), cJSON_free, text);
-    return (struct net_reply){refusal.status, "application/json", body, headers};
+    return (struct http_reply){refusal.status, "application/json", body, headers};
 }
 
 /* libwebsockets keeps what the kernel does not take, and wants spare room in front. */
@@ -113,7 +113,7 @@ bool reply_send_more(struct connection *connection)
     return send_piece(connection, NULL);
 }
 
-void net_respond(struct net_request *request, const struct net_reply *reply)
+void http_respond(struct http_request *request, const struct http_reply *reply)
 {
     struct connection *connection = (struct connection *)request;
     assert(connection->wsi && connection->phase < PHASE_REPLYING);
@@ -127,22 +127,22 @@ void net_respond(struct net_request *request, const struct net_reply *reply)
     connection_await_reader(connection);
 }
 
-void net_respond_error(struct net_request *request, int status, const char *code,
-                       const char *message, const char *const *headers)
+void http_respond_error(struct http_request *request, int status, const char *code,
+                        const char *message, const char *const *headers)
 {
-    struct net_reply reply = error_reply((struct refusal){status, code, message}, headers);
-    net_respond(request, &reply);
+    struct http_reply reply = error_reply((struct refusal){status, code, message}, headers);
+    http_respond(request, &reply);
 }
 
 void reply_refuse(struct connection *connection, struct refusal refusal)
 {
     request_abandon(connection);
-    net_respond_error(&connection->request, refusal.status, refusal.code, refusal.message, NULL);
+    http_respond_error(&connection->request, refusal.status, refusal.code, refusal.message, NULL);
 }
 
 void reply_refuse_directly(int fd, struct refusal refusal)
 {
-    struct net_reply reply = error_reply(refusal, NULL);
+    struct http_reply reply = error_reply(refusal, NULL);
     g_autoptr(GBytes) body = reply.body;
     g_autoptr(GString) text = format_head(&reply);
     g_string_append_len(text, g_bytes_get_data(body, NULL), (gssize)g_bytes_get_size(body));

@@ -22,9 +22,9 @@ enum {
 static const lws_retry_bo_t ping_policy = {.secs_since_valid_ping = 30,
                                            .secs_since_valid_hangup = 150};
 
-static void become_socket(struct connection *connection, struct net_socket *socket)
+static void become_socket(struct connection *connection, struct websocket *socket)
 {
-    struct net_server *server = connection->server;
+    struct http_server *server = connection->server;
     struct lws *wsi = connection->wsi;
     void *owner = g_steal_pointer(&connection->socket_owner);
     connection_close(connection);
@@ -59,7 +59,7 @@ static bool on_connection_event(struct connection *connection, enum lws_callback
     }
 }
 
-static bool on_socket_event(struct net_socket *socket, enum lws_callback_reasons reason,
+static bool on_socket_event(struct websocket *socket, enum lws_callback_reasons reason,
                             const void *in, size_t size)
 {
     switch (reason) {
@@ -108,7 +108,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *ses
     if (!is_about_a_client(reason))
         return 0;
     struct connection *connection = lws_get_opaque_user_data(wsi);
-    struct net_socket *socket = session;
+    struct websocket *socket = session;
     if (connection)
         return on_connection_event(connection, reason, session, in, size) ? 0 : -1;
     if (socket && socket->server)
@@ -119,7 +119,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *ses
 static const struct lws_protocols protocols[] = {
     {.name = "http",
      .callback = on_event,
-     .per_session_data_size = sizeof(struct net_socket),
+     .per_session_data_size = sizeof(struct websocket),
      .rx_buffer_size = RECEIVE_PIECE_BYTES,
      .tx_packet_size = SEND_PIECE_BYTES},
     {0},
@@ -133,20 +133,21 @@ void server_drop_after(struct lws *wsi, int delay_s)
 }
 
 /* A WebSocket takes one and a connection two. A tunnel adds two to either. */
-static size_t count_descriptors(const struct net_server *server, size_t sockets, size_t connections)
+static size_t count_descriptors(const struct http_server *server, size_t sockets,
+                                size_t connections)
 {
     return sockets + 2 * connections + (server->identity ? 2 * (sockets + connections) : 0);
 }
 
-bool server_has_room_for_socket(const struct net_server *server)
+bool server_has_room_for_socket(const struct http_server *server)
 {
     return count_descriptors(server, server->sockets.length + 1, MIN_CONNECTIONS) <=
            server->max_descriptors;
 }
 
-bool net_has_room_for_pieces(const struct net_request *request)
+bool http_has_room_for_pieces(const struct http_request *request)
 {
-    const struct net_server *server = ((const struct connection *)request)->server;
+    const struct http_server *server = ((const struct connection *)request)->server;
     size_t streams = 1;
     for (const GList *link = server->connections.head; link; link = link->next)
         streams += ((const struct connection *)link->data)->phase == PHASE_STREAMING;
@@ -157,7 +158,7 @@ bool net_has_room_for_pieces(const struct net_request *request)
 
 static const struct refusal crowded = {503, "busy", "the server has too many connections"};
 
-static bool close_idle_connection(struct net_server *server)
+static bool close_idle_connection(struct http_server *server)
 {
     for (GList *link = server->connections.head; link; link = link->next) {
         struct connection *connection = link->data;
@@ -171,7 +172,7 @@ static bool close_idle_connection(struct net_server *server)
     return false;
 }
 
-static bool close_idle_tunnel(struct net_server *server)
+static bool close_idle_tunnel(struct http_server *server)
 {
     for (GList *link = server->tunnels.head; link; link = link->next)
         if (tunnel_close_if_idle(link->data))
@@ -180,7 +181,7 @@ static bool close_idle_tunnel(struct net_server *server)
 }
 
 /* At the limit, a newcomer takes the place of the oldest client that has asked for nothing. */
-static bool make_room(struct net_server *server)
+static bool make_room(struct http_server *server)
 {
     size_t sockets = server->sockets.length;
     size_t wanted = MAX(sockets + server->connections.length, server->tunnels.length) - sockets + 1;
@@ -194,11 +195,11 @@ static void on_acceptable(uv_poll_t *listener, int status, int events);
 
 static void resume_accepting(uv_timer_t *timer)
 {
-    struct net_server *server = timer->data;
+    struct http_server *server = timer->data;
     uv_poll_start(&server->listener, UV_READABLE, on_acceptable);
 }
 
-static bool accept_one(struct net_server *server)
+static bool accept_one(struct http_server *server)
 {
     char peer[INET6_ADDRSTRLEN];
     int fd = listener_accept(server->listener_fd, peer);
@@ -229,7 +230,7 @@ static void on_acceptable(uv_poll_t *listener, int status, int events)
 }
 
 /* Raises the soft limit as far as needed and allowed; returns how many clients may hold. */
-static size_t reserve_descriptors(const struct net_server *server, size_t max_sockets)
+static size_t reserve_descriptors(const struct http_server *server, size_t max_sockets)
 {
     rlim_t wanted =
         (rlim_t)count_descriptors(server, max_sockets, MAX_CONNECTIONS) + OTHER_DESCRIPTORS;
@@ -252,7 +253,7 @@ static size_t reserve_descriptors(const struct net_server *server, size_t max_so
 /* Version 4.1 closes its eventfd twice as it ends, and the second time hits whatever another thread
  * has opened in between. A new descriptor takes the lowest free number, so lower ones are held from
  * before the eventfd is made until just before it is closed. */
-static void hold_spare_descriptors(struct net_server *server)
+static void hold_spare_descriptors(struct http_server *server)
 {
     while (server->spare_count < SPARE_DESCRIPTORS) {
         int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -262,7 +263,7 @@ static void hold_spare_descriptors(struct net_server *server)
     }
 }
 
-static void stop_library(struct net_server *server)
+static void stop_library(struct http_server *server)
 {
     while (server->spare_count > 0)
         close(server->spare_fds[--server->spare_count]);
@@ -270,7 +271,7 @@ static void stop_library(struct net_server *server)
         lws_context_destroy(server->context);
 }
 
-static bool start_library(struct net_server *server, struct error *err)
+static bool start_library(struct http_server *server, struct error *err)
 {
     void *loops[] = {server->loop};
     struct lws_context_creation_info info = {
@@ -303,10 +304,10 @@ static bool start_library(struct net_server *server, struct error *err)
     return error_set(err, ERROR_SYSTEM, "libwebsockets cannot start its server");
 }
 
-struct net_server *net_server_create(uv_loop_t *loop, const struct net_config *config,
-                                     const struct net_handlers *handlers, struct error *err)
+struct http_server *http_server_create(uv_loop_t *loop, const struct http_config *config,
+                                       const struct http_handlers *handlers, struct error *err)
 {
-    struct net_server *server = g_new0(struct net_server, 1);
+    struct http_server *server = g_new0(struct http_server, 1);
     server->loop = loop;
     server->handlers = *handlers;
     server->max_message_bytes = config->max_message_bytes;
@@ -319,7 +320,7 @@ struct net_server *net_server_create(uv_loop_t *loop, const struct net_config *c
     if (server->listener_fd >= 0)
         server->max_descriptors = reserve_descriptors(server, config->max_sockets);
     if (server->listener_fd < 0 || !start_library(server, err)) {
-        net_server_destroy(server);
+        http_server_destroy(server);
         return NULL;
     }
     uv_poll_init(loop, &server->listener, server->listener_fd);
@@ -330,23 +331,23 @@ struct net_server *net_server_create(uv_loop_t *loop, const struct net_config *c
     return server;
 }
 
-const char *net_server_address(const struct net_server *server)
+const char *http_server_address(const struct http_server *server)
 {
     return server->address;
 }
 
-const char *net_server_scheme(const struct net_server *server)
+const char *http_server_scheme(const struct http_server *server)
 {
     return server->identity ? "https" : "http";
 }
 
-void net_server_renew_identity(struct net_server *server, struct tls_identity *identity)
+void http_server_renew_identity(struct http_server *server, struct tls_identity *identity)
 {
     tls_identity_free(server->identity);
     server->identity = identity;
 }
 
-void net_server_close(struct net_server *server)
+void http_server_close(struct http_server *server)
 {
     if (server->listener_fd < 0)
         return;
@@ -362,8 +363,8 @@ void net_server_close(struct net_server *server)
         connection_close(connection);
     }
     while (server->sockets.head) {
-        struct net_socket *socket = server->sockets.head->data;
-        net_socket_close(socket, LWS_CLOSE_STATUS_GOINGAWAY, "the server is stopping");
+        struct websocket *socket = server->sockets.head->data;
+        websocket_close(socket, LWS_CLOSE_STATUS_GOINGAWAY, "the server is stopping");
         socket_on_closed(socket);
     }
     while (server->tunnels.head)
@@ -371,7 +372,7 @@ void net_server_close(struct net_server *server)
     stop_library(server);
 }
 
-void net_server_destroy(struct net_server *server)
+void http_server_destroy(struct http_server *server)
 {
     if (!server)
         return;

@@ -33,8 +33,8 @@ bool pieces_on_writable(struct connection *connection)
     return true;
 }
 
-bool net_pieces_begin(struct net_request *request, const struct net_reply *reply,
-                      const struct net_pieces *pieces)
+bool http_stream_begin(struct http_request *request, const struct http_reply *reply,
+                       const struct http_pieces *pieces)
 {
     struct connection *connection = (struct connection *)request;
     assert(connection->phase == PHASE_WAITING && !reply->body);
@@ -44,15 +44,15 @@ bool net_pieces_begin(struct net_request *request, const struct net_reply *reply
     setsockopt(connection->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof unsent_bytes);
     connection->unsent = g_byte_array_new();
     connection->on_room = pieces->on_room;
-    net_defer(request, pieces->on_abandon, pieces->context);
+    http_defer(request, pieces->on_abandon, pieces->context);
     connection_await_pieces(connection);
-    net_pieces_offer(request, head->str, head->len);
+    http_stream_offer(request, head->str, head->len);
     if (connection->is_head)
-        net_pieces_end(request);
+        http_stream_end(request);
     return !connection->is_head;
 }
 
-bool net_pieces_offer(struct net_request *request, const void *bytes, size_t size)
+bool http_stream_offer(struct http_request *request, const void *bytes, size_t size)
 {
     struct connection *connection = (struct connection *)request;
     assert(connection->phase == PHASE_STREAMING);
@@ -69,7 +69,7 @@ bool net_pieces_offer(struct net_request *request, const void *bytes, size_t siz
     return true;
 }
 
-void net_pieces_end(struct net_request *request)
+void http_stream_end(struct http_request *request)
 {
     struct connection *connection = (struct connection *)request;
     assert(connection->phase == PHASE_STREAMING);

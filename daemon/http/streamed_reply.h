@@ -6,7 +6,7 @@
 
 #include "http/request.h"
 
-struct net_pieces {
+struct http_pieces {
     uint64_t length_bytes; /* of the whole body; 0 if it is not known */
     /* All that was given has gone to the kernel, which has room for more. Comes once after the
      * head, and once after each piece or run of pieces. May be NULL. */
@@ -17,14 +17,14 @@ struct net_pieces {
 };
 
 /* Whether one more long reply would leave connections for other requests. */
-bool net_has_room_for_pieces(const struct net_request *request);
+bool http_has_room_for_pieces(const struct http_request *request);
 
 /* Sends the head of a reply that has no `body`. Returns false if that was all, as for HEAD: the
  * request is then answered, and no callback comes. */
-bool net_pieces_begin(struct net_request *request, const struct net_reply *reply,
-                      const struct net_pieces *pieces);
+bool http_stream_begin(struct http_request *request, const struct http_reply *reply,
+                       const struct http_pieces *pieces);
 /* Copies the piece, whole or not at all: returns false if the client is too far behind. The first
  * piece, and the first after on_room, is always taken. */
-bool net_pieces_offer(struct net_request *request, const void *bytes, size_t size);
+bool http_stream_offer(struct http_request *request, const void *bytes, size_t size);
 /* Closes once what was taken has gone. Short of `length_bytes`, the client sees a failure. */
-void net_pieces_end(struct net_request *request);
+void http_stream_end(struct http_request *request);

@@ -33,7 +33,7 @@ struct end {
 };
 
 struct tunnel {
-    struct net_server *server;
+    struct http_server *server;
     GList link;
     enum tunnel_phase phase;
     char peer[INET6_ADDRSTRLEN];
@@ -290,7 +290,7 @@ static void shake_hands(struct tunnel *tunnel)
 /* A signature takes up to milliseconds, so each round of the loop has room for one. */
 static void on_handshake_turn(uv_idle_t *turns)
 {
-    struct net_server *server = turns->data;
+    struct http_server *server = turns->data;
     struct tunnel *tunnel = g_queue_pop_head(&server->due_handshakes);
     if (tunnel)
         shake_hands(tunnel);
@@ -326,7 +326,7 @@ static void on_deadline(uv_timer_t *timer)
         linger(tunnel);
 }
 
-void tunnel_open(struct net_server *server, int fd, const char *peer)
+void tunnel_open(struct http_server *server, int fd, const char *peer)
 {
     struct tunnel *tunnel = g_new(struct tunnel, 1);
     *tunnel = (struct tunnel){.server = server,

@@ -15,16 +15,16 @@ enum {
     MAX_CLOSE_REASON_BYTES = 123,
 };
 
-struct net_message {
+struct websocket_message {
     size_t size;
     enum lws_write_protocol kind;
     unsigned char buffer[]; /* LWS_PRE bytes for the frame's header, then the payload */
 };
 
-static struct net_message *message_create(enum lws_write_protocol kind, const void *bytes,
-                                          size_t size)
+static struct websocket_message *message_create(enum lws_write_protocol kind, const void *bytes,
+                                                size_t size)
 {
-    struct net_message *message = g_rc_box_alloc(sizeof *message + LWS_PRE + size);
+    struct websocket_message *message = g_rc_box_alloc(sizeof *message + LWS_PRE + size);
     message->size = size;
     message->kind = kind;
     if (size > 0)
@@ -32,41 +32,41 @@ static struct net_message *message_create(enum lws_write_protocol kind, const vo
     return message;
 }
 
-struct net_message *net_message_binary(const void *bytes, size_t size)
+struct websocket_message *websocket_message_binary(const void *bytes, size_t size)
 {
     return message_create(LWS_WRITE_BINARY, bytes, size);
 }
 
-struct net_message *net_message_text(const char *text)
+struct websocket_message *websocket_message_text(const char *text)
 {
     return message_create(LWS_WRITE_TEXT, text, strlen(text));
 }
 
-void net_message_unref(struct net_message *message)
+void websocket_message_unref(struct websocket_message *message)
 {
     if (message)
         g_rc_box_release(message);
 }
 
-static void abort_socket(struct net_socket *socket)
+static void abort_socket(struct websocket *socket)
 {
     socket->is_closing = true;
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
     server_drop_after(socket->wsi, LWS_TO_KILL_ASYNC);
 }
 
-static void write_message(struct net_socket *socket, struct net_message *message)
+static void write_message(struct websocket *socket, struct websocket_message *message)
 {
     if (lws_write(socket->wsi, message->buffer + LWS_PRE, message->size, message->kind) < 0)
         abort_socket(socket);
 }
 
-static bool is_blocked(const struct net_socket *socket)
+static bool is_blocked(const struct websocket *socket)
 {
     return socket->waiting.length > 0 || lws_partial_buffered(socket->wsi);
 }
 
-static void deliver(struct net_socket *socket, struct net_message *message)
+static void deliver(struct websocket *socket, struct websocket_message *message)
 {
     if (is_blocked(socket)) {
         g_queue_push_tail(&socket->waiting, g_rc_box_acquire(message));
@@ -77,14 +77,14 @@ static void deliver(struct net_socket *socket, struct net_message *message)
     write_message(socket, message);
 }
 
-static bool is_behind(const struct net_socket *socket)
+static bool is_behind(const struct websocket *socket)
 {
     return is_blocked(socket) &&
            (socket->waiting.length >= MAX_WAITING_OFFERS ||
             uv_now(socket->server->loop) - socket->blocked_since_ms > GRACE_MS);
 }
 
-bool net_socket_offer(struct net_socket *socket, struct net_message *message)
+bool websocket_offer(struct websocket *socket, struct websocket_message *message)
 {
     if (socket->is_closing || is_behind(socket))
         return false;
@@ -92,7 +92,7 @@ bool net_socket_offer(struct net_socket *socket, struct net_message *message)
     return true;
 }
 
-void net_socket_send(struct net_socket *socket, struct net_message *message)
+void websocket_send(struct websocket *socket, struct websocket_message *message)
 {
     if (socket->is_closing)
         return;
@@ -102,12 +102,12 @@ void net_socket_send(struct net_socket *socket, struct net_message *message)
         deliver(socket, message);
 }
 
-void socket_on_writable(struct net_socket *socket)
+void socket_on_writable(struct websocket *socket)
 {
     while (socket->waiting.length > 0 && !lws_partial_buffered(socket->wsi)) {
-        struct net_message *message = g_queue_pop_head(&socket->waiting);
+        struct websocket_message *message = g_queue_pop_head(&socket->waiting);
         write_message(socket, message);
-        net_message_unref(message);
+        websocket_message_unref(message);
     }
     if (socket->waiting.length > 0)
         lws_callback_on_writable(socket->wsi);
@@ -115,7 +115,7 @@ void socket_on_writable(struct net_socket *socket)
 
 /* The close frame is sent as plain bytes, so that the connection stays open and reading until the
  * client answers it. On libuv, libwebsockets' own close can hang up before the frame is out. */
-void net_socket_close(struct net_socket *socket, uint16_t code, const char *reason)
+void websocket_close(struct websocket *socket, uint16_t code, const char *reason)
 {
     if (socket->is_closing)
         return;
@@ -125,14 +125,14 @@ void net_socket_close(struct net_socket *socket, uint16_t code, const char *reas
     uint8_t frame[4 + MAX_CLOSE_REASON_BYTES] = {CLOSE_OPCODE, (uint8_t)(2 + reason_bytes),
                                                  (uint8_t)(code >> 8), (uint8_t)code};
     memcpy(frame + 4, reason, reason_bytes);
-    struct net_message *message = message_create(LWS_WRITE_HTTP, frame, 4 + reason_bytes);
+    struct websocket_message *message = message_create(LWS_WRITE_HTTP, frame, 4 + reason_bytes);
     server_drop_after(socket->wsi, CLOSE_TIMEOUT_S);
     deliver(socket, message);
-    net_message_unref(message);
+    websocket_message_unref(message);
     socket->is_closing = true;
 }
 
-bool socket_on_peer_close(struct net_socket *socket)
+bool socket_on_peer_close(struct websocket *socket)
 {
     bool needs_answer = !socket->is_closing;
     socket->is_closing = true;
@@ -140,7 +140,7 @@ bool socket_on_peer_close(struct net_socket *socket)
     return needs_answer;
 }
 
-static void refuse_oversized(struct net_socket *socket)
+static void refuse_oversized(struct websocket *socket)
 {
     g_autofree char *reason =
         g_strdup_printf("a message may be at most %zu bytes (max_message_bytes)",
@@ -148,26 +148,26 @@ static void refuse_oversized(struct net_socket *socket)
     g_autofree char *fields = g_strdup_printf("\"code\":\"limit\",\"message\":\"%s\"", reason);
     g_autofree char *text =
         g_strdup_printf("{\"type\":\"error\",%s,\"error\":{%s}}", fields, fields);
-    struct net_message *message = net_message_text(text);
-    net_socket_send(socket, message);
-    net_message_unref(message);
-    net_socket_close(socket, LWS_CLOSE_STATUS_MESSAGE_TOO_LARGE, reason);
+    struct websocket_message *message = websocket_message_text(text);
+    websocket_send(socket, message);
+    websocket_message_unref(message);
+    websocket_close(socket, LWS_CLOSE_STATUS_MESSAGE_TOO_LARGE, reason);
 }
 
-static void finish_message(struct net_socket *socket)
+static void finish_message(struct websocket *socket)
 {
     g_autoptr(GByteArray) message = g_steal_pointer(&socket->incoming);
     size_t size = message->len;
     const char *bytes = (const char *)g_byte_array_append(message, (const guint8 *)"", 1)->data;
     bool is_text = !lws_frame_is_binary(socket->wsi);
     if (is_text && !g_utf8_validate_len(bytes, size, NULL))
-        net_socket_close(socket, LWS_CLOSE_STATUS_INVALID_PAYLOAD,
-                         "text must be UTF-8, with no NUL");
+        websocket_close(socket, LWS_CLOSE_STATUS_INVALID_PAYLOAD,
+                        "text must be UTF-8, with no NUL");
     else
         socket->server->handlers.on_message(socket->owner, bytes, size, is_text);
 }
 
-void socket_on_receive(struct net_socket *socket, const void *bytes, size_t size)
+void socket_on_receive(struct websocket *socket, const void *bytes, size_t size)
 {
     if (socket->is_closing)
         return;
@@ -185,11 +185,10 @@ void socket_on_receive(struct net_socket *socket, const void *bytes, size_t size
         finish_message(socket);
 }
 
-void socket_on_open(struct net_socket *socket, struct net_server *server, struct lws *wsi,
+void socket_on_open(struct websocket *socket, struct http_server *server, struct lws *wsi,
                     void *owner)
 {
-    *socket =
-        (struct net_socket){.server = server, .link.data = socket, .wsi = wsi, .owner = owner};
+    *socket = (struct websocket){.server = server, .link.data = socket, .wsi = wsi, .owner = owner};
     int unsent_bytes = UNSENT_BYTES;
     setsockopt(lws_get_socket_fd(wsi), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes,
                sizeof unsent_bytes);
@@ -197,9 +196,9 @@ void socket_on_open(struct net_socket *socket, struct net_server *server, struct
     server->handlers.on_open(owner, socket);
 }
 
-void socket_on_closed(struct net_socket *socket)
+void socket_on_closed(struct websocket *socket)
 {
-    struct net_server *server = socket->server;
+    struct http_server *server = socket->server;
     socket->is_closing = true;
     g_queue_unlink(&server->sockets, &socket->link);
     g_queue_clear_full(&socket->waiting, g_rc_box_release);

@@ -5,24 +5,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct net_socket;
+struct websocket;
 
 enum {
-    NET_CLOSE_POLICY = 1008
+    HTTP_CLOSE_POLICY = 1008
 };
 
 /* Immutable and reference-counted, so that one buffer serves any number of sockets. */
-struct net_message;
+struct websocket_message;
 
 /* Both copy their argument. The caller owns one reference. */
-struct net_message *net_message_binary(const void *bytes, size_t size);
-struct net_message *net_message_text(const char *text);
+struct websocket_message *websocket_message_binary(const void *bytes, size_t size);
+struct websocket_message *websocket_message_text(const char *text);
 /* Accepts NULL. */
-void net_message_unref(struct net_message *message);
+void websocket_message_unref(struct websocket_message *message);
 
 /* Sends the message unless the client is behind, and says whether it will arrive. */
-bool net_socket_offer(struct net_socket *socket, struct net_message *message);
+bool websocket_offer(struct websocket *socket, struct websocket_message *message);
 /* Sends the message after those before it. A client that lets too many of these wait is closed. */
-void net_socket_send(struct net_socket *socket, struct net_message *message);
+void websocket_send(struct websocket *socket, struct websocket_message *message);
 /* Closes with a WebSocket status code once what is queued has gone, or after a short time. */
-void net_socket_close(struct net_socket *socket, uint16_t code, const char *reason);
+void websocket_close(struct websocket *socket, uint16_t code, const char *reason);

@@ -8,32 +8,36 @@
 #include "receiver/ring.h"
 #include "receiver/sweep/stitcher.h"
 
-struct framer;
+struct frame_builder;
 
 /* Borrows `compute` and `outbox`. The caller owns the result. */
-struct framer *framer_create(const struct compute *compute, enum lane lane, struct outbox *outbox);
+struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
+                                           enum fft_stream fft_stream,
+                                           struct frame_queue *frame_queue);
 /* Accepts NULL. */
-void framer_destroy(struct framer *framer);
+void frame_builder_destroy(struct frame_builder *frame_builder);
 
 /* Builds the pipeline for the receiver's recipe, unless it is there. May take seconds. */
-bool framer_prepare(struct framer *framer, const struct recipe *recipe, struct error *err);
+bool frame_builder_prepare(struct frame_builder *frame_builder,
+                           const struct spectrum_params *params, struct error *err);
 /* After any failure: frees the pipeline, and returns how many samples were lost in it. */
-uint64_t framer_abandon(struct framer *framer);
+uint64_t frame_builder_abandon(struct frame_builder *frame_builder);
 /* Whether the pipeline last asked for is the one for this recipe. */
-bool framer_was_asked_for(const struct framer *framer, const struct recipe *recipe);
+bool frame_builder_was_asked_for(const struct frame_builder *frame_builder,
+                                 const struct spectrum_params *params);
 /* Whether the present pipeline has made a frame. */
-bool framer_has_delivered(const struct framer *framer);
+bool frame_builder_has_delivered(const struct frame_builder *frame_builder);
 
 /* All zero unless it sweeps. */
-struct sweep_progress framer_sweep_progress(const struct framer *framer);
+struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *frame_builder);
 
 /* The ring has skipped samples before the next span, and with them perhaps whole hops. */
-void framer_note_overrun(struct framer *framer);
+void frame_builder_note_overrun(struct frame_builder *frame_builder);
 /* Room for the first *count samples of the span; fill it, then commit. */
-void *framer_reserve(struct framer *framer, const struct ring_span *span, size_t *count,
-                     struct error *err);
-bool framer_commit(struct framer *framer, const struct ring_span *span, size_t count,
-                   struct error *err);
+void *frame_builder_reserve(struct frame_builder *frame_builder, const struct ring_span *span,
+                            size_t *count, struct error *err);
+bool frame_builder_commit(struct frame_builder *frame_builder, const struct ring_span *span,
+                          size_t count, struct error *err);
 
 /* Delivers the frames under way; with `flush`, also the unfinished one. */
-bool framer_deliver(struct framer *framer, bool flush, struct error *err);
+bool frame_builder_deliver(struct frame_builder *frame_builder, bool flush, struct error *err);

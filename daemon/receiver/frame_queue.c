@@ -4,92 +4,94 @@
 #include <pthread.h>
 
 struct letter {
-    enum lane lane;
+    enum fft_stream fft_stream;
     struct frame *frame;
 };
 
-struct outbox {
+struct frame_queue {
     void (*wake)(void *context);
     void *context;
     pthread_mutex_t mutex;
     pthread_cond_t has_room;
-    struct letter letters[OUTBOX_FRAMES];
+    struct letter letters[FRAME_QUEUE_FRAMES];
     size_t first, count;
     bool is_closed;
 };
 
-struct outbox *outbox_create(void (*wake)(void *context), void *context)
+struct frame_queue *frame_queue_create(void (*wake)(void *context), void *context)
 {
-    struct outbox *outbox = g_new0(struct outbox, 1);
-    outbox->wake = wake;
-    outbox->context = context;
-    pthread_mutex_init(&outbox->mutex, NULL);
-    pthread_cond_init(&outbox->has_room, NULL);
-    return outbox;
+    struct frame_queue *frame_queue = g_new0(struct frame_queue, 1);
+    frame_queue->wake = wake;
+    frame_queue->context = context;
+    pthread_mutex_init(&frame_queue->mutex, NULL);
+    pthread_cond_init(&frame_queue->has_room, NULL);
+    return frame_queue;
 }
 
-void outbox_destroy(struct outbox *outbox)
+void frame_queue_destroy(struct frame_queue *frame_queue)
 {
-    if (!outbox)
+    if (!frame_queue)
         return;
-    for (size_t i = 0; i < outbox->count; i++)
-        frame_unref(outbox->letters[(outbox->first + i) % OUTBOX_FRAMES].frame);
-    pthread_mutex_destroy(&outbox->mutex);
-    pthread_cond_destroy(&outbox->has_room);
-    g_free(outbox);
+    for (size_t i = 0; i < frame_queue->count; i++)
+        frame_unref(frame_queue->letters[(frame_queue->first + i) % FRAME_QUEUE_FRAMES].frame);
+    pthread_mutex_destroy(&frame_queue->mutex);
+    pthread_cond_destroy(&frame_queue->has_room);
+    g_free(frame_queue);
 }
 
-void outbox_put(struct outbox *outbox, enum lane lane, struct frame *frame)
+void frame_queue_put(struct frame_queue *frame_queue, enum fft_stream fft_stream,
+                     struct frame *frame)
 {
-    pthread_mutex_lock(&outbox->mutex);
-    while (outbox->count == OUTBOX_FRAMES && !outbox->is_closed)
-        pthread_cond_wait(&outbox->has_room, &outbox->mutex);
-    if (outbox->is_closed)
+    pthread_mutex_lock(&frame_queue->mutex);
+    while (frame_queue->count == FRAME_QUEUE_FRAMES && !frame_queue->is_closed)
+        pthread_cond_wait(&frame_queue->has_room, &frame_queue->mutex);
+    if (frame_queue->is_closed)
         frame_unref(frame);
     else
-        outbox->letters[(outbox->first + outbox->count++) % OUTBOX_FRAMES] =
-            (struct letter){lane, frame};
-    pthread_mutex_unlock(&outbox->mutex);
-    outbox_wake(outbox);
+        frame_queue->letters[(frame_queue->first + frame_queue->count++) % FRAME_QUEUE_FRAMES] =
+            (struct letter){fft_stream, frame};
+    pthread_mutex_unlock(&frame_queue->mutex);
+    frame_queue_wake(frame_queue);
 }
 
-void outbox_wake(struct outbox *outbox)
+void frame_queue_wake(struct frame_queue *frame_queue)
 {
-    pthread_mutex_lock(&outbox->mutex);
-    if (!outbox->is_closed)
-        outbox->wake(outbox->context);
-    pthread_mutex_unlock(&outbox->mutex);
+    pthread_mutex_lock(&frame_queue->mutex);
+    if (!frame_queue->is_closed)
+        frame_queue->wake(frame_queue->context);
+    pthread_mutex_unlock(&frame_queue->mutex);
 }
 
-struct frame *outbox_take(struct outbox *outbox, enum lane *lane)
+struct frame *frame_queue_take(struct frame_queue *frame_queue, enum fft_stream *fft_stream)
 {
     struct letter letter = {0};
-    pthread_mutex_lock(&outbox->mutex);
-    if (outbox->count > 0) {
-        letter = outbox->letters[outbox->first];
-        outbox->first = (outbox->first + 1) % OUTBOX_FRAMES;
-        outbox->count--;
-        pthread_cond_signal(&outbox->has_room);
+    pthread_mutex_lock(&frame_queue->mutex);
+    if (frame_queue->count > 0) {
+        letter = frame_queue->letters[frame_queue->first];
+        frame_queue->first = (frame_queue->first + 1) % FRAME_QUEUE_FRAMES;
+        frame_queue->count--;
+        pthread_cond_signal(&frame_queue->has_room);
     }
-    pthread_mutex_unlock(&outbox->mutex);
-    *lane = letter.lane;
+    pthread_mutex_unlock(&frame_queue->mutex);
+    *fft_stream = letter.fft_stream;
     return letter.frame;
 }
 
-bool outbox_holds(struct outbox *outbox, enum lane lane)
+bool frame_queue_holds(struct frame_queue *frame_queue, enum fft_stream fft_stream)
 {
-    pthread_mutex_lock(&outbox->mutex);
+    pthread_mutex_lock(&frame_queue->mutex);
     bool holds = false;
-    for (size_t i = 0; i < outbox->count; i++)
-        holds |= outbox->letters[(outbox->first + i) % OUTBOX_FRAMES].lane == lane;
-    pthread_mutex_unlock(&outbox->mutex);
+    for (size_t i = 0; i < frame_queue->count; i++)
+        holds |= frame_queue->letters[(frame_queue->first + i) % FRAME_QUEUE_FRAMES].fft_stream ==
+                 fft_stream;
+    pthread_mutex_unlock(&frame_queue->mutex);
     return holds;
 }
 
-void outbox_close(struct outbox *outbox)
+void frame_queue_close(struct frame_queue *frame_queue)
 {
-    pthread_mutex_lock(&outbox->mutex);
-    outbox->is_closed = true;
-    pthread_cond_broadcast(&outbox->has_room);
-    pthread_mutex_unlock(&outbox->mutex);
+    pthread_mutex_lock(&frame_queue->mutex);
+    frame_queue->is_closed = true;
+    pthread_cond_broadcast(&frame_queue->has_room);
+    pthread_mutex_unlock(&frame_queue->mutex);
 }

@@ -6,24 +6,25 @@
 #include "receiver/spectrum_params.h"
 
 enum {
-    OUTBOX_FRAMES = 16
+    FRAME_QUEUE_FRAMES = 16
 };
 
-struct outbox;
+struct frame_queue;
 
 /* `wake` is called from any thread when there is something to look at. The caller owns the result.
  */
-struct outbox *outbox_create(void (*wake)(void *context), void *context);
+struct frame_queue *frame_queue_create(void (*wake)(void *context), void *context);
 /* Accepts NULL. */
-void outbox_destroy(struct outbox *outbox);
+void frame_queue_destroy(struct frame_queue *frame_queue);
 
 /* Takes the reference. Waits for room. */
-void outbox_put(struct outbox *outbox, enum lane lane, struct frame *frame);
+void frame_queue_put(struct frame_queue *frame_queue, enum fft_stream fft_stream,
+                     struct frame *frame);
 /* Wakes the owner with no frame, for a change of status. */
-void outbox_wake(struct outbox *outbox);
+void frame_queue_wake(struct frame_queue *frame_queue);
 /* The oldest frame, whose reference passes to the caller, or NULL. Never waits. */
-struct frame *outbox_take(struct outbox *outbox, enum lane *lane);
+struct frame *frame_queue_take(struct frame_queue *frame_queue, enum fft_stream *fft_stream);
 /* Whether a frame of that lane is waiting. */
-bool outbox_holds(struct outbox *outbox, enum lane lane);
+bool frame_queue_holds(struct frame_queue *frame_queue, enum fft_stream fft_stream);
 /* From now on, frames that are put are let go without waiting, and nobody is woken. */
-void outbox_close(struct outbox *outbox);
+void frame_queue_close(struct frame_queue *frame_queue);

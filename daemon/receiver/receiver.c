@@ -17,21 +17,21 @@ struct receiver {
     char *id, *source_name;
     struct source *source;
     struct receiver_settings settings; /* resolved */
-    struct recipe recipe;
+    struct spectrum_params params;
     struct sweep_span last_sweep;
     uint64_t frames, frames_clipped;
 
-    const struct compute *compute;
+    const struct opencl_context *opencl;
     struct ring *ring;
-    struct intake *intake;
-    struct outbox *outbox;
-    struct analyser *analysers[LANE_COUNT]; /* each made when first wanted */
+    struct ring_writer *ring_writer;
+    struct frame_queue *frame_queue;
+    struct spectrum_worker *workers[FFT_STREAM_COUNT]; /* each made when first wanted */
 };
 
 bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
                       struct error *err)
 {
-    return meaning_resolve(receiver->source, settings, err);
+    return resolve_settings(receiver->source, settings, err);
 }
 
 static void keep_settings(struct receiver *receiver, const struct receiver_settings *settings)
@@ -46,9 +46,10 @@ static void keep_settings(struct receiver *receiver, const struct receiver_setti
 
 static void begin_generation(struct receiver *receiver)
 {
-    receiver->recipe =
-        meaning_for_lanes(&receiver->settings, receiver->recipe.tuning.generation + 1);
-    intake_expect(receiver->intake, &receiver->recipe, receiver->settings.converter_offset_hz);
+    receiver->params =
+        resolved_spectrum_params(&receiver->settings, receiver->params.tuning.generation + 1);
+    ring_writer_expect(receiver->ring_writer, &receiver->params,
+                       receiver->settings.converter_offset_hz);
 }
 
 static size_t ring_samples(struct receiver *receiver)
@@ -78,7 +79,7 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
     source_set_label(receiver->source, receiver->id);
     keep_settings(receiver, &resolved);
     receiver->ring = ring_create(resolved.format, ring_samples(receiver));
-    receiver->intake = intake_create(receiver->ring);
+    receiver->ring_writer = ring_writer_create(receiver->ring);
     begin_generation(receiver);
     return receiver;
 }
@@ -91,20 +92,21 @@ void receiver_be_quiet(struct receiver *receiver)
 static void on_block(void *context, const struct iq_block *block, bool may_wait)
 {
     struct receiver *receiver = context;
-    intake_block(receiver->intake, block, may_wait);
+    ring_writer_block(receiver->ring_writer, block, may_wait);
 }
 
 static void on_source_status(void *context)
 {
     struct receiver *receiver = context;
-    outbox_wake(receiver->outbox);
+    frame_queue_wake(receiver->frame_queue);
 }
 
-static bool start_lane(struct receiver *receiver, enum lane lane, struct error *err)
+static bool start_stream(struct receiver *receiver, enum fft_stream fft_stream, struct error *err)
 {
-    receiver->analysers[lane] = analyser_start(receiver->compute, lane, &receiver->recipe,
-                                               receiver->ring, receiver->outbox, err);
-    return receiver->analysers[lane] != NULL;
+    receiver->workers[fft_stream] =
+        spectrum_worker_start(receiver->opencl, fft_stream, &receiver->params, receiver->ring,
+                              receiver->frame_queue, err);
+    return receiver->workers[fft_stream] != NULL;
 }
 
 bool receiver_is_archive(const struct receiver *receiver)
@@ -117,17 +119,17 @@ struct ring *receiver_ring(const struct receiver *receiver)
     return receiver->ring;
 }
 
-bool receiver_start(struct receiver *receiver, const struct compute *compute,
+bool receiver_start(struct receiver *receiver, const struct opencl_context *opencl,
                     void (*wake)(void *context), void *context, struct error *err)
 {
-    receiver->compute = compute;
-    receiver->outbox = outbox_create(wake, context);
+    receiver->opencl = opencl;
+    receiver->frame_queue = frame_queue_create(wake, context);
     if (receiver_is_archive(receiver))
         return true;
-    struct source_config config = meaning_for_source(&receiver->settings);
+    struct source_config config = resolved_source_config(&receiver->settings);
     struct source_sink sink = {on_block, on_source_status, receiver};
-    return start_lane(receiver, LANE_MAIN, err) &&
-           source_start(receiver->source, &config, receiver->recipe.tuning.generation, &sink, err);
+    return start_stream(receiver, FFT_STREAM_MAIN, err) &&
+           source_start(receiver->source, &config, receiver->params.tuning.generation, &sink, err);
 }
 
 void receiver_stop(struct receiver *receiver)
@@ -135,8 +137,8 @@ void receiver_stop(struct receiver *receiver)
     /* First release whoever waits: stdin on the ring, and analysers on the outbox. */
     if (receiver->ring)
         ring_end(receiver->ring);
-    if (receiver->outbox)
-        outbox_close(receiver->outbox);
+    if (receiver->frame_queue)
+        frame_queue_close(receiver->frame_queue);
     g_clear_pointer(&receiver->source, source_destroy);
 }
 
@@ -145,10 +147,10 @@ void receiver_destroy(struct receiver *receiver)
     if (!receiver)
         return;
     receiver_stop(receiver);
-    for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++)
-        analyser_destroy(receiver->analysers[lane]);
-    outbox_destroy(receiver->outbox);
-    intake_destroy(receiver->intake);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
+        spectrum_worker_destroy(receiver->workers[fft_stream]);
+    frame_queue_destroy(receiver->frame_queue);
+    ring_writer_destroy(receiver->ring_writer);
     ring_destroy(receiver->ring);
     g_free(receiver->id);
     g_free(receiver->source_name);
@@ -156,18 +158,19 @@ void receiver_destroy(struct receiver *receiver)
 }
 
 bool receiver_needs_pipeline(const struct receiver *receiver,
-                             const struct receiver_settings *settings, struct recipe *recipe)
+                             const struct receiver_settings *settings,
+                             struct spectrum_params *params)
 {
-    *recipe = meaning_for_lanes(settings, 0);
-    return !recipe_same_pipeline(recipe, &receiver->recipe);
+    *params = resolved_spectrum_params(settings, 0);
+    return !spectrum_params_same_pipeline(params, &receiver->params);
 }
 
-bool receiver_try_pipeline(const struct compute *compute, const struct recipe *recipe,
-                           struct error *err)
+bool receiver_try_pipeline(const struct opencl_context *opencl,
+                           const struct spectrum_params *params, struct error *err)
 {
-    struct framer *framer = framer_create(compute, LANE_MAIN, NULL);
-    bool ok = framer_prepare(framer, recipe, err);
-    framer_destroy(framer);
+    struct frame_builder *frame_builder = frame_builder_create(opencl, FFT_STREAM_MAIN, NULL);
+    bool ok = frame_builder_prepare(frame_builder, params, err);
+    frame_builder_destroy(frame_builder);
     return ok;
 }
 
@@ -176,11 +179,11 @@ void receiver_apply(struct receiver *receiver, const struct receiver_settings *s
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
     keep_settings(receiver, settings);
-    if (meaning_is_same(&before, settings))
+    if (resolved_same_frames(&before, settings))
         return;
     begin_generation(receiver);
-    struct source_config config = meaning_for_source(settings);
-    source_apply(receiver->source, &config, receiver->recipe.tuning.generation);
+    struct source_config config = resolved_source_config(settings);
+    source_apply(receiver->source, &config, receiver->params.tuning.generation);
 }
 
 struct receiver_settings receiver_in_force(struct receiver *receiver)
@@ -191,28 +194,29 @@ struct receiver_settings receiver_in_force(struct receiver *receiver)
     return receiver_resolve(receiver, &settings, &ignored) ? settings : receiver->settings;
 }
 
-const struct recipe *receiver_recipe(const struct receiver *receiver)
+const struct spectrum_params *receiver_params(const struct receiver *receiver)
 {
-    return &receiver->recipe;
+    return &receiver->params;
 }
 
-void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted)
+void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream, bool is_wanted)
 {
     struct error err;
-    if (lane == LANE_MAIN || receiver_is_archive(receiver))
+    if (fft_stream == FFT_STREAM_MAIN || receiver_is_archive(receiver))
         return;
-    if (receiver->analysers[lane])
-        analyser_set_wanted(receiver->analysers[lane], is_wanted);
-    else if (is_wanted && !start_lane(receiver, lane, &err))
+    if (receiver->workers[fft_stream])
+        spectrum_worker_set_wanted(receiver->workers[fft_stream], is_wanted);
+    else if (is_wanted && !start_stream(receiver, fft_stream, &err))
         log_error("%s: %s", receiver->id, err.text);
 }
 
-struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
+struct frame *receiver_take(struct receiver *receiver, enum fft_stream *fft_stream)
 {
-    struct frame *frame = outbox_take(receiver->outbox, lane);
+    struct frame *frame = frame_queue_take(receiver->frame_queue, fft_stream);
     if (frame) {
-        receiver->frames += *lane == LANE_MAIN;
-        receiver->frames_clipped += *lane == LANE_MAIN && frame->info.flags & FRAME_CLIPPING;
+        receiver->frames += *fft_stream == FFT_STREAM_MAIN;
+        receiver->frames_clipped +=
+            *fft_stream == FFT_STREAM_MAIN && frame->info.flags & FRAME_CLIPPING;
         return frame;
     }
     /* A source's end wakes the owner too; passing it on makes the lanes give their last frames. */
@@ -225,26 +229,27 @@ struct frame *receiver_take(struct receiver *receiver, enum lane *lane)
 
 uint64_t receiver_next_sample(struct receiver *receiver)
 {
-    return intake_get_counts(receiver->intake).next_sample;
+    return ring_writer_get_counts(receiver->ring_writer).next_sample;
 }
 
-bool receiver_has_frame(struct receiver *receiver, enum lane lane)
+bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream)
 {
-    return outbox_holds(receiver->outbox, lane);
+    return frame_queue_holds(receiver->frame_queue, fft_stream);
 }
 
-static void overlay_main_lane(struct receiver *receiver, const struct analyser_status *lane,
-                              struct source_status *source)
+static void overlay_main_stream(struct receiver *receiver,
+                                const struct spectrum_worker_status *fft_stream,
+                                struct source_status *source)
 {
     if (source->state == SOURCE_ENDED) {
         /* It has ended for a reader only once its last frame has been taken. */
-        if (!lane->has_finished || receiver_has_frame(receiver, LANE_MAIN)) {
+        if (!fft_stream->has_finished || receiver_has_frame(receiver, FFT_STREAM_MAIN)) {
             source->state = SOURCE_RUNNING;
             source->error[0] = source->public_error[0] = '\0';
         }
-    } else if (lane->error.code != ERROR_NONE) {
+    } else if (fft_stream->error.code != ERROR_NONE) {
         source->state = SOURCE_STALLED;
-        g_strlcpy(source->error, lane->error.text, sizeof source->error);
+        g_strlcpy(source->error, fft_stream->error.text, sizeof source->error);
         g_strlcpy(source->public_error, "the OpenCL device cannot run this FFT; trying again",
                   sizeof source->public_error);
     }
@@ -254,29 +259,32 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
 {
     *status = (struct receiver_status){.frames = receiver->frames,
                                        .frames_clipped = receiver->frames_clipped,
-                                       .recipe = receiver->recipe,
+                                       .params = receiver->params,
                                        .last_sweep = receiver->last_sweep};
     source_get_status(receiver->source, &status->source);
-    for (enum lane lane = LANE_MAIN; lane < LANE_COUNT; lane++) {
-        if (!receiver->analysers[lane])
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT;
+         fft_stream++) {
+        if (!receiver->workers[fft_stream])
             continue;
-        struct analyser_status analyser = analyser_get_status(receiver->analysers[lane]);
-        status->is_lane_active[lane] = analyser.is_active;
-        if (analyser.is_active)
-            status->stuck_s = fmax(status->stuck_s, clock_monotonic_s() - analyser.progress_s);
-        if (lane == LANE_MAIN) {
-            status->samples_processed = analyser.samples_processed;
-            status->samples_dropped = analyser.samples_dropped;
-            status->has_lost_device = analyser.has_lost_device;
-            if (analyser.sweep.generation == receiver->recipe.tuning.generation)
-                status->sweep = analyser.sweep;
-            overlay_main_lane(receiver, &analyser, &status->source);
+        struct spectrum_worker_status spectrum_worker =
+            spectrum_worker_get_status(receiver->workers[fft_stream]);
+        status->is_stream_active[fft_stream] = spectrum_worker.is_active;
+        if (spectrum_worker.is_active)
+            status->stuck_s =
+                fmax(status->stuck_s, clock_monotonic_s() - spectrum_worker.progress_s);
+        if (fft_stream == FFT_STREAM_MAIN) {
+            status->samples_processed = spectrum_worker.samples_processed;
+            status->samples_dropped = spectrum_worker.samples_dropped;
+            status->has_lost_device = spectrum_worker.has_lost_device;
+            if (spectrum_worker.sweep.generation == receiver->params.tuning.generation)
+                status->sweep = spectrum_worker.sweep;
+            overlay_main_stream(receiver, &spectrum_worker, &status->source);
         } else {
-            status->zoom_samples_dropped += analyser.samples_dropped;
+            status->zoom_samples_dropped += spectrum_worker.samples_dropped;
         }
     }
     /* Read last, so that it is never behind the samples processed. */
-    struct intake_counts counts = intake_get_counts(receiver->intake);
+    struct ring_writer_counts counts = ring_writer_get_counts(receiver->ring_writer);
     status->samples_in = counts.samples_in;
     status->samples_dropped += counts.samples_lost;
 }

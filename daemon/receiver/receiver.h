@@ -15,10 +15,10 @@ struct receiver_status {
     uint64_t samples_in, samples_processed, samples_dropped;
     uint64_t zoom_samples_dropped; /* by the other lanes, which lose only their own */
     uint64_t frames, frames_clipped;
-    struct recipe recipe;
+    struct spectrum_params params;
     struct sweep_progress sweep;  /* under that recipe */
     struct sweep_span last_sweep; /* in force, or else the last that was; all zero if none */
-    bool is_lane_active[LANE_COUNT];
+    bool is_stream_active[FFT_STREAM_COUNT];
     double stuck_s;       /* the longest that an active lane has gone without a step */
     bool has_lost_device; /* only a restart can help */
 };
@@ -31,7 +31,7 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
 void receiver_be_quiet(struct receiver *receiver);
 /* Borrows `compute`. `wake` is called from any thread when a frame or a new status may be waiting.
  */
-bool receiver_start(struct receiver *receiver, const struct compute *compute,
+bool receiver_start(struct receiver *receiver, const struct opencl_context *opencl,
                     void (*wake)(void *context), void *context, struct error *err);
 /* Closes the source. No `wake` comes after it, and only receiver_want_lane and destroy may. */
 void receiver_stop(struct receiver *receiver);
@@ -43,16 +43,17 @@ bool receiver_resolve(struct receiver *receiver, struct receiver_settings *setti
                       struct error *err);
 /* Whether resolved settings need another pipeline, and its recipe. */
 bool receiver_needs_pipeline(const struct receiver *receiver,
-                             const struct receiver_settings *settings, struct recipe *recipe);
+                             const struct receiver_settings *settings,
+                             struct spectrum_params *params);
 /* Builds a pipeline and throws it away. That shows that it fits the device, and puts its kernels in
  * the driver's cache while the old one still runs. Blocks; any thread. */
-bool receiver_try_pipeline(const struct compute *compute, const struct recipe *recipe,
-                           struct error *err);
+bool receiver_try_pipeline(const struct opencl_context *opencl,
+                           const struct spectrum_params *params, struct error *err);
 /* Applies resolved settings. Frames that follow them have the generation of receiver_recipe. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
 /* The resolved settings last applied. Their strings are the receiver's, and `share` is empty. */
 struct receiver_settings receiver_in_force(struct receiver *receiver);
-const struct recipe *receiver_recipe(const struct receiver *receiver);
+const struct spectrum_params *receiver_params(const struct receiver *receiver);
 
 /* Whether it has only imported history, and no samples. */
 bool receiver_is_archive(const struct receiver *receiver);
@@ -60,10 +61,10 @@ bool receiver_is_archive(const struct receiver *receiver);
 struct ring *receiver_ring(const struct receiver *receiver);
 
 /* The main lane always runs; any other only while it is wanted. */
-void receiver_want_lane(struct receiver *receiver, enum lane lane, bool is_wanted);
+void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream, bool is_wanted);
 /* The next frame of any lane, whose reference passes to the caller, or NULL. */
-struct frame *receiver_take(struct receiver *receiver, enum lane *lane);
+struct frame *receiver_take(struct receiver *receiver, enum fft_stream *fft_stream);
 /* The index of the next sample to arrive. */
 uint64_t receiver_next_sample(struct receiver *receiver);
-bool receiver_has_frame(struct receiver *receiver, enum lane lane);
+bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream);
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status);

@@ -20,7 +20,7 @@ static struct sweep_plan plan_of(const struct receiver_settings *settings)
     return plan;
 }
 
-struct source_config meaning_for_source(const struct receiver_settings *settings)
+struct source_config resolved_source_config(const struct receiver_settings *settings)
 {
     struct hops hops = plan_of(settings).hops;
     hops.bins.start_hz -= settings->converter_offset_hz;
@@ -40,7 +40,7 @@ struct source_config meaning_for_source(const struct receiver_settings *settings
 static bool resolve_with_source(struct source *source, struct receiver_settings *settings,
                                 struct error *err)
 {
-    struct source_config config = meaning_for_source(settings);
+    struct source_config config = resolved_source_config(settings);
     if (!source_resolve(source, &config, err)) {
         if (settings->converter_offset_hz != 0)
             error_set(err, err->code, "%s (at the tuner, after a converter_offset_hz of %s)",
@@ -60,7 +60,7 @@ static bool resolve_with_source(struct source *source, struct receiver_settings 
     return true;
 }
 
-bool meaning_resolve(struct source *source, struct receiver_settings *settings, struct error *err)
+bool resolve_settings(struct source *source, struct receiver_settings *settings, struct error *err)
 {
     if (!resolve_with_source(source, settings, err))
         return false;
@@ -70,10 +70,11 @@ bool meaning_resolve(struct source *source, struct receiver_settings *settings, 
            (sweep_plan_make(settings, &plan, err) && resolve_with_source(source, settings, err));
 }
 
-struct recipe meaning_for_lanes(const struct receiver_settings *settings, uint64_t generation)
+struct spectrum_params resolved_spectrum_params(const struct receiver_settings *settings,
+                                                uint64_t generation)
 {
     struct sweep_plan plan = plan_of(settings);
-    struct recipe recipe = {
+    struct spectrum_params params = {
         .tuning = {.generation = generation,
                    .format = settings->format,
                    .frequency_hz = settings->frequency_hz,
@@ -84,9 +85,9 @@ struct recipe meaning_for_lanes(const struct receiver_settings *settings, uint64
         .hops = plan.hops,
         .ffts_per_hop = plan.ffts_per_hop,
     };
-    if (recipe.is_sweeping)
-        recipe.analysis.fft_size = plan.fft_size;
-    return recipe;
+    if (params.is_sweeping)
+        params.analysis.fft_size = plan.fft_size;
+    return params;
 }
 
 /* Each mode ignores the other's settings. */
@@ -99,7 +100,7 @@ static bool have_same_bins(const struct receiver_settings *a, const struct recei
            a->sweep_dwell_s == b->sweep_dwell_s;
 }
 
-bool meaning_is_same(const struct receiver_settings *a, const struct receiver_settings *b)
+bool resolved_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
 {
     bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
     return is_same_gain && have_same_bins(a, b) &&

@@ -6,10 +6,11 @@
 #include "source/source.h"
 
 /* Replaces each automatic or approximate value with the one that would apply. */
-bool meaning_resolve(struct source *source, struct receiver_settings *settings, struct error *err);
+bool resolve_settings(struct source *source, struct receiver_settings *settings, struct error *err);
 
 /* The rest take resolved settings. */
-struct source_config meaning_for_source(const struct receiver_settings *settings);
-struct recipe meaning_for_lanes(const struct receiver_settings *settings, uint64_t generation);
+struct source_config resolved_source_config(const struct receiver_settings *settings);
+struct spectrum_params resolved_spectrum_params(const struct receiver_settings *settings,
+                                                uint64_t generation);
 /* Whether both give the same frames. */
-bool meaning_is_same(const struct receiver_settings *a, const struct receiver_settings *b);
+bool resolved_same_frames(const struct receiver_settings *a, const struct receiver_settings *b);

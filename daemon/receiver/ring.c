@@ -90,7 +90,7 @@ static struct segment *segment_to_extend(struct ring *ring, const struct ring_sp
 {
     struct segment *last = segment_number(ring, ring->segments_made - 1);
     bool continues = ring->segments_made > 0 && last->span.run == span->run &&
-                     last->span.recipe.tuning.generation == span->recipe.tuning.generation;
+                     last->span.params.tuning.generation == span->params.tuning.generation;
     if (continues && last->span.count < ring->capacity / STAMPS_PER_RING)
         return last;
     if (!continues)
@@ -113,7 +113,7 @@ static unsigned char *locate(struct ring *ring, uint64_t position, size_t *count
 static void skip_in_span(struct ring_span *span, size_t count)
 {
     span->first_sample += count;
-    span->time_s += (double)count / span->recipe.tuning.sample_rate_hz;
+    span->time_s += (double)count / span->params.tuning.sample_rate_hz;
     span->count -= count;
 }
 
@@ -244,7 +244,7 @@ bool ring_get_reach(struct ring *ring, struct ring_reach *reach)
     if (has_samples) {
         struct ring_span end = describe(ring, ring->head);
         *reach = (struct ring_reach){describe(ring, oldest_after(ring, 0, 0)).time_s, end.time_s,
-                                     end.first_sample, end.recipe.tuning.sample_rate_hz,
+                                     end.first_sample, end.params.tuning.sample_rate_hz,
                                      ring->has_ended};
     }
     pthread_mutex_unlock(&ring->mutex);

@@ -8,7 +8,7 @@
 
 /* Consecutive samples. */
 struct ring_span {
-    struct recipe recipe;
+    struct spectrum_params params;
     uint64_t first_sample; /* counts lost samples too */
     size_t count;
     double time_s;   /* UTC of the first sample */

@@ -4,21 +4,23 @@
 
 #include "receiver/ring.h"
 
-struct intake_counts {
+struct ring_writer_counts {
     uint64_t samples_in, samples_lost;
     uint64_t next_sample; /* the index that it will get */
 };
 
-struct intake;
+struct ring_writer;
 
 /* Borrows the ring. The caller owns the result. */
-struct intake *intake_create(struct ring *ring);
+struct ring_writer *ring_writer_create(struct ring *ring);
 /* Accepts NULL. */
-void intake_destroy(struct intake *intake);
+void ring_writer_destroy(struct ring_writer *ring_writer);
 
 /* Announces a generation before the source is told of it. Any thread. */
-void intake_expect(struct intake *intake, const struct recipe *recipe, double converter_offset_hz);
+void ring_writer_expect(struct ring_writer *ring_writer, const struct spectrum_params *params,
+                        double converter_offset_hz);
 /* The source's thread. */
-void intake_block(struct intake *intake, const struct iq_block *block, bool may_wait);
+void ring_writer_block(struct ring_writer *ring_writer, const struct iq_block *block,
+                       bool may_wait);
 /* Any thread. */
-struct intake_counts intake_get_counts(struct intake *intake);
+struct ring_writer_counts ring_writer_get_counts(struct ring_writer *ring_writer);

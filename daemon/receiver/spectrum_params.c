@@ -9,94 +9,95 @@ enum {
     PERSISTENCE_FPS = 10,
 };
 
-struct recipe recipe_for_lane(const struct recipe *recipe, enum lane lane)
+struct spectrum_params spectrum_params_for_stream(const struct spectrum_params *params,
+                                                  enum fft_stream fft_stream)
 {
-    struct recipe result = *recipe;
-    if (lane == LANE_PERSISTENCE) {
-        result.analysis.fft_size = MIN(recipe->analysis.fft_size, PERSISTENCE_MAX_FFT_SIZE);
+    struct spectrum_params result = *params;
+    if (fft_stream == FFT_STREAM_PERSISTENCE) {
+        result.analysis.fft_size = MIN(params->analysis.fft_size, PERSISTENCE_MAX_FFT_SIZE);
         result.fps = PERSISTENCE_FPS;
-    } else if (lane != LANE_MAIN) {
+    } else if (fft_stream != FFT_STREAM_MAIN) {
         result.analysis.fft_size = (uint32_t)ZOOM_COARSEST_FFT_SIZE
-                                   << (2 * (lane - LANE_ZOOM_COARSEST));
+                                   << (2 * (fft_stream - FFT_STREAM_ZOOM_COARSEST));
     }
     return result;
 }
 
-static struct bins lane_bins(const struct recipe *recipe, enum lane lane)
+static struct bins stream_bins(const struct spectrum_params *params, enum fft_stream fft_stream)
 {
-    struct recipe followed = recipe_for_lane(recipe, lane);
-    return recipe_bins(&followed);
+    struct spectrum_params followed = spectrum_params_for_stream(params, fft_stream);
+    return spectrum_params_bins(&followed);
 }
 
 /* Moves to the next zoom lane that is finer, if there is one. */
-static bool refine(const struct recipe *recipe, enum lane *lane)
+static bool refine(const struct spectrum_params *params, enum fft_stream *fft_stream)
 {
-    if (recipe->is_sweeping)
+    if (params->is_sweeping)
         return false;
-    for (enum lane next = *lane + 1; next <= LANE_ZOOM_FINEST; next++) {
-        if (lane_bins(recipe, next).count > recipe->analysis.fft_size) {
-            *lane = next;
+    for (enum fft_stream next = *fft_stream + 1; next <= FFT_STREAM_ZOOM_FINEST; next++) {
+        if (stream_bins(params, next).count > params->analysis.fft_size) {
+            *fft_stream = next;
             return true;
         }
     }
     return false;
 }
 
-enum lane recipe_lane_for_resolution(const struct recipe *recipe, double bin_hz)
+enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, double bin_hz)
 {
     /* A spacing that was rounded for print still names its lane. */
     const double slack = 1.001;
-    enum lane lane = LANE_MAIN;
-    while (lane_bins(recipe, lane).bin_hz > bin_hz * slack && refine(recipe, &lane)) {
+    enum fft_stream fft_stream = FFT_STREAM_MAIN;
+    while (stream_bins(params, fft_stream).bin_hz > bin_hz * slack && refine(params, &fft_stream)) {
     }
-    return lane;
+    return fft_stream;
 }
 
-enum lane recipe_lane_for_range(const struct recipe *recipe, struct frequency_range range,
-                                uint32_t bins)
+enum fft_stream fft_stream_for_range(const struct spectrum_params *params,
+                                     struct frequency_range range, uint32_t bins)
 {
-    for (enum lane lane = LANE_MAIN;;) {
-        struct bins all = lane_bins(recipe, lane);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN;;) {
+        struct bins all = stream_bins(params, fft_stream);
         uint32_t found = bins_select(&all, range, UINT32_MAX).count;
         bool is_whole_span = found == all.count;
-        if (found >= bins || is_whole_span || !refine(recipe, &lane))
-            return lane;
+        if (found >= bins || is_whole_span || !refine(params, &fft_stream))
+            return fft_stream;
     }
 }
 
-struct bins recipe_bins(const struct recipe *recipe)
+struct bins spectrum_params_bins(const struct spectrum_params *params)
 {
-    if (recipe->is_sweeping)
-        return recipe->hops.bins;
-    return bins_of_fft(recipe->analysis.fft_size, recipe->tuning.frequency_hz,
-                       recipe->tuning.sample_rate_hz);
+    if (params->is_sweeping)
+        return params->hops.bins;
+    return bins_of_fft(params->analysis.fft_size, params->tuning.frequency_hz,
+                       params->tuning.sample_rate_hz);
 }
 
-static double hop_s(const struct recipe *recipe)
+static double hop_s(const struct spectrum_params *params)
 {
-    return analysis_hop(&recipe->analysis) / recipe->tuning.sample_rate_hz;
+    return analysis_hop(&params->analysis) / params->tuning.sample_rate_hz;
 }
 
-uint64_t recipe_ffts_per_frame(const struct recipe *recipe)
+uint64_t spectrum_params_ffts_per_frame(const struct spectrum_params *params)
 {
-    if (recipe->is_sweeping)
-        return recipe->ffts_per_hop;
+    if (params->is_sweeping)
+        return params->ffts_per_hop;
     /* Rounded up, since fps is an upper bound; but an exact quotient stays as it is. */
-    return (uint64_t)fmax(1, ceil(1 / (recipe->fps * hop_s(recipe)) - 1e-9));
+    return (uint64_t)fmax(1, ceil(1 / (params->fps * hop_s(params)) - 1e-9));
 }
 
-double recipe_frame_s(const struct recipe *recipe)
+double spectrum_params_frame_s(const struct spectrum_params *params)
 {
-    double ffts_s = (double)recipe_ffts_per_frame(recipe) * hop_s(recipe);
-    return recipe->is_sweeping ? fmax(recipe->hops.count * ffts_s, 1 / recipe->fps) : ffts_s;
+    double ffts_s = (double)spectrum_params_ffts_per_frame(params) * hop_s(params);
+    return params->is_sweeping ? fmax(params->hops.count * ffts_s, 1 / params->fps) : ffts_s;
 }
 
-double recipe_shortest_burst_s(const struct recipe *recipe)
+double spectrum_params_shortest_burst_s(const struct spectrum_params *params)
 {
-    return recipe->analysis.fft_size / recipe->tuning.sample_rate_hz + hop_s(recipe);
+    return params->analysis.fft_size / params->tuning.sample_rate_hz + hop_s(params);
 }
 
-bool recipe_same_pipeline(const struct recipe *a, const struct recipe *b)
+bool spectrum_params_same_pipeline(const struct spectrum_params *a, const struct spectrum_params *b)
 {
     return a->tuning.format == b->tuning.format &&
            a->tuning.sample_rate_hz == b->tuning.sample_rate_hz && a->fps == b->fps &&

@@ -7,7 +7,7 @@
 #include "base/iq.h"
 #include "source/hops.h"
 
-struct recipe {
+struct spectrum_params {
     struct iq_tuning tuning; /* with the frequency at the antenna */
     struct analysis analysis;
     double fps;
@@ -16,33 +16,35 @@ struct recipe {
     uint64_t ffts_per_hop;
 };
 
-enum lane {
-    LANE_MAIN,
-    LANE_ZOOM_COARSEST,                        /* 1024 points; each next has four times as many */
-    LANE_ZOOM_FINEST = LANE_ZOOM_COARSEST + 5, /* 2^20 */
-    LANE_PERSISTENCE,
-    LANE_COUNT,
+enum fft_stream {
+    FFT_STREAM_MAIN,
+    FFT_STREAM_ZOOM_COARSEST, /* 1024 points; each next has four times as many */
+    FFT_STREAM_ZOOM_FINEST = FFT_STREAM_ZOOM_COARSEST + 5, /* 2^20 */
+    FFT_STREAM_PERSISTENCE,
+    FFT_STREAM_COUNT,
 };
 
 /* The receiver's recipe as one lane follows it. */
-struct recipe recipe_for_lane(const struct recipe *recipe, enum lane lane);
+struct spectrum_params spectrum_params_for_stream(const struct spectrum_params *params,
+                                                  enum fft_stream fft_stream);
 
 /* A sweep has only the main lane. */
 
 /* The coarsest lane whose bins are no wider than that, else the finest. */
-enum lane recipe_lane_for_resolution(const struct recipe *recipe, double bin_hz);
+enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, double bin_hz);
 /* The coarsest lane with that many bins in the range, else the finest. */
-enum lane recipe_lane_for_range(const struct recipe *recipe, struct frequency_range range,
-                                uint32_t bins);
+enum fft_stream fft_stream_for_range(const struct spectrum_params *params,
+                                     struct frequency_range range, uint32_t bins);
 
 /* Of a frame, which in a sweep holds all the hops. */
-struct bins recipe_bins(const struct recipe *recipe);
+struct bins spectrum_params_bins(const struct spectrum_params *params);
 /* In a sweep, for each hop. */
-uint64_t recipe_ffts_per_frame(const struct recipe *recipe);
+uint64_t spectrum_params_ffts_per_frame(const struct spectrum_params *params);
 /* For a sweep this is the least, since it leaves out the retunes. */
-double recipe_frame_s(const struct recipe *recipe);
+double spectrum_params_frame_s(const struct spectrum_params *params);
 /* The shortest burst that fills a window wherever it falls. */
-double recipe_shortest_burst_s(const struct recipe *recipe);
+double spectrum_params_shortest_burst_s(const struct spectrum_params *params);
 
 /* Whether both run on the same pipeline, whatever they are tuned to. */
-bool recipe_same_pipeline(const struct recipe *a, const struct recipe *b);
+bool spectrum_params_same_pipeline(const struct spectrum_params *a,
+                                   const struct spectrum_params *b);

@@ -7,7 +7,7 @@
 #include "receiver/ring.h"
 #include "receiver/sweep/stitcher.h"
 
-struct analyser_status {
+struct spectrum_worker_status {
     uint64_t samples_processed, samples_dropped;
     double progress_s; /* monotonic time of its last step; an idle lane steps twice a second */
     struct sweep_progress sweep;
@@ -17,16 +17,18 @@ struct analyser_status {
     struct error error;   /* ERROR_NONE unless the pipeline has failed and not yet recovered */
 };
 
-struct analyser;
+struct spectrum_worker;
 
 /* Borrows its arguments. The main lane builds its pipeline before this returns, and misses no
  * sample from then on; the others return at once. The caller owns the result. */
-struct analyser *analyser_start(const struct compute *compute, enum lane lane,
-                                const struct recipe *recipe, struct ring *ring,
-                                struct outbox *outbox, struct error *err);
+struct spectrum_worker *spectrum_worker_start(const struct opencl_context *opencl,
+                                              enum fft_stream fft_stream,
+                                              const struct spectrum_params *params,
+                                              struct ring *ring, struct frame_queue *frame_queue,
+                                              struct error *err);
 /* Joins the thread: end the ring and close the outbox first. Accepts NULL. */
-void analyser_destroy(struct analyser *analyser);
+void spectrum_worker_destroy(struct spectrum_worker *spectrum_worker);
 
 /* A lane starts out wanted. It lingers for a moment, since viewers zoom back and forth. */
-void analyser_set_wanted(struct analyser *analyser, bool is_wanted);
-struct analyser_status analyser_get_status(struct analyser *analyser);
+void spectrum_worker_set_wanted(struct spectrum_worker *spectrum_worker, bool is_wanted);
+struct spectrum_worker_status spectrum_worker_get_status(struct spectrum_worker *spectrum_worker);

@@ -17,7 +17,7 @@ enum layer_index {
     LAYER_COUNT,
 };
 
-struct settings_stack {
+struct layered_config {
     cJSON *layers[LAYER_COUNT];
     cJSON *to_save;      /* every patch since start as one merge patch, so with its nulls */
     GPtrArray *archives; /* ids of the receivers that were imported before the start; or NULL */
@@ -27,16 +27,16 @@ struct settings_stack {
 
 static const char default_receiver[] = "main";
 
-static struct settings_stack *stack_create(void)
+static struct layered_config *stack_create(void)
 {
-    struct settings_stack *stack = g_new0(struct settings_stack, 1);
+    struct layered_config *stack = g_new0(struct layered_config, 1);
     for (int i = 0; i < LAYER_COUNT; i++)
         stack->layers[i] = cJSON_CreateObject();
     stack->to_save = cJSON_CreateObject();
     return stack;
 }
 
-void settings_free(struct settings_stack *stack)
+void settings_free(struct layered_config *stack)
 {
     if (!stack)
         return;
@@ -49,7 +49,7 @@ void settings_free(struct settings_stack *stack)
     g_free(stack);
 }
 
-const struct settings *settings_values(const struct settings_stack *stack)
+const struct settings *settings_values(const struct layered_config *stack)
 {
     return &stack->values;
 }
@@ -66,7 +66,7 @@ static char *default_state_dir(void)
     return g_build_filename(g_get_home_dir(), ".local", "state", "spectrumd", NULL);
 }
 
-static bool is_configured(const struct settings_stack *stack, const char *id)
+static bool is_configured(const struct layered_config *stack, const char *id)
 {
     const cJSON *config = stack->layers[LAYER_CONFIG];
     if (layer_scope(config, id) || layer_scope(stack->layers[LAYER_FLAGS], id))
@@ -75,7 +75,7 @@ static bool is_configured(const struct settings_stack *stack, const char *id)
            cJSON_GetArraySize(layer_member(config, "receivers")) == 0;
 }
 
-static void merge_layers(struct settings_stack *stack)
+static void merge_layers(struct layered_config *stack)
 {
     fields_clear(&stack->values);
     cJSON_Delete(stack->merged);
@@ -141,7 +141,7 @@ static void load_flags(cJSON *flags, const struct command_line *line)
 }
 
 /* Only --source adds a receiver: a stray --gain should not open a dongle that nobody named. */
-static bool check_flags_have_receiver(const struct settings_stack *stack, const char *config_path,
+static bool check_flags_have_receiver(const struct layered_config *stack, const char *config_path,
                                       struct error *err)
 {
     const cJSON *config = stack->layers[LAYER_CONFIG];
@@ -154,7 +154,7 @@ static bool check_flags_have_receiver(const struct settings_stack *stack, const 
         setting_find(SCOPE_RECEIVER, flags->child->string)->flag, default_receiver, config_path);
 }
 
-static void log_overrides(const struct settings_stack *stack, const char *receiver)
+static void log_overrides(const struct layered_config *stack, const char *receiver)
 {
     const cJSON *saved = layer_scope(stack->layers[LAYER_SAVED], receiver);
     const cJSON *config = layer_scope(stack->layers[LAYER_CONFIG], receiver);
@@ -172,7 +172,7 @@ static void log_overrides(const struct settings_stack *stack, const char *receiv
     }
 }
 
-static bool load_saved(struct settings_stack *stack, struct error *err)
+static bool load_saved(struct layered_config *stack, struct error *err)
 {
     g_autoptr(cJSON) saved = saved_read(&stack->values, err);
     if (!saved)
@@ -186,16 +186,16 @@ static bool load_saved(struct settings_stack *stack, struct error *err)
     return true;
 }
 
-struct settings_stack *settings_from_flags(const struct command_line *line, struct error *err)
+struct layered_config *settings_from_flags(const struct command_line *line, struct error *err)
 {
     (void)err;
-    struct settings_stack *stack = stack_create();
+    struct layered_config *stack = stack_create();
     load_flags(stack->layers[LAYER_FLAGS], line);
     merge_layers(stack);
     return stack;
 }
 
-static bool load_files(struct settings_stack *stack, const char *config_path, struct error *err)
+static bool load_files(struct layered_config *stack, const char *config_path, struct error *err)
 {
     if (config_path && !(load_config(stack->layers[LAYER_CONFIG], config_path, err) &&
                          check_flags_have_receiver(stack, config_path, err)))
@@ -208,7 +208,7 @@ static bool load_files(struct settings_stack *stack, const char *config_path, st
     return load_saved(stack, err);
 }
 
-static bool check_named_receivers(const struct settings_stack *stack, const cJSON *list,
+static bool check_named_receivers(const struct layered_config *stack, const cJSON *list,
                                   struct error *err)
 {
     for (const cJSON *item = list->child; item; item = item->next) {
@@ -225,7 +225,7 @@ static bool check_named_receivers(const struct settings_stack *stack, const cJSO
 }
 
 /* What no single value can show. */
-static bool check_whole(const struct settings_stack *stack, struct error *err)
+static bool check_whole(const struct layered_config *stack, struct error *err)
 {
     const struct settings *values = &stack->values;
     if (!values->tls_certificate != !values->tls_key)
@@ -239,25 +239,25 @@ static bool check_whole(const struct settings_stack *stack, struct error *err)
            check_named_receivers(stack, values->rules, err);
 }
 
-static struct settings_stack *load(const struct command_line *line, GPtrArray *archives,
+static struct layered_config *load(const struct command_line *line, GPtrArray *archives,
                                    struct error *err)
 {
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     stack->archives = archives ? g_ptr_array_ref(archives) : NULL;
     if (!load_files(stack, line->config_path, err) || !check_whole(stack, err))
         g_clear_pointer(&stack, settings_free);
     return stack;
 }
 
-struct settings_stack *settings_load(const struct command_line *line, struct error *err)
+struct layered_config *settings_load(const struct command_line *line, struct error *err)
 {
     return load(line, NULL, err);
 }
 
-struct settings_stack *settings_reload(const struct settings_stack *old,
+struct layered_config *settings_reload(const struct layered_config *old,
                                        const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = load(line, old->archives, err);
+    struct layered_config *stack = load(line, old->archives, err);
     if (!stack)
         return NULL;
     /* Other changes come back as saved values. Only one receiver has flags, and no other setting is
@@ -273,7 +273,7 @@ struct settings_stack *settings_reload(const struct settings_stack *old,
     return stack;
 }
 
-bool settings_mention_saved(const struct settings_stack *stack, const char *receiver,
+bool settings_mention_saved(const struct layered_config *stack, const char *receiver,
                             struct error *err)
 {
     g_autofree char *path = saved_path(&stack->values);
@@ -294,14 +294,14 @@ static void compose_patches(cJSON *earlier, const cJSON *later)
     }
 }
 
-struct settings_stack *settings_patch(const struct settings_stack *stack, const cJSON *patch,
+struct layered_config *settings_patch(const struct layered_config *stack, const cJSON *patch,
                                       const cJSON *in_force, struct error *err)
 {
     g_autoptr(cJSON) change = patch_read(patch, in_force, stack->merged, err);
     if (!change)
         return NULL;
 
-    struct settings_stack *next = stack_create();
+    struct layered_config *next = stack_create();
     next->archives = stack->archives ? g_ptr_array_ref(stack->archives) : NULL;
     for (int i = 0; i < LAYER_COUNT; i++)
         layer_merge(next->layers[i], stack->layers[i]);
@@ -315,7 +315,7 @@ struct settings_stack *settings_patch(const struct settings_stack *stack, const 
     return next;
 }
 
-bool settings_save(const struct settings_stack *stack, struct error *err)
+bool settings_save(const struct layered_config *stack, struct error *err)
 {
     return saved_update(&stack->values, stack->to_save, err);
 }

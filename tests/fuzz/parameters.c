@@ -41,7 +41,7 @@ void fuzz_parameters(const struct input *input)
     };
     g_autoptr(cJSON) query = split_query(input->text);
     struct error err = {0};
-    if (!succeeded(query_read(&(struct net_request){.query = query}, parameters, &err), &err))
+    if (!succeeded(query_read(&(struct http_request){.query = query}, parameters, &err), &err))
         return;
     g_assert_true(isfinite(from_s) && isfinite(start_hz) && isfinite(seconds) && isfinite(rows));
     g_assert_true(rows >= 1 && rows == floor(rows) && threshold_db >= -200 && threshold_db <= 300);

@@ -22,26 +22,26 @@ void fuzz_head(const struct input *input)
     }
 }
 
-static const struct guard *the_guard(void)
+static const struct auth *the_auth(void)
 {
-    static struct guard *guard;
-    if (!guard) {
+    static struct auth *auth;
+    if (!auth) {
         struct settings settings = {
             .state_dir = ".",
             .allowed_hosts = {(const char *[]){"sdr.example.org"}, 1},
             .allowed_origins = {(const char *[]){"https://club.example"}, 1},
             .trusted_proxies = {(const char *[]){"10.0.0.0/8", "2001:db8::/33"}, 2},
         };
-        guard = guard_create(&settings, &(struct error){0});
-        g_assert_nonnull(guard);
+        auth = auth_create(&settings, &(struct error){0});
+        g_assert_nonnull(auth);
     }
-    return guard;
+    return auth;
 }
 
-static struct guard_client client_behind(const char *peer, const char *forwarded_for)
+static struct auth_client client_behind(const char *peer, const char *forwarded_for)
 {
-    return guard_client(the_guard(),
-                        &(struct net_request){.peer = peer, .forwarded_for = forwarded_for});
+    return auth_client(the_auth(),
+                       &(struct http_request){.peer = peer, .forwarded_for = forwarded_for});
 }
 
 void fuzz_addresses(const struct input *input)
@@ -50,7 +50,7 @@ void fuzz_addresses(const struct input *input)
     if (network_parse(input->text, &network))
         g_assert_true(network.prefix_bits <= 128 && network_contains(&network, &network.address));
 
-    struct guard_client client = client_behind("10.0.0.1", input->text);
+    struct auth_client client = client_behind("10.0.0.1", input->text);
     g_assert_true(!client.is_direct_loopback && network_parse(client.address, &network));
 
     /* Nothing that a client writes itself changes who it is. */
@@ -62,23 +62,24 @@ void fuzz_addresses(const struct input *input)
 /* The text is Host, Origin and Authorization in turn. */
 void fuzz_hosts(const struct input *input)
 {
-    const struct guard *guard = the_guard();
+    const struct auth *auth = the_auth();
     struct error err = {0};
     const char *text = input->text;
     g_autofree char *lower = g_ascii_strdown(text, -1);
     g_autofree char *origin = g_strconcat("http://", text, NULL);
-    if (succeeded(guard_check_host(guard, &(struct net_request){.host = text}, &err), &err))
+    if (succeeded(auth_check_host(auth, &(struct http_request){.host = text}, &err), &err))
         g_assert_true(
-            guard_check_origin(guard, &(struct net_request){.host = text, .origin = origin}, &err));
+            auth_check_origin(auth, &(struct http_request){.host = text, .origin = origin}, &err));
 
     g_autofree char *foreign = g_strconcat(text, ".foreign.example", NULL);
-    g_assert_false(guard_check_host(guard, &(struct net_request){.host = foreign}, &err));
+    g_assert_false(auth_check_host(auth, &(struct http_request){.host = foreign}, &err));
 
-    struct net_request request = {.host = "sdr.example.org", .origin = text, .authorization = text};
+    struct http_request request = {
+        .host = "sdr.example.org", .origin = text, .authorization = text};
     /* Escapes and international forms are other spellings of the same name. */
     bool is_spelt_out = g_str_is_ascii(text) && !strchr(text, '%');
-    if (succeeded(guard_check_origin(guard, &request, &err), &err) && is_spelt_out)
+    if (succeeded(auth_check_origin(auth, &request, &err), &err) && is_spelt_out)
         g_assert_true(strstr(lower, "sdr.example.org") || strstr(lower, "club.example"));
-    if (guard_role(guard, &request) == GUARD_OWNER)
-        g_assert_nonnull(strstr(text, guard_token(guard)));
+    if (auth_role(auth, &request) == AUTH_OWNER)
+        g_assert_nonnull(strstr(text, auth_token(auth)));
 }

@@ -6,15 +6,16 @@
 #include "features/events/rule_matcher.h"
 #include "fuzz.h"
 
-static void check_verdict(struct verdict verdict)
+static void check_rule_match(struct rule_match rule_match)
 {
-    g_assert_true(verdict.before_s >= 0 && verdict.after_s >= 0);
-    g_assert_true(verdict.rules || !verdict.is_captured);
-    if (!verdict.rules)
+    g_assert_true(rule_match.before_s >= 0 && rule_match.after_s >= 0);
+    g_assert_true(rule_match.rules || !rule_match.is_captured);
+    if (!rule_match.rules)
         return;
-    g_autoptr(cJSON) names = json_parse(verdict.rules, strlen(verdict.rules), &(struct error){0});
+    g_autoptr(cJSON) names =
+        json_parse(rule_match.rules, strlen(rule_match.rules), &(struct error){0});
     g_assert_true(cJSON_GetArraySize(names) > 0);
-    cJSON_free(verdict.rules);
+    cJSON_free(rule_match.rules);
 }
 
 void fuzz_rules(const struct input *input)
@@ -34,10 +35,10 @@ void fuzz_rules(const struct input *input)
     g_autoptr(cJSON) again = rules_read(rules, "rules", &err);
     g_assert_true(cJSON_Compare(rules, again, true));
 
-    struct triggers *triggers = triggers_create(rules, "main", NULL);
-    check_verdict(triggers_judge(triggers, &event));
-    struct triggers *renewed = triggers_create(rules, "main", triggers);
-    check_verdict(triggers_judge(renewed, &event));
-    triggers_destroy(triggers);
-    triggers_destroy(renewed);
+    struct rule_matcher *rule_matcher = rule_matcher_create(rules, "main", NULL);
+    check_rule_match(rule_matcher_judge(rule_matcher, &event));
+    struct rule_matcher *renewed = rule_matcher_create(rules, "main", rule_matcher);
+    check_rule_match(rule_matcher_judge(renewed, &event));
+    rule_matcher_destroy(rule_matcher);
+    rule_matcher_destroy(renewed);
 }

@@ -14,13 +14,13 @@ static const struct command_spec serving = {
 };
 
 /* The flag keeps any input from choosing a folder to read. */
-static struct settings_stack *load(const char *config, size_t size, struct error *err)
+static struct layered_config *load(const char *config, size_t size, struct error *err)
 {
     write_file("config.json", config, size);
     char *argv[] = {"--state-dir", ".", "--config", "config.json", NULL};
     struct command_line line = {0};
     g_assert_true(command_line_parse(&serving, G_N_ELEMENTS(argv) - 1, argv, &line, err));
-    struct settings_stack *stack = settings_load(&line, err);
+    struct layered_config *stack = settings_load(&line, err);
     command_line_clear(&line);
     return stack;
 }
@@ -39,7 +39,7 @@ static void check_values(const struct settings *values)
 }
 
 /* What the owner is shown must be JSON that may be sent back as a patch. Frees the stack. */
-static void check_stack(struct settings_stack *stack, struct error *err)
+static void check_stack(struct layered_config *stack, struct error *err)
 {
     if (!succeeded(stack, err))
         return;
@@ -47,7 +47,7 @@ static void check_stack(struct settings_stack *stack, struct error *err)
     g_autoptr(cJSON) shown = settings_to_json(settings_values(stack), true);
     g_autofree char *text = cJSON_PrintUnformatted(shown);
     g_autoptr(cJSON) echo = json_parse(text, strlen(text), err);
-    struct settings_stack *next = echo ? settings_patch(stack, echo, shown, err) : NULL;
+    struct layered_config *next = echo ? settings_patch(stack, echo, shown, err) : NULL;
     if (!next)
         g_error("%s", err->text);
     settings_free(next);
@@ -69,7 +69,7 @@ void fuzz_saved(const struct input *input)
 
 void fuzz_patch(const struct input *input)
 {
-    static struct settings_stack *before;
+    static struct layered_config *before;
     struct error err = {0};
     if (!before)
         before = load("{}", 2, &err);
@@ -77,7 +77,7 @@ void fuzz_patch(const struct input *input)
     if (!patch)
         return;
     g_autoptr(cJSON) in_force = settings_to_json(settings_values(before), true);
-    struct settings_stack *after = settings_patch(before, patch, in_force, &err);
+    struct layered_config *after = settings_patch(before, patch, in_force, &err);
     if (after)
         g_assert_null(settings_needs_restart(settings_values(before), settings_values(after)));
     check_stack(after, &err);
@@ -91,7 +91,7 @@ void fuzz_flags(const struct input *input)
     struct error err = {0};
     if (succeeded(command_line_parse(&serving, (int)g_strv_length(argv), argv, &line, &err),
                   &err)) {
-        struct settings_stack *stack = settings_from_flags(&line, &err);
+        struct layered_config *stack = settings_from_flags(&line, &err);
         check_values(settings_values(stack));
         settings_free(stack);
     }

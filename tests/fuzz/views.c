@@ -7,19 +7,19 @@
 #include "features/stream/view.h"
 #include "fuzz.h"
 
-static const struct recipe recipe = {
+static const struct spectrum_params params = {
     .tuning = {.frequency_hz = 100e6, .sample_rate_hz = 2.4e6},
     .analysis = {.fft_size = 4096},
     .fps = 25,
 };
 
 /* These four stand in for a running receiver. */
-const struct recipe *hub_recipe(const struct hub *hub G_GNUC_UNUSED)
+const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher G_GNUC_UNUSED)
 {
-    return &recipe;
+    return &params;
 }
 
-struct receiver *hub_receiver(const struct hub *hub G_GNUC_UNUSED)
+struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher G_GNUC_UNUSED)
 {
     return NULL;
 }
@@ -29,17 +29,18 @@ struct receiver_settings receiver_in_force(struct receiver *receiver G_GNUC_UNUS
     return (struct receiver_settings){.calibration_db = NAN};
 }
 
-const struct settings *station_settings(const struct station *station G_GNUC_UNUSED)
+const struct settings *receiver_list_settings(const struct receiver_list *receivers G_GNUC_UNUSED)
 {
     static const struct settings settings = {.max_anonymous_integration_s = 60};
     return &settings;
 }
 
-static bool selects_bins(enum lane lane, struct frequency_range range, uint32_t max_bins)
+static bool selects_bins(enum fft_stream fft_stream, struct frequency_range range,
+                         uint32_t max_bins)
 {
-    g_assert_true(lane <= LANE_ZOOM_FINEST);
-    struct recipe followed = recipe_for_lane(&recipe, lane);
-    struct bins bins = recipe_bins(&followed);
+    g_assert_true(fft_stream <= FFT_STREAM_ZOOM_FINEST);
+    struct spectrum_params followed = spectrum_params_for_stream(&params, fft_stream);
+    struct bins bins = spectrum_params_bins(&followed);
     struct error err = {0};
     if (!succeeded(bins_check_range(&bins, range, &err), &err))
         return false;
@@ -58,11 +59,11 @@ void fuzz_view(const struct input *input)
     if (!cJSON_IsObject(message) || !succeeded(view_update(&view, message, &err), &err))
         return;
     g_assert_true(view.bins <= VIEW_MAX_BINS && view.fps > 0 && view.traces != 0);
-    if (!selects_bins(LANE_MAIN, view.range, view.bins))
+    if (!selects_bins(FFT_STREAM_MAIN, view.range, view.bins))
         return;
-    selects_bins(recipe_lane_for_range(&recipe, view.range, view.bins), view.range, view.bins);
+    selects_bins(fft_stream_for_range(&params, view.range, view.bins), view.range, view.bins);
 
-    struct bins bins = recipe_bins(&recipe);
+    struct bins bins = spectrum_params_bins(&params);
     g_autoptr(cJSON) answer = view_to_json(&view, &bins);
     g_autofree char *text = cJSON_PrintUnformatted(answer);
     g_autoptr(cJSON) echo = cJSON_Parse(text);
@@ -72,15 +73,15 @@ void fuzz_view(const struct input *input)
 void fuzz_query(const struct input *input)
 {
     g_autoptr(cJSON) query = split_query(input->text);
-    struct call call = {.services = &(struct services){0},
-                        .request = &(struct net_request){.query = query}};
+    struct request_context ctx = {.app = &(struct app){0},
+                                  .request = &(struct http_request){.query = query}};
     unsigned kinds = ASKS_RANGE | ASKS_MERGING | ASKS_SIGNAL | ASKS_MEASUREMENT;
     struct question question;
     struct error err = {0};
-    if (!succeeded(question_read(&call, kinds, &question, &err), &err))
+    if (!succeeded(question_read(&ctx, kinds, &question, &err), &err))
         return;
-    g_assert_true(question.seconds >= 0 && question.seconds <= question_max_seconds(&call));
+    g_assert_true(question.seconds >= 0 && question.seconds <= question_max_seconds(&ctx));
     g_assert_true(question.peaks <= QUESTION_MAX_PEAKS);
     g_assert_true(question.occupied_percent > 0 && question.occupied_percent < 100);
-    selects_bins(question.lane, question.range, question.bins);
+    selects_bins(question.fft_stream, question.range, question.bins);
 }

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 enum {
-    MAX_PARCELS = 256 /* ten seconds, which is more than a pipe can put into the ring at once */
+    MAX_BLOCKS = 256 /* ten seconds, which is more than a pipe can put into the ring at once */
 };
 
-struct tap {
+struct audio_queue {
     /* The studio's own. */
     struct ogg_opus *opus;
     uint32_t sequence;
@@ -15,124 +15,124 @@ struct tap {
     struct tuning tuning;
     bool is_retuned, is_closed, is_finished;
     struct error why;
-    GQueue parcels;
+    GQueue blocks;
 };
 
-void parcel_free(void *parcel)
+void audio_block_free(void *audio_block)
 {
-    g_bytes_unref(((struct parcel *)parcel)->bytes);
-    g_free(parcel);
+    g_bytes_unref(((struct audio_block *)audio_block)->bytes);
+    g_free(audio_block);
 }
 
-struct tap *tap_create(const struct tuning *tuning, struct ogg_opus *opus)
+struct audio_queue *audio_queue_create(const struct tuning *tuning, struct ogg_opus *opus)
 {
-    struct tap *tap = g_atomic_rc_box_new0(struct tap);
-    pthread_mutex_init(&tap->mutex, NULL);
-    tap->opus = opus;
-    tap->tuning = *tuning;
-    return tap;
+    struct audio_queue *audio_queue = g_atomic_rc_box_new0(struct audio_queue);
+    pthread_mutex_init(&audio_queue->mutex, NULL);
+    audio_queue->opus = opus;
+    audio_queue->tuning = *tuning;
+    return audio_queue;
 }
 
-struct tap *tap_ref(struct tap *tap)
+struct audio_queue *audio_queue_ref(struct audio_queue *audio_queue)
 {
-    return g_atomic_rc_box_acquire(tap);
+    return g_atomic_rc_box_acquire(audio_queue);
 }
 
 static void clear(void *data)
 {
-    struct tap *tap = data;
-    g_queue_clear_full(&tap->parcels, parcel_free);
-    ogg_opus_destroy(tap->opus);
-    pthread_mutex_destroy(&tap->mutex);
+    struct audio_queue *audio_queue = data;
+    g_queue_clear_full(&audio_queue->blocks, audio_block_free);
+    ogg_opus_destroy(audio_queue->opus);
+    pthread_mutex_destroy(&audio_queue->mutex);
 }
 
-void tap_unref(void *tap)
+void audio_queue_unref(void *audio_queue)
 {
-    g_atomic_rc_box_release_full(tap, clear);
+    g_atomic_rc_box_release_full(audio_queue, clear);
 }
 
-void tap_retune(struct tap *tap, const struct tuning *tuning)
+void audio_queue_retune(struct audio_queue *audio_queue, const struct tuning *tuning)
 {
-    pthread_mutex_lock(&tap->mutex);
-    tap->tuning = *tuning;
-    tap->is_retuned = true;
-    pthread_mutex_unlock(&tap->mutex);
+    pthread_mutex_lock(&audio_queue->mutex);
+    audio_queue->tuning = *tuning;
+    audio_queue->is_retuned = true;
+    pthread_mutex_unlock(&audio_queue->mutex);
 }
 
-struct parcel *tap_take(struct tap *tap)
+struct audio_block *audio_queue_take(struct audio_queue *audio_queue)
 {
-    pthread_mutex_lock(&tap->mutex);
-    struct parcel *parcel = g_queue_pop_head(&tap->parcels);
-    pthread_mutex_unlock(&tap->mutex);
-    return parcel;
+    pthread_mutex_lock(&audio_queue->mutex);
+    struct audio_block *audio_block = g_queue_pop_head(&audio_queue->blocks);
+    pthread_mutex_unlock(&audio_queue->mutex);
+    return audio_block;
 }
 
-bool tap_has_run_dry(struct tap *tap, struct error *why)
+bool audio_queue_has_run_dry(struct audio_queue *audio_queue, struct error *why)
 {
-    pthread_mutex_lock(&tap->mutex);
-    bool is_dry = tap->is_finished && tap->parcels.length == 0;
+    pthread_mutex_lock(&audio_queue->mutex);
+    bool is_dry = audio_queue->is_finished && audio_queue->blocks.length == 0;
     if (is_dry)
-        *why = tap->why;
-    pthread_mutex_unlock(&tap->mutex);
+        *why = audio_queue->why;
+    pthread_mutex_unlock(&audio_queue->mutex);
     return is_dry;
 }
 
-void tap_close(struct tap *tap)
+void audio_queue_close(struct audio_queue *audio_queue)
 {
-    pthread_mutex_lock(&tap->mutex);
-    tap->is_closed = true;
-    pthread_mutex_unlock(&tap->mutex);
+    pthread_mutex_lock(&audio_queue->mutex);
+    audio_queue->is_closed = true;
+    pthread_mutex_unlock(&audio_queue->mutex);
 }
 
-bool tap_is_closed(struct tap *tap)
+bool audio_queue_is_closed(struct audio_queue *audio_queue)
 {
-    pthread_mutex_lock(&tap->mutex);
-    bool is_closed = tap->is_closed;
-    pthread_mutex_unlock(&tap->mutex);
+    pthread_mutex_lock(&audio_queue->mutex);
+    bool is_closed = audio_queue->is_closed;
+    pthread_mutex_unlock(&audio_queue->mutex);
     return is_closed;
 }
 
-bool tap_get_tuning(struct tap *tap, struct tuning *tuning)
+bool audio_queue_get_tuning(struct audio_queue *audio_queue, struct tuning *tuning)
 {
-    pthread_mutex_lock(&tap->mutex);
-    bool is_retuned = tap->is_retuned;
-    tap->is_retuned = false;
-    *tuning = tap->tuning;
-    pthread_mutex_unlock(&tap->mutex);
+    pthread_mutex_lock(&audio_queue->mutex);
+    bool is_retuned = audio_queue->is_retuned;
+    audio_queue->is_retuned = false;
+    *tuning = audio_queue->tuning;
+    pthread_mutex_unlock(&audio_queue->mutex);
     return is_retuned;
 }
 
 /* Takes the parcel's bytes. */
-static bool enqueue(struct tap *tap, struct parcel parcel)
+static bool enqueue(struct audio_queue *audio_queue, struct audio_block audio_block)
 {
-    parcel.sequence = tap->sequence++;
-    pthread_mutex_lock(&tap->mutex);
-    bool has_room = tap->parcels.length < MAX_PARCELS;
+    audio_block.sequence = audio_queue->sequence++;
+    pthread_mutex_lock(&audio_queue->mutex);
+    bool has_room = audio_queue->blocks.length < MAX_BLOCKS;
     if (has_room)
-        g_queue_push_tail(&tap->parcels, g_memdup2(&parcel, sizeof parcel));
-    pthread_mutex_unlock(&tap->mutex);
+        g_queue_push_tail(&audio_queue->blocks, g_memdup2(&audio_block, sizeof audio_block));
+    pthread_mutex_unlock(&audio_queue->mutex);
     if (!has_room)
-        g_bytes_unref(parcel.bytes);
+        g_bytes_unref(audio_block.bytes);
     return has_room;
 }
 
-bool tap_put(struct tap *tap, const struct sound *sound)
+bool audio_queue_put(struct audio_queue *audio_queue, const struct sound *sound)
 {
-    GBytes *bytes = tap->opus ? ogg_opus_encode(tap->opus, sound)
-                              : g_bytes_new(sound->samples, sound->count * sizeof(int16_t));
-    return enqueue(tap, (struct parcel){.bytes = bytes,
-                                        .samples = sound->count,
-                                        .level_dbfs = sound->level_dbfs,
-                                        .is_open = sound->is_open,
-                                        .is_silent = sound->is_silent});
+    GBytes *bytes = audio_queue->opus ? ogg_opus_encode(audio_queue->opus, sound)
+                                      : g_bytes_new(sound->samples, sound->count * sizeof(int16_t));
+    return enqueue(audio_queue, (struct audio_block){.bytes = bytes,
+                                                     .samples = sound->count,
+                                                     .level_dbfs = sound->level_dbfs,
+                                                     .is_open = sound->is_open,
+                                                     .is_silent = sound->is_silent});
 }
 
-void tap_finish(struct tap *tap, const struct error *why)
+void audio_queue_finish(struct audio_queue *audio_queue, const struct error *why)
 {
-    if (tap->opus)
-        enqueue(tap, (struct parcel){.bytes = ogg_opus_finish(tap->opus)});
-    pthread_mutex_lock(&tap->mutex);
-    tap->is_finished = true;
-    tap->why = *why;
-    pthread_mutex_unlock(&tap->mutex);
+    if (audio_queue->opus)
+        enqueue(audio_queue, (struct audio_block){.bytes = ogg_opus_finish(audio_queue->opus)});
+    pthread_mutex_lock(&audio_queue->mutex);
+    audio_queue->is_finished = true;
+    audio_queue->why = *why;
+    pthread_mutex_unlock(&audio_queue->mutex);
 }

@@ -4,7 +4,7 @@
 
 #include "features/audio/ogg_opus.h"
 
-struct parcel {
+struct audio_block {
     GBytes *bytes; /* 16-bit samples, or Ogg pages */
     size_t samples;
     uint32_t sequence;
@@ -12,30 +12,30 @@ struct parcel {
     bool is_open, is_silent;
 };
 
-void parcel_free(void *parcel);
+void audio_block_free(void *audio_block);
 
-struct tap;
+struct audio_queue;
 
 /* Takes the encoder, which is NULL for plain samples. The caller owns one reference. */
-struct tap *tap_create(const struct tuning *tuning, struct ogg_opus *opus);
-struct tap *tap_ref(struct tap *tap);
-void tap_unref(void *tap);
+struct audio_queue *audio_queue_create(const struct tuning *tuning, struct ogg_opus *opus);
+struct audio_queue *audio_queue_ref(struct audio_queue *audio_queue);
+void audio_queue_unref(void *audio_queue);
 
 /* ---- The listener's side ---- */
 
-void tap_retune(struct tap *tap, const struct tuning *tuning);
+void audio_queue_retune(struct audio_queue *audio_queue, const struct tuning *tuning);
 /* The next parcel, which the caller owns, or NULL. */
-struct parcel *tap_take(struct tap *tap);
+struct audio_block *audio_queue_take(struct audio_queue *audio_queue);
 /* Whether every parcel has been taken and no more will come. `why` has ERROR_NONE at the end of
  * the input. */
-bool tap_has_run_dry(struct tap *tap, struct error *why);
-void tap_close(struct tap *tap);
+bool audio_queue_has_run_dry(struct audio_queue *audio_queue, struct error *why);
+void audio_queue_close(struct audio_queue *audio_queue);
 
 /* ---- The studio's side ---- */
 
-bool tap_is_closed(struct tap *tap);
+bool audio_queue_is_closed(struct audio_queue *audio_queue);
 /* Gives the tuning, and returns whether it has changed since the last call. */
-bool tap_get_tuning(struct tap *tap, struct tuning *tuning);
+bool audio_queue_get_tuning(struct audio_queue *audio_queue, struct tuning *tuning);
 /* Returns false if the queue is full and the sound is lost. */
-bool tap_put(struct tap *tap, const struct sound *sound);
-void tap_finish(struct tap *tap, const struct error *why);
+bool audio_queue_put(struct audio_queue *audio_queue, const struct sound *sound);
+void audio_queue_finish(struct audio_queue *audio_queue, const struct error *why);

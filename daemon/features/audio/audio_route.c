@@ -18,19 +18,19 @@ static const char *const headers[] = {
 
 struct player {
     struct listener listener; /* first, so that it leads to its player */
-    struct net_request *request;
+    struct http_request *request;
 };
 
 static bool offer(struct player *player, GBytes *bytes)
 {
     size_t size = 0;
     const void *data = g_bytes_get_data(bytes, &size);
-    return size == 0 || net_pieces_offer(player->request, data, size);
+    return size == 0 || http_stream_offer(player->request, data, size);
 }
 
-static bool deliver(struct listener *listener, const struct parcel *parcel)
+static bool deliver(struct listener *listener, const struct audio_block *audio_block)
 {
-    return offer((struct player *)listener, parcel->bytes);
+    return offer((struct player *)listener, audio_block->bytes);
 }
 
 static void free_player(void *context)
@@ -43,7 +43,7 @@ static void free_player(void *context)
 static void end(struct listener *listener, const struct error *why G_GNUC_UNUSED)
 {
     struct player *player = (struct player *)listener;
-    net_pieces_end(player->request);
+    http_stream_end(player->request);
     free_player(player);
 }
 
@@ -55,7 +55,7 @@ static GBytes *make_head(struct ogg_opus *opus)
     return opus ? ogg_opus_head(opus) : g_bytes_new(&head, sizeof head);
 }
 
-static bool play(const struct call *call, const struct tuning *tuning, enum format format,
+static bool play(const struct request_context *ctx, const struct tuning *tuning, enum format format,
                  struct error *err)
 {
     struct ogg_opus *opus = NULL;
@@ -63,29 +63,30 @@ static bool play(const struct call *call, const struct tuning *tuning, enum form
         return false;
     g_autoptr(GBytes) head = make_head(opus);
     struct player *player = g_new(struct player, 1);
-    *player = (struct player){{.outlet = &outlet, .tuning = *tuning}, call->request};
-    listener_join(&player->listener, call);
+    *player = (struct player){{.outlet = &outlet, .tuning = *tuning}, ctx->request};
+    listener_join(&player->listener, ctx);
 
-    struct net_reply reply = {200, content_types[format], NULL, headers};
-    struct net_pieces pieces = {.on_abandon = free_player, .context = player};
+    struct http_reply reply = {200, content_types[format], NULL, headers};
+    struct http_pieces pieces = {.on_abandon = free_player, .context = player};
     bool ok = listener_start(&player->listener, opus, err);
-    if (ok && net_pieces_begin(call->request, &reply, &pieces))
+    if (ok && http_stream_begin(ctx->request, &reply, &pieces))
         offer(player, head);
     else
         free_player(player);
     return ok;
 }
 
-bool route_audio(const struct call *call, struct error *err)
+bool route_audio(const struct request_context *ctx, struct error *err)
 {
-    const struct iq_tuning *band = &hub_recipe(call->hub)->tuning;
+    const struct iq_tuning *band = &dispatcher_params(ctx->dispatcher)->tuning;
     struct tuning tuning;
     int format = FORMAT_WAV;
-    if (!hall_check(call, err) || !hall_read_query(call, &tuning, format_names, &format, err))
+    if (!listener_list_check(ctx, err) ||
+        !listener_list_read_query(ctx, &tuning, format_names, &format, err))
         return false;
     if (!tuning_check_band(&tuning, band->frequency_hz, band->sample_rate_hz, err))
         return error_set(err, err->code, "frequency_hz: %s", err->text);
-    if (!net_has_room_for_pieces(call->request))
+    if (!http_has_room_for_pieces(ctx->request))
         return error_set(err, ERROR_LIMIT, "this server has too many long replies under way");
-    return play(call, &tuning, format, err);
+    return play(ctx, &tuning, format, err);
 }

@@ -31,8 +31,8 @@ static_assert(offsetof(struct block, samples) == 16, "no padding");
 
 struct client {
     struct listener listener; /* first, so that it leads to its client */
-    struct station *station;
-    struct net_socket *socket;
+    struct receiver_list *receivers;
+    struct websocket *socket;
     bool has_had_sound;
     const char *told_state;
     double second_began_s;
@@ -46,9 +46,9 @@ static void say(struct client *client, const char *type, const cJSON *request, c
     cJSON_AddStringToObject(json, "type", type);
     if (cJSON_IsNumber(id))
         cJSON_AddNumberToObject(json, "id", id->valuedouble);
-    struct net_message *message = reply_message(json);
-    net_socket_send(client->socket, message);
-    net_message_unref(message);
+    struct websocket_message *message = reply_message(json);
+    websocket_send(client->socket, message);
+    websocket_message_unref(message);
 }
 
 static void say_error(struct client *client, const cJSON *request, const struct error *err)
@@ -64,15 +64,15 @@ static void say_error(struct client *client, const cJSON *request, const struct 
 /* Fills in `why` unless the answer is "playing". */
 static const char *find_state(const struct client *client, struct error *why)
 {
-    const struct recipe *recipe = hub_recipe(client->listener.hub);
-    if (recipe->is_sweeping) {
+    const struct spectrum_params *params = dispatcher_params(client->listener.dispatcher);
+    if (params->is_sweeping) {
         error_set(why, ERROR_CONFLICT, "there is no sound while the receiver sweeps");
         return "sweeping";
     }
-    if (!tuning_check_band(&client->listener.tuning, recipe->tuning.frequency_hz,
-                           recipe->tuning.sample_rate_hz, why))
+    if (!tuning_check_band(&client->listener.tuning, params->tuning.frequency_hz,
+                           params->tuning.sample_rate_hz, why))
         return "outside";
-    if (hub_status(client->listener.hub)->source.state != SOURCE_RUNNING) {
+    if (dispatcher_status(client->listener.dispatcher)->source.state != SOURCE_RUNNING) {
         error_set(why, ERROR_DEVICE, "the receiver has no samples");
         return "waiting";
     }
@@ -102,7 +102,7 @@ static void refresh(struct listener *listener)
     tell_state(client, true);
 }
 
-static bool deliver(struct listener *listener, const struct parcel *parcel)
+static bool deliver(struct listener *listener, const struct audio_block *audio_block)
 {
     struct client *client = (struct client *)listener;
     if (!client->has_had_sound) {
@@ -110,45 +110,46 @@ static bool deliver(struct listener *listener, const struct parcel *parcel)
         tell_state(client, false);
     }
     struct block block = {.version = BLOCK_VERSION,
-                          .flags = parcel->is_open ? FLAG_OPEN : 0,
+                          .flags = audio_block->is_open ? FLAG_OPEN : 0,
                           .samples_offset = offsetof(struct block, samples),
-                          .count = (uint32_t)parcel->samples,
-                          .sequence = parcel->sequence,
-                          .level_dbfs = parcel->level_dbfs};
-    size_t sample_bytes = parcel->is_silent ? 0 : g_bytes_get_size(parcel->bytes);
+                          .count = (uint32_t)audio_block->samples,
+                          .sequence = audio_block->sequence,
+                          .level_dbfs = audio_block->level_dbfs};
+    size_t sample_bytes = audio_block->is_silent ? 0 : g_bytes_get_size(audio_block->bytes);
     if (sample_bytes > 0)
-        memcpy(block.samples, g_bytes_get_data(parcel->bytes, NULL), sample_bytes);
-    struct net_message *message = net_message_binary(&block, block.samples_offset + sample_bytes);
-    bool will_arrive = net_socket_offer(client->socket, message);
-    net_message_unref(message);
+        memcpy(block.samples, g_bytes_get_data(audio_block->bytes, NULL), sample_bytes);
+    struct websocket_message *message =
+        websocket_message_binary(&block, block.samples_offset + sample_bytes);
+    bool will_arrive = websocket_offer(client->socket, message);
+    websocket_message_unref(message);
     return will_arrive;
 }
 
 static void end(struct listener *listener, const struct error *why)
 {
-    struct net_socket *socket = ((struct client *)listener)->socket;
+    struct websocket *socket = ((struct client *)listener)->socket;
     if (why->code == ERROR_NONE)
-        net_socket_close(socket, CLOSE_NORMAL, "the receiver's input has ended");
+        websocket_close(socket, CLOSE_NORMAL, "the receiver's input has ended");
     else
-        net_socket_close(socket, why->code == ERROR_FORBIDDEN ? NET_CLOSE_POLICY : CLOSE_FAILURE,
-                         why->text);
+        websocket_close(socket, why->code == ERROR_FORBIDDEN ? HTTP_CLOSE_POLICY : CLOSE_FAILURE,
+                        why->text);
 }
 
 static const struct outlet outlet = {deliver, end, refresh};
 
-static void *admit(const struct call *call, struct error *err)
+static void *admit(const struct request_context *ctx, struct error *err)
 {
     struct tuning tuning;
-    if (!hall_check(call, err) || !hall_read_query(call, &tuning, NULL, NULL, err))
+    if (!listener_list_check(ctx, err) || !listener_list_read_query(ctx, &tuning, NULL, NULL, err))
         return NULL;
     struct client *client = g_new(struct client, 1);
     *client = (struct client){.listener = {.outlet = &outlet, .tuning = tuning},
-                              .station = call->services->station};
-    listener_join(&client->listener, call);
+                              .receivers = ctx->app->receivers};
+    listener_join(&client->listener, ctx);
     return client;
 }
 
-static void on_open(void *owner, struct net_socket *socket)
+static void on_open(void *owner, struct websocket *socket)
 {
     struct client *client = owner;
     client->socket = socket;
@@ -179,7 +180,7 @@ static bool check_fields(const cJSON *request, struct error *err)
 /* Answers only the first message past the limit in each second, so that a flood is not echoed. */
 static bool is_within_rate(struct client *client)
 {
-    unsigned limit = station_settings(client->station)->max_messages_per_s;
+    unsigned limit = receiver_list_settings(client->receivers)->max_messages_per_s;
     if (clock_monotonic_s() >= client->second_began_s + 1) {
         client->second_began_s = clock_monotonic_s();
         client->messages = 0;
@@ -191,7 +192,7 @@ static bool is_within_rate(struct client *client)
     if (client->messages == limit + 1)
         say_error(client, NULL, &err);
     if (client->messages > FLOOD_FACTOR * limit)
-        net_socket_close(client->socket, NET_CLOSE_POLICY, err.text);
+        websocket_close(client->socket, HTTP_CLOSE_POLICY, err.text);
     return false;
 }
 

@@ -17,13 +17,13 @@ static const double outage_s = 1.5, longest_backlog_s = 1.5;
 /* The kernels are kept this long for the next listener. */
 static const double linger_s = 30;
 
-struct studio {
-    struct studio_config config;
+struct audio_worker {
+    struct audio_worker_config config;
     pthread_t thread;
     bool has_thread;
 
     /* The thread's own. */
-    struct desk desk;
+    struct channel_list channel_list;
     struct ring_cursor cursor;
     void *raw;
     uint64_t run, next_sample; /* that would continue the last samples */
@@ -36,243 +36,251 @@ struct studio {
     GQueue newcomers;
     struct ring_cursor start; /* where the first of the newcomers came in */
     bool has_start, is_stopping;
-    struct studio_counts counts;
+    struct audio_worker_counts counts;
     double progress_s; /* when the present step began; INFINITY at rest */
 };
 
-static void announce(struct studio *studio)
+static void announce(struct audio_worker *audio_worker)
 {
-    studio->blocks_announced = studio->desk.blocks_made;
-    pthread_mutex_lock(&studio->mutex);
-    studio->counts = (struct studio_counts){studio->samples_dropped, studio->desk.blocks_dropped};
-    if (!studio->is_stopping)
-        studio->config.wake(studio->config.context);
-    pthread_mutex_unlock(&studio->mutex);
+    audio_worker->blocks_announced = audio_worker->channel_list.blocks_made;
+    pthread_mutex_lock(&audio_worker->mutex);
+    audio_worker->counts = (struct audio_worker_counts){audio_worker->samples_dropped,
+                                                        audio_worker->channel_list.blocks_dropped};
+    if (!audio_worker->is_stopping)
+        audio_worker->config.wake(audio_worker->config.context);
+    pthread_mutex_unlock(&audio_worker->mutex);
 }
 
 /* Takes in newcomers and changes. Returns whether the cursor has moved. */
-static bool follow_taps(struct studio *studio)
+static bool follow_taps(struct audio_worker *audio_worker)
 {
-    pthread_mutex_lock(&studio->mutex);
-    GQueue newcomers = studio->newcomers;
-    g_queue_init(&studio->newcomers);
-    bool has_start = studio->has_start;
-    studio->has_start = false;
+    pthread_mutex_lock(&audio_worker->mutex);
+    GQueue newcomers = audio_worker->newcomers;
+    g_queue_init(&audio_worker->newcomers);
+    bool has_start = audio_worker->has_start;
+    audio_worker->has_start = false;
     if (has_start)
-        studio->cursor = studio->start;
-    pthread_mutex_unlock(&studio->mutex);
+        audio_worker->cursor = audio_worker->start;
+    pthread_mutex_unlock(&audio_worker->mutex);
 
     while (newcomers.length > 0)
-        desk_add(&studio->desk, g_queue_pop_head(&newcomers));
-    desk_update(&studio->desk);
+        channel_list_add(&audio_worker->channel_list, g_queue_pop_head(&newcomers));
+    channel_list_update(&audio_worker->channel_list);
     if (has_start)
-        studio->silence_due_s = clock_monotonic_s() + outage_s;
+        audio_worker->silence_due_s = clock_monotonic_s() + outage_s;
     return has_start;
 }
 
-static struct ring_cursor present(const struct studio *studio)
+static struct ring_cursor present(const struct audio_worker *audio_worker)
 {
     struct ring_cursor cursor;
-    ring_attach(studio->config.ring, &cursor, 0, false);
+    ring_attach(audio_worker->config.ring, &cursor, 0, false);
     return cursor;
 }
 
 /* Live sound that is late would stay late in a player for good. */
-static bool skip_backlog(struct studio *studio, double sample_rate_hz)
+static bool skip_backlog(struct audio_worker *audio_worker, double sample_rate_hz)
 {
-    struct ring_cursor now = present(studio);
-    uint64_t backlog = now.position - studio->cursor.position;
-    if (!studio->config.is_paced || (double)backlog < longest_backlog_s * sample_rate_hz)
+    struct ring_cursor now = present(audio_worker);
+    uint64_t backlog = now.position - audio_worker->cursor.position;
+    if (!audio_worker->config.is_paced || (double)backlog < longest_backlog_s * sample_rate_hz)
         return false;
-    studio->samples_dropped += backlog;
-    studio->cursor = now;
+    audio_worker->samples_dropped += backlog;
+    audio_worker->cursor = now;
     return true;
 }
 
-static bool set_up(struct studio *studio, const struct ring_span *span, struct error *err)
+static bool set_up(struct audio_worker *audio_worker, const struct ring_span *span,
+                   struct error *err)
 {
-    if (!desk_set_up(&studio->desk, span->recipe.tuning.sample_rate_hz, err))
+    if (!channel_list_set_up(&audio_worker->channel_list, span->params.tuning.sample_rate_hz, err))
         return false;
-    studio->run = span->run;
-    studio->next_sample = span->first_sample;
-    studio->silence_due_s = clock_monotonic_s() + outage_s;
-    if (studio->config.is_paced)
-        studio->cursor = present(studio);
+    audio_worker->run = span->run;
+    audio_worker->next_sample = span->first_sample;
+    audio_worker->silence_due_s = clock_monotonic_s() + outage_s;
+    if (audio_worker->config.is_paced)
+        audio_worker->cursor = present(audio_worker);
     return true;
 }
 
-static bool consume(struct studio *studio, const struct ring_span *span, struct error *err)
+static bool consume(struct audio_worker *audio_worker, const struct ring_span *span,
+                    struct error *err)
 {
-    const struct recipe *recipe = &span->recipe;
-    if (recipe->is_sweeping) {
-        ring_read(studio->config.ring, &studio->cursor, NULL, span->count);
+    const struct spectrum_params *params = &span->params;
+    if (params->is_sweeping) {
+        ring_read(audio_worker->config.ring, &audio_worker->cursor, NULL, span->count);
         return true;
     }
-    if (!studio->desk.tuners || studio->desk.sample_rate_hz != recipe->tuning.sample_rate_hz)
-        return set_up(studio, span, err);
+    if (!audio_worker->channel_list.demodulator_bank ||
+        audio_worker->channel_list.sample_rate_hz != params->tuning.sample_rate_hz)
+        return set_up(audio_worker, span, err);
 
-    size_t count = MIN(span->count, READ_BYTES / iq_sample_bytes(recipe->tuning.format));
-    if (skip_backlog(studio, recipe->tuning.sample_rate_hz) ||
-        !ring_read(studio->config.ring, &studio->cursor, studio->raw, count))
+    size_t count = MIN(span->count, READ_BYTES / iq_sample_bytes(params->tuning.format));
+    if (skip_backlog(audio_worker, params->tuning.sample_rate_hz) ||
+        !ring_read(audio_worker->config.ring, &audio_worker->cursor, audio_worker->raw, count))
         return true;
-    if (span->run != studio->run || span->first_sample != studio->next_sample)
-        tuners_mark_gap(studio->desk.tuners);
-    studio->run = span->run;
-    studio->next_sample = span->first_sample + count;
-    studio->silence_due_s = clock_monotonic_s() + outage_s;
-    struct baseband_labels labels = {recipe->tuning.format, recipe->tuning.frequency_hz,
-                                     recipe->analysis.swap_iq, recipe->analysis.remove_dc};
-    return tuners_push(studio->desk.tuners, &labels, studio->raw, count, err);
+    if (span->run != audio_worker->run || span->first_sample != audio_worker->next_sample)
+        demodulator_bank_mark_gap(audio_worker->channel_list.demodulator_bank);
+    audio_worker->run = span->run;
+    audio_worker->next_sample = span->first_sample + count;
+    audio_worker->silence_due_s = clock_monotonic_s() + outage_s;
+    struct baseband_labels labels = {params->tuning.format, params->tuning.frequency_hz,
+                                     params->analysis.swap_iq, params->analysis.remove_dc};
+    return demodulator_bank_push(audio_worker->channel_list.demodulator_bank, &labels,
+                                 audio_worker->raw, count, err);
 }
 
 /* Keeps players from giving up while the radio is away or sweeps. */
-static void fill_outage(struct studio *studio)
+static void fill_outage(struct audio_worker *audio_worker)
 {
     double now_s = clock_monotonic_s();
-    studio->silence_due_s = MAX(studio->silence_due_s, now_s - outage_s);
-    while (studio->config.is_paced && studio->silence_due_s <= now_s) {
-        desk_send_silence(&studio->desk);
-        studio->silence_due_s += block_s;
+    audio_worker->silence_due_s = MAX(audio_worker->silence_due_s, now_s - outage_s);
+    while (audio_worker->config.is_paced && audio_worker->silence_due_s <= now_s) {
+        channel_list_send_silence(&audio_worker->channel_list);
+        audio_worker->silence_due_s += block_s;
     }
 }
 
-static void finish(struct studio *studio, const struct error *why)
+static void finish(struct audio_worker *audio_worker, const struct error *why)
 {
-    if (why->code != ERROR_NONE && !studio->has_failed)
+    if (why->code != ERROR_NONE && !audio_worker->has_failed)
         log_error("no sound: %s", why->text);
-    studio->has_failed = why->code != ERROR_NONE;
-    desk_finish(&studio->desk, why);
-    desk_tear_down(&studio->desk);
-    announce(studio);
+    audio_worker->has_failed = why->code != ERROR_NONE;
+    channel_list_finish(&audio_worker->channel_list, why);
+    channel_list_tear_down(&audio_worker->channel_list);
+    announce(audio_worker);
 }
 
-static void step(struct studio *studio)
+static void step(struct audio_worker *audio_worker)
 {
     struct ring_span span;
     uint64_t skipped = 0;
     enum ring_result result =
-        ring_peek(studio->config.ring, &studio->cursor, block_s, &span, &skipped);
+        ring_peek(audio_worker->config.ring, &audio_worker->cursor, block_s, &span, &skipped);
     /* After the wait, so that a tap gets all that arrived after it was opened. */
-    if (follow_taps(studio))
+    if (follow_taps(audio_worker))
         return;
-    studio->samples_dropped += skipped;
+    audio_worker->samples_dropped += skipped;
 
     struct error err = {0};
-    if (result == RING_ENDED && studio->desk.tuners)
-        tuners_flush(studio->desk.tuners, &err);
-    if (result == RING_ENDED || (result == RING_SAMPLES && !consume(studio, &span, &err))) {
-        finish(studio, &err);
+    if (result == RING_ENDED && audio_worker->channel_list.demodulator_bank)
+        demodulator_bank_flush(audio_worker->channel_list.demodulator_bank, &err);
+    if (result == RING_ENDED || (result == RING_SAMPLES && !consume(audio_worker, &span, &err))) {
+        finish(audio_worker, &err);
         return;
     }
-    if (result == RING_EMPTY || span.recipe.is_sweeping)
-        fill_outage(studio);
-    if (studio->desk.blocks_made != studio->blocks_announced) {
-        studio->has_failed = false;
-        announce(studio);
+    if (result == RING_EMPTY || span.params.is_sweeping)
+        fill_outage(audio_worker);
+    if (audio_worker->channel_list.blocks_made != audio_worker->blocks_announced) {
+        audio_worker->has_failed = false;
+        announce(audio_worker);
     }
 }
 
-static bool is_idle_locked(const struct studio *studio)
+static bool is_idle_locked(const struct audio_worker *audio_worker)
 {
-    return !studio->is_stopping && studio->desk.lines.length + studio->newcomers.length == 0;
+    return !audio_worker->is_stopping &&
+           audio_worker->channel_list.lines.length + audio_worker->newcomers.length == 0;
 }
 
 /* Returns false when the thread should exit. */
-static bool wait_for_listeners(struct studio *studio)
+static bool wait_for_listeners(struct audio_worker *audio_worker)
 {
     double deadline_s = clock_monotonic_s() + linger_s;
-    pthread_mutex_lock(&studio->mutex);
-    while (is_idle_locked(studio)) {
-        studio->progress_s = INFINITY;
-        if (!studio->desk.tuners) {
-            pthread_cond_wait(&studio->changed, &studio->mutex);
-        } else if (!clock_wait_until(&studio->changed, &studio->mutex, deadline_s)) {
-            pthread_mutex_unlock(&studio->mutex);
-            desk_tear_down(&studio->desk);
-            pthread_mutex_lock(&studio->mutex);
+    pthread_mutex_lock(&audio_worker->mutex);
+    while (is_idle_locked(audio_worker)) {
+        audio_worker->progress_s = INFINITY;
+        if (!audio_worker->channel_list.demodulator_bank) {
+            pthread_cond_wait(&audio_worker->changed, &audio_worker->mutex);
+        } else if (!clock_wait_until(&audio_worker->changed, &audio_worker->mutex, deadline_s)) {
+            pthread_mutex_unlock(&audio_worker->mutex);
+            channel_list_tear_down(&audio_worker->channel_list);
+            pthread_mutex_lock(&audio_worker->mutex);
         }
     }
-    studio->progress_s = clock_monotonic_s();
-    bool goes_on = !studio->is_stopping;
-    pthread_mutex_unlock(&studio->mutex);
+    audio_worker->progress_s = clock_monotonic_s();
+    bool goes_on = !audio_worker->is_stopping;
+    pthread_mutex_unlock(&audio_worker->mutex);
     return goes_on;
 }
 
 static void *run(void *context)
 {
-    struct studio *studio = context;
-    studio->raw = g_malloc(READ_BYTES);
-    while (wait_for_listeners(studio))
-        step(studio);
-    desk_finish(&studio->desk, &(struct error){0});
-    desk_tear_down(&studio->desk);
-    g_free(studio->raw);
+    struct audio_worker *audio_worker = context;
+    audio_worker->raw = g_malloc(READ_BYTES);
+    while (wait_for_listeners(audio_worker))
+        step(audio_worker);
+    channel_list_finish(&audio_worker->channel_list, &(struct error){0});
+    channel_list_tear_down(&audio_worker->channel_list);
+    g_free(audio_worker->raw);
     return NULL;
 }
 
-struct studio *studio_create(const struct studio_config *config)
+struct audio_worker *audio_worker_create(const struct audio_worker_config *config)
 {
-    struct studio *studio = g_new(struct studio, 1);
-    *studio =
-        (struct studio){.config = *config, .desk.compute = config->compute, .progress_s = INFINITY};
-    studio->cursor = present(studio);
-    pthread_mutex_init(&studio->mutex, NULL);
-    clock_cond_init(&studio->changed);
-    return studio;
+    struct audio_worker *audio_worker = g_new(struct audio_worker, 1);
+    *audio_worker = (struct audio_worker){
+        .config = *config, .channel_list.opencl = config->opencl, .progress_s = INFINITY};
+    audio_worker->cursor = present(audio_worker);
+    pthread_mutex_init(&audio_worker->mutex, NULL);
+    clock_cond_init(&audio_worker->changed);
+    return audio_worker;
 }
 
-void studio_stop(struct studio *studio)
+void audio_worker_stop(struct audio_worker *audio_worker)
 {
-    pthread_mutex_lock(&studio->mutex);
-    studio->is_stopping = true;
-    pthread_cond_signal(&studio->changed);
-    pthread_mutex_unlock(&studio->mutex);
+    pthread_mutex_lock(&audio_worker->mutex);
+    audio_worker->is_stopping = true;
+    pthread_cond_signal(&audio_worker->changed);
+    pthread_mutex_unlock(&audio_worker->mutex);
 }
 
-void studio_destroy(struct studio *studio)
+void audio_worker_destroy(struct audio_worker *audio_worker)
 {
-    if (studio->has_thread)
-        pthread_join(studio->thread, NULL);
-    g_queue_clear_full(&studio->newcomers, tap_unref);
-    pthread_mutex_destroy(&studio->mutex);
-    pthread_cond_destroy(&studio->changed);
-    g_free(studio);
+    if (audio_worker->has_thread)
+        pthread_join(audio_worker->thread, NULL);
+    g_queue_clear_full(&audio_worker->newcomers, audio_queue_unref);
+    pthread_mutex_destroy(&audio_worker->mutex);
+    pthread_cond_destroy(&audio_worker->changed);
+    g_free(audio_worker);
 }
 
-static bool start_thread(struct studio *studio, struct error *err)
+static bool start_thread(struct audio_worker *audio_worker, struct error *err)
 {
-    studio->has_thread = thread_start(&studio->thread, "studio", run, studio, err);
-    return studio->has_thread;
+    audio_worker->has_thread =
+        thread_start(&audio_worker->thread, "studio", run, audio_worker, err);
+    return audio_worker->has_thread;
 }
 
-bool studio_serve(struct studio *studio, struct tap *tap, bool is_alone, struct error *err)
+bool audio_worker_serve(struct audio_worker *audio_worker, struct audio_queue *audio_queue,
+                        bool is_alone, struct error *err)
 {
-    if (!studio->has_thread && !start_thread(studio, err))
+    if (!audio_worker->has_thread && !start_thread(audio_worker, err))
         return false;
-    struct ring_cursor now = present(studio);
-    pthread_mutex_lock(&studio->mutex);
-    g_queue_push_tail(&studio->newcomers, tap_ref(tap));
+    struct ring_cursor now = present(audio_worker);
+    pthread_mutex_lock(&audio_worker->mutex);
+    g_queue_push_tail(&audio_worker->newcomers, audio_queue_ref(audio_queue));
     if (is_alone) {
-        studio->start = now;
-        studio->has_start = true;
+        audio_worker->start = now;
+        audio_worker->has_start = true;
     }
-    pthread_cond_signal(&studio->changed);
-    pthread_mutex_unlock(&studio->mutex);
+    pthread_cond_signal(&audio_worker->changed);
+    pthread_mutex_unlock(&audio_worker->mutex);
     return true;
 }
 
-struct studio_counts studio_get_counts(struct studio *studio)
+struct audio_worker_counts audio_worker_get_counts(struct audio_worker *audio_worker)
 {
-    pthread_mutex_lock(&studio->mutex);
-    struct studio_counts counts = studio->counts;
-    pthread_mutex_unlock(&studio->mutex);
+    pthread_mutex_lock(&audio_worker->mutex);
+    struct audio_worker_counts counts = audio_worker->counts;
+    pthread_mutex_unlock(&audio_worker->mutex);
     return counts;
 }
 
-double studio_stuck_s(struct studio *studio)
+double audio_worker_stuck_s(struct audio_worker *audio_worker)
 {
-    pthread_mutex_lock(&studio->mutex);
-    double stuck_s = fmax(clock_monotonic_s() - studio->progress_s, 0);
-    pthread_mutex_unlock(&studio->mutex);
+    pthread_mutex_lock(&audio_worker->mutex);
+    double stuck_s = fmax(clock_monotonic_s() - audio_worker->progress_s, 0);
+    pthread_mutex_unlock(&audio_worker->mutex);
     return stuck_s;
 }

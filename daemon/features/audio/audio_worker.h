@@ -6,8 +6,8 @@
 #include "features/audio/audio_queue.h"
 #include "receiver/ring.h"
 
-struct studio_config {
-    const struct compute *compute;
+struct audio_worker_config {
+    const struct opencl_context *opencl;
     struct ring *ring;
     bool is_paced; /* by a clock, so that time without samples is filled with silence */
     /* Called from the studio's thread when a tap has something new. */
@@ -15,23 +15,24 @@ struct studio_config {
     void *context;
 };
 
-struct studio_counts {
+struct audio_worker_counts {
     uint64_t samples_dropped; /* of IQ, because the thread fell behind */
     uint64_t blocks_dropped;  /* of sound, because the loop did */
 };
 
-struct studio;
+struct audio_worker;
 
 /* Borrows what the config points at. The caller owns the result. */
-struct studio *studio_create(const struct studio_config *config);
+struct audio_worker *audio_worker_create(const struct audio_worker_config *config);
 /* No `wake` comes after this. */
-void studio_stop(struct studio *studio);
+void audio_worker_stop(struct audio_worker *audio_worker);
 /* After studio_stop. Waits for the thread, which may be building kernels. */
-void studio_destroy(struct studio *studio);
+void audio_worker_destroy(struct audio_worker *audio_worker);
 
 /* Fills the tap, until it is closed, from the next sample to arrive. `is_alone` says that no other
  * tap is open. */
-bool studio_serve(struct studio *studio, struct tap *tap, bool is_alone, struct error *err);
-struct studio_counts studio_get_counts(struct studio *studio);
+bool audio_worker_serve(struct audio_worker *audio_worker, struct audio_queue *audio_queue,
+                        bool is_alone, struct error *err);
+struct audio_worker_counts audio_worker_get_counts(struct audio_worker *audio_worker);
 /* How long the thread has gone without a step; 0 while it rests. */
-double studio_stuck_s(struct studio *studio);
+double audio_worker_stuck_s(struct audio_worker *audio_worker);

@@ -44,7 +44,7 @@ static bool check_output(const struct demod *demod, struct error *err)
     return demod->output_error.code == ERROR_NONE;
 }
 
-static bool feed(struct demod *demod, struct tuners *tuners, struct error *err)
+static bool feed(struct demod *demod, struct demodulator_bank *demodulator_bank, struct error *err)
 {
     size_t capacity = (size_t)ceil(read_s * demod->info.labels.sample_rate_hz), count = 0;
     g_autofree void *raw = g_malloc_n(capacity, iq_sample_bytes(demod->labels.format));
@@ -53,12 +53,13 @@ static bool feed(struct demod *demod, struct tuners *tuners, struct error *err)
     bool ok = true;
     do {
         ok = recording_read(demod->recording, raw, capacity, &count, err) &&
-             tuners_push(tuners, &demod->labels, raw, count, err) && check_output(demod, err);
+             demodulator_bank_push(demodulator_bank, &demod->labels, raw, count, err) &&
+             check_output(demod, err);
         done += count;
         progress_update(&progress, done);
     } while (ok && count == capacity);
     progress_finish(&progress);
-    return ok && tuners_flush(tuners, err);
+    return ok && demodulator_bank_flush(demodulator_bank, err);
 }
 
 /* Makes the head true: by a last sample where rounding lost one, or for a pipe by writing it again,
@@ -76,7 +77,8 @@ static bool settle_length(struct demod *demod, off_t head_offset, struct error *
     return check_output(demod, err);
 }
 
-static bool write_wav(struct demod *demod, struct tuners *tuners, struct error *err)
+static bool write_wav(struct demod *demod, struct demodulator_bank *demodulator_bank,
+                      struct error *err)
 {
     uint64_t length = demod->info.sample_count;
     double duration_s = (double)length / demod->info.labels.sample_rate_hz;
@@ -85,20 +87,21 @@ static bool write_wav(struct demod *demod, struct tuners *tuners, struct error *
                           : (uint64_t)llround(duration_s * SOUND_RATE_HZ);
     struct wav_head head = wav_head_for(demod->promised);
     off_t head_offset = lseek(STDOUT_FILENO, 0, SEEK_CUR);
-    tuners_add(tuners, &demod->tuning, write_sound, demod);
-    return output_write(&head, sizeof head, err) && feed(demod, tuners, err) &&
+    demodulator_bank_add(demodulator_bank, &demod->tuning, write_sound, demod);
+    return output_write(&head, sizeof head, err) && feed(demod, demodulator_bank, err) &&
            settle_length(demod, head_offset, err);
 }
 
-static bool demodulate(struct demod *demod, const char *opencl, struct error *err)
+static bool demodulate(struct demod *demod, const char *device, struct error *err)
 {
-    struct compute *compute = compute_open(opencl, err);
-    struct tuners *tuners = compute ? tuners_create(compute, demod->info.labels.sample_rate_hz,
-                                                    &demod->tuning.mode, err)
-                                    : NULL;
-    bool ok = tuners && write_wav(demod, tuners, err);
-    tuners_destroy(tuners);
-    compute_close(compute);
+    struct opencl_context *opencl = opencl_open(device, err);
+    struct demodulator_bank *demodulator_bank =
+        opencl ? demodulator_bank_create(opencl, demod->info.labels.sample_rate_hz,
+                                         &demod->tuning.mode, err)
+               : NULL;
+    bool ok = demodulator_bank && write_wav(demod, demodulator_bank, err);
+    demodulator_bank_destroy(demodulator_bank);
+    opencl_close(opencl);
     return ok;
 }
 
@@ -143,7 +146,7 @@ static bool run(const struct command_line *line, struct error *err)
     if (isatty(STDOUT_FILENO))
         return error_set(err, ERROR_USAGE,
                          "the sound goes to stdout: add > FILE.wav, or | mpv - to hear it");
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     bool ok = stack && open_input(&demod, line->operand, settings_values(stack), err) &&
               demodulate(&demod, settings_values(stack)->opencl, err);
     recording_close(demod.recording);

@@ -11,27 +11,27 @@ static const struct metric blocks_dropped = {
 static const struct metric samples_dropped = {
     "audio_samples_dropped_total", "IQ samples that demodulation skipped because it fell behind."};
 
-static bool open_hall(struct services *services, void **self, struct error *err G_GNUC_UNUSED)
+static bool open_listener_list(struct app *app, void **self, struct error *err G_GNUC_UNUSED)
 {
-    *self = hall_create(services);
+    *self = listener_list_create(app);
     return true;
 }
 
-static void close_hall(void *self)
+static void close_listener_list(void *self)
 {
-    hall_close(self);
+    listener_list_close(self);
 }
 
-static void destroy_hall(void *self)
+static void destroy_listener_list(void *self)
 {
-    hall_destroy(self);
+    listener_list_destroy(self);
 }
 
 static void describe(void *self, bool is_owner G_GNUC_UNUSED, cJSON *status)
 {
-    const struct settings *settings = hall_settings(self);
+    const struct settings *settings = listener_list_settings(self);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct hall_counts counts = hall_get_counts(self, i);
+        struct listener_list_counts counts = listener_list_get_counts(self, i);
         cJSON *audio = cJSON_AddObjectToObject(
             feature_receiver_status(status, settings->receivers[i].id), "audio");
         cJSON_AddNumberToObject(audio, "listeners", counts.listeners);
@@ -40,26 +40,26 @@ static void describe(void *self, bool is_owner G_GNUC_UNUSED, cJSON *status)
     }
 }
 
-static void add_metrics(void *self, struct exposition *out)
+static void add_metrics(void *self, struct prometheus *out)
 {
-    const struct settings *settings = hall_settings(self);
+    const struct settings *settings = listener_list_settings(self);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct hall_counts counts = hall_get_counts(self, i);
+        struct listener_list_counts counts = listener_list_get_counts(self, i);
         const char *const labels[] = {"receiver", settings->receivers[i].id, NULL};
-        exposition_add(out, &listeners, labels, counts.listeners);
-        exposition_add(out, &blocks_dropped, labels, (double)counts.blocks_dropped);
-        exposition_add(out, &samples_dropped, labels, (double)counts.samples_dropped);
+        prometheus_add(out, &listeners, labels, counts.listeners);
+        prometheus_add(out, &blocks_dropped, labels, (double)counts.blocks_dropped);
+        prometheus_add(out, &samples_dropped, labels, (double)counts.samples_dropped);
     }
 }
 
 static double stuck_s(void *self)
 {
-    return hall_stuck_s(self);
+    return listener_list_stuck_s(self);
 }
 
 static void dismiss(void *self, const char *reason)
 {
-    hall_dismiss(self, reason);
+    listener_list_dismiss(self, reason);
 }
 
 static const struct route routes[] = {
@@ -67,12 +67,12 @@ static const struct route routes[] = {
     {0},
 };
 
-const struct feature listen_feature = {.routes = routes,
-                                       .description = audio_files,
-                                       .open = open_hall,
-                                       .close = close_hall,
-                                       .destroy = destroy_hall,
-                                       .describe = describe,
-                                       .add_metrics = add_metrics,
-                                       .stuck_s = stuck_s,
-                                       .dismiss = dismiss};
+const struct feature audio_feature = {.routes = routes,
+                                      .description = audio_files,
+                                      .open = open_listener_list,
+                                      .close = close_listener_list,
+                                      .destroy = destroy_listener_list,
+                                      .describe = describe,
+                                      .add_metrics = add_metrics,
+                                      .stuck_s = stuck_s,
+                                      .dismiss = dismiss};

@@ -3,4 +3,4 @@
 
 #include "app/feature.h"
 
-extern const struct feature listen_feature;
+extern const struct feature audio_feature;

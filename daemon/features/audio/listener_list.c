@@ -14,16 +14,16 @@ enum {
 
 /* The listeners of one receiver. */
 struct room {
-    struct hall *hall;
-    struct hub_listener news;
-    struct studio *studio;
+    struct listener_list *listener_list;
+    struct subscriber changes;
+    struct audio_worker *audio_worker;
     uv_async_t wakeup;
     GQueue listeners; /* that have a tap */
     uint64_t blocks_dropped;
 };
 
-struct hall {
-    struct station *station;
+struct listener_list {
+    struct receiver_list *receivers;
     struct room *rooms;
     size_t room_count;
     GHashTable *by_address;
@@ -32,11 +32,11 @@ struct hall {
 
 static void stop(struct listener *listener)
 {
-    if (!listener->tap)
+    if (!listener->audio_queue)
         return;
     g_queue_unlink(&listener->room->listeners, &listener->link);
-    tap_close(listener->tap);
-    g_clear_pointer(&listener->tap, tap_unref);
+    audio_queue_close(listener->audio_queue);
+    g_clear_pointer(&listener->audio_queue, audio_queue_unref);
 }
 
 static void end(struct listener *listener, const struct error *why)
@@ -47,10 +47,11 @@ static void end(struct listener *listener, const struct error *why)
 
 static void serve(struct listener *listener)
 {
-    for (struct parcel *parcel; (parcel = tap_take(listener->tap)); parcel_free(parcel))
-        listener->room->blocks_dropped += !listener->outlet->deliver(listener, parcel);
+    for (struct audio_block *audio_block; (audio_block = audio_queue_take(listener->audio_queue));
+         audio_block_free(audio_block))
+        listener->room->blocks_dropped += !listener->outlet->deliver(listener, audio_block);
     struct error why;
-    if (tap_has_run_dry(listener->tap, &why))
+    if (audio_queue_has_run_dry(listener->audio_queue, &why))
         end(listener, &why);
 }
 
@@ -68,7 +69,7 @@ static void wake(void *context)
     uv_async_send(&((struct room *)context)->wakeup);
 }
 
-static void on_news(void *context, unsigned news G_GNUC_UNUSED)
+static void on_change(void *context, unsigned changes G_GNUC_UNUSED)
 {
     for (GList *link = ((struct room *)context)->listeners.head; link; link = link->next) {
         struct listener *listener = link->data;
@@ -77,134 +78,141 @@ static void on_news(void *context, unsigned news G_GNUC_UNUSED)
     }
 }
 
-static void open_room(struct room *room, struct hall *hall, uv_loop_t *loop, struct hub *hub)
+static void open_room(struct room *room, struct listener_list *listener_list, uv_loop_t *loop,
+                      struct dispatcher *dispatcher)
 {
     struct receiver_status status;
-    receiver_get_status(hub_receiver(hub), &status);
-    struct studio_config config = {.compute = station_compute(hall->station),
-                                   .ring = receiver_ring(hub_receiver(hub)),
-                                   .is_paced = !g_str_equal(status.source.kind, "stdin"),
-                                   .wake = wake,
-                                   .context = room};
-    *room = (struct room){.hall = hall,
-                          .news = {.on_news = on_news, .context = room},
-                          .studio = studio_create(&config),
+    receiver_get_status(dispatcher_receiver(dispatcher), &status);
+    struct audio_worker_config config = {.opencl = receiver_list_opencl(listener_list->receivers),
+                                         .ring = receiver_ring(dispatcher_receiver(dispatcher)),
+                                         .is_paced = !g_str_equal(status.source.kind, "stdin"),
+                                         .wake = wake,
+                                         .context = room};
+    *room = (struct room){.listener_list = listener_list,
+                          .changes = {.on_change = on_change, .context = room},
+                          .audio_worker = audio_worker_create(&config),
                           .wakeup.data = room};
     uv_async_init(loop, &room->wakeup, on_wakeup);
-    hub_listen(hub, LANE_MAIN, &room->news);
+    dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &room->changes);
 }
 
-struct hall *hall_create(struct services *services)
+struct listener_list *listener_list_create(struct app *app)
 {
-    size_t count = station_settings(services->station)->receiver_count;
-    struct hall *hall = g_new(struct hall, 1);
-    *hall = (struct hall){.station = services->station,
-                          .rooms = g_new(struct room, count),
-                          .room_count = count,
-                          .by_address = tally_new()};
+    size_t count = receiver_list_settings(app->receivers)->receiver_count;
+    struct listener_list *listener_list = g_new(struct listener_list, 1);
+    *listener_list = (struct listener_list){.receivers = app->receivers,
+                                            .rooms = g_new(struct room, count),
+                                            .room_count = count,
+                                            .by_address = address_counter_new()};
     for (size_t i = 0; i < count; i++)
-        open_room(&hall->rooms[i], hall, services->loop, station_hub(services->station, i));
-    return hall;
+        open_room(&listener_list->rooms[i], listener_list, app->loop,
+                  receiver_list_dispatcher(app->receivers, i));
+    return listener_list;
 }
 
-void hall_close(struct hall *hall)
+void listener_list_close(struct listener_list *listener_list)
 {
-    for (struct room *room = hall->rooms; room < hall->rooms + hall->room_count; room++) {
-        studio_stop(room->studio);
-        hub_unlisten(&room->news);
+    for (struct room *room = listener_list->rooms;
+         room < listener_list->rooms + listener_list->room_count; room++) {
+        audio_worker_stop(room->audio_worker);
+        dispatcher_unsubscribe(&room->changes);
         uv_close((uv_handle_t *)&room->wakeup, NULL);
     }
 }
 
-void hall_destroy(struct hall *hall)
+void listener_list_destroy(struct listener_list *listener_list)
 {
-    for (size_t i = 0; i < hall->room_count; i++)
-        studio_destroy(hall->rooms[i].studio);
-    g_hash_table_unref(hall->by_address);
-    g_free(hall->rooms);
-    g_free(hall);
+    for (size_t i = 0; i < listener_list->room_count; i++)
+        audio_worker_destroy(listener_list->rooms[i].audio_worker);
+    g_hash_table_unref(listener_list->by_address);
+    g_free(listener_list->rooms);
+    g_free(listener_list);
 }
 
-const struct settings *hall_settings(const struct hall *hall)
+const struct settings *listener_list_settings(const struct listener_list *listener_list)
 {
-    return station_settings(hall->station);
+    return receiver_list_settings(listener_list->receivers);
 }
 
-struct hall_counts hall_get_counts(const struct hall *hall, size_t index)
+struct listener_list_counts listener_list_get_counts(const struct listener_list *listener_list,
+                                                     size_t index)
 {
-    const struct room *room = &hall->rooms[index];
-    struct studio_counts counts = studio_get_counts(room->studio);
-    return (struct hall_counts){.listeners = room->listeners.length,
-                                .blocks_dropped = room->blocks_dropped + counts.blocks_dropped,
-                                .samples_dropped = counts.samples_dropped};
+    const struct room *room = &listener_list->rooms[index];
+    struct audio_worker_counts counts = audio_worker_get_counts(room->audio_worker);
+    return (struct listener_list_counts){.listeners = room->listeners.length,
+                                         .blocks_dropped =
+                                             room->blocks_dropped + counts.blocks_dropped,
+                                         .samples_dropped = counts.samples_dropped};
 }
 
-double hall_stuck_s(const struct hall *hall)
+double listener_list_stuck_s(const struct listener_list *listener_list)
 {
     double longest_s = 0;
-    for (size_t i = 0; i < hall->room_count; i++) {
-        double stuck_s = studio_stuck_s(hall->rooms[i].studio);
+    for (size_t i = 0; i < listener_list->room_count; i++) {
+        double stuck_s = audio_worker_stuck_s(listener_list->rooms[i].audio_worker);
         longest_s = MAX(longest_s, stuck_s);
     }
     return longest_s;
 }
 
-void hall_dismiss(struct hall *hall, const char *reason)
+void listener_list_dismiss(struct listener_list *listener_list, const char *reason)
 {
     struct error why;
     error_set(&why, ERROR_FORBIDDEN, "%s", reason);
-    for (size_t i = 0; i < hall->room_count; i++)
-        while (hall->rooms[i].listeners.head)
-            end(hall->rooms[i].listeners.head->data, &why);
+    for (size_t i = 0; i < listener_list->room_count; i++)
+        while (listener_list->rooms[i].listeners.head)
+            end(listener_list->rooms[i].listeners.head->data, &why);
 }
 
-static bool check_receiver(const struct hub *hub, struct error *err)
+static bool check_receiver(const struct dispatcher *dispatcher, struct error *err)
 {
-    if (receiver_is_archive(hub_receiver(hub)))
+    if (receiver_is_archive(dispatcher_receiver(dispatcher)))
         return error_set(err, ERROR_CONFLICT, "this receiver has only history, and no sound");
-    if (hub_recipe(hub)->is_sweeping)
+    if (dispatcher_params(dispatcher)->is_sweeping)
         return error_set(err, ERROR_CONFLICT, "there is no sound while the receiver sweeps");
-    if (hub_status(hub)->source.state == SOURCE_ENDED)
+    if (dispatcher_status(dispatcher)->source.state == SOURCE_ENDED)
         return error_set(err, ERROR_CONFLICT, "the receiver's input has ended");
-    return channelizer_check_rate(hub_recipe(hub)->tuning.sample_rate_hz, err);
+    return channelizer_check_rate(dispatcher_params(dispatcher)->tuning.sample_rate_hz, err);
 }
 
-bool hall_check(const struct call *call, struct error *err)
+bool listener_list_check(const struct request_context *ctx, struct error *err)
 {
-    const struct hall *hall = call->feature;
-    const struct settings *settings = station_settings(hall->station);
-    if (!check_receiver(call->hub, err))
+    const struct listener_list *listener_list = ctx->feature;
+    const struct settings *settings = receiver_list_settings(listener_list->receivers);
+    if (!check_receiver(ctx->dispatcher, err))
         return false;
-    if (hall->size >= settings->max_listeners)
+    if (listener_list->size >= settings->max_listeners)
         return error_set(err, ERROR_LIMIT,
                          "this server has no room for more listeners: "
                          "max_listeners is %u",
                          settings->max_listeners);
-    if (!call->client.is_direct_loopback &&
-        tally_get(hall->by_address, call->client.address) >= settings->max_listeners_per_address)
+    if (!ctx->client.is_direct_loopback &&
+        address_counter_get(listener_list->by_address, ctx->client.address) >=
+            settings->max_listeners_per_address)
         return error_set(err, ERROR_LIMIT,
                          "too many listeners from your address: max_listeners_per_address is %u",
                          settings->max_listeners_per_address);
     return true;
 }
 
-static bool check_mode(const struct hall *hall, enum mode mode, struct error *err)
+static bool check_mode(const struct listener_list *listener_list, enum mode mode, struct error *err)
 {
     if (mode != MODE_WFM)
         return true;
     unsigned limit =
-        MAX(hall_settings(hall)->max_listeners / LISTENERS_PER_WIDE_ONE, LEAST_WIDE_LISTENERS);
+        MAX(listener_list_settings(listener_list)->max_listeners / LISTENERS_PER_WIDE_ONE,
+            LEAST_WIDE_LISTENERS);
     unsigned count = 0;
-    for (size_t i = 0; i < hall->room_count; i++)
-        for (const GList *link = hall->rooms[i].listeners.head; link; link = link->next)
+    for (size_t i = 0; i < listener_list->room_count; i++)
+        for (const GList *link = listener_list->rooms[i].listeners.head; link; link = link->next)
             count += ((const struct listener *)link->data)->tuning.mode == MODE_WFM;
     return count < limit ||
            error_set(err, ERROR_LIMIT, "max_listeners leaves room for only %u listeners in wfm",
                      limit);
 }
 
-bool hall_read_query(const struct call *call, struct tuning *tuning, const char *const *formats,
-                     int *format, struct error *err)
+bool listener_list_read_query(const struct request_context *ctx, struct tuning *tuning,
+                              const char *const *formats, int *format, struct error *err)
 {
     double frequency_hz = 0;
     struct query_parameter parameters[TUNING_FIELDS + 3] = {
@@ -214,34 +222,36 @@ bool hall_read_query(const struct call *call, struct tuning *tuning, const char 
     };
     for (size_t i = 0; i < TUNING_FIELDS; i++)
         parameters[i].name = tuning_keys[i];
-    if (!query_read(call->request, parameters, err))
+    if (!query_read(ctx->request, parameters, err))
         return false;
     /* The query's own reader also knows an exponent whose plus has become a space. */
-    g_autoptr(cJSON) query = cJSON_Duplicate(call->request->query, true);
+    g_autoptr(cJSON) query = cJSON_Duplicate(ctx->request->query, true);
     const char *key = tuning_keys[TUNING_FREQUENCY];
     if (cJSON_GetObjectItemCaseSensitive(query, key))
         cJSON_ReplaceItemInObjectCaseSensitive(query, key, cJSON_CreateNumber(frequency_hz));
     return tuning_read(tuning, query, tuning_keys, err) &&
-           check_mode(call->feature, tuning->mode, err);
+           check_mode(ctx->feature, tuning->mode, err);
 }
 
-void listener_join(struct listener *listener, const struct call *call)
+void listener_join(struct listener *listener, const struct request_context *ctx)
 {
-    struct hall *hall = call->feature;
-    listener->hub = call->hub;
-    listener->room = &hall->rooms[station_index_of(hall->station, call->hub)];
-    listener->client = call->client;
+    struct listener_list *listener_list = ctx->feature;
+    listener->dispatcher = ctx->dispatcher;
+    listener->room =
+        &listener_list->rooms[receiver_list_index_of(listener_list->receivers, ctx->dispatcher)];
+    listener->client = ctx->client;
     listener->link.data = listener;
-    hall->size++;
-    tally_add(hall->by_address, listener->client.address, 1);
+    listener_list->size++;
+    address_counter_add(listener_list->by_address, listener->client.address, 1);
 }
 
 bool listener_start(struct listener *listener, struct ogg_opus *opus, struct error *err)
 {
     struct room *room = listener->room;
-    listener->tap = tap_create(&listener->tuning, opus);
+    listener->audio_queue = audio_queue_create(&listener->tuning, opus);
     g_queue_push_tail_link(&room->listeners, &listener->link);
-    if (studio_serve(room->studio, listener->tap, room->listeners.length == 1, err))
+    if (audio_worker_serve(room->audio_worker, listener->audio_queue, room->listeners.length == 1,
+                           err))
         return true;
     stop(listener);
     return false;
@@ -250,18 +260,18 @@ bool listener_start(struct listener *listener, struct ogg_opus *opus, struct err
 bool listener_retune(struct listener *listener, const struct tuning *tuning, struct error *err)
 {
     if (tuning->mode != listener->tuning.mode &&
-        !check_mode(listener->room->hall, tuning->mode, err))
+        !check_mode(listener->room->listener_list, tuning->mode, err))
         return false;
     listener->tuning = *tuning;
-    if (listener->tap)
-        tap_retune(listener->tap, tuning);
+    if (listener->audio_queue)
+        audio_queue_retune(listener->audio_queue, tuning);
     return true;
 }
 
 void listener_leave(struct listener *listener)
 {
-    struct hall *hall = listener->room->hall;
+    struct listener_list *listener_list = listener->room->listener_list;
     stop(listener);
-    hall->size--;
-    tally_add(hall->by_address, listener->client.address, -1);
+    listener_list->size--;
+    address_counter_add(listener_list->by_address, listener->client.address, -1);
 }

@@ -23,7 +23,7 @@ struct item {
     char name[];
 };
 
-struct shelf {
+struct capture_dir {
     char *folder;
     _Atomic double quota_bytes;
     pthread_mutex_t mutex; /* never held across the disk */
@@ -43,19 +43,19 @@ static uint64_t id_of(const char *name)
     return name[0] == 'g' ? g_ascii_strtoull(name + 1, NULL, 10) : 0;
 }
 
-static void forget(struct shelf *shelf, uint64_t id)
+static void forget(struct capture_dir *capture_dir, uint64_t id)
 {
-    pthread_mutex_lock(&shelf->mutex);
-    const struct item *item = g_tree_lookup(shelf->items, &id);
+    pthread_mutex_lock(&capture_dir->mutex);
+    const struct item *item = g_tree_lookup(capture_dir->items, &id);
     if (item)
-        shelf->bytes -= item->bytes;
-    g_tree_remove(shelf->items, &id);
-    pthread_mutex_unlock(&shelf->mutex);
+        capture_dir->bytes -= item->bytes;
+    g_tree_remove(capture_dir->items, &id);
+    pthread_mutex_unlock(&capture_dir->mutex);
 }
 
-static void remember(struct shelf *shelf, const char *name)
+static void remember(struct capture_dir *capture_dir, const char *name)
 {
-    g_autofree char *path = g_build_filename(shelf->folder, name, NULL);
+    g_autofree char *path = g_build_filename(capture_dir->folder, name, NULL);
     struct stat file;
     if (lstat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return;
@@ -63,92 +63,92 @@ static void remember(struct shelf *shelf, const char *name)
     struct item *item = g_malloc(sizeof *item + name_bytes);
     *item = (struct item){id_of(name), (uint64_t)file.st_size};
     memcpy(item->name, name, name_bytes);
-    forget(shelf, item->id);
-    pthread_mutex_lock(&shelf->mutex);
-    g_tree_insert(shelf->items, item, item);
-    shelf->bytes += item->bytes;
-    pthread_mutex_unlock(&shelf->mutex);
+    forget(capture_dir, item->id);
+    pthread_mutex_lock(&capture_dir->mutex);
+    g_tree_insert(capture_dir->items, item, item);
+    capture_dir->bytes += item->bytes;
+    pthread_mutex_unlock(&capture_dir->mutex);
 }
 
-static int remove_file(const struct shelf *shelf, const char *name)
+static int remove_file(const struct capture_dir *capture_dir, const char *name)
 {
-    g_autofree char *path = g_build_filename(shelf->folder, name, NULL);
+    g_autofree char *path = g_build_filename(capture_dir->folder, name, NULL);
     return unlink(path);
 }
 
-struct shelf *shelf_open(const char *folder, double quota_bytes)
+struct capture_dir *capture_dir_open(const char *folder, double quota_bytes)
 {
-    struct shelf *shelf = g_new(struct shelf, 1);
-    *shelf = (struct shelf){.folder = g_strdup(folder),
-                            .quota_bytes = quota_bytes,
-                            .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .items = g_tree_new_full(compare_ids, NULL, g_free, NULL)};
+    struct capture_dir *capture_dir = g_new(struct capture_dir, 1);
+    *capture_dir = (struct capture_dir){.folder = g_strdup(folder),
+                                        .quota_bytes = quota_bytes,
+                                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                        .items = g_tree_new_full(compare_ids, NULL, g_free, NULL)};
     g_autoptr(GRegex) ours =
         g_regex_new("^g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)\\z",
                     G_REGEX_RAW, 0, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         if (g_regex_match(ours, name, 0, NULL))
-            remember(shelf, name);
+            remember(capture_dir, name);
         else if (g_str_has_prefix(name, partial_prefix))
-            remove_file(shelf, name);
+            remove_file(capture_dir, name);
     }
-    return shelf;
+    return capture_dir;
 }
 
-void shelf_destroy(struct shelf *shelf)
+void capture_dir_destroy(struct capture_dir *capture_dir)
 {
-    if (!shelf)
+    if (!capture_dir)
         return;
-    g_tree_unref(shelf->items);
-    g_free(shelf->folder);
-    g_free(shelf);
+    g_tree_unref(capture_dir->items);
+    g_free(capture_dir->folder);
+    g_free(capture_dir);
 }
 
-void shelf_set_quota(struct shelf *shelf, double quota_bytes)
+void capture_dir_set_quota(struct capture_dir *capture_dir, double quota_bytes)
 {
-    shelf->quota_bytes = quota_bytes;
+    capture_dir->quota_bytes = quota_bytes;
 }
 
-struct shelf_status shelf_get_status(struct shelf *shelf)
+struct capture_dir_status capture_dir_get_status(struct capture_dir *capture_dir)
 {
-    pthread_mutex_lock(&shelf->mutex);
-    struct shelf_status status = {.count = (uint64_t)g_tree_nnodes(shelf->items),
-                                  .bytes = shelf->bytes};
+    pthread_mutex_lock(&capture_dir->mutex);
+    struct capture_dir_status status = {.count = (uint64_t)g_tree_nnodes(capture_dir->items),
+                                        .bytes = capture_dir->bytes};
     if (status.count > 0) {
-        status.oldest_id = *(uint64_t *)g_tree_node_key(g_tree_node_first(shelf->items));
-        status.newest_id = *(uint64_t *)g_tree_node_key(g_tree_node_last(shelf->items));
+        status.oldest_id = *(uint64_t *)g_tree_node_key(g_tree_node_first(capture_dir->items));
+        status.newest_id = *(uint64_t *)g_tree_node_key(g_tree_node_last(capture_dir->items));
     }
-    pthread_mutex_unlock(&shelf->mutex);
+    pthread_mutex_unlock(&capture_dir->mutex);
     return status;
 }
 
-char *shelf_name_of(struct shelf *shelf, uint64_t id)
+char *capture_dir_name_of(struct capture_dir *capture_dir, uint64_t id)
 {
-    pthread_mutex_lock(&shelf->mutex);
-    const struct item *item = g_tree_lookup(shelf->items, &id);
+    pthread_mutex_lock(&capture_dir->mutex);
+    const struct item *item = g_tree_lookup(capture_dir->items, &id);
     char *name = item ? g_strdup(item->name) : NULL;
-    pthread_mutex_unlock(&shelf->mutex);
+    pthread_mutex_unlock(&capture_dir->mutex);
     return name;
 }
 
-static bool make_room(struct shelf *shelf, uint64_t count, uint64_t bytes)
+static bool make_room(struct capture_dir *capture_dir, uint64_t count, uint64_t bytes)
 {
     for (;;) {
-        struct shelf_status status = shelf_get_status(shelf);
+        struct capture_dir_status status = capture_dir_get_status(capture_dir);
         if (status.count == 0 || (status.count + count <= MAX_CAPTURES &&
-                                  (double)(status.bytes + bytes) <= shelf->quota_bytes))
+                                  (double)(status.bytes + bytes) <= capture_dir->quota_bytes))
             return true;
-        g_autofree char *name = shelf_name_of(shelf, status.oldest_id);
-        if (name && remove_file(shelf, name) != 0 && errno != ENOENT)
+        g_autofree char *name = capture_dir_name_of(capture_dir, status.oldest_id);
+        if (name && remove_file(capture_dir, name) != 0 && errno != ENOENT)
             return false;
-        forget(shelf, status.oldest_id);
+        forget(capture_dir, status.oldest_id);
     }
 }
 
-void shelf_trim(struct shelf *shelf)
+void capture_dir_trim(struct capture_dir *capture_dir)
 {
-    make_room(shelf, 0, 0);
+    make_room(capture_dir, 0, 0);
 }
 
 static bool refused(struct error *err)
@@ -156,43 +156,45 @@ static bool refused(struct error *err)
     return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s", g_strerror(errno));
 }
 
-bool shelf_save(struct shelf *shelf, uint64_t id, const struct clip *clip,
-                enum clip_container container, struct error *err)
+bool capture_dir_save(struct capture_dir *capture_dir, uint64_t id,
+                      const struct iq_capture *iq_capture, enum iq_capture_container container,
+                      struct error *err)
 {
-    uint64_t bytes = clip_sample_bytes(clip) + WRAPPING_BYTES;
-    if ((double)bytes > shelf->quota_bytes)
+    uint64_t bytes = iq_capture_sample_bytes(iq_capture) + WRAPPING_BYTES;
+    if ((double)bytes > capture_dir->quota_bytes)
         return error_set(err, ERROR_LIMIT, "a capture is larger than captures_quota_mb");
     g_autofree char *prefix = g_strdup_printf("g%" PRIu64, id);
-    g_autofree char *name = clip_file_name(clip, prefix, container);
-    g_autofree char *path = g_build_filename(shelf->folder, name, NULL);
-    g_autofree char *partial = g_strdup_printf("%s/%s-%d", shelf->folder, partial_prefix, getpid());
-    if (g_mkdir_with_parents(shelf->folder, 0700) != 0 || !make_room(shelf, 1, bytes))
+    g_autofree char *name = iq_capture_file_name(iq_capture, prefix, container);
+    g_autofree char *path = g_build_filename(capture_dir->folder, name, NULL);
+    g_autofree char *partial =
+        g_strdup_printf("%s/%s-%d", capture_dir->folder, partial_prefix, getpid());
+    if (g_mkdir_with_parents(capture_dir->folder, 0700) != 0 || !make_room(capture_dir, 1, bytes))
         return refused(err);
     int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return refused(err);
 
-    bool ok = clip_file_write(clip, container, name, fd, err) &&
+    bool ok = iq_capture_file_write(iq_capture, container, name, fd, err) &&
               ((fdatasync(fd) == 0 && rename(partial, path) == 0) || refused(err));
     close(fd);
     if (ok)
-        remember(shelf, name);
+        remember(capture_dir, name);
     else
         unlink(partial);
     return ok;
 }
 
-bool shelf_fetch(struct shelf *shelf, const char *name, struct clip_download *download,
-                 struct error *err)
+bool capture_dir_fetch(struct capture_dir *capture_dir, const char *name,
+                       struct iq_capture_download *download, struct error *err)
 {
-    g_autofree char *known = shelf_name_of(shelf, id_of(name));
+    g_autofree char *known = capture_dir_name_of(capture_dir, id_of(name));
     if (g_strcmp0(known, name) != 0)
         return error_set(err, ERROR_NOT_FOUND,
                          "there is no capture \"%.100s\"; the quota removes the oldest", name);
-    g_autofree char *path = g_build_filename(shelf->folder, known, NULL);
+    g_autofree char *path = g_build_filename(capture_dir->folder, known, NULL);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT) {
-        forget(shelf, id_of(known));
+        forget(capture_dir, id_of(known));
         return error_set(err, ERROR_NOT_FOUND, "the capture %s has been removed", known);
     }
     struct stat file;
@@ -202,6 +204,7 @@ bool shelf_fetch(struct shelf *shelf, const char *name, struct clip_download *do
             close(fd);
         return false;
     }
-    *download = (struct clip_download){fd, 0, (uint64_t)file.st_size, g_steal_pointer(&known)};
+    *download =
+        (struct iq_capture_download){fd, 0, (uint64_t)file.st_size, g_steal_pointer(&known)};
     return true;
 }

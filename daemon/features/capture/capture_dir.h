@@ -3,33 +3,34 @@
  * but only one may save and trim. */
 #pragma once
 
-#include "features/capture/segment_file.h"
+#include "features/capture/capture_file.h"
 
-struct shelf_status {
+struct capture_dir_status {
     uint64_t count, bytes;
     uint64_t oldest_id, newest_id; /* 0 while it is empty */
 };
 
-struct shelf;
+struct capture_dir;
 
 /* Blocks on the disk, and makes nothing before the first capture. The caller owns the result. */
-struct shelf *shelf_open(const char *folder, double quota_bytes);
+struct capture_dir *capture_dir_open(const char *folder, double quota_bytes);
 /* Accepts NULL. */
-void shelf_destroy(struct shelf *shelf);
+void capture_dir_destroy(struct capture_dir *capture_dir);
 
 /* These never block. */
-void shelf_set_quota(struct shelf *shelf, double quota_bytes);
-struct shelf_status shelf_get_status(struct shelf *shelf);
+void capture_dir_set_quota(struct capture_dir *capture_dir, double quota_bytes);
+struct capture_dir_status capture_dir_get_status(struct capture_dir *capture_dir);
 /* NULL if that event has no capture. The caller frees the result. */
-char *shelf_name_of(struct shelf *shelf, uint64_t id);
+char *capture_dir_name_of(struct capture_dir *capture_dir, uint64_t id);
 
 /* These block on the disk. */
 
 /* Removes the oldest captures to make room. Fails as clip_pour does. */
-bool shelf_save(struct shelf *shelf, uint64_t id, const struct clip *clip,
-                enum clip_container container, struct error *err);
+bool capture_dir_save(struct capture_dir *capture_dir, uint64_t id,
+                      const struct iq_capture *iq_capture, enum iq_capture_container container,
+                      struct error *err);
 /* Removes the oldest captures past the quota. */
-void shelf_trim(struct shelf *shelf);
+void capture_dir_trim(struct capture_dir *capture_dir);
 /* Any text may be given as the name. */
-bool shelf_fetch(struct shelf *shelf, const char *name, struct clip_download *download,
-                 struct error *err);
+bool capture_dir_fetch(struct capture_dir *capture_dir, const char *name,
+                       struct iq_capture_download *download, struct error *err);

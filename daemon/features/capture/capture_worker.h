@@ -7,27 +7,30 @@
 #include "features/events/rule_matcher.h"
 #include "receiver/ring.h"
 
-struct catcher_status {
+struct capture_worker_status {
     uint64_t saved, missed;
     struct error error; /* of the latest capture; names no path */
 };
 
 /* Called on the catcher's thread once the capture is on the shelf. Borrows the record. */
-typedef void catcher_callback(void *context, const struct event_record *record, bool is_announced);
+typedef void capture_worker_callback(void *context, const struct event_record *record,
+                                     bool is_announced);
 
-struct catcher;
+struct capture_worker;
 
 /* Borrows the ring and the shelf. `receiver` is for the log. The caller owns the result. */
-struct catcher *catcher_start(const char *receiver, struct ring *ring, struct shelf *shelf,
-                              catcher_callback *on_saved, void *context, struct error *err);
+struct capture_worker *capture_worker_start(const char *receiver, struct ring *ring,
+                                            struct capture_dir *capture_dir,
+                                            capture_worker_callback *on_saved, void *context,
+                                            struct error *err);
 /* Once the ring has ended. Saves what it can in half a second. No callback runs after it. */
-void catcher_close(struct catcher *catcher);
+void capture_worker_close(struct capture_worker *capture_worker);
 /* Closes, if that has not been done. Accepts NULL. */
-void catcher_destroy(struct catcher *catcher);
+void capture_worker_destroy(struct capture_worker *capture_worker);
 
 /* Copies what it needs. */
-void catcher_add(struct catcher *catcher, const struct event_record *record,
-                 const struct verdict *verdict, const char *hardware);
+void capture_worker_add(struct capture_worker *capture_worker, const struct event_record *record,
+                        const struct rule_match *rule_match, const char *hardware);
 /* Has it look at the shelf's quota. */
-void catcher_wake(struct catcher *catcher);
-struct catcher_status catcher_get_status(struct catcher *catcher);
+void capture_worker_wake(struct capture_worker *capture_worker);
+struct capture_worker_status capture_worker_get_status(struct capture_worker *capture_worker);

@@ -13,10 +13,10 @@ struct download {
     uv_work_t work;
     uv_loop_t *loop;
     struct download_job job;
-    struct net_request *request; /* NULL once the client has left */
-    bool is_working;             /* the pool has it */
+    struct http_request *request; /* NULL once the client has left */
+    bool is_working;              /* the pool has it */
 
-    struct clip_download file; /* what is left to send */
+    struct iq_capture_download file; /* what is left to send */
     bool is_open;
     struct error err;
     ssize_t piece_bytes;
@@ -50,7 +50,7 @@ static void work_on(struct download *download, uv_work_cb work, uv_after_work_cb
 static void read_piece(uv_work_t *work)
 {
     struct download *download = work->data;
-    struct clip_download *file = &download->file;
+    struct iq_capture_download *file = &download->file;
     download->piece_bytes =
         pread(file->fd, download->piece, MIN(file->bytes, PIECE_BYTES), (off_t)file->offset);
 }
@@ -61,14 +61,14 @@ static void send_piece(uv_work_t *work, int status G_GNUC_UNUSED)
     download->is_working = false;
     if (download->request && download->piece_bytes > 0) {
         size_t size = (size_t)download->piece_bytes;
-        net_pieces_offer(download->request, download->piece, size);
+        http_stream_offer(download->request, download->piece, size);
         download->file.offset += size;
         download->file.bytes -= size;
         if (download->file.bytes > 0)
             return;
     }
     if (download->request)
-        net_pieces_end(download->request);
+        http_stream_end(download->request);
     download_free(download);
 }
 
@@ -96,9 +96,9 @@ static bool send_head(struct download *download)
                                    "nosniff",
                                    NULL};
     /* Browsers add .tar to the name of whatever is called a tar file. */
-    return net_pieces_begin(
-        download->request, &(struct net_reply){200, "application/octet-stream", NULL, headers},
-        &(struct net_pieces){download->file.bytes, on_room, on_abandon, download});
+    return http_stream_begin(
+        download->request, &(struct http_reply){200, "application/octet-stream", NULL, headers},
+        &(struct http_pieces){download->file.bytes, on_room, on_abandon, download});
 }
 
 static void begin(uv_work_t *work, int status G_GNUC_UNUSED)
@@ -112,7 +112,7 @@ static void begin(uv_work_t *work, int status G_GNUC_UNUSED)
     download_free(download);
 }
 
-bool download_start(const struct call *call, struct download_job job, struct error *err)
+bool download_start(const struct request_context *ctx, struct download_job job, struct error *err)
 {
     if (*job.number >= job.max_number) {
         g_free(job.context);
@@ -122,11 +122,11 @@ bool download_start(const struct call *call, struct download_job job, struct err
     ++*job.number;
     struct download *download = g_malloc0(sizeof *download);
     download->work.data = download;
-    download->loop = call->services->loop;
+    download->loop = ctx->app->loop;
     download->job = job;
-    download->request = call->request;
+    download->request = ctx->request;
     download->file.fd = -1;
-    net_defer(call->request, on_abandon, download);
+    http_defer(ctx->request, on_abandon, download);
     work_on(download, open_file, begin);
     return true;
 }

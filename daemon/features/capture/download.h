@@ -3,16 +3,16 @@
 #pragma once
 
 #include "app/route.h"
-#include "features/capture/segment_file.h"
+#include "features/capture/capture_file.h"
 
 struct download_job {
     /* Runs on libuv's pool. Whatever it leaves in the file is closed and freed, also if it fails.
      */
-    bool (*open)(void *context, struct clip_download *file, struct error *err);
+    bool (*open)(void *context, struct iq_capture_download *file, struct error *err);
     void *context;    /* taken, and freed with g_free */
     unsigned *number; /* counts such downloads while they last */
     unsigned max_number;
 };
 
 /* Fails with ERROR_LIMIT. */
-bool download_start(const struct call *call, struct download_job job, struct error *err);
+bool download_start(const struct request_context *ctx, struct download_job job, struct error *err);

@@ -16,7 +16,7 @@ static const struct ring_piece *piece_at(const GArray *pieces, guint index)
 
 static uint64_t position_at_time(const struct ring_piece *piece, double time_s)
 {
-    double offset = round((time_s - piece->span.time_s) * piece->span.recipe.tuning.sample_rate_hz);
+    double offset = round((time_s - piece->span.time_s) * piece->span.params.tuning.sample_rate_hz);
     return piece->position + (uint64_t)CLAMP(offset, 0, (double)piece->span.count);
 }
 
@@ -34,26 +34,26 @@ static void widen(struct bounds *bounds, struct bounds part)
         *bounds = (struct bounds){bounds->end ? bounds->first : part.first, part.end};
 }
 
-static struct bounds bound_by_time(const GArray *pieces, const struct excerpt *excerpt)
+static struct bounds bound_by_time(const GArray *pieces, const struct iq_range *iq_range)
 {
     struct bounds bounds = {0};
     for (guint i = 0; i < pieces->len; i++)
-        widen(&bounds, (struct bounds){position_at_time(piece_at(pieces, i), excerpt->from_s),
-                                       position_at_time(piece_at(pieces, i), excerpt->to_s)});
+        widen(&bounds, (struct bounds){position_at_time(piece_at(pieces, i), iq_range->from_s),
+                                       position_at_time(piece_at(pieces, i), iq_range->to_s)});
     return bounds;
 }
 
 static bool is_same_tuning(const struct ring_piece *a, const struct ring_piece *b)
 {
-    const struct recipe *left = &a->span.recipe, *right = &b->span.recipe;
+    const struct spectrum_params *left = &a->span.params, *right = &b->span.params;
     return left->tuning.frequency_hz == right->tuning.frequency_hz &&
            left->tuning.sample_rate_hz == right->tuning.sample_rate_hz &&
            left->is_sweeping == right->is_sweeping;
 }
 
-static struct bounds bound_by_event(const GArray *pieces, const struct excerpt *excerpt)
+static struct bounds bound_by_event(const GArray *pieces, const struct iq_range *iq_range)
 {
-    const struct event *event = excerpt->event;
+    const struct event *event = iq_range->event;
     guint home = 0;
     while (home < pieces->len && position_at_sample(piece_at(pieces, home), event->first_sample) ==
                                      position_at_sample(piece_at(pieces, home),
@@ -68,43 +68,44 @@ static struct bounds bound_by_event(const GArray *pieces, const struct excerpt *
         i--;
     for (; i < pieces->len && is_same_tuning(piece_at(pieces, i), tuned); i++)
         widen(&bounds,
-              (struct bounds){position_at_sample(piece_at(pieces, i), excerpt->first_sample),
-                              position_at_sample(piece_at(pieces, i), excerpt->end_sample)});
+              (struct bounds){position_at_sample(piece_at(pieces, i), iq_range->first_sample),
+                              position_at_sample(piece_at(pieces, i), iq_range->end_sample)});
     return bounds;
 }
 
 static bool continues(const struct ring_piece *before, const struct ring_piece *piece)
 {
     return before && before->span.run == piece->span.run && is_same_tuning(before, piece) &&
-           before->span.recipe.analysis.swap_iq == piece->span.recipe.analysis.swap_iq &&
+           before->span.params.analysis.swap_iq == piece->span.params.analysis.swap_iq &&
            before->position + before->span.count == piece->position;
 }
 
-static void cut_segments(const GArray *pieces, struct bounds bounds, struct clip *clip)
+static void cut_segments(const GArray *pieces, struct bounds bounds, struct iq_capture *iq_capture)
 {
-    GArray *segments = clip->segments;
+    GArray *segments = iq_capture->segments;
     const struct ring_piece *before = NULL;
     for (guint i = 0; i < pieces->len; i++) {
         const struct ring_piece *piece = piece_at(pieces, i);
-        const struct recipe *recipe = &piece->span.recipe;
+        const struct spectrum_params *params = &piece->span.params;
         uint64_t first = MAX(bounds.first, piece->position);
         uint64_t end = MIN(bounds.end, piece->position + piece->span.count);
-        if (first >= end || recipe->is_sweeping)
+        if (first >= end || params->is_sweeping)
             continue;
         uint64_t skipped = first - piece->position;
-        struct clip_segment segment = {.position = first,
-                                       .count = end - first,
-                                       .first_sample = piece->span.first_sample + skipped,
-                                       .time_s = piece->span.time_s +
-                                                 (double)skipped / recipe->tuning.sample_rate_hz,
-                                       .frequency_hz = recipe->tuning.frequency_hz,
-                                       .sample_rate_hz = recipe->tuning.sample_rate_hz,
-                                       .swap_iq = recipe->analysis.swap_iq};
+        struct iq_capture_segment segment = {
+            .position = first,
+            .count = end - first,
+            .first_sample = piece->span.first_sample + skipped,
+            .time_s = piece->span.time_s + (double)skipped / params->tuning.sample_rate_hz,
+            .frequency_hz = params->tuning.frequency_hz,
+            .sample_rate_hz = params->tuning.sample_rate_hz,
+            .swap_iq = params->analysis.swap_iq};
         if (continues(before, piece))
-            g_array_index(segments, struct clip_segment, segments->len - 1).count += segment.count;
+            g_array_index(segments, struct iq_capture_segment, segments->len - 1).count +=
+                segment.count;
         else
             g_array_append_val(segments, segment);
-        clip->format = recipe->tuning.format;
+        iq_capture->format = params->tuning.format;
         before = piece;
     }
 }
@@ -114,12 +115,12 @@ static bool read_ring(void *ring, uint64_t position, void *samples, size_t count
     return ring_copy(ring, position, samples, count);
 }
 
-static bool explain_absence(struct ring *ring, const struct excerpt *excerpt, struct error *err)
+static bool explain_absence(struct ring *ring, const struct iq_range *iq_range, struct error *err)
 {
     struct ring_reach reach;
     if (!ring_get_reach(ring, &reach))
         return error_set(err, ERROR_NOT_FOUND, "this receiver has had no samples yet");
-    if (excerpt->event)
+    if (iq_range->event)
         return error_set(err, ERROR_NOT_FOUND,
                          "an event's samples were overwritten before they could be saved; raise "
                          "rewind_s");
@@ -129,20 +130,20 @@ static bool explain_absence(struct ring *ring, const struct excerpt *excerpt, st
                      timestamp_format(reach.from_s).text, timestamp_format(reach.to_s).text);
 }
 
-bool excerpt_take(struct ring *ring, const struct excerpt *excerpt, excerpt_user *use,
-                  void *context, struct error *err)
+bool iq_range_take(struct ring *ring, const struct iq_range *iq_range, iq_range_user *use,
+                   void *context, struct error *err)
 {
     static const double margins[] = {0, 1.0 / 64, 1.0 / 16, 1.0 / 4};
     for (size_t i = 0; i < G_N_ELEMENTS(margins); i++) {
         g_autoptr(GArray) pieces =
             ring_survey(ring, (size_t)(margins[i] * (double)ring_capacity(ring)));
-        g_autoptr(GArray) segments = g_array_new(false, false, sizeof(struct clip_segment));
-        struct clip clip = {.segments = segments, .read = read_ring, .context = ring};
-        cut_segments(pieces, (excerpt->event ? bound_by_event : bound_by_time)(pieces, excerpt),
-                     &clip);
+        g_autoptr(GArray) segments = g_array_new(false, false, sizeof(struct iq_capture_segment));
+        struct iq_capture iq_capture = {.segments = segments, .read = read_ring, .context = ring};
+        cut_segments(pieces, (iq_range->event ? bound_by_event : bound_by_time)(pieces, iq_range),
+                     &iq_capture);
         if (segments->len == 0)
-            return explain_absence(ring, excerpt, err);
-        if (use(context, &clip, err))
+            return explain_absence(ring, iq_range, err);
+        if (use(context, &iq_capture, err))
             return true;
         if (err->code != ERROR_NOT_FOUND)
             break;

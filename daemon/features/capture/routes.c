@@ -20,96 +20,97 @@ enum {
 struct iq_order {
     const char *receiver;
     struct ring *ring;
-    struct excerpt excerpt;
+    struct iq_range iq_range;
     struct frequency_range box;
-    enum clip_container container;
+    enum iq_capture_container container;
     char hardware[sizeof((struct source_status){0}.name)];
     char state_dir[PATH_MAX];
-    struct clip_download *file;
+    struct iq_capture_download *file;
 };
 
-static char *name_clip(const struct iq_order *order, const struct clip *clip)
+static char *name_iq_capture(const struct iq_order *order, const struct iq_capture *iq_capture)
 {
     g_autoptr(GDateTime) start =
-        g_date_time_new_from_unix_utc((gint64)clip_segment(clip, 0)->time_s);
+        g_date_time_new_from_unix_utc((gint64)iq_capture_segment(iq_capture, 0)->time_s);
     g_autofree char *time = g_date_time_format(start, "%Y%m%dT%H%M%SZ");
     g_autofree char *prefix = g_strjoin("_", order->receiver, time, NULL);
-    return clip_file_name(clip, prefix, order->container);
+    return iq_capture_file_name(iq_capture, prefix, order->container);
 }
 
 /* Takes the descriptor, which may be -1. */
-static bool spool_into(int fd, const struct iq_order *order, const struct clip *clip,
+static bool spool_into(int fd, const struct iq_order *order, const struct iq_capture *iq_capture,
                        struct error *err)
 {
     if (fd < 0)
         return error_set(err, ERROR_SYSTEM, "cannot copy the samples: %s", g_strerror(errno));
-    g_autofree char *name = name_clip(order, clip);
-    if (!clip_file_write(clip, order->container, name, fd, err)) {
+    g_autofree char *name = name_iq_capture(order, iq_capture);
+    if (!iq_capture_file_write(iq_capture, order->container, name, fd, err)) {
         close(fd);
         return false;
     }
-    *order->file =
-        (struct clip_download){fd, 0, (uint64_t)lseek(fd, 0, SEEK_CUR), g_steal_pointer(&name)};
+    *order->file = (struct iq_capture_download){fd, 0, (uint64_t)lseek(fd, 0, SEEK_CUR),
+                                                g_steal_pointer(&name)};
     return true;
 }
 
 /* The ring moves on while a client reads, so the clip is copied first: to a file without a name,
  * which the kernel can page out, or to memory where the disk refuses. */
-static bool spool(void *context, struct clip *clip, struct error *err)
+static bool spool(void *context, struct iq_capture *iq_capture, struct error *err)
 {
     const struct iq_order *order = context;
-    if (order->container == CLIP_RAW && !clip_has_one_tuning(clip))
+    if (order->container == IQ_CAPTURE_RAW && !iq_capture_has_one_tuning(iq_capture))
         return error_set(
             err, ERROR_CONFLICT,
             "the tuning changed within that time, which a raw file cannot say; ask for "
             "less, or for format=sigmf");
-    clip->hardware = order->hardware;
+    iq_capture->hardware = order->hardware;
     if (isfinite(order->box.start_hz) || isfinite(order->box.stop_hz))
-        clip->note = (struct clip_note){
+        iq_capture->note = (struct iq_capture_note){
             .sample_count = UINT64_MAX, .band = order->box, .label = "selection"};
-    return spool_into(open(order->state_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), order, clip,
-                      err) ||
+    return spool_into(open(order->state_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), order,
+                      iq_capture, err) ||
            (err->code == ERROR_SYSTEM &&
-            spool_into(memfd_create("iq", MFD_CLOEXEC), order, clip, err));
+            spool_into(memfd_create("iq", MFD_CLOEXEC), order, iq_capture, err));
 }
 
-static bool open_iq(void *context, struct clip_download *file, struct error *err)
+static bool open_iq(void *context, struct iq_capture_download *file, struct error *err)
 {
     struct iq_order *order = context;
     order->file = file;
-    return excerpt_take(order->ring, &order->excerpt, spool, order, err);
+    return iq_range_take(order->ring, &order->iq_range, spool, order, err);
 }
 
 /* `seconds` counts from whichever end is given, else back from the newest sample. */
 static bool settle_times(struct iq_order *order, double seconds, struct error *err)
 {
-    struct excerpt *excerpt = &order->excerpt;
+    struct iq_range *iq_range = &order->iq_range;
     if (isnan(seconds))
-        return excerpt->from_s < excerpt->to_s ||
+        return iq_range->from_s < iq_range->to_s ||
                error_set(err, ERROR_INVALID, "to must be after from");
     if (seconds <= 0)
         return error_set(err, ERROR_INVALID, "seconds must be above 0");
-    if (isfinite(excerpt->from_s) && isfinite(excerpt->to_s))
+    if (isfinite(iq_range->from_s) && isfinite(iq_range->to_s))
         return error_set(err, ERROR_INVALID, "give at most two of from, to and seconds");
     struct ring_reach reach;
-    if (isfinite(excerpt->from_s))
-        excerpt->to_s = excerpt->from_s + seconds;
-    else if (isinf(excerpt->to_s) && ring_get_reach(order->ring, &reach))
-        excerpt->to_s = reach.to_s;
-    excerpt->from_s = excerpt->to_s - seconds;
+    if (isfinite(iq_range->from_s))
+        iq_range->to_s = iq_range->from_s + seconds;
+    else if (isinf(iq_range->to_s) && ring_get_reach(order->ring, &reach))
+        iq_range->to_s = reach.to_s;
+    iq_range->from_s = iq_range->to_s - seconds;
     return true;
 }
 
-static bool read_order(const struct net_request *request, struct iq_order *order, struct error *err)
+static bool read_order(const struct http_request *request, struct iq_order *order,
+                       struct error *err)
 {
     double seconds = NAN;
     const struct query_parameter parameters[] = {
-        {"from", QUERY_TIME, .value = &order->excerpt.from_s},
-        {"to", QUERY_TIME, .value = &order->excerpt.to_s},
+        {"from", QUERY_TIME, .value = &order->iq_range.from_s},
+        {"to", QUERY_TIME, .value = &order->iq_range.to_s},
         {"seconds", QUERY_SECONDS, .value = &seconds},
         {"start_hz", QUERY_HZ, .value = &order->box.start_hz},
         {"stop_hz", QUERY_HZ, .value = &order->box.stop_hz},
-        {"format", QUERY_CHOICE, &order->container, .choices = clip_container_names},
+        {"format", QUERY_CHOICE, &order->container, .choices = iq_capture_container_names},
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
@@ -118,61 +119,62 @@ static bool read_order(const struct net_request *request, struct iq_order *order
             error_set(err, ERROR_INVALID, "stop_hz must be above start_hz"));
 }
 
-bool route_iq(const struct call *call, struct error *err)
+bool route_iq(const struct request_context *ctx, struct error *err)
 {
-    struct watch *watch = call->feature;
-    const struct sentry *sentry = watch_sentry_of(call);
-    struct iq_order order = {.receiver = sentry->id,
-                             .ring = receiver_ring(hub_receiver(call->hub)),
-                             .excerpt = {.from_s = -INFINITY, .to_s = INFINITY},
+    struct watch *watch = ctx->feature;
+    const struct event_pipeline *event_pipeline = watch_event_pipeline_of(ctx);
+    struct iq_order order = {.receiver = event_pipeline->id,
+                             .ring = receiver_ring(dispatcher_receiver(ctx->dispatcher)),
+                             .iq_range = {.from_s = -INFINITY, .to_s = INFINITY},
                              .box = {-INFINITY, INFINITY}};
-    if (!read_order(call->request, &order, err))
+    if (!read_order(ctx->request, &order, err))
         return false;
-    if (sentry_is_sweeping(sentry))
+    if (event_pipeline_is_sweeping(event_pipeline))
         return error_set(err, ERROR_CONFLICT,
                          "this receiver is sweeping, and has no steady samples; set its sweep to "
                          "false first");
-    g_strlcpy(order.hardware, sentry->hardware, sizeof order.hardware);
-    g_strlcpy(order.state_dir, station_settings(sentry->station)->state_dir,
+    g_strlcpy(order.hardware, event_pipeline->hardware, sizeof order.hardware);
+    g_strlcpy(order.state_dir, receiver_list_settings(event_pipeline->receivers)->state_dir,
               sizeof order.state_dir);
-    return download_start(call,
+    return download_start(ctx,
                           (struct download_job){open_iq, g_memdup2(&order, sizeof order),
                                                 &watch->iq_downloads, MAX_IQ_DOWNLOADS},
                           err);
 }
 
 struct capture_order {
-    struct shelf *shelf;
+    struct capture_dir *capture_dir;
     bool wants_unwrapped;
     char name[NAME_MAX + 1];
 };
 
-static bool open_capture(void *context, struct clip_download *file, struct error *err)
+static bool open_capture(void *context, struct iq_capture_download *file, struct error *err)
 {
     const struct capture_order *order = context;
-    return shelf_fetch(order->shelf, order->name, file, err) &&
-           (!order->wants_unwrapped || clip_file_unwrap(file, err));
+    return capture_dir_fetch(order->capture_dir, order->name, file, err) &&
+           (!order->wants_unwrapped || iq_capture_file_unwrap(file, err));
 }
 
-bool route_capture(const struct call *call, struct error *err)
+bool route_capture(const struct request_context *ctx, struct error *err)
 {
-    struct watch *watch = call->feature;
-    enum clip_container stored = g_str_has_suffix(call->key, ".sigmf") ? CLIP_SIGMF : CLIP_RAW;
-    enum clip_container wanted = stored;
+    struct watch *watch = ctx->feature;
+    enum iq_capture_container stored =
+        g_str_has_suffix(ctx->key, ".sigmf") ? IQ_CAPTURE_SIGMF : IQ_CAPTURE_RAW;
+    enum iq_capture_container wanted = stored;
     const struct query_parameter parameters[] = {
-        {"format", QUERY_CHOICE, &wanted, .choices = clip_container_names},
+        {"format", QUERY_CHOICE, &wanted, .choices = iq_capture_container_names},
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
-    if (!query_read(call->request, parameters, err))
+    if (!query_read(ctx->request, parameters, err))
         return false;
-    if (wanted == CLIP_SIGMF && stored == CLIP_RAW)
+    if (wanted == IQ_CAPTURE_SIGMF && stored == IQ_CAPTURE_RAW)
         return error_set(err, ERROR_CONFLICT,
                          "this capture is raw, as its rule asked, and has no metadata");
-    struct capture_order order = {watch_sentry_of(call)->shelf,
+    struct capture_order order = {watch_event_pipeline_of(ctx)->capture_dir,
                                   .wants_unwrapped = wanted != stored};
-    g_strlcpy(order.name, call->key, sizeof order.name);
-    return download_start(call,
+    g_strlcpy(order.name, ctx->key, sizeof order.name);
+    return download_start(ctx,
                           (struct download_job){open_capture, g_memdup2(&order, sizeof order),
                                                 &watch->capture_downloads, MAX_CAPTURE_DOWNLOADS},
                           err);

@@ -11,17 +11,17 @@ static void add_text(cJSON *object, const char *key, const char *text)
         cJSON_AddStringToObject(object, key, text);
 }
 
-static void fill_global(cJSON *global, const struct clip *clip, double sample_rate_hz)
+static void fill_global(cJSON *global, const struct iq_capture *iq_capture, double sample_rate_hz)
 {
-    cJSON_AddStringToObject(global, "core:datatype", datatypes[clip->format]);
+    cJSON_AddStringToObject(global, "core:datatype", datatypes[iq_capture->format]);
     cJSON_AddStringToObject(global, "core:version", "1.2.5");
     cJSON_AddNumberToObject(global, "core:sample_rate", sample_rate_hz);
     cJSON_AddStringToObject(global, "core:recorder", "spectrumd " SPECTRUMD_VERSION);
-    add_text(global, "core:hw", clip->hardware);
-    add_text(global, "core:description", clip->description);
+    add_text(global, "core:hw", iq_capture->hardware);
+    add_text(global, "core:description", iq_capture->description);
 }
 
-static cJSON *describe_segment(const struct clip_segment *segment, uint64_t start)
+static cJSON *describe_segment(const struct iq_capture_segment *segment, uint64_t start)
 {
     cJSON *capture = cJSON_CreateObject();
     cJSON_AddNumberToObject(capture, "core:sample_start", (double)start);
@@ -32,8 +32,8 @@ static cJSON *describe_segment(const struct clip_segment *segment, uint64_t star
 }
 
 /* Annotates the part of the note that lies in this segment's time and band. */
-static void annotate(cJSON *annotations, const struct clip_note *note,
-                     const struct clip_segment *segment, uint64_t start)
+static void annotate(cJSON *annotations, const struct iq_capture_note *note,
+                     const struct iq_capture_segment *segment, uint64_t start)
 {
     uint64_t first = MAX(note->first_sample, segment->first_sample);
     uint64_t end =
@@ -54,24 +54,24 @@ static void annotate(cJSON *annotations, const struct clip_note *note,
     add_text(annotation, "core:comment", note->comment);
 }
 
-cJSON *clip_meta(const struct clip *clip, guint first_segment, guint end_segment)
+cJSON *iq_capture_meta(const struct iq_capture *iq_capture, guint first_segment, guint end_segment)
 {
     cJSON *meta = cJSON_CreateObject();
-    fill_global(cJSON_AddObjectToObject(meta, "global"), clip,
-                clip_segment(clip, first_segment)->sample_rate_hz);
+    fill_global(cJSON_AddObjectToObject(meta, "global"), iq_capture,
+                iq_capture_segment(iq_capture, first_segment)->sample_rate_hz);
     cJSON *captures = cJSON_AddArrayToObject(meta, "captures");
     cJSON *annotations = cJSON_AddArrayToObject(meta, "annotations");
     uint64_t start = 0;
     for (guint i = first_segment; i < end_segment; i++) {
-        const struct clip_segment *segment = clip_segment(clip, i);
+        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
         cJSON_AddItemToArray(captures, describe_segment(segment, start));
-        annotate(annotations, &clip->note, segment, start);
+        annotate(annotations, &iq_capture->note, segment, start);
         start += segment->count;
     }
     return meta;
 }
 
-enum iq_format clip_meta_format(const cJSON *meta)
+enum iq_format iq_capture_meta_format(const cJSON *meta)
 {
     const char *datatype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(
         cJSON_GetObjectItemCaseSensitive(meta, "global"), "core:datatype"));

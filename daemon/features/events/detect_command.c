@@ -54,12 +54,12 @@ static bool feed(struct recording *recording, bool swap_iq, struct detector *det
 
 static bool search(struct recording *recording, const struct settings *settings, struct error *err)
 {
-    struct compute *compute = compute_open(settings->opencl, err);
-    if (!compute)
+    struct opencl_context *opencl = opencl_open(settings->opencl, err);
+    if (!opencl)
         return false;
     uint64_t length = recording_get_info(recording)->sample_count;
     struct progress progress = progress_start(length == RECORDING_LENGTH_UNKNOWN ? 0 : length);
-    struct detector *detector = detector_create(compute, print_event, &progress);
+    struct detector *detector = detector_create(opencl, print_event, &progress);
     detector_set_margin(detector, settings->receivers[0].event_margin_db);
     bool ok = feed(recording, settings->receivers[0].swap_iq, detector, &progress, err);
     progress_finish(&progress);
@@ -67,13 +67,13 @@ static bool search(struct recording *recording, const struct settings *settings,
         log_warning("%" PRIu64 " signals were left out, because too many were on at once",
                     detector_dropped(detector));
     detector_destroy(detector);
-    compute_close(compute);
+    opencl_close(opencl);
     return ok;
 }
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     if (!stack)
         return false;
     const struct settings *settings = settings_values(stack);

@@ -6,12 +6,12 @@
 #include "features/events/event.h"
 #include "receiver/ring.h"
 
-struct lookout_settings {
+struct detector_worker_settings {
     bool is_on;
     double margin_db;
 };
 
-struct lookout_status {
+struct detector_worker_status {
     bool is_ready;     /* its FFT is built, and it is neither off nor resting during a sweep */
     bool has_finished; /* the input has ended, and every event has been handed over */
     double stuck_s;    /* since its last step; it steps twice a second or more, even at rest */
@@ -23,19 +23,22 @@ struct lookout_status {
 };
 
 /* Called on the lookout's thread, in the order in which events end. Borrows `event`. */
-typedef void lookout_callback(void *context, const struct event *event);
+typedef void detector_worker_callback(void *context, const struct event *event);
 
-struct lookout;
+struct detector_worker;
 
 /* Returns at once, and reads from up to half a ring ago. Borrows `compute` and `ring` until
  * lookout_destroy. The caller owns the result. */
-struct lookout *lookout_start(const struct compute *compute, struct ring *ring,
-                              struct lookout_settings settings, lookout_callback *on_event,
-                              void *context, struct error *err);
+struct detector_worker *detector_worker_start(const struct opencl_context *opencl,
+                                              struct ring *ring,
+                                              struct detector_worker_settings settings,
+                                              detector_worker_callback *on_event, void *context,
+                                              struct error *err);
 /* No callback runs after it. Does not wait for the thread, only for a callback under way. */
-void lookout_stop(struct lookout *lookout);
+void detector_worker_stop(struct detector_worker *detector_worker);
 /* Stops, then waits for the thread, which may be building kernels. Accepts NULL. */
-void lookout_destroy(struct lookout *lookout);
+void detector_worker_destroy(struct detector_worker *detector_worker);
 
-void lookout_apply(struct lookout *lookout, struct lookout_settings settings);
-struct lookout_status lookout_get_status(struct lookout *lookout);
+void detector_worker_apply(struct detector_worker *detector_worker,
+                           struct detector_worker_settings settings);
+struct detector_worker_status detector_worker_get_status(struct detector_worker *detector_worker);

@@ -5,167 +5,180 @@
 
 static const double bytes_per_mb = 1e6;
 
-const struct receiver_settings *sentry_settings(const struct sentry *sentry)
+const struct receiver_settings *event_pipeline_settings(const struct event_pipeline *event_pipeline)
 {
-    return &station_settings(sentry->station)
-                ->receivers[station_index_of(sentry->station, sentry->hub)];
+    return &receiver_list_settings(event_pipeline->receivers)
+                ->receivers[receiver_list_index_of(event_pipeline->receivers,
+                                                   event_pipeline->dispatcher)];
 }
 
-bool sentry_is_sweeping(const struct sentry *sentry)
+bool event_pipeline_is_sweeping(const struct event_pipeline *event_pipeline)
 {
-    return sentry_settings(sentry)->sweep.bin_hz > 0;
+    return event_pipeline_settings(event_pipeline)->sweep.bin_hz > 0;
 }
 
-cJSON *sentry_describe_event(const struct sentry *sentry, const struct event_record *record)
+cJSON *event_pipeline_describe_event(const struct event_pipeline *event_pipeline,
+                                     const struct event_record *record)
 {
     cJSON *json = event_record_to_json(record);
-    g_autofree char *name = shelf_name_of(sentry->shelf, record->id);
+    g_autofree char *name = capture_dir_name_of(event_pipeline->capture_dir, record->id);
     g_autofree char *path =
-        name ? g_strdup_printf(ROUTE_API "receivers/%s/captures/%s", sentry->id, name) : NULL;
+        name ? g_strdup_printf(ROUTE_API "receivers/%s/captures/%s", event_pipeline->id, name)
+             : NULL;
     cJSON_AddItemToObject(json, "capture", path ? cJSON_CreateString(path) : cJSON_CreateNull());
     return json;
 }
 
-static void tell(struct sentry *sentry, const struct event_record *record, const char *kind,
-                 bool is_announced)
+static void tell(struct event_pipeline *event_pipeline, const struct event_record *record,
+                 const char *kind, bool is_announced)
 {
-    cJSON *json = sentry_describe_event(sentry, record);
-    if (is_announced && sentry->publisher)
-        publisher_send(sentry->publisher, sentry->id, kind, json, false);
-    bulletin_post(sentry->bulletin, json);
+    cJSON *json = event_pipeline_describe_event(event_pipeline, record);
+    if (is_announced && event_pipeline->publisher)
+        publisher_send(event_pipeline->publisher, event_pipeline->id, kind, json, false);
+    event_push_post(event_pipeline->event_push, json);
 }
 
-static void on_saved(void *sentry, const struct event_record *record, bool is_announced)
+static void on_saved(void *event_pipeline, const struct event_record *record, bool is_announced)
 {
-    tell(sentry, record, "capture", is_announced);
+    tell(event_pipeline, record, "capture", is_announced);
 }
 
 static void on_event(void *context, const struct event *event)
 {
-    struct sentry *sentry = context;
-    pthread_mutex_lock(&sentry->mutex);
-    struct verdict verdict = triggers_judge(sentry->triggers, event);
-    g_autofree char *hardware = verdict.is_captured ? g_strdup(sentry->hardware) : NULL;
-    pthread_mutex_unlock(&sentry->mutex);
+    struct event_pipeline *event_pipeline = context;
+    pthread_mutex_lock(&event_pipeline->mutex);
+    struct rule_match rule_match = rule_matcher_judge(event_pipeline->rule_matcher, event);
+    g_autofree char *hardware = rule_match.is_captured ? g_strdup(event_pipeline->hardware) : NULL;
+    pthread_mutex_unlock(&event_pipeline->mutex);
 
-    struct event_record record = {.event = *event, .rules = verdict.rules};
-    event_store_add(sentry->store, &record);
-    tell(sentry, &record, "event", verdict.is_announced);
-    if (verdict.is_captured)
-        catcher_add(sentry->catcher, &record, &verdict, hardware);
-    cJSON_free(verdict.rules);
+    struct event_record record = {.event = *event, .rules = rule_match.rules};
+    event_store_add(event_pipeline->store, &record);
+    tell(event_pipeline, &record, "event", rule_match.is_announced);
+    if (rule_match.is_captured)
+        capture_worker_add(event_pipeline->capture_worker, &record, &rule_match, hardware);
+    cJSON_free(rule_match.rules);
 }
 
-static void announce_state(const struct sentry *sentry)
+static void announce_state(const struct event_pipeline *event_pipeline)
 {
-    if (!sentry->publisher)
+    if (!event_pipeline->publisher)
         return;
-    const struct iq_tuning *tuning = &hub_recipe(sentry->hub)->tuning;
-    g_autoptr(cJSON) json = describe_state(hub_status(sentry->hub), false);
+    const struct iq_tuning *tuning = &dispatcher_params(event_pipeline->dispatcher)->tuning;
+    g_autoptr(cJSON) json = describe_state(dispatcher_status(event_pipeline->dispatcher), false);
     /* A retained message would soon be wrong about a sweep's progress. */
     cJSON_DeleteItemFromObjectCaseSensitive(json, "sweep");
     cJSON_AddNumberToObject(json, "frequency_hz", tuning->frequency_hz);
     cJSON_AddNumberToObject(json, "sample_rate_hz", tuning->sample_rate_hz);
-    cJSON_AddBoolToObject(json, "sweeping", sentry_is_sweeping(sentry));
-    publisher_send(sentry->publisher, sentry->id, "state", json, true);
+    cJSON_AddBoolToObject(json, "sweeping", event_pipeline_is_sweeping(event_pipeline));
+    publisher_send(event_pipeline->publisher, event_pipeline->id, "state", json, true);
 }
 
-static void read_rules(struct sentry *sentry)
+static void read_rules(struct event_pipeline *event_pipeline)
 {
-    pthread_mutex_lock(&sentry->mutex);
-    struct triggers *old = sentry->triggers;
-    sentry->triggers = triggers_create(station_settings(sentry->station)->rules, sentry->id, old);
-    triggers_destroy(old);
-    g_free(sentry->hardware);
-    sentry->hardware = g_utf8_make_valid(hub_status(sentry->hub)->source.name, -1);
-    pthread_mutex_unlock(&sentry->mutex);
+    pthread_mutex_lock(&event_pipeline->mutex);
+    struct rule_matcher *old = event_pipeline->rule_matcher;
+    event_pipeline->rule_matcher = rule_matcher_create(
+        receiver_list_settings(event_pipeline->receivers)->rules, event_pipeline->id, old);
+    rule_matcher_destroy(old);
+    g_free(event_pipeline->hardware);
+    event_pipeline->hardware =
+        g_utf8_make_valid(dispatcher_status(event_pipeline->dispatcher)->source.name, -1);
+    pthread_mutex_unlock(&event_pipeline->mutex);
 }
 
-static struct lookout_settings lookout_settings_of(const struct receiver_settings *settings)
+static struct detector_worker_settings
+detector_worker_settings_of(const struct receiver_settings *settings)
 {
-    return (struct lookout_settings){.is_on = settings->events,
-                                     .margin_db = settings->event_margin_db};
+    return (struct detector_worker_settings){.is_on = settings->events,
+                                             .margin_db = settings->event_margin_db};
 }
 
-static void on_news(void *context, unsigned news)
+static void on_change(void *context, unsigned changes)
 {
-    struct sentry *sentry = context;
-    if (news & HUB_SETTINGS) {
-        const struct receiver_settings *settings = sentry_settings(sentry);
-        read_rules(sentry);
-        event_store_set_quota(sentry->store, settings->events_quota_mb * bytes_per_mb);
-        shelf_set_quota(sentry->shelf, settings->captures_quota_mb * bytes_per_mb);
-        catcher_wake(sentry->catcher);
-        if (sentry->lookout)
-            lookout_apply(sentry->lookout, lookout_settings_of(settings));
+    struct event_pipeline *event_pipeline = context;
+    if (changes & CHANGE_SETTINGS) {
+        const struct receiver_settings *settings = event_pipeline_settings(event_pipeline);
+        read_rules(event_pipeline);
+        event_store_set_quota(event_pipeline->store, settings->events_quota_mb * bytes_per_mb);
+        capture_dir_set_quota(event_pipeline->capture_dir,
+                              settings->captures_quota_mb * bytes_per_mb);
+        capture_worker_wake(event_pipeline->capture_worker);
+        if (event_pipeline->detector_worker)
+            detector_worker_apply(event_pipeline->detector_worker,
+                                  detector_worker_settings_of(settings));
     }
-    if (news & (HUB_SETTINGS | HUB_STATUS))
-        announce_state(sentry);
+    if (changes & (CHANGE_SETTINGS | CHANGE_STATUS))
+        announce_state(event_pipeline);
 }
 
-static bool open_storage(struct sentry *sentry, struct error *err)
+static bool open_storage(struct event_pipeline *event_pipeline, struct error *err)
 {
-    const struct receiver_settings *settings = sentry_settings(sentry);
+    const struct receiver_settings *settings = event_pipeline_settings(event_pipeline);
     g_autofree char *folder =
-        folders_path(station_settings(sentry->station)->state_dir, sentry->id, settings->source);
+        folders_path(receiver_list_settings(event_pipeline->receivers)->state_dir,
+                     event_pipeline->id, settings->source);
     g_autofree char *captures = g_build_filename(folder, "captures", NULL);
-    sentry->shelf = shelf_open(captures, settings->captures_quota_mb * bytes_per_mb);
+    event_pipeline->capture_dir =
+        capture_dir_open(captures, settings->captures_quota_mb * bytes_per_mb);
     /* Captures are named by id, and outlive a file of events that was moved away. */
-    sentry->store = event_store_open(folder, settings->events_quota_mb * bytes_per_mb,
-                                     shelf_get_status(sentry->shelf).newest_id + 1, err);
-    return sentry->store != NULL;
+    event_pipeline->store =
+        event_store_open(folder, settings->events_quota_mb * bytes_per_mb,
+                         capture_dir_get_status(event_pipeline->capture_dir).newest_id + 1, err);
+    return event_pipeline->store != NULL;
 }
 
-bool sentry_open(struct sentry *sentry, struct services *services, size_t receiver_index,
-                 struct publisher *publisher, struct error *err)
+bool event_pipeline_open(struct event_pipeline *event_pipeline, struct app *app,
+                         size_t receiver_index, struct publisher *publisher, struct error *err)
 {
-    struct station *station = services->station;
-    struct hub *hub = station_hub(station, receiver_index);
-    *sentry =
-        (struct sentry){.id = g_strdup(station_settings(station)->receivers[receiver_index].id),
-                        .station = station,
-                        .hub = hub,
-                        .listener = {.on_news = on_news, .context = sentry},
-                        .publisher = publisher,
-                        .bulletin = bulletin_create(services->loop, services->audience, hub),
-                        .mutex = PTHREAD_MUTEX_INITIALIZER};
-    read_rules(sentry);
-    if (!open_storage(sentry, err))
+    struct receiver_list *receivers = app->receivers;
+    struct dispatcher *dispatcher = receiver_list_dispatcher(receivers, receiver_index);
+    *event_pipeline = (struct event_pipeline){
+        .id = g_strdup(receiver_list_settings(receivers)->receivers[receiver_index].id),
+        .receivers = receivers,
+        .dispatcher = dispatcher,
+        .listener = {.on_change = on_change, .context = event_pipeline},
+        .publisher = publisher,
+        .event_push = event_push_create(app->loop, app->viewer_list, dispatcher),
+        .mutex = PTHREAD_MUTEX_INITIALIZER};
+    read_rules(event_pipeline);
+    if (!open_storage(event_pipeline, err))
         return false;
-    struct ring *ring = receiver_ring(hub_receiver(hub));
-    sentry->catcher = catcher_start(sentry->id, ring, sentry->shelf, on_saved, sentry, err);
-    if (!sentry->catcher)
+    struct ring *ring = receiver_ring(dispatcher_receiver(dispatcher));
+    event_pipeline->capture_worker = capture_worker_start(
+        event_pipeline->id, ring, event_pipeline->capture_dir, on_saved, event_pipeline, err);
+    if (!event_pipeline->capture_worker)
         return false;
-    hub_listen(hub, LANE_MAIN, &sentry->listener);
-    announce_state(sentry);
-    if (receiver_is_archive(hub_receiver(hub)))
+    dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &event_pipeline->listener);
+    announce_state(event_pipeline);
+    if (receiver_is_archive(dispatcher_receiver(dispatcher)))
         return true;
-    sentry->lookout =
-        lookout_start(station_compute(station), ring, lookout_settings_of(sentry_settings(sentry)),
-                      on_event, sentry, err);
-    return sentry->lookout != NULL;
+    event_pipeline->detector_worker =
+        detector_worker_start(receiver_list_opencl(receivers), ring,
+                              detector_worker_settings_of(event_pipeline_settings(event_pipeline)),
+                              on_event, event_pipeline, err);
+    return event_pipeline->detector_worker != NULL;
 }
 
-void sentry_close(struct sentry *sentry)
+void event_pipeline_close(struct event_pipeline *event_pipeline)
 {
-    hub_unlisten(&sentry->listener);
-    if (sentry->lookout)
-        lookout_stop(sentry->lookout);
-    if (sentry->store)
-        event_store_close(sentry->store);
-    if (sentry->catcher)
-        catcher_close(sentry->catcher);
-    bulletin_close(sentry->bulletin);
+    dispatcher_unsubscribe(&event_pipeline->listener);
+    if (event_pipeline->detector_worker)
+        detector_worker_stop(event_pipeline->detector_worker);
+    if (event_pipeline->store)
+        event_store_close(event_pipeline->store);
+    if (event_pipeline->capture_worker)
+        capture_worker_close(event_pipeline->capture_worker);
+    event_push_close(event_pipeline->event_push);
 }
 
-void sentry_destroy(struct sentry *sentry)
+void event_pipeline_destroy(struct event_pipeline *event_pipeline)
 {
-    lookout_destroy(sentry->lookout);
-    catcher_destroy(sentry->catcher);
-    event_store_destroy(sentry->store);
-    shelf_destroy(sentry->shelf);
-    bulletin_destroy(sentry->bulletin);
-    triggers_destroy(sentry->triggers);
-    g_free(sentry->hardware);
-    g_free(sentry->id);
+    detector_worker_destroy(event_pipeline->detector_worker);
+    capture_worker_destroy(event_pipeline->capture_worker);
+    event_store_destroy(event_pipeline->store);
+    capture_dir_destroy(event_pipeline->capture_dir);
+    event_push_destroy(event_pipeline->event_push);
+    rule_matcher_destroy(event_pipeline->rule_matcher);
+    g_free(event_pipeline->hardware);
+    g_free(event_pipeline->id);
 }

@@ -11,31 +11,33 @@
 #include "features/mqtt/publisher.h"
 
 /* Others may read it on the loop, and use its parts as their own headers allow. */
-struct sentry {
+struct event_pipeline {
     char *id;
-    struct station *station;
-    struct hub *hub;
-    struct hub_listener listener;
+    struct receiver_list *receivers;
+    struct dispatcher *dispatcher;
+    struct subscriber listener;
     struct publisher *publisher; /* NULL without a broker */
-    struct shelf *shelf;
+    struct capture_dir *capture_dir;
     struct event_store *store;
-    struct bulletin *bulletin;
-    struct catcher *catcher;
-    struct lookout *lookout; /* NULL for an archive */
+    struct event_push *event_push;
+    struct capture_worker *capture_worker;
+    struct detector_worker *detector_worker; /* NULL for an archive */
 
     pthread_mutex_t mutex; /* between the loop, which alone sets these, and the lookout */
-    struct triggers *triggers;
+    struct rule_matcher *rule_matcher;
     char *hardware;
 };
 
 /* Fills zeroed memory. Blocks on the disk. Close and destroy it even after a failure. */
-bool sentry_open(struct sentry *sentry, struct services *services, size_t receiver_index,
-                 struct publisher *publisher, struct error *err);
+bool event_pipeline_open(struct event_pipeline *event_pipeline, struct app *app,
+                         size_t receiver_index, struct publisher *publisher, struct error *err);
 /* Once the source is closed. Blocks briefly. Destroy once the loop has drained. */
-void sentry_close(struct sentry *sentry);
-void sentry_destroy(struct sentry *sentry);
+void event_pipeline_close(struct event_pipeline *event_pipeline);
+void event_pipeline_destroy(struct event_pipeline *event_pipeline);
 
-const struct receiver_settings *sentry_settings(const struct sentry *sentry);
-bool sentry_is_sweeping(const struct sentry *sentry);
+const struct receiver_settings *
+event_pipeline_settings(const struct event_pipeline *event_pipeline);
+bool event_pipeline_is_sweeping(const struct event_pipeline *event_pipeline);
 /* The event as the API gives it. The caller owns the result. Any thread. */
-cJSON *sentry_describe_event(const struct sentry *sentry, const struct event_record *record);
+cJSON *event_pipeline_describe_event(const struct event_pipeline *event_pipeline,
+                                     const struct event_record *record);

@@ -5,9 +5,9 @@ enum {
     MAX_BATCH = 256,
 };
 
-struct bulletin {
-    struct audience *audience;
-    const struct hub *hub;
+struct event_push {
+    struct viewer_list *viewer_list;
+    const struct dispatcher *dispatcher;
     uv_async_t wake;
     uv_timer_t pause;
     _Atomic uint64_t missed;
@@ -19,67 +19,69 @@ struct bulletin {
 
 static void send_batch(uv_timer_t *pause)
 {
-    struct bulletin *bulletin = pause->data;
-    pthread_mutex_lock(&bulletin->mutex);
-    cJSON *events = g_steal_pointer(&bulletin->waiting);
-    size_t count = bulletin->count;
-    bulletin->count = 0;
-    pthread_mutex_unlock(&bulletin->mutex);
+    struct event_push *event_push = pause->data;
+    pthread_mutex_lock(&event_push->mutex);
+    cJSON *events = g_steal_pointer(&event_push->waiting);
+    size_t count = event_push->count;
+    event_push->count = 0;
+    pthread_mutex_unlock(&event_push->mutex);
     if (!events)
         return;
     cJSON *message = cJSON_CreateObject();
     cJSON_AddStringToObject(message, "type", "events");
     cJSON_AddItemToObject(message, "events", events);
-    bulletin->missed += count * audience_offer(bulletin->audience, bulletin->hub, message);
+    event_push->missed +=
+        count * viewer_list_offer(event_push->viewer_list, event_push->dispatcher, message);
     uv_timer_start(pause, send_batch, PAUSE_MS, 0);
 }
 
 static void on_wake(uv_async_t *wake)
 {
-    struct bulletin *bulletin = wake->data;
-    if (!uv_is_active((uv_handle_t *)&bulletin->pause))
-        send_batch(&bulletin->pause);
+    struct event_push *event_push = wake->data;
+    if (!uv_is_active((uv_handle_t *)&event_push->pause))
+        send_batch(&event_push->pause);
 }
 
-struct bulletin *bulletin_create(uv_loop_t *loop, struct audience *audience, const struct hub *hub)
+struct event_push *event_push_create(uv_loop_t *loop, struct viewer_list *viewer_list,
+                                     const struct dispatcher *dispatcher)
 {
-    struct bulletin *bulletin = g_new(struct bulletin, 1);
-    *bulletin = (struct bulletin){audience, hub, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    uv_async_init(loop, &bulletin->wake, on_wake);
-    uv_timer_init(loop, &bulletin->pause);
-    bulletin->wake.data = bulletin->pause.data = bulletin;
-    return bulletin;
+    struct event_push *event_push = g_new(struct event_push, 1);
+    *event_push = (struct event_push){viewer_list, dispatcher, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    uv_async_init(loop, &event_push->wake, on_wake);
+    uv_timer_init(loop, &event_push->pause);
+    event_push->wake.data = event_push->pause.data = event_push;
+    return event_push;
 }
 
-void bulletin_close(struct bulletin *bulletin)
+void event_push_close(struct event_push *event_push)
 {
-    uv_close((uv_handle_t *)&bulletin->wake, NULL);
-    uv_close((uv_handle_t *)&bulletin->pause, NULL);
+    uv_close((uv_handle_t *)&event_push->wake, NULL);
+    uv_close((uv_handle_t *)&event_push->pause, NULL);
 }
 
-void bulletin_destroy(struct bulletin *bulletin)
+void event_push_destroy(struct event_push *event_push)
 {
-    cJSON_Delete(bulletin->waiting);
-    g_free(bulletin);
+    cJSON_Delete(event_push->waiting);
+    g_free(event_push);
 }
 
-void bulletin_post(struct bulletin *bulletin, cJSON *event)
+void event_push_post(struct event_push *event_push, cJSON *event)
 {
-    pthread_mutex_lock(&bulletin->mutex);
-    if (!bulletin->waiting)
-        bulletin->waiting = cJSON_CreateArray();
-    if (bulletin->count < MAX_BATCH) {
-        cJSON_AddItemToArray(bulletin->waiting, event);
-        bulletin->count++;
+    pthread_mutex_lock(&event_push->mutex);
+    if (!event_push->waiting)
+        event_push->waiting = cJSON_CreateArray();
+    if (event_push->count < MAX_BATCH) {
+        cJSON_AddItemToArray(event_push->waiting, event);
+        event_push->count++;
     } else {
         cJSON_Delete(event);
-        bulletin->missed++;
+        event_push->missed++;
     }
-    pthread_mutex_unlock(&bulletin->mutex);
-    uv_async_send(&bulletin->wake);
+    pthread_mutex_unlock(&event_push->mutex);
+    uv_async_send(&event_push->wake);
 }
 
-uint64_t bulletin_missed(const struct bulletin *bulletin)
+uint64_t event_push_missed(const struct event_push *event_push)
 {
-    return bulletin->missed;
+    return event_push->missed;
 }

@@ -4,15 +4,16 @@
 
 #include "features/stream/viewer_list.h"
 
-struct bulletin;
+struct event_push;
 
 /* Borrows the audience and the hub. The caller owns the result. */
-struct bulletin *bulletin_create(uv_loop_t *loop, struct audience *audience, const struct hub *hub);
+struct event_push *event_push_create(uv_loop_t *loop, struct viewer_list *viewer_list,
+                                     const struct dispatcher *dispatcher);
 /* After the last post. Destroy once the loop has drained. */
-void bulletin_close(struct bulletin *bulletin);
-void bulletin_destroy(struct bulletin *bulletin);
+void event_push_close(struct event_push *event_push);
+void event_push_destroy(struct event_push *event_push);
 
 /* Takes the event's JSON. Any thread. */
-void bulletin_post(struct bulletin *bulletin, cJSON *event);
+void event_push_post(struct event_push *event_push, cJSON *event);
 /* How often a viewer went without an event, being behind or in a flood. */
-uint64_t bulletin_missed(const struct bulletin *bulletin);
+uint64_t event_push_missed(const struct event_push *event_push);

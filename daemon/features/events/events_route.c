@@ -17,9 +17,9 @@ struct listing {
     uv_work_t work;
     uv_loop_t *loop;
     struct watch *watch;
-    struct sentry *sentry;
-    struct net_request *request; /* NULL once the client has left */
-    struct guard_client client;
+    struct event_pipeline *event_pipeline;
+    struct http_request *request; /* NULL once the client has left */
+    struct auth_client client;
     bool is_owner;
 
     struct event_query query;
@@ -42,14 +42,16 @@ static bool append_event(void *context, const struct event_record *record)
 {
     struct listing *listing = context;
     g_autofree char *capture =
-        listing->wants_captured ? shelf_name_of(listing->sentry->shelf, record->id) : NULL;
+        listing->wants_captured
+            ? capture_dir_name_of(listing->event_pipeline->capture_dir, record->id)
+            : NULL;
     if (listing->wants_captured && !capture)
         return true;
     listing->has_more = listing->room == 0;
     if (listing->has_more)
         return false;
     listing->room--;
-    g_autoptr(cJSON) json = sentry_describe_event(listing->sentry, record);
+    g_autoptr(cJSON) json = event_pipeline_describe_event(listing->event_pipeline, record);
     char *text = cJSON_PrintUnformatted(json);
     GString *body = listing->body;
     g_string_append(body->str[body->len - 1] == '[' ? body : g_string_append_c(body, ','), text);
@@ -61,7 +63,7 @@ static void gather(uv_work_t *work)
 {
     struct listing *listing = work->data;
     listing->body = g_string_new("{\"events\":[");
-    if (event_store_list(listing->sentry->store, &listing->query, append_event, listing,
+    if (event_store_list(listing->event_pipeline->store, &listing->query, append_event, listing,
                          &listing->err))
         g_string_append_printf(listing->body, "],\"more\":%s}",
                                listing->has_more ? "true" : "false");
@@ -94,15 +96,15 @@ static void on_abandon(void *context)
     }
 }
 
-static bool has_room(const struct call *call, const GQueue *listings, struct error *err)
+static bool has_room(const struct request_context *ctx, const GQueue *listings, struct error *err)
 {
     unsigned alike = 0, own = 0;
     for (const GList *link = listings->head; link; link = link->next) {
         const struct listing *listing = link->data;
-        alike += listing->is_owner == call->is_owner;
-        own += !listing->is_owner && g_str_equal(listing->client.address, call->client.address);
+        alike += listing->is_owner == ctx->is_owner;
+        own += !listing->is_owner && g_str_equal(listing->client.address, ctx->client.address);
     }
-    if (own >= MAX_WAITING_PER_ADDRESS && !call->is_owner && !call->client.is_direct_loopback)
+    if (own >= MAX_WAITING_PER_ADDRESS && !ctx->is_owner && !ctx->client.is_direct_loopback)
         return error_set(err, ERROR_LIMIT, "your address is waiting for %d lists of events already",
                          MAX_WAITING_PER_ADDRESS);
     return alike < MAX_WAITING ||
@@ -119,12 +121,12 @@ static void enqueue(struct listing *listing)
         behind = behind->prev;
     g_queue_insert_after(listings, behind, listing);
     listing->work.data = listing;
-    net_defer(listing->request, on_abandon, listing);
+    http_defer(listing->request, on_abandon, listing);
     if (listings->length == 1)
         uv_queue_work(listing->loop, &listing->work, gather, answer);
 }
 
-static bool read_query(const struct net_request *request, struct listing *listing,
+static bool read_query(const struct http_request *request, struct listing *listing,
                        struct error *err)
 {
     static const char *const orders[] = {"oldest", "newest", NULL};
@@ -161,20 +163,21 @@ static bool read_query(const struct net_request *request, struct listing *listin
     return true;
 }
 
-bool route_events(const struct call *call, struct error *err)
+bool route_events(const struct request_context *ctx, struct error *err)
 {
-    struct listing listing = {.loop = call->services->loop,
-                              .watch = call->feature,
-                              .sentry = watch_sentry_of(call),
-                              .request = call->request,
-                              .client = call->client,
-                              .is_owner = call->is_owner};
-    if (!has_room(call, &listing.watch->listings, err) || !read_query(call->request, &listing, err))
+    struct listing listing = {.loop = ctx->app->loop,
+                              .watch = ctx->feature,
+                              .event_pipeline = watch_event_pipeline_of(ctx),
+                              .request = ctx->request,
+                              .client = ctx->client,
+                              .is_owner = ctx->is_owner};
+    if (!has_room(ctx, &listing.watch->listings, err) || !read_query(ctx->request, &listing, err))
         return false;
     if (listing.wants_captured) {
-        struct shelf_status shelf = shelf_get_status(listing.sentry->shelf);
-        listing.query.after = MAX(listing.query.after + 1, shelf.oldest_id) - 1;
-        listing.query.before = MIN(listing.query.before, shelf.newest_id + 1);
+        struct capture_dir_status capture_dir =
+            capture_dir_get_status(listing.event_pipeline->capture_dir);
+        listing.query.after = MAX(listing.query.after + 1, capture_dir.oldest_id) - 1;
+        listing.query.before = MIN(listing.query.before, capture_dir.newest_id + 1);
     }
     enqueue(g_memdup2(&listing, sizeof listing));
     return true;

@@ -37,17 +37,17 @@ static bool watch_check(const struct settings *settings, struct error *err)
     return is_sound;
 }
 
-static bool watch_open(struct services *services, void **self, struct error *err)
+static bool watch_open(struct app *app, void **self, struct error *err)
 {
-    const struct settings *settings = station_settings(services->station);
+    const struct settings *settings = receiver_list_settings(app->receivers);
     struct watch *watch = *self =
-        g_malloc0(sizeof *watch + settings->receiver_count * sizeof(struct sentry));
+        g_malloc0(sizeof *watch + settings->receiver_count * sizeof(struct event_pipeline));
     struct mqtt_options options = mqtt_options_of(settings);
     watch->publisher = options.broker ? publisher_start(&options, err) : NULL;
     bool ok = !options.broker || watch->publisher;
     for (; ok && watch->count < settings->receiver_count; watch->count++)
-        ok = sentry_open(&watch->sentries[watch->count], services, watch->count, watch->publisher,
-                         err);
+        ok = event_pipeline_open(&watch->pipelines[watch->count], app, watch->count,
+                                 watch->publisher, err);
     return ok;
 }
 
@@ -55,7 +55,7 @@ static void watch_close(void *self)
 {
     struct watch *watch = self;
     for (size_t i = 0; i < watch->count; i++)
-        sentry_close(&watch->sentries[i]);
+        event_pipeline_close(&watch->pipelines[i]);
     g_clear_pointer(&watch->publisher, publisher_finish);
 }
 
@@ -63,7 +63,7 @@ static void watch_destroy(void *self)
 {
     struct watch *watch = self;
     for (size_t i = 0; i < watch->count; i++)
-        sentry_destroy(&watch->sentries[i]);
+        event_pipeline_destroy(&watch->pipelines[i]);
     g_free(watch);
 }
 
@@ -72,17 +72,18 @@ static double watch_stuck_s(void *self)
     struct watch *watch = self;
     double longest_s = 0;
     for (size_t i = 0; i < watch->count; i++)
-        if (watch->sentries[i].lookout)
-            longest_s = fmax(longest_s, lookout_get_status(watch->sentries[i].lookout).stuck_s);
+        if (watch->pipelines[i].detector_worker)
+            longest_s = fmax(
+                longest_s, detector_worker_get_status(watch->pipelines[i].detector_worker).stuck_s);
     return longest_s;
 }
 
-const struct feature watch_feature = {.routes = routes,
-                                      .description = events_files,
-                                      .check = watch_check,
-                                      .open = watch_open,
-                                      .close = watch_close,
-                                      .destroy = watch_destroy,
-                                      .describe = watch_describe,
-                                      .add_metrics = watch_add_metrics,
-                                      .stuck_s = watch_stuck_s};
+const struct feature events_feature = {.routes = routes,
+                                       .description = events_files,
+                                       .check = watch_check,
+                                       .open = watch_open,
+                                       .close = watch_close,
+                                       .destroy = watch_destroy,
+                                       .describe = watch_describe,
+                                       .add_metrics = watch_add_metrics,
+                                       .stuck_s = watch_stuck_s};

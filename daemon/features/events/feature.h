@@ -3,4 +3,4 @@
 
 #include "app/feature.h"
 
-extern const struct feature watch_feature;
+extern const struct feature events_feature;

@@ -9,17 +9,17 @@ struct watch {
     GQueue listings;             /* the first is being answered */
     unsigned iq_downloads, capture_downloads;
     size_t count;
-    struct sentry sentries[]; /* in the order of the receivers */
+    struct event_pipeline pipelines[]; /* in the order of the receivers */
 };
 
-static inline struct sentry *watch_sentry_of(const struct call *call)
+static inline struct event_pipeline *watch_event_pipeline_of(const struct request_context *ctx)
 {
-    struct watch *watch = call->feature;
-    return &watch->sentries[station_index_of(call->services->station, call->hub)];
+    struct watch *watch = ctx->feature;
+    return &watch->pipelines[receiver_list_index_of(ctx->app->receivers, ctx->dispatcher)];
 }
 
 route_handler route_events, route_iq, route_capture;
 
 /* report.c */
 void watch_describe(void *self, bool is_owner, cJSON *status);
-void watch_add_metrics(void *self, struct exposition *out);
+void watch_add_metrics(void *self, struct prometheus *out);

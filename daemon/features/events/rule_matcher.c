@@ -14,11 +14,11 @@ struct trigger {
     struct frequency_range band;
     double min_peak_dbfs, min_snr_db, min_duration_s, max_duration_s, holdoff_s;
     GArray *mask; /* struct mask_point, ascending; empty for none */
-    struct verdict wish;
+    struct rule_match wish;
     double fired_s;
 };
 
-struct triggers {
+struct rule_matcher {
     size_t count;
     struct trigger items[];
 };
@@ -43,7 +43,7 @@ static GArray *read_mask(const cJSON *given)
     return mask;
 }
 
-static struct trigger read_rule(const cJSON *rule, const struct triggers *old)
+static struct trigger read_rule(const cJSON *rule, const struct rule_matcher *old)
 {
     const char *capture = cJSON_GetStringValue(field(rule, "capture"));
     struct trigger trigger = {
@@ -57,7 +57,7 @@ static struct trigger read_rule(const cJSON *rule, const struct triggers *old)
         .mask = read_mask(field(rule, "mask")),
         .wish = {.is_announced = cJSON_IsTrue(field(rule, "announce")),
                  .is_captured = capture != NULL,
-                 .container = g_strcmp0(capture, "raw") == 0 ? CLIP_RAW : CLIP_SIGMF,
+                 .container = g_strcmp0(capture, "raw") == 0 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF,
                  .before_s = number(rule, "before_s"),
                  .after_s = number(rule, "after_s")},
         .fired_s = NAN};
@@ -67,26 +67,26 @@ static struct trigger read_rule(const cJSON *rule, const struct triggers *old)
     return trigger;
 }
 
-struct triggers *triggers_create(const cJSON *rules, const char *receiver,
-                                 const struct triggers *old)
+struct rule_matcher *rule_matcher_create(const cJSON *rules, const char *receiver,
+                                         const struct rule_matcher *old)
 {
-    struct triggers *triggers =
-        g_malloc0(sizeof *triggers + (size_t)cJSON_GetArraySize(rules) * sizeof(struct trigger));
+    struct rule_matcher *rule_matcher = g_malloc0(
+        sizeof *rule_matcher + (size_t)cJSON_GetArraySize(rules) * sizeof(struct trigger));
     for (const cJSON *rule = rules->child; rule; rule = rule->next) {
         const char *only = cJSON_GetStringValue(field(rule, "receiver"));
         if (!only || g_str_equal(only, receiver))
-            triggers->items[triggers->count++] = read_rule(rule, old);
+            rule_matcher->items[rule_matcher->count++] = read_rule(rule, old);
     }
-    return triggers;
+    return rule_matcher;
 }
 
-void triggers_destroy(struct triggers *triggers)
+void rule_matcher_destroy(struct rule_matcher *rule_matcher)
 {
-    for (size_t i = 0; triggers && i < triggers->count; i++) {
-        g_free(triggers->items[i].name);
-        g_array_unref(triggers->items[i].mask);
+    for (size_t i = 0; rule_matcher && i < rule_matcher->count; i++) {
+        g_free(rule_matcher->items[i].name);
+        g_array_unref(rule_matcher->items[i].mask);
     }
-    g_free(triggers);
+    g_free(rule_matcher);
 }
 
 static bool is_outside(struct frequency_range band, double frequency_hz)
@@ -121,31 +121,31 @@ static bool is_passed_over(const struct trigger *trigger, const struct event *ev
            !crosses_mask(trigger->mask, event);
 }
 
-static void grant(struct verdict *verdict, const struct verdict *wish)
+static void grant(struct rule_match *rule_match, const struct rule_match *wish)
 {
-    verdict->is_announced |= wish->is_announced;
+    rule_match->is_announced |= wish->is_announced;
     if (!wish->is_captured)
         return;
     /* An archive can be fetched as bare samples too. */
-    if (!verdict->is_captured || wish->container == CLIP_SIGMF)
-        verdict->container = wish->container;
-    verdict->is_captured = true;
-    verdict->before_s = fmax(verdict->before_s, wish->before_s);
-    verdict->after_s = fmax(verdict->after_s, wish->after_s);
+    if (!rule_match->is_captured || wish->container == IQ_CAPTURE_SIGMF)
+        rule_match->container = wish->container;
+    rule_match->is_captured = true;
+    rule_match->before_s = fmax(rule_match->before_s, wish->before_s);
+    rule_match->after_s = fmax(rule_match->after_s, wish->after_s);
 }
 
-struct verdict triggers_judge(struct triggers *triggers, const struct event *event)
+struct rule_match rule_matcher_judge(struct rule_matcher *rule_matcher, const struct event *event)
 {
-    struct verdict verdict = {.is_announced = triggers->count == 0};
+    struct rule_match rule_match = {.is_announced = rule_matcher->count == 0};
     g_autoptr(cJSON) names = cJSON_CreateArray();
-    for (size_t i = 0; i < triggers->count; i++) {
-        struct trigger *trigger = &triggers->items[i];
+    for (size_t i = 0; i < rule_matcher->count; i++) {
+        struct trigger *trigger = &rule_matcher->items[i];
         if (is_passed_over(trigger, event))
             continue;
         trigger->fired_s = event->time_s;
-        grant(&verdict, &trigger->wish);
+        grant(&rule_match, &trigger->wish);
         cJSON_AddItemToArray(names, cJSON_CreateString(trigger->name));
     }
-    verdict.rules = names->child ? cJSON_PrintUnformatted(names) : NULL;
-    return verdict;
+    rule_match.rules = names->child ? cJSON_PrintUnformatted(names) : NULL;
+    return rule_match;
 }

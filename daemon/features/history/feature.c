@@ -6,12 +6,12 @@
 
 extern const struct embedded_file history_files[];
 
-static bool open_recorder(struct services *services, void **self, struct error *err)
+static bool open_recorder(struct app *app, void **self, struct error *err)
 {
     struct recorder *recorder = *self = g_new(struct recorder, 1);
-    *recorder = (struct recorder){g_ptr_array_new(), desk_create(services->loop)};
-    for (size_t i = 0; i < station_settings(services->station)->receiver_count; i++) {
-        struct journal *journal = journal_create(services->station, i, err);
+    *recorder = (struct recorder){g_ptr_array_new(), desk_create(app->loop)};
+    for (size_t i = 0; i < receiver_list_settings(app->receivers)->receiver_count; i++) {
+        struct journal *journal = journal_create(app->receivers, i, err);
         if (!journal)
             return false;
         g_ptr_array_add(recorder->journals, journal);
@@ -52,7 +52,7 @@ static cJSON *tiers_json(const struct history_summary *summary)
 
 static cJSON *journal_json(const struct journal *journal, bool is_owner)
 {
-    struct scribe_status status = journal_status(journal);
+    struct history_writer_status status = journal_status(journal);
     bool has_failed = status.failure.code != ERROR_NONE;
     const char *state = journal_is_on(journal) ? "recording" : "off";
     cJSON *json = cJSON_CreateObject();
@@ -81,7 +81,7 @@ static void describe(void *self, bool is_owner, cJSON *status)
     }
 }
 
-static void add_journal_metrics(const struct journal *journal, struct exposition *out)
+static void add_journal_metrics(const struct journal *journal, struct prometheus *out)
 {
     static const struct metric stopped = {"history_stopped", "1 while the history has an error"};
     static const struct metric bytes = {"history_bytes", "Size of the history's database"};
@@ -91,24 +91,24 @@ static void add_journal_metrics(const struct journal *journal, struct exposition
                                           "Rows lost because the disk failed or was too slow"};
     static const struct metric oldest = {"history_oldest_timestamp_seconds",
                                          "How far back a tier reaches"};
-    struct scribe_status status = journal_status(journal);
+    struct history_writer_status status = journal_status(journal);
     const char *const labels[] = {"receiver", journal_id(journal), NULL};
-    exposition_add(out, &stopped, labels, status.failure.code != ERROR_NONE);
-    exposition_add(out, &bytes, labels, (double)status.summary.bytes);
-    exposition_add(out, &quota, labels, (double)journal_quota_bytes(journal));
-    exposition_add(out, &written, labels, (double)status.rows_written);
-    exposition_add(out, &dropped, labels, (double)status.rows_dropped);
+    prometheus_add(out, &stopped, labels, status.failure.code != ERROR_NONE);
+    prometheus_add(out, &bytes, labels, (double)status.summary.bytes);
+    prometheus_add(out, &quota, labels, (double)journal_quota_bytes(journal));
+    prometheus_add(out, &written, labels, (double)status.rows_written);
+    prometheus_add(out, &dropped, labels, (double)status.rows_dropped);
     for (int i = 0; i < HISTORY_TIERS; i++) {
         g_autofree char *row_s = g_strdup_printf("%" G_GINT64_FORMAT, history_tier_s[i]);
         if (!isnan(status.summary.tiers[i].from_s))
-            exposition_add(
+            prometheus_add(
                 out, &oldest,
                 (const char *const[]){"receiver", journal_id(journal), "row_s", row_s, NULL},
                 status.summary.tiers[i].from_s);
     }
 }
 
-static void add_metrics(void *self, struct exposition *out)
+static void add_metrics(void *self, struct prometheus *out)
 {
     static const struct metric answered = {"history_requests_total", "Requests answered"};
     static const struct metric refused = {"history_requests_refused_total",
@@ -116,8 +116,8 @@ static void add_metrics(void *self, struct exposition *out)
     const struct recorder *recorder = self;
     for (guint i = 0; i < recorder->journals->len; i++)
         add_journal_metrics(recorder->journals->pdata[i], out);
-    exposition_add(out, &answered, NULL, (double)desk_counts(recorder->desk).answered);
-    exposition_add(out, &refused, NULL, (double)desk_counts(recorder->desk).refused);
+    prometheus_add(out, &answered, NULL, (double)desk_counts(recorder->desk).answered);
+    prometheus_add(out, &refused, NULL, (double)desk_counts(recorder->desk).refused);
 }
 
 static const struct route routes[] = {
@@ -127,10 +127,10 @@ static const struct route routes[] = {
     {0},
 };
 
-const struct feature recorder_feature = {.routes = routes,
-                                         .description = history_files,
-                                         .open = open_recorder,
-                                         .close = close_recorder,
-                                         .destroy = destroy_recorder,
-                                         .describe = describe,
-                                         .add_metrics = add_metrics};
+const struct feature history_feature = {.routes = routes,
+                                        .description = history_files,
+                                        .open = open_recorder,
+                                        .close = close_recorder,
+                                        .destroy = destroy_recorder,
+                                        .describe = describe,
+                                        .add_metrics = add_metrics};

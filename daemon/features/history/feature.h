@@ -3,4 +3,4 @@
 
 #include "app/feature.h"
 
-extern const struct feature recorder_feature;
+extern const struct feature history_feature;

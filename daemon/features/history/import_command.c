@@ -131,7 +131,7 @@ static bool run(const struct command_line *line, struct error *err)
     int order = DATE_ORDER_AUTO;
     if (!options_choice(line, "date-order", date_order_names, &order, err))
         return false;
-    struct settings_stack *stack = settings_from_flags(line, err);
+    struct layered_config *stack = settings_from_flags(line, err);
     if (!stack)
         return false;
     job.state_dir = settings_values(stack)->state_dir;

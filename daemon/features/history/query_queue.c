@@ -32,10 +32,10 @@ struct job {
     uv_work_t work;
     struct desk *desk;
     struct counter *counter;
-    struct guard_client client;
+    struct auth_client client;
     bool is_counted_by_address;
     const struct journal *journal;
-    struct net_request *request; /* NULL once abandoned */
+    struct http_request *request; /* NULL once abandoned */
     int unsent_kib;
 
     desk_work *run; /* from here on, the pool's while it works */
@@ -53,8 +53,8 @@ struct desk *desk_create(uv_loop_t *loop)
     struct desk *desk = g_new0(struct desk, 1);
     desk->loop = loop;
     for (size_t i = 0; i < G_N_ELEMENTS(desk->counters); i++)
-        desk->counters[i] =
-            (struct counter){.open_by_address = tally_new(), .unsent_kib_by_address = tally_new()};
+        desk->counters[i] = (struct counter){.open_by_address = address_counter_new(),
+                                             .unsent_kib_by_address = address_counter_new()};
     return desk;
 }
 
@@ -81,8 +81,8 @@ static void book(const struct job *job, int open, int unsent_kib)
 {
     job->counter->open += (unsigned)open;
     job->counter->unsent_kib += (unsigned)unsent_kib;
-    tally_add(job->counter->open_by_address, job->client.address, open);
-    tally_add(job->counter->unsent_kib_by_address, job->client.address, unsent_kib);
+    address_counter_add(job->counter->open_by_address, job->client.address, open);
+    address_counter_add(job->counter->unsent_kib_by_address, job->client.address, unsent_kib);
 }
 
 static void job_free(void *data)
@@ -98,9 +98,10 @@ static void job_free(void *data)
 
 static bool has_room_for_reply(const struct job *job, struct error *err)
 {
-    unsigned own_kib = job->is_counted_by_address
-                           ? tally_get(job->counter->unsent_kib_by_address, job->client.address)
-                           : 0;
+    unsigned own_kib =
+        job->is_counted_by_address
+            ? address_counter_get(job->counter->unsent_kib_by_address, job->client.address)
+            : 0;
     if (own_kib < MAX_UNSENT_KIB_PER_ADDRESS && job->counter->unsent_kib < MAX_UNSENT_KIB)
         return true;
     return error_set(err, ERROR_LIMIT,
@@ -110,7 +111,8 @@ static bool has_room_for_reply(const struct job *job, struct error *err)
 static bool has_room(const struct job *job, struct error *err)
 {
     if (job->is_counted_by_address &&
-        tally_get(job->counter->open_by_address, job->client.address) >= MAX_OPEN_PER_ADDRESS)
+        address_counter_get(job->counter->open_by_address, job->client.address) >=
+            MAX_OPEN_PER_ADDRESS)
         return error_set(err, ERROR_LIMIT,
                          "without the token, an address may have %d requests for history open",
                          MAX_OPEN_PER_ADDRESS);
@@ -129,7 +131,7 @@ static void find_answer(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    thread_run_humbly(find_answer, work->data);
+    thread_run_low_priority(find_answer, work->data);
 }
 
 static void send_answer(struct job *job)
@@ -150,9 +152,10 @@ static void send_answer(struct job *job)
                                    name ? "Content-Disposition" : NULL,
                                    name,
                                    NULL};
-    net_respond(job->request, &(struct net_reply){
-                                  200, job->answer.content_type,
-                                  g_bytes_new_with_free_func(data, bytes, job_free, job), headers});
+    http_respond(job->request,
+                 &(struct http_reply){200, job->answer.content_type,
+                                      g_bytes_new_with_free_func(data, bytes, job_free, job),
+                                      headers});
 }
 
 static void start_next(struct desk *desk, struct counter *counter);
@@ -199,19 +202,19 @@ static void on_abandon(void *context)
         job_free(job);
 }
 
-bool desk_submit(struct desk *desk, const struct call *call, const struct journal *journal,
-                 desk_work *work, const void *request, size_t request_bytes, struct error *err)
+bool desk_submit(struct desk *desk, const struct request_context *ctx,
+                 const struct journal *journal, desk_work *work, const void *request,
+                 size_t request_bytes, struct error *err)
 {
     struct job *job = g_new(struct job, 1);
-    *job =
-        (struct job){.work.data = job,
-                     .desk = desk,
-                     .counter = &desk->counters[call->is_owner],
-                     .client = call->client,
-                     .is_counted_by_address = !call->is_owner && !call->client.is_direct_loopback,
-                     .journal = journal,
-                     .request = call->request,
-                     .run = work};
+    *job = (struct job){.work.data = job,
+                        .desk = desk,
+                        .counter = &desk->counters[ctx->is_owner],
+                        .client = ctx->client,
+                        .is_counted_by_address = !ctx->is_owner && !ctx->client.is_direct_loopback,
+                        .journal = journal,
+                        .request = ctx->request,
+                        .run = work};
     if (!has_room(job, err)) {
         desk->counts.refused++;
         g_free(job);
@@ -221,7 +224,7 @@ bool desk_submit(struct desk *desk, const struct call *call, const struct journa
     job->folder = g_strdup(journal_folder(journal));
     job->question = g_memdup2(request, request_bytes);
     book(job, 1, 0);
-    net_defer(call->request, on_abandon, job);
+    http_defer(ctx->request, on_abandon, job);
     g_queue_push_tail(&job->counter->waiting, job);
     start_next(desk, job->counter);
     return true;

@@ -29,6 +29,7 @@ void desk_close(struct desk *desk);
 void desk_destroy(struct desk *desk);
 
 /* Copies `request`, which is plain data. Fails with ERROR_LIMIT. */
-bool desk_submit(struct desk *desk, const struct call *call, const struct journal *journal,
-                 desk_work *work, const void *request, size_t request_bytes, struct error *err);
+bool desk_submit(struct desk *desk, const struct request_context *ctx,
+                 const struct journal *journal, desk_work *work, const void *request,
+                 size_t request_bytes, struct error *err);
 struct desk_counts desk_counts(const struct desk *desk);

@@ -5,18 +5,18 @@
 #include "settings/folders.h"
 
 struct journal {
-    struct station *station;
+    struct receiver_list *receivers;
     size_t index;
     char *folder;
-    struct hub_listener listener;
-    struct scribe *scribe;
-    struct gatherer gatherer;
+    struct subscriber listener;
+    struct history_writer *history_writer;
+    struct row_accumulator row_accumulator;
     double row_began_s, last_frame_s; /* monotonic */
 };
 
 static const struct receiver_settings *settings_of(const struct journal *journal)
 {
-    return &station_settings(journal->station)->receivers[journal->index];
+    return &receiver_list_settings(journal->receivers)->receivers[journal->index];
 }
 
 const char *journal_id(const struct journal *journal)
@@ -32,7 +32,8 @@ const char *journal_folder(const struct journal *journal)
 bool journal_is_on(const struct journal *journal)
 {
     return settings_of(journal)->history &&
-           !receiver_is_archive(hub_receiver(station_hub(journal->station, journal->index)));
+           !receiver_is_archive(
+               dispatcher_receiver(receiver_list_dispatcher(journal->receivers, journal->index)));
 }
 
 int64_t journal_quota_bytes(const struct journal *journal)
@@ -44,7 +45,8 @@ int64_t journal_quota_bytes(const struct journal *journal)
 static void hand_over(struct journal *journal, struct history_row *row)
 {
     if (row)
-        scribe_add(journal->scribe, row, clock_monotonic_s() - journal->row_began_s);
+        history_writer_add(journal->history_writer, row,
+                           clock_monotonic_s() - journal->row_began_s);
 }
 
 static void on_frame(void *context, struct frame *frame)
@@ -52,38 +54,39 @@ static void on_frame(void *context, struct frame *frame)
     struct journal *journal = context;
     if (!journal_is_on(journal))
         return;
-    bool had_row = journal->gatherer.time.observed_s > 0;
-    struct history_row *finished = gatherer_add(&journal->gatherer, frame);
+    bool had_row = journal->row_accumulator.time.observed_s > 0;
+    struct history_row *finished = row_accumulator_add(&journal->row_accumulator, frame);
     hand_over(journal, finished);
     journal->last_frame_s = clock_monotonic_s();
     if (finished || !had_row)
         journal->row_began_s = journal->last_frame_s - frame->info.duration_s;
     if (frame->info.duration_s >= 1)
-        hand_over(journal, gatherer_take(&journal->gatherer));
+        hand_over(journal, row_accumulator_take(&journal->row_accumulator));
 }
 
-static void on_news(void *context, unsigned news)
+static void on_change(void *context, unsigned changes)
 {
     struct journal *journal = context;
-    if (news & HUB_SETTINGS)
-        scribe_set_quota(journal->scribe, journal_quota_bytes(journal));
+    if (changes & CHANGE_SETTINGS)
+        history_writer_set_quota(journal->history_writer, journal_quota_bytes(journal));
     if (clock_monotonic_s() - journal->last_frame_s > 1) /* no frame has come to end the row */
-        hand_over(journal, gatherer_take(&journal->gatherer));
+        hand_over(journal, row_accumulator_take(&journal->row_accumulator));
 }
 
-struct journal *journal_create(struct station *station, size_t index, struct error *err)
+struct journal *journal_create(struct receiver_list *receivers, size_t index, struct error *err)
 {
     struct journal *journal = g_new(struct journal, 1);
     *journal = (struct journal){
-        .station = station,
+        .receivers = receivers,
         .index = index,
-        .listener = {.on_frame = on_frame, .on_news = on_news, .context = journal}};
-    journal->folder = folders_path(station_settings(station)->state_dir, journal_id(journal),
-                                   settings_of(journal)->source);
-    journal->scribe =
-        scribe_create(journal_id(journal), journal->folder, journal_quota_bytes(journal), err);
-    if (journal->scribe)
-        hub_listen(station_hub(station, index), LANE_MAIN, &journal->listener);
+        .listener = {.on_frame = on_frame, .on_change = on_change, .context = journal}};
+    journal->folder = folders_path(receiver_list_settings(receivers)->state_dir,
+                                   journal_id(journal), settings_of(journal)->source);
+    journal->history_writer = history_writer_create(journal_id(journal), journal->folder,
+                                                    journal_quota_bytes(journal), err);
+    if (journal->history_writer)
+        dispatcher_subscribe(receiver_list_dispatcher(receivers, index), FFT_STREAM_MAIN,
+                             &journal->listener);
     else
         g_clear_pointer(&journal, journal_destroy);
     return journal;
@@ -91,23 +94,23 @@ struct journal *journal_create(struct station *station, size_t index, struct err
 
 void journal_destroy(struct journal *journal)
 {
-    hub_unlisten(&journal->listener);
-    hand_over(journal, gatherer_take(&journal->gatherer));
-    scribe_destroy(journal->scribe);
-    gatherer_free(&journal->gatherer);
+    dispatcher_unsubscribe(&journal->listener);
+    hand_over(journal, row_accumulator_take(&journal->row_accumulator));
+    history_writer_destroy(journal->history_writer);
+    row_accumulator_free(&journal->row_accumulator);
     g_free(journal->folder);
     g_free(journal);
 }
 
-struct scribe_status journal_status(const struct journal *journal)
+struct history_writer_status journal_status(const struct journal *journal)
 {
-    return scribe_status(journal->scribe);
+    return history_writer_status(journal->history_writer);
 }
 
 GPtrArray *journal_recent(const struct journal *journal)
 {
-    GPtrArray *rows = scribe_recent(journal->scribe);
-    struct history_row *unfinished = gatherer_peek(&journal->gatherer);
+    GPtrArray *rows = history_writer_recent(journal->history_writer);
+    struct history_row *unfinished = row_accumulator_peek(&journal->row_accumulator);
     if (unfinished)
         g_ptr_array_add(rows, unfinished);
     return rows;

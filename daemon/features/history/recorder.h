@@ -7,7 +7,7 @@
 struct journal;
 
 /* For the receiver at that index. The caller owns the result. */
-struct journal *journal_create(struct station *station, size_t index, struct error *err);
+struct journal *journal_create(struct receiver_list *receivers, size_t index, struct error *err);
 /* Puts everything on disk, which blocks. */
 void journal_destroy(struct journal *journal);
 
@@ -15,6 +15,6 @@ const char *journal_id(const struct journal *journal);
 const char *journal_folder(const struct journal *journal);
 bool journal_is_on(const struct journal *journal);
 int64_t journal_quota_bytes(const struct journal *journal);
-struct scribe_status journal_status(const struct journal *journal);
+struct history_writer_status journal_status(const struct journal *journal);
 /* The rows that may not be on disk yet, up to the last frame. The caller owns the result. */
 GPtrArray *journal_recent(const struct journal *journal);

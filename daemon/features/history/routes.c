@@ -26,13 +26,13 @@ enum format {
     FORMAT_BINARY,
 };
 
-static bool submit(const struct call *call, desk_work *work, const void *request, size_t bytes,
-                   struct error *err)
+static bool submit(const struct request_context *ctx, desk_work *work, const void *request,
+                   size_t bytes, struct error *err)
 {
-    const struct recorder *recorder = call->feature;
+    const struct recorder *recorder = ctx->feature;
     const struct journal *journal =
-        recorder->journals->pdata[station_index_of(call->services->station, call->hub)];
-    return desk_submit(recorder->desk, call, journal, work, request, bytes, err);
+        recorder->journals->pdata[receiver_list_index_of(ctx->app->receivers, ctx->dispatcher)];
+    return desk_submit(recorder->desk, ctx, journal, work, request, bytes, err);
 }
 
 static bool check_ranges(struct history_period period, struct frequency_range range,
@@ -95,7 +95,7 @@ static void set_size(struct view_request *request, bool is_owner, double rows, d
     question->spares_bins = bins > 0;
 }
 
-bool route_history(const struct call *call, struct error *err)
+bool route_history(const struct request_context *ctx, struct error *err)
 {
     static const char *const formats[] = {"json", "csv", "png", "binary", NULL};
     struct view_request request = {.question = {.period = {NAN, NAN}, .range = {NAN, NAN}}};
@@ -115,13 +115,13 @@ bool route_history(const struct call *call, struct error *err)
         {"tz", QUERY_TEXT, .value = &zone},
         {0},
     };
-    if (!query_read(call->request, parameters, err) ||
+    if (!query_read(ctx->request, parameters, err) ||
         !check_ranges(question->period, question->range, err))
         return false;
-    set_size(&request, call->is_owner, rows, bins);
+    set_size(&request, ctx->is_owner, rows, bins);
     const char *default_zone = request.format == FORMAT_CSV ? "" : "UTC"; /* as rtl_power's */
     return text_read_zone(zone && *zone ? zone : default_zone, request.zone, err) &&
-           submit(call, answer_view, &request, sizeof request, err);
+           submit(ctx, answer_view, &request, sizeof request, err);
 }
 
 /* ---- band ---- */
@@ -147,7 +147,7 @@ static bool answer_band(const struct history_source *source, const char *id G_GN
     return true;
 }
 
-bool route_band(const struct call *call, struct error *err)
+bool route_band(const struct request_context *ctx, struct error *err)
 {
     static const char *const formats[] = {"json", "csv", NULL};
     struct band_request request = {
@@ -166,13 +166,13 @@ bool route_band(const struct call *call, struct error *err)
         {"pad", QUERY_SWITCH, .value = &question->period.is_padded},
         {0},
     };
-    if (!query_read(call->request, parameters, err) ||
+    if (!query_read(ctx->request, parameters, err) ||
         !check_ranges(question->period, question->range, err))
         return false;
     if (isnan(question->range.start_hz) || isnan(question->range.stop_hz))
         return error_set(err, ERROR_INVALID, "give the band as start_hz and stop_hz");
     question->rows = (uint32_t)fmin(rows, MAX_GUEST_ROWS);
-    return submit(call, answer_band, &request, sizeof request, err);
+    return submit(ctx, answer_band, &request, sizeof request, err);
 }
 
 /* ---- tunings ---- */
@@ -187,7 +187,7 @@ static bool answer_tunings(const struct history_source *source, const char *id G
     return tunings != NULL;
 }
 
-bool route_tunings(const struct call *call, struct error *err)
+bool route_tunings(const struct request_context *ctx, struct error *err)
 {
     struct history_period period = {NAN, NAN, false};
     const struct query_parameter parameters[] = {
@@ -195,7 +195,7 @@ bool route_tunings(const struct call *call, struct error *err)
         {"to", QUERY_TIME, .value = &period.to_s},
         {0},
     };
-    return query_read(call->request, parameters, err) &&
+    return query_read(ctx->request, parameters, err) &&
            check_ranges(period, (struct frequency_range){NAN, NAN}, err) &&
-           submit(call, answer_tunings, &period, sizeof period, err);
+           submit(ctx, answer_tunings, &period, sizeof period, err);
 }

@@ -6,9 +6,9 @@
 
 /* The meters of one receiver. */
 struct panel {
-    struct station *station;
+    struct receiver_list *receivers;
     size_t index;
-    struct hub_listener listener;
+    struct subscriber listener;
     GPtrArray *meters;
 };
 
@@ -47,7 +47,7 @@ static struct named_meter *meter_for(const cJSON *band, const GPtrArray *old)
 
 static void follow_settings(struct panel *panel)
 {
-    const struct settings *settings = station_settings(panel->station);
+    const struct settings *settings = receiver_list_settings(panel->receivers);
     g_autoptr(GPtrArray) old = panel->meters;
     panel->meters = g_ptr_array_new_with_free_func(meter_free);
     for (const cJSON *band = settings->bands->child; band; band = band->next) {
@@ -57,9 +57,9 @@ static void follow_settings(struct panel *panel)
     }
 }
 
-static void on_news(void *context, unsigned news)
+static void on_change(void *context, unsigned changes)
 {
-    if (news & HUB_SETTINGS)
+    if (changes & CHANGE_SETTINGS)
         follow_settings(context);
 }
 
@@ -71,17 +71,19 @@ static void on_frame(void *context, struct frame *frame)
         band_meter_add(&((struct named_meter *)panel->meters->pdata[i])->meter, frame, now_s);
 }
 
-struct band_meters *band_meters_create(struct station *station)
+struct band_meters *band_meters_create(struct receiver_list *receivers)
 {
-    size_t count = station_settings(station)->receiver_count;
+    size_t count = receiver_list_settings(receivers)->receiver_count;
     struct band_meters *all = g_malloc(sizeof *all + count * sizeof(struct panel));
     all->count = count;
     for (size_t i = 0; i < count; i++) {
         struct panel *panel = &all->panels[i];
         *panel = (struct panel){
-            station, i, .listener = {.on_frame = on_frame, .on_news = on_news, .context = panel}};
+            receivers, i,
+            .listener = {.on_frame = on_frame, .on_change = on_change, .context = panel}};
         follow_settings(panel);
-        hub_listen(station_hub(station, i), LANE_MAIN, &panel->listener);
+        dispatcher_subscribe(receiver_list_dispatcher(receivers, i), FFT_STREAM_MAIN,
+                             &panel->listener);
     }
     return all;
 }
@@ -89,7 +91,7 @@ struct band_meters *band_meters_create(struct station *station)
 void band_meters_destroy(struct band_meters *all)
 {
     for (size_t i = 0; i < all->count; i++) {
-        hub_unlisten(&all->panels[i].listener);
+        dispatcher_unsubscribe(&all->panels[i].listener);
         g_ptr_array_unref(all->panels[i].meters);
     }
     g_free(all);

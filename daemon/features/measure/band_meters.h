@@ -12,7 +12,7 @@ struct named_meter {
 struct band_meters;
 
 /* Borrows the station. The caller owns the result. */
-struct band_meters *band_meters_create(struct station *station);
+struct band_meters *band_meters_create(struct receiver_list *receivers);
 void band_meters_destroy(struct band_meters *all);
 
 /* The named_meter pointers of one receiver, valid until the settings change. */

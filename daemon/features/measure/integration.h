@@ -12,13 +12,14 @@ struct exposure {
     void (*on_end)(void *context, const struct error *err);
     void *context;
 
-    struct integration integration;
-    struct hub_listener listener;
+    struct frame_sum integration;
+    struct subscriber listener;
     uint64_t generation, first_sample;
     double deadline_s;
 };
 
 /* Fails at once if no frames can come. */
-bool exposure_start(struct exposure *exposure, struct hub *hub, enum lane lane, struct error *err);
+bool exposure_start(struct exposure *exposure, struct dispatcher *dispatcher,
+                    enum fft_stream fft_stream, struct error *err);
 /* Stops it, without on_end, and frees the sums. */
 void exposure_clear(struct exposure *exposure);

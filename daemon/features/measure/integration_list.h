@@ -11,5 +11,5 @@ struct kept_integrations *kept_integrations_create(void);
 void kept_integrations_destroy(struct kept_integrations *all);
 
 /* Replies with the progress of one, and the answer to the question so far. */
-bool kept_integrations_answer(const struct call *call, const char *key,
+bool kept_integrations_answer(const struct request_context *ctx, const char *key,
                               const struct question *question, struct error *err);

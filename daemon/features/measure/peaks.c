@@ -20,13 +20,13 @@ float peaks_floor(const float *power, uint32_t count)
     uint32_t rank = count / 2;
     uint32_t found = 0, found_mask = 0;
     for (int shift = 24; shift >= 0; shift -= 8) {
-        uint32_t tally[256] = {0};
+        uint32_t address_counter[256] = {0};
         for (uint32_t i = 0; i < count; i++)
             if ((bits_of(power[i]) & found_mask) == found)
-                tally[(bits_of(power[i]) >> shift) & 0xff]++;
+                address_counter[(bits_of(power[i]) >> shift) & 0xff]++;
         uint32_t byte = 0;
-        while (rank >= tally[byte])
-            rank -= tally[byte++];
+        while (rank >= address_counter[byte])
+            rank -= address_counter[byte++];
         found |= byte << shift;
         found_mask |= 0xffU << shift;
     }

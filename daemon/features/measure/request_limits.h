@@ -19,7 +19,7 @@ struct budget *budget_create(void);
 void budget_destroy(struct budget *budget);
 
 /* A claim for work on that many bins, which the caller owns. Fails with ERROR_LIMIT. */
-struct budget_claim *budget_claim(const struct call *call, enum budget_use use, uint32_t bins,
-                                  struct error *err);
+struct budget_claim *budget_claim(const struct request_context *ctx, enum budget_use use,
+                                  uint32_t bins, struct error *err);
 /* Accepts NULL. */
 void budget_release(struct budget_claim *claim);

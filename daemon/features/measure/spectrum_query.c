@@ -11,7 +11,7 @@ struct numbers {
     double bins, peaks, resolution_hz;
 };
 
-static bool read_query(const struct call *call, unsigned kinds, struct question *question,
+static bool read_query(const struct request_context *ctx, unsigned kinds, struct question *question,
                        struct numbers *numbers, struct error *err)
 {
     const struct {
@@ -34,16 +34,16 @@ static bool read_query(const struct call *call, unsigned kinds, struct question 
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i].kind & kinds)
             taken[count++] = all[i].parameter;
-    return query_read(call->request, taken, err);
+    return query_read(ctx->request, taken, err);
 }
 
-static bool check(const struct call *call, const struct question *question, double resolution_hz,
-                  struct error *err)
+static bool check(const struct request_context *ctx, const struct question *question,
+                  double resolution_hz, struct error *err)
 {
-    if (!call->is_owner && question->seconds > question_max_seconds(call))
+    if (!ctx->is_owner && question->seconds > question_max_seconds(ctx))
         return error_set(err, ERROR_LIMIT,
                          "seconds: without the token, max_anonymous_integration_s is %g",
-                         question_max_seconds(call));
+                         question_max_seconds(ctx));
     if (question->seconds > max_integration_s)
         return error_set(err, ERROR_INVALID, "seconds must be 24 hours or less");
     /* Below 1 it is surely a share that was meant as a percentage. */
@@ -53,27 +53,28 @@ static bool check(const struct call *call, const struct question *question, doub
     return resolution_hz > 0 || error_set(err, ERROR_INVALID, "resolution_hz must be above 0");
 }
 
-bool question_read(const struct call *call, unsigned kinds, struct question *question,
+bool question_read(const struct request_context *ctx, unsigned kinds, struct question *question,
                    struct error *err)
 {
     *question = (struct question){
         .is_measurement = kinds & ASKS_MEASUREMENT,
         .range = {NAN, NAN},
         .occupied_percent = 99,
-        .calibration_db = receiver_in_force(hub_receiver(call->hub)).calibration_db,
+        .calibration_db = receiver_in_force(dispatcher_receiver(ctx->dispatcher)).calibration_db,
     };
     struct numbers numbers = {.bins = FFT_SIZE_MAX, .peaks = 10, .resolution_hz = INFINITY};
-    if (!read_query(call, kinds, question, &numbers, err) ||
-        !check(call, question, numbers.resolution_hz, err))
+    if (!read_query(ctx, kinds, question, &numbers, err) ||
+        !check(ctx, question, numbers.resolution_hz, err))
         return false;
     question->bins = (uint32_t)fmin(numbers.bins, FFT_SIZE_MAX);
     question->peaks = (uint32_t)numbers.peaks;
-    question->lane = recipe_lane_for_resolution(hub_recipe(call->hub), numbers.resolution_hz);
+    question->fft_stream =
+        fft_stream_for_resolution(dispatcher_params(ctx->dispatcher), numbers.resolution_hz);
     return true;
 }
 
-double question_max_seconds(const struct call *call)
+double question_max_seconds(const struct request_context *ctx)
 {
-    double guest_s = station_settings(call->services->station)->max_anonymous_integration_s;
-    return call->is_owner ? max_integration_s : fmin(guest_s, max_integration_s);
+    double guest_s = receiver_list_settings(ctx->app->receivers)->max_anonymous_integration_s;
+    return ctx->is_owner ? max_integration_s : fmin(guest_s, max_integration_s);
 }

@@ -19,7 +19,7 @@ struct question {
     struct frequency_range range;
     uint32_t bins;
     enum bins_merge merge;
-    enum lane lane;
+    enum fft_stream fft_stream;
     double seconds; /* 0 for the latest frame */
     uint32_t peaks;
     double occupied_percent;
@@ -28,8 +28,8 @@ struct question {
 };
 
 /* Reads the parameters of the given kinds, and refuses all others. */
-bool question_read(const struct call *call, unsigned kinds, struct question *question,
+bool question_read(const struct request_context *ctx, unsigned kinds, struct question *question,
                    struct error *err);
 
 /* The longest integration that this caller may ask for. */
-double question_max_seconds(const struct call *call);
+double question_max_seconds(const struct request_context *ctx);

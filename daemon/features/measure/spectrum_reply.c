@@ -10,7 +10,7 @@
 
 struct answer {
     uv_work_t work;
-    struct net_request *request; /* NULL once the client has left */
+    struct http_request *request; /* NULL once the client has left */
     struct question question;
     struct frame *frame;
     cJSON *json;
@@ -113,7 +113,7 @@ static void write_text(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    thread_run_humbly(write_text, work->data);
+    thread_run_low_priority(write_text, work->data);
 }
 
 static void answer_free(void *data)
@@ -143,7 +143,7 @@ static void on_abandon(void *context)
     answer->request = NULL;
 }
 
-void answer_send(uv_loop_t *loop, struct net_request *request, const struct question *question,
+void answer_send(uv_loop_t *loop, struct http_request *request, const struct question *question,
                  struct frame *frame, cJSON *json, struct budget_claim *claim)
 {
     struct answer *answer = g_new(struct answer, 1);
@@ -153,6 +153,6 @@ void answer_send(uv_loop_t *loop, struct net_request *request, const struct ques
                               .frame = frame_ref(frame),
                               .json = json,
                               .claim = claim};
-    net_defer(request, on_abandon, answer);
+    http_defer(request, on_abandon, answer);
     uv_queue_work(loop, &answer->work, do_work, send_text);
 }

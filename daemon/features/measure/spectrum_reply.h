@@ -7,5 +7,5 @@
 
 /* Takes the claim, which is held until the reply has gone, and `json`, an object to add the answer
  * to. Takes its own reference to the frame, in which the question's range must select some bins. */
-void answer_send(uv_loop_t *loop, struct net_request *request, const struct question *question,
+void answer_send(uv_loop_t *loop, struct http_request *request, const struct question *question,
                  struct frame *frame, cJSON *json, struct budget_claim *claim);

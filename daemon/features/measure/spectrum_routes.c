@@ -9,7 +9,7 @@ static const double max_quick_s = 1;
 
 struct pending {
     uv_loop_t *loop;
-    struct net_request *request;
+    struct http_request *request;
     struct question question;
     struct budget_claim *claim;
     struct exposure exposure;
@@ -26,7 +26,7 @@ static void pending_free(void *context)
 static void on_end(void *context, const struct error *failure)
 {
     struct pending *pending = context;
-    struct frame *frame = failure ? NULL : integration_result(&pending->exposure.integration);
+    struct frame *frame = failure ? NULL : frame_sum_result(&pending->exposure.integration);
     struct error err;
     if (frame && bins_check_range(&frame->info.bins, pending->question.range, &err))
         answer_send(pending->loop, pending->request, &pending->question, frame,
@@ -38,13 +38,13 @@ static void on_end(void *context, const struct error *failure)
 }
 
 /* Takes the claim. */
-static bool wait_for_frames(const struct call *call, const struct question *question,
+static bool wait_for_frames(const struct request_context *ctx, const struct question *question,
                             struct budget_claim *claim, struct error *err)
 {
     struct pending *pending = g_new(struct pending, 1);
     *pending = (struct pending){
-        .loop = call->services->loop,
-        .request = call->request,
+        .loop = ctx->app->loop,
+        .request = ctx->request,
         .question = *question,
         .claim = claim,
         .exposure = {.seconds = question->seconds,
@@ -52,45 +52,48 @@ static bool wait_for_frames(const struct call *call, const struct question *ques
                      .on_end = on_end,
                      .context = pending},
     };
-    if (!exposure_start(&pending->exposure, call->hub, question->lane, err)) {
+    if (!exposure_start(&pending->exposure, ctx->dispatcher, question->fft_stream, err)) {
         pending_free(pending);
         return false;
     }
-    net_defer(call->request, pending_free, pending);
+    http_defer(ctx->request, pending_free, pending);
     return true;
 }
 
-static bool answer_live(const struct call *call, const struct question *question, struct error *err)
+static bool answer_live(const struct request_context *ctx, const struct question *question,
+                        struct error *err)
 {
-    struct frame *latest = question->seconds > 0 ? NULL : hub_latest(call->hub, question->lane);
-    struct recipe recipe = recipe_for_lane(hub_recipe(call->hub), question->lane);
-    struct bins bins = latest ? latest->info.bins : recipe_bins(&recipe);
+    struct frame *latest =
+        question->seconds > 0 ? NULL : dispatcher_latest(ctx->dispatcher, question->fft_stream);
+    struct spectrum_params params =
+        spectrum_params_for_stream(dispatcher_params(ctx->dispatcher), question->fft_stream);
+    struct bins bins = latest ? latest->info.bins : spectrum_params_bins(&params);
     if (!bins_check_range(&bins, question->range, err))
         return false;
     enum budget_use use = question->seconds > max_quick_s ? BUDGET_INTEGRATION : BUDGET_ANSWER;
-    struct budget_claim *claim = budget_claim(call, use, bins.count, err);
+    struct budget_claim *claim = budget_claim(ctx, use, bins.count, err);
     if (!claim)
         return false;
     if (!latest)
-        return wait_for_frames(call, question, claim, err);
-    hub_touch(call->hub, question->lane);
-    answer_send(call->services->loop, call->request, question, latest, cJSON_CreateObject(), claim);
+        return wait_for_frames(ctx, question, claim, err);
+    dispatcher_touch(ctx->dispatcher, question->fft_stream);
+    answer_send(ctx->app->loop, ctx->request, question, latest, cJSON_CreateObject(), claim);
     return true;
 }
 
-bool route_spectrum(const struct call *call, struct error *err)
+bool route_spectrum(const struct request_context *ctx, struct error *err)
 {
     struct question question;
-    return question_read(call, ASKS_RANGE | ASKS_MERGING | ASKS_SIGNAL, &question, err) &&
-           answer_live(call, &question, err);
+    return question_read(ctx, ASKS_RANGE | ASKS_MERGING | ASKS_SIGNAL, &question, err) &&
+           answer_live(ctx, &question, err);
 }
 
-bool route_measure(const struct call *call, struct error *err)
+bool route_measure(const struct request_context *ctx, struct error *err)
 {
     struct question question;
-    if (!question_read(call, ASKS_RANGE | ASKS_SIGNAL | ASKS_MEASUREMENT, &question, err))
+    if (!question_read(ctx, ASKS_RANGE | ASKS_SIGNAL | ASKS_MEASUREMENT, &question, err))
         return false;
     return question.integration
-               ? kept_integrations_answer(call, question.integration, &question, err)
-               : answer_live(call, &question, err);
+               ? kept_integrations_answer(ctx, question.integration, &question, err)
+               : answer_live(ctx, &question, err);
 }

@@ -3,40 +3,41 @@
 #include <glib.h>
 #include <pthread.h>
 
-struct postbag {
+struct outgoing_queue {
     pthread_mutex_t mutex;
     GQueue waiting, in_flight;
     GHashTable *retained; /* payloads by topic */
     GHashTable *unsent;   /* some of those topics */
-    struct postbag_counts counts;
+    struct outgoing_queue_counts counts;
 };
 
-static struct postbag_message *message_new(const char *topic, const char *payload, bool is_retained)
+static struct outgoing_queue_message *message_new(const char *topic, const char *payload,
+                                                  bool is_retained)
 {
-    struct postbag_message *message = g_new(struct postbag_message, 1);
-    *message = (struct postbag_message){g_strdup(topic), g_strdup(payload), is_retained, 0};
+    struct outgoing_queue_message *message = g_new(struct outgoing_queue_message, 1);
+    *message = (struct outgoing_queue_message){g_strdup(topic), g_strdup(payload), is_retained, 0};
     return message;
 }
 
 static void message_free(void *data)
 {
-    struct postbag_message *message = data;
+    struct outgoing_queue_message *message = data;
     g_free(message->topic);
     g_free(message->payload);
     g_free(message);
 }
 
-struct postbag *postbag_create(void)
+struct outgoing_queue *outgoing_queue_create(void)
 {
-    struct postbag *bag = g_new(struct postbag, 1);
-    *bag =
-        (struct postbag){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .retained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                         .unsent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    struct outgoing_queue *bag = g_new(struct outgoing_queue, 1);
+    *bag = (struct outgoing_queue){
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .retained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .unsent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return bag;
 }
 
-void postbag_destroy(struct postbag *bag)
+void outgoing_queue_destroy(struct outgoing_queue *bag)
 {
     g_queue_clear_full(&bag->waiting, message_free);
     g_queue_clear_full(&bag->in_flight, message_free);
@@ -45,7 +46,8 @@ void postbag_destroy(struct postbag *bag)
     g_free(bag);
 }
 
-bool postbag_put(struct postbag *bag, const char *topic, const char *payload, bool is_retained)
+bool outgoing_queue_put(struct outgoing_queue *bag, const char *topic, const char *payload,
+                        bool is_retained)
 {
     pthread_mutex_lock(&bag->mutex);
     bool is_news = !is_retained || g_strcmp0(g_hash_table_lookup(bag->retained, topic), payload);
@@ -56,41 +58,42 @@ bool postbag_put(struct postbag *bag, const char *topic, const char *payload, bo
         g_hash_table_insert(bag->retained, g_strdup(topic), g_strdup(payload));
         g_hash_table_add(bag->unsent, g_strdup(topic));
     }
-    for (; bag->counts.queued > POSTBAG_MAX_WAITING; bag->counts.queued--, bag->counts.dropped++)
+    for (; bag->counts.queued > OUTGOING_QUEUE_MAX_WAITING;
+         bag->counts.queued--, bag->counts.dropped++)
         message_free(g_queue_pop_head(&bag->waiting));
     pthread_mutex_unlock(&bag->mutex);
     return is_news;
 }
 
-static struct postbag_message *pop_next(struct postbag *bag)
+static struct outgoing_queue_message *pop_next(struct outgoing_queue *bag)
 {
     GHashTableIter topics;
     void *topic = NULL;
     g_hash_table_iter_init(&topics, bag->unsent);
     if (!g_hash_table_iter_next(&topics, &topic, NULL))
         return g_queue_pop_head(&bag->waiting);
-    struct postbag_message *message =
+    struct outgoing_queue_message *message =
         message_new(topic, g_hash_table_lookup(bag->retained, topic), true);
     g_hash_table_iter_remove(&topics);
     return message;
 }
 
-struct postbag_message *postbag_take(struct postbag *bag)
+struct outgoing_queue_message *outgoing_queue_take(struct outgoing_queue *bag)
 {
     pthread_mutex_lock(&bag->mutex);
-    struct postbag_message *message =
-        bag->in_flight.length < POSTBAG_MAX_IN_FLIGHT ? pop_next(bag) : NULL;
+    struct outgoing_queue_message *message =
+        bag->in_flight.length < OUTGOING_QUEUE_MAX_IN_FLIGHT ? pop_next(bag) : NULL;
     if (message)
         g_queue_push_tail(&bag->in_flight, message);
     pthread_mutex_unlock(&bag->mutex);
     return message;
 }
 
-void postbag_on_receipt(struct postbag *bag, int id)
+void outgoing_queue_on_receipt(struct outgoing_queue *bag, int id)
 {
     pthread_mutex_lock(&bag->mutex);
     for (GList *link = bag->in_flight.head; link; link = link->next) {
-        struct postbag_message *message = link->data;
+        struct outgoing_queue_message *message = link->data;
         if (message->id != id)
             continue;
         bag->counts.sent += !message->is_retained;
@@ -107,10 +110,10 @@ static void mark_unsent(void *topic, void *payload G_GNUC_UNUSED, void *unsent)
     g_hash_table_add(unsent, g_strdup(topic));
 }
 
-void postbag_start_over(struct postbag *bag)
+void outgoing_queue_start_over(struct outgoing_queue *bag)
 {
     pthread_mutex_lock(&bag->mutex);
-    for (struct postbag_message *message; (message = g_queue_pop_tail(&bag->in_flight));) {
+    for (struct outgoing_queue_message *message; (message = g_queue_pop_tail(&bag->in_flight));) {
         if (message->is_retained)
             message_free(message);
         else
@@ -120,7 +123,7 @@ void postbag_start_over(struct postbag *bag)
     pthread_mutex_unlock(&bag->mutex);
 }
 
-bool postbag_is_empty(struct postbag *bag)
+bool outgoing_queue_is_empty(struct outgoing_queue *bag)
 {
     pthread_mutex_lock(&bag->mutex);
     bool is_empty =
@@ -129,10 +132,10 @@ bool postbag_is_empty(struct postbag *bag)
     return is_empty;
 }
 
-struct postbag_counts postbag_get_counts(struct postbag *bag)
+struct outgoing_queue_counts outgoing_queue_get_counts(struct outgoing_queue *bag)
 {
     pthread_mutex_lock(&bag->mutex);
-    struct postbag_counts counts = bag->counts;
+    struct outgoing_queue_counts counts = bag->counts;
     pthread_mutex_unlock(&bag->mutex);
     return counts;
 }

@@ -6,35 +6,36 @@
 #include <stdint.h>
 
 enum {
-    POSTBAG_MAX_WAITING = 2000,
-    POSTBAG_MAX_IN_FLIGHT = 20,
+    OUTGOING_QUEUE_MAX_WAITING = 2000,
+    OUTGOING_QUEUE_MAX_IN_FLIGHT = 20,
 };
 
-struct postbag_message {
+struct outgoing_queue_message {
     char *topic, *payload;
     bool is_retained;
     int id; /* for the taker to fill in */
 };
 
 /* Of the messages that are not retained. */
-struct postbag_counts {
+struct outgoing_queue_counts {
     uint64_t sent, queued, dropped;
 };
 
-struct postbag;
+struct outgoing_queue;
 
 /* The caller owns the result. */
-struct postbag *postbag_create(void);
-void postbag_destroy(struct postbag *bag);
+struct outgoing_queue *outgoing_queue_create(void);
+void outgoing_queue_destroy(struct outgoing_queue *bag);
 
 /* Copies both, and drops the oldest message if it is full. A retained value replaces the one
  * before. Returns false if that was the same. */
-bool postbag_put(struct postbag *bag, const char *topic, const char *payload, bool is_retained);
+bool outgoing_queue_put(struct outgoing_queue *bag, const char *topic, const char *payload,
+                        bool is_retained);
 /* The next to send, borrowed until its receipt; NULL if none waits or too many are in flight. */
-struct postbag_message *postbag_take(struct postbag *bag);
-void postbag_on_receipt(struct postbag *bag, int id);
+struct outgoing_queue_message *outgoing_queue_take(struct outgoing_queue *bag);
+void outgoing_queue_on_receipt(struct outgoing_queue *bag, int id);
 /* For a new connection: what was in flight waits again, and so does every retained value. */
-void postbag_start_over(struct postbag *bag);
+void outgoing_queue_start_over(struct outgoing_queue *bag);
 
-bool postbag_is_empty(struct postbag *bag);
-struct postbag_counts postbag_get_counts(struct postbag *bag);
+bool outgoing_queue_is_empty(struct outgoing_queue *bag);
+struct outgoing_queue_counts outgoing_queue_get_counts(struct outgoing_queue *bag);

@@ -19,7 +19,7 @@ static const double max_leaving_s = 0.5;
 
 struct publisher {
     struct mqtt_broker *broker;
-    struct postbag *bag;
+    struct outgoing_queue *bag;
     int wake_fd;
     pthread_t thread;
     _Atomic double leave_by_s; /* infinite until it is told to finish */
@@ -35,7 +35,7 @@ struct publisher {
 static void destroy(struct publisher *publisher)
 {
     mqtt_broker_destroy(publisher->broker);
-    postbag_destroy(publisher->bag);
+    outgoing_queue_destroy(publisher->bag);
     if (publisher->wake_fd >= 0)
         close(publisher->wake_fd);
     pthread_cond_destroy(&publisher->changed);
@@ -66,12 +66,12 @@ static void set_state(struct publisher *publisher, enum publisher_state state,
 
 static void on_receipt(void *bag, int message_id)
 {
-    postbag_on_receipt(bag, message_id);
+    outgoing_queue_on_receipt(bag, message_id);
 }
 
 static void send_waiting(struct publisher *publisher, struct mqtt_session *session)
 {
-    for (struct postbag_message *message; (message = postbag_take(publisher->bag));)
+    for (struct outgoing_queue_message *message; (message = outgoing_queue_take(publisher->bag));)
         message->id =
             mqtt_session_publish(session, message->topic, message->payload, message->is_retained);
 }
@@ -87,11 +87,11 @@ static bool converse(struct publisher *publisher, struct mqtt_session *session, 
         if (!mqtt_session_is_accepted(session))
             continue;
         set_state(publisher, PUBLISHER_CONNECTED, &(struct error){0});
-        if (is_leaving(publisher) && postbag_is_empty(publisher->bag)) {
+        if (is_leaving(publisher) && outgoing_queue_is_empty(publisher->bag)) {
             if (has_said_offline)
                 return true;
-            has_said_offline =
-                postbag_put(publisher->bag, publisher->broker->status_topic, "offline", true);
+            has_said_offline = outgoing_queue_put(publisher->bag, publisher->broker->status_topic,
+                                                  "offline", true);
         }
         send_waiting(publisher, session);
     }
@@ -120,7 +120,7 @@ static void keep_connected(struct publisher *publisher)
             mqtt_session_close(session, converse(publisher, session, &err));
         if (is_leaving(publisher))
             return;
-        postbag_start_over(publisher->bag);
+        outgoing_queue_start_over(publisher->bag);
         set_state(publisher, PUBLISHER_WAITING, &err);
         /* A broker that accepts and hangs up earns no quick return. */
         if (clock_monotonic_s() - opened_s > max_pause_s)
@@ -153,11 +153,11 @@ struct publisher *publisher_start(const struct mqtt_options *options, struct err
     mosquitto_lib_init();
     struct publisher *publisher = g_new(struct publisher, 1);
     *publisher = (struct publisher){.broker = broker,
-                                    .bag = postbag_create(),
+                                    .bag = outgoing_queue_create(),
                                     .leave_by_s = INFINITY,
                                     .mutex = PTHREAD_MUTEX_INITIALIZER};
     clock_cond_init(&publisher->changed);
-    postbag_put(publisher->bag, broker->status_topic, "online", true);
+    outgoing_queue_put(publisher->bag, broker->status_topic, "online", true);
     publisher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     bool ok = publisher->wake_fd >= 0 ||
               error_set(err, ERROR_SYSTEM, "cannot open an eventfd: %s", g_strerror(errno));
@@ -194,14 +194,14 @@ void publisher_send(struct publisher *publisher, const char *receiver, const cha
 {
     g_autofree char *topic = g_strjoin("/", publisher->broker->prefix, receiver, kind, NULL);
     char *payload = cJSON_PrintUnformatted(json);
-    if (postbag_put(publisher->bag, topic, payload, is_retained))
+    if (outgoing_queue_put(publisher->bag, topic, payload, is_retained))
         eventfd_write(publisher->wake_fd, 1);
     cJSON_free(payload);
 }
 
 struct publisher_status publisher_get_status(struct publisher *publisher)
 {
-    struct publisher_status status = {.counts = postbag_get_counts(publisher->bag)};
+    struct publisher_status status = {.counts = outgoing_queue_get_counts(publisher->bag)};
     pthread_mutex_lock(&publisher->mutex);
     status.state = publisher->state;
     status.error = publisher->error;

@@ -18,7 +18,7 @@ extern const char *const publisher_state_names[];
 struct publisher_status {
     enum publisher_state state;
     struct error error; /* while waiting; may name a host or a path */
-    struct postbag_counts counts;
+    struct outgoing_queue_counts counts;
 };
 
 struct publisher;

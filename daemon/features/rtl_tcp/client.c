@@ -45,20 +45,20 @@ static bool is_far_behind(struct client *client, const struct ring_span *span)
     double behind_samples = (double)(newest.position - client->cursor.position);
     ring_detach(client->host->ring, &newest);
     return span->is_paced &&
-           behind_samples > CLIENT_MAX_BEHIND_S * span->recipe.tuning.sample_rate_hz;
+           behind_samples > CLIENT_MAX_BEHIND_S * span->params.tuning.sample_rate_hz;
 }
 
 /* A sweep's hops are passed over. Returns false if the samples have been overwritten. */
 static bool refill(struct client *client, const struct ring_span *span)
 {
     struct ring *ring = client->host->ring;
-    if (span->recipe.is_sweeping)
+    if (span->params.is_sweeping)
         return ring_read(ring, &client->cursor, NULL, span->count);
     size_t count = MIN(span->count, CHUNK_SAMPLES);
     if (!ring_read(ring, &client->cursor, client->samples, count))
         return false;
-    cu8_convert(span->recipe.tuning.format, client->samples, count, client->bytes);
-    if (span->recipe.analysis.swap_iq)
+    cu8_convert(span->params.tuning.format, client->samples, count, client->bytes);
+    if (span->params.analysis.swap_iq)
         cu8_swap_iq(client->bytes, count);
     client->filled = 2 * count;
     client->sent = 0;
@@ -122,12 +122,12 @@ static bool read_commands(struct client *client)
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
         return end(client, CLIENT_LEFT);
     for (ssize_t i = 0; i < count; i++) {
-        struct wish wish;
-        if (!protocol_take(&client->protocol, bytes[i], &wish))
+        struct command command;
+        if (!protocol_take(&client->protocol, bytes[i], &command))
             continue;
         if (!count_command(client))
             return end(client, CLIENT_TOO_TALKATIVE);
-        client->host->on_wish(client->host->context, wish);
+        client->host->on_command(client->host->context, command);
     }
     return !client->protocol.is_browser || end(client, CLIENT_IS_BROWSER);
 }

@@ -27,7 +27,7 @@ struct client_host {
     uv_loop_t *loop;
     struct ring *ring;
     uint64_t *bytes_sent;
-    void (*on_wish)(void *context, struct wish wish);
+    void (*on_command)(void *context, struct command command);
     /* Must close the client. */
     void (*on_end)(void *context, struct client *client, enum client_end end);
     void *context;

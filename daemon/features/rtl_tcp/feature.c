@@ -22,13 +22,13 @@ static const struct figure figures[] = {
     {"clients_dropped", {"share_clients_dropped_total", "Clients cut off as slow or unruly."},
      AT(clients_dropped)},
     {"bytes_sent", {"share_sent_bytes_total", "Bytes sent to rtl_tcp clients."}, AT(bytes_sent)},
-    {"commands", {"share_commands_total", "Commands from rtl_tcp clients."}, AT(steering.commands)},
+    {"commands", {"share_commands_total", "Commands from rtl_tcp clients."}, AT(remote_tuning.commands)},
     {"commands_ignored", {"share_commands_ignored_total", "Commands that were not acted on."},
-     AT(steering.commands_ignored)},
+     AT(remote_tuning.commands_ignored)},
     {"changes", {"share_changes_total", "Changes of settings that commands made."},
-     AT(steering.changes)},
+     AT(remote_tuning.changes)},
     {"changes_refused", {"share_changes_refused_total", "Values that the radio cannot take."},
-     AT(steering.changes_refused)},
+     AT(remote_tuning.changes_refused)},
 };
 /* clang-format on */
 
@@ -71,14 +71,14 @@ static bool check(const struct settings *settings, struct error *err)
     return true;
 }
 
-static bool open_outlets(struct services *services, void **self, struct error *err)
+static bool open_outlets(struct app *app, void **self, struct error *err)
 {
     GPtrArray *outlets = *self = g_ptr_array_new();
-    const struct settings *settings = station_settings(services->station);
+    const struct settings *settings = receiver_list_settings(app->receivers);
     for (size_t i = 0; i < settings->receiver_count; i++) {
         if (!settings->receivers[i].share.listen)
             continue;
-        struct outlet *outlet = outlet_open(services, i, err);
+        struct outlet *outlet = outlet_open(app, i, err);
         if (!outlet)
             return false;
         g_ptr_array_add(outlets, outlet);
@@ -124,18 +124,18 @@ static void describe(void *self, bool is_owner, cJSON *json)
     }
 }
 
-static void add_metrics(void *self, struct exposition *out)
+static void add_metrics(void *self, struct prometheus *out)
 {
     GPtrArray *outlets = self;
     for (guint i = 0; i < outlets->len; i++) {
         struct outlet_status status = outlet_get_status(outlets->pdata[i]);
         const char *const labels[] = {"receiver", status.id, NULL};
         for (size_t j = 0; j < G_N_ELEMENTS(figures); j++)
-            exposition_add(out, &figures[j].metric, labels, value_of(&figures[j], &status));
+            prometheus_add(out, &figures[j].metric, labels, value_of(&figures[j], &status));
     }
 }
 
-const struct feature share_feature = {
+const struct feature rtl_tcp_feature = {
     .description = rtl_tcp_files,
     .check = check,
     .open = open_outlets,

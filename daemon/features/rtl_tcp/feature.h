@@ -3,4 +3,4 @@
 
 #include "app/feature.h"
 
-extern const struct feature share_feature;
+extern const struct feature rtl_tcp_feature;

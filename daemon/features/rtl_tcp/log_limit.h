@@ -4,11 +4,11 @@
 #include <glib.h>
 
 /* Starts with only `id` set, which it borrows. */
-struct remarks {
+struct log_limit {
     const char *id;
     double minute_began_s;
     unsigned count;
 };
 
-void remark(struct remarks *remarks, void (*log)(const char *format, ...), const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+void remark(struct log_limit *log_limit, void (*log)(const char *format, ...), const char *format,
+            ...) G_GNUC_PRINTF(3, 4);

@@ -17,12 +17,12 @@ enum opcode {
     SET_GAIN_INDEX = 0x0d,
 };
 
-const char *const wish_key_names[] = {
-    [WISH_DIRECT_SAMPLING] = "direct_sampling",
-    [WISH_SAMPLE_RATE] = "sample_rate_hz",
-    [WISH_PPM] = "ppm",
-    [WISH_GAIN] = "gain_db",
-    [WISH_FREQUENCY] = "frequency_hz",
+const char *const command_key_names[] = {
+    [COMMAND_DIRECT_SAMPLING] = "direct_sampling",
+    [COMMAND_SAMPLE_RATE] = "sample_rate_hz",
+    [COMMAND_PPM] = "ppm",
+    [COMMAND_GAIN] = "gain_db",
+    [COMMAND_FREQUENCY] = "frequency_hz",
 };
 
 /* A dongle's name ends as this one does. */
@@ -65,34 +65,35 @@ static bool opens_as_browser(const uint8_t *command)
     return false;
 }
 
-static struct wish interpret(const struct protocol *protocol)
+static struct command interpret(const struct protocol *protocol)
 {
-    static const struct wish nothing = {WISH_NOTHING, 0};
+    static const struct command nothing = {COMMAND_NOTHING, 0};
     uint32_t value;
     memcpy(&value, protocol->command + 1, sizeof value);
     value = GUINT32_FROM_BE(value);
     switch (protocol->command[0]) {
     case SET_FREQUENCY:
-        return (struct wish){WISH_FREQUENCY, value};
+        return (struct command){COMMAND_FREQUENCY, value};
     case SET_RATE:
-        return (struct wish){WISH_SAMPLE_RATE, value};
+        return (struct command){COMMAND_SAMPLE_RATE, value};
     case SET_MANUAL_GAIN: /* manual mode begins with the gain that follows */
-        return value == 0 ? (struct wish){WISH_GAIN, NAN} : nothing;
+        return value == 0 ? (struct command){COMMAND_GAIN, NAN} : nothing;
     case SET_GAIN:
-        return (struct wish){WISH_GAIN, (int32_t)value / 10.0};
+        return (struct command){COMMAND_GAIN, (int32_t)value / 10.0};
     case SET_PPM:
-        return (struct wish){WISH_PPM, (int32_t)value};
+        return (struct command){COMMAND_PPM, (int32_t)value};
     case SET_DIRECT_SAMPLING:
-        return value <= 2 ? (struct wish){WISH_DIRECT_SAMPLING, value} : nothing;
+        return value <= 2 ? (struct command){COMMAND_DIRECT_SAMPLING, value} : nothing;
     case SET_GAIN_INDEX:
-        return value < protocol->gain_count ? (struct wish){WISH_GAIN, protocol->gains_db[value]}
-                                            : nothing;
+        return value < protocol->gain_count
+                   ? (struct command){COMMAND_GAIN, protocol->gains_db[value]}
+                   : nothing;
     default:
         return nothing;
     }
 }
 
-bool protocol_take(struct protocol *protocol, uint8_t byte, struct wish *wish)
+bool protocol_take(struct protocol *protocol, uint8_t byte, struct command *command)
 {
     protocol->command[protocol->filled++] = byte;
     if (protocol->filled < PROTOCOL_COMMAND_BYTES)
@@ -101,6 +102,6 @@ bool protocol_take(struct protocol *protocol, uint8_t byte, struct wish *wish)
     if (!protocol->has_had_command)
         protocol->is_browser = opens_as_browser(protocol->command);
     protocol->has_had_command = true;
-    *wish = interpret(protocol);
+    *command = interpret(protocol);
     return !protocol->is_browser;
 }

@@ -9,20 +9,20 @@ enum {
 };
 
 /* All that a client can ask for. The bias tee is not among them. */
-enum wish_key {
-    WISH_DIRECT_SAMPLING, /* first, since it decides which frequencies are valid */
-    WISH_SAMPLE_RATE,
-    WISH_PPM,
-    WISH_GAIN,
-    WISH_FREQUENCY,
-    WISH_NOTHING,
+enum command_key {
+    COMMAND_DIRECT_SAMPLING, /* first, since it decides which frequencies are valid */
+    COMMAND_SAMPLE_RATE,
+    COMMAND_PPM,
+    COMMAND_GAIN,
+    COMMAND_FREQUENCY,
+    COMMAND_NOTHING,
 };
 
 /* The settings' keys, by value. */
-extern const char *const wish_key_names[];
+extern const char *const command_key_names[];
 
-struct wish {
-    enum wish_key key;
+struct command {
+    enum command_key key;
     double value; /* as in receiver_settings: a gain of NAN is automatic */
 };
 
@@ -41,4 +41,4 @@ struct protocol {
 /* `source_name` is the name in the source's status. What is no dongle passes for an R820T. */
 struct protocol protocol_start(const char *source_name);
 /* Takes the next byte from the client. Returns true, and fills *wish, if it ends a command. */
-bool protocol_take(struct protocol *protocol, uint8_t byte, struct wish *wish);
+bool protocol_take(struct protocol *protocol, uint8_t byte, struct command *command);

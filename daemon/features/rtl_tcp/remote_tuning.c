@@ -11,60 +11,61 @@ enum {
     PAUSE_MS = 100, /* between two changes */
 };
 
-struct steering {
-    struct services *services;
+struct remote_tuning {
+    struct app *app;
     size_t index;
-    struct remarks *remarks;
-    struct steering_counts counts;
+    struct log_limit *log_limit;
+    struct remote_tuning_counts counts;
 
     uv_timer_t timer;
-    double values[WISH_NOTHING];
+    double values[COMMAND_NOTHING];
     /* Sets of keys, as bits. A change is all or nothing, so the keys of a refused one become
      * suspects, and are tried again one by one. */
     unsigned waiting, underway, suspects;
 };
 
-static const struct receiver_settings *settings_of(const struct steering *steering)
+static const struct receiver_settings *settings_of(const struct remote_tuning *remote_tuning)
 {
-    return &station_settings(steering->services->station)->receivers[steering->index];
+    return &receiver_list_settings(remote_tuning->app->receivers)->receivers[remote_tuning->index];
 }
 
-static struct hub *hub_of(const struct steering *steering)
+static struct dispatcher *dispatcher_of(const struct remote_tuning *remote_tuning)
 {
-    return station_hub(steering->services->station, steering->index);
+    return receiver_list_dispatcher(remote_tuning->app->receivers, remote_tuning->index);
 }
 
 /* NULL if there is none. */
-static const char *reason_to_ignore(const struct steering *steering)
+static const char *reason_to_ignore(const struct remote_tuning *remote_tuning)
 {
-    if (!hub_status(hub_of(steering))->source.is_tunable)
+    if (!dispatcher_status(dispatcher_of(remote_tuning))->source.is_tunable)
         return "this source cannot be tuned";
-    if (!settings_of(steering)->share.may_tune)
+    if (!settings_of(remote_tuning)->share.may_tune)
         return "share_tuning is off";
-    return hub_recipe(hub_of(steering))->is_sweeping ? "the receiver is sweeping" : NULL;
+    return dispatcher_params(dispatcher_of(remote_tuning))->is_sweeping ? "the receiver is sweeping"
+                                                                        : NULL;
 }
 
-static cJSON *value_json(enum wish_key key, double value)
+static cJSON *value_json(enum command_key key, double value)
 {
     static const char *const branches[] = {"off", "i", "q"};
-    if (key == WISH_DIRECT_SAMPLING)
+    if (key == COMMAND_DIRECT_SAMPLING)
         return cJSON_CreateString(branches[(int)value]);
     return isnan(value) ? cJSON_CreateString("auto") : cJSON_CreateNumber(value);
 }
 
-static cJSON *patch_json(const struct steering *steering)
+static cJSON *patch_json(const struct remote_tuning *remote_tuning)
 {
     cJSON *patch = cJSON_CreateObject();
     cJSON *values = cJSON_AddObjectToObject(cJSON_AddObjectToObject(patch, "receivers"),
-                                            settings_of(steering)->id);
-    unsigned keys = steering->underway;
+                                            settings_of(remote_tuning)->id);
+    unsigned keys = remote_tuning->underway;
     /* Entering or leaving direct sampling is valid only together with its frequency. */
-    if (keys == 1U << WISH_DIRECT_SAMPLING)
-        keys |= steering->suspects & 1U << WISH_FREQUENCY;
-    for (enum wish_key key = 0; key < WISH_NOTHING; key++)
+    if (keys == 1U << COMMAND_DIRECT_SAMPLING)
+        keys |= remote_tuning->suspects & 1U << COMMAND_FREQUENCY;
+    for (enum command_key key = 0; key < COMMAND_NOTHING; key++)
         if (keys & 1U << key)
-            cJSON_AddItemToObject(values, wish_key_names[key],
-                                  value_json(key, steering->values[key]));
+            cJSON_AddItemToObject(values, command_key_names[key],
+                                  value_json(key, remote_tuning->values[key]));
     return patch;
 }
 
@@ -77,86 +78,89 @@ static void on_due(uv_timer_t *timer);
 
 static void on_done(void *context, const struct error *refusal)
 {
-    struct steering *steering = context;
+    struct remote_tuning *remote_tuning = context;
     if (!refusal) {
-        steering->counts.changes++;
-    } else if (steering->underway != first_of(steering->underway)) {
-        steering->suspects = steering->underway;
+        remote_tuning->counts.changes++;
+    } else if (remote_tuning->underway != first_of(remote_tuning->underway)) {
+        remote_tuning->suspects = remote_tuning->underway;
     } else {
-        steering->counts.changes_refused++;
-        remark(steering->remarks, log_warning, "refused a command: %s", refusal->text);
+        remote_tuning->counts.changes_refused++;
+        remark(remote_tuning->log_limit, log_warning, "refused a command: %s", refusal->text);
     }
-    steering->underway = 0;
-    uv_timer_start(&steering->timer, on_due, PAUSE_MS, 0);
+    remote_tuning->underway = 0;
+    uv_timer_start(&remote_tuning->timer, on_due, PAUSE_MS, 0);
 }
 
 static void on_due(uv_timer_t *timer)
 {
-    struct steering *steering = timer->data;
-    if (!steering_obeys(steering))
-        steering->waiting = steering->suspects = 0;
-    steering->underway = steering->suspects ? first_of(steering->suspects) : steering->waiting;
-    steering->waiting &= ~steering->underway;
-    steering->suspects &= ~steering->underway;
-    if (steering->underway)
-        config_changes_apply_unsaved(steering->services->config_changes, patch_json(steering),
-                                     on_done, steering);
+    struct remote_tuning *remote_tuning = timer->data;
+    if (!remote_tuning_obeys(remote_tuning))
+        remote_tuning->waiting = remote_tuning->suspects = 0;
+    remote_tuning->underway =
+        remote_tuning->suspects ? first_of(remote_tuning->suspects) : remote_tuning->waiting;
+    remote_tuning->waiting &= ~remote_tuning->underway;
+    remote_tuning->suspects &= ~remote_tuning->underway;
+    if (remote_tuning->underway)
+        config_changes_apply_unsaved(remote_tuning->app->config_changes, patch_json(remote_tuning),
+                                     on_done, remote_tuning);
 }
 
 /* A client that assumes another tuning decodes nothing, and has no way to find out why. */
-static void remark_on_mismatch(struct steering *steering, struct wish wish, const char *reason)
+static void remark_on_mismatch(struct remote_tuning *remote_tuning, struct command command,
+                               const char *reason)
 {
-    const struct iq_tuning *tuning = &hub_recipe(hub_of(steering))->tuning;
-    bool is_rate = wish.key == WISH_SAMPLE_RATE;
+    const struct iq_tuning *tuning = &dispatcher_params(dispatcher_of(remote_tuning))->tuning;
+    bool is_rate = command.key == COMMAND_SAMPLE_RATE;
     double actual = is_rate ? tuning->sample_rate_hz : tuning->frequency_hz;
     const char *unit = is_rate ? "S/s" : "Hz";
-    if ((is_rate || wish.key == WISH_FREQUENCY) && fabs(wish.value - actual) >= 1)
-        remark(steering->remarks, log_warning, "a client asks for %s and gets %s: %s",
-               quantity_format(wish.value, unit).text, quantity_format(round(actual), unit).text,
+    if ((is_rate || command.key == COMMAND_FREQUENCY) && fabs(command.value - actual) >= 1)
+        remark(remote_tuning->log_limit, log_warning, "a client asks for %s and gets %s: %s",
+               quantity_format(command.value, unit).text, quantity_format(round(actual), unit).text,
                reason);
 }
 
-void steering_take(struct steering *steering, struct wish wish)
+void remote_tuning_take(struct remote_tuning *remote_tuning, struct command command)
 {
-    const char *reason = reason_to_ignore(steering);
-    steering->counts.commands++;
+    const char *reason = reason_to_ignore(remote_tuning);
+    remote_tuning->counts.commands++;
     if (reason)
-        remark_on_mismatch(steering, wish, reason);
-    if (reason || wish.key == WISH_NOTHING) {
-        steering->counts.commands_ignored++;
+        remark_on_mismatch(remote_tuning, command, reason);
+    if (reason || command.key == COMMAND_NOTHING) {
+        remote_tuning->counts.commands_ignored++;
         return;
     }
-    steering->values[wish.key] = wish.value;
-    steering->waiting |= 1U << wish.key;
-    if (!steering->underway && !uv_is_active((uv_handle_t *)&steering->timer))
-        uv_timer_start(&steering->timer, on_due, GATHER_MS, 0);
+    remote_tuning->values[command.key] = command.value;
+    remote_tuning->waiting |= 1U << command.key;
+    if (!remote_tuning->underway && !uv_is_active((uv_handle_t *)&remote_tuning->timer))
+        uv_timer_start(&remote_tuning->timer, on_due, GATHER_MS, 0);
 }
 
-struct steering *steering_create(struct services *services, size_t index, struct remarks *remarks)
+struct remote_tuning *remote_tuning_create(struct app *app, size_t index,
+                                           struct log_limit *log_limit)
 {
-    struct steering *steering = g_new(struct steering, 1);
-    *steering = (struct steering){.services = services, .index = index, .remarks = remarks};
-    uv_timer_init(services->loop, &steering->timer);
-    steering->timer.data = steering;
-    return steering;
+    struct remote_tuning *remote_tuning = g_new(struct remote_tuning, 1);
+    *remote_tuning = (struct remote_tuning){.app = app, .index = index, .log_limit = log_limit};
+    uv_timer_init(app->loop, &remote_tuning->timer);
+    remote_tuning->timer.data = remote_tuning;
+    return remote_tuning;
 }
 
-void steering_close(struct steering *steering)
+void remote_tuning_close(struct remote_tuning *remote_tuning)
 {
-    uv_close((uv_handle_t *)&steering->timer, NULL);
+    uv_close((uv_handle_t *)&remote_tuning->timer, NULL);
 }
 
-void steering_destroy(struct steering *steering)
+void remote_tuning_destroy(struct remote_tuning *remote_tuning)
 {
-    g_free(steering);
+    g_free(remote_tuning);
 }
 
-bool steering_obeys(const struct steering *steering)
+bool remote_tuning_obeys(const struct remote_tuning *remote_tuning)
 {
-    return !reason_to_ignore(steering);
+    return !reason_to_ignore(remote_tuning);
 }
 
-struct steering_counts steering_get_counts(const struct steering *steering)
+struct remote_tuning_counts remote_tuning_get_counts(const struct remote_tuning *remote_tuning)
 {
-    return steering->counts;
+    return remote_tuning->counts;
 }

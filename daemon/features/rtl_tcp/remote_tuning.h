@@ -6,20 +6,21 @@
 #include "features/rtl_tcp/log_limit.h"
 #include "features/rtl_tcp/protocol.h"
 
-struct steering_counts {
+struct remote_tuning_counts {
     uint64_t commands, commands_ignored;
     uint64_t changes, changes_refused;
 };
 
-struct steering;
+struct remote_tuning;
 
 /* Steers the station's receiver of that index. Borrows the rest. The caller owns the result. */
-struct steering *steering_create(struct services *services, size_t index, struct remarks *remarks);
+struct remote_tuning *remote_tuning_create(struct app *app, size_t index,
+                                           struct log_limit *log_limit);
 /* After config_changes_close. Destroy once the loop has drained. */
-void steering_close(struct steering *steering);
-void steering_destroy(struct steering *steering);
+void remote_tuning_close(struct remote_tuning *remote_tuning);
+void remote_tuning_destroy(struct remote_tuning *remote_tuning);
 
-void steering_take(struct steering *steering, struct wish wish);
+void remote_tuning_take(struct remote_tuning *remote_tuning, struct command command);
 /* Whether a wish would be obeyed now. */
-bool steering_obeys(const struct steering *steering);
-struct steering_counts steering_get_counts(const struct steering *steering);
+bool remote_tuning_obeys(const struct remote_tuning *remote_tuning);
+struct remote_tuning_counts remote_tuning_get_counts(const struct remote_tuning *remote_tuning);

@@ -14,11 +14,11 @@ enum {
 };
 
 struct outlet {
-    struct station *station;
+    struct receiver_list *receivers;
     size_t index;
     char *id;
-    struct remarks remarks;
-    struct steering *steering;
+    struct log_limit log_limit;
+    struct remote_tuning *remote_tuning;
 
     int listener_fd;
     char address[LISTENER_ADDRESS_BYTES];
@@ -38,10 +38,10 @@ static void on_pump(uv_timer_t *timer)
         client_pump(outlet->clients->pdata[i]);
 }
 
-static void on_wish(void *context, struct wish wish)
+static void on_command(void *context, struct command command)
 {
     struct outlet *outlet = context;
-    steering_take(outlet->steering, wish);
+    remote_tuning_take(outlet->remote_tuning, command);
 }
 
 static void on_end(void *context, struct client *client, enum client_end end)
@@ -54,9 +54,9 @@ static void on_end(void *context, struct client *client, enum client_end end)
     struct outlet *outlet = context;
     if (faults[end]) {
         outlet->clients_dropped++;
-        remark(&outlet->remarks, log_warning, "dropped %s: %s", client_peer(client), faults[end]);
+        remark(&outlet->log_limit, log_warning, "dropped %s: %s", client_peer(client), faults[end]);
     } else {
-        remark(&outlet->remarks, log_info, "%s has left", client_peer(client));
+        remark(&outlet->log_limit, log_info, "%s has left", client_peer(client));
     }
     g_ptr_array_remove(outlet->clients, client);
     client_close(client);
@@ -80,7 +80,7 @@ static bool is_allowed(const struct string_list *allowed, const char *peer)
 /* NULL if there is none. */
 static const char *reason_to_refuse(const struct outlet *outlet, const char *peer)
 {
-    const struct settings *settings = station_settings(outlet->station);
+    const struct settings *settings = receiver_list_settings(outlet->receivers);
     if (!is_allowed(&settings->receivers[outlet->index].share.allowed, peer))
         return "share_allowed does not list it";
     return outlet->clients->len < OUTLET_MAX_CLIENTS ? NULL : "the outlet is full";
@@ -91,13 +91,14 @@ static void admit(struct outlet *outlet, int fd, const char *peer)
     const char *reason = reason_to_refuse(outlet, peer);
     if (reason) {
         outlet->clients_refused++;
-        remark(&outlet->remarks, log_warning, "refused %s: %s", peer, reason);
+        remark(&outlet->log_limit, log_warning, "refused %s: %s", peer, reason);
         close(fd);
         return;
     }
-    const char *source_name = hub_status(station_hub(outlet->station, outlet->index))->source.name;
+    const char *source_name =
+        dispatcher_status(receiver_list_dispatcher(outlet->receivers, outlet->index))->source.name;
     g_ptr_array_add(outlet->clients, client_open(&outlet->host, fd, peer, source_name));
-    remark(&outlet->remarks, log_info, "%s has connected", peer);
+    remark(&outlet->log_limit, log_info, "%s has connected", peer);
     if (outlet->clients->len == 1)
         uv_timer_start(&outlet->pump, on_pump, PUMP_MS, PUMP_MS);
 }
@@ -133,10 +134,10 @@ static void start_handles(struct outlet *outlet, uv_loop_t *loop)
     resume_accepting(&outlet->accept_pause);
 }
 
-struct outlet *outlet_open(struct services *services, size_t index, struct error *err)
+struct outlet *outlet_open(struct app *app, size_t index, struct error *err)
 {
     const struct receiver_settings *settings =
-        &station_settings(services->station)->receivers[index];
+        &receiver_list_settings(app->receivers)->receivers[index];
     struct outlet *outlet = g_new0(struct outlet, 1);
     outlet->listener_fd = listener_open_for("share", settings->share.listen, outlet->address, err);
     if (outlet->listener_fd < 0) {
@@ -144,20 +145,20 @@ struct outlet *outlet_open(struct services *services, size_t index, struct error
         g_free(outlet);
         return NULL;
     }
-    outlet->station = services->station;
+    outlet->receivers = app->receivers;
     outlet->index = index;
-    outlet->remarks.id = outlet->id = g_strdup(settings->id);
-    outlet->steering = steering_create(services, index, &outlet->remarks);
+    outlet->log_limit.id = outlet->id = g_strdup(settings->id);
+    outlet->remote_tuning = remote_tuning_create(app, index, &outlet->log_limit);
     outlet->clients = g_ptr_array_new();
     outlet->host = (struct client_host){
-        .loop = services->loop,
-        .ring = receiver_ring(hub_receiver(station_hub(services->station, index))),
+        .loop = app->loop,
+        .ring = receiver_ring(dispatcher_receiver(receiver_list_dispatcher(app->receivers, index))),
         .bytes_sent = &outlet->bytes_sent,
-        .on_wish = on_wish,
+        .on_command = on_command,
         .on_end = on_end,
         .context = outlet,
     };
-    start_handles(outlet, services->loop);
+    start_handles(outlet, app->loop);
     log_info("%s: sharing at rtl_tcp://%s", outlet->id, outlet->address);
     return outlet;
 }
@@ -166,7 +167,7 @@ void outlet_close(struct outlet *outlet)
 {
     while (outlet->clients->len > 0)
         client_close(g_ptr_array_steal_index(outlet->clients, 0));
-    steering_close(outlet->steering);
+    remote_tuning_close(outlet->remote_tuning);
     uv_close((uv_handle_t *)&outlet->listener, NULL);
     uv_close((uv_handle_t *)&outlet->accept_pause, NULL);
     uv_close((uv_handle_t *)&outlet->pump, NULL);
@@ -175,7 +176,7 @@ void outlet_close(struct outlet *outlet)
 
 void outlet_destroy(struct outlet *outlet)
 {
-    steering_destroy(outlet->steering);
+    remote_tuning_destroy(outlet->remote_tuning);
     g_ptr_array_unref(outlet->clients);
     g_free(outlet->id);
     g_free(outlet);
@@ -186,11 +187,12 @@ struct outlet_status outlet_get_status(const struct outlet *outlet)
     struct outlet_status status = {.id = outlet->id,
                                    .address = outlet->address,
                                    .clients = outlet->clients->len,
-                                   .obeys_tuning = steering_obeys(outlet->steering),
+                                   .obeys_tuning = remote_tuning_obeys(outlet->remote_tuning),
                                    .clients_refused = outlet->clients_refused,
                                    .clients_dropped = outlet->clients_dropped,
                                    .bytes_sent = outlet->bytes_sent,
-                                   .steering = steering_get_counts(outlet->steering)};
+                                   .remote_tuning =
+                                       remote_tuning_get_counts(outlet->remote_tuning)};
     for (guint i = 0; i < outlet->clients->len; i++)
         status.peers[i] = client_peer(outlet->clients->pdata[i]);
     return status;

@@ -13,13 +13,13 @@ struct outlet_status {
     const char *peers[OUTLET_MAX_CLIENTS];
     bool obeys_tuning;
     uint64_t clients, clients_refused, clients_dropped, bytes_sent;
-    struct steering_counts steering;
+    struct remote_tuning_counts remote_tuning;
 };
 
 struct outlet;
 
 /* Listens for the station's receiver of that index. The caller owns the result. */
-struct outlet *outlet_open(struct services *services, size_t index, struct error *err);
+struct outlet *outlet_open(struct app *app, size_t index, struct error *err);
 /* Destroy once the loop has drained. */
 void outlet_close(struct outlet *outlet);
 void outlet_destroy(struct outlet *outlet);

@@ -21,7 +21,7 @@ enum {
 
 struct broadcasts {
     uv_loop_t *loop;
-    struct hub *hub;
+    struct dispatcher *dispatcher;
     double *work;
     GHashTable *by_key;
     struct encoder *encoder;
@@ -34,7 +34,7 @@ struct broadcast {
     struct broadcasts *all;
     char *key;
     struct view view;
-    struct hub_listener listener;
+    struct subscriber listener;
     GQueue seats;
     double work;
     uint32_t sequence;
@@ -50,11 +50,11 @@ struct broadcast {
     } job;
 };
 
-struct broadcasts *broadcasts_create(uv_loop_t *loop, struct hub *hub, double *work)
+struct broadcasts *broadcasts_create(uv_loop_t *loop, struct dispatcher *dispatcher, double *work)
 {
     struct broadcasts *all = g_new0(struct broadcasts, 1);
     all->loop = loop;
-    all->hub = hub;
+    all->dispatcher = dispatcher;
     all->work = work;
     all->by_key = g_hash_table_new(g_str_hash, g_str_equal);
     all->encoder = encoder_create();
@@ -79,9 +79,9 @@ static bool offer_with_flags(struct seat *seat, const GByteArray *encoded, unsig
 {
     g_autofree uint8_t *bytes = g_memdup2(encoded->data, encoded->len);
     bytes[ENCODER_FLAGS_OFFSET] = (uint8_t)flags;
-    struct net_message *message = net_message_binary(bytes, encoded->len);
-    bool is_sent = net_socket_offer(seat->socket, message);
-    net_message_unref(message);
+    struct websocket_message *message = websocket_message_binary(bytes, encoded->len);
+    bool is_sent = websocket_offer(seat->socket, message);
+    websocket_message_unref(message);
     return is_sent;
 }
 
@@ -89,19 +89,19 @@ static void send_to_seats(struct broadcast *broadcast, const GByteArray *encoded
                           uint64_t generation)
 {
     unsigned shared_flags = encoded->data[ENCODER_FLAGS_OFFSET];
-    struct net_message *message = net_message_binary(encoded->data, encoded->len);
+    struct websocket_message *message = websocket_message_binary(encoded->data, encoded->len);
     for (GList *link = broadcast->seats.head; link; link = link->next) {
         struct seat *seat = link->data;
         unsigned flags = shared_flags | seat->missed_flags;
         if (seat->generation != 0 && seat->generation != generation)
             flags |= FRAME_SETTINGS_CHANGED;
-        bool is_sent = flags == shared_flags ? net_socket_offer(seat->socket, message)
+        bool is_sent = flags == shared_flags ? websocket_offer(seat->socket, message)
                                              : offer_with_flags(seat, encoded, flags);
         seat->generation = generation;
         seat->missed_flags = is_sent ? 0 : flags;
         broadcast->all->skipped += !is_sent;
     }
-    net_message_unref(message);
+    websocket_message_unref(message);
     broadcast->sequence++;
 }
 
@@ -143,7 +143,8 @@ static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
  * lanes would be held back, and samples lost. */
 static bool is_overloaded(const struct broadcasts *all)
 {
-    return hub_is_behind(all->hub) && (all->seats > CROWD_SEATS || *all->work > crowd_work);
+    return dispatcher_is_behind(all->dispatcher) &&
+           (all->seats > CROWD_SEATS || *all->work > crowd_work);
 }
 
 static void on_frame(void *context, struct frame *frame)
@@ -164,14 +165,16 @@ static void on_frame(void *context, struct frame *frame)
     uv_queue_work(broadcast->all->loop, &broadcast->job.request, encode_density, send_density);
 }
 
-static double work_for(const struct broadcasts *all, enum lane lane, const struct view *view)
+static double work_for(const struct broadcasts *all, enum fft_stream fft_stream,
+                       const struct view *view)
 {
-    if (lane == LANE_PERSISTENCE)
+    if (fft_stream == FFT_STREAM_PERSISTENCE)
         return 0;
-    struct recipe recipe = recipe_for_lane(hub_recipe(all->hub), lane);
-    struct bins bins = recipe_bins(&recipe);
+    struct spectrum_params params =
+        spectrum_params_for_stream(dispatcher_params(all->dispatcher), fft_stream);
+    struct bins bins = spectrum_params_bins(&params);
     struct bins_selection selection = bins_select(&bins, view->range, view->bins);
-    double fps = 1 / recipe_frame_s(&recipe);
+    double fps = 1 / spectrum_params_frame_s(&params);
     double traces = view->traces == (TRACE_MEAN | TRACE_PEAK) ? 2 : 1;
     return traces * (selection.count * fps +
                      work_per_sent_bin * selection.merged.count * fmin(fps, view->fps));
@@ -183,74 +186,76 @@ static void set_work(struct broadcast *broadcast, double work)
     broadcast->work = work;
 }
 
-static void on_news(void *context, unsigned news)
+static void on_change(void *context, unsigned changes)
 {
     struct broadcast *broadcast = context;
-    if (news & HUB_SETTINGS)
-        set_work(broadcast, work_for(broadcast->all, broadcast->listener.lane, &broadcast->view));
-    if (news & HUB_SILENCE && broadcast->merger)
+    if (changes & CHANGE_SETTINGS)
+        set_work(broadcast,
+                 work_for(broadcast->all, broadcast->listener.fft_stream, &broadcast->view));
+    if (changes & CHANGE_SILENCE && broadcast->merger)
         merger_flush(broadcast->merger);
 }
 
-static char *key_for(enum lane lane, const struct view *view)
+static char *key_for(enum fft_stream fft_stream, const struct view *view)
 {
-    if (lane == LANE_PERSISTENCE)
+    if (fft_stream == FFT_STREAM_PERSISTENCE)
         return g_strdup_printf("%a %a", view->range.start_hz, view->range.stop_hz);
     return g_strdup_printf("%a %a %d %u %a %u %d %d", view->range.start_hz, view->range.stop_hz,
-                           lane, view->bins, view->fps, view->traces, view->merge, view->encoding);
+                           fft_stream, view->bins, view->fps, view->traces, view->merge,
+                           view->encoding);
 }
 
-bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat, enum lane lane,
-                         const struct view *view, struct error *err)
+bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat,
+                         enum fft_stream fft_stream, const struct view *view, struct error *err)
 {
-    g_autofree char *key = key_for(lane, view);
+    g_autofree char *key = key_for(fft_stream, view);
     if (g_hash_table_contains(all->by_key, key))
         return true;
 
     bool frees_one = seat->broadcast && seat->broadcast->seats.length == 1;
-    if (lane == LANE_PERSISTENCE)
+    if (fft_stream == FFT_STREAM_PERSISTENCE)
         return all->density_views - frees_one < MAX_DENSITY_VIEWS ||
                error_set(err, ERROR_LIMIT,
                          "persistence is limited to %d different views, and all are in use",
                          MAX_DENSITY_VIEWS);
 
-    double more_work = work_for(all, lane, view) - (frees_one ? seat->broadcast->work : 0);
+    double more_work = work_for(all, fft_stream, view) - (frees_one ? seat->broadcast->work : 0);
     return more_work <= 0 || *all->work + more_work <= max_work ||
            error_set(err, ERROR_LIMIT,
                      "the server is at its limit of different views; ask for fewer bins or fps");
 }
 
 /* Takes the key. */
-static struct broadcast *broadcast_open(struct broadcasts *all, char *key, enum lane lane,
-                                        const struct view *view)
+static struct broadcast *broadcast_open(struct broadcasts *all, char *key,
+                                        enum fft_stream fft_stream, const struct view *view)
 {
     struct broadcast *broadcast = g_new(struct broadcast, 1);
     *broadcast = (struct broadcast){
         .all = all,
         .view = *view,
-        .listener = {.on_frame = on_frame, .on_news = on_news, .context = broadcast},
+        .listener = {.on_frame = on_frame, .on_change = on_change, .context = broadcast},
         .job.request.data = broadcast,
     };
     broadcast->key = key;
-    if (lane == LANE_PERSISTENCE) {
+    if (fft_stream == FFT_STREAM_PERSISTENCE) {
         broadcast->job.encoder = encoder_create();
         all->density_views++;
     } else {
         broadcast->merger = merger_create(view, send_traces, broadcast);
     }
-    set_work(broadcast, work_for(all, lane, view));
+    set_work(broadcast, work_for(all, fft_stream, view));
     g_hash_table_insert(all->by_key, key, broadcast);
-    hub_listen(all->hub, lane, &broadcast->listener);
+    dispatcher_subscribe(all->dispatcher, fft_stream, &broadcast->listener);
     return broadcast;
 }
 
-void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
+void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum fft_stream fft_stream,
                      const struct view *view)
 {
-    g_autofree char *key = key_for(lane, view);
+    g_autofree char *key = key_for(fft_stream, view);
     struct broadcast *broadcast = g_hash_table_lookup(all->by_key, key);
     if (!broadcast)
-        broadcast = broadcast_open(all, g_steal_pointer(&key), lane, view);
+        broadcast = broadcast_open(all, g_steal_pointer(&key), fft_stream, view);
     if (broadcast == seat->broadcast)
         return;
     broadcasts_leave(seat);
@@ -278,10 +283,10 @@ void broadcasts_catch_up(struct seat *seat)
     /* A wide sweep takes milliseconds to merge, so a rush of newcomers gets a tenth of the loop. */
     const double slow_sweep_s = 0.5, rest_per_busy = 9;
     struct broadcasts *all = seat->broadcast->all;
-    const struct frame *frame = hub_latest(all->hub, LANE_MAIN);
+    const struct frame *frame = dispatcher_latest(all->dispatcher, FFT_STREAM_MAIN);
     double began_s = clock_monotonic_s();
-    if (!frame || !hub_recipe(all->hub)->is_sweeping || frame->info.duration_s < slow_sweep_s ||
-        began_s < all->catch_up_from_s)
+    if (!frame || !dispatcher_params(all->dispatcher)->is_sweeping ||
+        frame->info.duration_s < slow_sweep_s || began_s < all->catch_up_from_s)
         return;
     struct merger *merger = merger_create(&seat->broadcast->view, send_to_newcomer, seat);
     merger_add(merger, frame, false);
@@ -300,10 +305,10 @@ void broadcasts_leave(struct seat *seat)
     if (broadcast->seats.length > 0)
         return;
 
-    broadcast->all->density_views -= broadcast->listener.lane == LANE_PERSISTENCE;
+    broadcast->all->density_views -= broadcast->listener.fft_stream == FFT_STREAM_PERSISTENCE;
     set_work(broadcast, 0);
     g_hash_table_remove(broadcast->all->by_key, broadcast->key);
-    hub_unlisten(&broadcast->listener);
+    dispatcher_unsubscribe(&broadcast->listener);
     if (!broadcast->job.frame)
         broadcast_free(broadcast);
 }

@@ -11,7 +11,7 @@ struct broadcasts;
 
 /* A viewer's place in a broadcast. It lives in the viewer, who zeroes it and sets `socket`. */
 struct seat {
-    struct net_socket *socket;
+    struct websocket *socket;
     struct broadcast *broadcast;
     GList link;
     uint64_t generation; /* of the last frame sent */
@@ -20,18 +20,18 @@ struct seat {
 
 /* Borrows the hub. `work` is a tally that all receivers share, since they share the loop. The
  * caller owns the result. */
-struct broadcasts *broadcasts_create(uv_loop_t *loop, struct hub *hub, double *work);
+struct broadcasts *broadcasts_create(uv_loop_t *loop, struct dispatcher *dispatcher, double *work);
 /* Call once every seat is left and the loop has drained. */
 void broadcasts_destroy(struct broadcasts *all);
 /* Frames that viewers missed by being slow. */
 uint64_t broadcasts_skipped(const struct broadcasts *all);
 
 /* Fails with ERROR_LIMIT if moving the seat there would take more work than the loop can spare. */
-bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat, enum lane lane,
-                         const struct view *view, struct error *err);
+bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat,
+                         enum fft_stream fft_stream, const struct view *view, struct error *err);
 /* Moves the seat to that view, whether or not there is room. LANE_PERSISTENCE gives density frames.
  */
-void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum lane lane,
+void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum fft_stream fft_stream,
                      const struct view *view);
 /* Sends a seat of the main lane the last sweep, if the next may be long in coming. */
 void broadcasts_catch_up(struct seat *seat);

@@ -14,8 +14,8 @@ enum {
 };
 
 struct viewer {
-    struct net_socket *socket;
-    struct hub *hub;
+    struct websocket *socket;
+    struct dispatcher *dispatcher;
     struct broadcasts *broadcasts;
     struct view view;
     struct seat traces, density;
@@ -25,29 +25,30 @@ struct viewer {
     unsigned refused;                 /* since the allowance was last whole */
 };
 
-static enum lane lane_for(const struct viewer *viewer, const struct view *view)
+static enum fft_stream stream_for(const struct viewer *viewer, const struct view *view)
 {
     uint32_t half_of_bins = (view->bins + 1) / 2;
-    return view->refine ? recipe_lane_for_range(hub_recipe(viewer->hub), view->range, half_of_bins)
-                        : LANE_MAIN;
+    return view->refine ? fft_stream_for_range(dispatcher_params(viewer->dispatcher), view->range,
+                                               half_of_bins)
+                        : FFT_STREAM_MAIN;
 }
 
 static void take_seats(struct viewer *viewer)
 {
     const struct view *view = &viewer->view;
-    broadcasts_seat(viewer->broadcasts, &viewer->traces, lane_for(viewer, view), view);
-    if (view->persistence && !hub_recipe(viewer->hub)->is_sweeping)
-        broadcasts_seat(viewer->broadcasts, &viewer->density, LANE_PERSISTENCE, view);
+    broadcasts_seat(viewer->broadcasts, &viewer->traces, stream_for(viewer, view), view);
+    if (view->persistence && !dispatcher_params(viewer->dispatcher)->is_sweeping)
+        broadcasts_seat(viewer->broadcasts, &viewer->density, FFT_STREAM_PERSISTENCE, view);
     else
         broadcasts_leave(&viewer->density);
 }
 
-struct viewer *viewer_create(struct net_socket *socket, struct hub *hub,
+struct viewer *viewer_create(struct websocket *socket, struct dispatcher *dispatcher,
                              struct broadcasts *broadcasts, unsigned max_messages_per_s)
 {
     struct viewer *viewer = g_new(struct viewer, 1);
     *viewer = (struct viewer){.socket = socket,
-                              .hub = hub,
+                              .dispatcher = dispatcher,
                               .broadcasts = broadcasts,
                               .view = view_default(),
                               .traces.socket = socket,
@@ -76,27 +77,29 @@ static void answer(struct viewer *viewer, const cJSON *request, cJSON *json)
     const cJSON *id = cJSON_GetObjectItemCaseSensitive(request, "id");
     if (cJSON_IsNumber(id))
         cJSON_AddNumberToObject(json, "id", id->valuedouble);
-    struct net_message *message = reply_message(json);
-    net_socket_send(viewer->socket, message);
-    net_message_unref(message);
+    struct websocket_message *message = reply_message(json);
+    websocket_send(viewer->socket, message);
+    websocket_message_unref(message);
 }
 
 static void answer_view(struct viewer *viewer, const cJSON *request)
 {
     struct view view = viewer->view;
-    struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, &view));
-    struct bins bins = recipe_bins(&recipe);
-    double ffts_per_s = recipe.tuning.sample_rate_hz / analysis_hop(&recipe.analysis);
-    view.fps = fmin(view.fps, fmin(recipe.fps, ffts_per_s));
-    double burst_s = recipe_shortest_burst_s(&recipe);
-    if (recipe.is_sweeping) {
-        double revisit_s = fmax(hub_status(viewer->hub)->sweep.revisit_s, recipe_frame_s(&recipe));
+    struct spectrum_params params = spectrum_params_for_stream(
+        dispatcher_params(viewer->dispatcher), stream_for(viewer, &view));
+    struct bins bins = spectrum_params_bins(&params);
+    double ffts_per_s = params.tuning.sample_rate_hz / analysis_hop(&params.analysis);
+    view.fps = fmin(view.fps, fmin(params.fps, ffts_per_s));
+    double burst_s = spectrum_params_shortest_burst_s(&params);
+    if (params.is_sweeping) {
+        double revisit_s = fmax(dispatcher_status(viewer->dispatcher)->sweep.revisit_s,
+                                spectrum_params_frame_s(&params));
         view.fps = fmin(view.fps, 1 / revisit_s);
-        burst_s += recipe.hops.count > 1 ? revisit_s : 0;
+        burst_s += params.hops.count > 1 ? revisit_s : 0;
     }
 
     cJSON *json = view_to_json(&view, &bins);
-    cJSON_AddNumberToObject(json, "fft_size", recipe.analysis.fft_size);
+    cJSON_AddNumberToObject(json, "fft_size", params.analysis.fft_size);
     cJSON_AddNumberToObject(json, "fft_bin_hz", bins.bin_hz);
     cJSON_AddNumberToObject(json, "shortest_burst_s", burst_s);
     answer(viewer, request, json);
@@ -115,8 +118,9 @@ static void answer_error(struct viewer *viewer, const cJSON *request, const stru
 
 static bool is_in_band(const struct viewer *viewer, const struct view *view, struct error *err)
 {
-    struct recipe recipe = recipe_for_lane(hub_recipe(viewer->hub), lane_for(viewer, view));
-    struct bins bins = recipe_bins(&recipe);
+    struct spectrum_params params =
+        spectrum_params_for_stream(dispatcher_params(viewer->dispatcher), stream_for(viewer, view));
+    struct bins bins = spectrum_params_bins(&params);
     return bins_check_range(&bins, view->range, err);
 }
 
@@ -128,11 +132,11 @@ static bool change_view(struct viewer *viewer, const cJSON *request, struct erro
 
     struct view view = viewer->view;
     if (!view_update(&view, request, err) || !is_in_band(viewer, &view, err) ||
-        !broadcasts_can_seat(viewer->broadcasts, &viewer->traces, lane_for(viewer, &view), &view,
+        !broadcasts_can_seat(viewer->broadcasts, &viewer->traces, stream_for(viewer, &view), &view,
                              err))
         return false;
-    if (view.persistence &&
-        !broadcasts_can_seat(viewer->broadcasts, &viewer->density, LANE_PERSISTENCE, &view, err))
+    if (view.persistence && !broadcasts_can_seat(viewer->broadcasts, &viewer->density,
+                                                 FFT_STREAM_PERSISTENCE, &view, err))
         return false;
     viewer->view = view;
     take_seats(viewer);
@@ -162,7 +166,7 @@ static void refuse_for_rate(struct viewer *viewer)
     if (viewer->refused++ % (unsigned)viewer->max_messages_per_s == 0)
         answer_error(viewer, NULL, &err);
     if (viewer->refused > MAX_OVERDRAFT_S * viewer->max_messages_per_s)
-        net_socket_close(viewer->socket, NET_CLOSE_POLICY, err.text);
+        websocket_close(viewer->socket, HTTP_CLOSE_POLICY, err.text);
 }
 
 void viewer_receive(struct viewer *viewer, const char *bytes, size_t size, bool is_text)

@@ -7,7 +7,7 @@
 struct viewer;
 
 /* Starts on the default view. Borrows its arguments; the caller owns the result. */
-struct viewer *viewer_create(struct net_socket *socket, struct hub *hub,
+struct viewer *viewer_create(struct websocket *socket, struct dispatcher *dispatcher,
                              struct broadcasts *broadcasts, unsigned max_messages_per_s);
 void viewer_destroy(struct viewer *viewer);
 /* Once it has been greeted: spares it the wait for a slow sweep. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct stitcher {
-    struct recipe recipe;
+    struct spectrum_params params;
     struct sweep_progress progress;
     struct frame *sweep; /* under way, or NULL while waiting for a first hop */
     uint32_t visits;     /* fewer than the hops done, where the tuner's range has a hole */
@@ -13,11 +13,11 @@ struct stitcher {
     unsigned flags;      /* for the next frame */
 };
 
-struct stitcher *stitcher_create(const struct recipe *recipe)
+struct stitcher *stitcher_create(const struct spectrum_params *params)
 {
     struct stitcher *stitcher = g_new(struct stitcher, 1);
     *stitcher =
-        (struct stitcher){.recipe = *recipe, .progress.generation = recipe->tuning.generation};
+        (struct stitcher){.params = *params, .progress.generation = params->tuning.generation};
     return stitcher;
 }
 
@@ -42,7 +42,7 @@ static void begin_sweep(struct stitcher *stitcher, const struct frame_info *hop)
     if (stitcher->sweep || follows_outage)
         stitcher_break(stitcher);
     struct frame_info info = *hop;
-    info.bins = stitcher->recipe.hops.bins;
+    info.bins = stitcher->params.hops.bins;
     stitcher->sweep = frame_new_traces(&info);
     memset(stitcher->sweep->mean, 0, info.bins.count * sizeof(float));
     memset(stitcher->sweep->peak, 0, info.bins.count * sizeof(float));
@@ -51,10 +51,10 @@ static void begin_sweep(struct stitcher *stitcher, const struct frame_info *hop)
 
 static void paste(struct stitcher *stitcher, uint32_t index, const float *mean, const float *peak)
 {
-    const struct hops *hops = &stitcher->recipe.hops;
+    const struct hops *hops = &stitcher->params.hops;
     uint32_t first = hops_first_bin(hops, index);
     size_t bytes = (hops_first_bin(hops, index + 1) - first) * sizeof(float);
-    uint32_t from = stitcher->recipe.analysis.fft_size / 2 - (hops_centre_bin(hops, index) - first);
+    uint32_t from = stitcher->params.analysis.fft_size / 2 - (hops_centre_bin(hops, index) - first);
     memcpy(stitcher->sweep->mean + first, mean + from, bytes);
     memcpy(stitcher->sweep->peak + first, peak + from, bytes);
 }
@@ -63,7 +63,7 @@ static void paste(struct stitcher *stitcher, uint32_t index, const float *mean, 
  */
 static double revisit_s(const struct stitcher *stitcher, const struct frame_info *hop)
 {
-    const struct hops *hops = &stitcher->recipe.hops;
+    const struct hops *hops = &stitcher->params.hops;
     if (stitcher->visits < 2)
         return hops->count == 1 ? hop->duration_s : 0;
     double period_s = (hop->time_s - stitcher->sweep->info.time_s) / (stitcher->visits - 1);
@@ -94,7 +94,7 @@ static struct frame *end_sweep(struct stitcher *stitcher)
     g_clear_pointer(&stitcher->sweep, frame_unref);
 
     const double rounding = 1e-9;
-    if (stitcher->held->info.duration_s * stitcher->recipe.fps < 1 - rounding)
+    if (stitcher->held->info.duration_s * stitcher->params.fps < 1 - rounding)
         return NULL;
     stitcher->held->info.flags = stitcher->flags;
     stitcher->flags = 0;
@@ -104,11 +104,11 @@ static struct frame *end_sweep(struct stitcher *stitcher)
 struct frame *stitcher_add(struct stitcher *stitcher, const struct frame_info *hop,
                            const float *mean, const float *peak)
 {
-    const struct hops *hops = &stitcher->recipe.hops;
+    const struct hops *hops = &stitcher->params.hops;
     uint32_t middle = hop->bins.count / 2;
     uint32_t index = hops_find(hops, hop->bins.start_hz + middle * hop->bins.bin_hz);
     stitcher->flags |= hop->flags;
-    if (hop->ffts < stitcher->recipe.ffts_per_hop)
+    if (hop->ffts < stitcher->params.ffts_per_hop)
         stitcher_break(stitcher);
     else if (index == 0)
         begin_sweep(stitcher, hop);

@@ -16,9 +16,9 @@ struct bench {
     FILE *csv; /* may be NULL */
 
     /* Of the size being measured. */
-    struct trial trial;
+    struct benchmark benchmark;
     struct reference *reference;
-    struct trial_speed job, fft; /* ours on the device, after bench_time_ours */
+    struct benchmark_speed job, fft; /* ours on the device, after bench_time_ours */
 };
 
 /* One line of results. Speeds are samples a second, by the clock or of CPU time. */
@@ -37,7 +37,7 @@ void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 double bench_target(const struct bench *bench, const double targets[4]);
 size_t bench_samples(const struct bench *bench);
 /* Times and checks our job on the device. */
-bool bench_job(const struct bench *bench, unsigned lanes, struct trial_speed *speed,
+bool bench_job(const struct bench *bench, unsigned lanes, struct benchmark_speed *speed,
                struct error *err);
 
 /* Fills in `job` and `fft`, once for each size. */

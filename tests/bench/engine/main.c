@@ -72,9 +72,9 @@ static bool run_size(struct bench bench, const char *size_text, size_t samples, 
     g_autoptr(GError) failure = NULL;
     if (!g_ascii_string_to_unsigned(size_text, 10, FFT_SIZE_MIN, FFT_SIZE_MAX, &size, &failure))
         return error_set(err, ERROR_USAGE, "--sizes: %s", failure->message);
-    bench.trial.fft_size = (size_t)size;
-    bench.trial.ffts = samples / bench.trial.fft_size;
-    bench.reference = reference_create(&bench.trial);
+    bench.benchmark.fft_size = (size_t)size;
+    bench.benchmark.ffts = samples / bench.benchmark.fft_size;
+    bench.reference = reference_create(&bench.benchmark);
     bool ok = true;
     for (char **name = row_names; ok && *name; name++)
         ok = run_row(&bench, *name, err);
@@ -84,14 +84,14 @@ static bool run_size(struct bench bench, const char *size_text, size_t samples, 
 
 static bool run_sizes(struct bench *bench, const struct flags *flags, struct error *err)
 {
-    bench->is_gpu = !g_str_equal(compute_type(bench->trial.compute), "cpu");
+    bench->is_gpu = !g_str_equal(opencl_type(bench->benchmark.opencl), "cpu");
     const char *usual_rows = bench->is_gpu ? gpu_rows : cpu_rows;
     g_auto(GStrv) row_names = g_strsplit(flags->rows ? flags->rows : usual_rows, ",", -1);
     g_auto(GStrv) sizes =
         g_strsplit(flags->sizes ? flags->sizes : "1024,4096,65536,1048576", ",", -1);
     size_t samples = bench->is_gpu ? GPU_SAMPLES : CPU_SAMPLES;
-    g_autofree uint8_t *noise = trial_noise(samples);
-    bench->trial.samples = noise;
+    g_autofree uint8_t *noise = benchmark_noise(samples);
+    bench->benchmark.samples = noise;
 
     report_heading(bench);
     bool ok = true;
@@ -119,13 +119,13 @@ static bool run(const struct flags *flags, const char *own_path, struct error *e
                           .file_bytes = (uint64_t)flags->file_mib << 20,
                           .is_patient = flags->is_patient,
                           .csv = flags->csv ? fopen(flags->csv, "w") : NULL,
-                          .trial.duration_s = flags->duration_s};
+                          .benchmark.duration_s = flags->duration_s};
     bool ok = !flags->csv || bench.csv ||
               error_set(err, ERROR_SYSTEM, "cannot write %s: %s", flags->csv, g_strerror(errno));
-    struct compute *compute = ok ? compute_open(bench.opencl, err) : NULL;
-    bench.trial.compute = compute;
-    ok = compute && run_sizes(&bench, flags, err);
-    compute_close(compute);
+    struct opencl_context *opencl = ok ? opencl_open(bench.opencl, err) : NULL;
+    bench.benchmark.opencl = opencl;
+    ok = opencl && run_sizes(&bench, flags, err);
+    opencl_close(opencl);
     g_clear_pointer(&bench.csv, fclose);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return ok;

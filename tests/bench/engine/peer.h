@@ -4,7 +4,7 @@
 #include "bench.h"
 
 struct peer_setup {
-    const struct compute *compute;
+    const struct opencl_context *opencl;
     cl_command_queue queue;
     size_t size, ffts;
     cl_mem input, output; /* the same for a transform in place */
@@ -30,9 +30,9 @@ bool peer_compare(struct bench *bench, const struct peer *peer, struct error *er
 /* Time and check the peer with one choice of settings. `setup` needs no buffers; for the job, its
  * `ffts` is how many go through the three steps at a time. */
 bool peer_time_fft(const struct bench *bench, const struct peer *peer, struct peer_setup setup,
-                   const float *floats, struct trial_speed *speed, struct error *err);
+                   const float *floats, struct benchmark_speed *speed, struct error *err);
 bool peer_time_job(const struct bench *bench, const struct peer *peer, struct peer_setup setup,
-                   struct trial_speed *speed, struct error *err);
+                   struct benchmark_speed *speed, struct error *err);
 
 /* A buffer that starts with `contents`, or NULL. Does nothing unless *status is CL_SUCCESS. */
 cl_mem peer_buffer(const struct peer_setup *setup, size_t bytes, const void *contents,

@@ -44,17 +44,17 @@ static bool enqueue_batch(const struct job *job, cl_uint first_row, struct error
     const struct peer_setup *setup = &job->setup;
     cl_int status = launch(job, job->convert, setup->ffts,
                            (cl_mem[]){job->samples, job->window, setup->input}, 3, &first_row, 1);
-    if (!compute_check_cl(setup->compute, status, "convert", err) ||
+    if (!opencl_check_cl(setup->opencl, status, "convert", err) ||
         !job->peer->enqueue(job->plan, err))
         return false;
     status = launch(job, job->reduce, job->shares, (cl_mem[]){setup->output, job->partials}, 2,
                     (cl_uint[]){(cl_uint)setup->ffts, first_row}, 2);
-    return compute_check_cl(setup->compute, status, "reduce", err);
+    return opencl_check_cl(setup->opencl, status, "reduce", err);
 }
 
 static bool enqueue_pass(const struct job *job, struct error *err)
 {
-    for (size_t row = 0; row < job->bench->trial.ffts; row += job->setup.ffts)
+    for (size_t row = 0; row < job->bench->benchmark.ffts; row += job->setup.ffts)
         if (!enqueue_batch(job, (cl_uint)row, err))
             return false;
     cl_int status = CL_SUCCESS;
@@ -63,7 +63,7 @@ static bool enqueue_pass(const struct job *job, struct error *err)
         status = launch(job, job->merge, merged, &job->partials, 1, &shares, 1);
         shares = merged;
     }
-    return compute_check_cl(job->setup.compute, status, "merge", err);
+    return opencl_check_cl(job->setup.opencl, status, "merge", err);
 }
 
 static bool run_job(void *context, size_t passes, struct error *err)
@@ -72,14 +72,14 @@ static bool run_job(void *context, size_t passes, struct error *err)
     for (size_t i = 0; i < passes; i++)
         if (!enqueue_pass(job, err))
             return false;
-    return compute_check_cl(job->setup.compute, clFinish(job->setup.queue), "run the peer", err);
+    return opencl_check_cl(job->setup.opencl, clFinish(job->setup.queue), "run the peer", err);
 }
 
 static cl_int build_kernels(struct job *job)
 {
     const char *source = peer_kernels[0].bytes;
     cl_int status = CL_SUCCESS;
-    job->program = clCreateProgramWithSource(compute_target(job->setup.compute).context, 1, &source,
+    job->program = clCreateProgramWithSource(opencl_target(job->setup.opencl).context, 1, &source,
                                              &peer_kernels[0].size, &status);
     if (status == CL_SUCCESS)
         status = clBuildProgram(job->program, 0, NULL, "-cl-mad-enable", NULL, NULL);
@@ -102,12 +102,12 @@ static bool prepare(struct job *job, struct error *err)
 
     cl_int status = build_kernels(job);
     job->samples =
-        peer_buffer(setup, 2 * bench_samples(job->bench), job->bench->trial.samples, &status);
+        peer_buffer(setup, 2 * bench_samples(job->bench), job->bench->benchmark.samples, &status);
     job->window = peer_buffer(setup, setup->size * sizeof(float), window, &status);
     job->partials = peer_buffer(setup, job->shares * job->pairs * sizeof(cl_float4), NULL, &status);
     setup->input = peer_buffer(setup, setup->ffts * job->pairs * sizeof(cl_float4), NULL, &status);
     setup->output = setup->input;
-    if (compute_check_cl(setup->compute, status, "prepare the peer's job", err))
+    if (opencl_check_cl(setup->opencl, status, "prepare the peer's job", err))
         job->plan = job->peer->create(setup, err);
     return job->plan != NULL;
 }
@@ -119,11 +119,11 @@ static bool check(const struct job *job, struct error *err)
     g_autofree float *traces = g_new(float, 2 * size);
     cl_int status = clEnqueueReadBuffer(job->setup.queue, job->partials, CL_TRUE, 0,
                                         2 * size * sizeof(float), totals, 0, NULL, NULL);
-    if (!compute_check_cl(job->setup.compute, status, "return results", err))
+    if (!opencl_check_cl(job->setup.opencl, status, "return results", err))
         return false;
     for (size_t i = 0; i < size; i++) {
         const float *sum = totals + i / 2 * 4 + i % 2;
-        traces[(i + size / 2) % size] = sum[0] / (float)job->bench->trial.ffts;
+        traces[(i + size / 2) % size] = sum[0] / (float)job->bench->benchmark.ffts;
         traces[(i + size / 2) % size + size] = sum[2];
     }
     if (job->setup.may_scramble)
@@ -132,17 +132,17 @@ static bool check(const struct job *job, struct error *err)
 }
 
 bool peer_time_job(const struct bench *bench, const struct peer *peer, struct peer_setup setup,
-                   struct trial_speed *speed, struct error *err)
+                   struct benchmark_speed *speed, struct error *err)
 {
     if (setup.size % 2 != 0)
         return error_set(err, ERROR_INVALID, "the steps around the FFT need an even size");
     struct job job = {.bench = bench, .peer = peer, .setup = setup, .pairs = setup.size / 2};
     size_t filling = bench->is_gpu ? REDUCING_ITEMS / job.pairs : SIZE_MAX;
     job.shares = CLAMP(setup.ffts / LEAST_ROWS_PER_SHARE, 1, MAX(filling, 1));
-    bool ok =
-        prepare(&job, err) &&
-        trial_time(run_job, &job, bench_samples(bench), bench->trial.duration_s, speed, err) &&
-        check(&job, err);
+    bool ok = prepare(&job, err) &&
+              benchmark_time(run_job, &job, bench_samples(bench), bench->benchmark.duration_s,
+                             speed, err) &&
+              check(&job, err);
     g_clear_pointer(&job.plan, peer->destroy);
     g_clear_pointer(&job.convert, clReleaseKernel);
     g_clear_pointer(&job.reduce, clReleaseKernel);

@@ -14,7 +14,7 @@ static const double job_tolerance = 5e-4;
 static const double fft_tolerance = 1e-5; /* relative L2 */
 
 struct reference {
-    struct trial trial;
+    struct benchmark benchmark;
     fftw_complex *row;
     fftw_plan plan;
     float *traces;
@@ -23,8 +23,8 @@ struct reference {
 /* `window` may be NULL. */
 static void transform_row(const struct reference *reference, size_t row, const double *window)
 {
-    size_t size = reference->trial.fft_size;
-    const uint8_t *bytes = reference->trial.samples + 2 * row * size;
+    size_t size = reference->benchmark.fft_size;
+    const uint8_t *bytes = reference->benchmark.samples + 2 * row * size;
     for (size_t i = 0; i < size; i++) {
         double factor = (window ? window[i] : 1) / 127.5;
         reference->row[i][0] = (bytes[2 * i] - 127.5) * factor;
@@ -35,14 +35,14 @@ static void transform_row(const struct reference *reference, size_t row, const d
 
 static void compute_traces(struct reference *reference)
 {
-    size_t size = reference->trial.fft_size;
+    size_t size = reference->benchmark.fft_size;
     g_autofree double *window = g_new(double, size);
     for (size_t i = 0; i < size; i++)
         window[i] = (1 - cos(2 * G_PI * (double)i / (double)size)) / (double)size;
 
     g_autofree double *sums = g_new0(double, size);
     g_autofree double *peaks = g_new0(double, size);
-    for (size_t row = 0; row < reference->trial.ffts; row++) {
+    for (size_t row = 0; row < reference->benchmark.ffts; row++) {
         transform_row(reference, row, window);
         for (size_t i = 0; i < size; i++) {
             const double *bin = reference->row[i];
@@ -53,19 +53,19 @@ static void compute_traces(struct reference *reference)
     }
     for (size_t i = 0; i < size; i++) {
         size_t place = (i + size / 2) % size;
-        reference->traces[place] = (float)(sums[i] / (double)reference->trial.ffts);
+        reference->traces[place] = (float)(sums[i] / (double)reference->benchmark.ffts);
         reference->traces[size + place] = (float)peaks[i];
     }
 }
 
-struct reference *reference_create(const struct trial *trial)
+struct reference *reference_create(const struct benchmark *benchmark)
 {
     struct reference *reference = g_new0(struct reference, 1);
-    reference->trial = *trial;
-    reference->row = fftw_alloc_complex(trial->fft_size);
-    reference->plan = fftw_plan_dft_1d((int)trial->fft_size, reference->row, reference->row,
+    reference->benchmark = *benchmark;
+    reference->row = fftw_alloc_complex(benchmark->fft_size);
+    reference->plan = fftw_plan_dft_1d((int)benchmark->fft_size, reference->row, reference->row,
                                        FFTW_FORWARD, FFTW_ESTIMATE);
-    reference->traces = g_new(float, 2 * trial->fft_size);
+    reference->traces = g_new(float, 2 * benchmark->fft_size);
     compute_traces(reference);
     return reference;
 }
@@ -95,7 +95,7 @@ static bool compare_traces(const float *right, const float *traces, size_t size,
 bool reference_check_job(const struct reference *reference, const float *traces, const char *who,
                          struct error *err)
 {
-    return compare_traces(reference->traces, traces, reference->trial.fft_size, who, err);
+    return compare_traces(reference->traces, traces, reference->benchmark.fft_size, who, err);
 }
 
 static int ascending(const void *a, const void *b)
@@ -113,7 +113,7 @@ static void sort_traces(float *traces, size_t size)
 bool reference_check_scrambled_job(const struct reference *reference, float *traces,
                                    const char *who, struct error *err)
 {
-    size_t size = reference->trial.fft_size;
+    size_t size = reference->benchmark.fft_size;
     g_autofree float *right = g_memdup2(reference->traces, 2 * size * sizeof(float));
     sort_traces(right, size);
     sort_traces(traces, size);
@@ -123,9 +123,9 @@ bool reference_check_scrambled_job(const struct reference *reference, float *tra
 bool reference_check_fft(const struct reference *reference, const float *bins, const char *who,
                          struct error *err)
 {
-    size_t size = reference->trial.fft_size;
+    size_t size = reference->benchmark.fft_size;
     for (size_t checked = 0; checked < CHECKED_ROWS; checked++) {
-        size_t row = checked * (reference->trial.ffts - 1) / (CHECKED_ROWS - 1);
+        size_t row = checked * (reference->benchmark.ffts - 1) / (CHECKED_ROWS - 1);
         transform_row(reference, row, NULL);
         double miss = 0, norm = 0;
         for (size_t i = 0; i < 2 * size; i++) {

@@ -6,7 +6,7 @@
 struct reference;
 
 /* Borrows the trial's samples. The caller owns the result. */
-struct reference *reference_create(const struct trial *trial);
+struct reference *reference_create(const struct benchmark *benchmark);
 void reference_destroy(struct reference *reference);
 
 /* Every bin's mean, then its peak, by ascending frequency. `who` is for the error. */

@@ -19,8 +19,8 @@ static void *create(const struct peer_setup *setup, struct error *err)
 {
     struct plan *plan = g_new0(struct plan, 1);
     plan->setup = *setup;
-    clfftStatus status = clfftCreateDefaultPlan(
-        &plan->handle, compute_target(setup->compute).context, CLFFT_1D, &setup->size);
+    clfftStatus status = clfftCreateDefaultPlan(&plan->handle, opencl_target(setup->opencl).context,
+                                                CLFFT_1D, &setup->size);
     if (status == CLFFT_SUCCESS) {
         clfftSetPlanBatchSize(plan->handle, setup->ffts);
         clfftSetResultLocation(plan->handle,

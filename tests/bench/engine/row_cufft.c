@@ -82,21 +82,23 @@ static bool run_ffts(void *context, size_t passes, struct error *err)
     return succeeded(cuda->synchronize(), err);
 }
 
-static bool time_cufft(const struct bench *bench, struct cuda *cuda, struct trial_speed *speed,
+static bool time_cufft(const struct bench *bench, struct cuda *cuda, struct benchmark_speed *speed,
                        struct error *err)
 {
-    const struct trial *trial = &bench->trial;
-    if (!succeeded(cuda->plan_1d(&cuda->plan, (int)trial->fft_size, CUFFT_C2C, (int)trial->ffts),
-                   err))
+    const struct benchmark *benchmark = &bench->benchmark;
+    if (!succeeded(
+            cuda->plan_1d(&cuda->plan, (int)benchmark->fft_size, CUFFT_C2C, (int)benchmark->ffts),
+            err))
         return false;
-    g_autofree float *floats = trial_floats(trial);
+    g_autofree float *floats = benchmark_floats(benchmark);
     size_t bytes = 2 * bench_samples(bench) * sizeof(float);
-    bool ok = succeeded(cuda->allocate(&cuda->input, bytes), err) &&
-              succeeded(cuda->allocate(&cuda->output, bytes), err) &&
-              succeeded(cuda->upload(cuda->input, floats, bytes), err) &&
-              trial_time(run_ffts, cuda, bench_samples(bench), trial->duration_s, speed, err) &&
-              succeeded(cuda->download(floats, cuda->output, bytes), err) &&
-              reference_check_fft(bench->reference, floats, "cuFFT", err);
+    bool ok =
+        succeeded(cuda->allocate(&cuda->input, bytes), err) &&
+        succeeded(cuda->allocate(&cuda->output, bytes), err) &&
+        succeeded(cuda->upload(cuda->input, floats, bytes), err) &&
+        benchmark_time(run_ffts, cuda, bench_samples(bench), benchmark->duration_s, speed, err) &&
+        succeeded(cuda->download(floats, cuda->output, bytes), err) &&
+        reference_check_fft(bench->reference, floats, "cuFFT", err);
     cuda->destroy(cuda->plan);
     g_clear_pointer(&cuda->input, cuda->release);
     g_clear_pointer(&cuda->output, cuda->release);
@@ -106,13 +108,13 @@ static bool time_cufft(const struct bench *bench, struct cuda *cuda, struct tria
 bool row_cufft(struct bench *bench, struct error *err)
 {
     struct cuda cuda = {0};
-    if (!load(&cuda) || !use_same_device(&cuda, compute_name(bench->trial.compute))) {
+    if (!load(&cuda) || !use_same_device(&cuda, opencl_name(bench->benchmark.opencl))) {
         report_note("cuFFT is not available for this device");
         return true;
     }
     if (!bench_time_ours(bench, err))
         return false;
-    struct trial_speed speed;
+    struct benchmark_speed speed;
     struct error problem;
     if (!time_cufft(bench, &cuda, &speed, &problem)) {
         report_note("cuFFT: %s", problem.text);

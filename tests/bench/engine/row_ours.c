@@ -10,16 +10,16 @@ enum {
 
 size_t bench_samples(const struct bench *bench)
 {
-    return bench->trial.fft_size * bench->trial.ffts;
+    return bench->benchmark.fft_size * bench->benchmark.ffts;
 }
 
-bool bench_job(const struct bench *bench, unsigned lanes, struct trial_speed *speed,
+bool bench_job(const struct bench *bench, unsigned lanes, struct benchmark_speed *speed,
                struct error *err)
 {
-    struct trial trial = bench->trial;
-    trial.lanes = lanes;
-    g_autofree float *traces = g_new(float, 2 * trial.fft_size);
-    return trial_job(&trial, speed, traces, err) &&
+    struct benchmark benchmark = bench->benchmark;
+    benchmark.lanes = lanes;
+    g_autofree float *traces = g_new(float, 2 * benchmark.fft_size);
+    return benchmark_job(&benchmark, speed, traces, err) &&
            reference_check_job(bench->reference, traces, "our job", err);
 }
 
@@ -29,11 +29,11 @@ bool bench_time_ours(struct bench *bench, struct error *err)
         return true;
     g_autofree float *bins = g_new(float, 2 * bench_samples(bench));
     return bench_job(bench, 0, &bench->job, err) &&
-           trial_fft(&bench->trial, &bench->fft, bins, err) &&
+           benchmark_fft(&bench->benchmark, &bench->fft, bins, err) &&
            reference_check_fft(bench->reference, bins, "our FFT", err);
 }
 
-static void report_alone(const struct bench *bench, const char *name, struct trial_speed speed)
+static void report_alone(const struct bench *bench, const char *name, struct benchmark_speed speed)
 {
     if (bench->is_gpu)
         report(bench, (struct comparison){.name = name, .ours = speed.samples_per_s});
@@ -54,7 +54,7 @@ bool row_ours(struct bench *bench, struct error *err)
 bool row_lanes(struct bench *bench, struct error *err)
 {
     for (unsigned lanes = 16; lanes >= 4; lanes /= 2) {
-        struct trial_speed speed;
+        struct benchmark_speed speed;
         if (!bench_job(bench, lanes, &speed, err))
             return false;
         g_autofree char *name = g_strdup_printf("job at %u lanes", lanes);
@@ -64,8 +64,8 @@ bool row_lanes(struct bench *bench, struct error *err)
 }
 
 struct upload {
-    struct channel channel;
-    struct channel_buffer buffer;
+    struct opencl_queue queue;
+    struct opencl_buffer buffer;
 };
 
 static bool run_uploads(void *context, size_t passes, struct error *err)
@@ -73,42 +73,44 @@ static bool run_uploads(void *context, size_t passes, struct error *err)
     struct upload *upload = context;
     cl_int status = CL_SUCCESS;
     for (size_t i = 0; i < passes && status == CL_SUCCESS; i++)
-        status = clEnqueueWriteBuffer(upload->channel.queue, upload->buffer.device, CL_FALSE, 0,
+        status = clEnqueueWriteBuffer(upload->queue.queue, upload->buffer.device, CL_FALSE, 0,
                                       UPLOAD_BYTES, upload->buffer.host, 0, NULL, NULL);
     if (status == CL_SUCCESS)
-        status = clFinish(upload->channel.queue);
-    return compute_check_cl(upload->channel.compute, status, "upload", err);
+        status = clFinish(upload->queue.queue);
+    return opencl_check_cl(upload->queue.opencl, status, "upload", err);
 }
 
-static bool time_upload(const struct trial *trial, struct trial_speed *speed, struct error *err)
+static bool time_upload(const struct benchmark *benchmark, struct benchmark_speed *speed,
+                        struct error *err)
 {
     struct upload upload = {0};
-    bool ok = channel_open(&upload.channel, trial->compute, err) &&
-              channel_allocate(&upload.channel, UPLOAD_BYTES, &upload.buffer, err) &&
-              trial_time(run_uploads, &upload, UPLOAD_BYTES / 2, trial->duration_s, speed, err);
-    channel_free(&upload.channel, &upload.buffer);
-    channel_close(&upload.channel);
+    bool ok =
+        opencl_queue_open(&upload.queue, benchmark->opencl, err) &&
+        opencl_queue_allocate(&upload.queue, UPLOAD_BYTES, &upload.buffer, err) &&
+        benchmark_time(run_uploads, &upload, UPLOAD_BYTES / 2, benchmark->duration_s, speed, err);
+    opencl_queue_free(&upload.queue, &upload.buffer);
+    opencl_queue_close(&upload.queue);
     return ok;
 }
 
 bool row_pipeline(struct bench *bench, struct error *err)
 {
     static const struct comparison lines[] = {
-        [TRIAL_COPIED] = {.name = "pushed/upload", .note = "one thread copies into the slots"},
-        [TRIAL_IN_PLACE] = {.name = "two slots/upload", .target = 0.85},
-        [TRIAL_ONE_SLOT] = {.name = "one slot/upload"},
+        [BENCHMARK_COPIED] = {.name = "pushed/upload", .note = "one thread copies into the slots"},
+        [BENCHMARK_IN_PLACE] = {.name = "two slots/upload", .target = 0.85},
+        [BENCHMARK_ONE_SLOT] = {.name = "one slot/upload"},
     };
-    struct trial_speed upload, speed;
-    struct trial first_window = bench->trial;
+    struct benchmark_speed upload, speed;
+    struct benchmark first_window = bench->benchmark;
     first_window.ffts = 1;
     struct reference *repeated = reference_create(&first_window);
-    g_autofree float *traces = g_new(float, 2 * bench->trial.fft_size);
+    g_autofree float *traces = g_new(float, 2 * bench->benchmark.fft_size);
 
-    bool ok = time_upload(&bench->trial, &upload, err);
-    for (enum trial_feed feed = 0; ok && feed < G_N_ELEMENTS(lines); feed++) {
+    bool ok = time_upload(&bench->benchmark, &upload, err);
+    for (enum benchmark_feed feed = 0; ok && feed < G_N_ELEMENTS(lines); feed++) {
         struct comparison line = lines[feed];
-        ok = trial_pipeline(&bench->trial, feed, &speed, traces, err) &&
-             reference_check_job(feed == TRIAL_COPIED ? bench->reference : repeated, traces,
+        ok = benchmark_pipeline(&bench->benchmark, feed, &speed, traces, err) &&
+             reference_check_job(feed == BENCHMARK_COPIED ? bench->reference : repeated, traces,
                                  line.name, err);
         if (!ok)
             break;

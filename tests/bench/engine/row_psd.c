@@ -34,7 +34,7 @@ static bool write_file(const struct bench *bench, struct psd_file *file, struct 
     FILE *stream = fopen(file->path, "wb");
     bool ok = stream != NULL;
     for (uint64_t i = 0; ok && i < copies; i++)
-        ok = fwrite(bench->trial.samples, 1, bytes, stream) == bytes;
+        ok = fwrite(bench->benchmark.samples, 1, bytes, stream) == bytes;
     /* Otherwise the kernel would write it back during the runs. */
     ok = ok && fflush(stream) == 0 && fsync(fileno(stream)) == 0;
     if (!ok)
@@ -65,7 +65,7 @@ static void keep_to_cores(void *context)
 
 static bool check_csv(const struct bench *bench, const char *csv, struct error *err)
 {
-    size_t size = bench->trial.fft_size;
+    size_t size = bench->benchmark.fft_size;
     g_autofree float *traces = g_new0(float, 2 * size);
     char *at = strchr(csv, '\n');
     for (size_t i = 0; i < size && at && (at = strchr(at, ',')); i++) {
@@ -75,7 +75,7 @@ static bool check_csv(const struct bench *bench, const char *csv, struct error *
     return reference_check_job(bench->reference, traces, "spectrumd psd", err);
 }
 
-static void keep_best(struct trial_speed *best, double samples, double wall_s, double cpu_s)
+static void keep_best(struct benchmark_speed *best, double samples, double wall_s, double cpu_s)
 {
     best->samples_per_s = fmax(best->samples_per_s, samples / wall_s);
     best->samples_per_cpu_s = fmax(best->samples_per_cpu_s, samples / cpu_s);
@@ -83,9 +83,9 @@ static void keep_best(struct trial_speed *best, double samples, double wall_s, d
 
 /* `cores` is 0 for all of them. */
 static bool run_psd(const struct bench *bench, const struct psd_file *file, int cores,
-                    struct trial_speed *best, struct error *err)
+                    struct benchmark_speed *best, struct error *err)
 {
-    g_autofree char *size = g_strdup_printf("%zu", bench->trial.fft_size);
+    g_autofree char *size = g_strdup_printf("%zu", bench->benchmark.fft_size);
     g_autofree char *threads = g_strdup_printf("%d", cores);
     const char *argv[] = {bench->program, "psd", file->path,  "--rate", "2.4M",
                           "--fft-size",   size,  "--overlap", "0",      "--opencl",
@@ -109,9 +109,9 @@ static bool run_psd(const struct bench *bench, const struct psd_file *file, int 
 }
 
 static bool run_fftw(const struct bench *bench, const struct psd_file *file, struct fftw_job *job,
-                     struct trial_speed *best, struct error *err)
+                     struct benchmark_speed *best, struct error *err)
 {
-    g_autofree float *traces = g_new(float, 2 * bench->trial.fft_size);
+    g_autofree float *traces = g_new(float, 2 * bench->benchmark.fft_size);
     double start_s = clock_monotonic_s(), start_cpu_s = clock_cpu_s();
     if (!fftw_job_run(job, file->path, traces, err))
         return false;
@@ -122,8 +122,8 @@ static bool run_fftw(const struct bench *bench, const struct psd_file *file, str
 bool row_psd(struct bench *bench, struct error *err)
 {
     struct psd_file file = {0};
-    struct fftw_job *job = fftw_job_create(bench->trial.fft_size, bench->is_patient);
-    struct trial_speed ours = {0}, theirs = {0};
+    struct fftw_job *job = fftw_job_create(bench->benchmark.fft_size, bench->is_patient);
+    struct benchmark_speed ours = {0}, theirs = {0};
     bool ok = write_file(bench, &file, err);
     for (int round = 0; ok && round < ROUNDS; round++)
         ok = run_psd(bench, &file, 0, &ours, err) && run_fftw(bench, &file, job, &theirs, err);
@@ -145,7 +145,7 @@ bool row_cores(struct bench *bench, struct error *err)
         return true;
     }
     struct psd_file file = {0};
-    struct trial_speed one = {0}, two = {0};
+    struct benchmark_speed one = {0}, two = {0};
     bool ok = write_file(bench, &file, err);
     for (int round = 0; ok && round < ROUNDS; round++)
         ok = run_psd(bench, &file, 1, &one, err) && run_psd(bench, &file, 2, &two, err);

@@ -46,7 +46,7 @@ static bool has_spectrum(uint16_t port)
 
 static bool time_start(const struct bench *bench, double *took_s, struct error *err)
 {
-    g_autofree char *size = g_strdup_printf("%zu", bench->trial.fft_size);
+    g_autofree char *size = g_strdup_printf("%zu", bench->benchmark.fft_size);
     const char *argv[] = {bench->program, "--source",    "demo",        "--listen",
                           "127.0.0.1:0",  "--state-dir", bench->folder, "--fft-size",
                           size,           "--opencl",    bench->opencl, NULL};
@@ -80,6 +80,7 @@ bool row_start(struct bench *bench, struct error *err)
         worst_s = round > 0 ? fmax(worst_s, took_s) : 0;
     }
     report_note("first frame at N=%zu: %.2f s after start at worst, target %g s: %s",
-                bench->trial.fft_size, worst_s, target_s, worst_s <= target_s ? "met" : "SHORT");
+                bench->benchmark.fft_size, worst_s, target_s,
+                worst_s <= target_s ? "met" : "SHORT");
     return true;
 }

@@ -46,8 +46,8 @@ static void *create(const struct peer_setup *setup, struct error *err)
 {
     struct plan *plan = g_new0(struct plan, 1);
     plan->setup = *setup;
-    plan->platform = compute_device(setup->compute)->platform;
-    plan->target = compute_target(setup->compute);
+    plan->platform = opencl_context_device(setup->opencl)->platform;
+    plan->target = opencl_target(setup->opencl);
     plan->bytes = setup->size * setup->ffts * sizeof(cl_float2);
     VkFFTResult result = initializeVkFFT(&plan->application, configure(plan));
     if (result == VKFFT_SUCCESS)

@@ -25,7 +25,7 @@ struct load {
     struct viewer *viewers;
     struct epoll_event *events;
     int epoll_fd;
-    struct tally tally;
+    struct address_counter address_counter;
 };
 
 static bool run_round(struct load *load, struct error *err)
@@ -34,7 +34,7 @@ static bool run_round(struct load *load, struct error *err)
     int ready = epoll_wait(load->epoll_fd, load->events, (int)load->count, 0);
     for (int i = 0; i < ready; i++) {
         size_t index = load->events[i].data.u32;
-        if (!viewer_read(&load->viewers[index], load->views[index], &load->tally, err))
+        if (!viewer_read(&load->viewers[index], load->views[index], &load->address_counter, err))
             return false;
     }
     return true;
@@ -89,8 +89,9 @@ static double percentile(const GArray *sorted, double share)
 
 static bool measure(struct load *load, double duration_s, struct error *err)
 {
-    struct tally *tally = &load->tally;
-    *tally = (struct tally){.latencies_s = g_array_set_size(tally->latencies_s, 0)};
+    struct address_counter *address_counter = &load->address_counter;
+    *address_counter =
+        (struct address_counter){.latencies_s = g_array_set_size(address_counter->latencies_s, 0)};
     for (size_t i = 0; i < load->count; i++)
         load->viewers[i].frames = 0;
     puts("ready");
@@ -99,13 +100,15 @@ static bool measure(struct load *load, double duration_s, struct error *err)
         return false;
     if (fewest_frames(load) == 0)
         return error_set(err, ERROR_LIMIT, "a viewer got no frame during the measurement");
-    g_array_sort(tally->latencies_s, compare_doubles);
+    g_array_sort(address_counter->latencies_s, compare_doubles);
     printf("{\"frames\": %" PRIu64 ", \"bins\": %" PRIu64 ", \"bytes\": %" PRIu64
            ", \"frames_missed\": %" PRIu64 ", \"frames_with_lost_samples\": %" PRIu64
            ", \"least_s\": %g, \"median_s\": %g, \"p99_s\": %g}\n",
-           tally->frames, tally->bins, tally->bytes, tally->frames_missed,
-           tally->frames_with_lost_samples, percentile(tally->latencies_s, 0),
-           percentile(tally->latencies_s, 0.5), percentile(tally->latencies_s, 0.99));
+           address_counter->frames, address_counter->bins, address_counter->bytes,
+           address_counter->frames_missed, address_counter->frames_with_lost_samples,
+           percentile(address_counter->latencies_s, 0),
+           percentile(address_counter->latencies_s, 0.5),
+           percentile(address_counter->latencies_s, 0.99));
     fflush(stdout);
     /* The viewers stay while the caller reads the daemon's memory. */
     return run_for(load, 0.5, err);
@@ -117,12 +120,12 @@ static bool run(uint16_t port, double duration_s, char **views, struct error *er
     load.viewers = g_new0(struct viewer, load.count);
     load.events = g_new0(struct epoll_event, load.count);
     load.epoll_fd = epoll_create1(0);
-    load.tally.latencies_s = g_array_new(false, false, sizeof(double));
+    load.address_counter.latencies_s = g_array_new(false, false, sizeof(double));
     bool is_done = join(&load, port, err) && measure(&load, duration_s, err);
     for (size_t i = 0; i < load.count; i++)
         viewer_close(&load.viewers[i]);
     close(load.epoll_fd);
-    g_array_unref(load.tally.latencies_s);
+    g_array_unref(load.address_counter.latencies_s);
     g_free(load.events);
     g_free(load.viewers);
     return is_done;

@@ -99,19 +99,19 @@ static bool receive(struct viewer *viewer, double *arrival_s, struct error *err)
 }
 
 static void count_frame(struct viewer *viewer, const uint8_t *payload, double arrival_s,
-                        struct tally *tally)
+                        struct address_counter *address_counter)
 {
     struct frame_header header;
     memcpy(&header, payload, sizeof header);
     /* With half overlap, the last FFT reaches one hop past the frame's duration. */
     double hop_s = (double)header.duration_s / header.ffts;
     double latency_s = arrival_s - (header.time_s + header.duration_s + hop_s);
-    g_array_append_val(tally->latencies_s, latency_s);
-    tally->frames++;
-    tally->bins += header.bins;
-    tally->frames_with_lost_samples += header.flags & FLAG_SAMPLES_LOST;
+    g_array_append_val(address_counter->latencies_s, latency_s);
+    address_counter->frames++;
+    address_counter->bins += header.bins;
+    address_counter->frames_with_lost_samples += header.flags & FLAG_SAMPLES_LOST;
     if (viewer->has_frame)
-        tally->frames_missed += header.sequence - viewer->sequence - 1;
+        address_counter->frames_missed += header.sequence - viewer->sequence - 1;
     viewer->has_frame = true;
     viewer->sequence = header.sequence;
     viewer->frames++;
@@ -127,8 +127,8 @@ static bool take_text(struct viewer *viewer, const uint8_t *payload, size_t size
 }
 
 /* No message here needs a 64-bit length. */
-static bool take_messages(struct viewer *viewer, double arrival_s, struct tally *tally,
-                          struct error *err)
+static bool take_messages(struct viewer *viewer, double arrival_s,
+                          struct address_counter *address_counter, struct error *err)
 {
     for (GByteArray *unparsed = viewer->unparsed; unparsed->len >= 4;) {
         const uint8_t *bytes = unparsed->data;
@@ -142,8 +142,8 @@ static bool take_messages(struct viewer *viewer, double arrival_s, struct tally 
         if (opcode == OPCODE_TEXT && !take_text(viewer, bytes + start, size, err))
             return false;
         if (opcode == OPCODE_BINARY && viewer->has_view && size >= sizeof(struct frame_header))
-            count_frame(viewer, bytes + start, arrival_s, tally);
-        tally->bytes += start + size;
+            count_frame(viewer, bytes + start, arrival_s, address_counter);
+        address_counter->bytes += start + size;
         g_byte_array_remove_range(unparsed, 0, (guint)(start + size));
     }
     return true;
@@ -162,12 +162,13 @@ static bool take_handshake(struct viewer *viewer, const char *view, struct error
     return send_text(viewer->fd, view, err);
 }
 
-bool viewer_read(struct viewer *viewer, const char *view, struct tally *tally, struct error *err)
+bool viewer_read(struct viewer *viewer, const char *view, struct address_counter *address_counter,
+                 struct error *err)
 {
     double arrival_s = 0;
     if (!receive(viewer, &arrival_s, err))
         return false;
     if (!viewer->is_upgraded && !take_handshake(viewer, view, err))
         return false;
-    return !viewer->is_upgraded || take_messages(viewer, arrival_s, tally, err);
+    return !viewer->is_upgraded || take_messages(viewer, arrival_s, address_counter, err);
 }

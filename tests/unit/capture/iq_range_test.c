@@ -19,7 +19,7 @@ static void write_run(struct ring *ring, uint64_t first, size_t count, double fr
         uint32_t samples[BLOCK];
         for (uint32_t i = 0; i < BLOCK; i++)
             samples[i] = (uint32_t)start + i;
-        struct ring_span span = {.recipe = {.tuning = {first, IQ_CS16, frequency_hz, RATE_HZ},
+        struct ring_span span = {.params = {.tuning = {first, IQ_CS16, frequency_hz, RATE_HZ},
                                             .is_sweeping = is_sweeping},
                                  .first_sample = start,
                                  .count = BLOCK,
@@ -55,12 +55,12 @@ static bool append(void *samples, const void *bytes, size_t size)
 }
 
 /* Checks the samples, and lists the segments as first+count@MHz. */
-static bool spell(void *text, struct clip *clip, struct error *err)
+static bool spell(void *text, struct iq_capture *iq_capture, struct error *err)
 {
-    for (guint i = 0; i < clip->segments->len; i++) {
-        const struct clip_segment *segment = clip_segment(clip, i);
+    for (guint i = 0; i < iq_capture->segments->len; i++) {
+        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
         g_autoptr(GArray) samples = g_array_new(false, false, sizeof(uint32_t));
-        if (!clip_pour(clip, i, i + 1, append, samples, err))
+        if (!iq_capture_pour(iq_capture, i, i + 1, append, samples, err))
             return false;
         assert_int_equal(samples->len, segment->count);
         for (guint k = 0; k < samples->len; k++)
@@ -72,40 +72,40 @@ static bool spell(void *text, struct clip *clip, struct error *err)
     return true;
 }
 
-static void assert_excerpt(struct ring *ring, struct excerpt excerpt, const char *expected)
+static void assert_iq_range(struct ring *ring, struct iq_range iq_range, const char *expected)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct error err;
-    if (!excerpt_take(ring, &excerpt, spell, text, &err))
+    if (!iq_range_take(ring, &iq_range, spell, text, &err))
         assert_int_equal(err.code, ERROR_NOT_FOUND);
     assert_string_equal(text->str, expected);
 }
 
-static struct excerpt between(double from_s, double to_s)
+static struct iq_range between(double from_s, double to_s)
 {
-    return (struct excerpt){.from_s = epoch_s + from_s, .to_s = epoch_s + to_s};
+    return (struct iq_range){.from_s = epoch_s + from_s, .to_s = epoch_s + to_s};
 }
 
 static void a_stretch_of_time_keeps_its_gaps_and_retunes(void **state)
 {
-    assert_excerpt(*state, between(-INFINITY, INFINITY),
-                   "0+1000@100 1500+1000@100 2500+1000@200 4000+1000@100 ");
-    assert_excerpt(*state, between(0.25, 0.777), "250+527@100 ");
-    assert_excerpt(*state, between(1.2, 2.6), "1500+1000@100 2500+100@200 ");
-    assert_excerpt(*state, between(1.1, 1.4), "");
-    assert_excerpt(*state, between(3.6, 3.9), "");
-    assert_excerpt(*state, between(5.1, 9), "");
+    assert_iq_range(*state, between(-INFINITY, INFINITY),
+                    "0+1000@100 1500+1000@100 2500+1000@200 4000+1000@100 ");
+    assert_iq_range(*state, between(0.25, 0.777), "250+527@100 ");
+    assert_iq_range(*state, between(1.2, 2.6), "1500+1000@100 2500+100@200 ");
+    assert_iq_range(*state, between(1.1, 1.4), "");
+    assert_iq_range(*state, between(3.6, 3.9), "");
+    assert_iq_range(*state, between(5.1, 9), "");
 }
 
 static void a_capture_ends_where_its_tuning_does(void **state)
 {
     struct event event = {.first_sample = 1600, .sample_count = 50};
-    struct excerpt around = {.event = &event, .first_sample = 900, .end_sample = 9000};
-    assert_excerpt(*state, around, "900+100@100 1500+1000@100 ");
+    struct iq_range around = {.event = &event, .first_sample = 900, .end_sample = 9000};
+    assert_iq_range(*state, around, "900+100@100 1500+1000@100 ");
     event.first_sample = 2500;
-    assert_excerpt(*state, around, "2500+1000@200 ");
+    assert_iq_range(*state, around, "2500+1000@200 ");
     write_run(*state, 5000, CAPACITY, 100e6, false);
-    assert_excerpt(*state, around, "");
+    assert_iq_range(*state, around, "");
 }
 
 struct race {
@@ -114,11 +114,11 @@ struct race {
     int attempts;
 };
 
-static bool spell_too_late(void *context, struct clip *clip, struct error *err)
+static bool spell_too_late(void *context, struct iq_capture *iq_capture, struct error *err)
 {
     struct race *race = context;
     write_run(race->ring, 100000 + (uint64_t)race->attempts++ * BLOCK, BLOCK, 100e6, false);
-    return spell(race->text, clip, err);
+    return spell(race->text, iq_capture, err);
 }
 
 static void samples_overwritten_meanwhile_are_left_out(void **state)
@@ -126,18 +126,18 @@ static void samples_overwritten_meanwhile_are_left_out(void **state)
     write_run(*state, 5000, 95000, 100e6, false);
     g_autoptr(GString) text = g_string_new(NULL);
     struct race race = {*state, text, 0};
-    struct excerpt all = between(-INFINITY, 100);
+    struct iq_range all = between(-INFINITY, 100);
     struct error err;
-    assert_true(excerpt_take(*state, &all, spell_too_late, &race, &err));
+    assert_true(iq_range_take(*state, &all, spell_too_late, &race, &err));
     assert_int_equal(race.attempts, 2);
     assert_string_equal(text->str, "35588+64412@100 ");
 }
 
-static bool check_annotations(void *context G_GNUC_UNUSED, struct clip *clip,
+static bool check_annotations(void *context G_GNUC_UNUSED, struct iq_capture *iq_capture,
                               struct error *err G_GNUC_UNUSED)
 {
-    clip->note = (struct clip_note){900, 2000, .band = {100e6 - 100, 101e6}};
-    g_autoptr(cJSON) meta = clip_meta(clip, 0, clip->segments->len);
+    iq_capture->note = (struct iq_capture_note){900, 2000, .band = {100e6 - 100, 101e6}};
+    g_autoptr(cJSON) meta = iq_capture_meta(iq_capture, 0, iq_capture->segments->len);
     g_autoptr(GString) text = g_string_new(NULL);
     for (const cJSON *note = cJSON_GetObjectItem(meta, "annotations")->child; note;
          note = note->next)
@@ -149,9 +149,9 @@ static bool check_annotations(void *context G_GNUC_UNUSED, struct clip *clip,
 
 static void an_annotation_counts_the_samples_in_the_file(void **state)
 {
-    struct excerpt excerpt = between(0.5, 3);
+    struct iq_range iq_range = between(0.5, 3);
     struct error err;
-    assert_true(excerpt_take(*state, &excerpt, check_annotations, NULL, &err));
+    assert_true(iq_range_take(*state, &iq_range, check_annotations, NULL, &err));
 }
 
 #define WITH_A_RING(test) cmocka_unit_test_setup_teardown(test, make_ring, free_ring)

@@ -11,7 +11,7 @@ static float *right_traces(const struct analysis *analysis)
     size_t size = analysis->fft_size;
     g_autofree uint8_t *bytes = g_malloc(2 * size);
     g_autofree double *window = window_create(analysis->window, analysis->fft_size);
-    known_answer_signal(analysis->fft_size, IQ_CU8, bytes, size);
+    self_test_signal(analysis->fft_size, IQ_CU8, bytes, size);
     float *traces = g_new(float, 2 * size);
     for (size_t bin = 0; bin < size; bin++) {
         double complex turn = cexp(-2 * G_PI * I * (double)bin / (double)size), phasor = 1, sum = 0;
@@ -31,7 +31,7 @@ static void a_right_spectrum_passes_at_any_size(void **state)
             struct analysis analysis = {.fft_size = size, .window = window};
             g_autofree float *traces = right_traces(&analysis);
             struct error err;
-            if (!known_answer_check(&analysis, traces, 1, &err))
+            if (!self_test_check(&analysis, traces, 1, &err))
                 fail_msg("%s: %s", window_names[window], err.text);
         }
 }
@@ -47,12 +47,12 @@ static void any_wrong_bin_fails(void **state)
         const float wrongs[] = {NAN, INFINITY, -1, right * 1.1F + 1e-4F};
         for (size_t w = 0; w < G_N_ELEMENTS(wrongs); w++) {
             traces[i] = wrongs[w];
-            assert_false(known_answer_check(&analysis, traces, 1, &err));
+            assert_false(self_test_check(&analysis, traces, 1, &err));
         }
         traces[i] = right;
     }
     analysis.swap_iq = true;
-    assert_false(known_answer_check(&analysis, traces, 1, &err));
+    assert_false(self_test_check(&analysis, traces, 1, &err));
 }
 
 int main(void)

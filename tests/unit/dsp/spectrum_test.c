@@ -222,7 +222,7 @@ static void destroying_delivers_nothing(void **state)
 static int open_device(void **state)
 {
     struct error err;
-    *state = compute_open("auto", &err);
+    *state = opencl_open("auto", &err);
     if (!*state)
         print_error("%s\n", err.text);
     return *state ? 0 : -1;
@@ -230,7 +230,7 @@ static int open_device(void **state)
 
 static int close_device(void **state)
 {
-    compute_close(*state);
+    opencl_close(*state);
     return 0;
 }
 

@@ -15,7 +15,7 @@ static const double first_time_s = 1.7e9, burst_offset_hz = 40e3, patience_s = 9
 
 struct bench {
     struct ring *ring;
-    struct lookout *lookout;
+    struct detector_worker *detector_worker;
     GRand *random;
     struct ring_span span; /* of the next block */
     struct event events[MAX_EVENTS];
@@ -32,16 +32,17 @@ static void keep_event(void *context, const struct event *event)
         bench->events[bench->event_count++] = *event;
 }
 
-static void start(struct bench *bench, const struct compute *compute, bool is_on)
+static void start(struct bench *bench, const struct opencl_context *opencl, bool is_on)
 {
     struct iq_tuning tuning = {1, IQ_CF32, 100e6, RATE_HZ};
     *bench = (struct bench){.ring = ring_create(IQ_CF32, RING_SAMPLES_HELD),
                             .random = g_rand_new_with_seed(1),
-                            .span = {.recipe.tuning = tuning, .count = BLOCK_SAMPLES}};
+                            .span = {.params.tuning = tuning, .count = BLOCK_SAMPLES}};
     struct error err;
-    bench->lookout = lookout_start(compute, bench->ring, (struct lookout_settings){.is_on = is_on},
-                                   keep_event, bench, &err);
-    assert_non_null(bench->lookout);
+    bench->detector_worker = detector_worker_start(
+        opencl, bench->ring, (struct detector_worker_settings){.is_on = is_on}, keep_event, bench,
+        &err);
+    assert_non_null(bench->detector_worker);
 }
 
 /* Blocks of 10 ms: noise, and a tone. */
@@ -73,12 +74,12 @@ static void write_burst(struct bench *bench, double noise)
     for (double deadline_s = clock_monotonic_s() + patience_s; !(condition); clock_sleep_s(0.005)) \
     assert_true(clock_monotonic_s() < deadline_s)
 
-static struct lookout_status finish(struct bench *bench)
+static struct detector_worker_status finish(struct bench *bench)
 {
     ring_end(bench->ring);
-    wait_until(lookout_get_status(bench->lookout).has_finished);
-    struct lookout_status status = lookout_get_status(bench->lookout);
-    lookout_destroy(bench->lookout);
+    wait_until(detector_worker_get_status(bench->detector_worker).has_finished);
+    struct detector_worker_status status = detector_worker_get_status(bench->detector_worker);
+    detector_worker_destroy(bench->detector_worker);
     ring_destroy(bench->ring);
     g_rand_free(bench->random);
     assert_int_equal(status.events, bench->event_count);
@@ -100,7 +101,7 @@ static void misses_nothing_of_more_than_a_ring(void **state)
     start(&bench, *state, true);
     for (int i = 0; i < 5; i++)
         write_burst(&bench, 0.01);
-    struct lookout_status status = finish(&bench);
+    struct detector_worker_status status = finish(&bench);
     assert_int_equal(status.samples_examined, bench.span.first_sample);
     assert_int_equal(status.samples_skipped, 0);
     assert_int_equal(bench.event_count, 5);
@@ -114,10 +115,10 @@ static void a_retune_cuts_its_event_and_brings_no_other(void **state)
     start(&bench, *state, true);
     write_blocks(&bench, 48, 0.01, 0);
     write_blocks(&bench, 2, 0.01, 0.01);
-    bench.span.recipe.tuning.generation++;
-    bench.span.recipe.tuning.frequency_hz = 200e6;
+    bench.span.params.tuning.generation++;
+    bench.span.params.tuning.frequency_hz = 200e6;
     write_blocks(&bench, 50, 0.1, 0.5);
-    bench.span.recipe.tuning.generation++;
+    bench.span.params.tuning.generation++;
     write_burst(&bench, 0.001);
     finish(&bench);
     assert_int_equal(bench.event_count, 2);
@@ -143,12 +144,12 @@ static void rests_during_a_sweep(void **state)
 {
     struct bench bench;
     start(&bench, *state, true);
-    bench.span.recipe.is_sweeping = true;
+    bench.span.params.is_sweeping = true;
     write_burst(&bench, 0.01);
-    bench.span.recipe.is_sweeping = false;
-    bench.span.recipe.tuning.generation++;
+    bench.span.params.is_sweeping = false;
+    bench.span.params.tuning.generation++;
     write_burst(&bench, 0.01);
-    struct lookout_status status = finish(&bench);
+    struct detector_worker_status status = finish(&bench);
     assert_int_equal(status.samples_examined, RATE_HZ / 2);
     assert_int_equal(status.samples_skipped, 0);
     assert_int_equal(bench.event_count, 1);
@@ -161,16 +162,16 @@ static void holds_no_writer_back_while_off_and_reports_in_a_pause(void **state)
     start(&bench, *state, false);
     write_burst(&bench, 0.01);
     write_blocks(&bench, 150, 0.01, 0);
-    assert_false(lookout_get_status(bench.lookout).is_ready);
-    lookout_apply(bench.lookout, (struct lookout_settings){.is_on = true});
+    assert_false(detector_worker_get_status(bench.detector_worker).is_ready);
+    detector_worker_apply(bench.detector_worker, (struct detector_worker_settings){.is_on = true});
     /* How much is still unread varies, so a new run fixes where the detector starts. */
     bench.span.run++;
-    bench.span.recipe.tuning.generation++;
+    bench.span.params.tuning.generation++;
     write_blocks(&bench, 30, 0.01, 0);
     write_blocks(&bench, 2, 0.01, 0.01);
     write_blocks(&bench, 3, 0.01, 0);
-    wait_until(lookout_get_status(bench.lookout).events > 0);
-    assert_true(lookout_get_status(bench.lookout).is_ready);
+    wait_until(detector_worker_get_status(bench.detector_worker).events > 0);
+    assert_true(detector_worker_get_status(bench.detector_worker).is_ready);
     finish(&bench);
     assert_int_equal(bench.event_count, 1);
     assert_event(&bench.events[0], 2.3, 100e6);
@@ -181,25 +182,25 @@ static void says_for_how_long_it_is_stuck(void **state)
     struct bench bench;
     start(&bench, *state, true);
     write_burst(&bench, 0.01);
-    wait_until(lookout_get_status(bench.lookout).events == 1);
+    wait_until(detector_worker_get_status(bench.detector_worker).events == 1);
     bench.holds_events = true;
     write_burst(&bench, 0.01);
-    wait_until(lookout_get_status(bench.lookout).stuck_s > 0.6);
+    wait_until(detector_worker_get_status(bench.detector_worker).stuck_s > 0.6);
     bench.holds_events = false;
-    wait_until(lookout_get_status(bench.lookout).stuck_s < 0.3);
+    wait_until(detector_worker_get_status(bench.detector_worker).stuck_s < 0.3);
     assert_true(finish(&bench).stuck_s == 0);
 }
 
 static int open_device(void **state)
 {
     struct error err;
-    *state = compute_open("auto", &err);
+    *state = opencl_open("auto", &err);
     return *state ? 0 : -1;
 }
 
 static int close_device(void **state)
 {
-    compute_close(*state);
+    opencl_close(*state);
     return 0;
 }
 

@@ -20,7 +20,7 @@ static cJSON *read_rules(const char *text, struct error *err)
     return rules_read(given, "rules", err);
 }
 
-static struct triggers *make(const char *text, const struct triggers *old)
+static struct rule_matcher *make(const char *text, const struct rule_matcher *old)
 {
     struct error err;
     g_autoptr(cJSON) rules = read_rules(text, &err);
@@ -28,16 +28,16 @@ static struct triggers *make(const char *text, const struct triggers *old)
         fail_msg("%s", err.text);
     g_autoptr(cJSON) again = rules_read(rules, "rules", &err);
     assert_true(cJSON_Compare(rules, again, true));
-    return triggers_create(rules, "main", old);
+    return rule_matcher_create(rules, "main", old);
 }
 
-static bool fires_at(struct triggers *triggers, double time_s)
+static bool fires_at(struct rule_matcher *rule_matcher, double time_s)
 {
     struct event event = usual;
     event.time_s = time_s;
-    struct verdict verdict = triggers_judge(triggers, &event);
-    bool has_fired = verdict.rules != NULL;
-    cJSON_free(verdict.rules);
+    struct rule_match rule_match = rule_matcher_judge(rule_matcher, &event);
+    bool has_fired = rule_match.rules != NULL;
+    cJSON_free(rule_match.rules);
     return has_fired;
 }
 
@@ -70,48 +70,50 @@ static void each_condition_decides(void **state G_GNUC_UNUSED)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = g_strdup_printf("[{'name': 'a', %s}]", cases[i].fields);
-        struct triggers *triggers = make(text, NULL);
-        if (fires_at(triggers, 100) != cases[i].fires)
+        struct rule_matcher *rule_matcher = make(text, NULL);
+        if (fires_at(rule_matcher, 100) != cases[i].fires)
             fail_msg("%s", text);
-        triggers_destroy(triggers);
+        rule_matcher_destroy(rule_matcher);
     }
 }
 
 static void a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock(void **state G_GNUC_UNUSED)
 {
-    struct triggers *old = make("[{'name': 'a', 'holdoff_s': '1 min'}]", NULL);
+    struct rule_matcher *old = make("[{'name': 'a', 'holdoff_s': '1 min'}]", NULL);
     assert_true(fires_at(old, 100000));
     assert_false(fires_at(old, 99999));
-    struct triggers *triggers = make("[{'name': 'a', 'holdoff_s': 60, 'min_snr_db': 3}]", old);
-    assert_false(fires_at(triggers, 100059));
-    assert_true(fires_at(triggers, 100060));
-    assert_true(fires_at(triggers, 100060 - 86400));
-    triggers_destroy(old);
-    triggers_destroy(triggers);
+    struct rule_matcher *rule_matcher =
+        make("[{'name': 'a', 'holdoff_s': 60, 'min_snr_db': 3}]", old);
+    assert_false(fires_at(rule_matcher, 100059));
+    assert_true(fires_at(rule_matcher, 100060));
+    assert_true(fires_at(rule_matcher, 100060 - 86400));
+    rule_matcher_destroy(old);
+    rule_matcher_destroy(rule_matcher);
 }
 
-static struct verdict judge(const char *text)
+static struct rule_match judge(const char *text)
 {
-    struct triggers *triggers = make(text, NULL);
-    struct verdict verdict = triggers_judge(triggers, &usual);
-    g_clear_pointer(&verdict.rules, cJSON_free);
-    triggers_destroy(triggers);
-    return verdict;
+    struct rule_matcher *rule_matcher = make(text, NULL);
+    struct rule_match rule_match = rule_matcher_judge(rule_matcher, &usual);
+    g_clear_pointer(&rule_match.rules, cJSON_free);
+    rule_matcher_destroy(rule_matcher);
+    return rule_match;
 }
 
 static void rules_add_up(void **state G_GNUC_UNUSED)
 {
-    struct verdict verdict = judge("[{'name': 'a', 'receiver': 'other'}]");
-    assert_true(verdict.is_announced && !verdict.is_captured);
-    verdict = judge("[{'name': 'a', 'min_snr_db': 50}]");
-    assert_true(!verdict.is_announced && !verdict.is_captured);
-    verdict = judge("[{'name': 'a', 'capture': 'RAW', 'announce': false}]");
-    assert_true(!verdict.is_announced && verdict.is_captured && verdict.container == CLIP_RAW);
-    verdict = judge("[{'name': 'a', 'capture': true, 'before_s': 2, 'announce': false},"
-                    " {'name': 'b', 'capture': 'raw', 'after_s': 3},"
-                    " {'name': 'c', 'capture': false, 'after_s': 9}]");
-    assert_true(verdict.is_announced && verdict.container == CLIP_SIGMF);
-    assert_true(verdict.before_s == 2 && verdict.after_s == 3);
+    struct rule_match rule_match = judge("[{'name': 'a', 'receiver': 'other'}]");
+    assert_true(rule_match.is_announced && !rule_match.is_captured);
+    rule_match = judge("[{'name': 'a', 'min_snr_db': 50}]");
+    assert_true(!rule_match.is_announced && !rule_match.is_captured);
+    rule_match = judge("[{'name': 'a', 'capture': 'RAW', 'announce': false}]");
+    assert_true(!rule_match.is_announced && rule_match.is_captured &&
+                rule_match.container == IQ_CAPTURE_RAW);
+    rule_match = judge("[{'name': 'a', 'capture': true, 'before_s': 2, 'announce': false},"
+                       " {'name': 'b', 'capture': 'raw', 'after_s': 3},"
+                       " {'name': 'c', 'capture': false, 'after_s': 9}]");
+    assert_true(rule_match.is_announced && rule_match.container == IQ_CAPTURE_SIGMF);
+    assert_true(rule_match.before_s == 2 && rule_match.after_s == 3);
 }
 
 static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)

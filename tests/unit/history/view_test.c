@@ -222,7 +222,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
     (void)state;
     const double durations_s[] = {0.04, 0.3, 0.97, 1.4, 2.5, 33.3};
     for (size_t i = 0; i < G_N_ELEMENTS(durations_s); i++) {
-        struct gatherer gatherer = {0};
+        struct row_accumulator row_accumulator = {0};
         int64_t end_s = EPOCH_S;
         for (int n = 0; n < 200; n++) {
             double pause_s = durations_s[i] > 0.5 ? 0.1 : 0;
@@ -232,7 +232,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
                                      .bins = {0, 1, 1}});
             frame->mean[0] = 0.1F;
             frame->peak[0] = 1;
-            struct history_row *row = gatherer_add(&gatherer, frame);
+            struct history_row *row = row_accumulator_add(&row_accumulator, frame);
             frame_unref(frame);
             if (!row)
                 continue;
@@ -242,7 +242,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
             history_row_unref(row);
         }
         assert_true(end_s >= EPOCH_S + (int64_t)(199 * durations_s[i]) - 1);
-        gatherer_free(&gatherer);
+        row_accumulator_free(&row_accumulator);
     }
 }
 

@@ -14,16 +14,18 @@ static ssize_t failing_write(int descriptor, const void *bytes, size_t count, of
 }
 
 /* It is due at once. */
-static void add_second(struct scribe *scribe, int second)
+static void add_second(struct history_writer *history_writer, int second)
 {
-    scribe_add(scribe, row_with(band_at(1e6, 4096), EPOCH_S + second, 0, 1, 1), SCRIBE_BATCH_S);
+    history_writer_add(history_writer, row_with(band_at(1e6, 4096), EPOCH_S + second, 0, 1, 1),
+                       HISTORY_WRITER_BATCH_S);
 }
 
 /* `error` is a part of its text, or NULL for none. */
-static struct scribe_status wait_for(struct scribe *scribe, uint64_t rows, const char *error)
+static struct history_writer_status wait_for(struct history_writer *history_writer, uint64_t rows,
+                                             const char *error)
 {
     for (double deadline_s = clock_monotonic_s() + 60;; clock_sleep_s(0.005)) {
-        struct scribe_status status = scribe_status(scribe);
+        struct history_writer_status status = history_writer_status(history_writer);
         if (status.rows_written + status.rows_dropped >= rows &&
             (error ? strstr(status.failure.text, error) != NULL
                    : status.failure.code == ERROR_NONE))
@@ -35,20 +37,21 @@ static struct scribe_status wait_for(struct scribe *scribe, uint64_t rows, const
 
 static void a_failing_disk_stops_it_with_a_cause_and_it_resumes(void **state)
 {
-    struct scribe *scribe = scribe_create("main", *state, 1 << 30, &(struct error){0});
-    add_second(scribe, 0);
-    wait_for(scribe, 1, NULL);
+    struct history_writer *history_writer =
+        history_writer_create("main", *state, 1 << 30, &(struct error){0});
+    add_second(history_writer, 0);
+    wait_for(history_writer, 1, NULL);
     atomic_store(&write_errno, ENOSPC);
-    add_second(scribe, 1);
-    wait_for(scribe, 1, "full");
+    add_second(history_writer, 1);
+    wait_for(history_writer, 1, "full");
     atomic_store(&write_errno, EROFS);
     for (int second = 2; second < 300; second++)
-        add_second(scribe, second);
-    wait_for(scribe, 1, "read-only");
+        add_second(history_writer, second);
+    wait_for(history_writer, 1, "read-only");
     atomic_store(&write_errno, 0);
-    struct scribe_status status = wait_for(scribe, 300, NULL);
+    struct history_writer_status status = wait_for(history_writer, 300, NULL);
     assert_in_range(status.rows_written, 100, 140);
-    scribe_destroy(scribe);
+    history_writer_destroy(history_writer);
 
     struct history_view view = ask(*state, question_of(HISTORY_PEAK, NAN, NAN, 300, 1));
     assert_true(view.rows == 300 && view.levels_db[0] == 0 && view.levels_db[299] == 0);
@@ -88,16 +91,17 @@ static void a_newer_foreign_or_damaged_file_is_left_as_it_is(void **state)
     const char *const causes[] = {"newer", "not a history", "damaged", "damaged", "damaged"};
     for (int how = 0; how < (int)G_N_ELEMENTS(causes); how++) {
         g_remove(path);
-        struct scribe *scribe = scribe_create("main", *state, 1 << 30, &(struct error){0});
-        add_second(scribe, 0);
-        scribe_destroy(scribe);
+        struct history_writer *history_writer =
+            history_writer_create("main", *state, 1 << 30, &(struct error){0});
+        add_second(history_writer, 0);
+        history_writer_destroy(history_writer);
         spoil(path, how);
         g_autoptr(GBytes) before = read_file(path);
 
-        scribe = scribe_create("main", *state, 1 << 30, &(struct error){0});
-        add_second(scribe, 1);
-        assert_int_equal(wait_for(scribe, 0, causes[how]).rows_written, 0);
-        scribe_destroy(scribe);
+        history_writer = history_writer_create("main", *state, 1 << 30, &(struct error){0});
+        add_second(history_writer, 1);
+        assert_int_equal(wait_for(history_writer, 0, causes[how]).rows_written, 0);
+        history_writer_destroy(history_writer);
         g_autoptr(GBytes) after = read_file(path);
         assert_true(g_bytes_equal(before, after));
     }
@@ -106,16 +110,17 @@ static void a_newer_foreign_or_damaged_file_is_left_as_it_is(void **state)
 static void a_file_that_is_deleted_is_made_anew(void **state)
 {
     g_autofree char *path = g_build_filename(*state, DATABASE_FILE, NULL);
-    struct scribe *scribe = scribe_create("main", *state, 1 << 30, &(struct error){0});
-    add_second(scribe, 0);
-    wait_for(scribe, 1, NULL);
+    struct history_writer *history_writer =
+        history_writer_create("main", *state, 1 << 30, &(struct error){0});
+    add_second(history_writer, 0);
+    wait_for(history_writer, 1, NULL);
     g_remove(path);
-    add_second(scribe, 1);
-    wait_for(scribe, 2, NULL);
+    add_second(history_writer, 1);
+    wait_for(history_writer, 2, NULL);
     struct history_view view = ask(*state, question_of(HISTORY_PEAK, NAN, NAN, 10, 1));
     assert_true(view.rows == 1 && view.from_s == EPOCH_S + 1);
     g_free(view.levels_db);
-    scribe_destroy(scribe);
+    history_writer_destroy(history_writer);
 }
 
 int main(void)

@@ -10,7 +10,7 @@
 
 struct fixture {
     char *folder, *state_dir, *token_path;
-    struct guard *guard;
+    struct auth *auth;
     struct error err;
 };
 
@@ -26,7 +26,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
-    guard_destroy(fixture->guard);
+    auth_destroy(fixture->auth);
     g_remove(fixture->token_path);
     g_remove(fixture->state_dir);
     g_remove(fixture->folder);
@@ -37,14 +37,14 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct guard *create(struct fixture *fixture, struct settings settings)
+static struct auth *create(struct fixture *fixture, struct settings settings)
 {
-    guard_destroy(fixture->guard);
+    auth_destroy(fixture->auth);
     settings.state_dir = fixture->state_dir;
-    return fixture->guard = guard_create(&settings, &fixture->err);
+    return fixture->auth = auth_create(&settings, &fixture->err);
 }
 
-static struct guard *create_with_token(struct fixture *fixture, const char *bytes, gssize size)
+static struct auth *create_with_token(struct fixture *fixture, const char *bytes, gssize size)
 {
     g_mkdir(fixture->state_dir, 0700);
     assert_true(g_file_set_contents(fixture->token_path, bytes, size, NULL));
@@ -61,13 +61,13 @@ static unsigned mode_of(const char *path)
 static void token_is_private_random_and_kept(void **state)
 {
     struct fixture *fixture = *state;
-    g_autofree char *first = g_strdup(guard_token(create(fixture, (struct settings){0})));
+    g_autofree char *first = g_strdup(auth_token(create(fixture, (struct settings){0})));
     assert_true(strlen(first) >= 32);
     assert_int_equal(mode_of(fixture->state_dir), 0700);
     assert_int_equal(mode_of(fixture->token_path), 0600);
-    assert_string_equal(guard_token(create(fixture, (struct settings){0})), first);
+    assert_string_equal(auth_token(create(fixture, (struct settings){0})), first);
     g_remove(fixture->token_path);
-    assert_string_not_equal(guard_token(create(fixture, (struct settings){0})), first);
+    assert_string_not_equal(auth_token(create(fixture, (struct settings){0})), first);
 }
 
 static void token_file_may_come_from_any_editor(void **state)
@@ -75,7 +75,7 @@ static void token_file_may_come_from_any_editor(void **state)
     const char *files[] = {"secret", "secret\n", "secret\r\n", " secret \n\n",
                            "\xef\xbb\xbfsecret"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
-        assert_string_equal(guard_token(create_with_token(*state, files[i], -1)), "secret");
+        assert_string_equal(auth_token(create_with_token(*state, files[i], -1)), "secret");
 }
 
 static void unusable_token_file_is_refused_without_showing_it(void **state)
@@ -102,28 +102,28 @@ static void role_follows_the_authorization_header(void **state)
 {
     const struct {
         const char *header;
-        enum guard_role role;
+        enum auth_role role;
     } cases[] = {
-        {NULL, GUARD_GUEST},
-        {"Basic secret", GUARD_GUEST},
-        {"Bearersecret", GUARD_GUEST},
-        {"Bearer secret", GUARD_OWNER},
-        {"bearer   secret", GUARD_OWNER},
-        {"Bearer", GUARD_WRONG_TOKEN},
-        {"Bearer secre", GUARD_WRONG_TOKEN},
-        {"Bearer secrets", GUARD_WRONG_TOKEN},
-        {"Bearer SECRET", GUARD_WRONG_TOKEN},
+        {NULL, AUTH_GUEST},
+        {"Basic secret", AUTH_GUEST},
+        {"Bearersecret", AUTH_GUEST},
+        {"Bearer secret", AUTH_OWNER},
+        {"bearer   secret", AUTH_OWNER},
+        {"Bearer", AUTH_WRONG_TOKEN},
+        {"Bearer secre", AUTH_WRONG_TOKEN},
+        {"Bearer secrets", AUTH_WRONG_TOKEN},
+        {"Bearer SECRET", AUTH_WRONG_TOKEN},
     };
-    struct guard *guard = create_with_token(*state, "secret", -1);
+    struct auth *auth = create_with_token(*state, "secret", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        if (guard_role(guard, &(struct net_request){.authorization = cases[i].header}) !=
+        if (auth_role(auth, &(struct http_request){.authorization = cases[i].header}) !=
             cases[i].role)
             fail_msg("case %zu has the wrong role", i);
 }
 
 static bool takes_host(struct fixture *fixture, const char *host)
 {
-    return guard_check_host(fixture->guard, &(struct net_request){.host = host}, &fixture->err);
+    return auth_check_host(fixture->auth, &(struct http_request){.host = host}, &fixture->err);
 }
 
 static void host_is_an_address_this_machine_or_listed(void **state)
@@ -158,8 +158,8 @@ static void host_is_an_address_this_machine_or_listed(void **state)
 
 static bool takes_origin(struct fixture *fixture, const char *host, const char *origin)
 {
-    struct net_request request = {.host = host, .origin = origin};
-    return guard_check_origin(fixture->guard, &request, &fixture->err);
+    struct http_request request = {.host = host, .origin = origin};
+    return auth_check_origin(fixture->auth, &request, &fixture->err);
 }
 
 static void origin_is_the_same_or_listed(void **state)
@@ -204,12 +204,12 @@ static void client_is_the_last_hop_that_is_no_proxy(void **state)
         {"fd00::1", "[2001:db8:1:2:3::4]:443", "2001:db8:1:2::/64", false},
         {"2001:db8:1:2:ffff::1", NULL, "2001:db8:1:2::/64", false},
     };
-    struct guard *guard = create(
+    struct auth *auth = create(
         *state, (struct settings){.trusted_proxies = LIST("127.0.0.1", "10.0.0.0/12", "fd00::/8")});
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        struct net_request request = {.peer = cases[i].peer,
-                                      .forwarded_for = cases[i].forwarded_for};
-        struct guard_client client = guard_client(guard, &request);
+        struct http_request request = {.peer = cases[i].peer,
+                                       .forwarded_for = cases[i].forwarded_for};
+        struct auth_client client = auth_client(auth, &request);
         assert_string_equal(client.address, cases[i].client);
         assert_int_equal(client.is_direct_loopback, cases[i].is_direct_loopback);
     }

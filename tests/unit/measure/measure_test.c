@@ -37,16 +37,16 @@ static void a_day_of_frames_keeps_a_millionth(void **state G_GNUC_UNUSED)
         frame_new_traces(&(struct frame_info){.ffts = 47, .duration_s = 0.04, .bins.count = 2});
     frame->mean[0] = frame->peak[0] = 0.1F;
     frame->mean[1] = frame->peak[1] = 0.1000001F;
-    struct integration integration = {0};
+    struct frame_sum integration = {0};
     for (int count = 0; count < 25 * 86400; count++)
-        integration_add(&integration, frame);
+        frame_sum_add(&integration, frame);
 
-    struct frame *result = integration_result(&integration);
+    struct frame *result = frame_sum_result(&integration);
     assert_near(result->info.duration_s, 86400, 0.001);
     assert_true(result->mean[0] == frame->mean[0] && result->mean[1] == frame->mean[1]);
     frame_unref(result);
     frame_unref(frame);
-    integration_clear(&integration);
+    frame_sum_clear(&integration);
 }
 
 int main(void)

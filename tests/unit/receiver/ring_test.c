@@ -16,7 +16,7 @@ static void write_counting(struct ring *ring, uint64_t first_sample, size_t coun
     uint32_t samples[MAX_BLOCK];
     for (size_t i = 0; i < count; i++)
         samples[i] = (uint32_t)(first_sample + i);
-    struct ring_span span = {.recipe.tuning = {.generation = 1, .sample_rate_hz = 1000},
+    struct ring_span span = {.params.tuning = {.generation = 1, .sample_rate_hz = 1000},
                              .first_sample = first_sample,
                              .count = count,
                              .time_s = (double)first_sample / 1000,

@@ -13,7 +13,7 @@ static const char saved_file[] = "saved-settings.json";
 
 struct bench {
     char *folder;
-    struct settings_stack *stack;
+    struct layered_config *stack;
     struct error err;
 };
 
@@ -57,7 +57,7 @@ static bool start(struct bench *bench, const char *flags)
 static bool apply(struct bench *bench, const cJSON *change)
 {
     g_autoptr(cJSON) in_force = settings_to_json(settings_values(bench->stack), true);
-    struct settings_stack *next = settings_patch(bench->stack, change, in_force, &bench->err);
+    struct layered_config *next = settings_patch(bench->stack, change, in_force, &bench->err);
     if (!next)
         return false;
     settings_free(bench->stack);

@@ -12,7 +12,7 @@ enum {
 };
 
 struct tuner {
-    struct tuners *tuners;
+    struct demodulator_bank *demodulator_bank;
     struct tuning tuning;
     sound_callback *on_sound;
     void *context;
@@ -21,7 +21,7 @@ struct tuner {
     bool is_aimed, is_in_band;
 };
 
-struct tuners {
+struct demodulator_bank {
     double sample_rate_hz;
     struct channelizer *channelizer;
     struct baseband baseband;
@@ -42,69 +42,72 @@ static void free_tuner(void *cut)
     g_free(tuner);
 }
 
-struct tuners *tuners_create(const struct compute *compute, double sample_rate_hz,
-                             const enum mode *only, struct error *err)
+struct demodulator_bank *demodulator_bank_create(const struct opencl_context *opencl,
+                                                 double sample_rate_hz, const enum mode *only,
+                                                 struct error *err)
 {
     unsigned widths = only ? 1U << demodulator_width(*only) : ~0U;
-    struct channelizer *channelizer = channelizer_create(compute, sample_rate_hz, widths, err);
+    struct channelizer *channelizer = channelizer_create(opencl, sample_rate_hz, widths, err);
     if (!channelizer)
         return NULL;
-    struct tuners *tuners = g_new0(struct tuners, 1);
-    tuners->sample_rate_hz = sample_rate_hz;
-    tuners->channelizer = channelizer;
-    tuners->cuts = g_ptr_array_new_with_free_func(free_tuner);
-    tuners->centre_hz = NAN;
-    return tuners;
+    struct demodulator_bank *demodulator_bank = g_new0(struct demodulator_bank, 1);
+    demodulator_bank->sample_rate_hz = sample_rate_hz;
+    demodulator_bank->channelizer = channelizer;
+    demodulator_bank->cuts = g_ptr_array_new_with_free_func(free_tuner);
+    demodulator_bank->centre_hz = NAN;
+    return demodulator_bank;
 }
 
-void tuners_destroy(struct tuners *tuners)
+void demodulator_bank_destroy(struct demodulator_bank *demodulator_bank)
 {
-    if (!tuners)
+    if (!demodulator_bank)
         return;
-    g_ptr_array_unref(tuners->cuts);
-    demodulator_commons_clear(&tuners->commons);
-    channelizer_destroy(tuners->channelizer);
-    g_free(tuners);
+    g_ptr_array_unref(demodulator_bank->cuts);
+    demodulator_commons_clear(&demodulator_bank->commons);
+    channelizer_destroy(demodulator_bank->channelizer);
+    g_free(demodulator_bank);
 }
 
 static void on_samples(void *context, float complex *samples, size_t count)
 {
     struct tuner *tuner = context;
-    struct tuners *tuners = tuner->tuners;
-    struct sound *sound = &tuners->sound;
-    bool is_muted = tuners->muted_blocks > 0 || !tuner->is_in_band;
+    struct demodulator_bank *demodulator_bank = tuner->demodulator_bank;
+    struct sound *sound = &demodulator_bank->sound;
+    bool is_muted = demodulator_bank->muted_blocks > 0 || !tuner->is_in_band;
     demodulator_run(tuner->demodulator, &tuner->tuning, samples, count, is_muted, sound);
     if (is_muted)
         sound->level_dbfs = (float)level_dbfs(0);
-    sound->count = MIN(sound->count, (size_t)llround(tuners->unheard_s * SOUND_RATE_HZ));
+    sound->count = MIN(sound->count, (size_t)llround(demodulator_bank->unheard_s * SOUND_RATE_HZ));
     tuner->on_sound(tuner->context, sound);
 }
 
-struct tuner *tuners_add(struct tuners *tuners, const struct tuning *tuning,
-                         sound_callback *on_sound, void *context)
+struct tuner *demodulator_bank_add(struct demodulator_bank *demodulator_bank,
+                                   const struct tuning *tuning, sound_callback *on_sound,
+                                   void *context)
 {
     struct tuner *tuner = g_new(struct tuner, 1);
-    *tuner = (struct tuner){.tuners = tuners,
+    *tuner = (struct tuner){.demodulator_bank = demodulator_bank,
                             .on_sound = on_sound,
                             .context = context,
                             .cut = {.on_samples = on_samples, .context = tuner}};
     tuner_retune(tuner, tuning);
-    g_ptr_array_add(tuners->cuts, &tuner->cut);
+    g_ptr_array_add(demodulator_bank->cuts, &tuner->cut);
     return tuner;
 }
 
-void tuners_remove(struct tuner *tuner)
+void demodulator_bank_remove(struct tuner *tuner)
 {
-    g_ptr_array_remove_fast(tuner->tuners->cuts, &tuner->cut);
+    g_ptr_array_remove_fast(tuner->demodulator_bank->cuts, &tuner->cut);
 }
 
 void tuner_retune(struct tuner *tuner, const struct tuning *tuning)
 {
-    struct tuners *tuners = tuner->tuners;
+    struct demodulator_bank *demodulator_bank = tuner->demodulator_bank;
     if (!tuner->demodulator || tuning->mode != tuner->tuning.mode) {
-        double rate_hz = channelizer_rate_hz(tuners->channelizer, demodulator_width(tuning->mode));
+        double rate_hz =
+            channelizer_rate_hz(demodulator_bank->channelizer, demodulator_width(tuning->mode));
         demodulator_destroy(tuner->demodulator);
-        tuner->demodulator = demodulator_create(&tuners->commons, tuning->mode, rate_hz);
+        tuner->demodulator = demodulator_create(&demodulator_bank->commons, tuning->mode, rate_hz);
         /* What it was aimed at no longer suits, even for fading out. */
         tuner->cut.width = demodulator_width(tuning->mode);
         tuner->cut.bins = 0;
@@ -115,84 +118,87 @@ void tuner_retune(struct tuner *tuner, const struct tuning *tuning)
 
 static void aim(struct tuner *tuner)
 {
-    const struct tuners *tuners = tuner->tuners;
+    const struct demodulator_bank *demodulator_bank = tuner->demodulator_bank;
     const struct tuning *tuning = &tuner->tuning;
     struct error ignored;
     tuner->is_aimed = true;
-    tuner->is_in_band =
-        tuning_check_band(tuning, tuners->centre_hz, tuners->sample_rate_hz, &ignored);
+    tuner->is_in_band = tuning_check_band(tuning, demodulator_bank->centre_hz,
+                                          demodulator_bank->sample_rate_hz, &ignored);
     double beat_hz = demodulator_beat_hz(tuning->mode);
     if (tuner->is_in_band)
-        channelizer_aim(tuners->channelizer, &tuner->cut, demodulator_width(tuning->mode),
-                        tuning->frequency_hz - tuners->centre_hz - beat_hz,
+        channelizer_aim(demodulator_bank->channelizer, &tuner->cut, demodulator_width(tuning->mode),
+                        tuning->frequency_hz - demodulator_bank->centre_hz - beat_hz,
                         tuning->low_hz + beat_hz, tuning->high_hz + beat_hz);
 }
 
-static struct tuner *tuner_at(const struct tuners *tuners, size_t index)
+static struct tuner *tuner_at(const struct demodulator_bank *demodulator_bank, size_t index)
 {
-    return ((struct cut *)tuners->cuts->pdata[index])->context;
+    return ((struct cut *)demodulator_bank->cuts->pdata[index])->context;
 }
 
-static bool run_block(struct tuners *tuners, struct error *err)
+static bool run_block(struct demodulator_bank *demodulator_bank, struct error *err)
 {
-    for (size_t i = 0; i < tuners->cuts->len; i++)
-        if (!tuner_at(tuners, i)->is_aimed)
-            aim(tuner_at(tuners, i));
-    bool ok = channelizer_run(tuners->channelizer, (struct cut *const *)tuners->cuts->pdata,
-                              tuners->cuts->len, err);
-    tuners->unheard_s -= channelizer_block_s(tuners->channelizer);
-    tuners->muted_blocks -= tuners->muted_blocks > 0;
+    for (size_t i = 0; i < demodulator_bank->cuts->len; i++)
+        if (!tuner_at(demodulator_bank, i)->is_aimed)
+            aim(tuner_at(demodulator_bank, i));
+    bool ok = channelizer_run(demodulator_bank->channelizer,
+                              (struct cut *const *)demodulator_bank->cuts->pdata,
+                              demodulator_bank->cuts->len, err);
+    demodulator_bank->unheard_s -= channelizer_block_s(demodulator_bank->channelizer);
+    demodulator_bank->muted_blocks -= demodulator_bank->muted_blocks > 0;
     return ok;
 }
 
-static void follow_centre(struct tuners *tuners, double centre_hz)
+static void follow_centre(struct demodulator_bank *demodulator_bank, double centre_hz)
 {
-    if (centre_hz == tuners->centre_hz)
+    if (centre_hz == demodulator_bank->centre_hz)
         return;
-    tuners->centre_hz = centre_hz;
-    for (size_t i = 0; i < tuners->cuts->len; i++)
-        tuner_at(tuners, i)->is_aimed = false;
+    demodulator_bank->centre_hz = centre_hz;
+    for (size_t i = 0; i < demodulator_bank->cuts->len; i++)
+        tuner_at(demodulator_bank, i)->is_aimed = false;
 }
 
-bool tuners_push(struct tuners *tuners, const struct baseband_labels *labels, const void *raw,
-                 size_t count, struct error *err)
+bool demodulator_bank_push(struct demodulator_bank *demodulator_bank,
+                           const struct baseband_labels *labels, const void *raw, size_t count,
+                           struct error *err)
 {
-    if (isnan(tuners->centre_hz))
-        follow_centre(tuners, labels->frequency_hz);
-    else if (labels->frequency_hz != tuners->newest_centre_hz)
-        tuners_mark_gap(tuners);
-    tuners->newest_centre_hz = labels->frequency_hz;
+    if (isnan(demodulator_bank->centre_hz))
+        follow_centre(demodulator_bank, labels->frequency_hz);
+    else if (labels->frequency_hz != demodulator_bank->newest_centre_hz)
+        demodulator_bank_mark_gap(demodulator_bank);
+    demodulator_bank->newest_centre_hz = labels->frequency_hz;
     for (const char *next = raw; count > 0;) {
         size_t room = 0;
-        float complex *samples = channelizer_reserve(tuners->channelizer, &room);
+        float complex *samples = channelizer_reserve(demodulator_bank->channelizer, &room);
         size_t taken = MIN(room, count);
-        baseband_convert(&tuners->baseband, labels, tuners->sample_rate_hz, next, taken, samples);
+        baseband_convert(&demodulator_bank->baseband, labels, demodulator_bank->sample_rate_hz,
+                         next, taken, samples);
         next += taken * iq_sample_bytes(labels->format);
         count -= taken;
-        tuners->unheard_s += (double)taken / tuners->sample_rate_hz;
-        if (!channelizer_commit(tuners->channelizer, taken))
+        demodulator_bank->unheard_s += (double)taken / demodulator_bank->sample_rate_hz;
+        if (!channelizer_commit(demodulator_bank->channelizer, taken))
             continue;
-        if (!run_block(tuners, err))
+        if (!run_block(demodulator_bank, err))
             return false;
         /* Only now: that block faded out on samples from before a retune. */
-        follow_centre(tuners, labels->frequency_hz);
+        follow_centre(demodulator_bank, labels->frequency_hz);
     }
     return true;
 }
 
-void tuners_mark_gap(struct tuners *tuners)
+void demodulator_bank_mark_gap(struct demodulator_bank *demodulator_bank)
 {
-    tuners->muted_blocks = BLOCKS_IN_A_WINDOW;
+    demodulator_bank->muted_blocks = BLOCKS_IN_A_WINDOW;
 }
 
-bool tuners_flush(struct tuners *tuners, struct error *err)
+bool demodulator_bank_flush(struct demodulator_bank *demodulator_bank, struct error *err)
 {
-    while (tuners->unheard_s * SOUND_RATE_HZ >= 0.5) {
+    while (demodulator_bank->unheard_s * SOUND_RATE_HZ >= 0.5) {
         size_t room = 0;
-        float complex *samples = channelizer_reserve(tuners->channelizer, &room);
+        float complex *samples = channelizer_reserve(demodulator_bank->channelizer, &room);
         memset(samples, 0, room * sizeof *samples);
-        channelizer_commit(tuners->channelizer, room);
-        if (!run_block(tuners, err))
+        channelizer_commit(demodulator_bank->channelizer, room);
+        if (!run_block(demodulator_bank, err))
             return false;
     }
     return true;

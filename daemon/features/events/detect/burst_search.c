@@ -20,11 +20,11 @@ enum shift {
     SHIFT_DIP,
 };
 
-struct finder {
+struct burst_search {
     struct grid grid;
     struct floor floor;
     struct scan scan;
-    struct stations stations;
+    struct continuous_signals continuous_signals;
     struct tracker *tracker;
 
     enum shift shift;
@@ -46,145 +46,152 @@ static size_t held_bytes(const struct grid *grid)
     return (held_cells(grid) + held_cells(grid) / SLICE_FFTS) * sizeof(float);
 }
 
-struct finder *finder_create(const struct grid *grid, tracker_callback *on_event, void *context)
+struct burst_search *burst_search_create(const struct grid *grid, tracker_callback *on_event,
+                                         void *context)
 {
-    struct finder *finder = g_new0(struct finder, 1);
-    finder->grid = *grid;
+    struct burst_search *burst_search = g_new0(struct burst_search, 1);
+    burst_search->grid = *grid;
     /* Not from malloc, which would keep these megabytes for good. */
-    finder->held_ffts =
+    burst_search->held_ffts =
         mmap(NULL, held_bytes(grid), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (finder->held_ffts == MAP_FAILED)
+    if (burst_search->held_ffts == MAP_FAILED)
         g_error("out of memory");
-    finder->held_means = finder->held_ffts + held_cells(grid);
-    floor_init(&finder->floor, grid);
-    scan_init(&finder->scan, grid);
-    stations_init(&finder->stations, grid);
-    finder->tracker = tracker_create(&finder->floor, on_event, context);
-    return finder;
+    burst_search->held_means = burst_search->held_ffts + held_cells(grid);
+    floor_init(&burst_search->floor, grid);
+    scan_init(&burst_search->scan, grid);
+    continuous_signals_init(&burst_search->continuous_signals, grid);
+    burst_search->tracker = tracker_create(&burst_search->floor, on_event, context);
+    return burst_search;
 }
 
-void finder_destroy(struct finder *finder)
+void burst_search_destroy(struct burst_search *burst_search)
 {
-    if (!finder)
+    if (!burst_search)
         return;
-    tracker_destroy(finder->tracker);
-    stations_clear(&finder->stations);
-    scan_clear(&finder->scan);
-    floor_clear(&finder->floor);
-    munmap(finder->held_ffts, held_bytes(&finder->grid));
-    g_free(finder);
+    tracker_destroy(burst_search->tracker);
+    continuous_signals_clear(&burst_search->continuous_signals);
+    scan_clear(&burst_search->scan);
+    floor_clear(&burst_search->floor);
+    munmap(burst_search->held_ffts, held_bytes(&burst_search->grid));
+    g_free(burst_search);
 }
 
-static enum shift find_shift(const struct finder *finder)
+static enum shift find_shift(const struct burst_search *burst_search)
 {
-    float lift = finder->scan.lift;
-    if (lift > (finder->shift == SHIFT_LIFT ? shift_end_ratio : shift_ratio))
+    float lift = burst_search->scan.lift;
+    if (lift > (burst_search->shift == SHIFT_LIFT ? shift_end_ratio : shift_ratio))
         return SHIFT_LIFT;
-    if (1 > lift * (finder->shift == SHIFT_DIP ? shift_end_ratio : shift_ratio))
+    if (1 > lift * (burst_search->shift == SHIFT_DIP ? shift_end_ratio : shift_ratio))
         return SHIFT_DIP;
     return SHIFT_NONE;
 }
 
-static bool has_total_risen(const struct finder *finder)
+static bool has_total_risen(const struct burst_search *burst_search)
 {
-    struct band all = {0, finder->grid.bins};
-    return band_sum(all, finder->scan.mean) > least_total_rise * band_sum(all, finder->floor.usual);
+    struct band all = {0, burst_search->grid.bins};
+    return band_sum(all, burst_search->scan.mean) >
+           least_total_rise * band_sum(all, burst_search->floor.usual);
 }
 
-static bool has_strong_event(const struct finder *finder)
+static bool has_strong_event(const struct burst_search *burst_search)
 {
-    return tracker_has_strong_event(finder->tracker, finder->stations.is_station);
+    return tracker_has_strong_event(burst_search->tracker,
+                                    burst_search->continuous_signals.is_station);
 }
 
-static bool has_gain_changed(const struct finder *finder, uint64_t slice_number)
+static bool has_gain_changed(const struct burst_search *burst_search, uint64_t slice_number)
 {
-    uint64_t slices = slice_number - finder->shift_slice;
-    double patience_s = finder->shift == SHIFT_DIP ? longest_dip_s : longest_lift_s;
+    uint64_t slices = slice_number - burst_search->shift_slice;
+    double patience_s = burst_search->shift == SHIFT_DIP ? longest_dip_s : longest_lift_s;
     /* A strong signal may be what shifts the band, and learning the floor anew would end it. */
-    if (has_strong_event(finder))
+    if (has_strong_event(burst_search))
         patience_s = longest_overload_s;
-    return finder->shift != SHIFT_NONE && slices >= grid_slices_in(&finder->grid, patience_s);
+    return burst_search->shift != SHIFT_NONE &&
+           slices >= grid_slices_in(&burst_search->grid, patience_s);
 }
 
-static void search(struct finder *finder, const struct slice *slice)
+static void search(struct burst_search *burst_search, const struct slice *slice)
 {
-    struct scan *scan = &finder->scan;
-    scan_measure(scan, slice, &finder->floor);
-    enum shift shift = scan->is_silent ? SHIFT_NONE : find_shift(finder);
-    if (shift != finder->shift)
-        finder->shift_slice = slice->number;
-    finder->shift = shift;
+    struct scan *scan = &burst_search->scan;
+    scan_measure(scan, slice, &burst_search->floor);
+    enum shift shift = scan->is_silent ? SHIFT_NONE : find_shift(burst_search);
+    if (shift != burst_search->shift)
+        burst_search->shift_slice = slice->number;
+    burst_search->shift = shift;
 
     /* Such a slice says nothing about the other signals. */
-    bool is_deaf = scan->is_silent || (scan->is_clipped && has_strong_event(finder));
-    stations_explain(&finder->stations, &finder->floor, scan, is_deaf);
-    scan_find_cores(scan, &finder->floor);
-    tracker_step(finder->tracker, slice, scan, shift == SHIFT_LIFT && has_total_risen(finder));
-    const GArray *settled = tracker_settled(finder->tracker);
+    bool is_deaf = scan->is_silent || (scan->is_clipped && has_strong_event(burst_search));
+    continuous_signals_explain(&burst_search->continuous_signals, &burst_search->floor, scan,
+                               is_deaf);
+    scan_find_cores(scan, &burst_search->floor);
+    tracker_step(burst_search->tracker, slice, scan,
+                 shift == SHIFT_LIFT && has_total_risen(burst_search));
+    const GArray *settled = tracker_settled(burst_search->tracker);
     for (guint i = 0; i < settled->len; i++)
-        stations_adopt(&finder->stations, &finder->floor, g_array_index(settled, struct band, i));
+        continuous_signals_adopt(&burst_search->continuous_signals, &burst_search->floor,
+                                 g_array_index(settled, struct band, i));
     if (shift == SHIFT_NONE && !is_deaf && slice->fft_count == SLICE_FFTS)
-        floor_follow(&finder->floor, scan->mean, tracker_claims(finder->tracker));
+        floor_follow(&burst_search->floor, scan->mean, tracker_claims(burst_search->tracker));
 }
 
-static void hold(struct finder *finder, const struct slice *slice)
+static void hold(struct burst_search *burst_search, const struct slice *slice)
 {
-    size_t slice_cells = (size_t)SLICE_FFTS * finder->grid.bins;
-    float *copy = finder->held_ffts + finder->held_count * slice_cells;
-    memcpy(copy, slice->ffts, slice->fft_count * finder->grid.bins * sizeof *copy);
-    finder->held[finder->held_count] = *slice;
-    finder->held[finder->held_count++].ffts = copy;
+    size_t slice_cells = (size_t)SLICE_FFTS * burst_search->grid.bins;
+    float *copy = burst_search->held_ffts + burst_search->held_count * slice_cells;
+    memcpy(copy, slice->ffts, slice->fft_count * burst_search->grid.bins * sizeof *copy);
+    burst_search->held[burst_search->held_count] = *slice;
+    burst_search->held[burst_search->held_count++].ffts = copy;
 }
 
-static void learn_and_search_held(struct finder *finder)
+static void learn_and_search_held(struct burst_search *burst_search)
 {
-    size_t bins = finder->grid.bins;
-    size_t whole = finder->held_count;
-    whole -= finder->held[whole - 1].fft_count < SLICE_FFTS;
+    size_t bins = burst_search->grid.bins;
+    size_t whole = burst_search->held_count;
+    whole -= burst_search->held[whole - 1].fft_count < SLICE_FFTS;
     if (whole > 0) {
-        float *means = finder->held_means;
+        float *means = burst_search->held_means;
         for (size_t i = 0; i < whole; i++)
-            slice_mean(&finder->grid, &finder->held[i], means + i * bins);
-        floor_learn(&finder->floor, means, whole);
-        stations_forget(&finder->stations);
-        finder->shift = SHIFT_NONE;
-        for (size_t i = 0; i < finder->held_count; i++)
-            search(finder, &finder->held[i]);
+            slice_mean(&burst_search->grid, &burst_search->held[i], means + i * bins);
+        floor_learn(&burst_search->floor, means, whole);
+        continuous_signals_forget(&burst_search->continuous_signals);
+        burst_search->shift = SHIFT_NONE;
+        for (size_t i = 0; i < burst_search->held_count; i++)
+            search(burst_search, &burst_search->held[i]);
     }
-    finder->knows_floor = whole == FLOOR_LESSON_SLICES;
-    finder->held_count = 0;
-    madvise(finder->held_ffts, held_bytes(&finder->grid), MADV_DONTNEED);
+    burst_search->knows_floor = whole == FLOOR_LESSON_SLICES;
+    burst_search->held_count = 0;
+    madvise(burst_search->held_ffts, held_bytes(&burst_search->grid), MADV_DONTNEED);
 }
 
-void finder_add(struct finder *finder, const struct slice *slice)
+void burst_search_add(struct burst_search *burst_search, const struct slice *slice)
 {
-    if (!finder->knows_floor) {
-        hold(finder, slice);
-        if (finder->held_count == FLOOR_LESSON_SLICES)
-            learn_and_search_held(finder);
+    if (!burst_search->knows_floor) {
+        hold(burst_search, slice);
+        if (burst_search->held_count == FLOOR_LESSON_SLICES)
+            learn_and_search_held(burst_search);
         return;
     }
-    search(finder, slice);
-    if (has_gain_changed(finder, slice->number)) {
-        tracker_drop_from(finder->tracker, finder->shift_slice);
-        finder_forget(finder);
+    search(burst_search, slice);
+    if (has_gain_changed(burst_search, slice->number)) {
+        tracker_drop_from(burst_search->tracker, burst_search->shift_slice);
+        burst_search_forget(burst_search);
     }
 }
 
-void finder_end_run(struct finder *finder)
+void burst_search_end_run(struct burst_search *burst_search)
 {
-    if (finder->held_count > 0)
-        learn_and_search_held(finder);
-    tracker_end_run(finder->tracker);
-    finder->shift = SHIFT_NONE;
+    if (burst_search->held_count > 0)
+        learn_and_search_held(burst_search);
+    tracker_end_run(burst_search->tracker);
+    burst_search->shift = SHIFT_NONE;
 }
 
-void finder_forget(struct finder *finder)
+void burst_search_forget(struct burst_search *burst_search)
 {
-    finder->knows_floor = false;
+    burst_search->knows_floor = false;
 }
 
-uint64_t finder_dropped(const struct finder *finder)
+uint64_t burst_search_dropped(const struct burst_search *burst_search)
 {
-    return tracker_dropped(finder->tracker);
+    return tracker_dropped(burst_search->tracker);
 }

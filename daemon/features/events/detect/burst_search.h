@@ -5,17 +5,18 @@
 
 #include "features/events/detect/tracker.h"
 
-struct finder;
+struct burst_search;
 
 /* The caller owns the result. */
-struct finder *finder_create(const struct grid *grid, tracker_callback *on_event, void *context);
+struct burst_search *burst_search_create(const struct grid *grid, tracker_callback *on_event,
+                                         void *context);
 /* Accepts NULL, and reports nothing more. */
-void finder_destroy(struct finder *finder);
+void burst_search_destroy(struct burst_search *burst_search);
 
-void finder_add(struct finder *finder, const struct slice *slice);
+void burst_search_add(struct burst_search *burst_search, const struct slice *slice);
 /* Reports what is under way. The next slice is number 0. */
-void finder_end_run(struct finder *finder);
+void burst_search_end_run(struct burst_search *burst_search);
 /* Between runs: the next has another floor. */
-void finder_forget(struct finder *finder);
+void burst_search_forget(struct burst_search *burst_search);
 
-uint64_t finder_dropped(const struct finder *finder);
+uint64_t burst_search_dropped(const struct burst_search *burst_search);

@@ -5,7 +5,7 @@
 
 #include "features/events/detect/threshold.h"
 
-struct stations {
+struct continuous_signals {
     struct grid grid;
     uint8_t *is_station;
     float *baseline;        /* the noise beneath the stations, for each group of bins */
@@ -15,13 +15,15 @@ struct stations {
     uint32_t slices_to_survey;
 };
 
-void stations_init(struct stations *stations, const struct grid *grid);
-void stations_clear(struct stations *stations);
-void stations_forget(struct stations *stations);
+void continuous_signals_init(struct continuous_signals *continuous_signals,
+                             const struct grid *grid);
+void continuous_signals_clear(struct continuous_signals *continuous_signals);
+void continuous_signals_forget(struct continuous_signals *continuous_signals);
 /* Counts a signal that has been in that band for seconds as a station from now on. */
-void stations_adopt(struct stations *stations, struct floor *floor, struct band band);
+void continuous_signals_adopt(struct continuous_signals *continuous_signals, struct floor *floor,
+                              struct band band);
 
 /* Clears the warm bins of `scan` that a station accounts for, and takes stations that have gone
  * out of what is usual, unless the receiver `is_deaf` to them. */
-void stations_explain(struct stations *stations, struct floor *floor, struct scan *scan,
-                      bool is_deaf);
+void continuous_signals_explain(struct continuous_signals *continuous_signals, struct floor *floor,
+                                struct scan *scan, bool is_deaf);

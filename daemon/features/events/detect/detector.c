@@ -7,24 +7,24 @@
 #include "features/events/detect/stft.h"
 
 struct detector {
-    const struct compute *compute;
+    const struct opencl_context *opencl;
     detector_callback *on_event;
     void *context;
     double least_strength;
     uint64_t dropped_before; /* by earlier finders */
 
-    struct slicer *slicer;
-    struct finder *finder;
+    struct stft *stft;
+    struct burst_search *burst_search;
     struct detector_input latest; /* its samples are gone */
     bool is_in_run;
     uint64_t run_first_sample;
 };
 
-struct detector *detector_create(const struct compute *compute, detector_callback *on_event,
+struct detector *detector_create(const struct opencl_context *opencl, detector_callback *on_event,
                                  void *context)
 {
     struct detector *detector = g_new(struct detector, 1);
-    *detector = (struct detector){.compute = compute, .on_event = on_event, .context = context};
+    *detector = (struct detector){.opencl = opencl, .on_event = on_event, .context = context};
     return detector;
 }
 
@@ -32,8 +32,8 @@ void detector_destroy(struct detector *detector)
 {
     if (!detector)
         return;
-    slicer_destroy(detector->slicer);
-    finder_destroy(detector->finder);
+    stft_destroy(detector->stft);
+    burst_search_destroy(detector->burst_search);
     g_free(detector);
 }
 
@@ -62,19 +62,19 @@ static void label_event(void *context, const struct event *found, float strength
 static void pass_slice(void *context, const struct slice *slice)
 {
     struct detector *detector = context;
-    finder_add(detector->finder, slice);
+    burst_search_add(detector->burst_search, slice);
 }
 
 static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, struct error *err)
 {
     detector->dropped_before = detector_dropped(detector);
-    slicer_destroy(detector->slicer);
-    finder_destroy(detector->finder);
+    stft_destroy(detector->stft);
+    burst_search_destroy(detector->burst_search);
     struct grid grid = grid_for(tuning->format, tuning->sample_rate_hz);
-    detector->finder = finder_create(&grid, label_event, detector);
-    detector->slicer = slicer_create(detector->compute, &grid, pass_slice, detector, err);
+    detector->burst_search = burst_search_create(&grid, label_event, detector);
+    detector->stft = stft_create(detector->opencl, &grid, pass_slice, detector, err);
     malloc_trim(0); /* building a kernel leaves megabytes of free heap behind */
-    return detector->slicer != NULL;
+    return detector->stft != NULL;
 }
 
 bool detector_push(struct detector *detector, const struct detector_input *input, struct error *err)
@@ -91,18 +91,18 @@ bool detector_push(struct detector *detector, const struct detector_input *input
         (!is_same_grid && !rebuild(detector, given, err)))
         return false;
     if (!is_same_tuning)
-        finder_forget(detector->finder);
+        burst_search_forget(detector->burst_search);
     if (!detector->is_in_run)
         detector->run_first_sample = input->first_sample;
     detector->is_in_run = true;
     detector->latest = *input;
-    return slicer_push(detector->slicer, given->format, input->swap_iq, input->samples,
-                       input->count, err);
+    return stft_push(detector->stft, given->format, input->swap_iq, input->samples, input->count,
+                     err);
 }
 
 bool detector_catch_up(struct detector *detector, struct error *err)
 {
-    return !detector->is_in_run || slicer_catch_up(detector->slicer, err);
+    return !detector->is_in_run || stft_catch_up(detector->stft, err);
 }
 
 bool detector_end_run(struct detector *detector, struct error *err)
@@ -110,13 +110,14 @@ bool detector_end_run(struct detector *detector, struct error *err)
     if (!detector->is_in_run)
         return true;
     detector->is_in_run = false;
-    if (!slicer_end_run(detector->slicer, err))
+    if (!stft_end_run(detector->stft, err))
         return false;
-    finder_end_run(detector->finder);
+    burst_search_end_run(detector->burst_search);
     return true;
 }
 
 uint64_t detector_dropped(const struct detector *detector)
 {
-    return detector->dropped_before + (detector->finder ? finder_dropped(detector->finder) : 0);
+    return detector->dropped_before +
+           (detector->burst_search ? burst_search_dropped(detector->burst_search) : 0);
 }

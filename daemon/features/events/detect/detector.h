@@ -21,7 +21,7 @@ typedef void detector_callback(void *context, const struct event *event);
 struct detector;
 
 /* Builds nothing yet. Borrows `compute`; the caller owns the result. */
-struct detector *detector_create(const struct compute *compute, detector_callback *on_event,
+struct detector *detector_create(const struct opencl_context *opencl, detector_callback *on_event,
                                  void *context);
 /* Accepts NULL, and reports nothing more. */
 void detector_destroy(struct detector *detector);

@@ -15,147 +15,147 @@ static const float least_edge_share = 0.05F, most_edge_share = 0.3F;
 /* Of the power, outside either end of the occupied bandwidth. */
 static const double outside_share = 0.005;
 
-struct trail *trail_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
+struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
                            struct band band)
 {
-    struct trail *trail = g_new(struct trail, 1);
-    *trail = (struct trail){.id = id,
+    struct track *track = g_new(struct track, 1);
+    *track = (struct track){.id = id,
                             .first_slice = slice_number,
                             .last_slice = slice_number,
                             .band = band,
                             .slices = 1,
                             .spectrum = g_new0(float, grid->bins),
                             .series = g_array_new(false, true, sizeof(float))};
-    return trail;
+    return track;
 }
 
-void trail_destroy(struct trail *trail)
+void track_destroy(struct track *track)
 {
-    if (!trail)
+    if (!track)
         return;
-    g_free(trail->spectrum);
-    g_array_unref(trail->series);
-    g_free(trail);
+    g_free(track->spectrum);
+    g_array_unref(track->series);
+    g_free(track);
 }
 
-static int64_t first_fft(const struct trail *trail)
+static int64_t first_fft(const struct track *track)
 {
-    return (int64_t)trail->first_slice * SLICE_FFTS;
+    return (int64_t)track->first_slice * SLICE_FFTS;
 }
 
 /* Makes room for `count` FFTs from the start of that slice, and returns the first. */
-static float *series_at(struct trail *trail, uint64_t slice_number, guint count)
+static float *series_at(struct track *track, uint64_t slice_number, guint count)
 {
-    guint offset = (guint)(slice_number - trail->first_slice) * SLICE_FFTS;
-    g_array_set_size(trail->series, MAX(trail->series->len, offset + count));
-    return &g_array_index(trail->series, float, offset);
+    guint offset = (guint)(slice_number - track->first_slice) * SLICE_FFTS;
+    g_array_set_size(track->series, MAX(track->series->len, offset + count));
+    return &g_array_index(track->series, float, offset);
 }
 
-static void note_peak(struct trail *trail, float power, uint32_t bin)
+static void note_peak(struct track *track, float power, uint32_t bin)
 {
-    if (power > trail->peak) {
-        trail->peak = power;
-        trail->peak_bin = bin;
+    if (power > track->peak) {
+        track->peak = power;
+        track->peak_bin = bin;
     }
 }
 
-void trail_add(struct trail *trail, const struct core *core, const struct slice *slice,
+void track_add(struct track *track, const struct core *core, const struct slice *slice,
                const struct scan *scan, const struct floor *floor)
 {
-    trail->slices += slice->number != trail->last_slice;
-    trail->last_slice = slice->number;
-    if (trail->is_steady)
+    track->slices += slice->number != track->last_slice;
+    track->last_slice = slice->number;
+    if (track->is_steady)
         return;
     struct band band = core->band;
-    trail->band = band_union(trail->band, band);
-    trail->strength = MAX(trail->strength, core->strength);
-    float scale = trail->is_wide ? 1 : scan->scale;
+    track->band = band_union(track->band, band);
+    track->strength = MAX(track->strength, core->strength);
+    float scale = track->is_wide ? 1 : scan->scale;
     for (size_t bin = band.low; bin < band.high; bin++)
-        trail->spectrum[bin] += MAX(scan->mean[bin] - floor->level[bin] * scale, 0);
+        track->spectrum[bin] += MAX(scan->mean[bin] - floor->level[bin] * scale, 0);
 
     float noise = band_sum(band, floor->level) * scale;
-    trail->noise = MAX(trail->noise, noise);
-    float *series = series_at(trail, slice->number, slice->fft_count);
+    track->noise = MAX(track->noise, noise);
+    float *series = series_at(track, slice->number, slice->fft_count);
     for (size_t i = 0; i < slice->fft_count; i++) {
         const float *fft = slice->ffts + i * floor->grid.bins;
         series[i] += band_sum(band, fft) - noise;
         /* A steady carrier within the band is not the event's peak. */
         for (uint32_t bin = band.low; bin < band.high; bin++)
-            if (fft[bin] > trail->peak && fft[bin] > 2 * floor->level[bin])
-                note_peak(trail, fft[bin], bin);
+            if (fft[bin] > track->peak && fft[bin] > 2 * floor->level[bin])
+                note_peak(track, fft[bin], bin);
     }
 }
 
-void trail_merge(struct trail *trail, const struct trail *other)
+void track_merge(struct track *track, const struct track *other)
 {
-    if (other->first_slice < trail->first_slice) {
-        guint earlier = (guint)(trail->first_slice - other->first_slice) * SLICE_FFTS;
+    if (other->first_slice < track->first_slice) {
+        guint earlier = (guint)(track->first_slice - other->first_slice) * SLICE_FFTS;
         g_autofree float *zeros = g_new0(float, earlier);
-        g_array_prepend_vals(trail->series, zeros, earlier);
-        trail->first_slice = other->first_slice;
+        g_array_prepend_vals(track->series, zeros, earlier);
+        track->first_slice = other->first_slice;
     }
-    float *series = series_at(trail, other->first_slice, other->series->len);
+    float *series = series_at(track, other->first_slice, other->series->len);
     for (guint i = 0; i < other->series->len; i++)
         series[i] += g_array_index(other->series, float, i);
     for (size_t bin = other->band.low; bin < other->band.high; bin++)
-        trail->spectrum[bin] += other->spectrum[bin];
-    trail->last_slice = MAX(trail->last_slice, other->last_slice);
-    trail->band = band_union(trail->band, other->band);
-    trail->strength = MAX(trail->strength, other->strength);
-    trail->noise = MAX(trail->noise, other->noise);
-    note_peak(trail, other->peak, other->peak_bin);
+        track->spectrum[bin] += other->spectrum[bin];
+    track->last_slice = MAX(track->last_slice, other->last_slice);
+    track->band = band_union(track->band, other->band);
+    track->strength = MAX(track->strength, other->strength);
+    track->noise = MAX(track->noise, other->noise);
+    note_peak(track, other->peak, other->peak_bin);
 }
 
-float trail_power_at(const struct trail *trail, int64_t fft)
+float track_power_at(const struct track *track, int64_t fft)
 {
-    int64_t index = fft - first_fft(trail);
-    return index >= 0 && index < trail->series->len ? g_array_index(trail->series, float, index)
+    int64_t index = fft - first_fft(track);
+    return index >= 0 && index < track->series->len ? g_array_index(track->series, float, index)
                                                     : 0;
 }
 
 /* Walks in from `outermost` in the direction `step`, to where the power rises. */
-static double find_edge(const struct trail *trail, int64_t outermost, int step)
+static double find_edge(const struct track *track, int64_t outermost, int step)
 {
     float highest = 0;
     for (int i = 0; i < EDGE_FFTS; i++)
-        highest = MAX(highest, trail_power_at(trail, outermost + i * step));
-    float threshold = CLAMP(edge_noise_ratio * trail->noise, highest * least_edge_share,
+        highest = MAX(highest, track_power_at(track, outermost + i * step));
+    float threshold = CLAMP(edge_noise_ratio * track->noise, highest * least_edge_share,
                             highest * most_edge_share);
     for (int i = 0; i < EDGE_FFTS; i++) {
         int64_t fft = outermost + i * step;
-        float inner = trail_power_at(trail, fft), outer = trail_power_at(trail, fft - step);
+        float inner = track_power_at(track, fft), outer = track_power_at(track, fft - step);
         if (inner > threshold)
             return (double)fft - step * (double)((inner - threshold) / (inner - outer));
     }
     return (double)outermost;
 }
 
-struct extent trail_extent(const struct trail *trail)
+struct extent track_extent(const struct track *track)
 {
-    int64_t first = first_fft(trail);
-    struct extent extent = {find_edge(trail, first, 1),
-                            find_edge(trail, first + trail->series->len - 1, -1)};
-    if (trail->is_steady)
-        extent.end = (double)(trail->last_slice + 1) * SLICE_FFTS;
+    int64_t first = first_fft(track);
+    struct extent extent = {find_edge(track, first, 1),
+                            find_edge(track, first + track->series->len - 1, -1)};
+    if (track->is_steady)
+        extent.end = (double)(track->last_slice + 1) * SLICE_FFTS;
     extent.end = fmax(extent.end, extent.start + 1);
     return extent;
 }
 
-double trail_energy(const struct trail *trail)
+double track_energy(const struct track *track)
 {
-    return (double)band_sum(trail->band, trail->spectrum) * SLICE_FFTS;
+    return (double)band_sum(track->band, track->spectrum) * SLICE_FFTS;
 }
 
 /* The place below which that share of the power lies. Bin b reaches from b to b + 1. */
-static double spectrum_quantile(const struct trail *trail, double share)
+static double spectrum_quantile(const struct track *track, double share)
 {
-    double left = share * band_sum(trail->band, trail->spectrum);
-    for (uint32_t bin = trail->band.low; bin < trail->band.high; bin++) {
-        if (left < trail->spectrum[bin])
-            return bin + left / trail->spectrum[bin];
-        left -= trail->spectrum[bin];
+    double left = share * band_sum(track->band, track->spectrum);
+    for (uint32_t bin = track->band.low; bin < track->band.high; bin++) {
+        if (left < track->spectrum[bin])
+            return bin + left / track->spectrum[bin];
+        left -= track->spectrum[bin];
     }
-    return trail->band.high;
+    return track->band.high;
 }
 
 static double noise_between(const struct floor *floor, double low, double high)
@@ -166,13 +166,13 @@ static double noise_between(const struct floor *floor, double low, double high)
     return sum;
 }
 
-struct event trail_measure(const struct trail *trail, const struct floor *floor)
+struct event track_measure(const struct track *track, const struct floor *floor)
 {
     const struct grid *grid = &floor->grid;
     double bin_hz = grid->sample_rate_hz / grid->bins, centre = grid->bins / 2.0;
-    double low = spectrum_quantile(trail, outside_share);
-    double high = spectrum_quantile(trail, 1 - outside_share);
-    struct extent extent = trail_extent(trail);
+    double low = spectrum_quantile(track, outside_share);
+    double high = spectrum_quantile(track, 1 - outside_share);
+    struct extent extent = track_extent(track);
     double ffts = extent.end - extent.start;
     double first_sample = fmax(0, (extent.start + 1) * grid_hop(grid));
     double samples = ffts * grid_hop(grid);
@@ -181,9 +181,9 @@ struct event trail_measure(const struct trail *trail, const struct floor *floor)
         .duration_s = samples / grid->sample_rate_hz,
         .frequency_hz = ((low + high - 1) / 2 - centre) * bin_hz,
         .bandwidth_hz = (high - low) * bin_hz,
-        .peak_dbfs = level_dbfs(trail->peak),
-        .peak_hz = (trail->peak_bin - centre) * bin_hz,
-        .snr_db = level_dbfs(trail_energy(trail) / ffts / noise_between(floor, low, high)),
+        .peak_dbfs = level_dbfs(track->peak),
+        .peak_hz = (track->peak_bin - centre) * bin_hz,
+        .snr_db = level_dbfs(track_energy(track) / ffts / noise_between(floor, low, high)),
         .first_sample = (uint64_t)first_sample,
         .sample_count = (uint64_t)ceil(samples),
     };

@@ -9,7 +9,7 @@ struct extent {
     double start, end;
 };
 
-struct trail {
+struct track {
     uint64_t id; /* from 1 */
     uint64_t first_slice, last_slice;
     struct band band; /* of all its cores */
@@ -27,21 +27,21 @@ struct trail {
 };
 
 /* The caller owns the result. */
-struct trail *trail_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
+struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
                            struct band band);
 /* Accepts NULL. */
-void trail_destroy(struct trail *trail);
+void track_destroy(struct track *track);
 
-void trail_add(struct trail *trail, const struct core *core, const struct slice *slice,
+void track_add(struct track *track, const struct core *core, const struct slice *slice,
                const struct scan *scan, const struct floor *floor);
 /* Adds all that `other` has recorded. */
-void trail_merge(struct trail *trail, const struct trail *other);
+void track_merge(struct track *track, const struct track *other);
 
 /* Zero outside the trail. */
-float trail_power_at(const struct trail *trail, int64_t fft);
-struct extent trail_extent(const struct trail *trail);
+float track_power_at(const struct track *track, int64_t fft);
+struct extent track_extent(const struct track *track);
 /* Its power above the floor, summed over its FFTs. */
-double trail_energy(const struct trail *trail);
+double track_energy(const struct track *track);
 
 /* With samples and time counted from the start of the run, and frequencies from the centre. */
-struct event trail_measure(const struct trail *trail, const struct floor *floor);
+struct event track_measure(const struct track *track, const struct floor *floor);

@@ -29,30 +29,30 @@ static bool are_twins(struct extent a, struct extent b)
     return lies_within(a, b, twin_slack) && lies_within(b, a, twin_slack);
 }
 
-static bool are_neighbours(const struct grid *grid, const struct trail *a, const struct trail *b)
+static bool are_neighbours(const struct grid *grid, const struct track *a, const struct track *b)
 {
     uint32_t widest = MAX(band_width(a->band), band_width(b->band));
     return band_gap(a->band, b->band) <= MAX(grid_bins_in(grid, neighbour_gap_hz), widest / 2);
 }
 
-static double mean_power(const struct trail *trail)
+static double mean_power(const struct track *track)
 {
-    struct extent extent = trail_extent(trail);
-    double ffts = trail->is_steady ? trail->series->len : extent.end - extent.start;
-    return trail_energy(trail) / ffts;
+    struct extent extent = track_extent(track);
+    double ffts = track->is_steady ? track->series->len : extent.end - extent.start;
+    return track_energy(track) / ffts;
 }
 
 /* The sidebands of hard keying fall with the square of their distance. */
-static bool could_be_keying(const struct trail *weak, const struct trail *strong, double spread)
+static bool could_be_keying(const struct track *weak, const struct track *strong, double spread)
 {
     double distance = band_gap(weak->band, strong->band) + 1;
     return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
 }
 
-static bool is_by_product_of(const struct grid *grid, const struct trail *weak,
-                             const struct trail *strong)
+static bool is_by_product_of(const struct grid *grid, const struct track *weak,
+                             const struct track *strong)
 {
-    struct extent inner = trail_extent(weak), outer = trail_extent(strong);
+    struct extent inner = track_extent(weak), outer = track_extent(strong);
     if (!lies_within(inner, outer, leak_slack))
         return false;
     double ratio = mean_power(strong) / mean_power(weak);
@@ -76,11 +76,11 @@ static bool is_by_product_of(const struct grid *grid, const struct trail *weak,
 }
 
 /* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
-static double opposition(const struct trail *a, const struct trail *b, struct extent stretch)
+static double opposition(const struct track *a, const struct track *b, struct extent stretch)
 {
     double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
     for (int64_t fft = (int64_t)ceil(stretch.start); (double)fft <= stretch.end; fft++) {
-        double power_a = trail_power_at(a, fft), power_b = trail_power_at(b, fft);
+        double power_a = track_power_at(a, fft), power_b = track_power_at(b, fft);
         count++;
         sum_a += power_a;
         sum_b += power_b;
@@ -95,7 +95,7 @@ static double opposition(const struct trail *a, const struct trail *b, struct ex
 }
 
 /* Whether one is on while the other is off, more exactly than chance would have it. */
-static bool take_turns(const struct trail *a, struct extent of_a, const struct trail *b,
+static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
                        struct extent of_b, bool may_hand_over_once)
 {
     struct extent shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
@@ -110,12 +110,12 @@ static bool take_turns(const struct trail *a, struct extent of_a, const struct t
     return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
 }
 
-static bool are_parts(const struct grid *grid, const struct trail *a, const struct trail *b)
+static bool are_parts(const struct grid *grid, const struct track *a, const struct track *b)
 {
     uint32_t gap = band_gap(a->band, b->band);
     if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
         return false;
-    struct extent of_a = trail_extent(a), of_b = trail_extent(b);
+    struct extent of_a = track_extent(a), of_b = track_extent(b);
     /* One signal that was followed twice for a while. */
     bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
     if (overlap && of_a.start <= of_b.end + twin_slack && of_b.start <= of_a.end + twin_slack)
@@ -131,47 +131,49 @@ static bool are_parts(const struct grid *grid, const struct trail *a, const stru
            take_turns(a, of_a, b, of_b, is_usual_shift);
 }
 
-void kinship_gather(const struct grid *grid, GPtrArray *trails, struct trail *trail, bool goes_on)
+void track_merge_gather(const struct grid *grid, GPtrArray *tracks, struct track *track,
+                        bool goes_on)
 {
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
-        for (guint i = trails->len; i-- > 0;) {
-            struct trail *other = trails->pdata[i];
-            bool is_over = other->last_slice <= trail->last_slice;
-            if (other == trail || other->is_steady || !(is_over || goes_on))
+        for (guint i = tracks->len; i-- > 0;) {
+            struct track *other = tracks->pdata[i];
+            bool is_over = other->last_slice <= track->last_slice;
+            if (other == track || other->is_steady || !(is_over || goes_on))
                 continue;
-            if (!is_by_product_of(grid, other, trail)) {
-                if (is_by_product_of(grid, trail, other) || !are_parts(grid, other, trail))
+            if (!is_by_product_of(grid, other, track)) {
+                if (is_by_product_of(grid, track, other) || !are_parts(grid, other, track))
                     continue;
-                trail_merge(trail, other);
+                track_merge(track, other);
                 has_grown = true;
             }
             if (goes_on)
                 other->is_steady = true;
             else
-                g_ptr_array_remove_index(trails, i);
+                g_ptr_array_remove_index(tracks, i);
         }
     }
 }
 
-bool kinship_is_by_product(const struct grid *grid, const GPtrArray *trails,
-                           const struct trail *trail)
+bool track_merge_is_by_product(const struct grid *grid, const GPtrArray *tracks,
+                               const struct track *track)
 {
-    for (guint i = 0; i < trails->len; i++)
-        if (trails->pdata[i] != trail && is_by_product_of(grid, trail, trails->pdata[i]))
+    for (guint i = 0; i < tracks->len; i++)
+        if (tracks->pdata[i] != track && is_by_product_of(grid, track, tracks->pdata[i]))
             return true;
     return false;
 }
 
-bool kinship_hand_over(const struct grid *grid, const GPtrArray *trails, const struct trail *trail)
+bool track_merge_hand_over(const struct grid *grid, const GPtrArray *tracks,
+                           const struct track *track)
 {
-    for (guint i = 0; i < trails->len; i++) {
-        struct trail *other = trails->pdata[i];
-        if (other == trail || is_by_product_of(grid, other, trail) ||
-            !are_parts(grid, trail, other))
+    for (guint i = 0; i < tracks->len; i++) {
+        struct track *other = tracks->pdata[i];
+        if (other == track || is_by_product_of(grid, other, track) ||
+            !are_parts(grid, track, other))
             continue;
         if (!other->is_steady)
-            trail_merge(other, trail);
+            track_merge(other, track);
         return true;
     }
     return false;

@@ -31,7 +31,7 @@ static bool read_levels(struct cells *cells, GArray *levels_db, size_t *filled, 
         if (kind == CELL_TEXT || fabs(level_db) > max_level_db) {
             struct cell cell = cells_next(&(struct cells){start, cells->separator});
             return error_set(why, ERROR_INVALID, "\"%.*s\" is not a level in dB",
-                             CELL_EXCERPT(cell));
+                             CELL_IQ_RANGE(cell));
         }
         g_array_index(levels_db, float, count) = (float)level_db;
         if (kind != CELL_EMPTY)

@@ -144,13 +144,13 @@ static bool read_date(struct cell cell, enum date_order *known, double *days, st
             return error_set(err, ERROR_CONFLICT,
                              "the date %.*s can be read in more than one way; choose with "
                              "--date-order dmy, mdy or ymd",
-                             CELL_EXCERPT(cell));
+                             CELL_IQ_RANGE(cell));
         *days = days_since_1970(arrange(parts, order));
     } else {
         *days = days_of_serial(cell);
     }
     return !isnan(*days) ||
-           error_set(err, ERROR_INVALID, "\"%.*s\" is not a date", CELL_EXCERPT(cell));
+           error_set(err, ERROR_INVALID, "\"%.*s\" is not a date", CELL_IQ_RANGE(cell));
 }
 
 /* These give NAN for what is no time of day. */
@@ -187,7 +187,7 @@ bool stamp_read(struct stamp stamp, enum date_order *order, double *wall_s, stru
     double days = 0, seconds = (is_clock ? seconds_of_clock : seconds_of_day_share)(stamp.time);
     if (isnan(seconds))
         return error_set(err, ERROR_INVALID, "\"%.*s\" is not a time of day",
-                         CELL_EXCERPT(stamp.time));
+                         CELL_IQ_RANGE(stamp.time));
     if (!read_date(stamp.date, order, &days, err))
         return false;
     *wall_s = days * DAY_S + seconds;

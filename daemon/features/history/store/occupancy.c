@@ -42,13 +42,14 @@ static bool find_threshold(const struct history_source *source, struct history_q
     return ok;
 }
 
-struct tally {
+struct address_counter {
     double power;
     size_t power_rows, rows, busy_rows, cells, busy_cells;
     float peak_db;
 };
 
-static void add_power(struct tally *tally, const struct history_view *view, const float *levels_db)
+static void add_power(struct address_counter *address_counter, const struct history_view *view,
+                      const float *levels_db)
 {
     const float ln_per_db = 0.230258509F;
     const struct bins *bins = &view->bins;
@@ -57,32 +58,32 @@ static void add_power(struct tally *tally, const struct history_view *view, cons
     for (uint32_t i = 0; i < bins->count; i++) {
         if (isnan(levels_db[i]))
             continue;
-        tally->power +=
+        address_counter->power +=
             expf(levels_db[i] * ln_per_db) * (i + 1 < bins->count ? bins->bin_hz : last_hz);
         has_any = true;
     }
-    tally->power_rows += has_any;
+    address_counter->power_rows += has_any;
 }
 
-static void add_peak(struct tally *tally, uint32_t bins, const float *levels_db)
+static void add_peak(struct address_counter *address_counter, uint32_t bins, const float *levels_db)
 {
     for (uint32_t i = 0; i < bins; i++)
-        if (levels_db[i] > tally->peak_db)
-            tally->peak_db = levels_db[i];
+        if (levels_db[i] > address_counter->peak_db)
+            address_counter->peak_db = levels_db[i];
 }
 
-static void add_occupancy(struct tally *tally, uint32_t bins, const float *levels_db,
-                          double threshold_db)
+static void add_occupancy(struct address_counter *address_counter, uint32_t bins,
+                          const float *levels_db, double threshold_db)
 {
     size_t cells = 0, busy_cells = 0;
     for (uint32_t i = 0; i < bins; i++) {
         cells += !isnan(levels_db[i]);
         busy_cells += levels_db[i] > threshold_db;
     }
-    tally->cells += cells;
-    tally->busy_cells += busy_cells;
-    tally->rows += cells > 0;
-    tally->busy_rows += busy_cells > 0;
+    address_counter->cells += cells;
+    address_counter->busy_cells += busy_cells;
+    address_counter->rows += cells > 0;
+    address_counter->busy_rows += busy_cells > 0;
 }
 
 static void set_rows(struct history_activity *activity, const struct history_view *view,
@@ -97,7 +98,7 @@ static void set_rows(struct history_activity *activity, const struct history_vie
 }
 
 /* Rows are placed by their time, since more may have been stored from one view to the next. */
-static void add_view(const struct history_activity *activity, struct tally *tallies,
+static void add_view(const struct history_activity *activity, struct address_counter *tallies,
                      const struct history_view *view, enum history_trace trace, bool is_judged)
 {
     for (uint32_t row = 0; view->levels_db && row < view->rows; row++) {
@@ -115,14 +116,16 @@ static void add_view(const struct history_activity *activity, struct tally *tall
     }
 }
 
-static struct history_activity_row conclude(const struct tally *tally)
+static struct history_activity_row conclude(const struct address_counter *address_counter)
 {
-    if (tally->power_rows == 0 || tally->rows == 0 || isinf(tally->peak_db))
+    if (address_counter->power_rows == 0 || address_counter->rows == 0 ||
+        isinf(address_counter->peak_db))
         return (struct history_activity_row){NAN, NAN, NAN, NAN};
     return (struct history_activity_row){
-        (float)level_dbfs(tally->power / (double)tally->power_rows), tally->peak_db,
-        (float)tally->busy_cells / (float)tally->cells,
-        (float)tally->busy_rows / (float)tally->rows};
+        (float)level_dbfs(address_counter->power / (double)address_counter->power_rows),
+        address_counter->peak_db,
+        (float)address_counter->busy_cells / (float)address_counter->cells,
+        (float)address_counter->busy_rows / (float)address_counter->rows};
 }
 
 bool history_activity_read(const struct history_source *source,
@@ -140,7 +143,7 @@ bool history_activity_read(const struct history_source *source,
         !find_threshold(source, cells, &activity->threshold_db, err))
         return false;
 
-    g_autofree struct tally *tallies = g_new0(struct tally, question->rows);
+    g_autofree struct address_counter *tallies = g_new0(struct address_counter, question->rows);
     for (uint32_t i = 0; i < question->rows; i++)
         tallies[i].peak_db = -INFINITY;
     const enum history_trace traces[] = {HISTORY_DENSITY, HISTORY_PEAK, HISTORY_MEAN};

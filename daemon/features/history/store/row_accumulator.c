@@ -3,29 +3,30 @@
 #include <math.h>
 #include <string.h>
 
-struct history_row *gatherer_peek(const struct gatherer *gatherer)
+struct history_row *row_accumulator_peek(const struct row_accumulator *row_accumulator)
 {
-    if (gatherer->time.observed_s == 0)
+    if (row_accumulator->time.observed_s == 0)
         return NULL;
-    uint32_t bins = gatherer->band.bins.count;
+    uint32_t bins = row_accumulator->band.bins.count;
     g_autofree float *mean = g_new(float, bins);
     for (uint32_t i = 0; i < bins; i++)
-        mean[i] = gatherer->sums[i] / gatherer->time.observed_s;
-    return history_row_from_power(&gatherer->band, gatherer->time, mean, gatherer->peaks);
+        mean[i] = row_accumulator->sums[i] / row_accumulator->time.observed_s;
+    return history_row_from_power(&row_accumulator->band, row_accumulator->time, mean,
+                                  row_accumulator->peaks);
 }
 
-struct history_row *gatherer_take(struct gatherer *gatherer)
+struct history_row *row_accumulator_take(struct row_accumulator *row_accumulator)
 {
-    struct history_row *row = gatherer_peek(gatherer);
-    gatherer->time.observed_s = 0;
+    struct history_row *row = row_accumulator_peek(row_accumulator);
+    row_accumulator->time.observed_s = 0;
     return row;
 }
 
-void gatherer_free(struct gatherer *gatherer)
+void row_accumulator_free(struct row_accumulator *row_accumulator)
 {
-    g_free(gatherer->sums);
-    g_free(gatherer->peaks);
-    *gatherer = (struct gatherer){0};
+    g_free(row_accumulator->sums);
+    g_free(row_accumulator->peaks);
+    *row_accumulator = (struct row_accumulator){0};
 }
 
 /* The seconds whose middles the frame covers, or else the one that holds its own. The pause between
@@ -42,18 +43,18 @@ static struct row_time time_of(const struct frame_info *info, int64_t last_end_s
     return (struct row_time){start_s, (uint32_t)MIN(end_s - start_s, HISTORY_MAX_ROW_S), 0};
 }
 
-static void start_row(struct gatherer *gatherer, const struct history_band *band,
+static void start_row(struct row_accumulator *row_accumulator, const struct history_band *band,
                       struct row_time time)
 {
     size_t bins = band->bins.count;
-    if (bins != gatherer->band.bins.count) {
-        gatherer->sums = g_renew(float, gatherer->sums, bins);
-        gatherer->peaks = g_renew(float, gatherer->peaks, bins);
+    if (bins != row_accumulator->band.bins.count) {
+        row_accumulator->sums = g_renew(float, row_accumulator->sums, bins);
+        row_accumulator->peaks = g_renew(float, row_accumulator->peaks, bins);
     }
-    memset(gatherer->sums, 0, bins * sizeof *gatherer->sums);
-    memset(gatherer->peaks, 0, bins * sizeof *gatherer->peaks);
-    gatherer->band = *band;
-    gatherer->time = time;
+    memset(row_accumulator->sums, 0, bins * sizeof *row_accumulator->sums);
+    memset(row_accumulator->peaks, 0, bins * sizeof *row_accumulator->peaks);
+    row_accumulator->band = *band;
+    row_accumulator->time = time;
 }
 
 static void accumulate(float *restrict sums, float *restrict peaks, const struct frame *frame,
@@ -67,21 +68,22 @@ static void accumulate(float *restrict sums, float *restrict peaks, const struct
     }
 }
 
-struct history_row *gatherer_add(struct gatherer *gatherer, const struct frame *frame)
+struct history_row *row_accumulator_add(struct row_accumulator *row_accumulator,
+                                        const struct frame *frame)
 {
     const struct frame_info *info = &frame->info;
     struct history_band band = {.bins = info->bins, .noise_bandwidth_hz = info->noise_bandwidth_hz};
-    bool is_same_band = history_band_compare(&band, &gatherer->band) == 0;
-    struct row_time time = time_of(info, is_same_band ? row_time_end_s(&gatherer->time) : 0);
+    bool is_same_band = history_band_compare(&band, &row_accumulator->band) == 0;
+    struct row_time time = time_of(info, is_same_band ? row_time_end_s(&row_accumulator->time) : 0);
 
     struct history_row *finished = NULL;
-    if (!is_same_band || time.start_s != gatherer->time.start_s ||
-        time.duration_s != gatherer->time.duration_s)
-        finished = gatherer_take(gatherer);
-    if (gatherer->time.observed_s == 0)
-        start_row(gatherer, &band, time);
+    if (!is_same_band || time.start_s != row_accumulator->time.start_s ||
+        time.duration_s != row_accumulator->time.duration_s)
+        finished = row_accumulator_take(row_accumulator);
+    if (row_accumulator->time.observed_s == 0)
+        start_row(row_accumulator, &band, time);
     float weight = (float)fmax(info->duration_s, 1e-6);
-    accumulate(gatherer->sums, gatherer->peaks, frame, weight);
-    gatherer->time.observed_s += weight;
+    accumulate(row_accumulator->sums, row_accumulator->peaks, frame, weight);
+    row_accumulator->time.observed_s += weight;
     return finished;
 }

@@ -6,16 +6,17 @@
 #include "features/history/store/row.h"
 
 /* Starts as {0}. */
-struct gatherer {
+struct row_accumulator {
     struct history_band band;
     struct row_time time; /* observed_s is 0 while there is no row */
     float *sums, *peaks;
 };
 
 /* Returns the row that the frame does not belong to, or NULL. The caller owns it. */
-struct history_row *gatherer_add(struct gatherer *gatherer, const struct frame *frame);
+struct history_row *row_accumulator_add(struct row_accumulator *row_accumulator,
+                                        const struct frame *frame);
 /* The row in progress, or NULL. The caller owns it. */
-struct history_row *gatherer_peek(const struct gatherer *gatherer);
+struct history_row *row_accumulator_peek(const struct row_accumulator *row_accumulator);
 /* The same, and ends it. */
-struct history_row *gatherer_take(struct gatherer *gatherer);
-void gatherer_free(struct gatherer *gatherer);
+struct history_row *row_accumulator_take(struct row_accumulator *row_accumulator);
+void row_accumulator_free(struct row_accumulator *row_accumulator);

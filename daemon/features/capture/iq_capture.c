@@ -1,4 +1,4 @@
-#include "features/capture/iq_segment.h"
+#include "features/capture/iq_capture.h"
 
 #include <errno.h>
 #include <math.h>
@@ -8,22 +8,22 @@ enum {
     PIECE_BYTES = 1 << 16
 };
 
-const char *const clip_container_names[] = {"sigmf", "raw", NULL};
+const char *const iq_capture_container_names[] = {"sigmf", "raw", NULL};
 
-uint64_t clip_sample_bytes(const struct clip *clip)
+uint64_t iq_capture_sample_bytes(const struct iq_capture *iq_capture)
 {
     uint64_t count = 0;
-    for (guint i = 0; i < clip->segments->len; i++)
-        count += clip_segment(clip, i)->count;
-    return count * iq_sample_bytes(clip->format);
+    for (guint i = 0; i < iq_capture->segments->len; i++)
+        count += iq_capture_segment(iq_capture, i)->count;
+    return count * iq_sample_bytes(iq_capture->format);
 }
 
-bool clip_has_one_tuning(const struct clip *clip)
+bool iq_capture_has_one_tuning(const struct iq_capture *iq_capture)
 {
-    const struct clip_segment *first = clip_segment(clip, 0);
-    for (guint i = 1; i < clip->segments->len; i++)
-        if (clip_segment(clip, i)->frequency_hz != first->frequency_hz ||
-            clip_segment(clip, i)->sample_rate_hz != first->sample_rate_hz)
+    const struct iq_capture_segment *first = iq_capture_segment(iq_capture, 0);
+    for (guint i = 1; i < iq_capture->segments->len; i++)
+        if (iq_capture_segment(iq_capture, i)->frequency_hz != first->frequency_hz ||
+            iq_capture_segment(iq_capture, i)->sample_rate_hz != first->sample_rate_hz)
             return false;
     return true;
 }
@@ -38,13 +38,14 @@ static void append_number(GString *name, double value, char suffix)
     g_string_append_printf(name, "_%.*s%c", (int)length - (text[length - 1] == '.'), text, suffix);
 }
 
-char *clip_file_name(const struct clip *clip, const char *prefix, enum clip_container container)
+char *iq_capture_file_name(const struct iq_capture *iq_capture, const char *prefix,
+                           enum iq_capture_container container)
 {
     GString *name = g_string_new(prefix);
-    append_number(name, round(clip_segment(clip, 0)->frequency_hz) / 1e6, 'M');
-    append_number(name, round(clip_segment(clip, 0)->sample_rate_hz) / 1e3, 'k');
-    g_string_append_printf(name, ".%s",
-                           container == CLIP_RAW ? iq_format_names[clip->format] : "sigmf");
+    append_number(name, round(iq_capture_segment(iq_capture, 0)->frequency_hz) / 1e6, 'M');
+    append_number(name, round(iq_capture_segment(iq_capture, 0)->sample_rate_hz) / 1e3, 'k');
+    g_string_append_printf(
+        name, ".%s", container == IQ_CAPTURE_RAW ? iq_format_names[iq_capture->format] : "sigmf");
     return g_string_free(name, false);
 }
 
@@ -60,16 +61,16 @@ static void swap_halves(unsigned char *samples, size_t count, size_t sample_byte
     }
 }
 
-bool clip_pour(const struct clip *clip, guint first_segment, guint end_segment, clip_sink *sink,
-               void *context, struct error *err)
+bool iq_capture_pour(const struct iq_capture *iq_capture, guint first_segment, guint end_segment,
+                     iq_capture_sink *sink, void *context, struct error *err)
 {
-    size_t sample_bytes = iq_sample_bytes(clip->format);
+    size_t sample_bytes = iq_sample_bytes(iq_capture->format);
     g_autofree unsigned char *piece = g_malloc(PIECE_BYTES);
     for (guint i = first_segment; i < end_segment; i++) {
-        const struct clip_segment *segment = clip_segment(clip, i);
+        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
         for (uint64_t done = 0; done < segment->count;) {
             size_t count = (size_t)MIN(segment->count - done, PIECE_BYTES / sample_bytes);
-            if (!clip->read(clip->context, segment->position + done, piece, count))
+            if (!iq_capture->read(iq_capture->context, segment->position + done, piece, count))
                 return error_set(err, ERROR_NOT_FOUND,
                                  "the samples were overwritten before they could be copied; raise "
                                  "rewind_s");

@@ -1,4 +1,4 @@
-#include "features/capture/segment_file.h"
+#include "features/capture/capture_file.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -52,23 +52,25 @@ static bool begin_member(struct archive *tar, const char *stem, const char *part
 }
 
 /* Writes the segments from *next on that share a sample rate, and moves past them. */
-static bool write_recording(struct archive *tar, const struct clip *clip, const char *stem,
-                            guint *next, struct error *err)
+static bool write_recording(struct archive *tar, const struct iq_capture *iq_capture,
+                            const char *stem, guint *next, struct error *err)
 {
     guint first = *next;
-    const struct clip_segment *start = clip_segment(clip, first);
+    const struct iq_capture_segment *start = iq_capture_segment(iq_capture, first);
     uint64_t count = 0;
-    while (*next < clip->segments->len &&
-           clip_segment(clip, *next)->sample_rate_hz == start->sample_rate_hz)
-        count += clip_segment(clip, (*next)++)->count;
+    while (*next < iq_capture->segments->len &&
+           iq_capture_segment(iq_capture, *next)->sample_rate_hz == start->sample_rate_hz)
+        count += iq_capture_segment(iq_capture, (*next)++)->count;
 
-    g_autoptr(cJSON) meta = clip_meta(clip, first, *next);
+    g_autoptr(cJSON) meta = iq_capture_meta(iq_capture, first, *next);
     char *text = cJSON_Print(meta);
-    bool ok = begin_member(tar, stem, "meta", strlen(text), start->time_s) &&
-              write_to_member(tar, text, strlen(text)) &&
-              begin_member(tar, stem, "data", count * iq_sample_bytes(clip->format), start->time_s);
+    bool ok =
+        begin_member(tar, stem, "meta", strlen(text), start->time_s) &&
+        write_to_member(tar, text, strlen(text)) &&
+        begin_member(tar, stem, "data", count * iq_sample_bytes(iq_capture->format), start->time_s);
     cJSON_free(text);
-    return ok ? clip_pour(clip, first, *next, write_to_member, tar, err) : fail(tar, err);
+    return ok ? iq_capture_pour(iq_capture, first, *next, write_to_member, tar, err)
+              : fail(tar, err);
 }
 
 static char *stem_of(const char *file_name)
@@ -76,27 +78,29 @@ static char *stem_of(const char *file_name)
     return g_strndup(file_name, (size_t)(strrchr(file_name, '.') - file_name));
 }
 
-static bool write_archive(const struct clip *clip, const char *file_name, int fd, struct error *err)
+static bool write_archive(const struct iq_capture *iq_capture, const char *file_name, int fd,
+                          struct error *err)
 {
     struct archive *tar = archive_write_new();
     archive_write_set_format_pax_restricted(tar);
     archive_write_set_bytes_per_block(tar, 0);
     bool ok = archive_write_open_fd(tar, fd) == ARCHIVE_OK || fail(tar, err);
     g_autofree char *stem = stem_of(file_name);
-    for (guint next = 0, number = 1; ok && next < clip->segments->len; number++) {
+    for (guint next = 0, number = 1; ok && next < iq_capture->segments->len; number++) {
         g_autofree char *name = number > 1 ? g_strdup_printf("%s-%u", stem, number) : NULL;
-        ok = write_recording(tar, clip, name ? name : stem, &next, err);
+        ok = write_recording(tar, iq_capture, name ? name : stem, &next, err);
     }
     ok = ok && (archive_write_close(tar) == ARCHIVE_OK || fail(tar, err));
     archive_write_free(tar);
     return ok;
 }
 
-bool clip_file_write(const struct clip *clip, enum clip_container container, const char *file_name,
-                     int fd, struct error *err)
+bool iq_capture_file_write(const struct iq_capture *iq_capture, enum iq_capture_container container,
+                           const char *file_name, int fd, struct error *err)
 {
-    return container == CLIP_RAW ? clip_pour(clip, 0, clip->segments->len, write_all, &fd, err)
-                                 : write_archive(clip, file_name, fd, err);
+    return container == IQ_CAPTURE_RAW
+               ? iq_capture_pour(iq_capture, 0, iq_capture->segments->len, write_all, &fd, err)
+               : write_archive(iq_capture, file_name, fd, err);
 }
 
 static enum iq_format read_format(struct archive *tar)
@@ -110,10 +114,10 @@ static enum iq_format read_format(struct archive *tar)
     la_ssize_t size = archive_read_data(tar, text, capacity);
     struct error ignored;
     g_autoptr(cJSON) meta = size > 0 ? json_parse(text, (size_t)size, &ignored) : NULL;
-    return clip_meta_format(meta);
+    return iq_capture_meta_format(meta);
 }
 
-bool clip_file_unwrap(struct clip_download *download, struct error *err)
+bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err)
 {
     struct archive *tar = archive_read_new();
     archive_read_support_format_tar(tar);
