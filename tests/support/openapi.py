@@ -49,8 +49,17 @@ class Checker:
         self.seen.add((template, method.lower()))
         return body
 
+    def assert_complete(self):
+        """Of each openapi.json in daemon/, either no operation has been checked or all have."""
+        described = set()
+        for path in (ROOT / "daemon").rglob("openapi.json"):
+            part = operations(json.loads(path.read_text()))
+            assert not part & self.seen or part <= self.seen, f"unchecked: {part - self.seen}"
+            described |= part
+        assert self.seen <= described
 
-def operations(folder):
-    """The (path, method) pairs that one folder of daemon/ describes."""
-    paths = json.loads((ROOT / "daemon" / folder / "openapi.json").read_text()).get("paths", {})
-    return {(path, method) for path, item in paths.items() for method in item}
+
+def operations(document):
+    """The (path, method) pairs of an OpenAPI document."""
+    return {(path, method) for path, item in document.get("paths", {}).items()
+            for method in item.keys() - {"parameters"}}

@@ -5,6 +5,8 @@ import os
 import time
 from pathlib import Path
 
+from support.daemon import wait_for
+
 
 def cpu_s(pid, thread=None):
     """Of all threads, or of the one with that id."""
@@ -18,6 +20,20 @@ def loop_share(pid, duration_s=0.6):
     before_s = cpu_s(pid, thread=pid)
     time.sleep(duration_s)
     return (cpu_s(pid, thread=pid) - before_s) / duration_s
+
+
+def wait_until_asleep(pid, thread="*"):
+    """Fails if that thread, or by default any, spins: it is then never seen asleep for long.
+
+    The event loop's thread has the process's id. A busy machine only makes the wait longer.
+    """
+    def are_asleep():
+        time.sleep(0.003)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a thread has just ended
+            return all(path.read_text().rpartition(")")[2].split()[0] == "S"
+                       for path in Path(f"/proc/{pid}/task").glob(f"{thread}/stat"))
+
+    wait_for(lambda: all(are_asleep() for _ in range(10)), "the threads to sleep")
 
 
 def rss_mib(pid):

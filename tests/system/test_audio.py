@@ -13,7 +13,7 @@ import websocket
 from support import signals
 from support.daemon import PATIENCE_S, Daemon, Reply, wait_for
 from support.faults import Faults
-from support.openapi import RECEIVER, Checker, operations
+from support.openapi import RECEIVER, Checker
 from support.proxy import nginx
 from support.sound import (MODES, RATE_HZ, WAV_HEAD_BYTES, Listener, audio_path, between,
                            from_pcm, from_wav, level_db, open_player, pitch_of, sinad_db, transmit,
@@ -230,7 +230,7 @@ def test_refusals_are_as_described(station):
                          ("frequency_hz=145M&mode=am&format=mp3", "opus"),
                          ("frequency_hz=1.45e+8&mode=am&squelch_dbfs=nan", "squelch_dbfs")]:
         assert cause in api.check("GET", RECEIVER + "audio", 400, query)["error"]["message"]
-    assert api.seen == operations("features/audio")
+    api.assert_complete()
     api.check("GET", "/api/v1/status")
     assert "low_hz" in station.request("GET", audio_path(**NFM, volume=1)).message
     head = station.request("HEAD", audio_path(**NFM))

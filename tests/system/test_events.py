@@ -9,7 +9,7 @@ from support import sigmf
 from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, listen, send, set_rules,
                             wait_for_captures, with_bursts)
 from support.daemon import Daemon, run, wait_for
-from support.openapi import RECEIVER, Checker, operations
+from support.openapi import RECEIVER, Checker
 
 LOW_HZ, HIGH_HZ = -60_000, 40_000
 BURSTS = [(0.5 + 0.4 * i, 0.05, HIGH_HZ if i % 2 else LOW_HZ) for i in range(6)]
@@ -118,7 +118,7 @@ def test_routes_and_status_answer_as_described(watched):
     api.check("GET", RECEIVER + "captures/{key}", 200, "format=raw", owner=True)
     api.check("GET", RECEIVER + "iq", 200, "seconds=0.01", owner=True)
     api.check("GET", RECEIVER + "iq", 404, "from=1&to=2", owner=True)
-    assert api.seen == operations("features/events")
+    api.assert_complete()
     api.check("GET", "/api/v1/config")
     wait_for(lambda: daemon.status()["events"]["stored"] == 6, "the events to be written")
     status = api.check("GET", "/api/v1/status")["receivers"]["main"]

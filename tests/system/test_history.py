@@ -15,7 +15,7 @@ import pytest
 from support.daemon import ROOT, Daemon, run, wait_for
 from support.faults import Faults
 from support.history import decode, kill_and_check
-from support.openapi import RECEIVER, Checker, operations
+from support.openapi import RECEIVER, Checker
 
 RATE_HZ = 64000
 HISTORY = "receivers/main/history"
@@ -124,7 +124,7 @@ def test_the_routes_answer_as_described(daemon):
     assert (band["occupancy"], band["duty"]) == ([3 / 8, 3 / 8], [1, 1])
     assert api.check("GET", RECEIVER + "band", query=f"{query}&format=csv").count("\n") == 3
     assert api.check("GET", RECEIVER + "tunings")["tunings"][0]["start_hz"] == 967.5e3
-    assert api.seen == operations("features/history")
+    api.assert_complete()
 
     status = api.check("GET", "/api/v1/status", owner=True)
     assert "folder" in status["receivers"]["main"]["history"]

@@ -11,7 +11,7 @@ from support.daemon import ROOT, wait_for
 from support.openapi import RECEIVER, Checker, operations
 
 
-def test_every_route_answers_as_described(serve):
+def test_every_route_is_described_and_answers_as_described(serve):
     daemon = serve("--source", "demo")
     daemon.wait_for_state("running")
     api = Checker(daemon)
@@ -39,14 +39,11 @@ def test_every_route_answers_as_described(serve):
     api.check("DELETE", integration)
     api.check("GET", integration, 404)
 
-    assert api.seen == operations("app")
+    api.assert_complete()
 
-
-def test_every_route_is_described():
-    for description in (ROOT / "daemon").glob("**/openapi.json"):
-        code = "".join(path.read_text() for path in description.parent.glob("*.c"))
-        routed = re.findall(r'\{"(?:GET|POST|PATCH|PUT|DELETE)",\s+(?:ROUTE_\w+ )?"', code)
-        assert len(routed) == len(operations(description.parent)), description
+    code = "".join(path.read_text() for path in (ROOT / "daemon").rglob("*.c"))
+    routed = re.findall(r'\{"(?:GET|POST|PATCH|PUT|DELETE)",\s+(?:ROUTE_\w+ "|"/)', code)
+    assert len(routed) == len(operations(api.document)), "a route has no description"
 
 
 def run_example(daemon, language, interpreter):
