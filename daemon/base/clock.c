@@ -1,7 +1,7 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <time.h>
+#include <math.h>
 
 static double read_clock_s(clockid_t clock)
 {
@@ -10,7 +10,7 @@ static double read_clock_s(clockid_t clock)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static struct timespec to_timespec(double time_s)
+struct timespec clock_to_timespec(double time_s)
 {
     time_t whole_s = (time_t)time_s;
     return (struct timespec){whole_s, (long)((time_s - (double)whole_s) * 1e9)};
@@ -33,22 +33,15 @@ double clock_cpu_s(void)
 
 void clock_sleep_s(double duration_s)
 {
-    struct timespec left = to_timespec(duration_s);
+    struct timespec left = clock_to_timespec(duration_s);
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
     }
 }
 
-void clock_cond_init(pthread_cond_t *cond)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(cond, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, double deadline_s)
 {
-    struct timespec deadline = to_timespec(deadline_s);
-    return pthread_cond_timedwait(cond, mutex, &deadline) != ETIMEDOUT;
+    if (deadline_s == INFINITY)
+        return pthread_cond_wait(cond, mutex) == 0;
+    struct timespec deadline = clock_to_timespec(fmax(deadline_s, 0));
+    return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <time.h>
 
 /* Never steps: use it for every interval and deadline. */
 double clock_monotonic_s(void);
@@ -11,8 +12,8 @@ double clock_utc_s(void);
 /* CPU time of all this process's threads. */
 double clock_cpu_s(void);
 void clock_sleep_s(double duration_s);
+struct timespec clock_to_timespec(double time_s);
 
-/* Sets up a condition variable for clock_wait_until. */
-void clock_cond_init(pthread_cond_t *cond);
-/* Waits for a signal; returns false once the monotonic deadline has passed. */
+/* Waits for a signal; returns false once the monotonic deadline, which may be INFINITY, has passed.
+ * A zeroed mutex or condition variable is ready for use, and needs no destroying. */
 bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, double deadline_s);

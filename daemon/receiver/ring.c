@@ -37,8 +37,6 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples)
 {
     struct ring *ring = g_new0(struct ring, 1);
     pthread_mutex_init(&ring->mutex, NULL);
-    clock_cond_init(&ring->written);
-    clock_cond_init(&ring->consumed);
     ring->sample_bytes = iq_sample_bytes(format);
     ring->capacity = capacity_samples;
     ring->held_position = RING_NO_HOLD;

@@ -1,7 +1,7 @@
 #include "receiver/ring_writer.h"
 
 #include "base/clock.h"
-#include "receiver/clipping.h"
+#include "base/iq_convert.h"
 #include "receiver/sample_clock.h"
 
 enum {
@@ -85,7 +85,8 @@ void ring_writer_block(struct ring_writer *ring_writer, const struct iq_block *b
                              .time_s = time_s,
                              .run = ring_writer->run,
                              .is_paced = !may_wait,
-                             .is_clipped = clipping_in_block(block)};
+                             .is_clipped =
+                                 iq_is_clipped(block->tuning.format, block->samples, block->count)};
     /* The source's word on the tuning counts, since hardware may differ from what was asked. */
     span.params.tuning = block->tuning;
     span.params.tuning.frequency_hz += ring_writer->current.converter_offset_hz;

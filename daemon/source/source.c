@@ -49,7 +49,6 @@ struct source *source_create(const char *name, struct error *err)
     source->log_prefix = g_strdup("");
     pthread_mutex_init(&source->sink_lock, NULL);
     pthread_mutex_init(&source->lock, NULL);
-    clock_cond_init(&source->changed);
     return source;
 }
 

@@ -223,7 +223,6 @@ struct audio_worker *audio_worker_create(const struct audio_worker_config *confi
         .config = *config, .channel_list.opencl = config->opencl, .progress_s = INFINITY};
     audio_worker->cursor = present(audio_worker);
     pthread_mutex_init(&audio_worker->mutex, NULL);
-    clock_cond_init(&audio_worker->changed);
     return audio_worker;
 }
 

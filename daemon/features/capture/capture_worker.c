@@ -169,7 +169,6 @@ struct capture_worker *capture_worker_start(const char *receiver, struct ring *r
                                               .warned_s = -INFINITY,
                                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                                               .close_by_s = INFINITY};
-    clock_cond_init(&capture_worker->wake);
     capture_worker->has_thread =
         thread_start(&capture_worker->thread, "captures", run, capture_worker, err);
     if (!capture_worker->has_thread)

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/iq_convert.h"
+
 enum {
     PIECE_BYTES = 1 << 16
 };
@@ -49,18 +51,6 @@ char *iq_capture_file_name(const struct iq_capture *iq_capture, const char *pref
     return g_string_free(name, false);
 }
 
-static void swap_halves(unsigned char *samples, size_t count, size_t sample_bytes)
-{
-    size_t half = sample_bytes / 2;
-    for (unsigned char *i = samples; i < samples + count * sample_bytes; i += sample_bytes) {
-        for (size_t byte = 0; byte < half; byte++) {
-            unsigned char kept = i[byte];
-            i[byte] = i[half + byte];
-            i[half + byte] = kept;
-        }
-    }
-}
-
 bool iq_capture_pour(const struct iq_capture *iq_capture, guint first_segment, guint end_segment,
                      iq_capture_sink *sink, void *context, struct error *err)
 {
@@ -75,7 +65,7 @@ bool iq_capture_pour(const struct iq_capture *iq_capture, guint first_segment, g
                                  "the samples were overwritten before they could be copied; raise "
                                  "rewind_s");
             if (segment->swap_iq)
-                swap_halves(piece, count, sample_bytes);
+                iq_swap(iq_capture->format, piece, count);
             if (!sink(context, piece, count * sample_bytes))
                 return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s",
                                  g_strerror(errno));

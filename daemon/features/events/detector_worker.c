@@ -240,7 +240,6 @@ struct detector_worker *detector_worker_start(const struct opencl_context *openc
                                                 .settings = settings};
     pthread_mutex_init(&detector_worker->callback_mutex, NULL);
     pthread_mutex_init(&detector_worker->mutex, NULL);
-    clock_cond_init(&detector_worker->stopping);
     ring_attach(ring, &detector_worker->cursor, SIZE_MAX, true);
     if (!thread_start(&detector_worker->thread, "lookout", run, detector_worker, err)) {
         ring_detach(ring, &detector_worker->cursor);

@@ -205,7 +205,6 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
                                   .disk_mutex = PTHREAD_MUTEX_INITIALIZER,
                                   .next_id = first_id,
                                   .lock_fd = -1};
-    clock_cond_init(&store->wake);
     /* Where the file cannot count the ids, the clock keeps them from being used twice. */
     struct error unreadable;
     if (has_file(store) &&

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "base/thread.h"
+#include "base/worker.h"
 #include "http/address_counter.h"
 #include "http/reply.h"
 
@@ -131,7 +131,7 @@ static void find_answer(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    thread_run_low_priority(find_answer, work->data);
+    run_low_priority(find_answer, work->data);
 }
 
 static void send_answer(struct job *job)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/level.h"
-#include "base/thread.h"
+#include "base/worker.h"
 #include "features/measure/channel_power.h"
 #include "features/measure/peaks.h"
 #include "http/reply.h"
@@ -113,7 +113,7 @@ static void write_text(void *context)
 
 static void do_work(uv_work_t *work)
 {
-    thread_run_low_priority(write_text, work->data);
+    run_low_priority(write_text, work->data);
 }
 
 static void answer_free(void *data)

@@ -156,7 +156,6 @@ struct publisher *publisher_start(const struct mqtt_options *options, struct err
                                     .bag = outgoing_queue_create(),
                                     .leave_by_s = INFINITY,
                                     .mutex = PTHREAD_MUTEX_INITIALIZER};
-    clock_cond_init(&publisher->changed);
     outgoing_queue_put(publisher->bag, broker->status_topic, "online", true);
     publisher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     bool ok = publisher->wake_fd >= 0 ||

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "features/rtl_tcp/cu8.h"
+#include "base/iq_convert.h"
 
 enum {
     CHUNK_SAMPLES = 32768,
@@ -57,9 +57,9 @@ static bool refill(struct client *client, const struct ring_span *span)
     size_t count = MIN(span->count, CHUNK_SAMPLES);
     if (!ring_read(ring, &client->cursor, client->samples, count))
         return false;
-    cu8_convert(span->params.tuning.format, client->samples, count, client->bytes);
+    iq_to_cu8(span->params.tuning.format, client->samples, count, client->bytes);
     if (span->params.analysis.swap_iq)
-        cu8_swap_iq(client->bytes, count);
+        iq_swap(IQ_CU8, client->bytes, count);
     client->filled = 2 * count;
     client->sent = 0;
     return true;

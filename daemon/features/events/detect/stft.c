@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/iq_convert.h"
 #include "dsp/opencl_queue.h"
 #include "dsp/self_test.h"
 #include "dsp/window.h"
@@ -46,39 +47,6 @@ static size_t samples_bytes(size_t count)
 static size_t power_bytes(const struct stft *stft, size_t ffts)
 {
     return ffts * stft->grid.bins * sizeof(float);
-}
-
-static void convert(enum iq_format format, const void *restrict stored, size_t count,
-                    float *restrict numbers)
-{
-    switch (format) {
-    case IQ_CU8:
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = ((float)((const uint8_t *)stored)[i] - 127.5F) * (1 / 127.5F);
-        break;
-    case IQ_CS8:
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = (float)((const int8_t *)stored)[i] / 128;
-        break;
-    case IQ_CS16:
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = (float)((const int16_t *)stored)[i] / 32768;
-        break;
-    default:
-        for (size_t i = 0; i < count; i++) {
-            float number = ((const float *)stored)[i];
-            numbers[i] = fabsf(number) <= largest_plausible_value ? number : 0;
-        }
-    }
-}
-
-static void swap_pairs(float *numbers, size_t pairs)
-{
-    for (size_t i = 0; i < pairs; i++) {
-        float first = numbers[2 * i];
-        numbers[2 * i] = numbers[2 * i + 1];
-        numbers[2 * i + 1] = first;
-    }
 }
 
 static bool transform(struct stft *stft, size_t ffts, struct error *err)
@@ -135,9 +103,9 @@ bool stft_push(struct stft *stft, enum iq_format format, bool swap_iq, const voi
     for (const char *next = samples; count > 0;) {
         size_t taken = MIN(count, capacity - stft->filled);
         float *numbers = (float *)stft->samples.host + 2 * stft->filled;
-        convert(format, next, 2 * taken, numbers);
+        iq_to_float(format, next, taken, largest_plausible_value, numbers);
         if (swap_iq)
-            swap_pairs(numbers, taken);
+            iq_swap(IQ_CF32, numbers, taken);
         stft->filled += taken;
         next += taken * iq_sample_bytes(format);
         count -= taken;

@@ -237,7 +237,6 @@ struct history_writer *history_writer_create(const char *name, const char *folde
                                               .quota_bytes = quota_bytes,
                                               .status.summary = summary_read(NULL)};
     pthread_mutex_init(&history_writer->mutex, NULL);
-    clock_cond_init(&history_writer->wake);
     look(history_writer, &history_writer->status.summary);
     history_writer->status.failure = history_writer->failure;
 
