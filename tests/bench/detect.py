@@ -32,7 +32,7 @@ def start_errors_s(rate_hz: int, snr_db: float, seed: int, flags: list[str]) -> 
     times_s += scene.rng.uniform(0, 0.002, BURSTS_PER_SCENE)
     offsets_hz = scene.rng.uniform(-0.45, 0.45, BURSTS_PER_SCENE) * (rate_hz - 10e3)
     for time_s, offset_hz in zip(times_s, offsets_hz):
-        scene.add(scene.hiss(0.01), time_s, offset_hz, snr_db)
+        scene.add(scene.noise(0.01), time_s, offset_hz, snr_db)
     events = scene.detect(*flags, iq_format="cu8")
     return [error_s for time_s, offset_hz in zip(times_s, offsets_hz)
             for error_s in [abs(event["time"] - time_s) for event in events

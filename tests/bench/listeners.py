@@ -20,7 +20,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from live import RATE_HZ, cpu_s  # noqa: E402
-from support import signals, sound  # noqa: E402
+from support import audio, signals  # noqa: E402
 from support.daemon import Daemon  # noqa: E402
 
 PIPE = ["--source", "-", "--rate", str(RATE_HZ), "--no-history", "--no-events"]
@@ -34,30 +34,31 @@ def measure_quality(folder: Path, flags: list[str]) -> None:
     daemon = Daemon(folder, *PIPE, "--format", "cf32", *flags, stdin=subprocess.PIPE)
     try:
         print(daemon.get("status")["opencl"]["device"])
-        offsets_hz = {mode: -900_003 + 301_234 * i for i, mode in enumerate(sound.MODES)}
-        players = {(mode, kind): sound.open_player(daemon, frequency_hz=hz, mode=mode, format=kind)
+        offsets_hz = {mode: -900_003 + 301_234 * i for i, mode in enumerate(audio.MODES)}
+        players = {(mode, kind): audio.open_player(daemon, frequency_hz=hz, mode=mode, format=kind)
                    for mode, hz in offsets_hz.items() for kind in ["wav", "opus"]}
-        sidebands = [sound.open_player(daemon, frequency_hz=offsets_hz["usb"], mode=mode, agc="off",
+        sidebands = [audio.open_player(daemon, frequency_hz=offsets_hz["usb"], mode=mode, agc="off",
                                        gain_db=gain_db)
                      for mode, gain_db in [("usb", 0), ("lsb", LEAK_GAIN_DB)]]
-        band = sum(sound.transmit(mode, RATE_HZ, hz, RATE_HZ) for mode, hz in offsets_hz.items())
+        band = sum(audio.transmit(mode, RATE_HZ, hz, RATE_HZ) for mode, hz in offsets_hz.items())
         assert daemon.process.stdin
         with daemon.process.stdin as pipe:
             pipe.write(signals.encode(band, "cf32"))
 
-        def hear(data: bytes) -> np.ndarray:
-            return sound.between(sound.from_wav(data), 0.2, 0.9)
+        def decode(data: bytes) -> np.ndarray:
+            return audio.between(audio.from_wav(data), 0.2, 0.9)
 
-        for mode in sound.MODES:
+        for mode in audio.MODES:
             (folder / "sound.opus").write_bytes(players[mode, "opus"].read())
             subprocess.run(["opusdec", "--quiet", "--no-dither", "sound.opus", "sound.wav"],
                            cwd=folder, check=True)
-            wav, opus = hear(players[mode, "wav"].read()), hear((folder / "sound.wav").read_bytes())
-            hz = sound.pitch_of(mode)
-            print(f"{mode + ':':4} SINAD {sound.sinad_db(wav, hz):.0f} dB, through Opus "
-                  f"{sound.sinad_db(opus, hz):.0f} (target 40); "
-                  f"worst sample {sound.worst_error_db(wav, hz):.0f} dB")
-        wanted, unwanted = (np.mean(hear(player.read()) ** 2) for player in sidebands)
+            wav = decode(players[mode, "wav"].read())
+            opus = decode((folder / "sound.wav").read_bytes())
+            hz = audio.pitch_of(mode)
+            print(f"{mode + ':':4} SINAD {audio.sinad_db(wav, hz):.0f} dB, through Opus "
+                  f"{audio.sinad_db(opus, hz):.0f} (target 40); "
+                  f"worst sample {audio.worst_error_db(wav, hz):.0f} dB")
+        wanted, unwanted = (np.mean(decode(player.read()) ** 2) for player in sidebands)
         print(f"unwanted sideband: {10 * np.log10(wanted / unwanted) + LEAK_GAIN_DB:.0f} dB down "
               "(target 60)")
     finally:
@@ -97,7 +98,7 @@ class Crowd(threading.Thread):
         self.is_stopping = False
         self.received = [0] * count
         for i in range(count):
-            path = sound.audio_path(frequency_hz=-1_000_000 + 2_000_000 * i // count + 7,
+            path = audio.audio_path(frequency_hz=-1_000_000 + 2_000_000 * i // count + 7,
                                     mode=modes[i % len(modes)], format=kind)
             client = socket.create_connection((daemon.host, daemon.port))
             client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
@@ -115,7 +116,7 @@ class Crowd(threading.Thread):
 
 def watch_beacon(daemon: Daemon, transmitter: Transmitter, seconds: float) -> list[float]:
     delays_s, was_open = [], True
-    with sound.Listener(daemon, frequency_hz=BEACON_HZ, mode="am", squelch_dbfs=-30) as listener:
+    with audio.Listener(daemon, frequency_hz=BEACON_HZ, mode="am", squelch_dbfs=-30) as listener:
         listener.block()
         end_s = time.monotonic() + seconds
         while time.monotonic() < end_s:

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What an rtl_tcp outlet costs: a recording at 2.4 MS/s, without clients and with many."""
+"""What the rtl_tcp server costs: a recording at 2.4 MS/s, without clients and with many."""
 
 import os
 import selectors
@@ -19,21 +19,21 @@ DURATION_S = 10
 
 
 def cpu_s(pid: int) -> float:
-    """Of the event loop's thread, which does all of an outlet's work."""
+    """Of the event loop's thread, which does all of the server's work."""
     return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def measure(daemon: Daemon, count: int) -> None:
-    outlet = daemon.get("status", owner=True)["receivers"]["main"]["share"]
-    host, port = outlet["address"].split(":")
-    room, received = bytearray(1 << 20), 0
+    server = daemon.get("status", owner=True)["receivers"]["main"]["share"]
+    host, port = server["address"].split(":")
+    buffer, received = bytearray(1 << 20), 0
     with ExitStack() as stack, selectors.DefaultSelector() as selector:
         for _ in range(count):
             client = stack.enter_context(socket.create_connection((host, int(port))))
             selector.register(client, selectors.EVENT_READ, client)
         began_s, began_cpu_s = time.monotonic(), cpu_s(daemon.process.pid)
         while (elapsed_s := time.monotonic() - began_s) < DURATION_S:
-            received += sum(key.data.recv_into(room) for key, _ in selector.select(0.1))
+            received += sum(key.data.recv_into(buffer) for key, _ in selector.select(0.1))
         share = (cpu_s(daemon.process.pid) - began_cpu_s) / elapsed_s
         dropped = daemon.status()["share"]["clients_dropped"]
     print(f"{count:2} clients: {100 * share:4.1f} % of a core, {dropped} dropped, "

@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.daemon import Daemon, wait_for  # noqa: E402
 from support.dongle import Dongles  # noqa: E402
 from support.process import rss_mib  # noqa: E402
-from support.sound import Listener  # noqa: E402
+from support.audio import Listener  # noqa: E402
 
 CARRIERS_HZ = [100.3e6, 433.92e6, 868.3e6]
 BURSTS = [(hz + 300e3, -40, 0.02, 1.5, 10**6) for hz in CARRIERS_HZ]
@@ -48,93 +48,93 @@ def read_usage(pid: int) -> Usage:
 
 def watch_carrier(daemon: Daemon, end_s: float, _: random.Random) -> Counter[str]:
     """One viewer stays through all retunes, and checks every frame's label."""
-    tally: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     with daemon.stream() as stream:
         while time.monotonic() < end_s:
             frame = stream.frame()
             found_hz = frame.frequencies_hz[frame.mean.argmax()]
-            tally["frames checked"] += 1
-            tally["frames wrong"] += int(min(abs(found_hz - hz) for hz in CARRIERS_HZ) > 5e3)
-    return tally
+            counts["frames checked"] += 1
+            counts["frames wrong"] += int(min(abs(found_hz - hz) for hz in CARRIERS_HZ) > 5e3)
+    return counts
 
 
-def visit(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
-    tally: Counter[str] = Counter()
+def open_views(daemon: Daemon, end_s: float, rng: random.Random) -> Counter[str]:
+    counts: Counter[str] = Counter()
     while time.monotonic() < end_s:
         centre_hz = daemon.get("config")["receivers"]["main"]["frequency_hz"]
-        span_hz = 10 ** dice.uniform(3, 6.3)
+        span_hz = 10 ** rng.uniform(3, 6.3)
         stream = daemon.stream()
         stream.view(start_hz=centre_hz - span_hz / 2, stop_hz=centre_hz + span_hz / 2,
-                    bins=dice.randint(100, 2000), fps=dice.choice([2, 10, 25]),
-                    encoding=dice.choice(["f32", "packed"]), persistence=dice.random() < 0.1)
-        leave_s = time.monotonic() + dice.uniform(0, 4)
+                    bins=rng.randint(100, 2000), fps=rng.choice([2, 10, 25]),
+                    encoding=rng.choice(["f32", "packed"]), persistence=rng.random() < 0.1)
+        leave_s = time.monotonic() + rng.uniform(0, 4)
         while time.monotonic() < leave_s:
             stream.socket.recv()
-        if dice.random() < 0.5:
+        if rng.random() < 0.5:
             stream.socket.close(timeout=0)
         stream.socket.shutdown()
-        tally["visits"] += 1
-        time.sleep(dice.uniform(0, 6))
-    return tally
+        counts["views"] += 1
+        time.sleep(rng.uniform(0, 6))
+    return counts
 
 
-def look_back(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
-    tally: Counter[str] = Counter()
+def query_stores(daemon: Daemon, end_s: float, rng: random.Random) -> Counter[str]:
+    counts: Counter[str] = Counter()
     while time.monotonic() < end_s:
-        since_s = time.time() - 10 ** dice.uniform(1, 3)
-        for route in [f"history?from={since_s}&bins=1000&format={dice.choice(['png', 'binary'])}",
+        since_s = time.time() - 10 ** rng.uniform(1, 3)
+        for route in [f"history?from={since_s}&bins=1000&format={rng.choice(['png', 'binary'])}",
                       "events?order=newest", "iq?seconds=0.5"]:
             reply = daemon.request("GET", f"receivers/main/{route}", owner=True)
-            tally[f"{route.split('?')[0]} {reply.status}"] += 1
-        time.sleep(dice.uniform(0, 6))
-    return tally
+            counts[f"{route.split('?')[0]} {reply.status}"] += 1
+        time.sleep(rng.uniform(0, 6))
+    return counts
 
 
-def listen(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
-    tally: Counter[str] = Counter()
+def listen(daemon: Daemon, end_s: float, rng: random.Random) -> Counter[str]:
+    counts: Counter[str] = Counter()
     while time.monotonic() < end_s:
         centre_hz = daemon.get("config")["receivers"]["main"]["frequency_hz"]
-        mode = dice.choice(["am", "nfm", "wfm", "usb"])
+        mode = rng.choice(["am", "nfm", "wfm", "usb"])
         # A retune may come first, and then this frequency is refused or falls silent.
         with contextlib.suppress(WebSocketBadStatusException, WebSocketTimeoutException), \
                 Listener(daemon, frequency_hz=centre_hz, mode=mode) as listener:
             listener.socket.settimeout(1)
-            listener.sound(dice.randint(1, 100))
-            tally["sounds heard"] += 1
-        time.sleep(dice.uniform(0, 6))
-    return tally
+            listener.sound(rng.randint(1, 100))
+            counts["audio streams"] += 1
+        time.sleep(rng.uniform(0, 6))
+    return counts
 
 
-def retune(daemon: Daemon, end_s: float, dice: random.Random) -> Counter[str]:
-    tally: Counter[str] = Counter()
+def retune(daemon: Daemon, end_s: float, rng: random.Random) -> Counter[str]:
+    counts: Counter[str] = Counter()
     while time.monotonic() < end_s:
         key = daemon.request("POST", "receivers/main/integrations?seconds=3").json["key"]
         daemon.get("receivers/main/measure?seconds=0.5")
         daemon.request("GET", "/metrics")
-        time.sleep(dice.uniform(0, 5))
-        reply = daemon.patch(frequency_hz=dice.choice(CARRIERS_HZ) + dice.randint(100, 700) * 1000,
-                             gain_db=dice.choice(["auto", 20, 30]),
-                             fft_size=dice.choice([2048, 4096, 4096, 8192]),
-                             sample_rate_hz=dice.choice([2.048e6, 2.4e6, 2.4e6]))
+        time.sleep(rng.uniform(0, 5))
+        reply = daemon.patch(frequency_hz=rng.choice(CARRIERS_HZ) + rng.randint(100, 700) * 1000,
+                             gain_db=rng.choice(["auto", 20, 30]),
+                             fft_size=rng.choice([2048, 4096, 4096, 8192]),
+                             sample_rate_hz=rng.choice([2.048e6, 2.4e6, 2.4e6]))
         assert reply.status == 200, reply.body
         daemon.request("DELETE", f"receivers/main/integrations/{key}")
-        tally["retunes"] += 1
-    return tally
+        counts["retunes"] += 1
+    return counts
 
 
 def run_round(daemon: Daemon, seed: int) -> Counter[str]:
     end_s = time.monotonic() + ROUND_S
-    jobs = [watch_carrier, retune, look_back, listen, visit, visit, visit]
+    jobs = [watch_carrier, retune, query_stores, listen, open_views, open_views, open_views]
     with ThreadPoolExecutor(len(jobs)) as pool:
         futures = [pool.submit(job, daemon, end_s, random.Random(f"{seed} {index}"))
                    for index, job in enumerate(jobs)]
-        tally: Counter[str] = sum((future.result() for future in futures), Counter())
+        counts: Counter[str] = sum((future.result() for future in futures), Counter())
 
     daemon.process.send_signal(signal.SIGHUP)
     wait_for(lambda: len((status := daemon.status())["fft_sizes"]) == 1
-             and not status["persistence"], "the zoom lanes to stop")
+             and not status["persistence"], "the zoom FFTs to stop")
     time.sleep(1)
-    return tally
+    return counts
 
 
 def find_growth(usages: list[Usage]) -> list[str]:
@@ -152,21 +152,21 @@ def find_growth(usages: list[Usage]) -> list[str]:
 
 def soak(daemon: Daemon, seconds: float) -> list[str]:
     end_s = time.monotonic() + seconds
-    tally: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     usages: list[Usage] = []
     while time.monotonic() < end_s or len(usages) < 2:
-        tally += run_round(daemon, len(usages))
+        counts += run_round(daemon, len(usages))
         usages.append(read_usage(daemon.process.pid))
         print(f"round {len(usages)}: {usages[-1]}, {daemon.status()['samples_dropped']} lost",
               flush=True)
 
     status = daemon.status()
-    print(f"{dict(tally)}, {status['samples_in']} samples in, {status['samples_dropped']} lost")
+    print(f"{dict(counts)}, {status['samples_in']} samples in, {status['samples_dropped']} lost")
     print(f"{status['events']['detected']} events, {status['history']['rows_written']} rows")
     faults = find_growth(usages)
     if status["samples_dropped"]:
         faults.append("samples were lost")
-    if tally["frames wrong"]:
+    if counts["frames wrong"]:
         faults.append("frames had the wrong label")
     return faults
 

@@ -18,7 +18,7 @@ def with_bursts(duration_s, bursts, iq_format="cu8"):
     return signals.encode(samples, iq_format)
 
 
-def listen(serve, *flags, iq_format="cu8", frequency_hz=CENTRE_HZ, **options):
+def start_pipe(serve, *flags, iq_format="cu8", frequency_hz=CENTRE_HZ, **options):
     return serve("--source", "-", "--format", iq_format, "--rate", RATE_HZ, "--no-history",
                  "--frequency", frequency_hz, *flags, stdin=subprocess.PIPE, **options)
 

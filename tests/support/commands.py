@@ -8,11 +8,11 @@ from support.daemon import BINARY
 
 def assert_fails(result, status, *causes):
     """The command printed one line, which names every cause."""
-    complaint = os.fsdecode(result.stderr)
-    assert result.returncode == status, complaint
-    assert len(complaint.splitlines()) == 1, complaint
+    message = os.fsdecode(result.stderr)
+    assert result.returncode == status, message
+    assert len(message.splitlines()) == 1, message
     for cause in causes:
-        assert cause in complaint
+        assert cause in message
 
 
 def odd_driver(**changes):

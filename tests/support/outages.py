@@ -7,12 +7,12 @@ from support.daemon import wait_for
 
 
 def descriptors_and_threads(daemon):
-    """The least of several looks, since the last request's socket may still be open."""
-    def look():
+    """The least of several counts, since the last request's socket may still be open."""
+    def count():
         time.sleep(0.03)
         return [len(os.listdir(f"/proc/{daemon.process.pid}/{kind}")) for kind in ("fd", "task")]
 
-    return tuple(map(min, zip(*[look() for _ in range(5)])))
+    return tuple(map(min, zip(*[count() for _ in range(5)])))
 
 
 def _time_to_frames_s(daemon):
@@ -32,7 +32,7 @@ def unplug(daemon, dongles, away_s=0.0):
 
 
 def stall(daemon, dongles, away_s=0.0):
-    """The same for a dongle that falls silent, and that only reopening cures."""
+    """The same for a dongle that falls silent, and that works again only when reopened."""
     dongles.plug(stall=1, stall_opens=dongles.state()["opens"])
     daemon.wait_for_state("stalled")
     time.sleep(away_s)

@@ -39,7 +39,7 @@ class Scene:
     def carrier(self, duration_s):
         return np.ones(self.count(duration_s))
 
-    def hiss(self, duration_s, bandwidth_hz=10e3):
+    def noise(self, duration_s, bandwidth_hz=10e3):
         return band_limited(self.count(duration_s), bandwidth_hz, self.rate_hz, self.rng)
 
     def bits(self, duration_s, baud):

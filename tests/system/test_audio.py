@@ -15,7 +15,7 @@ from support.daemon import PATIENCE_S, Daemon, Reply, wait_for
 from support.faults import Faults
 from support.openapi import RECEIVER, Checker
 from support.proxy import nginx
-from support.sound import (MODES, RATE_HZ, WAV_HEAD_BYTES, Listener, audio_path, between,
+from support.audio import (MODES, RATE_HZ, WAV_HEAD_BYTES, Listener, audio_path, between,
                            from_pcm, from_wav, level_db, open_player, pitch_of, sinad_db, transmit,
                            worst_error_db)
 from support.tools import find_tool
@@ -27,21 +27,21 @@ PIPE = ["--source", "-", "--format", "cf32", "--rate", RATE, "--frequency", CENT
 NFM = {"frequency_hz": CENTRE_HZ + 50_000, "mode": "nfm"}
 
 
-def pour(daemon, samples):
+def send_iq(daemon, samples):
     daemon.process.stdin.write(signals.encode(samples, "cf32"))
     daemon.process.stdin.flush()
 
 
-def counts(daemon):
+def audio_status(daemon):
     return daemon.status()["audio"]
 
 
 def wait_for_listeners(daemon, number):
-    wait_for(lambda: counts(daemon)["listeners"] == number, f"{number} listeners")
+    wait_for(lambda: audio_status(daemon)["listeners"] == number, f"{number} listeners")
 
 
-def looped_station(folder):
-    """Flags for a file that holds NFM's station, and loops without a seam."""
+def looped_nfm_flags(folder):
+    """Flags for a file that holds a signal at NFM's frequency, and loops without a phase jump."""
     path = signals.write(folder / "station.cf32", transmit("nfm", RATE, 50_000, RATE))
     return ["--source", path, "--rate", RATE, "--frequency", CENTRE_HZ, *QUIET]
 
@@ -56,9 +56,9 @@ def read_sound(player):
 
 
 @pytest.fixture(scope="module")
-def station(tmp_path_factory):
+def daemon(tmp_path_factory):
     folder = tmp_path_factory.mktemp("audio")
-    daemon = Daemon(folder, *looped_station(folder), "--allowed-hosts", "sdr.example.org",
+    daemon = Daemon(folder, *looped_nfm_flags(folder), "--allowed-hosts", "sdr.example.org",
                     "--trusted-proxies", "127.0.0.1", "--max-listeners", 4,
                     "--max-listeners-per-address", 2)
     try:
@@ -78,9 +78,9 @@ def test_many_listeners_each_hear_their_own_station_to_the_end_of_the_input(serv
                for mode, offset_hz, _ in stations]
     wide = open_player(daemon, frequency_hz=CENTRE_HZ + 40_000, mode="wfm", low_hz="-9k",
                        high_hz="9k")
-    assert counts(daemon)["listeners"] == len(stations) + 1
-    pour(daemon, sum(transmit(mode, RATE // 2, offset_hz, RATE, 0.02, hz)
-                     for mode, offset_hz, hz in stations))
+    assert audio_status(daemon)["listeners"] == len(stations) + 1
+    send_iq(daemon, sum(transmit(mode, RATE // 2, offset_hz, RATE, 0.02, hz)
+                        for mode, offset_hz, hz in stations))
     daemon.process.stdin.close()
 
     for player, (mode, _, hz) in [*zip(players, stations), (wide, ("wfm", 0, 1000))]:
@@ -89,7 +89,7 @@ def test_many_listeners_each_hear_their_own_station_to_the_end_of_the_input(serv
         sound = from_wav(player.read())
         assert len(sound) == RATE_HZ // 2
         assert sinad_db(between(sound, 0.15, 0.45), hz) > 55, (mode, hz)
-    assert counts(daemon) == {"listeners": 0, "blocks_dropped": 0, "samples_dropped": 0}
+    assert audio_status(daemon) == {"listeners": 0, "blocks_dropped": 0, "samples_dropped": 0}
     daemon.wait_for_state("ended")
     assert "ended" in daemon.request("GET", audio_path(**NFM)).message
 
@@ -98,7 +98,7 @@ def test_opusdec_plays_the_opus_stream(serve, transport, tmp_path):
     daemon = serve(*PIPE, *transport, stdin=subprocess.PIPE)
     player = open_player(daemon, **NFM, format="opus")
     assert player.headers["Content-Type"].startswith("audio/ogg")
-    pour(daemon, transmit("nfm", RATE, 50_000, RATE))
+    send_iq(daemon, transmit("nfm", RATE, 50_000, RATE))
     early = player.read(3000)  # it does not wait for the end
     daemon.process.stdin.close()
     (tmp_path / "sound.opus").write_bytes(early + player.read())
@@ -114,13 +114,13 @@ def test_a_socket_retunes_without_a_click_and_meters_the_level(serve):
     samples = transmit("usb", 2 * RATE, 10_000, RATE)
     with Listener(daemon, frequency_hz=CENTRE_HZ + 10_000, mode="usb") as listener:
         assert (listener.tuning["low_hz"], listener.tuning["squelch_dbfs"]) == (300, None)
-        pour(daemon, samples[:RATE // 2])  # twelve blocks
+        send_iq(daemon, samples[:RATE // 2])  # twelve blocks
         before = [listener.block() for _ in range(12)]
         assert [block.sequence for block in before] == list(range(12))
         assert before[-1].level_dbfs == pytest.approx(-20, abs=0.01) and before[-1].is_open
 
         assert listener.tune(frequency_hz=CENTRE_HZ + 10_333.3, id=7)["id"] == 7
-        pour(daemon, samples[RATE // 2:RATE * 9 // 10])
+        send_iq(daemon, samples[RATE // 2:RATE * 9 // 10])
         after = listener.sound(10)
         assert worst_error_db(after[2000:], 666.7) < -50
         joint = np.concatenate([before[-1].sound, after])
@@ -128,7 +128,7 @@ def test_a_socket_retunes_without_a_click_and_meters_the_level(serve):
 
         answer = listener.tune(mode="am", squelch_dbfs=-10)
         assert (answer["low_hz"], answer["frequency_hz"]) == (-5000, CENTRE_HZ + 10_333.3)
-        pour(daemon, samples[RATE * 9 // 10:RATE])
+        send_iq(daemon, samples[RATE * 9 // 10:RATE])
         block = listener.block()
         assert (block.is_open, block.size, len(block.sound)) == (False, 16, 1920)
         assert block.level_dbfs == pytest.approx(-20, abs=0.01)
@@ -141,7 +141,7 @@ def test_a_slow_listener_loses_only_its_own_sound(serve, transport):
     second = signals.encode(transmit("nfm", RATE, 50_000, RATE), "cf32")
     heard, seconds = b"", 0
     # The socket alone cannot miss more than was sent.
-    while counts(daemon)["blocks_dropped"] <= 25 * seconds:
+    while audio_status(daemon)["blocks_dropped"] <= 25 * seconds:
         daemon.process.stdin.write(second)
         daemon.process.stdin.flush()
         seconds += 1
@@ -188,17 +188,17 @@ def test_a_failing_device_ends_the_sound_and_the_next_listener_hears(serve, tmp_
     daemon = serve(*PIPE, stdin=subprocess.PIPE, env=faults.env)
     player = open_player(daemon, **NFM)
     faults.begin("opencl-fails")
-    pour(daemon, np.zeros(100))
+    send_iq(daemon, np.zeros(100))
     assert len(player.read()) == WAV_HEAD_BYTES and "no sound: OpenCL device" in daemon.log
     faults.end("opencl-fails")
     player = open_player(daemon, **NFM)
-    pour(daemon, transmit("nfm", RATE // 2, 50_000, RATE))
+    send_iq(daemon, transmit("nfm", RATE // 2, 50_000, RATE))
     daemon.process.stdin.close()
     assert sinad_db(between(from_wav(player.read()), 0.2, 0.45)) > 60
 
 
-def test_wrong_messages_are_answered_and_change_nothing(station):
-    with Listener(station, **NFM) as listener:
+def test_wrong_messages_are_answered_and_change_nothing(daemon):
+    with Listener(daemon, **NFM) as listener:
         for fields, cause in [({"mode": "x"}, "usb"), ({"volume": 1}, "volume"),
                               ({"low_hz": 1e99, "mode": "am"}, "low_hz"), ({"agc": 3}, "agc"),
                               ({"gain_db": []}, "gain_db"), ({"type": "view"}, "tune"),
@@ -214,17 +214,17 @@ def test_wrong_messages_are_answered_and_change_nothing(station):
         wait_for_tone(lambda: listener.sound(5))
 
 
-def test_a_flood_of_messages_closes_the_socket(station):
-    with Listener(station, **NFM) as listener:
+def test_a_flood_of_messages_closes_the_socket(daemon):
+    with Listener(daemon, **NFM) as listener:
         message = websocket.ABNF.create_frame('{"type": "tune"}', websocket.ABNF.OPCODE_TEXT)
         listener.socket.sock.sendall(message.format() * 1000)
         assert "max_messages_per_s" in listener.message("error")["message"]
         wait_for(lambda: not listener.socket.recv(), "the close")
 
 
-def test_refusals_are_as_described(station):
-    wait_for_listeners(station, 0)
-    api = Checker(station)
+def test_refusals_are_as_described(daemon):
+    wait_for_listeners(daemon, 0)
+    api = Checker(daemon)
     for query, cause in [("mode=am", "frequency_hz"), ("frequency_hz=145M", "mode"),
                          ("frequency_hz=146M&mode=am", "144.88 MHz to 145.12 MHz"),
                          ("frequency_hz=145M&mode=am&format=mp3", "opus"),
@@ -232,30 +232,30 @@ def test_refusals_are_as_described(station):
         assert cause in api.check("GET", RECEIVER + "audio", 400, query)["error"]["message"]
     api.assert_complete()
     api.check("GET", "/api/v1/status")
-    assert "low_hz" in station.request("GET", audio_path(**NFM, volume=1)).message
-    head = station.request("HEAD", audio_path(**NFM))
-    assert (head.status, head.body, counts(station)["listeners"]) == (200, b"", 0)
+    assert "low_hz" in daemon.request("GET", audio_path(**NFM, volume=1)).message
+    head = daemon.request("HEAD", audio_path(**NFM))
+    assert (head.status, head.body, audio_status(daemon)["listeners"]) == (200, b"", 0)
 
 
-def test_listeners_are_limited_and_give_their_places_back(station):
-    wait_for_listeners(station, 0)
-    visitor = {"X-Forwarded-For": "192.0.2.1"}
+def test_listeners_are_limited_and_a_closed_one_no_longer_counts(daemon):
+    wait_for_listeners(daemon, 0)
+    remote = {"X-Forwarded-For": "192.0.2.1"}
     with contextlib.ExitStack() as stack:
         for _ in range(2):
-            assert stack.enter_context(open_player(station, visitor, **NFM)).status == 200
-        refusal = Reply(open_player(station, visitor, **NFM))
+            assert stack.enter_context(open_player(daemon, remote, **NFM)).status == 200
+        refusal = Reply(open_player(daemon, remote, **NFM))
         assert refusal.status == 429 and "max_listeners_per_address" in refusal.message
         for _ in range(2):
-            stack.enter_context(Listener(station, **NFM))
-        assert "max_listeners is 4" in station.request("GET", audio_path(**NFM)).message
+            stack.enter_context(Listener(daemon, **NFM))
+        assert "max_listeners is 4" in daemon.request("GET", audio_path(**NFM)).message
         with pytest.raises(websocket.WebSocketBadStatusException, match="429"):
-            Listener(station, **NFM)
-    wait_for_listeners(station, 0)
-    with open_player(station, visitor, **NFM) as player:
+            Listener(daemon, **NFM)
+    wait_for_listeners(daemon, 0)
+    with open_player(daemon, remote, **NFM) as player:
         assert player.status == 200
 
 
-def test_broadcast_fm_has_fewer_places(serve):
+def test_broadcast_fm_has_a_lower_limit(serve):
     daemon = serve(*PIPE, "--max-listeners", 80, stdin=subprocess.PIPE)
     wide = {**NFM, "mode": "wfm"}
     players = [open_player(daemon, **wide) for _ in range(11)]
@@ -267,18 +267,18 @@ def test_broadcast_fm_has_fewer_places(serve):
         assert listener.tune(mode="wfm")["mode"] == listener.tune(low_hz="-80k")["mode"] == "wfm"
 
 
-def test_sound_gets_through_nginx(station, tmp_path):
-    wait_for_listeners(station, 0)
+def test_sound_gets_through_nginx(daemon, tmp_path):
+    wait_for_listeners(daemon, 0)
     tls = ssl.create_default_context()
     tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    with nginx(tmp_path, station.address) as port:
+    with nginx(tmp_path, daemon.address) as port:
         connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=PATIENCE_S, context=tls)
         connection.request("GET", "/sdr" + audio_path(**NFM), headers={"Host": "sdr.example.org"})
         player = connection.getresponse()
         assert player.read(WAV_HEAD_BYTES).startswith(b"RIFF")
         wait_for_tone(lambda: read_sound(player))
         connection.sock.shutdown(socket.SHUT_RDWR)
-        wait_for_listeners(station, 0)
+        wait_for_listeners(daemon, 0)
 
 
 def test_a_private_server_wants_a_ticket_and_a_reload_ends_open_streams(serve, tmp_path):

@@ -78,7 +78,7 @@ def test_a_refused_patch_changes_nothing(serve):
     assert not (daemon.state_dir / "saved-settings.json").exists()
 
 
-def test_guests_see_no_places_and_either_view_patches_back(serve, tmp_path):
+def test_guests_see_no_paths_or_addresses_and_either_view_patches_back(serve, tmp_path):
     daemon = serve("--source", silent_recording(tmp_path), "--allowed-hosts", "hidden.example")
     owners, guests = daemon.get("config", owner=True), daemon.get("config")
     assert guests["receivers"]["main"]["source"] == "file"

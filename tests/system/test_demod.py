@@ -8,7 +8,7 @@ import pytest
 from support import signals
 from support.commands import assert_fails
 from support.daemon import BINARY, run
-from support.sound import (MODES, RATE_HZ, between, frequency_modulate, from_wav, level_db,
+from support.audio import (MODES, RATE_HZ, between, frequency_modulate, from_wav, level_db,
                            pitch_of, sinad_db, transmit, worst_error_db)
 from support.tools import find_tool
 

@@ -19,13 +19,13 @@ def starts(events):
 
 def test_a_burst_is_measured(tmp_path):
     scene = Scene(0.6, 2_400_000)
-    scene.add(scene.hiss(0.05, 40e3), 0.3, 300e3, 25, 40e3)
+    scene.add(scene.noise(0.05, 40e3), 0.3, 300e3, 25, 40e3)
     scene.add(scene.carrier(0.02), 0.05, -600e3, 30)
     path = signals.write(tmp_path / "g001_433.92M_2400k.cu8", scene.samples)
-    tone, hiss = detect(path)
-    assert (hiss["time"], hiss["duration_s"]) == approx((0.3, 0.05), abs=0.001)
-    assert (hiss["frequency_hz"], hiss["bandwidth_hz"]) == approx((434.22e6, 40e3), abs=1500)
-    assert hiss["snr_db"] == approx(25, abs=0.5) and not hiss["truncated"]
+    tone, wide = detect(path)
+    assert (wide["time"], wide["duration_s"]) == approx((0.3, 0.05), abs=0.001)
+    assert (wide["frequency_hz"], wide["bandwidth_hz"]) == approx((434.22e6, 40e3), abs=1500)
+    assert wide["snr_db"] == approx(25, abs=0.5) and not wide["truncated"]
     # It lies among the samples that the floor is first learned from.
     assert (tone["time"], tone["duration_s"]) == approx((0.05, 0.02), abs=0.001)
     assert (tone["frequency_hz"], tone["peak_hz"]) == approx((433.32e6, 433.32e6), abs=600)
@@ -40,7 +40,7 @@ def test_weak_bursts_are_all_found_and_nothing_else(iq_format, rate_hz, count):
     times_s = 0.03 + 0.04 * np.arange(count) + scene.rng.uniform(0, 0.004, count)
     offsets_hz = scene.rng.uniform(-0.38, 0.38, count) * rate_hz
     for time_s, offset_hz in zip(times_s, offsets_hz):
-        scene.add(scene.hiss(0.01), time_s, offset_hz, 10)
+        scene.add(scene.noise(0.01), time_s, offset_hz, 10)
     events = scene.detect(iq_format=iq_format)
     assert starts(events) == approx(times_s, abs=0.002)
     assert [event["frequency_hz"] for event in events] == approx(offsets_hz, abs=2500)
@@ -48,12 +48,12 @@ def test_weak_bursts_are_all_found_and_nothing_else(iq_format, rate_hz, count):
 
 def test_noise_with_slopes_spurs_and_a_dc_spike_is_no_event():
     scene = Scene(10, RATE_HZ)
-    scene.add(scene.hiss(10, 80e3), 0, 70e3, 20, 80e3)
+    scene.add(scene.noise(10, 80e3), 0, 70e3, 20, 80e3)
     for offset_hz, snr_db in (-90e3, -5), (-60e3, 5), (-30e3, 50):
         scene.add(scene.carrier(10), 0, offset_hz, snr_db)
     scene.samples += np.where(np.arange(scene.count(10)) < scene.count(3), 0.01, 0.03)
-    scene.add(scene.hiss(0.01), 8, 70e3, 30)
-    scene.add(scene.hiss(0.01), 9, 0, 10)
+    scene.add(scene.noise(0.01), 8, 70e3, 30)
+    scene.add(scene.noise(0.01), 9, 0, 10)
     assert starts(scene.detect()) == approx([8, 9], abs=0.002)
 
 
@@ -90,9 +90,9 @@ def test_one_transmission_is_one_event(snr_db):
 def test_transmissions_that_overlap_in_time_stay_apart():
     scene = Scene(1.5, RATE_HZ, noise_dbfs=-50)
     sent = [(0.2, -50e3, scene.carrier(0.1), 45), (0.25, 50e3, scene.carrier(0.1), 45),
-            (0.5, -80e3, scene.fsk(0.3, 4800, 5e3), 40), (0.6, 60e3, scene.hiss(0.01), 10),
-            (0.9, -90e3, scene.hiss(0.05), 20), (0.9, 90e3, scene.hiss(0.05), 20),
-            (1.1, 0, scene.hiss(0.1, 8e3), 25), (1.15, 25e3, scene.hiss(0.1, 8e3), 25)]
+            (0.5, -80e3, scene.fsk(0.3, 4800, 5e3), 40), (0.6, 60e3, scene.noise(0.01), 10),
+            (0.9, -90e3, scene.noise(0.05), 20), (0.9, 90e3, scene.noise(0.05), 20),
+            (1.1, 0, scene.noise(0.1, 8e3), 25), (1.15, 25e3, scene.noise(0.1, 8e3), 25)]
     for start_s, offset_hz, signal, snr_db in sent:
         scene.add(signal, start_s, offset_hz, snr_db)
     found = [(round(event["time"], 2), round(event["frequency_hz"] / 5e3) * 5e3)
@@ -102,8 +102,8 @@ def test_transmissions_that_overlap_in_time_stay_apart():
 
 def test_a_weak_burst_beside_a_long_wide_transmission_is_found():
     scene = Scene(1, RATE_HZ)
-    scene.add(scene.hiss(0.6, 60e3), 0.3, -50e3, 35)
-    scene.add(scene.hiss(0.01), 0.7, 30e3, 10)
+    scene.add(scene.noise(0.6, 60e3), 0.3, -50e3, 35)
+    scene.add(scene.noise(0.01), 0.7, 30e3, 10)
     assert starts(scene.detect()) == approx([0.3, 0.7], abs=0.002)
 
 
@@ -128,7 +128,7 @@ STATIONS = {
 def test_a_station_that_is_always_on_is_no_event(name):
     scene = Scene(6, RATE_HZ)
     scene.add(STATIONS[name](scene), 0, -25e3, 45)
-    scene.add(scene.hiss(0.01), 5.7, 110e3, 12)
+    scene.add(scene.noise(0.01), 5.7, 110e3, 12)
     assert starts(scene.detect()) == approx([5.7], abs=0.002)
 
 
@@ -151,14 +151,14 @@ def test_a_change_of_gain_is_no_event_and_hides_none(step_db):
     scene.add(scene.carrier(2), 0, -50e3, 40)
     scene.add(scene.modulate(4e3 * scene.programme(2)), 0, -90e3, 30)
     for time_s in 0.7, 1.05, 1.8:
-        scene.add(scene.hiss(0.01), time_s, 50e3, 10)
+        scene.add(scene.noise(0.01), time_s, 50e3, 10)
     scene.samples[scene.count(0.503):] *= 10 ** (step_db / 20)
     assert starts(scene.detect()) == approx([0.7, 1.05, 1.8], abs=0.002)
 
 
 def test_a_burst_that_fills_the_band_is_an_event():
     scene = Scene(1, RATE_HZ)
-    scene.add(scene.hiss(0.05, RATE_HZ), 0.5, 0, 15, RATE_HZ)
+    scene.add(scene.noise(0.05, RATE_HZ), 0.5, 0, 15, RATE_HZ)
     (event,) = scene.detect()
     assert (event["time"], event["duration_s"]) == approx((0.5, 0.05), abs=0.0015)
     assert event["bandwidth_hz"] > 0.95 * RATE_HZ and event["snr_db"] == approx(15, abs=1)
@@ -183,7 +183,7 @@ def test_clipping_makes_no_events_of_the_other_signals():
 def test_numbers_that_are_not_finite_leave_no_trace():
     scene = Scene(2, RATE_HZ)
     scene.add(scene.carrier(2), 0, -50e3, 30)
-    scene.add(scene.hiss(0.01), 1.52, 50e3, 10)
+    scene.add(scene.noise(0.01), 1.52, 50e3, 10)
     scene.samples[[10, 100_000, 150_000, 200_000]] = np.nan, np.inf, -np.inf, 3e38
     scene.samples[scene.count(1):scene.count(1.5)] = np.nan
     assert starts(scene.detect()) == approx([1.52], abs=0.002)
@@ -200,14 +200,14 @@ def test_bursts_in_perfect_silence():
 
 def test_a_margin_leaves_out_weak_bursts():
     scene = Scene(1, RATE_HZ)
-    scene.add(scene.hiss(0.01), 0.3, 50e3, 10)
-    scene.add(scene.hiss(0.01), 0.6, 50e3, 25)
+    scene.add(scene.noise(0.01), 0.3, 50e3, 10)
+    scene.add(scene.noise(0.01), 0.6, 50e3, 25)
     assert starts(scene.detect("--event-margin", "12")) == approx([0.6], abs=0.001)
 
 
 def test_a_device_that_is_not_the_cpu_finds_the_same():
     scene = Scene(0.5, RATE_HZ)
-    scene.add(scene.hiss(0.01), 0.3, 50e3, 20)
+    scene.add(scene.noise(0.01), 0.3, 50e3, 20)
     (expected,), (event,) = scene.detect(), scene.detect(env=odd_driver(gpu=1))
     assert event == approx(expected, rel=1e-3)
 

@@ -151,7 +151,7 @@ def test_comes_back_to_the_same_dongle_at_another_index(start, dongles):
     assert dongles.state(OTHER)["opens"] == 0
 
 
-def test_a_stall_is_shown_and_cured_by_reopening(start, dongles):
+def test_a_stall_is_shown_and_ended_by_reopening(start, dongles):
     dongles.plug()
     daemon = start()
     dongles.plug(stall_opens=1)
@@ -201,7 +201,7 @@ def test_an_index_stays_with_its_dongle_through_a_refusal(start, dongles):
     assert dongles.state(OTHER)["opens"] == 0
 
 
-def test_an_index_stays_with_its_twin_through_a_refusal(serve, dongles):
+def test_an_index_stays_with_its_dongle_among_equal_serials_through_a_refusal(serve, dongles):
     scene = f"serial={SERIAL} tone=100.2e6:-20; serial={SERIAL} tone=100.5e6:-20"
     daemon = serve("--source", "rtlsdr:#1", "--frequency", "2G", "--window", "flattop",
                    env={**dongles.env, "DONGLE_DIR": "", "DONGLE": scene})
@@ -237,7 +237,7 @@ def test_the_bias_tee_is_on_only_when_asked_and_off_after_a_stall(start, dongles
     assert dongles.state()["closes"] == dongles.state()["opens"]
 
 
-def test_a_dongle_that_answers_nothing_does_not_hold_up_the_exit(start, dongles):
+def test_a_dongle_that_answers_nothing_does_not_block_the_exit(start, dongles):
     dongles.plug(control_delay_ms=300)
     daemon = start(state="starting")
     wait_for(lambda: dongles.state()["opens"], "the open to begin")

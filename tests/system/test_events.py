@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import sigmf
-from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, listen, send, set_rules,
+from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, send, set_rules, start_pipe,
                             wait_for_captures, with_bursts)
 from support.daemon import Daemon, run, wait_for
 from support.openapi import RECEIVER, Checker
@@ -22,11 +22,11 @@ def ids(listed):
 
 
 @pytest.fixture(scope="module")
-def watched(tmp_path_factory):
+def detected(tmp_path_factory):
     """A daemon that has seen BURSTS, the input, and what a viewer was sent."""
     data = with_bursts(3, BURSTS)
-    daemon = listen(lambda *flags, **options: Daemon(tmp_path_factory.mktemp("events"), *flags,
-                                                     **options))
+    daemon = start_pipe(lambda *flags, **options: Daemon(tmp_path_factory.mktemp("events"), *flags,
+                                                         **options))
     try:
         set_rules(daemon, HIGH_RULE)
         with daemon.stream() as stream:
@@ -40,8 +40,8 @@ def watched(tmp_path_factory):
         daemon.stop()
 
 
-def test_each_burst_is_listed_and_pushed(watched):
-    daemon, _, pushed = watched
+def test_each_burst_is_listed_and_pushed(detected):
+    daemon, _, pushed = detected
     listed = events(daemon)
     assert ids(listed) == [1, 2, 3, 4, 5, 6]
     start_s = daemon.status()["rewind"]["from"]
@@ -54,8 +54,8 @@ def test_each_burst_is_listed_and_pushed(watched):
     assert list({event["id"]: event for event in pushed}.values()) == listed
 
 
-def test_pages_and_filters(watched):
-    daemon = watched[0]
+def test_pages_and_filters(detected):
+    daemon = detected[0]
     third = events(daemon)[2]
     for query, expected, has_more in [
             ("limit=4", [1, 2, 3, 4], True), ("limit=2&after=4", [5, 6], False),
@@ -74,8 +74,8 @@ def test_pages_and_filters(watched):
         assert reply.status == 400 and query.split("=")[0] in reply.message
 
 
-def test_a_capture_holds_the_very_samples_around_its_event(watched, tmp_path):
-    daemon, data, _ = watched
+def test_a_capture_holds_the_exact_samples_around_its_event(detected, tmp_path):
+    daemon, data, _ = detected
     event = events(daemon)[1]
     reply = daemon.request("GET", event["capture"], owner=True)
     assert sigmf.file_name(reply) == "g2_433.92M_250k.sigmf"
@@ -100,8 +100,8 @@ def test_a_capture_holds_the_very_samples_around_its_event(watched, tmp_path):
         CENTRE_HZ + HIGH_HZ, abs=100)
 
 
-def test_samples_need_the_token_or_a_ticket(watched):
-    daemon = watched[0]
+def test_samples_need_the_token_or_a_ticket(detected):
+    daemon = detected[0]
     for path in [events(daemon)[1]["capture"], "receivers/main/iq"]:
         assert daemon.request("GET", path).status == 401
         ticket = daemon.request("POST", "ticket", owner=True).json["ticket"]
@@ -110,8 +110,8 @@ def test_samples_need_the_token_or_a_ticket(watched):
         assert daemon.request("GET", f"receivers/main/captures/{name}", owner=True).status == 404
 
 
-def test_routes_and_status_answer_as_described(watched):
-    daemon = watched[0]
+def test_routes_and_status_answer_as_described(detected):
+    daemon = detected[0]
     api = Checker(daemon)
     listed = api.check("GET", RECEIVER + "events", 200, "after=1&order=oldest&captured=true")
     api.names["key"] = listed["events"][0]["capture"].split("/")[-1]
@@ -129,7 +129,7 @@ def test_routes_and_status_answer_as_described(watched):
 
 
 def test_a_margin_set_while_running_hides_weak_bursts(serve):
-    daemon = listen(serve)
+    daemon = start_pipe(serve)
     assert daemon.patch(event_margin_db=60).status == 200
     finish(daemon, with_bursts(3, BURSTS))
     assert events(daemon) == [] and daemon.status()["events"]["samples_examined"] > 0
@@ -138,7 +138,7 @@ def test_a_margin_set_while_running_hides_weak_bursts(serve):
 
 
 def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):
-    daemon = listen(serve, "--rewind", 1, "--captures-quota-mb", 2, iq_format="cf32")
+    daemon = start_pipe(serve, "--rewind", 1, "--captures-quota-mb", 2, iq_format="cf32")
     set_rules(daemon, {"name": "all", "capture": "raw", "before_s": 0.2, "after_s": 0.1})
     finish(daemon, with_bursts(1, [(0.5, 0.05, LOW_HZ)], "cf32") * 12)
     captures = wait_for_captures(daemon, 12)
@@ -148,38 +148,38 @@ def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):
     assert [path.stat().st_size / 8 / RATE_HZ for path in files] == pytest.approx([0.35] * 2, 0.02)
 
 
-def test_events_and_captures_outlast_a_restart_and_ids_a_crash(serve, tmp_path):
+def test_events_and_captures_survive_a_restart_and_ids_a_crash(serve, tmp_path):
     data = with_bursts(1.5, BURSTS[:2])
-    daemon = listen(serve)
+    daemon = start_pipe(serve)
     set_rules(daemon, HIGH_RULE)
     finish(daemon, data)
     wait_for_captures(daemon, 1)
     before = events(daemon)
     daemon.stop()
 
-    doomed = listen(lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options))
-    with doomed.process:
+    crashing = start_pipe(lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options))
+    with crashing.process:
         try:
-            send(doomed, data)
-            wait_for(lambda: doomed.status()["events"]["stored"] > 2, "a write")
-            finish(doomed, data)
-            told = events(doomed)
+            send(crashing, data)
+            wait_for(lambda: crashing.status()["events"]["stored"] > 2, "a write")
+            finish(crashing, data)
+            listed = events(crashing)
         finally:
-            doomed.process.kill()
-    assert told[:2] == before and ids(told) == [1, 2, 3, 4, 5, 6]
+            crashing.process.kill()
+    assert listed[:2] == before and ids(listed) == [1, 2, 3, 4, 5, 6]
 
-    daemon = listen(serve)
+    daemon = start_pipe(serve)
     finish(daemon, data)
     after = events(daemon)
-    assert after[:3] == told[:3] and ids(after)[-2] > 6
+    assert after[:3] == listed[:3] and ids(after)[-2] > 6
     assert daemon.request("GET", before[1]["capture"], owner=True).status == 200
 
 
-def test_a_damaged_store_stops_nothing_else_and_heals_once_moved(serve, tmp_path):
+def test_a_damaged_store_stops_nothing_else_and_is_replaced_once_moved(serve, tmp_path):
     path = tmp_path / "daemon/state/receivers/main/stdin/events.db"
     path.parent.mkdir(parents=True)
     path.write_text("not a database" * 100)
-    daemon = listen(serve)
+    daemon = start_pipe(serve)
     with daemon.stream() as stream:
         stream.view(bins=16, fps=0.1)
         finish(daemon, with_bursts(1, BURSTS[:1]))
@@ -193,7 +193,7 @@ def test_a_damaged_store_stops_nothing_else_and_heals_once_moved(serve, tmp_path
 
 
 def test_rtl_433_decodes_the_capture_of_a_doorbell(serve, recordings, tmp_path):
-    daemon = listen(serve, frequency_hz=868.3e6)
+    daemon = start_pipe(serve, frequency_hz=868.3e6)
     set_rules(daemon, {"name": "doorbell", "min_duration_s": 0.5})
     finish(daemon, (recordings / "g001_868.3M_250k.cu8").read_bytes())
     wait_for_captures(daemon, 1)

@@ -56,7 +56,7 @@ def state(daemon):
     return daemon.status()["history"]
 
 
-def test_levels_are_the_signal_s_up_to_the_last_frame(daemon):
+def test_levels_are_the_signals_up_to_the_last_frame(daemon):
     _, query = whole_seconds(daemon)
     mean, peak = (daemon.get(f"{query}&trace={trace}") for trace in ("mean", "peak"))
     assert [mean[key] for key in ("row_s", "start_hz", "bin_hz", "unit")] == [1, 968e3, 1e3, "dBFS"]
@@ -145,7 +145,7 @@ def test_a_view_leaves_no_thread_at_a_low_priority(serve, flags):
     wait_for(lambda: priorities() == before, "the priorities of before")
 
 
-def test_a_guest_s_flood_is_capped_and_leaves_nothing_behind(daemon):
+def test_a_guests_flood_is_capped_and_leaves_nothing_behind(daemon):
     heavy = f"/api/v1/{HISTORY}?from=0&pad=1&rows=4096&format=png"
     guest = {"X-Forwarded-For": "192.0.2.7"}
     sockets = [socket.create_connection((daemon.host, daemon.port)) for _ in range(30)]
@@ -162,7 +162,7 @@ def test_a_guest_s_flood_is_capped_and_leaves_nothing_behind(daemon):
             replies = pool.map(lambda _: daemon.request("GET", HISTORY, headers=guest), range(8))
             return all(reply.status == 200 for reply in replies)
 
-    wait_for(all_are_served, "the places to be free")
+    wait_for(all_are_served, "the requests to be released")
 
 
 def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):

@@ -51,8 +51,8 @@ def state(tmp_path):
 
 
 @pytest.fixture
-def take(tmp_path, state):
-    """take(bytes) imports them as a file."""
+def import_log(tmp_path, state):
+    """import_log(bytes) imports them as a file."""
     def import_bytes(content, receiver="roof", *flags, zone="UTC", must_work=True):
         (tmp_path / "log.csv").write_bytes(content)
         result = run("import", tmp_path / "log.csv", "--state-dir", state, "--receiver", receiver,
@@ -64,7 +64,7 @@ def take(tmp_path, state):
 
 
 @pytest.fixture
-def show(serve):
+def start_daemon(serve):
     return lambda: serve("--source", "-", "--format", "cu8", "--rate", "1M", "--no-events")
 
 
@@ -73,22 +73,22 @@ def history(daemon, receiver="roof", query=""):
     return reply, np.array(reply["rows"], dtype=float)
 
 
-def test_a_daemon_shows_the_log_as_an_archive(take, show, state):
+def test_a_daemon_shows_the_log_as_an_archive(import_log, start_daemon, state):
     levels = noise(20)
     levels[3, 7], levels[4, 9:15] = -np.inf, np.nan
     log = make_log(levels)
-    assert "Read 20 rows, 100 MHz to 100.016 MHz" in take(log).stdout
+    assert "Read 20 rows, 100 MHz to 100.016 MHz" in import_log(log).stdout
     forms = {"gzip": gzip.compress(log), "xz": lzma.compress(log), "bzip2": bz2.compress(log),
              "windows": log.replace(b"\n", b"\r\n").decode().encode("utf-16"),
              "german": b"Dach\n" + log.replace(b", ", b";").replace(b".", b",")}
     forms["zstd"] = stored_in_zstd(log)
     for name, content in forms.items():
-        assert take(content, name).stderr == ""
+        assert import_log(content, name).stderr == ""
     assert run("import", "-", "--state-dir", state, "--receiver", "piped", input=forms["gzip"],
                text=False, env={"TZ": "UTC"}).returncode == 0
-    take(log, "tokyo", zone="JST-9")
+    import_log(log, "tokyo", zone="JST-9")
 
-    daemon = show()
+    daemon = start_daemon()
     assert daemon.status("roof")["state"] == "archive"
     reply, rows = history(daemon)
     assert [reply[key] for key in ["from", "row_s", "start_hz", "bin_hz", "unit"]] == [
@@ -100,7 +100,7 @@ def test_a_daemon_shows_the_log_as_an_archive(take, show, state):
 
     # What the history exports is again a log with the same rows.
     exported = daemon.request("GET", "receivers/roof/history?format=csv&tz=UTC").body
-    assert "Added 0 " in take(exported).stdout
+    assert "Added 0 " in import_log(exported).stdout
 
 
 def dump(state):
@@ -110,47 +110,47 @@ def dump(state):
         return list(database.iterdump())
 
 
-def test_importing_again_adds_only_what_is_new(take, show, state):
+def test_importing_again_adds_only_what_is_new(import_log, start_daemon, state):
     levels = noise(120)
     log = make_log(levels, interval_s=5)
     lines = log.splitlines(keepends=True)
     cut_log = b"".join(lines[:101]) + lines[101][:60]  # in the second hop of a sweep
-    cut = take(cut_log)
+    cut = import_log(cut_log)
     assert "Added 51 " in cut.stdout and "skipped line 102: it is cut short" in cut.stderr
-    assert "Added 0 " in take(cut_log).stdout and "quota" not in cut.stdout
-    daemon = show()
+    assert "Added 0 " in import_log(cut_log).stdout and "quota" not in cut.stdout
+    daemon = start_daemon()
     assert np.isnan(history(daemon)[1][50, 8:]).all()
-    assert "Added 70 " in take(log).stdout
+    assert "Added 70 " in import_log(log).stdout
     np.testing.assert_allclose(history(daemon)[1], levels, atol=STEP_DB)
     daemon.stop()
 
     before = dump(state)
-    assert "Added 0 " in take(log).stdout
+    assert "Added 0 " in import_log(log).stdout
     assert dump(state) == before
 
 
-def test_the_repeated_hour_keeps_both_of_its_passes(take, show):
+def test_the_repeated_hour_keeps_both_of_its_passes(import_log, start_daemon):
     change_s = calendar.timegm((2023, 10, 29, 1, 0, 0))
     levels = noise(48)
     summer = make_log(levels[:23], 300, change_s)
     winter = make_log(levels[23:], 300, change_s - 300 + 3600)
-    take(summer + winter, zone="CET-1CEST,M3.5.0,M10.5.0/3")
-    reply, rows = history(show())
+    import_log(summer + winter, zone="CET-1CEST,M3.5.0,M10.5.0/3")
+    reply, rows = history(start_daemon())
     assert (reply["from"], reply["row_s"]) == (change_s - 7200, 300)
     np.testing.assert_allclose(rows, levels, atol=STEP_DB)
 
 
-def test_a_real_log(take, show, recordings):
+def test_a_real_log(import_log, start_daemon, recordings):
     path = recordings / "fm802-3.csv"
-    take(path.read_bytes(), zone="JST-9")
-    reply, rows = history(show(), query="trace=peak")
+    import_log(path.read_bytes(), zone="JST-9")
+    reply, rows = history(start_daemon(), query="trace=peak")
     assert (reply["start_hz"], reply["bin_hz"]) == (80_150_000, 781.25)
     assert reply["from"] + 1 == calendar.timegm((2018, 11, 18, 3, 48, 15))
     written = np.loadtxt(path, delimiter=",", usecols=range(6, 134))
     np.testing.assert_allclose(rows, written, atol=STEP_DB)
 
 
-def test_logs_of_the_real_rtl_power(take, show, dongles):
+def test_logs_of_the_real_rtl_power(import_log, start_daemon, dongles):
     tone_hz = 93_123_000
     plans = {"plain": ["-f", "88M:98M:25k"], "cropped": ["-f", "88M:98M:10k", "-c", "33%"],
              "narrow": ["-f", "93M:93.3M:1k", "-c", "20%"], "total": ["-f", "88M:98M:1M"]}
@@ -161,10 +161,10 @@ def test_logs_of_the_real_rtl_power(take, show, dongles):
                                 stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
                for index, plan in enumerate(plans.values())]
     for name, logger in zip(plans, loggers):
-        result = take(logger.communicate(timeout=PATIENCE_S)[0], name)
+        result = import_log(logger.communicate(timeout=PATIENCE_S)[0], name)
         assert "Read 1 row," in result.stdout and result.stderr == ""
 
-    daemon = show()
+    daemon = start_daemon()
     for name in plans:
         reply, [row] = history(daemon, name)
         assert np.isfinite(row).all()
@@ -172,26 +172,27 @@ def test_logs_of_the_real_rtl_power(take, show, dongles):
             tone_hz, abs=reply["bin_hz"] + 1000)
 
 
-def test_what_is_refused_leaves_no_receiver(take, state, tmp_path):
+def test_what_is_refused_leaves_no_receiver(import_log, state, tmp_path):
     log = make_log(noise(2))
     slashed = log.replace(b"2023-11-14", b"11/12/2023")
-    assert_fails(take(b"", must_work=False), 1, "log.csv: is empty")
-    assert_fails(take(b"a,b\n1,2\n", must_work=False), 1, "rtl_power's layout", "line 1")
-    assert_fails(take(slashed, must_work=False), 1, "11/12/2023", "--date-order")
-    assert_fails(take(log, "../roof", must_work=False), 2, "--receiver")
-    assert_fails(take(log, zone="Europe/Berln", must_work=False), 2, "TZ", "Europe/Berln")
-    assert_fails(take(gzip.compress(b"1" * (65 << 20), 1), must_work=False), 1, "limit of 64 MiB")
+    assert_fails(import_log(b"", must_work=False), 1, "log.csv: is empty")
+    assert_fails(import_log(b"a,b\n1,2\n", must_work=False), 1, "rtl_power's layout", "line 1")
+    assert_fails(import_log(slashed, must_work=False), 1, "11/12/2023", "--date-order")
+    assert_fails(import_log(log, "../roof", must_work=False), 2, "--receiver")
+    assert_fails(import_log(log, zone="Europe/Berln", must_work=False), 2, "TZ", "Europe/Berln")
+    assert_fails(import_log(gzip.compress(b"1" * (65 << 20), 1), must_work=False), 1,
+                 "limit of 64 MiB")
     assert_fails(run("import", tmp_path / "absent.csv", "--state-dir", state), 1, "absent.csv")
     assert_fails(run("import", tmp_path, "--state-dir", state), 1, "folder")
-    assert "2023-12-11" in take(slashed, "roof", "--date-order", "dmy", "--dry-run").stdout
+    assert "2023-12-11" in import_log(slashed, "roof", "--date-order", "dmy", "--dry-run").stdout
     assert not state.exists()
 
 
-def test_a_cut_archive_fails_and_keeps_what_it_had(take):
+def test_a_cut_archive_fails_and_keeps_what_it_had(import_log):
     packed = gzip.compress(make_log(noise(300, 512)), 1)
-    assert_fails(take(packed[:len(packed) * 3 // 4], must_work=False), 1,
+    assert_fails(import_log(packed[:len(packed) * 3 // 4], must_work=False), 1,
                  "cannot be read to its end", "rows imported before that")
-    assert "it already had" in take(packed).stdout
+    assert "it already had" in import_log(packed).stdout
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -204,7 +205,7 @@ def test_root_leaves_files_that_the_service_can_open(tmp_path):
 
 
 def test_a_terminal_gets_a_progress_bar(state):
-    def feed_and_look():
+    def shows_progress():
         importer.stdin.write(block)
         return select.select([screen], [], [], 0)[0] and b"MB/s" in os.read(screen, 4096)
 
@@ -213,7 +214,7 @@ def test_a_terminal_gets_a_progress_bar(state):
     with subprocess.Popen([BINARY, "import", "-", "--state-dir", state], stdin=subprocess.PIPE,
                           stdout=subprocess.DEVNULL, stderr=terminal,
                           env={**os.environ, "TERM": "xterm"}) as importer:
-        wait_for(feed_and_look, "the bar")
+        wait_for(shows_progress, "the bar")
     os.close(terminal)
     os.close(screen)
     assert importer.returncode == 0

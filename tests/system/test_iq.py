@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support import sigmf
-from support.bursts import CENTRE_HZ, RATE_HZ, listen, send, with_bursts
+from support.bursts import CENTRE_HZ, RATE_HZ, start_pipe, send, with_bursts
 from support.daemon import wait_for
 from support.process import is_sanitized, rss_mib
 from support.radio import change
@@ -24,7 +24,7 @@ def fill(daemon, data):
 
 def test_a_stretch_comes_back_as_it_went_in(serve, transport):
     data = with_bursts(2, [], "cs16")
-    daemon = listen(serve, "--no-events", *transport, iq_format="cs16")
+    daemon = start_pipe(serve, "--no-events", *transport, iq_format="cs16")
     assert download(daemon).status == 404 and daemon.status()["rewind"] is None
     start_s = fill(daemon, data)["from"]
 
@@ -90,7 +90,7 @@ def test_every_segment_is_right_across_retunes_and_a_sweep_is_refused(serve, don
 
 def test_slow_downloads_are_few_and_take_no_memory(serve):
     data = bytes(range(256)) * 2**16
-    daemon = listen(serve, "--no-events", "--rewind", 40)
+    daemon = start_pipe(serve, "--no-events", "--rewind", 40)
     fill(daemon, data)
     before_mib = rss_mib(daemon.process.pid)
     clients = [socket.create_connection((daemon.host, daemon.port)) for _ in range(4)]

@@ -69,10 +69,10 @@ def test_metrics_count_and_time_sweeps(serve):
 def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
     config = tmp_path / "config.json"
     config.write_text('{"bands": [{"name": "FM", "start_hz": "99.9M", "stop_hz": "100.1M"}]}')
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
         daemon = serve("--source", "demo", "--config", config, "--calibration", "-7",
-                       "--mqtt-broker", f"mqtt://127.0.0.1:{deaf.getsockname()[1]}")
+                       "--mqtt-broker", f"mqtt://127.0.0.1:{closed.getsockname()[1]}")
         wait_for(lambda: "band_power_dbm" in scrape(daemon)[0], "a reading")
         text, values = scrape(daemon)
         daemon.stop()
@@ -83,10 +83,10 @@ def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
     assert offered - set(re.findall(r"`(?:spectrumd_)?(\w+)`", manual)) == set()
 
 
-# For each alert, series that are well for an hour and then not, with a sample each minute.
+# For each alert, series that are normal for an hour and then faulty, with a sample each minute.
 FALLS, RISES, GROWS = "1+0x60 0+0x30", "0+0x60 1+0x30", "0+0x60 0+1e6x30"
 RATE = {"spectrumd_sample_rate_hertz": "2400000+0x91"}
-TROUBLES = {
+FAULTS = {
     "Down": {"up": FALLS},
     "ReceiverNotRunning": {"spectrumd_receiver_up": FALLS},
     "LosingSamples": {"spectrumd_samples_dropped_total": GROWS, **RATE},
@@ -103,8 +103,8 @@ TROUBLES = {
 }
 
 
-def test_each_sample_alert_fires_on_its_trouble_and_not_before(tmp_path):
-    assert list(TROUBLES) == re.findall(r"alert: Spectrumd(\w+)", ALERTS.read_text())
+def test_each_sample_alert_fires_on_its_fault_and_not_before(tmp_path):
+    assert list(FAULTS) == re.findall(r"alert: Spectrumd(\w+)", ALERTS.read_text())
     firing = 'count by (alertname) (ALERTS{alertstate="firing"})'
     unit_test = tmp_path / "alerts.json"
     unit_test.write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [{
@@ -115,6 +115,6 @@ def test_each_sample_alert_fires_on_its_trouble_and_not_before(tmp_path):
             {"expr": firing, "eval_time": "59m", "exp_samples": []},
             {"expr": firing, "eval_time": "89m",
              "exp_samples": [{"labels": f'{{alertname="Spectrumd{alert}"}}', "value": 1}]}],
-    } for alert, series in TROUBLES.items()]}))
+    } for alert, series in FAULTS.items()]}))
     promtool("check", "rules", str(ALERTS))
     promtool("test", "rules", str(unit_test))

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support.broker import Broker
-from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, listen, send, set_rules,
+from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, start_pipe, send, set_rules,
                             wait_for_captures, with_bursts)
 from support.certificates import make_certificate
 from support.daemon import Daemon, run, wait_for
@@ -18,8 +18,8 @@ from support.process import cpu_s
 BURSTS = [(0.4, 0.05, -60_000), (0.8, 0.05, 40_000)]
 
 
-def sensor(serve, url, *flags, **options):
-    return listen(serve, "--mqtt-broker", url, "--mqtt-topic", "roof", *flags, **options)
+def start_client(serve, url, *flags, **options):
+    return start_pipe(serve, "--mqtt-broker", url, "--mqtt-topic", "roof", *flags, **options)
 
 
 def wait_for_mqtt(daemon, **wanted):
@@ -35,7 +35,7 @@ def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_
     with Broker(tmp_path) as broker:
         broker.keep("roof/main/event")
         broker.keep("roof/main/capture")
-        daemon = sensor(serve, f"mqtt://127.0.0.1:{broker.port}")
+        daemon = start_client(serve, f"mqtt://127.0.0.1:{broker.port}")
         send(daemon, data)
         wait_for_mqtt(daemon, state="connected", sent=2)
         assert broker.retained("roof/status") == "online"
@@ -63,13 +63,13 @@ def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_
             "state": "ended", "error": daemon.status()["error"], "samples_dropped": 0,
             "frequency_hz": CENTRE_HZ, "sample_rate_hz": RATE_HZ, "sweeping": False}
         daemon.stop()
-        wait_for(lambda: broker.retained("roof/status") == "offline", "the farewell")
+        wait_for(lambda: broker.retained("roof/status") == "offline", "the offline message")
 
 
 def test_tls_with_a_password_and_a_certificate_and_the_last_will(serve, tmp_path):
     authority = make_certificate(tmp_path, "authority")
     certificate, key = make_certificate(tmp_path, "broker", issuer=authority)
-    own_certificate, own_key = make_certificate(tmp_path, "sensor", issuer=authority)
+    own_certificate, own_key = make_certificate(tmp_path, "client", issuer=authority)
     users, password = tmp_path / "users", tmp_path / "password"
     subprocess.run(["mosquitto_passwd", "-b", "-c", users, "roof", "open sesame"], check=True)
     password.write_text("wrong\n")
@@ -78,36 +78,37 @@ def test_tls_with_a_password_and_a_certificate_and_the_last_will(serve, tmp_path
     with Broker(tmp_path, f"certfile {certificate}", f"keyfile {key}", f"cafile {authority[0]}",
                 "require_certificate true", f"password_file {users}") as broker:
         url = f"mqtts://127.0.0.1:{broker.port}"
-        wary = sensor(serve, url, *identity)
-        assert "certificate verify failed" in wait_for_mqtt(wary, state="waiting")["error"]
-        wary.stop()
+        without_ca = start_client(serve, url, *identity)
+        assert "certificate verify failed" in wait_for_mqtt(without_ca, state="waiting")["error"]
+        without_ca.stop()
         # The same address, under a name that the certificate lacks.
-        misled = sensor(serve, f"mqtts://127.1:{broker.port}", *identity,
-                        "--mqtt-ca-file", authority[0])
-        assert "host name" in wait_for_mqtt(misled, state="waiting")["error"]
-        misled.stop()
+        wrong_name = start_client(serve, f"mqtts://127.1:{broker.port}", *identity,
+                                  "--mqtt-ca-file", authority[0])
+        assert "host name" in wait_for_mqtt(wrong_name, state="waiting")["error"]
+        wrong_name.stop()
 
-        doomed = sensor(lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options),
-                        url, *identity, "--mqtt-ca-file", authority[0])
-        with doomed.process:
+        crashing = start_client(
+            lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options),
+            url, *identity, "--mqtt-ca-file", authority[0])
+        with crashing.process:
             try:
-                assert "not authorised" in wait_for_mqtt(doomed, state="waiting")["error"]
+                assert "not authorised" in wait_for_mqtt(crashing, state="waiting")["error"]
                 password.write_bytes(b"open sesame\r\n")
                 assert broker.retained("roof/status") == "online"
-                assert "sesame" not in doomed.log + str(doomed.get("config", owner=True))
-                assert "mqtt" not in str(doomed.get("config"))
+                assert "sesame" not in crashing.log + str(crashing.get("config", owner=True))
+                assert "mqtt" not in str(crashing.get("config"))
             finally:
-                doomed.process.kill()
+                crashing.process.kill()
         wait_for(lambda: broker.retained("roof/status") == "offline", "the will")
 
 
 @pytest.mark.parametrize("scheme, is_full", [("mqtts", False), ("mqtt", True)])
-def test_a_broker_that_never_answers_holds_up_nothing(serve, scheme, is_full):
+def test_a_broker_that_never_answers_blocks_nothing(serve, scheme, is_full):
     """With its backlog full, a listener leaves even the TCP handshake unanswered."""
     with socket.create_server(("127.0.0.1", 0), backlog=0) as silent, socket.socket() as filler:
         if is_full:
             filler.connect(silent.getsockname())
-        daemon = sensor(serve, f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
+        daemon = start_client(serve, f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
         finish(daemon, with_bursts(1.2, BURSTS))
         wait_for_mqtt(daemon, sent=0, queued=2)
         before_s = cpu_s(daemon.process.pid)

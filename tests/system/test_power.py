@@ -48,7 +48,7 @@ def power(dongles, *flags, **env):
     return reports(result.stdout)
 
 
-def side_by_side(function, cases):
+def in_parallel(function, cases):
     """Each run mostly waits for its interval to end."""
     with ThreadPoolExecutor(len(cases)) as pool:
         return list(pool.map(function, cases))
@@ -88,7 +88,7 @@ def test_the_layout_and_the_signal_are_where_rtl_power_has_them(dongles, flags):
     assert np.median(ours.levels) == pytest.approx(10 * np.log10(noise), abs=1.5)
 
 
-def test_a_survey_in_megahertz_steps_has_no_dips_at_the_joints(dongles):
+def test_a_survey_in_megahertz_steps_has_no_dips_at_the_hop_edges(dongles):
     dongles.plug(roll_off=1)
     (report,) = power(dongles, "-f", "90M:118M:1M", *ONCE)
     assert len(report.levels) == 28 and np.ptp(report.levels) < 0.6
@@ -109,7 +109,7 @@ def test_reports_come_each_interval_in_local_time_and_replace_the_file(dongles, 
 def test_peak_hold_keeps_the_level_of_short_bursts(dongles):
     dongles.plug(tones=[(100.3e6, -20, 0.001, 0.02, 1e6)])
     flags = ["-f", "100M:101M:100k", "-w", "hamming", "-i", "1"]
-    (mean,), (peak,) = side_by_side(lambda last: power(dongles, *flags, last), ["-1", "-1P"])
+    (mean,), (peak,) = in_parallel(lambda last: power(dongles, *flags, last), ["-1", "-1P"])
     assert mean.levels.max() == pytest.approx(-33, abs=2)
     assert peak.levels.max() == pytest.approx(-20, abs=2)
 
@@ -118,15 +118,15 @@ def test_the_dongle_is_chosen_by_serial_or_index(dongles):
     scene = "serial=00000001 tone=100.2e6:-20; serial=00000001 tone=100.5e6:-20; " \
             "serial=rooftop tone=100.8e6:-20"
     env = {**dongles.env, "DONGLE_DIR": "", "DONGLE": scene}
-    runs = side_by_side(lambda name: power(dongles, "-f100M:101M:10k", "-d", name, *ONCE, **env),
-                        ["00000001", "1", "roof"])
+    runs = in_parallel(lambda name: power(dongles, "-f100M:101M:10k", "-d", name, *ONCE, **env),
+                       ["00000001", "1", "roof"])
     assert [report.strongest_hz for report, in runs] == pytest.approx([100.2e6, 100.5e6, 100.8e6],
                                                                       abs=10e3)
     result = run("power", "-f", "100M:101M:10k", "-d", "7", env=env)
     assert result.returncode == 1 and "2 (serial rooftop)" in result.stderr
 
 
-def test_it_outlasts_a_hangup_and_an_unplug_and_stops_cleanly(dongles, tmp_path):
+def test_it_survives_a_hangup_and_an_unplug_and_stops_cleanly(dongles, tmp_path):
     def sees(tone_hz):
         text = path.read_text() if path.exists() else ""
         return text.endswith("\n") and abs(reports(text)[-1].strongest_hz - tone_hz) < 50e3
@@ -149,7 +149,7 @@ def test_it_outlasts_a_hangup_and_an_unplug_and_stops_cleanly(dongles, tmp_path)
     assert all(len(report.layout) == 2 for report in reports(path.read_text()))
 
 
-def test_a_failed_start_names_the_cause_and_spares_the_file(dongles, tmp_path):
+def test_a_failed_start_names_the_cause_and_keeps_the_file(dongles, tmp_path):
     def failure(*flags):
         result = run("power", *flags, *ONCE, env=dongles.env)
         (line,) = [line for line in result.stderr.splitlines()

@@ -26,7 +26,7 @@ def strongest(daemon, query="seconds=0.2"):
     return frequencies_hz[levels.argmax()], levels.max()
 
 
-def test_a_file_shorter_than_the_fft_loops_without_a_seam(serve, tmp_path):
+def test_a_file_shorter_than_the_fft_loops_without_a_phase_jump(serve, tmp_path):
     path = signals.write(tmp_path / "x_10489550001Hz_256k.cs16", signals.tone(100, 64e3, 256e3))
     daemon = serve("--source", path)
     frequency_hz, level_dbfs = strongest(daemon)
@@ -111,7 +111,7 @@ def test_stdin_may_split_anywhere_stall_and_end(serve):
     assert [later[key] for key in spectrum_counts] == [status[key] for key in spectrum_counts]
 
 
-def test_a_fifo_with_no_writer_holds_up_neither_start_nor_exit(serve, tmp_path):
+def test_a_fifo_with_no_writer_blocks_neither_start_nor_exit(serve, tmp_path):
     os.mkfifo(tmp_path / "x_250k.cu8")
     daemon = serve("--source", tmp_path / "x_250k.cu8")
     assert daemon.status()["state"] in ("starting", "stalled")

@@ -1,4 +1,4 @@
-"""The rtl_tcp source, against the real rtl_tcp over the emulated dongle and against stand-ins."""
+"""The rtl_tcp source, against the real rtl_tcp over the emulated dongle and against mocks."""
 
 import contextlib
 import os
@@ -97,10 +97,10 @@ def test_a_sweep_leaves_out_the_hole_in_a_tuners_range(serve, source, listener):
     def send_tone():
         with contextlib.suppress(OSError):
             while True:
-                client.sendall(lap)
+                client.sendall(block)
                 time.sleep(0.01)
 
-    lap = signals.encode(signals.tone(24000, 300e3, 2.4e6), "cu8")
+    block = signals.encode(signals.tone(24000, 300e3, 2.4e6), "cu8")
     listener.listen()
     daemon = serve(*source, "--sweep", "1098M:1252M:40k")
     with listener.accept()[0] as client:
@@ -169,14 +169,14 @@ def test_the_centre_spike_is_as_on_a_dongle(serve, source, rtl_tcp, dongles):
 def test_reads_may_split_anywhere_and_silence_is_a_stall(serve, source, listener):
     listener.listen()
     daemon = serve(*source, "--window", "flattop")
-    lap = signals.encode(signals.tone(40000, 600e3, 2.4e6), "cu8")
+    block = signals.encode(signals.tone(40000, 600e3, 2.4e6), "cu8")
     with listener.accept()[0] as client, daemon.stream() as stream:
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for byte in GREETING:
             client.sendall(bytes([byte]))
             time.sleep(0.002)
         while daemon.status()["frames"] < 3:
-            for piece in (lap[:1], lap[1:4098], lap[4098:4101], lap[4101:]):
+            for piece in (block[:1], block[1:4098], block[4098:4101], block[4101:]):
                 client.sendall(piece)
                 time.sleep(0.004)
         for frame in stream.frames(2):
@@ -196,7 +196,7 @@ def test_another_kind_of_server_is_named_as_such(serve, source, listener):
         assert daemon.status()["samples_in"] == 0
 
 
-def test_waiting_for_a_greeting_does_not_hold_up_the_exit(serve, listener):
+def test_waiting_for_a_greeting_does_not_block_the_exit(serve, listener):
     listener.listen()
     daemon = serve("--source", f"rtl_tcp://localhost:{listener.getsockname()[1]}")
     with listener.accept()[0]:

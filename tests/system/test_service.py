@@ -16,7 +16,7 @@ from support.faults import Faults
 
 
 class Manager:
-    """Stands where systemd listens for notifications."""
+    """A mock of systemd's notification socket."""
 
     def __init__(self):
         name = f"spectrumd-test-{uuid.uuid4()}"
@@ -56,7 +56,7 @@ def test_it_is_ready_without_a_dongle_and_says_what_it_does(serve, manager, tmp_
     manager.expect("STOPPING=1")
 
 
-def test_the_watchdog_is_fed_only_while_the_compute_thread_moves(serve, manager, tmp_path):
+def test_the_watchdog_is_fed_only_while_the_compute_thread_makes_progress(serve, manager, tmp_path):
     faults = Faults(tmp_path / "faults")
     daemon = serve("--source", "demo",
                    env={**manager.env, **faults.env, "WATCHDOG_USEC": "1000000"})

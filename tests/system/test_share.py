@@ -1,4 +1,4 @@
-"""The rtl_tcp outlet, with bare sockets, the real rtl_433 and another daemon as its clients."""
+"""The rtl_tcp server, with bare sockets, the real rtl_433 and another daemon as its clients."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ FREQUENCY, RATE, GAIN_MODE, GAIN, PPM = 1, 2, 3, 4, 5
 DIRECT_SAMPLING, GAIN_INDEX, BIAS_TEE = 9, 13, 14
 
 
-def outlet_port(daemon):
+def share_port(daemon):
     return int(re.search(r"sharing at rtl_tcp://\S+:(\d+)", daemon.log)[1])
 
 
@@ -48,11 +48,11 @@ class Client:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket.settimeout(PATIENCE_S)
         self.socket.bind((source, 0))
-        self.socket.connect(("127.0.0.1", outlet_port(daemon)))
+        self.socket.connect(("127.0.0.1", share_port(daemon)))
         self.greeting = self.read(12)
 
     def read(self, count=2**40):
-        """That many bytes, or fewer if the outlet hangs up."""
+        """That many bytes, or fewer if the server closes the connection."""
         data = bytearray()
         with contextlib.suppress(ConnectionResetError):
             while len(data) < count and (piece := self.socket.recv(min(count - len(data), 65536))):
@@ -112,7 +112,7 @@ def test_every_client_gets_every_sample_as_cu8(serve, connect, iq_format, flags)
 def test_rtl_433_decodes_the_doorbell(serve, recordings):
     daemon = serve("--source", recordings / "g001_868.3M_250k.cu8", *SHARE, *LIGHT)
     result = subprocess.run(
-        ["rtl_433", "-c", "0", "-d", f"rtl_tcp://127.0.0.1:{outlet_port(daemon)}", "-f", "868.3M",
+        ["rtl_433", "-c", "0", "-d", f"rtl_tcp://127.0.0.1:{share_port(daemon)}", "-f", "868.3M",
          "-s", "250k", "-F", "json", "-E", "quit", "-T", str(PATIENCE_S)],
         capture_output=True, text=True, timeout=2 * PATIENCE_S, check=False)
     messages = [json.loads(line) for line in result.stdout.splitlines()]
@@ -123,7 +123,7 @@ def test_rtl_433_decodes_the_doorbell(serve, recordings):
 
 def test_rtl_433_tunes_the_dongle_where_it_may(radio):
     daemon = radio("--share-tuning")
-    command = ["rtl_433", "-c", "0", "-d", f"rtl_tcp://127.0.0.1:{outlet_port(daemon)}",
+    command = ["rtl_433", "-c", "0", "-d", f"rtl_tcp://127.0.0.1:{share_port(daemon)}",
                "-f", "433.92M", "-s", "300k", "-g", "28"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as rtl_433:
         try:
@@ -135,7 +135,7 @@ def test_rtl_433_tunes_the_dongle_where_it_may(radio):
 
 def test_another_daemon_sees_and_tunes_the_dongle(radio, serve, dongles):
     first = radio("--share-tuning")
-    second = serve("--source", f"rtl_tcp://127.0.0.1:{outlet_port(first)}", "--rate", "250k",
+    second = serve("--source", f"rtl_tcp://127.0.0.1:{share_port(first)}", "--rate", "250k",
                    "--frequency", "433.92M", "--bias-tee", "--window", "flattop", *LIGHT,
                    name="second")
     wait_for(lambda: tuning(first, "frequency_hz") == (433.92e6,))
@@ -159,7 +159,7 @@ def test_commands_are_ignored_by_default(radio, connect, dongles):
     owned = checker.check("GET", "/api/v1/status", owner=True)["receivers"]["main"]["share"]
     assert "127.0.0.1" not in json.dumps(anonymous) and not anonymous["tuning"]
     assert owned["peers"] == ["127.0.0.1"]
-    assert owned["address"] == f"127.0.0.1:{outlet_port(daemon)}"
+    assert owned["address"] == f"127.0.0.1:{share_port(daemon)}"
     metrics = daemon.request("GET", "/metrics").body.decode()
     assert 'spectrumd_share_clients{receiver="main"} 1\n' in metrics
     assert 'spectrumd_share_commands_ignored_total{receiver="main"} 4\n' in metrics
@@ -234,7 +234,7 @@ def test_a_slow_client_is_dropped_alone(serve, connect, tmp_path):
     assert daemon.status()["samples_dropped"] == 0 and "does not keep up" in daemon.log
 
 
-def test_who_is_turned_away(radio, connect):
+def test_which_clients_are_refused(radio, connect):
     daemon = radio("--share-tuning", "--share-allowed", "127.0.0.2/31")
     assert connect(daemon, source="127.0.0.4").greeting == b""
     assert "refused 127.0.0.4: share_allowed" in daemon.log

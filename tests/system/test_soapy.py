@@ -57,7 +57,7 @@ def test_an_overflow_is_flagged_and_counted(serve, dongles):
     before = receive_for(daemon, 0.3)["samples_dropped"]
     with daemon.stream() as stream:
         def pause_overflows():
-            """Not always: the reader may happen to keep up with the rush."""
+            """Not always: the reader may happen to keep up with the backlog."""
             daemon.process.send_signal(signal.SIGSTOP)
             time.sleep(0.6)
             daemon.process.send_signal(signal.SIGCONT)

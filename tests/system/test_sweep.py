@@ -44,7 +44,7 @@ def sweep(serve, dongles):
     return start
 
 
-def test_noise_is_flat_across_joints_and_centres(sweep, dongles):
+def test_noise_is_flat_across_hop_edges_and_centres(sweep, dongles):
     daemon = sweep("--sweep-dwell", "0.2", roll_off=1, mean_byte=131, noise_dbfs=-25)
     assert daemon.status()["sweep"]["hops"] == 5
     _, values = levels(daemon.spectrum())
@@ -75,7 +75,7 @@ def test_fine_bins_have_no_hole_at_the_centres(sweep):
 @pytest.mark.parametrize(("control_delay_ms", "settle_ms"), [(0, 4), (1, 7)])
 def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_delay_ms,
                                                                  settle_ms):
-    """On a joint, between the two bins of one, at a hop's centre, and anywhere."""
+    """On the edge between two hops, between the bins of one, at a hop's centre, and anywhere."""
     tones_hz = [START_HZ + HOP_HZ, START_HZ + 2 * HOP_HZ - BIN_HZ / 2, START_HZ + 3.5 * HOP_HZ,
                 109.3e6]
     daemon = sweep("--window", "blackman-harris", tones=[(hz, -18) for hz in tones_hz],
@@ -113,7 +113,7 @@ def test_the_whole_range_of_the_tuner(sweep):
     spectrum = daemon.spectrum()
     assert peaks_hz(*levels(spectrum), -35) == pytest.approx(tones_hz, abs=25e3)
     assert min(spectrum["mean_dbfs"]) > -60
-    # A newcomer need not wait for the next sweep.
+    # A new viewer need not wait for the next sweep.
     with daemon.stream() as stream:
         assert stream.frame().time == pytest.approx(spectrum["time"], abs=0.01)
 
@@ -192,7 +192,7 @@ def test_a_source_that_cannot_tune_refuses(serve, tmp_path):
     assert "cannot be tuned" in daemon.patch(sweep=SPAN).message
 
 
-def test_views_measurements_and_meters_see_one_wide_spectrum(serve):
+def test_views_measurements_and_metrics_see_one_wide_spectrum(serve):
     daemon = serve("--source", "demo", *QUIET)
     live = frame_at(daemon, 100e6)
     with daemon.stream() as stream:
@@ -203,7 +203,7 @@ def test_views_measurements_and_meters_see_one_wide_spectrum(serve):
             "bands": [{"name": "wide", "start_hz": "95M", "stop_hz": "103M"}]})
         assert reply.status == 200
         wait_for(lambda: daemon.status()["fft_sizes"] == [512]
-                 and not daemon.status()["persistence"], "the other lanes to rest")
+                 and not daemon.status()["persistence"], "the zoom and persistence FFTs to stop")
         view = stream.view(fps=4)
         assert (view["fft_size"], view["bin_hz"]) == (512, 4687.5) and view["fps"] <= 4
         items = [stream.receive() for _ in range(6)]

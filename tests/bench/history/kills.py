@@ -23,8 +23,8 @@ def main() -> None:
     parser.add_argument("--tries", type=int, default=100)
     parser.add_argument("--daemons", type=int, default=5)
     arguments = parser.parse_args()
-    dice = random.Random(1)
-    lives_s = [dice.uniform(3, 12) for _ in range(arguments.tries)]
+    rng = random.Random(1)
+    lives_s = [rng.uniform(3, 12) for _ in range(arguments.tries)]
 
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(arguments.daemons) as pool:
         def run(index: int) -> list[float]:

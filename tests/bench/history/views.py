@@ -58,16 +58,16 @@ def time_view(daemon: Daemon, query: str) -> tuple[float, float]:
 
 
 def draw_views(first_s: float, days: float, count: int) -> list[str]:
-    dice = random.Random(1)
+    rng = random.Random(1)
     whole_s = days * DAY_S
     spans_s = [whole_s, *(span_s for span_s in WORST_SPANS_S if span_s < whole_s)]
-    spans_s += [1000 * (whole_s / 1000) ** dice.random() for _ in range(count - len(spans_s))]
+    spans_s += [1000 * (whole_s / 1000) ** rng.random() for _ in range(count - len(spans_s))]
     views = []
     for index, span_s in enumerate(spans_s):
         is_worst = index <= len(WORST_SPANS_S)
-        from_s = int(first_s + (whole_s - span_s) * (1 if is_worst else dice.random()))
-        width_hz = 2.4e6 if is_worst else dice.uniform(0.6e6, 2.4e6)
-        start_hz = 98.8e6 + dice.random() * (2.4e6 - width_hz)
+        from_s = int(first_s + (whole_s - span_s) * (1 if is_worst else rng.random()))
+        width_hz = 2.4e6 if is_worst else rng.uniform(0.6e6, 2.4e6)
+        start_hz = 98.8e6 + rng.random() * (2.4e6 - width_hz)
         views += [f"from={from_s}&to={int(from_s + span_s)}&start_hz={start_hz}"
                   f"&stop_hz={start_hz + width_hz}&trace={trace}" for trace in ("mean", "peak")]
     return views

@@ -42,11 +42,11 @@ def write_recording(path: Path) -> Path:
 
 def different_views(count: int) -> list[View]:
     """Spans spread evenly in octaves, from the whole band down to the finest zoom."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     views = []
     for _ in range(count):
-        span_hz = NARROWEST_HZ * (RATE_HZ / NARROWEST_HZ) ** chance.random()
-        start_hz = CENTRE_HZ - RATE_HZ / 2 + chance.random() * (RATE_HZ - span_hz)
+        span_hz = NARROWEST_HZ * (RATE_HZ / NARROWEST_HZ) ** rng.random()
+        start_hz = CENTRE_HZ - RATE_HZ / 2 + rng.random() * (RATE_HZ - span_hz)
         views.append({**VIEW, "start_hz": start_hz, "stop_hz": start_hz + span_hz})
     return views
 
@@ -71,11 +71,11 @@ def measure(daemon: Daemon, views_path: Path, seconds: int) -> list[str]:
         rss_mib = process.rss_mib(daemon.process.pid)
     if load.returncode != 0:
         sys.exit(1)
-    tally = json.loads(line)
-    return [f"{100 * share:.1f}", f"{rss_mib:.0f}", f"{tally['frames'] / viewers / seconds:.1f}",
-            f"{8 * tally['bytes'] / tally['bins']:.2f}", str(tally["frames_missed"]),
-            str(daemon.status()["samples_dropped"]), f"{1000 * tally['median_s']:.0f} ms",
-            f"{1000 * tally['p99_s']:.0f} ms"]
+    totals = json.loads(line)
+    return [f"{100 * share:.1f}", f"{rss_mib:.0f}", f"{totals['frames'] / viewers / seconds:.1f}",
+            f"{8 * totals['bytes'] / totals['bins']:.2f}", str(totals["frames_missed"]),
+            str(daemon.status()["samples_dropped"]), f"{1000 * totals['median_s']:.0f} ms",
+            f"{1000 * totals['p99_s']:.0f} ms"]
 
 
 def run_case(folder: Path, recording: Path, views: list[View], seconds: int) -> list[str]:

@@ -18,7 +18,7 @@ CHANGE = {"receivers": {"main": {"fps": 11}}}
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    running = Daemon(tmp_path_factory.mktemp("guard"), *DEMO, "--allowed-hosts", "SDR.example.org",
+    running = Daemon(tmp_path_factory.mktemp("auth"), *DEMO, "--allowed-hosts", "SDR.example.org",
                      "--allowed-origins", "https://club.example/")
     yield running
     running.stop()
