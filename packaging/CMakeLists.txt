@@ -9,7 +9,7 @@ install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completi
         RENAME spectrumd)
 
 # The same layout as in the source keeps the pages' links to each other and to config/ working.
-install(FILES ${PROJECT_SOURCE_DIR}/README.md copyright TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md copyright TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/config TYPE DOC)
 
 # The manual page comes from the program's --help, so a cross build needs an emulator for it.

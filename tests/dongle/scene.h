@@ -1,5 +1,35 @@
 /* One dongle and what it hears, from a line of words such as "serial=1 tone=100.3e6:-20".
- * docs/sources.md lists them. */
+ *
+ * build/libdongle.so stands in for libusb under any program that uses librtlsdr:
+ *
+ *     LD_PRELOAD=build/libdongle.so DONGLE="tone=100.3e6:-20" build/spectrumd
+ *
+ * DONGLE has a line for each dongle, or `;` between them. To change them during a run, set
+ * DONGLE_DIR to a folder and rename a new file to `dongles` there; a dongle whose line goes is
+ * unplugged. Each reports its tuning, bias tee and count of opens in SERIAL.json. Under
+ * AddressSanitizer, set ASAN_OPTIONS=verify_asan_link_order=0.
+ *
+ *   serial=TEXT          00000001 by default
+ *   tone=HZ:DBFS         a carrier; the level holds at automatic gain and at 29.7 dB
+ *   tone=HZ:DBFS:LENGTH_S:PERIOD_S:COUNT
+ *                        bursts, timed from when the number of tones last changed
+ *   noise_dbfs=N         in the whole band; -35 by default
+ *   mean_byte=N          the DC offset; 127.4 by default
+ *   ppm=N                the crystal's error
+ *   roll_off=1           the filter droops over the outer 10 % at each edge
+ *   wandering_dc=N       the DC offset swings by N with the tuning, as behind a zero-IF tuner
+ *   settle_ms=N          hears the old frequency for that long after a retune
+ *   blog_v4=1            the V4's strings, tuner and crystal, but not its upconverter
+ *   open_error=N         -3 for no permission, -6 for busy
+ *   submit_error=N       refuses to start a transfer: -4 as if unplugged, -11 for no memory
+ *   no_tuner=1           the tuner does not answer
+ *   wedged=1             stays on the bus, but every request fails, even for its serial
+ *   bounce_at=N          drops off the bus at its Nth control transfer, and is back at once
+ *   stall=1              sends nothing
+ *   stall_opens=N        sends nothing until it has been opened more than N times
+ *   lose=N               drops samples until it has dropped N in all
+ *   control_delay_ms=N   slows each control transfer; 300 times out
+ *   reader_delay_ms=N    slows each collection of blocks */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,5 @@
 # Each distinct plan costs a second or two in PoCL's compiler, so the default run picks its cases.
-# SPECTRUMD_EXHAUSTIVE=1 adds the full sweeps; see docs/kernels.md.
+# SPECTRUMD_EXHAUSTIVE=1 adds the full sweeps; see kernels/README.md.
 
 pkg_check_modules(fftw_reference REQUIRED IMPORTED_TARGET fftw3 fftw3l)
 add_library(kernel_checks STATIC fixture.c reference.c plan_check.c accumulator_check.c)

@@ -49,7 +49,7 @@ def test_the_package_is_complete_and_lintian_finds_no_error(tmp_path):
     for pattern in ["bin/spectrumd", "lib/**/libspectrumfft.so.0", "lib/udev/rules.d/*.rules",
                     "lib/modprobe.d/*.conf", "lib/sysusers.d/spectrumd.conf",
                     "share/man/man1/spectrumd.1.gz", "share/bash-completion/completions/spectrumd",
-                    "share/doc/spectrumd/docs/service.md"]:
+                    "share/doc/spectrumd/docs/deployment.md"]:
         assert any((tree / "usr").glob(pattern)), pattern
     (config,) = (tree / "DEBIAN/conffiles").read_text().split()
     unit = (tree / "usr" / UNIT).read_text()
@@ -125,5 +125,6 @@ def test_the_manual_lists_the_settings_that_need_a_restart():
     fixed = {re.search(r'[("](\w+)', row)[1] for row in rows[1:] if ".is_fixed = true" in row}
     assert ".is_fixed = true" in re.search(r"#define MQTT.*?\n#", rows[0], re.S)[0]
     fixed.add("mqtt_")
-    line = re.search(r"need a restart:(.*?)\n\n", (ROOT / "docs/service.md").read_text(), re.S)[1]
+    manual = (ROOT / "docs/configuration.md").read_text()
+    line = re.search(r"need a restart:(.*?)\n\n", manual, re.S)[1]
     assert set(re.findall(r"`(\w+)`", line)) == fixed

@@ -1,4 +1,4 @@
-"""Plugs emulated dongles in under the real librtlsdr. docs/sources.md lists the fields."""
+"""Plugs emulated dongles in under the real librtlsdr. tests/dongle/scene.h lists the fields."""
 
 import json
 import os

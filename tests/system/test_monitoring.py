@@ -79,7 +79,7 @@ def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
     promtool("check", "metrics", text=text)
     offered = {name.split("{")[0] for name in values}
     assert set(re.findall(r"spectrumd_(\w+)", ALERTS.read_text())) <= offered
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     assert offered - set(re.findall(r"`(?:spectrumd_)?(\w+)`", manual)) == set()
 
 

@@ -1,4 +1,23 @@
-/* Runs the engine and its peers side by side. docs/speed.md gives the method. */
+/* Runs the engine and its peers side by side. docs/performance.md has the figures.
+ *
+ * Each job's result, the peers' too, is compared bin by bin with FFTW in double precision, and so
+ * are eight rows of each plain FFT. A wrong result of ours ends the run. A pass over data on the
+ * device is 2^26 samples on a GPU and 2^24 on a CPU. The rows are:
+ *
+ *   psd       `spectrumd psd --overlap 0` per CPU second of the whole process, against the faster
+ *             of FFTW in place and out of place, between loops built with -O3 -march=native
+ *   cores     that command on two cores against one, by the clock
+ *   ours      the job and the plain FFT, on data that is already on the device
+ *   lanes     the job with vectors of 16, 8 and 4 floats, which all keep this CPU's registers
+ *   vkfft     the best of four configurations, with bins left unordered where that is faster
+ *   clfft     clFFT between the same kernels; on a CPU, it and vkfft run only when named
+ *   cufft     the FFT alone
+ *   pipeline  samples in the pinned slots, with two slots and with one, and copied in by one
+ *             thread, against uploads from pinned memory back to back
+ *   start     from starting the daemon to its first spectrum, warm, at worst of three
+ *
+ * If NVIDIA's driver is missing from /etc/OpenCL/vendors, point OCL_ICD_VENDORS at a folder with a
+ * file nvidia.icd that holds "libnvidia-opencl.so.1". */
 #include <errno.h>
 #include <ftw.h>
 #include <glib.h>

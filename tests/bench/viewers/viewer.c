@@ -17,7 +17,7 @@ enum {
     READ_BYTES = 65536,
 };
 
-/* As in docs/stream.md, on a little-endian machine. */
+/* As in docs/api.md, on a little-endian machine. */
 struct frame_header {
     uint8_t version, encoding, traces, flags;
     uint32_t bins;
