@@ -30,8 +30,8 @@ struct axis chart_frequency_axis(cairo_t *cairo, struct box box, double start_hz
     /* Labels grow with the frequency and the zoom, so their width sets the gap between ticks. */
     double right_px = box.left + box.width, scale = pow(1000, prefix);
     struct axis dense = axis_make(from_hz, to_hz, box.left, right_px, 64, scale);
-    double label_px = MAX(pen_text_width_px(cairo, axis_label(&dense, 0).text),
-                          pen_text_width_px(cairo, axis_label(&dense, dense.ticks - 1).text));
+    double label_px = MAX(canvas_text_width_px(cairo, axis_label(&dense, 0).text),
+                          canvas_text_width_px(cairo, axis_label(&dense, dense.ticks - 1).text));
     return axis_make(from_hz, to_hz, box.left, right_px, MAX(64, label_px + 24), scale);
 }
 
@@ -40,15 +40,15 @@ void chart_draw_bottom_axis(cairo_t *cairo, const struct axis *axis, struct box 
     double y = box.top + box.height;
     for (int i = 0; i < axis->ticks; i++) {
         double x = axis_position_px(axis, axis_tick(axis, i));
-        pen_rule(cairo, FAINT_INK, x, y, 0, TICK_PX);
-        pen_text(cairo, INK, x, y + TICK_PX + 10, 0.5, axis_label(axis, i).text);
+        canvas_line(cairo, MUTED_RGB, x, y, 0, TICK_PX);
+        canvas_text(cairo, TEXT_RGB, x, y + TICK_PX + 10, 0.5, axis_label(axis, i).text);
     }
 }
 
 void chart_draw_left_tick(cairo_t *cairo, double x, double y, const char *label)
 {
-    pen_rule(cairo, FAINT_INK, x - TICK_PX, y - 0.5, TICK_PX, 0);
-    pen_text(cairo, INK, x - TICK_PX - 4, y, 1, label);
+    canvas_line(cairo, MUTED_RGB, x - TICK_PX, y - 0.5, TICK_PX, 0);
+    canvas_text(cairo, TEXT_RGB, x - TICK_PX - 4, y, 1, label);
 }
 
 void chart_draw_left_name(cairo_t *cairo, double y, const char *name)
@@ -56,7 +56,7 @@ void chart_draw_left_name(cairo_t *cairo, double y, const char *name)
     cairo_save(cairo);
     cairo_translate(cairo, 20, y);
     cairo_rotate(cairo, -G_PI / 2);
-    pen_text(cairo, INK, 0, 0, 0.5, name);
+    canvas_text(cairo, TEXT_RGB, 0, 0, 0.5, name);
     cairo_restore(cairo);
 }
 
@@ -101,28 +101,29 @@ static void paint_grid(cairo_surface_t *surface, struct box box, const struct pl
     cairo_surface_mark_dirty(surface);
 }
 
-static void draw_colour_key(cairo_t *cairo, struct box box, struct level_range range,
+static void draw_colour_bar(cairo_t *cairo, struct box box, struct level_range range,
                             const char *unit)
 {
     double right = box.left + box.width;
     for (int y = 0; y < box.height; y++)
-        pen_rule(cairo, levels_colour(1 - (y + 0.5) / box.height), box.left, box.top + y, box.width,
-                 0);
-    pen_frame(cairo, box);
+        canvas_line(cairo, levels_colour(1 - (y + 0.5) / box.height), box.left, box.top + y,
+                    box.width, 0);
+    canvas_frame(cairo, box);
     struct axis axis = axis_make(range.low_db, range.high_db, box.top + box.height, box.top, 40, 1);
     for (int i = 0; i < axis.ticks; i++) {
         double y = axis_position_px(&axis, axis_tick(&axis, i));
-        pen_rule(cairo, FAINT_INK, right, y - 0.5, TICK_PX, 0);
-        pen_text(cairo, INK, right + TICK_PX + 4, y, 0, axis_label(&axis, i).text);
+        canvas_line(cairo, MUTED_RGB, right, y - 0.5, TICK_PX, 0);
+        canvas_text(cairo, TEXT_RGB, right + TICK_PX + 4, y, 0, axis_label(&axis, i).text);
     }
-    pen_text(cairo, INK, box.left, box.top - 17, 0, unit);
+    canvas_text(cairo, TEXT_RGB, box.left, box.top - 17, 0, unit);
 }
 
 void chart_draw_grid(cairo_t *cairo, struct box box, const struct plot_grid *grid, const char *unit)
 {
     struct level_range range = levels_colour_range(grid->levels_db, grid->rows * grid->columns);
     paint_grid(cairo_get_target(cairo), box, grid, range);
-    pen_frame(cairo, box);
-    struct box key = {box.left + box.width + KEY_GAP_PX, box.top, KEY_WIDTH_PX, box.height};
-    draw_colour_key(cairo, key, range, unit);
+    canvas_frame(cairo, box);
+    struct box key = {box.left + box.width + COLOUR_BAR_GAP_PX, box.top, COLOUR_BAR_WIDTH_PX,
+                      box.height};
+    draw_colour_bar(cairo, key, range, unit);
 }

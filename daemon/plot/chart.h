@@ -2,12 +2,12 @@
 #pragma once
 
 #include "plot/axis.h"
-#include "plot/pen.h"
+#include "plot/canvas.h"
 #include "plot/plot.h"
 
 enum {
-    KEY_GAP_PX = 16,
-    KEY_WIDTH_PX = 16,
+    COLOUR_BAR_GAP_PX = 16,
+    COLOUR_BAR_WIDTH_PX = 16,
     CHART_LEVELS = 200,
 };
 

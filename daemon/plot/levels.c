@@ -6,9 +6,9 @@
 #include "base/level.h"
 
 enum {
-    CENSUS_CELLS = 512, /* of 1 dB, up from the floor */
-    LEAST_COLOUR_SPAN_DB = 10,
-    MOST_COLOUR_SPAN_DB = 120,
+    HISTOGRAM_CELLS = 512, /* of 1 dB, up from the floor */
+    MIN_COLOUR_SPAN_DB = 10,
+    MAX_COLOUR_SPAN_DB = 120,
 };
 
 static const double noise_quantile = 0.1;
@@ -34,22 +34,22 @@ void levels_merge(float *outputs, size_t output_count, const float *inputs, size
 
 struct level_range levels_colour_range(const float *levels_db, size_t count)
 {
-    size_t census[CENSUS_CELLS] = {0};
+    size_t histogram[HISTOGRAM_CELLS] = {0};
     size_t present = 0;
     double high_db = LEVEL_FLOOR_DBFS;
     for (size_t i = 0; i < count; i++) {
         if (!(levels_db[i] > LEVEL_FLOOR_DBFS))
             continue;
-        census[(size_t)MIN(levels_db[i] - LEVEL_FLOOR_DBFS, CENSUS_CELLS - 1)]++;
+        histogram[(size_t)MIN(levels_db[i] - LEVEL_FLOOR_DBFS, HISTOGRAM_CELLS - 1)]++;
         present++;
         high_db = MAX(high_db, levels_db[i]);
     }
     high_db = ceil(high_db);
     size_t cell = 0;
-    for (size_t below = census[0]; (double)below < noise_quantile * (double)present;)
-        below += census[++cell];
-    double low_db = MAX(LEVEL_FLOOR_DBFS + (double)cell, high_db - MOST_COLOUR_SPAN_DB);
-    return (struct level_range){low_db, MAX(high_db, low_db + LEAST_COLOUR_SPAN_DB)};
+    for (size_t below = histogram[0]; (double)below < noise_quantile * (double)present;)
+        below += histogram[++cell];
+    double low_db = MAX(LEVEL_FLOOR_DBFS + (double)cell, high_db - MAX_COLOUR_SPAN_DB);
+    return (struct level_range){low_db, MAX(high_db, low_db + MIN_COLOUR_SPAN_DB)};
 }
 
 uint32_t levels_colour(double fraction)

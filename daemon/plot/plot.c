@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "plot/chart.h"
-#include "plot/export.h"
 #include "plot/levels.h"
+#include "plot/png_export.h"
 
 enum {
     LEFT_PX = 84,
@@ -13,14 +13,14 @@ enum {
     GRID_TOP_PX = TRACES_TOP_PX + TRACES_HEIGHT_PX + 32,
     WIDTH_PX = LEFT_PX + PLOT_COLUMNS + 92,
     HEIGHT_PX = GRID_TOP_PX + PLOT_ROWS + 56,
-    LEGEND_LEFT_PX = LEFT_PX + PLOT_COLUMNS + KEY_GAP_PX,
-    MOST_TRACE_SPAN_DB = 160,
+    LEGEND_LEFT_PX = LEFT_PX + PLOT_COLUMNS + COLOUR_BAR_GAP_PX,
+    MAX_TRACE_SPAN_DB = 160,
 };
 
 enum {
-    GRID_LINE = 0xe4e6ea,
-    MEAN_LINE = 0x1456b8,
-    PEAK_LINE = 0xef8a3c,
+    GRID_RGB = 0xe4e6ea,
+    MEAN_RGB = 0x1456b8,
+    PEAK_RGB = 0xef8a3c,
 };
 
 static const struct box traces_box = {LEFT_PX, TRACES_TOP_PX, PLOT_COLUMNS, TRACES_HEIGHT_PX};
@@ -55,7 +55,7 @@ static struct axis level_axis(const struct trace *mean, const struct trace *peak
         high_db = fmax(high_db, peak->levels_db[i]);
     }
     high_db = isnan(high_db) ? 0 : 10 * ceil((high_db + 1) / 10);
-    low_db = fmax(10 * floor((low_db - 1) / 10), high_db - MOST_TRACE_SPAN_DB);
+    low_db = fmax(10 * floor((low_db - 1) / 10), high_db - MAX_TRACE_SPAN_DB);
     return axis_make(low_db, high_db, traces_box.top + traces_box.height, traces_box.top, 27, 1);
 }
 
@@ -70,14 +70,14 @@ static void draw_trace(cairo_t *cairo, uint32_t rgb, const struct trace *trace,
             cairo_line_to(cairo, x,
                           axis_position_px(levels, MAX(trace->levels_db[i], levels->from)));
     }
-    pen_colour(cairo, rgb);
+    canvas_set_colour(cairo, rgb);
     cairo_stroke(cairo);
 }
 
 static void draw_legend_entry(cairo_t *cairo, uint32_t rgb, double y, const char *name)
 {
-    pen_rule(cairo, rgb, LEGEND_LEFT_PX, y - 1, KEY_WIDTH_PX, 2);
-    pen_text(cairo, INK, LEGEND_LEFT_PX + KEY_WIDTH_PX + 6, y, 0, name);
+    canvas_line(cairo, rgb, LEGEND_LEFT_PX, y - 1, COLOUR_BAR_WIDTH_PX, 2);
+    canvas_text(cairo, TEXT_RGB, LEGEND_LEFT_PX + COLOUR_BAR_WIDTH_PX + 6, y, 0, name);
 }
 
 static void draw_spectrum(cairo_t *cairo, const struct plot *plot, const struct axis *frequencies)
@@ -87,20 +87,20 @@ static void draw_spectrum(cairo_t *cairo, const struct plot *plot, const struct 
     struct axis levels = level_axis(&mean, &peak);
     struct box box = traces_box;
     for (int i = 0; i < levels.ticks; i++)
-        pen_rule(cairo, GRID_LINE, box.left, axis_position_px(&levels, axis_tick(&levels, i)) - 0.5,
-                 box.width, 0);
+        canvas_line(cairo, GRID_RGB, box.left,
+                    axis_position_px(&levels, axis_tick(&levels, i)) - 0.5, box.width, 0);
     for (int i = 0; i < frequencies->ticks; i++)
-        pen_rule(cairo, GRID_LINE, axis_position_px(frequencies, axis_tick(frequencies, i)),
-                 box.top, 0, box.height);
-    draw_trace(cairo, PEAK_LINE, &peak, &levels);
-    draw_trace(cairo, MEAN_LINE, &mean, &levels);
-    pen_frame(cairo, box);
+        canvas_line(cairo, GRID_RGB, axis_position_px(frequencies, axis_tick(frequencies, i)),
+                    box.top, 0, box.height);
+    draw_trace(cairo, PEAK_RGB, &peak, &levels);
+    draw_trace(cairo, MEAN_RGB, &mean, &levels);
+    canvas_frame(cairo, box);
 
     g_autofree char *name = g_strdup_printf("Level (%s)", plot->unit);
     chart_draw_left_axis(cairo, LEFT_PX, &levels, name);
     chart_draw_bottom_axis(cairo, frequencies, box);
-    draw_legend_entry(cairo, PEAK_LINE, box.top + 10, "Peak");
-    draw_legend_entry(cairo, MEAN_LINE, box.top + 30, "Mean");
+    draw_legend_entry(cairo, PEAK_RGB, box.top + 10, "Peak");
+    draw_legend_entry(cairo, MEAN_RGB, box.top + 30, "Mean");
 }
 
 /* ---- Spectrogram ---- */
@@ -123,20 +123,20 @@ static void draw_spectrogram(cairo_t *cairo, const struct plot *plot,
 
 static void draw(cairo_t *cairo, const struct plot *plot)
 {
-    pen_headings(cairo, grid_box, plot->title, plot->subtitle);
+    canvas_headings(cairo, grid_box, plot->title, plot->subtitle);
     const char *frequency_name = NULL;
     struct axis frequencies = chart_frequency_axis(cairo, grid_box, plot->start_hz, plot->bin_hz,
                                                    plot->bins, &frequency_name);
     draw_spectrum(cairo, plot, &frequencies);
     draw_spectrogram(cairo, plot, &frequencies);
-    pen_text(cairo, INK, LEFT_PX + PLOT_COLUMNS / 2.0, HEIGHT_PX - 18, 0.5, frequency_name);
+    canvas_text(cairo, TEXT_RGB, LEFT_PX + PLOT_COLUMNS / 2.0, HEIGHT_PX - 18, 0.5, frequency_name);
 }
 
 GBytes *plot_png(const struct plot *plot, struct error *err)
 {
     g_assert(plot->bins > 0 && plot->grid.rows > 0 && plot->grid.columns > 0);
-    cairo_t *cairo = pen_start(WIDTH_PX, HEIGHT_PX);
+    cairo_t *cairo = canvas_new(WIDTH_PX, HEIGHT_PX);
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, plot);
-    return export_png(cairo, err);
+    return png_export(cairo, err);
 }

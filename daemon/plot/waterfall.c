@@ -3,15 +3,15 @@
 #include <math.h>
 
 #include "plot/chart.h"
-#include "plot/export.h"
+#include "plot/png_export.h"
 
 enum {
     LEFT_PX = 150,
     TOP_PX = 84,
     RIGHT_PX = 92,
     BOTTOM_PX = 56,
-    LEAST_WIDTH_PX = 640,
-    LEAST_HEIGHT_PX = 360,
+    MIN_WIDTH_PX = 640,
+    MIN_HEIGHT_PX = 360,
     TICK_GAP_PX = 44,
 
     MINUTE_S = 60,
@@ -19,16 +19,16 @@ enum {
     DAY_S = 86400,
 };
 
-static int64_t time_step_s(double least_s)
+static int64_t time_step_s(double min_s)
 {
     static const int64_t steps_s[] = {1,          2,           5,      10,         15,
                                       30,         MINUTE_S,    120,    300,        600,
                                       900,        1800,        HOUR_S, 2 * HOUR_S, 3 * HOUR_S,
                                       6 * HOUR_S, 12 * HOUR_S, DAY_S,  2 * DAY_S,  7 * DAY_S};
     for (size_t i = 0; i < G_N_ELEMENTS(steps_s); i++)
-        if ((double)steps_s[i] >= least_s)
+        if ((double)steps_s[i] >= min_s)
             return steps_s[i];
-    return (int64_t)ceil(least_s / (7 * DAY_S)) * 7 * DAY_S;
+    return (int64_t)ceil(min_s / (7 * DAY_S)) * 7 * DAY_S;
 }
 
 static int64_t offset_s(GTimeZone *zone, int64_t time_s)
@@ -71,11 +71,11 @@ static void draw_time_axis(cairo_t *cairo, struct box box, const struct waterfal
 static void draw(cairo_t *cairo, struct box box, const struct waterfall *waterfall)
 {
     const struct plot_grid *grid = &waterfall->grid;
-    pen_headings(cairo, box, waterfall->title, waterfall->subtitle);
+    canvas_headings(cairo, box, waterfall->title, waterfall->subtitle);
     if (grid->rows == 0 || grid->columns == 0) {
-        pen_frame(cairo, box);
-        pen_text(cairo, FAINT_INK, box.left + box.width / 2, box.top + box.height / 2, 0.5,
-                 "Nothing is stored here");
+        canvas_frame(cairo, box);
+        canvas_text(cairo, MUTED_RGB, box.left + box.width / 2, box.top + box.height / 2, 0.5,
+                    "Nothing is stored here");
         return;
     }
     chart_draw_grid(cairo, box, grid, waterfall->unit);
@@ -84,24 +84,24 @@ static void draw(cairo_t *cairo, struct box box, const struct waterfall *waterfa
     struct axis frequencies = chart_frequency_axis(cairo, box, waterfall->start_hz,
                                                    waterfall->bin_hz, grid->columns, &name);
     chart_draw_bottom_axis(cairo, &frequencies, box);
-    pen_text(cairo, INK, box.left + box.width / 2, box.top + box.height + BOTTOM_PX - 18, 0.5,
-             name);
+    canvas_text(cairo, TEXT_RGB, box.left + box.width / 2, box.top + box.height + BOTTOM_PX - 18,
+                0.5, name);
 }
 
 /* A whole number for each cell, so that all are alike. */
-static size_t pixels_for(size_t cells, size_t least_px)
+static size_t pixels_for(size_t cells, size_t min_px)
 {
-    return cells ? (least_px + cells - 1) / cells * cells : least_px;
+    return cells ? (min_px + cells - 1) / cells * cells : min_px;
 }
 
 GBytes *waterfall_png(const struct waterfall *waterfall, struct error *err)
 {
-    struct box box = {LEFT_PX, TOP_PX, (double)pixels_for(waterfall->grid.columns, LEAST_WIDTH_PX),
-                      (double)pixels_for(waterfall->grid.rows, LEAST_HEIGHT_PX)};
+    struct box box = {LEFT_PX, TOP_PX, (double)pixels_for(waterfall->grid.columns, MIN_WIDTH_PX),
+                      (double)pixels_for(waterfall->grid.rows, MIN_HEIGHT_PX)};
     cairo_t *cairo =
-        pen_start(LEFT_PX + (int)box.width + RIGHT_PX, TOP_PX + (int)box.height + BOTTOM_PX);
+        canvas_new(LEFT_PX + (int)box.width + RIGHT_PX, TOP_PX + (int)box.height + BOTTOM_PX);
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, box, waterfall);
     struct chart_colours colours = chart_colours();
-    return export_indexed_png(cairo, colours.rgb, G_N_ELEMENTS(colours.rgb), err);
+    return png_export_indexed(cairo, colours.rgb, G_N_ELEMENTS(colours.rgb), err);
 }

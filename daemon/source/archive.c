@@ -3,15 +3,15 @@
 
 #include "source/backend.h"
 
-static bool archive_claims(const char *name)
+static bool archive_matches(const char *name)
 {
     return g_ascii_strcasecmp(name, "archive") == 0;
 }
 
-static void *archive_create(const char *name, struct traits *traits,
+static void *archive_create(const char *name, struct capabilities *capabilities,
                             struct error *err G_GNUC_UNUSED)
 {
-    traits->status = (struct source_status){
+    capabilities->status = (struct source_status){
         .state = SOURCE_ARCHIVE, .kind = "archive", .name = "Imported history"};
     return g_strdup(name);
 }
@@ -25,7 +25,7 @@ static bool archive_resolve(const void *self G_GNUC_UNUSED, struct source_config
 }
 
 const struct backend archive_backend = {
-    .claims = archive_claims,
+    .matches = archive_matches,
     .create = archive_create,
     .resolve = archive_resolve,
     .destroy = g_free,

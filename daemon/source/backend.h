@@ -6,7 +6,7 @@
 #include "source/source.h"
 
 /* What a device can do. */
-struct traits {
+struct capabilities {
     struct source_status status; /* but for state and errors; frequencies are the tuner's */
     struct source_range direct_frequencies;
 };
@@ -22,17 +22,17 @@ struct delivery {
 };
 
 /* A stream's way back to the supervisor, for the reader thread. */
-struct feed;
-struct arrivals;
+struct reader;
+struct sample_clock;
 
-void feed_deliver(struct feed *feed, const struct delivery *delivery);
+void reader_deliver(struct reader *reader, const struct delivery *delivery);
 /* For samples that have just come from a device which tells neither their time nor its losses.
  * `settling_s` is how long after `tune` returns they may still show the old settings. */
-void feed_deliver_timed(struct feed *feed, struct arrivals *arrivals, const void *samples,
-                        size_t count, double settling_s);
-bool feed_should_stop(struct feed *feed);
+void reader_deliver_timed(struct reader *reader, struct sample_clock *sample_clock,
+                          const void *samples, size_t count, double settling_s);
+bool reader_should_stop(struct reader *reader);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
-bool feed_wait_until(struct feed *feed, double deadline_s);
+bool reader_wait_until(struct reader *reader, double deadline_s);
 
 enum open_result {
     OPEN_DONE,
@@ -49,8 +49,8 @@ struct backend {
 
     /* The caller's thread. `resolve` fills in defaults and rounds; ranges are checked from the
      * traits. It runs beside the other threads, so it reads only what `create` wrote. */
-    bool (*claims)(const char *name);
-    void *(*create)(const char *name, struct traits *traits, struct error *err);
+    bool (*matches)(const char *name);
+    void *(*create)(const char *name, struct capabilities *capabilities, struct error *err);
     bool (*resolve)(const void *self, struct source_config *config, struct error *err);
     void (*quit)(void *self); /* cuts this and every later `open` short; or NULL */
     void (*destroy)(void *self);
@@ -58,14 +58,14 @@ struct backend {
     /* The control thread; each may be NULL. `tune` is called before each stream, and during one
      * if the rate stays. Without it, a change of settings restarts the stream. After a failure with
      * ERROR_INVALID, here or in `stream`, other settings cut a radio's wait short. */
-    enum open_result (*open)(void *self, struct traits *traits, struct error *err);
+    enum open_result (*open)(void *self, struct capabilities *capabilities, struct error *err);
     bool (*tune)(void *self, const struct source_config *config, struct error *err);
     void (*prepare)(void *self);   /* between `tune` and `stream` */
     void (*interrupt)(void *self); /* repeated until `stream` returns */
     void (*close)(void *self);
 
     /* The reader thread. Returns true when told to stop, and at the end of the input. */
-    bool (*stream)(void *self, const struct source_config *config, struct feed *feed,
+    bool (*stream)(void *self, const struct source_config *config, struct reader *reader,
                    struct error *err);
 };
 
@@ -88,5 +88,5 @@ static inline bool backend_same_gain(double a_db, double b_db)
     return a_db == b_db || (isnan(a_db) && isnan(b_db));
 }
 
-extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, soapy_absent_backend,
-    demo_backend, archive_backend, pipe_backend, file_backend;
+extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, demo_backend,
+    archive_backend, pipe_backend, file_backend;

@@ -5,12 +5,12 @@
 
 #include "base/quantity.h"
 
-void traits_describe(const struct traits *traits, const struct source_config *config,
-                     struct source_status *status)
+void capabilities_describe(const struct capabilities *capabilities,
+                           const struct source_config *config, struct source_status *status)
 {
-    *status = traits->status;
+    *status = capabilities->status;
     if (status->has_direct_sampling && config->direct_sampling) {
-        status->frequencies[0] = traits->direct_frequencies;
+        status->frequencies[0] = capabilities->direct_frequencies;
         status->frequency_count = 1;
     }
 }
@@ -50,16 +50,17 @@ static bool check_rate(const struct source_status *device, double rate_hz, struc
     return false;
 }
 
-static bool check_frequency(const struct traits *traits, const struct source_status *device,
-                            const struct source_config *config, double frequency_hz,
-                            struct error *err)
+static bool check_frequency(const struct capabilities *capabilities,
+                            const struct source_status *device, const struct source_config *config,
+                            double frequency_hz, struct error *err)
 {
     if (covers(device->frequencies, device->frequency_count, frequency_hz))
         return true;
     const char *advice = "";
     if (device->has_direct_sampling && config->direct_sampling)
         advice = " while direct_sampling is on";
-    else if (device->has_direct_sampling && covers(&traits->direct_frequencies, 1, frequency_hz))
+    else if (device->has_direct_sampling &&
+             covers(&capabilities->direct_frequencies, 1, frequency_hz))
         advice = "; lower frequencies need direct_sampling";
     g_autofree char *valid = list_ranges(device->frequencies, device->frequency_count, "Hz");
     return error_set(err, ERROR_INVALID, "%s: %s cannot tune to %s; its range is %s%s",
@@ -68,7 +69,7 @@ static bool check_frequency(const struct traits *traits, const struct source_sta
 }
 
 /* Only the ends must be in range: hops in a hole between them are left out. */
-static bool check_sweep(const struct traits *traits, const struct source_status *device,
+static bool check_sweep(const struct capabilities *capabilities, const struct source_status *device,
                         const struct source_config *config, struct error *err)
 {
     const struct hops *hops = &config->hops;
@@ -82,14 +83,16 @@ static bool check_sweep(const struct traits *traits, const struct source_status 
     double lowest_hz = hops_frequency_hz(hops, 0);
     if (lowest_hz < 0)
         return error_set(err, ERROR_INVALID, "sweep: the span starts below 0 Hz");
-    return check_frequency(traits, device, config, lowest_hz, err) &&
-           check_frequency(traits, device, config, hops_frequency_hz(hops, hops->count - 1), err);
+    return check_frequency(capabilities, device, config, lowest_hz, err) &&
+           check_frequency(capabilities, device, config, hops_frequency_hz(hops, hops->count - 1),
+                           err);
 }
 
-bool traits_can_tune(const struct traits *traits, const struct source_config *config)
+bool capabilities_can_tune(const struct capabilities *capabilities,
+                           const struct source_config *config)
 {
     struct source_status device;
-    traits_describe(traits, config, &device);
+    capabilities_describe(capabilities, config, &device);
     return covers(device.frequencies, device.frequency_count, config->frequency_hz);
 }
 
@@ -104,10 +107,11 @@ static double nearest_gain_db(const struct source_status *device, double gain_db
     return nearest_db;
 }
 
-bool traits_fit(const struct traits *traits, struct source_config *config, struct error *err)
+bool capabilities_fit(const struct capabilities *capabilities, struct source_config *config,
+                      struct error *err)
 {
     struct source_status device;
-    traits_describe(traits, config, &device);
+    capabilities_describe(capabilities, config, &device);
     if (device.is_radio && config->direct_sampling && !device.has_direct_sampling)
         return error_set(err, ERROR_INVALID, "direct_sampling: %s has none; turn it off",
                          device.name);
@@ -116,6 +120,6 @@ bool traits_fit(const struct traits *traits, struct source_config *config, struc
     config->gain_db = nearest_gain_db(&device, config->gain_db);
     return check_rate(&device, config->sample_rate_hz, err) &&
            (config->is_sweeping
-                ? check_sweep(traits, &device, config, err)
-                : check_frequency(traits, &device, config, config->frequency_hz, err));
+                ? check_sweep(capabilities, &device, config, err)
+                : check_frequency(capabilities, &device, config, config->frequency_hz, err));
 }

@@ -10,7 +10,7 @@
 /* After a longer hold-up the clock slips, since catching up would overrun the queue downstream. */
 #define MAX_BACKLOG_S 0.2
 
-bool playback_run(const struct source_config *config, struct feed *feed, playback_fill *fill,
+bool playback_run(const struct source_config *config, struct reader *reader, playback_fill *fill,
                   void *context, struct error *err)
 {
     size_t count = (size_t)fmin(ceil(config->sample_rate_hz * BLOCK_S), MAX_BLOCK_SAMPLES);
@@ -21,8 +21,8 @@ bool playback_run(const struct source_config *config, struct feed *feed, playbac
         if (!fill(context, samples, count, err))
             return false;
         due_s = fmax(due_s + block_s, clock_monotonic_s() - MAX_BACKLOG_S);
-        if (!feed_wait_until(feed, due_s))
+        if (!reader_wait_until(reader, due_s))
             return true;
-        feed_deliver(feed, &(struct delivery){.samples = samples, .count = count});
+        reader_deliver(reader, &(struct delivery){.samples = samples, .count = count});
     }
 }

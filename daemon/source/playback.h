@@ -7,5 +7,5 @@
 typedef bool playback_fill(void *context, void *samples, size_t count, struct error *err);
 
 /* Runs until the feed stops (true) or `fill` fails. */
-bool playback_run(const struct source_config *config, struct feed *feed, playback_fill *fill,
+bool playback_run(const struct source_config *config, struct reader *reader, playback_fill *fill,
                   void *context, struct error *err);

@@ -35,9 +35,10 @@ static const struct tuner {
     [RTLSDR_TUNER_R828D] = {"R828D", {{24e6, 1766e6}}, GAINS(r82xx_gains)},
 };
 
-void rtl2832_common_traits(struct traits *traits, const char *kind, const char *name)
+void rtl2832_init_capabilities(struct capabilities *capabilities, const char *kind,
+                               const char *name)
 {
-    *traits = (struct traits){
+    *capabilities = (struct capabilities){
         .status = {.kind = kind,
                    .is_radio = true,
                    .is_tunable = true,
@@ -47,14 +48,14 @@ void rtl2832_common_traits(struct traits *traits, const char *kind, const char *
                    .sample_rate_count = 2},
         .direct_frequencies = {0, RTL2832_CRYSTAL_HZ},
     };
-    g_strlcpy(traits->status.name, name, sizeof traits->status.name);
+    g_strlcpy(capabilities->status.name, name, sizeof capabilities->status.name);
 }
 
-void rtl2832_add_tuner(struct traits *traits, uint32_t tuner)
+void rtl2832_add_tuner(struct capabilities *capabilities, uint32_t tuner)
 {
     const struct tuner *facts =
         &tuners[tuner < G_N_ELEMENTS(tuners) ? tuner : RTLSDR_TUNER_UNKNOWN];
-    struct source_status *status = &traits->status;
+    struct source_status *status = &capabilities->status;
     g_autofree char *name = g_strdup_printf("%.100s (%s)", status->name, facts->name);
     g_strlcpy(status->name, name, sizeof status->name);
     for (size_t i = 0; i < G_N_ELEMENTS(facts->ranges) && facts->ranges[i].high_hz > 0; i++)

@@ -10,9 +10,10 @@
 #define RTL2832_BLOG_V4_LOWEST_HZ 500e3
 
 /* What holds for every dongle. */
-void rtl2832_common_traits(struct traits *traits, const char *kind, const char *name);
+void rtl2832_init_capabilities(struct capabilities *capabilities, const char *kind,
+                               const char *name);
 /* Adds the name, ranges and gains of `tuner`, an enum rtlsdr_tuner, to the common traits. */
-void rtl2832_add_tuner(struct traits *traits, uint32_t tuner);
+void rtl2832_add_tuner(struct capabilities *capabilities, uint32_t tuner);
 
 /* A backend's `resolve`. */
 bool rtl2832_resolve(const void *self, struct source_config *config, struct error *err);

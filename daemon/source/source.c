@@ -14,24 +14,21 @@
 const char *const source_state_names[] = {"starting", "running", "waiting", "stalled",
                                           "ended",    "archive", NULL};
 
-static bool claims(const struct backend *backend, const char *name)
+static bool matches(const struct backend *backend, const char *name)
 {
     if (!backend->prefix)
-        return backend->claims(name);
+        return backend->matches(name);
     return g_ascii_strncasecmp(name, backend->prefix, strlen(backend->prefix)) == 0;
 }
 
 static const struct backend *find_backend(const char *name)
 {
     static const struct backend *const backends[] = {
-#ifdef SPECTRUMD_HAS_SOAPY
-        &soapy_backend,
-#endif
-        &soapy_absent_backend, &rtlsdr_backend,  &rtl_tcp_backend,
-        &demo_backend,         &archive_backend, &pipe_backend,
+        &soapy_backend, &rtlsdr_backend,  &rtl_tcp_backend,
+        &demo_backend,  &archive_backend, &pipe_backend,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
-        if (claims(backends[i], name))
+        if (matches(backends[i], name))
             return backends[i];
     return &file_backend;
 }
@@ -40,12 +37,12 @@ struct source *source_create(const char *name, struct error *err)
 {
     struct source *source = g_new0(struct source, 1);
     source->backend = find_backend(name);
-    source->device = source->backend->create(name, &source->traits, err);
+    source->device = source->backend->create(name, &source->capabilities, err);
     if (!source->device) {
         g_free(source);
         return NULL;
     }
-    source->state = source->traits.status.state;
+    source->state = source->capabilities.status.state;
     source->log_prefix = g_strdup("");
     pthread_mutex_init(&source->sink_lock, NULL);
     pthread_mutex_init(&source->lock, NULL);
@@ -96,7 +93,7 @@ static bool abandon_if_running(struct source *source)
     source->is_abandoned = is_running;
     if (is_running) {
         log_warning("%s%s does not answer; not waiting for it to close", source->log_prefix,
-                    source->traits.status.name);
+                    source->capabilities.status.name);
         pthread_detach(source->thread);
     }
     pthread_mutex_unlock(&source->lock);
@@ -119,10 +116,10 @@ void source_destroy(struct source *source)
 bool source_resolve(struct source *source, struct source_config *config, struct error *err)
 {
     pthread_mutex_lock(&source->lock);
-    struct traits traits = source->traits;
+    struct capabilities capabilities = source->capabilities;
     pthread_mutex_unlock(&source->lock);
     return source->backend->resolve(source->device, config, err) &&
-           traits_fit(&traits, config, err);
+           capabilities_fit(&capabilities, config, err);
 }
 
 bool source_start(struct source *source, const struct source_config *config, uint64_t generation,
@@ -148,7 +145,7 @@ void source_apply(struct source *source, const struct source_config *config, uin
 void source_get_status(struct source *source, struct source_status *status)
 {
     pthread_mutex_lock(&source->lock);
-    traits_describe(&source->traits, &source->wanted, status);
+    capabilities_describe(&source->capabilities, &source->wanted, status);
     status->state = source->state;
     g_strlcpy(status->error, source->error, sizeof status->error);
     pthread_mutex_unlock(&source->lock);
@@ -183,7 +180,7 @@ void source_set_state(struct source *source, enum source_state state, const char
     bool is_news = state != source->state || !g_str_equal(error, source->error);
     source->state = state;
     g_strlcpy(source->error, error, sizeof source->error);
-    g_autofree char *name = g_strdup(source->traits.status.name);
+    g_autofree char *name = g_strdup(source->capabilities.status.name);
     pthread_mutex_unlock(&source->lock);
     if (!is_news)
         return;

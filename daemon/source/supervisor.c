@@ -26,7 +26,7 @@ enum outcome {
 
 struct supervisor {
     struct source *source;
-    struct feed feed;
+    struct reader reader;
     struct source_config config; /* the latest request taken */
     uint64_t generation;
     uint32_t hop; /* of a sweep; its frequency is the config's */
@@ -70,7 +70,7 @@ static bool take_request(struct supervisor *self)
     pthread_mutex_unlock(&source->lock);
     if (self->config.is_sweeping)
         self->config.frequency_hz = hops_frequency_hz(&self->config.hops, self->hop);
-    return traits_fit(&source->traits, &self->config, &self->err);
+    return capabilities_fit(&source->capabilities, &self->config, &self->err);
 }
 
 static bool tune(struct supervisor *self)
@@ -83,17 +83,17 @@ static enum outcome retune(struct supervisor *self)
 {
     struct source *source = self->source;
     pthread_mutex_lock(&source->lock);
-    self->feed.tuned_s = INFINITY;
+    self->reader.tuned_s = INFINITY;
     pthread_mutex_unlock(&source->lock);
     if (!tune(self))
         return OUTCOME_FAILED;
 
     pthread_mutex_lock(&source->lock);
-    self->feed.tuned_s = clock_monotonic_s();
-    self->feed.tuning.frequency_hz = self->config.frequency_hz;
-    self->feed.tuning.generation = self->generation;
-    self->feed.starts_run = true;
-    self->feed.hop_samples = 0;
+    self->reader.tuned_s = clock_monotonic_s();
+    self->reader.tuning.frequency_hz = self->config.frequency_hz;
+    self->reader.tuning.generation = self->generation;
+    self->reader.starts_run = true;
+    self->reader.hop_samples = 0;
     pthread_mutex_unlock(&source->lock);
     return OUTCOME_GOES_ON;
 }
@@ -104,7 +104,7 @@ static enum outcome next_hop(struct supervisor *self)
     do {
         self->hop = (self->hop + 1) % config->hops.count;
         config->frequency_hz = hops_frequency_hz(&config->hops, self->hop);
-    } while (!traits_can_tune(&self->source->traits, config));
+    } while (!capabilities_can_tune(&self->source->capabilities, config));
     return self->source->backend->tune ? retune(self) : OUTCOME_RESTART;
 }
 
@@ -118,7 +118,7 @@ static enum outcome follow_request(struct supervisor *self)
         return source->backend->tune && same_stream(&before, &self->config) ? retune(self)
                                                                             : OUTCOME_RESTART;
     pthread_mutex_lock(&source->lock);
-    self->feed.tuning.generation = self->generation;
+    self->reader.tuning.generation = self->generation;
     pthread_mutex_unlock(&source->lock);
     return OUTCOME_GOES_ON;
 }
@@ -127,16 +127,16 @@ static enum outcome follow_request(struct supervisor *self)
 static enum outcome watch(struct supervisor *self)
 {
     struct source *source = self->source;
-    struct feed *feed = &self->feed;
+    struct reader *reader = &self->reader;
     double began_s = clock_monotonic_s();
     pthread_mutex_lock(&source->lock);
-    if (!source->should_stop && !source->has_request && !feed->has_returned &&
-        !feed_has_finished_hop(feed))
+    if (!source->should_stop && !source->has_request && !reader->has_returned &&
+        !reader_has_finished_hop(reader))
         clock_wait_until(&source->changed, &source->lock, began_s + WATCH_PERIOD_S);
     /* Time for which the whole process was held up is not the device's silence. */
-    if (!feed->is_in_sink)
-        feed->silent_s += fmin(clock_monotonic_s() - began_s, 2 * WATCH_PERIOD_S);
-    if (feed->has_delivered) {
+    if (!reader->is_in_sink)
+        reader->silent_s += fmin(clock_monotonic_s() - began_s, 2 * WATCH_PERIOD_S);
+    if (reader->has_delivered) {
         /* A device that keeps failing at once has not recovered, but deserves an early try. */
         bool has_lasted = began_s - self->streaming_since_s > STALL_S;
         self->back_off_s =
@@ -145,16 +145,16 @@ static enum outcome watch(struct supervisor *self)
     }
     bool should_stop = source->should_stop;
     bool has_request = source->has_request;
-    bool has_returned = feed->has_returned;
-    bool has_finished_hop = feed_has_finished_hop(feed);
-    double silent_s = feed->silent_s;
+    bool has_returned = reader->has_returned;
+    bool has_finished_hop = reader_has_finished_hop(reader);
+    double silent_s = reader->silent_s;
     pthread_mutex_unlock(&source->lock);
 
     if (should_stop)
         return OUTCOME_STOPPED;
     if (has_returned) {
-        self->err = feed->failure;
-        return feed->has_failed ? OUTCOME_FAILED : OUTCOME_ENDED;
+        self->err = reader->failure;
+        return reader->has_failed ? OUTCOME_FAILED : OUTCOME_ENDED;
     }
     if (silent_s >= STALL_S)
         source_set_state(source, SOURCE_STALLED, source->backend->stall_error);
@@ -170,14 +170,14 @@ static enum outcome run_stream(struct supervisor *self)
     if (!take_request(self))
         return OUTCOME_REFUSED;
     if (!tune(self) ||
-        !feed_start(&self->feed, self->source, &self->config, self->generation, &self->err))
+        !reader_start(&self->reader, self->source, &self->config, self->generation, &self->err))
         return OUTCOME_FAILED;
     self->streaming_since_s = clock_monotonic_s();
     enum outcome outcome;
     do
         outcome = watch(self);
     while (outcome == OUTCOME_GOES_ON);
-    feed_stop(&self->feed);
+    reader_stop(&self->reader);
     return outcome;
 }
 
@@ -186,15 +186,16 @@ static enum open_result open_device(struct supervisor *self)
     struct source *source = self->source;
     if (!source->backend->open)
         return OPEN_DONE;
-    struct traits traits = source->traits;
-    enum open_result result = source->backend->open(source->device, &traits, &self->err);
+    struct capabilities capabilities = source->capabilities;
+    enum open_result result = source->backend->open(source->device, &capabilities, &self->err);
     if (result != OPEN_DONE)
         return result;
 
-    if (traits.status.warning && traits.status.warning != source->traits.status.warning)
-        log_warning("%s%s", source->log_prefix, traits.status.warning);
+    if (capabilities.status.warning &&
+        capabilities.status.warning != source->capabilities.status.warning)
+        log_warning("%s%s", source->log_prefix, capabilities.status.warning);
     pthread_mutex_lock(&source->lock);
-    source->traits = traits;
+    source->capabilities = capabilities;
     pthread_mutex_unlock(&source->lock);
     source_notify(source);
     return OPEN_DONE;
@@ -258,7 +259,7 @@ static bool recover(struct supervisor *self, enum outcome outcome)
     }
     /* Other settings may cure a refusal, and so may another device in this one's place. */
     bool is_refused = outcome == OUTCOME_REFUSED ||
-                      (source->traits.status.is_radio && self->err.code == ERROR_INVALID);
+                      (source->capabilities.status.is_radio && self->err.code == ERROR_INVALID);
     double pause_s = self->back_off_s;
     self->back_off_s = fmin(2 * pause_s, LONGEST_BACK_OFF_S);
     return rest(source, pause_s, is_refused);

@@ -7,7 +7,7 @@
 #include "source/backend.h"
 
 /* One run of a backend's `stream`. */
-struct feed {
+struct reader {
     struct source *source;
     struct source_config config;
     pthread_t thread;
@@ -37,7 +37,7 @@ struct source {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct traits traits;
+    struct capabilities capabilities;
     enum source_state state;
     char error[ERROR_TEXT_BYTES];
     struct source_config wanted;
@@ -56,8 +56,8 @@ void source_set_state(struct source *source, enum source_state state, const char
 void source_notify(struct source *source);
 void source_free(struct source *source);
 
-bool feed_start(struct feed *feed, struct source *source, const struct source_config *config,
-                uint64_t generation, struct error *err);
-void feed_stop(struct feed *feed);
+bool reader_start(struct reader *reader, struct source *source, const struct source_config *config,
+                  uint64_t generation, struct error *err);
+void reader_stop(struct reader *reader);
 /* Under the lock: whether a sweep is waiting for its next retune. */
-bool feed_has_finished_hop(const struct feed *feed);
+bool reader_has_finished_hop(const struct reader *reader);

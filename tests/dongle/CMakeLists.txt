@@ -2,7 +2,7 @@
 pkg_check_modules(dongle_usb REQUIRED libusb-1.0)
 pkg_check_modules(dongle_glib REQUIRED IMPORTED_TARGET glib-2.0)
 
-add_library(dongle MODULE antenna.c bus.c chip.c scene.c usb.c)
+add_library(dongle MODULE bus.c chip.c generator.c scene.c usb.c)
 target_include_directories(dongle SYSTEM PRIVATE ${dongle_usb_INCLUDE_DIRS})
 target_link_libraries(dongle PRIVATE PkgConfig::dongle_glib Threads::Threads m)
 set_target_properties(dongle PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

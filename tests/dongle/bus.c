@@ -41,7 +41,7 @@ void bus_report(struct dongle *dongle)
     const char *folder = g_getenv("DONGLE_DIR");
     if (!folder || !folder[0])
         return;
-    struct reception now = chip_reception(&dongle->chip, dongle->scene.ppm);
+    struct tuning now = chip_tuning(&dongle->chip, dongle->scene.ppm);
     dongle->has_powered |= now.bias_tee;
     g_autofree char *gain =
         isnan(now.gain_db) ? g_strdup("null") : g_strdup_printf("%.1f", now.gain_db);
@@ -77,47 +77,48 @@ double bus_time_to_fill_s(const struct dongle *dongle)
     if (!dongle->waiting.head || is_stalled(dongle))
         return INFINITY;
     return (double)(room_in(dongle->waiting.head->data) + 1) /
-           chip_reception(&dongle->chip, dongle->scene.ppm).sample_rate_hz;
+           chip_tuning(&dongle->chip, dongle->scene.ppm).sample_rate_hz;
 }
 
-static void sample_as_heard(struct dongle *dongle, struct reception reception, double now_s)
+static void sample_at_settled_frequency(struct dongle *dongle, struct tuning tuning, double now_s)
 {
-    reception.frequency_hz = dongle->heard_hz;
-    if (reception.sample_rate_hz == 0 || is_stalled(dongle)) {
+    tuning.frequency_hz = dongle->settled_hz;
+    if (tuning.sample_rate_hz == 0 || is_stalled(dongle)) {
         dongle->sampled_until_s = now_s;
         return;
     }
-    double due = floor((now_s - dongle->sampled_until_s) * reception.sample_rate_hz);
-    dongle->sampled_until_s += due / reception.sample_rate_hz;
-    double lost = CLAMP(dongle->scene.lose - dongle->lose_done, 0, due);
-    dongle->lose_done += lost;
+    double due = floor((now_s - dongle->sampled_until_s) * tuning.sample_rate_hz);
+    dongle->sampled_until_s += due / tuning.sample_rate_hz;
+    double lost = CLAMP(dongle->scene.lose - dongle->lost_samples, 0, due);
+    dongle->lost_samples += lost;
     due -= lost;
 
     while (due > 0 && dongle->waiting.head) {
         struct libusb_transfer *transfer = dongle->waiting.head->data;
         size_t count = (size_t)fmin(due, (double)room_in(transfer));
-        antenna_render(&dongle->antenna, &dongle->scene, &reception,
-                       transfer->buffer + transfer->actual_length, count);
+        generator_render(&dongle->generator, &dongle->scene, &tuning,
+                         transfer->buffer + transfer->actual_length, count);
         transfer->actual_length += 2 * (int)count;
         due -= (double)count;
         if (room_in(transfer) == 0)
             bus_finish(dongle, transfer, LIBUSB_TRANSFER_COMPLETED);
     }
-    dongle->antenna.counter += (uint8_t)(uint64_t)(2 * (lost + fmax(due, 0)));
+    dongle->generator.counter += (uint8_t)(uint64_t)(2 * (lost + fmax(due, 0)));
 }
 
 static void sample_until(struct dongle *dongle, double now_s)
 {
-    struct reception reception = chip_reception(&dongle->chip, dongle->scene.ppm);
-    if (reception.frequency_hz != dongle->tuned_hz) {
-        dongle->tuned_hz = reception.frequency_hz;
+    struct tuning tuning = chip_tuning(&dongle->chip, dongle->scene.ppm);
+    if (tuning.frequency_hz != dongle->tuned_hz) {
+        dongle->tuned_hz = tuning.frequency_hz;
         dongle->settles_at_s = dongle->sampled_until_s + dongle->scene.settle_ms / 1000;
     }
-    if (dongle->heard_hz != dongle->tuned_hz && dongle->settles_at_s <= now_s) {
-        sample_as_heard(dongle, reception, fmax(dongle->settles_at_s, dongle->sampled_until_s));
-        dongle->heard_hz = dongle->tuned_hz;
+    if (dongle->settled_hz != dongle->tuned_hz && dongle->settles_at_s <= now_s) {
+        sample_at_settled_frequency(dongle, tuning,
+                                    fmax(dongle->settles_at_s, dongle->sampled_until_s));
+        dongle->settled_hz = dongle->tuned_hz;
     }
-    sample_as_heard(dongle, reception, now_s);
+    sample_at_settled_frequency(dongle, tuning, now_s);
 }
 
 static bool is_listed(const struct dongle *dongle)
@@ -151,7 +152,7 @@ static void list_dongle(const char *line)
     scene_parse(&scene, line);
     struct dongle *dongle = find_unlisted(scene.serial);
     if (scene.tone_count != dongle->scene.tone_count)
-        dongle->antenna.time_s = 0;
+        dongle->generator.time_s = 0;
     dongle->scene = scene;
     if (!dongle->is_plugged) {
         plug(dongle);
@@ -169,7 +170,7 @@ static void unplug(struct dongle *dongle)
     dongle->holder = NULL;
 }
 
-void bus_bounce(struct dongle *dongle)
+void bus_replug(struct dongle *dongle)
 {
     unplug(dongle);
     plug(dongle);

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <libusb.h>
 
-#include "antenna.h"
+#include "generator.h"
 
 enum {
     BUS_MAX_DONGLES = 16
@@ -16,15 +16,15 @@ enum {
 struct dongle {
     struct scene scene;
     struct chip chip;
-    struct antenna antenna;
+    struct generator generator;
     bool is_plugged;
     unsigned plugs;         /* handles from an earlier one are dead */
     libusb_context *holder; /* has claimed it */
     GQueue waiting;         /* transfers; the first may be partly filled */
     double sampled_until_s;
-    double tuned_hz, heard_hz; /* the second follows the first once it has settled */
+    double tuned_hz, settled_hz; /* the second follows the first once it has settled */
     double settles_at_s;
-    double lose_done;
+    double lost_samples;
     unsigned opens, closes;
     bool has_powered;  /* its bias tee has been on */
     unsigned requests; /* control transfers since its line appeared */
@@ -54,7 +54,7 @@ struct dongle *bus_dongle(size_t index);
 void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
                 enum libusb_transfer_status status);
 /* Takes the dongle off the bus and puts it straight back, as a loose plug does. */
-void bus_bounce(struct dongle *dongle);
+void bus_replug(struct dongle *dongle);
 /* Until the first waiting transfer is full; infinite if it never will be. */
 double bus_time_to_fill_s(const struct dongle *dongle);
 /* Writes the dongle's state to its file, if that has changed. */

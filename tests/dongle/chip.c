@@ -98,13 +98,13 @@ static double gain_db(const struct chip *chip)
     return chip->tuner[0x05] & 0x10 ? steps_db[MIN(step, G_N_ELEMENTS(steps_db) - 1)] : NAN;
 }
 
-struct reception chip_reception(const struct chip *chip, double ppm)
+struct tuning chip_tuning(const struct chip *chip, double ppm)
 {
     double if_hz = (-field(chip, 0x1b, 22) & 0x3fffff) * CRYSTAL_HZ * 0x1p-22;
     double oscillator_hz = vco_hz(chip) / (2 << (chip->tuner[0x10] >> 5));
     bool is_direct = !(chip->demodulator[1][0x15] & 1); /* the tuner needs spectrum inversion */
     int branch = chip->demodulator[0][0x06] & 0x10 ? 2 : 1;
-    return (struct reception){
+    return (struct tuning){
         .frequency_hz = (is_direct ? if_hz : oscillator_hz - if_hz) * (1 + ppm * 1e-6),
         .sample_rate_hz = sample_rate_hz(chip) * (1 + ppm * 1e-6),
         .gain_db = is_direct ? NAN : gain_db(chip),

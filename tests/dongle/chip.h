@@ -11,7 +11,7 @@ struct chip {
     uint8_t tuner[256];
 };
 
-struct reception {
+struct tuning {
     double frequency_hz, sample_rate_hz; /* the rate is 0 until one is set */
     double gain_db;                      /* NAN for automatic */
     int direct_sampling;
@@ -24,4 +24,4 @@ void chip_read(const struct chip *chip, uint16_t value, uint16_t index, uint8_t 
                uint16_t length);
 
 /* `ppm` is the error of the crystal. */
-struct reception chip_reception(const struct chip *chip, double ppm);
+struct tuning chip_tuning(const struct chip *chip, double ppm);

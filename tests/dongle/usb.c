@@ -8,7 +8,7 @@
 
 #include "bus.h"
 
-#define LONGEST_NAP_S 0.02 /* so that an unplug is noticed */
+#define MAX_SLEEP_S 0.02 /* so that an unplug is noticed */
 
 enum {
     STRING_MAKER = 1,
@@ -175,7 +175,7 @@ int libusb_control_transfer(libusb_device_handle *dev_handle, uint8_t request_ty
     if (!dongle)
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
     if (++dongle->requests == dongle->scene.bounce_at) {
-        bus_bounce(dongle);
+        bus_replug(dongle);
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
     }
     if (dongle->scene.wedged)
@@ -248,12 +248,12 @@ static guint wait_for_transfers(libusb_context *context, double deadline_s)
     for (;;) {
         bus_lock();
         guint count = context->finished.length;
-        double nap_s = fmin(bus_time_to_fill_s(context->claimed), LONGEST_NAP_S);
+        double wait_s = fmin(bus_time_to_fill_s(context->claimed), MAX_SLEEP_S);
         bus_unlock();
         double left_s = deadline_s - bus_now_s();
         if (count > 0 || left_s <= 0)
             return count;
-        sleep_s(fmin(nap_s, left_s));
+        sleep_s(fmin(wait_s, left_s));
     }
 }
 

@@ -5,7 +5,7 @@ file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/file
      ${daemon}/features/history/powerlog/*.c)
 foreach(file base/ip_address http/auth features/measure/spectrum_query http/token http/head receiver/spectrum_params features/stream/view
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
-             base/clock source/rtl_tcp/backlog source/file/file_name source/file/file_format source/rtl2832
+             base/clock source/rtl_tcp/network_clock source/file/file_name source/file/file_format source/rtl2832
              source/rtl_tcp/rtl_tcp source/capabilities source/file/wav features/rtl_tcp/protocol features/events/rule_matcher http/query
              base/timestamp features/audio/demod/tuning source/hops)
   list(APPEND parsers ${daemon}/${file}.c)

@@ -15,20 +15,20 @@ void fuzz_file_name(const struct input *input)
 }
 
 /* Samples lie inside the file, in order. */
-static void check_layout(const struct layout *layout)
+static void check_file_format(const struct file_format *file)
 {
     uint64_t end = 0;
-    for (guint i = 0; i < layout->extents->len; i++) {
-        struct extent extent = g_array_index(layout->extents, struct extent, i);
+    for (guint i = 0; i < file->extents->len; i++) {
+        struct extent extent = g_array_index(file->extents, struct extent, i);
         if (extent.bytes == 0)
             continue;
-        g_assert_true(extent.offset >= end && extent.bytes <= layout->file_bytes);
+        g_assert_true(extent.offset >= end && extent.bytes <= file->file_bytes);
         end = extent.offset + extent.bytes;
-        g_assert_true(extent.offset < end && end <= layout->file_bytes);
+        g_assert_true(extent.offset < end && end <= file->file_bytes);
     }
     struct recording_labels labels = {IQ_UNKNOWN, NAN, NAN};
     struct error err = {0};
-    if (succeeded(layout_label(layout, &labels, &err), &err))
+    if (succeeded(file_format_resolve(file, &labels, &err), &err))
         g_assert_true(labels.sample_rate_hz >= 1 && isfinite(labels.frequency_hz));
 }
 
@@ -39,23 +39,23 @@ void fuzz_sigmf(const struct input *input)
     if (!succeeded(meta, &err))
         return;
     g_autoptr(GArray) extents = g_array_new(false, false, sizeof(struct extent));
-    struct layout layout = {.path = "take.sigmf-data",
-                            .container = "SigMF",
-                            .file_bytes = 5000,
-                            .extents = extents,
-                            .sample_rate_hz = NAN,
-                            .frequency_hz = NAN};
+    struct file_format file = {.path = "take.sigmf-data",
+                               .container = "SigMF",
+                               .file_bytes = 5000,
+                               .extents = extents,
+                               .sample_rate_hz = NAN,
+                               .frequency_hz = NAN};
     sigmf_meta_dataset(meta);
-    if (succeeded(sigmf_meta_apply(meta, (struct extent){512, 4488}, &layout, &err), &err))
-        check_layout(&layout);
+    if (succeeded(sigmf_meta_apply(meta, (struct extent){512, 4488}, &file, &err), &err))
+        check_file_format(&file);
 }
 
 void fuzz_wav(const struct input *input)
 {
     struct error err = {0};
     write_file("take.wav", input->bytes, input->size);
-    struct layout *layout = layout_open("take.wav", &err);
-    if (succeeded(layout, &err))
-        check_layout(layout);
-    layout_close(layout);
+    struct file_format *file = file_format_open("take.wav", &err);
+    if (succeeded(file, &err))
+        check_file_format(file);
+    file_format_close(file);
 }

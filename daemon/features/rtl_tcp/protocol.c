@@ -28,10 +28,10 @@ const char *const command_key_names[] = {
 /* A dongle's name ends as this one does. */
 static struct source_status describe_tuner(uint32_t tuner)
 {
-    struct traits traits;
-    rtl2832_common_traits(&traits, "rtl_tcp", "");
-    rtl2832_add_tuner(&traits, tuner);
-    return traits.status;
+    struct capabilities capabilities;
+    rtl2832_init_capabilities(&capabilities, "rtl_tcp", "");
+    rtl2832_add_tuner(&capabilities, tuner);
+    return capabilities.status;
 }
 
 static uint32_t find_tuner(const char *source_name)

@@ -24,13 +24,13 @@ static float fraction(double x)
 }
 
 /* In [0, 1). */
-static float chance(uint32_t seed, uint32_t index)
+static float uniform(uint32_t seed, uint32_t index)
 {
     return (float)(demo_hash(seed, index) >> 8) * 0x1p-24F;
 }
 
 /* A sine to a thousandth, which is all that a programme needs. */
-static float wave(double cycles)
+static float fast_sine(double cycles)
 {
     float x = 1 - 2 * fraction(cycles);
     float parabola = 4 * x * (1 - fabsf(x));
@@ -38,18 +38,18 @@ static float wave(double cycles)
 }
 
 /* From 0 to 1 without corners, which would splatter. */
-static float ease(float x)
+static float smoothstep(float x)
 {
     x = CLAMP(x, 0, 1);
     return x * x * (3 - 2 * x);
 }
 
 /* Smooth noise in (-1, 1) that takes a new value at each whole `step`. */
-static inline float wander(uint32_t seed, double step)
+static inline float smooth_noise(uint32_t seed, double step)
 {
-    float from = chance(seed, whole(step));
-    float to = chance(seed, whole(step) + 1);
-    return 2 * (from + (to - from) * ease(fraction(step))) - 1;
+    float from = uniform(seed, whole(step));
+    float to = uniform(seed, whole(step) + 1);
+    return 2 * (from + (to - from) * smoothstep(fraction(step))) - 1;
 }
 
 /* 1 for `length_s`, somewhere in each period. */
@@ -57,25 +57,26 @@ static float burst(uint32_t seed, double time_s, float period_s, float length_s,
 {
     double periods = time_s / period_s;
     float since_s =
-        fraction(periods) * period_s - chance(seed, whole(periods)) * (period_s - length_s);
-    return ease(MIN(since_s, length_s - since_s) / edge_s);
+        fraction(periods) * period_s - uniform(seed, whole(periods)) * (period_s - length_s);
+    return smoothstep(MIN(since_s, length_s - since_s) / edge_s);
 }
 
 /* Syllables on a pitch that glides. */
 static float voice(uint32_t seed, double time_s)
 {
-    float loudness = ease(0.55F + wander(seed, time_s * 6));
-    double pitch = time_s * (130 + seed % 90) + 6 * wander(seed + 1, time_s * 4);
-    return loudness * (0.5F * wave(2 * pitch + 99) + 0.3F * wave(5 * pitch + 99) +
-                       0.2F * wander(seed + 2, time_s * 3500));
+    float loudness = smoothstep(0.55F + smooth_noise(seed, time_s * 6));
+    double pitch = time_s * (130 + seed % 90) + 6 * smooth_noise(seed + 1, time_s * 4);
+    return loudness * (0.5F * fast_sine(2 * pitch + 99) + 0.3F * fast_sine(5 * pitch + 99) +
+                       0.2F * smooth_noise(seed + 2, time_s * 3500));
 }
 
-static struct emission broadcast_fm(uint32_t seed, double time_s)
+static struct modulation broadcast_fm(uint32_t seed, double time_s)
 {
     float beat = 1 - 0.55F * fraction(time_s * (1.5 + (seed % 8) * 0.1));
-    float loudness = beat * (0.68F + 0.32F * wander(seed, time_s * 0.9));
-    float music = 0.6F * wander(seed + 1, time_s * 900) + 0.4F * wander(seed + 2, time_s * 7000);
-    return (struct emission){1, 68e3F * loudness * music + 6750 * wave(time_s * 19e3)};
+    float loudness = beat * (0.68F + 0.32F * smooth_noise(seed, time_s * 0.9));
+    float music =
+        0.6F * smooth_noise(seed + 1, time_s * 900) + 0.4F * smooth_noise(seed + 2, time_s * 7000);
+    return (struct modulation){1, 68e3F * loudness * music + 6750 * fast_sine(time_s * 19e3)};
 }
 
 static float push_to_talk(uint32_t seed, double time_s)
@@ -84,26 +85,26 @@ static float push_to_talk(uint32_t seed, double time_s)
     return burst(seed, time_s, period_s, 0.55F * period_s, 0.005F);
 }
 
-static struct emission narrow_fm(uint32_t seed, double time_s)
+static struct modulation narrow_fm(uint32_t seed, double time_s)
 {
     float key = push_to_talk(seed, time_s);
-    return (struct emission){key, key > 0 ? 4000 * voice(seed, time_s) : 0};
+    return (struct modulation){key, key > 0 ? 4000 * voice(seed, time_s) : 0};
 }
 
-static struct emission am(uint32_t seed, double time_s)
+static struct modulation am(uint32_t seed, double time_s)
 {
     float key = push_to_talk(seed, time_s);
-    return (struct emission){key > 0 ? key * (1 + 0.9F * voice(seed, time_s)) : 0, 0};
+    return (struct modulation){key > 0 ? key * (1 + 0.9F * voice(seed, time_s)) : 0, 0};
 }
 
-static struct emission morse(uint32_t seed, double time_s)
+static struct modulation morse(uint32_t seed, double time_s)
 {
     static const char keying[] = "=== = =   =   === ===   === === ===       "; /* DEMO */
     double dots = time_s * 8 + seed % 64;
     size_t length = sizeof keying - 1;
     float before = keying[whole(dots) % length] == '=';
     float now = keying[(whole(dots) + 1) % length] == '=';
-    return (struct emission){before + (now - before) * ease(fraction(dots) * 16), 0};
+    return (struct modulation){before + (now - before) * smoothstep(fraction(dots) * 16), 0};
 }
 
 /* Random bits, 0 or 1, with soft edges. */
@@ -111,67 +112,68 @@ static float bits(uint32_t seed, double symbols)
 {
     float before = (float)(demo_hash(seed, whole(symbols)) & 1);
     float now = (float)(demo_hash(seed, whole(symbols) + 1) & 1);
-    return before + (now - before) * ease(fraction(symbols) * 2);
+    return before + (now - before) * smoothstep(fraction(symbols) * 2);
 }
 
-static struct emission fsk(uint32_t seed, double time_s)
+static struct modulation fsk(uint32_t seed, double time_s)
 {
     float key = burst(seed, time_s, 1.3F, 0.3F, 0.001F);
-    return (struct emission){key, key > 0 ? 36e3F * (bits(seed, time_s * 2400) - 0.5F) : 0};
+    return (struct modulation){key, key > 0 ? 36e3F * (bits(seed, time_s * 2400) - 0.5F) : 0};
 }
 
-static struct emission ook(uint32_t seed, double time_s)
+static struct modulation ook(uint32_t seed, double time_s)
 {
     float key = burst(seed, time_s, 2.1F, 0.4F, 0.001F);
-    return (struct emission){key > 0 ? key * bits(seed, time_s * 2000) : 0, 0};
+    return (struct modulation){key > 0 ? key * bits(seed, time_s * 2000) : 0, 0};
 }
 
-static struct emission chirp(uint32_t seed, double time_s)
+static struct modulation chirp(uint32_t seed, double time_s)
 {
-    float progress = fraction(time_s / 2.5 + chance(seed, 0));
-    return (struct emission){ease(MIN(progress - 0.002F, 0.998F - progress) * 50),
-                             170e3F * (progress - 0.5F)};
+    float progress = fraction(time_s / 2.5 + uniform(seed, 0));
+    return (struct modulation){smoothstep(MIN(progress - 0.002F, 0.998F - progress) * 50),
+                               170e3F * (progress - 0.5F)};
 }
 
-static struct emission hopper(uint32_t seed, double time_s)
+static struct modulation hopper(uint32_t seed, double time_s)
 {
     double hops = time_s * 8;
     float progress = fraction(hops);
     float channel = (float)(demo_hash(seed, whole(hops)) % 9) - 4;
-    float key = ease(MIN(progress - 0.02F, 0.98F - progress) * 50);
-    return (struct emission){key, 20e3F * channel + 3000 * wander(seed, time_s * 4000)};
+    float key = smoothstep(MIN(progress - 0.02F, 0.98F - progress) * 50);
+    return (struct modulation){key, 20e3F * channel + 3000 * smooth_noise(seed, time_s * 4000)};
 }
 
-static struct emission carrier(uint32_t seed, double time_s)
+static struct modulation carrier(uint32_t seed, double time_s)
 {
     (void)seed;
     (void)time_s;
-    return (struct emission){1, 0};
+    return (struct modulation){1, 0};
 }
 
-static struct emission drifting_carrier(uint32_t seed, double time_s)
+static struct modulation drifting_carrier(uint32_t seed, double time_s)
 {
-    return (struct emission){0.7F + 0.3F * wander(seed, time_s), 25e3F * wander(~seed, time_s / 4)};
+    return (struct modulation){0.7F + 0.3F * smooth_noise(seed, time_s),
+                               25e3F * smooth_noise(~seed, time_s / 4)};
 }
 
 /* A new random level at each update makes a steady hump of noise. */
-static struct emission wideband(uint32_t seed, double time_s)
+static struct modulation wideband(uint32_t seed, double time_s)
 {
-    return (struct emission){3.4F * (chance(seed, whole(time_s * 1e6)) - 0.5F), 0};
+    return (struct modulation){3.4F * (uniform(seed, whole(time_s * 1e6)) - 0.5F), 0};
 }
 
-static struct emission rare_burst(uint32_t seed, double time_s)
+static struct modulation rare_burst(uint32_t seed, double time_s)
 {
-    return (struct emission){burst(seed, time_s, 2, 0.004F, 0.0005F), 0};
+    return (struct modulation){burst(seed, time_s, 2, 0.004F, 0.0005F), 0};
 }
 
-static const struct role {
+static const struct signal_spec {
     unsigned slot;
     double offset_hz; /* from the slot's centre */
     double level_dbfs;
     double update_hz;
-    struct emission (*emit)(uint32_t seed, double time_s);
-} cast[] = {
+    struct modulation (*modulate)(uint32_t seed, double time_s);
+} signals[] = {
     {0, 0, -46, 2e3, chirp},
     {1, 0, -22, 50e3, broadcast_fm},
     {2, -50e3, -36, 16e3, narrow_fm},
@@ -195,30 +197,30 @@ static const struct role {
     {11, 10e3, -52, 2e3, morse},
 };
 
-static struct emitter place(const struct role *role, int64_t tile)
+static struct emitter place_emitter(const struct signal_spec *signal_spec, int64_t tile)
 {
     static const unsigned strides[] = {1, 5, 7, 11}; /* those that visit every slot */
     uint32_t shuffle = demo_hash(0, (uint32_t)tile); /* 0 for the home tile */
-    unsigned slot = (role->slot * strides[shuffle % 4] + shuffle / 4 % SLOTS) % SLOTS;
-    double fading_db = tile == 0 ? 0 : -9 * chance(shuffle, slot);
+    unsigned slot = (signal_spec->slot * strides[shuffle % 4] + shuffle / 4 % SLOTS) % SLOTS;
+    double attenuation_db = tile == 0 ? 0 : -9 * uniform(shuffle, slot);
     return (struct emitter){
-        .frequency_hz =
-            HOME_TILE_START_HZ + (double)tile * TILE_HZ + (slot + 0.5) * SLOT_HZ + role->offset_hz,
-        .amplitude = pow(10, (role->level_dbfs + fading_db) / 20),
-        .update_hz = role->update_hz,
-        .seed = demo_hash(shuffle, (uint32_t)(role - cast) + 1),
-        .emit = role->emit,
+        .frequency_hz = HOME_TILE_START_HZ + (double)tile * TILE_HZ + (slot + 0.5) * SLOT_HZ +
+                        signal_spec->offset_hz,
+        .amplitude = pow(10, (signal_spec->level_dbfs + attenuation_db) / 20),
+        .update_hz = signal_spec->update_hz,
+        .seed = demo_hash(shuffle, (uint32_t)(signal_spec - signals) + 1),
+        .modulate = signal_spec->modulate,
     };
 }
 
-GArray *demo_band_emitters(double low_hz, double high_hz)
+GArray *demo_band_list_emitters(double low_hz, double high_hz)
 {
     GArray *emitters = g_array_new(FALSE, FALSE, sizeof(struct emitter));
     int64_t first = (int64_t)floor((low_hz - HOME_TILE_START_HZ) / TILE_HZ);
     int64_t last = (int64_t)floor((high_hz - HOME_TILE_START_HZ) / TILE_HZ);
     for (int64_t tile = first; tile <= last; tile++) {
-        for (size_t i = 0; i < G_N_ELEMENTS(cast); i++) {
-            struct emitter emitter = place(&cast[i], tile);
+        for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+            struct emitter emitter = place_emitter(&signals[i], tile);
             if (emitter.frequency_hz > low_hz - SLOT_HZ / 2 &&
                 emitter.frequency_hz < high_hz + SLOT_HZ / 2)
                 g_array_append_val(emitters, emitter);

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-struct emission {
+struct modulation {
     float amplitude; /* relative to the emitter's own */
     float offset_hz;
 };
@@ -14,11 +14,11 @@ struct emitter {
     double amplitude;
     double update_hz; /* straight lines between this many emissions a second are smooth enough */
     uint32_t seed;
-    struct emission (*emit)(uint32_t seed, double time_s);
+    struct modulation (*modulate)(uint32_t seed, double time_s);
 };
 
 /* The emitters that can reach into a band, as an array of struct emitter that the caller owns. */
-GArray *demo_band_emitters(double low_hz, double high_hz);
+GArray *demo_band_list_emitters(double low_hz, double high_hz);
 
 /* Mixes two numbers into one that looks random. */
 static inline uint32_t demo_hash(uint32_t seed, uint32_t index)

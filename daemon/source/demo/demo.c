@@ -14,16 +14,16 @@ struct demo {
     double created_s; /* the band's time runs on through retunes */
 };
 
-static bool demo_claims(const char *name)
+static bool demo_matches(const char *name)
 {
     return g_ascii_strcasecmp(name, "demo") == 0;
 }
 
-static void *demo_create(const char *name, struct traits *traits, struct error *err)
+static void *demo_create(const char *name, struct capabilities *capabilities, struct error *err)
 {
     (void)name;
     (void)err;
-    traits->status = (struct source_status){
+    capabilities->status = (struct source_status){
         .kind = "demo",
         .name = "Demo (synthetic signals)",
         .is_synthetic = true,
@@ -33,7 +33,7 @@ static void *demo_create(const char *name, struct traits *traits, struct error *
         .gain_count = MAX_GAIN_DB + 1,
     };
     for (int gain_db = 0; gain_db <= MAX_GAIN_DB; gain_db++)
-        traits->status.gains_db[gain_db] = gain_db;
+        capabilities->status.gains_db[gain_db] = gain_db;
     struct demo *demo = g_new(struct demo, 1);
     demo->created_s = clock_monotonic_s();
     return demo;
@@ -55,19 +55,19 @@ static bool fill(void *synth, void *samples, size_t count, struct error *err)
     return true;
 }
 
-static bool demo_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool demo_stream(void *self, const struct source_config *config, struct reader *reader,
                         struct error *err)
 {
     const struct demo *demo = self;
     struct demo_synth *synth = demo_synth_create(config, clock_monotonic_s() - demo->created_s);
-    bool ok = playback_run(config, feed, fill, synth, err);
+    bool ok = playback_run(config, reader, fill, synth, err);
     demo_synth_destroy(synth);
     return ok;
 }
 
 const struct backend demo_backend = {
     .stall_error = "this machine is too slow for the demo at this rate",
-    .claims = demo_claims,
+    .matches = demo_matches,
     .create = demo_create,
     .resolve = demo_resolve,
     .destroy = g_free,

@@ -38,7 +38,7 @@ struct demo_synth {
     GRand *random;
     struct oscillator *oscillators;
     size_t oscillator_count;
-    iq_pair circle[1 << TABLE_BITS];
+    iq_pair phasor_table[1 << TABLE_BITS];
     iq_pair chunk[CHUNK_SAMPLES];
     size_t chunk_left; /* rendered, but not yet handed out */
 };
@@ -47,7 +47,7 @@ static void add_oscillators(struct demo_synth *synth)
 {
     double half_hz = synth->sample_rate_hz / 2;
     g_autoptr(GArray) emitters =
-        demo_band_emitters(synth->frequency_hz - half_hz, synth->frequency_hz + half_hz);
+        demo_band_list_emitters(synth->frequency_hz - half_hz, synth->frequency_hz + half_hz);
     double share = WORK_LIMIT / (synth->sample_rate_hz * MAX(emitters->len, 1));
     synth->oscillators = g_new0(struct oscillator, emitters->len);
     for (guint i = 0; i < emitters->len; i++) {
@@ -73,9 +73,9 @@ struct demo_synth *demo_synth_create(const struct source_config *config, double 
     /* The difference of two 16-bit numbers has a variance of 65536^2 / 6, in I and in Q. */
     synth->noise_scale = (float)(sqrt(3 * noise_power) / 65536);
     synth->random = g_rand_new_with_seed((guint32)(uint64_t)(start_s * 1e6));
-    for (size_t i = 0; i < G_N_ELEMENTS(synth->circle); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(synth->phasor_table); i++) {
         double angle = 2 * G_PI * (double)i / (1 << TABLE_BITS);
-        synth->circle[i] = (iq_pair){(float)cos(angle), (float)sin(angle)};
+        synth->phasor_table[i] = (iq_pair){(float)cos(angle), (float)sin(angle)};
     }
     add_oscillators(synth);
     return synth;
@@ -102,12 +102,12 @@ static void begin_segment(const struct demo_synth *synth, struct oscillator *osc
     oscillator->segment_end += oscillator->segment_samples;
     oscillator->samples_left = oscillator->segment_samples;
 
-    struct emission emission =
-        emitter->emit(emitter->seed, synth->start_s + (double)oscillator->segment_end * sample_s);
-    double turns = (emitter->frequency_hz - synth->frequency_hz + emission.offset_hz) * sample_s;
+    struct modulation modulation = emitter->modulate(
+        emitter->seed, synth->start_s + (double)oscillator->segment_end * sample_s);
+    double turns = (emitter->frequency_hz - synth->frequency_hz + modulation.offset_hz) * sample_s;
     /* What leaves the band fades out, as behind a filter, instead of folding back in. */
     double passed = CLAMP((0.5 - fabs(turns)) * 100, 0, 1);
-    float amplitude = (float)(emitter->amplitude * emission.amplitude * passed);
+    float amplitude = (float)(emitter->amplitude * modulation.amplitude * passed);
     if (is_first) {
         oscillator->end_turns = turns;
         oscillator->end_amplitude = amplitude;
@@ -121,7 +121,7 @@ static void begin_segment(const struct demo_synth *synth, struct oscillator *osc
     oscillator->end_turns = turns;
 }
 
-static void add_run(const iq_pair *circle, struct oscillator *oscillator, iq_pair *out,
+static void add_run(const iq_pair *phasor_table, struct oscillator *oscillator, iq_pair *out,
                     uint32_t count)
 {
     uint32_t phase = oscillator->phase;
@@ -132,8 +132,8 @@ static void add_run(const iq_pair *circle, struct oscillator *oscillator, iq_pai
     for (size_t i = 0; i < count; i += 2) {
         /* As integers, or GCC gathers the four floats one by one. */
         uint64_t first, second;
-        memcpy(&first, &circle[phase >> (32 - TABLE_BITS)], sizeof first);
-        memcpy(&second, &circle[(phase + step) >> (32 - TABLE_BITS)], sizeof second);
+        memcpy(&first, &phasor_table[phase >> (32 - TABLE_BITS)], sizeof first);
+        memcpy(&second, &phasor_table[(phase + step) >> (32 - TABLE_BITS)], sizeof second);
         two_pairs sum;
         memcpy(&sum, &out[i], sizeof sum);
         sum += amplitudes * (two_pairs)(two_words){first, second};
@@ -154,7 +154,7 @@ static void add_oscillator(struct demo_synth *synth, struct oscillator *oscillat
             begin_segment(synth, oscillator);
         uint32_t run = MIN(CHUNK_SAMPLES - done, oscillator->samples_left);
         if (oscillator->amplitude != 0 || oscillator->end_amplitude != 0)
-            add_run(synth->circle, oscillator, synth->chunk + done, run);
+            add_run(synth->phasor_table, oscillator, synth->chunk + done, run);
         oscillator->samples_left -= run;
         done += run;
     }

@@ -14,16 +14,16 @@ enum {
 };
 
 struct input {
-    struct layout *layout;
+    struct file_format *file;
     uint8_t *pipe_bytes;
     bool has_started;
     size_t pipe_held; /* the start of a sample that the last read split */
 };
 
-static void *input_create(const char *name, struct traits *traits, struct error *err)
+static void *input_create(const char *name, struct capabilities *capabilities, struct error *err)
 {
-    struct layout *layout = layout_open(name, err);
-    if (!layout) {
+    struct file_format *file = file_format_open(name, err);
+    if (!file) {
         if (err->code == ERROR_NOT_FOUND)
             error_set(err, ERROR_INVALID,
                       "%s; a source is rtlsdr, rtlsdr:SERIAL, rtl_tcp://HOST:PORT, soapy:ARGS, "
@@ -32,16 +32,16 @@ static void *input_create(const char *name, struct traits *traits, struct error 
         return NULL;
     }
     struct input *input = g_new0(struct input, 1);
-    input->layout = layout;
-    if (layout->is_stream) {
+    input->file = file;
+    if (file->is_stream) {
         input->pipe_bytes = g_malloc(PIPE_BLOCK_BYTES);
-        traits->status.kind = "stdin";
-        g_strlcpy(traits->status.name, g_str_equal(name, "-") ? "Standard input" : "Pipe",
-                  sizeof traits->status.name);
+        capabilities->status.kind = "stdin";
+        g_strlcpy(capabilities->status.name, g_str_equal(name, "-") ? "Standard input" : "Pipe",
+                  sizeof capabilities->status.name);
     } else {
-        traits->status.kind = "file";
-        g_snprintf(traits->status.name, sizeof traits->status.name, "Recording (%s)",
-                   layout->container);
+        capabilities->status.kind = "file";
+        g_snprintf(capabilities->status.name, sizeof capabilities->status.name, "Recording (%s)",
+                   file->container);
     }
     return input;
 }
@@ -49,7 +49,7 @@ static void *input_create(const char *name, struct traits *traits, struct error 
 static void input_destroy(void *self)
 {
     struct input *input = self;
-    layout_close(input->layout);
+    file_format_close(input->file);
     g_free(input->pipe_bytes);
     g_free(input);
 }
@@ -63,7 +63,7 @@ static bool input_resolve(const void *self, struct source_config *config, struct
 {
     const struct input *input = self;
     struct recording_labels labels = labels_of(config);
-    if (!layout_label(input->layout, &labels, err))
+    if (!file_format_resolve(input->file, &labels, err))
         return false;
     config->format = labels.format;
     config->sample_rate_hz = labels.sample_rate_hz;
@@ -89,13 +89,13 @@ static bool fill_looped(void *context, void *samples, size_t count, struct error
     return true;
 }
 
-static bool file_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool file_stream(void *self, const struct source_config *config, struct reader *reader,
                         struct error *err)
 {
     struct input *input = self;
     struct recording_labels labels = labels_of(config);
-    struct recording *recording = recording_open(input->layout->path, &labels, err);
-    bool ok = recording && playback_run(config, feed, fill_looped, recording, err);
+    struct recording *recording = recording_open(input->file->path, &labels, err);
+    bool ok = recording && playback_run(config, reader, fill_looped, recording, err);
     recording_close(recording);
     return ok;
 }
@@ -109,31 +109,31 @@ const struct backend file_backend = {
     .stream = file_stream,
 };
 
-static bool pipe_claims(const char *name)
+static bool pipe_matches(const char *name)
 {
     struct stat status;
     return g_str_equal(name, "-") || (stat(name, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-static void deliver_whole_samples(struct input *input, size_t sample_bytes, struct feed *feed)
+static void deliver_whole_samples(struct input *input, size_t sample_bytes, struct reader *reader)
 {
     size_t count = input->pipe_held / sample_bytes;
     if (count == 0)
         return;
-    feed_deliver(feed, &(struct delivery){.samples = input->pipe_bytes, .count = count});
+    reader_deliver(reader, &(struct delivery){.samples = input->pipe_bytes, .count = count});
     input->pipe_held %= sample_bytes;
     memmove(input->pipe_bytes, input->pipe_bytes + count * sample_bytes, input->pipe_held);
 }
 
-static bool pipe_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool pipe_stream(void *self, const struct source_config *config, struct reader *reader,
                         struct error *err)
 {
     struct input *input = self;
     /* A refused start is still held, and another try must not hide the reason. */
     if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
         return false;
-    struct pollfd readable = {.fd = input->layout->fd, .events = POLLIN};
-    while (!feed_should_stop(feed)) {
+    struct pollfd readable = {.fd = input->file->fd, .events = POLLIN};
+    while (!reader_should_stop(reader)) {
         if (poll(&readable, 1, PIPE_POLL_MS) <= 0)
             continue;
         ssize_t got = read(readable.fd, input->pipe_bytes + input->pipe_held,
@@ -147,7 +147,7 @@ static bool pipe_stream(void *self, const struct source_config *config, struct f
             return false;
         input->has_started |= input->pipe_held >= WAV_SIGNATURE_BYTES || got == 0;
         if (input->has_started)
-            deliver_whole_samples(input, iq_sample_bytes(config->format), feed);
+            deliver_whole_samples(input, iq_sample_bytes(config->format), reader);
         if (got == 0)
             break;
     }
@@ -157,7 +157,7 @@ static bool pipe_stream(void *self, const struct source_config *config, struct f
 const struct backend pipe_backend = {
     .stall_error = "the input is open, but its writer sends no samples",
     .is_pipe = true,
-    .claims = pipe_claims,
+    .matches = pipe_matches,
     .create = input_create,
     .resolve = input_resolve,
     .destroy = input_destroy,

@@ -17,7 +17,7 @@ struct extent {
     uint64_t offset, bytes;
 };
 
-struct layout {
+struct file_format {
     char *path;            /* for messages */
     const char *container; /* "raw", "SigMF" or "WAV" */
     int fd;                /* of the file that holds the samples */
@@ -32,25 +32,26 @@ struct layout {
 };
 
 /* Reads the header of `path`, or takes stdin for "-". The caller owns the result. */
-struct layout *layout_open(const char *path, struct error *err);
+struct file_format *file_format_open(const char *path, struct error *err);
 /* Accepts NULL. */
-void layout_close(struct layout *layout);
+void file_format_close(struct file_format *file);
 
 /* Fills in what `labels` leaves unknown, from the header and then the name. Reads nothing. */
-bool layout_label(const struct layout *layout, struct recording_labels *labels, struct error *err);
+bool file_format_resolve(const struct file_format *file, struct recording_labels *labels,
+                         struct error *err);
 /* The encoding for a format that layout_label gave. */
-struct encoding layout_encoding(const struct layout *layout, enum iq_format format);
+struct encoding file_format_encoding(const struct file_format *file, enum iq_format format);
 
 /* For the readers of headers, whose errors leave the path to layout_open. */
-bool layout_attach(struct layout *layout, const char *path, struct error *err);
-void layout_add_extent(struct layout *layout, uint64_t offset, uint64_t bytes);
+bool file_format_attach(struct file_format *file, const char *path, struct error *err);
+void file_format_add_extent(struct file_format *file, uint64_t offset, uint64_t bytes);
 
-bool sigmf_claims(const char *path);
-bool sigmf_read_header(struct layout *layout, struct error *err);
+bool sigmf_matches(const char *path);
+bool sigmf_read_header(struct file_format *file, struct error *err);
 enum {
     WAV_SIGNATURE_BYTES = 12
 };
-bool wav_claims(int fd);
+bool wav_matches(int fd);
 /* Given the start of a pipe, fails if its header would be misread as samples. */
 bool wav_check_pipe(const uint8_t *head, size_t bytes, struct error *err);
-bool wav_read_header(struct layout *layout, struct error *err);
+bool wav_read_header(struct file_format *file, struct error *err);

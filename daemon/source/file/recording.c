@@ -8,7 +8,7 @@
 #include "source/file/file_format.h"
 
 struct recording {
-    struct layout *layout;
+    struct file_format *file;
     struct recording_info info;
     struct encoding encoding;
     SNDFILE *decoder; /* NULL where samples are stored as they are handed on */
@@ -19,15 +19,15 @@ struct recording {
 
 static const struct extent *extent_at(const struct recording *recording, guint index)
 {
-    return &g_array_index(recording->layout->extents, struct extent, index);
+    return &g_array_index(recording->file->extents, struct extent, index);
 }
 
 static uint64_t count_samples(const struct recording *recording)
 {
-    if (recording->layout->is_stream)
+    if (recording->file->is_stream)
         return RECORDING_LENGTH_UNKNOWN;
     uint64_t count = 0;
-    for (guint i = 0; i < recording->layout->extents->len; i++)
+    for (guint i = 0; i < recording->file->extents->len; i++)
         count += extent_at(recording, i)->bytes / recording->encoding.stored_bytes;
     return count;
 }
@@ -42,17 +42,17 @@ static bool open_decoder(struct recording *recording, struct error *err)
         .channels = 2,
         .format = SF_FORMAT_RAW | recording->encoding.sndfile_format,
     };
-    lseek(recording->layout->fd, 0, SEEK_SET);
-    recording->decoder = sf_open_fd(dup(recording->layout->fd), SFM_READ, &info, SF_TRUE);
+    lseek(recording->file->fd, 0, SEEK_SET);
+    recording->decoder = sf_open_fd(dup(recording->file->fd), SFM_READ, &info, SF_TRUE);
     return recording->decoder ||
-           error_set(err, ERROR_INVALID, "%s: %s", recording->layout->path, sf_strerror(NULL));
+           error_set(err, ERROR_INVALID, "%s: %s", recording->file->path, sf_strerror(NULL));
 }
 
 static bool prepare(struct recording *recording, struct error *err)
 {
-    if (!layout_label(recording->layout, &recording->info.labels, err))
+    if (!file_format_resolve(recording->file, &recording->info.labels, err))
         return false;
-    recording->encoding = layout_encoding(recording->layout, recording->info.labels.format);
+    recording->encoding = file_format_encoding(recording->file, recording->info.labels.format);
     recording->info.sample_count = count_samples(recording);
     return open_decoder(recording, err);
 }
@@ -62,8 +62,8 @@ struct recording *recording_open(const char *path, const struct recording_labels
 {
     struct recording *recording = g_new0(struct recording, 1);
     recording->info.labels = *overrides;
-    recording->layout = layout_open(path, err);
-    if (recording->layout && prepare(recording, err))
+    recording->file = file_format_open(path, err);
+    if (recording->file && prepare(recording, err))
         return recording;
     recording_close(recording);
     return NULL;
@@ -75,7 +75,7 @@ void recording_close(struct recording *recording)
         return;
     if (recording->decoder)
         sf_close(recording->decoder);
-    layout_close(recording->layout);
+    file_format_close(recording->file);
     g_free(recording);
 }
 
@@ -97,8 +97,8 @@ static ssize_t read_stored(const struct recording *recording, uint8_t *bytes, si
     size_t wanted = count * recording->encoding.stored_bytes;
     size_t done = 0;
     while (done < wanted) {
-        struct pollfd input = {.fd = recording->layout->fd, .events = POLLIN};
-        if (recording->layout->is_stream && poll(&input, 1, -1) < 0)
+        struct pollfd input = {.fd = recording->file->fd, .events = POLLIN};
+        if (recording->file->is_stream && poll(&input, 1, -1) < 0)
             continue;
         ssize_t got = read(input.fd, bytes + done, wanted - done);
         if (got == 0)
@@ -129,14 +129,14 @@ static void seek_to(const struct recording *recording, uint64_t offset)
         sf_command(recording->decoder, SFC_SET_RAW_START_OFFSET, &start, sizeof start);
         sf_seek(recording->decoder, 0, SEEK_SET);
     } else {
-        lseek(recording->layout->fd, (off_t)offset, SEEK_SET);
+        lseek(recording->file->fd, (off_t)offset, SEEK_SET);
     }
 }
 
 static ssize_t read_extents(struct recording *recording, uint8_t *samples, size_t capacity)
 {
     size_t done = 0;
-    while (done < capacity && recording->extent_index < recording->layout->extents->len) {
+    while (done < capacity && recording->extent_index < recording->file->extents->len) {
         const struct extent *extent = extent_at(recording, recording->extent_index);
         if (recording->extent_samples_read == 0)
             seek_to(recording, extent->offset);
@@ -161,12 +161,12 @@ static ssize_t read_extents(struct recording *recording, uint8_t *samples, size_
 bool recording_read(struct recording *recording, void *samples, size_t capacity, size_t *count,
                     struct error *err)
 {
-    ssize_t got = recording->layout->is_stream ? read_stored(recording, samples, capacity)
-                                               : read_extents(recording, samples, capacity);
+    ssize_t got = recording->file->is_stream ? read_stored(recording, samples, capacity)
+                                             : read_extents(recording, samples, capacity);
     if (got < 0)
-        return error_set(err, ERROR_SYSTEM, "%s: %s", recording->layout->path, g_strerror(errno));
+        return error_set(err, ERROR_SYSTEM, "%s: %s", recording->file->path, g_strerror(errno));
     *count = (size_t)got;
-    bool is_start_of_pipe = recording->layout->is_stream && !recording->has_started;
+    bool is_start_of_pipe = recording->file->is_stream && !recording->has_started;
     recording->has_started = true;
     return !is_start_of_pipe ||
            wav_check_pipe(samples, *count * recording->encoding.stored_bytes, err);

@@ -56,18 +56,18 @@ static cJSON *load_meta(const char *path, struct error *err)
     return NULL;
 }
 
-static bool read_pair(struct layout *layout, struct error *err)
+static bool read_pair(struct file_format *file, struct error *err)
 {
-    g_autofree char *meta_path = sibling_path(layout->path, "meta");
+    g_autofree char *meta_path = sibling_path(file->path, "meta");
     g_autoptr(cJSON) meta = load_meta(meta_path, err);
     if (!meta)
         return false;
-    g_autofree char *data_path = file_name_ends_with(layout->path, DATA_SUFFIX)
-                                     ? g_strdup(layout->path)
+    g_autofree char *data_path = file_name_ends_with(file->path, DATA_SUFFIX)
+                                     ? g_strdup(file->path)
                                      : dataset_path(meta_path, meta);
-    if (!layout_attach(layout, data_path, err))
+    if (!file_format_attach(file, data_path, err))
         return error_set(err, ERROR_INVALID, "its samples, %s: %s", data_path, err->text);
-    return sigmf_meta_apply(meta, (struct extent){0, layout->file_bytes}, layout, err);
+    return sigmf_meta_apply(meta, (struct extent){0, file->file_bytes}, file, err);
 }
 
 struct contents {
@@ -139,7 +139,7 @@ static bool list_archive(struct archive *archive, int fd, struct contents *conte
     }
 }
 
-static bool apply_contents(const struct contents *contents, struct layout *layout,
+static bool apply_contents(const struct contents *contents, struct file_format *file,
                            struct error *err)
 {
     if (!contents->meta)
@@ -148,20 +148,20 @@ static bool apply_contents(const struct contents *contents, struct layout *layou
     const struct extent *dataset = g_hash_table_lookup(contents->files, data_path);
     if (!dataset)
         return error_set(err, ERROR_INVALID, "lacks its samples, %s", data_path + 1);
-    return sigmf_meta_apply(contents->meta, *dataset, layout, err);
+    return sigmf_meta_apply(contents->meta, *dataset, file, err);
 }
 
-static bool read_archive(struct layout *layout, struct error *err)
+static bool read_archive(struct file_format *file, struct error *err)
 {
-    if (!layout_attach(layout, layout->path, err))
+    if (!file_format_attach(file, file->path, err))
         return false;
-    if (layout->is_stream)
+    if (file->is_stream)
         return error_set(err, ERROR_INVALID, "a SigMF archive must be a regular file");
     struct contents contents = {.files =
                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     struct archive *archive = archive_read_new();
     bool ok =
-        list_archive(archive, layout->fd, &contents, err) && apply_contents(&contents, layout, err);
+        list_archive(archive, file->fd, &contents, err) && apply_contents(&contents, file, err);
     archive_read_free(archive);
     cJSON_Delete(contents.meta);
     g_free(contents.meta_path);
@@ -169,7 +169,7 @@ static bool read_archive(struct layout *layout, struct error *err)
     return ok;
 }
 
-bool sigmf_claims(const char *path)
+bool sigmf_matches(const char *path)
 {
     if (!file_name_ends_with(path, DATA_SUFFIX))
         return file_name_ends_with(path, META_SUFFIX) || file_name_ends_with(path, ".sigmf");
@@ -178,9 +178,9 @@ bool sigmf_claims(const char *path)
     return g_file_test(meta_path, G_FILE_TEST_EXISTS);
 }
 
-bool sigmf_read_header(struct layout *layout, struct error *err)
+bool sigmf_read_header(struct file_format *file, struct error *err)
 {
-    layout->container = "SigMF";
-    return file_name_ends_with(layout->path, ".sigmf") ? read_archive(layout, err)
-                                                       : read_pair(layout, err);
+    file->container = "SigMF";
+    return file_name_ends_with(file->path, ".sigmf") ? read_archive(file, err)
+                                                     : read_pair(file, err);
 }

@@ -53,7 +53,7 @@ static bool read_count(const cJSON *object, const char *key, uint64_t *count, st
     return true;
 }
 
-static bool read_datatype(const cJSON *global, struct layout *layout, struct error *err)
+static bool read_datatype(const cJSON *global, struct file_format *file, struct error *err)
 {
     const char *text = cJSON_GetStringValue(field(global, "core:datatype"));
     if (!text)
@@ -61,7 +61,7 @@ static bool read_datatype(const cJSON *global, struct layout *layout, struct err
     g_autofree char *name = g_strstrip(g_ascii_strdown(text, -1));
     for (size_t i = 0; i < G_N_ELEMENTS(datatypes); i++) {
         if (g_str_equal(name, datatypes[i].name)) {
-            layout->encoding = datatypes[i].encoding;
+            file->encoding = datatypes[i].encoding;
             return true;
         }
     }
@@ -82,17 +82,17 @@ static bool check_channels(const cJSON *global, struct error *err)
                                       channels);
 }
 
-static bool read_frequency(const cJSON *captures, struct layout *layout, struct error *err)
+static bool read_frequency(const cJSON *captures, struct file_format *file, struct error *err)
 {
     for (const cJSON *capture = captures ? captures->child : NULL; capture;
          capture = capture->next) {
         double frequency_hz = NAN;
         if (!read_hz(capture, "core:frequency", &frequency_hz, err))
             return false;
-        if (isnan(layout->frequency_hz))
-            layout->frequency_hz = frequency_hz;
-        else if (fabs(frequency_hz - layout->frequency_hz) >= 1)
-            layout->frequency_varies = true;
+        if (isnan(file->frequency_hz))
+            file->frequency_hz = frequency_hz;
+        else if (fabs(frequency_hz - file->frequency_hz) >= 1)
+            file->frequency_varies = true;
     }
     return true;
 }
@@ -108,7 +108,7 @@ static struct extent take(struct extent *rest, uint64_t bytes)
 
 /* The samples are what lies between the captures' headers. */
 static bool locate_samples(const cJSON *global, const cJSON *captures, struct extent rest,
-                           struct layout *layout, struct error *err)
+                           struct file_format *file, struct error *err)
 {
     uint64_t trailing_bytes = 0;
     uint64_t next_sample = 0;
@@ -131,12 +131,12 @@ static bool locate_samples(const cJSON *global, const cJSON *captures, struct ex
             continue;
         if (start < next_sample)
             return error_set(err, ERROR_INVALID, "captures must be sorted by core:sample_start");
-        struct extent samples = take(&rest, (start - next_sample) * layout->encoding.stored_bytes);
-        layout_add_extent(layout, samples.offset, samples.bytes);
+        struct extent samples = take(&rest, (start - next_sample) * file->encoding.stored_bytes);
+        file_format_add_extent(file, samples.offset, samples.bytes);
         take(&rest, header_bytes);
         next_sample = start;
     }
-    layout_add_extent(layout, rest.offset, rest.bytes);
+    file_format_add_extent(file, rest.offset, rest.bytes);
     return true;
 }
 
@@ -157,15 +157,15 @@ const char *sigmf_meta_dataset(const cJSON *meta)
     return cJSON_GetStringValue(field(field(meta, "global"), "core:dataset"));
 }
 
-bool sigmf_meta_apply(const cJSON *meta, struct extent dataset, struct layout *layout,
+bool sigmf_meta_apply(const cJSON *meta, struct extent dataset, struct file_format *file,
                       struct error *err)
 {
     const cJSON *global = field(meta, "global");
     const cJSON *captures = field(meta, "captures");
     if (captures && !cJSON_IsArray(captures))
         return error_set(err, ERROR_INVALID, "\"captures\" must be an array");
-    return read_datatype(global, layout, err) && check_channels(global, err) &&
-           read_hz(global, "core:sample_rate", &layout->sample_rate_hz, err) &&
-           read_frequency(captures, layout, err) &&
-           locate_samples(global, captures, dataset, layout, err);
+    return read_datatype(global, file, err) && check_channels(global, err) &&
+           read_hz(global, "core:sample_rate", &file->sample_rate_hz, err) &&
+           read_frequency(captures, file, err) &&
+           locate_samples(global, captures, dataset, file, err);
 }

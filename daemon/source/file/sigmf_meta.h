@@ -16,5 +16,5 @@ cJSON *sigmf_meta_parse(const char *text, size_t bytes, struct error *err);
 const char *sigmf_meta_dataset(const cJSON *meta);
 
 /* Fills in the layout, given the part of its file that is the dataset. */
-bool sigmf_meta_apply(const cJSON *meta, struct extent dataset, struct layout *layout,
+bool sigmf_meta_apply(const cJSON *meta, struct extent dataset, struct file_format *file,
                       struct error *err);

@@ -28,7 +28,7 @@ static bool is_wav(const uint8_t head[WAV_SIGNATURE_BYTES])
            (memcmp(head, "RIFF", 4) == 0 || memcmp(head, "RF64", 4) == 0);
 }
 
-bool wav_claims(int fd)
+bool wav_matches(int fd)
 {
     uint8_t head[WAV_SIGNATURE_BYTES];
     return pread(fd, head, sizeof head, 0) == sizeof head && is_wav(head);
@@ -42,7 +42,7 @@ bool wav_check_pipe(const uint8_t *head, size_t bytes, struct error *err)
                      "file's path");
 }
 
-static bool read_encoding(struct layout *layout, const SF_INFO *info, struct error *err)
+static bool read_encoding(struct file_format *file, const SF_INFO *info, struct error *err)
 {
     if (info->channels != 2)
         return error_set(err, ERROR_INVALID, "has %d channel%s; an IQ recording has 2 (I and Q)",
@@ -52,20 +52,20 @@ static bool read_encoding(struct layout *layout, const SF_INFO *info, struct err
         if (subtypes[i].subtype != subtype)
             continue;
         bool is_8_bit = subtype == SF_FORMAT_PCM_U8;
-        layout->encoding = (struct encoding){
+        file->encoding = (struct encoding){
             .format = subtypes[i].format,
             .stored_bytes = subtypes[i].stored_bytes,
             .sndfile_format = is_8_bit ? 0 : subtype | SF_ENDIAN_LITTLE,
             .zero_is_128 = is_8_bit,
         };
-        layout->encoding_is_certain = true;
+        file->encoding_is_certain = true;
         return true;
     }
     return error_set(err, ERROR_INVALID, "holds compressed audio; IQ must be PCM or float");
 }
 
 /* The auxi chunk starts with two times. Some recorders fill it with XML instead. */
-static double read_auxi_frequency_hz(SNDFILE *file)
+static double read_auxi_frequency_hz(SNDFILE *sndfile)
 {
     enum {
         MONTH_OFFSET = 2,
@@ -73,7 +73,7 @@ static double read_auxi_frequency_hz(SNDFILE *file)
     };
     uint8_t bytes[FREQUENCY_OFFSET + 4] = {0};
     SF_CHUNK_INFO chunk = {.id = "auxi", .id_size = 4, .datalen = sizeof bytes, .data = bytes};
-    SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(file, &chunk);
+    SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(sndfile, &chunk);
     if (!found || sf_get_chunk_data(found, &chunk) != SF_ERR_NO_ERROR)
         return NAN;
     uint32_t frequency_hz = read_u32(bytes + FREQUENCY_OFFSET);
@@ -81,46 +81,46 @@ static double read_auxi_frequency_hz(SNDFILE *file)
     return has_time && frequency_hz > 0 ? (double)frequency_hz : NAN;
 }
 
-static bool starts_chunk(const struct layout *layout, uint64_t offset)
+static bool starts_chunk(const struct file_format *file, uint64_t offset)
 {
     uint8_t head[8];
-    if (pread(layout->fd, head, sizeof head, (off_t)offset) != sizeof head)
+    if (pread(file->fd, head, sizeof head, (off_t)offset) != sizeof head)
         return false;
     if (memcmp(head, "ID3", 3) == 0 || memcmp(head, "TAG", 3) == 0)
         return true; /* tags that music players append */
     for (int i = 0; i < 4; i++)
         if (!g_ascii_isalnum(head[i]) && head[i] != ' ' && head[i] != '_')
             return false;
-    return offset + sizeof head + read_u32(head + 4) <= layout->file_bytes;
+    return offset + sizeof head + read_u32(head + 4) <= file->file_bytes;
 }
 
 /* A recorder that crashed, or passed 4 GiB, leaves a size that is zero, stale or wrapped. So the
  * size counts only if another chunk follows it. */
-static void locate_samples(struct layout *layout, uint64_t offset, uint64_t declared_bytes)
+static void locate_samples(struct file_format *file, uint64_t offset, uint64_t declared_bytes)
 {
-    bool size_holds = starts_chunk(layout, offset + declared_bytes);
-    layout_add_extent(layout, offset,
-                      size_holds ? declared_bytes
-                                 : layout->file_bytes - MIN(offset, layout->file_bytes));
+    bool size_holds = starts_chunk(file, offset + declared_bytes);
+    file_format_add_extent(file, offset,
+                           size_holds ? declared_bytes
+                                      : file->file_bytes - MIN(offset, file->file_bytes));
 }
 
-bool wav_read_header(struct layout *layout, struct error *err)
+bool wav_read_header(struct file_format *file, struct error *err)
 {
-    layout->container = "WAV";
+    file->container = "WAV";
     SF_INFO info = {0};
     /* A copy, since libsndfile closes the descriptor of a file that it refuses. */
-    SNDFILE *file = sf_open_fd(dup(layout->fd), SFM_READ, &info, SF_TRUE);
-    if (!file)
+    SNDFILE *sndfile = sf_open_fd(dup(file->fd), SFM_READ, &info, SF_TRUE);
+    if (!sndfile)
         return error_set(err, ERROR_INVALID, "has a damaged WAV header: %s", sf_strerror(NULL));
 
-    bool ok = read_encoding(layout, &info, err);
+    bool ok = read_encoding(file, &info, err);
     if (ok) {
-        sf_seek(file, 0, SEEK_SET);
-        locate_samples(layout, (uint64_t)lseek(layout->fd, 0, SEEK_CUR),
-                       (uint64_t)info.frames * layout->encoding.stored_bytes);
-        layout->sample_rate_hz = info.samplerate;
-        layout->frequency_hz = read_auxi_frequency_hz(file);
+        sf_seek(sndfile, 0, SEEK_SET);
+        locate_samples(file, (uint64_t)lseek(file->fd, 0, SEEK_CUR),
+                       (uint64_t)info.frames * file->encoding.stored_bytes);
+        file->sample_rate_hz = info.samplerate;
+        file->frequency_hz = read_auxi_frequency_hz(sndfile);
     }
-    sf_close(file);
+    sf_close(sndfile);
     return ok;
 }

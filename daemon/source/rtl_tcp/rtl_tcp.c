@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "source/rtl2832.h"
-#include "source/rtl_tcp/backlog.h"
+#include "source/rtl_tcp/network_clock.h"
 
 /* The server acknowledges nothing, so these are allowances: for carrying out one command, and for
  * the way there and back. */
@@ -46,7 +46,7 @@ struct client {
     GSocket *socket;
     bool is_tuned;
     struct source_config sent;
-    struct backlog backlog;
+    struct network_clock network_clock;
     struct sample_timing timing; /* of the last read */
     /* Bytes lie where they do in the server's buffer, so a sample split by a read joins up. */
     size_t filled;
@@ -64,7 +64,7 @@ static GSocketConnectable *parse_address(const char *name)
     return g_network_address_parse(text, DEFAULT_PORT, NULL);
 }
 
-static void *client_create(const char *name, struct traits *traits, struct error *err)
+static void *client_create(const char *name, struct capabilities *capabilities, struct error *err)
 {
     g_autoptr(GSocketConnectable) address = parse_address(name);
     if (!address) {
@@ -72,7 +72,7 @@ static void *client_create(const char *name, struct traits *traits, struct error
                   name);
         return NULL;
     }
-    rtl2832_common_traits(traits, "rtl_tcp", "rtl_tcp");
+    rtl2832_init_capabilities(capabilities, "rtl_tcp", "rtl_tcp");
     struct client *client = g_new0(struct client, 1);
     client->name = g_strdup(name);
     client->quit = g_cancellable_new();
@@ -117,17 +117,18 @@ static bool read_greeting(struct client *client, uint32_t *tuner, struct error *
     return true;
 }
 
-static void learn(uint32_t tuner, struct traits *traits)
+static void learn(uint32_t tuner, struct capabilities *capabilities)
 {
-    rtl2832_common_traits(traits, "rtl_tcp", "rtl_tcp");
-    rtl2832_add_tuner(traits, tuner);
+    rtl2832_init_capabilities(capabilities, "rtl_tcp", "rtl_tcp");
+    rtl2832_add_tuner(capabilities, tuner);
     /* The protocol cannot choose the tuner's filter, nor tell a V4 from another R828D. */
     if (tuner == RTLSDR_TUNER_R820T)
-        traits->status.frequencies[0].low_hz = RTL2832_NARROW_FILTER_LOWEST_HZ;
+        capabilities->status.frequencies[0].low_hz = RTL2832_NARROW_FILTER_LOWEST_HZ;
     if (tuner == RTLSDR_TUNER_R828D) {
-        traits->status.frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
-        traits->status.warning = "rtl_tcp has an R828D tuner: below 26.3 MHz only a Blog V4 tunes "
-                                 "right, and a V4 needs librtlsdr 2.0 or later on the server";
+        capabilities->status.frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
+        capabilities->status.warning =
+            "rtl_tcp has an R828D tuner: below 26.3 MHz only a Blog V4 tunes "
+            "right, and a V4 needs librtlsdr 2.0 or later on the server";
     }
 }
 
@@ -161,12 +162,13 @@ static enum open_result dial(struct client *client, uint32_t *tuner, struct erro
     return OPEN_DONE;
 }
 
-static enum open_result client_open(void *self, struct traits *traits, struct error *err)
+static enum open_result client_open(void *self, struct capabilities *capabilities,
+                                    struct error *err)
 {
     uint32_t tuner = 0;
     enum open_result result = dial(self, &tuner, err);
     if (result == OPEN_DONE)
-        learn(tuner, traits);
+        learn(tuner, capabilities);
     return result;
 }
 
@@ -217,7 +219,7 @@ static bool client_tune(void *self, const struct source_config *config, struct e
         dial(client, &(uint32_t){0}, err) != OPEN_DONE)
         return false;
     if (!client->is_tuned)
-        backlog_start(&client->backlog, config->sample_rate_hz, clock_monotonic_s());
+        network_clock_start(&client->network_clock, config->sample_rate_hz, clock_monotonic_s());
 
     g_autoptr(GByteArray) commands = g_byte_array_new();
     list_commands(commands, client->is_tuned ? &client->sent : NULL, config);
@@ -243,7 +245,7 @@ static gssize receive(struct client *client)
     if (got <= 0)
         return g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK) ? 0 : -1;
     size_t count = (client->filled + (size_t)got) / 2 - client->filled / 2;
-    client->timing = backlog_observe(&client->backlog, count, clock_monotonic_s());
+    client->timing = network_clock_observe(&client->network_clock, count, clock_monotonic_s());
     client->filled += (size_t)got;
     return got;
 }
@@ -269,44 +271,46 @@ static void client_close(void *self)
 }
 
 /* What has queued up, and the buffer that the server is filling, may be at the old rate. */
-static void skip_stale_buffers(struct client *client, struct feed *feed)
+static void skip_stale_buffers(struct client *client, struct reader *reader)
 {
     discard_for(client, NETWORK_S);
-    while (!feed_should_stop(feed) && receive(client) >= 0 &&
+    while (!reader_should_stop(reader) && receive(client) >= 0 &&
            client->filled != SERVER_BUFFER_BYTES) {
     }
 }
 
 /* Hands on the samples that the last read completed. Fails once they are no longer live. */
-static bool deliver(struct client *client, size_t read_bytes, struct feed *feed, struct error *err)
+static bool deliver(struct client *client, size_t read_bytes, struct reader *reader,
+                    struct error *err)
 {
     size_t first = (client->filled - read_bytes) / 2;
     size_t count = client->filled / 2 - first;
-    double rate_hz = client->backlog.sample_rate_hz;
-    double behind_s = clock_monotonic_s() - client->backlog.next_s;
+    double rate_hz = client->network_clock.sample_rate_hz;
+    double behind_s = clock_monotonic_s() - client->network_clock.next_s;
     if (behind_s > MAX_BACKLOG_S) {
-        feed_deliver(feed, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
-                                              .settled_s = -INFINITY});
+        reader_deliver(reader, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
+                                                  .settled_s = -INFINITY});
         return error_set(err, ERROR_DEVICE,
                          "%s, or the network, does not keep up with %s; lower sample_rate_hz",
                          client->name, quantity_format(rate_hz, "S/s").text);
     }
-    feed_deliver(feed, &(struct delivery){client->buffer + 2 * first, count, client->timing.lost,
-                                          count ? client->timing.taken_s - NETWORK_S : -INFINITY});
+    reader_deliver(reader,
+                   &(struct delivery){client->buffer + 2 * first, count, client->timing.lost,
+                                      count ? client->timing.taken_s - NETWORK_S : -INFINITY});
     return true;
 }
 
-static bool client_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool client_stream(void *self, const struct source_config *config, struct reader *reader,
                           struct error *err)
 {
     (void)config;
     struct client *client = self;
-    skip_stale_buffers(client, feed);
-    while (!feed_should_stop(feed)) {
+    skip_stale_buffers(client, reader);
+    while (!reader_should_stop(reader)) {
         gssize got = receive(client);
         if (got < 0)
             return error_set(err, ERROR_DEVICE, "%s closed the connection", client->name);
-        if (got > 0 && !deliver(client, (size_t)got, feed, err))
+        if (got > 0 && !deliver(client, (size_t)got, reader, err))
             return false;
     }
     return true;

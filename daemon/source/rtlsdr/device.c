@@ -129,14 +129,14 @@ static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
 }
 
 void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
-                         struct traits *traits)
+                         struct capabilities *capabilities)
 {
     enum rtlsdr_tuner type = rtlsdr_get_tuner_type(device);
-    struct source_status *status = &traits->status;
-    rtl2832_common_traits(traits, "rtlsdr", identity->product);
-    rtl2832_add_tuner(traits, type);
+    struct source_status *status = &capabilities->status;
+    rtl2832_init_capabilities(capabilities, "rtlsdr", identity->product);
+    rtl2832_add_tuner(capabilities, type);
     if (type == RTLSDR_TUNER_UNKNOWN)
-        status->frequencies[status->frequency_count++] = traits->direct_frequencies;
+        status->frequencies[status->frequency_count++] = capabilities->direct_frequencies;
     if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
         g_str_equal(identity->product, "Blog V4"))
         learn_blog_v4(device, status);
@@ -157,9 +157,9 @@ static void inspect(struct dongle *dongle)
         g_strlcpy(dongle->problem, err.text, sizeof dongle->problem);
         return;
     }
-    struct traits traits;
-    rtlsdr_device_learn(device, &identity, &traits);
-    g_strlcpy(dongle->name, traits.status.name, sizeof dongle->name);
+    struct capabilities capabilities;
+    rtlsdr_device_learn(device, &identity, &capabilities);
+    g_strlcpy(dongle->name, capabilities.status.name, sizeof dongle->name);
     rtlsdr_close(device);
 }
 

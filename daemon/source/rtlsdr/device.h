@@ -32,4 +32,4 @@ enum usb_holder rtlsdr_device_holder(const char *serial);
 
 /* Learns what an open dongle can do, and corrects its crystal where librtlsdr has it wrong. */
 void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
-                         struct traits *traits);
+                         struct capabilities *capabilities);

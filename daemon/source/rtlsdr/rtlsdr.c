@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "source/arrivals.h"
-#include "source/reservations.h"
+#include "source/reservation.h"
 #include "source/rtlsdr/device.h"
 #include "source/rtlsdr/tuning.h"
+#include "source/sample_clock.h"
 
 #define PREFIX "rtlsdr"
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
@@ -35,13 +35,13 @@ struct radio {
     _Atomic double quickest_hop_s; /* of this stream's retunes; 0 before the first */
 };
 
-static bool radio_claims(const char *name)
+static bool radio_matches(const char *name)
 {
     return g_ascii_strcasecmp(name, PREFIX) == 0 ||
            g_ascii_strncasecmp(name, PREFIX ":", strlen(PREFIX ":")) == 0;
 }
 
-static void *radio_create(const char *name, struct traits *traits, struct error *err)
+static void *radio_create(const char *name, struct capabilities *capabilities, struct error *err)
 {
     const char *colon = strchr(name, ':');
     g_autofree char *serial = colon ? g_strstrip(g_strdup(colon + 1)) : NULL;
@@ -52,7 +52,7 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
     guint64 index = 0;
     bool is_index = serial && serial[0] == '#' &&
                     g_ascii_string_to_unsigned(serial + 1, 10, 0, INT_MAX, &index, NULL);
-    rtl2832_common_traits(traits, "rtlsdr", "RTL-SDR");
+    rtl2832_init_capabilities(capabilities, "rtlsdr", "RTL-SDR");
     struct radio *radio = g_new0(struct radio, 1);
     radio->first_index = is_index ? (int)index : -1;
     radio->serial = is_index ? NULL : g_steal_pointer(&serial);
@@ -126,14 +126,14 @@ static void explain_absence(const struct radio *radio, const char *others, struc
 /* Indexes change with every unplug, so the one to wait for is the dongle that had the index, or
  * else the first that suits. */
 static void adopt(struct radio *radio, const struct rtlsdr_identity *identity,
-                  struct traits *traits)
+                  struct capabilities *capabilities)
 {
     radio->is_on_trial = !radio->serial && radio->first_index < 0;
     if (!radio->serial)
         radio->serial = g_strdup(identity->serial);
     reservation_make(radio, radio->serial);
     radio->tuning = (struct rtlsdr_tuning){0};
-    rtlsdr_device_learn(radio->device, identity, traits);
+    rtlsdr_device_learn(radio->device, identity, capabilities);
 }
 
 /* Dongles may share a serial, and then there is one for each of the first in line. */
@@ -148,7 +148,7 @@ static bool is_spoken_for(const struct radio *radio, const char *serial, uint32_
     return rank > 0 && twins <= rank;
 }
 
-static enum open_result radio_open(void *self, struct traits *traits, struct error *err)
+static enum open_result radio_open(void *self, struct capabilities *capabilities, struct error *err)
 {
     struct radio *radio = self;
     g_autoptr(GString) others = g_string_new(NULL);
@@ -178,7 +178,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
         } else {
             code = open_unless_held(radio, index, &identity);
             if (radio->device) {
-                adopt(radio, &identity, traits);
+                adopt(radio, &identity, capabilities);
                 return OPEN_DONE;
             }
             result = refusal(radio, code, &identity, err);
@@ -230,8 +230,8 @@ static void radio_close(void *self)
 }
 
 struct reading {
-    struct feed *feed;
-    struct arrivals arrivals;
+    struct reader *reader;
+    struct sample_clock sample_clock;
     const struct radio *radio;
     bool is_hopping;
 };
@@ -247,8 +247,8 @@ static double hop_settling_s(const struct radio *radio)
 static void on_buffer(unsigned char *bytes, uint32_t length, void *context)
 {
     struct reading *reading = context;
-    feed_deliver_timed(reading->feed, &reading->arrivals, bytes, length / 2,
-                       reading->is_hopping ? hop_settling_s(reading->radio) : SETTLING_S);
+    reader_deliver_timed(reading->reader, &reading->sample_clock, bytes, length / 2,
+                         reading->is_hopping ? hop_settling_s(reading->radio) : SETTLING_S);
 }
 
 /* A power of two, since librtlsdr replaces any length that is no multiple of 512. */
@@ -260,31 +260,31 @@ static uint32_t block_bytes(double sample_rate_hz)
     return bytes;
 }
 
-static bool radio_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool radio_stream(void *self, const struct source_config *config, struct reader *reader,
                          struct error *err)
 {
     struct radio *radio = self;
     bool is_hopping = backend_is_hopping(config);
-    struct reading reading = {.feed = feed, .radio = radio, .is_hopping = is_hopping};
+    struct reading reading = {.reader = reader, .radio = radio, .is_hopping = is_hopping};
     uint32_t bytes = is_hopping ? HOP_BLOCK_BYTES : block_bytes(config->sample_rate_hz);
-    uint32_t blocks = is_hopping ? ARRIVALS_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
-    arrivals_start(&reading.arrivals,
-                   &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
-                                             .block_samples = bytes / 2,
-                                             .tolerance_s = 0.004,
-                                             .patience_s = 1,
-                                             .queue_blocks = blocks},
-                   clock_monotonic_s());
+    uint32_t blocks = is_hopping ? SAMPLE_CLOCK_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
+    sample_clock_start(&reading.sample_clock,
+                       &(struct sample_clock_config){.sample_rate_hz = config->sample_rate_hz,
+                                                     .block_samples = bytes / 2,
+                                                     .tolerance_s = 0.004,
+                                                     .confirm_s = 1,
+                                                     .queue_blocks = blocks},
+                       clock_monotonic_s());
     rtlsdr_read_async(radio->device, on_buffer, &reading, blocks, bytes);
     /* The result means little: any return that we did not ask for is a loss. */
-    return feed_should_stop(feed) ||
+    return reader_should_stop(reader) ||
            error_set(err, ERROR_DEVICE, "the dongle was unplugged, or its USB link failed");
 }
 
 const struct backend rtlsdr_backend = {
     .stall_error = "the dongle has stopped sending samples; reopening it (if this goes on, check "
                    "its cable and power)",
-    .claims = radio_claims,
+    .matches = radio_matches,
     .create = radio_create,
     .resolve = radio_resolve,
     .destroy = radio_destroy,

@@ -45,7 +45,8 @@ static const char *find_setting(SoapySDRDevice *handle, const char *const *keys)
     return found;
 }
 
-void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle, struct traits *traits)
+void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle,
+                        struct capabilities *capabilities)
 {
     /* RTL-SDR and Airspy, HackRF, SDRplay. */
     static const char *const bias_tee_keys[] = {"biastee", "bias_tx", "biasT_ctrl", NULL};
@@ -56,7 +57,7 @@ void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle, str
         .direct_sampling_key = find_setting(handle, direct_sampling_keys),
     };
 
-    struct source_status *status = &traits->status;
+    struct source_status *status = &capabilities->status;
     status->has_bias_tee = device->bias_tee_key != NULL;
     status->has_direct_sampling = device->direct_sampling_key != NULL;
     char *hardware = SoapySDRDevice_getHardwareKey(handle);

@@ -13,7 +13,8 @@ struct soapy_device {
 };
 
 /* Takes a newly made handle, and adds what it can do to `traits`. */
-void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle, struct traits *traits);
+void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle,
+                        struct capabilities *capabilities);
 /* Sends only what differs. */
 bool soapy_device_tune(struct soapy_device *device, const struct source_config *config,
                        struct error *err);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "source/arrivals.h"
-#include "source/reservations.h"
+#include "source/reservation.h"
 #include "source/rtl2832.h"
+#include "source/sample_clock.h"
 #include "source/soapy/device.h"
 
 /* Drivers do not say how long they take to settle, or how much they queue. */
@@ -44,7 +44,7 @@ static const struct driver *find_driver(const char *name)
     return driver;
 }
 
-static void *radio_create(const char *name, struct traits *traits, struct error *err)
+static void *radio_create(const char *name, struct capabilities *capabilities, struct error *err)
 {
     (void)err;
     SoapySDR_setLogLevel(SOAPY_SDR_WARNING);
@@ -56,7 +56,7 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
     if (serial)
         reservation_make(radio, serial);
     radio->is_on_trial = !serial;
-    traits->status = (struct source_status){
+    capabilities->status = (struct source_status){
         .kind = "soapy",
         .name = "SoapySDR",
         .is_radio = true,
@@ -64,7 +64,7 @@ static void *radio_create(const char *name, struct traits *traits, struct error 
         .has_bias_tee = true,
         .has_direct_sampling = true,
     };
-    traits->direct_frequencies = (struct source_range){0, RTL2832_CRYSTAL_HZ};
+    capabilities->direct_frequencies = (struct source_range){0, RTL2832_CRYSTAL_HZ};
     return radio;
 }
 
@@ -123,7 +123,7 @@ static void forget_if_on_trial(struct radio *radio)
     radio->filter = SoapySDRKwargs_fromString(radio->name + strlen(soapy_backend.prefix));
 }
 
-static enum open_result radio_open(void *self, struct traits *traits, struct error *err)
+static enum open_result radio_open(void *self, struct capabilities *capabilities, struct error *err)
 {
     struct radio *radio = self;
     size_t count = 0;
@@ -145,7 +145,7 @@ static enum open_result radio_open(void *self, struct traits *traits, struct err
         forget_if_on_trial(radio);
         return OPEN_FAILED;
     }
-    soapy_device_learn(&radio->device, handle, traits);
+    soapy_device_learn(&radio->device, handle, capabilities);
     return OPEN_DONE;
 }
 
@@ -166,8 +166,8 @@ static void radio_close(void *self)
 }
 
 static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
-                               const struct source_config *config, struct feed *feed,
-                               struct arrivals *arrivals, struct error *err)
+                               const struct source_config *config, struct reader *reader,
+                               struct sample_clock *sample_clock, struct error *err)
 {
     size_t capacity = SoapySDRDevice_getStreamMTU(handle, stream);
     g_autofree void *samples = g_malloc_n(capacity, iq_sample_bytes(config->format));
@@ -178,17 +178,17 @@ static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
         int got = SoapySDRDevice_readStream(handle, stream, &samples, capacity, &flags, &time_ns,
                                             READ_TIMEOUT_US);
         if (got > 0)
-            feed_deliver_timed(feed, arrivals, samples, (size_t)got, SETTLING_S);
+            reader_deliver_timed(reader, sample_clock, samples, (size_t)got, SETTLING_S);
         else if (got == SOAPY_SDR_OVERFLOW) /* flags it now; the count follows from the clock */
-            feed_deliver(feed, &(struct delivery){.lost_before = 1, .settled_s = -INFINITY});
+            reader_deliver(reader, &(struct delivery){.lost_before = 1, .settled_s = -INFINITY});
         else if (got != 0 && got != SOAPY_SDR_TIMEOUT)
             return error_set(err, ERROR_DEVICE, "the radio's stream failed: %s",
                              SoapySDR_errToStr(got));
-    } while (!feed_should_stop(feed));
+    } while (!reader_should_stop(reader));
     return true;
 }
 
-static bool radio_stream(void *self, const struct source_config *config, struct feed *feed,
+static bool radio_stream(void *self, const struct source_config *config, struct reader *reader,
                          struct error *err)
 {
     struct radio *radio = self;
@@ -200,19 +200,19 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
         return error_set(err, ERROR_DEVICE, "the radio cannot stream %s: %s", format,
                          SoapySDRDevice_lastError());
 
-    struct arrivals arrivals;
+    struct sample_clock sample_clock;
     size_t shortest = (size_t)(config->sample_rate_hz * SHORTEST_BLOCK_S);
     size_t read_samples = MAX(SoapySDRDevice_getStreamMTU(handle, stream), 1);
-    arrivals_start(
-        &arrivals,
-        &(struct arrivals_config){.sample_rate_hz = config->sample_rate_hz,
-                                  .block_samples = (shortest / read_samples + 1) * read_samples,
-                                  .tolerance_s = SHORTEST_BLOCK_S,
-                                  .patience_s = 2,
-                                  .queue_blocks = LONGEST_QUEUE_BLOCKS},
+    sample_clock_start(
+        &sample_clock,
+        &(struct sample_clock_config){.sample_rate_hz = config->sample_rate_hz,
+                                      .block_samples = (shortest / read_samples + 1) * read_samples,
+                                      .tolerance_s = SHORTEST_BLOCK_S,
+                                      .confirm_s = 2,
+                                      .queue_blocks = LONGEST_QUEUE_BLOCKS},
         clock_monotonic_s());
     int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
-    bool ok = code == 0 ? read_until_stopped(handle, stream, config, feed, &arrivals, err)
+    bool ok = code == 0 ? read_until_stopped(handle, stream, config, reader, &sample_clock, err)
                         : error_set(err, ERROR_DEVICE, "the radio does not start: %s",
                                     SoapySDR_errToStr(code));
     SoapySDRDevice_deactivateStream(handle, stream, 0, 0);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-GBytes *export_png(cairo_t *cairo, struct error *err);
+GBytes *png_export(cairo_t *cairo, struct error *err);
 /* Several times quicker and smaller, for a picture of only text and these colours. */
-GBytes *export_indexed_png(cairo_t *cairo, const uint32_t *colours, size_t count,
+GBytes *png_export_indexed(cairo_t *cairo, const uint32_t *colours, size_t count,
                            struct error *err);

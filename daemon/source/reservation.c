@@ -1,4 +1,4 @@
-#include "source/reservations.h"
+#include "source/reservation.h"
 
 #include <glib.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "antenna.h"
+#include "generator.h"
 
 #include <glib.h>
 #include <math.h>
@@ -18,10 +18,10 @@ struct run {
 };
 
 /* The sum of four random bytes is near enough to Gaussian. */
-static void fill_noise(struct antenna *antenna, double deviation, struct run *run)
+static void fill_noise(struct generator *generator, double deviation, struct run *run)
 {
     float scale = (float)(deviation / sqrt(4 * (65536 - 1) / 12.0));
-    uint64_t state = antenna->noise_state;
+    uint64_t state = generator->noise_state;
     for (size_t n = 0; n < run->count; n++) {
         state += 0x9e3779b97f4a7c15U;
         uint64_t bits = (state ^ state >> 32) * 0xd6e8feb86659fd93U;
@@ -32,7 +32,7 @@ static void fill_noise(struct antenna *antenna, double deviation, struct run *ru
         run->i[n] = (float)((int)(bits & 0xffff) - 510) * scale;
         run->q[n] = (float)((int)(bits >> 32 & 0xffff) - 510) * scale;
     }
-    antenna->noise_state = state;
+    generator->noise_state = state;
 }
 
 static void add_steady(struct run *run, double amplitude, double turns, double step_turns)
@@ -62,21 +62,21 @@ static bool is_keyed(const struct tone *tone, double time_s)
     return periods < tone->count && (periods + 1) * tone->period_s - time_s <= tone->length_s;
 }
 
-static void add_tone(struct antenna *antenna, size_t index, const struct tone *tone, double scale,
-                     const struct reception *reception, struct run *run)
+static void add_tone(struct generator *generator, size_t index, const struct tone *tone,
+                     double scale, const struct tuning *tuning, struct run *run)
 {
-    double step_turns = (tone->frequency_hz - reception->frequency_hz) / reception->sample_rate_hz;
+    double step_turns = (tone->frequency_hz - tuning->frequency_hz) / tuning->sample_rate_hz;
     if (fabs(step_turns) >= 0.5)
         return;
     double amplitude = scale * pow(10, tone->level_dbfs / 20);
-    double turns = antenna->turns[index];
-    antenna->turns[index] = fmod(turns + (double)run->count * step_turns, 1);
+    double turns = generator->turns[index];
+    generator->turns[index] = fmod(turns + (double)run->count * step_turns, 1);
     if (tone->count == 0) {
         add_steady(run, amplitude, turns, step_turns);
         return;
     }
     for (size_t n = 0; n < run->count; n++) {
-        if (is_keyed(tone, antenna->time_s + (double)n / reception->sample_rate_hz)) {
+        if (is_keyed(tone, generator->time_s + (double)n / tuning->sample_rate_hz)) {
             run->i[n] += (float)(amplitude * cos(2 * G_PI * (turns + (double)n * step_turns)));
             run->q[n] += (float)(amplitude * sin(2 * G_PI * (turns + (double)n * step_turns)));
         }
@@ -84,26 +84,26 @@ static void add_tone(struct antenna *antenna, size_t index, const struct tone *t
 }
 
 /* Flat over the middle 80 % of the band, 6 dB down at 90 %, and some 40 dB at its edges. */
-static void design_filter(float taps[ANTENNA_FILTER_TAPS])
+static void design_filter(float taps[GENERATOR_FILTER_TAPS])
 {
     const double cutoff = 0.45;
-    const int middle = ANTENNA_FILTER_TAPS / 2;
+    const int middle = GENERATOR_FILTER_TAPS / 2;
     for (int n = -middle; n <= middle; n++) {
         double ideal = n == 0 ? 2 * cutoff : sin(2 * G_PI * cutoff * n) / (G_PI * n);
         taps[n + middle] = (float)(ideal * (0.54 + 0.46 * cos(G_PI * n / middle)));
     }
 }
 
-static void filter(const float taps[ANTENNA_FILTER_TAPS], float memory[ANTENNA_FILTER_TAPS - 1],
+static void filter(const float taps[GENERATOR_FILTER_TAPS], float memory[GENERATOR_FILTER_TAPS - 1],
                    float *values, size_t count)
 {
-    const size_t kept = ANTENNA_FILTER_TAPS - 1;
-    float input[ANTENNA_FILTER_TAPS - 1 + RUN_SAMPLES];
+    const size_t kept = GENERATOR_FILTER_TAPS - 1;
+    float input[GENERATOR_FILTER_TAPS - 1 + RUN_SAMPLES];
     memcpy(input, memory, kept * sizeof(float));
     memcpy(input + kept, values, count * sizeof(float));
     memcpy(memory, input + count, kept * sizeof(float));
     memset(values, 0, count * sizeof(float));
-    for (size_t tap = 0; tap < ANTENNA_FILTER_TAPS; tap++)
+    for (size_t tap = 0; tap < GENERATOR_FILTER_TAPS; tap++)
         for (size_t n = 0; n < count; n++)
             values[n] += taps[tap] * input[n + tap];
 }
@@ -118,33 +118,33 @@ static void quantise(const struct run *run, float mean, uint8_t *bytes)
     }
 }
 
-void antenna_render(struct antenna *antenna, const struct scene *scene,
-                    const struct reception *reception, uint8_t *bytes, size_t count)
+void generator_render(struct generator *generator, const struct scene *scene,
+                      const struct tuning *tuning, uint8_t *bytes, size_t count)
 {
-    if (reception->sends_counter) {
+    if (tuning->sends_counter) {
         for (size_t n = 0; n < 2 * count; n++)
-            bytes[n] = antenna->counter++;
+            bytes[n] = generator->counter++;
         return;
     }
-    double gain_db = isnan(reception->gain_db) ? 0 : reception->gain_db - REFERENCE_GAIN_DB;
+    double gain_db = isnan(tuning->gain_db) ? 0 : tuning->gain_db - REFERENCE_GAIN_DB;
     double scale = 127.5 * pow(10, gain_db / 20);
     /* The converter's own noise dithers it at low gain. */
     double deviation = fmax(scale * pow(10, scene->noise_dbfs / 20) / sqrt(2), 0.5);
-    double mean_byte = scene->mean_byte + scene->wandering_dc * sin(reception->frequency_hz / 1e6);
-    float taps[ANTENNA_FILTER_TAPS] = {0};
+    double mean_byte = scene->mean_byte + scene->wandering_dc * sin(tuning->frequency_hz / 1e6);
+    float taps[GENERATOR_FILTER_TAPS] = {0};
     if (scene->roll_off)
         design_filter(taps);
     struct run run = {0};
     for (size_t done = 0; done < count; done += run.count) {
         run.count = MIN(count - done, RUN_SAMPLES);
-        fill_noise(antenna, deviation, &run);
+        fill_noise(generator, deviation, &run);
         for (size_t index = 0; index < scene->tone_count; index++)
-            add_tone(antenna, index, &scene->tones[index], scale, reception, &run);
+            add_tone(generator, index, &scene->tones[index], scale, tuning, &run);
         if (scene->roll_off) {
-            filter(taps, antenna->filter_memory[0], run.i, run.count);
-            filter(taps, antenna->filter_memory[1], run.q, run.count);
+            filter(taps, generator->filter_memory[0], run.i, run.count);
+            filter(taps, generator->filter_memory[1], run.q, run.count);
         }
         quantise(&run, (float)mean_byte, bytes + 2 * done);
-        antenna->time_s += (double)run.count / reception->sample_rate_hz;
+        generator->time_s += (double)run.count / tuning->sample_rate_hz;
     }
 }

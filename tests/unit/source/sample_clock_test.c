@@ -1,4 +1,4 @@
-#include "source/arrivals.h"
+#include "source/sample_clock.h"
 
 #include <glib.h>
 
@@ -11,7 +11,7 @@
 
 /* A dongle, and a reader that may be late for its blocks. */
 struct bench {
-    struct arrivals clock;
+    struct sample_clock clock;
     GRand *random;
     double ppm, jitter_s;
     double device_s, reader_s;
@@ -25,8 +25,9 @@ static int set_up(void **state)
     bench->random = g_rand_new_with_seed(1);
     bench->jitter_s = 0.0005;
     bench->device_s = 1000.03; /* the stream takes a while to start */
-    arrivals_start(&bench->clock,
-                   &(struct arrivals_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1, QUEUE_BLOCKS}, 1000);
+    sample_clock_start(
+        &bench->clock,
+        &(struct sample_clock_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1, QUEUE_BLOCKS}, 1000);
     *state = bench;
     return 0;
 }
@@ -48,7 +49,7 @@ static void run(struct bench *bench, double duration_s)
             bench->reader_s = bench->device_s + bench->jitter_s * g_rand_double(bench->random);
         bench->reader_s += 20e-6;
         struct sample_timing timing =
-            arrivals_observe(&bench->clock, BLOCK_SAMPLES, bench->reader_s);
+            sample_clock_observe(&bench->clock, BLOCK_SAMPLES, bench->reader_s);
         bench->lost_s += (double)timing.lost / RATE_HZ;
         bench->most_ahead_s = fmax(bench->most_ahead_s, timing.taken_s - taken_s);
         bench->last_behind_s = taken_s - timing.taken_s;

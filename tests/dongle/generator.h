@@ -5,16 +5,16 @@
 #include "scene.h"
 
 enum {
-    ANTENNA_FILTER_TAPS = 33
+    GENERATOR_FILTER_TAPS = 33
 };
 
-struct antenna {
+struct generator {
     uint64_t noise_state;
-    float filter_memory[2][ANTENNA_FILTER_TAPS - 1];
+    float filter_memory[2][GENERATOR_FILTER_TAPS - 1];
     uint8_t counter;
     double turns[SCENE_MAX_TONES];
     double time_s; /* since the tones last changed */
 };
 
-void antenna_render(struct antenna *antenna, const struct scene *scene,
-                    const struct reception *reception, uint8_t *bytes, size_t count);
+void generator_render(struct generator *generator, const struct scene *scene,
+                      const struct tuning *tuning, uint8_t *bytes, size_t count);

@@ -10,25 +10,25 @@
 #include <stdint.h>
 
 enum {
-    ARRIVALS_MAX_QUEUE_BLOCKS = 256
+    SAMPLE_CLOCK_MAX_QUEUE_BLOCKS = 256
 };
 
-struct arrivals_config {
+struct sample_clock_config {
     double sample_rate_hz;
     size_t block_samples; /* what the device sends at a time, though reads may be smaller */
     /* A loss is a delay past the tolerance that outlasts the patience. A smaller one shows once
      * others have added to it. */
-    double tolerance_s, patience_s;
+    double tolerance_s, confirm_s;
     unsigned queue_blocks; /* the device holds no more */
 };
 
-struct arrivals {
-    struct arrivals_config config;
+struct sample_clock {
+    struct sample_clock_config config;
     uint64_t samples, blocks; /* received */
     double origin_s;          /* when sample 0 was taken, had none been lost */
     bool knows_origin;        /* until then it is the stream's start, which is too early */
     double last_arrival_s;
-    double queued_s[ARRIVALS_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
+    double queued_s[SAMPLE_CLOCK_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
 
     /* The present stretch of late blocks. */
     double late_since_s; /* NAN if the last block was on time */
@@ -42,5 +42,7 @@ struct sample_timing {
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void arrivals_start(struct arrivals *arrivals, const struct arrivals_config *config, double now_s);
-struct sample_timing arrivals_observe(struct arrivals *arrivals, size_t count, double now_s);
+void sample_clock_start(struct sample_clock *sample_clock, const struct sample_clock_config *config,
+                        double now_s);
+struct sample_timing sample_clock_observe(struct sample_clock *sample_clock, size_t count,
+                                          double now_s);

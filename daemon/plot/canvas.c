@@ -1,4 +1,4 @@
-#include "plot/pen.h"
+#include "plot/canvas.h"
 
 #include <glib.h>
 #include <math.h>
@@ -7,48 +7,48 @@ enum {
     TEXT_PX = 13,
 };
 
-cairo_t *pen_start(int width_px, int height_px)
+cairo_t *canvas_new(int width_px, int height_px)
 {
     cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width_px, height_px);
     cairo_t *cairo = cairo_create(surface);
     cairo_surface_destroy(surface);
-    pen_colour(cairo, PAPER);
+    canvas_set_colour(cairo, BACKGROUND_RGB);
     cairo_paint(cairo);
     cairo_set_line_width(cairo, 1);
     cairo_set_line_join(cairo, CAIRO_LINE_JOIN_ROUND);
     return cairo;
 }
 
-void pen_colour(cairo_t *cairo, uint32_t rgb)
+void canvas_set_colour(cairo_t *cairo, uint32_t rgb)
 {
     cairo_set_source_rgb(cairo, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0);
 }
 
-void pen_rule(cairo_t *cairo, uint32_t rgb, double x, double y, double dx, double dy)
+void canvas_line(cairo_t *cairo, uint32_t rgb, double x, double y, double dx, double dy)
 {
-    pen_colour(cairo, rgb);
+    canvas_set_colour(cairo, rgb);
     cairo_rectangle(cairo, floor(x), floor(y), MAX(dx, 1), MAX(dy, 1));
     cairo_fill(cairo);
 }
 
-void pen_frame(cairo_t *cairo, struct box box)
+void canvas_frame(cairo_t *cairo, struct box box)
 {
-    pen_colour(cairo, FAINT_INK);
+    canvas_set_colour(cairo, MUTED_RGB);
     cairo_rectangle(cairo, box.left - 0.5, box.top - 0.5, box.width + 1, box.height + 1);
     cairo_stroke(cairo);
 }
 
-double pen_text_width_px(cairo_t *cairo, const char *text)
+double canvas_text_width_px(cairo_t *cairo, const char *text)
 {
     cairo_text_extents_t extents;
     cairo_text_extents(cairo, text, &extents);
     return extents.x_advance;
 }
 
-void pen_text(cairo_t *cairo, uint32_t rgb, double x, double y, double anchor, const char *text)
+void canvas_text(cairo_t *cairo, uint32_t rgb, double x, double y, double anchor, const char *text)
 {
-    pen_colour(cairo, rgb);
-    cairo_move_to(cairo, round(x - anchor * pen_text_width_px(cairo, text)),
+    canvas_set_colour(cairo, rgb);
+    cairo_move_to(cairo, round(x - anchor * canvas_text_width_px(cairo, text)),
                   round(y + TEXT_PX * 0.36));
     cairo_show_text(cairo, text);
 }
@@ -57,13 +57,13 @@ static void draw_heading(cairo_t *cairo, uint32_t rgb, struct box box, double y,
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *shown = g_strdup(valid);
-    for (long kept = g_utf8_strlen(valid, -1); pen_text_width_px(cairo, shown) > box.width;
+    for (long kept = g_utf8_strlen(valid, -1); canvas_text_width_px(cairo, shown) > box.width;
          kept--) {
         g_free(shown);
         shown =
             g_strdup_printf("%.*s…", (int)(g_utf8_offset_to_pointer(valid, kept) - valid), valid);
     }
-    pen_text(cairo, rgb, box.left, y, 0, shown);
+    canvas_text(cairo, rgb, box.left, y, 0, shown);
 }
 
 static void set_font(cairo_t *cairo, cairo_font_weight_t weight, double size_px)
@@ -72,10 +72,10 @@ static void set_font(cairo_t *cairo, cairo_font_weight_t weight, double size_px)
     cairo_set_font_size(cairo, size_px);
 }
 
-void pen_headings(cairo_t *cairo, struct box box, const char *title, const char *subtitle)
+void canvas_headings(cairo_t *cairo, struct box box, const char *title, const char *subtitle)
 {
     set_font(cairo, CAIRO_FONT_WEIGHT_BOLD, 17);
-    draw_heading(cairo, INK, box, 26, title);
+    draw_heading(cairo, TEXT_RGB, box, 26, title);
     set_font(cairo, CAIRO_FONT_WEIGHT_NORMAL, TEXT_PX);
-    draw_heading(cairo, FAINT_INK, box, 51, subtitle);
+    draw_heading(cairo, MUTED_RGB, box, 51, subtitle);
 }

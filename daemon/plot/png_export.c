@@ -1,12 +1,12 @@
-#include "plot/export.h"
+#include "plot/png_export.h"
 
 #include <png.h>
 
-#include "plot/pen.h"
+#include "plot/canvas.h"
 
 enum {
     PALETTE_SIZE = 256,
-    MEMO_BITS = 13,
+    CACHE_BITS = 13,
 };
 
 static cairo_status_t append_bytes(void *context, const unsigned char *bytes, unsigned count)
@@ -15,7 +15,7 @@ static cairo_status_t append_bytes(void *context, const unsigned char *bytes, un
     return CAIRO_STATUS_SUCCESS;
 }
 
-GBytes *export_png(cairo_t *cairo, struct error *err)
+GBytes *png_export(cairo_t *cairo, struct error *err)
 {
     g_autoptr(GByteArray) png = g_byte_array_new();
     cairo_status_t status = cairo_status(cairo);
@@ -30,8 +30,8 @@ GBytes *export_png(cairo_t *cairo, struct error *err)
 
 struct palette {
     uint8_t rgb[PALETTE_SIZE][3];
-    uint32_t memo_pixels[1 << MEMO_BITS]; /* with the top byte set, so that 0 is none */
-    uint8_t memo_indexes[1 << MEMO_BITS];
+    uint32_t cached_pixels[1 << CACHE_BITS]; /* with the top byte set, so that 0 is none */
+    uint8_t cached_indexes[1 << CACHE_BITS];
 };
 
 static int channel(uint32_t colour, int index)
@@ -45,10 +45,10 @@ static void fill_palette(struct palette *palette, const uint32_t *colours, int c
     for (int i = 0; i < PALETTE_SIZE; i++)
         for (int c = 0; c < 3; c++)
             palette->rgb[i][c] =
-                (uint8_t)(i < count
-                              ? channel(colours[i], c)
-                              : channel(PAPER, c) + (channel(INK, c) - channel(PAPER, c)) *
-                                                        (i - count) / (PALETTE_SIZE - 1 - count));
+                (uint8_t)(i < count ? channel(colours[i], c)
+                                    : channel(BACKGROUND_RGB, c) +
+                                          (channel(TEXT_RGB, c) - channel(BACKGROUND_RGB, c)) *
+                                              (i - count) / (PALETTE_SIZE - 1 - count));
 }
 
 static uint8_t find_nearest(const struct palette *palette, uint32_t pixel)
@@ -69,19 +69,19 @@ static uint8_t find_nearest(const struct palette *palette, uint32_t pixel)
 static uint8_t index_of(struct palette *palette, uint32_t pixel)
 {
     pixel |= 0xff000000;
-    uint32_t slot = pixel * 2654435761U >> (32 - MEMO_BITS);
-    if (palette->memo_pixels[slot] != pixel) {
-        palette->memo_pixels[slot] = pixel;
-        palette->memo_indexes[slot] = find_nearest(palette, pixel);
+    uint32_t slot = pixel * 2654435761U >> (32 - CACHE_BITS);
+    if (palette->cached_pixels[slot] != pixel) {
+        palette->cached_pixels[slot] = pixel;
+        palette->cached_indexes[slot] = find_nearest(palette, pixel);
     }
-    return palette->memo_indexes[slot];
+    return palette->cached_indexes[slot];
 }
 
-GBytes *export_indexed_png(cairo_t *cairo, const uint32_t *colours, size_t count, struct error *err)
+GBytes *png_export_indexed(cairo_t *cairo, const uint32_t *colours, size_t count, struct error *err)
 {
     g_assert(count + 2 <= PALETTE_SIZE);
     if (cairo_status(cairo) != CAIRO_STATUS_SUCCESS)
-        return export_png(cairo, err);
+        return png_export(cairo, err);
     g_autofree struct palette *palette = g_new0(struct palette, 1);
     fill_palette(palette, colours, (int)count);
 
