@@ -11,12 +11,12 @@ struct burst_search;
 struct burst_search *burst_search_create(const struct grid *grid, tracker_callback *on_event,
                                          void *context);
 /* Accepts NULL, and reports nothing more. */
-void burst_search_destroy(struct burst_search *burst_search);
+void burst_search_destroy(struct burst_search *search);
 
-void burst_search_add(struct burst_search *burst_search, const struct slice *slice);
+void burst_search_add(struct burst_search *search, const struct slice *slice);
 /* Reports what is under way. The next slice is number 0. */
-void burst_search_end_run(struct burst_search *burst_search);
+void burst_search_end_run(struct burst_search *search);
 /* Between runs: the next has another floor. */
-void burst_search_forget(struct burst_search *burst_search);
+void burst_search_retrain(struct burst_search *search);
 
-uint64_t burst_search_dropped(const struct burst_search *burst_search);
+uint64_t burst_search_dropped(const struct burst_search *search);

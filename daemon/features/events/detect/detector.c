@@ -10,7 +10,7 @@ struct detector {
     const struct opencl_context *opencl;
     detector_callback *on_event;
     void *context;
-    double least_strength;
+    double min_strength;
     uint64_t dropped_before; /* by earlier finders */
 
     struct stft *stft;
@@ -39,14 +39,14 @@ void detector_destroy(struct detector *detector)
 
 void detector_set_margin(struct detector *detector, double margin_db)
 {
-    detector->least_strength = pow(10, margin_db / 10);
+    detector->min_strength = pow(10, margin_db / 10);
 }
 
 /* Times count back from the latest stamp, since a radio's crystal drifts over a long run. */
-static void label_event(void *context, const struct event *found, float strength)
+static void report_event(void *context, const struct event *found, float strength)
 {
     struct detector *detector = context;
-    if (strength < detector->least_strength)
+    if (strength < detector->min_strength)
         return;
     const struct detector_input *latest = &detector->latest;
     double run_s =
@@ -71,7 +71,7 @@ static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, s
     stft_destroy(detector->stft);
     burst_search_destroy(detector->burst_search);
     struct grid grid = grid_for(tuning->format, tuning->sample_rate_hz);
-    detector->burst_search = burst_search_create(&grid, label_event, detector);
+    detector->burst_search = burst_search_create(&grid, report_event, detector);
     detector->stft = stft_create(detector->opencl, &grid, pass_slice, detector, err);
     malloc_trim(0); /* building a kernel leaves megabytes of free heap behind */
     return detector->stft != NULL;
@@ -91,7 +91,7 @@ bool detector_push(struct detector *detector, const struct detector_input *input
         (!is_same_grid && !rebuild(detector, given, err)))
         return false;
     if (!is_same_tuning)
-        burst_search_forget(detector->burst_search);
+        burst_search_retrain(detector->burst_search);
     if (!detector->is_in_run)
         detector->run_first_sample = input->first_sample;
     detector->is_in_run = true;

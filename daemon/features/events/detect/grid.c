@@ -8,10 +8,10 @@
 #include "dsp/window.h"
 
 enum {
-    FEWEST_BINS = 64,
-    MOST_BINS = 16384,
+    MIN_BINS = 64,
+    MAX_BINS = 16384,
     /* Keeps counts of slices, and the memory that follows from them, bounded at any sample rate. */
-    MOST_SLICES_PER_S = 4000,
+    MAX_SLICES_PER_S = 4000,
     SUM_LANES = 8,
 };
 
@@ -20,7 +20,7 @@ static const double window_s = 1e-3;
 static const float dynamic_range = 1e12F;
 
 /* A quarter of the noise that rounding to the format's steps would add. */
-static float least_power(enum iq_format format, uint32_t bins)
+static float min_power(enum iq_format format, uint32_t bins)
 {
     if (format == IQ_CF32)
         return (float)LEVEL_FLOOR_POWER;
@@ -31,8 +31,8 @@ static float least_power(enum iq_format format, uint32_t bins)
 struct grid grid_for(enum iq_format format, double sample_rate_hz)
 {
     double nearest = exp2(round(log2(sample_rate_hz * window_s)));
-    uint32_t bins = (uint32_t)CLAMP(nearest, FEWEST_BINS, MOST_BINS);
-    return (struct grid){bins, sample_rate_hz, format != IQ_CF32, least_power(format, bins)};
+    uint32_t bins = (uint32_t)CLAMP(nearest, MIN_BINS, MAX_BINS);
+    return (struct grid){bins, sample_rate_hz, format != IQ_CF32, min_power(format, bins)};
 }
 
 uint32_t grid_hop(const struct grid *grid)
@@ -43,7 +43,7 @@ uint32_t grid_hop(const struct grid *grid)
 uint32_t grid_slices_in(const struct grid *grid, double duration_s)
 {
     double slices_per_s = grid->sample_rate_hz / (SLICE_FFTS * grid_hop(grid));
-    return (uint32_t)ceil(duration_s * fmin(slices_per_s, MOST_SLICES_PER_S));
+    return (uint32_t)ceil(duration_s * fmin(slices_per_s, MAX_SLICES_PER_S));
 }
 
 uint32_t grid_bins_in(const struct grid *grid, double width_hz)
@@ -59,7 +59,7 @@ void slice_mean(const struct grid *grid, const struct slice *slice, float *restr
         for (size_t bin = 0; bin < bins; bin++)
             mean[bin] += slice->ffts[fft * bins + bin];
     float total = band_sum((struct band){0, grid->bins}, mean) / SLICE_FFTS;
-    float least = MAX(grid->least_power, total / dynamic_range);
+    float least = MAX(grid->min_power, total / dynamic_range);
     for (size_t bin = 0; bin < bins; bin++)
         mean[bin] = MAX(mean[bin] / SLICE_FFTS, least);
 }
@@ -111,7 +111,7 @@ bool band_next_run(const uint8_t *mask, uint32_t bins, struct band *run)
     return true;
 }
 
-float ranked(float *values, size_t count, size_t rank)
+float nth_smallest(float *values, size_t count, size_t rank)
 {
     for (size_t place = 0; place <= rank; place++) {
         size_t least = place;

@@ -11,13 +11,13 @@ enum {
 };
 
 /* Longer than the gaps within on-off keying, and shorter than those between TDMA bursts. */
-#define LONGEST_PAUSE_S 0.0125
+#define MAX_PAUSE_S 0.0125
 
 struct grid {
     uint32_t bins;
     double sample_rate_hz;
-    bool can_clip;     /* at full scale */
-    float least_power; /* in a bin: what is below it is rounding, not noise */
+    bool can_clip;   /* at full scale */
+    float min_power; /* in a bin: what is below it is rounding, not noise */
 };
 
 /* Bins from `low` up to, but not including, `high`. */
@@ -53,4 +53,4 @@ float band_sum(struct band band, const float *values);
 bool band_next_run(const uint8_t *mask, uint32_t bins, struct band *run);
 
 /* The value with `rank` smaller ones before it. Reorders `values`, of which there are few. */
-float ranked(float *values, size_t count, size_t rank);
+float nth_smallest(float *values, size_t count, size_t rank);

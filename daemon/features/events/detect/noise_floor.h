@@ -4,24 +4,24 @@
 #include "features/events/detect/grid.h"
 
 enum {
-    FLOOR_LESSON_SLICES = 48
+    NOISE_FLOOR_TRAINING_SLICES = 48
 };
 
 /* Others use `doubt`, `level` and `usual`. */
-struct floor {
+struct noise_floor {
     struct grid grid;
-    float doubt;  /* from 1: thresholds are this much higher after a short lesson */
-    float *level; /* the mean of the quiet slices */
-    float *usual; /* the mean of all slices but those of an event */
-    float *mean;  /* of all slices */
+    float uncertainty; /* from 1: thresholds are this much higher after a short lesson */
+    float *level;      /* the mean of the quiet slices */
+    float *background; /* the mean of all slices but those of an event */
+    float *mean;       /* of all slices */
     float *busy_slices;
     float *low_slices, *low_sum; /* of the latest slices that were far below the level */
 };
 
-void floor_init(struct floor *floor, const struct grid *grid);
-void floor_clear(struct floor *floor);
+void noise_floor_init(struct noise_floor *floor, const struct grid *grid);
+void noise_floor_clear(struct noise_floor *floor);
 
 /* Starts afresh from the means of 1 to FLOOR_LESSON_SLICES slices, which may be full of bursts. */
-void floor_learn(struct floor *floor, const float *means, size_t count);
+void noise_floor_train(struct noise_floor *floor, const float *means, size_t count);
 /* Takes in one more. `is_claimed` is 1 for the bins of an event under way, else 0. */
-void floor_follow(struct floor *floor, const float *mean, const uint8_t *is_claimed);
+void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event);

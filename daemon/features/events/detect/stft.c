@@ -16,10 +16,10 @@ enum {
     CLIPPING_PROBES = 128,
 };
 
-static const double longest_batch_s = 0.06;
+static const double max_batch_s = 0.06;
 static const float clipping_level = 0.99F;
 /* Leaves room for float files that hold unscaled 16-bit values, and lets no power overflow. */
-static const float largest_plausible_value = 1e6F;
+static const float max_sample_value = 1e6F;
 
 /* Samples are converted on the host, so that one kernel serves every format. */
 struct stft {
@@ -103,7 +103,7 @@ bool stft_push(struct stft *stft, enum iq_format format, bool swap_iq, const voi
     for (const char *next = samples; count > 0;) {
         size_t taken = MIN(count, capacity - stft->filled);
         float *numbers = (float *)stft->samples.host + 2 * stft->filled;
-        iq_to_float(format, next, taken, largest_plausible_value, numbers);
+        iq_to_float(format, next, taken, max_sample_value, numbers);
         if (swap_iq)
             iq_swap(IQ_CF32, numbers, taken);
         stft->filled += taken;
@@ -166,8 +166,7 @@ static bool test_kernel(struct stft *stft, struct error *err)
 struct stft *stft_create(const struct opencl_context *opencl, const struct grid *grid,
                          stft_callback *on_slice, void *context, struct error *err)
 {
-    size_t slices =
-        MIN(BATCH_POINTS / SLICE_FFTS / grid->bins, grid_slices_in(grid, longest_batch_s));
+    size_t slices = MIN(BATCH_POINTS / SLICE_FFTS / grid->bins, grid_slices_in(grid, max_batch_s));
     struct stft *stft = g_new(struct stft, 1);
     *stft = (struct stft){.grid = *grid,
                           .on_slice = on_slice,

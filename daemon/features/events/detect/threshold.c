@@ -7,169 +7,176 @@ enum {
     BOX_REACH_BINS = 3,
     BOX_BINS = 2 * BOX_REACH_BINS + 1,
     SEGMENTS = 16,
-    CORE_GAP_BINS = 3,
+    CLUSTER_GAP_BINS = 3,
 };
 
 /* Power over the floor, for one bin and for the mean of a box of them. In noise these have about 15
  * and 60 degrees of freedom, and pass the upper thresholds once in 10^14 tries. */
 static const float start_ratio = 7.5F, start_box_ratio = 3.7F;
-static const float warm_ratio = 3.5F, warm_box_ratio = 2;
+static const float sustain_ratio = 3.5F, sustain_box_ratio = 2;
 /* What lies 25 dB below a peak that it is connected with is that peak's skirt. */
 static const float skirt_share = 3e-3F;
-static const float deepest_slope = 30, spike_wander = 4;
-static const float least_lift = 1.15F;
+static const float max_rolloff = 30, dc_drift_ratio = 4;
+static const float min_wideband_rise = 1.15F;
 
-void scan_init(struct scan *scan, const struct grid *grid)
+void threshold_init(struct threshold *threshold, const struct grid *grid)
 {
-    *scan = (struct scan){.grid = *grid,
-                          .mean = g_new(float, grid->bins),
-                          .is_warm = g_new(uint8_t, grid->bins),
-                          .cores = g_array_new(false, false, sizeof(struct core)),
-                          .ratios = g_new0(float, grid->bins + 2 * BOX_REACH_BINS),
-                          .box_ratios = g_new(float, grid->bins)};
+    *threshold = (struct threshold){.grid = *grid,
+                                    .mean = g_new(float, grid->bins),
+                                    .is_active = g_new(uint8_t, grid->bins),
+                                    .clusters = g_array_new(false, false, sizeof(struct cluster)),
+                                    .ratios = g_new0(float, grid->bins + 2 * BOX_REACH_BINS),
+                                    .box_ratios = g_new(float, grid->bins)};
 }
 
-void scan_clear(struct scan *scan)
+void threshold_clear(struct threshold *threshold)
 {
-    g_free(scan->mean);
-    g_free(scan->is_warm);
-    g_array_unref(scan->cores);
-    g_free(scan->ratios);
-    g_free(scan->box_ratios);
+    g_free(threshold->mean);
+    g_free(threshold->is_active);
+    g_array_unref(threshold->clusters);
+    g_free(threshold->ratios);
+    g_free(threshold->box_ratios);
 }
 
 /* Zeros lie beyond either end. */
-static float *ratios_of(const struct scan *scan)
+static float *ratios_of(const struct threshold *threshold)
 {
-    return scan->ratios + BOX_REACH_BINS;
+    return threshold->ratios + BOX_REACH_BINS;
 }
 
 /* The lower quartile of the band's segments, so that signals in the others do not count. */
-static float measure_lift(const struct scan *scan)
+static float measure_wideband_ratio(const struct threshold *threshold)
 {
-    uint32_t width = scan->grid.bins / SEGMENTS;
+    uint32_t width = threshold->grid.bins / SEGMENTS;
     float sums[SEGMENTS];
     for (uint32_t i = 0; i < SEGMENTS; i++)
-        sums[i] = band_sum((struct band){i * width, (i + 1) * width}, ratios_of(scan));
+        sums[i] = band_sum((struct band){i * width, (i + 1) * width}, ratios_of(threshold));
     float quartile_bias = 1 + 0.4F / sqrtf((float)width);
-    return ranked(sums, SEGMENTS, SEGMENTS / 4 - 1) / (float)width * quartile_bias;
+    return nth_smallest(sums, SEGMENTS, SEGMENTS / 4 - 1) / (float)width * quartile_bias;
 }
 
-static void mark_warm(size_t bins, const float *restrict padded_ratios, float scale,
-                      float *restrict box_ratios, uint8_t *restrict is_warm)
+static void mark_active(size_t bins, const float *restrict padded_ratios, float scale,
+                        float *restrict box_ratios, uint8_t *restrict is_active)
 {
     for (size_t bin = 0; bin < bins; bin++) {
         float sum = 0;
         for (size_t i = 0; i < BOX_BINS; i++)
             sum += padded_ratios[bin + i];
         box_ratios[bin] = sum * (1.0F / BOX_BINS);
-        is_warm[bin] = (box_ratios[bin] > warm_box_ratio * scale) |
-                       (padded_ratios[bin + BOX_REACH_BINS] > warm_ratio * scale);
+        is_active[bin] = (box_ratios[bin] > sustain_box_ratio * scale) |
+                         (padded_ratios[bin + BOX_REACH_BINS] > sustain_ratio * scale);
     }
 }
 
 /* Where the radio's filter falls away at the band's edge, the faintest click would stand out. */
-static void discount_slope(struct scan *scan, const struct floor *floor, struct band slope,
-                           uint32_t inner, uint32_t innermost)
+static void discount_rolloff(struct threshold *threshold, const struct noise_floor *floor,
+                             struct band rolloff, uint32_t inner, uint32_t innermost)
 {
-    float least = MIN(floor->level[inner], floor->level[innermost]) / deepest_slope;
-    for (size_t bin = slope.low; bin < slope.high; bin++)
-        ratios_of(scan)[bin] = scan->mean[bin] / MAX(floor->level[bin], least);
+    float least = MIN(floor->level[inner], floor->level[innermost]) / max_rolloff;
+    for (size_t bin = rolloff.low; bin < rolloff.high; bin++)
+        ratios_of(threshold)[bin] = threshold->mean[bin] / MAX(floor->level[bin], least);
 }
 
 /* A radio's DC offset wanders. */
-static void discount_spike(struct scan *scan, const struct floor *floor)
+static void discount_dc_spike(struct threshold *threshold, const struct noise_floor *floor)
 {
-    uint32_t centre = scan->grid.bins / 2;
-    if (floor->level[centre] > warm_box_ratio * floor->level[centre + 2])
+    uint32_t centre = threshold->grid.bins / 2;
+    if (floor->level[centre] > sustain_box_ratio * floor->level[centre + 2])
         for (uint32_t bin = centre - 1; bin <= centre + 1; bin++)
-            ratios_of(scan)[bin] /= spike_wander;
+            ratios_of(threshold)[bin] /= dc_drift_ratio;
 }
 
 /* All but the centre, where a constant leaves its spike. */
-static bool is_silent(const struct scan *scan)
+static bool is_silent(const struct threshold *threshold)
 {
-    uint32_t bins = scan->grid.bins;
-    float total = band_sum((struct band){0, bins / 2 - 1}, scan->mean) +
-                  band_sum((struct band){bins / 2 + 2, bins}, scan->mean);
-    return total < scan->grid.least_power * (float)bins;
+    uint32_t bins = threshold->grid.bins;
+    float total = band_sum((struct band){0, bins / 2 - 1}, threshold->mean) +
+                  band_sum((struct band){bins / 2 + 2, bins}, threshold->mean);
+    return total < threshold->grid.min_power * (float)bins;
 }
 
-void scan_measure(struct scan *scan, const struct slice *slice, const struct floor *floor)
+void threshold_apply(struct threshold *threshold, const struct slice *slice,
+                     const struct noise_floor *floor)
 {
-    uint32_t bins = scan->grid.bins, edge = bins / SEGMENTS;
-    float *ratios = ratios_of(scan);
-    slice_mean(&scan->grid, slice, scan->mean);
+    uint32_t bins = threshold->grid.bins, edge = bins / SEGMENTS;
+    float *ratios = ratios_of(threshold);
+    slice_mean(&threshold->grid, slice, threshold->mean);
     for (size_t bin = 0; bin < bins; bin++)
-        ratios[bin] = scan->mean[bin] / floor->level[bin];
-    scan->lift = measure_lift(scan);
-    discount_slope(scan, floor, (struct band){0, edge}, edge, 2 * edge);
-    discount_slope(scan, floor, (struct band){bins - edge, bins}, bins - edge - 1,
-                   bins - 2 * edge - 1);
-    discount_spike(scan, floor);
-    scan->scale = scan->lift > least_lift ? scan->lift : 1;
-    mark_warm(bins, scan->ratios, scan->scale, scan->box_ratios, scan->is_warm);
-    scan->is_clipped = slice->is_clipped;
-    scan->is_silent = is_silent(scan);
-    if (scan->is_silent)
-        memset(scan->is_warm, 0, bins);
+        ratios[bin] = threshold->mean[bin] / floor->level[bin];
+    threshold->wideband_ratio = measure_wideband_ratio(threshold);
+    discount_rolloff(threshold, floor, (struct band){0, edge}, edge, 2 * edge);
+    discount_rolloff(threshold, floor, (struct band){bins - edge, bins}, bins - edge - 1,
+                     bins - 2 * edge - 1);
+    discount_dc_spike(threshold, floor);
+    threshold->scale =
+        threshold->wideband_ratio > min_wideband_rise ? threshold->wideband_ratio : 1;
+    mark_active(bins, threshold->ratios, threshold->scale, threshold->box_ratios,
+                threshold->is_active);
+    threshold->is_clipped = slice->is_clipped;
+    threshold->is_silent = is_silent(threshold);
+    if (threshold->is_silent)
+        memset(threshold->is_active, 0, bins);
 }
 
-static float excess(const struct scan *scan, const struct floor *floor, uint32_t bin)
+static float excess(const struct threshold *threshold, const struct noise_floor *floor,
+                    uint32_t bin)
 {
-    bool stands_out = ratios_of(scan)[bin] > warm_box_ratio * scan->scale;
-    return stands_out ? scan->mean[bin] - floor->level[bin] * scan->scale : 0;
+    bool stands_out = ratios_of(threshold)[bin] > sustain_box_ratio * threshold->scale;
+    return stands_out ? threshold->mean[bin] - floor->level[bin] * threshold->scale : 0;
 }
 
-static struct core *core_at(const struct scan *scan, guint index)
+static struct cluster *cluster_at(const struct threshold *threshold, guint index)
 {
-    return &g_array_index(scan->cores, struct core, index);
+    return &g_array_index(threshold->clusters, struct cluster, index);
 }
 
-static void split_into_cores(struct scan *scan, const struct floor *floor, struct band run)
+static void split_into_clusters(struct threshold *threshold, const struct noise_floor *floor,
+                                struct band run)
 {
     float highest = 0;
     for (uint32_t bin = run.low; bin < run.high; bin++)
-        highest = MAX(highest, excess(scan, floor, bin));
+        highest = MAX(highest, excess(threshold, floor, bin));
 
-    struct core *core = NULL;
+    struct cluster *cluster = NULL;
     for (uint32_t bin = run.low; bin < run.high; bin++) {
-        float power = excess(scan, floor, bin);
+        float power = excess(threshold, floor, bin);
         if (power <= highest * skirt_share)
             continue;
-        if (!core || bin - core->band.high > CORE_GAP_BINS) {
-            g_array_append_vals(scan->cores, &(struct core){.band.low = bin}, 1);
-            core = core_at(scan, scan->cores->len - 1);
+        if (!cluster || bin - cluster->band.high > CLUSTER_GAP_BINS) {
+            g_array_append_vals(threshold->clusters, &(struct cluster){.band.low = bin}, 1);
+            cluster = cluster_at(threshold, threshold->clusters->len - 1);
         }
-        core->band.high = bin + 1;
-        if (power > core->peak) {
-            core->peak = power;
-            core->peak_bin = bin;
+        cluster->band.high = bin + 1;
+        if (power > cluster->peak) {
+            cluster->peak = power;
+            cluster->peak_bin = bin;
         }
-        float strength =
-            MAX(ratios_of(scan)[bin] / start_ratio, scan->box_ratios[bin] / start_box_ratio);
-        core->strength = MAX(core->strength, strength / (scan->scale * floor->doubt));
+        float strength = MAX(ratios_of(threshold)[bin] / start_ratio,
+                             threshold->box_ratios[bin] / start_box_ratio);
+        cluster->strength =
+            MAX(cluster->strength, strength / (threshold->scale * floor->uncertainty));
     }
 }
 
-static void choose_leader(struct scan *scan, guint first)
+static void mark_dominant(struct threshold *threshold, guint first)
 {
-    guint leader = first;
-    for (guint i = first; i < scan->cores->len; i++)
-        leader = core_at(scan, i)->peak > core_at(scan, leader)->peak ? i : leader;
-    for (guint i = first; i < scan->cores->len; i++)
-        core_at(scan, i)->leader = leader;
+    guint dominant = first;
+    for (guint i = first; i < threshold->clusters->len; i++)
+        dominant =
+            cluster_at(threshold, i)->peak > cluster_at(threshold, dominant)->peak ? i : dominant;
+    for (guint i = first; i < threshold->clusters->len; i++)
+        cluster_at(threshold, i)->dominant = dominant;
 }
 
-void scan_find_cores(struct scan *scan, const struct floor *floor)
+void threshold_find_clusters(struct threshold *threshold, const struct noise_floor *floor)
 {
-    g_array_set_size(scan->cores, 0);
-    for (struct band run = {0}; band_next_run(scan->is_warm, scan->grid.bins, &run);) {
-        guint first = scan->cores->len;
-        split_into_cores(scan, floor, run);
-        choose_leader(scan, first);
+    g_array_set_size(threshold->clusters, 0);
+    for (struct band run = {0}; band_next_run(threshold->is_active, threshold->grid.bins, &run);) {
+        guint first = threshold->clusters->len;
+        split_into_clusters(threshold, floor, run);
+        mark_dominant(threshold, first);
     }
     /* An overloaded receiver spreads one signal over all its band. */
-    if (scan->is_clipped || scan->lift > warm_box_ratio)
-        choose_leader(scan, 0);
+    if (threshold->is_clipped || threshold->wideband_ratio > sustain_box_ratio)
+        mark_dominant(threshold, 0);
 }

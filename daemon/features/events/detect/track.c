@@ -11,7 +11,7 @@ enum {
 
 /* It lies where the power is clear of the noise, but within these shares of that highest. */
 static const float edge_noise_ratio = 5;
-static const float least_edge_share = 0.05F, most_edge_share = 0.3F;
+static const float min_edge_share = 0.05F, max_edge_share = 0.3F;
 /* Of the power, outside either end of the occupied bandwidth. */
 static const double outside_share = 0.005;
 
@@ -25,7 +25,7 @@ struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_
                             .band = band,
                             .slices = 1,
                             .spectrum = g_new0(float, grid->bins),
-                            .series = g_array_new(false, true, sizeof(float))};
+                            .envelope = g_array_new(false, true, sizeof(float))};
     return track;
 }
 
@@ -34,7 +34,7 @@ void track_destroy(struct track *track)
     if (!track)
         return;
     g_free(track->spectrum);
-    g_array_unref(track->series);
+    g_array_unref(track->envelope);
     g_free(track);
 }
 
@@ -44,14 +44,14 @@ static int64_t first_fft(const struct track *track)
 }
 
 /* Makes room for `count` FFTs from the start of that slice, and returns the first. */
-static float *series_at(struct track *track, uint64_t slice_number, guint count)
+static float *envelope_at(struct track *track, uint64_t slice_number, guint count)
 {
     guint offset = (guint)(slice_number - track->first_slice) * SLICE_FFTS;
-    g_array_set_size(track->series, MAX(track->series->len, offset + count));
-    return &g_array_index(track->series, float, offset);
+    g_array_set_size(track->envelope, MAX(track->envelope->len, offset + count));
+    return &g_array_index(track->envelope, float, offset);
 }
 
-static void note_peak(struct track *track, float power, uint32_t bin)
+static void update_peak(struct track *track, float power, uint32_t bin)
 {
     if (power > track->peak) {
         track->peak = power;
@@ -59,58 +59,58 @@ static void note_peak(struct track *track, float power, uint32_t bin)
     }
 }
 
-void track_add(struct track *track, const struct core *core, const struct slice *slice,
-               const struct scan *scan, const struct floor *floor)
+void track_add(struct track *track, const struct cluster *cluster, const struct slice *slice,
+               const struct threshold *threshold, const struct noise_floor *floor)
 {
     track->slices += slice->number != track->last_slice;
     track->last_slice = slice->number;
-    if (track->is_steady)
+    if (track->is_continuous)
         return;
-    struct band band = core->band;
+    struct band band = cluster->band;
     track->band = band_union(track->band, band);
-    track->strength = MAX(track->strength, core->strength);
-    float scale = track->is_wide ? 1 : scan->scale;
+    track->strength = MAX(track->strength, cluster->strength);
+    float scale = track->is_wideband ? 1 : threshold->scale;
     for (size_t bin = band.low; bin < band.high; bin++)
-        track->spectrum[bin] += MAX(scan->mean[bin] - floor->level[bin] * scale, 0);
+        track->spectrum[bin] += MAX(threshold->mean[bin] - floor->level[bin] * scale, 0);
 
     float noise = band_sum(band, floor->level) * scale;
     track->noise = MAX(track->noise, noise);
-    float *series = series_at(track, slice->number, slice->fft_count);
+    float *envelope = envelope_at(track, slice->number, slice->fft_count);
     for (size_t i = 0; i < slice->fft_count; i++) {
         const float *fft = slice->ffts + i * floor->grid.bins;
-        series[i] += band_sum(band, fft) - noise;
+        envelope[i] += band_sum(band, fft) - noise;
         /* A steady carrier within the band is not the event's peak. */
         for (uint32_t bin = band.low; bin < band.high; bin++)
             if (fft[bin] > track->peak && fft[bin] > 2 * floor->level[bin])
-                note_peak(track, fft[bin], bin);
+                update_peak(track, fft[bin], bin);
     }
 }
 
-void track_merge(struct track *track, const struct track *other)
+void track_absorb(struct track *track, const struct track *other)
 {
     if (other->first_slice < track->first_slice) {
         guint earlier = (guint)(track->first_slice - other->first_slice) * SLICE_FFTS;
         g_autofree float *zeros = g_new0(float, earlier);
-        g_array_prepend_vals(track->series, zeros, earlier);
+        g_array_prepend_vals(track->envelope, zeros, earlier);
         track->first_slice = other->first_slice;
     }
-    float *series = series_at(track, other->first_slice, other->series->len);
-    for (guint i = 0; i < other->series->len; i++)
-        series[i] += g_array_index(other->series, float, i);
+    float *envelope = envelope_at(track, other->first_slice, other->envelope->len);
+    for (guint i = 0; i < other->envelope->len; i++)
+        envelope[i] += g_array_index(other->envelope, float, i);
     for (size_t bin = other->band.low; bin < other->band.high; bin++)
         track->spectrum[bin] += other->spectrum[bin];
     track->last_slice = MAX(track->last_slice, other->last_slice);
     track->band = band_union(track->band, other->band);
     track->strength = MAX(track->strength, other->strength);
     track->noise = MAX(track->noise, other->noise);
-    note_peak(track, other->peak, other->peak_bin);
+    update_peak(track, other->peak, other->peak_bin);
 }
 
 float track_power_at(const struct track *track, int64_t fft)
 {
     int64_t index = fft - first_fft(track);
-    return index >= 0 && index < track->series->len ? g_array_index(track->series, float, index)
-                                                    : 0;
+    return index >= 0 && index < track->envelope->len ? g_array_index(track->envelope, float, index)
+                                                      : 0;
 }
 
 /* Walks in from `outermost` in the direction `step`, to where the power rises. */
@@ -119,26 +119,26 @@ static double find_edge(const struct track *track, int64_t outermost, int step)
     float highest = 0;
     for (int i = 0; i < EDGE_FFTS; i++)
         highest = MAX(highest, track_power_at(track, outermost + i * step));
-    float threshold = CLAMP(edge_noise_ratio * track->noise, highest * least_edge_share,
-                            highest * most_edge_share);
+    float level =
+        CLAMP(edge_noise_ratio * track->noise, highest * min_edge_share, highest * max_edge_share);
     for (int i = 0; i < EDGE_FFTS; i++) {
         int64_t fft = outermost + i * step;
         float inner = track_power_at(track, fft), outer = track_power_at(track, fft - step);
-        if (inner > threshold)
-            return (double)fft - step * (double)((inner - threshold) / (inner - outer));
+        if (inner > level)
+            return (double)fft - step * (double)((inner - level) / (inner - outer));
     }
     return (double)outermost;
 }
 
-struct extent track_extent(const struct track *track)
+struct interval track_interval(const struct track *track)
 {
     int64_t first = first_fft(track);
-    struct extent extent = {find_edge(track, first, 1),
-                            find_edge(track, first + track->series->len - 1, -1)};
-    if (track->is_steady)
-        extent.end = (double)(track->last_slice + 1) * SLICE_FFTS;
-    extent.end = fmax(extent.end, extent.start + 1);
-    return extent;
+    struct interval interval = {find_edge(track, first, 1),
+                                find_edge(track, first + track->envelope->len - 1, -1)};
+    if (track->is_continuous)
+        interval.end = (double)(track->last_slice + 1) * SLICE_FFTS;
+    interval.end = fmax(interval.end, interval.start + 1);
+    return interval;
 }
 
 double track_energy(const struct track *track)
@@ -158,7 +158,7 @@ static double spectrum_quantile(const struct track *track, double share)
     return track->band.high;
 }
 
-static double noise_between(const struct floor *floor, double low, double high)
+static double noise_between(const struct noise_floor *floor, double low, double high)
 {
     double sum = 0;
     for (uint32_t bin = (uint32_t)low; bin < high; bin++)
@@ -166,15 +166,15 @@ static double noise_between(const struct floor *floor, double low, double high)
     return sum;
 }
 
-struct event track_measure(const struct track *track, const struct floor *floor)
+struct event track_measure(const struct track *track, const struct noise_floor *floor)
 {
     const struct grid *grid = &floor->grid;
     double bin_hz = grid->sample_rate_hz / grid->bins, centre = grid->bins / 2.0;
     double low = spectrum_quantile(track, outside_share);
     double high = spectrum_quantile(track, 1 - outside_share);
-    struct extent extent = track_extent(track);
-    double ffts = extent.end - extent.start;
-    double first_sample = fmax(0, (extent.start + 1) * grid_hop(grid));
+    struct interval interval = track_interval(track);
+    double ffts = interval.end - interval.start;
+    double first_sample = fmax(0, (interval.start + 1) * grid_hop(grid));
     double samples = ffts * grid_hop(grid);
     return (struct event){
         .time_s = first_sample / grid->sample_rate_hz,

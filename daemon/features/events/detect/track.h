@@ -5,7 +5,7 @@
 #include "features/events/event.h"
 
 /* In FFTs from the start of the run; a window counts as lying at its middle. */
-struct extent {
+struct interval {
     double start, end;
 };
 
@@ -18,12 +18,12 @@ struct track {
     uint32_t peak_bin;
     float noise;            /* the most floor under any core */
     float *spectrum;        /* power above the floor in each bin, summed over slices */
-    GArray *series;         /* float: power above the floor in each FFT from the first slice on */
+    GArray *envelope;       /* float: power above the floor in each FFT from the first slice on */
     uint32_t slices;        /* in which it had a core */
-    uint64_t host;          /* the latest trail in whose skirts it lay, */
-    uint32_t hosted_slices; /* and how often */
-    bool is_wide;           /* it is a lift of the whole band */
-    bool is_steady;         /* it has gone on too long, and nothing more is recorded or reported */
+    uint64_t masker;        /* the latest trail in whose skirts it lay, */
+    uint32_t masked_slices; /* and how often */
+    bool is_wideband;       /* it is a lift of the whole band */
+    bool is_continuous;     /* it has gone on too long, and nothing more is recorded or reported */
 };
 
 /* The caller owns the result. */
@@ -32,16 +32,16 @@ struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_
 /* Accepts NULL. */
 void track_destroy(struct track *track);
 
-void track_add(struct track *track, const struct core *core, const struct slice *slice,
-               const struct scan *scan, const struct floor *floor);
+void track_add(struct track *track, const struct cluster *cluster, const struct slice *slice,
+               const struct threshold *threshold, const struct noise_floor *floor);
 /* Adds all that `other` has recorded. */
-void track_merge(struct track *track, const struct track *other);
+void track_absorb(struct track *track, const struct track *other);
 
 /* Zero outside the trail. */
 float track_power_at(const struct track *track, int64_t fft);
-struct extent track_extent(const struct track *track);
+struct interval track_interval(const struct track *track);
 /* Its power above the floor, summed over its FFTs. */
 double track_energy(const struct track *track);
 
 /* With samples and time counted from the start of the run, and frequencies from the centre. */
-struct event track_measure(const struct track *track, const struct floor *floor);
+struct event track_measure(const struct track *track, const struct noise_floor *floor);

@@ -4,29 +4,29 @@
 
 static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
-static const double usual_shift_hz = 130e3, widest_shift_hz = 250e3;
-static const double fastest_keying_hz = 7e3;
+static const double usual_shift_hz = 130e3, max_shift_hz = 250e3;
+static const double max_keying_hz = 7e3;
 /* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
 static const double sidelobe_widths = 2, sidelobe_share = 0.15;
 /* In FFTs: how well the edges of one transmission's parts agree, */
-static const double twin_slack = SLICE_FFTS, exact_slack = 2;
+static const double coincidence_slack = SLICE_FFTS, exact_slack = 2;
 /* and how long before and after it a transmitter may leak. */
 static const double leak_slack = 3 * SLICE_FFTS;
 /* Two transmitters do not agree exactly, by chance, on a length of this many FFTs or more. */
-static const double telling_length = 5 * SLICE_FFTS;
+static const double significant_length = 5 * SLICE_FFTS;
 /* Ratios of power. */
 static const double weaker = 10, far_weaker = 100;
-static const double least_opposition = 0.25, certain_opposition = 0.9;
+static const double min_anticorrelation = 0.25, certain_anticorrelation = 0.9;
 static const float marginal_strength = 2;
 
-static bool lies_within(struct extent inner, struct extent outer, double slack)
+static bool lies_within(struct interval inner, struct interval outer, double slack)
 {
     return inner.start >= outer.start - slack && inner.end <= outer.end + slack;
 }
 
-static bool are_twins(struct extent a, struct extent b)
+static bool coincide(struct interval a, struct interval b)
 {
-    return lies_within(a, b, twin_slack) && lies_within(b, a, twin_slack);
+    return lies_within(a, b, coincidence_slack) && lies_within(b, a, coincidence_slack);
 }
 
 static bool are_neighbours(const struct grid *grid, const struct track *a, const struct track *b)
@@ -37,8 +37,8 @@ static bool are_neighbours(const struct grid *grid, const struct track *a, const
 
 static double mean_power(const struct track *track)
 {
-    struct extent extent = track_extent(track);
-    double ffts = track->is_steady ? track->series->len : extent.end - extent.start;
+    struct interval interval = track_interval(track);
+    double ffts = track->is_continuous ? track->envelope->len : interval.end - interval.start;
     return track_energy(track) / ffts;
 }
 
@@ -49,20 +49,20 @@ static bool could_be_keying(const struct track *weak, const struct track *strong
     return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
 }
 
-static bool is_by_product_of(const struct grid *grid, const struct track *weak,
-                             const struct track *strong)
+static bool is_spur_of(const struct grid *grid, const struct track *weak,
+                       const struct track *strong)
 {
-    struct extent inner = track_extent(weak), outer = track_extent(strong);
+    struct interval inner = track_interval(weak), outer = track_interval(strong);
     if (!lies_within(inner, outer, leak_slack))
         return false;
     double ratio = mean_power(strong) / mean_power(weak);
     bool is_marginal = weak->strength < marginal_strength;
-    if (weak->is_wide || strong->is_wide)
-        return ratio > 1 && (weak->is_wide || is_marginal || are_twins(inner, outer));
+    if (weak->is_wideband || strong->is_wideband)
+        return ratio > 1 && (weak->is_wideband || is_marginal || coincide(inner, outer));
     if (ratio < weaker)
         return false;
     if (band_gap(weak->band, strong->band) == 0 ||
-        (weak->host == strong->id && 2 * weak->hosted_slices >= weak->slices))
+        (weak->masker == strong->id && 2 * weak->masked_slices >= weak->slices))
         return true;
     if (ratio < far_weaker)
         return is_marginal && are_neighbours(grid, weak, strong);
@@ -70,16 +70,16 @@ static bool is_by_product_of(const struct grid *grid, const struct track *weak,
     if ((is_marginal || is_lasting) &&
         band_gap(weak->band, strong->band) <= sidelobe_widths * band_width(strong->band))
         return true;
-    double keying_bins = grid_bins_in(grid, fastest_keying_hz);
-    return are_twins(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||
+    double keying_bins = grid_bins_in(grid, max_keying_hz);
+    return coincide(inner, outer) || (weak->slices == 1 && could_be_keying(weak, strong, 1)) ||
            (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));
 }
 
 /* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
-static double opposition(const struct track *a, const struct track *b, struct extent stretch)
+static double anticorrelation(const struct track *a, const struct track *b, struct interval span)
 {
     double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
-    for (int64_t fft = (int64_t)ceil(stretch.start); (double)fft <= stretch.end; fft++) {
+    for (int64_t fft = (int64_t)ceil(span.start); (double)fft <= span.end; fft++) {
         double power_a = track_power_at(a, fft), power_b = track_power_at(b, fft);
         count++;
         sum_a += power_a;
@@ -95,85 +95,86 @@ static double opposition(const struct track *a, const struct track *b, struct ex
 }
 
 /* Whether one is on while the other is off, more exactly than chance would have it. */
-static bool take_turns(const struct track *a, struct extent of_a, const struct track *b,
-                       struct extent of_b, bool may_hand_over_once)
+static bool alternate(const struct track *a, struct interval of_a, const struct track *b,
+                      struct interval of_b, bool may_switch_once)
 {
-    struct extent shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
+    struct interval shared = {fmax(of_a.start, of_b.start), fmin(of_a.end, of_b.end)};
     /* Without the outer edges, at which they move alike. */
-    struct extent around = {fmax(shared.start - leak_slack, fmin(of_a.start, of_b.start) + 1),
-                            fmin(shared.end + leak_slack, fmax(of_a.end, of_b.end) - 1)};
-    if (may_hand_over_once && opposition(a, b, around) > certain_opposition)
+    struct interval around = {fmax(shared.start - leak_slack, fmin(of_a.start, of_b.start) + 1),
+                              fmin(shared.end + leak_slack, fmax(of_a.end, of_b.end) - 1)};
+    if (may_switch_once && anticorrelation(a, b, around) > certain_anticorrelation)
         return true;
     bool is_nested = lies_within(of_a, of_b, 0) || lies_within(of_b, of_a, 0);
-    struct extent stretch = is_nested ? around : (struct extent){shared.start + 1, shared.end - 1};
-    double by_chance = 4 / sqrt(fmax(stretch.end - stretch.start, 1));
-    return opposition(a, b, stretch) > CLAMP(by_chance, least_opposition, certain_opposition);
+    struct interval span = is_nested ? around : (struct interval){shared.start + 1, shared.end - 1};
+    double by_chance = 4 / sqrt(fmax(span.end - span.start, 1));
+    return anticorrelation(a, b, span) >
+           CLAMP(by_chance, min_anticorrelation, certain_anticorrelation);
 }
 
-static bool are_parts(const struct grid *grid, const struct track *a, const struct track *b)
+static bool are_one_signal(const struct grid *grid, const struct track *a, const struct track *b)
 {
     uint32_t gap = band_gap(a->band, b->band);
-    if (a->is_wide || b->is_wide || gap > grid_bins_in(grid, widest_shift_hz))
+    if (a->is_wideband || b->is_wideband || gap > grid_bins_in(grid, max_shift_hz))
         return false;
-    struct extent of_a = track_extent(a), of_b = track_extent(b);
+    struct interval of_a = track_interval(a), of_b = track_interval(b);
     /* One signal that was followed twice for a while. */
     bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
-    if (overlap && of_a.start <= of_b.end + twin_slack && of_b.start <= of_a.end + twin_slack)
+    if (overlap && of_a.start <= of_b.end + coincidence_slack &&
+        of_b.start <= of_a.end + coincidence_slack)
         return true;
-    if (a->is_steady || b->is_steady)
+    if (a->is_continuous || b->is_continuous)
         return false;
     bool is_usual_shift = gap <= grid_bins_in(grid, usual_shift_hz);
     /* Tones that alternate too quickly to be seen taking turns. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
-        of_a.end - of_a.start >= telling_length && is_usual_shift)
+        of_a.end - of_a.start >= significant_length && is_usual_shift)
         return true;
-    return (are_twins(of_a, of_b) && are_neighbours(grid, a, b)) ||
-           take_turns(a, of_a, b, of_b, is_usual_shift);
+    return (coincide(of_a, of_b) && are_neighbours(grid, a, b)) ||
+           alternate(a, of_a, b, of_b, is_usual_shift);
 }
 
-void track_merge_gather(const struct grid *grid, GPtrArray *tracks, struct track *track,
-                        bool goes_on)
+void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct track *track,
+                         bool is_ongoing)
 {
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (guint i = tracks->len; i-- > 0;) {
             struct track *other = tracks->pdata[i];
             bool is_over = other->last_slice <= track->last_slice;
-            if (other == track || other->is_steady || !(is_over || goes_on))
+            if (other == track || other->is_continuous || !(is_over || is_ongoing))
                 continue;
-            if (!is_by_product_of(grid, other, track)) {
-                if (is_by_product_of(grid, track, other) || !are_parts(grid, other, track))
+            if (!is_spur_of(grid, other, track)) {
+                if (is_spur_of(grid, track, other) || !are_one_signal(grid, other, track))
                     continue;
-                track_merge(track, other);
+                track_absorb(track, other);
                 has_grown = true;
             }
-            if (goes_on)
-                other->is_steady = true;
+            if (is_ongoing)
+                other->is_continuous = true;
             else
                 g_ptr_array_remove_index(tracks, i);
         }
     }
 }
 
-bool track_merge_is_by_product(const struct grid *grid, const GPtrArray *tracks,
-                               const struct track *track)
+bool track_merge_is_spur(const struct grid *grid, const GPtrArray *tracks,
+                         const struct track *track)
 {
     for (guint i = 0; i < tracks->len; i++)
-        if (tracks->pdata[i] != track && is_by_product_of(grid, track, tracks->pdata[i]))
+        if (tracks->pdata[i] != track && is_spur_of(grid, track, tracks->pdata[i]))
             return true;
     return false;
 }
 
-bool track_merge_hand_over(const struct grid *grid, const GPtrArray *tracks,
-                           const struct track *track)
+bool track_merge_into_other(const struct grid *grid, const GPtrArray *tracks,
+                            const struct track *track)
 {
     for (guint i = 0; i < tracks->len; i++) {
         struct track *other = tracks->pdata[i];
-        if (other == track || is_by_product_of(grid, other, track) ||
-            !are_parts(grid, track, other))
+        if (other == track || is_spur_of(grid, other, track) || !are_one_signal(grid, track, other))
             continue;
-        if (!other->is_steady)
-            track_merge(other, track);
+        if (!other->is_continuous)
+            track_absorb(other, track);
         return true;
     }
     return false;

@@ -17,27 +17,28 @@ static const float takeover_ratio = 100;
 static const float strong_strength = 10;
 
 /* What was last seen in a bin. */
-struct trace {
+struct last_hit {
     uint64_t track_id; /* 0 for a signal that is not followed */
     uint64_t until_slice;
     float power;
 };
 
 struct tracker {
-    const struct floor *floor;
+    const struct noise_floor *floor;
     tracker_callback *on_event;
     void *context;
-    uint32_t hang_slices, longest_slices;
+    uint32_t hang_slices, max_slices;
     GPtrArray *tracks;
     GPtrArray *owners; /* the trail of each core of the current slice, or NULL */
-    GArray *settled;
-    struct trace *traces;
-    uint8_t *is_claimed;
+    GArray *new_continuous;
+    struct last_hit *last_hits;
+    uint8_t *is_in_event;
     uint64_t last_id, dropped;
     uint64_t run_ffts;
 };
 
-struct tracker *tracker_create(const struct floor *floor, tracker_callback *on_event, void *context)
+struct tracker *tracker_create(const struct noise_floor *floor, tracker_callback *on_event,
+                               void *context)
 {
     const struct grid *grid = &floor->grid;
     struct tracker *tracker = g_new(struct tracker, 1);
@@ -45,13 +46,13 @@ struct tracker *tracker_create(const struct floor *floor, tracker_callback *on_e
         .floor = floor,
         .on_event = on_event,
         .context = context,
-        .hang_slices = grid_slices_in(grid, LONGEST_PAUSE_S),
-        .longest_slices = grid_slices_in(grid, EVENT_MAX_DURATION_S),
+        .hang_slices = grid_slices_in(grid, MAX_PAUSE_S),
+        .max_slices = grid_slices_in(grid, EVENT_MAX_DURATION_S),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_destroy),
         .owners = g_ptr_array_new(),
-        .settled = g_array_new(false, false, sizeof(struct band)),
-        .traces = g_new0(struct trace, grid->bins),
-        .is_claimed = g_new0(uint8_t, grid->bins),
+        .new_continuous = g_array_new(false, false, sizeof(struct band)),
+        .last_hits = g_new0(struct last_hit, grid->bins),
+        .is_in_event = g_new0(uint8_t, grid->bins),
     };
     return tracker;
 }
@@ -62,9 +63,9 @@ void tracker_destroy(struct tracker *tracker)
         return;
     g_ptr_array_unref(tracker->tracks);
     g_ptr_array_unref(tracker->owners);
-    g_array_unref(tracker->settled);
-    g_free(tracker->traces);
-    g_free(tracker->is_claimed);
+    g_array_unref(tracker->new_continuous);
+    g_free(tracker->last_hits);
+    g_free(tracker->is_in_event);
     g_free(tracker);
 }
 
@@ -76,31 +77,31 @@ static struct track *track_at(const struct tracker *tracker, guint index)
 /* ---- Linking ---- */
 
 /* The strongest that is recent and near, or NULL. */
-static const struct trace *find_trace(const struct tracker *tracker, const struct core *core,
-                                      uint64_t slice_number)
+static const struct last_hit *find_last_hit(const struct tracker *tracker,
+                                            const struct cluster *cluster, uint64_t slice_number)
 {
-    struct band near = band_widen(core->band, LINK_REACH_BINS, tracker->floor->grid.bins);
-    const struct trace *best = NULL;
-    for (const struct trace *trace = tracker->traces + near.low;
-         trace < tracker->traces + near.high; trace++)
-        if (slice_number < trace->until_slice && (!best || trace->power > best->power))
-            best = trace;
-    return best && best->power * takeover_ratio > core->peak ? best : NULL;
+    struct band near = band_widen(cluster->band, LINK_REACH_BINS, tracker->floor->grid.bins);
+    const struct last_hit *best = NULL;
+    for (const struct last_hit *last_hit = tracker->last_hits + near.low;
+         last_hit < tracker->last_hits + near.high; last_hit++)
+        if (slice_number < last_hit->until_slice && (!best || last_hit->power > best->power))
+            best = last_hit;
+    return best && best->power * takeover_ratio > cluster->peak ? best : NULL;
 }
 
-static struct track *find_owner(const struct tracker *tracker, const struct core *core,
-                                const struct trace *trace)
+static struct track *find_owner(const struct tracker *tracker, const struct cluster *cluster,
+                                const struct last_hit *last_hit)
 {
-    struct track *steady = NULL;
+    struct track *continuous = NULL;
     for (guint i = 0; i < tracker->tracks->len; i++) {
         struct track *track = track_at(tracker, i);
-        if (trace && track->id == trace->track_id)
+        if (last_hit && track->id == last_hit->track_id)
             return track;
-        if (track->is_steady && !track->is_wide && core->peak_bin >= track->band.low &&
-            core->peak_bin < track->band.high && core->peak < 2 * track->peak)
-            steady = track;
+        if (track->is_continuous && !track->is_wideband && cluster->peak_bin >= track->band.low &&
+            cluster->peak_bin < track->band.high && cluster->peak < 2 * track->peak)
+            continuous = track;
     }
-    return steady;
+    return continuous;
 }
 
 static struct track *begin_track(struct tracker *tracker, uint64_t slice_number, struct band band)
@@ -113,111 +114,114 @@ static struct track *begin_track(struct tracker *tracker, uint64_t slice_number,
     return track;
 }
 
-static struct track *link_core(struct tracker *tracker, const struct core *core,
-                               uint64_t slice_number)
+static struct track *link_cluster(struct tracker *tracker, const struct cluster *cluster,
+                                  uint64_t slice_number)
 {
-    const struct trace *trace = find_trace(tracker, core, slice_number);
-    struct track *owner = find_owner(tracker, core, trace);
-    if (owner || core->strength < 1)
+    const struct last_hit *last_hit = find_last_hit(tracker, cluster, slice_number);
+    struct track *owner = find_owner(tracker, cluster, last_hit);
+    if (owner || cluster->strength < 1)
         return owner;
-    owner = begin_track(tracker, slice_number, core->band);
-    tracker->dropped += !owner && !trace;
+    owner = begin_track(tracker, slice_number, cluster->band);
+    tracker->dropped += !owner && !last_hit;
     return owner;
 }
 
-static void leave_traces(struct tracker *tracker, const struct core *core,
-                         const struct track *owner, uint64_t slice_number, const struct scan *scan)
+static void record_hits(struct tracker *tracker, const struct cluster *cluster,
+                        const struct track *owner, uint64_t slice_number,
+                        const struct threshold *threshold)
 {
-    for (size_t bin = core->band.low; bin < core->band.high; bin++) {
-        struct trace *trace = &tracker->traces[bin];
-        float power = scan->mean[bin] - tracker->floor->level[bin];
+    for (size_t bin = cluster->band.low; bin < cluster->band.high; bin++) {
+        struct last_hit *last_hit = &tracker->last_hits[bin];
+        float power = threshold->mean[bin] - tracker->floor->level[bin];
         /* The tail of a pulse must not make the next pulse look like a new signal. */
-        if (owner && trace->track_id == owner->id && slice_number < trace->until_slice)
-            power = MAX(power, trace->power / 2);
-        *trace =
-            (struct trace){owner ? owner->id : 0, slice_number + tracker->hang_slices + 1, power};
+        if (owner && last_hit->track_id == owner->id && slice_number < last_hit->until_slice)
+            power = MAX(power, last_hit->power / 2);
+        *last_hit = (struct last_hit){owner ? owner->id : 0,
+                                      slice_number + tracker->hang_slices + 1, power};
     }
-    if (owner && !owner->is_steady)
-        memset(tracker->is_claimed + core->band.low, 1, band_width(core->band));
+    if (owner && !owner->is_continuous)
+        memset(tracker->is_in_event + cluster->band.low, 1, band_width(cluster->band));
 }
 
-static void follow_cores(struct tracker *tracker, const struct slice *slice,
-                         const struct scan *scan)
+static void follow_clusters(struct tracker *tracker, const struct slice *slice,
+                            const struct threshold *threshold)
 {
-    const struct core *cores = (const struct core *)scan->cores->data;
+    const struct cluster *clusters = (const struct cluster *)threshold->clusters->data;
     g_ptr_array_set_size(tracker->owners, 0);
-    for (guint i = 0; i < scan->cores->len; i++)
-        g_ptr_array_add(tracker->owners, link_core(tracker, &cores[i], slice->number));
+    for (guint i = 0; i < threshold->clusters->len; i++)
+        g_ptr_array_add(tracker->owners, link_cluster(tracker, &clusters[i], slice->number));
 
-    for (guint i = 0; i < scan->cores->len; i++) {
+    for (guint i = 0; i < threshold->clusters->len; i++) {
         struct track *owner = tracker->owners->pdata[i];
-        const struct track *host = tracker->owners->pdata[cores[i].leader];
-        if (owner || cores[i].strength >= 1)
-            leave_traces(tracker, &cores[i], owner, slice->number, scan);
+        const struct track *masker = tracker->owners->pdata[clusters[i].dominant];
+        if (owner || clusters[i].strength >= 1)
+            record_hits(tracker, &clusters[i], owner, slice->number, threshold);
         if (!owner)
             continue;
-        track_add(owner, &cores[i], slice, scan, tracker->floor);
-        if (host && host != owner) {
-            owner->host = host->id;
-            owner->hosted_slices++;
+        track_add(owner, &clusters[i], slice, threshold, tracker->floor);
+        if (masker && masker != owner) {
+            owner->masker = masker->id;
+            owner->masked_slices++;
         }
     }
 }
 
-static void follow_lift(struct tracker *tracker, const struct slice *slice, const struct scan *scan)
+static void follow_wideband_rise(struct tracker *tracker, const struct slice *slice,
+                                 const struct threshold *threshold)
 {
-    struct core whole = {.band = {0, scan->grid.bins}, .strength = scan->lift};
-    float noise = band_sum(whole.band, tracker->floor->level), in_cores = 0;
-    for (guint i = 0; i < scan->cores->len; i++) {
-        struct band band = g_array_index(scan->cores, struct core, i).band;
-        in_cores += band_sum(band, scan->mean) - band_sum(band, tracker->floor->level);
+    struct cluster whole = {.band = {0, threshold->grid.bins},
+                            .strength = threshold->wideband_ratio};
+    float noise = band_sum(whole.band, tracker->floor->level), in_clusters = 0;
+    for (guint i = 0; i < threshold->clusters->len; i++) {
+        struct band band = g_array_index(threshold->clusters, struct cluster, i).band;
+        in_clusters += band_sum(band, threshold->mean) - band_sum(band, tracker->floor->level);
     }
-    if (2 * in_cores > band_sum(whole.band, scan->mean) - noise)
+    if (2 * in_clusters > band_sum(whole.band, threshold->mean) - noise)
         return;
 
-    struct track *wide = NULL;
+    struct track *wideband = NULL;
     for (guint i = 0; i < tracker->tracks->len; i++)
-        wide = track_at(tracker, i)->is_wide ? track_at(tracker, i) : wide;
-    if (!wide && !(wide = begin_track(tracker, slice->number, whole.band)))
+        wideband = track_at(tracker, i)->is_wideband ? track_at(tracker, i) : wideband;
+    if (!wideband && !(wideband = begin_track(tracker, slice->number, whole.band)))
         return;
-    wide->is_wide = true;
-    track_add(wide, &whole, slice, scan, tracker->floor);
+    wideband->is_wideband = true;
+    track_add(wideband, &whole, slice, threshold, tracker->floor);
 }
 
 /* ---- Ending ---- */
 
-static void report(struct tracker *tracker, const struct track *track, bool goes_on)
+static void report(struct tracker *tracker, const struct track *track, bool is_ongoing)
 {
-    bool began_before = track_extent(track).start < BORDER_FFTS;
+    bool began_before = track_interval(track).start < BORDER_FFTS;
     /* Such a signal has always been there, and such a lift is a change of gain. */
-    if (track->is_steady || (goes_on && (began_before || track->is_wide)))
+    if (track->is_continuous || (is_ongoing && (began_before || track->is_wideband)))
         return;
     struct event event = track_measure(track, tracker->floor);
-    event.is_truncated = goes_on || began_before;
+    event.is_truncated = is_ongoing || began_before;
     tracker->on_event(tracker->context, &event, track->strength);
 }
 
-static void settle(struct tracker *tracker, struct track *track)
+static void make_continuous(struct tracker *tracker, struct track *track)
 {
     const struct grid *grid = &tracker->floor->grid;
-    track_merge_gather(grid, tracker->tracks, track, true);
-    if (!track_merge_is_by_product(grid, tracker->tracks, track))
+    track_merge_collect(grid, tracker->tracks, track, true);
+    if (!track_merge_is_spur(grid, tracker->tracks, track))
         report(tracker, track, true);
-    track->is_steady = true;
-    if (!track->is_wide)
-        g_array_append_val(tracker->settled, track->band);
+    track->is_continuous = true;
+    if (!track->is_wideband)
+        g_array_append_val(tracker->new_continuous, track->band);
 }
 
 static void finish(struct tracker *tracker, struct track *track, bool run_has_ended)
 {
     const struct grid *grid = &tracker->floor->grid;
-    if (!track->is_steady) {
-        track_merge_gather(grid, tracker->tracks, track, false);
-        bool is_cut =
-            run_has_ended && track_extent(track).end + BORDER_FFTS > (double)tracker->run_ffts;
-        if (!track_merge_is_by_product(grid, tracker->tracks, track) &&
-            !track_merge_hand_over(grid, tracker->tracks, track))
-            report(tracker, track, is_cut);
+    if (!track->is_continuous) {
+        track_merge_collect(grid, tracker->tracks, track, false);
+        bool is_truncated =
+            run_has_ended && track_interval(track).end + BORDER_FFTS > (double)tracker->run_ffts;
+        if (!track_merge_is_spur(grid, tracker->tracks, track) &&
+            !track_merge_into_other(grid, tracker->tracks, track))
+            report(tracker, track, is_truncated);
     }
     g_ptr_array_remove(tracker->tracks, track);
 }
@@ -236,15 +240,15 @@ static struct track *next_to_finish(const struct tracker *tracker, uint64_t slic
     return next;
 }
 
-void tracker_step(struct tracker *tracker, const struct slice *slice, const struct scan *scan,
-                  bool is_lifted)
+void tracker_step(struct tracker *tracker, const struct slice *slice,
+                  const struct threshold *threshold, bool has_wideband_rise)
 {
-    memset(tracker->is_claimed, 0, scan->grid.bins);
-    g_array_set_size(tracker->settled, 0);
+    memset(tracker->is_in_event, 0, threshold->grid.bins);
+    g_array_set_size(tracker->new_continuous, 0);
     tracker->run_ffts = slice->number * SLICE_FFTS + slice->fft_count;
-    follow_cores(tracker, slice, scan);
-    if (is_lifted)
-        follow_lift(tracker, slice, scan);
+    follow_clusters(tracker, slice, threshold);
+    if (has_wideband_rise)
+        follow_wideband_rise(tracker, slice, threshold);
 
     uint64_t slices = slice->number + 1;
     for (struct track *track;
@@ -252,8 +256,8 @@ void tracker_step(struct tracker *tracker, const struct slice *slice, const stru
         finish(tracker, track, false);
     for (guint i = 0; i < tracker->tracks->len; i++) {
         struct track *track = track_at(tracker, i);
-        if (!track->is_steady && track->last_slice - track->first_slice >= tracker->longest_slices)
-            settle(tracker, track);
+        if (!track->is_continuous && track->last_slice - track->first_slice >= tracker->max_slices)
+            make_continuous(tracker, track);
     }
 }
 
@@ -261,24 +265,24 @@ void tracker_end_run(struct tracker *tracker)
 {
     for (struct track *track; (track = next_to_finish(tracker, UINT64_MAX));)
         finish(tracker, track, true);
-    memset(tracker->traces, 0, tracker->floor->grid.bins * sizeof *tracker->traces);
+    memset(tracker->last_hits, 0, tracker->floor->grid.bins * sizeof *tracker->last_hits);
 }
 
-const uint8_t *tracker_claims(const struct tracker *tracker)
+const uint8_t *tracker_event_mask(const struct tracker *tracker)
 {
-    return tracker->is_claimed;
+    return tracker->is_in_event;
 }
 
-const GArray *tracker_settled(const struct tracker *tracker)
+const GArray *tracker_new_continuous(const struct tracker *tracker)
 {
-    return tracker->settled;
+    return tracker->new_continuous;
 }
 
-bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_station)
+bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_continuous)
 {
     for (guint i = 0; i < tracker->tracks->len; i++) {
         const struct track *track = track_at(tracker, i);
-        if (!track->is_wide && !track->is_steady && !is_station[track->peak_bin] &&
+        if (!track->is_wideband && !track->is_continuous && !is_continuous[track->peak_bin] &&
             track->strength > strong_strength)
             return true;
     }
@@ -291,7 +295,7 @@ void tracker_drop_from(struct tracker *tracker, uint64_t slice_number)
         const struct track *track = track_at(tracker, i);
         bool began_with_it = track->first_slice + STEP_SLICES >= slice_number &&
                              track->first_slice <= slice_number + STEP_SLICES;
-        if (track->is_wide || began_with_it)
+        if (track->is_wideband || began_with_it)
             g_ptr_array_remove_index(tracker->tracks, i);
     }
 }

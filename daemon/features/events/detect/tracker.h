@@ -10,23 +10,23 @@ typedef void tracker_callback(void *context, const struct event *event, float st
 struct tracker;
 
 /* Borrows `floor`. The caller owns the result. */
-struct tracker *tracker_create(const struct floor *floor, tracker_callback *on_event,
+struct tracker *tracker_create(const struct noise_floor *floor, tracker_callback *on_event,
                                void *context);
 /* Accepts NULL, and reports nothing more. */
 void tracker_destroy(struct tracker *tracker);
 
 /* `is_lifted`: the whole band is raised, which is an event too if no core accounts for it. */
-void tracker_step(struct tracker *tracker, const struct slice *slice, const struct scan *scan,
-                  bool is_lifted);
+void tracker_step(struct tracker *tracker, const struct slice *slice,
+                  const struct threshold *threshold, bool has_wideband_rise);
 /* For each bin, 1 if an event had it in the last slice, else 0. */
-const uint8_t *tracker_claims(const struct tracker *tracker);
+const uint8_t *tracker_event_mask(const struct tracker *tracker);
 /* The struct band of each signal that reached the greatest length in the last slice. */
-const GArray *tracker_settled(const struct tracker *tracker);
+const GArray *tracker_new_continuous(const struct tracker *tracker);
 /* Reports what is under way. The next slice is number 0. */
 void tracker_end_run(struct tracker *tracker);
 
 /* Whether a very strong signal that is no station is under way. */
-bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_station);
+bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_continuous);
 /* Drops the trails that began with that slice, as they were the work of a change of gain. */
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number);
 
