@@ -183,84 +183,84 @@ bool benchmark_fft(const struct benchmark *benchmark, struct benchmark_speed *sp
 
 /* ---- From host memory ---- */
 
-struct fed {
+struct pipeline {
     const struct benchmark *benchmark;
-    enum benchmark_feed feed;
+    enum benchmark_input input;
     struct spectrum *spectrum;
     float *traces;
 };
 
 static void keep_traces(void *context, const struct spectrum_result *result)
 {
-    const struct fed *fed = context;
-    size_t bins = fed->benchmark->fft_size;
-    if (!fed->traces)
+    const struct pipeline *pipeline = context;
+    size_t bins = pipeline->benchmark->fft_size;
+    if (!pipeline->traces)
         return;
-    memcpy(fed->traces, result->mean, bins * sizeof(float));
-    memcpy(fed->traces + bins, result->peak, bins * sizeof(float));
+    memcpy(pipeline->traces, result->mean, bins * sizeof(float));
+    memcpy(pipeline->traces + bins, result->peak, bins * sizeof(float));
 }
 
 /* Without overlap every batch is whole windows from the start of a slot, and none is larger than
  * the first. So that much, left in both slots, serves all that follow. */
-static bool fill_slots(const struct fed *fed, struct error *err)
+static bool fill_slots(const struct pipeline *pipeline, struct error *err)
 {
-    size_t window_bytes = fed->benchmark->fft_size * SAMPLE_BYTES, slot_bytes = 0;
+    size_t window_bytes = pipeline->benchmark->fft_size * SAMPLE_BYTES, slot_bytes = 0;
     for (int slot = 0; slot < 2; slot++) {
         size_t room = 0;
-        char *samples = spectrum_reserve(fed->spectrum, &room, err);
+        char *samples = spectrum_reserve(pipeline->spectrum, &room, err);
         if (!samples)
             return false;
         slot_bytes = MAX(slot_bytes, room * SAMPLE_BYTES);
         for (size_t at = 0; at < slot_bytes; at += window_bytes)
-            memcpy(samples + at, fed->benchmark->samples, window_bytes);
-        if (!spectrum_commit(fed->spectrum, room, err))
+            memcpy(samples + at, pipeline->benchmark->samples, window_bytes);
+        if (!spectrum_commit(pipeline->spectrum, room, err))
             return false;
     }
-    return spectrum_flush(fed->spectrum, err);
+    return spectrum_flush(pipeline->spectrum, err);
 }
 
-static bool commit_in_place(const struct fed *fed, uint64_t samples, struct error *err)
+static bool commit_in_place(const struct pipeline *pipeline, uint64_t samples, struct error *err)
 {
     while (samples > 0) {
         size_t room = 0;
-        if (!spectrum_reserve(fed->spectrum, &room, err))
+        if (!spectrum_reserve(pipeline->spectrum, &room, err))
             return false;
         size_t count = (size_t)MIN(room, samples);
-        if (!spectrum_commit(fed->spectrum, count, err) ||
-            (fed->feed == BENCHMARK_ONE_SLOT && !spectrum_wait(fed->spectrum, err)))
+        if (!spectrum_commit(pipeline->spectrum, count, err) ||
+            (pipeline->input == BENCHMARK_ONE_SLOT && !spectrum_wait(pipeline->spectrum, err)))
             return false;
         samples -= count;
     }
     return true;
 }
 
-static bool run_fed(void *context, size_t passes, struct error *err)
+static bool run_pipeline(void *context, size_t passes, struct error *err)
 {
-    const struct fed *fed = context;
-    size_t samples = sample_count(fed->benchmark);
+    const struct pipeline *pipeline = context;
+    size_t samples = sample_count(pipeline->benchmark);
     bool ok = true;
     for (size_t i = 0; ok && i < passes; i++)
-        ok = fed->feed == BENCHMARK_COPIED
-                 ? spectrum_push(fed->spectrum, fed->benchmark->samples, samples, err)
-                 : commit_in_place(fed, samples, err);
-    return ok && spectrum_flush(fed->spectrum, err);
+        ok = pipeline->input == BENCHMARK_COPIED
+                 ? spectrum_push(pipeline->spectrum, pipeline->benchmark->samples, samples, err)
+                 : commit_in_place(pipeline, samples, err);
+    return ok && spectrum_flush(pipeline->spectrum, err);
 }
 
-bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_feed feed,
+bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_input input,
                         struct benchmark_speed *speed, float *traces, struct error *err)
 {
-    struct fed fed = {.benchmark = benchmark, .feed = feed};
-    fed.traces = traces;
+    struct pipeline pipeline = {.benchmark = benchmark, .input = input};
+    pipeline.traces = traces;
     struct spectrum_config config = {
         .analysis = {.fft_size = (uint32_t)benchmark->fft_size, .window = WINDOW_HANN},
         .format = IQ_CU8,
         .ffts_per_frame = UINT64_MAX,
         .on_result = keep_traces,
-        .context = &fed};
-    fed.spectrum = spectrum_create(benchmark->opencl, &config, err);
-    bool ok =
-        fed.spectrum && (feed == BENCHMARK_COPIED || fill_slots(&fed, err)) &&
-        benchmark_time(run_fed, &fed, sample_count(benchmark), benchmark->duration_s, speed, err);
-    spectrum_destroy(fed.spectrum);
+        .context = &pipeline};
+    pipeline.spectrum = spectrum_create(benchmark->opencl, &config, err);
+    bool ok = pipeline.spectrum && (input == BENCHMARK_COPIED || fill_slots(&pipeline, err)) &&
+              benchmark_time(run_pipeline, &pipeline, sample_count(benchmark),
+                             benchmark->duration_s, speed, err);
+    spectrum_destroy(pipeline.spectrum);
     return ok;
 }

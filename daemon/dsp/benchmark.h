@@ -38,7 +38,7 @@ bool benchmark_job(const struct benchmark *benchmark, struct benchmark_speed *sp
 bool benchmark_fft(const struct benchmark *benchmark, struct benchmark_speed *speed, float *bins,
                    struct error *err);
 
-enum benchmark_feed {
+enum benchmark_input {
     BENCHMARK_COPIED,   /* spectrum_push copies each sample from ordinary memory */
     BENCHMARK_IN_PLACE, /* the samples are in the slots already, as a reader would leave them */
     BENCHMARK_ONE_SLOT, /* the same, but each batch is finished before the next starts */
@@ -46,5 +46,5 @@ enum benchmark_feed {
 
 /* The job from host memory, through the pipeline. Unless copied, the samples repeat the first
  * window, and `traces` is its spectrum. */
-bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_feed feed,
+bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_input input,
                         struct benchmark_speed *speed, float *traces, struct error *err);

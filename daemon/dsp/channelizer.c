@@ -13,8 +13,8 @@ enum {
     SKIRT_BINS = 15,
 };
 
-static const double widest_bin_hz = 12.5;
-static const double lowest_rate_hz = 1e3, highest_rate_hz = 200e6;
+static const double max_bin_hz = 12.5;
+static const double min_rate_hz = 1e3, max_rate_hz = 200e6;
 
 /* A passband's edges are a step smoothed by a Gaussian of this width. That makes the impulse
  * response a sinc under a Gaussian, which has fallen by 80 dB a quarter of a window out. So the
@@ -23,21 +23,22 @@ static const double edge_sigma_bins = 2.75;
 
 static const struct {
     size_t samples, batch;
-} shapes[] = {[CUT_NARROW] = {CUT_NARROW_SAMPLES, MAX_BATCH}, [CUT_WIDE] = {CUT_WIDE_SAMPLES, 4}};
+} shapes[] = {[CHANNEL_NARROW] = {CHANNEL_NARROW_SAMPLES, MAX_BATCH},
+              [CHANNEL_WIDE] = {CHANNEL_WIDE_SAMPLES, 4}};
 
 struct channelizer {
     double sample_rate_hz, bin_hz;
-    struct opencl_queue channel;
-    struct fft_rows forward, inverse[CUT_WIDTHS];
+    struct opencl_queue queue;
+    struct fft_rows forward, inverse[CHANNEL_WIDTHS];
     size_t filled; /* of the window, which is the forward FFT's input */
 };
 
 bool channelizer_check_rate(double sample_rate_hz, struct error *err)
 {
-    return (sample_rate_hz >= lowest_rate_hz && sample_rate_hz <= highest_rate_hz) ||
+    return (sample_rate_hz >= min_rate_hz && sample_rate_hz <= max_rate_hz) ||
            error_set(err, ERROR_CONFLICT, "sound needs a sample rate from %s to %s, not %s",
-                     quantity_format(lowest_rate_hz, "S/s").text,
-                     quantity_format(highest_rate_hz, "S/s").text,
+                     quantity_format(min_rate_hz, "S/s").text,
+                     quantity_format(max_rate_hz, "S/s").text,
                      quantity_format(sample_rate_hz, "S/s").text);
 }
 
@@ -53,7 +54,7 @@ static bool is_fast_length(size_t length)
 static size_t window_length(double sample_rate_hz)
 {
     /* The slack keeps a dongle's 2400000.1 S/s at the length for 2.4 MS/s. */
-    size_t quarter = (size_t)ceil(sample_rate_hz / widest_bin_hz / 4 * (1 - 1e-6));
+    size_t quarter = (size_t)ceil(sample_rate_hz / max_bin_hz / 4 * (1 - 1e-6));
     while (!is_fast_length(quarter))
         quarter++;
     return 4 * quarter;
@@ -69,12 +70,12 @@ struct channelizer *channelizer_create(const struct opencl_context *opencl, doub
     *channelizer = (struct channelizer){.sample_rate_hz = sample_rate_hz,
                                         .bin_hz = sample_rate_hz / (double)length,
                                         .filled = length / 4};
-    const struct opencl_queue *channel = &channelizer->channel;
-    bool ok = opencl_queue_open(&channelizer->channel, opencl, err) &&
-              fft_rows_open(&channelizer->forward, channel, length, 1, false, err);
-    for (unsigned width = 0; ok && width < CUT_WIDTHS; width++)
+    const struct opencl_queue *queue = &channelizer->queue;
+    bool ok = opencl_queue_open(&channelizer->queue, opencl, err) &&
+              fft_rows_open(&channelizer->forward, queue, length, 1, false, err);
+    for (unsigned width = 0; ok && width < CHANNEL_WIDTHS; width++)
         if (widths & 1U << width)
-            ok = fft_rows_open(&channelizer->inverse[width], channel, 2 * shapes[width].samples,
+            ok = fft_rows_open(&channelizer->inverse[width], queue, 2 * shapes[width].samples,
                                shapes[width].batch, true, err);
     if (!ok)
         g_clear_pointer(&channelizer, channelizer_destroy);
@@ -86,9 +87,9 @@ void channelizer_destroy(struct channelizer *channelizer)
     if (!channelizer)
         return;
     fft_rows_close(&channelizer->forward);
-    for (size_t width = 0; width < CUT_WIDTHS; width++)
+    for (size_t width = 0; width < CHANNEL_WIDTHS; width++)
         fft_rows_close(&channelizer->inverse[width]);
-    opencl_queue_close(&channelizer->channel);
+    opencl_queue_close(&channelizer->queue);
     g_free(channelizer);
 }
 
@@ -97,14 +98,14 @@ double channelizer_block_s(const struct channelizer *channelizer)
     return 0.5 / channelizer->bin_hz;
 }
 
-double channelizer_rate_hz(const struct channelizer *channelizer, enum cut_width width)
+double channelizer_rate_hz(const struct channelizer *channelizer, enum channel_width width)
 {
     return 2 * (double)shapes[width].samples * channelizer->bin_hz;
 }
 
-static long nearest_bin(const struct channelizer *channelizer, const struct cut *cut)
+static long nearest_bin(const struct channelizer *channelizer, const struct channel *channel)
 {
-    return lround(cut->offset_hz / channelizer->bin_hz);
+    return lround(channel->offset_hz / channelizer->bin_hz);
 }
 
 /* All in bins. */
@@ -114,12 +115,12 @@ static double response(double at, double low, double high)
     return (erf((at - low) * scale) - erf((at - high) * scale)) / 2;
 }
 
-void channelizer_aim(const struct channelizer *channelizer, struct cut *cut, enum cut_width width,
-                     double offset_hz, double low_hz, double high_hz)
+void channelizer_tune(const struct channelizer *channelizer, struct channel *channel,
+                      enum channel_width width, double offset_hz, double low_hz, double high_hz)
 {
-    cut->width = width;
-    cut->offset_hz = offset_hz;
-    double centre = (double)nearest_bin(channelizer, cut);
+    channel->width = width;
+    channel->offset_hz = offset_hz;
+    double centre = (double)nearest_bin(channelizer, channel);
     double edge_hz = channelizer->sample_rate_hz / 2;
     double low = (offset_hz + low_hz) / channelizer->bin_hz - centre;
     double high = (offset_hz + high_hz) / channelizer->bin_hz - centre;
@@ -128,17 +129,18 @@ void channelizer_aim(const struct channelizer *channelizer, struct cut *cut, enu
     double reach = (double)shapes[width].samples - SKIRT_BINS - 2;
     low = CLAMP(fmax(low, -edge_hz / channelizer->bin_hz - centre), -reach, reach);
     high = CLAMP(fmin(high, edge_hz / channelizer->bin_hz - centre), low, reach);
-    cut->first_bin = lround(low) - SKIRT_BINS;
-    cut->bins = (size_t)(lround(high) + SKIRT_BINS + 1 - cut->first_bin);
-    cut->gains = g_renew(float, cut->gains, cut->bins);
+    channel->first_bin = lround(low) - SKIRT_BINS;
+    channel->bins = (size_t)(lround(high) + SKIRT_BINS + 1 - channel->first_bin);
+    channel->gains = g_renew(float, channel->gains, channel->bins);
     double scale = 1 / (peak * (double)channelizer->forward.length);
-    for (size_t i = 0; i < cut->bins; i++)
-        cut->gains[i] = (float)(scale * response((double)cut->first_bin + (double)i, low, high));
+    for (size_t i = 0; i < channel->bins; i++)
+        channel->gains[i] =
+            (float)(scale * response((double)channel->first_bin + (double)i, low, high));
 }
 
-void cut_clear(struct cut *cut)
+void channel_clear(struct channel *channel)
 {
-    g_clear_pointer(&cut->gains, g_free);
+    g_clear_pointer(&channel->gains, g_free);
 }
 
 float complex *channelizer_reserve(struct channelizer *channelizer, size_t *room)
@@ -159,16 +161,16 @@ static size_t wrap(long bin, size_t length)
     return (size_t)(rest < 0 ? rest + (long)length : rest);
 }
 
-static void gather(const struct channelizer *channelizer, const struct cut *cut, float complex *row,
-                   size_t row_length)
+static void gather(const struct channelizer *channelizer, const struct channel *channel,
+                   float complex *row, size_t row_length)
 {
     const float complex *spectrum = channelizer->forward.output.host;
     size_t length = channelizer->forward.length;
-    size_t from = wrap(nearest_bin(channelizer, cut) + cut->first_bin, length);
-    size_t to = wrap(cut->first_bin, row_length);
+    size_t from = wrap(nearest_bin(channelizer, channel) + channel->first_bin, length);
+    size_t to = wrap(channel->first_bin, row_length);
     memset(row, 0, row_length * sizeof *row);
-    for (size_t i = 0; i < cut->bins; i++) {
-        row[to] = spectrum[from] * cut->gains[i];
+    for (size_t i = 0; i < channel->bins; i++) {
+        row[to] = spectrum[from] * channel->gains[i];
         from = from + 1 < length ? from + 1 : 0;
         to = to + 1 < row_length ? to + 1 : 0;
     }
@@ -181,44 +183,44 @@ static double complex phasor(double turns)
 
 /* Moving the bins has mixed by a whole number of them, from a phase of zero at the window's start,
  * a quarter of a window before the block. This adds the fraction, and the running phase. */
-static void finish_mixing(const struct channelizer *channelizer, struct cut *cut,
+static void finish_mixing(const struct channelizer *channelizer, struct channel *channel,
                           float complex *samples, size_t count)
 {
-    long bin = nearest_bin(channelizer, cut);
-    double exact_bin = cut->offset_hz / channelizer->bin_hz;
-    double complex mixer = phasor((double)(bin % 4) / 4 - cut->phase_turns);
+    long bin = nearest_bin(channelizer, channel);
+    double exact_bin = channel->offset_hz / channelizer->bin_hz;
+    double complex mixer = phasor((double)(bin % 4) / 4 - channel->phase_turns);
     double complex step = phasor(((double)bin - exact_bin) / (2 * (double)count));
     for (size_t i = 0; i < count; i++) {
         samples[i] *= (float complex)mixer;
         mixer *= step;
     }
-    cut->phase_turns = fmod(cut->phase_turns + exact_bin / 2, 1);
+    channel->phase_turns = fmod(channel->phase_turns + exact_bin / 2, 1);
 }
 
 static bool run_batch(struct channelizer *channelizer, struct fft_rows *rows,
-                      struct cut *const *cuts, size_t count, struct error *err)
+                      struct channel *const *channels, size_t count, struct error *err)
 {
     float complex *input = rows->input.host, *output = rows->output.host;
     for (size_t i = 0; i < count; i++)
-        gather(channelizer, cuts[i], input + i * rows->length, rows->length);
+        gather(channelizer, channels[i], input + i * rows->length, rows->length);
     if (!fft_rows_run(rows, count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         float complex *middle = output + i * rows->length + rows->length / 4;
-        finish_mixing(channelizer, cuts[i], middle, rows->length / 2);
-        cuts[i]->on_samples(cuts[i]->context, middle, rows->length / 2);
+        finish_mixing(channelizer, channels[i], middle, rows->length / 2);
+        channels[i]->on_samples(channels[i]->context, middle, rows->length / 2);
     }
     return true;
 }
 
-static bool run_width(struct channelizer *channelizer, enum cut_width width,
-                      struct cut *const *cuts, size_t count, struct error *err)
+static bool run_width(struct channelizer *channelizer, enum channel_width width,
+                      struct channel *const *channels, size_t count, struct error *err)
 {
-    struct cut *batch[MAX_BATCH];
+    struct channel *batch[MAX_BATCH];
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        if (cuts[i]->width == width)
-            batch[size++] = cuts[i];
+        if (channels[i]->width == width)
+            batch[size++] = channels[i];
         if (size == shapes[width].batch || (size > 0 && i + 1 == count)) {
             if (!run_batch(channelizer, &channelizer->inverse[width], batch, size, err))
                 return false;
@@ -228,12 +230,12 @@ static bool run_width(struct channelizer *channelizer, enum cut_width width,
     return true;
 }
 
-bool channelizer_run(struct channelizer *channelizer, struct cut *const *cuts, size_t count,
+bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err)
 {
     if (count > 0 && !(fft_rows_run(&channelizer->forward, 1, err) &&
-                       run_width(channelizer, CUT_NARROW, cuts, count, err) &&
-                       run_width(channelizer, CUT_WIDE, cuts, count, err)))
+                       run_width(channelizer, CHANNEL_NARROW, channels, count, err) &&
+                       run_width(channelizer, CHANNEL_WIDE, channels, count, err)))
         return false;
     float complex *window = channelizer->forward.input.host;
     channelizer->filled /= 2;

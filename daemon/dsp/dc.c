@@ -9,7 +9,7 @@ enum {
 };
 
 /* Leaves room for float files that hold unscaled 16-bit values. */
-static const float largest_plausible_value = 65536;
+static const float max_sample_value = 65536;
 
 /* Defines a function that sums a chunk of integer samples, in units of full scale. */
 #define DEFINE_INTEGER_SUM(name, type, zero, full_scale)                                           \
@@ -34,7 +34,7 @@ static struct dc_sums sum_cf32(const float *values, size_t count)
     struct dc_sums sums = {0};
     for (size_t n = 0; n < count; n++) {
         float i = values[2 * n], q = values[2 * n + 1];
-        if (fabsf(i) <= largest_plausible_value && fabsf(q) <= largest_plausible_value) {
+        if (fabsf(i) <= max_sample_value && fabsf(q) <= max_sample_value) {
             sums.i += i;
             sums.q += q;
             sums.weight++;

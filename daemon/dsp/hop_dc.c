@@ -7,7 +7,7 @@
 #include "dsp/dc.h"
 
 enum {
-    LEAST_HOPS_TO_AGREE = 4
+    MIN_HOPS_TO_AGREE = 4
 };
 
 /* Under half, since in a sweep of two hops one may have a carrier at its centre. */
@@ -65,7 +65,7 @@ void hop_dc_estimate(struct hop_dc *estimator, enum iq_format format, const void
     double spread[HOP_DC_MEMORY];
     for (size_t hop = 0; hop < known; hop++)
         spread[hop] = squared_distance(estimator->i[hop] - i, estimator->q[hop] - q);
-    bool is_steady = known >= LEAST_HOPS_TO_AGREE &&
+    bool is_steady = known >= MIN_HOPS_TO_AGREE &&
                      quantile(spread, known, agreeing_share) <=
                          steady_within_variances * median(estimator->variance, known);
     dc[0] = (float)(is_steady ? i : estimator->i[own]);

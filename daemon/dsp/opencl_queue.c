@@ -9,7 +9,7 @@ enum {
     SHARED_ALIGNMENT_BYTES = 4096
 };
 
-static const double shortest_poll_s = 20e-6, longest_poll_s = 2e-3;
+static const double min_poll_s = 20e-6, max_poll_s = 2e-3;
 
 bool opencl_queue_open(struct opencl_queue *queue, const struct opencl_context *opencl,
                        struct error *err)
@@ -77,8 +77,8 @@ void opencl_queue_free(const struct opencl_queue *queue, struct opencl_buffer *b
     buffer->host = NULL;
 }
 
-static cl_int upload_aside(const struct opencl_queue *queue, const struct opencl_buffer *buffer,
-                           size_t bytes)
+static cl_int upload_concurrently(const struct opencl_queue *queue,
+                                  const struct opencl_buffer *buffer, size_t bytes)
 {
     cl_event uploaded = NULL;
     cl_int status = clEnqueueWriteBuffer(queue->upload_queue, buffer->device, CL_FALSE, 0, bytes,
@@ -99,7 +99,7 @@ bool opencl_queue_upload(const struct opencl_queue *queue, const struct opencl_b
     cl_int status = queue->shares_memory
                         ? clEnqueueWriteBuffer(queue->queue, buffer->device, CL_FALSE, 0, bytes,
                                                buffer->host, 0, NULL, NULL)
-                        : upload_aside(queue, buffer, bytes);
+                        : upload_concurrently(queue, buffer, bytes);
     return opencl_check_cl(queue->opencl, status, "take samples", err);
 }
 
@@ -132,8 +132,8 @@ static cl_int poll_until_done(cl_event event)
             return status;
         if (state <= CL_COMPLETE)
             return state;
-        double nap_s = (clock_monotonic_s() - start_s) / 8;
-        clock_sleep_s(CLAMP(nap_s, shortest_poll_s, longest_poll_s));
+        double sleep_s = (clock_monotonic_s() - start_s) / 8;
+        clock_sleep_s(CLAMP(sleep_s, min_poll_s, max_poll_s));
     }
 }
 

@@ -165,13 +165,14 @@ static void swap_slots(struct spectrum *spectrum, size_t ffts)
     spectrum->carry_from = (const char *)started->samples.host + consumed * spectrum->sample_bytes;
 }
 
-static bool start_batch(struct spectrum *spectrum, size_t ffts, bool cuts_frame, struct error *err)
+static bool start_batch(struct spectrum *spectrum, size_t ffts, bool ends_frame_early,
+                        struct error *err)
 {
     struct slot *slot = spectrum->filling;
     slot->frame_first_sample = spectrum->slot_first_sample - spectrum->frame_ffts * spectrum->hop;
     spectrum->frame_ffts += ffts;
     spectrum->part_ffts += ffts;
-    slot->ends_frame = cuts_frame || spectrum->frame_ffts == spectrum->config.ffts_per_frame;
+    slot->ends_frame = ends_frame_early || spectrum->frame_ffts == spectrum->config.ffts_per_frame;
     bool ends_part = slot->ends_frame || spectrum->part_ffts == MAX_FFTS_PER_PART;
     slot->part_ffts = ends_part ? spectrum->part_ffts : 0;
     spectrum->part_ffts -= slot->part_ffts;

@@ -20,13 +20,13 @@ float peaks_floor(const float *power, uint32_t count)
     uint32_t rank = count / 2;
     uint32_t found = 0, found_mask = 0;
     for (int shift = 24; shift >= 0; shift -= 8) {
-        uint32_t address_counter[256] = {0};
+        uint32_t histogram[256] = {0};
         for (uint32_t i = 0; i < count; i++)
             if ((bits_of(power[i]) & found_mask) == found)
-                address_counter[(bits_of(power[i]) >> shift) & 0xff]++;
+                histogram[(bits_of(power[i]) >> shift) & 0xff]++;
         uint32_t byte = 0;
-        while (rank >= address_counter[byte])
-            rank -= address_counter[byte++];
+        while (rank >= histogram[byte])
+            rank -= histogram[byte++];
         found |= byte << shift;
         found_mask |= 0xffU << shift;
     }
@@ -52,18 +52,18 @@ static size_t insert_by_power(const float *power, uint32_t index, uint32_t *indi
 size_t peaks_find(const float *power, uint32_t count, float floor, uint32_t *indices, size_t limit)
 {
     size_t used = 0;
-    bool is_climbing = true;
+    bool is_rising = true;
     uint32_t top = 0;
     float bottom = INFINITY;
     for (uint32_t i = 1; i <= count; i++) {
         float value = i < count ? power[i] : 0; /* the edge counts as a fall */
-        if (is_climbing && value * excursion < power[top]) {
+        if (is_rising && value * excursion < power[top]) {
             if (power[top] > floor * excursion)
                 used = insert_by_power(power, top, indices, used, limit);
-            is_climbing = false;
+            is_rising = false;
             bottom = value;
-        } else if (is_climbing ? value > power[top] : value > bottom * excursion) {
-            is_climbing = true;
+        } else if (is_rising ? value > power[top] : value > bottom * excursion) {
+            is_rising = true;
             top = i;
         } else {
             bottom = MIN(bottom, value);

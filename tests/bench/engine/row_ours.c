@@ -107,10 +107,10 @@ bool row_pipeline(struct bench *bench, struct error *err)
     g_autofree float *traces = g_new(float, 2 * bench->benchmark.fft_size);
 
     bool ok = time_upload(&bench->benchmark, &upload, err);
-    for (enum benchmark_feed feed = 0; ok && feed < G_N_ELEMENTS(lines); feed++) {
-        struct comparison line = lines[feed];
-        ok = benchmark_pipeline(&bench->benchmark, feed, &speed, traces, err) &&
-             reference_check_job(feed == BENCHMARK_COPIED ? bench->reference : repeated, traces,
+    for (enum benchmark_input input = 0; ok && input < G_N_ELEMENTS(lines); input++) {
+        struct comparison line = lines[input];
+        ok = benchmark_pipeline(&bench->benchmark, input, &speed, traces, err) &&
+             reference_check_job(input == BENCHMARK_COPIED ? bench->reference : repeated, traces,
                                  line.name, err);
         if (!ok)
             break;

@@ -13,7 +13,7 @@ enum {
     ROUNDS = 4 /* the first warms the cache */
 };
 
-static const double target_s = 1, patience_s = 60, poll_s = 0.002;
+static const double target_s = 1, timeout_s = 60, poll_s = 0.002;
 
 /* Returns 0 if the log ends first. */
 static uint16_t read_port(FILE *log)
@@ -61,7 +61,7 @@ static bool time_start(const struct bench *bench, double *took_s, struct error *
     FILE *log = fdopen(log_pipe, "r");
     uint16_t port = read_port(log);
     bool ok = false;
-    while (port && !(ok = has_spectrum(port)) && clock_monotonic_s() - start_s < patience_s)
+    while (port && !(ok = has_spectrum(port)) && clock_monotonic_s() - start_s < timeout_s)
         clock_sleep_s(poll_s);
     *took_s = clock_monotonic_s() - start_s;
     kill(child, SIGTERM);

@@ -4,13 +4,13 @@
 #include <string.h>
 
 enum {
-    PIECES_IN_A_STRETCH = 10 /* longer than a period of the lowest voice */
+    CHUNKS_PER_WINDOW = 10 /* longer than a period of the lowest voice */
 };
 
 /* Each is for one piece of 2 ms. */
-static const float crash_decay = 0.89F; /* 500 dB/s */
+static const float impulse_decay = 0.89F; /* 500 dB/s */
 static const struct {
-    unsigned hang_pieces;
+    unsigned hang_chunks;
     float decay;
 } speeds[] = {
     [AGC_SLOW] = {250, 0.9954F}, /* 0.5 s, then 20 dB/s */
@@ -18,13 +18,13 @@ static const struct {
 };
 
 /* Limits the gain to 70 dB. */
-static const float weakest_amplitude = 3.16e-4F;
+static const float min_amplitude = 3.16e-4F;
 
-static float peak_of(const float complex *piece)
+static float peak_of(const float complex *chunk)
 {
     float most = 0;
-    for (size_t i = 0; i < AGC_PIECE_SAMPLES; i++) {
-        float power = crealf(piece[i]) * crealf(piece[i]) + cimagf(piece[i]) * cimagf(piece[i]);
+    for (size_t i = 0; i < AGC_CHUNK_SAMPLES; i++) {
+        float power = crealf(chunk[i]) * crealf(chunk[i]) + cimagf(chunk[i]) * cimagf(chunk[i]);
         most = power > most ? power : most;
     }
     return sqrtf(most);
@@ -34,9 +34,9 @@ static void follow_signal(struct agc *agc, enum agc_speed speed, float lasting)
 {
     if (lasting >= agc->signal) {
         agc->signal = lasting;
-        agc->hang_pieces = speeds[speed].hang_pieces;
-    } else if (agc->hang_pieces > 0) {
-        agc->hang_pieces--;
+        agc->hang_chunks = speeds[speed].hang_chunks;
+    } else if (agc->hang_chunks > 0) {
+        agc->hang_chunks--;
     } else {
         agc->signal = fmaxf(lasting, agc->signal * speeds[speed].decay);
     }
@@ -45,26 +45,26 @@ static void follow_signal(struct agc *agc, enum agc_speed speed, float lasting)
 /* Returns the gain that suits this piece and the last. */
 static float follow(struct agc *agc, enum agc_speed speed, float peak)
 {
-    float *peaks = agc->stretch_peaks;
-    if (agc->stretch_pieces++ % PIECES_IN_A_STRETCH == 0) {
-        memmove(peaks + 1, peaks, (AGC_STRETCHES - 1) * sizeof *peaks);
-        peaks[0] = weakest_amplitude;
+    float *peaks = agc->window_peaks;
+    if (agc->chunks_seen++ % CHUNKS_PER_WINDOW == 0) {
+        memmove(peaks + 1, peaks, (AGC_WINDOWS - 1) * sizeof *peaks);
+        peaks[0] = min_amplitude;
     }
     peaks[0] = fmaxf(peaks[0], peak);
-    agc->crash = fmaxf(fmaxf(peaks[0], peaks[1]), agc->crash * crash_decay);
-    follow_signal(agc, speed, fmaxf(fminf(peaks[0], fminf(peaks[1], peaks[2])), weakest_amplitude));
-    return 1 / fmaxf(agc->crash, agc->signal);
+    agc->impulse = fmaxf(fmaxf(peaks[0], peaks[1]), agc->impulse * impulse_decay);
+    follow_signal(agc, speed, fmaxf(fminf(peaks[0], fminf(peaks[1], peaks[2])), min_amplitude));
+    return 1 / fmaxf(agc->impulse, agc->signal);
 }
 
 void agc_apply(struct agc *agc, const struct tuning *tuning, float complex *samples, size_t count)
 {
     float fixed_gain = (float)pow(10, tuning->gain_db / 20);
-    for (float complex *piece = samples; piece < samples + count; piece += AGC_PIECE_SAMPLES) {
-        float gain = tuning->agc == AGC_OFF ? fixed_gain : follow(agc, tuning->agc, peak_of(piece));
-        float slope = (gain - agc->gain) / AGC_PIECE_SAMPLES;
-        for (int i = 0; i < AGC_PIECE_SAMPLES; i++) {
-            float complex newest = piece[i];
-            piece[i] = agc->delayed[i] * (agc->gain + slope * (float)i);
+    for (float complex *chunk = samples; chunk < samples + count; chunk += AGC_CHUNK_SAMPLES) {
+        float gain = tuning->agc == AGC_OFF ? fixed_gain : follow(agc, tuning->agc, peak_of(chunk));
+        float slope = (gain - agc->gain) / AGC_CHUNK_SAMPLES;
+        for (int i = 0; i < AGC_CHUNK_SAMPLES; i++) {
+            float complex newest = chunk[i];
+            chunk[i] = agc->delayed[i] * (agc->gain + slope * (float)i);
             agc->delayed[i] = newest;
         }
         agc->gain = gain;

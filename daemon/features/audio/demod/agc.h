@@ -8,19 +8,19 @@
 #include "features/audio/demod/tuning.h"
 
 enum {
-    AGC_PIECE_SAMPLES = 96,
-    AGC_STRETCHES = 3,
+    AGC_CHUNK_SAMPLES = 96,
+    AGC_WINDOWS = 3,
 };
 
 /* Starts zeroed. */
 struct agc {
     /* Amplitudes. One follows any peak and soon forgets it, so that a static crash does not deafen;
      * the other only what has filled every recent stretch. */
-    float crash, signal;
-    float stretch_peaks[AGC_STRETCHES]; /* the one under way comes first */
-    unsigned stretch_pieces, hang_pieces;
+    float impulse, signal;
+    float window_peaks[AGC_WINDOWS]; /* the one under way comes first */
+    unsigned chunks_seen, hang_chunks;
     float gain;
-    float complex delayed[AGC_PIECE_SAMPLES];
+    float complex delayed[AGC_CHUNK_SAMPLES];
 };
 
 /* In place. `count` is a multiple of AGC_PIECE_SAMPLES. */

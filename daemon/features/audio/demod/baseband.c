@@ -4,13 +4,13 @@
 
 static const double dc_memory_s = 1;
 /* Its square must be finite even after 120 dB of gain. */
-static const float largest_value = 1e12F;
+static const float max_sample_value = 1e12F;
 
 void baseband_convert(struct baseband *baseband, const struct baseband_labels *labels,
                       double sample_rate_hz, const void *raw, size_t count, float complex *samples)
 {
     float *values = (float *)samples;
-    iq_to_float(labels->format, raw, count, largest_value, values);
+    iq_to_float(labels->format, raw, count, max_sample_value, values);
     if (labels->remove_dc) {
         if (baseband->dc.format != labels->format)
             baseband->dc = dc_start(labels->format, dc_memory_s * sample_rate_hz);

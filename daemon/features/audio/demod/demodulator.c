@@ -35,7 +35,7 @@ static const double cw_pitch_hz = 700;
 static const double fm_dc_corner_hz = 5, dc_corner_hz = 30;
 
 struct demodulator {
-    struct demodulator_commons *commons;
+    struct demodulator_shared *shared;
     enum mode mode;
     double rate_hz;
     struct squelch squelch;
@@ -45,35 +45,35 @@ struct demodulator {
     struct resampler resampler;
 };
 
-void demodulator_commons_clear(struct demodulator_commons *commons)
+void demodulator_shared_clear(struct demodulator_shared *shared)
 {
     for (size_t i = 0; i < DEMODULATOR_FILTERS; i++)
-        g_clear_pointer(&commons->designs[i], g_free);
+        g_clear_pointer(&shared->designs[i], g_free);
 }
 
-enum cut_width demodulator_width(enum mode mode)
+enum channel_width demodulator_width(enum mode mode)
 {
-    return mode == MODE_WFM ? CUT_WIDE : CUT_NARROW;
+    return mode == MODE_WFM ? CHANNEL_WIDE : CHANNEL_NARROW;
 }
 
-double demodulator_beat_hz(enum mode mode)
+double demodulator_bfo_hz(enum mode mode)
 {
     return mode == MODE_CW ? cw_pitch_hz : 0;
 }
 
-struct demodulator *demodulator_create(struct demodulator_commons *commons, enum mode mode,
+struct demodulator *demodulator_create(struct demodulator_shared *shared, enum mode mode,
                                        double channel_rate_hz)
 {
     const struct lowpass *lowpass = &lowpasses[modes[mode].filter];
-    float **design = &commons->designs[modes[mode].filter];
+    float **design = &shared->designs[modes[mode].filter];
     if (!*design)
         *design = resampler_design(lowpass, channel_rate_hz);
     struct demodulator *demodulator = g_new(struct demodulator, 1);
     *demodulator =
-        (struct demodulator){.commons = commons,
+        (struct demodulator){.shared = shared,
                              .mode = mode,
                              .rate_hz = channel_rate_hz,
-                             .resampler = resampler_make(lowpass, *design, channel_rate_hz)};
+                             .resampler = resampler_create(lowpass, *design, channel_rate_hz)};
     if (modes[mode].deviation_hz > 0)
         demodulator->discriminator =
             freqdem_create((float)(modes[mode].deviation_hz / channel_rate_hz));
@@ -116,7 +116,8 @@ static double mean_of(const float *values, size_t count)
 }
 
 /* Takes out AM's carrier or FM's mistuning, and de-emphasises so that 1 kHz keeps its level. */
-static void shape(struct demodulator *demodulator, double deemphasis_s, float *values, size_t count)
+static void filter_audio(struct demodulator *demodulator, double deemphasis_s, float *values,
+                         size_t count)
 {
     /* Without this, silence would decay into numbers that are slow to compute with. */
     const double bias = 1e-20;
@@ -138,22 +139,22 @@ void demodulator_run(struct demodulator *demodulator, const struct tuning *tunin
                      float complex *samples, size_t count, bool is_muted, struct sound *sound)
 {
     struct squelch *squelch = &demodulator->squelch;
-    bool was_shut = squelch_is_shut(squelch);
-    sound->level_dbfs = squelch_judge(squelch, tuning, samples, count, is_muted);
+    bool was_closed = squelch_is_closed(squelch);
+    sound->level_dbfs = squelch_update(squelch, tuning, samples, count, is_muted);
     sound->is_open = squelch->is_open;
-    sound->is_silent = squelch_is_shut(squelch);
+    sound->is_silent = squelch_is_closed(squelch);
     if (sound->is_silent) {
         sound->count = resampler_skip(&demodulator->resampler, count);
         memset(sound->samples, 0, sizeof sound->samples);
         return;
     }
 
-    float *detected = demodulator->commons->detected, *resampled = demodulator->commons->resampled;
+    float *detected = demodulator->shared->detected, *resampled = demodulator->shared->resampled;
     detect(demodulator, tuning, samples, count, detected);
-    if (was_shut)
+    if (was_closed)
         demodulator->dc = mean_of(detected + count / 2, count / 2);
-    shape(demodulator, demodulator->discriminator ? tuning->deemphasis_us * 1e-6 : 0, detected,
-          count);
+    filter_audio(demodulator, demodulator->discriminator ? tuning->deemphasis_us * 1e-6 : 0,
+                 detected, count);
     bool is_ready =
         modes[demodulator->mode].filter == FILTER_FULL && demodulator->rate_hz == SOUND_RATE_HZ;
     sound->count =

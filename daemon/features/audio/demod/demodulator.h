@@ -10,21 +10,21 @@ enum {
 };
 
 /* What the demodulators of one channelizer share. Starts zeroed. */
-struct demodulator_commons {
+struct demodulator_shared {
     float *designs[DEMODULATOR_FILTERS]; /* made when first needed */
-    float detected[CUT_WIDE_SAMPLES], resampled[SOUND_MAX_SAMPLES];
+    float detected[CHANNEL_WIDE_SAMPLES], resampled[SOUND_MAX_SAMPLES];
 };
 
-void demodulator_commons_clear(struct demodulator_commons *commons);
+void demodulator_shared_clear(struct demodulator_shared *shared);
 
-enum cut_width demodulator_width(enum mode mode);
+enum channel_width demodulator_width(enum mode mode);
 /* How far above zero the tuned frequency must lie in the channel: the pitch of CW. */
-double demodulator_beat_hz(enum mode mode);
+double demodulator_bfo_hz(enum mode mode);
 
 struct demodulator;
 
 /* Borrows the commons. The caller owns the result. */
-struct demodulator *demodulator_create(struct demodulator_commons *commons, enum mode mode,
+struct demodulator *demodulator_create(struct demodulator_shared *shared, enum mode mode,
                                        double channel_rate_hz);
 /* Accepts NULL. */
 void demodulator_destroy(struct demodulator *demodulator);

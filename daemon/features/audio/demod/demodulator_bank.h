@@ -19,21 +19,19 @@ struct demodulator_bank *demodulator_bank_create(const struct opencl_context *op
                                                  double sample_rate_hz, const enum mode *only,
                                                  struct error *err);
 /* Removes every tuner. Accepts NULL. */
-void demodulator_bank_destroy(struct demodulator_bank *demodulator_bank);
+void demodulator_bank_destroy(struct demodulator_bank *bank);
 
 /* A tuner that is outside the band gives silence. */
-struct tuner *demodulator_bank_add(struct demodulator_bank *demodulator_bank,
-                                   const struct tuning *tuning, sound_callback *on_sound,
-                                   void *context);
+struct tuner *demodulator_bank_add(struct demodulator_bank *bank, const struct tuning *tuning,
+                                   sound_callback *on_sound, void *context);
 void demodulator_bank_remove(struct tuner *tuner);
 void tuner_retune(struct tuner *tuner, const struct tuning *tuning);
 
 /* Calls each tuner's callback for every block that these samples complete. A new centre frequency
  * is a gap. After a failure the tuners can only be destroyed. */
-bool demodulator_bank_push(struct demodulator_bank *demodulator_bank,
-                           const struct baseband_labels *labels, const void *raw, size_t count,
-                           struct error *err);
+bool demodulator_bank_push(struct demodulator_bank *bank, const struct baseband_labels *labels,
+                           const void *raw, size_t count, struct error *err);
 /* The next samples do not continue the last. The blocks that would hold the joint are silent. */
-void demodulator_bank_mark_gap(struct demodulator_bank *demodulator_bank);
+void demodulator_bank_mark_gap(struct demodulator_bank *bank);
 /* At the end of the input: gives the rest of the sound. */
-bool demodulator_bank_flush(struct demodulator_bank *demodulator_bank, struct error *err);
+bool demodulator_bank_flush(struct demodulator_bank *bank, struct error *err);

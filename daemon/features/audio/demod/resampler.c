@@ -21,7 +21,8 @@ float *resampler_design(const struct lowpass *lowpass, double input_rate_hz)
     return design;
 }
 
-struct resampler resampler_make(const struct lowpass *lowpass, float *design, double input_rate_hz)
+struct resampler resampler_create(const struct lowpass *lowpass, float *design,
+                                  double input_rate_hz)
 {
     return (struct resampler){
         .bank = firpfb_rrrf_create(lowpass->phases, design, lowpass->taps * lowpass->phases),

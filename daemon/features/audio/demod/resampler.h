@@ -22,7 +22,8 @@ struct resampler {
 /* Coefficients for any number of resamplers. The caller owns the result. */
 float *resampler_design(const struct lowpass *lowpass, double input_rate_hz);
 
-struct resampler resampler_make(const struct lowpass *lowpass, float *design, double input_rate_hz);
+struct resampler resampler_create(const struct lowpass *lowpass, float *design,
+                                  double input_rate_hz);
 /* Accepts a zeroed struct. */
 void resampler_clear(struct resampler *resampler);
 

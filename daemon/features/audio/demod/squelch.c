@@ -12,7 +12,7 @@ enum {
 static const double hysteresis = 0.5; /* of the power that opens */
 static const float fade_step = 1 / (0.004F * SOUND_RATE_HZ);
 /* Digital silence has no phase, and FM would make a loud noise of it. */
-static const double least_power = 1e-19;
+static const double min_power = 1e-19;
 
 static double mean_power(const float complex *samples, size_t count)
 {
@@ -22,14 +22,14 @@ static double mean_power(const float complex *samples, size_t count)
     return sum / (double)count;
 }
 
-float squelch_judge(struct squelch *squelch, const struct tuning *tuning,
-                    const float complex *samples, size_t count, bool is_muted)
+float squelch_update(struct squelch *squelch, const struct tuning *tuning,
+                     const float complex *samples, size_t count, bool is_muted)
 {
-    double powers[SQUELCH_PIECES], power = 0;
-    size_t piece_samples = count / SQUELCH_PIECES;
-    for (size_t i = 0; i < SQUELCH_PIECES; i++) {
-        powers[i] = mean_power(samples + i * piece_samples, piece_samples);
-        power += powers[i] / SQUELCH_PIECES;
+    double powers[SQUELCH_CHUNKS], power = 0;
+    size_t chunk_samples = count / SQUELCH_CHUNKS;
+    for (size_t i = 0; i < SQUELCH_CHUNKS; i++) {
+        powers[i] = mean_power(samples + i * chunk_samples, chunk_samples);
+        power += powers[i] / SQUELCH_CHUNKS;
     }
 
     bool is_fm = tuning->mode == MODE_NFM || tuning->mode == MODE_WFM;
@@ -43,13 +43,13 @@ float squelch_judge(struct squelch *squelch, const struct tuning *tuning,
     squelch->is_open = squelch->hang_blocks > 0 && !is_muted;
 
     /* FM without its carrier is at its loudest, so it is cut more finely than by blocks. */
-    double least_for_fm = fmax(closing, least_power);
-    for (size_t i = 0; i < SQUELCH_PIECES; i++)
-        squelch->passes[i] = squelch->is_open && (!is_fm || powers[i] >= least_for_fm);
+    double min_for_fm = fmax(closing, min_power);
+    for (size_t i = 0; i < SQUELCH_CHUNKS; i++)
+        squelch->passes[i] = squelch->is_open && (!is_fm || powers[i] >= min_for_fm);
     return (float)level_dbfs(power);
 }
 
-bool squelch_is_shut(const struct squelch *squelch)
+bool squelch_is_closed(const struct squelch *squelch)
 {
     return !squelch->is_open && squelch->fade == 0;
 }
@@ -57,9 +57,9 @@ bool squelch_is_shut(const struct squelch *squelch)
 void squelch_apply(struct squelch *squelch, const float *samples, struct sound *sound)
 {
     float fade = squelch->fade;
-    for (size_t piece = 0, i = 0; piece < SQUELCH_PIECES; piece++) {
-        float step = squelch->passes[piece] ? fade_step : -fade_step;
-        for (size_t end = sound->count * (piece + 1) / SQUELCH_PIECES; i < end; i++) {
+    for (size_t chunk = 0, i = 0; chunk < SQUELCH_CHUNKS; chunk++) {
+        float step = squelch->passes[chunk] ? fade_step : -fade_step;
+        for (size_t end = sound->count * (chunk + 1) / SQUELCH_CHUNKS; i < end; i++) {
             fade = CLAMP(fade + step, 0, 1);
             sound->samples[i] = (int16_t)lrintf(CLAMP(samples[i], -1, 1) * fade * INT16_MAX);
         }

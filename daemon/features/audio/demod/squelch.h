@@ -8,21 +8,21 @@
 #include "features/audio/demod/tuning.h"
 
 enum {
-    SQUELCH_PIECES = 8 /* in a block */
+    SQUELCH_CHUNKS = 8 /* in a block */
 };
 
 /* Starts zeroed. */
 struct squelch {
     bool is_open;
     unsigned hang_blocks;
-    bool passes[SQUELCH_PIECES]; /* in this block */
+    bool passes[SQUELCH_CHUNKS]; /* in this block */
     float fade;                  /* 0 to 1, at the end of the last block */
 };
 
 /* Decides on a block, and returns its level in dBFS. `is_muted` closes whatever the level. */
-float squelch_judge(struct squelch *squelch, const struct tuning *tuning,
-                    const float complex *samples, size_t count, bool is_muted);
+float squelch_update(struct squelch *squelch, const struct tuning *tuning,
+                     const float complex *samples, size_t count, bool is_muted);
 /* Whether none of the block just judged will be heard. */
-bool squelch_is_shut(const struct squelch *squelch);
+bool squelch_is_closed(const struct squelch *squelch);
 /* Turns that block's demodulated samples into sound->samples. */
 void squelch_apply(struct squelch *squelch, const float *samples, struct sound *sound);

@@ -11,12 +11,12 @@ const char *const tuning_keys[] = {"frequency_hz", "mode", "low_hz",  "high_hz",
 static const char *const mode_names[] = {"am", "nfm", "wfm", "usb", "lsb", "cw", NULL};
 static const char *const agc_names[] = {"slow", "fast", "off", NULL};
 
-static const double narrowest_hz = 50;
+static const double min_passband_hz = 50;
 
 /* The edges are 6 dB down, so narrow FM's lie just outside the 16 kHz that it fills. Any wider, and
  * it would hear the next channel at 12.5 kHz. */
 static const struct {
-    double low_hz, high_hz, reach_hz, deemphasis_us;
+    double low_hz, high_hz, max_edge_hz, deemphasis_us;
 } modes[] = {
     [MODE_AM] = {-5e3, 5e3, 20e3, 0},        [MODE_NFM] = {-8250, 8250, 20e3, 0},
     [MODE_WFM] = {-100e3, 100e3, 125e3, 50}, [MODE_USB] = {300, 3000, 20e3, 0},
@@ -24,7 +24,7 @@ static const struct {
 };
 
 struct number_rule {
-    double usual, min, max;
+    double initial, min, max;
     const char *unit;
 };
 
@@ -45,7 +45,7 @@ static bool read_number(const cJSON *item, struct number_rule rule, double *valu
                         struct error *err)
 {
     if (cJSON_IsNull(item))
-        *value = rule.usual;
+        *value = rule.initial;
     if (!item || cJSON_IsNull(item))
         return true;
     if (!parse_number(item, rule.unit, value, err))
@@ -55,7 +55,7 @@ static bool read_number(const cJSON *item, struct number_rule rule, double *valu
                      rule.min, rule.max, rule.unit, *value);
 }
 
-static void adopt_mode(struct tuning *tuning, enum mode mode)
+static void set_mode(struct tuning *tuning, enum mode mode)
 {
     tuning->mode = mode;
     tuning->low_hz = modes[mode].low_hz;
@@ -71,16 +71,16 @@ static bool read_choices(struct tuning *tuning, const cJSON *mode_item, const cJ
         (agc_item && !cJSON_IsNull(agc_item) && !json_read_choice(agc_item, agc_names, &agc, err)))
         return false;
     if ((enum mode)mode != tuning->mode)
-        adopt_mode(tuning, mode);
+        set_mode(tuning, mode);
     tuning->agc = agc;
     return true;
 }
 
 static bool read_numbers(struct tuning *tuning, const cJSON *const *items, struct error *err)
 {
-    double reach_hz = modes[tuning->mode].reach_hz;
-    struct number_rule low = {modes[tuning->mode].low_hz, -reach_hz, reach_hz, "Hz"};
-    struct number_rule high = {modes[tuning->mode].high_hz, -reach_hz, reach_hz, "Hz"};
+    double max_edge_hz = modes[tuning->mode].max_edge_hz;
+    struct number_rule low = {modes[tuning->mode].low_hz, -max_edge_hz, max_edge_hz, "Hz"};
+    struct number_rule high = {modes[tuning->mode].high_hz, -max_edge_hz, max_edge_hz, "Hz"};
     struct number_rule squelch = {NAN, -200, 100, "dBFS"}, gain = {0, -40, 120, "dB"};
     struct number_rule deemphasis = {modes[tuning->mode].deemphasis_us, 0, 1000, "us"};
     return (!items[TUNING_FREQUENCY] ||
@@ -102,9 +102,9 @@ bool tuning_update(struct tuning *tuning, const cJSON *object, const char *const
     if (!read_choices(&next, items[TUNING_MODE], items[TUNING_AGC], err) ||
         !read_numbers(&next, items, err))
         return false;
-    if (next.high_hz - next.low_hz < narrowest_hz)
+    if (next.high_hz - next.low_hz < min_passband_hz)
         return error_set(err, ERROR_INVALID, "%s (%g) must be at least %g Hz above %s (%g)",
-                         keys[TUNING_HIGH], next.high_hz, narrowest_hz, keys[TUNING_LOW],
+                         keys[TUNING_HIGH], next.high_hz, min_passband_hz, keys[TUNING_LOW],
                          next.low_hz);
     *tuning = next;
     return true;
@@ -120,7 +120,7 @@ bool tuning_read(struct tuning *tuning, const cJSON *object, const char *const *
         return error_set(err, ERROR_INVALID, "%s is missing: am, nfm, wfm, usb, lsb or cw",
                          keys[TUNING_MODE]);
     *tuning = (struct tuning){.squelch_dbfs = NAN};
-    adopt_mode(tuning, MODE_AM);
+    set_mode(tuning, MODE_AM);
     return tuning_update(tuning, object, keys, err);
 }
 
