@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
-#include "dsp/fft_rows.h"
+#include "dsp/fft_batch.h"
 
 enum {
     MAX_BATCH = 32,
@@ -29,7 +29,7 @@ static const struct {
 struct channelizer {
     double sample_rate_hz, bin_hz;
     struct opencl_queue queue;
-    struct fft_rows forward, inverse[CHANNEL_WIDTHS];
+    struct fft_batch forward, inverse[CHANNEL_WIDTHS];
     size_t filled; /* of the window, which is the forward FFT's input */
 };
 
@@ -72,11 +72,11 @@ struct channelizer *channelizer_create(const struct opencl_context *opencl, doub
                                         .filled = length / 4};
     const struct opencl_queue *queue = &channelizer->queue;
     bool ok = opencl_queue_open(&channelizer->queue, opencl, err) &&
-              fft_rows_open(&channelizer->forward, queue, length, 1, false, err);
+              fft_batch_open(&channelizer->forward, queue, length, 1, false, err);
     for (unsigned width = 0; ok && width < CHANNEL_WIDTHS; width++)
         if (widths & 1U << width)
-            ok = fft_rows_open(&channelizer->inverse[width], queue, 2 * shapes[width].samples,
-                               shapes[width].batch, true, err);
+            ok = fft_batch_open(&channelizer->inverse[width], queue, 2 * shapes[width].samples,
+                                shapes[width].batch, true, err);
     if (!ok)
         g_clear_pointer(&channelizer, channelizer_destroy);
     return channelizer;
@@ -86,9 +86,9 @@ void channelizer_destroy(struct channelizer *channelizer)
 {
     if (!channelizer)
         return;
-    fft_rows_close(&channelizer->forward);
+    fft_batch_close(&channelizer->forward);
     for (size_t width = 0; width < CHANNEL_WIDTHS; width++)
-        fft_rows_close(&channelizer->inverse[width]);
+        fft_batch_close(&channelizer->inverse[width]);
     opencl_queue_close(&channelizer->queue);
     g_free(channelizer);
 }
@@ -197,13 +197,13 @@ static void finish_mixing(const struct channelizer *channelizer, struct channel 
     channel->phase_turns = fmod(channel->phase_turns + exact_bin / 2, 1);
 }
 
-static bool run_batch(struct channelizer *channelizer, struct fft_rows *rows,
+static bool run_batch(struct channelizer *channelizer, struct fft_batch *rows,
                       struct channel *const *channels, size_t count, struct error *err)
 {
     float complex *input = rows->input.host, *output = rows->output.host;
     for (size_t i = 0; i < count; i++)
         gather(channelizer, channels[i], input + i * rows->length, rows->length);
-    if (!fft_rows_run(rows, count, err))
+    if (!fft_batch_run(rows, count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         float complex *middle = output + i * rows->length + rows->length / 4;
@@ -233,7 +233,7 @@ static bool run_width(struct channelizer *channelizer, enum channel_width width,
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err)
 {
-    if (count > 0 && !(fft_rows_run(&channelizer->forward, 1, err) &&
+    if (count > 0 && !(fft_batch_run(&channelizer->forward, 1, err) &&
                        run_width(channelizer, CHANNEL_NARROW, channels, count, err) &&
                        run_width(channelizer, CHANNEL_WIDE, channels, count, err)))
         return false;

@@ -1,11 +1,11 @@
-#include "dsp/fft_rows.h"
+#include "dsp/fft_batch.h"
 
 #include <string.h>
 
-bool fft_rows_open(struct fft_rows *rows, const struct opencl_queue *queue, size_t length,
-                   size_t batch, bool is_inverse, struct error *err)
+bool fft_batch_open(struct fft_batch *rows, const struct opencl_queue *queue, size_t length,
+                    size_t batch, bool is_inverse, struct error *err)
 {
-    *rows = (struct fft_rows){.queue = queue, .length = length, .batch = batch};
+    *rows = (struct fft_batch){.queue = queue, .length = length, .batch = batch};
     struct sfft_config config = {.target = opencl_target(queue->opencl),
                                  .length = length,
                                  .batch = batch,
@@ -18,10 +18,10 @@ bool fft_rows_open(struct fft_rows *rows, const struct opencl_queue *queue, size
         return false;
     memset(rows->input.host, 0, bytes);
     /* Some drivers finish compiling only at the first launch. */
-    return fft_rows_run(rows, 1, err);
+    return fft_batch_run(rows, 1, err);
 }
 
-void fft_rows_close(struct fft_rows *rows)
+void fft_batch_close(struct fft_batch *rows)
 {
     if (!rows->queue)
         return;
@@ -30,7 +30,7 @@ void fft_rows_close(struct fft_rows *rows)
     sfft_plan_destroy(rows->plan);
 }
 
-bool fft_rows_run(struct fft_rows *rows, size_t count, struct error *err)
+bool fft_batch_run(struct fft_batch *rows, size_t count, struct error *err)
 {
     const struct opencl_queue *queue = rows->queue;
     size_t bytes = count * rows->length * sizeof(float complex);
