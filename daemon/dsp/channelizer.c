@@ -72,11 +72,11 @@ struct channelizer *channelizer_create(const struct opencl_context *opencl, doub
                                         .filled = length / 4};
     const struct opencl_queue *queue = &channelizer->queue;
     bool ok = opencl_queue_open(&channelizer->queue, opencl, err) &&
-              fft_batch_open(&channelizer->forward, queue, length, 1, false, err);
+              fft_batch_open(&channelizer->forward, queue, FFT_BATCH_FORWARD, length, 1, err);
     for (unsigned width = 0; ok && width < CHANNEL_WIDTHS; width++)
         if (widths & 1U << width)
-            ok = fft_batch_open(&channelizer->inverse[width], queue, 2 * shapes[width].samples,
-                                shapes[width].batch, true, err);
+            ok = fft_batch_open(&channelizer->inverse[width], queue, FFT_BATCH_INVERSE,
+                                2 * shapes[width].samples, shapes[width].batch, err);
     if (!ok)
         g_clear_pointer(&channelizer, channelizer_destroy);
     return channelizer;
@@ -197,18 +197,18 @@ static void finish_mixing(const struct channelizer *channelizer, struct channel 
     channel->phase_turns = fmod(channel->phase_turns + exact_bin / 2, 1);
 }
 
-static bool run_batch(struct channelizer *channelizer, struct fft_batch *rows,
+static bool run_batch(struct channelizer *channelizer, struct fft_batch *inverse,
                       struct channel *const *channels, size_t count, struct error *err)
 {
-    float complex *input = rows->input.host, *output = rows->output.host;
+    float complex *input = inverse->input.host, *output = inverse->output.host;
     for (size_t i = 0; i < count; i++)
-        gather(channelizer, channels[i], input + i * rows->length, rows->length);
-    if (!fft_batch_run(rows, count, err))
+        gather(channelizer, channels[i], input + i * inverse->length, inverse->length);
+    if (!fft_batch_run(inverse, count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
-        float complex *middle = output + i * rows->length + rows->length / 4;
-        finish_mixing(channelizer, channels[i], middle, rows->length / 2);
-        channels[i]->on_samples(channels[i]->context, middle, rows->length / 2);
+        float complex *middle = output + i * inverse->length + inverse->length / 4;
+        finish_mixing(channelizer, channels[i], middle, inverse->length / 2);
+        channels[i]->on_samples(channels[i]->context, middle, inverse->length / 2);
     }
     return true;
 }

@@ -1,23 +1,36 @@
-/* An FFT plan with the buffers that take its rows to the device and back. One thread for each. */
+/* An FFT plan with the buffers that take a batch of rows to the device and back. It exists only
+ * once it has passed the self-test. One thread for each instance. */
 #pragma once
 
 #include <complex.h>
 
 #include "dsp/opencl_queue.h"
 
-struct fft_batch {
-    const struct opencl_queue *queue;
-    size_t length, batch;
-    struct sfft_plan *plan;
-    struct opencl_buffer input, output; /* `batch` rows of `length` float complex */
+enum fft_batch_kind {
+    /* Rows of float complex in and out, unscaled, with 0 Hz in the first bin. */
+    FFT_BATCH_FORWARD,
+    FFT_BATCH_INVERSE,
+    /* One run of float complex in, under Hann windows that overlap by half. Rows of float power
+     * out, 1 at full scale, by ascending frequency. */
+    FFT_BATCH_SPECTROGRAM,
 };
 
-/* Compiles the kernels and runs them once, which can take seconds. The input is left all zero.
- * Borrows the channel. Call fft_batch_close after success or failure. */
-bool fft_batch_open(struct fft_batch *rows, const struct opencl_queue *queue, size_t length,
-                    size_t batch, bool is_inverse, struct error *err);
-/* Accepts a zeroed struct. */
-void fft_batch_close(struct fft_batch *rows);
+struct fft_batch {
+    const struct opencl_queue *queue;
+    enum fft_batch_kind kind;
+    size_t length, max_rows;
+    struct sfft_plan *plan;
+    struct opencl_buffer input, output;
+};
 
-/* Transforms the first `count` rows, unscaled, and waits for them. Leaves the input as it is. */
-bool fft_batch_run(struct fft_batch *rows, size_t count, struct error *err);
+/* Compiles the kernels and tests them, which can take seconds. The input is left all zero. Borrows
+ * `queue`. Call fft_batch_close after success or failure. */
+bool fft_batch_open(struct fft_batch *batch, const struct opencl_queue *queue,
+                    enum fft_batch_kind kind, size_t length, size_t max_rows, struct error *err);
+/* Accepts a zeroed struct. */
+void fft_batch_close(struct fft_batch *batch);
+
+/* How many samples of the input that many rows take. */
+size_t fft_batch_samples(const struct fft_batch *batch, size_t rows);
+/* Transforms the first rows, and waits for them. Leaves the input as it is. */
+bool fft_batch_run(struct fft_batch *batch, size_t rows, struct error *err);

@@ -72,8 +72,17 @@ static double expected_amplitude(enum window_kind window, const int tone_bins[TO
     return 0;
 }
 
-bool self_test_check(const struct analysis *analysis, const float *traces, size_t ffts,
-                     struct error *err)
+static bool fail_at(const char *device, int bin, int size, double power, double right_power,
+                    struct error *err)
+{
+    return error_set(err, ERROR_DEVICE,
+                     "OpenCL device %s computes a wrong FFT: in the known-answer test, bin %d of "
+                     "%d reads %.1f dBFS for %.1f",
+                     device, bin, size, level_dbfs(power), level_dbfs(right_power));
+}
+
+bool self_test_check(const char *device, const struct analysis *analysis, const float *traces,
+                     size_t ffts, struct error *err)
 {
     int size = (int)analysis->fft_size;
     int tone_bins[TONES];
@@ -87,10 +96,28 @@ bool self_test_check(const struct analysis *analysis, const float *traces, size_
         float mean = traces[i] / (float)ffts, peak = traces[size + i];
         bool is_mean_right = fabs(sqrtf(mean) - right) <= tolerance;
         if (!is_mean_right || !(fabs(sqrtf(peak) - right) <= tolerance))
-            return error_set(err, ERROR_DEVICE,
-                             "in the known-answer test, bin %d of %d reads %.1f dBFS for %.1f", i,
-                             size, level_dbfs(is_mean_right ? peak : mean),
-                             level_dbfs(right * right));
+            return fail_at(device, i, size, is_mean_right ? peak : mean, right * right, err);
     }
+    return true;
+}
+
+bool self_test_check_complex(const char *device, uint32_t fft_size, bool is_inverse,
+                             const float complex *bins, size_t rows, struct error *err)
+{
+    /* -100 dBFS: far above the rounding of single precision, and below what can be heard. */
+    const double tolerance = 1e-5;
+    int size = (int)fft_size, tone_bins[TONES];
+    for (int t = 0; t < TONES; t++)
+        tone_bins[t] = (size + tone_bin(fft_size, t) * (is_inverse ? -1 : 1)) % size;
+
+    for (size_t row = 0; row < rows; row++)
+        for (int i = 0; i < size; i++) {
+            double right = expected_amplitude(WINDOW_RECT, tone_bins, i);
+            float complex bin = bins[row * fft_size + (size_t)i];
+            double real = crealf(bin) / (double)size, imaginary = cimagf(bin) / (double)size;
+            if (!(fabs(real - right) <= tolerance && fabs(imaginary) <= tolerance))
+                return fail_at(device, i, size, real * real + imaginary * imaginary, right * right,
+                               err);
+        }
     return true;
 }

@@ -327,9 +327,8 @@ static bool test_kernels(struct spectrum *spectrum, struct error *err)
         !opencl_queue_start(&spectrum->queue, &slot->done, err) ||
         !opencl_queue_wait(&spectrum->queue, &slot->done, err))
         return false;
-    return self_test_check(&config->analysis, spectrum->traces.host, ffts, err) ||
-           error_set(err, ERROR_DEVICE, "OpenCL device %s computes a wrong FFT: %s",
-                     opencl_name(spectrum->queue.opencl), err->text);
+    return self_test_check(opencl_name(spectrum->queue.opencl), &config->analysis,
+                           spectrum->traces.host, ffts, err);
 }
 
 struct spectrum *spectrum_create(const struct opencl_context *opencl,

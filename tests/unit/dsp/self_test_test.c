@@ -31,7 +31,7 @@ static void a_right_spectrum_passes_at_any_size(void **state)
             struct analysis analysis = {.fft_size = size, .window = window};
             g_autofree float *traces = right_traces(&analysis);
             struct error err;
-            if (!self_test_check(&analysis, traces, 1, &err))
+            if (!self_test_check("test", &analysis, traces, 1, &err))
                 fail_msg("%s: %s", window_names[window], err.text);
         }
 }
@@ -47,12 +47,12 @@ static void any_wrong_bin_fails(void **state)
         const float wrongs[] = {NAN, INFINITY, -1, right * 1.1F + 1e-4F};
         for (size_t w = 0; w < G_N_ELEMENTS(wrongs); w++) {
             traces[i] = wrongs[w];
-            assert_false(self_test_check(&analysis, traces, 1, &err));
+            assert_false(self_test_check("test", &analysis, traces, 1, &err));
         }
         traces[i] = right;
     }
     analysis.swap_iq = true;
-    assert_false(self_test_check(&analysis, traces, 1, &err));
+    assert_false(self_test_check("test", &analysis, traces, 1, &err));
 }
 
 int main(void)
