@@ -5,8 +5,8 @@
 
 #include "dsp/dc.h"
 #include "dsp/hop_dc.h"
-#include "dsp/long_sum.h"
 #include "dsp/opencl_queue.h"
+#include "dsp/power_sum.h"
 #include "dsp/self_test.h"
 #include "dsp/window.h"
 
@@ -40,7 +40,7 @@ struct spectrum {
     struct opencl_queue queue;
     struct sfft_accumulator *accumulator;
     struct opencl_buffer traces, counts;
-    struct long_sum long_sum;
+    struct power_sum power_sum;
     struct dc_estimator dc;
     struct hop_dc hop_dc;
 
@@ -65,7 +65,7 @@ static size_t traces_bytes(const struct spectrum *spectrum)
 
 static size_t counts_bytes(const struct spectrum *spectrum)
 {
-    return spectrum->long_sum.cells * sizeof(uint32_t);
+    return spectrum->power_sum.cells * sizeof(uint32_t);
 }
 
 /* ---- Results ---- */
@@ -74,19 +74,19 @@ static void deliver(struct spectrum *spectrum, const struct slot *slot)
 {
     float *traces = spectrum->traces.host;
     uint32_t *counts = spectrum->counts.host;
-    struct long_sum *long_sum = &spectrum->long_sum;
-    if (slot->part_ffts > 0 && (!slot->ends_frame || long_sum->ffts > 0))
-        long_sum_add(long_sum, slot->part_ffts, traces, counts);
+    struct power_sum *power_sum = &spectrum->power_sum;
+    if (slot->part_ffts > 0 && (!slot->ends_frame || power_sum->ffts > 0))
+        power_sum_add(power_sum, slot->part_ffts, traces, counts);
     if (!slot->ends_frame)
         return;
 
     struct spectrum_result result = {.first_sample = slot->frame_first_sample,
-                                     .ffts = MAX(long_sum->ffts, slot->part_ffts),
+                                     .ffts = MAX(power_sum->ffts, slot->part_ffts),
                                      .mean = traces,
                                      .peak = traces + spectrum->size,
                                      .counts = counts};
-    if (long_sum->ffts > 0) {
-        long_sum_take(long_sum, traces, counts);
+    if (power_sum->ffts > 0) {
+        power_sum_take(power_sum, traces, counts);
     } else {
         float scale = 1 / (float)result.ffts;
         for (size_t i = 0; i < spectrum->size; i++)
@@ -340,7 +340,8 @@ struct spectrum *spectrum_create(const struct opencl_context *opencl,
     spectrum->size = config->analysis.fft_size;
     spectrum->hop = analysis_hop(&config->analysis);
     spectrum->sample_bytes = iq_sample_bytes(config->format);
-    spectrum->long_sum = long_sum_start(spectrum->size, spectrum->size * config->histogram.levels);
+    spectrum->power_sum =
+        power_sum_start(spectrum->size, spectrum->size * config->histogram.levels);
     spectrum->filling = &spectrum->slots[0];
     spectrum->other = &spectrum->slots[1];
     start_run(spectrum);
@@ -367,7 +368,7 @@ void spectrum_destroy(struct spectrum *spectrum)
     opencl_queue_free(&spectrum->queue, &spectrum->counts);
     sfft_accumulator_destroy(spectrum->accumulator);
     opencl_queue_close(&spectrum->queue);
-    long_sum_clear(&spectrum->long_sum);
+    power_sum_clear(&spectrum->power_sum);
     g_free(spectrum);
 }
 

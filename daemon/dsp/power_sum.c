@@ -1,13 +1,13 @@
-#include "dsp/long_sum.h"
+#include "dsp/power_sum.h"
 
 #include <glib.h>
 
-struct long_sum long_sum_start(size_t bins, size_t cells)
+struct power_sum power_sum_start(size_t bins, size_t cells)
 {
-    return (struct long_sum){.bins = bins, .cells = cells};
+    return (struct power_sum){.bins = bins, .cells = cells};
 }
 
-void long_sum_clear(struct long_sum *sum)
+void power_sum_clear(struct power_sum *sum)
 {
     g_clear_pointer(&sum->power, g_free);
     g_clear_pointer(&sum->peak, g_free);
@@ -15,7 +15,8 @@ void long_sum_clear(struct long_sum *sum)
     sum->ffts = 0;
 }
 
-void long_sum_add(struct long_sum *sum, uint64_t ffts, const float *traces, const uint32_t *counts)
+void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *traces,
+                   const uint32_t *counts)
 {
     if (!sum->power) {
         sum->power = g_new0(double, sum->bins);
@@ -32,7 +33,7 @@ void long_sum_add(struct long_sum *sum, uint64_t ffts, const float *traces, cons
         sum->counts[i] += MIN(counts[i], UINT32_MAX - sum->counts[i]);
 }
 
-void long_sum_take(struct long_sum *sum, float *traces, uint32_t *counts)
+void power_sum_take(struct power_sum *sum, float *traces, uint32_t *counts)
 {
     double scale = 1 / (double)sum->ffts;
     for (size_t i = 0; i < sum->bins; i++) {
@@ -41,5 +42,5 @@ void long_sum_take(struct long_sum *sum, float *traces, uint32_t *counts)
     }
     for (size_t i = 0; i < sum->cells; i++)
         counts[i] = sum->counts[i];
-    long_sum_clear(sum);
+    power_sum_clear(sum);
 }
