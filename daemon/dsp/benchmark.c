@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/iq_convert.h"
 #include "dsp/opencl_queue.h"
 #include "dsp/spectrum.h"
 #include "dsp/window.h"
@@ -57,8 +58,7 @@ static size_t sample_count(const struct benchmark *benchmark)
 float *benchmark_floats(const struct benchmark *benchmark)
 {
     float *floats = g_new(float, 2 * sample_count(benchmark));
-    for (size_t i = 0; i < 2 * sample_count(benchmark); i++)
-        floats[i] = ((float)benchmark->samples[i] - 127.5F) / 127.5F;
+    iq_to_float(IQ_CU8, benchmark->samples, sample_count(benchmark), 1, floats);
     return floats;
 }
 

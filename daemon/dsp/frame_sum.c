@@ -6,40 +6,30 @@ void frame_sum_add(struct frame_sum *sum, const struct frame *frame)
 {
     struct frame_info *info = &sum->info;
     uint32_t count = frame->info.bins.count;
-    if (sum->sum) {
+    if (sum->power.ffts > 0) {
         g_assert(frame->info.generation == info->generation && count == info->bins.count);
         info->ffts += frame->info.ffts;
         info->duration_s += frame->info.duration_s;
         info->flags |= frame->info.flags;
     } else {
         *info = frame->info;
-        sum->sum = g_new0(double, count);
-        sum->peak = g_new0(float, count);
+        sum->power.bins = count;
     }
-
-    double ffts = (double)frame->info.ffts;
-    for (uint32_t i = 0; i < count; i++)
-        sum->sum[i] += frame->mean[i] * ffts;
-    for (uint32_t i = 0; i < count; i++)
-        sum->peak[i] = MAX(sum->peak[i], frame->peak[i]);
+    power_sum_add(&sum->power, frame->info.ffts, frame->mean, (double)frame->info.ffts, frame->peak,
+                  NULL);
 }
 
 struct frame *frame_sum_result(const struct frame_sum *sum)
 {
-    if (!sum->sum)
+    if (sum->power.ffts == 0)
         return NULL;
     struct frame *frame = frame_new_traces(&sum->info);
-    double scale = 1 / (double)sum->info.ffts;
-    for (uint32_t i = 0; i < sum->info.bins.count; i++) {
-        frame->mean[i] = (float)(sum->sum[i] * scale);
-        frame->peak[i] = sum->peak[i];
-    }
+    power_sum_read(&sum->power, frame->mean, frame->peak, NULL);
     return frame;
 }
 
 void frame_sum_clear(struct frame_sum *sum)
 {
-    g_free(sum->sum);
-    g_free(sum->peak);
+    power_sum_clear(&sum->power);
     *sum = (struct frame_sum){0};
 }

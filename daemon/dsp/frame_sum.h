@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/frame.h"
+#include "dsp/power_sum.h"
 
 /* Zero to start. */
 struct frame_sum {
     struct frame_info info; /* of the whole; its duration leaves gaps out */
-    double *sum;            /* each frame's mean, times its FFTs */
-    float *peak;
+    struct power_sum power;
 };
 
 void frame_sum_add(struct frame_sum *sum, const struct frame *frame);

@@ -1,9 +1,11 @@
-/* A frame with more FFTs than single precision can add up, gathered part by part. */
+/* Mean and peak power over more FFTs than single precision can add up. One thread for each
+ * instance. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* Set the first two fields, and zero the rest. Memory is taken at the first power_sum_add. */
 struct power_sum {
     size_t bins, cells; /* cells of the histogram, or 0 */
     uint64_t ffts;
@@ -12,12 +14,10 @@ struct power_sum {
     uint32_t *counts;
 };
 
-/* Memory is taken at the first power_sum_add, and returned by power_sum_clear. */
-struct power_sum power_sum_start(size_t bins, size_t cells);
+/* `power` times `scale` is each bin's sum over the `ffts`. Counts saturate. */
+void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *power, double scale,
+                   const float *peak, const uint32_t *counts);
+/* Needs at least one FFT. */
+void power_sum_read(const struct power_sum *sum, float *mean, float *peak, uint32_t *counts);
+/* Frees the memory, and starts afresh. */
 void power_sum_clear(struct power_sum *sum);
-
-/* `traces` holds each bin's sum, then each bin's peak. Counts saturate. */
-void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *traces,
-                   const uint32_t *counts);
-/* Writes means, peaks and counts in the same layout, and starts afresh. */
-void power_sum_take(struct power_sum *sum, float *traces, uint32_t *counts);

@@ -76,7 +76,7 @@ static void deliver(struct spectrum *spectrum, const struct slot *slot)
     uint32_t *counts = spectrum->counts.host;
     struct power_sum *power_sum = &spectrum->power_sum;
     if (slot->part_ffts > 0 && (!slot->ends_frame || power_sum->ffts > 0))
-        power_sum_add(power_sum, slot->part_ffts, traces, counts);
+        power_sum_add(power_sum, slot->part_ffts, traces, 1, traces + spectrum->size, counts);
     if (!slot->ends_frame)
         return;
 
@@ -86,7 +86,8 @@ static void deliver(struct spectrum *spectrum, const struct slot *slot)
                                      .peak = traces + spectrum->size,
                                      .counts = counts};
     if (power_sum->ffts > 0) {
-        power_sum_take(power_sum, traces, counts);
+        power_sum_read(power_sum, traces, traces + spectrum->size, counts);
+        power_sum_clear(power_sum);
     } else {
         float scale = 1 / (float)result.ffts;
         for (size_t i = 0; i < spectrum->size; i++)
@@ -340,8 +341,8 @@ struct spectrum *spectrum_create(const struct opencl_context *opencl,
     spectrum->size = config->analysis.fft_size;
     spectrum->hop = analysis_hop(&config->analysis);
     spectrum->sample_bytes = iq_sample_bytes(config->format);
-    spectrum->power_sum =
-        power_sum_start(spectrum->size, spectrum->size * config->histogram.levels);
+    spectrum->power_sum.bins = spectrum->size;
+    spectrum->power_sum.cells = spectrum->size * config->histogram.levels;
     spectrum->filling = &spectrum->slots[0];
     spectrum->other = &spectrum->slots[1];
     start_run(spectrum);
