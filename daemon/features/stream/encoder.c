@@ -1,6 +1,7 @@
 #include "features/stream/encoder.h"
 
 #define ZLIB_CONST
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -8,10 +9,28 @@
 #include "base/level.h"
 
 enum {
-    STREAM_VERSION = 1,
-    HEADER_BYTES = 64,
-    DENSITY_HEADER_BYTES = 80,
+    STREAM_VERSION = 1
 };
+
+/* As sent: docs/api.md describes the fields. */
+struct wire_header {
+    uint8_t version, encoding, traces, flags;
+    uint32_t bins;
+    double time_s, start_hz, bin_hz;
+    uint64_t first_sample;
+    uint32_t ffts, sequence, payload_offset;
+    float duration_s, noise_bandwidth_hz, sample_rate_hz;
+};
+
+/* Follows the header of a density frame. */
+struct wire_density_scale {
+    uint32_t levels;
+    float bottom_dbfs, step_db, decay_s;
+};
+
+static_assert(sizeof(struct wire_header) == 64, "no padding");
+static_assert(offsetof(struct wire_header, flags) == ENCODER_FLAGS_OFFSET, "as encoder.h says");
+static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "numbers are sent as they lie in memory");
 
 /* Of the packed encoding, which counts in 64ths of a step of 0.5 dB. */
 enum {
@@ -63,57 +82,29 @@ static uint8_t *extend(GByteArray *array, size_t bytes)
     return array->data + used;
 }
 
-static void put_u32(uint8_t *at, uint32_t value)
+static void write_header(struct encoder *encoder, enum view_encoding encoding, unsigned traces,
+                         const struct frame_info *info, uint32_t sequence)
 {
-    value = GUINT32_TO_LE(value);
-    memcpy(at, &value, sizeof value);
-}
-
-static void put_u64(uint8_t *at, uint64_t value)
-{
-    value = GUINT64_TO_LE(value);
-    memcpy(at, &value, sizeof value);
-}
-
-static void put_f32(uint8_t *at, double value)
-{
-    float single = (float)value;
-    uint32_t bits = 0;
-    memcpy(&bits, &single, sizeof bits);
-    put_u32(at, bits);
-}
-
-static void put_f64(uint8_t *at, double value)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    put_u64(at, bits);
-}
-
-static uint8_t *write_header(struct encoder *encoder, enum view_encoding encoding, unsigned traces,
-                             const struct frame_info *info, uint32_t sequence)
-{
-    uint32_t bytes = encoding == ENCODING_DENSITY ? DENSITY_HEADER_BYTES : HEADER_BYTES;
+    size_t scale_bytes = encoding == ENCODING_DENSITY ? sizeof(struct wire_density_scale) : 0;
+    struct wire_header header = {.version = STREAM_VERSION,
+                                 .encoding = (uint8_t)encoding,
+                                 .traces = (uint8_t)traces,
+                                 .flags = (uint8_t)info->flags,
+                                 .bins = info->bins.count,
+                                 .time_s = info->time_s,
+                                 .start_hz = info->bins.start_hz,
+                                 .bin_hz = info->bins.bin_hz,
+                                 .first_sample = info->first_sample,
+                                 .ffts = (uint32_t)MIN(info->ffts, UINT32_MAX),
+                                 .sequence = sequence,
+                                 .payload_offset = (uint32_t)(sizeof header + scale_bytes),
+                                 .duration_s = (float)info->duration_s,
+                                 .noise_bandwidth_hz = (float)info->noise_bandwidth_hz,
+                                 .sample_rate_hz = (float)info->sample_rate_hz};
     g_byte_array_set_size(encoder->plain, 0);
     g_byte_array_set_size(encoder->far, 0);
-    g_byte_array_set_size(encoder->output, bytes);
-    uint8_t *header = encoder->output->data;
-    header[0] = STREAM_VERSION;
-    header[1] = (uint8_t)encoding;
-    header[2] = (uint8_t)traces;
-    header[ENCODER_FLAGS_OFFSET] = (uint8_t)info->flags;
-    put_u32(header + 4, info->bins.count);
-    put_f64(header + 8, info->time_s);
-    put_f64(header + 16, info->bins.start_hz);
-    put_f64(header + 24, info->bins.bin_hz);
-    put_u64(header + 32, info->first_sample);
-    put_u32(header + 40, (uint32_t)MIN(info->ffts, UINT32_MAX));
-    put_u32(header + 44, sequence);
-    put_u32(header + 48, bytes);
-    put_f32(header + 52, info->duration_s);
-    put_f32(header + 56, info->noise_bandwidth_hz);
-    put_f32(header + 60, info->sample_rate_hz);
-    return header;
+    g_byte_array_set_size(encoder->output, 0);
+    g_byte_array_append(encoder->output, (const uint8_t *)&header, sizeof header);
 }
 
 static void deflate_part(struct encoder *encoder, const GByteArray *part, int flush)
@@ -141,8 +132,10 @@ static void write_compressed(struct encoder *encoder, int strategy)
 static void write_floats(GByteArray *output, const float *power, uint32_t count)
 {
     uint8_t *at = extend(output, count * sizeof(float));
-    for (size_t i = 0; i < count; i++)
-        put_f32(at + i * sizeof(float), level_dbfs_single(power[i]));
+    for (size_t i = 0; i < count; i++) {
+        float dbfs = level_dbfs_single(power[i]);
+        memcpy(at + i * sizeof dbfs, &dbfs, sizeof dbfs);
+    }
 }
 
 static int nearest_steps(int units)
@@ -217,11 +210,10 @@ const GByteArray *encoder_write_density(struct encoder *encoder, const struct fr
 {
     struct frame_info info = frame->info;
     info.bins = columns->merged;
-    uint8_t *header = write_header(encoder, ENCODING_DENSITY, 0, &info, sequence);
-    put_u32(header + 64, DENSITY_LEVELS);
-    put_f32(header + 68, DENSITY_BOTTOM_DBFS);
-    put_f32(header + 72, DENSITY_STEP_DB);
-    put_f32(header + 76, DENSITY_DECAY_S);
+    write_header(encoder, ENCODING_DENSITY, 0, &info, sequence);
+    struct wire_density_scale scale = {DENSITY_LEVELS, DENSITY_BOTTOM_DBFS, DENSITY_STEP_DB,
+                                       DENSITY_DECAY_S};
+    g_byte_array_append(encoder->output, (const uint8_t *)&scale, sizeof scale);
 
     size_t bytes = (size_t)columns->merged.count * DENSITY_LEVELS;
     uint8_t *cells = memset(extend(encoder->plain, bytes), 0, bytes);
