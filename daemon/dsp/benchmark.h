@@ -1,4 +1,5 @@
-/* Timed runs of the engine over a block of cu8 samples, with a Hann window and no overlap. */
+/* Timed runs of the engine over a block of cu8 samples, with a Hann window and no overlap. They
+ * block the calling thread. */
 #pragma once
 
 #include "dsp/opencl_context.h"
@@ -26,7 +27,7 @@ bool benchmark_time(benchmark_work work, void *context, size_t samples, double d
 /* The same random bytes on every machine, two for each sample. The caller frees them with g_free.
  */
 uint8_t *benchmark_noise(size_t samples);
-/* The trial's samples as pairs of floats. The caller frees them with g_free. */
+/* The benchmark's samples as pairs of floats. The caller frees them with g_free. */
 float *benchmark_floats(const struct benchmark *benchmark);
 
 /* Conversion, window, FFT, power, mean and peak, of samples that are on the device already.

@@ -1,7 +1,9 @@
-/* Cuts any number of channels out of a band by overlap-save: one forward FFT for each block, whose
- * windows overlap by half, and a short inverse FFT for each channel. One thread for each instance.
+/* Extracts any number of channels from a band by overlap-save. One thread for each instance.
  *
- * The FFT is sized for bins of about 12.5 Hz, so a block lasts about 40 ms at every sample rate. */
+ * Every 40 ms it runs one forward FFT of the last 80 ms, which gives bins of about 12.5 Hz at every
+ * sample rate. For each channel it weights the bins of the passband and runs a short inverse FFT,
+ * in batches. The middle half of the result is the channel's next block. A passband's edge is 6 dB
+ * down, and 60 dB down 105 Hz farther out, so the narrowest filter is about 90 Hz wide. */
 #pragma once
 
 #include <complex.h>
@@ -19,8 +21,7 @@ enum {
     CHANNEL_WIDE_SAMPLES = 6 * CHANNEL_NARROW_SAMPLES,
 };
 
-/* One channel. It lives in its owner, who zeroes it, fills in the first two fields, and clears it.
- */
+/* The owner zeroes it, sets the first two fields, and ends with channel_clear. */
 struct channel {
     /* The samples may be changed, and last for the call. */
     void (*on_samples)(void *context, float complex *samples, size_t count);
@@ -38,8 +39,8 @@ struct channelizer;
 
 bool channelizer_check_rate(double sample_rate_hz, struct error *err);
 
-/* `widths` has the bit 1 << width for each that will be cut. Blocks while it builds kernels.
- * Borrows `compute`. The caller owns the result. */
+/* `widths` has the bit 1 << width for each that will be used. Blocks while it builds and tests
+ * kernels. Borrows `opencl`. The caller owns the result. */
 struct channelizer *channelizer_create(const struct opencl_context *opencl, double sample_rate_hz,
                                        unsigned widths, struct error *err);
 /* Accepts NULL. */
@@ -58,6 +59,6 @@ void channel_clear(struct channel *channel);
 float complex *channelizer_reserve(struct channelizer *channelizer, size_t *room);
 /* Returns true once the window is complete: channelizer_run must come next. */
 bool channelizer_commit(struct channelizer *channelizer, size_t count);
-/* Gives each cut its next block. The first block begins at the first sample ever committed. */
+/* Gives each channel its next block. The first block begins at the first sample ever committed. */
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err);

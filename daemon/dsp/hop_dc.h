@@ -1,9 +1,10 @@
 /* The DC offset of a receiver that hops. One thread for each instance; zero to start.
  *
  * A hop is too short to tell its offset from a signal or from noise, and subtracting its own mean
- * would dig a hole at its centre. So while the latest hops agree, as they do behind a tuner with a
- * low IF, their median is the offset. Where it changes with the tuning, each hop's mean has to do.
- */
+ * would notch its centre. So while the latest 15 hops agree, as they do behind a tuner with a low
+ * IF, their median is the offset; a sudden step then leaves spikes on up to seven. Where the offset
+ * changes with the tuning, and for the first three hops, the hop's own mean is used, which also
+ * removes any carrier within about 1 kHz of the centre. */
 #pragma once
 
 #include "base/iq.h"

@@ -119,8 +119,8 @@ bool opencl_queue_start(const struct opencl_queue *queue, cl_event *done, struct
     return opencl_check_cl(queue->opencl, status, "start its work", err);
 }
 
-/* GPU drivers burn a core in clWaitForEvents. The naps grow with the time already waited, which
- * bounds both the delay that they add and their number. */
+/* GPU drivers spin in clWaitForEvents. The sleeps grow with the time already waited, which bounds
+ * both the delay that they add and their number. */
 static cl_int poll_until_done(cl_event event)
 {
     double start_s = clock_monotonic_s();

@@ -1,8 +1,7 @@
-/* The way to a device and back: queues, buffers with a host side, and waiting.
+/* Command queues, buffers with a host side, and waiting for a device. One thread for each instance.
  *
  * A GPU uploads from pinned memory on a queue of its own, so that transfers overlap kernels. On a
- * CPU both sides of a buffer are the same memory, and transfers copy nothing. One thread for each.
- */
+ * CPU both sides of a buffer are the same memory, and transfers copy nothing. */
 #pragma once
 
 #include "dsp/opencl_context.h"
@@ -20,13 +19,13 @@ struct opencl_buffer {
     cl_mem pinned; /* what `host` is a mapping of; NULL where memory is shared */
 };
 
-/* Borrows `compute`. Call channel_close after success or failure. */
+/* Borrows `opencl`. Call opencl_queue_close after success or failure. */
 bool opencl_queue_open(struct opencl_queue *queue, const struct opencl_context *opencl,
                        struct error *err);
 /* Free the buffers first. */
 void opencl_queue_close(struct opencl_queue *queue);
 
-/* `buffer` starts zeroed. Call channel_free after success or failure. */
+/* `buffer` starts zeroed. Call opencl_queue_free after success or failure. */
 bool opencl_queue_allocate(const struct opencl_queue *queue, size_t bytes,
                            struct opencl_buffer *buffer, struct error *err);
 /* Waits for all that was enqueued. Accepts a zeroed buffer. */

@@ -15,9 +15,9 @@ enum {
     MAX_FFTS_PER_PART = 16384,
     /* Both slots stay in a CPU's last cache, and waking its threads costs little by comparison. */
     CPU_SLOT_BYTES = 4 << 20,
-    /* An upload outlasts the other slot's kernels and the nap that follows them. */
+    /* An upload outlasts the other slot's kernels and the sleep that follows them. */
     GPU_SLOT_BYTES = 32 << 20,
-    /* The DC estimate spans many windows, or subtracting it would dig a hole in the noise. */
+    /* The DC estimate spans many windows, or subtracting it would notch the noise. */
     DC_MEMORY_WINDOWS = 32,
     TESTED_SAMPLES = 1 << 16,
 };

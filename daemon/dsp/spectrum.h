@@ -31,12 +31,12 @@ struct spectrum_config {
 
 struct spectrum;
 
-/* Compiles the kernels, and warms them up with a known-answer test. Borrows `compute`; the caller
+/* Compiles the kernels, and warms them up with a known-answer test. Borrows `opencl`; the caller
  * owns the result. */
 struct spectrum *spectrum_create(const struct opencl_context *opencl,
                                  const struct spectrum_config *config, struct error *err);
-/* compute_open and spectrum_create in one, which spares building other kernels for the first test.
- * The caller owns the result and *compute; both are NULL after a failure. */
+/* opencl_open and spectrum_create in one, which spares building other kernels for the first test.
+ * The caller owns the result and *opencl; both are NULL after a failure. */
 struct spectrum *spectrum_open(const char *choice, const struct spectrum_config *config,
                                struct opencl_context **opencl, struct error *err);
 /* Waits for the device, and delivers nothing more. Accepts NULL. */

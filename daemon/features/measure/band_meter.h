@@ -24,7 +24,7 @@ struct band_reading {
     double max_power;  /* of a frame, in the last BAND_METER_MAX_S */
 };
 
-/* Passes over a frame that does not hold the whole band. New settings start it afresh. */
+/* Ignores a frame that does not hold the whole band. New settings start it afresh. */
 void band_meter_add(struct band_meter *meter, const struct frame *frame, double now_s);
 /* False if no frame has counted lately. */
 bool band_meter_read(const struct band_meter *meter, double now_s, struct band_reading *reading);

@@ -47,8 +47,8 @@ static size_t insert_by_power(const float *power, uint32_t index, uint32_t *indi
     return MIN(used + 1, limit);
 }
 
-/* Walks along the trace: a top counts once the trace has fallen 6 dB from it, and the next can
- * begin once it has risen 6 dB from the bottom. */
+/* A maximum counts once the trace has fallen 6 dB from it, and the next can begin once the trace
+ * has risen 6 dB from its minimum. */
 size_t peaks_find(const float *power, uint32_t count, float floor, uint32_t *indices, size_t limit)
 {
     size_t used = 0;

@@ -1,4 +1,6 @@
-/* Writes the stream's binary frames. One thread at a time for each instance. */
+/* Writes the stream's binary frames, as docs/api.md describes them. A packed level is within about
+ * 0.25 dB of the truth, with no upper limit, and each frame decodes alone. One thread at a time for
+ * each instance. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,6 @@
-/* Turns a receiver's frames into one view's: cuts and merges bins, and merges frames down to the
- * view's rate without skipping any. One thread. */
+/* Turns a receiver's frames into one view's: selects and merges bins, and merges frames down to the
+ * view's rate without skipping any (mean of means, maximum of peaks). One thread for each
+ * instance. */
 #pragma once
 
 #include "base/frame.h"

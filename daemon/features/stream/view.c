@@ -118,7 +118,7 @@ static const struct {
     {"encoding", read_encoding},
     {"refine", read_refine},
     {"persistence", read_persistence},
-    /* Passed over, so that a client can edit an answer and send it back. */
+    /* Ignored, so that a client can edit an answer and send it back. */
     {"type", NULL},
     {"id", NULL},
     {"bin_hz", NULL},

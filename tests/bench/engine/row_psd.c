@@ -20,7 +20,7 @@ struct psd_file {
     double samples;
 };
 
-/* Whole copies of the trial's samples, so that the spectrum is the trial's. */
+/* Whole copies of the benchmark's samples, so that the spectrum is the benchmark's. */
 static bool write_file(const struct bench *bench, struct psd_file *file, struct error *err)
 {
     size_t bytes = 2 * bench_samples(bench);

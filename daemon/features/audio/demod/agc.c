@@ -7,7 +7,7 @@ enum {
     CHUNKS_PER_WINDOW = 10 /* longer than a period of the lowest voice */
 };
 
-/* Each is for one piece of 2 ms. */
+/* Each is for one chunk of 2 ms. */
 static const float impulse_decay = 0.89F; /* 500 dB/s */
 static const struct {
     unsigned hang_chunks;
@@ -42,7 +42,7 @@ static void follow_signal(struct agc *agc, enum agc_speed speed, float lasting)
     }
 }
 
-/* Returns the gain that suits this piece and the last. */
+/* Returns the gain that suits this chunk and the last. */
 static float follow(struct agc *agc, enum agc_speed speed, float peak)
 {
     float *peaks = agc->window_peaks;

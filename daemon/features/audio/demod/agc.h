@@ -1,5 +1,9 @@
-/* Automatic gain for a narrow channel: brings its peaks to 1. It looks 2 ms ahead, so a sudden
- * signal never overshoots, and holds its gain through the pauses of speech. One thread for each. */
+/* Automatic gain control for a narrow channel: brings its peaks to 1, with up to 70 dB. One thread
+ * for each instance.
+ *
+ * It looks 2 ms ahead, so a sudden signal never overshoots, and has a hang time for the pauses of
+ * speech; liquid-dsp's AGC has neither. Slow holds its gain for 0.5 s and then recovers at 20 dB/s,
+ * fast for 50 ms and at 100 dB/s. An impulse, such as a static crash, starts no hang. */
 #pragma once
 
 #include <complex.h>
@@ -14,8 +18,8 @@ enum {
 
 /* Starts zeroed. */
 struct agc {
-    /* Amplitudes. One follows any peak and soon forgets it, so that a static crash does not deafen;
-     * the other only what has filled every recent stretch. */
+    /* Amplitudes. `impulse` follows any peak and decays quickly; `signal` follows only what was in
+     * every recent window of 20 ms. */
     float impulse, signal;
     float window_peaks[AGC_WINDOWS]; /* the one under way comes first */
     unsigned chunks_seen, hang_chunks;

@@ -119,7 +119,7 @@ static double mean_of(const float *values, size_t count)
 static void filter_audio(struct demodulator *demodulator, double deemphasis_s, float *values,
                          size_t count)
 {
-    /* Without this, silence would decay into numbers that are slow to compute with. */
+    /* Without this, silence would decay into denormal numbers, which are slow. */
     const double bias = 1e-20;
     double corner_hz = demodulator->discriminator ? fm_dc_corner_hz : dc_corner_hz;
     double dc_rate = 2 * G_PI * corner_hz / demodulator->rate_hz;

@@ -1,4 +1,12 @@
-/* Turns one channel's blocks into sound, in one mode. One thread for each instance. */
+/* Turns one channel's blocks into 48 kHz audio, in one mode. One thread for each instance.
+ *
+ *   am        the envelope, after the AGC; mistuning does no harm
+ *   nfm       5 kHz of deviation is -3 dBFS; flat from 5 Hz to 4 kHz, as decoders need
+ *   wfm       mono to 15 kHz, from a channel of 288 kS/s; 75 kHz of deviation is -3 dBFS
+ *   usb, lsb  the real part, after the AGC; peaks at -6 dBFS
+ *   cw        the same, with the carrier at 700 Hz
+ *
+ * De-emphasis keeps the level of 1 kHz. */
 #pragma once
 
 #include "dsp/channelizer.h"
@@ -23,12 +31,13 @@ double demodulator_bfo_hz(enum mode mode);
 
 struct demodulator;
 
-/* Borrows the commons. The caller owns the result. */
+/* Borrows `shared`. The caller owns the result. */
 struct demodulator *demodulator_create(struct demodulator_shared *shared, enum mode mode,
                                        double channel_rate_hz);
 /* Accepts NULL. */
 void demodulator_destroy(struct demodulator *demodulator);
 
-/* Takes one block of a cut, which it overwrites. `is_muted` fades out and ignores the samples. */
+/* Takes one block of a channel, which it overwrites. `is_muted` fades out and ignores the
+ * samples. */
 void demodulator_run(struct demodulator *demodulator, const struct tuning *tuning,
                      float complex *samples, size_t count, bool is_muted, struct sound *sound);

@@ -29,7 +29,7 @@ struct demodulator_bank {
     double centre_hz;    /* of the samples that the next block begins with; NAN before any */
     double newest_centre_hz;
     unsigned muted_blocks; /* still to come */
-    double pending_s;      /* of the input, for which no sound has been given yet */
+    double pending_s;      /* of the input, for which no audio has been delivered yet */
     struct demodulator_shared shared;
     struct sound sound;
 };
@@ -106,7 +106,7 @@ void tuner_retune(struct tuner *tuner, const struct tuning *tuning)
         double rate_hz = channelizer_rate_hz(bank->channelizer, demodulator_width(tuning->mode));
         demodulator_destroy(tuner->demodulator);
         tuner->demodulator = demodulator_create(&bank->shared, tuning->mode, rate_hz);
-        /* What it was aimed at no longer suits, even for fading out. */
+        /* Its old passband does not suit the new mode, even for fading out. */
         tuner->channel.width = demodulator_width(tuning->mode);
         tuner->channel.bins = 0;
     }

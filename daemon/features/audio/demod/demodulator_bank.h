@@ -14,7 +14,7 @@ struct tuner;
 typedef void sound_callback(void *context, const struct sound *sound);
 
 /* `only` is the one mode that will be asked for, or NULL for any. Blocks while it builds kernels.
- * Borrows `compute`. The caller owns the result. */
+ * Borrows `opencl`. The caller owns the result. */
 struct demodulator_bank *demodulator_bank_create(const struct opencl_context *opencl,
                                                  double sample_rate_hz, const enum mode *only,
                                                  struct error *err);

@@ -1,4 +1,4 @@
-/* Filters demodulated sound and brings it to SOUND_RATE_HZ. One thread for each instance.
+/* Low-pass filters demodulated audio and brings it to 48 kHz. One thread for each instance.
  *
  * It steps through liquid-dsp's polyphase bank itself, because that library's resampler designs its
  * filter anew each time: every new listener would hold up the others for tens of milliseconds. */
@@ -29,5 +29,5 @@ void resampler_clear(struct resampler *resampler);
 
 /* Returns how many samples it wrote. */
 size_t resampler_run(struct resampler *resampler, const float *input, size_t count, float *output);
-/* Keeps time over samples that nobody will hear. Returns how many it would have written. */
+/* Advances over samples that are squelched. Returns how many it would have written. */
 size_t resampler_skip(struct resampler *resampler, size_t count);

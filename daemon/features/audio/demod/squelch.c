@@ -42,7 +42,7 @@ float squelch_update(struct squelch *squelch, const struct tuning *tuning,
         squelch->hang_blocks--;
     squelch->is_open = squelch->hang_blocks > 0 && !is_muted;
 
-    /* FM without its carrier is at its loudest, so it is cut more finely than by blocks. */
+    /* FM without its carrier is at its loudest, so it is gated by chunks, not by blocks. */
     double min_for_fm = fmax(closing, min_power);
     for (size_t i = 0; i < SQUELCH_CHUNKS; i++)
         squelch->passes[i] = squelch->is_open && (!is_fm || powers[i] >= min_for_fm);

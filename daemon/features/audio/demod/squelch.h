@@ -1,5 +1,6 @@
-/* Measures a channel, and lets its sound through while the level is high enough. Opening and
- * closing are fades, so neither clicks. One thread for each instance. */
+/* Measures a channel's power over each block, and passes its audio while that is high enough. It
+ * closes 3 dB below where it opens, and in SSB and CW only after half a second. Opening and closing
+ * are fades of 4 ms, so neither clicks. One thread for each instance. */
 #pragma once
 
 #include <complex.h>
@@ -22,7 +23,7 @@ struct squelch {
 /* Decides on a block, and returns its level in dBFS. `is_muted` closes whatever the level. */
 float squelch_update(struct squelch *squelch, const struct tuning *tuning,
                      const float complex *samples, size_t count, bool is_muted);
-/* Whether none of the block just judged will be heard. */
+/* Whether all of the last block is silent. */
 bool squelch_is_closed(const struct squelch *squelch);
 /* Turns that block's demodulated samples into sound->samples. */
 void squelch_apply(struct squelch *squelch, const float *samples, struct sound *sound);

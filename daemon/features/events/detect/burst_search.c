@@ -5,12 +5,11 @@
 
 #include "features/events/detect/continuous_signals.h"
 
-/* Of the whole band over the floor: a shift begins outside the first, and ends inside the second.
- */
+/* Of the whole band to the floor: a step begins outside the first, and ends inside the second. */
 static const float step_ratio = 1.6F, step_end_ratio = 1.25F;
-/* A click of a strong carrier lifts the band too, but adds nothing to its total. */
+/* A click of a strong carrier raises the band too, but adds nothing to its total. */
 static const float min_total_rise = 1.15F;
-/* A shift that lasts this long is a change of gain. */
+/* A step that lasts this long is a change of gain. */
 static const double max_step_up_s = 0.5, max_step_down_s = 0.1;
 static const double max_overload_s = EVENT_MAX_DURATION_S + 0.1;
 
@@ -31,7 +30,7 @@ struct burst_search {
     uint64_t step_slice; /* with which it began */
 
     bool is_trained;
-    float *held_ffts, *held_means; /* one mapping, whose pages are given back once it does */
+    float *held_ffts, *held_means; /* one mapping, whose pages are released after training */
     struct slice held[NOISE_FLOOR_TRAINING_SLICES];
     size_t held_count;
 };
@@ -102,7 +101,7 @@ static bool has_gain_changed(const struct burst_search *search, uint64_t slice_n
 {
     uint64_t slices = slice_number - search->step_slice;
     double timeout_s = search->level_step == STEP_DOWN ? max_step_down_s : max_step_up_s;
-    /* A strong signal may be what shifts the band, and learning the floor anew would end it. */
+    /* A strong signal may be the cause of the step, and retraining would end its event. */
     if (has_strong_event(search))
         timeout_s = max_overload_s;
     return search->level_step != STEP_NONE && slices >= grid_slices_in(&search->grid, timeout_s);

@@ -7,17 +7,17 @@ enum {
     LOCATE_INTERVAL_SLICES = 16,
     GROUP_BINS = 16,
     QUANTILE_BINS = 64,
-    /* Restlessness, in slices: for one visit, to be part of the station, and at most. */
+    /* A score falls by 1 in each slice. */
     SCORE_PER_HIT = 32,
     MEMBER_SCORE = 4 * SCORE_PER_HIT,
     MODULATED_SCORE = 8 * SCORE_PER_HIT,
     MAX_SCORE = 3000,
 };
 
-/* What is raised over more than this is the shape of the noise. */
+/* Anything wider is the shape of the noise floor. */
 static const double max_width_hz = 300e3;
 static const double max_deviation_hz = 100e3;
-/* Powers, as multiples of the noise around or of the station's usual total. */
+/* Powers, as multiples of the surrounding noise or of the signal's background total. */
 static const float prominence = 2.5F;
 static const float unmodulated_rise = 1.15F, modulated_rise = 10, deviated_share = 0.9F,
                    absent_share = 0.02F;
@@ -48,7 +48,7 @@ void continuous_signals_reset(struct continuous_signals *signals)
     signals->slices_to_locate = 0;
 }
 
-/* ---- Where they are ---- */
+/* ---- Locating ---- */
 
 void continuous_signals_add(struct continuous_signals *signals, struct noise_floor *floor,
                             struct band band)
@@ -75,7 +75,8 @@ static void sliding_extremes(const float *values, uint32_t count, uint32_t reach
     }
 }
 
-/* For each group of bins, the floor with all that is as narrow as a station cut off. */
+/* For each group of bins, the floor without anything as narrow as a signal: a morphological
+ * opening. */
 static void find_baseline(const struct noise_floor *floor, float *baseline)
 {
     const struct grid *grid = &floor->grid;
@@ -89,7 +90,8 @@ static void find_baseline(const struct noise_floor *floor, float *baseline)
     sliding_extremes(baseline, groups, reach, 1, eroded);
     sliding_extremes(eroded, groups, reach, -1, baseline);
 
-    /* A narrow passband between its own slopes is no station, nor is noise beside a carrier. */
+    /* Neither a narrow passband between its roll-offs nor the noise beside a carrier is a
+     * signal. */
     float levels[QUANTILE_BINS];
     for (size_t i = 0; i < QUANTILE_BINS; i++)
         levels[i] = floor->level[i * (grid->bins / QUANTILE_BINS)];
@@ -98,14 +100,14 @@ static void find_baseline(const struct noise_floor *floor, float *baseline)
         baseline[i] = groups > 2 * reach ? MAX(baseline[i], noise) : noise;
 }
 
-/* The DC spike keeps still, and lies just where people tune to look for bursts. */
+/* The DC spike is not modulated, and lies just where people tune to look for bursts. */
 static bool is_dc_spike(struct band run, uint32_t bins)
 {
     return run.low >= bins / 2 - 1 && run.high <= bins / 2 + 2;
 }
 
-/* A station has bins that are never quiet, or that it has just visited. It reaches as far around
- * them as its mean spectrum does. */
+/* A continuous signal has bins that are never quiet, or that it has recently deviated into. It
+ * extends around them as far as its mean spectrum does. */
 static void locate(struct continuous_signals *signals, const struct noise_floor *floor)
 {
     uint32_t bins = signals->grid.bins;
@@ -130,14 +132,14 @@ static void locate(struct continuous_signals *signals, const struct noise_floor 
     signals->slices_to_locate = LOCATE_INTERVAL_SLICES;
 }
 
-/* ---- What they account for ---- */
+/* ---- Masking ---- */
 
 struct excursion {
-    uint32_t free_bins; /* so far a station may go at any level */
-    float total; /* further on, only a click of it can: that falls with the square of distance */
+    uint32_t free_bins; /* how far the signal may deviate at any level */
+    float total; /* beyond that only its clicks reach, which fall with the square of distance */
 };
 
-/* How many covered bins on from `edge`, in the direction `step`, may be the station's. */
+/* How many covered bins beyond `edge`, in the direction `step`, may be the signal's. */
 static uint32_t excursion_bins(const struct continuous_signals *signals,
                                const struct threshold *threshold, struct excursion excursion,
                                uint32_t edge, int step)
@@ -193,7 +195,7 @@ static bool is_absent(const struct continuous_signals *signals, const struct thr
             band_sum(band, threshold->mean) < prominence * noise_in(signals, band));
 }
 
-/* Whether a clear station has only grown stronger, in all its bins alike. */
+/* Whether a clear signal has only grown stronger, in all its bins alike. */
 static bool is_fading(const struct continuous_signals *signals, const struct noise_floor *floor,
                       const struct threshold *threshold, struct band band, float rise)
 {
@@ -205,7 +207,7 @@ static bool is_fading(const struct continuous_signals *signals, const struct noi
            out_of_shape < band_sum(band, threshold->mean) / 10;
 }
 
-/* Once a station has been away for more than a pause, whatever comes next in its place is new. */
+/* Once a signal has been absent for more than a pause, whatever comes next in its place is new. */
 static void update_presence(struct continuous_signals *signals, struct noise_floor *floor,
                             const struct threshold *threshold, struct band nominal, bool is_present)
 {

@@ -1,6 +1,7 @@
-/* Signals that are always on, but do not keep still. Broadcast FM throws its power from bin to bin,
- * and each would see bursts; yet its total stays the same. So within a station, bins count as warm
- * only while that total has risen. */
+/* Masks signals that are always on but modulated. Broadcast FM moves its power from bin to bin, so
+ * each bin would see bursts, yet its total is constant. Within a continuous signal, bins therefore
+ * stay active only while that total has risen: by 15 %, or by 10 dB if the signal is modulated or
+ * fading. One thread for each instance. */
 #pragma once
 
 #include "features/events/detect/threshold.h"
@@ -8,21 +9,21 @@
 struct continuous_signals {
     struct grid grid;
     uint8_t *is_continuous;
-    float *baseline;        /* the noise beneath the stations, for each group of bins */
-    uint8_t *is_covered;    /* by a station or a warm bin */
-    uint16_t *hit_score;    /* slices for which a bin is remembered as one that a station visits */
-    uint8_t *absent_slices; /* in a row, of the station that a bin belongs to */
+    float *baseline;        /* the noise beneath the signals, for each group of bins */
+    uint8_t *is_covered;    /* 1 if continuous or active */
+    uint16_t *hit_score;    /* rises when a signal deviates into the bin, and falls by 1 a slice */
+    uint8_t *absent_slices; /* in a row, of the signal that a bin belongs to */
     uint32_t slices_to_locate;
 };
 
 void continuous_signals_init(struct continuous_signals *signals, const struct grid *grid);
 void continuous_signals_clear(struct continuous_signals *signals);
 void continuous_signals_reset(struct continuous_signals *signals);
-/* Counts a signal that has been in that band for seconds as a station from now on. */
+/* Treats the signal in that band as continuous from now on. */
 void continuous_signals_add(struct continuous_signals *signals, struct noise_floor *floor,
                             struct band band);
 
-/* Clears the warm bins of `scan` that a station accounts for, and takes stations that have gone
- * out of what is usual, unless the receiver `is_deaf` to them. */
+/* Clears the active bins that a continuous signal accounts for. Removes signals that have ended
+ * from the floor's background, unless the receiver `is_blocked` by overload or gives no input. */
 void continuous_signals_mask(struct continuous_signals *signals, struct noise_floor *floor,
                              struct threshold *threshold, bool is_blocked);

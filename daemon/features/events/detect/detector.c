@@ -11,11 +11,11 @@ struct detector {
     detector_callback *on_event;
     void *context;
     double min_strength;
-    uint64_t dropped_before; /* by earlier finders */
+    uint64_t dropped_before; /* by the searches of earlier sample rates */
 
     struct stft *stft;
     struct burst_search *burst_search;
-    struct detector_input latest; /* its samples are gone */
+    struct detector_input latest; /* its `samples` are no longer valid */
     bool is_in_run;
     uint64_t run_first_sample;
 };
@@ -42,7 +42,7 @@ void detector_set_margin(struct detector *detector, double margin_db)
     detector->min_strength = pow(10, margin_db / 10);
 }
 
-/* Times count back from the latest stamp, since a radio's crystal drifts over a long run. */
+/* Times count back from the latest timestamp, since a radio's crystal drifts over a long run. */
 static void report_event(void *context, const struct event *found, float strength)
 {
     struct detector *detector = context;

@@ -1,4 +1,22 @@
-/* Raw IQ in, events out. One thread for each instance. docs/detector.md explains how it works. */
+/* The burst detector: raw IQ in, events out. One thread for each instance.
+ *
+ *   stft                Hann FFTs of about 1 ms on the OpenCL device; eight make a slice (grid.h)
+ *   noise_floor         each bin's level when nothing is sent
+ *   threshold           the bins of a slice that exceed the floor, grouped into clusters
+ *   continuous_signals  masks the bins of signals that are always on
+ *   tracker, track      link clusters from slice to slice into tracks, and measure them
+ *   track_merge         joins the tracks of one transmission, and drops its spurs
+ *   burst_search        runs the stages after the STFT, and retrains after a change of gain
+ *
+ * One event: FSK of up to 130 kHz of shift, or 250 kHz from 300 baud; LoRa; OOK or pulses with
+ * pauses under 12 ms. The same channel again after 25 ms, as in TDMA, is a new event. Splatter,
+ * images and clipping products belong to the event that causes them, but not to its band. A
+ * transmission that goes on gives one truncated event at 5 s, and is then a continuous signal.
+ *
+ * No event: a continuous signal, unless it fades deeply and returns; the DC spike; a retune; a
+ * change of gain; NaN or a run of zeros.
+ *
+ * An event is reported about 0.1 s after it ends. All times hold from 48 kS/s up. */
 #pragma once
 
 #include "base/iq.h"
@@ -20,7 +38,7 @@ typedef void detector_callback(void *context, const struct event *event);
 
 struct detector;
 
-/* Builds nothing yet. Borrows `compute`; the caller owns the result. */
+/* Builds nothing yet. Borrows `opencl`; the caller owns the result. */
 struct detector *detector_create(const struct opencl_context *opencl, detector_callback *on_event,
                                  void *context);
 /* Accepts NULL, and reports nothing more. */
@@ -29,9 +47,9 @@ void detector_destroy(struct detector *detector);
 /* Events must be this much stronger than the thresholds to be reported. */
 void detector_set_margin(struct detector *detector, double margin_db);
 
-/* A jump in the samples' numbers ends the run; a change of tuning also forgets the floor. The first
- * samples of each rate and format wait for a kernel to be built. After a failure here or below,
- * the instance can only be destroyed. */
+/* A jump in the sample index ends the run; a change of tuning also retrains the noise floor. The
+ * first samples of each rate and format wait for a kernel to be built. After a failure here or
+ * below, the instance can only be destroyed. */
 bool detector_push(struct detector *detector, const struct detector_input *input,
                    struct error *err);
 /* For a pause in the input: searches the samples that wait for a batch to fill. */
@@ -39,5 +57,5 @@ bool detector_catch_up(struct detector *detector, struct error *err);
 /* The next samples will not continue these: reports what is under way. */
 bool detector_end_run(struct detector *detector, struct error *err);
 
-/* How many signals were not followed, because too many were at once. */
+/* How many signals were not tracked, because too many were on at once. */
 uint64_t detector_dropped(const struct detector *detector);

@@ -19,7 +19,7 @@ static const double window_s = 1e-3;
 /* Single precision shows nothing real this far below the strongest signal. */
 static const float dynamic_range = 1e12F;
 
-/* A quarter of the noise that rounding to the format's steps would add. */
+/* A quarter of the format's quantization noise in one bin. */
 static float min_power(enum iq_format format, uint32_t bins)
 {
     if (format == IQ_CF32)

@@ -1,7 +1,8 @@
-/* How the detector divides time and frequency. Plain data.
+/* The detector's time-frequency grid, and ranges of its bins. Plain data; any thread.
  *
- * Hann windows of about 1 ms overlap by half. Decisions are taken on slices, the means of a few
- * FFTs; an event's edges and peak come from the single FFTs. */
+ * The FFT's length is the power of two nearest to 1 ms, from 64 to 16384, and its Hann windows
+ * overlap by half. Decisions are taken on slices, the means of SLICE_FFTS FFTs. An event's edges
+ * and peak come from the single FFTs. */
 #pragma once
 
 #include "base/iq.h"
@@ -17,7 +18,7 @@ struct grid {
     uint32_t bins;
     double sample_rate_hz;
     bool can_clip;   /* at full scale */
-    float min_power; /* in a bin: what is below it is rounding, not noise */
+    float min_power; /* in a bin: anything below is quantization error */
 };
 
 /* Bins from `low` up to, but not including, `high`. */
@@ -40,7 +41,7 @@ uint32_t grid_hop(const struct grid *grid);
 uint32_t grid_slices_in(const struct grid *grid, double duration_s);
 uint32_t grid_bins_in(const struct grid *grid, double width_hz);
 
-/* Writes each bin's mean over a whole slice, never less than the least power. */
+/* Writes each bin's mean over a whole slice, never less than min_power. */
 void slice_mean(const struct grid *grid, const struct slice *slice, float *mean);
 
 uint32_t band_width(struct band band);

@@ -9,7 +9,7 @@ enum {
     ARRAYS = 6,
     QUIET_MEAN_ROUNDS = 4,
     MEDIAN_REACH_BINS = 5,
-    /* A bin must be busy this many times as often as it is quiet, to count as steady. */
+    /* A bin is continuous if it is busy this many times as often as it is quiet. */
     QUIET_WEIGHT = 8,
     FALL_SLICES = 6,
 };
@@ -20,12 +20,12 @@ static const float smoothing = 1.0F / 256;
 static const float busy_ratio = 2.5F, low_ratio = 0.25F;
 /* A level taken from few slices is set high, and then settles. */
 static const float fall_margin = 1.5F;
-/* A lesson of this many slices doubles the thresholds. */
+/* Training on this few slices doubles the thresholds. */
 static const float short_training_slices = 10;
-/* A station's total power within this distance never falls to that share of its mean. */
+/* A continuous signal's total power within this distance never falls to that share of its mean. */
 static const double continuous_reach_hz = 100e3;
 static const float continuous_min_share = 0.25F;
-/* A little after its event has been reported. */
+/* A long burst joins the floor just after its event has been reported. */
 static const double continuous_s = EVENT_MAX_DURATION_S + 0.25;
 
 void noise_floor_init(struct noise_floor *floor, const struct grid *grid)
@@ -46,7 +46,8 @@ void noise_floor_clear(struct noise_floor *floor)
     g_clear_pointer(&floor->level, g_free);
 }
 
-/* Climbs from a low value to the mean of those around it, and leaves out any that are far above. */
+/* The mean without bursts: starts at the lowest decile, and leaves out values far above the mean so
+ * far. */
 static float quiet_mean(float *values, size_t count)
 {
     float level = nth_smallest(values, count, count / 10);
@@ -112,7 +113,7 @@ void noise_floor_train(struct noise_floor *floor, const float *means, size_t cou
     remove_bursts_from_background(floor, means, count);
 }
 
-/* Without branches, so that it runs on vectors. Returns whether any bin is due to jump. */
+/* Has no branches, so that it vectorises. Returns whether any level must jump. */
 static bool update_bins(size_t bins, const float *restrict now, const uint8_t *restrict is_in_event,
                         float *restrict level, float *restrict background, float *restrict mean,
                         float *restrict busy_slices, float *restrict low_slices,

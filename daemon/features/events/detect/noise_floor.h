@@ -1,4 +1,9 @@
-/* What each bin holds when nothing happens: noise, and signals that are always there. */
+/* Each bin's power when no burst is present: noise, and continuous signals. One thread for each
+ * instance.
+ *
+ * The level follows a bin's quiet slices over about a second. It falls within 20 ms, and rises to a
+ * signal only after 5 s. A signal that is on throughout training (about 0.2 s) is taken as
+ * continuous. */
 #pragma once
 
 #include "features/events/detect/grid.h"
@@ -7,10 +12,10 @@ enum {
     NOISE_FLOOR_TRAINING_SLICES = 48
 };
 
-/* Others use `doubt`, `level` and `usual`. */
+/* Other stages read `uncertainty`, `level`, `background` and `mean`. */
 struct noise_floor {
     struct grid grid;
-    float uncertainty; /* from 1: thresholds are this much higher after a short lesson */
+    float uncertainty; /* from 1: raises the thresholds after a short training */
     float *level;      /* the mean of the quiet slices */
     float *background; /* the mean of all slices but those of an event */
     float *mean;       /* of all slices */
@@ -23,5 +28,5 @@ void noise_floor_clear(struct noise_floor *floor);
 
 /* Starts afresh from the means of 1 to FLOOR_LESSON_SLICES slices, which may be full of bursts. */
 void noise_floor_train(struct noise_floor *floor, const float *means, size_t count);
-/* Takes in one more. `is_claimed` is 1 for the bins of an event under way, else 0. */
+/* Adds one slice. `is_in_event` is 1 for the bins of an event under way, else 0. */
 void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event);

@@ -29,7 +29,7 @@ struct stft {
     uint64_t next_slice;
 };
 
-/* Looks at a part of the slice's numbers: clipping that matters shows in many. */
+/* Checks only some of the slice's values, since clipping that matters affects many. */
 static bool is_clipped(const struct stft *stft, size_t first_fft, size_t ffts)
 {
     size_t hop_numbers = 2 * (size_t)grid_hop(&stft->grid);

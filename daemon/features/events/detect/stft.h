@@ -1,4 +1,5 @@
-/* Raw IQ in, slices out: the detector's FFT. One thread for each instance. */
+/* The detector's short-time Fourier transform: raw IQ in, slices out. One thread for each
+ * instance. */
 #pragma once
 
 #include "dsp/opencl_context.h"
@@ -9,8 +10,7 @@ typedef void stft_callback(void *context, const struct slice *slice);
 
 struct stft;
 
-/* Compiles the kernel, and warms it up with a known-answer test. Borrows `compute`; the caller owns
- * the result. */
+/* Compiles the kernel and runs its self-test. Borrows `opencl`; the caller owns the result. */
 struct stft *stft_create(const struct opencl_context *opencl, const struct grid *grid,
                          stft_callback *on_slice, void *context, struct error *err);
 /* Accepts NULL. */

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Power over the floor, for one bin and for the mean of a box of them. In noise these have about 15
- * and 60 degrees of freedom, and pass the upper thresholds once in 10^14 tries. */
+ * and 60 degrees of freedom, and exceed the start thresholds once in 10^14 tries. */
 static const float start_ratio = 7.5F, start_box_ratio = 3.7F;
 static const float sustain_ratio = 3.5F, sustain_box_ratio = 2;
 /* What lies 25 dB below a peak that it is connected with is that peak's skirt. */
@@ -68,7 +68,8 @@ static void mark_active(size_t bins, const float *restrict padded_ratios, float 
     }
 }
 
-/* Where the radio's filter falls away at the band's edge, the faintest click would stand out. */
+/* In the roll-off of the radio's filter the floor is so low that the faintest click would exceed
+ * it. */
 static void discount_rolloff(struct threshold *threshold, const struct noise_floor *floor,
                              struct band rolloff, uint32_t inner, uint32_t innermost)
 {
@@ -77,7 +78,7 @@ static void discount_rolloff(struct threshold *threshold, const struct noise_flo
         ratios_of(threshold)[bin] = threshold->mean[bin] / MAX(floor->level[bin], least);
 }
 
-/* A radio's DC offset wanders. */
+/* A radio's DC offset drifts. */
 static void discount_dc_spike(struct threshold *threshold, const struct noise_floor *floor)
 {
     uint32_t centre = threshold->grid.bins / 2;
@@ -86,7 +87,7 @@ static void discount_dc_spike(struct threshold *threshold, const struct noise_fl
             ratios_of(threshold)[bin] /= dc_drift_ratio;
 }
 
-/* All but the centre, where a constant leaves its spike. */
+/* Leaves out the centre, where a constant input has its DC spike. */
 static bool is_silent(const struct threshold *threshold)
 {
     uint32_t bins = threshold->grid.bins;

@@ -1,4 +1,7 @@
-/* A signal followed from slice to slice, and its measurement. */
+/* One signal followed from slice to slice, and its measurement. One thread for each instance.
+ *
+ * Its edges lie 13 dB down if it is strong and 5 dB down if it is weak. Its band holds 99 % of its
+ * power. */
 #pragma once
 
 #include "features/events/detect/threshold.h"
@@ -12,18 +15,18 @@ struct interval {
 struct track {
     uint64_t id; /* from 1 */
     uint64_t first_slice, last_slice;
-    struct band band; /* of all its cores */
-    float strength;   /* the most of any core */
+    struct band band; /* of all its clusters */
+    float strength;   /* the highest of any cluster */
     float peak;       /* the highest power of any bin in any FFT */
     uint32_t peak_bin;
-    float noise;            /* the most floor under any core */
+    float noise;            /* the highest floor under any cluster */
     float *spectrum;        /* power above the floor in each bin, summed over slices */
     GArray *envelope;       /* float: power above the floor in each FFT from the first slice on */
-    uint32_t slices;        /* in which it had a core */
-    uint64_t masker;        /* the latest trail in whose skirts it lay, */
+    uint32_t slices;        /* in which it had a cluster */
+    uint64_t masker;        /* the id of the latest track in whose skirts it lay, */
     uint32_t masked_slices; /* and how often */
-    bool is_wideband;       /* it is a lift of the whole band */
-    bool is_continuous;     /* it has gone on too long, and nothing more is recorded or reported */
+    bool is_wideband;       /* it is a rise of the whole band */
+    bool is_continuous;     /* it outlasted an event: nothing more is recorded or reported */
 };
 
 /* The caller owns the result. */
@@ -37,7 +40,7 @@ void track_add(struct track *track, const struct cluster *cluster, const struct 
 /* Adds all that `other` has recorded. */
 void track_absorb(struct track *track, const struct track *other);
 
-/* Zero outside the trail. */
+/* Zero outside the track. */
 float track_power_at(const struct track *track, int64_t fft);
 struct interval track_interval(const struct track *track);
 /* Its power above the floor, summed over its FFTs. */

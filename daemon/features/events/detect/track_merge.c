@@ -75,7 +75,7 @@ static bool is_spur_of(const struct grid *grid, const struct track *weak,
            (is_marginal && could_be_keying(weak, strong, keying_bins * keying_bins));
 }
 
-/* Over that stretch: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
+/* Over that span: 1 if the sum of their powers is constant, about 0 if they are unrelated. */
 static double anticorrelation(const struct track *a, const struct track *b, struct interval span)
 {
     double count = 0, sum_a = 0, sum_b = 0, squares = 0, products = 0;
@@ -117,7 +117,7 @@ static bool are_one_signal(const struct grid *grid, const struct track *a, const
     if (a->is_wideband || b->is_wideband || gap > grid_bins_in(grid, max_shift_hz))
         return false;
     struct interval of_a = track_interval(a), of_b = track_interval(b);
-    /* One signal that was followed twice for a while. */
+    /* One signal that had two tracks for a while. */
     bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
     if (overlap && of_a.start <= of_b.end + coincidence_slack &&
         of_b.start <= of_a.end + coincidence_slack)
@@ -125,7 +125,7 @@ static bool are_one_signal(const struct grid *grid, const struct track *a, const
     if (a->is_continuous || b->is_continuous)
         return false;
     bool is_usual_shift = gap <= grid_bins_in(grid, usual_shift_hz);
-    /* Tones that alternate too quickly to be seen taking turns. */
+    /* Tones that alternate too quickly for the FFTs to resolve. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
         of_a.end - of_a.start >= significant_length && is_usual_shift)
         return true;

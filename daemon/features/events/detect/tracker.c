@@ -7,18 +7,18 @@
 enum {
     MAX_TRACKS = 128,
     LINK_REACH_BINS = 2,
-    /* Of the start or end of a run: a signal that near it may reach beyond. */
+    /* A signal this near the start or end of a run may extend beyond it. */
     BORDER_FFTS = 3,
     STEP_SLICES = 3,
 };
 
-/* A core this much stronger than what was there before is a new signal. */
+/* A cluster this much stronger than what was there before is a new signal. */
 static const float takeover_ratio = 100;
 static const float strong_strength = 10;
 
 /* What was last seen in a bin. */
 struct last_hit {
-    uint64_t track_id; /* 0 for a signal that is not followed */
+    uint64_t track_id; /* 0 for a signal that has no track */
     uint64_t until_slice;
     float power;
 };
@@ -29,7 +29,7 @@ struct tracker {
     void *context;
     uint32_t hang_slices, max_slices;
     GPtrArray *tracks;
-    GPtrArray *owners; /* the trail of each core of the current slice, or NULL */
+    GPtrArray *owners; /* the track of each cluster of the current slice, or NULL */
     GArray *new_continuous;
     struct last_hit *last_hits;
     uint8_t *is_in_event;
@@ -193,7 +193,8 @@ static void follow_wideband_rise(struct tracker *tracker, const struct slice *sl
 static void report(struct tracker *tracker, const struct track *track, bool is_ongoing)
 {
     bool began_before = track_interval(track).start < BORDER_FFTS;
-    /* Such a signal has always been there, and such a lift is a change of gain. */
+    /* A signal that fills its run is continuous, and a wideband rise that lasts is a change of
+     * gain. */
     if (track->is_continuous || (is_ongoing && (began_before || track->is_wideband)))
         return;
     struct event event = track_measure(track, tracker->floor);
