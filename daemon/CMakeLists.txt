@@ -40,7 +40,7 @@ daemon_module(plot USES base PACKAGES cairo libpng)
 
 # Layer 2
 daemon_module(receiver USES source dsp settings)
-daemon_module(http USES settings PACKAGES libuv libwebsockets openssl>=3)
+daemon_module(http USES base PACKAGES libuv libwebsockets openssl>=3)
 
 # Layer 3
 daemon_module(app USES receiver http features PACKAGES libsystemd)

@@ -46,6 +46,17 @@ static bool start_listening(struct app *app, const struct settings *settings, st
     return app->server != NULL;
 }
 
+struct auth *app_create_auth(const struct settings *settings, struct error *err)
+{
+    const struct auth_config config = {
+        settings->state_dir,
+        {settings->allowed_hosts.items, settings->allowed_hosts.count},
+        {settings->allowed_origins.items, settings->allowed_origins.count},
+        {settings->trusted_proxies.items, settings->trusted_proxies.count},
+    };
+    return auth_create(&config, err);
+}
+
 static bool check_tls(const struct settings *settings, struct error *err)
 {
     struct tls_identity *identity =
@@ -89,7 +100,7 @@ bool app_open(uv_loop_t *loop, struct layered_config *stack, const struct featur
 
     /* Whatever can fail quickly comes before the kernels are built. */
     const struct settings *settings = receiver_list_settings(app->receivers);
-    app->auth = auth_create(settings, err);
+    app->auth = app_create_auth(settings, err);
     return app->auth && features_check(features, settings, err) &&
            start_listening(app, settings, err) && receiver_list_open_device(app->receivers, err) &&
            features_open(features, app, err) && receiver_list_start(app->receivers, err);

@@ -149,7 +149,7 @@ static bool read_files(struct job *job)
     if (!job->stack)
         return false;
     const struct settings *settings = settings_values(job->stack);
-    job->auth = auth_create(settings, &job->error);
+    job->auth = app_create_auth(settings, &job->error);
     if (!job->auth || !settings->tls_certificate)
         return job->auth != NULL;
     job->identity = tls_identity_load(settings->tls_certificate, settings->tls_key, &job->error);

@@ -23,6 +23,9 @@ struct app {
     struct feature_instance *features;
 };
 
+/* The caller owns the result. Any thread. */
+struct auth *app_create_auth(const struct settings *settings, struct error *err);
+
 struct request_context {
     struct app *app;
     struct http_request *request;

@@ -1,69 +1,69 @@
 #include "base/ip_address.h"
 
-#include <arpa/inet.h>
-#include <glib.h>
 #include <string.h>
 
 enum {
-    IPV4_OFFSET = 12,
     IPV4_BITS = 32,
     IPV6_BITS = 128,
-    CLIENT_BYTES = 8,
+    IPV6_BYTES = IPV6_BITS / 8,
+    CLIENT_PREFIX_BITS = 64,
 };
 
-static bool parse_bare(const char *text, struct in6_addr *address)
+static const guint8 mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
+
+/* In IPv6 form, so that one mask serves both families, and with the host bits cleared, since GLib
+ * refuses a mask that has any. */
+static GInetAddress *prefix_of(GInetAddress *address, unsigned bits)
 {
-    *address = (struct in6_addr){.s6_addr = {[10] = 0xff, [11] = 0xff}};
-    return inet_pton(AF_INET, text, &address->s6_addr[IPV4_OFFSET]) == 1 ||
-           inet_pton(AF_INET6, text, address) == 1;
+    guint8 bytes[IPV6_BYTES];
+    size_t size = g_inet_address_get_native_size(address);
+    memcpy(bytes, mapped_prefix, sizeof mapped_prefix);
+    memcpy(bytes + IPV6_BYTES - size, g_inet_address_to_bytes(address), size);
+    for (unsigned bit = bits; bit < IPV6_BITS; bit++)
+        bytes[bit / 8] &= (guint8) ~(0x80 >> bit % 8);
+    return g_inet_address_new_from_bytes(bytes, G_SOCKET_FAMILY_IPV6);
 }
 
-bool address_parse(const char *text, struct in6_addr *address)
+GInetAddress *ip_address_parse(const char *text)
 {
-    if (parse_bare(text, address))
-        return true;
-    g_autofree char *host = NULL;
     g_autofree char *url = g_strconcat("http://", text, NULL);
-    return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) &&
-           parse_bare(host, address);
+    g_autofree char *host = NULL;
+    g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL);
+    g_autoptr(GInetAddress) address = g_inet_address_new_from_string(host ? host : text);
+    if (!address || g_inet_address_get_family(address) == G_SOCKET_FAMILY_IPV4)
+        return g_steal_pointer(&address);
+    const guint8 *bytes = g_inet_address_to_bytes(address);
+    if (memcmp(bytes, mapped_prefix, sizeof mapped_prefix) != 0)
+        return g_steal_pointer(&address);
+    return g_inet_address_new_from_bytes(bytes + sizeof mapped_prefix, G_SOCKET_FAMILY_IPV4);
 }
 
-bool address_is_loopback(const struct in6_addr *address)
+char *ip_address_client_name(GInetAddress *address)
 {
-    return IN6_IS_ADDR_LOOPBACK(address) ||
-           (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET);
+    if (g_inet_address_get_family(address) == G_SOCKET_FAMILY_IPV4)
+        return g_inet_address_to_string(address);
+    g_autoptr(GInetAddress) prefix = prefix_of(address, CLIENT_PREFIX_BITS);
+    g_autofree char *text = g_inet_address_to_string(prefix);
+    return g_strdup_printf("%s/%d", text, CLIENT_PREFIX_BITS);
 }
 
-void address_format_client(const struct in6_addr *address, char *text, size_t capacity)
-{
-    if (IN6_IS_ADDR_V4MAPPED(address)) {
-        inet_ntop(AF_INET, &address->s6_addr[IPV4_OFFSET], text, (socklen_t)capacity);
-        return;
-    }
-    struct in6_addr network = {0};
-    memcpy(network.s6_addr, address->s6_addr, CLIENT_BYTES);
-    inet_ntop(AF_INET6, &network, text, (socklen_t)capacity);
-    g_strlcat(text, "/64", capacity);
-}
-
-bool network_parse(const char *text, struct network *network)
+GInetAddressMask *ip_network_parse(const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-    if (!parts[0] || !address_parse(g_strstrip(parts[0]), &network->address))
-        return false;
+    g_autoptr(GInetAddress) address = parts[0] ? g_inet_address_new_from_string(parts[0]) : NULL;
+    if (!address || strchr(text, '%'))
+        return NULL;
     guint64 width = strchr(parts[0], ':') ? IPV6_BITS : IPV4_BITS;
-    guint64 bits = width;
-    if (parts[1] && !g_ascii_string_to_unsigned(g_strstrip(parts[1]), 10, 0, width, &bits, NULL))
-        return false;
-    network->prefix_bits = (unsigned)(IPV6_BITS - width + bits);
-    return true;
+    guint64 length = width;
+    if (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, width, &length, NULL))
+        return NULL;
+    unsigned bits = (unsigned)(IPV6_BITS - width + length);
+    g_autoptr(GInetAddress) prefix = prefix_of(address, bits);
+    return g_inet_address_mask_new(prefix, bits, NULL);
 }
 
-bool network_contains(const struct network *network, const struct in6_addr *address)
+bool ip_network_contains(GInetAddressMask *network, GInetAddress *address)
 {
-    unsigned bytes = network->prefix_bits / 8, bits = network->prefix_bits % 8;
-    if (memcmp(network->address.s6_addr, address->s6_addr, bytes) != 0)
-        return false;
-    return bits == 0 ||
-           (network->address.s6_addr[bytes] ^ address->s6_addr[bytes]) >> (8 - bits) == 0;
+    g_autoptr(GInetAddress) mapped = prefix_of(address, IPV6_BITS);
+    return g_inet_address_mask_matches(network, mapped);
 }

@@ -1,22 +1,17 @@
-/* IP addresses and networks of both families, as they appear in headers and settings. */
+/* IP addresses and networks as they appear in headers and settings. An IPv4-mapped IPv6 address is
+ * the same as its IPv4 address. Any thread. */
 #pragma once
 
-#include <netinet/in.h>
+#include <gio/gio.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-/* IPv4 is held in its IPv6-mapped form, so that one comparison serves both. */
-struct network {
-    struct in6_addr address;
-    unsigned prefix_bits;
-};
+/* Takes "192.0.2.1" and "2001:db8::1", also with brackets or a port. The caller owns the result,
+ * which is NULL for any other text. */
+GInetAddress *ip_address_parse(const char *text);
+/* An IPv4 address, or the /64 network of an IPv6 address. The caller g_frees. */
+char *ip_address_client_name(GInetAddress *address);
 
-/* Takes "192.0.2.1" and "2001:db8::1", also with brackets or a port. */
-bool address_parse(const char *text, struct in6_addr *address);
-bool address_is_loopback(const struct in6_addr *address);
-/* Writes an IPv4 address, or the /64 network of an IPv6 address. */
-void address_format_client(const struct in6_addr *address, char *text, size_t capacity);
-
-/* Takes an address, or a network such as "10.0.0.0/8". */
-bool network_parse(const char *text, struct network *network);
-bool network_contains(const struct network *network, const struct in6_addr *address);
+/* Takes an address, or a network such as "10.0.0.0/8", whose host bits may be set. The caller owns
+ * the result, which is NULL for any other text, and matches it with ip_network_contains only. */
+GInetAddressMask *ip_network_parse(const char *text);
+bool ip_network_contains(GInetAddressMask *network, GInetAddress *address);

@@ -3,12 +3,22 @@
 
 #include "base/error.h"
 #include "http/request.h"
-#include "settings/settings.h"
+
+struct auth_list {
+    const char *const *items;
+    size_t count;
+};
+
+/* Malformed entries are ignored: the settings have refused them already. */
+struct auth_config {
+    const char *state_dir;
+    struct auth_list allowed_hosts, allowed_origins, trusted_proxies;
+};
 
 struct auth;
 
 /* Copies what it needs, and makes the state directory and its token if they are missing. */
-struct auth *auth_create(const struct settings *settings, struct error *err);
+struct auth *auth_create(const struct auth_config *config, struct error *err);
 /* Accepts NULL. */
 void auth_destroy(struct auth *auth);
 const char *auth_token(const struct auth *auth);

@@ -1,25 +1,20 @@
 #include "settings/address.h"
 
-#include <arpa/inet.h>
-#include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
-static bool is_address(int family, const char *text)
-{
-    struct in6_addr address;
-    return inet_pton(family, text, &address) == 1;
-}
+#include "base/ip_address.h"
 
-static bool is_whole_number(const char *text, unsigned max)
+static bool is_address(GSocketFamily family, const char *text)
 {
-    return g_ascii_string_to_unsigned(text, 10, 0, max, NULL, NULL);
+    g_autoptr(GInetAddress) address =
+        strchr(text, '%') ? NULL : g_inet_address_new_from_string(text);
+    return address && g_inet_address_get_family(address) == family;
 }
 
 /* The last label needs a letter, or a mistyped IPv4 address would pass as a name. */
 static bool is_name_or_ipv4(const char *host)
 {
-    return is_address(AF_INET, host) ||
+    return is_address(G_SOCKET_FAMILY_IPV4, host) ||
            g_regex_match_simple("^([a-z0-9_-]+\\.)*[0-9_-]*[a-z][a-z0-9_-]*\\.?$", host, 0, 0);
 }
 
@@ -28,13 +23,13 @@ static bool is_bracketed_ipv6(const char *host)
     if (host[0] != '[' || !g_str_has_suffix(host, "]"))
         return false;
     g_autofree char *address = g_strndup(host + 1, strcspn(host + 1, "%]"));
-    return is_address(AF_INET6, address);
+    return is_address(G_SOCKET_FAMILY_IPV6, address);
 }
 
 char *address_normal_listen(const char *text)
 {
     const char *colon = strrchr(text, ':');
-    if (!colon || !is_whole_number(colon + 1, 65535))
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXUINT16, NULL, NULL))
         return NULL;
     g_autofree char *host = g_ascii_strdown(text, colon - text);
     bool is_valid = !*host || is_name_or_ipv4(host) || is_bracketed_ipv6(host);
@@ -47,7 +42,7 @@ static char *host_of(GUri *uri)
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     if (!host || g_uri_get_userinfo(uri))
         return NULL;
-    if (is_address(AF_INET6, host))
+    if (is_address(G_SOCKET_FAMILY_IPV6, host))
         return g_strdup_printf("[%s]", host);
     g_autofree char *name = g_hostname_to_ascii(host);
     return name && is_name_or_ipv4(name) ? g_steal_pointer(&name) : NULL;
@@ -76,12 +71,6 @@ char *address_normal_origin(const char *text)
 
 char *address_normal_network(const char *text)
 {
-    const char *slash = strchr(text, '/');
-    g_autofree char *address = g_strndup(text, strcspn(text, "/"));
-    bool is_ipv4 = is_address(AF_INET, address);
-    if (!is_ipv4 && !is_address(AF_INET6, address))
-        return NULL;
-    if (slash && !is_whole_number(slash + 1, is_ipv4 ? 32 : 128))
-        return NULL;
-    return g_ascii_strdown(text, -1);
+    g_autoptr(GInetAddressMask) network = ip_network_parse(text);
+    return network ? g_ascii_strdown(text, -1) : NULL;
 }

@@ -1,4 +1,4 @@
-/* A request's head, and the headers that the guard reads. */
+/* A request's head, and the headers that auth reads. */
 #include <string.h>
 
 #include "base/ip_address.h"
@@ -26,13 +26,13 @@ static const struct auth *the_auth(void)
 {
     static struct auth *auth;
     if (!auth) {
-        struct settings settings = {
+        struct auth_config config = {
             .state_dir = ".",
             .allowed_hosts = {(const char *[]){"sdr.example.org"}, 1},
             .allowed_origins = {(const char *[]){"https://club.example"}, 1},
             .trusted_proxies = {(const char *[]){"10.0.0.0/8", "2001:db8::/33"}, 2},
         };
-        auth = auth_create(&settings, &(struct error){0});
+        auth = auth_create(&config, &(struct error){0});
         g_assert_nonnull(auth);
     }
     return auth;
@@ -46,12 +46,15 @@ static struct auth_client client_behind(const char *peer, const char *forwarded_
 
 void fuzz_addresses(const struct input *input)
 {
-    struct network network;
-    if (network_parse(input->text, &network))
-        g_assert_true(network.prefix_bits <= 128 && network_contains(&network, &network.address));
+    g_autoptr(GInetAddressMask) network = ip_network_parse(input->text);
+    g_autofree char *first = g_strndup(input->text, strcspn(input->text, "/"));
+    g_autoptr(GInetAddress) address = ip_address_parse(first);
+    if (network)
+        g_assert_true(address && ip_network_contains(network, address));
 
     struct auth_client client = client_behind("10.0.0.1", input->text);
-    g_assert_true(!client.is_direct_loopback && network_parse(client.address, &network));
+    g_autoptr(GInetAddressMask) own = ip_network_parse(client.address);
+    g_assert_true(!client.is_direct_loopback && own);
 
     /* Nothing that a client writes itself changes who it is. */
     g_autofree char *appended = g_strconcat(input->text, ", 192.0.2.7", NULL);

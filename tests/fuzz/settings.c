@@ -27,9 +27,8 @@ static struct layered_config *load(const char *config, size_t size, struct error
 
 static void check_values(const struct settings *values)
 {
-    struct network network;
     for (size_t i = 0; i < values->trusted_proxies.count; i++)
-        g_assert_true(network_parse(values->trusted_proxies.items[i], &network));
+        g_object_unref(ip_network_parse(values->trusted_proxies.items[i]));
     g_assert_true(values->receiver_count >= 1);
     for (size_t i = 0; i < values->receiver_count; i++) {
         const struct receiver_settings *receiver = &values->receivers[i];

@@ -39,9 +39,9 @@ static double value_of(const struct figure *figure, const struct outlet_status *
 
 static bool is_loopback(const char *listen)
 {
-    struct in6_addr address;
+    g_autoptr(GInetAddress) address = ip_address_parse(listen);
     return g_str_has_prefix(listen, "localhost:") ||
-           (address_parse(listen, &address) && address_is_loopback(&address));
+           (address && g_inet_address_get_is_loopback(address));
 }
 
 static bool is_taken(const struct settings *settings, size_t index)

@@ -66,15 +66,13 @@ static void on_end(void *context, struct client *client, enum client_end end)
 
 static bool is_allowed(const struct string_list *allowed, const char *peer)
 {
-    struct in6_addr address;
-    if (!address_parse(peer, &address))
-        return false;
+    g_autoptr(GInetAddress) address = ip_address_parse(peer);
     for (size_t i = 0; i < allowed->count; i++) {
-        struct network network;
-        if (network_parse(allowed->items[i], &network) && network_contains(&network, &address))
+        g_autoptr(GInetAddressMask) network = ip_network_parse(allowed->items[i]);
+        if (network && ip_network_contains(network, address))
             return true;
     }
-    return allowed->count == 0 && address_is_loopback(&address);
+    return allowed->count == 0 && g_inet_address_get_is_loopback(address);
 }
 
 /* NULL if there is none. */

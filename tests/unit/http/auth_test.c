@@ -5,8 +5,8 @@
 #include "support/unit.h"
 
 #define LIST(...)                                                                                  \
-    ((struct string_list){(const char *[]){__VA_ARGS__},                                           \
-                          sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+    ((struct auth_list){(const char *[]){__VA_ARGS__},                                             \
+                        sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
 
 struct fixture {
     char *folder, *state_dir, *token_path;
@@ -17,7 +17,7 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = *state = g_new0(struct fixture, 1);
-    fixture->folder = g_dir_make_tmp("guard-XXXXXX", NULL);
+    fixture->folder = g_dir_make_tmp("auth-XXXXXX", NULL);
     fixture->state_dir = g_build_filename(fixture->folder, "state", NULL);
     fixture->token_path = g_build_filename(fixture->state_dir, "token", NULL);
     return 0;
@@ -37,18 +37,18 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct auth *create(struct fixture *fixture, struct settings settings)
+static struct auth *create(struct fixture *fixture, struct auth_config config)
 {
     auth_destroy(fixture->auth);
-    settings.state_dir = fixture->state_dir;
-    return fixture->auth = auth_create(&settings, &fixture->err);
+    config.state_dir = fixture->state_dir;
+    return fixture->auth = auth_create(&config, &fixture->err);
 }
 
 static struct auth *create_with_token(struct fixture *fixture, const char *bytes, gssize size)
 {
     g_mkdir(fixture->state_dir, 0700);
     assert_true(g_file_set_contents(fixture->token_path, bytes, size, NULL));
-    return create(fixture, (struct settings){0});
+    return create(fixture, (struct auth_config){0});
 }
 
 static unsigned mode_of(const char *path)
@@ -61,13 +61,13 @@ static unsigned mode_of(const char *path)
 static void token_is_private_random_and_kept(void **state)
 {
     struct fixture *fixture = *state;
-    g_autofree char *first = g_strdup(auth_token(create(fixture, (struct settings){0})));
+    g_autofree char *first = g_strdup(auth_token(create(fixture, (struct auth_config){0})));
     assert_true(strlen(first) >= 32);
     assert_int_equal(mode_of(fixture->state_dir), 0700);
     assert_int_equal(mode_of(fixture->token_path), 0600);
-    assert_string_equal(auth_token(create(fixture, (struct settings){0})), first);
+    assert_string_equal(auth_token(create(fixture, (struct auth_config){0})), first);
     g_remove(fixture->token_path);
-    assert_string_not_equal(auth_token(create(fixture, (struct settings){0})), first);
+    assert_string_not_equal(auth_token(create(fixture, (struct auth_config){0})), first);
 }
 
 static void token_file_may_come_from_any_editor(void **state)
@@ -94,7 +94,7 @@ static void state_directory_that_is_a_file_is_named(void **state)
 {
     struct fixture *fixture = *state;
     assert_true(g_file_set_contents(fixture->state_dir, "", 0, NULL));
-    assert_null(create(fixture, (struct settings){0}));
+    assert_null(create(fixture, (struct auth_config){0}));
     assert_contains(fixture->err.text, fixture->state_dir);
 }
 
@@ -129,8 +129,8 @@ static bool takes_host(struct fixture *fixture, const char *host)
 static void host_is_an_address_this_machine_or_listed(void **state)
 {
     struct fixture *fixture = *state;
-    create(fixture,
-           (struct settings){.allowed_hosts = LIST("sdr.example.org", "b.example.", "c.example")});
+    create(fixture, (struct auth_config){.allowed_hosts =
+                                             LIST("sdr.example.org", "b.example.", "c.example")});
     const char *good[] = {"127.0.0.1:8750",    "192.0.2.7",  "[::1]:8750",
                           "LocalHost:1",       "localhost.", g_get_host_name(),
                           "sdr.example.org:1", "b.example",  "c.example",
@@ -165,7 +165,7 @@ static bool takes_origin(struct fixture *fixture, const char *host, const char *
 static void origin_is_the_same_or_listed(void **state)
 {
     struct fixture *fixture = *state;
-    create(fixture, (struct settings){.allowed_origins = LIST("https://club.example")});
+    create(fixture, (struct auth_config){.allowed_origins = LIST("https://club.example")});
     assert_true(takes_origin(fixture, "localhost:8750", NULL));
     assert_true(takes_origin(fixture, "localhost:8750", "http://localhost:8750"));
     assert_true(takes_origin(fixture, "[::1]:8750", "http://[::1]:8750"));
@@ -198,14 +198,17 @@ static void client_is_the_last_hop_that_is_no_proxy(void **state)
         {"127.0.0.1", "127.0.0.1", "127.0.0.1", false},
         {"127.0.0.1", "192.0.2.9, 192.0.2.1,10.15.255.255", "192.0.2.1", false},
         {"127.0.0.1", "192.0.2.1, 10.16.0.0", "10.16.0.0", false},
+        {"::ffff:10.1.2.3", "192.0.2.1, 172.20.9.9, 198.18.7.7", "192.0.2.1", false},
         {"127.0.0.1", "192.0.2.1, unknown", "127.0.0.1", false},
         {"127.0.0.1", "192.0.2.1:50123", "192.0.2.1", false},
         {"127.0.0.1", "::ffff:192.0.2.1", "192.0.2.1", false},
         {"fd00::1", "[2001:db8:1:2:3::4]:443", "2001:db8:1:2::/64", false},
         {"2001:db8:1:2:ffff::1", NULL, "2001:db8:1:2::/64", false},
     };
-    struct auth *auth = create(
-        *state, (struct settings){.trusted_proxies = LIST("127.0.0.1", "10.0.0.0/12", "fd00::/8")});
+    struct auth *auth =
+        create(*state, (struct auth_config){.trusted_proxies =
+                                                LIST("127.0.0.1", "10.0.0.0/12", "fd00::/8",
+                                                     "172.20.1.5/16", "::ffff:198.18.0.0/112")});
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct http_request request = {.peer = cases[i].peer,
                                        .forwarded_for = cases[i].forwarded_for};
