@@ -39,6 +39,11 @@ install_node_modules() {
     fi
 }
 
+# Runs a command only on processor time that nothing else wants.
+when_idle() {
+    if chrt --idle 0 true 2>/dev/null; then chrt --idle 0 "$@"; else nice -n 19 "$@"; fi
+}
+
 # A stage is a named, timed command. One that fails does not stop the others: finish_stages reports it.
 stage_names=()
 stage_pids=()
@@ -48,13 +53,14 @@ failed_stages=()
 # Leaves the command's status in stage_status. To test it with `if` or `||` would switch off
 # `set -e` inside a command that is a function.
 timed() {
-    local started=$SECONDS verdict=ok
+    local verdict=ok times TIMEFORMAT='%0R s, with %0U + %0S s of CPU'
     set +e
-    (set -e; "${@:2}")
+    # Only the report of `time` is captured.
+    { times=$({ time (set -e; "${@:2}" >&3 2>&4 3>&- 4>&-); } 2>&1); } 3>&1 4>&2
     stage_status=$?
     set -e
     ((stage_status == 0)) || verdict=FAILED
-    echo "== $1: $verdict in $((SECONDS - started)) s"
+    echo "== $1: $verdict in $times"
 }
 
 # stage NAME COMMAND...
@@ -79,9 +85,24 @@ finish_stages() {
     for i in "${!stage_pids[@]}"; do
         wait "${stage_pids[i]}" || failed_stages+=("${stage_names[i]}")
         echo "== ${stage_names[i]}"
-        cat "${stage_logs[i]}"
+        # Without a build's progress, which would push an earlier failure far up the log.
+        sed '/^\[[0-9]*\/[0-9]*\]/d' "${stage_logs[i]}"
         rm "${stage_logs[i]}"
     done
     stage_names=() stage_pids=() stage_logs=()
     ((${#failed_stages[@]} == 0)) || fail "failed: $(IFS=,; echo "${failed_stages[*]}")"
+}
+
+# pytest_stages NAME MARKER_EXPRESSION [WRAPPER...]
+# Most tests wait more than they compute, hence the extra worker. Those marked realtime run alone.
+pytest_stages() {
+    local markers=${2:+($2) and } pytest=("${@:3}" "$python" -m pytest)
+    stage "$1" "${pytest[@]}" -m "${markers}not realtime" \
+        --numprocesses $(($(nproc) + 1)) --maxprocesses 8
+    stage "$1, realtime" allow_no_tests "${pytest[@]}" -m "${markers}realtime"
+}
+
+# pytest exits with 5 if it has selected no test.
+allow_no_tests() {
+    "$@" || (($? == 5))
 }

@@ -5,6 +5,7 @@ import argparse
 import random
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -28,7 +29,8 @@ def measure(daemon: Daemon, dongles: Dongles, cycles: int) -> bool:
     worst_s = {"unplug": 0.0, "stall": 0.0}
     for _ in range(cycles):
         for name, outage in (("unplug", outages.unplug), ("stall", outages.stall)):
-            worst_s[name] = max(worst_s[name], outage(daemon, dongles, pauses.random() ** 4 * 5))
+            recovery_s = outage(daemon, dongles, lambda: time.sleep(pauses.random() ** 4 * 5))
+            worst_s[name] = max(worst_s[name], recovery_s)
 
     last_counts = outages.descriptors_and_threads(daemon)
     last_mib = process.rss_mib(daemon.process.pid)

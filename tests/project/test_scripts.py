@@ -83,3 +83,21 @@ def test_a_failure_inside_a_stage_fails_the_script_after_the_other_stages(checko
     assert result.returncode == 1
     assert "reached" in result.stdout
     assert result.stderr.endswith("failed: first\n")
+
+
+@pytest.mark.parametrize("markers, status, prefix, failed", [
+    ("", 0, "", ""), ("a or b", 0, "(a or b) and ", ""), ("", 1, "", "tests,tests, realtime"),
+    ("", 5, "", "tests")])  # pytest's status if it selects no test
+def test_realtime_tests_run_after_the_others_and_alone(checkout, markers, status, prefix, failed):
+    checkout.program("bin/python", f'echo "ran ${{*:3}}"; exit {status}')
+    checkout.program("scripts/example", f"""
+        set -euo pipefail
+        source "$(dirname "$0")/common.sh"
+        python=python
+        pytest_stages tests "{markers}" env
+        finish_stages""")
+    result = checkout.run("scripts/example")
+    parallel, alone = [line for line in result.stdout.splitlines() if line.startswith("ran ")]
+    assert parallel.startswith(f"ran -m {prefix}not realtime --numprocesses ")
+    assert alone == f"ran -m {prefix}realtime"
+    assert result.stderr.partition("failed: ")[2].strip() == failed

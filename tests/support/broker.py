@@ -1,26 +1,23 @@
 """A real Mosquitto on a free loopback port, and its own subscriber."""
 
+import contextlib
 import getpass
 import os
 import shutil
-import socket
 import subprocess
 
 from support.daemon import PATIENCE_S, wait_for
+from support.ports import reserved_port
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Broker:
     """Daemons connect to `port`, which `lines` of configuration govern. Tests read on another."""
 
     def __init__(self, folder, *lines):
-        self.port, self._open_port = free_port(), free_port()
+        self._ports = contextlib.ExitStack()
+        self.port, self._open_port = (self._ports.enter_context(reserved_port()) for _ in range(2))
         self._config, self._log = folder / "mosquitto.conf", folder / "mosquitto.log"
         self._config.write_text("\n".join([
             "per_listener_settings true", f"user {getpass.getuser()}", "max_queued_messages 0",
@@ -36,6 +33,7 @@ class Broker:
     def __exit__(self, *_):
         self._process.kill()
         self._process.wait()
+        self._ports.close()
 
     def start(self):
         with self._log.open("wb") as log:

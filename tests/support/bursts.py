@@ -28,14 +28,9 @@ def set_rules(daemon, *rules):
     assert reply.status == 200, reply.body
 
 
-def send(daemon, data):
-    daemon.process.stdin.write(data)
-    daemon.process.stdin.flush()
-
-
 def finish(daemon, data):
     """Sends the last of the input, and waits until all its events are known."""
-    send(daemon, data)
+    daemon.send(data)
     daemon.process.stdin.close()
     wait_for(lambda: daemon.status()["events"]["state"] == "ended", "the detector to finish")
 

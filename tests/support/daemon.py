@@ -69,6 +69,7 @@ class Daemon:
         folder.mkdir(parents=True, exist_ok=True)
         self.state_dir = folder / "state"
         self._log_path = folder / "log"
+        self._is_killed = False
         command = [BINARY, "--listen", listen, "--state-dir", self.state_dir, *flags]
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(map(str, command), stdin=stdin, stdout=log, stderr=log,
@@ -135,14 +136,28 @@ class Daemon:
         return Stream(f"{scheme}://{self.address}/api/v1/receivers/{receiver}/stream",
                       sslopt={"context": self.tls}, **options)
 
+    def send(self, data):
+        """Writes to its stdin, which must be a pipe."""
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
     def reload(self):
         """Sends SIGHUP, and waits until good settings have been taken up."""
         reloads = self.log.count("settings reloaded")
         self.process.send_signal(signal.SIGHUP)
         wait_for(lambda: self.log.count("settings reloaded") > reloads, "the reload")
 
+    def kill(self):
+        """Ends the daemon as a crash would. `stop` then has nothing to check."""
+        assert self.process.poll() is None, self.log
+        self._is_killed = True
+        self.process.kill()
+        self.process.wait()
+
     def stop(self, signal_number=signal.SIGTERM):
         """Ends the daemon, which must exit with 0: a sanitizer's report makes it fail."""
+        if self._is_killed:
+            return
         if self.process.poll() is None:
             self.process.send_signal(signal_number)
         try:

@@ -97,7 +97,7 @@ def _record(folder, start_s, settings, tone):
     time.sleep(RUN_S / 2)
     if not settings:
         dongles.plug(tones=[tone, DONGLE_BURSTS])
-        bursts.send(daemon, bursts.with_bursts(1.5, PIPE_BURSTS, "cs16"))
+        daemon.send(bursts.with_bursts(1.5, PIPE_BURSTS, "cs16"))
         wait_for(lambda: daemon.status("pipe")["captures"]["saved"], "the capture")
     time.sleep(RUN_S / 2)
     if "sweep" in settings:

@@ -1,15 +1,11 @@
-"""Reads the history's binary format, and kills a recording daemon."""
+"""Reads the history's binary format, and checks a database for damage."""
 
 import contextlib
-import signal
 import sqlite3
 import struct
-import time
 import zlib
 
 import numpy as np
-
-from support.daemon import Daemon, wait_for
 
 
 def decode(body):
@@ -21,29 +17,12 @@ def decode(body):
     return head, np.where(codes > 0, head["base_db"] + codes * head["step_db"], np.nan)
 
 
-def kill_and_check(folder, flags, lives_s):
-    """Kills a daemon after each of those times, and yields the seconds that were lost."""
-    daemon = Daemon(folder, *flags)
-    try:
-        for life_s in lives_s:
-            first_s = wait_for(lambda: daemon.spectrum("bins=1"), "a frame")["time"]
-            time.sleep(life_s)
-            seen = daemon.spectrum("bins=1")
-            seen_s = seen["time"] + seen["duration_s"]
-            daemon.process.send_signal(signal.SIGKILL)
-            daemon.process.wait()
-
-            daemon = Daemon(folder, *flags, "--no-history")
-            view = daemon.get(f"receivers/main/history?from={first_s + 1}&bins=4")
-            assert all(None not in row for row in view["rows"])
-            assert daemon.request("GET", "receivers/main/history?format=binary").status == 200
-            for path in folder.rglob("history.db"):
-                uri = f"file:{path}?mode=ro"
-                with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
-                    assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            daemon.stop()
-            yield max(seen_s - (view["to"] if view["rows"] else first_s), 0)
-            daemon = Daemon(folder, *flags)
-    finally:
-        daemon.process.kill()
-        daemon.process.wait()
+def assert_intact(daemon, from_s):
+    """The history has no gap from that time on, and SQLite finds no damage. Returns that view."""
+    view = daemon.get(f"receivers/main/history?from={from_s}&bins=4")
+    assert all(None not in row for row in view["rows"])
+    assert daemon.request("GET", "receivers/main/history?format=binary").status == 200
+    for path in daemon.state_dir.rglob("history.db"):
+        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+            assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return view

@@ -22,19 +22,19 @@ def _time_to_frames_s(daemon):
     return time.monotonic() - began_s
 
 
-def unplug(daemon, dongles, away_s=0.0):
+def unplug(daemon, dongles, meanwhile=lambda: None):
     """Returns the time from the dongle's return to a new frame."""
     dongles.unplug()
     daemon.wait_for_state("waiting")
-    time.sleep(away_s)
+    meanwhile()
     dongles.plug()
     return _time_to_frames_s(daemon)
 
 
-def stall(daemon, dongles, away_s=0.0):
+def stall(daemon, dongles, meanwhile=lambda: None):
     """The same for a dongle that falls silent, and that works again only when reopened."""
     dongles.plug(stall=1, stall_opens=dongles.state()["opens"])
     daemon.wait_for_state("stalled")
-    time.sleep(away_s)
+    meanwhile()
     dongles.plug(stall=0)
     return _time_to_frames_s(daemon)

@@ -41,15 +41,15 @@ def rss_mib(pid):
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def socket_inodes(pid):
-    """One entry for each descriptor that is a socket."""
+def open_files(pid):
+    """What each descriptor refers to."""
     targets = []
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             targets.append(os.readlink(link))
-    return [target[len("socket:["):-1] for target in targets if target.startswith("socket:")]
+    return targets
 
 
-def is_sanitized(pid):
-    maps = Path(f"/proc/{pid}/maps").read_text()
-    return "libasan" in maps or "libtsan" in maps
+def socket_inodes(pid):
+    """One entry for each descriptor that is a socket."""
+    return [name[len("socket:["):-1] for name in open_files(pid) if name.startswith("socket:")]

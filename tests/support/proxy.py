@@ -3,11 +3,11 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 
 from support.certificates import make_certificate
 from support.daemon import ROOT, wait_for
+from support.ports import reserved_port
 
 MAIN_CONFIG = """
 daemon off;
@@ -24,11 +24,6 @@ http {
     include site.conf;
 }
 """
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def _write_site(folder, port, daemon_address):
@@ -48,11 +43,11 @@ def _write_site(folder, port, daemon_address):
 def nginx(folder, daemon_address):
     """Yields the port on 127.0.0.1 that serves the daemon under /sdr/, with self-signed TLS."""
     folder.mkdir(parents=True, exist_ok=True)
-    port = _free_port()
-    _write_site(folder, port, daemon_address)
     program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
     assert program, "nginx is not installed"
-    with subprocess.Popen([program, "-p", folder, "-c", folder / "nginx.conf"]) as process:
+    with reserved_port() as port:
+        _write_site(folder, port, daemon_address)
+        process = subprocess.Popen([program, "-p", folder, "-c", folder / "nginx.conf"])
         try:
             # It writes this file once it listens.
             wait_for(lambda: (folder / "nginx.pid").exists() or process.poll() is not None, "nginx")
@@ -60,3 +55,4 @@ def nginx(folder, daemon_address):
             yield port
         finally:
             process.terminate()
+            process.wait()

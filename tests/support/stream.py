@@ -91,6 +91,15 @@ class Stream:
     def frames(self, count):
         return [self.frame() for _ in range(count)]
 
+    def frames_until_ended(self):
+        frames = []
+        while True:
+            item = self.receive()
+            if isinstance(item, Frame):
+                frames.append(item)
+            elif item.get("state") == "ended":
+                return frames
+
     def message(self, *types):
         while True:
             item = self.receive()

@@ -20,6 +20,8 @@ from support.audio import (MODES, RATE_HZ, WAV_HEAD_BYTES, Listener, audio_path,
                            worst_error_db)
 from support.tools import find_tool
 
+pytestmark = pytest.mark.asan
+
 RATE = 240_000
 CENTRE_HZ = 145_000_000
 QUIET = ["--no-history", "--no-events", "--fps", 2]
@@ -28,8 +30,7 @@ NFM = {"frequency_hz": CENTRE_HZ + 50_000, "mode": "nfm"}
 
 
 def send_iq(daemon, samples):
-    daemon.process.stdin.write(signals.encode(samples, "cf32"))
-    daemon.process.stdin.flush()
+    daemon.send(signals.encode(samples, "cf32"))
 
 
 def audio_status(daemon):
@@ -142,8 +143,7 @@ def test_a_slow_listener_loses_only_its_own_sound(serve, transport):
     heard, seconds = b"", 0
     # The socket alone cannot miss more than was sent.
     while audio_status(daemon)["blocks_dropped"] <= 25 * seconds:
-        daemon.process.stdin.write(second)
-        daemon.process.stdin.flush()
+        daemon.send(second)
         seconds += 1
         heard += player.read(2 * RATE_HZ - (0 if heard else 4000))
     assert worst_error_db(from_pcm(heard[WAV_HEAD_BYTES + RATE_HZ:])) < -60
@@ -153,6 +153,7 @@ def test_a_slow_listener_loses_only_its_own_sound(serve, transport):
     wait_for_listeners(daemon, 1)
 
 
+@pytest.mark.tsan
 def test_sound_follows_the_receiver_through_retunes_rates_and_sweeps(serve, dongles):
     dongles.plug(tones=[(100.051e6, -20)])
     daemon = serve("--rate", RATE, "--gain", 20, *QUIET, env=dongles.env)

@@ -12,6 +12,8 @@ import pytest
 from support.daemon import BINARY, PATIENCE_S, Daemon, run
 from support.raw_http import assert_refusal, handshake
 
+pytestmark = pytest.mark.asan
+
 DEMO = ("--source", "demo")
 CHANGE = {"receivers": {"main": {"fps": 11}}}
 

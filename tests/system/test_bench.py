@@ -9,11 +9,11 @@ from support.daemon import run
 
 
 def test_each_size_gets_a_row_under_the_name_of_the_device():
-    result = run("bench", "--fft-size", "4096, 64", "--seconds", "0.01")
+    result = run("bench", "--fft-size", "4096, 512", "--seconds", "0.01")
     assert (result.returncode, result.stderr) == (0, "")
     lines = result.stdout.splitlines()
     assert lines[0].rpartition(" (")[0] in run("devices").stdout
-    for line, size in zip(lines[-2:], (4096, 64)):
+    for line, size in zip(lines[-2:], (4096, 512)):
         first, *speeds = map(float, line.split())
         assert first == size and len(speeds) == 4
         assert all(0 < speed < math.inf for speed in speeds)

@@ -6,6 +6,8 @@ import pytest
 
 from support.daemon import ROOT, run
 
+pytestmark = pytest.mark.asan
+
 DEMO = ("--source", "demo")
 
 
@@ -32,6 +34,7 @@ def assert_fails(result, status, *parts):
         assert part in result.stderr
 
 
+@pytest.mark.tsan
 def test_precedence_through_restarts(serve, tmp_path):
     config = write_config(tmp_path, source="demo", fps=10, overlap=0.25, window="rect")
     daemon = serve("--config", config, "--fps", "11")
@@ -120,6 +123,7 @@ def test_an_import_leaves_a_demos_saved_values_with_the_demo(serve):
     assert [mark["name"] for mark in config["bookmarks"]] == ["Tower"]
 
 
+@pytest.mark.tsan
 def test_a_patch_that_cannot_be_saved_is_not_applied(serve):
     daemon = serve(*DEMO)
     saved = daemon.state_dir / "saved-settings.json"

@@ -76,6 +76,7 @@ TRANSMISSIONS = {
 
 
 @pytest.mark.parametrize("snr_db", [15, 30, 60])
+@pytest.mark.asan
 def test_one_transmission_is_one_event(snr_db):
     scene = Scene(0.2 * len(TRANSMISSIONS) + 0.2, RATE_HZ, noise_dbfs=-60)
     for index, make in enumerate(TRANSMISSIONS.values()):
@@ -180,6 +181,7 @@ def test_clipping_makes_no_events_of_the_other_signals():
     assert starts(scene.detect(iq_format="cu8")) == approx([0.3, 0.7], abs=0.001)
 
 
+@pytest.mark.asan
 def test_numbers_that_are_not_finite_leave_no_trace():
     scene = Scene(2, RATE_HZ)
     scene.add(scene.carrier(2), 0, -50e3, 30)

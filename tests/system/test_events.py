@@ -6,10 +6,12 @@ import subprocess
 import pytest
 
 from support import sigmf
-from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, send, set_rules, start_pipe,
+from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, set_rules, start_pipe,
                             wait_for_captures, with_bursts)
 from support.daemon import Daemon, run, wait_for
 from support.openapi import RECEIVER, Checker
+
+pytestmark = pytest.mark.asan
 
 LOW_HZ, HIGH_HZ = -60_000, 40_000
 BURSTS = [(0.5 + 0.4 * i, 0.05, HIGH_HZ if i % 2 else LOW_HZ) for i in range(6)]
@@ -74,6 +76,7 @@ def test_pages_and_filters(detected):
         assert reply.status == 400 and query.split("=")[0] in reply.message
 
 
+@pytest.mark.tsan
 def test_a_capture_holds_the_exact_samples_around_its_event(detected, tmp_path):
     daemon, data, _ = detected
     event = events(daemon)[1]
@@ -148,7 +151,7 @@ def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):
     assert [path.stat().st_size / 8 / RATE_HZ for path in files] == pytest.approx([0.35] * 2, 0.02)
 
 
-def test_events_and_captures_survive_a_restart_and_ids_a_crash(serve, tmp_path):
+def test_events_and_captures_survive_a_restart_and_ids_a_crash(serve):
     data = with_bursts(1.5, BURSTS[:2])
     daemon = start_pipe(serve)
     set_rules(daemon, HIGH_RULE)
@@ -157,15 +160,12 @@ def test_events_and_captures_survive_a_restart_and_ids_a_crash(serve, tmp_path):
     before = events(daemon)
     daemon.stop()
 
-    crashing = start_pipe(lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options))
-    with crashing.process:
-        try:
-            send(crashing, data)
-            wait_for(lambda: crashing.status()["events"]["stored"] > 2, "a write")
-            finish(crashing, data)
-            listed = events(crashing)
-        finally:
-            crashing.process.kill()
+    daemon = start_pipe(serve)
+    daemon.send(data)
+    wait_for(lambda: daemon.status()["events"]["stored"] > 2, "a write")
+    finish(daemon, data)
+    listed = events(daemon)
+    daemon.kill()
     assert listed[:2] == before and ids(listed) == [1, 2, 3, 4, 5, 6]
 
     daemon = start_pipe(serve)

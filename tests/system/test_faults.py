@@ -6,6 +6,7 @@ import pytest
 
 from support.daemon import PATIENCE_S, Daemon, wait_for
 from support.faults import Faults
+from support.playback import SteppedPipe
 from support.stream import SAMPLES_LOST
 
 
@@ -22,23 +23,27 @@ def frames_around_a_loss(stream, before):
 
 def test_one_opencl_error_rebuilds_the_pipeline_and_counts_the_loss(serve, faults):
     # The detector's launches would take the one failure.
-    daemon = serve("--source", "demo", "--no-events", env=faults.env)
+    source = SteppedPipe(serve, "--no-events", env=faults.env)
+    daemon = source.daemon
     with daemon.stream() as stream:
-        last = stream.frames(2)[-1]
+        stream.view(bins=16)
+        frames = [source.next_frame(stream) for _ in range(2)]
         faults.begin("opencl-fails-once")
-        before, after = frames_around_a_loss(stream, last)
-        assert stream.frame().flags & SAMPLES_LOST == 0
-    status = daemon.wait_for_state("running")
+        source.step(2)
+        wait_for(lambda: "building the pipeline again" in daemon.log, "the failure")
+        frames += source.finish(stream, 4)
+    ((before, after),) = [pair for pair in zip(frames, frames[1:]) if pair[1].flags & SAMPLES_LOST]
     gap = after.first_sample - before.first_sample - before.ffts * 2048
-    assert status["samples_dropped"] == gap
-    assert "building the pipeline again" in daemon.log
+    assert daemon.status()["samples_dropped"] == gap > 0 and after is not frames[-1]
+    metrics = daemon.request("GET", "/metrics").body.decode()
+    assert f'spectrumd_samples_dropped_total{{receiver="main"}} {gap}\n' in metrics
 
 
 def test_a_pipeline_that_cannot_be_built_is_refused_and_not_saved(serve, faults):
     daemon = serve("--source", "-", "--format", "cu8", "--rate", "1M", env=faults.env)
     faults.begin("opencl-fails")
-    reply = daemon.patch(fft_size=1024)
-    assert reply.status == 400 and "fft_size 1024" in reply.message
+    reply = daemon.patch(fft_size=512)
+    assert reply.status == 400 and "fft_size 512" in reply.message
     assert daemon.get("config")["receivers"]["main"]["fft_size"] == 4096
     assert not (daemon.state_dir / "saved-settings.json").exists()
 
@@ -75,21 +80,25 @@ def test_an_overrun_is_counted_exactly_and_flagged(serve, faults, tmp_path):
 
 
 def test_a_clock_step_moves_the_labels_and_nothing_else(serve, faults):
-    daemon = serve("--source", "demo", env=faults.env)
-    reply = daemon.request("POST", "receivers/main/integrations?seconds=2")
-    integration = f"receivers/main/integrations/{reply.json['key']}"
+    source = SteppedPipe(serve, env=faults.env)
+    daemon = source.daemon
+    reply = daemon.request("POST", "receivers/main/integrations?seconds=0.8")
     with daemon.stream() as stream:
         stream.view(fps=5, bins=16)
-        before = stream.frame()
+        source.step(10)
+        frames = stream.frames(1)
         faults.begin("clock-a-day-back")
-        while (after := stream.frame()).time > before.time:
-            before = after
-    assert after.time == pytest.approx(time.time() - 86400, abs=PATIENCE_S)
-    assert after.first_sample == before.first_sample + before.ffts * 2048
-    assert after.sequence == before.sequence + 1 and not after.flags & SAMPLES_LOST
+        frames += source.finish(stream, 20)
+    assert frames[0].time == pytest.approx(time.time(), abs=3600)
+    assert frames[-1].time == pytest.approx(time.time() - 86400, abs=3600)
+    assert len(frames) in (6, 7)
+    for before, after in zip(frames, frames[1:]):
+        assert after.first_sample == before.first_sample + before.ffts * 2048
+        assert after.sequence == before.sequence + 1 and not after.flags & SAMPLES_LOST
 
-    wait_for(lambda: daemon.get(integration)["state"] == "done", "the integration")
-    assert daemon.get(integration)["duration_s"] == pytest.approx(2, abs=0.05)
+    integration = daemon.get(f"receivers/main/integrations/{reply.json['key']}")
+    assert integration["state"] == "done"
+    assert integration["duration_s"] == pytest.approx(0.8, abs=0.05)
     status = daemon.get("status")
     assert 0 < status["uptime_s"] < 3600 and status["receivers"]["main"]["samples_dropped"] == 0
 

@@ -7,44 +7,41 @@ import resource
 import socket
 import sqlite3
 import struct
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from support import signals
 from support.daemon import ROOT, Daemon, run, wait_for
 from support.faults import Faults
-from support.history import decode, kill_and_check
+from support.history import assert_intact, decode
 from support.openapi import RECEIVER, Checker
 
 RATE_HZ = 64000
 HISTORY = "receivers/main/history"
+PIPE = ["--source", "-", "--format", "cf32", "--rate", RATE_HZ, "--frequency", "1M",
+        "--fft-size", 64, "--no-events"]
 
 
-@pytest.fixture(scope="module")
-def flags(tmp_path_factory):
+def samples(seconds):
     """Each half second has a steady -20 dBFS at 1.008 MHz, and 4 ms of -6 dBFS at 0.984 MHz."""
-    path = tmp_path_factory.mktemp("signal") / "signal.cf32"
     index = np.arange(RATE_HZ // 2)
     burst = 0.5 * np.exp(-2j * np.pi * index / 4) * (abs(index - 10000) < 128)
-    (0.1 * np.exp(2j * np.pi * index / 8) + burst).astype("complex64").tofile(path)
-    return ["--source", path, "--rate", RATE_HZ, "--frequency", "1M", "--fft-size", 64,
-            "--no-events"]
+    return signals.encode(0.1 * np.exp(2j * np.pi * index / 8) + burst, "cf32") * (2 * seconds)
 
 
 @pytest.fixture(scope="module")
-def daemon(flags, tmp_path_factory):
-    daemon = Daemon(tmp_path_factory.mktemp("daemon"), *flags, "--config", proxied(
-        tmp_path_factory.mktemp("config")), env={"TZ": "Asia/Tokyo"})
-    wait_for(lambda: len(daemon.get(HISTORY)["rows"]) >= 4, "some seconds")
-    yield daemon
-    daemon.stop()
-
-
-def proxied(folder):
-    path = folder / "config.json"
-    path.write_text('{"trusted_proxies": ["127.0.0.1"]}')
-    return path
+def daemon(tmp_path_factory):
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"), *PIPE, "--trusted-proxies", "127.0.0.1",
+                    env={"TZ": "Asia/Tokyo"}, stdin=subprocess.PIPE)
+    try:
+        daemon.send(samples(5))
+        wait_for(lambda: len(daemon.get(HISTORY)["rows"]) >= 5, "some seconds")
+        yield daemon
+    finally:
+        daemon.stop()
 
 
 def whole_seconds(daemon):
@@ -69,6 +66,7 @@ def test_levels_are_the_signals_up_to_the_last_frame(daemon):
     assert view["to"] >= frame["time"] and all(None not in row for row in view["rows"])
 
 
+@pytest.mark.asan
 def test_every_format_shows_the_same(daemon):
     first, query = whole_seconds(daemon)
     query += "&start_hz=1.007M&stop_hz=1.01M"
@@ -90,6 +88,7 @@ def test_every_format_shows_the_same(daemon):
         assert png[1:4] == b"PNG" and min(struct.unpack_from(">II", png, 16)) >= 360
 
 
+@pytest.mark.asan
 def test_periods_and_bands_with_nothing_in_them(daemon):
     first, query = whole_seconds(daemon)
     assert daemon.get(f"{HISTORY}?from=0&to=9999-01-01")["row_s"] == 1
@@ -132,19 +131,22 @@ def test_the_routes_answer_as_described(daemon):
     assert b'spectrumd_history_stopped{receiver="main"} 0' in daemon.request("GET", "/metrics").body
 
 
-def test_a_view_leaves_no_thread_at_a_low_priority(serve, flags):
+def test_a_view_leaves_no_thread_at_a_low_priority(serve):
     def priorities():
         with contextlib.suppress(ProcessLookupError):  # a thread that has just ended
             return {os.getpriority(os.PRIO_PROCESS, int(thread))
                     for thread in os.listdir(f"/proc/{daemon.process.pid}/task")}
 
-    daemon = serve(*flags)
+    daemon = serve(*PIPE, stdin=subprocess.PIPE)
+    daemon.send(samples(2))
+    daemon.spectrum()
     before = wait_for(priorities)
     daemon.get(HISTORY)
     daemon.spectrum()
     wait_for(lambda: priorities() == before, "the priorities of before")
 
 
+@pytest.mark.asan
 def test_a_guests_flood_is_capped_and_leaves_nothing_behind(daemon):
     heavy = f"/api/v1/{HISTORY}?from=0&pad=1&rows=4096&format=png"
     guest = {"X-Forwarded-For": "192.0.2.7"}
@@ -165,6 +167,7 @@ def test_a_guests_flood_is_capped_and_leaves_nothing_behind(daemon):
     wait_for(all_are_served, "the requests to be released")
 
 
+@pytest.mark.tsan
 def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):
     faults = Faults(tmp_path / "faults")
     flags = "--source", "demo", "--rate", "250k", "--no-events"
@@ -189,24 +192,32 @@ def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):
     assert tunings(3)[1:] == before[1:] and state(daemon)["state"] == "off"
 
 
-def test_a_full_disk_stops_only_the_recording_and_for_a_while(serve, flags):
-    daemon = serve(*flags)
+def test_a_full_disk_stops_only_the_recording_and_for_a_while(serve):
+    daemon = serve(*PIPE, stdin=subprocess.PIPE)
     pid, unlimited = daemon.process.pid, resource.RLIM_INFINITY
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (8192, unlimited))
+    daemon.send(samples(5))
     wait_for(lambda: state(daemon)["state"] == "stopped", "the stop")
     assert "full" in state(daemon)["error"] and daemon.spectrum()["mean_dbfs"]
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     wait_for(lambda: state(daemon)["state"] == "recording", "the recording")
     assert state(daemon)["rows_written"] > 0
-    assert all(None not in row for row in daemon.get(HISTORY)["rows"])
+    rows = daemon.get(HISTORY)["rows"]
+    assert len(rows) >= 5 and all(None not in row for row in rows)
 
 
-def test_sigkill_loses_at_most_five_seconds(flags, tmp_path):
-    def lose(life_s):
-        return max(kill_and_check(tmp_path / str(life_s), flags, [life_s]))
+def test_whole_rows_reach_the_disk_unasked_and_survive_sigkill(serve):
+    """tests/bench/history/kills.py measures how many seconds a kill loses."""
+    daemon = serve(*PIPE, stdin=subprocess.PIPE)
+    daemon.send(samples(7))
+    wait_for(lambda: state(daemon)["rows_written"] >= 6, "the rows to be written")
+    before = daemon.get(HISTORY)
+    daemon.kill()
 
-    with ThreadPoolExecutor() as pool:
-        assert max(pool.map(lose, [5.2, 6.5])) <= 5
+    daemon = serve(*PIPE, "--no-history")
+    after = daemon.get(HISTORY)
+    assert after["from"] == before["from"] and after["rows"][:6] == before["rows"][:6]
+    assert_intact(daemon, after["from"])
 
 
 def stored_sample(tmp_path, name):

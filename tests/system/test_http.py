@@ -16,6 +16,8 @@ from support.daemon import Daemon, run, wait_for
 from support.raw_http import (assert_refusal, close_code, connect, exchange, handshake, head,
                               read_all, read_reply, stop_sending)
 
+pytestmark = pytest.mark.asan
+
 DEMO = ("--source", "demo")
 SPECTRUM = "/api/v1/receivers/main/spectrum"
 SPINNING = 0.4
@@ -252,6 +254,7 @@ def test_clients_that_leave_or_babble_while_waiting_cost_nothing(daemon):
     wait_for(lambda: set(process.socket_inodes(pid)) <= before, "the sockets to be closed")
 
 
+@pytest.mark.no_asan
 def test_huge_reply_waits_for_a_slow_half_closed_reader(serve, transport):
     daemon = serve(*DEMO, *transport, "--fft-size", 2**20)
     wait_for(lambda: daemon.status()["frames"], "a frame")
@@ -286,6 +289,7 @@ def test_socket_refuses_a_subprotocol_and_text_that_is_not_utf8(daemon):
         assert close_code(stream) == 1007
 
 
+@pytest.mark.tsan
 def test_stopping_tells_viewers_and_waiting_clients(serve, transport):
     daemon = serve(*DEMO, *transport)
     daemon.wait_for_state("running")

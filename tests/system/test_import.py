@@ -73,6 +73,7 @@ def history(daemon, receiver="roof", query=""):
     return reply, np.array(reply["rows"], dtype=float)
 
 
+@pytest.mark.asan
 def test_a_daemon_shows_the_log_as_an_archive(import_log, start_daemon, state):
     levels = noise(20)
     levels[3, 7], levels[4, 9:15] = -np.inf, np.nan

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from support import sigmf
-from support.bursts import CENTRE_HZ, RATE_HZ, start_pipe, send, with_bursts
+from support.bursts import CENTRE_HZ, RATE_HZ, start_pipe, with_bursts
 from support.daemon import wait_for
-from support.process import is_sanitized, rss_mib
+from support.process import open_files
 from support.radio import change
 
 
@@ -17,7 +17,7 @@ def download(daemon, query=""):
 
 
 def fill(daemon, data):
-    send(daemon, data)
+    daemon.send(data)
     daemon.process.stdin.close()
     return daemon.wait_for_state("ended")["rewind"]
 
@@ -88,23 +88,24 @@ def test_every_segment_is_right_across_retunes_and_a_sweep_is_refused(serve, don
     assert reply.status == 409 and "sweeping" in reply.message
 
 
-def test_slow_downloads_are_few_and_take_no_memory(serve):
+@pytest.mark.asan
+def test_slow_downloads_are_few_and_wait_on_disk(serve):
     data = bytes(range(256)) * 2**16
     daemon = start_pipe(serve, "--no-events", "--rewind", 40)
     fill(daemon, data)
-    before_mib = rss_mib(daemon.process.pid)
     clients = [socket.create_connection((daemon.host, daemon.port)) for _ in range(4)]
     for client in clients:
         client.sendall(f"GET /api/v1/receivers/main/iq?format=raw HTTP/1.1\r\nHost: localhost\r\n"
                        f"Authorization: Bearer {daemon.token}\r\n\r\n".encode())
         assert client.recv(12) == b"HTTP/1.1 200"
     assert download(daemon).status == 429
-    assert is_sanitized(daemon.process.pid) or rss_mib(daemon.process.pid) < before_mib + 12
+    assert sum(name.startswith(str(daemon.state_dir)) and name.endswith("(deleted)")
+               for name in open_files(daemon.process.pid)) == 4
 
     with clients.pop() as client, client.makefile("rb") as reader:
         assert reader.read().partition(b"\r\n\r\n")[2] == data
     clients.pop().close()
-    wait_for(lambda: download(daemon, "seconds=0.1").status == 200, "room")
+    wait_for(lambda: download(daemon, "seconds=0.1").status == 200, "a free slot")
     daemon.stop()
     for client in clients:
         client.close()

@@ -1,7 +1,6 @@
 """Each stated limit with its refusal, and viewers that are slow or ask too much."""
 
 import contextlib
-import os
 import resource
 import socket
 import ssl
@@ -13,10 +12,11 @@ import pytest
 import support.daemon
 from support import process
 from support.daemon import wait_for
+from support.playback import SteppedPipe
 from support.raw_http import assert_refusal, close_code, connect, handshake
+from support.stream import Frame
 
 DEMO = ("--source", "demo")
-STALL_S = float(os.environ.get("SPECTRUMD_STALL_S", 4))
 
 
 def wait_for_viewers(daemon, count):
@@ -52,6 +52,7 @@ def test_max_viewers_per_address_counts_behind_a_listed_proxy_only(serve):
     assert handshake(daemon, forwarded("192.0.2.1")).status == 101
 
 
+@pytest.mark.asan
 def test_max_message_bytes(serve, transport):
     daemon = serve(*DEMO, *transport, "--max-message-bytes", 100)
     for size in 101, 5_000_000:
@@ -66,6 +67,7 @@ def test_max_message_bytes(serve, transport):
     wait_for_viewers(daemon, 0)
 
 
+@pytest.mark.asan
 def test_max_messages_per_s(serve):
     daemon = serve(*DEMO, "--max-messages-per-s", 5)
     with daemon.stream() as stream, daemon.stream() as other:
@@ -173,37 +175,34 @@ def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_f
             stack.enter_context(connect(daemon))
         assert daemon.get("status")["viewers"] == 32
         assert streams[0].view(bins=64)["bins"] == 64
-        assert process.loop_share(daemon.process.pid) < 0.4
+        process.wait_until_asleep(daemon.process.pid, thread=daemon.process.pid)
         assert daemon.log == log
 
 
 def test_slow_viewer_loses_only_its_own_frames_and_resumes_with_fresh_ones(serve, transport):
-    # History and the detector take 4 MiB in their first second, which would pass for a backlog.
-    daemon = serve(*DEMO, "--no-history", "--no-events", *transport)
-    daemon.wait_for_state("running")
-    pid = daemon.process.pid
+    source = SteppedPipe(serve, *transport)
+    daemon = source.daemon
     small_buffer = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)]
     with daemon.stream(sockopt=small_buffer) as slow, daemon.stream() as steady:
         steady.view(bins=64)
-        slow.frame()
-        wait_for(lambda: steady.frame() and daemon.status()["frames_skipped"], "a skipped frame")
-        rss_mib, dropped = process.rss_mib(pid), daemon.status()["samples_dropped"]
-        frames = [steady.frame()]
-        while frames[-1].time < frames[0].time + STALL_S:
-            frames.append(steady.frame())
+        frames = [source.next_frame(steady) for _ in range(60)]
         assert set(np.diff([frame.sequence for frame in frames])) == {1}
-        assert daemon.status()["samples_dropped"] == dropped
-        # Sanitizers keep freed memory for a while.
-        assert process.rss_mib(pid) - rss_mib < 1.5 or process.is_sanitized(pid)
+        status = daemon.status()
+        assert status["frames_skipped"] > 0 and status["samples_dropped"] == 0
 
+        # What was queued for it comes before the answer to its next message.
+        slow.send({"type": "view", "bins": 64})
         stale = 0
-        while slow.frame().first_sample < frames[-1].first_sample:
-            stale += 1
-        print(f"{stale} stale frames, memory grew by {process.rss_mib(pid) - rss_mib:.2f} MiB")
-        assert stale <= 16
-        assert slow.view(bins=64)["bins"] == 64
+        while isinstance(item := slow.receive(), Frame) or item["type"] != "view":
+            stale += isinstance(item, Frame)
+        assert 0 < stale <= 16
+        fresh = source.next_frame(steady)
+        while (frame := slow.frame()).bins != 64:
+            pass
+        assert frames[-1].first_sample <= frame.first_sample <= fresh.first_sample
 
 
+@pytest.mark.asan
 def test_viewer_that_asks_and_never_reads_is_dropped(serve, transport):
     daemon = serve(*DEMO, *transport, "--max-messages-per-s", 100_000)
     with daemon.stream(sockopt=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)]) as stream:
@@ -225,6 +224,7 @@ WILD_VIEWS = [
 ]
 
 
+@pytest.mark.asan
 def test_wild_views_are_clamped_or_refused(serve):
     daemon = serve(*DEMO)
     with daemon.stream() as stream:

@@ -12,6 +12,8 @@ from support.daemon import run, wait_for
 from support.dongle import Dongles
 from support.playback import CENTRE_HZ, RATE_HZ, TONE_HZ, feed, pipe, play
 
+pytestmark = pytest.mark.asan
+
 COUNT = 1 << 20
 
 
@@ -74,6 +76,7 @@ def test_bad_requests_name_their_fault(serve):
     assert daemon.status()["synthetic"]
 
 
+@pytest.mark.no_asan
 def test_channel_power_is_right_for_every_window(serve, tmp_path):
     samples = (band_of_noise(-500e3, -300e3, -20) + signals.noise(COUNT, -70)
                + signals.tone(COUNT, 87_451 * RATE_HZ / COUNT, RATE_HZ, 0.1))
@@ -127,6 +130,7 @@ def test_noise_falls_with_the_root_of_time(serve):
         assert power.std() / power.mean() == pytest.approx(expected, rel=0.06)
 
 
+@pytest.mark.tsan
 def test_a_retune_interrupts_integrations_but_a_calibration_does_not(serve, tmp_path):
     daemon = play(serve, tmp_path, signals.tone(4096, RATE_HZ / 4, RATE_HZ))
     path = start_integration(daemon, "seconds=2h", owner=True)

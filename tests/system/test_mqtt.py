@@ -3,17 +3,16 @@
 import json
 import socket
 import subprocess
-import time
 
 import pytest
 
 from support.broker import Broker
-from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, start_pipe, send, set_rules,
+from support.bursts import (CENTRE_HZ, RATE_HZ, events, finish, start_pipe, set_rules,
                             wait_for_captures, with_bursts)
 from support.certificates import make_certificate
-from support.daemon import Daemon, run, wait_for
+from support.daemon import run, wait_for
 from support.openapi import Checker
-from support.process import cpu_s
+from support.process import wait_until_asleep
 
 BURSTS = [(0.4, 0.05, -60_000), (0.8, 0.05, 40_000)]
 
@@ -30,13 +29,15 @@ def wait_for_mqtt(daemon, **wanted):
     return wait_for(probe, f"MQTT to show {wanted}")
 
 
+@pytest.mark.asan
+@pytest.mark.tsan
 def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_path):
     data = with_bursts(1.6, BURSTS)
     with Broker(tmp_path) as broker:
         broker.keep("roof/main/event")
         broker.keep("roof/main/capture")
         daemon = start_client(serve, f"mqtt://127.0.0.1:{broker.port}")
-        send(daemon, data)
+        daemon.send(data)
         wait_for_mqtt(daemon, state="connected", sent=2)
         assert broker.retained("roof/status") == "online"
 
@@ -87,18 +88,13 @@ def test_tls_with_a_password_and_a_certificate_and_the_last_will(serve, tmp_path
         assert "host name" in wait_for_mqtt(wrong_name, state="waiting")["error"]
         wrong_name.stop()
 
-        crashing = start_client(
-            lambda *flags, **options: Daemon(tmp_path / "daemon", *flags, **options),
-            url, *identity, "--mqtt-ca-file", authority[0])
-        with crashing.process:
-            try:
-                assert "not authorised" in wait_for_mqtt(crashing, state="waiting")["error"]
-                password.write_bytes(b"open sesame\r\n")
-                assert broker.retained("roof/status") == "online"
-                assert "sesame" not in crashing.log + str(crashing.get("config", owner=True))
-                assert "mqtt" not in str(crashing.get("config"))
-            finally:
-                crashing.process.kill()
+        daemon = start_client(serve, url, *identity, "--mqtt-ca-file", authority[0])
+        assert "not authorised" in wait_for_mqtt(daemon, state="waiting")["error"]
+        password.write_bytes(b"open sesame\r\n")
+        assert broker.retained("roof/status") == "online"
+        assert "sesame" not in daemon.log + str(daemon.get("config", owner=True))
+        assert "mqtt" not in str(daemon.get("config"))
+        daemon.kill()
         wait_for(lambda: broker.retained("roof/status") == "offline", "the will")
 
 
@@ -111,11 +107,9 @@ def test_a_broker_that_never_answers_blocks_nothing(serve, scheme, is_full):
         daemon = start_client(serve, f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
         finish(daemon, with_bursts(1.2, BURSTS))
         wait_for_mqtt(daemon, sent=0, queued=2)
-        before_s = cpu_s(daemon.process.pid)
-        time.sleep(0.4)
-        assert cpu_s(daemon.process.pid) - before_s < 0.15
+        wait_until_asleep(daemon.process.pid)
         daemon.process.terminate()
-        daemon.process.wait(10)
+        daemon.process.wait(25)  # less than the timeouts of TCP and of the library
 
 
 def test_bad_settings_are_refused_before_the_start():

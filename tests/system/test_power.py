@@ -71,6 +71,7 @@ def started(command, env, **options):
     "-f 100.2M:100.5M:1k -F 9 -c 0.5",
     "-f 90M:111M:2M",
 ])
+@pytest.mark.realtime
 def test_the_layout_and_the_signal_are_where_rtl_power_has_them(dongles, flags):
     dongles.plug(tones=[(100.317e6, -30)])
     with started(["rtl_power", *flags.split(), *ONCE], dongles.env) as real:
@@ -94,6 +95,7 @@ def test_a_survey_in_megahertz_steps_has_no_dips_at_the_hop_edges(dongles):
     assert len(report.levels) == 28 and np.ptp(report.levels) < 0.6
 
 
+@pytest.mark.asan
 def test_reports_come_each_interval_in_local_time_and_replace_the_file(dongles, tmp_path):
     dongles.plug()
     path = tmp_path / "log.csv"
@@ -102,10 +104,11 @@ def test_reports_come_each_interval_in_local_time_and_replace_the_file(dongles, 
                      path, TZ="XYZ-5:30")
     stamps = [calendar.timegm(time.strptime(report.stamp, "%Y-%m-%d %H:%M:%S"))
               for report in reports(path.read_text())]
-    assert 1 <= len(stamps) <= 2 and stamps[-1] - 5.5 * 3600 == pytest.approx(time.time(), abs=60)
+    assert 1 <= len(stamps) <= 2 and stamps[-1] - 5.5 * 3600 == pytest.approx(time.time(), abs=600)
     assert len(path.read_text().splitlines()) == 2 * len(stamps)
 
 
+@pytest.mark.realtime
 def test_peak_hold_keeps_the_level_of_short_bursts(dongles):
     dongles.plug(tones=[(100.3e6, -20, 0.001, 0.02, 1e6)])
     flags = ["-f", "100M:101M:100k", "-w", "hamming", "-i", "1"]

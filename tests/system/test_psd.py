@@ -160,12 +160,14 @@ def test_a_carrier_at_the_centre_stays(tmp_path):
     assert psd_lines(path, "--rate", RATE_HZ)[2048] == "0,-6.021,-6.021"
 
 
+@pytest.mark.tsan
 def test_stdin_reads_as_the_file_does(capture):
     flags = ["--format", "cu8", "--rate", "2.4M", "--frequency", "100M"]
     assert psd_lines("-", *flags, input=capture.read_bytes()) == psd_lines(capture)
 
 
 @pytest.mark.parametrize("is_piped", [False, True])
+@pytest.mark.asan
 def test_the_picture_puts_a_burst_in_its_place(tmp_path, is_piped):
     count = 6_000_000
     samples = signals.noise(count)
@@ -214,6 +216,7 @@ def test_less_than_one_window_is_refused(tmp_path):
         assert result.stdout == b""
 
 
+@pytest.mark.asan
 def test_bad_arguments_are_named(capture, tmp_path):
     assert_fails(run("psd"), 2, "FILE")
     assert_fails(run("psd", tmp_path / "absent.cu8"), 1, "absent.cu8")

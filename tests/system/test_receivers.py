@@ -1,13 +1,15 @@
 """Several receivers in one daemon, and a dongle that comes and goes."""
 
 import json
-import socket
+import operator
+import time
 
 import pytest
 
 from support import outages
 from support.daemon import run, wait_for
 from support.dongle import SERIAL
+from support.ports import reserved_port
 from support.radio import wait_for_error
 
 OTHER = "00000002"
@@ -28,31 +30,27 @@ def start(serve, dongles, tmp_path):
 
 @pytest.fixture
 def absent_server():
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        yield f"rtl_tcp://127.0.0.1:{closed.getsockname()[1]}"
+    with reserved_port() as port:
+        yield f"rtl_tcp://127.0.0.1:{port}"
 
 
 def test_one_failing_disturbs_no_other(start, dongles, absent_server):
+    def wait_for_other_samples():
+        before = daemon.status("steady")["samples_in"]
+        wait_for(lambda: daemon.status("steady")["samples_in"] > before, "the other's samples")
+
     dongles.plug(SERIAL)
     dongles.plug(OTHER)
     daemon = start(main=f"rtlsdr:{SERIAL}", steady=f"rtlsdr:{OTHER}", absent="rtlsdr:3",
                    remote=absent_server)
     daemon.wait_for_state("running")
-    with daemon.stream("steady") as stream:
-        frames = stream.frames(1)
-        outages.unplug(daemon, dongles)
-        before = outages.descriptors_and_threads(daemon)
-        outages.stall(daemon, dongles)
-        for _ in range(2):
-            outages.unplug(daemon, dongles)
-        assert outages.descriptors_and_threads(daemon) == before
-
-        goal = daemon.status("steady")["samples_in"]
-        while frames[-1].first_sample < goal:
-            frames.append(stream.frame())
-    assert not any(frame.flags for frame in frames[1:])
-    assert daemon.status("steady")["samples_dropped"] == 0
+    outages.unplug(daemon, dongles, wait_for_other_samples)
+    before = outages.descriptors_and_threads(daemon)
+    outages.stall(daemon, dongles, wait_for_other_samples)
+    for _ in range(2):
+        outages.unplug(daemon, dongles, wait_for_other_samples)
+    wait_for(lambda: all(map(operator.le, outages.descriptors_and_threads(daemon), before)),
+             "descriptors and threads to be released")
     assert dongles.state(OTHER)["opens"] == 1
     wait_for_error(daemon, "refused", "remote")
 
@@ -70,7 +68,7 @@ def test_a_receiver_for_any_dongle_leaves_a_named_one_alone(start, dongles):
     dongles.plug(SERIAL)
     daemon = start(any="rtlsdr", main=f"rtlsdr:{SERIAL}", twin=f"rtlsdr:{SERIAL}")
     daemon.wait_for_state("running")
-    outages.unplug(daemon, dongles, away_s=0.3)
+    outages.unplug(daemon, dongles, lambda: time.sleep(0.3))
     for receiver in ("any", "twin"):
         wait_for_error(daemon, "another receiver", receiver)
         assert daemon.status(receiver)["samples_in"] == 0
@@ -80,6 +78,7 @@ def test_a_receiver_for_any_dongle_leaves_a_named_one_alone(start, dongles):
     assert dongles.state(OTHER)["opens"] == 1
 
 
+@pytest.mark.tsan
 def test_dongles_with_the_factorys_serial_get_a_receiver_each(start, dongles):
     env = {**dongles.env, "DONGLE_DIR": "", "DONGLE": f"serial={SERIAL};serial={SERIAL}"}
     daemon = start(env, a="rtlsdr", b="rtlsdr", c="rtlsdr")

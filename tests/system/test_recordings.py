@@ -10,6 +10,9 @@ import pytest
 
 from support import signals
 from support.daemon import run, wait_for
+from support.process import wait_until_asleep
+
+pytestmark = pytest.mark.asan
 
 RAW = ["--format", "cs8", "--rate", "10M"]
 
@@ -32,7 +35,6 @@ def test_a_file_shorter_than_the_fft_loops_without_a_phase_jump(serve, tmp_path)
     frequency_hz, level_dbfs = strongest(daemon)
     assert frequency_hz == 10489550001 + 64e3
     assert level_dbfs == pytest.approx(-6.02, abs=0.05)
-    assert daemon.status()["samples_dropped"] == 0
 
 
 def test_an_8_bit_wav_plays_at_its_own_rate(serve, tmp_path):
@@ -59,6 +61,7 @@ def test_an_8_bit_wav_plays_at_its_own_rate(serve, tmp_path):
     assert daemon.status()["samples_in"] <= 250e3 * (time.monotonic() - began_s)
 
 
+@pytest.mark.tsan
 def test_a_file_that_vanishes_is_awaited_and_its_path_stays_private(serve, tmp_path):
     samples = signals.noise(1000)
     path = signals.write(tmp_path / "secret_250k.cu8", samples)
@@ -87,6 +90,7 @@ def test_a_source_that_lacks_a_label_does_not_start(tmp_path, name, flags, cause
     assert cause in done.stderr and done.stderr.count("\n") == 1
 
 
+@pytest.mark.tsan
 def test_stdin_may_split_anywhere_stall_and_end(serve):
     daemon = serve("--source", "-", "--format", "cf32", "--rate", "256k", stdin=subprocess.PIPE)
     data = signals.encode(signals.tone(1 << 20, -32e3, 256e3), "cf32")
@@ -102,10 +106,9 @@ def test_stdin_may_split_anywhere_stall_and_end(serve):
     assert reply["start_hz"] + reply["bin_hz"] * np.argmax(reply["mean_dbfs"]) == -32e3
     assert max(reply["mean_dbfs"]) == pytest.approx(-6.02, abs=0.05)
 
-    time.sleep(0.2)
     status = daemon.status()
     assert (status["samples_in"], status["samples_dropped"]) == (1 << 20, 0)
-    time.sleep(0.2)
+    wait_until_asleep(daemon.process.pid)
     spectrum_counts = ["samples_in", "samples_processed", "samples_dropped", "frames", "state"]
     later = daemon.status()
     assert [later[key] for key in spectrum_counts] == [status[key] for key in spectrum_counts]

@@ -73,11 +73,13 @@ def test_a_blog_v4_gets_a_warning(serve, dongles):
     wait_for(lambda: "Blog V4" in daemon.log, "the warning")
 
 
+@pytest.mark.realtime
 def test_no_frame_has_the_wrong_tuning(serve, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     check_retunes(serve("--source", SOURCE, *RETUNE_FLAGS, env=dongles.env), rounds=3, pause_s=0.2)
 
 
+@pytest.mark.asan
 def test_waits_for_its_radio_and_shares_it_with_no_other_receiver(serve, dongles, tmp_path):
     receivers = {"any": {"source": SOURCE}, "main": {"source": f"{SOURCE},serial={SERIAL}"}}
     (tmp_path / "config.json").write_text(json.dumps({"receivers": receivers}))
@@ -114,6 +116,7 @@ def test_a_radio_that_lacks_the_format_is_neither_powered_nor_waited_for(serve, 
     assert not dongles.state()["has_powered"]
 
 
+@pytest.mark.realtime
 def test_a_sweep_has_nothing_from_before_a_retune(serve, dongles):
     dongles.plug(tones=RETUNE_SCENE, control_delay_ms=0.1)
     check_sweeps(serve("--source", SOURCE, env=dongles.env), 2)

@@ -12,6 +12,8 @@ import pytest
 from support import bursts, first_release as planted, sigmf
 from support.daemon import ROOT, run, wait_for
 
+pytestmark = pytest.mark.asan
+
 STORED = ROOT / "tests" / "system" / "state_0.1.0"
 TIERS_S = [1, 5, 15, 60, 300, 900, 3600, 14400, 43200]
 # When the dongle's samples began and ended in each run, the band's edges, and the length of a row.
@@ -170,6 +172,7 @@ def test_everything_is_read(start):
     assert (status["events"]["stored"], status["captures"]["count"]) == (3, 1)
 
 
+@pytest.mark.tsan
 def test_every_store_takes_more_and_keeps_what_it_had(start, dongles):
     daemon = start()
     new_tone = (434_000_000, -35)

@@ -5,18 +5,9 @@ import pytest
 
 from support import signals
 from support.daemon import wait_for
-from support.playback import CENTRE_HZ, RATE_HZ, TONE_HZ, feed, pipe, play
-from support.stream import CLIPPING, PACKED, SETTINGS_CHANGED, Frame
-
-
-def frames_until_ended(stream):
-    frames = []
-    while True:
-        item = stream.receive()
-        if isinstance(item, Frame):
-            frames.append(item)
-        elif item.get("state") == "ended":
-            return frames
+from support.playback import (CENTRE_HZ, FRAME_SAMPLES, RATE_HZ, TONE_HZ, SteppedPipe, feed, pipe,
+                              play)
+from support.stream import CLIPPING, PACKED, SAMPLES_LOST, SETTINGS_CHANGED
 
 
 def strongest_hz(frame):
@@ -30,9 +21,10 @@ def carrier(serve, tmp_path):
     return play(serve, tmp_path, signals.tone(count, RATE_HZ / 4, RATE_HZ) + signals.noise(count))
 
 
-def test_default_frames_tile_time_and_show_the_carrier(carrier):
-    with carrier.stream() as stream:
-        frames = stream.frames(10)
+def test_default_frames_tile_time_and_show_the_carrier(serve):
+    source = SteppedPipe(serve)
+    with source.daemon.stream() as stream:
+        frames = [source.next_frame(stream) for _ in range(10)]
     first = frames[0]
     assert (first.version, first.encoding, first.traces, first.bins) == (1, 0, 3, 2048)
     assert first.bin_hz == RATE_HZ / 2048
@@ -46,8 +38,10 @@ def test_default_frames_tile_time_and_show_the_carrier(carrier):
     for before, after in zip(frames, frames[1:]):
         assert after.sequence == before.sequence + 1
         assert after.first_sample == before.first_sample + before.ffts * 2048
-        assert after.time - before.time == pytest.approx(before.duration_s, rel=0.02)
         assert after.flags == 0
+    # The time steps forward if the writer has been held up for a second.
+    periods = np.diff([frame.time for frame in frames]) / first.duration_s
+    assert (periods.min(), np.median(periods)) == pytest.approx((1, 1), rel=0.02)
 
 
 def test_a_carrier_reads_the_same_at_every_zoom(carrier):
@@ -63,6 +57,8 @@ def test_a_carrier_reads_the_same_at_every_zoom(carrier):
             assert frame.mean.max() == pytest.approx(-6.02, abs=0.05)
 
 
+@pytest.mark.asan
+@pytest.mark.tsan
 def test_zoom_resolves_close_carriers_for_one_viewer_and_only_while_watched(serve, tmp_path):
     count = 1 << 20
     apart_hz = 8 * RATE_HZ / count
@@ -81,13 +77,14 @@ def test_zoom_resolves_close_carriers_for_one_viewer_and_only_while_watched(serv
         assert wide.view(start_hz="99.999M", stop_hz="100.001M", refine=False)["fft_size"] == 4096
 
 
+@pytest.mark.tsan
 def test_a_slower_view_merges_every_frame(serve):
     daemon = pipe(serve)
     with daemon.stream() as fast, daemon.stream() as slow:
-        fast.view(bins=256)
-        slow.view(bins=256, fps=10)
+        fast.view(bins=64)
+        slow.view(bins=64, fps=10)
         feed(daemon, signals.encode(signals.noise(RATE_HZ), "cf32"))
-        fast_frames, slow_frames = frames_until_ended(fast), frames_until_ended(slow)
+        fast_frames, slow_frames = fast.frames_until_ended(), slow.frames_until_ended()
 
     assert len(slow_frames) in (10, 11)
     windows = (RATE_HZ - 4096) // 2048 + 1
@@ -117,8 +114,12 @@ def test_every_short_burst_shows_in_the_peak_trace(serve):
     daemon = pipe(serve, iq_format="cu8")
     with daemon.stream() as stream:
         stream.view(bins=512, traces=["peak"])
-        feed(daemon, signals.encode(samples, "cu8"))
-        frames = frames_until_ended(stream)
+        frames = []
+        # A frame's worth at a time, since a viewer that falls behind misses frames.
+        for first in range(0, len(samples), FRAME_SAMPLES):
+            daemon.send(signals.encode(samples[first:first + FRAME_SAMPLES], "cu8"))
+            if 0 < first < len(samples) - FRAME_SAMPLES:
+                frames.append(stream.frame())
 
     floor = np.median([frame.peak for frame in frames])
     for start, offset_hz in zip(starts, offsets_hz):
@@ -129,6 +130,7 @@ def test_every_short_burst_shows_in_the_peak_trace(serve):
 
 
 @pytest.mark.parametrize("amplitude", [0, 1, 1000])
+@pytest.mark.asan
 def test_packed_matches_f32_from_the_floor_to_far_over_full_scale(serve, amplitude):
     daemon = pipe(serve)
     with daemon.stream() as plain, daemon.stream() as packed:
@@ -136,7 +138,7 @@ def test_packed_matches_f32_from_the_floor_to_far_over_full_scale(serve, amplitu
         packed.view(encoding="packed")
         samples = signals.tone(200_000, RATE_HZ / 4, RATE_HZ, 1) + signals.noise(200_000, -70)
         feed(daemon, signals.encode(amplitude * samples, "cf32"))
-        pairs = list(zip(frames_until_ended(plain), frames_until_ended(packed)))
+        pairs = list(zip(plain.frames_until_ended(), packed.frames_until_ended()))
     assert len(pairs) == 3
     for exact, small in pairs:
         assert small.encoding == PACKED and small.size < exact.size / 5
@@ -153,38 +155,38 @@ def test_non_finite_samples_do_not_stick(serve):
     with daemon.stream() as stream:
         stream.view()
         feed(daemon, signals.encode(samples, "cf32"))
-        frames = frames_until_ended(stream)
+        frames = stream.frames_until_ended()
     assert all(np.isfinite([frame.mean, frame.peak]).all() for frame in frames)
     assert frames[2].mean.max() == pytest.approx(-6.02, abs=0.05)
     assert np.sort(frames[2].mean)[-4] < -65
 
 
 def test_clipping_is_flagged_in_its_own_frame(serve):
-    samples = signals.noise(5 * 47 * 2048 + 2048, -30)
-    samples[int(2.5 * 47 * 2048)] = 1
+    samples = signals.noise(5 * FRAME_SAMPLES + 2048, -30)
+    samples[int(2.5 * FRAME_SAMPLES)] = 1
     daemon = pipe(serve, iq_format="cu8")
     with daemon.stream() as stream:
         stream.view()
         feed(daemon, signals.encode(samples, "cu8"))
-        assert [frame.flags for frame in frames_until_ended(stream)] == [0, 0, CLIPPING, 0, 0]
+        assert [frame.flags for frame in stream.frames_until_ended()] == [0, 0, CLIPPING, 0, 0]
 
 
-def test_a_retune_is_flagged_once_and_brings_a_lost_view_back(carrier):
-    with carrier.stream() as stream:
+def test_a_retune_is_flagged_once_and_brings_a_lost_view_back(serve):
+    source = SteppedPipe(serve)
+    with source.daemon.stream() as stream:
         stream.view(start_hz="99M", stop_hz="101M")
-        stream.frame()
-        assert carrier.patch(frequency_hz=10_489_550_001, fft_size=2400).status == 200
+        source.next_frame(stream)
+        assert source.daemon.patch(frequency_hz=10_489_550_001, fft_size=2400).status == 200
         assert stream.message("view")["bins"] == 1200
-        frame = stream.frame()
-        while frame.start_hz < 1e9:
-            assert not frame.flags & SETTINGS_CHANGED
-            frame = stream.frame()
-        assert frame.flags & SETTINGS_CHANGED
-        assert (frame.start_hz, frame.bin_hz) == (10_489_550_001 - RATE_HZ / 2 + 500, 2000)
-        assert stream.frame().flags == 0
-    assert carrier.status()["samples_dropped"] == 0
+        frames = source.finish(stream, 3)
+    first, *later = [frame for frame in frames if frame.start_hz > 1e9]
+    assert [frame for frame in frames if frame.flags & SETTINGS_CHANGED] == [first]
+    assert (first.start_hz, first.bin_hz) == (10_489_550_001 - RATE_HZ / 2 + 500, 2000)
+    assert later and not any(frame.flags & SAMPLES_LOST for frame in frames)
+    assert source.daemon.status()["samples_dropped"] == 0
 
 
+@pytest.mark.asan
 def test_a_bad_message_names_its_fault_and_keeps_the_view(carrier):
     cases = [("{", "line 1"), ("[]", "type"), ({"type": "nope"}, "type"),
              ({"type": "view", "bins": 0}, "bins"), ({"type": "view", "bins": "9"}, "bins"),
@@ -206,6 +208,8 @@ def test_a_bad_message_names_its_fault_and_keeps_the_view(carrier):
         assert stream.message("view", "error") == before
 
 
+@pytest.mark.asan
+@pytest.mark.tsan
 def test_persistence_shows_a_rare_signal_under_a_steady_one(serve, tmp_path):
     """A carrier that dips for 3 ms in each 100 leaves no mark in a mean or a peak trace."""
     count = 245_760

@@ -1,5 +1,6 @@
 """Sweeps, on the emulated dongle and on the demo."""
 
+import itertools
 import re
 import time
 
@@ -73,6 +74,7 @@ def test_fine_bins_have_no_hole_at_the_centres(sweep):
 
 
 @pytest.mark.parametrize(("control_delay_ms", "settle_ms"), [(0, 4), (1, 7)])
+@pytest.mark.realtime
 def test_each_tone_appears_once_and_nothing_from_before_a_retune(sweep, control_delay_ms,
                                                                  settle_ms):
     """On the edge between two hops, between the bins of one, at a hop's centre, and anywhere."""
@@ -118,6 +120,7 @@ def test_the_whole_range_of_the_tuner(sweep):
         assert stream.frame().time == pytest.approx(spectrum["time"], abs=0.01)
 
 
+@pytest.mark.asan
 def test_one_patch_goes_live_and_one_goes_back(sweep, dongles):
     daemon = sweep(tones=[(104.5e6, -20)])
     with daemon.stream() as stream:
@@ -139,6 +142,7 @@ def test_one_patch_goes_live_and_one_goes_back(sweep, dongles):
     assert dongles.state()["opens"] == 1
 
 
+@pytest.mark.tsan
 def test_an_unplug_loses_the_sweep_under_way_and_no_more(sweep, dongles):
     daemon = sweep("--sweep-dwell", "0.15", tones=[(101e6, -20), (110e6, -20)])
     with daemon.stream() as stream:
@@ -192,6 +196,7 @@ def test_a_source_that_cannot_tune_refuses(serve, tmp_path):
     assert "cannot be tuned" in daemon.patch(sweep=SPAN).message
 
 
+@pytest.mark.asan
 def test_views_measurements_and_metrics_see_one_wide_spectrum(serve):
     daemon = serve("--source", "demo", *QUIET)
     live = frame_at(daemon, 100e6)
@@ -206,10 +211,9 @@ def test_views_measurements_and_metrics_see_one_wide_spectrum(serve):
                  and not daemon.status()["persistence"], "the zoom and persistence FFTs to stop")
         view = stream.view(fps=4)
         assert (view["fft_size"], view["bin_hz"]) == (512, 4687.5) and view["fps"] <= 4
-        items = [stream.receive() for _ in range(6)]
-        frames = [item for item in items if isinstance(item, Frame)]
-        assert all(frame.encoding != DENSITY and frame.bins == view["bins"] for frame in frames)
-        assert frames
+        items = iter(stream.receive, None)
+        for frame in itertools.islice((item for item in items if isinstance(item, Frame)), 3):
+            assert frame.encoding != DENSITY and frame.bins == view["bins"]
         stream.view(fps=2)
         assert max(frame.duration_s for frame in stream.frames(2)) > 0.25
 

@@ -16,6 +16,8 @@ from support.certificates import make_certificate, openssl, tls_flags
 from support.daemon import BINARY, PATIENCE_S, Daemon, run, wait_for
 from support.raw_http import assert_refusal, connect, head, read_all, read_reply
 
+pytestmark = pytest.mark.asan
+
 DEMO = ("--source", "demo")
 
 

@@ -8,14 +8,34 @@ import argparse
 import random
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from support.history import kill_and_check  # noqa: E402
+from support.daemon import Daemon, wait_for  # noqa: E402
+from support.history import assert_intact  # noqa: E402
 
 FLAGS = ["--source", "demo", "--rate", "250k", "--no-events", "--history-quota-mb", "1"]
+
+
+def kill_and_check(folder: Path, life_s: float) -> float:
+    """Returns the seconds that were lost."""
+    daemon = Daemon(folder, *FLAGS)
+    try:
+        first_s = wait_for(lambda: daemon.spectrum("bins=1"), "a frame")["time"]
+        time.sleep(life_s)
+        seen = daemon.spectrum("bins=1")
+    finally:
+        daemon.kill()
+
+    daemon = Daemon(folder, *FLAGS, "--no-history")
+    try:
+        view = assert_intact(daemon, first_s + 1)
+    finally:
+        daemon.stop()
+    return max(seen["time"] + seen["duration_s"] - (view["to"] if view["rows"] else first_s), 0)
 
 
 def main() -> None:
@@ -28,8 +48,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(arguments.daemons) as pool:
         def run(index: int) -> list[float]:
-            return list(kill_and_check(Path(name) / str(index), FLAGS,
-                                       lives_s[index::arguments.daemons]))
+            return [kill_and_check(Path(name) / str(index), life_s)
+                    for life_s in lives_s[index::arguments.daemons]]
 
         lost_s = [each for part in pool.map(run, range(arguments.daemons)) for each in part]
     print(f"{len(lost_s)} kills, every database intact and without a hole; lost "
