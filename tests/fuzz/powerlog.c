@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "features/history/powerlog/joiner.h"
+#include "features/history/powerlog/stitcher.h"
 #include "fuzz.h"
 
 /* Returns the number of its levels that have a value. */

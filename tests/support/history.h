@@ -3,7 +3,7 @@
 
 #include <glib/gstdio.h>
 
-#include "features/history/store/store.h"
+#include "features/history/store/rollup.h"
 #include "features/history/store/view.h"
 #include "support/unit.h"
 

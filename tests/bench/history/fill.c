@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "features/history/store/quota.h"
+#include "features/history/store/rollup.h"
 #include "features/history/store/row.h"
-#include "features/history/store/store.h"
 
 enum {
     BINS = 4096,

@@ -4,8 +4,8 @@
 #include <glib.h>
 
 #include "base/bins.h"
+#include "features/history/powerlog/datetime.h"
 #include "features/history/powerlog/lines.h"
-#include "features/history/powerlog/stamp.h"
 
 enum {
     HOP_MAX_LEVELS = 1 << 22

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "features/history/powerlog/joiner.h"
-#include "features/history/powerlog/zone.h"
+#include "features/history/powerlog/local_time.h"
+#include "features/history/powerlog/stitcher.h"
 
 /* The most that the first row is taken to stand for, on the word of the second alone. */
 static const double max_first_duration_s = 3600;

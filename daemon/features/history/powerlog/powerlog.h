@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bins.h"
-#include "features/history/powerlog/stamp.h"
+#include "features/history/powerlog/datetime.h"
 
 struct powerlog_row {
     double end_s;      /* UTC */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "features/history/store/rollup.h"
 #include "features/history/store/row.h"
-#include "features/history/store/store.h"
 
 enum {
     BATCH_BYTES = 8 << 20,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
 
 struct history_bulk_row {
     double end_s;           /* UTC; rounded to a second */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "features/history/store/codec.h"
+#include "features/history/store/chunk_codec.h"
 
 enum {
     OVERHEAD_BYTES = 100 /* of a piece in the tables and indexes */

@@ -1,8 +1,8 @@
 /* Bands and pieces in the database. The connection's thread. */
 #pragma once
 
-#include "features/history/store/database.h"
 #include "features/history/store/row_buffer.h"
+#include "features/history/store/schema.h"
 
 struct piece_place {
     int tier;

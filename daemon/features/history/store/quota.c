@@ -1,7 +1,7 @@
 #include "features/history/store/quota.h"
 
-#include "features/history/store/history.h"
-#include "features/history/store/store.h"
+#include "features/history/store/layout.h"
+#include "features/history/store/rollup.h"
 
 enum {
     PAGE_BYTES = 4096,

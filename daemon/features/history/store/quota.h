@@ -1,7 +1,7 @@
 /* Keeps the database and its log within a size. The connection's thread. */
 #pragma once
 
-#include "features/history/store/database.h"
+#include "features/history/store/schema.h"
 
 /* Outside a transaction, after opening and when the quota changes. */
 void quota_limit_log(struct database *database, int64_t quota_bytes);

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdatomic.h>
 
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
 
 struct history_row {
     atomic_int references;

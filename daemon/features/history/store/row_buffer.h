@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
 
 /* Starts as {0}. Its memory is kept from use to use, until sheet_free. */
 struct sheet {

@@ -1,8 +1,8 @@
 /* How much is stored, and how far back. The connection's thread. */
 #pragma once
 
-#include "features/history/store/database.h"
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
+#include "features/history/store/schema.h"
 
 /* Times are UTC, and NAN where there is nothing. */
 struct history_summary {

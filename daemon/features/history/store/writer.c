@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "features/history/store/quota.h"
-#include "features/history/store/store.h"
+#include "features/history/store/rollup.h"
 
 enum {
     /* What waits for a failed disk: two minutes of 4096 bins, and some seconds of any band. */

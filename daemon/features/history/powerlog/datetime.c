@@ -1,4 +1,4 @@
-#include "features/history/powerlog/stamp.h"
+#include "features/history/powerlog/datetime.h"
 
 #include <glib.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
 
 #include <glib.h>
 

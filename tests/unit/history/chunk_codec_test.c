@@ -1,4 +1,4 @@
-#include "features/history/store/codec.h"
+#include "features/history/store/chunk_codec.h"
 #include "features/history/store/quantize.h"
 #include "support/unit.h"
 

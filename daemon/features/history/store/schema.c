@@ -1,9 +1,9 @@
-#include "features/history/store/database.h"
+#include "features/history/store/schema.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 
-#include "features/history/store/codec.h"
+#include "features/history/store/chunk_codec.h"
 
 #define FORMAT_VERSION 1
 #define APPLICATION_ID 1397770312 /* "SPHH" */

@@ -1,4 +1,4 @@
-#include "features/history/powerlog/zone.h"
+#include "features/history/powerlog/local_time.h"
 
 #include <glib.h>
 #include <math.h>

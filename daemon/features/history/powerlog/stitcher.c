@@ -1,4 +1,4 @@
-#include "features/history/powerlog/joiner.h"
+#include "features/history/powerlog/stitcher.h"
 
 #include <math.h>
 #include <string.h>

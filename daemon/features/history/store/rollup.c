@@ -1,4 +1,4 @@
-#include "features/history/store/store.h"
+#include "features/history/store/rollup.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 
 #include <glib.h>
 
-#include "features/history/store/history.h"
+#include "features/history/store/layout.h"
 
 struct codec;
 

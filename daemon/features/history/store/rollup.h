@@ -6,7 +6,7 @@
  * rewritten for a few new rows, and no state outside the database is needed after a crash. */
 #pragma once
 
-#include "features/history/store/database.h"
+#include "features/history/store/schema.h"
 
 /* Takes a list of history_row in any order, and sorts it. */
 void store_add(struct database *database, GPtrArray *rows);
