@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "features/history/powerlog/stitcher.h"
+#include "features/history/powerlog/assembler.h"
 #include "fuzz.h"
 
 /* Returns the number of its levels that have a value. */
@@ -13,7 +13,7 @@ static size_t check_row(const struct powerlog_row *row)
 {
     const struct bins *bins = &row->bins;
     g_assert_true(row->end_s > -86400 && row->end_s < 1e10 && row->duration_s >= 1);
-    g_assert_true(bins->count > 0 && bins->count <= JOINER_MAX_BINS + HOP_MAX_LEVELS);
+    g_assert_true(bins->count > 0 && bins->count <= ASSEMBLER_MAX_BINS + HOP_MAX_LEVELS);
     g_assert_true(bins->bin_hz > 0 && isfinite(bins->start_hz + bins->bin_hz * bins->count));
     size_t values = 0;
     for (uint32_t i = 0; i < bins->count; i++) {

@@ -31,46 +31,46 @@ static inline int history_tear_down(void **state)
 #define history_test(test) cmocka_unit_test_setup_teardown(test, history_set_up, history_tear_down)
 
 /* Bins of 1 kHz. */
-static inline struct history_band band_at(double start_hz, uint32_t bins)
+static inline struct history_grid grid_at(double start_hz, uint32_t bins)
 {
-    return (struct history_band){{start_hz, 1000, bins}, 1500, false, 0};
+    return (struct history_grid){{start_hz, 1000, bins}, 1500, false, 0};
 }
 
 /* A second at -100 dB, but for one bin whose mean and peak are given. */
-static inline struct history_row *row_with(struct history_band band, int64_t start_s, uint32_t bin,
+static inline struct history_row *row_with(struct history_grid grid, int64_t start_s, uint32_t bin,
                                            float mean_power, float peak_power)
 {
-    g_autofree float *mean = g_new(float, band.bins.count);
-    g_autofree float *peak = g_new(float, band.bins.count);
-    for (uint32_t i = 0; i < band.bins.count; i++) {
+    g_autofree float *mean = g_new(float, grid.bins.count);
+    g_autofree float *peak = g_new(float, grid.bins.count);
+    for (uint32_t i = 0; i < grid.bins.count; i++) {
         mean[i] = i == bin ? mean_power : 1e-10F;
         peak[i] = i == bin ? peak_power : 1e-10F;
     }
-    return history_row_from_power(&band, (struct row_time){start_s, 1, 1}, mean, peak);
+    return history_row_from_power(&grid, (struct row_time){start_s, 1, 1}, mean, peak);
 }
 
 /* As the daemon does. Empties the list. */
 static inline void record(struct database *database, GPtrArray *rows)
 {
-    int64_t present_s = ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
+    int64_t now_s = ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
     database_begin(database);
-    store_add(database, rows);
-    while (store_roll(database, present_s))
+    rollup_add_rows(database, rows);
+    while (rollup_finished_tiles(database, now_s))
         continue;
     database_commit(database);
     g_ptr_array_set_size(rows, 0);
     assert_true(database_is_sound(database));
 }
 
-static inline struct history_question question_of(enum history_trace trace, double from_s,
-                                                  double to_s, uint32_t rows, uint32_t bins)
+static inline struct history_question query_of(enum history_trace trace, double from_s, double to_s,
+                                               uint32_t rows, uint32_t bins)
 {
     return (struct history_question){
         {from_s, to_s, true}, {NAN, NAN}, trace, rows, bins, 1 << 22, false};
 }
 
 /* The caller frees the levels. */
-static inline struct history_view ask(const char *folder, struct history_question question)
+static inline struct history_view read_view(const char *folder, struct history_question question)
 {
     struct history_view view;
     struct error err;

@@ -55,17 +55,17 @@ GBytes *series_csv(const struct history_activity *activity)
 
 static cJSON *tuning_json(const struct history_tuning *tuning)
 {
-    const struct history_band *band = &tuning->band;
-    double start_hz = band->bins.start_hz - band->bins.bin_hz / 2;
+    const struct history_grid *grid = &tuning->grid;
+    double start_hz = grid->bins.start_hz - grid->bins.bin_hz / 2;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "from", (double)tuning->from_s);
     cJSON_AddNumberToObject(json, "to", (double)tuning->to_s);
     cJSON_AddNumberToObject(json, "start_hz", start_hz);
-    cJSON_AddNumberToObject(json, "stop_hz", start_hz + band->bins.count * band->bins.bin_hz);
-    cJSON_AddNumberToObject(json, "bin_hz", band->bins.bin_hz);
+    cJSON_AddNumberToObject(json, "stop_hz", start_hz + grid->bins.count * grid->bins.bin_hz);
+    cJSON_AddNumberToObject(json, "bin_hz", grid->bins.bin_hz);
     cJSON_AddNumberToObject(json, "noise_bandwidth_hz",
-                            band->is_imported ? NAN : band->noise_bandwidth_hz);
-    cJSON_AddStringToObject(json, "unit", history_unit(band->is_imported));
+                            grid->is_imported ? NAN : grid->noise_bandwidth_hz);
+    cJSON_AddStringToObject(json, "unit", history_unit(grid->is_imported));
     return json;
 }
 

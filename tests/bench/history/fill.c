@@ -40,17 +40,17 @@ static struct history_row *draw_row(GRand *random, bool has_burst)
         peak[BURST_BIN] = 1e-2F;
         mean[BURST_BIN] += 1e-2F / FFTS;
     }
-    struct history_band band = {bins_of_fft(BINS, 100e6, 2.4e6), 1.5 * 2.4e6 / BINS, false, 0};
-    return history_row_from_power(&band, (struct row_time){0, 1, 1}, mean, peak);
+    struct history_grid grid = {bins_of_fft(BINS, 100e6, 2.4e6), 1.5 * 2.4e6 / BINS, false, 0};
+    return history_row_from_power(&grid, (struct row_time){0, 1, 1}, mean, peak);
 }
 
-static void write_batch(struct database *database, GPtrArray *rows, int64_t present_s)
+static void write_batch(struct database *database, GPtrArray *rows, int64_t now_s)
 {
     for (bool has_more = true; has_more; g_ptr_array_set_size(rows, 0)) {
         database_begin(database);
-        store_add(database, rows);
-        has_more = store_roll(database, present_s);
-        has_more |= quota_enforce(database, QUOTA_BYTES, present_s);
+        rollup_add_rows(database, rows);
+        has_more = rollup_finished_tiles(database, now_s);
+        has_more |= quota_enforce(database, QUOTA_BYTES, now_s);
         database_commit(database);
     }
 }

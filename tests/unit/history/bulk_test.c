@@ -55,7 +55,7 @@ static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
     g_autofree char *after = checksum(*state);
     assert_string_equal(before, after);
 
-    struct history_view view = ask(*state, question_of(HISTORY_MEAN, NAN, NAN, 1000, BINS));
+    struct history_view view = read_view(*state, query_of(HISTORY_MEAN, NAN, NAN, 1000, BINS));
     assert_true(view.has_imports && view.from_s == EPOCH_S + PHASE_S && view.row_s == PERIOD_S);
     assert_true(view.rows == ROWS && view.bins.count == BINS);
     for (int i = 0; i < ROWS * BINS; i++) {
@@ -72,7 +72,7 @@ static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
             count++;
         }
     }
-    view = ask(*state, question_of(HISTORY_MEAN, EPOCH_S, EPOCH_S + 1e8, 1, BINS));
+    view = read_view(*state, query_of(HISTORY_MEAN, EPOCH_S, EPOCH_S + 1e8, 1, BINS));
     assert_near(view.levels_db[5], 10 * log10(sum / count), 0.3);
     g_free(view.levels_db);
 }

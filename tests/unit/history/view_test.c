@@ -16,7 +16,7 @@ static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
     g_autoptr(GPtrArray) rows = history_rows_new();
     for (int64_t time_s = EPOCH_S; time_s < end_s; time_s++) {
         bool is_burst = time_s == burst_s;
-        g_ptr_array_add(rows, row_with(band_at(1e6, 8), time_s, is_burst ? 5 : 8, 1e-4F, 0.1F));
+        g_ptr_array_add(rows, row_with(grid_at(1e6, 8), time_s, is_burst ? 5 : 8, 1e-4F, 0.1F));
         if (time_s % 7 == 0 || time_s + 1 == end_s)
             record(database, rows);
     }
@@ -26,9 +26,9 @@ static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
             int64_t row_s = history_tier_s[tier];
             double to_s = (double)(EPOCH_S + 2000 * row_s);
             struct history_view peak =
-                ask(*state, question_of(HISTORY_PEAK, EPOCH_S, to_s, 2000, 8));
+                read_view(*state, query_of(HISTORY_PEAK, EPOCH_S, to_s, 2000, 8));
             struct history_view mean =
-                ask(*state, question_of(HISTORY_MEAN, EPOCH_S, to_s, 2000, 8));
+                read_view(*state, query_of(HISTORY_MEAN, EPOCH_S, to_s, 2000, 8));
             assert_int_equal(mean.row_s, row_s);
             assert_near(level_at(&peak, burst_s, 1005e3), -10, 0);
             assert_near(level_at(&peak, burst_s, 1004e3), -100, 0);
@@ -38,7 +38,7 @@ static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
             g_free(peak.levels_db);
             g_free(mean.levels_db);
         }
-        g_ptr_array_add(rows, row_with(band_at(1e6, 8), EPOCH_S + 2000 * DAY_S, 8, 0, 0));
+        g_ptr_array_add(rows, row_with(grid_at(1e6, 8), EPOCH_S + 2000 * DAY_S, 8, 0, 0));
         record(database, rows);
     }
     database_close(database);
@@ -56,21 +56,21 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
         uint32_t bin =
             round % 3 ? (uint32_t)g_rand_int_range(random, 0, (int)bins) : round % 2 * (bins - 1);
         double carrier_hz = 1e9 + bin * 1e3;
-        g_ptr_array_add(rows, row_with(band_at(1e9, bins), time_s, bin, 1, 1));
-        struct history_band other = {{1e9 + 1e3 * bins / 3, 700, 50}, 700, false, 0};
+        g_ptr_array_add(rows, row_with(grid_at(1e9, bins), time_s, bin, 1, 1));
+        struct history_grid other = {{1e9 + 1e3 * bins / 3, 700, 50}, 700, false, 0};
         if (round % 4 == 0)
             g_ptr_array_add(rows, row_with(other, time_s + 1, 50, 0, 0));
         record(database, rows);
 
         for (int i = 0; i < 12; i++) {
             struct history_question question =
-                question_of(HISTORY_PEAK, (double)time_s, (double)time_s + 2, 2,
-                            (uint32_t)exp2(g_rand_double_range(random, 0, 13)));
+                query_of(HISTORY_PEAK, (double)time_s, (double)time_s + 2, 2,
+                         (uint32_t)exp2(g_rand_double_range(random, 0, 13)));
             if (i % 3)
                 question.range = (struct frequency_range){
                     carrier_hz - (i % 2) * exp2(g_rand_double_range(random, 0, 28)),
                     carrier_hz + exp2(g_rand_double_range(random, 0, 28))};
-            struct history_view view = ask(*state, question);
+            struct history_view view = read_view(*state, question);
             int found = 0;
             for (uint32_t column = 0; column < view.bins.count; column++) {
                 double off_hz = fabs(view.bins.start_hz + column * view.bins.bin_hz - carrier_hz);
@@ -103,13 +103,13 @@ static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
         for (int s = stretches[i].from_s; s < stretches[i].to_s; s++) {
             float power = stretches[i].power;
             g_ptr_array_add(
-                rows, row_with(band_at(stretches[i].start_hz, 10), EPOCH_S + s, 0, power, power));
+                rows, row_with(grid_at(stretches[i].start_hz, 10), EPOCH_S + s, 0, power, power));
             record(database, rows);
         }
     }
     database_close(database);
 
-    struct history_view view = ask(*state, question_of(HISTORY_MEAN, NAN, NAN, 1000, 2000));
+    struct history_view view = read_view(*state, query_of(HISTORY_MEAN, NAN, NAN, 1000, 2000));
     assert_int_equal(view.rows, 301);
     assert_near(level_at(&view, EPOCH_S + 69, 1e6), -30, 0.01);
     assert_near(level_at(&view, EPOCH_S + 70, 2e6), -40, 0.01);
@@ -128,7 +128,7 @@ static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
         const struct history_tuning *tuning = &g_array_index(found, struct history_tuning, i);
         assert_int_equal(tuning->from_s, EPOCH_S + stretches[i].from_s);
         assert_int_equal(tuning->to_s, EPOCH_S + stretches[i].to_s);
-        assert_near(tuning->band.bins.start_hz, stretches[i].start_hz, 0);
+        assert_near(tuning->grid.bins.start_hz, stretches[i].start_hz, 0);
     }
 }
 
@@ -139,14 +139,14 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
     struct database *database = database_open_writer(*state, 0);
     quota_limit_log(database, quota_bytes);
     g_autoptr(GPtrArray) rows = history_rows_new();
-    struct history_band band = band_at(1e6, 64);
+    struct history_grid grid = grid_at(1e6, 64);
     for (int64_t time_s = EPOCH_S; time_s < end_s; time_s++) {
         float power[64];
         for (int i = 0; i < 64; i++)
             power[i] =
                 time_s == EPOCH_S + 100 && i == 9 ? 1 : (float)g_rand_double_range(random, 0, 1e-8);
         g_ptr_array_add(
-            rows, history_row_from_power(&band, (struct row_time){time_s, 1, 1}, power, power));
+            rows, history_row_from_power(&grid, (struct row_time){time_s, 1, 1}, power, power));
         if (time_s % 60 != 59)
             continue;
         record(database, rows);
@@ -169,8 +169,8 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
     assert_near(summary.from_s, EPOCH_S, 0);
 
     for (int64_t from_s = EPOCH_S; from_s < end_s; from_s += 1800) {
-        struct history_view view =
-            ask(*state, question_of(HISTORY_PEAK, (double)from_s, (double)from_s + 1800, 1800, 64));
+        struct history_view view = read_view(
+            *state, query_of(HISTORY_PEAK, (double)from_s, (double)from_s + 1800, 1800, 64));
         assert_true(from_s < summary.tiers[0].from_s || view.row_s == 1);
         assert_true(from_s > EPOCH_S ||
                     (view.row_s > 1 && level_at(&view, EPOCH_S + 100, 1009e3) == 0));
@@ -196,7 +196,7 @@ static void a_band_s_power_and_occupancy_follow_a_carrier(void **state)
     for (int s = 0; s < 40; s++)
         if (s < 20 || s >= 30)
             g_ptr_array_add(
-                rows, row_with(band_at(1e6, 100), EPOCH_S + s, s < 4 ? 15 : 100, 1e-3F, 1e-2F));
+                rows, row_with(grid_at(1e6, 100), EPOCH_S + s, s < 4 ? 15 : 100, 1e-3F, 1e-2F));
     record(database, rows);
     database_close(database);
 
@@ -222,7 +222,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
     (void)state;
     const double durations_s[] = {0.04, 0.3, 0.97, 1.4, 2.5, 33.3};
     for (size_t i = 0; i < G_N_ELEMENTS(durations_s); i++) {
-        struct row_accumulator row_accumulator = {0};
+        struct row_accumulator accumulator = {0};
         int64_t end_s = EPOCH_S;
         for (int n = 0; n < 200; n++) {
             double pause_s = durations_s[i] > 0.5 ? 0.1 : 0;
@@ -232,7 +232,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
                                      .bins = {0, 1, 1}});
             frame->mean[0] = 0.1F;
             frame->peak[0] = 1;
-            struct history_row *row = row_accumulator_add(&row_accumulator, frame);
+            struct history_row *row = row_accumulator_add(&accumulator, frame);
             frame_unref(frame);
             if (!row)
                 continue;
@@ -242,7 +242,7 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
             history_row_unref(row);
         }
         assert_true(end_s >= EPOCH_S + (int64_t)(199 * durations_s[i]) - 1);
-        row_accumulator_free(&row_accumulator);
+        row_accumulator_free(&accumulator);
     }
 }
 

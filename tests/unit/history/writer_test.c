@@ -16,7 +16,7 @@ static ssize_t failing_write(int descriptor, const void *bytes, size_t count, of
 /* It is due at once. */
 static void add_second(struct history_writer *history_writer, int second)
 {
-    history_writer_add(history_writer, row_with(band_at(1e6, 4096), EPOCH_S + second, 0, 1, 1),
+    history_writer_add(history_writer, row_with(grid_at(1e6, 4096), EPOCH_S + second, 0, 1, 1),
                        HISTORY_WRITER_BATCH_S);
 }
 
@@ -53,7 +53,7 @@ static void a_failing_disk_stops_it_with_a_cause_and_it_resumes(void **state)
     assert_in_range(status.rows_written, 100, 140);
     history_writer_destroy(history_writer);
 
-    struct history_view view = ask(*state, question_of(HISTORY_PEAK, NAN, NAN, 300, 1));
+    struct history_view view = read_view(*state, query_of(HISTORY_PEAK, NAN, NAN, 300, 1));
     assert_true(view.rows == 300 && view.levels_db[0] == 0 && view.levels_db[299] == 0);
     assert_true(isnan(view.levels_db[1]));
     g_free(view.levels_db);
@@ -117,7 +117,7 @@ static void a_file_that_is_deleted_is_made_anew(void **state)
     g_remove(path);
     add_second(history_writer, 1);
     wait_for(history_writer, 2, NULL);
-    struct history_view view = ask(*state, question_of(HISTORY_PEAK, NAN, NAN, 10, 1));
+    struct history_view view = read_view(*state, query_of(HISTORY_PEAK, NAN, NAN, 10, 1));
     assert_true(view.rows == 1 && view.from_s == EPOCH_S + 1);
     g_free(view.levels_db);
     history_writer_destroy(history_writer);

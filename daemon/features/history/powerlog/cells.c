@@ -6,14 +6,14 @@
 #include <string.h>
 
 enum {
-    STAMP_BYTES = 64, /* the date and the time, which hold no decimal comma before a separator */
+    DATETIME_BYTES = 64, /* the date and the time, which hold no decimal comma before a separator */
     MAX_NUMBER_BYTES = 48,
     MAX_PLAIN_DIGITS = 18,
 };
 
 static char find_separator(const char *line)
 {
-    size_t size = strnlen(line, STAMP_BYTES);
+    size_t size = strnlen(line, DATETIME_BYTES);
     if (memchr(line, ';', size))
         return ';';
     const char *tab = memchr(line, '\t', size);
@@ -85,7 +85,7 @@ static size_t measure_grouping(struct cell cell, size_t index)
 }
 
 /* Spells the cell as C would, in lower case. */
-static void respell(struct cell cell, char *out)
+static void normalize_number(struct cell cell, char *out)
 {
     static const char minus_sign[] = "\u2212";
     const char *decimal_mark = find_decimal_mark(cell);
@@ -107,7 +107,7 @@ static void respell(struct cell cell, char *out)
 
 /* Windows prints 1.#J and -nan(ind); a spreadsheet takes -inf for a formula, and saves its error.
  */
-static bool says_no_value(const char *text)
+static bool is_missing_value(const char *text)
 {
     static const char *const words[] = {"inf", "infinity", "na", "n/a", "null", "none", "\u221e"};
     text += strspn(text, "='+-");
@@ -125,10 +125,10 @@ enum cell_kind cell_number(struct cell cell, double *value)
     if (cell.size >= MAX_NUMBER_BYTES)
         return CELL_TEXT;
     char text[MAX_NUMBER_BYTES], *end;
-    respell(cell, text);
+    normalize_number(cell, text);
     double number = g_ascii_strtod(text, &end);
     if (end == text || *end || !isfinite(number) || strchr(text, 'x'))
-        return says_no_value(text) ? CELL_NO_VALUE : CELL_TEXT;
+        return is_missing_value(text) ? CELL_NO_VALUE : CELL_TEXT;
     *value = number;
     return CELL_NUMBER;
 }

@@ -32,4 +32,4 @@ enum cell_kind cells_next_number(struct cells *cells, double *value);
 enum cell_kind cell_number(struct cell cell, double *value);
 
 /* For "%.*s" in a message. */
-#define CELL_IQ_RANGE(cell) (int)((cell).size < 40 ? (cell).size : 40), (cell).text
+#define CELL_EXCERPT(cell) (int)((cell).size < 40 ? (cell).size : 40), (cell).text

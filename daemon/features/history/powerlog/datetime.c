@@ -26,20 +26,21 @@ struct date {
     int year, month, day;
 };
 
-struct stamp stamp_take(struct cells *cells)
+struct datetime_cells datetime_next_cells(struct cells *cells)
 {
     struct cell first = cells_next(cells);
     const char *start = memchr(first.text, ':', first.size);
     if (!start)
-        return (struct stamp){first, cells_next(cells)};
+        return (struct datetime_cells){first, cells_next(cells)};
     while (start > first.text && g_ascii_isdigit(start[-1]))
         start--;
     size_t offset = (size_t)(start - first.text);
-    return (struct stamp){{first.text, offset ? offset - 1 : 0}, {start, first.size - offset}};
+    return (struct datetime_cells){{first.text, offset ? offset - 1 : 0},
+                                   {start, first.size - offset}};
 }
 
 /* Returns how many there are, or more than `most` if they are too many or too long. */
-static size_t split(struct cell cell, struct part *parts, size_t most)
+static size_t split(struct cell cell, struct part *parts, size_t max_parts)
 {
     size_t count = 0;
     for (const char *c = cell.text, *end = c + cell.size; c < end;) {
@@ -51,17 +52,17 @@ static size_t split(struct cell cell, struct part *parts, size_t most)
         int number = g_ascii_isdigit(*c) ? 0 : -1;
         for (; c < end && (number < 0 ? g_ascii_isalpha(*c) : g_ascii_isdigit(*c)); c++) {
             if (c - start == MAX_PART_DIGITS)
-                return most + 1;
+                return max_parts + 1;
             number = number < 0 ? number : number * 10 + (*c - '0');
         }
-        if (count == most)
-            return most + 1;
+        if (count == max_parts)
+            return max_parts + 1;
         parts[count++] = (struct part){{start, (size_t)(c - start)}, number};
     }
     return count;
 }
 
-static bool begins(const char *word, struct cell cell)
+static bool is_prefix_of(const char *word, struct cell cell)
 {
     return g_ascii_strncasecmp(word, cell.text, cell.size) == 0;
 }
@@ -72,7 +73,7 @@ static int month_of(struct part part)
                                         "may",       "june",     "july",     "august",
                                         "september", "october",  "november", "december"};
     for (int i = 0; part.number < 0 && part.cell.size >= 3 && i < 12; i++)
-        if (begins(names[i], part.cell))
+        if (is_prefix_of(names[i], part.cell))
             return i + 1;
     return part.number;
 }
@@ -94,7 +95,7 @@ static struct date arrange(const struct part parts[3], enum date_order order)
 }
 
 /* Automatic if the date does not show it. */
-static enum date_order evident_order(const struct part parts[3], enum date_order *known)
+static enum date_order detect_order(const struct part parts[3], enum date_order *known)
 {
     if (parts[0].cell.size == 4 && parts[0].number >= 0)
         return DATE_ORDER_YMD;
@@ -139,18 +140,18 @@ static bool read_date(struct cell cell, enum date_order *known, double *days, st
     struct part parts[3];
     if (split(cell, parts, 3) == 3 && (parts[0].number >= 0 || parts[1].number >= 0) &&
         parts[2].number >= 0) {
-        enum date_order order = evident_order(parts, known);
+        enum date_order order = detect_order(parts, known);
         if (order == DATE_ORDER_AUTO)
             return error_set(err, ERROR_CONFLICT,
                              "the date %.*s can be read in more than one way; choose with "
                              "--date-order dmy, mdy or ymd",
-                             CELL_IQ_RANGE(cell));
+                             CELL_EXCERPT(cell));
         *days = days_since_1970(arrange(parts, order));
     } else {
         *days = days_of_serial(cell);
     }
     return !isnan(*days) ||
-           error_set(err, ERROR_INVALID, "\"%.*s\" is not a date", CELL_IQ_RANGE(cell));
+           error_set(err, ERROR_INVALID, "\"%.*s\" is not a date", CELL_EXCERPT(cell));
 }
 
 /* These give NAN for what is no time of day. */
@@ -163,8 +164,9 @@ static double seconds_of_clock(struct cell cell)
         return NAN;
     int hour = parts[0].number;
     struct cell last = parts[count - 1].cell;
-    if (last.size == 2 && (begins("am", last) || begins("pm", last)) && hour >= 1 && hour <= 12) {
-        hour = hour % 12 + (begins("pm", last) ? 12 : 0);
+    if (last.size == 2 && (is_prefix_of("am", last) || is_prefix_of("pm", last)) && hour >= 1 &&
+        hour <= 12) {
+        hour = hour % 12 + (is_prefix_of("pm", last) ? 12 : 0);
         count--;
     }
     int minute = parts[1].number, second = count > 2 ? parts[2].number : 0;
@@ -174,21 +176,23 @@ static double seconds_of_clock(struct cell cell)
     return is_valid ? hour * 3600 + minute * 60 + second + fraction : NAN;
 }
 
-static double seconds_of_day_share(struct cell cell)
+static double seconds_of_day_fraction(struct cell cell)
 {
-    double share;
-    cell_number(cell, &share);
-    return share >= 0 && share < 1 ? round(share * DAY_S) : NAN;
+    double fraction;
+    cell_number(cell, &fraction);
+    return fraction >= 0 && fraction < 1 ? round(fraction * DAY_S) : NAN;
 }
 
-bool stamp_read(struct stamp stamp, enum date_order *order, double *wall_s, struct error *err)
+bool datetime_parse(struct datetime_cells datetime, enum date_order *order, double *wall_s,
+                    struct error *err)
 {
-    bool is_clock = memchr(stamp.time.text, ':', stamp.time.size);
-    double days = 0, seconds = (is_clock ? seconds_of_clock : seconds_of_day_share)(stamp.time);
+    bool is_clock = memchr(datetime.time.text, ':', datetime.time.size);
+    double days = 0,
+           seconds = (is_clock ? seconds_of_clock : seconds_of_day_fraction)(datetime.time);
     if (isnan(seconds))
         return error_set(err, ERROR_INVALID, "\"%.*s\" is not a time of day",
-                         CELL_IQ_RANGE(stamp.time));
-    if (!read_date(stamp.date, order, &days, err))
+                         CELL_EXCERPT(datetime.time));
+    if (!read_date(datetime.date, order, &days, err))
         return false;
     *wall_s = days * DAY_S + seconds;
     return true;

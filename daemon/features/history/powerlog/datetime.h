@@ -14,14 +14,15 @@ enum date_order {
 /* Names by value, NULL-terminated. */
 extern const char *const date_order_names[];
 
-struct stamp {
+struct datetime_cells {
     struct cell date, time;
 };
 
 /* From two cells, or from one that holds both. */
-struct stamp stamp_take(struct cells *cells);
+struct datetime_cells datetime_next_cells(struct cells *cells);
 
 /* Gives what the wall clock showed, as seconds since it showed 1970. An automatic *order is settled
  * by the first date that can be read only one way; until then, one that can be read two ways is
  * ERROR_CONFLICT. */
-bool stamp_read(struct stamp stamp, enum date_order *order, double *wall_s, struct error *err);
+bool datetime_parse(struct datetime_cells datetime, enum date_order *order, double *wall_s,
+                    struct error *err);

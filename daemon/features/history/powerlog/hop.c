@@ -17,12 +17,12 @@ enum {
 };
 
 /* Counts the empty cells at the end apart, since spreadsheets pad short rows with them. */
-static bool read_levels(struct cells *cells, GArray *levels_db, size_t *filled, struct error *why)
+static bool read_levels(struct cells *cells, GArray *levels_db, size_t *filled, struct error *cause)
 {
     size_t count = 0;
     for (*filled = 0; cells->next; count++) {
         if (count > HOP_MAX_LEVELS)
-            return error_set(why, ERROR_INVALID, "it has over %d levels", HOP_MAX_LEVELS);
+            return error_set(cause, ERROR_INVALID, "it has over %d levels", HOP_MAX_LEVELS);
         if (count == levels_db->len)
             g_array_set_size(levels_db, 2 * count + 64);
         const char *start = cells->next;
@@ -30,8 +30,8 @@ static bool read_levels(struct cells *cells, GArray *levels_db, size_t *filled, 
         enum cell_kind kind = cells_next_number(cells, &level_db);
         if (kind == CELL_TEXT || fabs(level_db) > max_level_db) {
             struct cell cell = cells_next(&(struct cells){start, cells->separator});
-            return error_set(why, ERROR_INVALID, "\"%.*s\" is not a level in dB",
-                             CELL_IQ_RANGE(cell));
+            return error_set(cause, ERROR_INVALID, "\"%.*s\" is not a level in dB",
+                             CELL_EXCERPT(cell));
         }
         g_array_index(levels_db, float, count) = (float)level_db;
         if (kind != CELL_EMPTY)
@@ -81,7 +81,7 @@ static bool ends_with_repeat(const float *levels_db, size_t count)
 }
 
 static bool find_bins(struct hop *hop, double step_hz, const GArray *levels_db, size_t filled,
-                      struct error *why)
+                      struct error *cause)
 {
     bool is_plain = filled > 0 && spans(hop, step_hz, filled);
     if ((!is_plain || ends_with_repeat((void *)levels_db->data, filled)) &&
@@ -89,14 +89,14 @@ static bool find_bins(struct hop *hop, double step_hz, const GArray *levels_db, 
         return true;
     double steps = is_plain ? (double)filled : round((hop->high_hz - hop->low_hz) / step_hz);
     if (steps < MAX(filled, 1) || steps > levels_db->len || !spans(hop, step_hz, (size_t)steps))
-        return error_set(why, ERROR_INVALID, "it has %zu levels where its edges and step give %.0f",
-                         filled, steps);
+        return error_set(cause, ERROR_INVALID,
+                         "it has %zu levels where its edges and step give %.0f", filled, steps);
     place(hop, step_hz, (size_t)steps, (size_t)steps);
     return true;
 }
 
 /* -101.25 cut to -1 would be the strongest signal of the night. */
-static void doubt_last_level(const struct line *line, const struct hop *hop, GArray *levels_db)
+static void drop_truncated_level(const struct line *line, const struct hop *hop, GArray *levels_db)
 {
     const char *digits = line->text + strlen(line->text);
     while (digits > line->text + 1 && g_ascii_isdigit(digits[-1]))
@@ -108,40 +108,41 @@ static void doubt_last_level(const struct line *line, const struct hop *hop, GAr
         *last_db = NAN;
 }
 
-static bool check_band(const struct hop *hop, double step_hz, struct error *why)
+static bool check_band(const struct hop *hop, double step_hz, struct error *cause)
 {
     if (fabs(hop->low_hz) > max_frequency_hz || hop->high_hz > max_frequency_hz ||
         hop->high_hz < hop->low_hz)
-        return error_set(why, ERROR_INVALID, "%g to %g Hz is not a band", hop->low_hz,
+        return error_set(cause, ERROR_INVALID, "%g to %g Hz is not a band", hop->low_hz,
                          hop->high_hz);
     return (step_hz >= min_step_hz && step_hz <= max_frequency_hz) ||
-           error_set(why, ERROR_INVALID, "its fifth cell is not a step in Hz");
+           error_set(cause, ERROR_INVALID, "its fifth cell is not a step in Hz");
 }
 
-enum hop_verdict hop_read(const struct line *line, enum date_order *order, struct hop *hop,
-                          GArray *levels_db, struct error *why)
+enum hop_status hop_read(const struct line *line, enum date_order *order, struct hop *hop,
+                         GArray *levels_db, struct error *cause)
 {
     struct cells cells = cells_start(line->text);
     if (cells.next[strspn(cells.next, " \t,;\"\x1a")] == '\0')
         return HOP_BLANK;
     *hop = (struct hop){.line = line->number};
-    struct stamp stamp = stamp_take(&cells);
+    struct datetime_cells datetime = datetime_next_cells(&cells);
     bool has_low = cells_next_number(&cells, &hop->low_hz) == CELL_NUMBER;
     bool has_high = cells_next_number(&cells, &hop->high_hz) == CELL_NUMBER;
     if (!has_low || !has_high) {
-        error_set(why, ERROR_INVALID, "it does not begin with a date, a time and two frequencies");
+        error_set(cause, ERROR_INVALID,
+                  "it does not begin with a date, a time and two frequencies");
         return HOP_TEXT;
     }
     double step_hz;
     cells_next_number(&cells, &step_hz);
     cells_next(&cells); /* the count of samples, which each logger means differently */
     size_t filled;
-    if (!check_band(hop, step_hz, why) || !read_levels(&cells, levels_db, &filled, why) ||
-        !find_bins(hop, step_hz, levels_db, filled, why))
+    if (!check_band(hop, step_hz, cause) || !read_levels(&cells, levels_db, &filled, cause) ||
+        !find_bins(hop, step_hz, levels_db, filled, cause))
         return HOP_DAMAGED;
-    if (!stamp_read(stamp, order, &hop->wall_s, why))
-        return why->code == ERROR_CONFLICT ? HOP_AMBIGUOUS : HOP_DAMAGED;
+    if (!datetime_parse(datetime, order, &hop->wall_s, cause))
+        return cause->code == ERROR_CONFLICT ? HOP_AMBIGUOUS : HOP_DAMAGED;
     if (!line->is_ended)
-        doubt_last_level(line, hop, levels_db);
+        drop_truncated_level(line, hop, levels_db);
     return HOP_READ;
 }

@@ -19,7 +19,7 @@ struct hop {
     bool has_extra_column; /* as rtl_power's lines do, whose sweeps have one time stamp each */
 };
 
-enum hop_verdict {
+enum hop_status {
     HOP_READ,
     HOP_BLANK,
     HOP_TEXT,      /* a title, a header or a program's message */
@@ -29,5 +29,5 @@ enum hop_verdict {
 
 /* Fills *hop, and the floats of `levels_db` with NAN for no value. From HOP_TEXT on, `why` says
  * what is wrong. */
-enum hop_verdict hop_read(const struct line *line, enum date_order *order, struct hop *hop,
-                          GArray *levels_db, struct error *why);
+enum hop_status hop_read(const struct line *line, enum date_order *order, struct hop *hop,
+                         GArray *levels_db, struct error *cause);

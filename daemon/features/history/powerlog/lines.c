@@ -45,9 +45,9 @@ static bool read_block(struct lines *lines, struct error *err)
     if (held > LINES_MAX_BYTES)
         return error_set(err, ERROR_INVALID, "line %" PRIu64 " is longer than the limit of %d MiB",
                          lines->number + 1, LINES_MAX_BYTES >> 20);
-    char *room = g_string_set_size(lines->text, held + BLOCK_BYTES)->str + held;
-    la_ssize_t size = archive_read_data(lines->archive, room, BLOCK_BYTES);
-    g_string_truncate(lines->text, held + drop_zeros(room, (size_t)MAX(size, 0)));
+    char *block = g_string_set_size(lines->text, held + BLOCK_BYTES)->str + held;
+    la_ssize_t size = archive_read_data(lines->archive, block, BLOCK_BYTES);
+    g_string_truncate(lines->text, held + drop_zeros(block, (size_t)MAX(size, 0)));
     lines->has_ended = size == 0;
     return size >= 0 || fail(lines, err);
 }

@@ -15,9 +15,9 @@ static bool is_known(const char *name)
     return zone && name[0] != '+' && name[0] != '-';
 }
 
-bool zone_start(struct zone *zone, struct error *err)
+bool local_time_init(struct local_time *zone, struct error *err)
 {
-    *zone = (struct zone){.last_s = NAN};
+    *zone = (struct local_time){.last_s = NAN};
     tzset();
     const char *name = g_getenv("TZ");
     return !name || !*name || is_known(name) ||
@@ -32,12 +32,12 @@ static double offset_at(double time_s)
     return (double)local.tm_gmtoff;
 }
 
-static double choose_pass(struct zone *zone, double first_s, double second_s)
+static double choose_pass(struct local_time *zone, double first_s, double second_s)
 {
     double expected_s = zone->last_s + zone->interval_s;
     bool is_second = first_s < zone->last_s - correction_s ||
                      fabs(second_s - expected_s) < fabs(first_s - expected_s);
-    zone->is_in_doubt = isnan(zone->last_s) || (zone->is_in_doubt && !is_second);
+    zone->is_ambiguous = isnan(zone->last_s) || (zone->is_ambiguous && !is_second);
     return is_second ? second_s : first_s;
 }
 
@@ -51,7 +51,7 @@ static bool refuse_skipped(double wall_s, struct error *err)
         text);
 }
 
-bool zone_to_utc(struct zone *zone, double wall_s, double *time_s, struct error *err)
+bool local_time_to_utc(struct local_time *zone, double wall_s, double *time_s, struct error *err)
 {
     double before_s = offset_at(wall_s - day_s), after_s = offset_at(wall_s + day_s);
     bool fits_before = before_s == after_s || offset_at(wall_s - before_s) == before_s;

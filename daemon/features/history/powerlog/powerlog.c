@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "features/history/powerlog/assembler.h"
 #include "features/history/powerlog/local_time.h"
-#include "features/history/powerlog/stitcher.h"
 
 /* The most that the first row is taken to stand for, on the word of the second alone. */
 static const double max_first_duration_s = 3600;
 
 struct sweep {
-    bool is_there;
+    bool is_valid;
     double end_s;
     struct bins bins;
     GArray *levels_db;
@@ -19,10 +19,10 @@ struct sweep {
 struct powerlog {
     struct lines *lines;
     enum date_order order;
-    struct zone zone;
-    struct joiner *joiner;
+    struct local_time zone;
+    struct assembler *assembler;
     GArray *hop_levels_db;
-    bool has_begun, has_had_hop, has_ended;
+    bool has_started, has_had_hop, has_ended;
     struct error failure, first_text;
     struct powerlog_report report;
 
@@ -33,15 +33,15 @@ struct powerlog {
 
 struct powerlog *powerlog_open(int fd, enum date_order order, struct error *err)
 {
-    struct zone zone;
-    struct lines *lines = zone_start(&zone, err) ? lines_open(fd, err) : NULL;
+    struct local_time zone;
+    struct lines *lines = local_time_init(&zone, err) ? lines_open(fd, err) : NULL;
     if (!lines)
         return NULL;
     struct powerlog *log = g_new(struct powerlog, 1);
     *log = (struct powerlog){.lines = lines,
                              .order = order,
                              .zone = zone,
-                             .joiner = joiner_create(),
+                             .assembler = assembler_create(),
                              .hop_levels_db = g_array_new(false, false, sizeof(float)),
                              .current.levels_db = g_array_new(false, false, sizeof(float)),
                              .next.levels_db = g_array_new(false, false, sizeof(float)),
@@ -55,32 +55,33 @@ void powerlog_close(struct powerlog *log)
     if (!log)
         return;
     lines_close(log->lines);
-    joiner_destroy(log->joiner);
+    assembler_destroy(log->assembler);
     g_array_unref(log->hop_levels_db);
     g_array_unref(log->current.levels_db);
     g_array_unref(log->next.levels_db);
     g_free(log);
 }
 
-static void blame_line(struct error *err, uint64_t line, const char *cause)
+static void set_line_error(struct error *err, uint64_t line, const char *cause)
 {
     if (err->code == ERROR_NONE)
         error_set(err, ERROR_INVALID, "line %" PRIu64 ": %s", line, cause);
 }
 
-static bool take_line(struct powerlog *log, const struct line *line, struct hop *hop)
+static bool parse_line(struct powerlog *log, const struct line *line, struct hop *hop)
 {
-    struct error why;
-    enum hop_verdict verdict = hop_read(line, &log->order, hop, log->hop_levels_db, &why);
-    if (verdict == HOP_READ && (line->is_ended || !joiner_knows_longer(log->joiner, hop)))
+    struct error cause;
+    enum hop_status status = hop_read(line, &log->order, hop, log->hop_levels_db, &cause);
+    if (status == HOP_READ && (line->is_ended || !assembler_has_longer_hop(log->assembler, hop)))
         return log->has_had_hop = true;
-    if (verdict == HOP_AMBIGUOUS) {
-        blame_line(&log->failure, line->number, why.text);
-    } else if (verdict == HOP_TEXT && !log->has_had_hop) {
-        blame_line(&log->first_text, line->number, why.text);
-    } else if (verdict != HOP_BLANK) {
+    if (status == HOP_AMBIGUOUS) {
+        set_line_error(&log->failure, line->number, cause.text);
+    } else if (status == HOP_TEXT && !log->has_had_hop) {
+        set_line_error(&log->first_text, line->number, cause.text);
+    } else if (status != HOP_BLANK) {
         bool is_cut = !line->is_ended && log->has_had_hop;
-        blame_line(&log->report.first_skip, line->number, is_cut ? "it is cut short" : why.text);
+        set_line_error(&log->report.first_skip, line->number,
+                       is_cut ? "it is cut short" : cause.text);
         log->report.lines_skipped++;
     }
     return false;
@@ -92,34 +93,35 @@ static bool read_hop(struct powerlog *log, struct hop *hop)
     struct line line;
     while (!log->has_ended && !log->failure.code) {
         log->has_ended = !lines_next(log->lines, &line, &log->failure) || !line.text;
-        if (!log->has_ended && take_line(log, &line, hop))
+        if (!log->has_ended && parse_line(log, &line, hop))
             return true;
     }
     return false;
 }
 
-static void join(struct powerlog *log, struct sweep *sweep)
+static void finish_sweep(struct powerlog *log, struct sweep *sweep)
 {
-    struct hop latest = *joiner_latest(log->joiner);
-    struct error why;
-    sweep->bins = joiner_join(log->joiner, sweep->levels_db);
-    sweep->is_there = zone_to_utc(&log->zone, latest.wall_s, &sweep->end_s, &why);
-    if (!sweep->is_there)
-        blame_line(&log->failure, latest.line, why.text);
+    struct hop latest = *assembler_latest(log->assembler);
+    struct error cause;
+    sweep->bins = assembler_finish_sweep(log->assembler, sweep->levels_db);
+    sweep->is_valid = local_time_to_utc(&log->zone, latest.wall_s, &sweep->end_s, &cause);
+    if (!sweep->is_valid)
+        set_line_error(&log->failure, latest.line, cause.text);
 }
 
 static void read_sweep(struct powerlog *log, struct sweep *sweep)
 {
-    sweep->is_there = false;
-    for (bool is_joined = false; !is_joined;) {
+    sweep->is_valid = false;
+    for (bool is_finished = false; !is_finished;) {
         struct hop hop;
         bool has_hop = read_hop(log, &hop);
-        is_joined = joiner_latest(log->joiner) && !(has_hop && joiner_continues(log->joiner, &hop));
-        if (is_joined)
-            join(log, sweep);
+        is_finished = assembler_latest(log->assembler) &&
+                      !(has_hop && assembler_continues(log->assembler, &hop));
+        if (is_finished)
+            finish_sweep(log, sweep);
         if (!has_hop)
             return;
-        joiner_add(log->joiner, &hop, (void *)log->hop_levels_db->data);
+        assembler_add(log->assembler, &hop, (void *)log->hop_levels_db->data);
     }
 }
 
@@ -132,7 +134,7 @@ static bool is_no_longer(double interval_s, double usual_s)
 static double find_duration_s(const struct powerlog *log)
 {
     double before_s = fabs(log->current.end_s - log->last_end_s);
-    double after_s = log->next.is_there ? fabs(log->next.end_s - log->current.end_s) : NAN;
+    double after_s = log->next.is_valid ? fabs(log->next.end_s - log->current.end_s) : NAN;
     if (isnan(before_s))
         return isnan(after_s) ? 0 : fmin(after_s, max_first_duration_s);
     bool is_steady = is_no_longer(before_s, after_s) && is_no_longer(after_s, before_s);
@@ -156,11 +158,11 @@ static bool finish(const struct powerlog *log, struct error *err)
 
 bool powerlog_next(struct powerlog *log, struct powerlog_row *row, struct error *err)
 {
-    if (!log->has_begun)
+    if (!log->has_started)
         read_sweep(log, &log->next);
-    log->has_begun = true;
+    log->has_started = true;
     *row = (struct powerlog_row){0};
-    if (!log->next.is_there)
+    if (!log->next.is_valid)
         return finish(log, err);
 
     struct sweep spare = log->current;
@@ -177,6 +179,6 @@ bool powerlog_next(struct powerlog *log, struct powerlog_row *row, struct error 
 const struct powerlog_report *powerlog_report(struct powerlog *log)
 {
     log->report.bytes_read = lines_bytes_read(log->lines);
-    log->report.is_hour_in_doubt = log->zone.is_in_doubt;
+    log->report.is_hour_in_doubt = log->zone.is_ambiguous;
     return &log->report;
 }

@@ -19,7 +19,7 @@ struct history_bulk {
     size_t bytes;
     int64_t last_start_s, last_end_s;
     bool is_descending;
-    size_t turns; /* of the direction of time, in this batch */
+    size_t reversals; /* of the direction of time, in this batch */
     struct history_bulk_counts counts;
 };
 
@@ -59,9 +59,9 @@ static int64_t block_of(const struct history_row *row)
 
 /* Up to the last that has a value. So a sweep that was cut short is another row than the whole one,
  * which a later import of the grown log then adds. */
-static uint32_t reached_bins(const struct history_row *row)
+static uint32_t filled_bins(const struct history_row *row)
 {
-    uint32_t bins = row->band.bins.count;
+    uint32_t bins = row->grid.bins.count;
     while (bins > 0 && row->mean[bins - 1] == 0)
         bins--;
     return bins;
@@ -70,11 +70,11 @@ static uint32_t reached_bins(const struct history_row *row)
 static int compare_blocks(const void *a, const void *b)
 {
     const struct history_row *first = *(void *const *)a, *second = *(void *const *)b;
-    struct history_band one = first->band, other = second->band;
+    struct history_grid one = first->grid, other = second->grid;
     one.tier = other.tier; /* another import may have guessed another duration */
-    one.bins.count = reached_bins(first);
-    other.bins.count = reached_bins(second);
-    int order = history_band_compare(&one, &other);
+    one.bins.count = filled_bins(first);
+    other.bins.count = filled_bins(second);
+    int order = history_grid_compare(&one, &other);
     return order ? order
                  : (block_of(first) > block_of(second)) - (block_of(first) < block_of(second));
 }
@@ -83,15 +83,15 @@ static sqlite3_stmt *query_block(struct database *database, const char *sql,
                                  const struct history_row *row)
 {
     sqlite3_stmt *statement =
-        database_query(database, sql, VALUES(block_of(row), reached_bins(row)));
-    sqlite3_bind_double(statement, 3, row->band.bins.start_hz);
-    sqlite3_bind_double(statement, 4, row->band.bins.bin_hz);
+        database_query(database, sql, VALUES(block_of(row), filled_bins(row)));
+    sqlite3_bind_double(statement, 3, row->grid.bins.start_hz);
+    sqlite3_bind_double(statement, 4, row->grid.bins.bin_hz);
     return statement;
 }
 
 /* The rows are all of one block. Those that the ledger lacks go into it, and into `fresh`. */
-static void enter_block(struct database *database, void *const *rows, size_t count,
-                        GPtrArray *fresh)
+static void record_block(struct database *database, void *const *rows, size_t count,
+                         GPtrArray *new_rows)
 {
     uint8_t before[BLOCK_S / 8] = {0}, after[BLOCK_S / 8];
     sqlite3_stmt *block =
@@ -108,7 +108,7 @@ static void enter_block(struct database *database, void *const *rows, size_t cou
         struct history_row *row = rows[i];
         int64_t second = row_time_end_s(&row->time) - block_of(row) * BLOCK_S;
         if (!(before[second / 8] >> second % 8 & 1))
-            g_ptr_array_add(fresh, history_row_ref(row));
+            g_ptr_array_add(new_rows, history_row_ref(row));
         after[second / 8] |= 1U << second % 8;
     }
     if (memcmp(before, after, sizeof after) == 0)
@@ -123,29 +123,29 @@ static void enter_block(struct database *database, void *const *rows, size_t cou
 static void write_batch(struct history_bulk *bulk)
 {
     GPtrArray *rows = bulk->rows;
-    g_autoptr(GPtrArray) fresh = history_rows_new();
+    g_autoptr(GPtrArray) new_rows = history_rows_new();
     g_ptr_array_sort(rows, compare_blocks);
     database_begin(bulk->database);
     for (size_t first = 0, end = 0; first < rows->len; first = end) {
         while (end < rows->len && compare_blocks(&rows->pdata[first], &rows->pdata[end]) == 0)
             end++;
-        enter_block(bulk->database, rows->pdata + first, end - first, fresh);
+        record_block(bulk->database, rows->pdata + first, end - first, new_rows);
     }
-    store_add(bulk->database, fresh);
+    rollup_add_rows(bulk->database, new_rows);
     database_commit(bulk->database);
 
-    bulk->counts.added += fresh->len;
-    bulk->counts.known += rows->len - fresh->len;
+    bulk->counts.added += new_rows->len;
+    bulk->counts.known += rows->len - new_rows->len;
     g_ptr_array_set_size(rows, 0);
-    bulk->bytes = bulk->turns = 0;
+    bulk->bytes = bulk->reversals = 0;
 }
 
-static void roll(struct history_bulk *bulk)
+static void roll_up(struct history_bulk *bulk)
 {
     /* Rows that were all known must change nothing. */
     for (bool has_more = bulk->counts.added > 0; has_more;) {
         database_begin(bulk->database);
-        has_more = store_roll(bulk->database, bulk->last_start_s);
+        has_more = rollup_finished_tiles(bulk->database, bulk->last_start_s);
         database_commit(bulk->database);
     }
 }
@@ -166,21 +166,21 @@ bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *
     /* Rows of one second stay together, or the ledger would know the later ones. */
     if (bulk->bytes >= (end_s == bulk->last_end_s ? 2 : 1) * (size_t)BATCH_BYTES) {
         /* Scattered rows would have the same tiles rolled again and again, so they wait. */
-        bool is_in_order = bulk->turns <= bulk->rows->len / 8;
+        bool is_in_order = bulk->reversals <= bulk->rows->len / 8;
         write_batch(bulk);
         if (is_in_order)
-            roll(bulk);
+            roll_up(bulk);
     }
 
     uint32_t duration_s = (uint32_t)lround(fmin(fmax(row->duration_s, 1), HISTORY_MAX_ROW_S));
-    struct history_band band = {row->bins, row->bins.bin_hz, .is_imported = true};
+    struct history_grid grid = {row->bins, row->bins.bin_hz, .is_imported = true};
     struct row_time time = {end_s - duration_s, duration_s, (float)duration_s};
-    struct history_row *coded = history_row_from_db(&band, time, row->levels_db);
-    g_ptr_array_add(bulk->rows, coded);
-    bulk->bytes += history_row_bytes(coded);
+    struct history_row *quantized = history_row_from_db(&grid, time, row->levels_db);
+    g_ptr_array_add(bulk->rows, quantized);
+    bulk->bytes += history_row_bytes(quantized);
     if (end_s != bulk->last_end_s && (end_s < bulk->last_end_s) != bulk->is_descending) {
         bulk->is_descending = !bulk->is_descending;
-        bulk->turns++;
+        bulk->reversals++;
     }
     bulk->last_start_s = time.start_s;
     bulk->last_end_s = end_s;
@@ -191,7 +191,7 @@ bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *
                          struct error *err)
 {
     write_batch(bulk);
-    roll(bulk);
+    roll_up(bulk);
     *counts = bulk->counts;
     counts->has_recordings = database_run(
         bulk->database, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);

@@ -4,29 +4,29 @@
 #include "features/history/store/row_buffer.h"
 #include "features/history/store/schema.h"
 
-struct piece_place {
+struct chunk_key {
     int tier;
-    int64_t tile, band, strip;
+    int64_t tile, grid, strip;
 };
 
 /* Adds the band if it is new. */
-int64_t piece_band_id(struct database *database, const struct history_band *band);
-bool piece_read_band(struct database *database, int64_t id, struct history_band *band);
+int64_t grid_find_or_add(struct database *database, const struct history_grid *grid);
+bool grid_read(struct database *database, int64_t id, struct history_grid *grid);
 
 /* The sheet is a result of sheet_merge. A piece is *rolled* once the next tier holds its rows. */
-void piece_write(struct database *database, struct piece_place place, bool is_rolled,
-                 const struct sheet *sheet);
+void chunk_write(struct database *database, struct chunk_key key, bool is_rolled,
+                 const struct row_buffer *buffer);
 
 /* What is known of a piece before its levels are unpacked. */
-struct piece {
+struct chunk {
     int64_t id;
     size_t rows;
     struct row_time times[TILE_ROWS];
 };
 
-bool piece_open(struct database *database, int64_t id, struct piece *piece);
+bool chunk_open(struct database *database, int64_t id, struct chunk *chunk);
 /* Fills piece->rows * bins codes. */
-bool piece_read_trace(struct database *database, const struct piece *piece, bool is_peak,
-                      size_t bins, uint16_t *codes);
+bool chunk_read_trace(struct database *database, const struct chunk *chunk, bool is_peak,
+                      size_t bins, uint16_t *levels);
 /* Adds all of it to the sheet. */
-void piece_append(struct database *database, int64_t id, struct sheet *sheet);
+void chunk_append(struct database *database, int64_t id, struct row_buffer *buffer);

@@ -14,230 +14,235 @@ enum {
 
 /* The first byte of a trace. */
 enum {
-    HAS_HALVED_CODES = 1,
-    FOLLOWS_SIGNALS = 2,
+    HAS_HALVED_LEVELS = 1,
+    HAS_PREDICTION = 2,
 };
 
 /* Far past the years 1 to 9999, and far from overflowing. */
 static const int64_t max_time_s = INT64_C(1) << 40;
 
-struct codec {
-    ZSTD_CCtx *packer; /* made on first use */
-    ZSTD_DCtx *unpacker;
-    uint8_t plain[1 + 2 * MAX_NUMBERS];
+struct chunk_codec {
+    ZSTD_CCtx *compressor; /* made on first use */
+    ZSTD_DCtx *decompressor;
+    uint8_t raw[1 + 2 * MAX_NUMBERS];
 };
 
 struct planes {
     uint8_t *low, *high;
 };
 
-struct codec *codec_create(void)
+struct chunk_codec *chunk_codec_create(void)
 {
-    struct codec *codec = g_new(struct codec, 1);
-    codec->packer = NULL;
-    codec->unpacker = ZSTD_createDCtx();
-    if (!codec->unpacker)
+    struct chunk_codec *codec = g_new(struct chunk_codec, 1);
+    codec->compressor = NULL;
+    codec->decompressor = ZSTD_createDCtx();
+    if (!codec->decompressor)
         g_error("out of memory for zstd");
     return codec;
 }
 
-void codec_destroy(struct codec *codec)
+void chunk_codec_destroy(struct chunk_codec *codec)
 {
-    ZSTD_freeCCtx(codec->packer);
-    ZSTD_freeDCtx(codec->unpacker);
+    ZSTD_freeCCtx(codec->compressor);
+    ZSTD_freeDCtx(codec->decompressor);
     g_free(codec);
 }
 
 /* Noise has no repeats worth finding, and chance ones cost both time and bytes. */
-static ZSTD_CCtx *make_packer(void)
+static ZSTD_CCtx *create_compressor(void)
 {
-    ZSTD_CCtx *packer = ZSTD_createCCtx();
-    if (!packer)
+    ZSTD_CCtx *compressor = ZSTD_createCCtx();
+    if (!compressor)
         g_error("out of memory for zstd");
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_minMatch, 7);
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_hashLog, 6);
-    ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
-    return packer;
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, 7);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, 6);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+    return compressor;
 }
 
-static GBytes *pack(struct codec *codec, const void *plain, size_t bytes)
+static GBytes *compress_blob(struct chunk_codec *codec, const void *raw, size_t bytes)
 {
-    if (!codec->packer)
-        codec->packer = make_packer();
-    size_t room = ZSTD_compressBound(bytes);
-    void *blob = g_malloc(room);
-    size_t used = ZSTD_compress2(codec->packer, blob, room, plain, bytes);
+    if (!codec->compressor)
+        codec->compressor = create_compressor();
+    size_t capacity = ZSTD_compressBound(bytes);
+    void *blob = g_malloc(capacity);
+    size_t used = ZSTD_compress2(codec->compressor, blob, capacity, raw, bytes);
     if (ZSTD_isError(used))
         g_error("zstd: %s", ZSTD_getErrorName(used));
     return g_bytes_new_take(g_realloc(blob, used), used);
 }
 
-GBytes *codec_pack_times(struct codec *codec, const struct row_time *times, size_t rows)
+GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows)
 {
-    return pack(codec, times, rows * sizeof *times);
+    return compress_blob(codec, times, rows * sizeof *times);
 }
 
-size_t codec_unpack_times(struct codec *codec, const void *blob, size_t bytes,
+size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t bytes,
                           struct row_time times[TILE_ROWS])
 {
-    size_t got =
-        ZSTD_decompressDCtx(codec->unpacker, times, TILE_ROWS * sizeof *times, blob, bytes);
-    if (ZSTD_isError(got) || got % sizeof *times != 0)
+    size_t size =
+        ZSTD_decompressDCtx(codec->decompressor, times, TILE_ROWS * sizeof *times, blob, bytes);
+    if (ZSTD_isError(size) || size % sizeof *times != 0)
         return 0;
-    for (size_t i = 0; i < got / sizeof *times; i++)
+    for (size_t i = 0; i < size / sizeof *times; i++)
         if (times[i].start_s < -max_time_s || times[i].start_s > max_time_s ||
             times[i].duration_s == 0 || !(times[i].observed_s > 0))
             return 0;
-    return got / sizeof *times;
+    return size / sizeof *times;
 }
 
-static struct planes planes_at(uint8_t *plain, size_t numbers, size_t index)
+static struct planes planes_at(uint8_t *raw, size_t numbers, size_t index)
 {
-    return (struct planes){plain + 1 + index, plain + 1 + numbers + index};
+    return (struct planes){raw + 1 + index, raw + 1 + numbers + index};
 }
 
-static inline void put(uint8_t *low, uint8_t *high, int16_t number)
+static inline void put_zigzag(uint8_t *low, uint8_t *high, int16_t number)
 {
     uint16_t zigzag = (uint16_t)((uint16_t)number << 1 ^ (number < 0 ? 0xffff : 0));
     *low = (uint8_t)zigzag;
     *high = (uint8_t)(zigzag >> 8);
 }
 
-static inline uint16_t get(uint8_t low, uint8_t high)
+static inline uint16_t get_zigzag(uint8_t low, uint8_t high)
 {
     uint16_t zigzag = (uint16_t)(high << 8 | low);
     return (uint16_t)(zigzag >> 1 ^ -(zigzag & 1));
 }
 
-static unsigned shared_shift(const uint16_t *codes, size_t count)
+static unsigned shared_shift(const uint16_t *levels, size_t count)
 {
     uint16_t bits = 0;
     for (size_t i = 0; i < count; i++)
-        bits |= codes[i];
+        bits |= levels[i];
     return !(bits & 1);
 }
 
 /* The average of each bin's values. */
-static void find_levels(const uint16_t *codes, size_t rows, size_t bins, unsigned shift,
-                        int16_t *levels)
+static void find_baselines(const uint16_t *levels, size_t rows, size_t bins, unsigned shift,
+                           int16_t *baselines)
 {
     uint32_t sums[STRIP_BINS] = {0};
     uint16_t counts[STRIP_BINS] = {0};
-    for (size_t row = 0; row < rows; row++, codes += bins) {
+    for (size_t row = 0; row < rows; row++, levels += bins) {
         for (size_t bin = 0; bin < bins; bin++) {
-            sums[bin] += codes[bin];
-            counts[bin] += codes[bin] != 0;
+            sums[bin] += levels[bin];
+            counts[bin] += levels[bin] != 0;
         }
     }
     for (size_t bin = 0; bin < bins; bin++)
-        levels[bin] = (int16_t)(((sums[bin] >> shift) + counts[bin] / 2U) / MAX(counts[bin], 1U));
+        baselines[bin] =
+            (int16_t)(((sums[bin] >> shift) + counts[bin] / 2U) / MAX(counts[bin], 1U));
 }
 
 /* Follows the gain: the shift of the row as a whole, in which a few signals count for little. */
-static int16_t find_offset(const int16_t *rests, size_t bins)
+static int16_t find_offset(const int16_t *residuals, size_t bins)
 {
     const int16_t limit = 24;
     int32_t sum = 0;
     for (size_t bin = 0; bin < bins; bin++)
-        sum += rests[bin] >= -limit && rests[bin] <= limit ? rests[bin] : 0;
+        sum += residuals[bin] >= -limit && residuals[bin] <= limit ? residuals[bin] : 0;
     return (int16_t)lround((double)sum / (double)bins);
 }
 
 /* Returns the row's offset. `rests` starts with a 0, for the bin before the first. */
-static int16_t find_rests(const uint16_t *codes, const int16_t *levels, size_t bins, unsigned shift,
-                          int16_t *restrict rests)
+static int16_t find_residuals(const uint16_t *levels, const int16_t *baselines, size_t bins,
+                              unsigned shift, int16_t *restrict residuals)
 {
-    *rests++ = 0;
+    *residuals++ = 0;
     for (size_t bin = 0; bin < bins; bin++)
-        rests[bin] = (int16_t)((codes[bin] >> shift) - levels[bin]);
-    int16_t offset = find_offset(rests, bins);
+        residuals[bin] = (int16_t)((levels[bin] >> shift) - baselines[bin]);
+    int16_t offset = find_offset(residuals, bins);
     for (size_t bin = 0; bin < bins; bin++)
-        rests[bin] = (int16_t)(rests[bin] - offset);
+        residuals[bin] = (int16_t)(residuals[bin] - offset);
     return offset;
 }
 
 /* A signal that comes and goes moves its neighbouring bins alike; noise does not. */
-static inline int16_t signal_in(int16_t rest)
+static inline int16_t predict_next(int16_t residual)
 {
-    return (int16_t)((uint16_t)(rest + NOISE_STEPS) > 2 * NOISE_STEPS ? rest : 0);
+    return (int16_t)((uint16_t)(residual + NOISE_STEPS) > 2 * NOISE_STEPS ? residual : 0);
 }
 
 /* It is slower to unpack, so it must save something. */
-static bool pays_to_follow(const uint16_t *codes, const int16_t *levels, size_t rows, size_t bins,
-                           unsigned shift)
+static bool prediction_pays(const uint16_t *levels, const int16_t *baselines, size_t rows,
+                            size_t bins, unsigned shift)
 {
-    int16_t rests[1 + STRIP_BINS];
-    int32_t plain = 0, followed = 0;
+    int16_t residuals[1 + STRIP_BINS];
+    int32_t raw = 0, predicted = 0;
     for (size_t row = 0; row < rows; row += 7) {
-        find_rests(codes + row * bins, levels, bins, shift, rests);
+        find_residuals(levels + row * bins, baselines, bins, shift, residuals);
         for (size_t bin = 0; bin < bins; bin++) {
-            plain += ABS(rests[bin + 1]);
-            followed += ABS(rests[bin + 1] - signal_in(rests[bin]));
+            raw += ABS(residuals[bin + 1]);
+            predicted += ABS(residuals[bin + 1] - predict_next(residuals[bin]));
         }
     }
-    return followed < plain - plain / 16;
+    return predicted < raw - raw / 16;
 }
 
-static void put_row(const int16_t *rests, size_t bins, bool follows, uint8_t *restrict low,
-                    uint8_t *restrict high)
+static void encode_row(const int16_t *residuals, size_t bins, bool is_predicted,
+                       uint8_t *restrict low, uint8_t *restrict high)
 {
     for (size_t bin = 0; bin < bins; bin++)
-        put(&low[bin], &high[bin], (int16_t)(rests[bin + 1] - follows * signal_in(rests[bin])));
+        put_zigzag(&low[bin], &high[bin],
+                   (int16_t)(residuals[bin + 1] - is_predicted * predict_next(residuals[bin])));
 }
 
-GBytes *codec_pack_trace(struct codec *codec, const uint16_t *codes, size_t rows, size_t bins)
+GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, size_t rows,
+                           size_t bins)
 {
     g_assert(rows > 0 && rows <= TILE_ROWS && bins > 0 && bins <= STRIP_BINS);
     size_t numbers = bins + rows + rows * bins;
-    unsigned shift = shared_shift(codes, rows * bins);
-    int16_t levels[STRIP_BINS], rests[1 + STRIP_BINS];
-    find_levels(codes, rows, bins, shift, levels);
-    bool follows = pays_to_follow(codes, levels, rows, bins, shift);
-    codec->plain[0] = (shift ? HAS_HALVED_CODES : 0) | (follows ? FOLLOWS_SIGNALS : 0);
-    struct planes head = planes_at(codec->plain, numbers, 0);
+    unsigned shift = shared_shift(levels, rows * bins);
+    int16_t baselines[STRIP_BINS], residuals[1 + STRIP_BINS];
+    find_baselines(levels, rows, bins, shift, baselines);
+    bool is_predicted = prediction_pays(levels, baselines, rows, bins, shift);
+    codec->raw[0] = (shift ? HAS_HALVED_LEVELS : 0) | (is_predicted ? HAS_PREDICTION : 0);
+    struct planes head = planes_at(codec->raw, numbers, 0);
     for (size_t bin = 0; bin < bins; bin++)
-        put(&head.low[bin], &head.high[bin], (int16_t)(levels[bin] - (bin ? levels[bin - 1] : 0)));
+        put_zigzag(&head.low[bin], &head.high[bin],
+                   (int16_t)(baselines[bin] - (bin ? baselines[bin - 1] : 0)));
 
-    for (size_t row = 0; row < rows; row++, codes += bins) {
-        put(&head.low[bins + row], &head.high[bins + row],
-            find_rests(codes, levels, bins, shift, rests));
-        struct planes cells = planes_at(codec->plain, numbers, bins + rows + row * bins);
-        put_row(rests, bins, follows, cells.low, cells.high);
+    for (size_t row = 0; row < rows; row++, levels += bins) {
+        put_zigzag(&head.low[bins + row], &head.high[bins + row],
+                   find_residuals(levels, baselines, bins, shift, residuals));
+        struct planes cells = planes_at(codec->raw, numbers, bins + rows + row * bins);
+        encode_row(residuals, bins, is_predicted, cells.low, cells.high);
     }
-    return pack(codec, codec->plain, 1 + 2 * numbers);
+    return compress_blob(codec, codec->raw, 1 + 2 * numbers);
 }
 
-static void get_row(struct planes cells, const uint16_t *levels, size_t bins, uint16_t offset,
-                    unsigned flags, uint16_t *restrict codes)
+static void decode_row(struct planes cells, const uint16_t *baselines, size_t bins, uint16_t offset,
+                       unsigned flags, uint16_t *restrict levels)
 {
     for (size_t bin = 0; bin < bins; bin++)
-        codes[bin] = get(cells.low[bin], cells.high[bin]);
-    if (flags & FOLLOWS_SIGNALS) {
-        uint16_t rest = 0;
+        levels[bin] = get_zigzag(cells.low[bin], cells.high[bin]);
+    if (flags & HAS_PREDICTION) {
+        uint16_t residual = 0;
         for (size_t bin = 0; bin < bins; bin++)
-            codes[bin] = rest = (uint16_t)(codes[bin] + signal_in((int16_t)rest));
+            levels[bin] = residual = (uint16_t)(levels[bin] + predict_next((int16_t)residual));
     }
-    uint16_t step = flags & HAS_HALVED_CODES ? 2 : 1;
+    uint16_t step = flags & HAS_HALVED_LEVELS ? 2 : 1;
     for (size_t bin = 0; bin < bins; bin++)
-        codes[bin] = (uint16_t)((codes[bin] + levels[bin] + offset) * step) & (CODE_COUNT - 1);
+        levels[bin] =
+            (uint16_t)((levels[bin] + baselines[bin] + offset) * step) & (QUANTIZE_LEVELS - 1);
 }
 
-bool codec_unpack_trace(struct codec *codec, const void *blob, size_t bytes, size_t rows,
-                        size_t bins, uint16_t *codes)
+bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
+                        size_t bins, uint16_t *levels)
 {
     size_t numbers = bins + rows + rows * bins;
-    size_t got =
-        ZSTD_decompressDCtx(codec->unpacker, codec->plain, sizeof codec->plain, blob, bytes);
-    if (got != 1 + 2 * numbers || codec->plain[0] > (HAS_HALVED_CODES | FOLLOWS_SIGNALS))
+    size_t size =
+        ZSTD_decompressDCtx(codec->decompressor, codec->raw, sizeof codec->raw, blob, bytes);
+    if (size != 1 + 2 * numbers || codec->raw[0] > (HAS_HALVED_LEVELS | HAS_PREDICTION))
         return false;
-    struct planes head = planes_at(codec->plain, numbers, 0);
-    uint16_t levels[STRIP_BINS], level = 0;
+    struct planes head = planes_at(codec->raw, numbers, 0);
+    uint16_t baselines[STRIP_BINS], baseline = 0;
     for (size_t bin = 0; bin < bins; bin++)
-        levels[bin] = level += get(head.low[bin], head.high[bin]);
+        baselines[bin] = baseline += get_zigzag(head.low[bin], head.high[bin]);
     for (size_t row = 0; row < rows; row++)
-        get_row(planes_at(codec->plain, numbers, bins + rows + row * bins), levels, bins,
-                get(head.low[bins + row], head.high[bins + row]), codec->plain[0],
-                codes + row * bins);
+        decode_row(planes_at(codec->raw, numbers, bins + rows + row * bins), baselines, bins,
+                   get_zigzag(head.low[bins + row], head.high[bins + row]), codec->raw[0],
+                   levels + row * bins);
     return true;
 }

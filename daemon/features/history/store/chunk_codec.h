@@ -11,19 +11,20 @@
 
 #include "features/history/store/layout.h"
 
-struct codec;
+struct chunk_codec;
 
 /* The caller owns the result. */
-struct codec *codec_create(void);
-void codec_destroy(struct codec *codec);
+struct chunk_codec *chunk_codec_create(void);
+void chunk_codec_destroy(struct chunk_codec *codec);
 
 /* The caller owns the results. A piece has at most TILE_ROWS rows and STRIP_BINS bins. */
-GBytes *codec_pack_times(struct codec *codec, const struct row_time *times, size_t rows);
-GBytes *codec_pack_trace(struct codec *codec, const uint16_t *codes, size_t rows, size_t bins);
+GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows);
+GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, size_t rows,
+                           size_t bins);
 
 /* Returns the number of rows, or 0 if the blob is damaged. */
-size_t codec_unpack_times(struct codec *codec, const void *blob, size_t bytes,
+size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t bytes,
                           struct row_time times[TILE_ROWS]);
 /* False if the blob is damaged. Every code is below CODE_COUNT. */
-bool codec_unpack_trace(struct codec *codec, const void *blob, size_t bytes, size_t rows,
-                        size_t bins, uint16_t *codes);
+bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
+                        size_t bins, uint16_t *levels);

@@ -17,7 +17,7 @@ int history_tier_for(uint32_t duration_s)
     return tier;
 }
 
-int history_band_compare(const struct history_band *a, const struct history_band *b)
+int history_grid_compare(const struct history_grid *a, const struct history_grid *b)
 {
     const double differences[] = {
         a->bins.start_hz - b->bins.start_hz,   a->bins.bin_hz - b->bins.bin_hz,

@@ -26,7 +26,7 @@ enum {
 /* The length of a slot. */
 extern const int64_t history_tier_s[HISTORY_TIERS];
 
-struct history_band {
+struct history_grid {
     struct bins bins;
     double noise_bandwidth_hz;
     bool is_imported;
@@ -55,7 +55,7 @@ int64_t history_tile_of(int tier, int64_t time_s);
 /* The coarsest tier whose slots are no longer than the row. */
 int history_tier_for(uint32_t duration_s);
 
-int history_band_compare(const struct history_band *a, const struct history_band *b);
+int history_grid_compare(const struct history_grid *a, const struct history_grid *b);
 unsigned history_zooms(uint32_t bins);
 uint32_t history_zoom_bins(uint32_t bins, unsigned zoom);
 /* How many bins the strip has; 0 if the band has no such strip. */

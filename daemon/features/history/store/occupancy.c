@@ -14,17 +14,17 @@ static const double noise_quantile = 0.25;
 
 static double find_noise_db(const struct history_view *view)
 {
-    size_t census[CODE_COUNT] = {0}, present = 0;
+    size_t histogram[QUANTIZE_LEVELS] = {0}, present = 0;
     for (size_t i = 0; i < (size_t)view->rows * view->bins.count; i++) {
         if (!isnan(view->levels_db[i])) {
-            census[code_of_db(view->levels_db[i], 1)]++;
+            histogram[quantize_db(view->levels_db[i], 1)]++;
             present++;
         }
     }
-    size_t code = 0;
+    size_t level = 0;
     for (size_t below = 0; (double)below < noise_quantile * (double)present;)
-        below += census[++code];
-    return present ? code_db((float)code) : NAN;
+        below += histogram[++level];
+    return present ? dequantize_db((float)level) : NAN;
 }
 
 /* A signal may fill the band, so the noise is taken from a wider one around it. */
@@ -42,13 +42,13 @@ static bool find_threshold(const struct history_source *source, struct history_q
     return ok;
 }
 
-struct address_counter {
+struct row_sums {
     double power;
     size_t power_rows, rows, busy_rows, cells, busy_cells;
     float peak_db;
 };
 
-static void add_power(struct address_counter *address_counter, const struct history_view *view,
+static void add_power(struct row_sums *sums, const struct history_view *view,
                       const float *levels_db)
 {
     const float ln_per_db = 0.230258509F;
@@ -58,32 +58,32 @@ static void add_power(struct address_counter *address_counter, const struct hist
     for (uint32_t i = 0; i < bins->count; i++) {
         if (isnan(levels_db[i]))
             continue;
-        address_counter->power +=
+        sums->power +=
             expf(levels_db[i] * ln_per_db) * (i + 1 < bins->count ? bins->bin_hz : last_hz);
         has_any = true;
     }
-    address_counter->power_rows += has_any;
+    sums->power_rows += has_any;
 }
 
-static void add_peak(struct address_counter *address_counter, uint32_t bins, const float *levels_db)
+static void add_peak(struct row_sums *sums, uint32_t bins, const float *levels_db)
 {
     for (uint32_t i = 0; i < bins; i++)
-        if (levels_db[i] > address_counter->peak_db)
-            address_counter->peak_db = levels_db[i];
+        if (levels_db[i] > sums->peak_db)
+            sums->peak_db = levels_db[i];
 }
 
-static void add_occupancy(struct address_counter *address_counter, uint32_t bins,
-                          const float *levels_db, double threshold_db)
+static void add_occupancy(struct row_sums *sums, uint32_t bins, const float *levels_db,
+                          double threshold_db)
 {
     size_t cells = 0, busy_cells = 0;
     for (uint32_t i = 0; i < bins; i++) {
         cells += !isnan(levels_db[i]);
         busy_cells += levels_db[i] > threshold_db;
     }
-    address_counter->cells += cells;
-    address_counter->busy_cells += busy_cells;
-    address_counter->rows += cells > 0;
-    address_counter->busy_rows += busy_cells > 0;
+    sums->cells += cells;
+    sums->busy_cells += busy_cells;
+    sums->rows += cells > 0;
+    sums->busy_rows += busy_cells > 0;
 }
 
 static void set_rows(struct history_activity *activity, const struct history_view *view,
@@ -98,8 +98,8 @@ static void set_rows(struct history_activity *activity, const struct history_vie
 }
 
 /* Rows are placed by their time, since more may have been stored from one view to the next. */
-static void add_view(const struct history_activity *activity, struct address_counter *tallies,
-                     const struct history_view *view, enum history_trace trace, bool is_judged)
+static void add_view(const struct history_activity *activity, struct row_sums *sums,
+                     const struct history_view *view, enum history_trace trace, bool is_thresholded)
 {
     for (uint32_t row = 0; view->levels_db && row < view->rows; row++) {
         int64_t middle_s = view->from_s + row * view->row_s + view->row_s / 2;
@@ -108,24 +108,21 @@ static void add_view(const struct history_activity *activity, struct address_cou
             continue;
         const float *levels_db = view->levels_db + (size_t)row * view->bins.count;
         if (trace == HISTORY_DENSITY)
-            add_power(&tallies[index], view, levels_db);
+            add_power(&sums[index], view, levels_db);
         if (trace == HISTORY_PEAK)
-            add_peak(&tallies[index], view->bins.count, levels_db);
-        if (is_judged)
-            add_occupancy(&tallies[index], view->bins.count, levels_db, activity->threshold_db);
+            add_peak(&sums[index], view->bins.count, levels_db);
+        if (is_thresholded)
+            add_occupancy(&sums[index], view->bins.count, levels_db, activity->threshold_db);
     }
 }
 
-static struct history_activity_row conclude(const struct address_counter *address_counter)
+static struct history_activity_row finish_row(const struct row_sums *sums)
 {
-    if (address_counter->power_rows == 0 || address_counter->rows == 0 ||
-        isinf(address_counter->peak_db))
+    if (sums->power_rows == 0 || sums->rows == 0 || isinf(sums->peak_db))
         return (struct history_activity_row){NAN, NAN, NAN, NAN};
     return (struct history_activity_row){
-        (float)level_dbfs(address_counter->power / (double)address_counter->power_rows),
-        address_counter->peak_db,
-        (float)address_counter->busy_cells / (float)address_counter->cells,
-        (float)address_counter->busy_rows / (float)address_counter->rows};
+        (float)level_dbfs(sums->power / (double)sums->power_rows), sums->peak_db,
+        (float)sums->busy_cells / (float)sums->cells, (float)sums->busy_rows / (float)sums->rows};
 }
 
 bool history_activity_read(const struct history_source *source,
@@ -143,9 +140,9 @@ bool history_activity_read(const struct history_source *source,
         !find_threshold(source, cells, &activity->threshold_db, err))
         return false;
 
-    g_autofree struct address_counter *tallies = g_new0(struct address_counter, question->rows);
+    g_autofree struct row_sums *sums = g_new0(struct row_sums, question->rows);
     for (uint32_t i = 0; i < question->rows; i++)
-        tallies[i].peak_db = -INFINITY;
+        sums[i].peak_db = -INFINITY;
     const enum history_trace traces[] = {HISTORY_DENSITY, HISTORY_PEAK, HISTORY_MEAN};
     for (size_t i = 0; i < (question->trace == HISTORY_MEAN ? 3U : 2U); i++) {
         struct history_view view;
@@ -154,11 +151,11 @@ bool history_activity_read(const struct history_source *source,
             return false;
         if (i == 0)
             set_rows(activity, &view, question->rows);
-        add_view(activity, tallies, &view, cells.trace, cells.trace == question->trace);
+        add_view(activity, sums, &view, cells.trace, cells.trace == question->trace);
         g_free(view.levels_db);
     }
     activity->rows = g_new(struct history_activity_row, activity->count);
     for (uint32_t i = 0; i < activity->count; i++)
-        activity->rows[i] = conclude(&tallies[i]);
+        activity->rows[i] = finish_row(&sums[i]);
     return true;
 }

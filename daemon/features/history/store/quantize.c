@@ -2,15 +2,15 @@
 
 #include <pthread.h>
 
-static float powers[CODE_COUNT];
+static float powers[QUANTIZE_LEVELS];
 
 static void fill_powers(void)
 {
-    for (int code = 1; code < CODE_COUNT; code++)
-        powers[code] = (float)pow(10, code_db((float)code) / 10.0);
+    for (int level = 1; level < QUANTIZE_LEVELS; level++)
+        powers[level] = (float)pow(10, dequantize_db((float)level) / 10.0);
 }
 
-const float *code_powers(void)
+const float *dequantize_power_table(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_powers);

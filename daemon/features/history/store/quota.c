@@ -30,7 +30,7 @@ void quota_limit_log(struct database *database, int64_t quota_bytes)
 
 struct victim {
     int tier;
-    int64_t tile, band;
+    int64_t tile, grid;
 };
 
 static bool find_from(struct database *database, int64_t first_tile, bool is_rolled,
@@ -44,24 +44,24 @@ static bool find_from(struct database *database, int64_t first_tile, bool is_rol
     if (!database_next(database, row))
         return false;
     victim->tile = sqlite3_column_int64(row, 0);
-    victim->band = sqlite3_column_int64(row, 1);
+    victim->grid = sqlite3_column_int64(row, 1);
     sqlite3_reset(row);
     return true;
 }
 
 /* What a wrong clock has put in the future would never grow old, so it goes first. */
-static bool find_oldest(struct database *database, int64_t present_s, struct victim *victim)
+static bool find_oldest(struct database *database, int64_t now_s, struct victim *victim)
 {
-    int64_t future = history_tile_of(victim->tier, present_s + HISTORY_MAX_ROW_S) + 1;
+    int64_t future = history_tile_of(victim->tier, now_s + HISTORY_MAX_ROW_S) + 1;
     return find_from(database, future, true, victim) ||
            find_from(database, INT64_MIN, true, victim);
 }
 
 /* Detail goes first: no tier is cut while a finer one reaches as far back. */
-static void prefer_finer(struct database *database, int64_t present_s, struct victim *victim)
+static void prefer_finer(struct database *database, int64_t now_s, struct victim *victim)
 {
     int64_t tile_s = history_tier_s[victim->tier] * TILE_ROWS;
-    if (victim->tile * tile_s > present_s + HISTORY_MAX_ROW_S)
+    if (victim->tile * tile_s > now_s + HISTORY_MAX_ROW_S)
         return;
     for (struct victim finer = {0}; finer.tier < victim->tier; finer.tier++)
         if (find_from(database, INT64_MIN, true, &finer) &&
@@ -69,20 +69,20 @@ static void prefer_finer(struct database *database, int64_t present_s, struct vi
             *victim = finer;
 }
 
-static bool choose_victim(struct database *database, int64_t present_s, struct victim *victim)
+static bool choose_victim(struct database *database, int64_t now_s, struct victim *victim)
 {
     double worst = 0;
     for (struct victim each = {0}; each.tier < HISTORY_TIERS; each.tier++) {
         int64_t bytes =
             database_run(database, "SELECT bytes FROM tiers WHERE tier = ?", VALUES(each.tier));
         double excess = (double)bytes / tier_shares[each.tier];
-        if (excess > worst && find_oldest(database, present_s, &each)) {
+        if (excess > worst && find_oldest(database, now_s, &each)) {
             worst = excess;
             *victim = each;
         }
     }
     if (worst > 0)
-        prefer_finer(database, present_s, victim);
+        prefer_finer(database, now_s, victim);
     /* A quota so small that the tiles in progress fill it. */
     for (int tier = 0; worst == 0 && tier < HISTORY_TIERS; tier++) {
         victim->tier = tier;
@@ -94,9 +94,9 @@ static bool choose_victim(struct database *database, int64_t present_s, struct v
 
 static void drop(struct database *database, struct victim victim)
 {
-    store_roll_tile(database, victim.tier, victim.tile, victim.band);
+    rollup_tile(database, victim.tier, victim.tile, victim.grid);
     database_run(database, "DELETE FROM pieces WHERE tier = ? AND tile = ? AND band = ?",
-                 VALUES(victim.tier, victim.tile, victim.band));
+                 VALUES(victim.tier, victim.tile, victim.grid));
     if (victim.tier == HISTORY_TIERS - 1)
         database_run(database, "DELETE FROM bands WHERE id NOT IN (SELECT band FROM pieces)",
                      NO_VALUES);
@@ -107,7 +107,7 @@ static int64_t free_pages(struct database *database)
     return database_run(database, "PRAGMA freelist_count", NO_VALUES);
 }
 
-bool quota_enforce(struct database *database, int64_t quota_bytes, int64_t present_s)
+bool quota_enforce(struct database *database, int64_t quota_bytes, int64_t now_s)
 {
     int64_t log_bytes = 2 * checkpoint_bytes(quota_bytes);
     int64_t excess_pages = database_run(database, "PRAGMA page_count", NO_VALUES) -
@@ -117,7 +117,7 @@ bool quota_enforce(struct database *database, int64_t quota_bytes, int64_t prese
     int drops = 0;
     struct victim victim = {0};
     for (; drops < MAX_DROPS && free_pages(database) < excess_pages + spare_pages &&
-           choose_victim(database, present_s, &victim);
+           choose_victim(database, now_s, &victim);
          drops++)
         drop(database, victim);
 

@@ -8,4 +8,4 @@ void quota_limit_log(struct database *database, int64_t quota_bytes);
 
 /* Inside a transaction. Drops the oldest tiles of whichever tier is furthest over its share. Stops
  * after a few megabytes, and returns whether there may be more to do. */
-bool quota_enforce(struct database *database, int64_t quota_bytes, int64_t present_s);
+bool quota_enforce(struct database *database, int64_t quota_bytes, int64_t now_s);

@@ -7,17 +7,17 @@
 
 enum {
     ROLL_CELLS = 4 << 20, /* at one go */
-    PIECE_COST_CELLS = 4096,
+    CHUNK_COST_CELLS = 4096,
 };
 
-struct workspace {
-    struct sheet sheet, merged;
+struct buffers {
+    struct row_buffer input, merged;
 };
 
-static void workspace_free(struct workspace *space)
+static void buffers_free(struct buffers *buffers)
 {
-    sheet_free(&space->sheet);
-    sheet_free(&space->merged);
+    row_buffer_free(&buffers->input);
+    row_buffer_free(&buffers->merged);
 }
 
 /* Starts at 0, and ends with -1. */
@@ -33,145 +33,142 @@ static int64_t next_strip(uint32_t bins, int64_t strip)
 
 static int64_t tile_of(const struct history_row *row)
 {
-    return history_tile_of(row->band.tier, row->time.start_s);
+    return history_tile_of(row->grid.tier, row->time.start_s);
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
     const struct history_row *first = *(void *const *)a, *second = *(void *const *)b;
-    int order = history_band_compare(&first->band, &second->band);
+    int order = history_grid_compare(&first->grid, &second->grid);
     return order ? order : (tile_of(first) > tile_of(second)) - (tile_of(first) < tile_of(second));
 }
 
-static void append_row(struct sheet *sheet, const struct history_row *row, int64_t strip)
+static void append_row(struct row_buffer *input, const struct history_row *row, int64_t strip)
 {
-    size_t bins = sheet->bins, index = sheet_extend(sheet, 1);
+    size_t bins = input->bins, index = row_buffer_extend(input, 1);
     size_t offset = history_row_offset(row, (unsigned)(strip / STRIPS_PER_ZOOM)) +
                     (size_t)(strip % STRIPS_PER_ZOOM) * STRIP_BINS;
-    sheet->times[index] = row->time;
-    memcpy(sheet->mean + index * bins, row->mean + offset, bins * sizeof *row->mean);
-    memcpy(sheet->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
+    input->times[index] = row->time;
+    memcpy(input->mean + index * bins, row->mean + offset, bins * sizeof *row->mean);
+    memcpy(input->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
 }
 
-static void add_to_tile(struct database *database, struct workspace *space, void *const *rows,
+static void add_to_tile(struct database *database, struct buffers *buffers, void *const *rows,
                         size_t count)
 {
     const struct history_row *first = rows[0];
-    const struct history_band *band = &first->band;
-    struct piece_place place = {band->tier, tile_of(first), piece_band_id(database, band), 0};
-    for (; place.strip >= 0; place.strip = next_strip(band->bins.count, place.strip)) {
-        sheet_reset(&space->sheet, history_strip_bins(band->bins.count, place.strip));
+    const struct history_grid *grid = &first->grid;
+    struct chunk_key key = {grid->tier, tile_of(first), grid_find_or_add(database, grid), 0};
+    for (; key.strip >= 0; key.strip = next_strip(grid->bins.count, key.strip)) {
+        row_buffer_reset(&buffers->input, history_strip_bins(grid->bins.count, key.strip));
         for (size_t i = 0; i < count; i++)
-            append_row(&space->sheet, rows[i], place.strip);
-        sheet_merge(&space->sheet, history_tier_s[band->tier], &space->merged);
-        piece_write(database, place, false, &space->merged);
+            append_row(&buffers->input, rows[i], key.strip);
+        row_buffer_merge(&buffers->input, history_tier_s[grid->tier], &buffers->merged);
+        chunk_write(database, key, false, &buffers->merged);
     }
 }
 
-void store_add(struct database *database, GPtrArray *rows)
+void rollup_add_rows(struct database *database, GPtrArray *rows)
 {
-    struct workspace space = {0};
-    g_ptr_array_sort(rows, compare_places);
+    struct buffers buffers = {0};
+    g_ptr_array_sort(rows, compare_keys);
     for (size_t first = 0, end = 0; first < rows->len; first = end) {
-        while (end < rows->len && compare_places(&rows->pdata[first], &rows->pdata[end]) == 0)
+        while (end < rows->len && compare_keys(&rows->pdata[first], &rows->pdata[end]) == 0)
             end++;
-        add_to_tile(database, &space, rows->pdata + first, end - first);
+        add_to_tile(database, &buffers, rows->pdata + first, end - first);
     }
-    workspace_free(&space);
+    buffers_free(&buffers);
 }
 
 /* ---- Rolling ---- */
 
-#define AT_PLACE " WHERE tier = ? AND tile = ? AND band = ? AND strip = ?"
+#define WHERE_KEY " WHERE tier = ? AND tile = ? AND band = ? AND strip = ?"
 
 /* Returns how many there were. */
-static size_t append_pieces(struct database *database, struct piece_place place, bool is_rolled,
-                            struct sheet *sheet)
+static size_t append_chunks(struct database *database, struct chunk_key key, bool is_rolled,
+                            struct row_buffer *input)
 {
     sqlite3_stmt *ids = database_query(
-        database, "SELECT id FROM pieces INDEXED BY pieces_by_place" AT_PLACE " AND is_rolled = ?",
-        VALUES(place.tier, place.tile, place.band, place.strip, is_rolled));
+        database, "SELECT id FROM pieces INDEXED BY pieces_by_place" WHERE_KEY " AND is_rolled = ?",
+        VALUES(key.tier, key.tile, key.grid, key.strip, is_rolled));
     size_t count = 0;
     for (; database_next(database, ids); count++)
-        piece_append(database, sqlite3_column_int64(ids, 0), sheet);
+        chunk_append(database, sqlite3_column_int64(ids, 0), input);
     return count;
 }
 
-static size_t roll_strip(struct database *database, struct workspace *space,
-                         struct piece_place place, size_t bins)
+static size_t roll_strip(struct database *database, struct buffers *buffers, struct chunk_key key,
+                         size_t bins)
 {
-    sheet_reset(&space->sheet, bins);
-    size_t pieces = append_pieces(database, place, false, &space->sheet);
-    if (pieces == 0 || !database_is_sound(database))
+    row_buffer_reset(&buffers->input, bins);
+    size_t chunks = append_chunks(database, key, false, &buffers->input);
+    if (chunks == 0 || !database_is_sound(database))
         return 0;
-    int next = place.tier + 1;
+    int next = key.tier + 1;
     if (next < HISTORY_TIERS) {
-        sheet_merge(&space->sheet, history_tier_s[next], &space->merged);
-        int64_t tile = history_tile_of(next, space->merged.times[0].start_s);
-        piece_write(database, (struct piece_place){next, tile, place.band, place.strip}, false,
-                    &space->merged);
+        row_buffer_merge(&buffers->input, history_tier_s[next], &buffers->merged);
+        int64_t tile = history_tile_of(next, buffers->merged.times[0].start_s);
+        chunk_write(database, (struct chunk_key){next, tile, key.grid, key.strip}, false,
+                    &buffers->merged);
     }
 
-    pieces += append_pieces(database, place, true, &space->sheet);
+    chunks += append_chunks(database, key, true, &buffers->input);
     database_run(database,
-                 pieces == 1 ? "UPDATE pieces SET is_rolled = 1" AT_PLACE
-                             : "DELETE FROM pieces" AT_PLACE,
-                 VALUES(place.tier, place.tile, place.band, place.strip));
-    if (pieces > 1) {
-        sheet_merge(&space->sheet, history_tier_s[place.tier], &space->merged);
-        piece_write(database, place, true, &space->merged);
+                 chunks == 1 ? "UPDATE pieces SET is_rolled = 1" WHERE_KEY
+                             : "DELETE FROM pieces" WHERE_KEY,
+                 VALUES(key.tier, key.tile, key.grid, key.strip));
+    if (chunks > 1) {
+        row_buffer_merge(&buffers->input, history_tier_s[key.tier], &buffers->merged);
+        chunk_write(database, key, true, &buffers->merged);
     }
-    return space->sheet.rows * bins + pieces * PIECE_COST_CELLS;
+    return buffers->input.rows * bins + chunks * CHUNK_COST_CELLS;
 }
 
-static size_t roll_tile(struct database *database, struct workspace *space,
-                        struct piece_place place)
+static size_t roll_tile(struct database *database, struct buffers *buffers, struct chunk_key key)
 {
-    struct history_band band;
-    if (!piece_read_band(database, place.band, &band))
+    struct history_grid grid;
+    if (!grid_read(database, key.grid, &grid))
         return 0;
     size_t cells = 0;
-    for (; place.strip >= 0; place.strip = next_strip(band.bins.count, place.strip))
-        cells +=
-            roll_strip(database, space, place, history_strip_bins(band.bins.count, place.strip));
+    for (; key.strip >= 0; key.strip = next_strip(grid.bins.count, key.strip))
+        cells += roll_strip(database, buffers, key, history_strip_bins(grid.bins.count, key.strip));
     return cells;
 }
 
-size_t store_roll_tile(struct database *database, int tier, int64_t tile, int64_t band_id)
+size_t rollup_tile(struct database *database, int tier, int64_t tile, int64_t grid_id)
 {
-    struct workspace space = {0};
-    size_t cells = roll_tile(database, &space, (struct piece_place){tier, tile, band_id, 0});
-    workspace_free(&space);
+    struct buffers buffers = {0};
+    size_t cells = roll_tile(database, &buffers, (struct chunk_key){tier, tile, grid_id, 0});
+    buffers_free(&buffers);
     return cells;
 }
 
-static bool find_unrolled(struct database *database, int64_t present_s, struct piece_place *place)
+static bool find_unrolled(struct database *database, int64_t now_s, struct chunk_key *key)
 {
-    sqlite3_stmt *row =
-        database_query(database,
-                       "SELECT tile, band FROM pieces INDEXED BY pieces_to_roll"
-                       " WHERE is_rolled = 0 AND tier = ? AND tile != ? LIMIT 1",
-                       VALUES(place->tier, history_tile_of(place->tier, present_s)));
+    sqlite3_stmt *row = database_query(database,
+                                       "SELECT tile, band FROM pieces INDEXED BY pieces_to_roll"
+                                       " WHERE is_rolled = 0 AND tier = ? AND tile != ? LIMIT 1",
+                                       VALUES(key->tier, history_tile_of(key->tier, now_s)));
     if (!database_next(database, row))
         return false;
-    place->tile = sqlite3_column_int64(row, 0);
-    place->band = sqlite3_column_int64(row, 1);
+    key->tile = sqlite3_column_int64(row, 0);
+    key->grid = sqlite3_column_int64(row, 1);
     sqlite3_reset(row);
     return true;
 }
 
-bool store_roll(struct database *database, int64_t present_s)
+bool rollup_finished_tiles(struct database *database, int64_t now_s)
 {
-    struct workspace space = {0};
+    struct buffers buffers = {0};
     size_t cells = 0;
-    for (struct piece_place place = {0}; place.tier < HISTORY_TIERS; place.tier++) {
-        while (cells < ROLL_CELLS && find_unrolled(database, present_s, &place)) {
-            size_t rolled = roll_tile(database, &space, place);
+    for (struct chunk_key key = {0}; key.tier < HISTORY_TIERS; key.tier++) {
+        while (cells < ROLL_CELLS && find_unrolled(database, now_s, &key)) {
+            size_t rolled = roll_tile(database, &buffers, key);
             if (rolled == 0) /* it has a strip that its band has not */
                 database_report_damage(database);
             cells += rolled;
         }
     }
-    workspace_free(&space);
+    buffers_free(&buffers);
     return cells >= ROLL_CELLS && database_is_sound(database);
 }

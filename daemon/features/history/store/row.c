@@ -16,7 +16,7 @@ static size_t offset_of(uint32_t bins, unsigned zoom)
     return offset;
 }
 
-static size_t codes_per_trace(uint32_t bins)
+static size_t levels_per_trace(uint32_t bins)
 {
     return offset_of(bins, history_zooms(bins));
 }
@@ -26,23 +26,23 @@ static struct bins_selection select_within_cap(const struct bins *bins)
     return bins_select(bins, (struct frequency_range){NAN, NAN}, HISTORY_MAX_BINS);
 }
 
-static struct history_row *row_new(const struct history_band *band, const struct bins *bins,
+static struct history_row *row_new(const struct history_grid *grid, const struct bins *bins,
                                    struct row_time time)
 {
-    size_t codes = codes_per_trace(bins->count);
-    struct history_row *row = g_malloc(sizeof *row + 2 * codes * sizeof(uint16_t));
-    *row = (struct history_row){.references = 1, .band = *band, .time = time};
+    size_t levels = levels_per_trace(bins->count);
+    struct history_row *row = g_malloc(sizeof *row + 2 * levels * sizeof(uint16_t));
+    *row = (struct history_row){.references = 1, .grid = *grid, .time = time};
     row->mean = (uint16_t *)(row + 1);
-    row->peak = row->mean + codes;
-    row->band.bins = *bins;
-    row->band.tier = history_tier_for(time.duration_s);
+    row->peak = row->mean + levels;
+    row->grid.bins = *bins;
+    row->grid.tier = history_tier_for(time.duration_s);
     return row;
 }
 
 static void merge_groups(const uint16_t *mean, const uint16_t *peak, uint32_t count, uint32_t group,
                          uint16_t *merged_mean, uint16_t *merged_peak)
 {
-    const float *powers = code_powers();
+    const float *powers = dequantize_power_table();
     for (uint32_t first = 0; first < count; first += group) {
         float sum = 0;
         unsigned present = 0;
@@ -52,7 +52,7 @@ static void merge_groups(const uint16_t *mean, const uint16_t *peak, uint32_t co
             present += mean[i] != 0;
             highest = MAX(highest, peak[i]);
         }
-        *merged_mean++ = present ? code_of_power(sum / (float)present, 1) : 0;
+        *merged_mean++ = present ? quantize_power(sum / (float)present, 1) : 0;
         *merged_peak++ = highest;
     }
 }
@@ -60,47 +60,47 @@ static void merge_groups(const uint16_t *mean, const uint16_t *peak, uint32_t co
 /* Each comes from the finest, so that rounding does not add up. */
 static struct history_row *fill_zooms(struct history_row *row)
 {
-    uint32_t bins = row->band.bins.count;
+    uint32_t bins = row->grid.bins.count;
     for (unsigned zoom = 1; zoom < history_zooms(bins); zoom++)
         merge_groups(row->mean, row->peak, bins, 1U << (zoom * ZOOM_SHIFT),
                      row->mean + offset_of(bins, zoom), row->peak + offset_of(bins, zoom));
     return row;
 }
 
-static void code_trace(const struct bins_selection *selection, enum bins_merge merge,
-                       const float *power, uint16_t *codes)
+static void quantize_trace(const struct bins_selection *selection, enum bins_merge merge,
+                           const float *power, uint16_t *levels)
 {
     g_autofree float *merged = selection->group > 1 ? g_new(float, selection->merged.count) : NULL;
     if (merged)
         bins_merge(selection, merge, power, merged);
     for (uint32_t i = 0; i < selection->merged.count; i++)
-        codes[i] = code_of_power(merged ? merged[i] : power[i], LIVE_STEP);
+        levels[i] = quantize_power(merged ? merged[i] : power[i], LIVE_STEP);
 }
 
-struct history_row *history_row_from_power(const struct history_band *band, struct row_time time,
+struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak)
 {
-    struct bins_selection selection = select_within_cap(&band->bins);
-    struct history_row *row = row_new(band, &selection.merged, time);
-    code_trace(&selection, MERGE_MEAN, mean, row->mean);
-    code_trace(&selection, MERGE_MAX, peak, row->peak);
+    struct bins_selection selection = select_within_cap(&grid->bins);
+    struct history_row *row = row_new(grid, &selection.merged, time);
+    quantize_trace(&selection, MERGE_MEAN, mean, row->mean);
+    quantize_trace(&selection, MERGE_MAX, peak, row->peak);
     return fill_zooms(row);
 }
 
-struct history_row *history_row_from_db(const struct history_band *band, struct row_time time,
+struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db)
 {
-    struct bins_selection selection = select_within_cap(&band->bins);
-    struct history_row *row = row_new(band, &selection.merged, time);
-    uint32_t count = band->bins.count;
+    struct bins_selection selection = select_within_cap(&grid->bins);
+    struct history_row *row = row_new(grid, &selection.merged, time);
+    uint32_t count = grid->bins.count;
     g_autofree uint16_t *uncapped = selection.group > 1 ? g_new(uint16_t, count) : NULL;
-    uint16_t *codes = uncapped ? uncapped : row->mean;
+    uint16_t *levels = uncapped ? uncapped : row->mean;
     for (uint32_t i = 0; i < count; i++)
-        codes[i] = isfinite(levels_db[i]) ? code_of_db(levels_db[i], 1) : 0;
+        levels[i] = isfinite(levels_db[i]) ? quantize_db(levels_db[i], 1) : 0;
     if (uncapped)
-        merge_groups(codes, codes, count, selection.group, row->mean, row->peak);
+        merge_groups(levels, levels, count, selection.group, row->mean, row->peak);
     else
-        memcpy(row->peak, row->mean, count * sizeof *codes);
+        memcpy(row->peak, row->mean, count * sizeof *levels);
     return fill_zooms(row);
 }
 
@@ -118,12 +118,12 @@ void history_row_unref(void *row)
 
 size_t history_row_bytes(const struct history_row *row)
 {
-    return sizeof *row + 2 * codes_per_trace(row->band.bins.count) * sizeof(uint16_t);
+    return sizeof *row + 2 * levels_per_trace(row->grid.bins.count) * sizeof(uint16_t);
 }
 
 size_t history_row_offset(const struct history_row *row, unsigned zoom)
 {
-    return offset_of(row->band.bins.count, zoom);
+    return offset_of(row->grid.bins.count, zoom);
 }
 
 GPtrArray *history_rows_new(void)

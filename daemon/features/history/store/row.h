@@ -9,17 +9,17 @@
 
 struct history_row {
     atomic_int references;
-    struct history_band band;
+    struct history_grid grid;
     struct row_time time;
     uint16_t *mean, *peak; /* codes: each zoom after the one before */
 };
 
 /* Both merge bins past HISTORY_MAX_BINS, and choose the band's tier. The caller owns one reference.
  */
-struct history_row *history_row_from_power(const struct history_band *band, struct row_time time,
+struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak);
 /* A level that is not finite stays without a value. */
-struct history_row *history_row_from_db(const struct history_band *band, struct row_time time,
+struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db);
 
 struct history_row *history_row_ref(struct history_row *row);

@@ -7,16 +7,16 @@
 
 /* Starts as {0}. */
 struct row_accumulator {
-    struct history_band band;
+    struct history_grid grid;
     struct row_time time; /* observed_s is 0 while there is no row */
     float *sums, *peaks;
 };
 
 /* Returns the row that the frame does not belong to, or NULL. The caller owns it. */
-struct history_row *row_accumulator_add(struct row_accumulator *row_accumulator,
+struct history_row *row_accumulator_add(struct row_accumulator *accumulator,
                                         const struct frame *frame);
 /* The row in progress, or NULL. The caller owns it. */
-struct history_row *row_accumulator_peek(const struct row_accumulator *row_accumulator);
+struct history_row *row_accumulator_peek(const struct row_accumulator *accumulator);
 /* The same, and ends it. */
-struct history_row *row_accumulator_take(struct row_accumulator *row_accumulator);
-void row_accumulator_free(struct row_accumulator *row_accumulator);
+struct history_row *row_accumulator_take(struct row_accumulator *accumulator);
+void row_accumulator_free(struct row_accumulator *accumulator);

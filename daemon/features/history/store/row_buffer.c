@@ -6,43 +6,43 @@
 
 #include "features/history/store/quantize.h"
 
-void sheet_reset(struct sheet *sheet, size_t bins)
+void row_buffer_reset(struct row_buffer *buffer, size_t bins)
 {
-    sheet->rows = 0;
-    sheet->bins = bins;
+    buffer->rows = 0;
+    buffer->bins = bins;
 }
 
-void sheet_free(struct sheet *sheet)
+void row_buffer_free(struct row_buffer *buffer)
 {
-    g_free(sheet->times);
-    g_free(sheet->mean);
-    g_free(sheet->peak);
-    *sheet = (struct sheet){0};
+    g_free(buffer->times);
+    g_free(buffer->mean);
+    g_free(buffer->peak);
+    *buffer = (struct row_buffer){0};
 }
 
-size_t sheet_extend(struct sheet *sheet, size_t rows)
+size_t row_buffer_extend(struct row_buffer *buffer, size_t rows)
 {
-    size_t first = sheet->rows;
-    sheet->rows += rows;
-    size_t whole_tiles = (sheet->rows + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS;
-    if (whole_tiles > sheet->room_rows) {
-        sheet->room_rows = whole_tiles;
-        sheet->times = g_renew(struct row_time, sheet->times, sheet->room_rows);
+    size_t first = buffer->rows;
+    buffer->rows += rows;
+    size_t whole_tiles = (buffer->rows + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS;
+    if (whole_tiles > buffer->capacity_rows) {
+        buffer->capacity_rows = whole_tiles;
+        buffer->times = g_renew(struct row_time, buffer->times, buffer->capacity_rows);
     }
-    if (whole_tiles * sheet->bins > sheet->room_cells) {
-        sheet->room_cells = whole_tiles * sheet->bins;
-        sheet->mean = g_renew(uint16_t, sheet->mean, sheet->room_cells);
-        sheet->peak = g_renew(uint16_t, sheet->peak, sheet->room_cells);
+    if (whole_tiles * buffer->bins > buffer->capacity_cells) {
+        buffer->capacity_cells = whole_tiles * buffer->bins;
+        buffer->mean = g_renew(uint16_t, buffer->mean, buffer->capacity_cells);
+        buffer->peak = g_renew(uint16_t, buffer->peak, buffer->capacity_cells);
     }
     return first;
 }
 
-static struct row_time join_times(const struct sheet *sheet, const size_t *rows, size_t count)
+static struct row_time join_times(const struct row_buffer *buffer, const size_t *rows, size_t count)
 {
     int64_t start_s = INT64_MAX, end_s = INT64_MIN;
     float observed_s = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct row_time *time = &sheet->times[rows[i]];
+        const struct row_time *time = &buffer->times[rows[i]];
         start_s = MIN(start_s, time->start_s);
         end_s = MAX(end_s, row_time_end_s(time));
         observed_s += time->observed_s;
@@ -50,42 +50,42 @@ static struct row_time join_times(const struct sheet *sheet, const size_t *rows,
     return (struct row_time){start_s, (uint32_t)(end_s - start_s), observed_s};
 }
 
-static void merge_means(const struct sheet *sheet, const size_t *rows, size_t count,
+static void merge_means(const struct row_buffer *buffer, const size_t *rows, size_t count,
                         uint16_t *merged)
 {
-    const float *powers = code_powers();
+    const float *powers = dequantize_power_table();
     float sums[STRIP_BINS], weights[STRIP_BINS];
-    size_t bins = sheet->bins;
+    size_t bins = buffer->bins;
     memset(sums, 0, bins * sizeof *sums);
     memset(weights, 0, bins * sizeof *weights);
     for (size_t i = 0; i < count; i++) {
-        const uint16_t *codes = sheet->mean + rows[i] * bins;
-        float weight = sheet->times[rows[i]].observed_s;
+        const uint16_t *levels = buffer->mean + rows[i] * bins;
+        float weight = buffer->times[rows[i]].observed_s;
         for (size_t bin = 0; bin < bins; bin++)
-            sums[bin] += weight * powers[codes[bin]];
+            sums[bin] += weight * powers[levels[bin]];
         for (size_t bin = 0; bin < bins; bin++)
-            weights[bin] += weight * (float)(codes[bin] != 0);
+            weights[bin] += weight * (float)(levels[bin] != 0);
     }
     for (size_t bin = 0; bin < bins; bin++)
-        merged[bin] = weights[bin] > 0 ? code_of_power(sums[bin] / weights[bin], 1) : 0;
+        merged[bin] = weights[bin] > 0 ? quantize_power(sums[bin] / weights[bin], 1) : 0;
 }
 
-static void add_merged_row(const struct sheet *sheet, const size_t *rows, size_t count,
-                           struct sheet *merged)
+static void add_merged_row(const struct row_buffer *buffer, const size_t *rows, size_t count,
+                           struct row_buffer *merged)
 {
-    size_t bins = sheet->bins, row = sheet_extend(merged, 1);
+    size_t bins = buffer->bins, row = row_buffer_extend(merged, 1);
     uint16_t *mean = merged->mean + row * bins, *peak = merged->peak + row * bins;
-    merged->times[row] = join_times(sheet, rows, count);
+    merged->times[row] = join_times(buffer, rows, count);
     if (count == 1)
-        memcpy(mean, sheet->mean + rows[0] * bins, bins * sizeof *mean);
+        memcpy(mean, buffer->mean + rows[0] * bins, bins * sizeof *mean);
     else
-        merge_means(sheet, rows, count, mean);
+        merge_means(buffer, rows, count, mean);
 
-    memcpy(peak, sheet->peak + rows[0] * bins, bins * sizeof *peak);
+    memcpy(peak, buffer->peak + rows[0] * bins, bins * sizeof *peak);
     for (size_t i = 1; i < count; i++) {
-        const uint16_t *codes = sheet->peak + rows[i] * bins;
+        const uint16_t *levels = buffer->peak + rows[i] * bins;
         for (size_t bin = 0; bin < bins; bin++)
-            peak[bin] = MAX(peak[bin], codes[bin]);
+            peak[bin] = MAX(peak[bin], levels[bin]);
     }
 }
 
@@ -96,20 +96,20 @@ static int compare_starts(const void *a, const void *b, void *context)
     return (a_s > b_s) - (a_s < b_s);
 }
 
-void sheet_merge(const struct sheet *sheet, int64_t slot_s, struct sheet *merged)
+void row_buffer_merge(const struct row_buffer *buffer, int64_t slot_s, struct row_buffer *merged)
 {
-    sheet_reset(merged, sheet->bins);
-    g_autofree size_t *order = g_new(size_t, sheet->rows + 1);
-    for (size_t i = 0; i < sheet->rows; i++)
+    row_buffer_reset(merged, buffer->bins);
+    g_autofree size_t *order = g_new(size_t, buffer->rows + 1);
+    for (size_t i = 0; i < buffer->rows; i++)
         order[i] = i;
-    qsort_r(order, sheet->rows, sizeof *order, compare_starts, sheet->times);
+    qsort_r(order, buffer->rows, sizeof *order, compare_starts, buffer->times);
 
-    for (size_t first = 0, end = 0; first < sheet->rows; first = end) {
-        int64_t slot = history_divide(sheet->times[order[first]].start_s, slot_s);
-        while (end < sheet->rows &&
-               history_divide(sheet->times[order[end]].start_s, slot_s) == slot)
+    for (size_t first = 0, end = 0; first < buffer->rows; first = end) {
+        int64_t slot = history_divide(buffer->times[order[first]].start_s, slot_s);
+        while (end < buffer->rows &&
+               history_divide(buffer->times[order[end]].start_s, slot_s) == slot)
             end++;
-        add_merged_row(sheet, order + first, end - first, merged);
+        add_merged_row(buffer, order + first, end - first, merged);
     }
 }
 
@@ -119,11 +119,11 @@ static int compare_durations(const void *a, const void *b)
            (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-uint32_t sheet_row_s(const struct sheet *sheet)
+uint32_t row_buffer_median_row_s(const struct row_buffer *buffer)
 {
-    g_autofree uint32_t *durations_s = g_new(uint32_t, sheet->rows);
-    for (size_t i = 0; i < sheet->rows; i++)
-        durations_s[i] = sheet->times[i].duration_s;
-    qsort(durations_s, sheet->rows, sizeof *durations_s, compare_durations);
-    return durations_s[sheet->rows / 2];
+    g_autofree uint32_t *durations_s = g_new(uint32_t, buffer->rows);
+    for (size_t i = 0; i < buffer->rows; i++)
+        durations_s[i] = buffer->times[i].duration_s;
+    qsort(durations_s, buffer->rows, sizeof *durations_s, compare_durations);
+    return durations_s[buffer->rows / 2];
 }

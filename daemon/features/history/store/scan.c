@@ -6,7 +6,7 @@
 
 enum {
     /* Even a few rows come from a fine tier, so that the period's ends are kept closely. */
-    LEAST_ROWS = 1000
+    MIN_ROWS = 1000
 };
 
 static void set_period(struct scan *scan, const GPtrArray *recent, struct history_period period)
@@ -28,44 +28,43 @@ static void set_period(struct scan *scan, const GPtrArray *recent, struct histor
 static int choose_tier(int64_t span_s, uint32_t rows)
 {
     int tier = 0;
-    while (tier + 1 < HISTORY_TIERS &&
-           2 * span_s > 5 * history_tier_s[tier] * MAX(rows, LEAST_ROWS))
+    while (tier + 1 < HISTORY_TIERS && 2 * span_s > 5 * history_tier_s[tier] * MAX(rows, MIN_ROWS))
         tier++;
     return tier;
 }
 
-static const struct history_band *find_band(struct scan *scan, int64_t id)
+static const struct history_grid *find_grid(struct scan *scan, int64_t id)
 {
-    struct history_band *band = g_hash_table_lookup(scan->bands, &id);
-    if (!band) {
-        band = g_new(struct history_band, 1);
-        piece_read_band(scan->database, id, band);
-        g_hash_table_insert(scan->bands, g_memdup2(&id, sizeof id), band);
+    struct history_grid *grid = g_hash_table_lookup(scan->grids, &id);
+    if (!grid) {
+        grid = g_new(struct history_grid, 1);
+        grid_read(scan->database, id, grid);
+        g_hash_table_insert(scan->grids, g_memdup2(&id, sizeof id), grid);
     }
-    return band;
+    return grid;
 }
 
-#define PIECES_IN_PERIOD(index, condition)                                                         \
+#define CHUNKS_IN_PERIOD(index, condition)                                                         \
     "SELECT id, tile, band, strip, from_s, row_s FROM pieces INDEXED BY " index                    \
     " WHERE tier = ? AND tile BETWEEN ? AND ? AND to_s > ? AND from_s < ?" condition
 
 /* A row may reach into the tile after its own. */
-static void list_pieces(struct scan *scan, int tier)
+static void list_chunks(struct scan *scan, int tier)
 {
     sqlite3_stmt *row =
         database_query(scan->database,
-                       tier < scan->tier ? PIECES_IN_PERIOD("pieces_to_roll", " AND is_rolled = 0")
-                                         : PIECES_IN_PERIOD("pieces_by_place", ""),
+                       tier < scan->tier ? CHUNKS_IN_PERIOD("pieces_to_roll", " AND is_rolled = 0")
+                                         : CHUNKS_IN_PERIOD("pieces_by_place", ""),
                        VALUES(tier, history_tile_of(tier, scan->from_s) - 1,
                               history_tile_of(tier, scan->to_s - 1), scan->from_s, scan->to_s));
     while (database_next(scan->database, row)) {
         struct scan_part part = {.id = sqlite3_column_int64(row, 0),
-                                 .place = {tier, sqlite3_column_int64(row, 1),
-                                           sqlite3_column_int64(row, 2),
-                                           sqlite3_column_int64(row, 3)},
+                                 .key = {tier, sqlite3_column_int64(row, 1),
+                                         sqlite3_column_int64(row, 2),
+                                         sqlite3_column_int64(row, 3)},
                                  .from_s = sqlite3_column_int64(row, 4),
                                  .row_s = sqlite3_column_int64(row, 5)};
-        part.band = find_band(scan, part.place.band);
+        part.grid = find_grid(scan, part.key.grid);
         g_array_append_val(scan->parts, part);
     }
 }
@@ -76,22 +75,22 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
     *scan =
         (struct scan){.database = database_open_reader(source->folder),
                       .parts = g_array_new(false, false, sizeof(struct scan_part)),
-                      .bands = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
+                      .grids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
                       .last_rolled.tier = -1,
-                      .is_abandoned = source->is_abandoned};
+                      .is_cancelled = source->is_cancelled};
     set_period(scan, source->recent, period);
     scan->tier = choose_tier(scan->to_s - scan->from_s, rows);
     if (scan->from_s == scan->to_s)
         return;
     for (int tier = 0; scan->database && tier < HISTORY_TIERS; tier++)
-        list_pieces(scan, tier);
+        list_chunks(scan, tier);
     for (size_t i = 0; source->recent && i < source->recent->len; i++) {
         const struct history_row *row = source->recent->pdata[i];
-        struct scan_part part = {.band = &row->band,
+        struct scan_part part = {.grid = &row->grid,
                                  .row = row,
                                  .from_s = row->time.start_s,
                                  .row_s = row->time.duration_s,
-                                 .place.tier = row->band.tier};
+                                 .key.tier = row->grid.tier};
         g_array_append_val(scan->parts, part);
     }
 }
@@ -101,45 +100,45 @@ bool scan_close(struct scan *scan, struct error *err)
     bool ok = !scan->database || database_check(scan->database, err);
     database_close(scan->database);
     g_array_unref(scan->parts);
-    g_hash_table_unref(scan->bands);
+    g_hash_table_unref(scan->grids);
     return ok;
 }
 
-static bool has_rolled_piece(struct scan *scan, struct piece_place place)
+static bool has_rolled_chunk(struct scan *scan, struct chunk_key key)
 {
-    const struct piece_place *last = &scan->last_rolled;
-    if (last->tier == place.tier && last->tile == place.tile && last->band == place.band)
+    const struct chunk_key *last = &scan->last_rolled;
+    if (last->tier == key.tier && last->tile == key.tile && last->grid == key.grid)
         return true;
     if (!database_run(scan->database,
                       "SELECT 1 FROM pieces WHERE tier = ? AND tile = ? AND band = ?"
                       " AND strip = 0 AND is_rolled = 1",
-                      VALUES(place.tier, place.tile, place.band)))
+                      VALUES(key.tier, key.tile, key.grid)))
         return false;
-    scan->last_rolled = place;
+    scan->last_rolled = key;
     return true;
 }
 
 static bool is_kept_finer(struct scan *scan, const struct scan_part *part, int64_t start_s)
 {
-    for (int tier = part->place.tier - 1; tier >= MAX(scan->tier, part->band->tier); tier--)
-        if (has_rolled_piece(scan, (struct piece_place){tier, history_tile_of(tier, start_s),
-                                                        part->place.band, 0}))
+    for (int tier = part->key.tier - 1; tier >= MAX(scan->tier, part->grid->tier); tier--)
+        if (has_rolled_chunk(
+                scan, (struct chunk_key){tier, history_tile_of(tier, start_s), part->key.grid, 0}))
             return true;
     return false;
 }
 
-bool scan_read_times(struct scan *scan, const struct scan_part *part, struct piece *piece)
+bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chunk *chunk)
 {
-    if (scan->is_abandoned && atomic_load(scan->is_abandoned))
+    if (scan->is_cancelled && atomic_load(scan->is_cancelled))
         return false;
     if (part->row) {
-        piece->rows = 1;
-        piece->times[0] = part->row->time;
-    } else if (!piece_open(scan->database, part->id, piece)) {
+        chunk->rows = 1;
+        chunk->times[0] = part->row->time;
+    } else if (!chunk_open(scan->database, part->id, chunk)) {
         return false;
     }
     bool has_any = false;
-    for (struct row_time *time = piece->times; time < piece->times + piece->rows; time++) {
+    for (struct row_time *time = chunk->times; time < chunk->times + chunk->rows; time++) {
         if (time->start_s >= scan->to_s || row_time_end_s(time) <= scan->from_s ||
             is_kept_finer(scan, part, time->start_s))
             time->observed_s = 0;

@@ -12,7 +12,7 @@
 struct history_source {
     const char *folder;
     GPtrArray *recent;               /* history_row not yet on disk; may be NULL */
-    const atomic_bool *is_abandoned; /* may be NULL */
+    const atomic_bool *is_cancelled; /* may be NULL */
 };
 
 /* UTC, half-open. NAN stands for that end of all that is stored. */
@@ -23,10 +23,10 @@ struct history_period {
 
 /* A piece, or a recent row, which counts as strip 0. */
 struct scan_part {
-    const struct history_band *band;
+    const struct history_grid *grid;
     const struct history_row *row; /* NULL for a piece */
     int64_t id, from_s, row_s;
-    struct piece_place place;
+    struct chunk_key key;
 };
 
 struct scan {
@@ -34,9 +34,9 @@ struct scan {
     int64_t from_s, to_s;
     int tier;
     GArray *parts;
-    GHashTable *bands;              /* by id */
-    struct piece_place last_rolled; /* saves asking for each row */
-    const atomic_bool *is_abandoned;
+    GHashTable *grids;            /* by id */
+    struct chunk_key last_rolled; /* saves asking for each row */
+    const atomic_bool *is_cancelled;
 };
 
 /* Takes the finest tier that has no more than a few times `rows` in the period. */
@@ -47,4 +47,4 @@ bool scan_close(struct scan *scan, struct error *err);
 
 /* Reads the part's times, and zeroes observed_s in the rows that do not count. Returns whether any
  * does. */
-bool scan_read_times(struct scan *scan, const struct scan_part *part, struct piece *piece);
+bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chunk *chunk);

@@ -43,7 +43,7 @@ static const char schema[] =
 struct database {
     sqlite3 *connection;
     GHashTable *statements;
-    struct codec *codec;
+    struct chunk_codec *codec;
     struct error failure;
 };
 
@@ -175,7 +175,7 @@ void database_commit(struct database *database)
     database_run(database, "COMMIT", NO_VALUES);
 }
 
-struct codec *database_codec(struct database *database)
+struct chunk_codec *database_codec(struct database *database)
 {
     return database->codec;
 }
@@ -191,7 +191,7 @@ static struct database *database_new(void)
 {
     struct database *database = g_new0(struct database, 1);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    database->codec = codec_create();
+    database->codec = chunk_codec_create();
     return database;
 }
 
@@ -292,6 +292,6 @@ void database_close(struct database *database)
     if (database->connection && database->failure.code == ERROR_DEVICE)
         sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(database->connection);
-    codec_destroy(database->codec);
+    chunk_codec_destroy(database->codec);
     g_free(database);
 }

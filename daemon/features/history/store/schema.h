@@ -28,7 +28,7 @@ bool database_is_sound(const struct database *database);
 void database_report_damage(struct database *database);
 /* Whether the file was deleted or renamed. */
 bool database_has_moved(struct database *database);
-struct codec *database_codec(struct database *database);
+struct chunk_codec *database_codec(struct database *database);
 
 struct database_values {
     const int64_t *values;

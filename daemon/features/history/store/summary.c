@@ -42,7 +42,7 @@ void summary_add_rows(struct history_summary *summary, const GPtrArray *rows)
         const struct history_row *row = rows->pdata[i];
         summary->from_s = fmin(summary->from_s, (double)row->time.start_s);
         summary->to_s = fmax(summary->to_s, (double)row_time_end_s(&row->time));
-        for (int tier = row->band.tier; tier < HISTORY_TIERS; tier++)
+        for (int tier = row->grid.tier; tier < HISTORY_TIERS; tier++)
             summary->tiers[tier].from_s =
                 fmin(summary->tiers[tier].from_s, (double)row->time.start_s);
     }

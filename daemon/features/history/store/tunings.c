@@ -8,21 +8,21 @@ static int compare_starts(const void *a, const void *b)
     return (later_s > 0) - (later_s < 0);
 }
 
-static int compare_bands(const void *a, const void *b)
+static int compare_grids(const void *a, const void *b)
 {
     const struct history_tuning *first = a, *second = b;
-    int order = history_band_compare(&first->band, &second->band);
+    int order = history_grid_compare(&first->grid, &second->grid);
     return order ? order : compare_starts(a, b);
 }
 
 static void list_rows(struct scan *scan, const struct scan_part *part, GArray *rows)
 {
-    struct piece piece;
-    if (part->place.strip != 0 || !scan_read_times(scan, part, &piece))
+    struct chunk chunk;
+    if (part->key.strip != 0 || !scan_read_times(scan, part, &chunk))
         return;
-    for (const struct row_time *time = piece.times; time < piece.times + piece.rows; time++) {
-        struct history_tuning row = {time->start_s, row_time_end_s(time), *part->band};
-        row.band.tier = 0; /* a sweep that slows down is still one tuning */
+    for (const struct row_time *time = chunk.times; time < chunk.times + chunk.rows; time++) {
+        struct history_tuning row = {time->start_s, row_time_end_s(time), *part->grid};
+        row.grid.tier = 0; /* a sweep that slows down is still one tuning */
         if (time->observed_s > 0)
             g_array_append_val(rows, row);
     }
@@ -31,12 +31,12 @@ static void list_rows(struct scan *scan, const struct scan_part *part, GArray *r
 /* The times of a slow log jitter, so a gap counts only if half a row would fit in. */
 static void join_rows(GArray *rows)
 {
-    g_array_sort(rows, compare_bands);
+    g_array_sort(rows, compare_grids);
     struct history_tuning *tunings = (struct history_tuning *)rows->data;
     guint count = 0;
     for (guint i = 0; i < rows->len; i++) {
         struct history_tuning row = tunings[i], *last = count ? &tunings[count - 1] : NULL;
-        if (last && history_band_compare(&last->band, &row.band) == 0 &&
+        if (last && history_grid_compare(&last->grid, &row.grid) == 0 &&
             2 * (row.from_s - last->to_s) < row.to_s - row.from_s)
             last->to_s = MAX(last->to_s, row.to_s);
         else

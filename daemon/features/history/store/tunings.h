@@ -9,7 +9,7 @@ enum {
 
 struct history_tuning {
     int64_t from_s, to_s;
-    struct history_band band;
+    struct history_grid grid;
 };
 
 /* The newest stretches in the period, oldest first. A gap ends one. The caller owns the result, an

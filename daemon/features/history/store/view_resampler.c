@@ -7,7 +7,7 @@ struct span {
     uint32_t first, end;
 };
 
-struct canvas {
+struct view_resampler {
     const struct history_view *view;
     const struct history_question *question;
     float *values;  /* highest codes, or weighted sums of power */
@@ -19,20 +19,20 @@ struct canvas {
     float *row_values, *row_counts; /* one stored row, by column */
 };
 
-struct canvas *canvas_create(const struct history_view *view,
-                             const struct history_question *question)
+struct view_resampler *view_resampler_create(const struct history_view *view,
+                                             const struct history_question *question)
 {
     size_t bins = view->bins.count, cells = view->rows * bins;
-    struct canvas *canvas = g_new(struct canvas, 1);
-    *canvas =
-        (struct canvas){.view = view,
-                        .question = question,
-                        .values = g_new0(float, cells),
-                        .weights = question->trace == HISTORY_PEAK ? NULL : g_new0(float, cells),
-                        .spans = g_new(struct span, bins),
-                        .row_values = g_new(float, bins),
-                        .row_counts = g_new(float, bins)};
-    return canvas;
+    struct view_resampler *resampler = g_new(struct view_resampler, 1);
+    *resampler = (struct view_resampler){
+        .view = view,
+        .question = question,
+        .values = g_new0(float, cells),
+        .weights = question->trace == HISTORY_PEAK ? NULL : g_new0(float, cells),
+        .spans = g_new(struct span, bins),
+        .row_values = g_new(float, bins),
+        .row_counts = g_new(float, bins)};
+    return resampler;
 }
 
 /* The view's columns, measured in bins of a zoom, where bin i has its centre at i. */
@@ -41,13 +41,14 @@ struct projection {
     double first, end; /* the zoom's bins in range */
 };
 
-static struct projection project(const struct canvas *canvas, const struct history_band *band,
-                                 unsigned zoom)
+static struct projection project(const struct view_resampler *resampler,
+                                 const struct history_grid *grid, unsigned zoom)
 {
-    const struct bins *columns = &canvas->view->bins;
-    struct bins_selection in_range = bins_select(&band->bins, canvas->question->range, UINT32_MAX);
-    double group = 1 << (zoom * ZOOM_SHIFT), bin_hz = band->bins.bin_hz * group;
-    double start_hz = band->bins.start_hz + (group - 1) / 2 * band->bins.bin_hz;
+    const struct bins *columns = &resampler->view->bins;
+    struct bins_selection in_range =
+        bins_select(&grid->bins, resampler->question->range, UINT32_MAX);
+    double group = 1 << (zoom * ZOOM_SHIFT), bin_hz = grid->bins.bin_hz * group;
+    double start_hz = grid->bins.start_hz + (group - 1) / 2 * grid->bins.bin_hz;
     return (struct projection){
         .left = (columns->start_hz - columns->bin_hz / 2 - start_hz) / bin_hz,
         .column_width = columns->bin_hz / bin_hz,
@@ -70,111 +71,112 @@ static void find_span(const struct projection *projection, size_t column, size_t
     *end = column + 1 == columns ? projection->end : fmin(*end, projection->end);
 }
 
-bool canvas_aim(struct canvas *canvas, const struct history_band *band, unsigned zoom,
-                uint32_t first, uint32_t bins)
+bool view_resampler_select(struct view_resampler *resampler, const struct history_grid *grid,
+                           unsigned zoom, uint32_t first, uint32_t bins)
 {
-    struct projection projection = project(canvas, band, zoom);
+    struct projection projection = project(resampler, grid, zoom);
     double low = fmax(first, projection.first), high = fmin(first + bins, projection.end);
     if (low >= high)
         return false;
-    double columns = canvas->view->bins.count;
+    double columns = resampler->view->bins.count;
     double first_column = floor((low - 0.5 - projection.left) / projection.column_width);
     double end_column = ceil((high - 0.5 - projection.left) / projection.column_width);
-    canvas->first_column = (size_t)CLAMP(first_column, 0, columns - 1);
-    canvas->columns =
-        (size_t)CLAMP(end_column, (double)canvas->first_column + 1, columns) - canvas->first_column;
-    for (size_t i = 0; i < canvas->columns; i++) {
+    resampler->first_column = (size_t)CLAMP(first_column, 0, columns - 1);
+    resampler->columns = (size_t)CLAMP(end_column, (double)resampler->first_column + 1, columns) -
+                         resampler->first_column;
+    for (size_t i = 0; i < resampler->columns; i++) {
         double from = 0, end = 0;
-        find_span(&projection, canvas->first_column + i, (size_t)columns, &from, &end);
-        canvas->spans[i] = (struct span){(uint32_t)(CLAMP(from, low, high) - first),
-                                         (uint32_t)(CLAMP(end, low, high) - first)};
+        find_span(&projection, resampler->first_column + i, (size_t)columns, &from, &end);
+        resampler->spans[i] = (struct span){(uint32_t)(CLAMP(from, low, high) - first),
+                                            (uint32_t)(CLAMP(end, low, high) - first)};
     }
-    bool is_density = canvas->question->trace == HISTORY_DENSITY;
-    canvas->power_scale = is_density ? (float)(1 / band->noise_bandwidth_hz) : 1;
+    bool is_density = resampler->question->trace == HISTORY_DENSITY;
+    resampler->power_scale = is_density ? (float)(1 / grid->noise_bandwidth_hz) : 1;
     /* So that bands of different resolution weigh by their time alone. */
-    canvas->weight_scale = (float)(1 / fmax(projection.column_width, 1));
+    resampler->weight_scale = (float)(1 / fmax(projection.column_width, 1));
     return true;
 }
 
-static void merge_peaks(struct canvas *canvas, const uint16_t *codes)
+static void merge_peaks(struct view_resampler *resampler, const uint16_t *levels)
 {
-    for (size_t i = 0; i < canvas->columns; i++) {
+    for (size_t i = 0; i < resampler->columns; i++) {
         uint16_t highest = 0;
-        for (uint32_t bin = canvas->spans[i].first; bin < canvas->spans[i].end; bin++)
-            highest = MAX(highest, codes[bin]);
-        canvas->row_values[i] = highest;
+        for (uint32_t bin = resampler->spans[i].first; bin < resampler->spans[i].end; bin++)
+            highest = MAX(highest, levels[bin]);
+        resampler->row_values[i] = highest;
     }
 }
 
-static void merge_means(struct canvas *canvas, const uint16_t *codes)
+static void merge_means(struct view_resampler *resampler, const uint16_t *levels)
 {
-    const float *powers = code_powers();
-    for (size_t i = 0; i < canvas->columns; i++) {
+    const float *powers = dequantize_power_table();
+    for (size_t i = 0; i < resampler->columns; i++) {
         float sum = 0;
         int present = 0;
-        for (uint32_t bin = canvas->spans[i].first; bin < canvas->spans[i].end; bin++) {
-            sum += powers[codes[bin]];
-            present += codes[bin] != 0;
+        for (uint32_t bin = resampler->spans[i].first; bin < resampler->spans[i].end; bin++) {
+            sum += powers[levels[bin]];
+            present += levels[bin] != 0;
         }
-        canvas->row_values[i] = sum;
-        canvas->row_counts[i] = (float)present;
+        resampler->row_values[i] = sum;
+        resampler->row_counts[i] = (float)present;
     }
 }
 
-static void add_to_row(struct canvas *canvas, size_t row, float weight)
+static void add_to_row(struct view_resampler *resampler, size_t row, float weight)
 {
-    size_t offset = row * canvas->view->bins.count + canvas->first_column;
-    float *values = canvas->values + offset;
-    if (!canvas->weights) {
-        for (size_t i = 0; i < canvas->columns; i++)
-            values[i] = MAX(values[i], canvas->row_values[i]);
+    size_t offset = row * resampler->view->bins.count + resampler->first_column;
+    float *values = resampler->values + offset;
+    if (!resampler->weights) {
+        for (size_t i = 0; i < resampler->columns; i++)
+            values[i] = MAX(values[i], resampler->row_values[i]);
         return;
     }
-    float *weights = canvas->weights + offset, scale = weight * canvas->power_scale;
-    for (size_t i = 0; i < canvas->columns; i++) {
-        values[i] += scale * canvas->row_values[i];
-        weights[i] += weight * canvas->row_counts[i];
+    float *weights = resampler->weights + offset, scale = weight * resampler->power_scale;
+    for (size_t i = 0; i < resampler->columns; i++) {
+        values[i] += scale * resampler->row_values[i];
+        weights[i] += weight * resampler->row_counts[i];
     }
 }
 
-void canvas_paint(struct canvas *canvas, const struct row_time *time, const uint16_t *codes)
+void view_resampler_add_row(struct view_resampler *resampler, const struct row_time *time,
+                            const uint16_t *levels)
 {
     if (time->observed_s == 0)
         return;
-    const struct history_view *view = canvas->view;
+    const struct history_view *view = resampler->view;
     double from = (double)(time->start_s - view->from_s) / (double)view->row_s;
     double to = (double)(row_time_end_s(time) - view->from_s) / (double)view->row_s;
     int64_t first = (int64_t)ceil(from - 0.5), end = (int64_t)ceil(to - 0.5);
-    float weight = time->observed_s * canvas->weight_scale / (float)MAX(end - first, 1);
+    float weight = time->observed_s * resampler->weight_scale / (float)MAX(end - first, 1);
     if (first >= end)
         first = (int64_t)floor((from + to) / 2);
     /* It touches the period, so it shows even where its middle is outside. */
     first = CLAMP(first, 0, (int64_t)view->rows - 1);
     end = CLAMP(end, first + 1, (int64_t)view->rows);
 
-    if (canvas->weights)
-        merge_means(canvas, codes);
+    if (resampler->weights)
+        merge_means(resampler, levels);
     else
-        merge_peaks(canvas, codes);
+        merge_peaks(resampler, levels);
     for (int64_t row = first; row < end; row++)
-        add_to_row(canvas, (size_t)row, weight);
+        add_to_row(resampler, (size_t)row, weight);
 }
 
-float *canvas_finish(struct canvas *canvas)
+float *view_resampler_finish(struct view_resampler *resampler)
 {
-    float *levels = canvas->values;
-    const float *weights = canvas->weights;
-    size_t cells = (size_t)canvas->view->rows * canvas->view->bins.count;
+    float *levels = resampler->values;
+    const float *weights = resampler->weights;
+    size_t cells = (size_t)resampler->view->rows * resampler->view->bins.count;
     for (size_t i = 0; i < cells; i++) {
         if (weights)
             levels[i] = weights[i] > 0 ? level_dbfs_single(levels[i] / weights[i]) : NAN;
         else
-            levels[i] = levels[i] > 0 ? code_db(levels[i]) : NAN;
+            levels[i] = levels[i] > 0 ? dequantize_db(levels[i]) : NAN;
     }
-    g_free(canvas->weights);
-    g_free(canvas->spans);
-    g_free(canvas->row_values);
-    g_free(canvas->row_counts);
-    g_free(canvas);
+    g_free(resampler->weights);
+    g_free(resampler->spans);
+    g_free(resampler->row_values);
+    g_free(resampler->row_counts);
+    g_free(resampler);
     return levels;
 }

@@ -5,17 +5,18 @@
 
 #include "features/history/store/view.h"
 
-struct canvas;
+struct view_resampler;
 
 /* Borrows both. The caller owns the result, until canvas_finish. */
-struct canvas *canvas_create(const struct history_view *view,
-                             const struct history_question *question);
+struct view_resampler *view_resampler_create(const struct history_view *view,
+                                             const struct history_question *question);
 
 /* Says which bins the next rows have. Returns whether any of them is in view. */
-bool canvas_aim(struct canvas *canvas, const struct history_band *band, unsigned zoom,
-                uint32_t first, uint32_t bins);
+bool view_resampler_select(struct view_resampler *resampler, const struct history_grid *grid,
+                           unsigned zoom, uint32_t first, uint32_t bins);
 /* Does nothing with a row that has no weight. */
-void canvas_paint(struct canvas *canvas, const struct row_time *time, const uint16_t *codes);
+void view_resampler_add_row(struct view_resampler *resampler, const struct row_time *time,
+                            const uint16_t *levels);
 
 /* Frees the canvas. The caller owns the levels. */
-float *canvas_finish(struct canvas *canvas);
+float *view_resampler_finish(struct view_resampler *resampler);

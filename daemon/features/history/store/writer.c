@@ -33,7 +33,7 @@ struct history_writer {
     struct history_writer_status status;
 
     struct database *database; /* the thread's own, as are the rest */
-    int64_t applied_quota_bytes, present_s;
+    int64_t applied_quota_bytes, now_s;
     bool has_chores;
     struct error failure;
     GStatBuf refused_file; /* as it was when it was found unusable */
@@ -98,15 +98,14 @@ static bool write_rows(struct history_writer *history_writer, GPtrArray *rows, i
     open_database(history_writer, quota_bytes);
     struct database *database = history_writer->database;
     if (rows->len > 0)
-        history_writer->present_s =
-            ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
+        history_writer->now_s = ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
     g_autoptr(GPtrArray) unsorted = g_ptr_array_new(); /* readers may be copying `rows` */
     g_ptr_array_extend(unsorted, rows, NULL, NULL);
 
     database_begin(database);
-    store_add(database, unsorted);
-    bool has_chores = store_roll(database, history_writer->present_s);
-    has_chores |= quota_enforce(database, quota_bytes, history_writer->present_s);
+    rollup_add_rows(database, unsorted);
+    bool has_chores = rollup_finished_tiles(database, history_writer->now_s);
+    has_chores |= quota_enforce(database, quota_bytes, history_writer->now_s);
     struct history_summary after = summary_read(database);
     database_commit(database);
 
