@@ -16,8 +16,8 @@ static void print_dongles(void)
     for (size_t i = 0; i < count; i++) {
         const struct dongle *dongle = &dongles[i];
         printf("  rtlsdr%s%s  %s\n", *dongle->serial ? ":" : "", dongle->serial, dongle->name);
-        if (*dongle->problem)
-            printf("    %s\n", dongle->problem);
+        if (dongle->problem.code != ERROR_NONE)
+            printf("    %s\n", dongle->problem.text);
     }
 }
 

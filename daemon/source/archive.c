@@ -3,12 +3,8 @@
 
 #include "source/backend.h"
 
-static bool archive_matches(const char *name)
-{
-    return g_ascii_strcasecmp(name, "archive") == 0;
-}
-
 static void *archive_create(const char *name, struct capabilities *capabilities,
+                            struct reservation *reservation G_GNUC_UNUSED,
                             struct error *err G_GNUC_UNUSED)
 {
     capabilities->status = (struct source_status){
@@ -25,7 +21,7 @@ static bool archive_resolve(const void *self G_GNUC_UNUSED, struct source_config
 }
 
 const struct backend archive_backend = {
-    .matches = archive_matches,
+    .name = "archive",
     .create = archive_create,
     .resolve = archive_resolve,
     .destroy = g_free,

@@ -1,73 +1,94 @@
-/* What each kind of source provides. The supervisor (supervisor.c) does all that they share. */
+/* What each kind of source implements: a folder with a `struct backend`, and a line in BACKENDS.
+ * The supervisor adds the threads, range checks, labels, stall detection, back-off and sweeps. */
 #pragma once
 
+#include <glib.h>
 #include <math.h>
 
+#include "source/reservation.h"
 #include "source/source.h"
 
-/* What a device can do. */
+/* The first that matches the `source` setting is used. */
+#define BACKENDS(X)                                                                                \
+    X(rtlsdr)                                                                                      \
+    X(rtl_tcp)                                                                                     \
+    X(soapy)                                                                                       \
+    X(demo)                                                                                        \
+    X(archive)                                                                                     \
+    X(pipe)                                                                                        \
+    X(file)
+
 struct capabilities {
-    struct source_status status; /* but for state and errors; frequencies are the tuner's */
+    struct source_status status; /* without state and errors; frequencies are the tuner's */
     struct source_range direct_frequencies;
 };
 
-/* Samples on their way from a backend. */
+/* Samples that a backend passes to the reader. They are borrowed for the call. */
 struct delivery {
     const void *samples;
     size_t count;
     uint64_t lost_before;
-    /* Where the backend has `tune`: no sample here reflects the settings of an earlier monotonic
-     * time. */
+    /* For a backend with `tune`: every sample reflects the settings made up to this monotonic
+     * time. Samples for which that is earlier than the last retune are dropped. */
     double settled_s;
 };
 
-/* A stream's way back to the supervisor, for the reader thread. */
+/* These are for a backend's `stream`, on the reader thread. */
 struct reader;
 struct sample_clock;
 
 void reader_deliver(struct reader *reader, const struct delivery *delivery);
-/* For samples that have just come from a device which tells neither their time nor its losses.
+/* For samples that have just arrived from a device that reports neither times nor losses.
  * `settling_s` is how long after `tune` returns they may still show the old settings. */
-void reader_deliver_timed(struct reader *reader, struct sample_clock *sample_clock,
-                          const void *samples, size_t count, double settling_s);
+void reader_deliver_timed(struct reader *reader, struct sample_clock *clock, const void *samples,
+                          size_t count, double settling_s);
 bool reader_should_stop(struct reader *reader);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
 bool reader_wait_until(struct reader *reader, double deadline_s);
 
 enum open_result {
     OPEN_DONE,
-    OPEN_ABSENT, /* looking again is cheap and silent */
-    OPEN_FAILED, /* trying again is not, so back off */
+    OPEN_ABSENT, /* polling is cheap and prints nothing, so it is retried within a second */
+    OPEN_FAILED, /* retried with back-off */
 };
 
 struct backend {
-    const char *prefix;       /* of the names that it takes; or NULL, and `claims` decides */
-    const char *public_error; /* stands in for errors that may hold a path or a host; or NULL */
-    const char *stall_error;
-    /* The writer sets the pace: it can be held back, and reopening cannot cure its silence. */
-    bool is_pipe;
-
-    /* The caller's thread. `resolve` fills in defaults and rounds; ranges are checked from the
-     * traits. It runs beside the other threads, so it reads only what `create` wrote. */
+    /* It takes the setting that equals `name` or starts with `prefix`, in any letter case, or for
+     * which `matches` is true. Each may be NULL. */
+    const char *name, *prefix;
     bool (*matches)(const char *name);
-    void *(*create)(const char *name, struct capabilities *capabilities, struct error *err);
+
+    const char *public_error; /* replaces errors that may hold a path or a host; or NULL */
+    const char *stall_error;
+    bool is_pipe; /* the writer sets the pace, and reopening cannot end a stall */
+
+    /* The caller's thread. `create` may keep `reservation`, which the supervisor owns. `resolve`
+     * fills in defaults and rounds, and leaves ranges to the capabilities. It runs beside the other
+     * threads, so it reads only what `create` wrote. */
+    void *(*create)(const char *name, struct capabilities *capabilities,
+                    struct reservation *reservation, struct error *err);
     bool (*resolve)(const void *self, struct source_config *config, struct error *err);
-    void (*quit)(void *self); /* cuts this and every later `open` short; or NULL */
+    void (*cancel)(void *self); /* aborts this and every later `open`; or NULL */
     void (*destroy)(void *self);
 
-    /* The control thread; each may be NULL. `tune` is called before each stream, and during one
-     * if the rate stays. Without it, a change of settings restarts the stream. After a failure with
-     * ERROR_INVALID, here or in `stream`, other settings cut a radio's wait short. */
+    /* The supervisor thread; each may be NULL. `tune` is called before each stream, and during one
+     * if the rate stays the same. Without it, a change of settings restarts the stream. `sent` is
+     * the config of the last `tune` since `open`, or NULL. A failed `tune` is followed by `close`.
+     * After ERROR_INVALID from a radio, here or in `stream`, new settings end the back-off. */
     enum open_result (*open)(void *self, struct capabilities *capabilities, struct error *err);
-    bool (*tune)(void *self, const struct source_config *config, struct error *err);
+    bool (*tune)(void *self, const struct source_config *sent, const struct source_config *config,
+                 struct error *err);
     void (*prepare)(void *self);   /* between `tune` and `stream` */
     void (*interrupt)(void *self); /* repeated until `stream` returns */
-    void (*close)(void *self);
+    void (*close)(void *self, const struct source_config *sent);
 
     /* The reader thread. Returns true when told to stop, and at the end of the input. */
     bool (*stream)(void *self, const struct source_config *config, struct reader *reader,
                    struct error *err);
 };
+
+#define DECLARE_BACKEND(kind) extern const struct backend kind##_backend;
+BACKENDS(DECLARE_BACKEND)
 
 static inline void backend_fill_radio_defaults(struct source_config *config)
 {
@@ -87,6 +108,3 @@ static inline bool backend_same_gain(double a_db, double b_db)
 {
     return a_db == b_db || (isnan(a_db) && isnan(b_db));
 }
-
-extern const struct backend rtlsdr_backend, rtl_tcp_backend, soapy_backend, demo_backend,
-    archive_backend, pipe_backend, file_backend;

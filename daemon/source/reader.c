@@ -1,28 +1,18 @@
 /* The reader thread: runs a backend's stream, and labels what it delivers. */
-#include <glib.h>
-#include <math.h>
-
 #include "base/clock.h"
-#include "base/thread.h"
 #include "source/sample_clock.h"
 #include "source/supervisor.h"
 
-#define INTERRUPT_PERIOD_S 0.02
+#define INTERRUPT_PERIOD_S 0.004
 
-static void *run_reader(void *context)
+static void run_reader(void *context)
 {
     struct reader *reader = context;
     struct source *source = reader->source;
-    struct error err = {0};
-    bool ok = source->backend->stream(source->device, &reader->config, reader, &err);
-
-    pthread_mutex_lock(&source->lock);
+    reader->has_failed =
+        !source->backend->stream(source->device, &reader->config, reader, &reader->failure);
     reader->has_returned = true;
-    reader->has_failed = !ok;
-    reader->failure = err;
-    pthread_cond_broadcast(&source->changed);
-    pthread_mutex_unlock(&source->lock);
-    return NULL;
+    worker_wake(&source->supervisor);
 }
 
 bool reader_start(struct reader *reader, struct source *source, const struct source_config *config,
@@ -37,42 +27,29 @@ bool reader_start(struct reader *reader, struct source *source, const struct sou
         .tuned_s = source->backend->tune ? clock_monotonic_s() : -INFINITY,
         .starts_run = true,
     };
-    return thread_start(&reader->thread, "reader", run_reader, reader, err);
+    return worker_start(&reader->worker, "reader", run_reader, reader, err);
 }
 
 void reader_stop(struct reader *reader)
 {
     struct source *source = reader->source;
-    pthread_mutex_lock(&source->lock);
-    reader->should_stop = true;
-    pthread_cond_broadcast(&source->changed);
-    while (!reader->has_returned) {
-        /* librtlsdr forgets a cancellation that comes before it has started to stream. */
-        if (source->backend->interrupt)
-            source->backend->interrupt(source->device);
-        clock_wait_until(&source->changed, &source->lock, clock_monotonic_s() + INTERRUPT_PERIOD_S);
+    worker_stop(&reader->worker);
+    /* librtlsdr forgets a cancellation that comes before it has started to stream. */
+    while (source->backend->interrupt && !reader->has_returned) {
+        source->backend->interrupt(source->device);
+        clock_sleep_s(INTERRUPT_PERIOD_S);
     }
-    pthread_mutex_unlock(&source->lock);
-    pthread_join(reader->thread, NULL);
+    worker_join(&reader->worker);
 }
 
 bool reader_wait_until(struct reader *reader, double deadline_s)
 {
-    struct source *source = reader->source;
-    pthread_mutex_lock(&source->lock);
-    while (!reader->should_stop && clock_wait_until(&source->changed, &source->lock, deadline_s)) {
-    }
-    bool goes_on = !reader->should_stop;
-    pthread_mutex_unlock(&source->lock);
-    return goes_on;
+    return worker_sleep(&reader->worker, deadline_s);
 }
 
 bool reader_should_stop(struct reader *reader)
 {
-    pthread_mutex_lock(&reader->source->lock);
-    bool should_stop = reader->should_stop;
-    pthread_mutex_unlock(&reader->source->lock);
-    return should_stop;
+    return worker_is_stopping(&reader->worker);
 }
 
 bool reader_has_finished_hop(const struct reader *reader)
@@ -81,8 +58,8 @@ bool reader_has_finished_hop(const struct reader *reader)
            reader->hop_samples == reader->config.hops.samples;
 }
 
-/* Under the lock. A hop is only a few blocks long, so it starts and ends within a block. Its losses
- * are found late in any case, and wait for the next hop so as not to cut this one. */
+/* Under the lock. A hop is only a few blocks long, so it starts and ends within a block. Losses are
+ * detected late in any case, so they are reported with the next hop and do not split this one. */
 static bool label_hop(struct reader *reader, const struct delivery *delivery,
                       struct iq_block *block)
 {
@@ -103,7 +80,7 @@ static bool label_hop(struct reader *reader, const struct delivery *delivery,
     reader->hop_samples += block->count;
     reader->has_delivered = true;
     if (reader_has_finished_hop(reader))
-        pthread_cond_broadcast(&reader->source->changed);
+        worker_wake(&reader->source->supervisor);
     return true;
 }
 
@@ -142,11 +119,11 @@ void reader_deliver(struct reader *reader, const struct delivery *delivery)
     struct source *source = reader->source;
     struct iq_block block;
     pthread_mutex_lock(&source->lock);
-    bool is_sound = label(reader, delivery, &block);
+    bool is_valid = label(reader, delivery, &block);
     bool was_running = source->state == SOURCE_RUNNING;
-    reader->is_in_sink = is_sound;
+    reader->is_in_sink = is_valid;
     pthread_mutex_unlock(&source->lock);
-    if (!is_sound)
+    if (!is_valid)
         return;
 
     if (!was_running)
@@ -155,18 +132,15 @@ void reader_deliver(struct reader *reader, const struct delivery *delivery)
     if (source->sink.on_block)
         source->sink.on_block(source->sink.context, &block, source->backend->is_pipe);
     pthread_mutex_unlock(&source->sink_lock);
-
-    pthread_mutex_lock(&source->lock);
     reader->is_in_sink = false;
-    pthread_mutex_unlock(&source->lock);
 }
 
-void reader_deliver_timed(struct reader *reader, struct sample_clock *sample_clock,
-                          const void *samples, size_t count, double settling_s)
+void reader_deliver_timed(struct reader *reader, struct sample_clock *clock, const void *samples,
+                          size_t count, double settling_s)
 {
     if (count == 0)
         return;
-    struct sample_timing timing = sample_clock_observe(sample_clock, count, clock_monotonic_s());
+    struct sample_timing timing = sample_clock_observe(clock, count, clock_monotonic_s());
     reader_deliver(reader,
                    &(struct delivery){samples, count, timing.lost, timing.taken_s - settling_s});
 }

@@ -3,57 +3,36 @@
 #include <glib.h>
 #include <pthread.h>
 
-struct reservation {
-    const void *owner;
-    char *key;
-    struct reservation *next;
-};
-
-/* Process-wide, as are the drivers and the devices that it guards. */
+/* Process-wide, like the devices. */
 static struct {
     pthread_mutex_t lock;
-    struct reservation *first;
-} line = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    GSList *oldest;
+} all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* The link to the owner's reservation, or the empty one at the end. */
-static struct reservation **find(const void *owner)
+void reservation_make(struct reservation *reservation, const char *key)
 {
-    struct reservation **link = &line.first;
-    while (*link && (*link)->owner != owner)
-        link = &(*link)->next;
-    return link;
+    if (reservation->key)
+        return;
+    pthread_mutex_lock(&all.lock);
+    reservation->key = g_strdup(key);
+    all.oldest = g_slist_append(all.oldest, reservation);
+    pthread_mutex_unlock(&all.lock);
 }
 
-void reservation_make(const void *owner, const char *key)
+void reservation_cancel(struct reservation *reservation)
 {
-    pthread_mutex_lock(&line.lock);
-    struct reservation **link = find(owner);
-    if (!*link) {
-        *link = g_new(struct reservation, 1);
-        **link = (struct reservation){.owner = owner, .key = g_strdup(key)};
-    }
-    pthread_mutex_unlock(&line.lock);
+    pthread_mutex_lock(&all.lock);
+    all.oldest = g_slist_remove(all.oldest, reservation);
+    g_clear_pointer(&reservation->key, g_free);
+    pthread_mutex_unlock(&all.lock);
 }
 
-void reservation_cancel(const void *owner)
-{
-    pthread_mutex_lock(&line.lock);
-    struct reservation **link = find(owner);
-    struct reservation *found = *link;
-    if (found) {
-        *link = found->next;
-        g_free(found->key);
-        g_free(found);
-    }
-    pthread_mutex_unlock(&line.lock);
-}
-
-unsigned reservation_rank(const void *owner, const char *key)
+unsigned reservation_rank(const struct reservation *reservation, const char *key)
 {
     unsigned rank = 0;
-    pthread_mutex_lock(&line.lock);
-    for (const struct reservation *at = line.first; at && at->owner != owner; at = at->next)
-        rank += g_ascii_strcasecmp(at->key, key) == 0;
-    pthread_mutex_unlock(&line.lock);
+    pthread_mutex_lock(&all.lock);
+    for (const GSList *at = all.oldest; at && at->data != reservation; at = at->next)
+        rank += g_ascii_strcasecmp(((const struct reservation *)at->data)->key, key) == 0;
+    pthread_mutex_unlock(&all.lock);
     return rank;
 }

@@ -3,9 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
 #include "source/capabilities.h"
 #include "source/supervisor.h"
 
@@ -16,101 +14,76 @@ const char *const source_state_names[] = {"starting", "running", "waiting", "sta
 
 static bool matches(const struct backend *backend, const char *name)
 {
-    if (!backend->prefix)
-        return backend->matches(name);
-    return g_ascii_strncasecmp(name, backend->prefix, strlen(backend->prefix)) == 0;
+    const char *prefix = backend->prefix;
+    return (backend->name && g_ascii_strcasecmp(name, backend->name) == 0) ||
+           (prefix && g_ascii_strncasecmp(name, prefix, strlen(prefix)) == 0) ||
+           (backend->matches && backend->matches(name));
 }
 
+#define BACKEND_ADDRESS(kind) &kind##_backend,
+
+/* The last backend takes all that the others leave. */
 static const struct backend *find_backend(const char *name)
 {
-    static const struct backend *const backends[] = {
-        &soapy_backend, &rtlsdr_backend,  &rtl_tcp_backend,
-        &demo_backend,  &archive_backend, &pipe_backend,
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
-        if (matches(backends[i], name))
-            return backends[i];
-    return &file_backend;
+    static const struct backend *const backends[] = {BACKENDS(BACKEND_ADDRESS)};
+    size_t i = 0;
+    while (i + 1 < G_N_ELEMENTS(backends) && !matches(backends[i], name))
+        i++;
+    return backends[i];
 }
 
 struct source *source_create(const char *name, struct error *err)
 {
     struct source *source = g_new0(struct source, 1);
     source->backend = find_backend(name);
-    source->device = source->backend->create(name, &source->capabilities, err);
+    source->device =
+        source->backend->create(name, &source->capabilities, &source->reservation, err);
     if (!source->device) {
         g_free(source);
         return NULL;
     }
     source->state = source->capabilities.status.state;
     source->log_prefix = g_strdup("");
-    pthread_mutex_init(&source->sink_lock, NULL);
-    pthread_mutex_init(&source->lock, NULL);
     return source;
 }
 
 void source_set_label(struct source *source, const char *label)
 {
-    g_assert(!source->is_started);
+    g_assert(!source->supervisor.is_joinable);
     g_free(source->log_prefix);
     source->log_prefix = label ? g_strconcat(label, ": ", NULL) : g_strdup("");
     source->is_quiet = !label;
 }
 
-void source_free(struct source *source)
-{
-    source->backend->destroy(source->device);
-    g_free(source->log_prefix);
-    pthread_cond_destroy(&source->changed);
-    pthread_mutex_destroy(&source->lock);
-    pthread_mutex_destroy(&source->sink_lock);
-    g_free(source);
-}
-
-static void wait_for_stop(struct source *source)
-{
-    double deadline_s = clock_monotonic_s() + STOP_TIMEOUT_S;
-    pthread_mutex_lock(&source->lock);
-    source->should_stop = true;
-    pthread_cond_broadcast(&source->changed);
-    if (source->backend->quit)
-        source->backend->quit(source->device);
-    while (!source->has_stopped && clock_wait_until(&source->changed, &source->lock, deadline_s)) {
-    }
-    pthread_mutex_unlock(&source->lock);
-}
-
-/* A wedged dongle makes each of a hundred USB requests time out, and nothing can interrupt that.
- * Its control thread is left to free the source, if it ever finishes. */
-static bool abandon_if_running(struct source *source)
+/* On an unresponsive dongle each of a hundred USB requests times out, and nothing can interrupt
+ * that. The threads are left running, so the source is never freed. */
+static void abandon(struct source *source)
 {
     pthread_mutex_lock(&source->sink_lock);
     source->sink = (struct source_sink){0};
     pthread_mutex_unlock(&source->sink_lock);
 
-    pthread_mutex_lock(&source->lock);
-    bool is_running = !source->has_stopped;
-    source->is_abandoned = is_running;
-    if (is_running) {
-        log_warning("%s%s does not answer; not waiting for it to close", source->log_prefix,
-                    source->capabilities.status.name);
-        pthread_detach(source->thread);
-    }
-    pthread_mutex_unlock(&source->lock);
-    return is_running;
+    struct source_status status;
+    source_get_status(source, &status);
+    log_warning("%s%s does not answer; not waiting for it to close", source->log_prefix,
+                status.name);
 }
 
 void source_destroy(struct source *source)
 {
     if (!source)
         return;
-    if (source->is_started) {
-        wait_for_stop(source);
-        if (abandon_if_running(source))
-            return;
-        pthread_join(source->thread, NULL);
+    worker_stop(&source->supervisor);
+    if (source->backend->cancel)
+        source->backend->cancel(source->device);
+    if (!worker_join_within(&source->supervisor, STOP_TIMEOUT_S)) {
+        abandon(source);
+        return;
     }
-    source_free(source);
+    reservation_cancel(&source->reservation);
+    source->backend->destroy(source->device);
+    g_free(source->log_prefix);
+    g_free(source);
 }
 
 bool source_resolve(struct source *source, struct source_config *config, struct error *err)
@@ -125,27 +98,26 @@ bool source_resolve(struct source *source, struct source_config *config, struct 
 bool source_start(struct source *source, const struct source_config *config, uint64_t generation,
                   const struct source_sink *sink, struct error *err)
 {
-    g_assert(!source->is_started);
+    g_assert(!source->supervisor.is_joinable);
     source->sink = *sink;
     source_apply(source, config, generation);
-    source->is_started = thread_start(&source->thread, "source", supervisor_run, source, err);
-    return source->is_started;
+    return worker_start(&source->supervisor, "source", supervisor_run, source, err);
 }
 
 void source_apply(struct source *source, const struct source_config *config, uint64_t generation)
 {
     pthread_mutex_lock(&source->lock);
-    source->wanted = *config;
-    source->wanted_generation = generation;
+    source->requested = *config;
+    source->requested_generation = generation;
     source->has_request = true;
-    pthread_cond_broadcast(&source->changed);
     pthread_mutex_unlock(&source->lock);
+    worker_wake(&source->supervisor);
 }
 
 void source_get_status(struct source *source, struct source_status *status)
 {
     pthread_mutex_lock(&source->lock);
-    capabilities_describe(&source->capabilities, &source->wanted, status);
+    capabilities_describe(&source->capabilities, &source->requested, status);
     status->state = source->state;
     g_strlcpy(status->error, source->error, sizeof status->error);
     pthread_mutex_unlock(&source->lock);
@@ -164,28 +136,24 @@ void source_notify(struct source *source)
     pthread_mutex_unlock(&source->sink_lock);
 }
 
-static void log_state(const struct source *source, enum source_state state, const char *detail)
-{
-    if (state == SOURCE_RUNNING)
-        log_info("%sreceiving from %s", source->log_prefix, detail);
-    else if (state == SOURCE_ENDED)
-        log_info("%s%s", source->log_prefix, detail);
-    else
-        log_warning("%s%s", source->log_prefix, detail);
-}
-
 void source_set_state(struct source *source, enum source_state state, const char *error)
 {
     pthread_mutex_lock(&source->lock);
-    bool is_news = state != source->state || !g_str_equal(error, source->error);
+    bool has_changed = state != source->state || !g_str_equal(error, source->error);
     source->state = state;
     g_strlcpy(source->error, error, sizeof source->error);
     g_autofree char *name = g_strdup(source->capabilities.status.name);
     pthread_mutex_unlock(&source->lock);
-    if (!is_news)
+    if (!has_changed)
         return;
 
-    if (!source->is_quiet)
-        log_state(source, state, state == SOURCE_RUNNING ? name : error);
+    if (!source->is_quiet) {
+        if (state == SOURCE_RUNNING)
+            log_info("%sreceiving from %s", source->log_prefix, name);
+        else if (state == SOURCE_ENDED)
+            log_info("%s%s", source->log_prefix, error);
+        else
+            log_warning("%s%s", source->log_prefix, error);
+    }
     source_notify(source);
 }

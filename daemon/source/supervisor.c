@@ -1,25 +1,24 @@
-/* The control thread: opens the device, tunes it, watches it, and tries again when it fails. */
+/* The supervisor thread: opens the device, tunes it, monitors it, and retries when it fails. */
 #include "source/supervisor.h"
 
-#include <math.h>
-
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "source/capabilities.h"
 
-#define WATCH_PERIOD_S 0.2
+#define MONITOR_PERIOD_S 0.2
 #define STALL_S 2.0
-#define LONGEST_LOOK_PERIOD_S 1.0 /* for an absent device */
-#define FIRST_BACK_OFF_S 0.25
-#define LONGEST_BACK_OFF_S 60.0
+#define FIRST_RETRY_S 0.25
+#define MAX_POLL_PERIOD_S 1.0
+#define MAX_RETRY_S 60.0
 
 enum outcome {
-    OUTCOME_GOES_ON,
+    OUTCOME_CONTINUE,
     OUTCOME_RESTART, /* the stream, for new settings or the next hop */
     OUTCOME_STALLED,
     OUTCOME_ABSENT,
     OUTCOME_FAILED,
-    OUTCOME_REFUSED, /* these settings do not suit the device that turned up */
+    OUTCOME_REFUSED, /* the device that was opened cannot take these settings */
     OUTCOME_ENDED,
     OUTCOME_STOPPED,
 };
@@ -29,23 +28,18 @@ struct supervisor {
     struct reader reader;
     struct source_config config; /* the latest request taken */
     uint64_t generation;
-    uint32_t hop; /* of a sweep; its frequency is the config's */
-    /* Both double while the device gives nothing, since drivers print at every open. */
-    double back_off_s, patience_s;
-    double look_period_s;
+    uint32_t hop;              /* of a sweep; its frequency is the config's */
+    struct source_config sent; /* to the backend's `tune` */
+    bool has_sent;             /* since the device was opened */
+    /* Drivers print at every open, so a device that gives no samples is opened ever less often. */
+    struct backoff after_failure, after_stall, after_absence;
     double streaming_since_s;
     struct error err;
 };
 
-static void reset_back_off(struct supervisor *self)
-{
-    self->back_off_s = FIRST_BACK_OFF_S;
-    self->patience_s = STALL_S;
-}
-
 static bool same_stream(const struct source_config *a, const struct source_config *b)
 {
-    /* Any request starts a sweep afresh. */
+    /* Any request restarts a sweep. */
     return a->format == b->format && a->sample_rate_hz == b->sample_rate_hz && !a->is_sweeping &&
            !b->is_sweeping;
 }
@@ -62,8 +56,8 @@ static bool take_request(struct supervisor *self)
 {
     struct source *source = self->source;
     pthread_mutex_lock(&source->lock);
-    self->config = source->wanted;
-    self->generation = source->wanted_generation;
+    self->config = source->requested;
+    self->generation = source->requested_generation;
     if (source->has_request)
         self->hop = 0;
     source->has_request = false;
@@ -75,8 +69,15 @@ static bool take_request(struct supervisor *self)
 
 static bool tune(struct supervisor *self)
 {
-    const struct backend *backend = self->source->backend;
-    return !backend->tune || backend->tune(self->source->device, &self->config, &self->err);
+    struct source *source = self->source;
+    if (!source->backend->tune)
+        return true;
+    bool ok = source->backend->tune(source->device, self->has_sent ? &self->sent : NULL,
+                                    &self->config, &self->err);
+    self->sent = self->config;
+    self->has_sent = true;
+    source->reservation.is_confirmed |= ok;
+    return ok;
 }
 
 static enum outcome retune(struct supervisor *self)
@@ -95,7 +96,7 @@ static enum outcome retune(struct supervisor *self)
     self->reader.starts_run = true;
     self->reader.hop_samples = 0;
     pthread_mutex_unlock(&source->lock);
-    return OUTCOME_GOES_ON;
+    return OUTCOME_CONTINUE;
 }
 
 static enum outcome next_hop(struct supervisor *self)
@@ -108,7 +109,7 @@ static enum outcome next_hop(struct supervisor *self)
     return self->source->backend->tune ? retune(self) : OUTCOME_RESTART;
 }
 
-static enum outcome follow_request(struct supervisor *self)
+static enum outcome apply_request(struct supervisor *self)
 {
     struct source *source = self->source;
     struct source_config before = self->config;
@@ -120,49 +121,47 @@ static enum outcome follow_request(struct supervisor *self)
     pthread_mutex_lock(&source->lock);
     self->reader.tuning.generation = self->generation;
     pthread_mutex_unlock(&source->lock);
-    return OUTCOME_GOES_ON;
+    return OUTCOME_CONTINUE;
 }
 
-/* One look at a running stream, after a short wait for news. */
-static enum outcome watch(struct supervisor *self)
+/* A device that fails soon after each start has not recovered, but is retried within a second. */
+static void note_samples(struct supervisor *self)
+{
+    bool has_lasted = clock_monotonic_s() - self->streaming_since_s > STALL_S;
+    self->after_failure.failures = has_lasted ? 0 : MIN(self->after_failure.failures, 2);
+    backoff_reset(&self->after_stall);
+}
+
+/* Waits briefly for an event, then checks the running stream once. */
+static enum outcome monitor(struct supervisor *self)
 {
     struct source *source = self->source;
     struct reader *reader = &self->reader;
     double began_s = clock_monotonic_s();
+    if (!worker_wait(&source->supervisor, began_s + MONITOR_PERIOD_S))
+        return OUTCOME_STOPPED;
+
     pthread_mutex_lock(&source->lock);
-    if (!source->should_stop && !source->has_request && !reader->has_returned &&
-        !reader_has_finished_hop(reader))
-        clock_wait_until(&source->changed, &source->lock, began_s + WATCH_PERIOD_S);
-    /* Time for which the whole process was held up is not the device's silence. */
+    /* Time for which the whole process was suspended is not the device's silence. */
     if (!reader->is_in_sink)
-        reader->silent_s += fmin(clock_monotonic_s() - began_s, 2 * WATCH_PERIOD_S);
-    if (reader->has_delivered) {
-        /* A device that keeps failing at once has not recovered, but deserves an early try. */
-        bool has_lasted = began_s - self->streaming_since_s > STALL_S;
-        self->back_off_s =
-            has_lasted ? FIRST_BACK_OFF_S : fmin(self->back_off_s, LONGEST_LOOK_PERIOD_S);
-        self->patience_s = STALL_S;
-    }
-    bool should_stop = source->should_stop;
-    bool has_request = source->has_request;
-    bool has_returned = reader->has_returned;
+        reader->silent_s += fmin(clock_monotonic_s() - began_s, 2 * MONITOR_PERIOD_S);
+    if (reader->has_delivered)
+        note_samples(self);
+    bool is_stalled = reader->silent_s >= STALL_S;
     bool has_finished_hop = reader_has_finished_hop(reader);
-    double silent_s = reader->silent_s;
     pthread_mutex_unlock(&source->lock);
 
-    if (should_stop)
-        return OUTCOME_STOPPED;
-    if (has_returned) {
+    if (reader->has_returned) {
         self->err = reader->failure;
         return reader->has_failed ? OUTCOME_FAILED : OUTCOME_ENDED;
     }
-    if (silent_s >= STALL_S)
+    if (is_stalled)
         source_set_state(source, SOURCE_STALLED, source->backend->stall_error);
-    if (silent_s >= self->patience_s && !source->backend->is_pipe)
+    if (is_stalled && !source->backend->is_pipe && backoff_is_due(&self->after_stall))
         return OUTCOME_STALLED;
-    if (has_request)
-        return follow_request(self);
-    return has_finished_hop ? next_hop(self) : OUTCOME_GOES_ON;
+    if (source->has_request)
+        return apply_request(self);
+    return has_finished_hop ? next_hop(self) : OUTCOME_CONTINUE;
 }
 
 static enum outcome run_stream(struct supervisor *self)
@@ -175,8 +174,8 @@ static enum outcome run_stream(struct supervisor *self)
     self->streaming_since_s = clock_monotonic_s();
     enum outcome outcome;
     do
-        outcome = watch(self);
-    while (outcome == OUTCOME_GOES_ON);
+        outcome = monitor(self);
+    while (outcome == OUTCOME_CONTINUE);
     reader_stop(&self->reader);
     return outcome;
 }
@@ -206,79 +205,66 @@ static enum outcome run_device(struct supervisor *self)
     enum open_result opened = open_device(self);
     if (opened != OPEN_DONE)
         return opened == OPEN_ABSENT ? OUTCOME_ABSENT : OUTCOME_FAILED;
-    self->look_period_s = 0;
+    backoff_reset(&self->after_absence);
+    self->has_sent = false;
     self->hop = 0;
     enum outcome outcome;
     do
         outcome = run_stream(self);
     while (outcome == OUTCOME_RESTART);
     if (self->source->backend->close)
-        self->source->backend->close(self->source->device);
+        self->source->backend->close(self->source->device, self->has_sent ? &self->sent : NULL);
     return outcome;
 }
 
-/* Returns false if the source should stop. */
-static bool rest(struct source *source, double duration_s, bool until_request)
-{
-    double deadline_s = clock_monotonic_s() + duration_s;
-    pthread_mutex_lock(&source->lock);
-    source->had_outage = true;
-    while (!source->should_stop && !(until_request && source->has_request)) {
-        if (isinf(duration_s))
-            pthread_cond_wait(&source->changed, &source->lock);
-        else if (!clock_wait_until(&source->changed, &source->lock, deadline_s))
-            break;
-    }
-    bool goes_on = !source->should_stop;
-    pthread_mutex_unlock(&source->lock);
-    return goes_on;
-}
-
-/* Says why no samples flow, and waits until it is time to try again. */
-static bool recover(struct supervisor *self, enum outcome outcome)
+/* Reports why no samples flow, and waits until the next attempt is due or the source stops. */
+static void wait_to_retry(struct supervisor *self, enum outcome outcome)
 {
     struct source *source = self->source;
-    /* An open that was cut short by the stop is no failure to report. */
-    if (outcome == OUTCOME_STOPPED || !rest(source, 0, false))
-        return false;
+    struct worker *worker = &source->supervisor;
+    if (outcome == OUTCOME_STALLED) { /* the wait is spent listening to the reopened device */
+        backoff_fail(&self->after_stall);
+        return;
+    }
     if (outcome == OUTCOME_ENDED) {
         source_set_state(source, SOURCE_ENDED, "the input has ended");
-        return rest(source, INFINITY, false);
+        worker_sleep(worker, INFINITY);
+        return;
     }
-    if (outcome == OUTCOME_STALLED) {
-        self->patience_s = fmin(2 * self->patience_s, LONGEST_BACK_OFF_S);
-        return true;
-    }
-
     source_set_state(source, SOURCE_WAITING, self->err.text);
     if (outcome == OUTCOME_ABSENT) {
-        reset_back_off(self);
-        self->look_period_s =
-            fmin(fmax(2 * self->look_period_s, FIRST_BACK_OFF_S), LONGEST_LOOK_PERIOD_S);
-        return rest(source, self->look_period_s, false);
+        backoff_reset(&self->after_failure);
+        backoff_reset(&self->after_stall);
+        worker_sleep(worker, backoff_fail(&self->after_absence));
+        return;
     }
-    /* Other settings may cure a refusal, and so may another device in this one's place. */
+    /* New settings may cure a refusal, and so may another device in this one's place. */
     bool is_refused = outcome == OUTCOME_REFUSED ||
                       (source->capabilities.status.is_radio && self->err.code == ERROR_INVALID);
-    double pause_s = self->back_off_s;
-    self->back_off_s = fmin(2 * pause_s, LONGEST_BACK_OFF_S);
-    return rest(source, pause_s, is_refused);
+    double retry_at_s = backoff_fail(&self->after_failure);
+    while (!(is_refused && source->has_request) && !backoff_is_due(&self->after_failure) &&
+           worker_wait(worker, retry_at_s)) {
+    }
 }
 
-void *supervisor_run(void *context)
+void supervisor_run(void *context)
 {
     struct source *source = context;
-    struct supervisor self = {.source = source};
-    reset_back_off(&self);
-    while (recover(&self, run_device(&self))) {
+    struct supervisor self = {
+        .source = source,
+        .after_failure = {.first_s = FIRST_RETRY_S, .max_s = MAX_RETRY_S},
+        .after_stall = {.first_s = 2 * STALL_S, .max_s = MAX_RETRY_S},
+        .after_absence = {.first_s = FIRST_RETRY_S, .max_s = MAX_POLL_PERIOD_S},
+    };
+    while (!worker_is_stopping(&source->supervisor)) {
+        enum outcome outcome = run_device(&self);
+        if (!source->reservation.is_confirmed)
+            reservation_cancel(&source->reservation);
+        pthread_mutex_lock(&source->lock);
+        source->had_outage = true;
+        pthread_mutex_unlock(&source->lock);
+        /* An open that the stop aborted is no failure to report. */
+        if (!worker_is_stopping(&source->supervisor))
+            wait_to_retry(&self, outcome);
     }
-
-    pthread_mutex_lock(&source->lock);
-    source->has_stopped = true;
-    bool is_abandoned = source->is_abandoned;
-    pthread_cond_broadcast(&source->changed);
-    pthread_mutex_unlock(&source->lock);
-    if (is_abandoned)
-        source_free(source);
-    return NULL;
 }

@@ -21,7 +21,7 @@ void fuzz_rtl_tcp(const struct input *input)
     g_autofree char *name = g_strconcat(rtl_tcp_backend.prefix, input->text, NULL);
     struct capabilities capabilities = {0};
     struct error err = {0};
-    void *client = rtl_tcp_backend.create(name, &capabilities, &err);
+    void *client = rtl_tcp_backend.create(name, &capabilities, &(struct reservation){0}, &err);
     if (succeeded(client, &err))
         rtl_tcp_backend.destroy(client);
 

@@ -1,7 +1,4 @@
-/* A synthetic band as a source. */
-#include <glib.h>
-#include <math.h>
-
+/* A synthetic band as a source. Gain runs from 0 to 50 dB, and automatic gain is 30. */
 #include "base/clock.h"
 #include "source/demo/synth.h"
 #include "source/playback.h"
@@ -11,18 +8,13 @@ enum {
 };
 
 struct demo {
-    double created_s; /* the band's time runs on through retunes */
+    double created_s; /* the signals' time continues across retunes */
 };
 
-static bool demo_matches(const char *name)
+static void *demo_create(const char *name G_GNUC_UNUSED, struct capabilities *capabilities,
+                         struct reservation *reservation G_GNUC_UNUSED,
+                         struct error *err G_GNUC_UNUSED)
 {
-    return g_ascii_strcasecmp(name, "demo") == 0;
-}
-
-static void *demo_create(const char *name, struct capabilities *capabilities, struct error *err)
-{
-    (void)name;
-    (void)err;
     capabilities->status = (struct source_status){
         .kind = "demo",
         .name = "Demo (synthetic signals)",
@@ -39,18 +31,16 @@ static void *demo_create(const char *name, struct capabilities *capabilities, st
     return demo;
 }
 
-static bool demo_resolve(const void *self, struct source_config *config, struct error *err)
+static bool demo_resolve(const void *self G_GNUC_UNUSED, struct source_config *config,
+                         struct error *err G_GNUC_UNUSED)
 {
-    (void)self;
-    (void)err;
     config->format = IQ_CS16;
     backend_fill_radio_defaults(config);
     return true;
 }
 
-static bool fill(void *synth, void *samples, size_t count, struct error *err)
+static bool fill(void *synth, void *samples, size_t count, struct error *err G_GNUC_UNUSED)
 {
-    (void)err;
     demo_synth_render(synth, samples, count);
     return true;
 }
@@ -67,7 +57,7 @@ static bool demo_stream(void *self, const struct source_config *config, struct r
 
 const struct backend demo_backend = {
     .stall_error = "this machine is too slow for the demo at this rate",
-    .matches = demo_matches,
+    .name = "demo",
     .create = demo_create,
     .resolve = demo_resolve,
     .destroy = g_free,

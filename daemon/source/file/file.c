@@ -20,7 +20,8 @@ struct input {
     size_t pipe_held; /* the start of a sample that the last read split */
 };
 
-static void *input_create(const char *name, struct capabilities *capabilities, struct error *err)
+static void *input_create(const char *name, struct capabilities *capabilities,
+                          struct reservation *reservation G_GNUC_UNUSED, struct error *err)
 {
     struct file_format *file = file_format_open(name, err);
     if (!file) {
@@ -75,14 +76,14 @@ static bool fill_looped(void *context, void *samples, size_t count, struct error
 {
     struct recording *recording = context;
     size_t sample_bytes = iq_sample_bytes(recording_get_info(recording)->labels.format);
-    for (size_t done = 0, laps = 0; done < count; laps++) {
-        if (laps > 0)
+    for (size_t done = 0, passes = 0; done < count; passes++) {
+        if (passes > 0)
             recording_rewind(recording);
         size_t got;
         if (!recording_read(recording, (uint8_t *)samples + done * sample_bytes, count - done, &got,
                             err))
             return false;
-        if (laps > 0 && got == 0)
+        if (passes > 0 && got == 0)
             return error_set(err, ERROR_INVALID, "the recording has been emptied");
         done += got;
     }
@@ -129,7 +130,7 @@ static bool pipe_stream(void *self, const struct source_config *config, struct r
                         struct error *err)
 {
     struct input *input = self;
-    /* A refused start is still held, and another try must not hide the reason. */
+    /* Refused bytes stay in the buffer, so a retry fails for the same reason. */
     if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
         return false;
     struct pollfd readable = {.fd = input->file->fd, .events = POLLIN};

@@ -1,5 +1,7 @@
-/* A dongle behind an rtl_tcp server: a greeting, then bare samples one way and commands the other.
- */
+/* A dongle behind an rtl_tcp server: a greeting, then raw samples one way and commands the other.
+ * The protocol has no acknowledgements or time stamps. A retune therefore drops all that was queued
+ * on the way, plus COMMAND_S for each command and NETWORK_S. Only a server or a round trip slower
+ * than that gets old samples labelled with the new tuning. */
 #include <gio/gio.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -11,8 +13,7 @@
 #include "source/rtl2832.h"
 #include "source/rtl_tcp/network_clock.h"
 
-/* The server acknowledges nothing, so these are allowances: for carrying out one command, and for
- * the way there and back. */
+/* Allowances for executing one command, and for the round trip. */
 #define COMMAND_S 0.06
 #define NETWORK_S 0.1
 /* Well short of the 20 s or more that rtl_tcp queues before it drops blocks unannounced. */
@@ -39,14 +40,12 @@ enum command {
 
 struct client {
     char *name;
-    GCancellable *quit;
+    GCancellable *cancellable;
 
     /* Of the present connection. */
     GSocketConnection *connection;
     GSocket *socket;
-    bool is_tuned;
-    struct source_config sent;
-    struct network_clock network_clock;
+    struct network_clock clock;
     struct sample_timing timing; /* of the last read */
     /* Bytes lie where they do in the server's buffer, so a sample split by a read joins up. */
     size_t filled;
@@ -64,7 +63,8 @@ static GSocketConnectable *parse_address(const char *name)
     return g_network_address_parse(text, DEFAULT_PORT, NULL);
 }
 
-static void *client_create(const char *name, struct capabilities *capabilities, struct error *err)
+static void *client_create(const char *name, struct capabilities *capabilities,
+                           struct reservation *reservation G_GNUC_UNUSED, struct error *err)
 {
     g_autoptr(GSocketConnectable) address = parse_address(name);
     if (!address) {
@@ -75,23 +75,23 @@ static void *client_create(const char *name, struct capabilities *capabilities, 
     rtl2832_init_capabilities(capabilities, "rtl_tcp", "rtl_tcp");
     struct client *client = g_new0(struct client, 1);
     client->name = g_strdup(name);
-    client->quit = g_cancellable_new();
+    client->cancellable = g_cancellable_new();
     /* Made now and kept, or GLib makes one for each wait under a lock that TSan cannot see. */
-    g_cancellable_get_fd(client->quit);
+    g_cancellable_get_fd(client->cancellable);
     return client;
 }
 
-static void client_quit(void *self)
+static void client_cancel(void *self)
 {
     struct client *client = self;
-    g_cancellable_cancel(client->quit);
+    g_cancellable_cancel(client->cancellable);
 }
 
 static void client_destroy(void *self)
 {
     struct client *client = self;
-    g_cancellable_release_fd(client->quit);
-    g_object_unref(client->quit);
+    g_cancellable_release_fd(client->cancellable);
+    g_object_unref(client->cancellable);
     g_free(client->name);
     g_free(client);
 }
@@ -104,7 +104,7 @@ static bool read_greeting(struct client *client, uint32_t *tuner, struct error *
     } greeting;
     gsize got = 0;
     g_input_stream_read_all(g_io_stream_get_input_stream(G_IO_STREAM(client->connection)),
-                            &greeting, sizeof greeting, &got, client->quit, NULL);
+                            &greeting, sizeof greeting, &got, client->cancellable, NULL);
     if (got == 0)
         return error_set(err, ERROR_DEVICE,
                          "%s sends no RTL0 greeting: it is not an rtl_tcp server, or it is busy "
@@ -117,7 +117,7 @@ static bool read_greeting(struct client *client, uint32_t *tuner, struct error *
     return true;
 }
 
-static void learn(uint32_t tuner, struct capabilities *capabilities)
+static void read_capabilities(uint32_t tuner, struct capabilities *capabilities)
 {
     rtl2832_init_capabilities(capabilities, "rtl_tcp", "rtl_tcp");
     rtl2832_add_tuner(capabilities, tuner);
@@ -132,17 +132,16 @@ static void learn(uint32_t tuner, struct capabilities *capabilities)
     }
 }
 
-static enum open_result dial(struct client *client, uint32_t *tuner, struct error *err)
+static enum open_result connect_to_server(struct client *client, uint32_t *tuner, struct error *err)
 {
     g_clear_object(&client->connection);
-    client->is_tuned = false;
-    g_autoptr(GSocketClient) dialler = g_socket_client_new();
+    g_autoptr(GSocketClient) connector = g_socket_client_new();
     g_autoptr(GError) failure = NULL;
-    g_socket_client_set_enable_proxy(dialler, FALSE);
-    g_socket_client_set_timeout(dialler, TIMEOUT_S);
-    /* Made anew, since an address remembers what its name resolved to. */
+    g_socket_client_set_enable_proxy(connector, FALSE);
+    g_socket_client_set_timeout(connector, TIMEOUT_S);
+    /* Parsed again, since an address caches what its name resolved to. */
     g_autoptr(GSocketConnectable) address = parse_address(client->name);
-    client->connection = g_socket_client_connect(dialler, address, client->quit, &failure);
+    client->connection = g_socket_client_connect(connector, address, client->cancellable, &failure);
     if (!client->connection) {
         error_set(err, ERROR_DEVICE, "%s: %s", client->name, failure->message);
         return OPEN_ABSENT;
@@ -150,7 +149,7 @@ static enum open_result dial(struct client *client, uint32_t *tuner, struct erro
     double began_s = clock_monotonic_s();
     if (!read_greeting(client, tuner, err)) {
         g_clear_object(&client->connection);
-        /* Waiting for a busy or frozen server has been back-off enough. */
+        /* Waiting for a busy or frozen server already served as the back-off. */
         return clock_monotonic_s() - began_s > TIMEOUT_S - 1 ? OPEN_ABSENT : OPEN_FAILED;
     }
     client->socket = g_socket_connection_get_socket(client->connection);
@@ -166,9 +165,9 @@ static enum open_result client_open(void *self, struct capabilities *capabilitie
                                     struct error *err)
 {
     uint32_t tuner = 0;
-    enum open_result result = dial(self, &tuner, err);
+    enum open_result result = connect_to_server(self, &tuner, err);
     if (result == OPEN_DONE)
-        learn(tuner, capabilities);
+        read_capabilities(tuner, capabilities);
     return result;
 }
 
@@ -180,28 +179,28 @@ static void add_command(GByteArray *commands, enum command command, double value
     g_byte_array_append(commands, (const uint8_t *)&argument, sizeof argument);
 }
 
-/* `before` is NULL on a new connection, where the last client may have left anything. */
-static void list_commands(GByteArray *commands, const struct source_config *before,
+/* `sent` is NULL on a new connection, where the last client may have left anything. */
+static void list_commands(GByteArray *commands, const struct source_config *sent,
                           const struct source_config *config)
 {
     /* Leaving direct sampling resets the tuner. */
-    bool is_reset = !before || before->direct_sampling != config->direct_sampling;
+    bool is_reset = !sent || sent->direct_sampling != config->direct_sampling;
     if (is_reset) {
         add_command(commands, SET_DIRECT_SAMPLING, config->direct_sampling);
         add_command(commands, SET_RATE, config->sample_rate_hz);
     }
-    if (!before || before->bias_tee != config->bias_tee)
+    if (!sent || sent->bias_tee != config->bias_tee)
         add_command(commands, SET_BIAS_TEE, config->bias_tee);
-    if (!before)
+    if (!sent)
         add_command(commands, SET_DIGITAL_AGC, 0);
-    if (!before || before->ppm != config->ppm)
+    if (!sent || sent->ppm != config->ppm)
         add_command(commands, SET_PPM, config->ppm);
-    if (is_reset || !backend_same_gain(before->gain_db, config->gain_db)) {
+    if (is_reset || !backend_same_gain(sent->gain_db, config->gain_db)) {
         add_command(commands, SET_MANUAL_GAIN, !isnan(config->gain_db));
         if (!isnan(config->gain_db))
             add_command(commands, SET_GAIN, config->gain_db * 10);
     }
-    if (is_reset || before->frequency_hz != config->frequency_hz)
+    if (is_reset || sent->frequency_hz != config->frequency_hz)
         add_command(commands, SET_FREQUENCY, config->frequency_hz);
 }
 
@@ -211,20 +210,22 @@ static bool send_commands(struct client *client, const GByteArray *commands)
            (gssize)commands->len;
 }
 
-static bool client_tune(void *self, const struct source_config *config, struct error *err)
+static bool client_tune(void *self, const struct source_config *sent,
+                        const struct source_config *config, struct error *err)
 {
     struct client *client = self;
-    /* Samples queued at one rate cannot be timed at another, and only hanging up discards them. */
-    if (client->is_tuned && config->sample_rate_hz != client->sent.sample_rate_hz &&
-        dial(client, &(uint32_t){0}, err) != OPEN_DONE)
-        return false;
-    if (!client->is_tuned)
-        network_clock_start(&client->network_clock, config->sample_rate_hz, clock_monotonic_s());
+    /* Samples queued at one rate cannot be timed at another, and only reconnecting discards them.
+     */
+    if (sent && config->sample_rate_hz != sent->sample_rate_hz) {
+        if (connect_to_server(client, &(uint32_t){0}, err) != OPEN_DONE)
+            return false;
+        sent = NULL;
+    }
+    if (!sent)
+        network_clock_start(&client->clock, config->sample_rate_hz, clock_monotonic_s());
 
     g_autoptr(GByteArray) commands = g_byte_array_new();
-    list_commands(commands, client->is_tuned ? &client->sent : NULL, config);
-    client->sent = *config;
-    client->is_tuned = true;
+    list_commands(commands, sent, config);
     if (commands->len > 0 && !send_commands(client, commands))
         return error_set(err, ERROR_DEVICE, "%s takes no commands", client->name);
     /* Waiting here also keeps rapid retunes from queueing up in the server. */
@@ -245,7 +246,7 @@ static gssize receive(struct client *client)
     if (got <= 0)
         return g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK) ? 0 : -1;
     size_t count = (client->filled + (size_t)got) / 2 - client->filled / 2;
-    client->timing = network_clock_observe(&client->network_clock, count, clock_monotonic_s());
+    client->timing = network_clock_observe(&client->clock, count, clock_monotonic_s());
     client->filled += (size_t)got;
     return got;
 }
@@ -257,10 +258,10 @@ static void discard_for(struct client *client, double duration_s)
     }
 }
 
-static void client_close(void *self)
+static void client_close(void *self, const struct source_config *sent)
 {
     struct client *client = self;
-    if (client->is_tuned && client->sent.bias_tee) {
+    if (client->connection && sent && sent->bias_tee) {
         g_autoptr(GByteArray) commands = g_byte_array_new();
         add_command(commands, SET_BIAS_TEE, 0);
         /* A server that sees the connection drop forgets the commands that it has not run. */
@@ -279,14 +280,14 @@ static void skip_stale_buffers(struct client *client, struct reader *reader)
     }
 }
 
-/* Hands on the samples that the last read completed. Fails once they are no longer live. */
+/* Delivers the samples that the last read completed. Fails once they are no longer live. */
 static bool deliver(struct client *client, size_t read_bytes, struct reader *reader,
                     struct error *err)
 {
     size_t first = (client->filled - read_bytes) / 2;
     size_t count = client->filled / 2 - first;
-    double rate_hz = client->network_clock.sample_rate_hz;
-    double behind_s = clock_monotonic_s() - client->network_clock.next_s;
+    double rate_hz = client->clock.sample_rate_hz;
+    double behind_s = clock_monotonic_s() - client->clock.next_s;
     if (behind_s > MAX_BACKLOG_S) {
         reader_deliver(reader, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
                                                   .settled_s = -INFINITY});
@@ -300,10 +301,9 @@ static bool deliver(struct client *client, size_t read_bytes, struct reader *rea
     return true;
 }
 
-static bool client_stream(void *self, const struct source_config *config, struct reader *reader,
-                          struct error *err)
+static bool client_stream(void *self, const struct source_config *config G_GNUC_UNUSED,
+                          struct reader *reader, struct error *err)
 {
-    (void)config;
     struct client *client = self;
     skip_stale_buffers(client, reader);
     while (!reader_should_stop(reader)) {
@@ -322,7 +322,7 @@ const struct backend rtl_tcp_backend = {
     .prefix = "rtl_tcp:",
     .create = client_create,
     .resolve = rtl2832_resolve,
-    .quit = client_quit,
+    .cancel = client_cancel,
     .destroy = client_destroy,
     .open = client_open,
     .tune = client_tune,

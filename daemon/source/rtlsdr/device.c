@@ -1,6 +1,5 @@
 #include "source/rtlsdr/device.h"
 
-#include <glib.h>
 #include <libusb.h>
 
 #include "source/rtlsdr/dongles.h"
@@ -24,6 +23,15 @@ int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
     make_printable(identity->product);
     make_printable(identity->serial);
     return code;
+}
+
+/* All the strings of an unresponsive dongle read as empty. */
+const char *rtlsdr_device_describe_serial(const struct rtlsdr_identity *identity)
+{
+    if (identity->serial[0])
+        return identity->serial;
+    return identity->maker[0] ? "one with no serial"
+                              : "one whose serial cannot be read (plug it in again)";
 }
 
 /* rtlsdr_open succeeds on a dongle that drops out meanwhile, and takes it to have no tuner. An
@@ -74,7 +82,7 @@ static enum usb_holder find_holder(libusb_device_handle *handle)
     return code == LIBUSB_ERROR_BUSY ? USB_HOLDER_PROGRAM : USB_HOLDER_NONE;
 }
 
-/* librtlsdr keeps its list of USB ids to itself. Nearly all dongles have one of Realtek's two. */
+/* librtlsdr does not export its list of USB ids. Nearly all dongles have one of Realtek's two. */
 static bool holder_if_match(libusb_device *device, const char *serial, enum usb_holder *holder)
 {
     struct libusb_device_descriptor ids;
@@ -112,7 +120,7 @@ enum usb_holder rtlsdr_device_holder(const char *serial)
 
 /* librtlsdr has no version call, but one that does not know the V4 gives its tuner the 16 MHz
  * crystal of other R828D boards. Such a library cannot switch the V4's inputs either. */
-static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
+static void probe_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
 {
     uint32_t tuner_crystal_hz = 0;
     rtlsdr_get_xtal_freq(device, NULL, &tuner_crystal_hz);
@@ -128,7 +136,7 @@ static void learn_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
                       "be weak: install librtlsdr 2.0 or later";
 }
 
-void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
+void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct capabilities *capabilities)
 {
     enum rtlsdr_tuner type = rtlsdr_get_tuner_type(device);
@@ -139,26 +147,24 @@ void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *ide
         status->frequencies[status->frequency_count++] = capabilities->direct_frequencies;
     if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
         g_str_equal(identity->product, "Blog V4"))
-        learn_blog_v4(device, status);
+        probe_blog_v4(device, status);
 }
 
-static void inspect(struct dongle *dongle)
+static void inspect(uint32_t index, struct dongle *dongle)
 {
     struct rtlsdr_identity identity;
     rtlsdr_dev_t *device = NULL;
-    int code = rtlsdr_device_identify(dongle->index, &identity);
+    int code = rtlsdr_device_identify(index, &identity);
     g_strlcpy(dongle->serial, identity.serial, sizeof dongle->serial);
     g_strlcpy(dongle->name, identity.product, sizeof dongle->name);
     if (code == 0)
-        code = rtlsdr_device_open(dongle->index, &identity, &device);
+        code = rtlsdr_device_open(index, &identity, &device);
     if (!device) {
-        struct error err;
-        rtlsdr_device_explain(code, &identity, &err);
-        g_strlcpy(dongle->problem, err.text, sizeof dongle->problem);
+        rtlsdr_device_explain(code, &identity, &dongle->problem);
         return;
     }
     struct capabilities capabilities;
-    rtlsdr_device_learn(device, &identity, &capabilities);
+    rtlsdr_device_probe(device, &identity, &capabilities);
     g_strlcpy(dongle->name, capabilities.status.name, sizeof dongle->name);
     rtlsdr_close(device);
 }
@@ -167,10 +173,8 @@ struct dongle *dongles_list(size_t *count)
 {
     *count = rtlsdr_get_device_count();
     struct dongle *dongles = g_new0(struct dongle, *count);
-    for (size_t i = 0; i < *count; i++) {
-        dongles[i].index = (unsigned)i;
-        inspect(&dongles[i]);
-    }
+    for (uint32_t index = 0; index < *count; index++)
+        inspect(index, &dongles[index]);
     return dongles;
 }
 
@@ -197,8 +201,9 @@ char *dongles_find_source(const char *text, struct error *err)
     for (uint32_t index = 0, count = rtlsdr_get_device_count(); index < count; index++) {
         struct rtlsdr_identity identity;
         rtlsdr_device_identify(index, &identity);
-        g_string_append_printf(present, "%s%u (serial %s)", index ? ", " : "", index,
-                               identity.serial[0] ? identity.serial : "unreadable");
+        g_string_append_printf(present, "%s%u (%s%s)", index ? ", " : "", index,
+                               identity.serial[0] ? "serial " : "",
+                               rtlsdr_device_describe_serial(&identity));
         int rank = match_rank(text, index, identity.serial);
         if (rank > 0 && (best_rank == 0 || rank < best_rank)) {
             best_rank = rank;

@@ -1,4 +1,4 @@
-/* Finds, opens and identifies RTL-SDR dongles. These calls block. */
+/* Finds, opens and identifies RTL-SDR dongles. Any thread; these calls block. */
 #pragma once
 
 #include <rtl-sdr.h>
@@ -12,6 +12,9 @@ struct rtlsdr_identity {
 
 /* Prints nothing. Returns 0 or libusb's error; the product is filled in either way. */
 int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity);
+
+/* The serial, or why there is none, for a list of dongles. Borrowed from `identity`, or static. */
+const char *rtlsdr_device_describe_serial(const struct rtlsdr_identity *identity);
 
 /* Returns 0 with the device, which the caller closes, or libusb's error with NULL. It fails unless
  * the dongle that was identified still answers afterwards. */
@@ -30,6 +33,7 @@ enum usb_holder {
 /* Who has claimed the dongles with this serial. Unlike a failed rtlsdr_open, it prints nothing. */
 enum usb_holder rtlsdr_device_holder(const char *serial);
 
-/* Learns what an open dongle can do, and corrects its crystal where librtlsdr has it wrong. */
-void rtlsdr_device_learn(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
+/* Reads the capabilities of an open dongle, and corrects its crystal where librtlsdr has it wrong.
+ */
+void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct capabilities *capabilities);

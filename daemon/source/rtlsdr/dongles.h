@@ -6,10 +6,9 @@
 #include "base/error.h"
 
 struct dongle {
-    unsigned index;
-    char serial[256];               /* "" if it cannot be read */
-    char name[128];                 /* "RTL2838UHIDIR (R820T)", without the tuner if not opened */
-    char problem[ERROR_TEXT_BYTES]; /* why it cannot be opened, and what to do; "" if it can */
+    char serial[256];     /* "" if it cannot be read */
+    char name[128];       /* "RTL2838UHIDIR (R820T)", without the tuner if not opened */
+    struct error problem; /* why it cannot be opened, and what to do; zeroed if it can */
 };
 
 /* Opens each dongle for a moment, so it blocks. The caller frees the array with g_free. */

@@ -1,11 +1,9 @@
 #include "source/rtlsdr/tuning.h"
 
-#include <math.h>
-
 #include "source/rtl2832.h"
 
 /* Every tuner locks here, with any filter. */
-#define PARKING_HZ 200000000U
+#define SAFE_FREQUENCY_HZ 200000000U
 #define WIDE_FILTER_HZ 8000000U
 
 static bool check(int code, const char *what, struct error *err)
@@ -42,7 +40,7 @@ static bool set_signal_path(rtlsdr_dev_t *device, const struct source_config *co
                             bool wants_wide_filter, struct error *err)
 {
     int branch = direct_branch(device, config);
-    return check(rtlsdr_set_center_freq(device, PARKING_HZ), "frequency", err) &&
+    return check(rtlsdr_set_center_freq(device, SAFE_FREQUENCY_HZ), "frequency", err) &&
            (rtlsdr_get_direct_sampling(device) == 0 ||
             check(rtlsdr_set_direct_sampling(device, 0), "direct sampling", err)) &&
            check(rtlsdr_set_tuner_bandwidth(device, wants_wide_filter
@@ -57,7 +55,7 @@ static bool set_rate(rtlsdr_dev_t *device, const struct source_config *config, s
 {
     uint32_t rate_hz = (uint32_t)lround(config->sample_rate_hz);
     return rtlsdr_get_sample_rate(device) == rate_hz ||
-           (check(rtlsdr_set_center_freq(device, PARKING_HZ), "frequency", err) &&
+           (check(rtlsdr_set_center_freq(device, SAFE_FREQUENCY_HZ), "frequency", err) &&
             check(rtlsdr_set_sample_rate(device, rate_hz), "sample rate", err));
 }
 
@@ -69,29 +67,28 @@ static bool set_gain(rtlsdr_dev_t *device, double gain_db, struct error *err)
             check(rtlsdr_set_tuner_gain(device, (int)lround(gain_db * 10)), "gain", err));
 }
 
-/* librtlsdr calls an unchanged correction an error. */
+/* librtlsdr returns an error for an unchanged correction. */
 static bool set_ppm(rtlsdr_dev_t *device, int ppm, struct error *err)
 {
     return rtlsdr_get_freq_correction(device) == ppm ||
            check(rtlsdr_set_freq_correction(device, ppm), "ppm", err);
 }
 
-bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, struct rtlsdr_tuning *tuning,
+bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, const struct source_config *sent,
                          const struct source_config *config, struct error *err)
 {
-    const struct rtlsdr_tuning before = *tuning;
-    *tuning = (struct rtlsdr_tuning){true, *config, needs_wide_filter(device, config)};
-    bool new_path = !before.is_set || tuning->has_wide_filter != before.has_wide_filter ||
-                    config->sample_rate_hz != before.config.sample_rate_hz ||
-                    config->direct_sampling != before.config.direct_sampling;
-    bool new_gain = new_path || !backend_same_gain(config->gain_db, before.config.gain_db);
-    bool new_frequency = new_path || config->frequency_hz != before.config.frequency_hz;
+    bool is_wide = needs_wide_filter(device, config);
+    bool new_path = !sent || is_wide != needs_wide_filter(device, sent) ||
+                    config->sample_rate_hz != sent->sample_rate_hz ||
+                    config->direct_sampling != sent->direct_sampling;
+    bool new_gain = new_path || !backend_same_gain(config->gain_db, sent->gain_db);
+    bool new_frequency = new_path || config->frequency_hz != sent->frequency_hz;
 
-    /* Also when off at first: the pin keeps the state in which the last program left it. */
-    if (!before.is_set || config->bias_tee != before.config.bias_tee)
+    /* Switched off explicitly too: the pin keeps the state in which the last program left it. */
+    if (!sent || config->bias_tee != sent->bias_tee)
         rtlsdr_set_bias_tee(device, config->bias_tee);
     return set_rate(device, config, err) &&
-           (!new_path || set_signal_path(device, config, tuning->has_wide_filter, err)) &&
+           (!new_path || set_signal_path(device, config, is_wide, err)) &&
            set_ppm(device, (int)config->ppm, err) &&
            (!new_gain || config->direct_sampling || set_gain(device, config->gain_db, err)) &&
            (!new_frequency || check(rtlsdr_set_center_freq(device, (uint32_t)config->frequency_hz),

@@ -19,7 +19,7 @@ static size_t copy_ranges(SoapySDRRange *found, size_t count, struct source_rang
     return MIN(count, SOURCE_MAX_RANGES);
 }
 
-static void learn_gains(SoapySDRDevice *handle, struct source_status *status)
+static void probe_gains(SoapySDRDevice *handle, struct source_status *status)
 {
     SoapySDRRange range = SoapySDRDevice_getGainRange(handle, CHANNEL);
     double span_db = range.maximum - range.minimum;
@@ -45,7 +45,7 @@ static const char *find_setting(SoapySDRDevice *handle, const char *const *keys)
     return found;
 }
 
-void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle,
+void soapy_device_probe(struct soapy_device *device, SoapySDRDevice *handle,
                         struct capabilities *capabilities)
 {
     /* RTL-SDR and Airspy, HackRF, SDRplay. */
@@ -74,7 +74,7 @@ void soapy_device_learn(struct soapy_device *device, SoapySDRDevice *handle,
     status->frequency_count = copy_ranges(ranges, count, status->frequencies);
     ranges = SoapySDRDevice_getSampleRateRange(handle, CHANNEL, &count);
     status->sample_rate_count = copy_ranges(ranges, count, status->sample_rates);
-    learn_gains(handle, status);
+    probe_gains(handle, status);
 }
 
 static bool check(int code, const char *what, struct error *err)
@@ -152,23 +152,21 @@ static bool set_gain(SoapySDRDevice *handle, double gain_db, struct error *err)
     return isnan(gain_db) || check(SoapySDRDevice_setGain(handle, CHANNEL, gain_db), "gain", err);
 }
 
-bool soapy_device_tune(struct soapy_device *device, const struct source_config *config,
-                       struct error *err)
+bool soapy_device_tune(struct soapy_device *device, const struct source_config *sent,
+                       const struct source_config *config, struct error *err)
 {
     static const char *const branches[] = {"0", "1", "2"};
     SoapySDRDevice *handle = device->handle;
     /* A new handle starts with no correction and no direct sampling. */
-    const struct source_config before = device->sent;
+    const struct source_config before = sent ? *sent : (struct source_config){0};
     bool new_branch = config->direct_sampling != before.direct_sampling;
-    bool is_reset = !device->is_tuned || new_branch;
-    bool new_bias = !device->is_tuned || config->bias_tee != before.bias_tee;
+    bool is_reset = !sent || new_branch;
+    bool new_bias = !sent || config->bias_tee != before.bias_tee;
     bool new_rate = is_reset || config->sample_rate_hz != before.sample_rate_hz;
     bool new_gain = is_reset || !backend_same_gain(config->gain_db, before.gain_db);
-    bool new_format = !device->is_tuned || config->format != before.format;
-    device->sent = *config;
-    device->is_tuned = true;
+    bool new_format = !sent || config->format != before.format;
 
-    /* The bias tee goes off first and on last, so that tries which fail do not pulse it. */
+    /* The bias tee goes off first and on last, so that failed attempts do not pulse it. */
     return (!new_bias || config->bias_tee ||
             write_setting(handle, device->bias_tee_key, "false", err)) &&
            (!new_format || check_format(handle, config->format, err)) &&
@@ -183,10 +181,10 @@ bool soapy_device_tune(struct soapy_device *device, const struct source_config *
             write_setting(handle, device->bias_tee_key, "true", err));
 }
 
-void soapy_device_close(struct soapy_device *device)
+void soapy_device_close(struct soapy_device *device, const struct source_config *sent)
 {
     struct error ignored;
-    if (device->sent.bias_tee)
+    if (sent && sent->bias_tee)
         write_setting(device->handle, device->bias_tee_key, "false", &ignored);
     SoapySDRDevice_unmake(device->handle);
     device->handle = NULL;

@@ -1,20 +1,19 @@
-/* Any radio that has a SoapySDR module as a source. */
+/* Any radio that has a SoapySDR module as a source. The arguments after `soapy:` select the radio,
+ * and are also passed on as stream arguments. The ranges that a driver reports are trusted. */
 #include <SoapySDR/Logger.h>
-#include <glib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "source/reservation.h"
 #include "source/rtl2832.h"
 #include "source/sample_clock.h"
 #include "source/soapy/device.h"
 
 /* Drivers do not say how long they take to settle, or how much they queue. */
 #define SETTLING_S 0.05
-#define SHORTEST_BLOCK_S 0.02
+#define MIN_BLOCK_S 0.02
 enum {
     READ_TIMEOUT_US = 100000,
-    LONGEST_QUEUE_BLOCKS = 96,
+    MAX_QUEUE_BLOCKS = 96,
 };
 
 /* Settings are fixed before any radio has been seen, so these go by the driver's name. */
@@ -23,16 +22,19 @@ static const struct driver {
     enum iq_format native_format;
     double default_rate_hz;
 } drivers[] = {
-    {"rtlsdr", IQ_CS8, 2.4e6}, {"hackrf", IQ_CS8, 8e6}, {"airspy", IQ_CS16, 2.5e6},
-    {"sdrplay", IQ_CS16, 2e6}, {NULL, IQ_CF32, 2.4e6}, /* the format that every driver has, at the
-                                                          same scale */
+    {"rtlsdr", IQ_CS8, 2.4e6},
+    {"hackrf", IQ_CS8, 8e6},
+    {"airspy", IQ_CS16, 2.5e6},
+    {"sdrplay", IQ_CS16, 2e6},
+    /* Every driver has cf32, at the same scale. */
+    {NULL, IQ_CF32, 2.4e6},
 };
 
 struct radio {
     const struct driver *driver;
     char *name;
-    SoapySDRKwargs filter; /* with the serial of the radio that is open, or has suited */
-    bool is_on_trial;      /* no serial was named, and no settings have suited a radio yet */
+    struct reservation *reservation;
+    SoapySDRKwargs filter; /* the arguments, with the serial of the reserved radio */
     struct soapy_device device;
 };
 
@@ -44,18 +46,25 @@ static const struct driver *find_driver(const char *name)
     return driver;
 }
 
-static void *radio_create(const char *name, struct capabilities *capabilities, struct error *err)
+static void reset_filter(struct radio *radio)
 {
-    (void)err;
+    SoapySDRKwargs_clear(&radio->filter);
+    radio->filter = SoapySDRKwargs_fromString(radio->name + strlen(soapy_backend.prefix));
+}
+
+static void *radio_create(const char *name, struct capabilities *capabilities,
+                          struct reservation *reservation, struct error *err G_GNUC_UNUSED)
+{
     SoapySDR_setLogLevel(SOAPY_SDR_WARNING);
     struct radio *radio = g_new0(struct radio, 1);
     radio->name = g_strdup(name);
-    radio->filter = SoapySDRKwargs_fromString(name + strlen(soapy_backend.prefix));
+    radio->reservation = reservation;
+    reset_filter(radio);
     radio->driver = find_driver(SoapySDRKwargs_get(&radio->filter, "driver"));
     const char *serial = SoapySDRKwargs_get(&radio->filter, "serial");
+    reservation->is_confirmed = serial != NULL;
     if (serial)
-        reservation_make(radio, serial);
-    radio->is_on_trial = !serial;
+        reservation_make(reservation, serial);
     capabilities->status = (struct source_status){
         .kind = "soapy",
         .name = "SoapySDR",
@@ -71,7 +80,6 @@ static void *radio_create(const char *name, struct capabilities *capabilities, s
 static void radio_destroy(void *self)
 {
     struct radio *radio = self;
-    reservation_cancel(radio);
     SoapySDRKwargs_clear(&radio->filter);
     g_free(radio->name);
     g_free(radio);
@@ -98,14 +106,14 @@ static const char *key_of(const SoapySDRKwargs *found)
     return label ? label : "soapy";
 }
 
-/* SoapySDR hands the same open device to all who ask for it, so the place in line comes first. */
+/* SoapySDR gives the same open device to all who ask for it, so it is reserved before opening. */
 static bool reserve(struct radio *radio, const SoapySDRKwargs *found)
 {
-    if (reservation_rank(radio, key_of(found)) > 0)
+    if (reservation_rank(radio->reservation, key_of(found)) > 0)
         return false;
-    reservation_make(radio, key_of(found));
-    if (reservation_rank(radio, key_of(found)) > 0) {
-        reservation_cancel(radio);
+    reservation_make(radio->reservation, key_of(found));
+    if (reservation_rank(radio->reservation, key_of(found)) > 0) {
+        reservation_cancel(radio->reservation);
         return false;
     }
     if (key_of(found) == SoapySDRKwargs_get(found, "serial"))
@@ -113,19 +121,11 @@ static bool reserve(struct radio *radio, const SoapySDRKwargs *found)
     return true;
 }
 
-/* Only a radio that has suited is waited for. */
-static void forget_if_on_trial(struct radio *radio)
-{
-    if (!radio->is_on_trial)
-        return;
-    reservation_cancel(radio);
-    SoapySDRKwargs_clear(&radio->filter);
-    radio->filter = SoapySDRKwargs_fromString(radio->name + strlen(soapy_backend.prefix));
-}
-
 static enum open_result radio_open(void *self, struct capabilities *capabilities, struct error *err)
 {
     struct radio *radio = self;
+    if (!radio->reservation->key)
+        reset_filter(radio);
     size_t count = 0;
     SoapySDRKwargs *found = SoapySDRDevice_enumerate(&radio->filter, &count);
     bool is_reserved = false;
@@ -142,32 +142,28 @@ static enum open_result radio_open(void *self, struct capabilities *capabilities
     SoapySDRDevice *handle = SoapySDRDevice_make(&radio->filter);
     if (!handle) {
         error_set(err, ERROR_DEVICE, "%s: %s", radio->name, SoapySDRDevice_lastError());
-        forget_if_on_trial(radio);
         return OPEN_FAILED;
     }
-    soapy_device_learn(&radio->device, handle, capabilities);
+    soapy_device_probe(&radio->device, handle, capabilities);
     return OPEN_DONE;
 }
 
-static bool radio_tune(void *self, const struct source_config *config, struct error *err)
+static bool radio_tune(void *self, const struct source_config *sent,
+                       const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
-    bool ok = soapy_device_tune(&radio->device, config, err);
-    if (ok)
-        radio->is_on_trial = false;
-    return ok;
+    return soapy_device_tune(&radio->device, sent, config, err);
 }
 
-static void radio_close(void *self)
+static void radio_close(void *self, const struct source_config *sent)
 {
     struct radio *radio = self;
-    soapy_device_close(&radio->device);
-    forget_if_on_trial(radio);
+    soapy_device_close(&radio->device, sent);
 }
 
 static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
                                const struct source_config *config, struct reader *reader,
-                               struct sample_clock *sample_clock, struct error *err)
+                               struct sample_clock *clock, struct error *err)
 {
     size_t capacity = SoapySDRDevice_getStreamMTU(handle, stream);
     g_autofree void *samples = g_malloc_n(capacity, iq_sample_bytes(config->format));
@@ -178,7 +174,7 @@ static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
         int got = SoapySDRDevice_readStream(handle, stream, &samples, capacity, &flags, &time_ns,
                                             READ_TIMEOUT_US);
         if (got > 0)
-            reader_deliver_timed(reader, sample_clock, samples, (size_t)got, SETTLING_S);
+            reader_deliver_timed(reader, clock, samples, (size_t)got, SETTLING_S);
         else if (got == SOAPY_SDR_OVERFLOW) /* flags it now; the count follows from the clock */
             reader_deliver(reader, &(struct delivery){.lost_before = 1, .settled_s = -INFINITY});
         else if (got != 0 && got != SOAPY_SDR_TIMEOUT)
@@ -200,19 +196,19 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
         return error_set(err, ERROR_DEVICE, "the radio cannot stream %s: %s", format,
                          SoapySDRDevice_lastError());
 
-    struct sample_clock sample_clock;
-    size_t shortest = (size_t)(config->sample_rate_hz * SHORTEST_BLOCK_S);
+    struct sample_clock clock;
+    size_t min_samples = (size_t)(config->sample_rate_hz * MIN_BLOCK_S);
     size_t read_samples = MAX(SoapySDRDevice_getStreamMTU(handle, stream), 1);
-    sample_clock_start(
-        &sample_clock,
-        &(struct sample_clock_config){.sample_rate_hz = config->sample_rate_hz,
-                                      .block_samples = (shortest / read_samples + 1) * read_samples,
-                                      .tolerance_s = SHORTEST_BLOCK_S,
-                                      .confirm_s = 2,
-                                      .queue_blocks = LONGEST_QUEUE_BLOCKS},
-        clock_monotonic_s());
+    sample_clock_start(&clock,
+                       &(struct sample_clock_config){
+                           .sample_rate_hz = config->sample_rate_hz,
+                           .block_samples = (min_samples / read_samples + 1) * read_samples,
+                           .tolerance_s = MIN_BLOCK_S,
+                           .confirm_s = 2,
+                           .queue_blocks = MAX_QUEUE_BLOCKS},
+                       clock_monotonic_s());
     int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
-    bool ok = code == 0 ? read_until_stopped(handle, stream, config, reader, &sample_clock, err)
+    bool ok = code == 0 ? read_until_stopped(handle, stream, config, reader, &clock, err)
                         : error_set(err, ERROR_DEVICE, "the radio does not start: %s",
                                     SoapySDR_errToStr(code));
     SoapySDRDevice_deactivateStream(handle, stream, 0, 0);
