@@ -95,7 +95,7 @@ static void on_block(void *context, const struct iq_block *block, bool may_wait)
     ring_writer_block(receiver->ring_writer, block, may_wait);
 }
 
-static void on_source_status(void *context)
+static void on_source_status(void *context, enum source_state state G_GNUC_UNUSED)
 {
     struct receiver *receiver = context;
     frame_queue_wake(receiver->frame_queue);

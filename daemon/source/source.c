@@ -131,8 +131,11 @@ void source_get_status(struct source *source, struct source_status *status)
 void source_notify(struct source *source)
 {
     pthread_mutex_lock(&source->sink_lock);
+    pthread_mutex_lock(&source->lock);
+    enum source_state state = source->state;
+    pthread_mutex_unlock(&source->lock);
     if (source->sink.on_status)
-        source->sink.on_status(source->sink.context);
+        source->sink.on_status(source->sink.context, state);
     pthread_mutex_unlock(&source->sink_lock);
 }
 

@@ -68,8 +68,8 @@ struct source_sink {
     /* `may_wait` says that the source has no clock of its own (stdin), so the sink should hold it
      * back and lose nothing. Otherwise the sink returns at once. */
     void (*on_block)(void *context, const struct iq_block *block, bool may_wait);
-    /* The status has changed. */
-    void (*on_status)(void *context);
+    /* The status has changed. SOURCE_ENDED comes after the last block. */
+    void (*on_status)(void *context, enum source_state state);
     void *context;
 };
 
