@@ -1,4 +1,4 @@
-/* Lines and text on white paper. One thread for each picture. */
+/* Draws lines and text on a white image, with cairo. One thread for each image. */
 #pragma once
 
 #include <cairo.h>
@@ -14,7 +14,7 @@ enum {
     MUTED_RGB = 0x656b76,
 };
 
-/* Check cairo_status before drawing, and finish it with export.h either way. */
+/* Check cairo_status before drawing, and free it through png_export.h either way. */
 cairo_t *canvas_new(int width_px, int height_px);
 
 void canvas_set_colour(cairo_t *cairo, uint32_t rgb);
@@ -25,5 +25,5 @@ void canvas_frame(cairo_t *cairo, struct box box);
 double canvas_text_width_px(cairo_t *cairo, const char *text);
 /* `y` is the line's middle; `anchor` is 0 for the text's left end at `x`, up to 1 for its right. */
 void canvas_text(cairo_t *cairo, uint32_t rgb, double x, double y, double anchor, const char *text);
-/* At the top of the paper, cut to the box's width. Comes before any other text. */
+/* At the top of the image, truncated to the box's width. Comes before any other text. */
 void canvas_headings(cairo_t *cairo, struct box box, const char *title, const char *subtitle);

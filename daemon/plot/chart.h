@@ -11,7 +11,7 @@ enum {
     CHART_LEVELS = 200,
 };
 
-/* Of rising levels, and last of a gap. */
+/* The colour map from the lowest level up, then the colour of a gap. */
 struct chart_colours {
     uint32_t rgb[CHART_LEVELS + 1];
 };
@@ -27,6 +27,6 @@ void chart_draw_left_tick(cairo_t *cairo, double x, double y, const char *label)
 void chart_draw_left_name(cairo_t *cairo, double y, const char *name);
 void chart_draw_left_axis(cairo_t *cairo, double x, const struct axis *axis, const char *name);
 
-/* Fills the box, and draws the key to the colours on its right. */
+/* Fills the box, and draws the colour bar on its right. */
 void chart_draw_grid(cairo_t *cairo, struct box box, const struct plot_grid *grid,
                      const char *unit);

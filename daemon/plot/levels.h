@@ -17,5 +17,5 @@ void levels_merge(float *outputs, size_t output_count, const float *inputs, size
 /* From just under the noise to the strongest level. */
 struct level_range levels_colour_range(const float *levels_db, size_t count);
 
-/* 0xRRGGBB, ever lighter from 0 to 1. NaN is grey. */
+/* 0xRRGGBB, from dark at 0 to light at 1. NaN is grey. */
 uint32_t levels_colour(double fraction);

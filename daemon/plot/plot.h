@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* Levels in dB, a row for each stretch of time, oldest first. NaN marks a gap. */
+/* Levels in dB, a row for each interval of time, oldest first. NaN marks a gap. */
 struct plot_grid {
     const float *levels_db;
     size_t rows, columns;

@@ -39,7 +39,7 @@ static int channel(uint32_t colour, int index)
     return (int)(colour >> (16 - 8 * index) & 255);
 }
 
-/* What the colours leave goes to shades from paper to ink, for the edges of letters. */
+/* The spare entries are shades from the background to the text colour, for antialiased text. */
 static void fill_palette(struct palette *palette, const uint32_t *colours, int count)
 {
     for (int i = 0; i < PALETTE_SIZE; i++)

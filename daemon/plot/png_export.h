@@ -1,4 +1,4 @@
-/* A finished picture as a PNG. Both free the picture; the caller owns the result. Any thread. */
+/* Encodes a canvas as a PNG. Both free the canvas; the caller owns the result. Any thread. */
 #pragma once
 
 #include <cairo.h>

@@ -1,5 +1,5 @@
-/* Gathers any number of spectra, in fixed memory, into the grid of a plot. When the rows run out,
- * pairs of them merge by their maximum. One thread for each instance. */
+/* Accumulates any number of spectra, in fixed memory, into the grid of a plot. When the rows run
+ * out, pairs of them merge by their maximum. One thread for each instance. */
 #pragma once
 
 #include "plot/plot.h"

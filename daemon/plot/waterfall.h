@@ -1,4 +1,4 @@
-/* Draws levels against frequency and the calendar, as a PNG. Any thread. */
+/* Draws levels against frequency and time of day, as a PNG. Any thread. */
 #pragma once
 
 #include "plot/plot.h"

@@ -1,8 +1,5 @@
 #include "source/capabilities.h"
 
-#include <glib.h>
-#include <math.h>
-
 #include "base/quantity.h"
 
 void capabilities_describe(const struct capabilities *capabilities,
@@ -37,17 +34,15 @@ static bool check_rate(const struct source_status *device, double rate_hz, struc
 {
     if (covers(device->sample_rates, device->sample_rate_count, round(rate_hz)))
         return true;
-    GString *valid = g_string_new(NULL);
+    g_autoptr(GString) valid = g_string_new(NULL);
     for (size_t i = 0; i < device->sample_rate_count; i++) {
         const struct source_range *range = &device->sample_rates[i];
         g_string_append_printf(valid, "%s%.0f", i ? " and " : "", range->low_hz);
         if (range->high_hz > range->low_hz)
             g_string_append_printf(valid, " to %.0f", range->high_hz);
     }
-    error_set(err, ERROR_INVALID, "sample_rate_hz: %s cannot sample at %s; it takes %s S/s",
-              device->name, quantity_format(rate_hz, "S/s").text, valid->str);
-    g_string_free(valid, TRUE);
-    return false;
+    return error_set(err, ERROR_INVALID, "sample_rate_hz: %s cannot sample at %s; it takes %s S/s",
+                     device->name, quantity_format(rate_hz, "S/s").text, valid->str);
 }
 
 static bool check_frequency(const struct capabilities *capabilities,
@@ -68,7 +63,7 @@ static bool check_frequency(const struct capabilities *capabilities,
                      quantity_format(frequency_hz, "Hz").text, valid, advice);
 }
 
-/* Only the ends must be in range: hops in a hole between them are left out. */
+/* Only the ends must be in range: hops in a gap between them are skipped. */
 static bool check_sweep(const struct capabilities *capabilities, const struct source_status *device,
                         const struct source_config *config, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Holds a config against what a device can do. */
+/* Checks a config against what a device can do. Pure functions. */
 #pragma once
 
 #include "source/backend.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* The stretches differ by a bin at most, so no centre lies outside the span. */
+/* The ranges differ by one bin at most, so no centre lies outside the span. */
 uint32_t hops_first_bin(const struct hops *hops, uint32_t hop)
 {
     return (uint32_t)((uint64_t)hop * hops->bins.count / hops->count);

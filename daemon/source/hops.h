@@ -1,5 +1,5 @@
-/* The tunings of a sweep. Each hop is centred on one bin of a common grid, and owns a stretch of
- * that grid around it, so that the stretches meet with no gap and no overlap. Pure functions. */
+/* The tunings of a sweep. Each hop is centred on one bin of a common grid, and owns the range of
+ * bins around it, so that every bin comes from exactly one hop. Pure functions. */
 #pragma once
 
 #include "base/bins.h"

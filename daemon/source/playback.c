@@ -1,13 +1,10 @@
 #include "source/playback.h"
 
-#include <glib.h>
-#include <math.h>
-
 #include "base/clock.h"
 
 #define BLOCK_S 0.008
 #define MAX_BLOCK_SAMPLES 262144.0
-/* After a longer hold-up the clock slips, since catching up would overrun the queue downstream. */
+/* After a longer delay the clock slips, since catching up would overrun the queue downstream. */
 #define MAX_BACKLOG_S 0.2
 
 bool playback_run(const struct source_config *config, struct reader *reader, playback_fill *fill,

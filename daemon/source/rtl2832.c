@@ -1,6 +1,5 @@
 #include "source/rtl2832.h"
 
-#include <glib.h>
 #include <rtl-sdr.h>
 
 #include "base/quantity.h"
@@ -8,7 +7,7 @@
 #define HIGHEST_HZ 2.2e9
 #define MAX_PPM 488 /* what the resampler's 14-bit correction holds */
 
-/* In tenths of a dB. They are listed here because rtl_tcp tells only the tuner's type. */
+/* In tenths of a dB. They are listed here because rtl_tcp reports only the tuner's type. */
 static const int e4000_gains[] = {-10, 15, 40, 65, 90, 115, 140, 165, 190, 215, 240, 290, 340, 420};
 static const int fc0012_gains[] = {-99, -40, 71, 179, 192};
 static const int fc0013_gains[] = {-99, -73, -65, -63, -60, -58, -54, 58,  61,  63,  65, 67,
@@ -53,16 +52,15 @@ void rtl2832_init_capabilities(struct capabilities *capabilities, const char *ki
 
 void rtl2832_add_tuner(struct capabilities *capabilities, uint32_t tuner)
 {
-    const struct tuner *facts =
-        &tuners[tuner < G_N_ELEMENTS(tuners) ? tuner : RTLSDR_TUNER_UNKNOWN];
+    const struct tuner *info = &tuners[tuner < G_N_ELEMENTS(tuners) ? tuner : RTLSDR_TUNER_UNKNOWN];
     struct source_status *status = &capabilities->status;
-    g_autofree char *name = g_strdup_printf("%.100s (%s)", status->name, facts->name);
+    g_autofree char *name = g_strdup_printf("%.100s (%s)", status->name, info->name);
     g_strlcpy(status->name, name, sizeof status->name);
-    for (size_t i = 0; i < G_N_ELEMENTS(facts->ranges) && facts->ranges[i].high_hz > 0; i++)
-        status->frequencies[status->frequency_count++] = facts->ranges[i];
-    status->gain_count = facts->gain_count;
-    for (size_t i = 0; i < facts->gain_count; i++)
-        status->gains_db[i] = facts->gains[i] / 10.0;
+    for (size_t i = 0; i < G_N_ELEMENTS(info->ranges) && info->ranges[i].high_hz > 0; i++)
+        status->frequencies[status->frequency_count++] = info->ranges[i];
+    status->gain_count = info->gain_count;
+    for (size_t i = 0; i < info->gain_count; i++)
+        status->gains_db[i] = info->gains[i] / 10.0;
 }
 
 /* What the resampler really gives. */
@@ -72,9 +70,9 @@ static double exact_rate_hz(double sample_rate_hz)
     return scaled_crystal_hz / (4 * floor(scaled_crystal_hz / round(sample_rate_hz) / 4));
 }
 
-bool rtl2832_resolve(const void *self, struct source_config *config, struct error *err)
+bool rtl2832_resolve(const void *self G_GNUC_UNUSED, struct source_config *config,
+                     struct error *err)
 {
-    (void)self;
     backend_fill_radio_defaults(config);
     config->format = IQ_CU8;
     config->frequency_hz = round(config->frequency_hz);

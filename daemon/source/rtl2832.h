@@ -9,10 +9,10 @@
 #define RTL2832_NARROW_FILTER_LOWEST_HZ 26.3e6
 #define RTL2832_BLOG_V4_LOWEST_HZ 500e3
 
-/* What holds for every dongle. */
+/* The capabilities that all dongles share. */
 void rtl2832_init_capabilities(struct capabilities *capabilities, const char *kind,
                                const char *name);
-/* Adds the name, ranges and gains of `tuner`, an enum rtlsdr_tuner, to the common traits. */
+/* Adds the name, ranges and gains of `tuner`, an enum rtlsdr_tuner, to those. */
 void rtl2832_add_tuner(struct capabilities *capabilities, uint32_t tuner);
 
 /* A backend's `resolve`. */

@@ -1,14 +1,19 @@
-/* Infers from the arrival of blocks when their samples were taken, and how many never came, for a
- * device that reports neither. One thread per instance.
+/* Estimates from the arrival times of blocks when their samples were taken, and how many were lost,
+ * for a device that reports neither. One thread per instance.
  *
- * A block is never early, so the least delay seen gives the device's own clock. A busy machine
- * delays blocks for a while and then catches up; a loss delays all later blocks for good. */
+ * A block is never early, so the minimum delay tracks the device's clock. A busy machine delays
+ * blocks and then catches up, whereas a loss delays all later blocks. A loss is therefore a delay
+ * over `tolerance_s` that lasts for `confirm_s`, and is reported that late. Smaller losses show
+ * once they add up. A steady loss under SAMPLE_CLOCK_MAX_DRIFT passes for crystal drift, and one
+ * before the first block that is on time is missed. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+/* Several times the error of a cheap crystal. */
+#define SAMPLE_CLOCK_MAX_DRIFT 500e-6
 enum {
     SAMPLE_CLOCK_MAX_QUEUE_BLOCKS = 256
 };
@@ -16,10 +21,8 @@ enum {
 struct sample_clock_config {
     double sample_rate_hz;
     size_t block_samples; /* what the device sends at a time, though reads may be smaller */
-    /* A loss is a delay past the tolerance that outlasts the patience. A smaller one shows once
-     * others have added to it. */
     double tolerance_s, confirm_s;
-    unsigned queue_blocks; /* the device holds no more */
+    unsigned queue_blocks; /* the most that the device buffers */
 };
 
 struct sample_clock {
@@ -30,19 +33,18 @@ struct sample_clock {
     double last_arrival_s;
     double queued_s[SAMPLE_CLOCK_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
 
-    /* The present stretch of late blocks. */
+    /* The current series of late blocks. */
     double late_since_s; /* NAN if the last block was on time */
-    double least_delay_s;
+    double min_delay_s;
     unsigned steady_blocks; /* in a row, at the device's pace */
 };
 
 struct sample_timing {
-    double taken_s; /* of the first sample; if in doubt, too early */
-    uint64_t lost;  /* found to be missing now, some time after they went */
+    double taken_s; /* of the first sample; errs on the early side */
+    uint64_t lost;  /* detected now, some time after the loss */
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void sample_clock_start(struct sample_clock *sample_clock, const struct sample_clock_config *config,
+void sample_clock_start(struct sample_clock *clock, const struct sample_clock_config *config,
                         double now_s);
-struct sample_timing sample_clock_observe(struct sample_clock *sample_clock, size_t count,
-                                          double now_s);
+struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t count, double now_s);

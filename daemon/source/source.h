@@ -1,7 +1,6 @@
-/* Where samples come from: a dongle, a recording, stdin or the demo, behind one interface.
- * A source runs on threads of its own, and reopens its device after a loss or stall. It logs each
- * change of state once.
- * One thread makes all the calls below. */
+/* Where samples come from: a radio, a recording, a pipe or the demo, behind one interface.
+ * A source runs on threads of its own, and reopens its device after a failure or a stall. It logs
+ * each change of state once. One thread makes all the calls below. */
 #pragma once
 
 #include "base/error.h"
@@ -28,8 +27,9 @@ struct source_config {
     double ppm;
     bool bias_tee;
     int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
-    /* The source then goes round the hops by itself, each a run of its own, and leaves out those in
-     * a hole of its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate. */
+    /* The source then cycles through the hops by itself, starts a new run at each, and skips those
+     * in a gap of its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate.
+     */
     bool is_sweeping;
     struct hops hops; /* at the tuner */
 };
@@ -55,8 +55,7 @@ struct source_status {
     bool is_synthetic;
     bool is_tunable; /* false where frequency and rate only label the samples */
     bool has_bias_tee, has_direct_sampling;
-    /* For the direct-sampling mode in force. Empty where anything goes, or before the first open.
-     */
+    /* For the present direct-sampling mode. Empty if unlimited, or before the first open. */
     struct source_range frequencies[SOURCE_MAX_RANGES], sample_rates[SOURCE_MAX_RANGES];
     size_t frequency_count, sample_rate_count;
     double gains_db[SOURCE_MAX_GAINS];
@@ -65,8 +64,8 @@ struct source_status {
 
 /* Called on the source's threads, one on_block at a time. Neither may call the functions below. */
 struct source_sink {
-    /* `may_wait` says that the source has no clock of its own (stdin), so the sink should hold it
-     * back and lose nothing. Otherwise the sink returns at once. */
+    /* `may_wait` says that the source has no clock of its own (stdin), so the sink should block
+     * rather than drop samples. Otherwise the sink returns at once. */
     void (*on_block)(void *context, const struct iq_block *block, bool may_wait);
     /* The status has changed. SOURCE_ENDED comes after the last block. */
     void (*on_status)(void *context, enum source_state state);
@@ -92,9 +91,10 @@ bool source_resolve(struct source *source, struct source_config *config, struct 
 /* Starts with a resolved config. Blocks carry `generation`. */
 bool source_start(struct source *source, const struct source_config *config, uint64_t generation,
                   const struct source_sink *sink, struct error *err);
-/* Applies a resolved config soon, without blocking. Blocks carry the new generation only once every
- * sample in them was taken with the new config; samples in doubt are left out, and not counted as
- * lost. If only the generation differs, no sample is left out and the run goes on. */
+/* Applies a resolved config soon, without blocking. A block carries the new generation only if all
+ * its samples were taken with the new config. Samples from the retune and the settling time after
+ * it (10 ms on a dongle, 5 ms in its sweeps, 50 ms through SoapySDR) are dropped, and not counted
+ * as lost. If only the generation differs, nothing is dropped and the run continues. */
 void source_apply(struct source *source, const struct source_config *config, uint64_t generation);
 
 /* Never blocks. */

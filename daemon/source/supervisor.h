@@ -4,7 +4,7 @@
  * A source is stalled after 2 s without samples. A radio is then reopened, at intervals that double
  * up to a minute while it stays silent; a pipe stays open. An absent or busy device is polled at
  * least once a second. Other failures are retried after 0.25 s, doubling up to a minute. The time
- * without samples counts as lost; samples dropped around a retune do not. */
+ * that a device is away counts as lost samples. */
 #pragma once
 
 #include "base/worker.h"

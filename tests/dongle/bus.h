@@ -1,6 +1,6 @@
 /* The dongles that are plugged in, and their queues of transfers.
  *
- * No thread runs them. Taking the lock first brings each up to the present, so every sample is
+ * They have no thread. Taking the lock first simulates each up to the present, so every sample is
  * made from the registers as they were at its time, and is lost if no transfer was waiting. */
 #pragma once
 
@@ -18,7 +18,7 @@ struct dongle {
     struct chip chip;
     struct generator generator;
     bool is_plugged;
-    unsigned plugs;         /* handles from an earlier one are dead */
+    unsigned plugs;         /* handles from an earlier plug-in are invalid */
     libusb_context *holder; /* has claimed it */
     GQueue waiting;         /* transfers; the first may be partly filled */
     double sampled_until_s;

@@ -9,7 +9,7 @@
 
 enum {
     RUN_SAMPLES = 512,
-    LANES = 8, /* samples of a tone that turn together, so that the loop vectorises */
+    LANES = 8, /* samples of a tone that are computed together, so that the loop vectorises */
 };
 
 struct run {

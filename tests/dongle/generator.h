@@ -1,4 +1,4 @@
-/* Turns a scene into the bytes that a dongle so tuned would send. */
+/* Generates the bytes that a dongle would send for a scene and a tuning. Under the bus lock. */
 #pragma once
 
 #include "chip.h"

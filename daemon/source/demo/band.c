@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* The spectrum is tiled with one cast of emitters, which each tile shuffles by slots. The tile
+/* The spectrum is tiled with one set of signals, whose slots each tile shuffles. The tile
  * around the default frequency has them in the order of the table. */
 #define TILE_HZ 2.4e6
 #define HOME_TILE_START_HZ 98.8e6
@@ -29,7 +29,7 @@ static float uniform(uint32_t seed, uint32_t index)
     return (float)(demo_hash(seed, index) >> 8) * 0x1p-24F;
 }
 
-/* A sine to a thousandth, which is all that a programme needs. */
+/* A sine to a thousandth, which is enough for audio. */
 static float fast_sine(double cycles)
 {
     float x = 1 - 2 * fraction(cycles);

@@ -12,7 +12,7 @@ struct modulation {
 struct emitter {
     double frequency_hz;
     double amplitude;
-    double update_hz; /* straight lines between this many emissions a second are smooth enough */
+    double update_hz; /* how often the modulation is evaluated; it is interpolated in between */
     uint32_t seed;
     struct modulation (*modulate)(uint32_t seed, double time_s);
 };

@@ -21,7 +21,7 @@ typedef float iq_pair __attribute__((vector_size(8)));
 typedef float two_pairs __attribute__((vector_size(16)));
 typedef uint64_t two_words __attribute__((vector_size(16)));
 
-/* Amplitude and frequency run in straight lines from one emission to the next. */
+/* Amplitude and frequency are interpolated linearly over each segment. */
 struct oscillator {
     struct emitter emitter;
     uint32_t segment_samples, samples_left;
@@ -40,7 +40,7 @@ struct demo_synth {
     size_t oscillator_count;
     iq_pair phasor_table[1 << TABLE_BITS];
     iq_pair chunk[CHUNK_SAMPLES];
-    size_t chunk_left; /* rendered, but not yet handed out */
+    size_t chunk_left; /* rendered, but not yet output */
 };
 
 static void add_oscillators(struct demo_synth *synth)

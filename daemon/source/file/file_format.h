@@ -1,16 +1,17 @@
-/* Where a recording keeps its samples, and what its header says about them. */
+/* Where a recording keeps its samples, and what its header says about them. One thread per
+ * instance. */
 #pragma once
 
 #include <glib.h>
 
 #include "source/file/recording.h"
 
-/* How samples are stored, and the format in which they are handed on. */
+/* How samples are stored, and the format in which they are output. */
 struct encoding {
     enum iq_format format; /* IQ_UNKNOWN if the header does not say */
     size_t stored_bytes;   /* of one complex sample */
     int sndfile_format;    /* the subtype and byte order to decode; 0 if stored as `format` */
-    bool zero_is_128;      /* WAV's unsigned bytes, handed on as cs8 */
+    bool zero_is_128;      /* WAV's unsigned bytes, output as cs8 */
 };
 
 struct extent {
@@ -39,13 +40,14 @@ void file_format_close(struct file_format *file);
 /* Fills in what `labels` leaves unknown, from the header and then the name. Reads nothing. */
 bool file_format_resolve(const struct file_format *file, struct recording_labels *labels,
                          struct error *err);
-/* The encoding for a format that layout_label gave. */
+/* The encoding for a format that file_format_resolve gave. */
 struct encoding file_format_encoding(const struct file_format *file, enum iq_format format);
 
-/* For the readers of headers, whose errors leave the path to layout_open. */
+/* For the header parsers. file_format_open adds the path to their errors. */
 bool file_format_attach(struct file_format *file, const char *path, struct error *err);
 void file_format_add_extent(struct file_format *file, uint64_t offset, uint64_t bytes);
 
+/* The parsers, in sigmf.c and wav.c. */
 bool sigmf_matches(const char *path);
 bool sigmf_read_header(struct file_format *file, struct error *err);
 enum {

@@ -18,6 +18,17 @@ static const struct {
     {"cfile", IQ_CF32, true},     {"complex", IQ_CF32, true},
 };
 
+/* Recorders with a fixed pattern, which captures the frequency and then the rate. */
+static const struct convention {
+    const char *pattern;
+    enum iq_format default_format;
+} conventions[] = {
+    /* gqrx_20240131_235959_145500000_1800000_fc.raw */
+    {"gqrx_[0-9]{8}_[0-9]{6}_([0-9]+)_([0-9]+)_fc(?![a-z0-9])", IQ_CF32},
+    /* Universal Radio Hacker: HackRF-20240302_123001-433_92MHz-2MSps-2MHz.complex16s */
+    {"-([0-9]+(?:_[0-9]+)?[kmg]?)hz-([0-9]+(?:_[0-9]+)?[kmg]?)sps", IQ_UNKNOWN},
+};
+
 static enum iq_format format_of_word(const char *word, bool is_extension)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(format_words); i++)
@@ -46,22 +57,24 @@ static double read_number(const GMatchInfo *match, int group)
     return quantity_parse_hz(g_strdelimit(text, ",_", '.'), &value, &ignored) ? value : NAN;
 }
 
-/* For names whose pattern holds the frequency, then the rate. */
-static bool read_pair(const char *name, const char *pattern, struct recording_labels *labels)
+static bool read_convention(const char *name, const struct convention *convention,
+                            struct recording_labels *labels)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(convention->pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, name, 0, &match))
         return false;
     labels->frequency_hz = read_number(match, 1);
     labels->sample_rate_hz = read_number(match, 2);
+    if (labels->format == IQ_UNKNOWN)
+        labels->format = convention->default_format;
     return true;
 }
 
 /* The last whole word that is a number with one of `units`, and is not `except`. */
 static double read_last(const char *name, const char *units, double except)
 {
-    /* The comma in 1,024k may be a decimal point or not, so such a word says nothing. */
+    /* The comma in 1,024k may be a decimal point or not, so such a word is ignored. */
     g_autofree char *pattern =
         g_strdup_printf("(?<![a-z0-9])(?<![0-9][.,])(?=[0-9.,]+ ?(?:%s)(?![a-z0-9]))"
                         "([0-9]+(?:\\.[0-9]+|,(?![0-9]{3}[^0-9])[0-9]+)?(?![0-9.,]) ?[kmg]?)",
@@ -90,18 +103,13 @@ static void read_words(const char *name, double known_rate_hz, struct recording_
 
 struct recording_labels file_name_read(const char *path, double known_rate_hz)
 {
-    static const char gqrx[] = "gqrx_[0-9]{8}_[0-9]{6}_([0-9]+)_([0-9]+)_fc(?![a-z0-9])";
-    static const char urh[] = "-([0-9]+(?:_[0-9]+)?[kmg]?)hz-([0-9]+(?:_[0-9]+)?[kmg]?)sps";
-
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *name = g_ascii_strdown(base, -1);
     struct recording_labels labels = {read_format(name), NAN, NAN};
-    if (read_pair(name, gqrx, &labels)) {
-        if (labels.format == IQ_UNKNOWN)
-            labels.format = IQ_CF32;
-    } else if (!read_pair(name, urh, &labels)) {
-        read_words(name, known_rate_hz, &labels);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(conventions); i++)
+        if (read_convention(name, &conventions[i], &labels))
+            return labels;
+    read_words(name, known_rate_hz, &labels);
     return labels;
 }
 

@@ -11,7 +11,7 @@ struct recording {
     struct file_format *file;
     struct recording_info info;
     struct encoding encoding;
-    SNDFILE *decoder; /* NULL where samples are stored as they are handed on */
+    SNDFILE *decoder; /* NULL where samples are stored in their output format */
     guint extent_index;
     uint64_t extent_samples_read;
     bool has_started;
@@ -32,7 +32,7 @@ static uint64_t count_samples(const struct recording *recording)
     return count;
 }
 
-/* The decoder sees the file as headerless, because the layout knows better where samples lie. */
+/* Opened as headerless, because libsndfile trusts the sizes in a header, and the extents do not. */
 static bool open_decoder(struct recording *recording, struct error *err)
 {
     if (!recording->encoding.sndfile_format)

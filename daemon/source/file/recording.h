@@ -1,4 +1,6 @@
-/* Reads IQ samples from a raw, SigMF or WAV recording, or from stdin. One thread per instance. */
+/* Reads IQ samples from a raw, SigMF or WAV recording, or raw samples from a pipe. The format, rate
+ * and frequency come from the caller, else the header or metadata, else the name (file_name.h). An
+ * unknown format or rate is an error. One thread per instance. */
 #pragma once
 
 #include "base/error.h"

@@ -97,7 +97,7 @@ static bool read_frequency(const cJSON *captures, struct file_format *file, stru
     return true;
 }
 
-/* Takes up to `bytes` from the front of `rest`, so that a cut file gives what it has. */
+/* Takes up to `bytes` from the front of `rest`, so that a truncated file gives what it has. */
 static struct extent take(struct extent *rest, uint64_t bytes)
 {
     struct extent taken = {rest->offset, MIN(bytes, rest->bytes)};

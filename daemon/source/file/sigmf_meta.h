@@ -1,4 +1,5 @@
-/* SigMF's metadata. */
+/* Parses SigMF metadata: one complex channel, with core:dataset, core:header_bytes and
+ * core:trailing_bytes honoured. Any thread. */
 #pragma once
 
 #include <cJSON.h>
@@ -15,6 +16,6 @@ cJSON *sigmf_meta_parse(const char *text, size_t bytes, struct error *err);
 /* The name of a data file that does not follow SigMF's naming, or NULL. */
 const char *sigmf_meta_dataset(const cJSON *meta);
 
-/* Fills in the layout, given the part of its file that is the dataset. */
+/* Fills in `file`, given the part of it that is the dataset. */
 bool sigmf_meta_apply(const cJSON *meta, struct extent dataset, struct file_format *file,
                       struct error *err);

@@ -1,4 +1,5 @@
-/* Baseband WAV and RF64: I on the left, Q on the right. */
+/* Baseband WAV and RF64: I on the left, Q on the right. 8-bit samples have their zero at 128,
+ * unless the format is given as cu8. The frequency may be in an auxi chunk. */
 #include <math.h>
 #include <sndfile.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static bool starts_chunk(const struct file_format *file, uint64_t offset)
 }
 
 /* A recorder that crashed, or passed 4 GiB, leaves a size that is zero, stale or wrapped. So the
- * size counts only if another chunk follows it. */
+ * size is trusted only if another chunk follows it. */
 static void locate_samples(struct file_format *file, uint64_t offset, uint64_t declared_bytes)
 {
     bool size_holds = starts_chunk(file, offset + declared_bytes);

@@ -12,11 +12,12 @@
 #include "base/quantity.h"
 #include "source/rtl2832.h"
 #include "source/rtl_tcp/network_clock.h"
+#include "source/rtl_tcp/protocol.h"
 
 /* Allowances for executing one command, and for the round trip. */
 #define COMMAND_S 0.06
 #define NETWORK_S 0.1
-/* Well short of the 20 s or more that rtl_tcp queues before it drops blocks unannounced. */
+/* Well short of the 20 s or more that rtl_tcp queues before it silently drops blocks. */
 #define MAX_BACKLOG_S 8.0
 
 enum {
@@ -25,17 +26,6 @@ enum {
     COMMAND_BYTES = 5,
     POLL_US = 50000,
     SERVER_BUFFER_BYTES = 262144,
-};
-
-enum command {
-    SET_FREQUENCY = 0x01,
-    SET_RATE = 0x02,
-    SET_MANUAL_GAIN = 0x03,
-    SET_GAIN = 0x04,
-    SET_PPM = 0x05,
-    SET_DIGITAL_AGC = 0x08,
-    SET_DIRECT_SAMPLING = 0x09,
-    SET_BIAS_TEE = 0x0e,
 };
 
 struct client {
@@ -47,7 +37,8 @@ struct client {
     GSocket *socket;
     struct network_clock clock;
     struct sample_timing timing; /* of the last read */
-    /* Bytes lie where they do in the server's buffer, so a sample split by a read joins up. */
+    /* Bytes keep their offsets in the server's buffer, so a sample split between reads is rejoined.
+     */
     size_t filled;
     char buffer[SERVER_BUFFER_BYTES];
 };
@@ -171,9 +162,8 @@ static enum open_result client_open(void *self, struct capabilities *capabilitie
     return result;
 }
 
-static void add_command(GByteArray *commands, enum command command, double value)
+static void add_command(GByteArray *commands, uint8_t opcode, double value)
 {
-    uint8_t opcode = (uint8_t)command;
     uint32_t argument = GUINT32_TO_BE((uint32_t)llround(value));
     g_byte_array_append(commands, &opcode, 1);
     g_byte_array_append(commands, (const uint8_t *)&argument, sizeof argument);
@@ -186,22 +176,22 @@ static void list_commands(GByteArray *commands, const struct source_config *sent
     /* Leaving direct sampling resets the tuner. */
     bool is_reset = !sent || sent->direct_sampling != config->direct_sampling;
     if (is_reset) {
-        add_command(commands, SET_DIRECT_SAMPLING, config->direct_sampling);
-        add_command(commands, SET_RATE, config->sample_rate_hz);
+        add_command(commands, RTL_TCP_SET_DIRECT_SAMPLING, config->direct_sampling);
+        add_command(commands, RTL_TCP_SET_RATE, config->sample_rate_hz);
     }
     if (!sent || sent->bias_tee != config->bias_tee)
-        add_command(commands, SET_BIAS_TEE, config->bias_tee);
+        add_command(commands, RTL_TCP_SET_BIAS_TEE, config->bias_tee);
     if (!sent)
-        add_command(commands, SET_DIGITAL_AGC, 0);
+        add_command(commands, RTL_TCP_SET_DIGITAL_AGC, 0);
     if (!sent || sent->ppm != config->ppm)
-        add_command(commands, SET_PPM, config->ppm);
+        add_command(commands, RTL_TCP_SET_PPM, config->ppm);
     if (is_reset || !backend_same_gain(sent->gain_db, config->gain_db)) {
-        add_command(commands, SET_MANUAL_GAIN, !isnan(config->gain_db));
+        add_command(commands, RTL_TCP_SET_MANUAL_GAIN, !isnan(config->gain_db));
         if (!isnan(config->gain_db))
-            add_command(commands, SET_GAIN, config->gain_db * 10);
+            add_command(commands, RTL_TCP_SET_GAIN, config->gain_db * 10);
     }
     if (is_reset || sent->frequency_hz != config->frequency_hz)
-        add_command(commands, SET_FREQUENCY, config->frequency_hz);
+        add_command(commands, RTL_TCP_SET_FREQUENCY, config->frequency_hz);
 }
 
 static bool send_commands(struct client *client, const GByteArray *commands)
@@ -214,8 +204,7 @@ static bool client_tune(void *self, const struct source_config *sent,
                         const struct source_config *config, struct error *err)
 {
     struct client *client = self;
-    /* Samples queued at one rate cannot be timed at another, and only reconnecting discards them.
-     */
+    /* Samples queued at one rate cannot be timed at another; reconnecting discards them. */
     if (sent && config->sample_rate_hz != sent->sample_rate_hz) {
         if (connect_to_server(client, &(uint32_t){0}, err) != OPEN_DONE)
             return false;
@@ -263,7 +252,7 @@ static void client_close(void *self, const struct source_config *sent)
     struct client *client = self;
     if (client->connection && sent && sent->bias_tee) {
         g_autoptr(GByteArray) commands = g_byte_array_new();
-        add_command(commands, SET_BIAS_TEE, 0);
+        add_command(commands, RTL_TCP_SET_BIAS_TEE, 0);
         /* A server that sees the connection drop forgets the commands that it has not run. */
         if (send_commands(client, commands))
             discard_for(client, COMMAND_S + 2 * NETWORK_S);

@@ -9,7 +9,7 @@
 
 /* A server that sends whole blocks, over a link that may be slow. */
 struct path {
-    struct network_clock network_clock;
+    struct network_clock clock;
     double server_s, link_s;
     double lost_s;
     double most_ahead_s, last_behind_s; /* taken_s against the truth */
@@ -18,21 +18,21 @@ struct path {
 static struct path path_at(double sample_rate_hz)
 {
     struct path path = {.server_s = 1000.01};
-    network_clock_start(&path.network_clock, sample_rate_hz, 1000);
+    network_clock_start(&path.clock, sample_rate_hz, 1000);
     return path;
 }
 
 /* `speed` is the link's, as a multiple of the sample rate. */
 static void run(struct path *path, double duration_s, double speed)
 {
-    double rate_hz = path->network_clock.sample_rate_hz;
+    double rate_hz = path->clock.sample_rate_hz;
     double read_s = BLOCK_SAMPLES / rate_hz / READS_A_BLOCK;
     for (double end_s = path->server_s + duration_s; path->server_s < end_s;) {
         path->link_s = fmax(path->link_s, path->server_s + READS_A_BLOCK * read_s);
         for (int i = 0; i < READS_A_BLOCK; i++) {
             path->link_s += read_s / speed;
-            struct sample_timing timing = network_clock_observe(
-                &path->network_clock, BLOCK_SAMPLES / READS_A_BLOCK, path->link_s);
+            struct sample_timing timing =
+                network_clock_observe(&path->clock, BLOCK_SAMPLES / READS_A_BLOCK, path->link_s);
             path->lost_s += (double)timing.lost / rate_hz;
             path->last_behind_s = path->server_s - timing.taken_s;
             path->most_ahead_s = fmax(path->most_ahead_s, -path->last_behind_s);
