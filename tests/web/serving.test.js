@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import { describe, test } from "node:test";
-import { palette } from "../../web/render/colours.js";
+import { palette } from "../../web/plot/colours.js";
 import { LAN_HOST } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { startProxy } from "./support/proxy.js";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { describe, test } from "node:test";
-import { RATE_HZ } from "../../web/sound/block.js";
-import { MODES, passbandOf } from "../../web/sound/modes.js";
-import { Schedule, stretch } from "../../web/sound/schedule.js";
+import { RATE_HZ } from "../../web/features/audio/block.js";
+import { MODES, passbandOf } from "../../web/features/audio/modes.js";
+import { Schedule, stretch } from "../../web/features/audio/jitter_buffer.js";
 import { LAN_HOST } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { seeded } from "./support/random.js";
@@ -72,8 +72,8 @@ async function setUpPlayer() {
     }
     return connect.call(this, target);
   };
-  const { Api } = await import("/wire/api.js");
-  const { Player } = await import("/sound/player.js");
+  const { Api } = await import("/protocol/api.js");
+  const { Player } = await import("/features/audio/player.js");
   window.Player = Player;
   window.api = new Api();
   window.player = new Player(window.api, { changed() {}, level: (now) => (window.level = now) });

@@ -3,9 +3,9 @@ import { test } from "node:test";
 import * as format from "../../web/base/format.js";
 import { parseDuration, parseFrequency, parseNumber } from "../../web/base/parse.js";
 import { throttle } from "../../web/base/throttle.js";
-import { frequencyTicks, levelTicks } from "../../web/render/ticks.js";
-import { readLink, writeLink } from "../../web/state/link.js";
-import { DEFAULT_VIEW } from "../../web/state/state.js";
+import { frequencyTicks, levelTicks } from "../../web/plot/ticks.js";
+import { readLink, writeLink } from "../../web/model/link.js";
+import { DEFAULT_VIEW } from "../../web/model/state.js";
 import { eventually } from "./support/daemon.js";
 import { seeded } from "./support/random.js";
 

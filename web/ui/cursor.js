@@ -6,20 +6,20 @@ import {
   formatHertz,
   formatTime,
 } from "../base/format.js";
-import { eventBoxes } from "../render/events.js";
-import { trendSheet } from "../render/trend.js";
-import { mergeRows } from "../state/past.js";
-import { formatLevel } from "../state/readings.js";
-import { levelAt, spectrumOn } from "../state/spectrum.js";
-import { rowsIn, storedRowsIn } from "../state/timeline.js";
-import { powerUnit, toPlotUnit } from "../state/units.js";
+import { eventBoxes } from "../features/events/overlay.js";
+import { trendSheet } from "../features/history/trend.js";
+import { mergeRows } from "../model/history_traces.js";
+import { formatLevel } from "../model/readings.js";
+import { levelAt, spectrumOn } from "../base/spectrum.js";
+import { rowsIn, storedRowsIn } from "../model/timeline.js";
+import { powerUnit, toPlotUnit } from "../model/units.js";
 import { byId, setText } from "./dom.js";
 import { pointOf } from "./gestures.js";
 
-/** @import { Display, Drawing } from "../render/display.js" */
-/** @import { Box } from "../render/layout.js" */
-/** @import { Row } from "../state/rows.js" */
-/** @import { Point } from "./handles.js" */
+/** @import { Display, Drawing } from "../plot/plot.js" */
+/** @import { Box } from "../plot/layout.js" */
+/** @import { Row } from "../model/rows.js" */
+/** @import { Point } from "./drags.js" */
 
 /** The read-out flips to the other side of the pointer this near an edge. */
 const ROOM = { x: 230, y: 110 };

@@ -1,9 +1,9 @@
 // Controls that show a value of the state, and ask for a new one.
-import { attempt, tell } from "../actions/app.js";
+import { attempt, tell } from "../model/app.js";
 import { byId } from "./dom.js";
 
-/** @import { App } from "../actions/app.js" */
-/** @import { State } from "../state/state.js" */
+/** @import { App } from "../model/app.js" */
+/** @import { State } from "../model/state.js" */
 
 /** A text field that commits on Enter or on leaving, and reverts on Escape. What is being typed is
  * never overwritten, and what was refused stays there to be corrected.

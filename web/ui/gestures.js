@@ -1,18 +1,18 @@
 // Wheel, drag, pinch and tap on the plot.
-import { attempt } from "../actions/app.js";
-import { listenAt } from "../actions/listening.js";
-import { placeMarker } from "../actions/markers.js";
-import { watchLive } from "../actions/sweep.js";
-import { zoomTime } from "../actions/time.js";
-import { panBy, zoomBy } from "../actions/view.js";
+import { attempt } from "../model/app.js";
+import { listenAt } from "../features/audio/vfo.js";
+import { placeMarker } from "../features/measure/markers.js";
+import { watchLive } from "../features/receiver/sweep.js";
+import { zoomTime } from "../model/time_navigation.js";
+import { panBy, zoomBy } from "../model/view.js";
 import { clamp } from "../base/numbers.js";
-import { adjustLevels } from "../state/levels.js";
-import { sweepOf } from "../state/state.js";
-import { axisAt, depthAt, handleAt, reachOf, slide } from "./handles.js";
+import { adjustLevels } from "../model/levels.js";
+import { sweepOf } from "../model/state.js";
+import { axisAt, depthAt, handleAt, reachOf, slide } from "./drags.js";
 
-/** @import { App } from "../actions/app.js" */
-/** @import { Display, Drawing } from "../render/display.js" */
-/** @import { Handle, Point } from "./handles.js" */
+/** @import { App } from "../model/app.js" */
+/** @import { Display, Drawing } from "../plot/plot.js" */
+/** @import { Handle, Point } from "./drags.js" */
 
 const TAP_SLOP = 5;
 const WHEEL_PIXELS_TO_DOUBLE = 240;

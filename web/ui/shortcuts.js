@@ -1,25 +1,35 @@
 // One table gives both the keys' actions and the help sheet.
-import { attempt } from "../actions/app.js";
-import { noIqReason } from "../actions/events.js";
-import { changeHearing, changeStation, chooseMode, toggleListening } from "../actions/listening.js";
-import { addMarker, markNextPeak, markStrongestPeak, removeMarker } from "../actions/markers.js";
-import { storeReference } from "../actions/reference.js";
-import { toggleSweep } from "../actions/sweep.js";
-import { returnToLive, scrollTime, togglePause, zoomTime } from "../actions/time.js";
-import { stepTuning } from "../actions/tuning.js";
-import { panBy, showTrace, zoomBy } from "../actions/view.js";
+import { attempt } from "../model/app.js";
+import { noIqReason } from "../features/events/loader.js";
+import {
+  changeHearing,
+  changeStation,
+  chooseMode,
+  toggleListening,
+} from "../features/audio/vfo.js";
+import {
+  addMarker,
+  markNextPeak,
+  markStrongestPeak,
+  removeMarker,
+} from "../features/measure/markers.js";
+import { storeReference } from "../features/measure/reference.js";
+import { toggleSweep } from "../features/receiver/sweep.js";
+import { returnToLive, scrollTime, togglePause, zoomTime } from "../model/time_navigation.js";
+import { stepTuning } from "../features/receiver/tuning.js";
+import { panBy, showTrace, zoomBy } from "../model/view.js";
 import { clamp } from "../base/numbers.js";
-import { MODES } from "../sound/modes.js";
-import { adjustLevels } from "../state/levels.js";
-import { COLOUR_MAP_NAMES } from "../state/state.js";
+import { MODES } from "../features/audio/modes.js";
+import { adjustLevels } from "../model/levels.js";
+import { COLOUR_MAP_NAMES } from "../model/state.js";
 import { byId, create } from "./dom.js";
-import { savePicture } from "./export.js";
+import { savePicture } from "../features/export/index.js";
 import { bindButton } from "./fields.js";
 import { toggleChannel, togglePanel, toggleTool } from "./toolbar.js";
 
-/** @import { App } from "../actions/app.js" */
-/** @import { Display } from "../render/display.js" */
-/** @import { ModeName } from "../sound/modes.js" */
+/** @import { App } from "../model/app.js" */
+/** @import { Display } from "../plot/plot.js" */
+/** @import { ModeName } from "../features/audio/modes.js" */
 
 /** The action is told which of its keys was pressed.
  * @typedef {[keys: string[], meaning: string, action: (which: number) => unknown]} Shortcut */

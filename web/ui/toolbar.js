@@ -1,11 +1,11 @@
-import { markStrongestPeak } from "../actions/markers.js";
-import { togglePause } from "../actions/time.js";
-import { zoomBy } from "../actions/view.js";
+import { markStrongestPeak } from "../features/measure/markers.js";
+import { togglePause } from "../model/time_navigation.js";
+import { zoomBy } from "../model/view.js";
 import { all, byId, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
 
-/** @import { App } from "../actions/app.js" */
-/** @import { Tool } from "../state/state.js" */
+/** @import { App } from "../model/app.js" */
+/** @import { Tool } from "../model/state.js" */
 
 const DISPENSABLE = [
   "tool-names",

@@ -185,7 +185,7 @@ export class Viewer {
 
   markers() {
     return this.inspect(async ({ display }) => {
-      const { markerReadings } = await import(new URL("state/readings.js", location.href));
+      const { markerReadings } = await import(new URL("model/readings.js", location.href));
       return markerReadings(display.drawNow().scene);
     });
   }

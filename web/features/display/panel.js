@@ -1,0 +1,106 @@
+// The Display panel.
+import { showTrace } from "../../model/view.js";
+import { decimalsFor, formatDuration, formatFixed } from "../../base/format.js";
+import { parseNumber } from "../../base/parse.js";
+import { areValidLevels, DEFAULT_LEVELS } from "../../model/levels.js";
+import { TRACE_NAMES, receiverOf } from "../../model/state.js";
+import { powerUnit } from "../../model/units.js";
+import { byId, disableBecause, setText } from "../../ui/dom.js";
+import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
+
+/** @import { App } from "../../model/app.js" */
+/** @import { Display } from "../../plot/plot.js" */
+/** @import { State } from "../../model/state.js" */
+
+const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "white", "black"]);
+
+/** @param {App} app @param {Display} display @returns {() => void} refreshes the fields */
+function bindLevels(app, display) {
+  const { store } = app;
+  const current = () => store.state.manualLevels ?? display.drawing?.scene.levels ?? DEFAULT_LEVELS;
+  const setAutomatic = (/** @type {boolean} */ on) =>
+    store.set({ manualLevels: on ? null : current() });
+  bindSwitch(app, "auto-levels", (state) => !state.manualLevels, setAutomatic);
+  const refreshers = LEVEL_NAMES.map((name) => {
+    const show = () =>
+      formatFixed(current()[name], decimalsFor((current().top - current().bottom) / 100));
+    return bindText(app, `level-${name}`, show, (text) => {
+      const manualLevels = { ...current(), [name]: parseNumber(text) };
+      if (!areValidLevels(manualLevels)) {
+        throw new Error("The upper level must be above the lower, and both within ±400 dB.");
+      }
+      store.set({ manualLevels });
+    });
+  });
+  return () => refreshers.forEach((refresh) => refresh());
+}
+
+/** @param {App} app */
+function bindUnit(app) {
+  const { store } = app;
+  const shown = (/** @type {State} */ state) =>
+    state.unit === "dbm" && powerUnit(state).label !== "dBm" ? "dbfs" : state.unit;
+  bindSelect(app, "unit", shown, (unit) => {
+    store.set({ unit: /** @type {State["unit"]} */ (unit), manualLevels: null });
+  });
+  store.watch(["config", "receiverId"], (state) => {
+    const calibrated = typeof receiverOf(state)?.calibration_db === "number";
+    Object.assign(byId("unit-dbm"), {
+      disabled: !calibrated,
+      text: calibrated ? "dBm" : "dBm (needs a calibration)",
+    });
+  });
+}
+
+/** A zoom in time gives speeds that are not in the list. @param {App} app */
+function bindSpeed(app) {
+  const other = byId("other-lineS", HTMLOptionElement);
+  const listed = [...byId("choose-lineS", HTMLSelectElement).options].map(({ value }) => value);
+  /** @param {State} state */
+  function shown({ lineS }) {
+    const name = String(lineS ?? "auto");
+    other.hidden = listed.includes(name);
+    if (!other.hidden) setText(other, `${formatDuration(Number(lineS))} a line`);
+    return other.hidden ? name : other.value;
+  }
+  bindSelect(app, "choose-lineS", shown, (name) => {
+    if (name !== other.value) app.store.set({ lineS: name === "auto" ? null : Number(name) });
+  });
+}
+
+/** @param {App} app @param {Display} display @returns {() => void} refreshes automatic levels */
+export function bindAppearance(app, display) {
+  const { store, signal } = app;
+  for (const name of TRACE_NAMES) {
+    const shown = (/** @type {State} */ state) => state.traces.includes(name);
+    bindSwitch(app, `trace-${name}`, shown, (on) => showTrace(app, name, on));
+  }
+  for (const key of /** @type {const} */ (["persistence", "labels"])) {
+    bindSwitch(
+      app,
+      key,
+      (state) => state[key],
+      (on) => store.set({ [key]: on }),
+    );
+  }
+  for (const key of /** @type {const} */ ([
+    "waterfall",
+    "colourMap",
+    "clock",
+    "averageS",
+    "traceShare",
+  ])) {
+    const numeric = typeof store.state[key] === "number";
+    const commit = (/** @type {string} */ value) =>
+      store.set({ [key]: numeric ? Number(value) : value });
+    bindSelect(app, `choose-${key}`, (state) => state[key], commit);
+  }
+  bindButton(app, "restart-holds", () => signal.restartHolds());
+  store.watch(["integration", "subtract"], ({ integration, subtract }) => {
+    disableBecause("trace-integration", integration ? "" : "Start one under Measure.");
+    disableBecause("persistence", subtract ? "Not while a reference is subtracted." : "");
+  });
+  bindUnit(app);
+  bindSpeed(app);
+  return bindLevels(app, display);
+}

@@ -1,0 +1,168 @@
+import { sentenceOf } from "../../base/errors.js";
+import { clamp, rangeAround } from "../../base/numbers.js";
+import {
+  detailsOf,
+  isArchive,
+  noSamplesReason,
+  ownerReason,
+  visibleRange,
+} from "../../model/state.js";
+import { periodOf, presentOf } from "../../model/timeline.js";
+import { receiverPath } from "../../protocol/api.js";
+import { keepFetching } from "../../model/poll.js";
+import { placeTime } from "../../model/time_navigation.js";
+
+/** @import { Area, State } from "../../model/state.js" */
+/** @import { Query } from "../../protocol/api.js" */
+/** @import { RadioEvent } from "../../protocol/types.js" */
+/** @import { App } from "../../model/app.js" */
+
+/** @typedef {{events: RadioEvent[], more: boolean}} EventPage */
+
+const MAX_BOXES = 500;
+const PAGE_SIZE = 25;
+const REFRESH_MS = 1000;
+/** An event is shown with this many times its bandwidth and its duration. */
+const ROOM = 8;
+const LEAST_SPAN_S = 6;
+const LEAST_SPAN_HZ = 400e3;
+
+/** @param {App} app @param {Query} query @returns {Promise<EventPage>} */
+function fetchEvents({ api, store }, query) {
+  const path = receiverPath(String(store.state.receiverId), "events");
+  return api.request("GET", path, { query: { ...query, order: "newest" } });
+}
+
+/** @param {State} state */
+function hasEvents(state) {
+  return detailsOf(state)?.events !== undefined && !isArchive(state);
+}
+
+/** Fetches the events on screen. The stream brings those that come after. @param {App} app */
+export function keepEventsLoaded(app) {
+  const { store, signal } = app;
+  let loaded = "";
+  store.watch(["connection"], () => (loaded = ""));
+  keepFetching(app, async () => {
+    const { state } = store;
+    const range = visibleRange(state);
+    if (!state.boxes || !range || !hasEvents(state)) return;
+    const { from, to, lineS } = periodOf(signal, state);
+    const subject = JSON.stringify([range, state.until, lineS, state.lines, !signal.frame]);
+    if (subject === loaded) return;
+    const band = { start_hz: range.startHz, stop_hz: range.stopHz };
+    const times = { from: Math.max(from, 0), to: state.until === null ? undefined : to };
+    const { events } = await fetchEvents(app, { ...band, ...times, limit: MAX_BOXES });
+    if (store.state.connection !== state.connection) return;
+    loaded = subject;
+    signal.events.replaceFetched(events);
+    signal.onChange();
+  });
+}
+
+/** The table of events, a page at a time. Its first page follows new events. */
+export class EventList {
+  /** Set while someone points at the table, so that no row moves under a click. */
+  held = false;
+  /** For each page after the first, the id that it begins below. @type {number[]} */
+  #cursors = [];
+  #filter = "all";
+  #loaded = { subject: "", version: -1, atMs: 0 };
+  /** @type {RadioEvent[]} */
+  #events = [];
+
+  /** @param {App} app
+   * @param {(page: EventPage & {isFirst: boolean, error: string}) => void} show */
+  constructor(app, show) {
+    app.store.watch(["connection"], () => this.filter(this.#filter));
+    const failed = (/** @type {unknown} */ error) =>
+      show({ events: [], more: false, isFirst: true, error: sentenceOf(error) });
+    keepFetching(
+      app,
+      async () => {
+        const page = await this.#fetchIfStale(app);
+        if (page) show({ ...page, isFirst: this.#cursors.length === 0, error: "" });
+      },
+      failed,
+    );
+  }
+
+  /** @param {string} name "all", "captured" or "band" */
+  filter(name) {
+    this.#filter = name;
+    this.#cursors = [];
+    this.#loaded.subject = "";
+  }
+
+  older() {
+    const last = this.#events.at(-1);
+    if (last && last.id !== this.#cursors.at(-1)) this.#cursors.push(last.id);
+  }
+
+  newer() {
+    this.#cursors.pop();
+  }
+
+  /** @param {App} app */
+  async #fetchIfStale(app) {
+    const { state } = app.store;
+    if (state.panel !== "events" || !hasEvents(state)) return null;
+    const band = this.#filter === "band" ? state.channel : null;
+    const query = {
+      before: this.#cursors.at(-1),
+      captured: this.#filter === "captured" ? "true" : undefined,
+      ...(band && { start_hz: band.startHz, stop_hz: band.stopHz }),
+    };
+    const now = {
+      subject: JSON.stringify(query),
+      version: app.signal.events.version,
+      atMs: performance.now(),
+    };
+    const follows = !this.held && !state.chosenEvent && this.#cursors.length === 0;
+    const news = now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS;
+    if (now.subject === this.#loaded.subject && !(follows && news)) return null;
+    const page = await fetchEvents(app, { ...query, limit: PAGE_SIZE });
+    if (app.store.state.connection !== state.connection) return null;
+    this.#loaded = now;
+    this.#events = page.events;
+    return page;
+  }
+}
+
+/** @param {App} app @param {RadioEvent} event */
+export function showEvent(app, event) {
+  const { store, signal } = app;
+  const { time, duration_s: durationS, frequency_hz: hz } = event;
+  const lineS = Math.max(durationS * ROOM, LEAST_SPAN_S) / store.state.lines;
+  const ageS = presentOf(signal, store.state) - time - durationS / 2;
+  // The newest event has little above it, and must not scroll away.
+  placeTime(
+    app,
+    time + durationS / 2,
+    clamp((ageS / lineS - 2) / store.state.lines, -1, 0.4),
+    lineS,
+  );
+  const spanHz = Math.max(event.bandwidth_hz * ROOM, LEAST_SPAN_HZ);
+  store.set({ chosenEvent: event, zoom: rangeAround(hz, spanHz) });
+}
+
+/** Why the ring's samples cannot be saved, or "". @param {State} state */
+export function noIqReason(state) {
+  return noSamplesReason(state) || ownerReason(state, "saving samples");
+}
+
+/** The samples of that time, with the band as an annotation.
+ * @param {App} app @param {Partial<Area>} area without one, all that is kept */
+export function fetchIq({ api, store: { state } }, { from, to, startHz, stopHz }) {
+  if (noIqReason(state)) throw new Error(noIqReason(state));
+  const query = { from, to, start_hz: startHz, stop_hz: stopHz, format: state.iqFormat };
+  return api.file(receiverPath(String(state.receiverId), "iq"), query);
+}
+
+/** @param {App} app @param {string} capture its path from the daemon's root */
+export function fetchCapture({ api, store: { state } }, capture) {
+  const reason = ownerReason(state, "saving samples");
+  if (reason) throw new Error(reason);
+  const format = state.iqFormat === "raw" ? "raw" : undefined;
+  return api.file(capture.replace(/^\/api\/v1\//, ""), { format });
+}

@@ -1,0 +1,117 @@
+// A rule is edited as a draft, which is drawn on the trace, and then saved in the server's list.
+import { clamp, multiples, roundStep, spanOf } from "../../base/numbers.js";
+import { bandOfRule } from "./event_log.js";
+import { levelAt } from "../../base/spectrum.js";
+import { visibleRange } from "../../model/state.js";
+import { patchConfig } from "../receiver/tuning.js";
+
+/** @import { Range } from "../../base/numbers.js" */
+/** @import { Rule } from "../../protocol/types.js" */
+/** @import { App } from "../../model/app.js" */
+
+/** @typedef {{hz: number, dbfs: number}} Spot */
+
+const MASK_POINTS = 100;
+const MASK_MARGIN_DB = 6;
+
+const tenths = (/** @type {number} */ db) => Math.round(db * 10) / 10;
+
+/** @param {App} app */
+export function startRule({ store }) {
+  const { config, receiverId, channel } = store.state;
+  const names = new Set(config?.rules?.map((rule) => rule.name));
+  let number = 1;
+  while (names.has(`Rule ${number}`)) number++;
+  const band = channel && {
+    start_hz: Math.round(channel.startHz),
+    stop_hz: Math.round(channel.stopHz),
+  };
+  /** @type {Rule} */
+  const rule = {
+    name: `Rule ${number}`,
+    receiver: String(receiverId),
+    capture: "sigmf",
+    announce: true,
+    ...band,
+  };
+  store.set({ draft: { rule, replaces: null }, tool: "rule", panel: "events" });
+}
+
+/** @param {App} app @param {Rule} rule */
+export function editRule({ store }, rule) {
+  store.set({ draft: { rule, replaces: rule.name } });
+}
+
+/** @param {App} app @param {Partial<Rule>} changes undefined removes a field */
+export function changeDraft({ store }, changes) {
+  const { draft } = store.state;
+  if (draft) store.set({ draft: { ...draft, rule: { ...draft.rule, ...changes } } });
+}
+
+/** @param {App} app */
+export function closeDraft({ store }) {
+  store.set({ draft: null, tool: "pan" });
+}
+
+/** @param {App} app @param {Range} band @param {number | undefined} dbfs */
+export function drawLevel(app, { startHz, stopHz }, dbfs) {
+  const stepHz = roundStep((stopHz - startHz) / 500 || 1);
+  const [start, stop] = [Math.floor(startHz / stepHz), Math.ceil(stopHz / stepHz)];
+  const level = dbfs === undefined ? undefined : tenths(dbfs);
+  changeDraft(app, {
+    start_hz: start * stepHz,
+    stop_hz: stop * stepHz,
+    min_peak_dbfs: level,
+    mask: undefined,
+  });
+}
+
+/** @param {App} app @param {Spot[]} spots ascending */
+function setMask(app, spots) {
+  if (spots.length < 2) return;
+  const mask = spots.map(({ hz, dbfs }) => ({ frequency_hz: hz, level_dbfs: tenths(dbfs) }));
+  changeDraft(app, { mask, start_hz: undefined, stop_hz: undefined, min_peak_dbfs: undefined });
+}
+
+/** Gives a function that draws a mask through each spot. Going back over a stretch redraws it.
+ * @param {App} app @param {Range} range on screen */
+export function maskPen(app, range) {
+  const stepHz = Math.ceil(roundStep(spanOf(range) / 200));
+  /** @type {Spot[]} */
+  let spots = [];
+  let lastHz = NaN;
+  return (/** @type {Spot} */ spot) => {
+    const hz = Math.round(clamp(spot.hz, range.startHz, range.stopHz) / stepHz) * stepHz;
+    const passed = (/** @type {Spot} */ old) =>
+      old.hz === hz || (old.hz - hz) * (old.hz - lastHz) < 0;
+    spots = [...spots.filter((old) => !passed(old)), { ...spot, hz }].sort((a, b) => a.hz - b.hz);
+    lastHz = hz;
+    setMask(app, spots);
+  };
+}
+
+/** A mask a little over all that the max hold has seen. @param {App} app */
+export function learnMask(app) {
+  const { state } = app.store;
+  const trace = app.signal.trace("max", state);
+  const band = (state.draft && bandOfRule(state.draft.rule)) ?? visibleRange(state);
+  if (!trace || !band) return;
+  const stepHz = Math.ceil(spanOf(band) / MASK_POINTS);
+  const spots = multiples(band.startHz, band.stopHz, stepHz)
+    .map((hz) => ({ hz, dbfs: levelAt(trace, hz, 2 * stepHz) + MASK_MARGIN_DB }))
+    .filter(({ dbfs }) => Number.isFinite(dbfs));
+  setMask(app, spots);
+}
+
+/** The list is read afresh, since it is replaced whole and someone else may have changed it.
+ * @param {App} app @param {boolean} keep false deletes the rule */
+export async function finishDraft(app, keep) {
+  const { draft } = app.store.state;
+  if (!draft) return;
+  /** @type {Rule[]} */
+  const rules = (await app.api.request("GET", "config")).rules;
+  const index = rules.findIndex(({ name }) => name === draft.replaces);
+  rules.splice(index < 0 ? rules.length : index, 1, ...(keep ? [draft.rule] : []));
+  await patchConfig(app, { rules });
+  closeDraft(app);
+}

@@ -1,0 +1,83 @@
+import { formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
+import { resolutionReadings } from "../../model/readings.js";
+import { activeReference } from "../../model/reference.js";
+import { isPast, receiverOf, sweepOf } from "../../model/state.js";
+import { Pen } from "../../plot/canvas2d.js";
+import { THEME } from "../../plot/theme.js";
+
+/** @import { Scene } from "../../model/scene.js" */
+/** @import { Display } from "../../plot/plot.js" */
+
+const MARGIN = 12;
+const LINE_HEIGHT = 18;
+const SEPARATOR = "  ·  ";
+
+/** What someone needs to know who has only the picture. @param {Scene} scene */
+function captions(scene) {
+  const { state, signal } = scene;
+  const { from, to, lineS } = scene.period;
+  const { rbw } = resolutionReadings(scene);
+  const reference = activeReference(state);
+  const integration = state.traces.includes("integration") && state.integration;
+  return [
+    state.capabilities?.synthetic && "SYNTHETIC DEMO",
+    `spectrumd, receiver ${state.receiverId}`,
+    `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
+    `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} a line`,
+    rbw !== "–" && `RBW ${rbw}`,
+    ...(signal.frame && !isPast(state) ? liveCaptions(scene) : []),
+    integration && `Integrated for ${formatDuration(integration.doneS)}`,
+    reference && `Less the reference of ${formatDateTime(reference.time, state.clock)}`,
+  ].filter((caption) => typeof caption === "string");
+}
+
+/** The present settings, which say nothing of the past. @param {Scene} scene */
+function liveCaptions(scene) {
+  const { state, signal } = scene;
+  const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
+  if (!receiver) return [];
+  return [
+    `${receiver.window} window`,
+    sweep
+      ? `Sweep from ${formatHertz(sweep.start_hz)} to ${formatHertz(sweep.stop_hz)}`
+      : `Tuned to ${formatHertz(receiver.frequency_hz)}`,
+    formatHertz(receiver.sample_rate_hz).replace("Hz", "S/s"),
+    `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
+    !sweep && `Full level from ${resolutionReadings(scene).burst}`,
+    `${state.status?.samples_dropped ?? "Unknown"} samples lost`,
+    signal.clipping && "CLIPPING",
+  ];
+}
+
+/** @param {string[]} phrases @param {Pen} pen @param {number} width */
+function wrap(phrases, pen, width) {
+  /** @type {string[]} */
+  const lines = [];
+  for (const phrase of phrases) {
+    const longer = lines.at(-1) + SEPARATOR + phrase;
+    if (lines.length > 0 && pen.measure(longer) <= width) lines[lines.length - 1] = longer;
+    else lines.push(phrase);
+  }
+  return lines;
+}
+
+/** The plot under a caption, as a PNG. @param {Display} display @returns {Promise<Blob | null>} */
+export async function labelledPicture(display) {
+  // WebGL keeps its picture only until the browser has shown it, so it is drawn afresh.
+  const drawing = display.drawNow();
+  if (!drawing) return null;
+  const { layout, scene } = drawing;
+  const lines = wrap(captions(scene), drawing.pen, layout.width - 2 * MARGIN);
+  const top = Math.round((lines.length * LINE_HEIGHT + MARGIN) * layout.ratio) / layout.ratio;
+  const size = { ...layout, height: layout.height + top };
+  const canvas = document.createElement("canvas");
+  const pen = new Pen(canvas, size);
+  pen.fill({ ...size, x: 0, y: 0 }, THEME.ground);
+  lines.forEach((line, index) => {
+    pen.text(line, MARGIN, MARGIN / 2 + (index + 0.5) * LINE_HEIGHT, { colour: THEME.ink });
+  });
+  const { x, y, width, height } = layout.waterfall;
+  pen.context.drawImage(display.waterfallCanvas, x, y + top, width, height);
+  pen.context.drawImage(display.overlayCanvas, 0, top, layout.width, layout.height);
+  return new Promise((resolve) => canvas.toBlob(resolve, "image/png"));
+}

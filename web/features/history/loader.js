@@ -1,0 +1,147 @@
+// Fetches from the history what the live rows do not cover.
+import { sentenceOf } from "../../base/errors.js";
+import { binsFor } from "../stream/view_request.js";
+import { detailsOf, isPast, liveBand, storedSpan, visibleRange } from "../../model/state.js";
+import { MAX_STORED_ROWS, bandOfTuning, sameBand, storedFrom } from "../../model/history_cache.js";
+import { coveredFrom, periodOf, presentOf, tuningsOf } from "../../model/timeline.js";
+import { receiverPath } from "../../protocol/api.js";
+import { decodeHistory } from "../../protocol/history.js";
+import { keepFetching } from "../../model/poll.js";
+
+/** @import { Range } from "../../base/numbers.js" */
+/** @import { State } from "../../model/state.js" */
+/** @import { Period } from "../../model/timeline.js" */
+/** @import { Query } from "../../protocol/api.js" */
+/** @import { App } from "../../model/app.js" */
+
+/** The server's steps of time. Rows that are multiples of one stay the same through a drag. */
+const TIERS_S = [43200, 14400, 3600, 900, 300, 60, 15, 5, 1];
+/** Fetched beyond each end of the screen, so that a drag finds rows there. */
+const MARGIN = 0.15;
+/** New rows alone are not asked for more often. */
+const REFRESH_MS = 1500;
+
+/** The query for a period, in rows of about a line. @param {Period} period @param {number} margin */
+function periodQuery(period, margin) {
+  const marginS = (period.to - period.from) * margin;
+  const leastS = (period.to - period.from + 2 * marginS) / (MAX_STORED_ROWS - 2);
+  const tierS = TIERS_S.find((step) => step <= period.lineS) ?? 1;
+  const rowS = tierS * Math.max(Math.floor(period.lineS / tierS), Math.ceil(leastS / tierS));
+  const from = Math.max(Math.floor((period.from - marginS) / rowS), 0) * rowS;
+  const to = Math.ceil((period.to + marginS) / rowS) * rowS;
+  return { from, to, rows: (to - from) / rowS, pad: "true" };
+}
+
+/** @param {State} state */
+export function hasHistory(state) {
+  return detailsOf(state)?.history?.state === "recording" || storedSpan(state) !== null;
+}
+
+/** In the past, the view keeps to the band that the receiver was then on. @param {App} app */
+function followPastBand({ store, signal }) {
+  const { state } = store;
+  const { to } = periodOf(signal, state);
+  const tunings = isPast(state) ? tuningsOf(signal) : [];
+  const then = tunings.findLast(({ time }) => time < to) ?? tunings[0];
+  const live = liveBand(state);
+  if (!isPast(state) || (then && live && sameBand(then, live))) {
+    if (state.pastBand) store.set({ pastBand: null });
+  } else if (then && !(state.pastBand && sameBand(then, state.pastBand))) {
+    store.set({ pastBand: { startHz: then.startHz, stopHz: then.stopHz } });
+  }
+}
+
+/** @param {App} app @param {string} route @param {Query} query */
+function get({ api, store }, route, query) {
+  return api.fetch("GET", receiverPath(String(store.state.receiverId), route), { query });
+}
+
+/** An archive has no band until its history has told of one. @param {App} app */
+async function findBand(app) {
+  const { receiverId } = app.store.state;
+  const { tunings } = await (await get(app, "tunings", {})).json();
+  if (app.store.state.receiverId !== receiverId || tunings.length === 0) return;
+  app.store.set({ pastBand: bandOfTuning(tunings.at(-1)) });
+}
+
+/** @param {App} app @param {Query & {from: number, to: number}} query @param {string[]} traces */
+async function fetchRows(app, query, traces) {
+  const { store, signal } = app;
+  const { receiverId } = store.state;
+  const { from, to } = query;
+  const complete = { from, to: Math.min(to, presentOf(signal, store.state)) };
+  const [{ tunings }, ...replies] = await Promise.all([
+    get(app, "tunings", { from, to }).then((response) => response.json()),
+    ...traces.map(async (trace) => {
+      const response = await get(app, "history", { ...query, trace, format: "binary" });
+      return [trace, await decodeHistory(await response.arrayBuffer())];
+    }),
+  ]);
+  if (store.state.receiverId !== receiverId) return;
+  signal.stored = storedFrom(Object.fromEntries(replies), tunings, complete);
+  store.set({ historyError: "" });
+  signal.onChange();
+}
+
+/** @param {App} app */
+export function keepHistoryLoaded(app) {
+  const { store, signal } = app;
+  let loaded = { subject: "", atMs: -Infinity };
+
+  /** @param {State} state @param {Range} range */
+  function loadMissing(state, range) {
+    const period = periodOf(signal, state);
+    const missingTo = coveredFrom(signal.rows.list, period, range, presentOf(signal, state));
+    if (missingTo <= period.from) return null;
+    const times = periodQuery(period, state.until === null ? 0 : MARGIN);
+    const bins = binsFor(innerWidth, devicePixelRatio);
+    const band = { start_hz: range.startHz, stop_hz: range.stopHz, bins };
+    const traces = isPast(state) ? ["peak", "mean"] : [state.waterfall];
+    const subject = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
+    const { stored } = signal;
+    if (stored && subject === loaded.subject && Math.max(period.from, 0) >= stored.from) {
+      const early = state.until === null && performance.now() - loaded.atMs < REFRESH_MS;
+      if (missingTo <= stored.to || early) return null;
+    }
+    return fetchRows(app, { ...times, ...band }, traces).then(
+      () => (loaded = { subject, atMs: performance.now() }),
+    );
+  }
+
+  function step() {
+    followPastBand(app);
+    const { state } = store;
+    const range = visibleRange(state);
+    if (!hasHistory(state)) return null;
+    return range ? loadMissing(state, range) : findBand(app);
+  }
+  keepFetching(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+}
+
+/** The time on screen and a band, as the history's routes take them.
+ * @param {App} app @param {Range} range */
+export function screenQuery({ store: { state }, signal }, range) {
+  const times = periodQuery(periodOf(signal, state), 0);
+  return { ...times, start_hz: range.startHz, stop_hz: range.stopHz };
+}
+
+/** Keeps the measured band's power and occupancy for the time on screen. @param {App} app */
+export function keepTrendLoaded(app) {
+  const { store } = app;
+  let loaded = "";
+  store.watch(["channel", "receiverId"], () => {
+    loaded = "";
+    store.set({ trendData: null });
+  });
+  async function step() {
+    const { state } = store;
+    if (!state.channel || !state.trend || !hasHistory(state)) return;
+    const query = screenQuery(app, state.channel);
+    if (JSON.stringify(query) === loaded) return;
+    const trendData = await (await get(app, "band", query)).json();
+    if (store.state.channel !== state.channel) return;
+    loaded = JSON.stringify(query);
+    store.set({ trendData });
+  }
+  keepFetching(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+}

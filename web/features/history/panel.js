@@ -1,0 +1,78 @@
+// The History panel.
+import { attempt } from "../../model/app.js";
+import { hasHistory } from "./loader.js";
+import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
+import { sentenceOf } from "../../base/errors.js";
+import { formatDateTime, formatFixed } from "../../base/format.js";
+import { recordingRemark, tierReach } from "./status.js";
+import { detailsOf, isArchive } from "../../model/state.js";
+import { all, byId, create, disableBecause, setNote, setRemark, setText } from "../../ui/dom.js";
+import { saveHistory, saveTrend } from "../export/index.js";
+import { bindButton, bindSwitch } from "../../ui/fields.js";
+import { toggleChannel } from "../../ui/toolbar.js";
+
+/** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
+
+/** @param {State} state */
+function showRecording(state) {
+  setRemark("recording", recordingRemark(state));
+  byId("not-recording").hidden = !detailsOf(state)?.history?.error;
+  const entries = tierReach(state).flatMap(({ step, from }) => [
+    create("dt", {}, `Rows of ${step} since`),
+    create("dd", {}, formatDateTime(from, state.clock).slice(0, 16)),
+  ]);
+  byId("tiers").replaceChildren(...entries);
+  setText("jump-zone", state.clock === "utc" ? "UTC" : "local time");
+}
+
+/** @param {State} state */
+function showTrend(state) {
+  const missing = hasHistory(state) ? "" : "There is no history.";
+  disableBecause("save-history", missing);
+  disableBecause("save-trend", missing || (state.channel ? "" : "Choose a band first."));
+  setText("trend-band", state.channel ? "Remove the band" : "Choose a band");
+  const threshold = state.trendData?.threshold_db;
+  const unit = isArchive(state) ? "dB" : "dBFS";
+  const level =
+    typeof threshold === "number" ? `${formatFixed(threshold, 1)} ${unit}` : "the noise";
+  setText("trend-threshold", level);
+}
+
+/** @param {App} app */
+export function bindHistory(app) {
+  const { store } = app;
+  byId("jump-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    try {
+      jumpTo(app, byId("jump-time", HTMLInputElement).value);
+      setNote("jump-error", "");
+    } catch (error) {
+      setNote("jump-error", sentenceOf(error));
+    }
+  });
+  for (const button of all("[data-span]")) {
+    button.addEventListener("click", () =>
+      attempt(app, () => showSpan(app, Number(button.dataset.span))),
+    );
+  }
+  bindButton(app, "go-live", () => returnToLive(app));
+  bindButton(app, "not-recording", () => store.set({ panel: "history" }));
+  bindButton(app, "trend-band", () => toggleChannel(app));
+  bindButton(app, "save-trend", () => saveTrend(app));
+  bindButton(app, "save-history", () => saveHistory(app));
+  bindSwitch(
+    app,
+    "trend",
+    (state) => state.trend,
+    (trend) => store.set({ trend }),
+  );
+  store.watch(["statuses", "receiverId", "clock"], showRecording);
+  store.watch(["statuses", "receiverId", "channel", "trendData"], showTrend);
+  store.watch(["historyError"], ({ historyError }) => {
+    setNote(
+      "history-error",
+      historyError && `The history cannot be read just now. ${historyError}`,
+    );
+  });
+}

@@ -1,0 +1,65 @@
+// The server's history and detector in plain words.
+import { sentenceOf } from "../../base/errors.js";
+import { formatBytes, formatDuration } from "../../base/format.js";
+import { detailsOf, isArchive } from "../../model/state.js";
+
+/** @import { State } from "../../model/state.js" */
+
+/** @typedef {{text: string, tone: "warn" | ""}} Remark */
+
+/** @type {Record<string, string>} */
+const DETECTOR_STATES = {
+  detecting: "Watching for bursts.",
+  starting: "Learning the noise floor.",
+  off: "The detector is off.",
+  resting: "The detector rests during a sweep.",
+  ended: "The input has ended.",
+  failed: "The detector has failed.",
+};
+
+/** @param {State} state @returns {Remark} */
+export function recordingRemark(state) {
+  const history = detailsOf(state)?.history;
+  if (!history) return { text: "", tone: "" };
+  const size = formatBytes(history.bytes);
+  if (history.error) {
+    const text = `Not recording. ${sentenceOf(history.error)} The live view goes on, and recording resumes by itself once it can.`;
+    return { text, tone: "warn" };
+  }
+  if (isArchive(state)) return { text: `An imported log of ${size}, with no radio.`, tone: "" };
+  if (history.state !== "recording")
+    return { text: "Not recording: the history is switched off in the settings.", tone: "" };
+  const room = `${size} of ${formatBytes(history.quota_bytes)} used`;
+  return {
+    text: `Recording, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
+    tone: "",
+  };
+}
+
+/** How far back each step of time reaches, but for those that add nothing to a finer one.
+ * @param {State} state @returns {{step: string, from: number}[]} */
+export function tierReach(state) {
+  const reach = [];
+  let oldest = Infinity;
+  for (const { row_s: rowS, from } of detailsOf(state)?.history?.tiers ?? []) {
+    if (from === null || from + rowS > oldest) continue;
+    reach.push({ step: formatDuration(rowS), from });
+    oldest = from;
+  }
+  return reach;
+}
+
+/** @param {State} state @returns {Remark} */
+export function detectorRemark(state) {
+  const { events, captures } = detailsOf(state) ?? {};
+  if (isArchive(state)) return { text: "An imported log has no events.", tone: "" };
+  if (!events) return { text: "", tone: "" };
+  const errors = [events.error, events.store_error, captures?.error]
+    .filter(Boolean)
+    .map(sentenceOf);
+  const kept = captures?.count
+    ? `Captures: ${captures.count}, in ${formatBytes(captures.bytes)}.`
+    : "";
+  const text = [DETECTOR_STATES[events.state], kept, ...errors].filter(Boolean).join(" ");
+  return { text, tone: errors.length > 0 ? "warn" : "" };
+}

@@ -1,0 +1,118 @@
+// The server sums; the page keeps only the key, and so can be closed meanwhile.
+import { refinedResolutionHz, visibleRange } from "../../model/state.js";
+import { load, save } from "../../base/storage.js";
+import { hasStatus, receiverPath } from "../../protocol/api.js";
+import { tell } from "../../model/app.js";
+import { showTrace } from "../../model/view.js";
+
+/** @import { Integration } from "../../model/state.js" */
+/** @import { IntegrationReply } from "../../protocol/types.js" */
+/** @import { App } from "../../model/app.js" */
+
+/** @typedef {{key: string, start_hz?: number, stop_hz?: number}} Ticket */
+
+const MAX_BINS = 16384;
+const POLL_MS = 1000;
+
+/** @param {IntegrationReply} reply @returns {Integration} */
+function readReply(reply) {
+  const { key, state, seconds, done_s: doneS, time, mean_dbfs: levels } = reply;
+  const spectrum = levels && {
+    startHz: reply.start_hz,
+    binHz: reply.bin_hz,
+    bins: levels.length,
+    noiseBandwidthHz: reply.noise_bandwidth_hz,
+    levels: Float32Array.from(levels),
+  };
+  return { key, state, seconds, doneS, time, spectrum: spectrum ?? null };
+}
+
+export class Integrator {
+  #app;
+  /** @type {Ticket | null} */
+  #ticket = null;
+  #timer = 0;
+
+  /** Takes up an integration from before a reload. @param {App} app */
+  constructor(app) {
+    this.#app = app;
+    app.store.watch(["receiverId"], () => (this.#ticket = null));
+    app.store.watch(["connection"], ({ connection, integration }) => {
+      if (connection.phase !== "open" || integration) return;
+      this.#ticket = load(this.#storageName());
+      // A link may name the trace of someone else's integration.
+      if (!this.#ticket && app.store.state.traces.includes("integration")) this.discard();
+      this.#poll();
+    });
+  }
+
+  /** At a zoom's finer resolution, only what is on screen is fetched. @param {number} seconds */
+  async start(seconds) {
+    const { api, store } = this.#app;
+    const resolutionHz = refinedResolutionHz(store.state);
+    const range = resolutionHz === undefined ? null : visibleRange(store.state);
+    const query = { seconds, resolution_hz: resolutionHz };
+    const reply = await api.request("POST", this.#path(""), { query });
+    this.discard();
+    this.#keep({ key: reply.key, start_hz: range?.startHz, stop_hz: range?.stopHz });
+    store.set({ integration: readReply(reply) });
+    showTrace(this.#app, "integration", true);
+    this.#poll();
+  }
+
+  discard() {
+    const { api, store } = this.#app;
+    // If this is lost, the server forgets the integration by itself in time.
+    if (this.#ticket) api.request("DELETE", this.#path(`/${this.#ticket.key}`)).catch(() => {});
+    this.#keep(null);
+    const others = store.state.traces.filter((name) => name !== "integration");
+    store.set({ integration: null, traces: others.length > 0 ? others : ["live"] });
+  }
+
+  async #poll() {
+    clearTimeout(this.#timer);
+    const ticket = this.#ticket;
+    if (!ticket) return;
+    const { key, ...range } = ticket;
+    const query = { ...range, bins: MAX_BINS, merge: "mean" };
+    const reply = await this.#app.api
+      .request("GET", this.#path(`/${key}`), { query })
+      .catch((e) => e);
+    if (this.#ticket !== ticket) return;
+    if (hasStatus(reply, 404)) {
+      this.#lost();
+      return;
+    }
+    if (!(reply instanceof Error)) this.#app.store.set({ integration: readReply(reply) });
+    if (reply instanceof Error || reply.state === "running") {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#poll(), POLL_MS);
+    }
+  }
+
+  /** A restart of the server must not take hours of summing off the screen. */
+  #lost() {
+    const { store } = this.#app;
+    const { integration } = store.state;
+    this.#keep(null);
+    if (integration?.spectrum) store.set({ integration: { ...integration, state: "interrupted" } });
+    else this.discard();
+    const advice = integration?.spectrum ? " Save what is shown before you leave the page." : "";
+    tell(this.#app, `The server no longer has the integration.${advice}`);
+  }
+
+  /** @param {Ticket | null} ticket */
+  #keep(ticket) {
+    this.#ticket = ticket;
+    save(this.#storageName(), ticket);
+  }
+
+  #storageName() {
+    return `integration:${this.#app.store.state.receiverId}`;
+  }
+
+  /** @param {string} rest */
+  #path(rest) {
+    return receiverPath(String(this.#app.store.state.receiverId), `integrations${rest}`);
+  }
+}

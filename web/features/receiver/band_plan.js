@@ -1,0 +1,64 @@
+// Names from the config: the band plan above the trace, and bookmarks within it.
+import { contains } from "../../base/numbers.js";
+import { THEME } from "../../plot/theme.js";
+
+/** @import { Drawing } from "../../plot/plot.js" */
+
+const MAX_BOOKMARK_WIDTH = 140;
+const MIN_NAMED_WIDTH = 24;
+/** On a lower trace, names would hide the noise floor. */
+const MIN_NAMED_HEIGHT = 120;
+
+/** @param {Drawing} drawing */
+export function drawBandPlan({ pen, layout, scales, scene }) {
+  const strip = layout.allocations;
+  if (!strip) return;
+  const boxes = (scene.state.config?.band_plan ?? [])
+    .map((entry, index) => ({
+      ...strip,
+      ...scales.across({ startHz: entry.start_hz, stopHz: entry.stop_hz }),
+      name: entry.name,
+      colour: THEME.allocations[index % 2],
+    }))
+    .filter((box) => box.width > 0)
+    .sort((a, b) => b.width - a.width);
+  boxes.forEach((box, index) => {
+    pen.fill(box, box.colour);
+    pen.vertical(box.x, box.y, box.height, THEME.rule);
+    if (box.width < MIN_NAMED_WIDTH) return;
+    // Narrower entries lie on top, so the name takes the widest stretch that they leave free.
+    const free = widestFreeStretch(box, boxes.slice(index + 1));
+    const name = pen.shorten(box.name, free.width - 8);
+    pen.text(name, free.x + free.width / 2, box.y + box.height / 2, { align: "center" });
+  });
+}
+
+/** @param {{x: number, width: number}} box @param {{x: number, width: number}[]} covers */
+function widestFreeStretch(box, covers) {
+  const end = box.x + box.width;
+  let widest = { x: box.x, width: 0 };
+  let x = box.x;
+  for (const cover of [...covers, { x: end, width: 0 }].sort((a, b) => a.x - b.x)) {
+    const width = Math.min(cover.x, end) - x;
+    if (width > widest.width) widest = { x, width };
+    x = Math.max(x, cover.x + cover.width);
+  }
+  return widest;
+}
+
+/** @param {Drawing} drawing */
+export function drawBookmarks({ pen, layout, scales, scene }) {
+  const { state, range } = scene;
+  const visible = ((state.labels && state.config?.bookmarks) || [])
+    .filter((bookmark) => contains(range, bookmark.frequency_hz))
+    .map((bookmark) => ({ name: bookmark.name, x: scales.x(bookmark.frequency_hz) }))
+    .sort((a, b) => a.x - b.x);
+  const y = layout.axis.y - 10;
+  visible.forEach(({ name, x }, index) => {
+    const room = (visible[index + 1]?.x ?? layout.width) - x - 12;
+    const text = pen.shorten(name, Math.min(room, MAX_BOOKMARK_WIDTH));
+    const cramped = (!layout.gutter && x < 44) || layout.trace.height < MIN_NAMED_HEIGHT;
+    if (text && !cramped) pen.text(text, x + 5, y, { colour: THEME.bookmark, backed: true });
+    pen.vertical(x, y - 8, 18, THEME.bookmark);
+  });
+}

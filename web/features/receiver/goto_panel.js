@@ -1,0 +1,100 @@
+// The Go to panel: the view's centre and span, bookmarks and the band plan.
+import { attempt } from "../../model/app.js";
+import { goTo, tune } from "./tuning.js";
+import { placeView } from "../../model/view.js";
+import { formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
+import { centreOf, contains, overlaps, spanOf } from "../../base/numbers.js";
+import { parseFrequency } from "../../base/parse.js";
+import { bandOf, lockReason, visibleRange } from "../../model/state.js";
+import { byId, create, disableBecause } from "../../ui/dom.js";
+import { bindButton, bindText } from "../../ui/fields.js";
+
+/** @import { App } from "../../model/app.js" */
+/** @import { Range } from "../../base/numbers.js" */
+/** @import { State } from "../../model/state.js" */
+
+/** @typedef {{name: string, detail: string, reachable: boolean, go(): unknown}} Place */
+
+/** A bookmark is shown with this many times its bandwidth. */
+const BOOKMARK_ROOM = 5;
+
+/** @param {App} app @param {State} state @param {Range} band @returns {Place[]} */
+function bookmarks(app, state, band) {
+  return (state.config?.bookmarks ?? []).map(
+    ({ name, frequency_hz: hz, bandwidth_hz: widthHz }) => ({
+      name,
+      detail: formatHertz(hz),
+      reachable: contains(band, hz),
+      go: () => goTo(app, hz, widthHz ? widthHz * BOOKMARK_ROOM : spanOf(band) / 10),
+    }),
+  );
+}
+
+/** @param {App} app @param {State} state @param {Range} band @returns {Place[]} */
+function allocations(app, state, band) {
+  return (state.config?.band_plan ?? []).map(({ name, start_hz: startHz, stop_hz: stopHz }) => {
+    const range = { startHz, stopHz };
+    const reachable = overlaps(range, band);
+    const zoom = {
+      startHz: Math.max(startHz, band.startHz),
+      stopHz: Math.min(stopHz, band.stopHz),
+    };
+    return {
+      name,
+      detail: `${formatHertz(startHz)} – ${formatHertz(stopHz)}`,
+      reachable,
+      go: () => (reachable ? app.store.set({ zoom }) : goTo(app, centreOf(range), spanOf(range))),
+    };
+  });
+}
+
+/** @param {App} app @param {string} id @param {Place[]} places */
+function list(app, id, places) {
+  const locked = lockReason(app.store.state);
+  const items = places.map(({ name, detail, reachable, go }) => {
+    const button = create(
+      "button",
+      {
+        disabled: !reachable && locked !== "",
+        title: reachable ? "" : `Outside the band being received. ${locked || "This retunes."}`,
+        onclick: () => attempt(app, go),
+      },
+      create("span", {}, name),
+      create("small", {}, detail),
+    );
+    return create("li", {}, button);
+  });
+  const focused = [...byId(id).children].findIndex((item) => item.contains(document.activeElement));
+  byId(id).replaceChildren(...items);
+  items[focused]?.querySelector("button")?.focus();
+  byId(`${id}-help`).hidden = places.length > 0;
+}
+
+/** @param {App} app */
+export function bindPlaces(app) {
+  const { store } = app;
+  const shown = () => visibleRange(store.state) ?? { startHz: 0, stopHz: 1 };
+  const showCentre = () => formatFrequency(centreOf(shown()), Math.max(spanOf(shown()) / 1000, 1));
+  // A number without a unit is in the unit that the field showed.
+  bindText(app, "view-centre", showCentre, (text) =>
+    goTo(app, parseFrequency(text, frequencyUnit(centreOf(shown())).scale), spanOf(shown())),
+  );
+  bindText(
+    app,
+    "view-span",
+    () => formatHertz(spanOf(shown()), 4),
+    (text) => {
+      const spanHz = parseFrequency(text, frequencyUnit(spanOf(shown())).scale);
+      if (spanHz <= 0) throw new Error("The span must be more than 0 Hz.");
+      placeView(app, centreOf(shown()), 0.5, spanHz);
+    },
+  );
+  bindButton(app, "tune-here", () => tune(app, centreOf(shown())));
+  store.watch(["config", "access", "connection", "panel"], (state) => {
+    if (state.panel !== "places") return;
+    const band = bandOf(state);
+    disableBecause("tune-here", lockReason(state));
+    list(app, "bookmarks", band ? bookmarks(app, state, band) : []);
+    list(app, "band-plan", band ? allocations(app, state, band) : []);
+  });
+}

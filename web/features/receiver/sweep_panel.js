@@ -1,0 +1,85 @@
+// The Radio panel's sweep, and its progress in the status bar.
+import { attempt } from "../../model/app.js";
+import { startSweep, usualBinHz } from "./sweep.js";
+import { configure } from "./tuning.js";
+import { formatDuration, formatHertz } from "../../base/format.js";
+import { parseDuration, parseFrequency } from "../../base/parse.js";
+import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
+import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
+import { bindButton, bindText } from "../../ui/fields.js";
+
+/** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
+/** @import { SweepSpan } from "../../protocol/types.js" */
+
+const KEYS = /** @type {const} */ (["start_hz", "stop_hz", "bin_hz"]);
+/** A quicker sweep is over before a bar could be read. */
+const SLOW_SWEEP_S = 1.5;
+
+const fieldOf = (/** @type {keyof SweepSpan} */ key) => byId(`sweep-${key}`, HTMLInputElement);
+
+/** @returns {SweepSpan} */
+function readForm() {
+  const [start, stop, bin] = KEYS.map((key) => fieldOf(key).value);
+  const [startHz, stopHz] = [parseFrequency(start), parseFrequency(stop)];
+  if (startHz >= stopHz) throw new Error("A sweep must end above its start.");
+  // Bins are some kilohertz wide, so a bare 10 means that, and a bare 5000 means hertz.
+  const binHz = bin.trim()
+    ? parseFrequency(bin, /^\s*\d{4,}\s*$/.test(bin) ? 1 : 1e3)
+    : usualBinHz(stopHz - startHz);
+  return { start_hz: startHz, stop_hz: stopHz, bin_hz: binHz };
+}
+
+/** @param {State} state */
+function showProgress({ status }) {
+  const sweep = status?.sweep;
+  byId("sweeping").hidden = !sweep;
+  byId("burst-reading").hidden = Boolean(sweep) || status?.state === "archive";
+  if (!sweep) return setNote("sweep-note", "");
+  const revisit = sweep.revisit_s === null ? "–" : formatDuration(sweep.revisit_s);
+  const bar = byId("sweep-progress", HTMLProgressElement);
+  bar.hidden = (sweep.revisit_s ?? Infinity) < SLOW_SWEEP_S;
+  bar.value = sweep.progress;
+  setText("revisit", revisit);
+  const plan = `${sweep.hops} hops and ${sweep.bins} bins of ${formatHertz(sweep.bin_hz, 3)}`;
+  return setNote(
+    "sweep-note",
+    `${plan}. Each frequency is seen every ${revisit}, and what happens between is missed.`,
+  );
+}
+
+/** @param {State} state */
+function enableControls(state) {
+  const reason =
+    lockReason(state) || (state.capabilities?.sweep ? "" : "This source cannot sweep.");
+  for (const name of [...KEYS, "dwell", "start"]) disableBecause(`sweep-${name}`, reason);
+  disableBecause("sweep-stop", reason || (sweepOf(state) ? "" : "There is no sweep."));
+}
+
+/** @param {App} app */
+export function bindSweep(app) {
+  const { store } = app;
+  byId("sweep-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(app, () => startSweep(app, readForm()));
+  });
+  bindButton(app, "sweep-stop", () => configure(app, { sweep: false }));
+  bindText(
+    app,
+    "sweep-dwell",
+    (state) =>
+      receiverOf(state)?.sweep_dwell_s
+        ? formatDuration(Number(receiverOf(state)?.sweep_dwell_s))
+        : "",
+    (text) => configure(app, { sweep_dwell_s: /^[\s0]*$/.test(text) ? 0 : parseDuration(text) }),
+  );
+  let filledWith = "";
+  store.watch(["config", "capabilities"], (state) => {
+    const span = sweepOf(state) ?? state.capabilities?.last_sweep;
+    if (!span || JSON.stringify(span) === filledWith) return;
+    filledWith = JSON.stringify(span);
+    for (const key of KEYS) fieldOf(key).value = formatHertz(span[key]);
+  });
+  store.watch(["status"], showProgress);
+  store.watch(["config", "capabilities", "access", "connection"], enableControls);
+}

@@ -1,0 +1,43 @@
+import { clamp, spanOf } from "../../base/numbers.js";
+import { activeReference } from "../../model/reference.js";
+import { showsOnlySmoothTraces } from "../../model/scene.js";
+import { liveBand } from "../../model/state.js";
+import { fitZoom } from "../../base/zoom.js";
+
+/** @import { State } from "../../model/state.js" */
+
+/** On a smaller scale than this, the half-decibel steps of `packed` would show. */
+const FINE_SCALE_DB = 20;
+/** Asked for beyond each edge, so that the trace reaches it. */
+const MARGIN = 0.01;
+
+/** @param {State} state */
+function needsExactLevels(state) {
+  const levels = state.manualLevels;
+  if (!levels) return showsOnlySmoothTraces(state);
+  return Math.min(levels.top - levels.bottom, levels.white - levels.black) < FINE_SCALE_DB;
+}
+
+/** Powers of two let most viewers share a view, which the server then compresses once.
+ * @param {number} windowWidth @param {number} pixelRatio */
+export function binsFor(windowWidth, pixelRatio) {
+  return clamp(2 ** Math.ceil(Math.log2(windowWidth * Math.min(pixelRatio, 2))), 1024, 4096);
+}
+
+/** The `view` message for what is on screen.
+ * @param {State} state @param {number} windowWidth @param {number} pixelRatio */
+export function viewRequest(state, windowWidth, pixelRatio) {
+  const band = liveBand(state);
+  const zoom = band && fitZoom(state.zoom, band);
+  const reference = activeReference(state);
+  return {
+    type: "view",
+    start_hz: zoom && zoom.startHz - spanOf(zoom) * MARGIN,
+    stop_hz: zoom && zoom.stopHz + spanOf(zoom) * MARGIN,
+    bins: binsFor(windowWidth, pixelRatio),
+    encoding: needsExactLevels(state) ? "f32" : "packed",
+    // A finer FFT lowers the noise, which a reference would show as a change.
+    refine: !reference || reference.refined,
+    persistence: state.persistence && !reference,
+  };
+}

@@ -1,0 +1,61 @@
+// The part of the server's history that has been fetched, as rows like the live ones.
+import { overlaps } from "../base/numbers.js";
+
+/** @import { Range } from "../base/numbers.js" */
+/** @import { HistoryReply } from "../protocol/history.js" */
+/** @import { StoredTuning } from "../protocol/types.js" */
+/** @import { Row } from "./rows.js" */
+
+/** A band that the receiver was on from `time`. @typedef {Range & {time: number}} Tuning */
+
+/**
+ * @typedef {object} Stored
+ * @property {number} from
+ * @property {number} to all before this was complete when it was fetched
+ * @property {number} rowS
+ * @property {boolean} imported its levels are plain dB
+ * @property {Row[]} rows oldest first; a noise bandwidth of 0 is not known
+ * @property {Tuning[]} tunings oldest first
+ */
+
+export const MAX_STORED_ROWS = 1024;
+
+/** A row with no levels is a gap, unless the receiver was tuned elsewhere.
+ * @param {{mean?: HistoryReply, peak?: HistoryReply}} replies to one query, at least one of them
+ * @param {StoredTuning[]} tunings @param {{from: number, to: number}} complete @returns {Stored} */
+export function storedFrom(replies, tunings, complete) {
+  const reply = /** @type {HistoryReply} */ (replies.peak ?? replies.mean);
+  const { from, rowS, startHz, binHz, bins, imported } = reply;
+  const range = { startHz, stopHz: startHz + bins * binHz };
+  /** A retune between two replies can give them different grids.
+   * @param {HistoryReply | undefined} one @param {number} row */
+  const levelsOf = (one, row) =>
+    one?.from === from && one.startHz === startHz && one.bins === bins && row < one.rows
+      ? one.levels.subarray(row * bins, (row + 1) * bins)
+      : undefined;
+  const rows = [];
+  for (let serial = 0; serial < Math.min(reply.rows, MAX_STORED_ROWS); serial++) {
+    const time = from + serial * rowS;
+    const during = tunings.filter((tuning) => tuning.from < time + rowS && tuning.to > time);
+    const here = during.find((tuning) => overlaps(bandOfTuning(tuning), range));
+    if ((here || during.length === 0) && levelsOf(reply, serial)?.every(Number.isNaN)) continue;
+    const grid = { startHz, binHz, bins, noiseBandwidthHz: here?.noise_bandwidth_hz ?? 0 };
+    const [mean, peak] = [levelsOf(replies.mean, serial), levelsOf(replies.peak, serial)];
+    rows.push({ serial, time, durationS: rowS, afterLoss: false, data: { ...grid, mean, peak } });
+  }
+  const bands = tunings.map((tuning) => ({ time: tuning.from, ...bandOfTuning(tuning) }));
+  return { ...complete, rowS, imported, rows, tunings: bands };
+}
+
+/** Like a live band, it begins at the centre of its first bin.
+ * @param {StoredTuning} tuning @returns {Range} */
+export function bandOfTuning({ start_hz: startHz, stop_hz: stopHz, bin_hz: binHz }) {
+  return { startHz: startHz + binHz / 2, stopHz: stopHz + binHz / 2 };
+}
+
+/** Equal but for where the edges of the outer bins are taken to lie.
+ * @param {Range} one @param {Range} other */
+export function sameBand(one, other) {
+  const apartHz = Math.abs(one.startHz - other.startHz) + Math.abs(one.stopHz - other.stopHz);
+  return apartHz < (one.stopHz - one.startHz) / 1000;
+}

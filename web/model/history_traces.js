@@ -1,0 +1,54 @@
+// The traces of a waterfall that has been moved back in time.
+import { toDecibels, toPower } from "../base/numbers.js";
+import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
+import { linesOf, periodOf, rowsIn } from "./timeline.js";
+
+/** @import { Row } from "./rows.js" */
+/** @import { Signal } from "./signal.js" */
+/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { State, TraceName } from "./state.js" */
+
+/** Merges rows on the first one's frequencies.
+ * @param {Row[]} rows @param {"mean" | "peak"} trace @param {"max" | "min" | "mean"} merge
+ * @returns {Spectrum | null} null if none of them has that trace */
+export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean") {
+  const grid = rows.find(({ data }) => data[trace])?.data;
+  if (!grid) return null;
+  if (rows.length === 1) return spectrumOn(grid, /** @type {Float32Array} */ (grid[trace]));
+  const merged = new Float64Array(grid.bins).fill(
+    { max: -Infinity, min: Infinity, mean: 0 }[merge],
+  );
+  const extreme = merge === "max" ? Math.max : Math.min;
+  const seconds = new Float64Array(grid.bins);
+  for (const { data, durationS } of rows) {
+    const own = data[trace];
+    if (!own) continue;
+    const moved = sameGrid(data, grid) ? null : spectrumOn(data, own);
+    const levels = moved ? resample(moved, extentOf(grid), grid.bins) : own;
+    for (let bin = 0; bin < grid.bins; bin++) {
+      if (Number.isNaN(levels[bin])) continue;
+      seconds[bin] += durationS;
+      if (merge === "mean") merged[bin] += toPower(levels[bin]) * durationS;
+      else merged[bin] = extreme(merged[bin], levels[bin]);
+    }
+  }
+  const levels = Float32Array.from(merged, (value, bin) => {
+    if (seconds[bin] === 0) return NaN;
+    return merge === "mean" ? toDecibels(value / seconds[bin]) : value;
+  });
+  return spectrumOn(grid, levels);
+}
+
+/** Live and Peak are the top line; the average and the holds cover all lines on screen.
+ * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> | "meanOfPeaks"} name */
+export function pastTrace(signal, state, name) {
+  const lines = linesOf(signal, state, periodOf(signal, state));
+  const filled = lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
+  if (name === "live" || name === "peak") {
+    return mergeRows(filled[0] ?? [], name === "live" ? "mean" : "peak");
+  }
+  const rows = [...new Set(filled.flat())];
+  if (name === "meanOfPeaks") return mergeRows(rows, "peak", "mean");
+  if (name === "max") return mergeRows(rows, "peak");
+  return mergeRows(rows, "mean", name === "min" ? "min" : "mean");
+}

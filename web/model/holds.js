@@ -1,0 +1,56 @@
+import { toDecibels, toPower } from "../base/numbers.js";
+
+/** @import { Frame } from "../protocol/frame.js" */
+
+/** A mean of traces in linear power. */
+export class PowerMean {
+  #power;
+  #seconds = 0;
+
+  /** @param {number} bins */
+  constructor(bins) {
+    this.#power = new Float64Array(bins);
+  }
+
+  /** All that was added counts alike until there is `memoryS` of it; after that it fades.
+   * @param {Float32Array} levels @param {number} durationS @param {number} [memoryS] */
+  add(levels, durationS, memoryS = Infinity) {
+    this.#seconds = Math.max(Math.min(this.#seconds + durationS, memoryS), durationS);
+    const weight = durationS / this.#seconds;
+    const power = this.#power;
+    for (let bin = 0; bin < power.length; bin++) {
+      power[bin] = power[bin] * (1 - weight) + toPower(levels[bin]) * weight;
+    }
+  }
+
+  levels() {
+    const levels = new Float32Array(this.#power.length);
+    for (let bin = 0; bin < levels.length; bin++) levels[bin] = toDecibels(this.#power[bin]);
+    return levels;
+  }
+}
+
+/** @param {Float32Array} held @param {Float32Array} levels */
+export function holdMaximum(held, levels) {
+  for (let bin = 0; bin < held.length; bin++) if (levels[bin] > held[bin]) held[bin] = levels[bin];
+}
+
+/** The traces that remember: the frames of one grid, since they were last restarted. */
+export class Holds {
+  /** @param {Frame} frame gives the grid; it is not yet added */
+  constructor(frame) {
+    this.mean = new PowerMean(frame.bins);
+    this.meanOfPeaks = new PowerMean(frame.bins);
+    this.max = new Float32Array(frame.bins).fill(-Infinity);
+    this.min = new Float32Array(frame.bins).fill(Infinity);
+  }
+
+  /** @param {Frame} frame @param {number} averageS */
+  add({ mean, peak, durationS }, averageS) {
+    this.mean.add(mean, durationS, averageS);
+    this.meanOfPeaks.add(peak, durationS, averageS);
+    holdMaximum(this.max, peak);
+    const { min } = this;
+    for (let bin = 0; bin < min.length; bin++) if (mean[bin] < min[bin]) min[bin] = mean[bin];
+  }
+}

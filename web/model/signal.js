@@ -1,0 +1,126 @@
+import { Holds } from "./holds.js";
+import { EventLog } from "../features/events/event_log.js";
+import { pastTrace } from "./history_traces.js";
+import { Rows, endOf } from "./rows.js";
+import { sameGrid, spectrumOn } from "../base/spectrum.js";
+import { detailsOf, isPast, liveBand } from "./state.js";
+import { sameBand } from "./history_cache.js";
+import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
+
+/** @import { Density, Frame } from "../protocol/frame.js" */
+/** @import { RadioEvent } from "../protocol/types.js" */
+/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { State, TraceName } from "./state.js" */
+/** @import { Stored, Tuning } from "./history_cache.js" */
+
+const CLIPPING_SHOWN_MS = 2000;
+const MAX_TUNINGS = 100;
+
+/** What the server has sent of the signal. Its size is bounded, whether or not anything draws it. */
+export class Signal {
+  rows = new Rows();
+  events = new EventLog();
+  /** @type {Stored | null} */
+  stored = null;
+  /** Those seen on the stream, oldest first. @type {Tuning[]} */
+  tunings = [];
+  /** The end of the latest frame, also during a pause. @type {number | null} */
+  latestTime = null;
+  /** @type {Frame | null} */
+  frame = null;
+  /** @type {Density | null} */
+  density = null;
+  /** @type {Holds | null} */
+  holds = null;
+  onChange = () => {};
+
+  /** @type {number | null} */
+  #nextSequence = null;
+  #holdsAreStale = false;
+  #clippedAtMs = -Infinity;
+
+  /** @param {Frame | Density} frame @param {State} state */
+  add(frame, state) {
+    if (frame.kind === "spectrum") this.#addSpectrum(frame, state);
+    else if (!state.paused) this.density = frame;
+    if (!state.persistence) this.density = null;
+    if (state.until === null) this.onChange();
+  }
+
+  /** The next frame draws them, unless the picture stands still.
+   * @param {RadioEvent[]} events @param {State} state */
+  addEvents(events, { until }) {
+    this.events.add(events);
+    if (events.some(({ time }) => time < (until ?? 0))) this.onChange();
+  }
+
+  clear() {
+    Object.assign(this, { rows: new Rows(), events: new EventLog(), stored: null, tunings: [] });
+    Object.assign(this, { latestTime: null, frame: null, density: null, holds: null });
+    this.#clippedAtMs = -Infinity;
+  }
+
+  /** Each view numbers its frames by itself. */
+  startView() {
+    this.#nextSequence = null;
+  }
+
+  restartHolds() {
+    if (!this.frame) return;
+    this.holds = new Holds(this.frame);
+    this.holds.add(this.frame, Infinity);
+    this.onChange();
+  }
+
+  get clipping() {
+    return performance.now() - this.#clippedAtMs < CLIPPING_SHOWN_MS;
+  }
+
+  /** In dBFS. @param {TraceName} name @param {State} state @returns {Spectrum | null} */
+  trace(name, state) {
+    if (name === "integration") return state.integration?.spectrum ?? null;
+    if (isPast(state)) return pastTrace(this, state, name);
+    const { frame, holds } = this;
+    if (!frame || !holds) return null;
+    if (name === "average") return spectrumOn(frame, holds.mean.levels());
+    const levels = { live: frame.mean, peak: frame.peak, max: holds.max, min: holds.min };
+    return spectrumOn(frame, levels[name]);
+  }
+
+  /** @param {Frame} frame @param {State} state */
+  #addSpectrum(frame, state) {
+    if (frame.clipping) this.#clippedAtMs = performance.now();
+    this.latestTime = endOf(frame);
+    this.#addRow(frame, state);
+    this.#noteTuning(frame, state);
+    if (frame.settingsChanged) this.#holdsAreStale = true;
+    if (state.paused) return;
+
+    const stale = this.#holdsAreStale || !this.frame || !sameGrid(this.frame, frame);
+    if (stale || !this.holds) this.holds = new Holds(frame);
+    this.#holdsAreStale = false;
+    this.holds.add(frame, state.averageS);
+    this.frame = frame;
+  }
+
+  /** @param {Frame} frame @param {State} state */
+  #addRow(frame, state) {
+    const skipped = this.#nextSequence !== null && frame.sequence !== this.#nextSequence;
+    this.#nextSequence = (frame.sequence + 1) >>> 0;
+    const lineS = lineSeconds(state);
+    const recorded = detailsOf(state)?.history?.state === "recording";
+    // A slow waterfall is filled from the history, if there is one.
+    const rowS = Math.min(lineS / 2, recorded ? MAX_MERGED_S : Infinity);
+    const oldest = this.rows.list[0]?.time ?? Infinity;
+    const looked = state.until !== null && state.until > oldest;
+    this.rows.keepFrom = looked ? Number(state.until) - state.lines * lineS : Infinity;
+    this.rows.add(frame, rowS, skipped);
+  }
+
+  /** @param {Frame} frame @param {State} state */
+  #noteTuning(frame, state) {
+    const [band, last] = [liveBand(state), this.tunings.at(-1)];
+    if (!band || (last && (!frame.settingsChanged || sameBand(band, last)))) return;
+    this.tunings = [...this.tunings.slice(1 - MAX_TUNINGS), { ...band, time: frame.time }];
+  }
+}

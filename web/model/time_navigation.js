@@ -1,0 +1,98 @@
+// Moving the waterfall through time.
+import { parseMoment } from "../base/dates.js";
+import { formatDateTime } from "../base/format.js";
+import { clamp } from "../base/numbers.js";
+import { isArchive, storedSpan } from "./state.js";
+import { MAX_LINE_S, MIN_LINE_S, lineSeconds, periodOf, presentOf } from "./timeline.js";
+
+/** @import { App } from "./app.js" */
+
+const DAY_S = 86400;
+/** This share of the waterfall stays filled when it is dragged to the oldest rows. */
+const LEAST_FILLED = 0.1;
+
+/** @param {App} app */
+function oldestTime({ store: { state }, signal }) {
+  const live = signal.rows.list[0]?.time ?? presentOf(signal, state);
+  return Math.min(storedSpan(state)?.from ?? Infinity, live);
+}
+
+/** Puts `time` at `fraction` of the waterfall's height. On reaching the present, it follows that.
+ * @param {App} app @param {number} time @param {number} fraction @param {number} [wantedLineS] */
+export function placeTime(app, time, fraction, wantedLineS) {
+  const { store, signal } = app;
+  const { state } = store;
+  const lineS = clamp(wantedLineS ?? lineSeconds(state), MIN_LINE_S, MAX_LINE_S);
+  const spanS = lineS * state.lines;
+  const top = Math.max(time + fraction * spanS, oldestTime(app) + spanS * LEAST_FILLED);
+  store.set({
+    until: top < presentOf(signal, state) - lineS ? top : null,
+    lineS: wantedLineS === undefined ? state.lineS : lineS,
+    liveLineS: state.until === null ? state.lineS : state.liveLineS,
+    paused: false,
+  });
+}
+
+/** @param {App} app @param {number} factor for the time on screen
+ * @param {number} [fraction] the height that stays still; else the present, or the middle */
+export function zoomTime(app, factor, fraction) {
+  const { state } = app.store;
+  const { from, to, lineS } = periodOf(app.signal, state);
+  const still = fraction ?? (state.until === null && !isArchive(state) ? 0 : 0.5);
+  if (state.until === null && still < LEAST_FILLED) {
+    app.store.set({ lineS: clamp(lineS * factor, MIN_LINE_S, MAX_LINE_S) });
+  } else {
+    placeTime(app, (state.until ?? to) - still * (to - from), still, lineS * factor);
+  }
+}
+
+/** @param {App} app @param {number} share of the time on screen; back if negative */
+export function scrollTime(app, share) {
+  const { from, to } = periodOf(app.signal, app.store.state);
+  placeTime(app, (app.store.state.until ?? to) + share * (to - from), 0);
+}
+
+/** @param {App} app @param {number} from @param {number} to */
+export function showPeriod(app, from, to) {
+  placeTime(app, to, 0, (to - from) / app.store.state.lines);
+}
+
+/** @param {App} app @param {number} spanS Infinity for all that is stored */
+export function showSpan(app, spanS) {
+  const { state } = app.store;
+  const present = presentOf(app.signal, state);
+  if (spanS === Infinity) {
+    showPeriod(app, oldestTime(app), present + (present - oldestTime(app)) / 100);
+  } else {
+    const { from, to } = periodOf(app.signal, state);
+    zoomTime(app, spanS / (to - from), state.until === null ? 0 : 0.5);
+  }
+}
+
+/** Shows a typed day whole, or a typed time in the middle. @param {App} app @param {string} text */
+export function jumpTo(app, text) {
+  const { state } = app.store;
+  const [oldest, present] = [oldestTime(app), presentOf(app.signal, state)];
+  const { time, wholeDay } = parseMoment(text, present, state.clock);
+  if (time + (wholeDay ? DAY_S : 1) < oldest || time > present) {
+    const [asked, from, to] = [time, oldest, present].map((at) => formatDateTime(at, state.clock));
+    throw new Error(`There is nothing from ${asked}. The history runs from ${from} to ${to}.`);
+  }
+  if (wholeDay) showPeriod(app, time, time + DAY_S);
+  else placeTime(app, time, 0.5);
+}
+
+/** At the speed that it had before. An archive is shown whole. @param {App} app */
+export function returnToLive({ store }) {
+  const { state } = store;
+  const lineS = state.until === null || isArchive(state) ? null : state.liveLineS;
+  store.set({ until: null, paused: false, lineS, chosenEvent: null });
+}
+
+/** @param {App} app */
+export function togglePause(app) {
+  const { state } = app.store;
+  if (state.until !== null || isArchive(state)) returnToLive(app);
+  else
+    app.store.set({ paused: true, until: periodOf(app.signal, state).to, liveLineS: state.lineS });
+}

@@ -1,0 +1,64 @@
+import { toDecibels } from "../base/numbers.js";
+import { activeReference, subtractReference } from "./reference.js";
+import { spectrumOn } from "../base/spectrum.js";
+import { TRACE_NAMES, isArchive, isPast, receiverOf } from "./state.js";
+
+/** @import { Signal } from "./signal.js" */
+/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { State, TraceName } from "./state.js" */
+
+/**
+ * @typedef {object} Unit
+ * @property {string} label
+ * @property {(noiseBandwidthHz: number) => number} offsetDb what to add to dBFS
+ */
+/** @typedef {Spectrum & {name: TraceName}} Trace */
+
+/** Where the history merges bins, its mean reads a carrier low, so markers prefer its peaks.
+ * @type {TraceName[]} */
+const PAST_ORDER = ["integration", "max", "peak", "average", "live", "min"];
+
+/** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
+export function powerUnit(state) {
+  if (isArchive(state)) return { label: "dB", offsetDb: () => 0 };
+  const calibrationDb = receiverOf(state)?.calibration_db ?? null;
+  return state.unit === "dbm" && calibrationDb !== null
+    ? { label: "dBm", offsetDb: () => calibrationDb }
+    : { label: "dBFS", offsetDb: () => 0 };
+}
+
+/** The unit of a bin. @param {State} state @returns {Unit} */
+export function levelUnit(state) {
+  if (state.unit !== "density" || isArchive(state)) return powerUnit(state);
+  return { label: "dBFS/Hz", offsetDb: (noiseBandwidthHz) => -toDecibels(noiseBandwidthHz || 1) };
+}
+
+/** The unit of the plot, which may show differences. @param {State} state @returns {Unit} */
+export function plotUnit(state) {
+  return activeReference(state) ? { label: "dB", offsetDb: () => 0 } : levelUnit(state);
+}
+
+/** Takes a spectrum from dBFS to the plot's unit.
+ * @param {Spectrum} spectrum @param {"mean" | "peak"} kind @param {State} state */
+export function toPlotUnit(spectrum, kind, state) {
+  const reference = activeReference(state);
+  if (reference) return subtractReference(spectrum, reference, kind);
+  const offsetDb = levelUnit(state).offsetDb(spectrum.noiseBandwidthHz);
+  if (offsetDb === 0) return spectrum;
+  return spectrumOn(
+    spectrum,
+    spectrum.levels.map((level) => level + offsetDb),
+  );
+}
+
+/** The traces on screen, in the plot's unit. Markers read the first.
+ * @param {Signal} signal @param {State} state @returns {Trace[]} */
+export function shownTraces(signal, state) {
+  return (isPast(state) ? PAST_ORDER : TRACE_NAMES)
+    .filter((name) => state.traces.includes(name))
+    .flatMap((name) => {
+      const spectrum = signal.trace(name, state);
+      const kind = name === "peak" || name === "max" ? "peak" : "mean";
+      return spectrum ? [{ ...toPlotUnit(spectrum, kind, state), name }] : [];
+    });
+}

@@ -1,0 +1,39 @@
+import { spanOf } from "../base/numbers.js";
+import { bandOf, visibleRange } from "./state.js";
+import { anchoredZoom } from "../base/zoom.js";
+
+/** @import { TraceName } from "./state.js" */
+/** @import { App } from "./app.js" */
+
+/** Puts `anchorHz` at `fraction` of the plot's width.
+ * @param {App} app @param {number} anchorHz @param {number} fraction @param {number} spanHz */
+export function placeView({ store }, anchorHz, fraction, spanHz) {
+  const band = bandOf(store.state);
+  if (band) store.set({ zoom: anchoredZoom(anchorHz, fraction, spanHz, band) });
+}
+
+/** @param {App} app @param {number} factor for the span
+ * @param {number} [fraction] the place that stays still; else the active marker, or the centre */
+export function zoomBy(app, factor, fraction) {
+  const { state } = app.store;
+  const range = visibleRange(state);
+  if (!range) return;
+  const atMarker = (state.markers[state.activeMarker] - range.startHz) / spanOf(range);
+  const still = fraction ?? (atMarker >= 0 && atMarker <= 1 ? atMarker : 0.5);
+  placeView(app, range.startHz + still * spanOf(range), still, spanOf(range) * factor);
+}
+
+/** @param {App} app @param {number} share of the span; up in frequency if positive */
+export function panBy(app, share) {
+  const range = visibleRange(app.store.state);
+  if (range) placeView(app, range.startHz, -share, spanOf(range));
+}
+
+/** A hold starts afresh when it is the only one and is switched on.
+ * @param {App} app @param {TraceName} name @param {boolean} [shown] toggles if left out */
+export function showTrace({ store, signal }, name, shown = !store.state.traces.includes(name)) {
+  const others = store.state.traces.filter((other) => other !== name);
+  const remembers = (/** @type {TraceName} */ trace) => ["max", "min", "average"].includes(trace);
+  if (shown && remembers(name) && !others.some(remembers)) signal.restartHolds();
+  store.set({ traces: shown ? [...others, name] : others });
+}

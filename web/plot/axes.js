@@ -1,0 +1,89 @@
+import { formatDate, formatDay, formatTime } from "../base/format.js";
+import { colourStops } from "./colours.js";
+import { THEME } from "./theme.js";
+import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
+
+/** @import { Drawing } from "./plot.js" */
+
+const LEGEND_WIDTH = 6;
+const HALF_LABEL = 8;
+
+/** The trace's ground and grid, and the frequency axis. @param {Drawing} drawing */
+export function drawGraticule({ pen, layout, scales, scene }) {
+  const { trace, axis } = layout;
+  const ticks = frequencyTicks(scene.range, axis.width, (text) => pen.measure(text));
+  pen.fill(trace, THEME.plot);
+  for (const { level } of levelTicks(scene.levels, trace.height)) {
+    pen.horizontal(trace.x, scales.y(level), trace.width, THEME.grid);
+  }
+  pen.horizontal(axis.x, axis.y, axis.width, THEME.rule);
+  for (const hz of ticks.minor) pen.vertical(scales.x(hz), axis.y, 4, THEME.rule);
+
+  const middle = axis.y + axis.height / 2 + 2;
+  const unitEnd = layout.gutter ? layout.gutter - LEGEND_WIDTH - 6 : 4 + pen.measure(ticks.unit);
+  pen.text(ticks.unit, unitEnd, middle, { align: "right" });
+  for (const { hz, label } of ticks.major) {
+    const [x, half] = [scales.x(hz), pen.measure(label) / 2];
+    pen.vertical(x, trace.y, trace.height, THEME.grid);
+    pen.vertical(x, axis.y, 6, THEME.faint);
+    if (x - half > unitEnd + 6 && x + half < layout.width - 2) {
+      pen.text(label, x, middle, { align: "center", colour: THEME.ink });
+    }
+  }
+}
+
+/** A label in the gutter, or over the signal where there is none.
+ * @param {Drawing} drawing @param {string} text @param {number} y @param {string} [colour] */
+function sideLabel({ pen, layout }, text, y, colour) {
+  if (layout.gutter)
+    pen.text(text, layout.gutter - LEGEND_WIDTH - 6, y, { align: "right", colour });
+  else pen.text(text, LEGEND_WIDTH + 4, y, { backed: true, colour });
+}
+
+/** The level axis. Its edge shows each level's colour, and so is the waterfall's legend.
+ * @param {Drawing} drawing */
+export function drawLevelAxis(drawing) {
+  const { pen, layout, scales, scene } = drawing;
+  const { trace } = layout;
+  const { black, white } = scene.levels;
+  const legend = pen.context.createLinearGradient(0, scales.y(black), 0, scales.y(white));
+  colourStops(scene.state.colourMap).forEach((colour, index, stops) => {
+    legend.addColorStop(index / (stops.length - 1), colour);
+  });
+  const width = layout.gutter ? LEGEND_WIDTH : LEGEND_WIDTH / 2;
+  pen.fill({ ...trace, x: Math.max(layout.gutter - width, 0), width }, legend);
+
+  sideLabel(drawing, scene.unit.label, trace.y + 12, THEME.ink);
+  for (const { level, label } of levelTicks(scene.levels, trace.height)) {
+    const y = scales.y(level);
+    const clear = y > trace.y + 14 + 2 * HALF_LABEL && y < trace.y + trace.height - HALF_LABEL / 2;
+    if (clear) sideLabel(drawing, label, y);
+  }
+}
+
+/** The time axis. It names its day unless that is today. @param {Drawing} drawing */
+export function drawTimeAxis(drawing) {
+  const { pen, layout, scales, scene } = drawing;
+  const { waterfall } = layout;
+  const { clock, until } = scene.state;
+  const ticks = timeTicks(scene.period, clock);
+  const top = scene.period.to - scene.period.lineS;
+  const day = formatDay(top, clock);
+  const [date, today] = [top, Date.now() / 1000].map((time) => formatDate(time, clock));
+  const dated = until !== null || date !== today;
+  const heads = [clock === "utc" ? "UTC" : "Local", ...(dated ? [day] : [])];
+  if (date.slice(0, 4) !== today.slice(0, 4)) heads.push(date.slice(0, 4));
+  // Ticks that are under a second apart have no room for the hour.
+  if (ticks.some(({ label }) => label.includes(".")))
+    heads.push(`${formatTime(top, clock).slice(0, 2)} h`);
+  heads.forEach((head, index) => {
+    sideLabel(drawing, head, waterfall.y + 10 + index * 2 * HALF_LABEL, THEME.ink);
+  });
+  for (const { time, label, isDay } of ticks) {
+    const y = scales.timeY(time);
+    if (y < waterfall.y + 11 + heads.length * 2 * HALF_LABEL || y > layout.height - HALF_LABEL)
+      continue;
+    pen.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.faint);
+    sideLabel(drawing, label, y, isDay ? THEME.ink : THEME.faint);
+  }
+}

@@ -1,0 +1,58 @@
+import { clamp } from "../base/numbers.js";
+import { binsWithin, frequencyOf, resample } from "../base/spectrum.js";
+import { THEME } from "./theme.js";
+
+/** @import { TraceName } from "../model/state.js" */
+/** @import { Trace } from "../model/units.js" */
+/** @import { Drawing } from "./plot.js" */
+
+/** Back to front. @type {TraceName[]} */
+const ORDER = ["peak", "min", "max", "live", "average", "integration"];
+
+/** Evenly spaced points: the bins, or each pixel's strongest where bins are narrower.
+ * @param {Trace} trace @param {Drawing} drawing */
+function pointsOf(trace, { layout, scales, scene: { range } }) {
+  const step = trace.binHz / scales.pixelHz;
+  if (step * layout.ratio < 1) {
+    const levels = resample(trace, range, Math.round(layout.trace.width * layout.ratio));
+    return { levels, firstX: layout.trace.x + 0.5 / layout.ratio, step: 1 / layout.ratio };
+  }
+  const { first, end } = binsWithin(trace, range.startHz - trace.binHz, range.stopHz + trace.binHz);
+  const levels = trace.levels.subarray(first, Math.max(first, end));
+  return { levels, firstX: scales.x(frequencyOf(trace, first)), step };
+}
+
+/** @param {Trace} trace @param {Drawing} drawing */
+function drawTrace(trace, drawing) {
+  const { pen, layout, scales, scene } = drawing;
+  const { context } = pen;
+  const { levels, firstX, step } = pointsOf(trace, drawing);
+  const [above, below] = [layout.trace.y - 4, layout.axis.y + 4];
+  let [left, right] = [NaN, NaN];
+  context.beginPath();
+  for (let index = 0; index < levels.length; index++) {
+    if (Number.isNaN(levels[index])) continue;
+    right = firstX + index * step;
+    if (Number.isNaN(left)) left = right;
+    context.lineTo(right, clamp(scales.y(levels[index]), above, below));
+  }
+  context.lineWidth = pen.hairline * (layout.ratio === 2 ? 1.5 : 1);
+  context.lineJoin = "bevel";
+  context.strokeStyle = THEME.traces[trace.name];
+  context.stroke();
+  if (trace.name !== "live" || scene.state.persistence) return;
+  context.lineTo(right, below);
+  context.lineTo(left, below);
+  context.fillStyle = THEME.liveFill;
+  context.fill();
+}
+
+/** @param {Drawing} drawing */
+export function drawTraces(drawing) {
+  drawing.pen.within(drawing.layout.trace, () => {
+    for (const name of ORDER) {
+      const trace = drawing.scene.traces.find((shown) => shown.name === name);
+      if (trace) drawTrace(trace, drawing);
+    }
+  });
+}

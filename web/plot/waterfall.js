@@ -1,0 +1,136 @@
+import { spanOf } from "../base/numbers.js";
+import { activeReference } from "../model/reference.js";
+import { followsFrames } from "../model/scene.js";
+import { resample, spectrumOn } from "../base/spectrum.js";
+import { PALETTE_SIZE, palette } from "./colours.js";
+import { Texture, useProgram } from "./gl.js";
+import { FRAGMENT_SHADER, GAP, LIVE_SLOTS, NOTHING, SLOTS, VERTEX_SHADER } from "./shaders.js";
+
+/** @import { Row } from "../model/rows.js" */
+/** @import { Scene } from "../model/scene.js" */
+/** @import { Drawing } from "./plot.js" */
+
+/** Old rows with bins this much wider hold so much more noise that they would glare: they go grey. */
+const COARSE_RATIO = 8;
+
+/** GPUs need not know NaN. @param {Float32Array} levels */
+function withoutNaN(levels) {
+  const plain = new Float32Array(levels);
+  for (let bin = 0; bin < plain.length; bin++) if (Number.isNaN(plain[bin])) plain[bin] = NOTHING;
+  return plain;
+}
+
+/** Colours rows on the GPU. The ring texture is only a cache of the rows on screen, so nothing is
+ * uploaded while the tab is hidden, and a new Waterfall replaces one whose context was lost. */
+export class Waterfall {
+  #gl;
+  #textures;
+  #uniforms;
+  /** The levels that the ring has. A slot is given anew only once its row is gone.
+   * @type {WeakSet<Float32Array>} */
+  #loaded = new WeakSet();
+  #trace = "";
+  #places = new Float32Array(SLOTS * 4);
+  #colourMap = "";
+
+  /** @param {WebGL2RenderingContext} gl */
+  constructor(gl) {
+    const program = useProgram(gl, VERTEX_SHADER, FRAGMENT_SHADER);
+    const locate = (/** @type {string} */ name) => gl.getUniformLocation(program, name);
+    this.#gl = gl;
+    this.#textures = {
+      ring: new Texture(gl, 0, [gl.R32F, gl.RED, gl.FLOAT]),
+      lines: new Texture(gl, 1, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
+      reference: new Texture(gl, 2, [gl.R32F, gl.RED, gl.FLOAT]),
+      palette: new Texture(gl, 3, [gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE]),
+      places: new Texture(gl, 4, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
+    };
+    Object.keys(this.#textures).forEach((name, unit) => gl.uniform1i(locate(name), unit));
+    this.#uniforms = {
+      height: locate("height"),
+      linePixels: locate("linePixels"),
+      takesMean: locate("takesMean"),
+      colourRange: locate("colourRange"),
+    };
+  }
+
+  /** @param {Drawing} drawing */
+  draw({ layout, scene }) {
+    const gl = this.#gl;
+    const width = Math.round(layout.waterfall.width * layout.ratio);
+    const height = Math.round(layout.waterfall.height * layout.ratio);
+    if (gl.canvas.width !== width || gl.canvas.height !== height) {
+      Object.assign(gl.canvas, { width, height });
+    }
+    this.#loadRows(scene, width);
+    this.#loadLines(scene);
+    this.#loadReference(scene, width);
+    if (this.#colourMap !== scene.state.colourMap) {
+      this.#colourMap = scene.state.colourMap;
+      this.#textures.palette.write(palette(scene.state.colourMap), PALETTE_SIZE);
+    }
+    gl.uniform1i(this.#uniforms.height, height);
+    gl.uniform1i(this.#uniforms.linePixels, layout.linePixels);
+    gl.uniform1i(this.#uniforms.takesMean, Number(scene.state.waterfall === "mean"));
+    gl.uniform2f(this.#uniforms.colourRange, scene.levels.black, scene.levels.white);
+    gl.viewport(0, 0, width, height);
+    gl.drawArrays(gl.TRIANGLES, 0, 3);
+  }
+
+  /** Uploads the rows on screen that are new, and tells the shader where their bins fall.
+   * @param {Scene} scene @param {number} width */
+  #loadRows(scene, width) {
+    const { ring, places } = this.#textures;
+    const { signal, range, unit, state } = scene;
+    const stored = signal.stored?.rows ?? [];
+    const live = signal.rows.list.filter(
+      ({ time, durationS }) => time < scene.period.to && time + durationS > scene.period.from,
+    );
+    const widest = live.reduce(
+      (bins, row) => Math.max(bins, row.data.bins),
+      stored[0]?.data.bins ?? 1,
+    );
+    const grown = ring.reserve(2 ** Math.ceil(Math.log2(widest)), SLOTS);
+    if (grown || state.waterfall !== this.#trace) this.#loaded = new WeakSet();
+    this.#trace = state.waterfall;
+    const fineHz = followsFrames(scene) ? signal.frame?.noiseBandwidthHz : undefined;
+
+    /** @param {Row} row @param {number} slot */
+    const load = ({ data }, slot) => {
+      const levels = data[state.waterfall];
+      if (levels && !this.#loaded.has(levels)) {
+        ring.write(slot < LIVE_SLOTS ? levels : withoutNaN(levels), data.bins, 1, slot);
+        this.#loaded.add(levels);
+      }
+      const coarse = fineHz && data.noiseBandwidthHz > fineHz * COARSE_RATIO;
+      this.#places[slot * 4] = (range.startHz - data.startHz) / data.binHz;
+      this.#places[slot * 4 + 1] = spanOf(range) / width / data.binHz;
+      this.#places[slot * 4 + 2] = levels ? (coarse ? -data.bins : data.bins) : 0;
+      this.#places[slot * 4 + 3] = unit.offsetDb(data.noiseBandwidthHz);
+    };
+    for (const row of live) load(row, row.serial % LIVE_SLOTS);
+    stored.forEach((row, index) => load(row, LIVE_SLOTS + index));
+    places.write(this.#places, 1, SLOTS);
+  }
+
+  /** Tells the shader which rows each line shows. @param {Scene} scene */
+  #loadLines({ lines, signal }) {
+    const texels = new Float32Array(lines.length * 4);
+    lines.forEach(({ live, stored, isGap }, line) => {
+      texels[line * 4] = (signal.rows.list[live.first]?.serial ?? 0) % LIVE_SLOTS;
+      texels[line * 4 + 1] = isGap ? GAP : live.end - live.first;
+      texels[line * 4 + 2] = LIVE_SLOTS + stored.first;
+      texels[line * 4 + 3] = stored.end - stored.first;
+    });
+    this.#textures.lines.write(texels, 1, lines.length);
+  }
+
+  /** @param {Scene} scene @param {number} width */
+  #loadReference({ state, range }, width) {
+    const reference = activeReference(state);
+    const columns = reference
+      ? withoutNaN(resample(spectrumOn(reference, reference[state.waterfall]), range, width))
+      : new Float32Array(width);
+    this.#textures.reference.write(columns, width);
+  }
+}
