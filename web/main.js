@@ -9,9 +9,9 @@ import { Integrator } from "./features/measure/integration.js";
 import { refineMarkers } from "./features/measure/markers.js";
 import { keepMeasuring } from "./features/measure/band_power.js";
 import { keepStatusesLoaded } from "./features/receiver/receiver_list.js";
-import { leaveBehindOnRetune, restoreReference } from "./features/measure/reference.js";
+import { hideOtherBandOnRetune, restoreReference } from "./features/measure/reference.js";
 import { throttle } from "./base/throttle.js";
-import { Display } from "./plot/plot.js";
+import { Plot } from "./plot/plot.js";
 import { bindAppearance } from "./features/display/panel.js";
 import { followCursor } from "./ui/cursor.js";
 import { byId } from "./ui/dom.js";
@@ -40,18 +40,18 @@ export const app = createApp();
 restoreToken(app);
 const addressRead = followAddress(app);
 restoreReference(app);
-leaveBehindOnRetune(app);
+hideOtherBandOnRetune(app);
 
-const plot = byId("plot");
-export const display = new Display(
+const element = byId("plot");
+export const plot = new Plot(
   app,
-  plot,
+  element,
   byId("waterfall", HTMLCanvasElement),
   byId("overlay", HTMLCanvasElement),
 );
-byId("no-webgl").hidden = display.waterfall !== null;
-listenForGestures(app, display, plot);
-followCursor(display, plot);
+byId("no-webgl").hidden = plot.waterfall !== null;
+listenForGestures(app, plot, element);
+followCursor(plot, element);
 
 showStatus(app);
 bindToolbar(app);
@@ -68,17 +68,17 @@ bindEvents(app);
 bindRules(app);
 export const player = bindListening(app);
 bindWays(app);
-bindExport(app, display);
-bindShortcuts(app, display);
-const showLevels = bindAppearance(app, display);
+bindExport(app, plot);
+bindShortcuts(app, plot);
+const showLevels = bindAppearance(app, plot);
 
 const refreshReadings = throttle(READINGS_MS, () => {
-  if (!display.drawing) return;
-  showReadings(display.drawing.scene);
-  showMarkers(app, display.drawing.scene);
+  if (!plot.drawing) return;
+  showReadings(plot.drawing.scene);
+  showMarkers(app, plot.drawing.scene);
   showLevels();
 });
-display.afterDraw.push(refreshReadings, ({ scene }) => refineMarkers(app, scene.traces[0]));
+plot.afterDraw.push(refreshReadings, ({ scene }) => refineMarkers(app, scene.traces[0]));
 // Clipping comes and goes while the picture is paused.
 setInterval(refreshReadings, 5 * READINGS_MS);
 

@@ -32,7 +32,7 @@ describe("catching and hearing signals", () => {
     );
     await page.click("#event-rows tr:nth-child(1) button");
     await viewer.shows("#state", /^History$/);
-    const event = await viewer.inspect(({ app }) => app.store.state.chosenEvent);
+    const event = await viewer.inspect(({ app }) => app.store.state.selectedEvent);
     await eventually(async () => {
       const { startHz, spanHz } = await viewer.picture();
       assertNear(startHz + spanHz / 2, BURST.hz, 2000);
@@ -111,35 +111,35 @@ describe("catching and hearing signals", () => {
     const { page } = viewer;
     assert.equal(await page.evaluate(() => isSecureContext), false);
     await viewer.press("Listen");
-    await page.selectOption("#sound-mode", "am");
-    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+    await page.selectOption("#audio-mode", "am");
+    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
     const { x, y } = await viewer.pointAt(WEAK.hz);
     await page.mouse.click(x + 3, y);
-    await viewer.reads("#sound-level", WEAK.dbfs, 0.6);
-    assertNear(numberIn(await page.inputValue("#sound-frequency")), WEAK.hz, 500);
+    await viewer.reads("#audio-level", WEAK.dbfs, 0.6);
+    assertNear(numberIn(await page.inputValue("#audio-frequency")), WEAK.hz, 500);
     await eventually(async () => assert.ok((await played(viewer)) > 0.3));
 
-    await page.click("#sound-squelch", {
-      position: { x: (await page.locator("#sound-squelch").boundingBox()).width * 0.8, y: 22 },
+    await page.click("#audio-squelch", {
+      position: { x: (await page.locator("#audio-squelch").boundingBox()).width * 0.8, y: 22 },
     });
-    await viewer.reads("#sound-squelch-text", -20, 2);
-    await page.waitForSelector('#sound-meter[data-tone="idle"]');
+    await viewer.reads("#audio-squelch-text", -20, 2);
+    await page.waitForSelector('#audio-meter[data-severity="idle"]');
 
     await page.evaluate((hz) => (location.hash = `view=${hz},100k&listen=${hz},am`), WEAK.hz);
     await viewer.reads("#span", 100e3, 0);
     const dragBy = async (hz, byHz) =>
       viewer.drag(await viewer.pointAt(hz), await viewer.pointAt(hz + byHz));
     await dragBy(WEAK.hz + 5000, 3000);
-    assertNear(numberIn(await page.inputValue("#sound-width")), 13000, 200);
+    assertNear(numberIn(await page.inputValue("#audio-bandwidth")), 13000, 200);
     await dragBy(WEAK.hz, 30e3);
-    await eventually(async () => assert.ok(numberIn(await viewer.text("#sound-level")) < -55));
+    await eventually(async () => assert.ok(numberIn(await viewer.text("#audio-level")) < -55));
     await page.keyboard.press("l");
-    assert.equal(await page.isVisible("#listen-bar"), false);
+    assert.equal(await page.isVisible("#audio-bar"), false);
 
     await page.evaluate((hz) => (location.hash = `listen=${hz},cw`), STRONG.hz);
-    await viewer.shows("#sound-level", /^–$/);
+    await viewer.shows("#audio-level", /^–$/);
     assert.equal(await viewer.inspect(({ player }) => player.status.phase), "off");
-    await page.click("#sound-play");
-    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+    await page.click("#audio-play");
+    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
   });
 });

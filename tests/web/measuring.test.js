@@ -105,10 +105,10 @@ describe("measuring a generated recording", () => {
     };
     await assertPeak(viewer, mirrored, 1000, 1.5);
     await viewer.shows("#marker-rows", /\d dB$/);
-    assert.equal(await viewer.page.isVisible("#caution"), false);
+    assert.equal(await viewer.page.isVisible("#reference-warning"), false);
 
     await shared.daemon.patch({ window: "flattop" });
-    await viewer.shows("#caution", /stored at an RBW of 375 Hz/);
+    await viewer.shows("#reference-warning", /stored at an RBW of 375 Hz/);
   });
 
   test("the CSV holds the traces, and the PNG the plot under a caption", async (t) => {
@@ -174,7 +174,7 @@ describe("measuring a generated recording", () => {
       assert.ok(reached.push(id) < 45);
     }
     assert.ok(
-      ["frequency_hz", "pause", "help", "sound-squelch", "save-png"].every((id) =>
+      ["frequency_hz", "pause", "help", "audio-squelch", "save-png"].every((id) =>
         reached.includes(id),
       ),
     );

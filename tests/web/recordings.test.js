@@ -44,8 +44,8 @@ describe("real recordings", { skip }, () => {
       await viewer.page.keyboard.press("v");
       await eventually(async () => {
         const level = await viewer.inspect(
-          ({ display }, hz) => {
-            const { levels, startHz, binHz } = display.drawing.scene.traces.find(
+          ({ plot }, hz) => {
+            const { levels, startHz, binHz } = plot.drawing.scene.traces.find(
               ({ name }) => name === "average",
             );
             return levels[Math.round((hz - startHz) / binHz)];

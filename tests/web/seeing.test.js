@@ -120,7 +120,7 @@ describe("seeing a generated recording", () => {
       }
     }
     await assertAligned();
-    await viewer.inspect(async ({ display: { waterfallCanvas: canvas } }) => {
+    await viewer.inspect(async ({ plot: { waterfallCanvas: canvas } }) => {
       const control = canvas.getContext("webgl2").getExtension("WEBGL_lose_context");
       const event = (name) =>
         new Promise((resolve) => canvas.addEventListener(name, () => setTimeout(resolve)));
@@ -175,7 +175,7 @@ describe("seeing a generated recording", () => {
     await eventually(async () =>
       assert.ok((await viewer.inspect(({ app }) => app.signal.latestTime)) > time + 0.5),
     );
-    await viewer.inspect(({ display }) => void display.drawNow());
+    await viewer.inspect(({ plot }) => void plot.drawNow());
     const held = await viewer.picture();
     assert.deepEqual([held.time, held.period], [time, period]);
     await viewer.press("Back to live");
@@ -221,7 +221,7 @@ describe("seeing a generated recording", () => {
     await page.getByLabel("Persistence").check();
     await page.getByLabel("Live").uncheck();
     // An older picture's live trace would pass for persistence.
-    await viewer.inspect(({ display }) => void display.drawNow());
+    await viewer.inspect(({ plot }) => void plot.drawNow());
     await eventually(async () => {
       // Single FFTs of the noise gather around its mean of -74.4 dBFS, and none comes near -50.
       const pixels = await viewer.pixels("trace");
@@ -233,7 +233,7 @@ describe("seeing a generated recording", () => {
 
     await page.getByLabel("Live").check();
     await page.getByLabel("Unit").selectOption("density");
-    await page.selectOption("#choose-clock", "local");
+    await page.selectOption("#select-clock", "local");
     const { x, y } = await viewer.pointAt(STRONG.hz);
     await page.mouse.move(x, y);
     await viewer.reads("#cursor-level", STRONG.dbfs - 10 * Math.log10(375), 0.3);
@@ -321,7 +321,7 @@ describe("seeing a generated recording", () => {
 
     await page.getByRole("button", { name: "Listen" }).tap();
     await page.getByRole("button", { name: "Close the panel" }).tap();
-    await viewer.reads("#sound-level", STRONG.dbfs, 0.6);
+    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
     await viewer.assertFits();
 
     await page.locator("#frequency_hz").tap({ force: true });

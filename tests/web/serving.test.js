@@ -120,7 +120,7 @@ describe("the page and its server", () => {
     await page.setViewportSize({ width: 1200, height: 400 });
     await page.context().grantPermissions(["clipboard-read"]);
     await page.click("#listen");
-    await page.click("#sound-link");
+    await page.click("#audio-link");
     await viewer.shows("#notice", /opens once/);
     const sound = await fetch(await page.evaluate(() => navigator.clipboard.readText()));
     assert.equal(sound.status, 200);
@@ -144,7 +144,7 @@ describe("the page and its server", () => {
     const daemon = await shared.serve(t, flagsFor("-"));
     const viewer = await shared.view(t, `${daemon.url}#levels=-100,0`);
     await eventually(async () =>
-      assert.ok(await viewer.inspect(({ app }) => app.store.state.applied)),
+      assert.ok(await viewer.inspect(({ app }) => app.store.state.appliedView)),
     );
     const samples = samplesOf([{ hz: STRONG.hz, dbfs: 0 }], -70);
     await eventually(async () => {
@@ -187,11 +187,11 @@ describe("the page and its server", () => {
     assertNear(await heapAfter(20000), early, 3);
     assert.equal((await counts()).draws, draws);
 
-    const behind = await viewer.inspect(({ app, display }) => {
+    const behind = await viewer.inspect(({ app, plot }) => {
       const waiting = window.suspended;
       window.suspended = null;
       waiting.forEach((callback) => callback());
-      const shown = app.signal.rows.list[display.drawing.scene.lines[0].live.end - 1].time;
+      const shown = app.signal.rows.list[plot.drawing.scene.lines[0].live.end - 1].time;
       return { requests: waiting.length, live: Math.abs(app.signal.frame.time - shown) < 0.002 };
     });
     assert.deepEqual(behind, { requests: 1, live: true });

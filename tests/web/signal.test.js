@@ -9,7 +9,7 @@ import { ROW_CAPACITY } from "../../web/model/rows.js";
 import { Signal } from "../../web/model/signal.js";
 import { extentOf, resample } from "../../web/base/spectrum.js";
 import { COLOUR_MAP_NAMES, initialState } from "../../web/model/state.js";
-import { storedFrom } from "../../web/model/history_cache.js";
+import { historyCacheFrom } from "../../web/model/history_cache.js";
 import { linesOf, periodOf } from "../../web/model/timeline.js";
 import { anchoredZoom, fitZoom } from "../../web/base/zoom.js";
 import { unpackLevels } from "../../web/protocol/packed.js";
@@ -47,18 +47,18 @@ function signalOf(frames, state = STATE) {
 function shapeOf(signal, lines, state = STATE) {
   const shown = { ...state, lines };
   return linesOf(signal, shown, periodOf(signal, shown))
-    .map(({ live, stored, isGap }) =>
-      isGap ? "/" : live.end - live.first || (stored.end > stored.first ? "s" : " "),
+    .map(({ live, history, isGap }) =>
+      isGap ? "/" : live.end - live.first || (history.end > history.first ? "s" : " "),
     )
     .reverse()
     .join("");
 }
 
 /** A history of rows of a second from time 0, each a level or NaN. */
-function storedOf(levels, tunings = []) {
+function historyOf(levels, tunings = []) {
   const grid = { startHz: 1000, binHz: 10, bins: 1, from: 0, rowS: 1, rows: levels.length };
   const peak = { ...grid, levels: Float32Array.from(levels) };
-  return storedFrom({ peak }, tunings, { from: 0, to: levels.length });
+  return historyCacheFrom({ peak }, tunings, { from: 0, to: levels.length });
 }
 
 test("packed levels follow the estimate, escape and start afresh for each trace", () => {
@@ -157,7 +157,7 @@ test("the history fills in what this viewer missed, but not what the receiver lo
     [{ samplesLost: true }, "ss//ss1/1"],
   ]) {
     const signal = Object.assign(signalOf(frames(fields)), {
-      stored: storedOf([-9, NaN, -9, -9, -9]),
+      history: historyOf([-9, NaN, -9, -9, -9]),
     });
     assert.equal(shapeOf(signal, 9, state), shape);
   }
@@ -165,7 +165,7 @@ test("the history fills in what this viewer missed, but not what the receiver lo
 
 test("a time spent on other frequencies is no gap", () => {
   const elsewhere = { from: 1, to: 2, start_hz: 5000, stop_hz: 6000, bin_hz: 10 };
-  const times = (tunings) => storedOf([-9, NaN, NaN], tunings).rows.map((row) => row.time);
+  const times = (tunings) => historyOf([-9, NaN, NaN], tunings).rows.map((row) => row.time);
   assert.deepEqual([times([]), times([elsewhere])], [[0], [0, 1]]);
 });
 

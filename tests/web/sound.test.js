@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { describe, test } from "node:test";
 import { RATE_HZ } from "../../web/features/audio/block.js";
 import { MODES, passbandOf } from "../../web/features/audio/modes.js";
-import { Schedule, stretch } from "../../web/features/audio/jitter_buffer.js";
+import { JitterBuffer, stretch } from "../../web/features/audio/jitter_buffer.js";
 import { LAN_HOST } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { seeded } from "./support/random.js";
@@ -14,15 +14,15 @@ const BLOCKS_A_MINUTE = (60 * RATE_HZ) / BLOCK;
 
 /** Feeds a schedule blocks that arrive at the times given, in samples. */
 function simulate(count, arrivalOf) {
-  const schedule = new Schedule();
+  const schedule = new JitterBuffer();
   const result = { breaks: [], leadsS: [] };
   for (let i = 0, now = 0, end = null; i < count; i++) {
     now = Math.max(now, arrivalOf(i));
-    const place = schedule.place(now, BLOCK);
-    if (end !== null && place?.start !== end) result.breaks.push(i);
-    if (!place) continue;
-    end = place.start + place.length;
-    result.leadsS.push((place.start - now) / RATE_HZ);
+    const slot = schedule.slot(now, BLOCK);
+    if (end !== null && slot?.start !== end) result.breaks.push(i);
+    if (!slot) continue;
+    end = slot.start + slot.length;
+    result.leadsS.push((slot.start - now) / RATE_HZ);
   }
   return result;
 }

@@ -67,7 +67,7 @@ test("levels and durations are read with or without units", () => {
   }
 });
 
-test("figures are written in a unit that suits them", () => {
+test("readings are written in a unit that suits them", () => {
   const durations = [640e-6, 0.00256, 0.99999, 12, 59.99, 303, 3599.9, 7800];
   assert.deepEqual(durations.map(format.formatDuration), [
     "640 µs",
@@ -119,7 +119,7 @@ test("a link holds the whole view, and nothing for the default one", () => {
     waterfall: "mean",
     lineS: 10,
     colourMap: "grey",
-    manualLevels: { bottom: -60.05, top: -60, black: -70, white: -10 },
+    manualLevels: { bottom: -60.05, top: -60, colourMin: -70, colourMax: -10 },
     unit: "density",
     clock: "local",
     traceShare: 0.55,
@@ -128,8 +128,8 @@ test("a link holds the whole view, and nothing for the default one", () => {
     channel: { startHz: -100, stopHz: 50 },
     until: 1774101900.125,
     trend: false,
-    boxes: false,
-    station: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },
+    showEvents: false,
+    vfo: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },
   };
   assert.deepEqual(readLink(`#${writeLink(view)}`), { view, token: null });
   assert.equal(writeLink(DEFAULT_VIEW), "");

@@ -183,8 +183,8 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     assert.equal(await viewer.page.isVisible("#banner"), false);
     await viewer.pause();
     await eventually(async () => {
-      const line = await viewer.inspect(({ display }) =>
-        display.drawing.scene.lines.findIndex((one, at, all) => one.isGap && all[at + 1]?.isGap),
+      const line = await viewer.inspect(({ plot }) =>
+        plot.drawing.scene.lines.findIndex((one, at, all) => one.isGap && all[at + 1]?.isGap),
       );
       const pixels = await viewer.pixels("waterfall");
       const colours = Array.from({ length: 200 }, (_, x) =>

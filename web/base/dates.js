@@ -82,9 +82,9 @@ function secondsOfDay([, hours, minutes = "0", seconds = "0", half, bareHalf]) {
   return (suffix ? (hour % 12) + (suffix === "pm" ? 12 : 0) : hour) * 3600 + minute * 60 + second;
 }
 
-/** @param {Day} day @param {number} usualYear @returns {number} NaN if there is no such day */
-function midnightOf({ year, month, day }, usualYear) {
-  const date = new Date(Date.UTC(year ?? usualYear, month - 1, day));
+/** @param {Day} day @param {number} defaultYear @returns {number} NaN if there is no such day */
+function midnightOf({ year, month, day }, defaultYear) {
+  const date = new Date(Date.UTC(year ?? defaultYear, month - 1, day));
   const exists = date.getUTCMonth() === month - 1 && date.getUTCFullYear() >= 1970;
   return exists && date.getUTCFullYear() < 3000 ? date.getTime() / 1000 : NaN;
 }

@@ -1,15 +1,15 @@
 /** Runs `action` at once, and then at most once an interval. The last call is never dropped.
  * @param {number} intervalMs @param {() => void} action */
 export function throttle(intervalMs, action) {
-  let resting = false;
-  let wanted = false;
+  let waiting = false;
+  let pending = false;
   function run() {
-    wanted = resting;
-    if (resting) return;
-    resting = true;
+    pending = waiting;
+    if (waiting) return;
+    waiting = true;
     setTimeout(() => {
-      resting = false;
-      if (wanted) run();
+      waiting = false;
+      if (pending) run();
     }, intervalMs);
     action();
   }

@@ -11,7 +11,7 @@ export function createApp() {
 }
 
 /** Shows a passing message. @param {App} app @param {unknown} textOrError */
-export function tell({ store }, textOrError) {
+export function notify({ store }, textOrError) {
   store.set({ notice: { text: sentenceOf(textOrError) } });
 }
 
@@ -21,7 +21,7 @@ export async function attempt(app, action) {
   try {
     await action();
   } catch (error) {
-    tell(app, error);
+    notify(app, error);
   }
 }
 

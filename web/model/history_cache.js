@@ -3,13 +3,13 @@ import { overlaps } from "../base/numbers.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { HistoryReply } from "../protocol/history.js" */
-/** @import { StoredTuning } from "../protocol/types.js" */
+/** @import { HistoryTuning } from "../protocol/types.js" */
 /** @import { Row } from "./rows.js" */
 
 /** A band that the receiver was on from `time`. @typedef {Range & {time: number}} Tuning */
 
 /**
- * @typedef {object} Stored
+ * @typedef {object} HistoryCache
  * @property {number} from
  * @property {number} to all before this was complete when it was fetched
  * @property {number} rowS
@@ -18,12 +18,12 @@ import { overlaps } from "../base/numbers.js";
  * @property {Tuning[]} tunings oldest first
  */
 
-export const MAX_STORED_ROWS = 1024;
+export const MAX_HISTORY_ROWS = 1024;
 
 /** A row with no levels is a gap, unless the receiver was tuned elsewhere.
  * @param {{mean?: HistoryReply, peak?: HistoryReply}} replies to one query, at least one of them
- * @param {StoredTuning[]} tunings @param {{from: number, to: number}} complete @returns {Stored} */
-export function storedFrom(replies, tunings, complete) {
+ * @param {HistoryTuning[]} tunings @param {{from: number, to: number}} complete @returns {HistoryCache} */
+export function historyCacheFrom(replies, tunings, complete) {
   const reply = /** @type {HistoryReply} */ (replies.peak ?? replies.mean);
   const { from, rowS, startHz, binHz, bins, imported } = reply;
   const range = { startHz, stopHz: startHz + bins * binHz };
@@ -34,7 +34,7 @@ export function storedFrom(replies, tunings, complete) {
       ? one.levels.subarray(row * bins, (row + 1) * bins)
       : undefined;
   const rows = [];
-  for (let serial = 0; serial < Math.min(reply.rows, MAX_STORED_ROWS); serial++) {
+  for (let serial = 0; serial < Math.min(reply.rows, MAX_HISTORY_ROWS); serial++) {
     const time = from + serial * rowS;
     const during = tunings.filter((tuning) => tuning.from < time + rowS && tuning.to > time);
     const here = during.find((tuning) => overlaps(bandOfTuning(tuning), range));
@@ -48,7 +48,7 @@ export function storedFrom(replies, tunings, complete) {
 }
 
 /** Like a live band, it begins at the centre of its first bin.
- * @param {StoredTuning} tuning @returns {Range} */
+ * @param {HistoryTuning} tuning @returns {Range} */
 export function bandOfTuning({ start_hz: startHz, stop_hz: stopHz, bin_hz: binHz }) {
   return { startHz: startHz + binHz / 2, stopHz: stopHz + binHz / 2 };
 }

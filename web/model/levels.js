@@ -1,13 +1,13 @@
 import { clamp, roundStep } from "../base/numbers.js";
 
 /** The ends of the level axis and of the colour map, in the plot's unit.
- * @typedef {{bottom: number, top: number, black: number, white: number}} Levels */
+ * @typedef {{bottom: number, top: number, colourMin: number, colourMax: number}} Levels */
 
 /** What is on screen at one moment: the traces' extremes, and the waterfall's.
  * @typedef {{floor: number, ceiling: number, rowFloor: number, rowCeiling: number}} Extremes */
 
 /** @type {Readonly<Levels>} */
-export const DEFAULT_LEVELS = { bottom: -100, top: 0, black: -90, white: -20 };
+export const DEFAULT_LEVELS = { bottom: -100, top: 0, colourMin: -90, colourMax: -20 };
 
 const MIN_SPAN_DB = 0.01;
 const MAX_LEVEL_DB = 400;
@@ -16,10 +16,10 @@ const MIN_COLOUR_SPAN_DB = 24;
 const SAMPLED_BINS = 256;
 
 /** @param {Levels} levels */
-export function areValidLevels({ bottom, top, black, white }) {
+export function areValidLevels({ bottom, top, colourMin, colourMax }) {
   return (
-    [bottom, top, black, white].every((level) => Math.abs(level) <= MAX_LEVEL_DB) &&
-    Math.min(top - bottom, white - black) >= MIN_SPAN_DB * 0.999
+    [bottom, top, colourMin, colourMax].every((level) => Math.abs(level) <= MAX_LEVEL_DB) &&
+    Math.min(top - bottom, colourMax - colourMin) >= MIN_SPAN_DB * 0.999
   );
 }
 
@@ -27,12 +27,12 @@ export function areValidLevels({ bottom, top, black, white }) {
  * @param {Levels} levels @param {{anchor?: number, factor?: number, shiftDb?: number}} change */
 export function adjustLevels(levels, { anchor = 0, factor = 1, shiftDb = 0 }) {
   const move = (/** @type {number} */ level) => anchor + (level - anchor) * factor + shiftDb;
-  const { bottom, top, black, white } = levels;
+  const { bottom, top, colourMin, colourMax } = levels;
   const moved = {
     bottom: move(bottom),
     top: move(top),
-    black: black + shiftDb,
-    white: white + shiftDb,
+    colourMin: colourMin + shiftDb,
+    colourMax: colourMax + shiftDb,
   };
   return areValidLevels(moved) ? moved : levels;
 }
@@ -69,12 +69,12 @@ function widest(one, other) {
 function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb, minColourDb) {
   const spanDb = Math.max(ceiling - floor, minSpanDb);
   const step = roundStep(spanDb / 25);
-  const black = rowFloor - 3;
+  const colourMin = rowFloor - 3;
   return {
     bottom: Math.floor((floor - spanDb * 0.1) / step) * step,
     top: Math.ceil((floor + spanDb * 1.16) / step) * step,
-    black,
-    white: clamp(rowCeiling, black + minColourDb, MAX_LEVEL_DB),
+    colourMin,
+    colourMax: clamp(rowCeiling, colourMin + minColourDb, MAX_LEVEL_DB),
   };
 }
 
@@ -83,28 +83,29 @@ export class AutoLevels {
   levels = DEFAULT_LEVELS;
   /** @type {{second: number, extremes: Extremes}[]} */
   #recent = [];
-  #subject = "";
+  #key = "";
 
   /** @param {Extremes} extremes @param {number} time @param {number} minSpanDb
-   * @param {string} subject names what is shown; the past is forgotten when it changes
+   * @param {string} key names what is shown; the past is forgotten when it changes
    * @param {number} [minColourDb] */
-  follow(extremes, time, minSpanDb, subject, minColourDb = MIN_COLOUR_SPAN_DB) {
+  follow(extremes, time, minSpanDb, key, minColourDb = MIN_COLOUR_SPAN_DB) {
     if (!Object.values(extremes).every(Number.isFinite)) return;
-    const fresh = subject !== this.#subject;
-    this.#subject = subject;
+    const fresh = key !== this.#key;
+    this.#key = key;
     const seen = this.#remember(extremes, Math.floor(time), fresh);
     const wanted = fit(seen, minSpanDb, minColourDb);
-    const { bottom, top, black, white } = this.levels;
+    const { bottom, top, colourMin, colourMax } = this.levels;
     const slack = (wanted.top - wanted.bottom) * 0.15;
     const axisFits =
       seen.floor > bottom &&
       seen.ceiling + slack / 3 < top &&
       Math.max(Math.abs(wanted.bottom - bottom), Math.abs(wanted.top - top)) < slack;
-    const coloursFit = Math.abs(wanted.black - black) < 1.5 && Math.abs(wanted.white - white) < 5;
+    const coloursFit =
+      Math.abs(wanted.colourMin - colourMin) < 1.5 && Math.abs(wanted.colourMax - colourMax) < 5;
     this.levels = {
       ...wanted,
       ...(axisFits && { bottom, top }),
-      ...(coloursFit && !fresh && { black, white }),
+      ...(coloursFit && !fresh && { colourMin, colourMax }),
     };
   }
 

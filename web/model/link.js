@@ -10,7 +10,7 @@ import { MAX_LINE_S, MIN_LINE_S } from "./timeline.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Levels } from "./levels.js" */
-/** @import { Station, View } from "./state.js" */
+/** @import { Vfo, View } from "./state.js" */
 
 /** `read` gives undefined, or throws, for text that it does not take.
  * @typedef {{read(text: string): unknown, write(value: any): string}} Codec */
@@ -46,12 +46,12 @@ const CENTRE_AND_SPAN = {
 /** @type {Codec} */
 const LEVELS = {
   read(text) {
-    const [bottom, top, black = bottom, white = top] = text.split(",").map(Number);
-    const levels = { bottom, top, black, white };
+    const [bottom, top, colourMin = bottom, colourMax = top] = text.split(",").map(Number);
+    const levels = { bottom, top, colourMin, colourMax };
     return areValidLevels(levels) ? levels : undefined;
   },
-  write: (/** @type {Levels} */ { bottom, top, black, white }) =>
-    [bottom, top, black, white].map(brief).join(),
+  write: (/** @type {Levels} */ { bottom, top, colourMin, colourMax }) =>
+    [bottom, top, colourMin, colourMax].map(brief).join(),
 };
 
 /** @type {Codec} */
@@ -73,17 +73,17 @@ const MOMENT = {
 };
 
 /** @type {Codec} */
-const STATION = {
+const VFO = {
   read(text) {
     const [frequency, name = "nfm", ...edges] = text.toLowerCase().split(",");
     if (!Object.hasOwn(MODES, name)) return undefined;
-    const mode = /** @type {Station["mode"]} */ (name);
+    const mode = /** @type {Vfo["mode"]} */ (name);
     const [lowHz, highHz] = edges.map((hz) => parseFrequency(hz, 1));
     return { frequencyHz: parseFrequency(frequency, 1), mode, ...passbandOf(mode, lowHz, highHz) };
   },
-  write(/** @type {Station} */ { frequencyHz, mode, lowHz, highHz }) {
-    const usual = lowHz === MODES[mode].lowHz && highHz === MODES[mode].highHz;
-    return [brief(frequencyHz), mode, ...(usual ? [] : [lowHz, highHz].map(brief))].join();
+  write(/** @type {Vfo} */ { frequencyHz, mode, lowHz, highHz }) {
+    const initial = lowHz === MODES[mode].lowHz && highHz === MODES[mode].highHz;
+    return [brief(frequencyHz), mode, ...(initial ? [] : [lowHz, highHz].map(brief))].join();
   },
 };
 
@@ -106,8 +106,8 @@ const FIELDS = {
   markers: ["markers", MARKERS],
   channel: ["channel", CENTRE_AND_SPAN],
   trend: ["trend", FLAG],
-  boxes: ["events", FLAG],
-  station: ["listen", STATION],
+  showEvents: ["events", FLAG],
+  vfo: ["listen", VFO],
 };
 
 export const VIEW_KEYS = /** @type {(keyof View)[]} */ (Object.keys(FIELDS));
@@ -116,10 +116,10 @@ export const VIEW_KEYS = /** @type {(keyof View)[]} */ (Object.keys(FIELDS));
 export function writeLink(view) {
   return VIEW_KEYS.flatMap((key) => {
     const [name, codec] = FIELDS[key];
-    const [text, usual] = [view[key], DEFAULT_VIEW[key]].map((value) =>
+    const [text, initial] = [view[key], DEFAULT_VIEW[key]].map((value) =>
       value === null ? null : codec.write(value),
     );
-    return text === usual ? [] : [`${name}=${text}`];
+    return text === initial ? [] : [`${name}=${text}`];
   }).join("&");
 }
 

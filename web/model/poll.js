@@ -7,7 +7,7 @@ const REST_AFTER_ERROR_MS = 3000;
  * @param {import("./app.js").App} app
  * @param {() => Promise<unknown> | null} step fetches what is missing; null if nothing is
  * @param {(error: unknown) => void} [failed] */
-export async function keepFetching(app, step, failed) {
+export async function poll(app, step, failed) {
   let restMs = IDLE_MS;
   try {
     if (!document.hidden && app.store.state.connection.phase === "open") await step();
@@ -16,5 +16,5 @@ export async function keepFetching(app, step, failed) {
     failed?.(error);
     restMs = REST_AFTER_ERROR_MS;
   }
-  setTimeout(() => keepFetching(app, step, failed), restMs);
+  setTimeout(() => poll(app, step, failed), restMs);
 }

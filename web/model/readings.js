@@ -9,7 +9,7 @@ import {
 } from "../base/format.js";
 import { spanOf } from "../base/numbers.js";
 import { levelAt } from "../base/spectrum.js";
-import { isPast } from "./state.js";
+import { showsHistory } from "./state.js";
 import { powerUnit } from "./units.js";
 
 /** @import { Scene } from "./scene.js" */
@@ -27,7 +27,7 @@ const TRACE_LABELS = {
 
 /** What is live is called the mean in the past. @param {TraceName} name @param {Scene} scene */
 export function traceLabel(name, { state }) {
-  return name === "live" && isPast(state) ? "Mean" : TRACE_LABELS[name];
+  return name === "live" && showsHistory(state) ? "Mean" : TRACE_LABELS[name];
 }
 
 /** With more decimals as the scale gets finer.
@@ -77,11 +77,12 @@ export function channelReadings(state) {
 
 /** @param {Scene} scene */
 export function resolutionReadings({ signal, state, range, traces }) {
-  const past = isPast(state);
-  const rbwHz = (past ? traces[0] : signal.frame)?.noiseBandwidthHz;
+  const inHistory = showsHistory(state);
+  const rbwHz = (inHistory ? traces[0] : signal.frame)?.noiseBandwidthHz;
   return {
     span: formatHertz(spanOf(range), 4),
     rbw: rbwHz ? formatHertz(rbwHz, 3) : "–",
-    burst: state.applied && !past ? formatDuration(state.applied.shortest_burst_s) : "–",
+    burst:
+      state.appliedView && !inHistory ? formatDuration(state.appliedView.shortest_burst_s) : "–",
   };
 }

@@ -20,9 +20,9 @@ import { sameGrid } from "../base/spectrum.js";
 export const ROW_CAPACITY = 2048;
 
 /** A change of view or tuning may skip this much without it counting as a gap. */
-const SEAM_S = 0.25;
+const MAX_JOIN_S = 0.25;
 /** A frame that ends this long before the last one comes from a clock that was set back. */
-const SETBACK_S = 5;
+const CLOCK_STEP_S = 5;
 
 /** @param {{time: number, durationS: number}} stretch */
 export function endOf({ time, durationS }) {
@@ -43,10 +43,10 @@ export class Rows {
   /** @param {Frame} frame @param {number} rowS frames are merged into rows of about this length
    * @param {boolean} afterSkip this viewer missed the frame before */
   add(frame, rowS, afterSkip) {
-    if (endOf(frame) < this.#endTime - SETBACK_S) this.#forget();
+    if (endOf(frame) < this.#endTime - CLOCK_STEP_S) this.#forget();
     if (endOf(frame) <= this.#endTime) return;
     const missingS = frame.time - this.#endTime;
-    const joined = missingS <= 0 || (missingS <= SEAM_S && !afterSkip && !frame.samplesLost);
+    const joined = missingS <= 0 || (missingS <= MAX_JOIN_S && !afterSkip && !frame.samplesLost);
     const time = joined ? this.#endTime : frame.time;
     const lost = frame.samplesLost && !afterSkip && !Number.isNaN(missingS);
     if (this.#open && (!joined || lost || !sameGrid(this.#open.row.data, frame))) this.#close();

@@ -2,7 +2,7 @@ import { AutoLevels, maximum, quantile } from "./levels.js";
 import { mergeRows } from "./history_traces.js";
 import { activeReference } from "./reference.js";
 import { levelsWithin, spectrumOn } from "../base/spectrum.js";
-import { isArchive, isPast, receiverOf, visibleRange } from "./state.js";
+import { isArchive, showsHistory, receiverOf, visibleRange } from "./state.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
 
@@ -26,7 +26,7 @@ import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
  * @property {Levels} levels
  */
 
-const USUAL_SPAN_DB = 30;
+const DEFAULT_SPAN_DB = 30;
 /** A log holds long means, in which a few decibels are a signal. */
 const LOG_COLOUR_SPAN_DB = 12;
 const FINE_SPAN_DB = 0.05;
@@ -38,7 +38,7 @@ const LONG_LINE_S = 0.5;
 
 /** Whether the waterfall looks like the latest frame. @param {Pick<Scene, "state" | "period">} scene */
 export function followsFrames({ state, period }) {
-  return !isPast(state) && period.lineS < LONG_LINE_S;
+  return !showsHistory(state) && period.lineS < LONG_LINE_S;
 }
 
 /** Rows that stand for the waterfall. @param {Omit<Scene, "levels">} scene */
@@ -47,7 +47,7 @@ function sampleRows(scene) {
   const { frame } = signal;
   if (frame && followsFrames(scene)) return [spectrumOn(frame, frame[state.waterfall])];
   const filled = lines.filter(
-    ({ live, stored }) => live.first < live.end || stored.first < stored.end,
+    ({ live, history }) => live.first < live.end || history.first < history.end,
   );
   const stride = Math.ceil(filled.length / SAMPLED_LINES);
   return filled
@@ -103,11 +103,11 @@ export class SceneBuilder {
     const fine = showsOnlySmoothTraces(state);
     // An integration grows smoother, so its scale is fitted afresh whenever its time has doubled.
     const doublings = fine && Math.floor(Math.log2(state.integration?.doneS ?? 1));
-    const frame = isPast(state) ? null : signal.frame;
+    const frame = showsHistory(state) ? null : signal.frame;
     const octave = Math.round(Math.log2(scene.period.lineS));
     const source = frame ? [frame.startHz, frame.binHz] : [range.startHz, range.stopHz];
-    const subject = [
-      followsFrames(scene) || [octave, signal.stored?.rowS],
+    const key = [
+      followsFrames(scene) || [octave, signal.history?.rowS],
       doublings,
       [source, unit.label, unit.offsetDb(1), state.waterfall, depthDb],
       [traces.map((trace) => trace.name), activeReference(state)?.time, receiverOf(state)?.gain_db],
@@ -116,8 +116,8 @@ export class SceneBuilder {
     this.#auto.follow(
       extremes,
       time,
-      fine ? FINE_SPAN_DB : USUAL_SPAN_DB,
-      subject,
+      fine ? FINE_SPAN_DB : DEFAULT_SPAN_DB,
+      key,
       isArchive(state) ? LOG_COLOUR_SPAN_DB : undefined,
     );
   }

@@ -1,9 +1,9 @@
 import { Holds } from "./holds.js";
 import { EventLog } from "../features/events/event_log.js";
-import { pastTrace } from "./history_traces.js";
+import { historyTrace } from "./history_traces.js";
 import { Rows, endOf } from "./rows.js";
 import { sameGrid, spectrumOn } from "../base/spectrum.js";
-import { detailsOf, isPast, liveBand } from "./state.js";
+import { receiverStatusOf, showsHistory, liveBand } from "./state.js";
 import { sameBand } from "./history_cache.js";
 import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 
@@ -11,7 +11,7 @@ import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 /** @import { RadioEvent } from "../protocol/types.js" */
 /** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { State, TraceName } from "./state.js" */
-/** @import { Stored, Tuning } from "./history_cache.js" */
+/** @import { HistoryCache, Tuning } from "./history_cache.js" */
 
 const CLIPPING_SHOWN_MS = 2000;
 const MAX_TUNINGS = 100;
@@ -20,8 +20,8 @@ const MAX_TUNINGS = 100;
 export class Signal {
   rows = new Rows();
   events = new EventLog();
-  /** @type {Stored | null} */
-  stored = null;
+  /** @type {HistoryCache | null} */
+  history = null;
   /** Those seen on the stream, oldest first. @type {Tuning[]} */
   tunings = [];
   /** The end of the latest frame, also during a pause. @type {number | null} */
@@ -55,7 +55,7 @@ export class Signal {
   }
 
   clear() {
-    Object.assign(this, { rows: new Rows(), events: new EventLog(), stored: null, tunings: [] });
+    Object.assign(this, { rows: new Rows(), events: new EventLog(), history: null, tunings: [] });
     Object.assign(this, { latestTime: null, frame: null, density: null, holds: null });
     this.#clippedAtMs = -Infinity;
   }
@@ -79,7 +79,7 @@ export class Signal {
   /** In dBFS. @param {TraceName} name @param {State} state @returns {Spectrum | null} */
   trace(name, state) {
     if (name === "integration") return state.integration?.spectrum ?? null;
-    if (isPast(state)) return pastTrace(this, state, name);
+    if (showsHistory(state)) return historyTrace(this, state, name);
     const { frame, holds } = this;
     if (!frame || !holds) return null;
     if (name === "average") return spectrumOn(frame, holds.mean.levels());
@@ -108,7 +108,7 @@ export class Signal {
     const skipped = this.#nextSequence !== null && frame.sequence !== this.#nextSequence;
     this.#nextSequence = (frame.sequence + 1) >>> 0;
     const lineS = lineSeconds(state);
-    const recorded = detailsOf(state)?.history?.state === "recording";
+    const recorded = receiverStatusOf(state)?.history?.state === "recording";
     // A slow waterfall is filled from the history, if there is one.
     const rowS = Math.min(lineS / 2, recorded ? MAX_MERGED_S : Infinity);
     const oldest = this.rows.list[0]?.time ?? Infinity;

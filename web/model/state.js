@@ -5,7 +5,7 @@ import { fitZoom } from "../base/zoom.js";
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
 /** @import { ModeName } from "../features/audio/modes.js" */
-/** @import { SoundStatus } from "../features/audio/player.js" */
+/** @import { AudioStatus } from "../features/audio/player.js" */
 /** @import * as Wire from "../protocol/types.js" */
 /** @import { Levels } from "./levels.js" */
 /** @import { Reference } from "./reference.js" */
@@ -35,12 +35,12 @@ export const MAX_MARKERS = 6;
 
 /** @typedef {"pan" | "channel" | "iq" | "rule" | "mask"} Tool */
 /** The passband's edges are offsets from the frequency.
- * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Station */
+ * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Vfo */
 /** @typedef {Range & {from: number, to: number}} Area */
 
 /**
  * How this listener likes the sound.
- * @typedef {object} Hearing
+ * @typedef {object} AudioSettings
  * @property {number} volume 0 to 1
  * @property {number | null} squelchDbfs
  * @property {"slow" | "fast" | "off"} agc
@@ -68,8 +68,8 @@ export const MAX_MARKERS = 6;
  * @property {number[]} markers in hertz
  * @property {Range | null} channel the band to measure
  * @property {boolean} trend that band against time
- * @property {boolean} boxes around events
- * @property {Station | null} station what to listen to
+ * @property {boolean} showEvents
+ * @property {Vfo | null} vfo what to listen to
  */
 
 /**
@@ -88,25 +88,25 @@ export const MAX_MARKERS = 6;
  * @property {Wire.Config | null} config
  * @property {Wire.Capabilities | null} capabilities
  * @property {Wire.Status | null} status
- * @property {Record<string, Wire.Details>} statuses of all receivers, as last polled
- * @property {Wire.AppliedView | null} applied
+ * @property {Record<string, Wire.ReceiverStatus>} statuses of all receivers, as last polled
+ * @property {Wire.AppliedView | null} appliedView
  * @property {Wire.Access | null} access
  * @property {number} openedAt
  * @property {number} lines the waterfall's height
  * @property {boolean} paused the traces are held as they were at `until`
  * @property {number | null} liveLineS the speed to go back to
- * @property {Range | null} pastBand what the receiver covered at `until`
+ * @property {Range | null} historyBand what the receiver covered at `until`
  * @property {string} historyError
  * @property {Wire.BandTrend | null} trendData
  * @property {number} revisitS about the time that a sweep takes; else 0
  * @property {boolean} leftSweep this page ended one to watch a signal
- * @property {Wire.RadioEvent | null} chosenEvent
+ * @property {Wire.RadioEvent | null} selectedEvent
  * @property {{rule: Wire.Rule, replaces: string | null} | null} draft the rule being edited
- * @property {Area | null} box being dragged
+ * @property {Area | null} selection being dragged
  * @property {"sigmf" | "raw"} iqFormat
  * @property {boolean} listening a link names a station, but only a click may start its sound
- * @property {Hearing} hearing
- * @property {SoundStatus} sound
+ * @property {AudioSettings} audioSettings
+ * @property {AudioStatus} audioStatus
  * @property {Tool} tool what a drag does
  * @property {string | null} panel
  * @property {number} activeMarker
@@ -140,8 +140,8 @@ export const DEFAULT_VIEW = {
   markers: [],
   channel: null,
   trend: true,
-  boxes: true,
-  station: null,
+  showEvents: true,
+  vfo: null,
 };
 
 /** @returns {State} */
@@ -153,24 +153,24 @@ export function initialState() {
     capabilities: null,
     status: null,
     statuses: {},
-    applied: null,
+    appliedView: null,
     access: null,
     openedAt: Date.now() / 1000,
     lines: 500,
     paused: false,
     liveLineS: null,
-    pastBand: null,
+    historyBand: null,
     historyError: "",
     trendData: null,
     revisitS: 0,
     leftSweep: false,
-    chosenEvent: null,
+    selectedEvent: null,
     draft: null,
-    box: null,
+    selection: null,
     iqFormat: "sigmf",
     listening: false,
-    hearing: { volume: 0.6, squelchDbfs: null, agc: "slow", gainDb: 40, deemphasisUs: 50 },
-    sound: { phase: "off", reason: "" },
+    audioSettings: { volume: 0.6, squelchDbfs: null, agc: "slow", gainDb: 40, deemphasisUs: 50 },
+    audioStatus: { phase: "off", reason: "" },
     tool: "pan",
     panel: null,
     activeMarker: 0,
@@ -191,23 +191,23 @@ export function receiverOf({ config, receiverId }) {
 }
 
 /** @param {State} state */
-export function detailsOf({ statuses, receiverId }) {
+export function receiverStatusOf({ statuses, receiverId }) {
   return receiverId !== null && Object.hasOwn(statuses, receiverId) ? statuses[receiverId] : null;
 }
 
 /** Imported data, with no radio. @param {State} state */
 export function isArchive(state) {
-  return (state.status ?? detailsOf(state))?.state === "archive";
+  return (state.status ?? receiverStatusOf(state))?.state === "archive";
 }
 
 /** Whether the traces come from the waterfall, and not from the stream. @param {State} state */
-export function isPast(state) {
+export function showsHistory(state) {
   return (state.until !== null && !state.paused) || isArchive(state);
 }
 
 /** The time that the history covered when it was last asked. @param {State} state */
-export function storedSpan(state) {
-  const { from, to } = detailsOf(state)?.history ?? {};
+export function historySpan(state) {
+  const { from, to } = receiverStatusOf(state)?.history ?? {};
   return typeof from === "number" && typeof to === "number" ? { from, to } : null;
 }
 
@@ -226,7 +226,7 @@ export function liveBand(state) {
 
 /** All that it covered at the time on screen. @param {State} state */
 export function bandOf(state) {
-  return (isPast(state) && state.pastBand) || liveBand(state);
+  return (showsHistory(state) && state.historyBand) || liveBand(state);
 }
 
 /** The frequencies on screen. @param {State} state */
@@ -238,9 +238,9 @@ export function visibleRange(state) {
 /** The bin width to ask the API for, so that it uses the FFT that is on screen.
  * @param {State} state @returns {number | undefined} undefined for the receiver's own */
 export function refinedResolutionHz(state) {
-  const { applied } = state;
-  const refined = applied && applied.fft_size !== receiverOf(state)?.fft_size;
-  return refined ? applied.fft_bin_hz * 1.001 : undefined;
+  const { appliedView } = state;
+  const refined = appliedView && appliedView.fft_size !== receiverOf(state)?.fft_size;
+  return refined ? appliedView.fft_bin_hz * 1.001 : undefined;
 }
 
 /** @param {State} state */
@@ -255,11 +255,11 @@ export function lockReason(state) {
 }
 
 /** Why something that needs the token cannot be done, or "".
- * @param {State} state @param {string} deed */
-export function ownerReason({ connection, access }, deed) {
+ * @param {State} state @param {string} operation */
+export function ownerReason({ connection, access }, operation) {
   if (connection.phase === "private") return "This server is private: enter its token.";
   if (connection.phase !== "open") return "There is no connection to the server.";
-  return access?.owner ? "" : `You are a guest: ${deed} needs the token.`;
+  return access?.owner ? "" : `You are a guest: ${operation} needs the token.`;
 }
 
 /** Why there are no samples to hear or to save, or "". @param {State} state */

@@ -2,31 +2,31 @@
 import { parseMoment } from "../base/dates.js";
 import { formatDateTime } from "../base/format.js";
 import { clamp } from "../base/numbers.js";
-import { isArchive, storedSpan } from "./state.js";
-import { MAX_LINE_S, MIN_LINE_S, lineSeconds, periodOf, presentOf } from "./timeline.js";
+import { isArchive, historySpan } from "./state.js";
+import { MAX_LINE_S, MIN_LINE_S, lineSeconds, periodOf, latestTimeOf } from "./timeline.js";
 
 /** @import { App } from "./app.js" */
 
 const DAY_S = 86400;
 /** This share of the waterfall stays filled when it is dragged to the oldest rows. */
-const LEAST_FILLED = 0.1;
+const MIN_FILLED = 0.1;
 
 /** @param {App} app */
 function oldestTime({ store: { state }, signal }) {
-  const live = signal.rows.list[0]?.time ?? presentOf(signal, state);
-  return Math.min(storedSpan(state)?.from ?? Infinity, live);
+  const live = signal.rows.list[0]?.time ?? latestTimeOf(signal, state);
+  return Math.min(historySpan(state)?.from ?? Infinity, live);
 }
 
 /** Puts `time` at `fraction` of the waterfall's height. On reaching the present, it follows that.
  * @param {App} app @param {number} time @param {number} fraction @param {number} [wantedLineS] */
-export function placeTime(app, time, fraction, wantedLineS) {
+export function scrollToTime(app, time, fraction, wantedLineS) {
   const { store, signal } = app;
   const { state } = store;
   const lineS = clamp(wantedLineS ?? lineSeconds(state), MIN_LINE_S, MAX_LINE_S);
   const spanS = lineS * state.lines;
-  const top = Math.max(time + fraction * spanS, oldestTime(app) + spanS * LEAST_FILLED);
+  const top = Math.max(time + fraction * spanS, oldestTime(app) + spanS * MIN_FILLED);
   store.set({
-    until: top < presentOf(signal, state) - lineS ? top : null,
+    until: top < latestTimeOf(signal, state) - lineS ? top : null,
     lineS: wantedLineS === undefined ? state.lineS : lineS,
     liveLineS: state.until === null ? state.lineS : state.liveLineS,
     paused: false,
@@ -39,28 +39,28 @@ export function zoomTime(app, factor, fraction) {
   const { state } = app.store;
   const { from, to, lineS } = periodOf(app.signal, state);
   const still = fraction ?? (state.until === null && !isArchive(state) ? 0 : 0.5);
-  if (state.until === null && still < LEAST_FILLED) {
+  if (state.until === null && still < MIN_FILLED) {
     app.store.set({ lineS: clamp(lineS * factor, MIN_LINE_S, MAX_LINE_S) });
   } else {
-    placeTime(app, (state.until ?? to) - still * (to - from), still, lineS * factor);
+    scrollToTime(app, (state.until ?? to) - still * (to - from), still, lineS * factor);
   }
 }
 
 /** @param {App} app @param {number} share of the time on screen; back if negative */
 export function scrollTime(app, share) {
   const { from, to } = periodOf(app.signal, app.store.state);
-  placeTime(app, (app.store.state.until ?? to) + share * (to - from), 0);
+  scrollToTime(app, (app.store.state.until ?? to) + share * (to - from), 0);
 }
 
 /** @param {App} app @param {number} from @param {number} to */
 export function showPeriod(app, from, to) {
-  placeTime(app, to, 0, (to - from) / app.store.state.lines);
+  scrollToTime(app, to, 0, (to - from) / app.store.state.lines);
 }
 
 /** @param {App} app @param {number} spanS Infinity for all that is stored */
 export function showSpan(app, spanS) {
   const { state } = app.store;
-  const present = presentOf(app.signal, state);
+  const present = latestTimeOf(app.signal, state);
   if (spanS === Infinity) {
     showPeriod(app, oldestTime(app), present + (present - oldestTime(app)) / 100);
   } else {
@@ -72,21 +72,21 @@ export function showSpan(app, spanS) {
 /** Shows a typed day whole, or a typed time in the middle. @param {App} app @param {string} text */
 export function jumpTo(app, text) {
   const { state } = app.store;
-  const [oldest, present] = [oldestTime(app), presentOf(app.signal, state)];
+  const [oldest, present] = [oldestTime(app), latestTimeOf(app.signal, state)];
   const { time, wholeDay } = parseMoment(text, present, state.clock);
   if (time + (wholeDay ? DAY_S : 1) < oldest || time > present) {
     const [asked, from, to] = [time, oldest, present].map((at) => formatDateTime(at, state.clock));
     throw new Error(`There is nothing from ${asked}. The history runs from ${from} to ${to}.`);
   }
   if (wholeDay) showPeriod(app, time, time + DAY_S);
-  else placeTime(app, time, 0.5);
+  else scrollToTime(app, time, 0.5);
 }
 
 /** At the speed that it had before. An archive is shown whole. @param {App} app */
 export function returnToLive({ store }) {
   const { state } = store;
   const lineS = state.until === null || isArchive(state) ? null : state.liveLineS;
-  store.set({ until: null, paused: false, lineS, chosenEvent: null });
+  store.set({ until: null, paused: false, lineS, selectedEvent: null });
 }
 
 /** @param {App} app */

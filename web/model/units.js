@@ -1,7 +1,7 @@
 import { toDecibels } from "../base/numbers.js";
 import { activeReference, subtractReference } from "./reference.js";
 import { spectrumOn } from "../base/spectrum.js";
-import { TRACE_NAMES, isArchive, isPast, receiverOf } from "./state.js";
+import { TRACE_NAMES, isArchive, showsHistory, receiverOf } from "./state.js";
 
 /** @import { Signal } from "./signal.js" */
 /** @import { Spectrum } from "../base/spectrum.js" */
@@ -16,7 +16,7 @@ import { TRACE_NAMES, isArchive, isPast, receiverOf } from "./state.js";
 
 /** Where the history merges bins, its mean reads a carrier low, so markers prefer its peaks.
  * @type {TraceName[]} */
-const PAST_ORDER = ["integration", "max", "peak", "average", "live", "min"];
+const HISTORY_ORDER = ["integration", "max", "peak", "average", "live", "min"];
 
 /** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
 export function powerUnit(state) {
@@ -54,7 +54,7 @@ export function toPlotUnit(spectrum, kind, state) {
 /** The traces on screen, in the plot's unit. Markers read the first.
  * @param {Signal} signal @param {State} state @returns {Trace[]} */
 export function shownTraces(signal, state) {
-  return (isPast(state) ? PAST_ORDER : TRACE_NAMES)
+  return (showsHistory(state) ? HISTORY_ORDER : TRACE_NAMES)
     .filter((name) => state.traces.includes(name))
     .flatMap((name) => {
       const spectrum = signal.trace(name, state);

@@ -7,7 +7,7 @@ import { anchoredZoom } from "../base/zoom.js";
 
 /** Puts `anchorHz` at `fraction` of the plot's width.
  * @param {App} app @param {number} anchorHz @param {number} fraction @param {number} spanHz */
-export function placeView({ store }, anchorHz, fraction, spanHz) {
+export function setZoom({ store }, anchorHz, fraction, spanHz) {
   const band = bandOf(store.state);
   if (band) store.set({ zoom: anchoredZoom(anchorHz, fraction, spanHz, band) });
 }
@@ -20,13 +20,13 @@ export function zoomBy(app, factor, fraction) {
   if (!range) return;
   const atMarker = (state.markers[state.activeMarker] - range.startHz) / spanOf(range);
   const still = fraction ?? (atMarker >= 0 && atMarker <= 1 ? atMarker : 0.5);
-  placeView(app, range.startHz + still * spanOf(range), still, spanOf(range) * factor);
+  setZoom(app, range.startHz + still * spanOf(range), still, spanOf(range) * factor);
 }
 
 /** @param {App} app @param {number} share of the span; up in frequency if positive */
 export function panBy(app, share) {
   const range = visibleRange(app.store.state);
-  if (range) placeView(app, range.startHz, -share, spanOf(range));
+  if (range) setZoom(app, range.startHz, -share, spanOf(range));
 }
 
 /** A hold starts afresh when it is the only one and is switched on.

@@ -9,51 +9,56 @@ const LEGEND_WIDTH = 6;
 const HALF_LABEL = 8;
 
 /** The trace's ground and grid, and the frequency axis. @param {Drawing} drawing */
-export function drawGraticule({ pen, layout, scales, scene }) {
+export function drawGraticule({ canvas, layout, scales, scene }) {
   const { trace, axis } = layout;
-  const ticks = frequencyTicks(scene.range, axis.width, (text) => pen.measure(text));
-  pen.fill(trace, THEME.plot);
+  const ticks = frequencyTicks(scene.range, axis.width, (text) => canvas.measure(text));
+  canvas.fill(trace, THEME.plot);
   for (const { level } of levelTicks(scene.levels, trace.height)) {
-    pen.horizontal(trace.x, scales.y(level), trace.width, THEME.grid);
+    canvas.horizontal(trace.x, scales.y(level), trace.width, THEME.grid);
   }
-  pen.horizontal(axis.x, axis.y, axis.width, THEME.rule);
-  for (const hz of ticks.minor) pen.vertical(scales.x(hz), axis.y, 4, THEME.rule);
+  canvas.horizontal(axis.x, axis.y, axis.width, THEME.border);
+  for (const hz of ticks.minor) canvas.vertical(scales.x(hz), axis.y, 4, THEME.border);
 
   const middle = axis.y + axis.height / 2 + 2;
-  const unitEnd = layout.gutter ? layout.gutter - LEGEND_WIDTH - 6 : 4 + pen.measure(ticks.unit);
-  pen.text(ticks.unit, unitEnd, middle, { align: "right" });
+  const unitEnd = layout.gutter ? layout.gutter - LEGEND_WIDTH - 6 : 4 + canvas.measure(ticks.unit);
+  canvas.text(ticks.unit, unitEnd, middle, { align: "right" });
   for (const { hz, label } of ticks.major) {
-    const [x, half] = [scales.x(hz), pen.measure(label) / 2];
-    pen.vertical(x, trace.y, trace.height, THEME.grid);
-    pen.vertical(x, axis.y, 6, THEME.faint);
+    const [x, half] = [scales.x(hz), canvas.measure(label) / 2];
+    canvas.vertical(x, trace.y, trace.height, THEME.grid);
+    canvas.vertical(x, axis.y, 6, THEME.muted);
     if (x - half > unitEnd + 6 && x + half < layout.width - 2) {
-      pen.text(label, x, middle, { align: "center", colour: THEME.ink });
+      canvas.text(label, x, middle, { align: "center", colour: THEME.text });
     }
   }
 }
 
 /** A label in the gutter, or over the signal where there is none.
  * @param {Drawing} drawing @param {string} text @param {number} y @param {string} [colour] */
-function sideLabel({ pen, layout }, text, y, colour) {
+function sideLabel({ canvas, layout }, text, y, colour) {
   if (layout.gutter)
-    pen.text(text, layout.gutter - LEGEND_WIDTH - 6, y, { align: "right", colour });
-  else pen.text(text, LEGEND_WIDTH + 4, y, { backed: true, colour });
+    canvas.text(text, layout.gutter - LEGEND_WIDTH - 6, y, { align: "right", colour });
+  else canvas.text(text, LEGEND_WIDTH + 4, y, { boxed: true, colour });
 }
 
 /** The level axis. Its edge shows each level's colour, and so is the waterfall's legend.
  * @param {Drawing} drawing */
 export function drawLevelAxis(drawing) {
-  const { pen, layout, scales, scene } = drawing;
+  const { canvas, layout, scales, scene } = drawing;
   const { trace } = layout;
-  const { black, white } = scene.levels;
-  const legend = pen.context.createLinearGradient(0, scales.y(black), 0, scales.y(white));
+  const { colourMin, colourMax } = scene.levels;
+  const legend = canvas.context.createLinearGradient(
+    0,
+    scales.y(colourMin),
+    0,
+    scales.y(colourMax),
+  );
   colourStops(scene.state.colourMap).forEach((colour, index, stops) => {
     legend.addColorStop(index / (stops.length - 1), colour);
   });
   const width = layout.gutter ? LEGEND_WIDTH : LEGEND_WIDTH / 2;
-  pen.fill({ ...trace, x: Math.max(layout.gutter - width, 0), width }, legend);
+  canvas.fill({ ...trace, x: Math.max(layout.gutter - width, 0), width }, legend);
 
-  sideLabel(drawing, scene.unit.label, trace.y + 12, THEME.ink);
+  sideLabel(drawing, scene.unit.label, trace.y + 12, THEME.text);
   for (const { level, label } of levelTicks(scene.levels, trace.height)) {
     const y = scales.y(level);
     const clear = y > trace.y + 14 + 2 * HALF_LABEL && y < trace.y + trace.height - HALF_LABEL / 2;
@@ -63,7 +68,7 @@ export function drawLevelAxis(drawing) {
 
 /** The time axis. It names its day unless that is today. @param {Drawing} drawing */
 export function drawTimeAxis(drawing) {
-  const { pen, layout, scales, scene } = drawing;
+  const { canvas, layout, scales, scene } = drawing;
   const { waterfall } = layout;
   const { clock, until } = scene.state;
   const ticks = timeTicks(scene.period, clock);
@@ -77,13 +82,13 @@ export function drawTimeAxis(drawing) {
   if (ticks.some(({ label }) => label.includes(".")))
     heads.push(`${formatTime(top, clock).slice(0, 2)} h`);
   heads.forEach((head, index) => {
-    sideLabel(drawing, head, waterfall.y + 10 + index * 2 * HALF_LABEL, THEME.ink);
+    sideLabel(drawing, head, waterfall.y + 10 + index * 2 * HALF_LABEL, THEME.text);
   });
   for (const { time, label, isDay } of ticks) {
     const y = scales.timeY(time);
     if (y < waterfall.y + 11 + heads.length * 2 * HALF_LABEL || y > layout.height - HALF_LABEL)
       continue;
-    pen.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.faint);
-    sideLabel(drawing, label, y, isDay ? THEME.ink : THEME.faint);
+    canvas.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.muted);
+    sideLabel(drawing, label, y, isDay ? THEME.text : THEME.muted);
   }
 }

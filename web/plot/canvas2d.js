@@ -2,23 +2,23 @@ import { THEME } from "./theme.js";
 
 /** @import { Box } from "./layout.js" */
 
-/** @typedef {{colour?: string, align?: "left" | "center" | "right", backed?: boolean}} TextStyle */
+/** @typedef {{colour?: string, align?: "left" | "center" | "right", boxed?: boolean}} TextStyle */
 
 /** Draws on a canvas in CSS pixels, with lines that fall on whole device pixels. */
-export class Pen {
+export class Canvas2d {
   /** Sizes the canvas, and clears it.
-   * @param {HTMLCanvasElement} canvas @param {{width: number, height: number, ratio: number}} size */
-  constructor(canvas, { width, height, ratio }) {
+   * @param {HTMLCanvasElement} element @param {{width: number, height: number, ratio: number}} size */
+  constructor(element, { width, height, ratio }) {
     const [columns, rows] = [Math.round(width * ratio), Math.round(height * ratio)];
-    if (canvas.width !== columns || canvas.height !== rows) {
-      Object.assign(canvas, { width: columns, height: rows });
+    if (element.width !== columns || element.height !== rows) {
+      Object.assign(element, { width: columns, height: rows });
     }
     this.ratio = ratio;
     this.hairline = Math.max(Math.floor(ratio * 0.75), 1) / ratio;
-    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.context = /** @type {CanvasRenderingContext2D} */ (element.getContext("2d"));
     this.context.setTransform(ratio, 0, 0, ratio, 0, 0);
     this.context.clearRect(0, 0, width, height);
-    this.context.font = `11px ${THEME.typeface}`;
+    this.context.font = `11px ${THEME.font}`;
     this.context.textBaseline = "middle";
   }
 
@@ -95,11 +95,11 @@ export class Pen {
 
   /** @param {string} text @param {number} x @param {number} y of its middle
    * @param {TextStyle} [style] */
-  text(text, x, y, { colour = THEME.faint, align = "left", backed = false } = {}) {
-    if (backed) {
+  text(text, x, y, { colour = THEME.muted, align = "left", boxed = false } = {}) {
+    if (boxed) {
       const width = this.measure(text);
       const left = x - width * { left: 0, center: 0.5, right: 1 }[align];
-      this.fill({ x: left - 4, y: y - 8, width: width + 8, height: 16 }, THEME.backing);
+      this.fill({ x: left - 4, y: y - 8, width: width + 8, height: 16 }, THEME.labelBackground);
     }
     this.context.textAlign = align;
     this.context.fillStyle = colour;

@@ -14,7 +14,7 @@ const AXIS_HEIGHT = 26;
 const ALLOCATIONS_HEIGHT = 18;
 const MIN_TRACE_BOTTOM = 130;
 /** A narrower plot has no gutter: its labels lie over the signal. */
-const ROOMY_WIDTH = 640;
+const MIN_GUTTER_PLOT_WIDTH = 640;
 
 /** @param {State} state */
 function showsAllocations(state) {
@@ -30,7 +30,7 @@ export function layOut(size, state) {
   const { ratio } = size;
   const snap = (/** @type {number} */ length) => Math.round(length * ratio) / ratio;
   const [width, height] = [snap(size.width), snap(size.height)];
-  const x = width >= ROOMY_WIDTH ? snap(GUTTER) : 0;
+  const x = width >= MIN_GUTTER_PLOT_WIDTH ? snap(GUTTER) : 0;
   const traceTop = showsAllocations(state) ? snap(ALLOCATIONS_HEIGHT) : 0;
   const shared = height - AXIS_HEIGHT;
   const traceBottom = Math.max(shared * state.traceShare, Math.min(shared / 2, MIN_TRACE_BOTTOM));

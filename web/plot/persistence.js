@@ -1,7 +1,7 @@
 import { clamp, overlaps } from "../base/numbers.js";
 import { activeReference } from "../model/reference.js";
 import { extentOf } from "../base/spectrum.js";
-import { isPast } from "../model/state.js";
+import { showsHistory } from "../model/state.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
 
 /** @import { ColourMapName } from "../model/state.js" */
@@ -16,12 +16,12 @@ const FAINTEST = 0.26;
 const OPACITY = 0.72;
 
 /** An RGBA word for each byte of a density frame. @param {ColourMapName} name */
-function shareColours(name) {
+function densityColours(name) {
   const colours = new Uint32Array(palette(name).buffer);
-  return Uint32Array.from({ length: 256 }, (_, share) => {
-    const strength = clamp((share - RARE) / (COMMON - RARE), 0, 1) ** 2;
+  return Uint32Array.from({ length: 256 }, (_, hits) => {
+    const strength = clamp((hits - RARE) / (COMMON - RARE), 0, 1) ** 2;
     const position = FAINTEST + (1 - FAINTEST) * strength;
-    return share === 0 ? 0 : colours[Math.round(position * (PALETTE_SIZE - 1))];
+    return hits === 0 ? 0 : colours[Math.round(position * (PALETTE_SIZE - 1))];
   });
 }
 
@@ -32,10 +32,10 @@ export class Persistence {
   #painted = null;
 
   /** @param {Drawing} drawing */
-  draw({ pen, layout, scales, scene }) {
+  draw({ canvas, layout, scales, scene }) {
     const { state } = scene;
     const { density } = scene.signal;
-    if (!density || !state.persistence || activeReference(state) || isPast(state)) return;
+    if (!density || !state.persistence || activeReference(state) || showsHistory(state)) return;
     const extent = extentOf(density);
     if (!overlaps(extent, scene.range)) return;
     if (this.#painted?.density !== density || this.#painted.colourMap !== state.colourMap) {
@@ -44,16 +44,16 @@ export class Persistence {
     const lowest = density.lowestDbfs + scene.unit.offsetDb(density.noiseBandwidthHz);
     const [left, right] = [scales.x(extent.startHz), scales.x(extent.stopHz)];
     const [top, bottom] = [scales.y(lowest + density.levels * density.levelDb), scales.y(lowest)];
-    pen.within(layout.trace, () => {
-      pen.context.globalAlpha = OPACITY;
-      pen.context.drawImage(this.#canvas, left, top, right - left, bottom - top);
+    canvas.within(layout.trace, () => {
+      canvas.context.globalAlpha = OPACITY;
+      canvas.context.drawImage(this.#canvas, left, top, right - left, bottom - top);
     });
   }
 
   /** @param {Density} density @param {ColourMapName} colourMap */
   #paint(density, colourMap) {
     const { bins, levels, shares } = density;
-    const colours = shareColours(colourMap);
+    const colours = densityColours(colourMap);
     const image = new ImageData(bins, levels);
     const pixels = new Uint32Array(image.data.buffer);
     for (let level = 0; level < levels; level++) {

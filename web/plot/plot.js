@@ -1,14 +1,14 @@
 import { SceneBuilder } from "../model/scene.js";
 import { drawGraticule, drawLevelAxis, drawTimeAxis } from "./axes.js";
-import { drawBreaks } from "../features/history/gaps.js";
+import { drawGaps } from "../features/history/gaps.js";
 import { drawBox, drawEvents, drawRules } from "../features/events/overlay.js";
 import { drawBandPlan, drawBookmarks } from "../features/receiver/band_plan.js";
 import { Scales, layOut } from "./layout.js";
-import { drawChannel, drawKey, drawMarkers } from "../features/measure/overlay.js";
-import { paced } from "./frame_limiter.js";
-import { Pen } from "./canvas2d.js";
+import { drawChannel, drawLegend, drawMarkers } from "../features/measure/overlay.js";
+import { limitFrameRate } from "./frame_limiter.js";
+import { Canvas2d } from "./canvas2d.js";
 import { Persistence } from "./persistence.js";
-import { drawStation } from "../features/audio/passband.js";
+import { drawPassband } from "../features/audio/passband.js";
 import { THEME } from "./theme.js";
 import { drawTraces } from "./traces.js";
 import { drawTrend } from "../features/history/trend.js";
@@ -26,14 +26,14 @@ import { Waterfall } from "./waterfall.js";
  * @property {Scene} scene
  * @property {Layout} layout
  * @property {Scales} scales
- * @property {Pen} pen
+ * @property {Canvas2d} canvas
  */
 
 const GL_OPTIONS = { alpha: false, antialias: false, depth: false, powerPreference: "low-power" };
 
 /** The plot: a WebGL canvas for the waterfall, under a 2D canvas for all else. It is drawn at most
  * once for each animation frame, and only after a change. */
-export class Display {
+export class Plot {
   /** The picture on screen. @type {Drawing | null} */
   drawing = null;
   /** @type {((drawing: Drawing) => void)[]} */
@@ -45,7 +45,7 @@ export class Display {
   #scenes = new SceneBuilder();
   #persistence = new Persistence();
   #size = { width: 0, height: 0 };
-  #request = paced(() => this.drawNow());
+  #request = limitFrameRate(() => this.drawNow());
 
   /** @param {{store: Store<State>, signal: Signal}} source @param {HTMLElement} frame
    * @param {HTMLCanvasElement} waterfallCanvas @param {HTMLCanvasElement} overlayCanvas */
@@ -77,7 +77,7 @@ export class Display {
       scene,
       layout,
       scales: new Scales(layout, scene),
-      pen: new Pen(this.overlayCanvas, layout),
+      canvas: new Canvas2d(this.overlayCanvas, layout),
     };
     this.waterfall?.draw(drawing);
     drawGraticule(drawing);
@@ -90,7 +90,7 @@ export class Display {
 
   /** Leaves nothing of the last receiver on screen. @param {Layout} layout */
   #blank(layout) {
-    new Pen(this.overlayCanvas, layout).fill({ ...layout, x: 0, y: 0 }, THEME.ground);
+    new Canvas2d(this.overlayCanvas, layout).fill({ ...layout, x: 0, y: 0 }, THEME.background);
     return (this.drawing = null);
   }
 
@@ -121,17 +121,17 @@ export class Display {
 /** Back to front, over the graticule and the persistence. */
 const LAYERS = [
   drawChannel,
-  drawStation,
+  drawPassband,
   drawTraces,
   drawRules,
   drawEvents,
-  drawBreaks,
+  drawGaps,
   drawBox,
   drawTrend,
   drawBandPlan,
   drawBookmarks,
   drawLevelAxis,
   drawTimeAxis,
-  drawKey,
+  drawLegend,
   drawMarkers,
 ];

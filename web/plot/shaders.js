@@ -1,7 +1,7 @@
 // The waterfall's shaders. All frequencies are turned into bin positions beforehand, in double
 // precision, because a float cannot tell hertz apart at 10 GHz.
 import { ROW_CAPACITY } from "../model/rows.js";
-import { MAX_STORED_ROWS } from "../model/history_cache.js";
+import { MAX_HISTORY_ROWS } from "../model/history_cache.js";
 
 export const VERTEX_SHADER = `#version 300 es
 void main() {
@@ -11,7 +11,7 @@ void main() {
 
 /** Slots in the ring of rows: the live ones, then the stored. */
 export const LIVE_SLOTS = ROW_CAPACITY;
-export const SLOTS = LIVE_SLOTS + MAX_STORED_ROWS;
+export const SLOTS = LIVE_SLOTS + MAX_HISTORY_ROWS;
 /** What a line holds in place of its count of live rows. */
 export const GAP = -1;
 /** A level that stands for no data. */
@@ -23,13 +23,13 @@ precision highp int;
 precision highp sampler2D;
 
 uniform sampler2D ring;      // a row of levels in each slot
-uniform sampler2D places;    // for each slot: (first bin, bins a pixel, bins or -bins if coarse, dB to add)
+uniform sampler2D rowGrids;    // for each slot: (first bin, bins a pixel, bins or -bins if coarse, dB to add)
 uniform sampler2D lines;     // for each line: (first live slot, count, first stored slot, count)
 uniform sampler2D reference; // for each column, the level to subtract
 uniform sampler2D palette;
 uniform int height;
 uniform int linePixels;
-uniform bool takesMean;
+uniform bool useMean;
 uniform vec2 colourRange;
 out vec4 colour;
 
@@ -56,17 +56,17 @@ vec2 merged(int first, int count, int wrap, float x) {
   float level = NOTHING, power = 0.0, found = 0.0, coarse = 0.0;
   for (int row = 0; row < count; row++) {
     int slot = first + row < wrap ? first + row : first + row - wrap;
-    vec4 place = texelFetch(places, ivec2(0, slot), 0);
+    vec4 grid = texelFetch(rowGrids, ivec2(0, slot), 0);
     // The overlap with the next pixel covers rounding, which could else drop a bin between the two.
-    float low = place.x + place.y * x;
-    float own = strongest(slot, int(abs(place.z)), low, low + place.y * 1.002);
+    float low = grid.x + grid.y * x;
+    float own = strongest(slot, int(abs(grid.z)), low, low + grid.y * 1.002);
     if (own == NOTHING) continue;
-    level = max(level, own + place.w);
-    if (takesMean) power += exp2((own + place.w) / DB_PER_DOUBLING);
+    level = max(level, own + grid.w);
+    if (useMean) power += exp2((own + grid.w) / DB_PER_DOUBLING);
     found++;
-    coarse = float(place.z < 0.0);
+    coarse = float(grid.z < 0.0);
   }
-  return vec2(takesMean && found > 1.0 ? log2(power / found) * DB_PER_DOUBLING : level, coarse);
+  return vec2(useMean && found > 1.0 ? log2(power / found) * DB_PER_DOUBLING : level, coarse);
 }
 
 void main() {

@@ -1,13 +1,13 @@
 // The plot's colours and type. style/base.css has the same ground and ink.
 
 export const THEME = {
-  ground: "#090c11",
+  background: "#090c11",
   plot: "#06080c",
-  backing: "rgb(6 8 12 / 78%)",
+  labelBackground: "rgb(6 8 12 / 78%)",
   grid: "#151b24",
-  rule: "#2b3544",
-  ink: "#dce3ec",
-  faint: "#8d9aab",
+  border: "#2b3544",
+  text: "#dce3ec",
+  muted: "#8d9aab",
   marker: "#ffd166",
   idleMarker: "#c2a35a",
   channel: "#7fb2ff",
@@ -16,9 +16,9 @@ export const THEME = {
   allocations: ["#16263a", "#1c2140"],
   warning: "#ffb454",
   event: "rgb(255 255 255 / 30%)",
-  watch: "#ff8fc7",
-  station: "#5fd68b",
-  stationFill: "rgb(95 214 139 / 14%)",
+  rule: "#ff8fc7",
+  passband: "#5fd68b",
+  passbandFill: "rgb(95 214 139 / 14%)",
   occupancy: "rgb(185 167 245 / 20%)",
   shade: "rgb(6 8 12 / 62%)",
   liveFill: "rgb(88 214 232 / 9%)",
@@ -31,5 +31,5 @@ export const THEME = {
     min: "#9d8cff",
     integration: "#9be564",
   },
-  typeface: 'Inter, system-ui, "Segoe UI", Roboto, sans-serif',
+  font: 'Inter, system-ui, "Segoe UI", Roboto, sans-serif',
 };

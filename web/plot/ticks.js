@@ -53,8 +53,8 @@ export function levelTicks({ bottom, top }, height) {
 /** Newest first. Midnight is labelled with its date, and so is noted as `isDay`.
  * @param {Period} period @param {Clock} clock */
 export function timeTicks({ from, to, lineS }, clock) {
-  const leastS = lineS * TIME_SPACING_LINES;
-  const stepS = TIME_STEPS_S.find((step) => step >= leastS) ?? Math.ceil(leastS / DAY_S) * DAY_S;
+  const minS = lineS * TIME_SPACING_LINES;
+  const stepS = TIME_STEPS_S.find((step) => step >= minS) ?? Math.ceil(minS / DAY_S) * DAY_S;
   const [first, last] = [from, to].map((time) => time + clockOffset(time, clock));
   const decimals = decimalsFor(stepS);
   return multiples(first, last, stepS)

@@ -24,8 +24,8 @@ function pointsOf(trace, { layout, scales, scene: { range } }) {
 
 /** @param {Trace} trace @param {Drawing} drawing */
 function drawTrace(trace, drawing) {
-  const { pen, layout, scales, scene } = drawing;
-  const { context } = pen;
+  const { canvas, layout, scales, scene } = drawing;
+  const { context } = canvas;
   const { levels, firstX, step } = pointsOf(trace, drawing);
   const [above, below] = [layout.trace.y - 4, layout.axis.y + 4];
   let [left, right] = [NaN, NaN];
@@ -36,7 +36,7 @@ function drawTrace(trace, drawing) {
     if (Number.isNaN(left)) left = right;
     context.lineTo(right, clamp(scales.y(levels[index]), above, below));
   }
-  context.lineWidth = pen.hairline * (layout.ratio === 2 ? 1.5 : 1);
+  context.lineWidth = canvas.hairline * (layout.ratio === 2 ? 1.5 : 1);
   context.lineJoin = "bevel";
   context.strokeStyle = THEME.traces[trace.name];
   context.stroke();
@@ -49,7 +49,7 @@ function drawTrace(trace, drawing) {
 
 /** @param {Drawing} drawing */
 export function drawTraces(drawing) {
-  drawing.pen.within(drawing.layout.trace, () => {
+  drawing.canvas.within(drawing.layout.trace, () => {
     for (const name of ORDER) {
       const trace = drawing.scene.traces.find((shown) => shown.name === name);
       if (trace) drawTrace(trace, drawing);

@@ -30,7 +30,7 @@ export class Waterfall {
    * @type {WeakSet<Float32Array>} */
   #loaded = new WeakSet();
   #trace = "";
-  #places = new Float32Array(SLOTS * 4);
+  #rowGrids = new Float32Array(SLOTS * 4);
   #colourMap = "";
 
   /** @param {WebGL2RenderingContext} gl */
@@ -43,13 +43,13 @@ export class Waterfall {
       lines: new Texture(gl, 1, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
       reference: new Texture(gl, 2, [gl.R32F, gl.RED, gl.FLOAT]),
       palette: new Texture(gl, 3, [gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE]),
-      places: new Texture(gl, 4, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
+      rowGrids: new Texture(gl, 4, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
     };
     Object.keys(this.#textures).forEach((name, unit) => gl.uniform1i(locate(name), unit));
     this.#uniforms = {
       height: locate("height"),
       linePixels: locate("linePixels"),
-      takesMean: locate("takesMean"),
+      useMean: locate("useMean"),
       colourRange: locate("colourRange"),
     };
   }
@@ -71,8 +71,8 @@ export class Waterfall {
     }
     gl.uniform1i(this.#uniforms.height, height);
     gl.uniform1i(this.#uniforms.linePixels, layout.linePixels);
-    gl.uniform1i(this.#uniforms.takesMean, Number(scene.state.waterfall === "mean"));
-    gl.uniform2f(this.#uniforms.colourRange, scene.levels.black, scene.levels.white);
+    gl.uniform1i(this.#uniforms.useMean, Number(scene.state.waterfall === "mean"));
+    gl.uniform2f(this.#uniforms.colourRange, scene.levels.colourMin, scene.levels.colourMax);
     gl.viewport(0, 0, width, height);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
   }
@@ -80,15 +80,15 @@ export class Waterfall {
   /** Uploads the rows on screen that are new, and tells the shader where their bins fall.
    * @param {Scene} scene @param {number} width */
   #loadRows(scene, width) {
-    const { ring, places } = this.#textures;
+    const { ring, rowGrids } = this.#textures;
     const { signal, range, unit, state } = scene;
-    const stored = signal.stored?.rows ?? [];
+    const history = signal.history?.rows ?? [];
     const live = signal.rows.list.filter(
       ({ time, durationS }) => time < scene.period.to && time + durationS > scene.period.from,
     );
     const widest = live.reduce(
       (bins, row) => Math.max(bins, row.data.bins),
-      stored[0]?.data.bins ?? 1,
+      history[0]?.data.bins ?? 1,
     );
     const grown = ring.reserve(2 ** Math.ceil(Math.log2(widest)), SLOTS);
     if (grown || state.waterfall !== this.#trace) this.#loaded = new WeakSet();
@@ -103,24 +103,24 @@ export class Waterfall {
         this.#loaded.add(levels);
       }
       const coarse = fineHz && data.noiseBandwidthHz > fineHz * COARSE_RATIO;
-      this.#places[slot * 4] = (range.startHz - data.startHz) / data.binHz;
-      this.#places[slot * 4 + 1] = spanOf(range) / width / data.binHz;
-      this.#places[slot * 4 + 2] = levels ? (coarse ? -data.bins : data.bins) : 0;
-      this.#places[slot * 4 + 3] = unit.offsetDb(data.noiseBandwidthHz);
+      this.#rowGrids[slot * 4] = (range.startHz - data.startHz) / data.binHz;
+      this.#rowGrids[slot * 4 + 1] = spanOf(range) / width / data.binHz;
+      this.#rowGrids[slot * 4 + 2] = levels ? (coarse ? -data.bins : data.bins) : 0;
+      this.#rowGrids[slot * 4 + 3] = unit.offsetDb(data.noiseBandwidthHz);
     };
     for (const row of live) load(row, row.serial % LIVE_SLOTS);
-    stored.forEach((row, index) => load(row, LIVE_SLOTS + index));
-    places.write(this.#places, 1, SLOTS);
+    history.forEach((row, index) => load(row, LIVE_SLOTS + index));
+    rowGrids.write(this.#rowGrids, 1, SLOTS);
   }
 
   /** Tells the shader which rows each line shows. @param {Scene} scene */
   #loadLines({ lines, signal }) {
     const texels = new Float32Array(lines.length * 4);
-    lines.forEach(({ live, stored, isGap }, line) => {
+    lines.forEach(({ live, history, isGap }, line) => {
       texels[line * 4] = (signal.rows.list[live.first]?.serial ?? 0) % LIVE_SLOTS;
       texels[line * 4 + 1] = isGap ? GAP : live.end - live.first;
-      texels[line * 4 + 2] = LIVE_SLOTS + stored.first;
-      texels[line * 4 + 3] = stored.end - stored.first;
+      texels[line * 4 + 2] = LIVE_SLOTS + history.first;
+      texels[line * 4 + 3] = history.end - history.first;
     });
     this.#textures.lines.write(texels, 1, lines.length);
   }

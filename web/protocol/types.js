@@ -131,7 +131,7 @@
 
 /**
  * A receiver's entry in the `status` route.
- * @typedef {object} Details
+ * @typedef {object} ReceiverStatus
  * @property {string} state
  * @property {HistoryStatus} [history]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
@@ -139,7 +139,7 @@
  */
 
 /**
- * @typedef {object} StoredTuning
+ * @typedef {object} HistoryTuning
  * @property {number} from
  * @property {number} to
  * @property {number} start_hz

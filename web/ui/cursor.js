@@ -7,22 +7,22 @@ import {
   formatTime,
 } from "../base/format.js";
 import { eventBoxes } from "../features/events/overlay.js";
-import { trendSheet } from "../features/history/trend.js";
+import { trendBox } from "../features/history/trend.js";
 import { mergeRows } from "../model/history_traces.js";
 import { formatLevel } from "../model/readings.js";
 import { levelAt, spectrumOn } from "../base/spectrum.js";
-import { rowsIn, storedRowsIn } from "../model/timeline.js";
+import { rowsIn, historyRowsIn } from "../model/timeline.js";
 import { powerUnit, toPlotUnit } from "../model/units.js";
 import { byId, setText } from "./dom.js";
 import { pointOf } from "./gestures.js";
 
-/** @import { Display, Drawing } from "../plot/plot.js" */
+/** @import { Plot, Drawing } from "../plot/plot.js" */
 /** @import { Box } from "../plot/layout.js" */
 /** @import { Row } from "../model/rows.js" */
 /** @import { Point } from "./drags.js" */
 
 /** The read-out flips to the other side of the pointer this near an edge. */
-const ROOM = { x: 230, y: 110 };
+const FLIP_DISTANCE = { x: 230, y: 110 };
 
 /** @param {Box} box @param {Point} point */
 function isInside(box, { x, y }) {
@@ -83,7 +83,7 @@ function readWaterfall(drawing, point) {
   }
   const rows = rowsIn(signal, line);
   const own = levelIn(rows);
-  const level = Number.isNaN(own) ? levelIn(storedRowsIn(signal, line)) : own;
+  const level = Number.isNaN(own) ? levelIn(historyRowsIn(signal, line)) : own;
   const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
   const size =
     event && `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
@@ -102,8 +102,8 @@ function readWaterfall(drawing, point) {
  * @param {Drawing} drawing @param {Point} point @returns {Record<string, string | undefined>} */
 function readAt(drawing, point) {
   const { scene, scales, layout } = drawing;
-  const sheet = trendSheet(drawing);
-  if (sheet && isInside(sheet, point)) return readTrend(drawing, scales.time(point.y));
+  const chart = trendBox(drawing);
+  if (chart && isInside(chart, point)) return readTrend(drawing, scales.time(point.y));
   const hz = scales.hz(point.x);
   const frequency = formatFrequency(hz, scales.pixelHz / layout.ratio);
   if (point.y >= layout.waterfall.y) return { frequency, ...readWaterfall(drawing, point) };
@@ -112,22 +112,23 @@ function readAt(drawing, point) {
 }
 
 /** The line and read-out that follow a mouse or pen. A finger uses a marker instead.
- * @param {Display} display @param {HTMLElement} plot */
-export function followCursor(display, plot) {
+ * @param {Plot} plot @param {HTMLElement} element */
+export function followCursor(plot, element) {
   const cursor = byId("cursor");
   const readout = byId("cursor-readout");
   /** @type {Point | null} */
   let point = null;
 
   function update() {
-    const { drawing } = display;
+    const { drawing } = plot;
     const shown =
       drawing && point && point.x >= drawing.layout.gutter && point.x <= drawing.layout.width;
     if (cursor.hidden === Boolean(shown)) cursor.hidden = !shown;
     if (!shown || !point) return;
     const { width, height } = drawing.layout;
-    const x = point.x > width - ROOM.x ? "calc(-100% - 12px)" : "12px";
-    const y = point.y > height - ROOM.y ? `calc(${point.y - 12}px - 100%)` : `${point.y + 14}px`;
+    const x = point.x > width - FLIP_DISTANCE.x ? "calc(-100% - 12px)" : "12px";
+    const y =
+      point.y > height - FLIP_DISTANCE.y ? `calc(${point.y - 12}px - 100%)` : `${point.y + 14}px`;
     cursor.style.transform = `translateX(${point.x}px)`;
     readout.style.transform = `translate(${x}, ${y})`;
     const texts = readAt(drawing, point);
@@ -135,13 +136,13 @@ export function followCursor(display, plot) {
       setText(`cursor-${name}`, texts[name] ?? "");
   }
 
-  plot.addEventListener("pointermove", (event) => {
-    point = event.pointerType === "touch" ? null : pointOf(event, plot);
+  element.addEventListener("pointermove", (event) => {
+    point = event.pointerType === "touch" ? null : pointOf(event, element);
     update();
   });
-  plot.addEventListener("pointerleave", () => {
+  element.addEventListener("pointerleave", () => {
     point = null;
     update();
   });
-  display.afterDraw.push(update);
+  plot.afterDraw.push(update);
 }

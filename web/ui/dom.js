@@ -33,10 +33,10 @@ export function setNote(id, text) {
   if (byId(id).hidden !== (text === "")) byId(id).hidden = text === "";
 }
 
-/** @param {string} id @param {{text: string, tone: string}} remark */
-export function setRemark(id, { text, tone }) {
+/** @param {string} id @param {{text: string, severity: string}} note */
+export function setStatusNote(id, { text, severity }) {
   setNote(id, text);
-  byId(id).dataset.tone = tone;
+  byId(id).dataset.severity = severity;
 }
 
 /** The Clipboard API is withheld on plain HTTP. @param {string} text @returns {boolean} copied */

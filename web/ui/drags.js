@@ -1,10 +1,10 @@
 // What a drag does, by where it starts.
-import { attempt, tell } from "../model/app.js";
-import { changeStation } from "../features/audio/vfo.js";
+import { attempt, notify } from "../model/app.js";
+import { changeVfo } from "../features/audio/vfo.js";
 import { placeMarker } from "../features/measure/markers.js";
-import { drawLevel, maskPen } from "../features/events/rules.js";
-import { placeTime, showPeriod } from "../model/time_navigation.js";
-import { placeView } from "../model/view.js";
+import { setThreshold, maskDrawer } from "../features/events/rules.js";
+import { scrollToTime, showPeriod } from "../model/time_navigation.js";
+import { setZoom } from "../model/view.js";
 import { clamp, rangeBetween, spanOf } from "../base/numbers.js";
 import { adjustLevels } from "../model/levels.js";
 import { activeReference } from "../model/reference.js";
@@ -17,7 +17,7 @@ import { saveIq } from "../features/export/index.js";
 
 /** @typedef {{x: number, y: number}} Point */
 /**
- * @typedef {object} Handle
+ * @typedef {object} Drag
  * @property {string} cursor the pointer's shape that says what it does
  * @property {(points: Point[], drawing: Drawing) => void} move
  * @property {() => void} [drop]
@@ -29,10 +29,10 @@ const TIME_AXIS_WIDTH = 56;
 /** Fingers this far apart along an axis zoom it. */
 const PINCH_SPREAD = 36;
 /** A drag along one axis leaves the other alone until it has strayed this far. */
-const STRAY = 60;
+const AXIS_LOCK_PIXELS = 60;
 
 /** @param {PointerEvent} event */
-export const reachOf = (event) => (event.pointerType === "mouse" ? 6 : 16);
+export const hitRadius = (event) => (event.pointerType === "mouse" ? 6 : 16);
 
 /** @param {Drawing} drawing @param {Point} point */
 export function axisAt({ layout }, { x, y }) {
@@ -52,8 +52,8 @@ export function depthAt({ layout: { waterfall } }, y) {
 
 /** One pointer pans and two also zoom: what lies between them stays between them. On the
  * waterfall, that goes for time too. @param {App} app @param {Drawing} drawing @param {Point[]} from
- * @returns {Handle} */
-export function slide(app, drawing, from) {
+ * @returns {Drag} */
+export function panDrag(app, drawing, from) {
   const { scales, scene } = drawing;
   const range = visibleRange(app.store.state) ?? scene.range;
   const middle = (/** @type {Point[]} */ [a, b = a]) => ({
@@ -78,26 +78,21 @@ export function slide(app, drawing, from) {
       const [at, now] = [middle(to), spread(to)];
       const [across, down] = [Math.abs(at.x - start.x), Math.abs(at.y - start.y)];
       const first = !moves.x && !moves.y;
-      moves.x ||= !onWaterfall || across > STRAY || (first && across >= down);
-      moves.y ||= onWaterfall && (down > STRAY || (first && down > across));
+      moves.x ||= !onWaterfall || across > AXIS_LOCK_PIXELS || (first && across >= down);
+      moves.y ||= onWaterfall && (down > AXIS_LOCK_PIXELS || (first && down > across));
       const factor = (/** @type {"x" | "y"} */ axis) =>
         Math.max(apart[axis], PINCH_SPREAD) / Math.max(now[axis], PINCH_SPREAD);
       if (moves.x)
-        placeView(
-          app,
-          anchorHz,
-          scales.fraction(at.x),
-          spanOf(range) * (zooms.x ? factor("x") : 1),
-        );
+        setZoom(app, anchorHz, scales.fraction(at.x), spanOf(range) * (zooms.x ? factor("x") : 1));
       const lineS = zooms.y ? scene.period.lineS * factor("y") : undefined;
-      if (moves.y) placeTime(app, scales.time(start.y), depthAt(drawing, at.y), lineS);
+      if (moves.y) scrollToTime(app, scales.time(start.y), depthAt(drawing, at.y), lineS);
     },
   };
 }
 
 /** Its first corner moves with the waterfall. @param {App} app @param {Drawing} drawing
- * @param {Point} from @param {(area: Area) => unknown} use @returns {Handle} */
-function boxHandle(app, drawing, from, use) {
+ * @param {Point} from @param {(area: Area) => unknown} use @returns {Drag} */
+function selectionDrag(app, drawing, from, use) {
   const timeAt = (/** @type {Drawing} */ { scales, layout }, /** @type {Point} */ { y }) =>
     scales.time(clamp(y, layout.waterfall.y, layout.height));
   return {
@@ -105,27 +100,27 @@ function boxHandle(app, drawing, from, use) {
     move([to], now) {
       const times = [timeAt(drawing, from), timeAt(now, to)];
       const band = rangeBetween(hzAt(drawing, from), hzAt(drawing, to));
-      app.store.set({ box: { ...band, from: Math.min(...times), to: Math.max(...times) } });
+      app.store.set({ selection: { ...band, from: Math.min(...times), to: Math.max(...times) } });
     },
     drop() {
-      const { box } = app.store.state;
+      const { selection: box } = app.store.state;
       if (box && box.from < box.to && spanOf(box) > 0) attempt(app, () => use(box));
-      else tell(app, "Drag from corner to corner on the waterfall.");
+      else notify(app, "Drag from corner to corner on the waterfall.");
     },
   };
 }
 
-/** @param {App} app @param {Drawing} drawing @param {Point} from @returns {Handle} */
-function ruleHandle(app, drawing, from) {
+/** @param {App} app @param {Drawing} drawing @param {Point} from @returns {Drag} */
+function ruleDrag(app, drawing, from) {
   const { scales, scene, layout } = drawing;
   const offsetDb = scene.unit.offsetDb(scene.signal.frame?.noiseBandwidthHz ?? 0);
   const dbfsAt = (/** @type {Point} */ { y }) =>
     scales.level(clamp(y, layout.trace.y, layout.axis.y)) - offsetDb;
   const hasLevel = from.y < layout.axis.y && !activeReference(scene.state);
   if (app.store.state.tool === "mask" && hasLevel) {
-    const pen = maskPen(app, scene.range);
+    const addPoint = maskDrawer(app, scene.range);
     const pass = (/** @type {Point} */ point) =>
-      pen({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
+      addPoint({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
     const waiting = [from];
     return { cursor: "cell", move: ([to]) => [...waiting.splice(0), to].forEach(pass) };
   }
@@ -133,18 +128,18 @@ function ruleHandle(app, drawing, from) {
     cursor: "cell",
     move([to]) {
       const band = rangeBetween(hzAt(drawing, from), hzAt(drawing, to));
-      if (spanOf(band) > 0) drawLevel(app, band, hasLevel ? dbfsAt(to) : undefined);
+      if (spanOf(band) > 0) setThreshold(app, band, hasLevel ? dbfsAt(to) : undefined);
     },
   };
 }
 
 /** An edge of the passband is taken from outside it, unless it is wide, so that a narrow one can
  * still be moved. @param {App} app @param {Drawing} drawing @param {Point} from
- * @param {number} reach @returns {Handle | null} */
-function stationHandle(app, drawing, from, reach) {
-  const { station } = app.store.state;
-  if (!station) return null;
-  const { frequencyHz, mode, lowHz, highHz } = station;
+ * @param {number} reach @returns {Drag | null} */
+function passbandDrag(app, drawing, from, reach) {
+  const { vfo } = app.store.state;
+  if (!vfo) return null;
+  const { frequencyHz, mode, lowHz, highHz } = vfo;
   const [left, right] = [lowHz, highHz].map((hz) => drawing.scales.x(frequencyHz + hz));
   if (from.x < left - reach || from.x > right + reach) return null;
   const shiftHz = (/** @type {Point} */ to) => hzAt(drawing, to) - hzAt(drawing, from);
@@ -152,7 +147,7 @@ function stationHandle(app, drawing, from, reach) {
   if (right - left < reach || (from.x > left + inset && from.x < right - inset)) {
     return {
       cursor: "grab",
-      move: ([to]) => changeStation(app, { frequencyHz: frequencyHz + shiftHz(to) }),
+      move: ([to]) => changeVfo(app, { frequencyHz: frequencyHz + shiftHz(to) }),
     };
   }
   const isLow = from.x < (left + right) / 2;
@@ -161,14 +156,14 @@ function stationHandle(app, drawing, from, reach) {
     move([to]) {
       const edgeHz = (isLow ? lowHz : highHz) + shiftHz(to);
       const halfHz = Math.abs(edgeHz);
-      if (mode.endsWith("fm")) changeStation(app, { lowHz: -halfHz, highHz: halfHz });
-      else changeStation(app, isLow ? { lowHz: edgeHz, highHz } : { lowHz, highHz: edgeHz });
+      if (mode.endsWith("fm")) changeVfo(app, { lowHz: -halfHz, highHz: halfHz });
+      else changeVfo(app, isLow ? { lowHz: edgeHz, highHz } : { lowHz, highHz: edgeHz });
     },
   };
 }
 
-/** @param {App} app @param {Drawing} drawing @param {number} fixedHz @returns {Handle} */
-function channelHandle({ store }, drawing, fixedHz) {
+/** @param {App} app @param {Drawing} drawing @param {number} fixedHz @returns {Drag} */
+function channelDrag({ store }, drawing, fixedHz) {
   return {
     cursor: "col-resize",
     move([to]) {
@@ -180,42 +175,42 @@ function channelHandle({ store }, drawing, fixedHz) {
 
 /** Those that a tool or a key asks for. Nothing changes until one is moved.
  * @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event */
-function toolHandle(app, drawing, from, event) {
+function toolDrag(app, drawing, from, event) {
   const { tool } = app.store.state;
-  if (tool === "channel" || event.shiftKey) return channelHandle(app, drawing, hzAt(drawing, from));
-  if (tool === "rule" || tool === "mask") return ruleHandle(app, drawing, from);
+  if (tool === "channel" || event.shiftKey) return channelDrag(app, drawing, hzAt(drawing, from));
+  if (tool === "rule" || tool === "mask") return ruleDrag(app, drawing, from);
   if (tool === "iq" || event.ctrlKey || event.metaKey)
-    return boxHandle(app, drawing, from, (area) => saveIq(app, area));
+    return selectionDrag(app, drawing, from, (area) => saveIq(app, area));
   if (!event.altKey) return null;
-  return boxHandle(app, drawing, from, ({ startHz, stopHz, ...period }) => {
+  return selectionDrag(app, drawing, from, ({ startHz, stopHz, ...period }) => {
     showPeriod(app, period.from, period.to);
     app.store.set({ zoom: { startHz, stopHz } });
   });
 }
 
 /** @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event
- * @returns {Handle} */
-export function handleAt(app, drawing, from, event) {
+ * @returns {Drag} */
+export function dragAt(app, drawing, from, event) {
   const { scales, scene, layout } = drawing;
   const { markers, channel } = app.store.state;
-  const chosen = toolHandle(app, drawing, from, event);
+  const chosen = toolDrag(app, drawing, from, event);
   if (chosen) return chosen;
   if (axisAt(drawing, from) === "level") {
     const shifted = (/** @type {Point} */ to) =>
       adjustLevels(scene.levels, { shiftDb: (to.y - from.y) * scales.pixelDb });
     return { cursor: "ns-resize", move: ([to]) => app.store.set({ manualLevels: shifted(to) }) };
   }
-  const sliding = slide(app, drawing, [from]);
+  const pan = panDrag(app, drawing, [from]);
   if (from.y >= layout.waterfall.y)
-    return axisAt(drawing, from) ? { ...sliding, cursor: "ns-resize" } : sliding;
+    return axisAt(drawing, from) ? { ...pan, cursor: "ns-resize" } : pan;
 
-  const station = stationHandle(app, drawing, from, reachOf(event));
-  if (station) return station;
-  const near = (/** @type {number} */ hz) => Math.abs(scales.x(hz) - from.x) <= reachOf(event);
+  const vfo = passbandDrag(app, drawing, from, hitRadius(event));
+  if (vfo) return vfo;
+  const near = (/** @type {number} */ hz) => Math.abs(scales.x(hz) - from.x) <= hitRadius(event);
   const marker = markers.findIndex(near);
   if (marker >= 0)
     return { cursor: "ew-resize", marker, move: ([to]) => placeMarker(app, hzAt(drawing, to)) };
-  if (channel && near(channel.startHz)) return channelHandle(app, drawing, channel.stopHz);
-  if (channel && near(channel.stopHz)) return channelHandle(app, drawing, channel.startHz);
-  return sliding;
+  if (channel && near(channel.startHz)) return channelDrag(app, drawing, channel.stopHz);
+  if (channel && near(channel.stopHz)) return channelDrag(app, drawing, channel.startHz);
+  return pan;
 }

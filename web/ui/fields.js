@@ -1,5 +1,5 @@
 // Controls that show a value of the state, and ask for a new one.
-import { attempt, tell } from "../model/app.js";
+import { attempt, notify } from "../model/app.js";
 import { byId } from "./dom.js";
 
 /** @import { App } from "../model/app.js" */
@@ -33,7 +33,7 @@ export function bindText(app, id, show, commit) {
       await commit(typed, show(app.store.state));
       if (input.value === typed) revert();
     } catch (error) {
-      tell(app, error);
+      notify(app, error);
       if (input === document.activeElement) input.ariaInvalid = "true";
       else revert();
     }

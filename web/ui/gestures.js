@@ -2,17 +2,17 @@
 import { attempt } from "../model/app.js";
 import { listenAt } from "../features/audio/vfo.js";
 import { placeMarker } from "../features/measure/markers.js";
-import { watchLive } from "../features/receiver/sweep.js";
+import { tuneFromSweep } from "../features/receiver/sweep.js";
 import { zoomTime } from "../model/time_navigation.js";
 import { panBy, zoomBy } from "../model/view.js";
 import { clamp } from "../base/numbers.js";
 import { adjustLevels } from "../model/levels.js";
 import { sweepOf } from "../model/state.js";
-import { axisAt, depthAt, handleAt, reachOf, slide } from "./drags.js";
+import { axisAt, depthAt, dragAt, hitRadius, panDrag } from "./drags.js";
 
 /** @import { App } from "../model/app.js" */
-/** @import { Display, Drawing } from "../plot/plot.js" */
-/** @import { Handle, Point } from "./drags.js" */
+/** @import { Plot, Drawing } from "../plot/plot.js" */
+/** @import { Drag, Point } from "./drags.js" */
 
 const TAP_SLOP = 5;
 const WHEEL_PIXELS_TO_DOUBLE = 240;
@@ -21,9 +21,9 @@ const TIME_WHEEL_GAIN = 2;
 /** Pixels for each unit of WheelEvent.deltaMode. */
 const WHEEL_UNITS = [1, 32, 400];
 
-/** @param {MouseEvent} event @param {HTMLElement} plot @returns {Point} */
-export function pointOf(event, plot) {
-  const { left, top } = plot.getBoundingClientRect();
+/** @param {MouseEvent} event @param {HTMLElement} element @returns {Point} */
+export function pointOf(event, element) {
+  const { left, top } = element.getBoundingClientRect();
   return { x: event.clientX - left, y: event.clientY - top };
 }
 
@@ -57,7 +57,7 @@ function turnWheel(app, drawing, point, event) {
 function tapAt(app, drawing, point, reach) {
   const { scales } = drawing;
   if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
-  const act = app.store.state.station && !sweepOf(app.store.state) ? listenAt : placeMarker;
+  const act = app.store.state.vfo && !sweepOf(app.store.state) ? listenAt : placeMarker;
   attempt(app, () => act(app, scales.hz(point.x), reach * scales.pixelHz));
 }
 
@@ -66,40 +66,38 @@ function doubleClickAt(app, drawing, point) {
   const axis = axisAt(drawing, point);
   if (axis === "level") app.store.set({ manualLevels: null });
   else if (axis === "time") app.store.set({ lineS: null });
-  else if (sweepOf(app.store.state)) attempt(app, () => watchLive(app));
+  else if (sweepOf(app.store.state)) attempt(app, () => tuneFromSweep(app));
 }
 
-/** @param {App} app @param {Display} display @param {HTMLElement} plot */
-export function listenForGestures(app, display, plot) {
+/** @param {App} app @param {Plot} plot @param {HTMLElement} element */
+export function listenForGestures(app, plot, element) {
   /** @type {Map<number, Point>} */
   const pointers = new Map();
-  /** @type {Handle | null} */
-  let handle = null;
+  /** @type {Drag | null} */
+  let drag = null;
   /** Where the pointer went down, while this may still be a tap. @type {Point | null} */
   let tap = null;
 
-  plot.addEventListener("pointerdown", (event) => {
-    const { drawing } = display;
+  element.addEventListener("pointerdown", (event) => {
+    const { drawing } = plot;
     if (!drawing || event.button !== 0) return;
-    const point = pointOf(event, plot);
-    plot.setPointerCapture(event.pointerId);
+    const point = pointOf(event, element);
+    element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, point);
     tap = pointers.size === 1 ? point : null;
-    handle = tap
-      ? handleAt(app, drawing, point, event)
-      : slide(app, drawing, [...pointers.values()]);
-    if (handle.marker !== undefined) app.store.set({ activeMarker: handle.marker });
+    drag = tap ? dragAt(app, drawing, point, event) : panDrag(app, drawing, [...pointers.values()]);
+    if (drag.marker !== undefined) app.store.set({ activeMarker: drag.marker });
   });
 
-  plot.addEventListener("pointermove", (event) => {
-    const [point, { drawing }] = [pointOf(event, plot), display];
+  element.addEventListener("pointermove", (event) => {
+    const [point, { drawing }] = [pointOf(event, element), plot];
     if (!drawing) return;
     if (pointers.has(event.pointerId)) {
       pointers.set(event.pointerId, point);
       if (tap && Math.hypot(point.x - tap.x, point.y - tap.y) > TAP_SLOP) tap = null;
-      if (!tap) handle?.move([...pointers.values()], drawing);
+      if (!tap) drag?.move([...pointers.values()], drawing);
     } else {
-      plot.style.cursor = handleAt(app, drawing, point, event).cursor;
+      element.style.cursor = dragAt(app, drawing, point, event).cursor;
     }
   });
 
@@ -107,24 +105,24 @@ export function listenForGestures(app, display, plot) {
   function release(event) {
     if (!pointers.delete(event.pointerId)) return;
     // The next finger starts from the view as it is now, which may not have been drawn yet.
-    const drawing = pointers.size > 0 ? display.drawNow() : display.drawing;
-    if (event.type === "pointerup" && tap && drawing) tapAt(app, drawing, tap, reachOf(event));
-    if (event.type === "pointerup" && !tap) handle?.drop?.();
-    if (!tap) app.store.set({ tool: "pan", box: null });
+    const drawing = pointers.size > 0 ? plot.drawNow() : plot.drawing;
+    if (event.type === "pointerup" && tap && drawing) tapAt(app, drawing, tap, hitRadius(event));
+    if (event.type === "pointerup" && !tap) drag?.drop?.();
+    if (!tap) app.store.set({ tool: "pan", selection: null });
     tap = null;
-    handle = drawing && pointers.size > 0 ? slide(app, drawing, [...pointers.values()]) : null;
+    drag = drawing && pointers.size > 0 ? panDrag(app, drawing, [...pointers.values()]) : null;
   }
-  plot.addEventListener("pointerup", release);
-  plot.addEventListener("pointercancel", release);
+  element.addEventListener("pointerup", release);
+  element.addEventListener("pointercancel", release);
 
-  plot.addEventListener("dblclick", (event) => {
-    if (display.drawing) doubleClickAt(app, display.drawing, pointOf(event, plot));
+  element.addEventListener("dblclick", (event) => {
+    if (plot.drawing) doubleClickAt(app, plot.drawing, pointOf(event, element));
   });
 
   /** @param {WheelEvent} event */
   function onWheel(event) {
     event.preventDefault();
-    if (display.drawing) turnWheel(app, display.drawing, pointOf(event, plot), event);
+    if (plot.drawing) turnWheel(app, plot.drawing, pointOf(event, element), event);
   }
-  plot.addEventListener("wheel", onWheel, { passive: false });
+  element.addEventListener("wheel", onWheel, { passive: false });
 }

@@ -1,12 +1,7 @@
 // One table gives both the keys' actions and the help sheet.
 import { attempt } from "../model/app.js";
 import { noIqReason } from "../features/events/loader.js";
-import {
-  changeHearing,
-  changeStation,
-  chooseMode,
-  toggleListening,
-} from "../features/audio/vfo.js";
+import { changeAudioSettings, changeVfo, setMode, toggleListening } from "../features/audio/vfo.js";
 import {
   addMarker,
   markNextPeak,
@@ -23,12 +18,12 @@ import { MODES } from "../features/audio/modes.js";
 import { adjustLevels } from "../model/levels.js";
 import { COLOUR_MAP_NAMES } from "../model/state.js";
 import { byId, create } from "./dom.js";
-import { savePicture } from "../features/export/index.js";
+import { savePng } from "../features/export/index.js";
 import { bindButton } from "./fields.js";
 import { toggleChannel, togglePanel, toggleTool } from "./toolbar.js";
 
 /** @import { App } from "../model/app.js" */
-/** @import { Display } from "../plot/plot.js" */
+/** @import { Plot } from "../plot/plot.js" */
 /** @import { ModeName } from "../features/audio/modes.js" */
 
 /** The action is told which of its keys was pressed.
@@ -50,14 +45,14 @@ const KEY_CAPS = {
 };
 /** @type {Record<string, string>} */
 const ALIASES = { "=": "+", Backspace: "Delete" };
-const PANELS = ["radio", "display", "measure", "places", "export", "history", "events"];
+const PANELS = ["radio", "display", "measure", "goto", "export", "history", "events"];
 
-/** @param {App} app @param {Display} display @returns {Record<string, Shortcut[]>} */
-function shortcuts(app, display) {
+/** @param {App} app @param {Plot} plot @returns {Record<string, Shortcut[]>} */
+function shortcuts(app, plot) {
   const { store, signal } = app;
   /** @param {number} share */
   function shiftLevels(share) {
-    const levels = store.state.manualLevels ?? display.drawing?.scene.levels;
+    const levels = store.state.manualLevels ?? plot.drawing?.scene.levels;
     if (!levels) return;
     store.set({
       manualLevels: adjustLevels(levels, { shiftDb: (levels.top - levels.bottom) * share }),
@@ -68,7 +63,7 @@ function shortcuts(app, display) {
     store.set({ colourMap: COLOUR_MAP_NAMES[next % COLOUR_MAP_NAMES.length] });
   }
   function typeFrequency() {
-    if (!store.state.access?.owner) store.set({ panel: "places" });
+    if (!store.state.access?.owner) store.set({ panel: "goto" });
     byId(store.state.access?.owner ? "frequency_hz" : "view-centre").focus();
   }
   return {
@@ -107,7 +102,7 @@ function shortcuts(app, display) {
       [["Delete"], "Remove the marker", () => removeMarker(app)],
       [["b"], "Choose or remove a band", () => toggleChannel(app)],
       [["r"], "Store a reference", () => storeReference(app)],
-      [["s"], "Save a PNG", () => savePicture(display)],
+      [["s"], "Save a PNG", () => savePng(plot)],
     ],
   };
 }
@@ -128,7 +123,7 @@ function timeShortcuts(app) {
     [["i", "o"], "Zoom in, out", (which) => zoomTime(app, which ? 3 : 1 / 3)],
     [["g"], "Go to a date", typeDate],
     [["Home"], "Back to live", () => returnToLive(app)],
-    [["e"], "Box the events", () => app.store.set({ boxes: !app.store.state.boxes })],
+    [["e"], "Box the events", () => app.store.set({ showEvents: !app.store.state.showEvents })],
     [["q"], "Save a box of IQ", boxSamples],
   ];
 }
@@ -138,19 +133,19 @@ function soundShortcuts(app) {
   const { store } = app;
   /** @param {number} direction */
   function step(direction) {
-    const { station } = store.state;
-    if (station)
-      changeStation(app, {
-        frequencyHz: station.frequencyHz + direction * MODES[station.mode].stepHz,
+    const { vfo } = store.state;
+    if (vfo)
+      changeVfo(app, {
+        frequencyHz: vfo.frequencyHz + direction * MODES[vfo.mode].stepHz,
       });
   }
   function nextMode() {
     const modes = /** @type {ModeName[]} */ (Object.keys(MODES));
-    const { station } = store.state;
-    if (station) chooseMode(app, modes[(modes.indexOf(station.mode) + 1) % modes.length]);
+    const { vfo } = store.state;
+    if (vfo) setMode(app, modes[(modes.indexOf(vfo.mode) + 1) % modes.length]);
   }
   const louder = (/** @type {number} */ change) =>
-    changeHearing(app, { volume: clamp(store.state.hearing.volume + change, 0, 1) });
+    changeAudioSettings(app, { volume: clamp(store.state.audioSettings.volume + change, 0, 1) });
   return [
     [["l"], "Listen, stop", () => toggleListening(app)],
     [["j", "k"], "A step down, up", (which) => step(which ? 1 : -1)],
@@ -187,9 +182,9 @@ function isTaken(event) {
   return event.key === " " && target.matches("button, input");
 }
 
-/** @param {App} app @param {Display} display */
-export function bindShortcuts(app, display) {
-  const groups = shortcuts(app, display);
+/** @param {App} app @param {Plot} plot */
+export function bindShortcuts(app, plot) {
+  const groups = shortcuts(app, plot);
   byId("help-keys").append(...Object.entries(groups).map((group) => helpSection(...group)));
   for (const id of ["help", "show-help"]) bindButton(app, id, showHelp);
   // A clicked button lets go of the focus, or Space would press it again instead of pausing.

@@ -7,7 +7,7 @@ import { bindButton } from "./fields.js";
 /** @import { App } from "../model/app.js" */
 /** @import { Tool } from "../model/state.js" */
 
-const DISPENSABLE = [
+const OPTIONAL_PARTS = [
   "tool-names",
   "title",
   "tab-icons",
@@ -71,8 +71,8 @@ function fitTopBar() {
     return first.getBoundingClientRect().left < nav.getBoundingClientRect().left;
   };
   function fit() {
-    for (let count = 0; count <= DISPENSABLE.length; count++) {
-      document.body.dataset.dropped = DISPENSABLE.slice(0, count).join(" ");
+    for (let count = 0; count <= OPTIONAL_PARTS.length; count++) {
+      document.body.dataset.dropped = OPTIONAL_PARTS.slice(0, count).join(" ");
       if (!overflows()) return;
     }
   }
@@ -92,7 +92,7 @@ export function bindToolbar(app) {
   bindButton(app, "pause", () => togglePause(app));
   bindButton(app, "zoom-in", () => zoomBy(app, 0.5));
   bindButton(app, "zoom-out", () => zoomBy(app, 2));
-  bindButton(app, "whole-span", () => store.set({ zoom: null }));
+  bindButton(app, "full-span", () => store.set({ zoom: null }));
   bindButton(app, "find-peak", () => markStrongestPeak(app));
   bindButton(app, "channel-tool", () => toggleChannel(app));
   store.watch(["until", "tool", "channel"], ({ until, tool, channel }) => {

@@ -49,8 +49,8 @@ export function numberIn(text) {
 }
 
 /** The box of each text in one picture. */
-function labelBoxes({ display }) {
-  const { context } = display.drawing.pen;
+function labelBoxes({ plot }) {
+  const { context } = plot.drawing.canvas;
   const boxes = [];
   context.fillText = (text, x, y) => {
     const size = context.measureText(text);
@@ -58,7 +58,7 @@ function labelBoxes({ display }) {
     const [top, bottom] = [y - size.actualBoundingBoxAscent, y + size.actualBoundingBoxDescent];
     boxes.push({ text, left, right, top, bottom });
   };
-  display.drawNow();
+  plot.drawNow();
   delete context.fillText;
   return boxes.filter((box) => box.text);
 }
@@ -100,7 +100,7 @@ export class Viewer {
     assert.deepEqual(this.faults, []);
   }
 
-  /** Runs a function of `{app, display}` in the page. */
+  /** Runs a function of `{app, plot}` in the page. */
   inspect(probe, argument) {
     const call = `(main) => (${probe})(main, ${JSON.stringify(argument)})`;
     return this.page.evaluate(`import(new URL("main.js", location.href)).then(${call})`);
@@ -108,10 +108,10 @@ export class Viewer {
 
   /** The picture on screen: its layout, its scales and the newest frame's grid. */
   picture() {
-    return this.inspect(({ display }) => {
-      const { layout, scene } = display.drawing;
+    return this.inspect(({ plot }) => {
+      const { layout, scene } = plot.drawing;
       const { binHz, bins, time } = scene.signal.frame ?? {};
-      const plot = document.getElementById("plot").getBoundingClientRect();
+      const box = document.getElementById("plot").getBoundingClientRect();
       return {
         ...scene.range,
         spanHz: scene.range.stopHz - scene.range.startHz,
@@ -120,7 +120,7 @@ export class Viewer {
         time,
         layout,
         levels: scene.levels,
-        top: plot.top,
+        top: box.top,
         period: scene.period,
         newestSerial: scene.signal.rows.list[scene.lines[0].live.end - 1]?.serial,
       };
@@ -184,22 +184,22 @@ export class Viewer {
   }
 
   markers() {
-    return this.inspect(async ({ display }) => {
+    return this.inspect(async ({ plot }) => {
       const { markerReadings } = await import(new URL("model/readings.js", location.href));
-      return markerReadings(display.drawNow().scene);
+      return markerReadings(plot.drawNow().scene);
     });
   }
 
   async pause() {
     await this.page.keyboard.press("Space");
     await this.shows("#state", /^Paused$/);
-    await this.inspect(({ display }) => void display.drawNow());
+    await this.inspect(({ plot }) => void plot.drawNow());
   }
 
   /** Nothing in the bars is cut off, squeezed or outside the window. */
   async assertFits() {
     const misfits = await this.page
-      .locator("header > *, header input, nav > button, #listen-bar > *, footer > *")
+      .locator("header > *, header input, nav > button, #audio-bar > *, footer > *")
       .evaluateAll((all) =>
         all
           .filter((element) => {
@@ -274,14 +274,14 @@ export class Viewer {
 
   /** From now on, `window.counts` holds the frames that were taken in and the pictures drawn. */
   countFrames() {
-    return this.inspect(({ app: { signal }, display }) => {
+    return this.inspect(({ app: { signal }, plot }) => {
       const counts = (window.counts = { frames: 0, draws: 0 });
       const add = signal.add.bind(signal);
       signal.add = (frame, state) => {
         counts.frames += frame.kind === "spectrum";
         add(frame, state);
       };
-      display.afterDraw.push(() => counts.draws++);
+      plot.afterDraw.push(() => counts.draws++);
     });
   }
 

@@ -1,11 +1,11 @@
 import { load, save } from "../../base/storage.js";
 import { hasStatus } from "../../protocol/api.js";
-import { reconnect, tell } from "../../model/app.js";
+import { reconnect, notify } from "../../model/app.js";
 
 /** @import { App } from "../../model/app.js" */
 
 /** @param {App} app @param {string | null} token */
-function keepToken({ api }, token) {
+function saveToken({ api }, token) {
   api.token = token;
   save("token", token);
 }
@@ -29,7 +29,7 @@ export async function refreshAccess(app) {
 
 /** The server answers a wrong token slowly, so one is never sent twice. @param {App} app */
 export function dropStaleToken(app) {
-  tell(app, "The saved token no longer works.");
+  notify(app, "The saved token no longer works.");
   lock(app);
 }
 
@@ -42,14 +42,14 @@ export async function unlock(app, text) {
   const access = await app.api.request("GET", "access", { token }).catch((error) => {
     throw hasStatus(error, 401) ? wrong : error;
   });
-  keepToken(app, token);
+  saveToken(app, token);
   app.store.set({ access });
   if (app.store.state.connection.phase === "private") reconnect(app);
 }
 
 /** Forgets the token, and closes the stream that it may have opened. @param {App} app */
 export function lock(app) {
-  keepToken(app, null);
+  saveToken(app, null);
   app.store.set({ access: null });
   reconnect(app);
 }

@@ -1,10 +1,10 @@
 // The bar that is shown while there is a station to listen to.
 import {
-  changeHearing,
-  changeStation,
-  chooseMode,
-  keepPlaying,
-  setWidth,
+  changeAudioSettings,
+  changeVfo,
+  setMode,
+  startPlayer,
+  setBandwidth,
   toggleListening,
   tuningOf,
 } from "./vfo.js";
@@ -18,108 +18,110 @@ import { byId, copyText, disableBecause, setNote, setText } from "../../ui/dom.j
 import { bindButton, bindSelect, bindSlider, bindText } from "../../ui/fields.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Hearing, State, Station } from "../../model/state.js" */
+/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
 
 /** The meter's range. The squelch is off at its bottom. */
 const LOWEST_DBFS = -100;
 
 /** @param {{dbfs: number, isOpen: boolean} | null} level */
 function showLevel(level) {
-  const meter = byId("sound-meter");
+  const meter = byId("audio-meter");
   const dbfs = clamp(level?.dbfs ?? LOWEST_DBFS, LOWEST_DBFS, 0);
   meter.style.transform = `scaleX(${1 - dbfs / LOWEST_DBFS})`;
-  meter.dataset.tone = level?.isOpen ? "good" : "idle";
-  setText("sound-level", level ? `${formatFixed(level.dbfs, 0)} dBFS` : "–");
+  meter.dataset.severity = level?.isOpen ? "good" : "idle";
+  setText("audio-level", level ? `${formatFixed(level.dbfs, 0)} dBFS` : "–");
 }
 
 /** @param {State} state */
-function showStation({ station, listening, sound, hearing, connection }) {
-  byId("listen-bar").hidden = !station;
-  byId("listen").ariaPressed = String(station !== null);
-  byId("sound-play").ariaPressed = String(listening);
+function showVfo({ vfo, listening, audioStatus, audioSettings, connection }) {
+  byId("audio-bar").hidden = !vfo;
+  byId("listen").ariaPressed = String(vfo !== null);
+  byId("audio-play").ariaPressed = String(listening);
   // The banner already tells of a lost connection.
-  setNote("sound-reason", station && connection.phase === "open" ? sound.reason : "");
-  if (sound.phase !== "playing") showLevel(null);
-  const isFm = station?.mode.endsWith("fm");
-  byId("sound-agc").hidden = isFm === true;
-  byId("sound-gain-label").hidden = isFm || hearing.agc !== "off";
-  byId("sound-deemphasis").hidden = station?.mode !== "wfm";
+  setNote("audio-reason", vfo && connection.phase === "open" ? audioStatus.reason : "");
+  if (audioStatus.phase !== "playing") showLevel(null);
+  const isFm = vfo?.mode.endsWith("fm");
+  byId("audio-agc").hidden = isFm === true;
+  byId("audio-gain-label").hidden = isFm || audioSettings.agc !== "off";
+  byId("audio-deemphasis").hidden = vfo?.mode !== "wfm";
   const squelch =
-    hearing.squelchDbfs === null ? "off" : `${formatFixed(hearing.squelchDbfs, 0)} dBFS`;
-  byId("sound-squelch").ariaValueText = squelch;
-  setText("sound-squelch-text", `Squelch ${squelch}`);
+    audioSettings.squelchDbfs === null
+      ? "off"
+      : `${formatFixed(audioSettings.squelchDbfs, 0)} dBFS`;
+  byId("audio-squelch").ariaValueText = squelch;
+  setText("audio-squelch-text", `Squelch ${squelch}`);
 }
 
 /** @param {App} app */
-function bindStation(app) {
+function bindVfo(app) {
   const { store } = app;
-  const frequency = (/** @type {State} */ { station }) =>
-    station ? formatFrequency(station.frequencyHz, 1) : "";
-  bindText(app, "sound-frequency", frequency, (text) => {
+  const frequency = (/** @type {State} */ { vfo }) =>
+    vfo ? formatFrequency(vfo.frequencyHz, 1) : "";
+  bindText(app, "audio-frequency", frequency, (text) => {
     const frequencyHz = parseFrequency(
       text,
-      frequencyUnit(store.state.station?.frequencyHz ?? 1e6).scale,
+      frequencyUnit(store.state.vfo?.frequencyHz ?? 1e6).scale,
     );
     const band = liveBand(store.state);
     if (band && !contains(band, frequencyHz))
       throw new Error("That is outside the band being received.");
-    changeStation(app, { frequencyHz });
+    changeVfo(app, { frequencyHz });
   });
-  const width = (/** @type {State} */ { station }) =>
-    station ? formatHertz(station.highHz - station.lowHz, 4) : "";
-  bindText(app, "sound-width", width, (text, shown) =>
-    setWidth(app, parseFrequency(text, shown.endsWith("kHz") ? 1e3 : 1)),
+  const width = (/** @type {State} */ { vfo }) =>
+    vfo ? formatHertz(vfo.highHz - vfo.lowHz, 4) : "";
+  bindText(app, "audio-bandwidth", width, (text, shown) =>
+    setBandwidth(app, parseFrequency(text, shown.endsWith("kHz") ? 1e3 : 1)),
   );
-  byId("sound-mode").append(
+  byId("audio-mode").append(
     ...Object.entries(MODES).map(([name, { label }]) => new Option(label, name)),
   );
   bindSelect(
     app,
-    "sound-mode",
-    (state) => state.station?.mode,
-    (mode) => chooseMode(app, /** @type {Station["mode"]} */ (mode)),
+    "audio-mode",
+    (state) => state.vfo?.mode,
+    (mode) => setMode(app, /** @type {Vfo["mode"]} */ (mode)),
   );
 }
 
 /** @param {App} app */
-function bindHearing(app) {
+function bindAudioSettings(app) {
   bindSelect(
     app,
-    "sound-agc",
-    (state) => state.hearing.agc,
-    (agc) => changeHearing(app, { agc: /** @type {Hearing["agc"]} */ (agc) }),
+    "audio-agc",
+    (state) => state.audioSettings.agc,
+    (agc) => changeAudioSettings(app, { agc: /** @type {AudioSettings["agc"]} */ (agc) }),
   );
   bindSelect(
     app,
-    "sound-deemphasis",
-    (state) => state.hearing.deemphasisUs,
-    (us) => changeHearing(app, { deemphasisUs: Number(us) }),
+    "audio-deemphasis",
+    (state) => state.audioSettings.deemphasisUs,
+    (us) => changeAudioSettings(app, { deemphasisUs: Number(us) }),
   );
   bindSlider(
     app,
-    "sound-volume",
-    (state) => state.hearing.volume,
-    (volume) => changeHearing(app, { volume }),
+    "audio-volume",
+    (state) => state.audioSettings.volume,
+    (volume) => changeAudioSettings(app, { volume }),
   );
   bindSlider(
     app,
-    "sound-gain",
-    (state) => state.hearing.gainDb,
-    (gainDb) => changeHearing(app, { gainDb }),
+    "audio-gain",
+    (state) => state.audioSettings.gainDb,
+    (gainDb) => changeAudioSettings(app, { gainDb }),
   );
   bindSlider(
     app,
-    "sound-squelch",
-    (state) => state.hearing.squelchDbfs ?? LOWEST_DBFS,
-    (dbfs) => changeHearing(app, { squelchDbfs: dbfs > LOWEST_DBFS ? dbfs : null }),
+    "audio-squelch",
+    (state) => state.audioSettings.squelchDbfs ?? LOWEST_DBFS,
+    (dbfs) => changeAudioSettings(app, { squelchDbfs: dbfs > LOWEST_DBFS ? dbfs : null }),
   );
 }
 
 /** A player cannot send the token, so a private server's link has a ticket. @param {App} app */
 async function copyStreamLink(app) {
   const { state } = app.store;
-  if (!state.station) return;
-  const tuning = tuningOf(state.station, state);
+  if (!state.vfo) return;
+  const tuning = tuningOf(state.vfo, state);
   const pass = state.config?.private ? await app.api.request("POST", "ticket") : null;
   const url = app.api.url(receiverPath(String(state.receiverId), "audio"), {
     ...{ frequency_hz: tuning.frequencyHz, mode: tuning.mode, format: "opus" },
@@ -140,13 +142,13 @@ async function copyStreamLink(app) {
 export function bindListening(app) {
   const { store } = app;
   bindButton(app, "listen", () => toggleListening(app));
-  bindButton(app, "sound-play", () => store.set({ listening: !store.state.listening }));
-  bindButton(app, "sound-link", () => copyStreamLink(app));
-  bindStation(app);
-  bindHearing(app);
-  store.watch(["station", "listening", "sound", "hearing", "connection"], showStation);
-  store.watch(["config", "receiverId", "status", "station"], (state) => {
-    disableBecause("listen", state.station ? "" : noSamplesReason(state));
+  bindButton(app, "audio-play", () => store.set({ listening: !store.state.listening }));
+  bindButton(app, "audio-link", () => copyStreamLink(app));
+  bindVfo(app);
+  bindAudioSettings(app);
+  store.watch(["vfo", "listening", "audioStatus", "audioSettings", "connection"], showVfo);
+  store.watch(["config", "receiverId", "status", "vfo"], (state) => {
+    disableBecause("listen", state.vfo ? "" : noSamplesReason(state));
   });
-  return keepPlaying(app, showLevel);
+  return startPlayer(app, showLevel);
 }

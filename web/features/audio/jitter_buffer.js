@@ -1,44 +1,44 @@
 import { RATE_HZ } from "./block.js";
 
-const LEAST_MARGIN = 0.07 * RATE_HZ;
-const MOST_MARGIN = 1 * RATE_HZ;
+const MIN_MARGIN = 0.07 * RATE_HZ;
+const MAX_MARGIN = 1 * RATE_HZ;
 const MARGIN_GROWTH = 1.5;
 /** Over this much sound, the closest call shows how much margin is to spare. */
-const WATCH = 4 * RATE_HZ;
+const WINDOW = 4 * RATE_HZ;
 const MARGIN_DECAY = 0.95;
 /** With more to spare than this, a block is left out. */
-const JUMP = 0.1 * RATE_HZ;
+const MAX_SURPLUS = 0.1 * RATE_HZ;
 const TOLERANCE = 0.01 * RATE_HZ;
 /** Nothing is queued further ahead, whatever a burst brings. */
-const LONGEST_QUEUE = 2.5 * RATE_HZ;
+const MAX_QUEUE = 2.5 * RATE_HZ;
 
 /** Decides when each block sounds, in samples of the sound card's clock. It keeps a margin against
  * late blocks that grows after each dropout and shrinks while there is none. The radio's clock
  * differs from the card's, which a sample more or less in a block makes up for. */
-export class Schedule {
-  #margin = LEAST_MARGIN;
+export class JitterBuffer {
+  #margin = MIN_MARGIN;
   /** Of the last block. */
   #end = 0;
-  #isExcused = true;
-  #leastLead = Infinity;
-  #watched = 0;
+  #pauseExpected = true;
+  #minLead = Infinity;
+  #measured = 0;
   /** Samples to be rid of; negative for samples to gain. */
   #surplus = 0;
 
   /** A pause is coming that says nothing about the network. */
-  excuseDropout() {
-    this.#isExcused = true;
+  expectPause() {
+    this.#pauseExpected = true;
   }
 
   /** The block's start and the length to stretch it to, or null to leave it out.
    * @param {number} now @param {number} length */
-  place(now, length) {
+  slot(now, length) {
     if (this.#end <= now) this.#end = this.#begin(now);
     const start = this.#end;
-    this.#watch(start - now, length);
-    if (this.#surplus > JUMP || start - now > LONGEST_QUEUE) {
+    this.#measure(start - now, length);
+    if (this.#surplus > MAX_SURPLUS || start - now > MAX_QUEUE) {
       this.#surplus = Math.max(this.#surplus - length, 0);
-      this.#leastLead -= length;
+      this.#minLead -= length;
       return null;
     }
     const step = Math.sign(this.#surplus);
@@ -49,23 +49,23 @@ export class Schedule {
 
   /** @param {number} now */
   #begin(now) {
-    if (!this.#isExcused) this.#margin = Math.min(this.#margin * MARGIN_GROWTH, MOST_MARGIN);
-    this.#isExcused = false;
-    this.#leastLead = Infinity;
-    this.#watched = this.#surplus = 0;
+    if (!this.#pauseExpected) this.#margin = Math.min(this.#margin * MARGIN_GROWTH, MAX_MARGIN);
+    this.#pauseExpected = false;
+    this.#minLead = Infinity;
+    this.#measured = this.#surplus = 0;
     return Math.round(now + this.#margin);
   }
 
   /** @param {number} lead @param {number} length */
-  #watch(lead, length) {
-    this.#leastLead = Math.min(this.#leastLead, lead);
-    this.#watched += length;
-    if (this.#watched < WATCH) return;
-    this.#margin = Math.max(this.#margin * MARGIN_DECAY, LEAST_MARGIN);
-    const spare = Math.round(this.#leastLead - this.#margin);
+  #measure(lead, length) {
+    this.#minLead = Math.min(this.#minLead, lead);
+    this.#measured += length;
+    if (this.#measured < WINDOW) return;
+    this.#margin = Math.max(this.#margin * MARGIN_DECAY, MIN_MARGIN);
+    const spare = Math.round(this.#minLead - this.#margin);
     this.#surplus = Math.abs(spare) > TOLERANCE ? spare : 0;
-    this.#leastLead = Infinity;
-    this.#watched = 0;
+    this.#minLead = Infinity;
+    this.#measured = 0;
   }
 }
 

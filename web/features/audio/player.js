@@ -3,14 +3,14 @@ import { throttle } from "../../base/throttle.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { decodeBlock } from "./block.js";
 import { passbandOf } from "./modes.js";
-import { Speaker } from "./output.js";
+import { AudioOutput } from "./output.js";
 
 /** @import { Api } from "../../protocol/api.js" */
 /** @import { ModeName } from "./modes.js" */
 
 /**
  * A field that is left out has its default.
- * @typedef {object} Tuning
+ * @typedef {object} AudioTuning
  * @property {number} frequencyHz
  * @property {ModeName} mode
  * @property {number | null} [lowHz] the passband, from the frequency
@@ -22,13 +22,13 @@ import { Speaker } from "./output.js";
  */
 
 /**
- * @typedef {object} SoundStatus
+ * @typedef {object} AudioStatus
  * @property {"off" | "connecting" | "playing" | "waiting" | "failed"} phase waiting ends by itself
  * @property {string} reason a sentence, while waiting or failed
  */
 
 /** @typedef {{dbfs: number, isOpen: boolean}} Level */
-/** @typedef {{changed: (status: SoundStatus) => void, level: (level: Level) => void}} Watcher */
+/** @typedef {{changed: (status: AudioStatus) => void, level: (level: Level) => void}} PlayerListener */
 
 const TUNE_INTERVAL_MS = 50;
 const LEVEL_INTERVAL_MS = 100;
@@ -36,7 +36,7 @@ const RETRY_MS = 1500;
 /** The server sends at least its status every second. */
 const SILENCE_MS = 10000;
 
-/** The server's names for a tuning; null asks for the default. @param {Tuning} tuning */
+/** The server's names for a tuning; null asks for the default. @param {AudioTuning} tuning */
 function fieldsOf(tuning) {
   const { lowHz, highHz } = passbandOf(tuning.mode, tuning.lowHz, tuning.highHz);
   return {
@@ -54,15 +54,15 @@ function fieldsOf(tuning) {
 /** Keeps one channel of one receiver playing, through retunes and lost connections. */
 export class Player {
   #api;
-  #watcher;
-  /** @type {SoundStatus} */
+  #listener;
+  /** @type {AudioStatus} */
   status = { phase: "off", reason: "" };
-  /** @type {{receiverId: string, tuning: Tuning} | null} */
+  /** @type {{receiverId: string, tuning: AudioTuning} | null} */
   #wanted = null;
   /** @type {WebSocket | null} */
   #socket = null;
-  /** @type {Speaker | null} */
-  #speaker = null;
+  /** @type {AudioOutput | null} */
+  #output = null;
   #volume = 0.5;
   /** Counts connections, so that one that was overtaken can tell. */
   #attempt = 0;
@@ -70,25 +70,28 @@ export class Player {
   #timer;
   /** @type {Level} */
   #level = { dbfs: -200, isOpen: false };
-  #tellLevel = throttle(LEVEL_INTERVAL_MS, () => this.#socket && this.#watcher.level(this.#level));
+  #reportLevel = throttle(
+    LEVEL_INTERVAL_MS,
+    () => this.#socket && this.#listener.level(this.#level),
+  );
   #tune = throttle(TUNE_INTERVAL_MS, () => {
     if (!this.#wanted || this.#socket?.readyState !== WebSocket.OPEN) return;
     this.#socket.send(JSON.stringify({ type: "tune", id: 0, ...fieldsOf(this.#wanted.tuning) }));
   });
 
-  /** @param {Api} api @param {Watcher} watcher */
-  constructor(api, watcher) {
+  /** @param {Api} api @param {PlayerListener} listener */
+  constructor(api, listener) {
     this.#api = api;
-    this.#watcher = watcher;
+    this.#listener = listener;
   }
 
   /** The first call must come from a click or a key.
-   * @param {string} receiverId @param {Tuning} tuning */
+   * @param {string} receiverId @param {AudioTuning} tuning */
   play(receiverId, tuning) {
     const isRetune = this.#wanted?.receiverId === receiverId;
     this.#wanted = { receiverId, tuning };
-    this.#speaker ??= new Speaker(this.#volume ** 2);
-    this.#speaker.wake();
+    this.#output ??= new AudioOutput(this.#volume ** 2);
+    this.#output.resume();
     if (isRetune) {
       this.#tune();
     } else {
@@ -108,25 +111,25 @@ export class Player {
 
   set volume(volume) {
     this.#volume = volume;
-    this.#speaker?.setGain(volume ** 2);
+    this.#output?.setGain(volume ** 2);
   }
 
   get playedSeconds() {
-    return this.#speaker?.playedSeconds ?? 0;
+    return this.#output?.playedSeconds ?? 0;
   }
 
-  /** @param {SoundStatus["phase"]} phase */
+  /** @param {AudioStatus["phase"]} phase */
   #setStatus(phase, reason = "") {
     if (phase === this.status.phase && reason === this.status.reason) return;
     this.status = { phase, reason };
-    this.#watcher.changed(this.status);
+    this.#listener.changed(this.status);
   }
 
   /** @param {"off" | "failed"} phase @param {string} reason */
   #end(phase, reason) {
     this.#wanted = null;
     this.#disconnect();
-    this.#speaker?.rest();
+    this.#output?.suspend();
     this.#setStatus(phase, reason);
   }
 
@@ -168,7 +171,7 @@ export class Player {
       this.#expectMessage();
       try {
         if (typeof data === "string") this.#read(JSON.parse(data));
-        else this.#hear(data);
+        else this.#readBlock(data);
       } catch (error) {
         this.#end("failed", sentenceOf(error));
       }
@@ -188,18 +191,18 @@ export class Player {
     if (type === "error" && id === undefined) setTimeout(this.#tune, RETRY_MS);
     else if (type === "error") this.#end("failed", sentenceOf(message));
     if (type !== "status") return;
-    if (state !== "playing") this.#speaker?.expectPause();
+    if (state !== "playing") this.#output?.expectPause();
     if (state === "playing") this.#setStatus("playing");
     else if (state === "starting") this.#setStatus("connecting");
     else this.#setStatus("waiting", sentenceOf(message));
   }
 
   /** @param {ArrayBuffer} data */
-  #hear(data) {
+  #readBlock(data) {
     const { samples, levelDbfs, isOpen } = decodeBlock(data);
-    this.#speaker?.play(samples);
+    this.#output?.play(samples);
     this.#level = { dbfs: levelDbfs, isOpen };
-    this.#tellLevel();
+    this.#reportLevel();
   }
 
   /** Browsers hide why a handshake failed, but a plain request meets the same refusal. If there is
@@ -219,7 +222,7 @@ export class Player {
       return;
     }
     this.#disconnect();
-    this.#speaker?.expectPause();
+    this.#output?.expectPause();
     // The jitter keeps a crowd from returning all at once.
     this.#timer = setTimeout(() => this.#connect(), RETRY_MS * (0.5 + Math.random()));
     this.#setStatus("waiting", sentenceOf(failure));

@@ -4,15 +4,15 @@ import { Player } from "./player.js";
 import { binsWithin, frequencyOf, strongestBin } from "../../base/spectrum.js";
 import { liveBand, noSamplesReason } from "../../model/state.js";
 import { load, save } from "../../base/storage.js";
-import { pointOfInterest } from "../measure/markers.js";
+import { markerOrPeakHz } from "../measure/markers.js";
 
 /** @import { ModeName } from "./modes.js" */
 /** @import { Spectrum } from "../../base/spectrum.js" */
-/** @import { Hearing, State, Station } from "../../model/state.js" */
+/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
 /** @import { App } from "../../model/app.js" */
 
 /** What is usual in a band; elsewhere it is narrow FM. @type {[number, number, ModeName][]} */
-const USUAL_MODES = [
+const DEFAULT_MODES = [
   [0, 30e6, "am"],
   [76e6, 108e6, "wfm"],
   [108e6, 137e6, "am"],
@@ -20,7 +20,7 @@ const USUAL_MODES = [
 
 /** FM has no carrier to find, so its middle is where its power balances.
  * @param {Spectrum} spectrum @param {number} hz @param {number} halfWidthHz */
-function balancePoint(spectrum, hz, halfWidthHz) {
+function powerCentroid(spectrum, hz, halfWidthHz) {
   const { first, end } = binsWithin(spectrum, hz - halfWidthHz, hz + halfWidthHz);
   let [total, moment] = [0, 0];
   for (let bin = first; bin < end; bin++) {
@@ -31,59 +31,59 @@ function balancePoint(spectrum, hz, halfWidthHz) {
 }
 
 /** Where to tune for a signal near a frequency. A sideband gives nothing to go by.
- * @param {App} app @param {ModeName} mode @param {number} hz @param {number} reachHz */
-function findSignal({ signal, store }, mode, hz, reachHz) {
+ * @param {App} app @param {ModeName} mode @param {number} hz @param {number} radiusHz */
+function findSignal({ signal, store }, mode, hz, radiusHz) {
   const spectrum = signal.trace("average", store.state);
-  const bin = spectrum ? strongestBin(spectrum, hz - reachHz, hz + reachHz) : -1;
+  const bin = spectrum ? strongestBin(spectrum, hz - radiusHz, hz + radiusHz) : -1;
   const { stepHz, highHz } = MODES[mode];
   if (!spectrum || bin < 0 || mode.endsWith("sb")) return Math.round(hz / stepHz) * stepHz;
   if (!mode.endsWith("fm")) return Math.round(frequencyOf(spectrum, bin));
-  const nearHz = balancePoint(spectrum, frequencyOf(spectrum, bin), highHz);
-  const grainHz = mode === "wfm" ? stepHz : 100;
-  return Math.round(balancePoint(spectrum, nearHz, highHz) / grainHz) * grainHz;
+  const nearHz = powerCentroid(spectrum, frequencyOf(spectrum, bin), highHz);
+  const rasterHz = mode === "wfm" ? stepHz : 100;
+  return Math.round(powerCentroid(spectrum, nearHz, highHz) / rasterHz) * rasterHz;
 }
 
-/** @param {App} app @param {Partial<Station>} changes */
-export function changeStation({ store }, changes) {
-  if (!store.state.station) return;
-  const { frequencyHz, mode, lowHz, highHz } = { ...store.state.station, ...changes };
+/** @param {App} app @param {Partial<Vfo>} changes */
+export function changeVfo({ store }, changes) {
+  if (!store.state.vfo) return;
+  const { frequencyHz, mode, lowHz, highHz } = { ...store.state.vfo, ...changes };
   const band = liveBand(store.state);
   const within =
     band && changes.frequencyHz ? clamp(frequencyHz, band.startHz, band.stopHz) : frequencyHz;
   const passband = passbandOf(mode, Math.round(lowHz), Math.round(highHz));
-  store.set({ station: { frequencyHz: Math.round(within), mode, ...passband } });
+  store.set({ vfo: { frequencyHz: Math.round(within), mode, ...passband } });
 }
 
 /** @param {App} app @param {ModeName} mode */
-export function chooseMode(app, mode) {
-  changeStation(app, { mode, ...passbandOf(mode) });
+export function setMode(app, mode) {
+  changeVfo(app, { mode, ...passbandOf(mode) });
 }
 
 /** A sideband keeps its edge near the carrier. @param {App} app @param {number} widthHz */
-export function setWidth(app, widthHz) {
-  const { station } = app.store.state;
-  if (station?.mode === "usb") changeStation(app, { highHz: station.lowHz + widthHz });
-  else if (station?.mode === "lsb") changeStation(app, { lowHz: station.highHz - widthHz });
-  else changeStation(app, { lowHz: -widthHz / 2, highHz: widthHz / 2 });
+export function setBandwidth(app, widthHz) {
+  const { vfo } = app.store.state;
+  if (vfo?.mode === "usb") changeVfo(app, { highHz: vfo.lowHz + widthHz });
+  else if (vfo?.mode === "lsb") changeVfo(app, { lowHz: vfo.highHz - widthHz });
+  else changeVfo(app, { lowHz: -widthHz / 2, highHz: widthHz / 2 });
 }
 
-/** @param {App} app @param {Partial<Hearing>} changes */
-export function changeHearing({ store }, changes) {
-  store.set({ hearing: { ...store.state.hearing, ...changes } });
+/** @param {App} app @param {Partial<AudioSettings>} changes */
+export function changeAudioSettings({ store }, changes) {
+  store.set({ audioSettings: { ...store.state.audioSettings, ...changes } });
   // A squelch suits only the signal that it was set for.
-  save("hearing", { ...store.state.hearing, squelchDbfs: null });
+  save("hearing", { ...store.state.audioSettings, squelchDbfs: null });
 }
 
 /** Starts the sound, or moves it. It must follow from a click or a key, or browsers stay silent.
- * @param {App} app @param {number} hz @param {number} reachHz */
-export function listenAt(app, hz, reachHz) {
+ * @param {App} app @param {number} hz @param {number} radiusHz */
+export function listenAt(app, hz, radiusHz) {
   const { state } = app.store;
   if (noSamplesReason(state)) throw new Error(noSamplesReason(state));
   const mode =
-    state.station?.mode ?? USUAL_MODES.find(([low, high]) => hz > low && hz < high)?.[2] ?? "nfm";
-  const frequencyHz = findSignal(app, mode, hz, reachHz);
+    state.vfo?.mode ?? DEFAULT_MODES.find(([low, high]) => hz > low && hz < high)?.[2] ?? "nfm";
+  const frequencyHz = findSignal(app, mode, hz, radiusHz);
   app.store.set({
-    station: { mode, ...passbandOf(mode), ...state.station, frequencyHz },
+    vfo: { mode, ...passbandOf(mode), ...state.vfo, frequencyHz },
     listening: true,
   });
 }
@@ -91,32 +91,33 @@ export function listenAt(app, hz, reachHz) {
 /** @param {App} app */
 export function toggleListening(app) {
   const { state } = app.store;
-  if (state.station) return app.store.set({ station: null, listening: false });
+  if (state.vfo) return app.store.set({ vfo: null, listening: false });
   if (noSamplesReason(state)) throw new Error(noSamplesReason(state));
-  const hz = pointOfInterest(app);
+  const hz = markerOrPeakHz(app);
   return hz === null ? undefined : listenAt(app, hz, 0);
 }
 
-/** What the player and the `audio` route are asked for. @param {Station} station @param {State} state */
-export function tuningOf(station, { hearing: { squelchDbfs, agc, gainDb, deemphasisUs } }) {
-  return { ...station, squelchDbfs, agc, gainDb, ...(station.mode === "wfm" && { deemphasisUs }) };
+/** What the player and the `audio` route are asked for. @param {Vfo} vfo @param {State} state */
+export function tuningOf(vfo, { audioSettings: { squelchDbfs, agc, gainDb, deemphasisUs } }) {
+  return { ...vfo, squelchDbfs, agc, gainDb, ...(vfo.mode === "wfm" && { deemphasisUs }) };
 }
 
 /** Keeps the sound equal to the state.
  * @param {App} app @param {(level: {dbfs: number, isOpen: boolean}) => void} level */
-export function keepPlaying({ api, store }, level) {
-  const player = new Player(api, { changed: (sound) => store.set({ sound }), level });
+export function startPlayer({ api, store }, level) {
+  const player = new Player(api, { changed: (audioStatus) => store.set({ audioStatus }), level });
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   const local = /^America\/|Seoul/.test(timeZone) && { deemphasisUs: 75 };
-  store.set({ hearing: { ...store.state.hearing, ...local, ...load("hearing") } });
-  store.watch(["station", "listening", "hearing"], (state) => {
-    player.volume = state.hearing.volume;
-    if (state.station && state.listening)
-      player.play(String(state.receiverId), tuningOf(state.station, state));
+  store.set({ audioSettings: { ...store.state.audioSettings, ...local, ...load("hearing") } });
+  store.watch(["vfo", "listening", "audioSettings"], (state) => {
+    player.volume = state.audioSettings.volume;
+    if (state.vfo && state.listening)
+      player.play(String(state.receiverId), tuningOf(state.vfo, state));
     else player.stop();
   });
-  store.watch(["sound"], ({ sound }) => {
-    if (sound.phase === "failed") store.set({ listening: false, notice: { text: sound.reason } });
+  store.watch(["audioStatus"], ({ audioStatus }) => {
+    if (audioStatus.phase === "failed")
+      store.set({ listening: false, notice: { text: audioStatus.reason } });
   });
   return player;
 }

@@ -9,15 +9,15 @@ import { byId, disableBecause, setText } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Display } from "../../plot/plot.js" */
+/** @import { Plot } from "../../plot/plot.js" */
 /** @import { State } from "../../model/state.js" */
 
-const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "white", "black"]);
+const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "colourMax", "colourMin"]);
 
-/** @param {App} app @param {Display} display @returns {() => void} refreshes the fields */
-function bindLevels(app, display) {
+/** @param {App} app @param {Plot} plot @returns {() => void} refreshes the fields */
+function bindLevels(app, plot) {
   const { store } = app;
-  const current = () => store.state.manualLevels ?? display.drawing?.scene.levels ?? DEFAULT_LEVELS;
+  const current = () => store.state.manualLevels ?? plot.drawing?.scene.levels ?? DEFAULT_LEVELS;
   const setAutomatic = (/** @type {boolean} */ on) =>
     store.set({ manualLevels: on ? null : current() });
   bindSwitch(app, "auto-levels", (state) => !state.manualLevels, setAutomatic);
@@ -55,7 +55,7 @@ function bindUnit(app) {
 /** A zoom in time gives speeds that are not in the list. @param {App} app */
 function bindSpeed(app) {
   const other = byId("other-lineS", HTMLOptionElement);
-  const listed = [...byId("choose-lineS", HTMLSelectElement).options].map(({ value }) => value);
+  const listed = [...byId("select-lineS", HTMLSelectElement).options].map(({ value }) => value);
   /** @param {State} state */
   function shown({ lineS }) {
     const name = String(lineS ?? "auto");
@@ -63,13 +63,13 @@ function bindSpeed(app) {
     if (!other.hidden) setText(other, `${formatDuration(Number(lineS))} a line`);
     return other.hidden ? name : other.value;
   }
-  bindSelect(app, "choose-lineS", shown, (name) => {
+  bindSelect(app, "select-lineS", shown, (name) => {
     if (name !== other.value) app.store.set({ lineS: name === "auto" ? null : Number(name) });
   });
 }
 
-/** @param {App} app @param {Display} display @returns {() => void} refreshes automatic levels */
-export function bindAppearance(app, display) {
+/** @param {App} app @param {Plot} plot @returns {() => void} refreshes automatic levels */
+export function bindAppearance(app, plot) {
   const { store, signal } = app;
   for (const name of TRACE_NAMES) {
     const shown = (/** @type {State} */ state) => state.traces.includes(name);
@@ -93,7 +93,7 @@ export function bindAppearance(app, display) {
     const numeric = typeof store.state[key] === "number";
     const commit = (/** @type {string} */ value) =>
       store.set({ [key]: numeric ? Number(value) : value });
-    bindSelect(app, `choose-${key}`, (state) => state[key], commit);
+    bindSelect(app, `select-${key}`, (state) => state[key], commit);
   }
   bindButton(app, "restart-holds", () => signal.restartHolds());
   store.watch(["integration", "subtract"], ({ integration, subtract }) => {
@@ -102,5 +102,5 @@ export function bindAppearance(app, display) {
   });
   bindUnit(app);
   bindSpeed(app);
-  return bindLevels(app, display);
+  return bindLevels(app, plot);
 }

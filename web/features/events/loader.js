@@ -1,16 +1,16 @@
 import { sentenceOf } from "../../base/errors.js";
 import { clamp, rangeAround } from "../../base/numbers.js";
 import {
-  detailsOf,
+  receiverStatusOf,
   isArchive,
   noSamplesReason,
   ownerReason,
   visibleRange,
 } from "../../model/state.js";
-import { periodOf, presentOf } from "../../model/timeline.js";
+import { periodOf, latestTimeOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
-import { keepFetching } from "../../model/poll.js";
-import { placeTime } from "../../model/time_navigation.js";
+import { poll } from "../../model/poll.js";
+import { scrollToTime } from "../../model/time_navigation.js";
 
 /** @import { Area, State } from "../../model/state.js" */
 /** @import { Query } from "../../protocol/api.js" */
@@ -23,9 +23,9 @@ const MAX_BOXES = 500;
 const PAGE_SIZE = 25;
 const REFRESH_MS = 1000;
 /** An event is shown with this many times its bandwidth and its duration. */
-const ROOM = 8;
-const LEAST_SPAN_S = 6;
-const LEAST_SPAN_HZ = 400e3;
+const ZOOM_OUT_FACTOR = 8;
+const MIN_SPAN_S = 6;
+const MIN_SPAN_HZ = 400e3;
 
 /** @param {App} app @param {Query} query @returns {Promise<EventPage>} */
 function fetchEvents({ api, store }, query) {
@@ -35,7 +35,7 @@ function fetchEvents({ api, store }, query) {
 
 /** @param {State} state */
 function hasEvents(state) {
-  return detailsOf(state)?.events !== undefined && !isArchive(state);
+  return receiverStatusOf(state)?.events !== undefined && !isArchive(state);
 }
 
 /** Fetches the events on screen. The stream brings those that come after. @param {App} app */
@@ -43,18 +43,18 @@ export function keepEventsLoaded(app) {
   const { store, signal } = app;
   let loaded = "";
   store.watch(["connection"], () => (loaded = ""));
-  keepFetching(app, async () => {
+  poll(app, async () => {
     const { state } = store;
     const range = visibleRange(state);
-    if (!state.boxes || !range || !hasEvents(state)) return;
+    if (!state.showEvents || !range || !hasEvents(state)) return;
     const { from, to, lineS } = periodOf(signal, state);
-    const subject = JSON.stringify([range, state.until, lineS, state.lines, !signal.frame]);
-    if (subject === loaded) return;
+    const key = JSON.stringify([range, state.until, lineS, state.lines, !signal.frame]);
+    if (key === loaded) return;
     const band = { start_hz: range.startHz, stop_hz: range.stopHz };
     const times = { from: Math.max(from, 0), to: state.until === null ? undefined : to };
     const { events } = await fetchEvents(app, { ...band, ...times, limit: MAX_BOXES });
     if (store.state.connection !== state.connection) return;
-    loaded = subject;
+    loaded = key;
     signal.events.replaceFetched(events);
     signal.onChange();
   });
@@ -63,11 +63,11 @@ export function keepEventsLoaded(app) {
 /** The table of events, a page at a time. Its first page follows new events. */
 export class EventList {
   /** Set while someone points at the table, so that no row moves under a click. */
-  held = false;
+  frozen = false;
   /** For each page after the first, the id that it begins below. @type {number[]} */
   #cursors = [];
   #filter = "all";
-  #loaded = { subject: "", version: -1, atMs: 0 };
+  #loaded = { key: "", version: -1, atMs: 0 };
   /** @type {RadioEvent[]} */
   #events = [];
 
@@ -77,7 +77,7 @@ export class EventList {
     app.store.watch(["connection"], () => this.filter(this.#filter));
     const failed = (/** @type {unknown} */ error) =>
       show({ events: [], more: false, isFirst: true, error: sentenceOf(error) });
-    keepFetching(
+    poll(
       app,
       async () => {
         const page = await this.#fetchIfStale(app);
@@ -91,7 +91,7 @@ export class EventList {
   filter(name) {
     this.#filter = name;
     this.#cursors = [];
-    this.#loaded.subject = "";
+    this.#loaded.key = "";
   }
 
   older() {
@@ -114,13 +114,14 @@ export class EventList {
       ...(band && { start_hz: band.startHz, stop_hz: band.stopHz }),
     };
     const now = {
-      subject: JSON.stringify(query),
+      key: JSON.stringify(query),
       version: app.signal.events.version,
       atMs: performance.now(),
     };
-    const follows = !this.held && !state.chosenEvent && this.#cursors.length === 0;
-    const news = now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS;
-    if (now.subject === this.#loaded.subject && !(follows && news)) return null;
+    const follows = !this.frozen && !state.selectedEvent && this.#cursors.length === 0;
+    const hasNew =
+      now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS;
+    if (now.key === this.#loaded.key && !(follows && hasNew)) return null;
     const page = await fetchEvents(app, { ...query, limit: PAGE_SIZE });
     if (app.store.state.connection !== state.connection) return null;
     this.#loaded = now;
@@ -133,17 +134,17 @@ export class EventList {
 export function showEvent(app, event) {
   const { store, signal } = app;
   const { time, duration_s: durationS, frequency_hz: hz } = event;
-  const lineS = Math.max(durationS * ROOM, LEAST_SPAN_S) / store.state.lines;
-  const ageS = presentOf(signal, store.state) - time - durationS / 2;
+  const lineS = Math.max(durationS * ZOOM_OUT_FACTOR, MIN_SPAN_S) / store.state.lines;
+  const ageS = latestTimeOf(signal, store.state) - time - durationS / 2;
   // The newest event has little above it, and must not scroll away.
-  placeTime(
+  scrollToTime(
     app,
     time + durationS / 2,
     clamp((ageS / lineS - 2) / store.state.lines, -1, 0.4),
     lineS,
   );
-  const spanHz = Math.max(event.bandwidth_hz * ROOM, LEAST_SPAN_HZ);
-  store.set({ chosenEvent: event, zoom: rangeAround(hz, spanHz) });
+  const spanHz = Math.max(event.bandwidth_hz * ZOOM_OUT_FACTOR, MIN_SPAN_HZ);
+  store.set({ selectedEvent: event, zoom: rangeAround(hz, spanHz) });
 }
 
 /** Why the ring's samples cannot be saved, or "". @param {State} state */

@@ -9,7 +9,7 @@ import {
   formatHertz,
   formatTime,
 } from "../../base/format.js";
-import { detectorRemark } from "../history/status.js";
+import { detectorStatus } from "../history/status.js";
 import { ownerReason, receiverOf } from "../../model/state.js";
 import {
   byId,
@@ -17,7 +17,7 @@ import {
   disableBecause,
   fillTable,
   setNote,
-  setRemark,
+  setStatusNote,
   setText,
 } from "../../ui/dom.js";
 import { saveCapture, saveIq } from "../export/index.js";
@@ -56,9 +56,9 @@ function showTable(app, events) {
   const body = fillTable("event-rows", rows, (index) => showEvent(app, events[index]));
   events.forEach(({ id, capture, rules, peak_dbfs: dbfs }, index) => {
     const row = body.rows[index];
-    row.ariaCurrent = id === state.chosenEvent?.id ? "true" : null;
+    row.ariaCurrent = id === state.selectedEvent?.id ? "true" : null;
     row.title = [`Peak ${formatFixed(dbfs, 1)} dBFS`, ...rules].join(" · ");
-    row.classList.toggle("ruled", rules.length > 0);
+    row.classList.toggle("matched", rules.length > 0);
     const cell = row.cells[3] ?? row.insertCell();
     const key = `${capture} ${state.access?.owner}`;
     if (cell.dataset.key !== key) cell.replaceChildren(capture ? captureButton(app, capture) : "");
@@ -77,10 +77,13 @@ function bindTable(app) {
     disableBecause("events-newer", page.isFirst ? "These are the newest." : "");
   });
   app.store.watch(["receiverId"], () => showTable(app, (events = [])));
-  app.store.watch(["chosenEvent", "clock", "access"], () => showTable(app, events));
+  app.store.watch(["selectedEvent", "clock", "access"], () => showTable(app, events));
   const body = byId("event-rows");
   for (const type of ["pointerenter", "pointerleave", "focusin", "focusout"]) {
-    body.addEventListener(type, () => (list.held = type === "pointerenter" || type === "focusin"));
+    body.addEventListener(
+      type,
+      () => (list.frozen = type === "pointerenter" || type === "focusin"),
+    );
   }
   const filter = byId("events-filter", HTMLSelectElement);
   filter.addEventListener("change", () => list.filter(filter.value));
@@ -95,7 +98,7 @@ function bindTable(app) {
 /** @param {App} app */
 function bindSamples(app) {
   const { store } = app;
-  bindButton(app, "iq-box", () => toggleTool(app, "iq"));
+  bindButton(app, "iq-select", () => toggleTool(app, "iq"));
   bindButton(app, "iq-all", () => saveIq(app, {}));
   bindSelect(
     app,
@@ -104,9 +107,9 @@ function bindSamples(app) {
     (name) => store.set({ iqFormat: name === "raw" ? "raw" : "sigmf" }),
   );
   store.watch(["config", "receiverId", "access", "connection", "status"], (state) => {
-    for (const id of ["iq-box", "iq-all"]) disableBecause(id, noIqReason(state));
+    for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
     setNote("iq-reason", noIqReason(state));
-    setText("iq-reach", formatDuration(receiverOf(state)?.rewind_s ?? 0));
+    setText("iq-duration", formatDuration(receiverOf(state)?.rewind_s ?? 0));
   });
 }
 
@@ -115,11 +118,13 @@ export function bindEvents(app) {
   const { store } = app;
   bindSwitch(
     app,
-    "boxes",
-    (state) => state.boxes,
-    (boxes) => store.set({ boxes }),
+    "showEvents",
+    (state) => state.showEvents,
+    (showEvents) => store.set({ showEvents }),
   );
-  store.watch(["statuses", "receiverId"], (state) => setRemark("detector", detectorRemark(state)));
+  store.watch(["statuses", "receiverId"], (state) =>
+    setStatusNote("detector", detectorStatus(state)),
+  );
   bindTable(app);
   bindSamples(app);
 }

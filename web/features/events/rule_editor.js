@@ -45,8 +45,8 @@ function noRulesReason(state) {
 function listRules(app, state) {
   const items = rulesOf(state).map((rule) => {
     const band = bandOfRule(rule);
-    const deeds = [rule.capture !== false && "captures", rule.announce !== false && "announces"];
-    const detail = [band ? formatHertz(centreOf(band), 6) : "Any frequency", ...deeds]
+    const actions = [rule.capture !== false && "captures", rule.announce !== false && "announces"];
+    const detail = [band ? formatHertz(centreOf(band), 6) : "Any frequency", ...actions]
       .filter(Boolean)
       .join(" · ");
     const texts = [create("span", {}, rule.name), create("small", {}, detail)];

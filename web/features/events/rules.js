@@ -9,7 +9,7 @@ import { patchConfig } from "../receiver/tuning.js";
 /** @import { Rule } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
 
-/** @typedef {{hz: number, dbfs: number}} Spot */
+/** @typedef {{hz: number, dbfs: number}} MaskPoint */
 
 const MASK_POINTS = 100;
 const MASK_MARGIN_DB = 6;
@@ -54,7 +54,7 @@ export function closeDraft({ store }) {
 }
 
 /** @param {App} app @param {Range} band @param {number | undefined} dbfs */
-export function drawLevel(app, { startHz, stopHz }, dbfs) {
+export function setThreshold(app, { startHz, stopHz }, dbfs) {
   const stepHz = roundStep((stopHz - startHz) / 500 || 1);
   const [start, stop] = [Math.floor(startHz / stepHz), Math.ceil(stopHz / stepHz)];
   const level = dbfs === undefined ? undefined : tenths(dbfs);
@@ -66,27 +66,29 @@ export function drawLevel(app, { startHz, stopHz }, dbfs) {
   });
 }
 
-/** @param {App} app @param {Spot[]} spots ascending */
-function setMask(app, spots) {
-  if (spots.length < 2) return;
-  const mask = spots.map(({ hz, dbfs }) => ({ frequency_hz: hz, level_dbfs: tenths(dbfs) }));
+/** @param {App} app @param {MaskPoint[]} points ascending */
+function setMask(app, points) {
+  if (points.length < 2) return;
+  const mask = points.map(({ hz, dbfs }) => ({ frequency_hz: hz, level_dbfs: tenths(dbfs) }));
   changeDraft(app, { mask, start_hz: undefined, stop_hz: undefined, min_peak_dbfs: undefined });
 }
 
 /** Gives a function that draws a mask through each spot. Going back over a stretch redraws it.
  * @param {App} app @param {Range} range on screen */
-export function maskPen(app, range) {
+export function maskDrawer(app, range) {
   const stepHz = Math.ceil(roundStep(spanOf(range) / 200));
-  /** @type {Spot[]} */
-  let spots = [];
+  /** @type {MaskPoint[]} */
+  let points = [];
   let lastHz = NaN;
-  return (/** @type {Spot} */ spot) => {
-    const hz = Math.round(clamp(spot.hz, range.startHz, range.stopHz) / stepHz) * stepHz;
-    const passed = (/** @type {Spot} */ old) =>
+  return (/** @type {MaskPoint} */ point) => {
+    const hz = Math.round(clamp(point.hz, range.startHz, range.stopHz) / stepHz) * stepHz;
+    const passed = (/** @type {MaskPoint} */ old) =>
       old.hz === hz || (old.hz - hz) * (old.hz - lastHz) < 0;
-    spots = [...spots.filter((old) => !passed(old)), { ...spot, hz }].sort((a, b) => a.hz - b.hz);
+    points = [...points.filter((old) => !passed(old)), { ...point, hz }].sort(
+      (a, b) => a.hz - b.hz,
+    );
     lastHz = hz;
-    setMask(app, spots);
+    setMask(app, points);
   };
 }
 
@@ -97,10 +99,10 @@ export function learnMask(app) {
   const band = (state.draft && bandOfRule(state.draft.rule)) ?? visibleRange(state);
   if (!trace || !band) return;
   const stepHz = Math.ceil(spanOf(band) / MASK_POINTS);
-  const spots = multiples(band.startHz, band.stopHz, stepHz)
+  const points = multiples(band.startHz, band.stopHz, stepHz)
     .map((hz) => ({ hz, dbfs: levelAt(trace, hz, 2 * stepHz) + MASK_MARGIN_DB }))
     .filter(({ dbfs }) => Number.isFinite(dbfs));
-  setMask(app, spots);
+  setMask(app, points);
 }
 
 /** The list is read afresh, since it is replaced whole and someone else may have changed it.

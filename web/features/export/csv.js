@@ -1,11 +1,11 @@
 import { binsWithin, frequencyOf, levelAt } from "../../base/spectrum.js";
-import { isPast } from "../../model/state.js";
+import { showsHistory } from "../../model/state.js";
 
 /** @import { Scene } from "../../model/scene.js" */
 
 /** The time that the traces are of. @param {Scene} scene */
 export function timeOf({ state, signal, period }) {
-  return isPast(state) || !signal.frame ? period.to - period.lineS : signal.frame.time;
+  return showsHistory(state) || !signal.frame ? period.to - period.lineS : signal.frame.time;
 }
 
 /** The traces on screen, a row for each bin of the first; null if there are none.

@@ -1,10 +1,10 @@
 import { linkTo } from "../../ui/address_bar.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 import { fetchCapture, fetchIq } from "../events/loader.js";
 import { screenQuery } from "../history/loader.js";
 import { formatBytes } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
-import { labelledPicture } from "./png.js";
+import { captionedPng } from "./png.js";
 import { timeOf, tracesAsCsv } from "./csv.js";
 import { VIEW_KEYS } from "../../model/link.js";
 import { isArchive, visibleRange } from "../../model/state.js";
@@ -15,7 +15,7 @@ import { bindButton } from "../../ui/fields.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Range } from "../../base/numbers.js" */
-/** @import { Display } from "../../plot/plot.js" */
+/** @import { Plot } from "../../plot/plot.js" */
 /** @import { Area } from "../../model/state.js" */
 
 const DOWNLOAD_LIFETIME_MS = 60000;
@@ -30,10 +30,10 @@ function save(file) {
 
 /** @param {App} app @param {Promise<File>} coming */
 async function saveFromServer(app, coming) {
-  tell(app, "Fetching…");
+  notify(app, "Fetching…");
   const file = await coming;
   save(file);
-  tell(app, `Saved ${file.name} (${formatBytes(file.size)}).`);
+  notify(app, `Saved ${file.name} (${formatBytes(file.size)}).`);
 }
 
 /** @param {App} app @param {Partial<Area>} area */
@@ -70,7 +70,7 @@ export function saveTrend(app) {
   return saveTable(app, "band", app.store.state.channel, {});
 }
 
-/** @param {Blob | null} content @param {string} extension @param {Display} display */
+/** @param {Blob | null} content @param {string} extension @param {Plot} plot */
 function download(content, extension, { drawing }) {
   if (!content || !drawing) throw new Error("There is nothing to save yet.");
   const { state, range } = drawing.scene;
@@ -89,27 +89,27 @@ function permalink({ store: { state }, signal }) {
   return linkTo(whole ? state : { ...state, until: state.until ?? to, lineS });
 }
 
-/** @param {Display} display */
-export async function savePicture(display) {
-  download(await labelledPicture(display), "png", display);
+/** @param {Plot} plot */
+export async function savePng(plot) {
+  download(await captionedPng(plot), "png", plot);
 }
 
-/** @param {Display} display */
-export function saveTraces(display) {
-  const csv = display.drawing && tracesAsCsv(display.drawing.scene);
-  download(csv ? new Blob([csv], { type: "text/csv" }) : null, "csv", display);
+/** @param {Plot} plot */
+export function saveTraces(plot) {
+  const csv = plot.drawing && tracesAsCsv(plot.drawing.scene);
+  download(csv ? new Blob([csv], { type: "text/csv" }) : null, "csv", plot);
 }
 
-/** @param {App} app @param {Display} display */
-export function bindExport(app, display) {
+/** @param {App} app @param {Plot} plot */
+export function bindExport(app, plot) {
   const link = byId("link", HTMLInputElement);
-  bindButton(app, "save-png", () => savePicture(display));
-  bindButton(app, "save-csv", () => saveTraces(display));
+  bindButton(app, "save-png", () => savePng(plot));
+  bindButton(app, "save-csv", () => saveTraces(plot));
   /** @param {string} url */
   function copy(url) {
     link.value = url;
     link.select();
-    tell(app, copyText(url) ? "Link copied." : "Copy the selected link.");
+    notify(app, copyText(url) ? "Link copied." : "Copy the selected link.");
   }
   bindButton(app, "copy-link", () => copy(linkTo(app.store.state)));
   bindButton(app, "copy-permalink", () => copy(permalink(app)));

@@ -1,12 +1,12 @@
 import { formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
 import { resolutionReadings } from "../../model/readings.js";
 import { activeReference } from "../../model/reference.js";
-import { isPast, receiverOf, sweepOf } from "../../model/state.js";
-import { Pen } from "../../plot/canvas2d.js";
+import { showsHistory, receiverOf, sweepOf } from "../../model/state.js";
+import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
 
 /** @import { Scene } from "../../model/scene.js" */
-/** @import { Display } from "../../plot/plot.js" */
+/** @import { Plot } from "../../plot/plot.js" */
 
 const MARGIN = 12;
 const LINE_HEIGHT = 18;
@@ -25,7 +25,7 @@ function captions(scene) {
     `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
     `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} a line`,
     rbw !== "–" && `RBW ${rbw}`,
-    ...(signal.frame && !isPast(state) ? liveCaptions(scene) : []),
+    ...(signal.frame && !showsHistory(state) ? liveCaptions(scene) : []),
     integration && `Integrated for ${formatDuration(integration.doneS)}`,
     reference && `Less the reference of ${formatDateTime(reference.time, state.clock)}`,
   ].filter((caption) => typeof caption === "string");
@@ -49,35 +49,35 @@ function liveCaptions(scene) {
   ];
 }
 
-/** @param {string[]} phrases @param {Pen} pen @param {number} width */
-function wrap(phrases, pen, width) {
+/** @param {string[]} phrases @param {Canvas2d} canvas @param {number} width */
+function wrap(phrases, canvas, width) {
   /** @type {string[]} */
   const lines = [];
   for (const phrase of phrases) {
     const longer = lines.at(-1) + SEPARATOR + phrase;
-    if (lines.length > 0 && pen.measure(longer) <= width) lines[lines.length - 1] = longer;
+    if (lines.length > 0 && canvas.measure(longer) <= width) lines[lines.length - 1] = longer;
     else lines.push(phrase);
   }
   return lines;
 }
 
-/** The plot under a caption, as a PNG. @param {Display} display @returns {Promise<Blob | null>} */
-export async function labelledPicture(display) {
+/** The plot under a caption, as a PNG. @param {Plot} plot @returns {Promise<Blob | null>} */
+export async function captionedPng(plot) {
   // WebGL keeps its picture only until the browser has shown it, so it is drawn afresh.
-  const drawing = display.drawNow();
+  const drawing = plot.drawNow();
   if (!drawing) return null;
   const { layout, scene } = drawing;
-  const lines = wrap(captions(scene), drawing.pen, layout.width - 2 * MARGIN);
+  const lines = wrap(captions(scene), drawing.canvas, layout.width - 2 * MARGIN);
   const top = Math.round((lines.length * LINE_HEIGHT + MARGIN) * layout.ratio) / layout.ratio;
   const size = { ...layout, height: layout.height + top };
-  const canvas = document.createElement("canvas");
-  const pen = new Pen(canvas, size);
-  pen.fill({ ...size, x: 0, y: 0 }, THEME.ground);
+  const element = document.createElement("canvas");
+  const canvas = new Canvas2d(element, size);
+  canvas.fill({ ...size, x: 0, y: 0 }, THEME.background);
   lines.forEach((line, index) => {
-    pen.text(line, MARGIN, MARGIN / 2 + (index + 0.5) * LINE_HEIGHT, { colour: THEME.ink });
+    canvas.text(line, MARGIN, MARGIN / 2 + (index + 0.5) * LINE_HEIGHT, { colour: THEME.text });
   });
   const { x, y, width, height } = layout.waterfall;
-  pen.context.drawImage(display.waterfallCanvas, x, y + top, width, height);
-  pen.context.drawImage(display.overlayCanvas, 0, top, layout.width, layout.height);
-  return new Promise((resolve) => canvas.toBlob(resolve, "image/png"));
+  canvas.context.drawImage(plot.waterfallCanvas, x, y + top, width, height);
+  canvas.context.drawImage(plot.overlayCanvas, 0, top, layout.width, layout.height);
+  return new Promise((resolve) => element.toBlob(resolve, "image/png"));
 }

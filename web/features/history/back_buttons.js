@@ -30,16 +30,16 @@ function timeLabel(state, listedSpeeds) {
 /** @param {App} app */
 export function bindWays(app) {
   const { store } = app;
-  bindButton(app, "way-live", () => returnToLive(app));
-  bindButton(app, "way-whole", () => store.set({ zoom: null }));
-  bindButton(app, "way-sweep", () => toggleSweep(app));
-  const listedSpeeds = [...byId("choose-lineS", HTMLSelectElement).options].map(
+  bindButton(app, "back-live", () => returnToLive(app));
+  bindButton(app, "back-span", () => store.set({ zoom: null }));
+  bindButton(app, "back-sweep", () => toggleSweep(app));
+  const listedSpeeds = [...byId("select-lineS", HTMLSelectElement).options].map(
     ({ value }) => value,
   );
   store.watchAll((state) => {
-    setNote("way-live", timeLabel(state, listedSpeeds));
-    setNote("way-whole", state.zoom ? "Whole span" : "");
-    setNote("way-sweep", sweepLabel(state));
-    disableBecause("way-sweep", lockReason(state));
+    setNote("back-live", timeLabel(state, listedSpeeds));
+    setNote("back-span", state.zoom ? "Whole span" : "");
+    setNote("back-sweep", sweepLabel(state));
+    disableBecause("back-sweep", lockReason(state));
   });
 }

@@ -10,7 +10,7 @@ import { THEME } from "../../plot/theme.js";
 const LABEL_HEIGHT = 18;
 
 /** @param {Drawing} drawing */
-function labelGaps({ pen, layout: { waterfall }, scales, scene }) {
+function labelGaps({ canvas, layout: { waterfall }, scales, scene }) {
   const { lines, period, signal } = scene;
   for (let first = 0, end = 0; first < lines.length; first = end + 1) {
     for (end = first; lines[end]?.isGap;) end++;
@@ -19,21 +19,21 @@ function labelGaps({ pen, layout: { waterfall }, scales, scene }) {
     const [after] = first > 0 ? rowsIn(signal, lines[first - 1]) : [];
     const before = end < lines.length ? rowsIn(signal, lines[end]).at(-1) : undefined;
     const text = after && before ? `Gap of ${formatDuration(after.time - endOf(before))}` : "Gap";
-    const style = { align: /** @type {const} */ ("center"), backed: true };
-    pen.text(text, waterfall.x + waterfall.width / 2, (top + bottom) / 2, style);
+    const style = { align: /** @type {const} */ ("center"), boxed: true };
+    canvas.text(text, waterfall.x + waterfall.width / 2, (top + bottom) / 2, style);
   }
 }
 
 /** A loss can be far shorter than a line. @param {Drawing} drawing */
-function markLosses({ pen, layout: { waterfall }, scales, scene: { signal, period } }) {
+function markLosses({ canvas, layout: { waterfall }, scales, scene: { signal, period } }) {
   for (const { afterLoss, time } of signal.rows.list) {
     if (!afterLoss || time < period.from || time > period.to) continue;
-    pen.fill({ x: waterfall.x, y: scales.timeY(time), width: 8, height: 2 }, THEME.warning);
+    canvas.fill({ x: waterfall.x, y: scales.timeY(time), width: 8, height: 2 }, THEME.warning);
   }
 }
 
 /** A line at each retune, and under it the band that was left. @param {Drawing} drawing */
-function markRetunes({ pen, layout: { waterfall }, scales, scene }) {
+function markRetunes({ canvas, layout: { waterfall }, scales, scene }) {
   const tunings = tuningsOf(scene.signal);
   const right = waterfall.x + waterfall.width;
   const bottom = waterfall.y + waterfall.height;
@@ -41,21 +41,21 @@ function markRetunes({ pen, layout: { waterfall }, scales, scene }) {
     const left = tunings[index - 1];
     const y = scales.timeY(tunings[index].time);
     if (y < waterfall.y || y > bottom) continue;
-    pen.line(
+    canvas.line(
       [waterfall.x, right].map((x) => [x, y]),
-      THEME.faint,
+      THEME.muted,
       [5, 4],
     );
     const room = Math.min(index > 1 ? scales.timeY(left.time) : bottom, bottom) - y;
     if (room < LABEL_HEIGHT + 2) continue;
     const band = `${formatHertz(centreOf(left), 7)}, ${formatHertz(spanOf(left), 3)} wide`;
     const text = `${overlaps(left, scene.range) ? "Retuned from" : "Elsewhere:"} ${band}`;
-    pen.text(text, (waterfall.x + right) / 2, y + 11, { align: "center", backed: true });
+    canvas.text(text, (waterfall.x + right) / 2, y + 11, { align: "center", boxed: true });
   }
 }
 
 /** @param {Drawing} drawing */
-export function drawBreaks(drawing) {
+export function drawGaps(drawing) {
   labelGaps(drawing);
   markLosses(drawing);
   markRetunes(drawing);

@@ -1,12 +1,23 @@
 // Fetches from the history what the live rows do not cover.
 import { sentenceOf } from "../../base/errors.js";
 import { binsFor } from "../stream/view_request.js";
-import { detailsOf, isPast, liveBand, storedSpan, visibleRange } from "../../model/state.js";
-import { MAX_STORED_ROWS, bandOfTuning, sameBand, storedFrom } from "../../model/history_cache.js";
-import { coveredFrom, periodOf, presentOf, tuningsOf } from "../../model/timeline.js";
+import {
+  receiverStatusOf,
+  showsHistory,
+  liveBand,
+  historySpan,
+  visibleRange,
+} from "../../model/state.js";
+import {
+  MAX_HISTORY_ROWS,
+  bandOfTuning,
+  sameBand,
+  historyCacheFrom,
+} from "../../model/history_cache.js";
+import { coveredFrom, periodOf, latestTimeOf, tuningsOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
 import { decodeHistory } from "../../protocol/history.js";
-import { keepFetching } from "../../model/poll.js";
+import { poll } from "../../model/poll.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { State } from "../../model/state.js" */
@@ -24,9 +35,9 @@ const REFRESH_MS = 1500;
 /** The query for a period, in rows of about a line. @param {Period} period @param {number} margin */
 function periodQuery(period, margin) {
   const marginS = (period.to - period.from) * margin;
-  const leastS = (period.to - period.from + 2 * marginS) / (MAX_STORED_ROWS - 2);
+  const minS = (period.to - period.from + 2 * marginS) / (MAX_HISTORY_ROWS - 2);
   const tierS = TIERS_S.find((step) => step <= period.lineS) ?? 1;
-  const rowS = tierS * Math.max(Math.floor(period.lineS / tierS), Math.ceil(leastS / tierS));
+  const rowS = tierS * Math.max(Math.floor(period.lineS / tierS), Math.ceil(minS / tierS));
   const from = Math.max(Math.floor((period.from - marginS) / rowS), 0) * rowS;
   const to = Math.ceil((period.to + marginS) / rowS) * rowS;
   return { from, to, rows: (to - from) / rowS, pad: "true" };
@@ -34,20 +45,20 @@ function periodQuery(period, margin) {
 
 /** @param {State} state */
 export function hasHistory(state) {
-  return detailsOf(state)?.history?.state === "recording" || storedSpan(state) !== null;
+  return receiverStatusOf(state)?.history?.state === "recording" || historySpan(state) !== null;
 }
 
 /** In the past, the view keeps to the band that the receiver was then on. @param {App} app */
-function followPastBand({ store, signal }) {
+function followHistoryBand({ store, signal }) {
   const { state } = store;
   const { to } = periodOf(signal, state);
-  const tunings = isPast(state) ? tuningsOf(signal) : [];
+  const tunings = showsHistory(state) ? tuningsOf(signal) : [];
   const then = tunings.findLast(({ time }) => time < to) ?? tunings[0];
   const live = liveBand(state);
-  if (!isPast(state) || (then && live && sameBand(then, live))) {
-    if (state.pastBand) store.set({ pastBand: null });
-  } else if (then && !(state.pastBand && sameBand(then, state.pastBand))) {
-    store.set({ pastBand: { startHz: then.startHz, stopHz: then.stopHz } });
+  if (!showsHistory(state) || (then && live && sameBand(then, live))) {
+    if (state.historyBand) store.set({ historyBand: null });
+  } else if (then && !(state.historyBand && sameBand(then, state.historyBand))) {
+    store.set({ historyBand: { startHz: then.startHz, stopHz: then.stopHz } });
   }
 }
 
@@ -61,7 +72,7 @@ async function findBand(app) {
   const { receiverId } = app.store.state;
   const { tunings } = await (await get(app, "tunings", {})).json();
   if (app.store.state.receiverId !== receiverId || tunings.length === 0) return;
-  app.store.set({ pastBand: bandOfTuning(tunings.at(-1)) });
+  app.store.set({ historyBand: bandOfTuning(tunings.at(-1)) });
 }
 
 /** @param {App} app @param {Query & {from: number, to: number}} query @param {string[]} traces */
@@ -69,7 +80,7 @@ async function fetchRows(app, query, traces) {
   const { store, signal } = app;
   const { receiverId } = store.state;
   const { from, to } = query;
-  const complete = { from, to: Math.min(to, presentOf(signal, store.state)) };
+  const complete = { from, to: Math.min(to, latestTimeOf(signal, store.state)) };
   const [{ tunings }, ...replies] = await Promise.all([
     get(app, "tunings", { from, to }).then((response) => response.json()),
     ...traces.map(async (trace) => {
@@ -78,7 +89,7 @@ async function fetchRows(app, query, traces) {
     }),
   ]);
   if (store.state.receiverId !== receiverId) return;
-  signal.stored = storedFrom(Object.fromEntries(replies), tunings, complete);
+  signal.history = historyCacheFrom(Object.fromEntries(replies), tunings, complete);
   store.set({ historyError: "" });
   signal.onChange();
 }
@@ -86,36 +97,36 @@ async function fetchRows(app, query, traces) {
 /** @param {App} app */
 export function keepHistoryLoaded(app) {
   const { store, signal } = app;
-  let loaded = { subject: "", atMs: -Infinity };
+  let loaded = { key: "", atMs: -Infinity };
 
   /** @param {State} state @param {Range} range */
   function loadMissing(state, range) {
     const period = periodOf(signal, state);
-    const missingTo = coveredFrom(signal.rows.list, period, range, presentOf(signal, state));
+    const missingTo = coveredFrom(signal.rows.list, period, range, latestTimeOf(signal, state));
     if (missingTo <= period.from) return null;
     const times = periodQuery(period, state.until === null ? 0 : MARGIN);
     const bins = binsFor(innerWidth, devicePixelRatio);
     const band = { start_hz: range.startHz, stop_hz: range.stopHz, bins };
-    const traces = isPast(state) ? ["peak", "mean"] : [state.waterfall];
-    const subject = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
-    const { stored } = signal;
-    if (stored && subject === loaded.subject && Math.max(period.from, 0) >= stored.from) {
+    const traces = showsHistory(state) ? ["peak", "mean"] : [state.waterfall];
+    const key = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
+    const { history } = signal;
+    if (history && key === loaded.key && Math.max(period.from, 0) >= history.from) {
       const early = state.until === null && performance.now() - loaded.atMs < REFRESH_MS;
-      if (missingTo <= stored.to || early) return null;
+      if (missingTo <= history.to || early) return null;
     }
     return fetchRows(app, { ...times, ...band }, traces).then(
-      () => (loaded = { subject, atMs: performance.now() }),
+      () => (loaded = { key, atMs: performance.now() }),
     );
   }
 
   function step() {
-    followPastBand(app);
+    followHistoryBand(app);
     const { state } = store;
     const range = visibleRange(state);
     if (!hasHistory(state)) return null;
     return range ? loadMissing(state, range) : findBand(app);
   }
-  keepFetching(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+  poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
 }
 
 /** The time on screen and a band, as the history's routes take them.
@@ -143,5 +154,5 @@ export function keepTrendLoaded(app) {
     loaded = JSON.stringify(query);
     store.set({ trendData });
   }
-  keepFetching(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+  poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
 }

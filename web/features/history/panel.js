@@ -4,9 +4,17 @@ import { hasHistory } from "./loader.js";
 import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
 import { sentenceOf } from "../../base/errors.js";
 import { formatDateTime, formatFixed } from "../../base/format.js";
-import { recordingRemark, tierReach } from "./status.js";
-import { detailsOf, isArchive } from "../../model/state.js";
-import { all, byId, create, disableBecause, setNote, setRemark, setText } from "../../ui/dom.js";
+import { recordingStatus, tierRetention } from "./status.js";
+import { receiverStatusOf, isArchive } from "../../model/state.js";
+import {
+  all,
+  byId,
+  create,
+  disableBecause,
+  setNote,
+  setStatusNote,
+  setText,
+} from "../../ui/dom.js";
 import { saveHistory, saveTrend } from "../export/index.js";
 import { bindButton, bindSwitch } from "../../ui/fields.js";
 import { toggleChannel } from "../../ui/toolbar.js";
@@ -16,9 +24,9 @@ import { toggleChannel } from "../../ui/toolbar.js";
 
 /** @param {State} state */
 function showRecording(state) {
-  setRemark("recording", recordingRemark(state));
-  byId("not-recording").hidden = !detailsOf(state)?.history?.error;
-  const entries = tierReach(state).flatMap(({ step, from }) => [
+  setStatusNote("recording", recordingStatus(state));
+  byId("not-recording").hidden = !receiverStatusOf(state)?.history?.error;
+  const entries = tierRetention(state).flatMap(({ step, from }) => [
     create("dt", {}, `Rows of ${step} since`),
     create("dd", {}, formatDateTime(from, state.clock).slice(0, 16)),
   ]);

@@ -1,11 +1,11 @@
 // The server's history and detector in plain words.
 import { sentenceOf } from "../../base/errors.js";
 import { formatBytes, formatDuration } from "../../base/format.js";
-import { detailsOf, isArchive } from "../../model/state.js";
+import { receiverStatusOf, isArchive } from "../../model/state.js";
 
 /** @import { State } from "../../model/state.js" */
 
-/** @typedef {{text: string, tone: "warn" | ""}} Remark */
+/** @typedef {{text: string, severity: "warn" | ""}} StatusNote */
 
 /** @type {Record<string, string>} */
 const DETECTOR_STATES = {
@@ -17,31 +17,31 @@ const DETECTOR_STATES = {
   failed: "The detector has failed.",
 };
 
-/** @param {State} state @returns {Remark} */
-export function recordingRemark(state) {
-  const history = detailsOf(state)?.history;
-  if (!history) return { text: "", tone: "" };
+/** @param {State} state @returns {StatusNote} */
+export function recordingStatus(state) {
+  const history = receiverStatusOf(state)?.history;
+  if (!history) return { text: "", severity: "" };
   const size = formatBytes(history.bytes);
   if (history.error) {
     const text = `Not recording. ${sentenceOf(history.error)} The live view goes on, and recording resumes by itself once it can.`;
-    return { text, tone: "warn" };
+    return { text, severity: "warn" };
   }
-  if (isArchive(state)) return { text: `An imported log of ${size}, with no radio.`, tone: "" };
+  if (isArchive(state)) return { text: `An imported log of ${size}, with no radio.`, severity: "" };
   if (history.state !== "recording")
-    return { text: "Not recording: the history is switched off in the settings.", tone: "" };
+    return { text: "Not recording: the history is switched off in the settings.", severity: "" };
   const room = `${size} of ${formatBytes(history.quota_bytes)} used`;
   return {
     text: `Recording, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
-    tone: "",
+    severity: "",
   };
 }
 
 /** How far back each step of time reaches, but for those that add nothing to a finer one.
  * @param {State} state @returns {{step: string, from: number}[]} */
-export function tierReach(state) {
+export function tierRetention(state) {
   const reach = [];
   let oldest = Infinity;
-  for (const { row_s: rowS, from } of detailsOf(state)?.history?.tiers ?? []) {
+  for (const { row_s: rowS, from } of receiverStatusOf(state)?.history?.tiers ?? []) {
     if (from === null || from + rowS > oldest) continue;
     reach.push({ step: formatDuration(rowS), from });
     oldest = from;
@@ -49,11 +49,11 @@ export function tierReach(state) {
   return reach;
 }
 
-/** @param {State} state @returns {Remark} */
-export function detectorRemark(state) {
-  const { events, captures } = detailsOf(state) ?? {};
-  if (isArchive(state)) return { text: "An imported log has no events.", tone: "" };
-  if (!events) return { text: "", tone: "" };
+/** @param {State} state @returns {StatusNote} */
+export function detectorStatus(state) {
+  const { events, captures } = receiverStatusOf(state) ?? {};
+  if (isArchive(state)) return { text: "An imported log has no events.", severity: "" };
+  if (!events) return { text: "", severity: "" };
   const errors = [events.error, events.store_error, captures?.error]
     .filter(Boolean)
     .map(sentenceOf);
@@ -61,5 +61,5 @@ export function detectorRemark(state) {
     ? `Captures: ${captures.count}, in ${formatBytes(captures.bytes)}.`
     : "";
   const text = [DETECTOR_STATES[events.state], kept, ...errors].filter(Boolean).join(" ");
-  return { text, tone: errors.length > 0 ? "warn" : "" };
+  return { text, severity: errors.length > 0 ? "warn" : "" };
 }

@@ -10,10 +10,10 @@ import { THEME } from "../../plot/theme.js";
 
 const MARGIN = 8;
 export const LEGEND_HEIGHT = 36;
-const LEAST_SPAN_DB = 6;
+const MIN_SPAN_DB = 6;
 
 /** On the side that has less of the band. @param {Drawing} drawing @returns {Box | null} */
-export function trendSheet({ layout, scales, scene: { state } }) {
+export function trendBox({ layout, scales, scene: { state } }) {
   if (!state.trend || !state.trendData || !state.channel) return null;
   const { waterfall } = layout;
   const width = layout.gutter ? 176 : 116;
@@ -31,27 +31,27 @@ function rowsOf({ scales, scene: { period, state } }, trend) {
     const time = trend.from + index * trend.row_s;
     if (power === null || time >= period.to || time + trend.row_s <= period.from) return [];
     const [top, bottom] = [scales.timeY(time + trend.row_s), scales.timeY(time)];
-    return { index, top, bottom, level: power + offsetDb, busy: trend.duty[index] ?? 0 };
+    return { index, top, bottom, level: power + offsetDb, duty: trend.duty[index] ?? 0 };
   });
 }
 
 /** @param {Drawing} drawing */
 export function drawTrend(drawing) {
-  const { pen, scene } = drawing;
-  const [sheet, trend] = [trendSheet(drawing), scene.state.trendData];
-  if (!sheet || !trend) return;
+  const { canvas, scene } = drawing;
+  const [chart, trend] = [trendBox(drawing), scene.state.trendData];
+  if (!chart || !trend) return;
   const rows = rowsOf(drawing, trend);
   const levels = rows.map((row) => row.level);
-  const [least, most] = [Math.min(...levels), Math.max(...levels)];
-  const spareDb = Math.max(LEAST_SPAN_DB - (most - least), 0) / 2;
-  const [low, high] = [Math.floor(least - spareDb), Math.ceil(most + spareDb)];
-  const [left, width] = [sheet.x + MARGIN, sheet.width - 2 * MARGIN];
+  const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
+  const spareDb = Math.max(MIN_SPAN_DB - (highest - lowest), 0) / 2;
+  const [low, high] = [Math.floor(lowest - spareDb), Math.ceil(highest + spareDb)];
+  const [left, width] = [chart.x + MARGIN, chart.width - 2 * MARGIN];
 
-  pen.fill(sheet, THEME.ground);
-  pen.within(sheet, () => {
-    const { context } = pen;
+  canvas.fill(chart, THEME.background);
+  canvas.within(chart, () => {
+    const { context } = canvas;
     context.beginPath();
-    for (const { top, bottom, busy } of rows) context.rect(left, top, width * busy, bottom - top);
+    for (const { top, bottom, duty } of rows) context.rect(left, top, width * duty, bottom - top);
     context.fillStyle = THEME.occupancy;
     context.fill();
     context.beginPath();
@@ -63,18 +63,18 @@ export function drawTrend(drawing) {
     Object.assign(context, { strokeStyle: THEME.channel, lineWidth: 1.25 });
     context.stroke();
   });
-  for (const x of [sheet.x, sheet.x + sheet.width])
-    pen.vertical(x, sheet.y, sheet.height, THEME.rule);
+  for (const x of [chart.x, chart.x + chart.width])
+    canvas.vertical(x, chart.y, chart.height, THEME.border);
 
-  const y = sheet.y + sheet.height - LEGEND_HEIGHT;
-  pen.fill({ ...sheet, x: sheet.x + 1, y, height: LEGEND_HEIGHT }, THEME.ground);
+  const y = chart.y + chart.height - LEGEND_HEIGHT;
+  canvas.fill({ ...chart, x: chart.x + 1, y, height: LEGEND_HEIGHT }, THEME.background);
   if (rows.length === 0)
-    return pen.text("Not recorded", left + width / 2, y + 18, { align: "center" });
-  const busy = rows.reduce((sum, row) => sum + row.busy, 0) / rows.length;
+    return canvas.text("Not recorded", left + width / 2, y + 18, { align: "center" });
+  const duty = rows.reduce((sum, row) => sum + row.duty, 0) / rows.length;
   const colour = THEME.channel;
-  pen.text(formatFixed(low, 0), left, y + 10, { colour });
-  pen.text(powerUnit(scene.state).label, left + width / 2, y + 10, { colour, align: "center" });
-  pen.text(formatFixed(high, 0), left + width, y + 10, { colour, align: "right" });
-  const share = `Occupied ${formatFixed(busy * 100, busy < 0.1 ? 1 : 0)} %`;
-  return pen.text(share, left + width / 2, y + 26, { colour: THEME.bookmark, align: "center" });
+  canvas.text(formatFixed(low, 0), left, y + 10, { colour });
+  canvas.text(powerUnit(scene.state).label, left + width / 2, y + 10, { colour, align: "center" });
+  canvas.text(formatFixed(high, 0), left + width, y + 10, { colour, align: "right" });
+  const share = `Occupied ${formatFixed(duty * 100, duty < 0.1 ? 1 : 0)} %`;
+  return canvas.text(share, left + width / 2, y + 26, { colour: THEME.bookmark, align: "center" });
 }

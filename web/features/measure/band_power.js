@@ -1,5 +1,5 @@
 import { sentenceOf } from "../../base/errors.js";
-import { isLive, isPast, refinedResolutionHz, visibleRange } from "../../model/state.js";
+import { isLive, showsHistory, refinedResolutionHz, visibleRange } from "../../model/state.js";
 import { receiverPath } from "../../protocol/api.js";
 
 /** @import { State } from "../../model/state.js" */
@@ -39,14 +39,14 @@ export function keepMeasuring({ store, api }) {
         (measurement) => ({ measurement, measurementError: "" }),
         (error) => ({ measurement: null, measurementError: sentenceOf(error) }),
       );
-      if (store.state.channel === state.channel && !isPast(store.state)) store.set(outcome);
+      if (store.state.channel === state.channel && !showsHistory(store.state)) store.set(outcome);
       if (outcome.measurementError) restMs = REST_AFTER_ERROR_MS;
     }
     setTimeout(measure, query ? restMs : REST_MS);
   }
 
   store.watch(["until", "paused"], (state) => {
-    if (isPast(state) && state.measurement) store.set({ measurement: null });
+    if (showsHistory(state) && state.measurement) store.set({ measurement: null });
   });
   store.watch(["channel"], () => store.set({ measurement: null, measurementError: "" }));
   measure();

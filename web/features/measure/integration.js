@@ -2,14 +2,14 @@
 import { refinedResolutionHz, visibleRange } from "../../model/state.js";
 import { load, save } from "../../base/storage.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 import { showTrace } from "../../model/view.js";
 
 /** @import { Integration } from "../../model/state.js" */
 /** @import { IntegrationReply } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
 
-/** @typedef {{key: string, start_hz?: number, stop_hz?: number}} Ticket */
+/** @typedef {{key: string, start_hz?: number, stop_hz?: number}} SavedIntegration */
 
 const MAX_BINS = 16384;
 const POLL_MS = 1000;
@@ -29,19 +29,19 @@ function readReply(reply) {
 
 export class Integrator {
   #app;
-  /** @type {Ticket | null} */
-  #ticket = null;
+  /** @type {SavedIntegration | null} */
+  #saved = null;
   #timer = 0;
 
   /** Takes up an integration from before a reload. @param {App} app */
   constructor(app) {
     this.#app = app;
-    app.store.watch(["receiverId"], () => (this.#ticket = null));
+    app.store.watch(["receiverId"], () => (this.#saved = null));
     app.store.watch(["connection"], ({ connection, integration }) => {
       if (connection.phase !== "open" || integration) return;
-      this.#ticket = load(this.#storageName());
+      this.#saved = load(this.#storageName());
       // A link may name the trace of someone else's integration.
-      if (!this.#ticket && app.store.state.traces.includes("integration")) this.discard();
+      if (!this.#saved && app.store.state.traces.includes("integration")) this.discard();
       this.#poll();
     });
   }
@@ -54,7 +54,7 @@ export class Integrator {
     const query = { seconds, resolution_hz: resolutionHz };
     const reply = await api.request("POST", this.#path(""), { query });
     this.discard();
-    this.#keep({ key: reply.key, start_hz: range?.startHz, stop_hz: range?.stopHz });
+    this.#remember({ key: reply.key, start_hz: range?.startHz, stop_hz: range?.stopHz });
     store.set({ integration: readReply(reply) });
     showTrace(this.#app, "integration", true);
     this.#poll();
@@ -63,22 +63,22 @@ export class Integrator {
   discard() {
     const { api, store } = this.#app;
     // If this is lost, the server forgets the integration by itself in time.
-    if (this.#ticket) api.request("DELETE", this.#path(`/${this.#ticket.key}`)).catch(() => {});
-    this.#keep(null);
+    if (this.#saved) api.request("DELETE", this.#path(`/${this.#saved.key}`)).catch(() => {});
+    this.#remember(null);
     const others = store.state.traces.filter((name) => name !== "integration");
     store.set({ integration: null, traces: others.length > 0 ? others : ["live"] });
   }
 
   async #poll() {
     clearTimeout(this.#timer);
-    const ticket = this.#ticket;
-    if (!ticket) return;
-    const { key, ...range } = ticket;
+    const saved = this.#saved;
+    if (!saved) return;
+    const { key, ...range } = saved;
     const query = { ...range, bins: MAX_BINS, merge: "mean" };
     const reply = await this.#app.api
       .request("GET", this.#path(`/${key}`), { query })
       .catch((e) => e);
-    if (this.#ticket !== ticket) return;
+    if (this.#saved !== saved) return;
     if (hasStatus(reply, 404)) {
       this.#lost();
       return;
@@ -94,17 +94,17 @@ export class Integrator {
   #lost() {
     const { store } = this.#app;
     const { integration } = store.state;
-    this.#keep(null);
+    this.#remember(null);
     if (integration?.spectrum) store.set({ integration: { ...integration, state: "interrupted" } });
     else this.discard();
     const advice = integration?.spectrum ? " Save what is shown before you leave the page." : "";
-    tell(this.#app, `The server no longer has the integration.${advice}`);
+    notify(this.#app, `The server no longer has the integration.${advice}`);
   }
 
-  /** @param {Ticket | null} ticket */
-  #keep(ticket) {
-    this.#ticket = ticket;
-    save(this.#storageName(), ticket);
+  /** @param {SavedIntegration | null} saved */
+  #remember(saved) {
+    this.#saved = saved;
+    save(this.#storageName(), saved);
   }
 
   #storageName() {

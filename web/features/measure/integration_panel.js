@@ -43,7 +43,7 @@ export function bindIntegration(app, integrator) {
   bindButton(app, "integration-discard", () => integrator.discard());
   bindSwitch(
     app,
-    "integration-alone",
+    "integration-solo",
     ({ traces }) => traces.join() === "integration",
     (alone) => {
       const others = alone ? [] : DEFAULT_VIEW.traces;
@@ -72,10 +72,7 @@ export function bindReference(app) {
     disableBecause("subtract", missing);
     disableBecause("reference-clear", missing);
     setText("reference-store", measuresIntegration(state) ? "Store integration" : "Store average");
-    const stored = reference && `Stored ${formatDateTime(reference.time, clock)}.`;
-    setText(
-      "reference-note",
-      stored ?? "Store the spectrum as it is now, to see only what changes.",
-    );
+    const note = reference && `Stored ${formatDateTime(reference.time, clock)}.`;
+    setText("reference-note", note ?? "Store the spectrum as it is now, to see only what changes.");
   });
 }

@@ -3,7 +3,7 @@ import { findPeaks } from "./peaks.js";
 import { frequencyOf, strongestBin } from "../../base/spectrum.js";
 import { MAX_MARKERS, visibleRange } from "../../model/state.js";
 import { shownTraces } from "../../model/units.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 
 /** @import { Trace } from "../../model/units.js" */
 /** @import { App } from "../../model/app.js" */
@@ -25,10 +25,10 @@ function visiblePeaks({ store, signal }) {
 
 /** Moves the active marker, which is made if there is none.
  * @param {App} app @param {number} hz
- * @param {number} [reachHz] it goes to the strongest bin within this distance */
-export function placeMarker({ store, signal }, hz, reachHz = 0) {
-  const [trace] = reachHz > 0 ? shownTraces(signal, store.state) : [];
-  const bin = trace ? strongestBin(trace, hz - reachHz, hz + reachHz) : -1;
+ * @param {number} [radiusHz] it goes to the strongest bin within this distance */
+export function placeMarker({ store, signal }, hz, radiusHz = 0) {
+  const [trace] = radiusHz > 0 ? shownTraces(signal, store.state) : [];
+  const bin = trace ? strongestBin(trace, hz - radiusHz, hz + radiusHz) : -1;
   const markers = [...store.state.markers];
   markers[store.state.activeMarker] = bin < 0 ? hz : frequencyOf(trace, bin);
   store.set({ markers });
@@ -51,8 +51,8 @@ export function refineMarkers({ store }, trace) {
     if (!trace || trace.binHz > binHz * 1.01 || !store.state.markers.includes(hz)) continue;
     const position = (hz - trace.startHz) / trace.binHz;
     if (trace.binHz === binHz && Math.abs(position - Math.round(position)) < 0.01) continue;
-    const reachHz = (binHz + trace.binHz) * 0.49;
-    const bin = strongestBin(trace, hz - reachHz, hz + reachHz);
+    const radiusHz = (binHz + trace.binHz) * 0.49;
+    const bin = strongestBin(trace, hz - radiusHz, hz + radiusHz);
     if (bin < 0) continue;
     const finerHz = frequencyOf(trace, bin);
     store.set({ markers: store.state.markers.map((other) => (other === hz ? finerHz : other)) });
@@ -64,7 +64,7 @@ export function refineMarkers({ store }, trace) {
 export function addMarker(app) {
   const { markers } = app.store.state;
   const range = visibleRange(app.store.state);
-  if (markers.length >= MAX_MARKERS) tell(app, `There are at most ${MAX_MARKERS} markers.`);
+  if (markers.length >= MAX_MARKERS) notify(app, `There are at most ${MAX_MARKERS} markers.`);
   if (markers.length >= MAX_MARKERS || !range) return;
   const { peaks, toleranceHz } = visiblePeaks(app);
   const free = peaks.find((peak) => markers.every((hz) => Math.abs(hz - peak) > toleranceHz));
@@ -98,11 +98,11 @@ export function markNextPeak(app, direction) {
   }[direction];
   return Number.isFinite(next)
     ? placeMarker(app, next, ON_THE_BIN_HZ)
-    : tell(app, "There is no further peak.");
+    : notify(app, "There is no further peak.");
 }
 
 /** The marker if it is on screen, else the strongest peak there. @param {App} app */
-export function pointOfInterest(app) {
+export function markerOrPeakHz(app) {
   const { state } = app.store;
   const [range, markedHz] = [visibleRange(state), state.markers[state.activeMarker]];
   if (!range) return null;

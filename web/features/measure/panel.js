@@ -9,7 +9,7 @@ import {
 import { measuresIntegration } from "./band_power.js";
 import { formatFixed, formatFrequency } from "../../base/format.js";
 import { channelReadings, markerReadings, traceLabel } from "../../model/readings.js";
-import { isPast } from "../../model/state.js";
+import { showsHistory } from "../../model/state.js";
 import { levelUnit } from "../../model/units.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
@@ -38,9 +38,9 @@ export function showMarkers({ store }, scene) {
 /** @param {State} state */
 function showChannel(state) {
   const readings = channelReadings(state);
-  byId("channel-figures").hidden = !state.channel;
+  byId("channel-readings").hidden = !state.channel;
   byId("channel-help").hidden = state.channel !== null;
-  setText("choose-channel", state.channel ? "Remove" : "Choose");
+  setText("select-channel", state.channel ? "Remove" : "Choose");
   for (const name of /** @type {const} */ (["width", "power", "density", "occupied"])) {
     setText(`channel-${name}`, readings?.[name] ?? "–");
   }
@@ -60,9 +60,13 @@ function showPeaks(app, state) {
   });
   const place = state.channel ? "in the band" : "in view";
   setText("peak-source", measuresIntegration(state) ? `${place}, integrated` : place);
-  const past =
-    isPast(state) && "Band power and peaks are measured live. History has a band against time.";
-  setNote("peak-note", past || measurementError || (rows?.length === 0 ? "None stands out." : ""));
+  const inHistory =
+    showsHistory(state) &&
+    "Band power and peaks are measured live. History has a band against time.";
+  setNote(
+    "peak-note",
+    inHistory || measurementError || (rows?.length === 0 ? "None stands out." : ""),
+  );
 }
 
 /** @param {App} app */
@@ -72,7 +76,7 @@ export function bindMeasurements(app) {
   bindButton(app, "marker-next", () => markNextPeak(app, "weaker"));
   bindButton(app, "marker-add", () => addMarker(app));
   bindButton(app, "marker-remove", () => removeMarker(app));
-  bindButton(app, "choose-channel", () => toggleChannel(app));
+  bindButton(app, "select-channel", () => toggleChannel(app));
   store.watch(["markers"], ({ markers }) => {
     disableBecause("marker-remove", markers.length > 0 ? "" : "There is no marker.");
     byId("marker-help").hidden = markers.length > 0;

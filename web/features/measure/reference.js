@@ -1,10 +1,10 @@
 import { overlaps } from "../../base/numbers.js";
-import { pastTrace } from "../../model/history_traces.js";
+import { historyTrace } from "../../model/history_traces.js";
 import { extentOf } from "../../base/spectrum.js";
-import { DEFAULT_VIEW, isPast, liveBand, receiverOf } from "../../model/state.js";
+import { DEFAULT_VIEW, showsHistory, liveBand, receiverOf } from "../../model/state.js";
 import { load, save } from "../../base/storage.js";
 import { periodOf } from "../../model/timeline.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 import { measuresIntegration } from "./band_power.js";
 
 /** @import { Reference } from "../../model/reference.js" */
@@ -17,11 +17,11 @@ function storageName({ store }) {
 }
 
 /** @param {App} app @param {Reference | null} reference */
-function keep(app, reference) {
+function setReference(app, reference) {
   app.store.set({ reference, subtract: reference !== null, manualLevels: null });
   const plain = reference && { ...reference, mean: [...reference.mean], peak: [...reference.peak] };
   if (!save(storageName(app), plain) && reference) {
-    tell(app, "This browser cannot save the reference, so a reload will lose it.");
+    notify(app, "This browser cannot save the reference, so a reload will lose it.");
   }
 }
 
@@ -31,16 +31,17 @@ export function storeReference(app) {
   const { state } = app.store;
   const { signal } = app;
   const receiver = receiverOf(state);
-  const [integrated, past] = [measuresIntegration(state), isPast(state)];
+  const [integrated, inHistory] = [measuresIntegration(state), showsHistory(state)];
   const source = signal.trace(integrated ? "integration" : "average", state);
-  const peak = past
-    ? pastTrace(signal, state, "meanOfPeaks")?.levels
+  const peak = inHistory
+    ? historyTrace(signal, state, "meanOfPeaks")?.levels
     : signal.holds?.meanOfPeaks.levels();
   if (!source || !receiver) throw new Error("There is no spectrum to store yet.");
   const { levels, ...grid } = source;
   const ownBinHz = receiver.sample_rate_hz / receiver.fft_size;
-  const fftBinHz = integrated || past ? grid.binHz : (state.applied?.fft_bin_hz ?? ownBinHz);
-  keep(app, {
+  const fftBinHz =
+    integrated || inHistory ? grid.binHz : (state.appliedView?.fft_bin_hz ?? ownBinHz);
+  setReference(app, {
     ...grid,
     mean: levels,
     peak: !integrated && peak?.length === levels.length ? peak : levels,
@@ -52,7 +53,7 @@ export function storeReference(app) {
 
 /** @param {App} app */
 export function clearReference(app) {
-  keep(app, null);
+  setReference(app, null);
 }
 
 /** Differences need another scale than levels. @param {App} app @param {boolean} subtract */
@@ -62,18 +63,18 @@ export function setSubtraction({ store }, subtract) {
 
 /** After a retune to another band, subtracting the old one, or showing its integration alone,
  * would leave the screen blank. Both are kept, to be switched on again. @param {App} app */
-export function leaveBehindOnRetune(app) {
+export function hideOtherBandOnRetune(app) {
   const { store } = app;
   let before = liveBand(store.state);
   store.watch(["config"], (state) => {
     const [old, band] = [before, liveBand(state)];
     before = band;
-    if (!old || !band || isPast(state)) return;
+    if (!old || !band || showsHistory(state)) return;
     const left = (/** @type {Grid | null | undefined} */ grid) =>
       grid && overlaps(extentOf(grid), old) && !overlaps(extentOf(grid), band);
     if (state.subtract && left(state.reference)) {
       setSubtraction(app, false);
-      tell(app, "The reference is of another band, and is no longer subtracted.");
+      notify(app, "The reference is of another band, and is no longer subtracted.");
     }
     if (state.traces.includes("integration") && left(state.integration?.spectrum)) {
       const others = state.traces.filter((name) => name !== "integration");

@@ -10,7 +10,7 @@ const MIN_NAMED_WIDTH = 24;
 const MIN_NAMED_HEIGHT = 120;
 
 /** @param {Drawing} drawing */
-export function drawBandPlan({ pen, layout, scales, scene }) {
+export function drawBandPlan({ canvas, layout, scales, scene }) {
   const strip = layout.allocations;
   if (!strip) return;
   const boxes = (scene.state.config?.band_plan ?? [])
@@ -23,13 +23,13 @@ export function drawBandPlan({ pen, layout, scales, scene }) {
     .filter((box) => box.width > 0)
     .sort((a, b) => b.width - a.width);
   boxes.forEach((box, index) => {
-    pen.fill(box, box.colour);
-    pen.vertical(box.x, box.y, box.height, THEME.rule);
+    canvas.fill(box, box.colour);
+    canvas.vertical(box.x, box.y, box.height, THEME.border);
     if (box.width < MIN_NAMED_WIDTH) return;
     // Narrower entries lie on top, so the name takes the widest stretch that they leave free.
     const free = widestFreeStretch(box, boxes.slice(index + 1));
-    const name = pen.shorten(box.name, free.width - 8);
-    pen.text(name, free.x + free.width / 2, box.y + box.height / 2, { align: "center" });
+    const name = canvas.shorten(box.name, free.width - 8);
+    canvas.text(name, free.x + free.width / 2, box.y + box.height / 2, { align: "center" });
   });
 }
 
@@ -47,7 +47,7 @@ function widestFreeStretch(box, covers) {
 }
 
 /** @param {Drawing} drawing */
-export function drawBookmarks({ pen, layout, scales, scene }) {
+export function drawBookmarks({ canvas, layout, scales, scene }) {
   const { state, range } = scene;
   const visible = ((state.labels && state.config?.bookmarks) || [])
     .filter((bookmark) => contains(range, bookmark.frequency_hz))
@@ -56,9 +56,9 @@ export function drawBookmarks({ pen, layout, scales, scene }) {
   const y = layout.axis.y - 10;
   visible.forEach(({ name, x }, index) => {
     const room = (visible[index + 1]?.x ?? layout.width) - x - 12;
-    const text = pen.shorten(name, Math.min(room, MAX_BOOKMARK_WIDTH));
+    const text = canvas.shorten(name, Math.min(room, MAX_BOOKMARK_WIDTH));
     const cramped = (!layout.gutter && x < 44) || layout.trace.height < MIN_NAMED_HEIGHT;
-    if (text && !cramped) pen.text(text, x + 5, y, { colour: THEME.bookmark, backed: true });
-    pen.vertical(x, y - 8, 18, THEME.bookmark);
+    if (text && !cramped) canvas.text(text, x + 5, y, { colour: THEME.bookmark, boxed: true });
+    canvas.vertical(x, y - 8, 18, THEME.bookmark);
   });
 }

@@ -1,7 +1,7 @@
 // The Go to panel: the view's centre and span, bookmarks and the band plan.
 import { attempt } from "../../model/app.js";
 import { goTo, tune } from "./tuning.js";
-import { placeView } from "../../model/view.js";
+import { setZoom } from "../../model/view.js";
 import { formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
 import { centreOf, contains, overlaps, spanOf } from "../../base/numbers.js";
 import { parseFrequency } from "../../base/parse.js";
@@ -13,28 +13,28 @@ import { bindButton, bindText } from "../../ui/fields.js";
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { State } from "../../model/state.js" */
 
-/** @typedef {{name: string, detail: string, reachable: boolean, go(): unknown}} Place */
+/** @typedef {{name: string, detail: string, inBand: boolean, go(): unknown}} Destination */
 
 /** A bookmark is shown with this many times its bandwidth. */
-const BOOKMARK_ROOM = 5;
+const BOOKMARK_SPAN_FACTOR = 5;
 
-/** @param {App} app @param {State} state @param {Range} band @returns {Place[]} */
+/** @param {App} app @param {State} state @param {Range} band @returns {Destination[]} */
 function bookmarks(app, state, band) {
   return (state.config?.bookmarks ?? []).map(
     ({ name, frequency_hz: hz, bandwidth_hz: widthHz }) => ({
       name,
       detail: formatHertz(hz),
-      reachable: contains(band, hz),
-      go: () => goTo(app, hz, widthHz ? widthHz * BOOKMARK_ROOM : spanOf(band) / 10),
+      inBand: contains(band, hz),
+      go: () => goTo(app, hz, widthHz ? widthHz * BOOKMARK_SPAN_FACTOR : spanOf(band) / 10),
     }),
   );
 }
 
-/** @param {App} app @param {State} state @param {Range} band @returns {Place[]} */
+/** @param {App} app @param {State} state @param {Range} band @returns {Destination[]} */
 function allocations(app, state, band) {
   return (state.config?.band_plan ?? []).map(({ name, start_hz: startHz, stop_hz: stopHz }) => {
     const range = { startHz, stopHz };
-    const reachable = overlaps(range, band);
+    const inBand = overlaps(range, band);
     const zoom = {
       startHz: Math.max(startHz, band.startHz),
       stopHz: Math.min(stopHz, band.stopHz),
@@ -42,21 +42,21 @@ function allocations(app, state, band) {
     return {
       name,
       detail: `${formatHertz(startHz)} – ${formatHertz(stopHz)}`,
-      reachable,
-      go: () => (reachable ? app.store.set({ zoom }) : goTo(app, centreOf(range), spanOf(range))),
+      inBand,
+      go: () => (inBand ? app.store.set({ zoom }) : goTo(app, centreOf(range), spanOf(range))),
     };
   });
 }
 
-/** @param {App} app @param {string} id @param {Place[]} places */
-function list(app, id, places) {
+/** @param {App} app @param {string} id @param {Destination[]} destinations */
+function list(app, id, destinations) {
   const locked = lockReason(app.store.state);
-  const items = places.map(({ name, detail, reachable, go }) => {
+  const items = destinations.map(({ name, detail, inBand, go }) => {
     const button = create(
       "button",
       {
-        disabled: !reachable && locked !== "",
-        title: reachable ? "" : `Outside the band being received. ${locked || "This retunes."}`,
+        disabled: !inBand && locked !== "",
+        title: inBand ? "" : `Outside the band being received. ${locked || "This retunes."}`,
         onclick: () => attempt(app, go),
       },
       create("span", {}, name),
@@ -67,7 +67,7 @@ function list(app, id, places) {
   const focused = [...byId(id).children].findIndex((item) => item.contains(document.activeElement));
   byId(id).replaceChildren(...items);
   items[focused]?.querySelector("button")?.focus();
-  byId(`${id}-help`).hidden = places.length > 0;
+  byId(`${id}-help`).hidden = destinations.length > 0;
 }
 
 /** @param {App} app */
@@ -86,12 +86,12 @@ export function bindPlaces(app) {
     (text) => {
       const spanHz = parseFrequency(text, frequencyUnit(spanOf(shown())).scale);
       if (spanHz <= 0) throw new Error("The span must be more than 0 Hz.");
-      placeView(app, centreOf(shown()), 0.5, spanHz);
+      setZoom(app, centreOf(shown()), 0.5, spanHz);
     },
   );
   bindButton(app, "tune-here", () => tune(app, centreOf(shown())));
   store.watch(["config", "access", "connection", "panel"], (state) => {
-    if (state.panel !== "places") return;
+    if (state.panel !== "goto") return;
     const band = bandOf(state);
     disableBecause("tune-here", lockReason(state));
     list(app, "bookmarks", band ? bookmarks(app, state, band) : []);

@@ -1,5 +1,5 @@
 import { reconnect } from "../../model/app.js";
-import { keepFetching } from "../../model/poll.js";
+import { poll } from "../../model/poll.js";
 
 /** @import { View } from "../../model/state.js" */
 /** @import { App } from "../../model/app.js" */
@@ -15,11 +15,11 @@ export function switchReceiver(app, receiverId, view = {}) {
   app.signal.clear();
   app.store.set({
     ...{ zoom: null, markers: [], channel: null, manualLevels: null },
-    ...{ until: null, lineS: null, station: null, ...view, receiverId },
-    ...{ capabilities: null, applied: null, integration: null, measurement: null },
-    ...{ activeMarker: 0, subtract: false, paused: false, pastBand: null, historyError: "" },
+    ...{ until: null, lineS: null, vfo: null, ...view, receiverId },
+    ...{ capabilities: null, appliedView: null, integration: null, measurement: null },
+    ...{ activeMarker: 0, subtract: false, paused: false, historyBand: null, historyError: "" },
     ...{
-      chosenEvent: null,
+      selectedEvent: null,
       draft: null,
       tool: "pan",
       liveLineS: null,
@@ -34,7 +34,7 @@ export function keepStatusesLoaded(app) {
   const { api, store } = app;
   let loadedAtMs = -Infinity;
   store.watch(["connection", "panel"], () => (loadedAtMs = -Infinity));
-  keepFetching(app, async () => {
+  poll(app, async () => {
     const { config, panel } = store.state;
     const several = Object.keys(config?.receivers ?? {}).length > 1;
     const watched = several || panel === "history" || panel === "events";

@@ -1,33 +1,33 @@
 import { rangeAround, roundStep, spanOf } from "../../base/numbers.js";
 import { receiverOf, sweepOf, visibleRange } from "../../model/state.js";
-import { pointOfInterest } from "../measure/markers.js";
+import { markerOrPeakHz } from "../measure/markers.js";
 import { returnToLive } from "../../model/time_navigation.js";
-import { asideHz, configure, retune } from "./tuning.js";
+import { dcAvoidanceHz, configure, retune } from "./tuning.js";
 
 /** @import { SweepSpan } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
 
-const USUAL_BINS = 4000;
+const DEFAULT_BINS = 4000;
 
 /** @param {number} spanHz */
-export function usualBinHz(spanHz) {
-  return roundStep(spanHz / USUAL_BINS);
+export function defaultBinHz(spanHz) {
+  return roundStep(spanHz / DEFAULT_BINS);
 }
 
 /** @param {App} app @param {SweepSpan} sweep */
 export async function startSweep(app, sweep) {
   await configure(app, { sweep });
   returnToLive(app);
-  app.store.set({ zoom: null, station: null, listening: false, leftSweep: false });
+  app.store.set({ zoom: null, vfo: null, listening: false, leftSweep: false });
 }
 
 /** Leaves the sweep for one signal.
  * @param {App} app @param {number | null} [hz] else the marker, or the strongest on screen */
-export async function watchLive(app, hz = pointOfInterest(app)) {
+export async function tuneFromSweep(app, hz = markerOrPeakHz(app)) {
   const { state } = app.store;
   const [receiver, range] = [receiverOf(state), visibleRange(state)];
   if (hz === null || !receiver || !range) return;
-  const offCentreHz = asideHz(receiver.sample_rate_hz);
+  const offCentreHz = dcAvoidanceHz(receiver.sample_rate_hz);
   await retune(app, Math.round((hz + offCentreHz) / 1000) * 1000);
   returnToLive(app);
   const zoomed = spanOf(range) < receiver.sample_rate_hz / 2;
@@ -37,7 +37,7 @@ export async function watchLive(app, hz = pointOfInterest(app)) {
 /** From a sweep to watching a signal, or back. @param {App} app */
 export async function toggleSweep(app) {
   const last = app.store.state.capabilities?.last_sweep;
-  if (sweepOf(app.store.state)) await watchLive(app);
+  if (sweepOf(app.store.state)) await tuneFromSweep(app);
   else if (last) await startSweep(app, last);
   else app.store.set({ panel: "radio" });
 }

@@ -1,6 +1,6 @@
 // The Radio panel's sweep, and its progress in the status bar.
 import { attempt } from "../../model/app.js";
-import { startSweep, usualBinHz } from "./sweep.js";
+import { startSweep, defaultBinHz } from "./sweep.js";
 import { configure } from "./tuning.js";
 import { formatDuration, formatHertz } from "../../base/format.js";
 import { parseDuration, parseFrequency } from "../../base/parse.js";
@@ -26,7 +26,7 @@ function readForm() {
   // Bins are some kilohertz wide, so a bare 10 means that, and a bare 5000 means hertz.
   const binHz = bin.trim()
     ? parseFrequency(bin, /^\s*\d{4,}\s*$/.test(bin) ? 1 : 1e3)
-    : usualBinHz(stopHz - startHz);
+    : defaultBinHz(stopHz - startHz);
   return { start_hz: startHz, stop_hz: stopHz, bin_hz: binHz };
 }
 

@@ -2,7 +2,7 @@ import { contains, rangeAround, roundStep, spanOf } from "../../base/numbers.js"
 import { bandOf, lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
 import { hasStatus } from "../../protocol/api.js";
 import { refreshAccess } from "../access/token.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 import { returnToLive } from "../../model/time_navigation.js";
 
 /** @import { State } from "../../model/state.js" */
@@ -65,14 +65,14 @@ export async function retune(app, hz) {
   const ending = sweepOf(app.store.state) && { sweep: /** @type {const} */ (false) };
   const branch = branchFor(app.store.state, hz);
   await configure(app, { frequency_hz: Math.round(hz), direct_sampling: branch, ...ending });
-  if (branch) tell(app, `Direct sampling is now ${branch === "off" ? "off" : "on"}.`);
+  if (branch) notify(app, `Direct sampling is now ${branch === "off" ? "off" : "on"}.`);
   if (ending) app.store.set({ leftSweep: true });
   if (app.store.state.until !== null) returnToLive(app);
 }
 
 /** A narrow signal is tuned this far off centre, clear of the spike that radios have there.
  * @param {number} sampleRateHz */
-export function asideHz(sampleRateHz) {
+export function dcAvoidanceHz(sampleRateHz) {
   return roundStep(sampleRateHz / 12);
 }
 
@@ -114,7 +114,7 @@ export async function goTo(app, centreHz, spanHz) {
     const reason = lockReason(app.store.state);
     if (reason) throw new Error(`That is outside the band being received. ${reason}`);
     const rateHz = receiverOf(app.store.state)?.sample_rate_hz ?? 0;
-    await retune(app, centreHz + (spanHz < rateHz / 4 ? asideHz(rateHz) : 0));
+    await retune(app, centreHz + (spanHz < rateHz / 4 ? dcAvoidanceHz(rateHz) : 0));
   }
   app.store.set({ zoom: rangeAround(centreHz, spanHz) });
 }

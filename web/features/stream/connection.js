@@ -4,7 +4,7 @@ import { viewRequest } from "./view_request.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { Stream } from "../../protocol/socket.js";
 import { dropStaleToken, refreshAccess } from "../access/token.js";
-import { tell } from "../../model/app.js";
+import { notify } from "../../model/app.js";
 
 /** @import { Config, Message } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
@@ -78,7 +78,7 @@ export class Connection {
     const wanted = store.state.receiverId;
     const receiverId = ids.find((id) => id === wanted) ?? ids[0];
     if (wanted !== null && wanted !== receiverId) {
-      tell(this.#app, `There is no receiver “${wanted}”; this is “${receiverId}”.`);
+      notify(this.#app, `There is no receiver “${wanted}”; this is “${receiverId}”.`);
     }
     store.set({ config, receiverId });
     return receiverId;
@@ -106,11 +106,11 @@ export class Connection {
     } else if (message.type === "view") {
       this.#retryMs = FIRST_RETRY_MS;
       signal.startView();
-      store.set({ applied: message });
+      store.set({ appliedView: message });
     } else if (message.type === "events") {
       signal.addEvents(message.events, store.state);
     } else if (message.type === "error") {
-      tell(this.#app, message.message);
+      notify(this.#app, message.message);
     }
   }
 

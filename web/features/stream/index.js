@@ -2,13 +2,13 @@
 // and passing notices.
 import { sentenceOf } from "../../base/errors.js";
 import { formatCount, formatHertz } from "../../base/format.js";
-import { conditionOf } from "./connection_status.js";
+import { connectionStatus } from "./connection_status.js";
 import { resolutionReadings } from "../../model/readings.js";
 import { referenceMismatch } from "../../model/reference.js";
 import {
   isArchive,
   isLive,
-  isPast,
+  showsHistory,
   receiverOf,
   refinedResolutionHz,
   sweepOf,
@@ -24,12 +24,12 @@ const NOTICE_MS = 7000;
 const OVERDUE_S = 1.5;
 
 /** @param {State} state */
-function showCondition(state) {
-  const { tone, word, headline, detail } = conditionOf(state);
-  byId("state").dataset.tone = tone;
+function showConnectionStatus(state) {
+  const { severity, word, headline, detail } = connectionStatus(state);
+  byId("state").dataset.severity = severity;
   setText("state", word);
   byId("banner").hidden = headline === "";
-  byId("banner").dataset.tone = tone;
+  byId("banner").dataset.severity = severity;
   setText("banner-headline", headline);
   setNote("banner-detail", detail);
 }
@@ -42,7 +42,7 @@ function showSource(state) {
   setNote("source-name", capabilities && !capabilities.synthetic ? capabilities.name : "");
   setNote("source-warning", capabilities?.warning ? sentenceOf(capabilities.warning) : "");
   if (status) setText("lost", formatCount(status.samples_dropped));
-  if (status) byId("lost").dataset.tone = status.samples_dropped > 0 ? "warn" : "";
+  if (status) byId("lost").dataset.severity = status.samples_dropped > 0 ? "warn" : "";
   const demo = capabilities?.synthetic ? " (synthetic demo)" : "";
   document.body.classList.toggle("archive", isArchive(state));
   if (!receiver) return;
@@ -55,18 +55,18 @@ function showSource(state) {
 }
 
 /** It keeps clear of a signal, and takes the middle of an empty plot. @param {App["signal"]} signal */
-function placeBanner({ frame, stored }) {
-  byId("banner").classList.toggle("alone", !frame && !stored?.rows.length);
+function placeBanner({ frame, history }) {
+  byId("banner").classList.toggle("centred", !frame && !history?.rows.length);
 }
 
 /** The picture stands still while the server compiles a size for the first time. @param {App} app */
 function explainSlowZoom({ store, signal }) {
   let timer = 0;
-  store.watch(["applied", "connection"], (state) => {
+  store.watch(["appliedView", "connection"], (state) => {
     clearTimeout(timer);
     setNote("zoom-wait", "");
     const [receiver, { latestTime }] = [receiverOf(state), signal];
-    if (!receiver || !state.applied || refinedResolutionHz(state) === undefined) return;
+    if (!receiver || !state.appliedView || refinedResolutionHz(state) === undefined) return;
     function check() {
       const waiting =
         signal.latestTime === latestTime && isLive(store.state) && !sweepOf(store.state);
@@ -80,7 +80,7 @@ function explainSlowZoom({ store, signal }) {
     }
     timer = setTimeout(
       check,
-      (OVERDUE_S + 1 / receiver.fps + state.applied.shortest_burst_s) * 1000,
+      (OVERDUE_S + 1 / receiver.fps + state.appliedView.shortest_burst_s) * 1000,
     );
   });
 }
@@ -90,7 +90,7 @@ export function showStatus(app) {
   const { store, signal } = app;
   explainSlowZoom(app);
   store.watch(["connection", "status"], () => placeBanner(signal));
-  store.watch(["connection", "status", "paused", "until"], showCondition);
+  store.watch(["connection", "status", "paused", "until"], showConnectionStatus);
   store.watch(["config", "receiverId", "capabilities", "status"], showSource);
   let timer = 0;
   store.watch(["notice"], ({ notice }) => {
@@ -111,8 +111,8 @@ export function showReadings(scene) {
   const { signal, state } = scene;
   for (const [id, text] of Object.entries(resolutionReadings(scene))) setText(id, text);
   setText("clipping", signal.clipping ? "Clipping" : "No clipping");
-  byId("clipping").dataset.tone = signal.clipping ? "bad" : "";
-  const grid = isPast(state) ? scene.traces[0] : signal.frame;
-  setNote("caution", grid ? referenceMismatch(state, grid) : "");
+  byId("clipping").dataset.severity = signal.clipping ? "bad" : "";
+  const grid = showsHistory(state) ? scene.traces[0] : signal.frame;
+  setNote("reference-warning", grid ? referenceMismatch(state, grid) : "");
   placeBanner(signal);
 }

@@ -15,7 +15,7 @@ const MARGIN = 0.01;
 function needsExactLevels(state) {
   const levels = state.manualLevels;
   if (!levels) return showsOnlySmoothTraces(state);
-  return Math.min(levels.top - levels.bottom, levels.white - levels.black) < FINE_SCALE_DB;
+  return Math.min(levels.top - levels.bottom, levels.colourMax - levels.colourMin) < FINE_SCALE_DB;
 }
 
 /** Powers of two let most viewers share a view, which the server then compresses once.
