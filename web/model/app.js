@@ -1,8 +1,8 @@
 import { sentenceOf } from "../base/errors.js";
-import { Signal } from "./signal.js";
-import { initialState } from "./state.js";
 import { Store } from "../base/store.js";
 import { Api } from "../protocol/api.js";
+import { Signal } from "./signal.js";
+import { initialState } from "./state.js";
 
 /** What every action works on. @typedef {ReturnType<typeof createApp>} App */
 

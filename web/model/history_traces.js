@@ -3,9 +3,9 @@ import { toDecibels, toPower } from "../base/numbers.js";
 import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 
+/** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { Row } from "./rows.js" */
 /** @import { Signal } from "./signal.js" */
-/** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { State, TraceName } from "./state.js" */
 
 /** Merges rows on the first one's frequencies.

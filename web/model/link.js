@@ -1,7 +1,7 @@
 // The view as a URL fragment. Only what differs from the default is written, and what cannot be
 // read is ignored.
-import { centreOf, rangeAround, spanOf } from "../base/numbers.js";
 import { parseMoment } from "../base/dates.js";
+import { centreOf, rangeAround, spanOf } from "../base/numbers.js";
 import { parseFrequency } from "../base/parse.js";
 import { MODES, passbandOf } from "../features/audio/modes.js";
 import { areValidLevels } from "./levels.js";

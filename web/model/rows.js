@@ -1,8 +1,8 @@
-import { PowerMean, holdMaximum } from "./holds.js";
 import { sameGrid } from "../base/spectrum.js";
+import { PowerMean, holdMaximum } from "./holds.js";
 
-/** @import { Frame } from "../protocol/frame.js" */
 /** @import { Grid } from "../base/spectrum.js" */
+/** @import { Frame } from "../protocol/frame.js" */
 
 /** Stored rows may lack a trace.
  * @typedef {Grid & {mean?: Float32Array, peak?: Float32Array}} RowData */

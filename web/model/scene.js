@@ -1,8 +1,8 @@
-import { AutoLevels, maximum, quantile } from "./levels.js";
-import { mergeRows } from "./history_traces.js";
-import { activeReference } from "./reference.js";
 import { levelsWithin, spectrumOn } from "../base/spectrum.js";
-import { isArchive, showsHistory, receiverOf, visibleRange } from "./state.js";
+import { mergeRows } from "./history_traces.js";
+import { AutoLevels, maximum, quantile } from "./levels.js";
+import { activeReference } from "./reference.js";
+import { isArchive, receiverOf, showsHistory, visibleRange } from "./state.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
 

@@ -1,17 +1,17 @@
-import { Holds } from "./holds.js";
-import { EventLog } from "../features/events/event_log.js";
-import { historyTrace } from "./history_traces.js";
-import { Rows, endOf } from "./rows.js";
 import { sameGrid, spectrumOn } from "../base/spectrum.js";
-import { receiverStatusOf, showsHistory, liveBand } from "./state.js";
+import { EventLog } from "../features/events/event_log.js";
 import { sameBand } from "./history_cache.js";
+import { historyTrace } from "./history_traces.js";
+import { Holds } from "./holds.js";
+import { Rows, endOf } from "./rows.js";
+import { liveBand, receiverStatusOf, showsHistory } from "./state.js";
 import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 
+/** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { Density, Frame } from "../protocol/frame.js" */
 /** @import { RadioEvent } from "../protocol/types.js" */
-/** @import { Spectrum } from "../base/spectrum.js" */
-/** @import { State, TraceName } from "./state.js" */
 /** @import { HistoryCache, Tuning } from "./history_cache.js" */
+/** @import { State, TraceName } from "./state.js" */
 
 const CLIPPING_SHOWN_MS = 2000;
 const MAX_TUNINGS = 100;

@@ -4,12 +4,11 @@ import { fitZoom } from "../base/zoom.js";
 
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
+/** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { ModeName } from "../features/audio/modes.js" */
 /** @import { AudioStatus } from "../features/audio/player.js" */
-/** @import * as Wire from "../protocol/types.js" */
 /** @import { Levels } from "./levels.js" */
 /** @import { Reference } from "./reference.js" */
-/** @import { Spectrum } from "../base/spectrum.js" */
 
 /** In the order in which markers prefer them. */
 export const TRACE_NAMES = /** @type {const} */ ([

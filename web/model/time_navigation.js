@@ -2,8 +2,8 @@
 import { parseMoment } from "../base/dates.js";
 import { formatDateTime } from "../base/format.js";
 import { clamp } from "../base/numbers.js";
-import { isArchive, historySpan } from "./state.js";
-import { MAX_LINE_S, MIN_LINE_S, lineSeconds, periodOf, latestTimeOf } from "./timeline.js";
+import { historySpan, isArchive } from "./state.js";
+import { MAX_LINE_S, MIN_LINE_S, latestTimeOf, lineSeconds, periodOf } from "./timeline.js";
 
 /** @import { App } from "./app.js" */
 

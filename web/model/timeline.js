@@ -1,8 +1,8 @@
 // The waterfall's time: each line stands for an equal stretch, and shows the rows that fall in it.
 import { clamp } from "../base/numbers.js";
-import { endOf } from "./rows.js";
-import { isArchive, historySpan } from "./state.js";
 import { sameBand } from "./history_cache.js";
+import { endOf } from "./rows.js";
+import { historySpan, isArchive } from "./state.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Row } from "./rows.js" */

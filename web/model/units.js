@@ -1,10 +1,10 @@
 import { toDecibels } from "../base/numbers.js";
-import { activeReference, subtractReference } from "./reference.js";
 import { spectrumOn } from "../base/spectrum.js";
-import { TRACE_NAMES, isArchive, showsHistory, receiverOf } from "./state.js";
+import { activeReference, subtractReference } from "./reference.js";
+import { TRACE_NAMES, isArchive, receiverOf, showsHistory } from "./state.js";
 
-/** @import { Signal } from "./signal.js" */
 /** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { Signal } from "./signal.js" */
 /** @import { State, TraceName } from "./state.js" */
 
 /**

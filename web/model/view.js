@@ -1,9 +1,9 @@
 import { spanOf } from "../base/numbers.js";
-import { bandOf, visibleRange } from "./state.js";
 import { anchoredZoom } from "../base/zoom.js";
+import { bandOf, visibleRange } from "./state.js";
 
-/** @import { TraceName } from "./state.js" */
 /** @import { App } from "./app.js" */
+/** @import { TraceName } from "./state.js" */
 
 /** Puts `anchorHz` at `fraction` of the plot's width.
  * @param {App} app @param {number} anchorHz @param {number} fraction @param {number} spanHz */

@@ -1,6 +1,6 @@
 import { clamp, overlaps } from "../base/numbers.js";
-import { activeReference } from "../model/reference.js";
 import { extentOf } from "../base/spectrum.js";
+import { activeReference } from "../model/reference.js";
 import { showsHistory } from "../model/state.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
 

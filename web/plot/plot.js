@@ -1,23 +1,23 @@
+import { drawPassband } from "../features/audio/passband.js";
+import { drawBox, drawEvents, drawRules } from "../features/events/overlay.js";
+import { drawGaps } from "../features/history/gaps.js";
+import { drawTrend } from "../features/history/trend.js";
+import { drawChannel, drawLegend, drawMarkers } from "../features/measure/overlay.js";
+import { drawBandPlan, drawBookmarks } from "../features/receiver/band_plan.js";
 import { SceneBuilder } from "../model/scene.js";
 import { drawGraticule, drawLevelAxis, drawTimeAxis } from "./axes.js";
-import { drawGaps } from "../features/history/gaps.js";
-import { drawBox, drawEvents, drawRules } from "../features/events/overlay.js";
-import { drawBandPlan, drawBookmarks } from "../features/receiver/band_plan.js";
-import { Scales, layOut } from "./layout.js";
-import { drawChannel, drawLegend, drawMarkers } from "../features/measure/overlay.js";
-import { limitFrameRate } from "./frame_limiter.js";
 import { Canvas2d } from "./canvas2d.js";
+import { limitFrameRate } from "./frame_limiter.js";
+import { Scales, layOut } from "./layout.js";
 import { Persistence } from "./persistence.js";
-import { drawPassband } from "../features/audio/passband.js";
 import { THEME } from "./theme.js";
 import { drawTraces } from "./traces.js";
-import { drawTrend } from "../features/history/trend.js";
 import { Waterfall } from "./waterfall.js";
 
+/** @import { Store } from "../base/store.js" */
 /** @import { Scene } from "../model/scene.js" */
 /** @import { Signal } from "../model/signal.js" */
 /** @import { State } from "../model/state.js" */
-/** @import { Store } from "../base/store.js" */
 /** @import { Layout } from "./layout.js" */
 
 /**

@@ -1,7 +1,7 @@
 // The waterfall's shaders. All frequencies are turned into bin positions beforehand, in double
 // precision, because a float cannot tell hertz apart at 10 GHz.
-import { ROW_CAPACITY } from "../model/rows.js";
 import { MAX_HISTORY_ROWS } from "../model/history_cache.js";
+import { ROW_CAPACITY } from "../model/rows.js";
 
 export const VERTEX_SHADER = `#version 300 es
 void main() {

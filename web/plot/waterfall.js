@@ -1,7 +1,7 @@
 import { spanOf } from "../base/numbers.js";
+import { resample, spectrumOn } from "../base/spectrum.js";
 import { activeReference } from "../model/reference.js";
 import { followsFrames } from "../model/scene.js";
-import { resample, spectrumOn } from "../base/spectrum.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
 import { Texture, useProgram } from "./gl.js";
 import { FRAGMENT_SHADER, GAP, LIVE_SLOTS, NOTHING, SLOTS, VERTEX_SHADER } from "./shaders.js";

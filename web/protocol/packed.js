@@ -1,4 +1,5 @@
 // Values count in 64ths of a step of 0.5 dB.
+
 const STEP = 64;
 const NEAR_STEPS = 4;
 const FAR_SYMBOL = 2 * NEAR_STEPS + 1;

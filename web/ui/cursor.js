@@ -6,19 +6,19 @@ import {
   formatHertz,
   formatTime,
 } from "../base/format.js";
+import { levelAt, spectrumOn } from "../base/spectrum.js";
 import { eventBoxes } from "../features/events/overlay.js";
 import { trendBox } from "../features/history/trend.js";
 import { mergeRows } from "../model/history_traces.js";
 import { formatLevel } from "../model/readings.js";
-import { levelAt, spectrumOn } from "../base/spectrum.js";
-import { rowsIn, historyRowsIn } from "../model/timeline.js";
+import { historyRowsIn, rowsIn } from "../model/timeline.js";
 import { powerUnit, toPlotUnit } from "../model/units.js";
 import { byId, setText } from "./dom.js";
 import { pointOf } from "./gestures.js";
 
-/** @import { Plot, Drawing } from "../plot/plot.js" */
-/** @import { Box } from "../plot/layout.js" */
 /** @import { Row } from "../model/rows.js" */
+/** @import { Box } from "../plot/layout.js" */
+/** @import { Drawing, Plot } from "../plot/plot.js" */
 /** @import { Point } from "./drags.js" */
 
 /** The read-out flips to the other side of the pointer this near an edge. */

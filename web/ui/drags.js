@@ -1,19 +1,19 @@
 // What a drag does, by where it starts.
-import { attempt, notify } from "../model/app.js";
-import { changeVfo } from "../features/audio/vfo.js";
-import { placeMarker } from "../features/measure/markers.js";
-import { setThreshold, maskDrawer } from "../features/events/rules.js";
-import { scrollToTime, showPeriod } from "../model/time_navigation.js";
-import { setZoom } from "../model/view.js";
 import { clamp, rangeBetween, spanOf } from "../base/numbers.js";
+import { changeVfo } from "../features/audio/vfo.js";
+import { maskDrawer, setThreshold } from "../features/events/rules.js";
+import { saveIq } from "../features/export/index.js";
+import { placeMarker } from "../features/measure/markers.js";
+import { attempt, notify } from "../model/app.js";
 import { adjustLevels } from "../model/levels.js";
 import { activeReference } from "../model/reference.js";
 import { visibleRange } from "../model/state.js";
-import { saveIq } from "../features/export/index.js";
+import { scrollToTime, showPeriod } from "../model/time_navigation.js";
+import { setZoom } from "../model/view.js";
 
 /** @import { App } from "../model/app.js" */
-/** @import { Drawing } from "../plot/plot.js" */
 /** @import { Area } from "../model/state.js" */
+/** @import { Drawing } from "../plot/plot.js" */
 
 /** @typedef {{x: number, y: number}} Point */
 /**

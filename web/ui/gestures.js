@@ -1,17 +1,17 @@
 // Wheel, drag, pinch and tap on the plot.
-import { attempt } from "../model/app.js";
+import { clamp } from "../base/numbers.js";
 import { listenAt } from "../features/audio/vfo.js";
 import { placeMarker } from "../features/measure/markers.js";
 import { tuneFromSweep } from "../features/receiver/sweep.js";
-import { zoomTime } from "../model/time_navigation.js";
-import { panBy, zoomBy } from "../model/view.js";
-import { clamp } from "../base/numbers.js";
+import { attempt } from "../model/app.js";
 import { adjustLevels } from "../model/levels.js";
 import { sweepOf } from "../model/state.js";
+import { zoomTime } from "../model/time_navigation.js";
+import { panBy, zoomBy } from "../model/view.js";
 import { axisAt, depthAt, dragAt, hitRadius, panDrag } from "./drags.js";
 
 /** @import { App } from "../model/app.js" */
-/** @import { Plot, Drawing } from "../plot/plot.js" */
+/** @import { Drawing, Plot } from "../plot/plot.js" */
 /** @import { Drag, Point } from "./drags.js" */
 
 const TAP_SLOP = 5;

@@ -1,7 +1,9 @@
 // One table gives both the keys' actions and the help sheet.
-import { attempt } from "../model/app.js";
-import { noIqReason } from "../features/events/loader.js";
+import { clamp } from "../base/numbers.js";
+import { MODES } from "../features/audio/modes.js";
 import { changeAudioSettings, changeVfo, setMode, toggleListening } from "../features/audio/vfo.js";
+import { noIqReason } from "../features/events/loader.js";
+import { savePng } from "../features/export/index.js";
 import {
   addMarker,
   markNextPeak,
@@ -10,21 +12,19 @@ import {
 } from "../features/measure/markers.js";
 import { storeReference } from "../features/measure/reference.js";
 import { toggleSweep } from "../features/receiver/sweep.js";
-import { returnToLive, scrollTime, togglePause, zoomTime } from "../model/time_navigation.js";
 import { stepTuning } from "../features/receiver/tuning.js";
-import { panBy, showTrace, zoomBy } from "../model/view.js";
-import { clamp } from "../base/numbers.js";
-import { MODES } from "../features/audio/modes.js";
+import { attempt } from "../model/app.js";
 import { adjustLevels } from "../model/levels.js";
 import { COLOUR_MAP_NAMES } from "../model/state.js";
+import { returnToLive, scrollTime, togglePause, zoomTime } from "../model/time_navigation.js";
+import { panBy, showTrace, zoomBy } from "../model/view.js";
 import { byId, create } from "./dom.js";
-import { savePng } from "../features/export/index.js";
 import { bindButton } from "./fields.js";
 import { toggleChannel, togglePanel, toggleTool } from "./toolbar.js";
 
+/** @import { ModeName } from "../features/audio/modes.js" */
 /** @import { App } from "../model/app.js" */
 /** @import { Plot } from "../plot/plot.js" */
-/** @import { ModeName } from "../features/audio/modes.js" */
 
 /** The action is told which of its keys was pressed.
  * @typedef {[keys: string[], meaning: string, action: (which: number) => unknown]} Shortcut */

@@ -1,7 +1,7 @@
-import { lock, unlock } from "./token.js";
 import { sentenceOf } from "../../base/errors.js";
 import { byId, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
+import { lock, unlock } from "./token.js";
 
 /** @import { App } from "../../model/app.js" */
 

@@ -1,6 +1,6 @@
 import { load, save } from "../../base/storage.js";
+import { notify, reconnect } from "../../model/app.js";
 import { hasStatus } from "../../protocol/api.js";
-import { reconnect, notify } from "../../model/app.js";
 
 /** @import { App } from "../../model/app.js" */
 

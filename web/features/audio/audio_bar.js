@@ -1,21 +1,21 @@
 // The bar that is shown while there is a station to listen to.
-import {
-  changeAudioSettings,
-  changeVfo,
-  setMode,
-  startPlayer,
-  setBandwidth,
-  toggleListening,
-  tuningOf,
-} from "./vfo.js";
 import { formatFixed, formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
 import { clamp, contains } from "../../base/numbers.js";
 import { parseFrequency } from "../../base/parse.js";
-import { MODES } from "./modes.js";
 import { liveBand, noSamplesReason } from "../../model/state.js";
 import { receiverPath } from "../../protocol/api.js";
 import { byId, copyText, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSlider, bindText } from "../../ui/fields.js";
+import { MODES } from "./modes.js";
+import {
+  changeAudioSettings,
+  changeVfo,
+  setBandwidth,
+  setMode,
+  startPlayer,
+  toggleListening,
+  tuningOf,
+} from "./vfo.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { AudioSettings, State, Vfo } from "../../model/state.js" */

@@ -1,15 +1,15 @@
 import { clamp, toPower } from "../../base/numbers.js";
+import { binsWithin, frequencyOf, strongestBin } from "../../base/spectrum.js";
+import { load, save } from "../../base/storage.js";
+import { liveBand, noSamplesReason } from "../../model/state.js";
+import { markerOrPeakHz } from "../measure/markers.js";
 import { MODES, passbandOf } from "./modes.js";
 import { Player } from "./player.js";
-import { binsWithin, frequencyOf, strongestBin } from "../../base/spectrum.js";
-import { liveBand, noSamplesReason } from "../../model/state.js";
-import { load, save } from "../../base/storage.js";
-import { markerOrPeakHz } from "../measure/markers.js";
 
-/** @import { ModeName } from "./modes.js" */
 /** @import { Spectrum } from "../../base/spectrum.js" */
-/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
+/** @import { ModeName } from "./modes.js" */
 
 /** What is usual in a band; elsewhere it is narrow FM. @type {[number, number, ModeName][]} */
 const DEFAULT_MODES = [

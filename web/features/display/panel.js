@@ -1,16 +1,16 @@
 // The Display panel.
-import { showTrace } from "../../model/view.js";
 import { decimalsFor, formatDuration, formatFixed } from "../../base/format.js";
 import { parseNumber } from "../../base/parse.js";
-import { areValidLevels, DEFAULT_LEVELS } from "../../model/levels.js";
+import { DEFAULT_LEVELS, areValidLevels } from "../../model/levels.js";
 import { TRACE_NAMES, receiverOf } from "../../model/state.js";
 import { powerUnit } from "../../model/units.js";
+import { showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Plot } from "../../plot/plot.js" */
 /** @import { State } from "../../model/state.js" */
+/** @import { Plot } from "../../plot/plot.js" */
 
 const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "colourMax", "colourMin"]);
 

@@ -1,8 +1,8 @@
 import { rangeBetween } from "../../base/numbers.js";
 
 /** @import { Range } from "../../base/numbers.js" */
-/** @import { RadioEvent, Rule } from "../../protocol/types.js" */
 /** @import { State } from "../../model/state.js" */
+/** @import { RadioEvent, Rule } from "../../protocol/types.js" */
 
 const MAX_EVENTS = 1000;
 

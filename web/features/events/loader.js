@@ -1,21 +1,21 @@
 import { sentenceOf } from "../../base/errors.js";
 import { clamp, rangeAround } from "../../base/numbers.js";
+import { poll } from "../../model/poll.js";
 import {
-  receiverStatusOf,
   isArchive,
   noSamplesReason,
   ownerReason,
+  receiverStatusOf,
   visibleRange,
 } from "../../model/state.js";
-import { periodOf, latestTimeOf } from "../../model/timeline.js";
-import { receiverPath } from "../../protocol/api.js";
-import { poll } from "../../model/poll.js";
 import { scrollToTime } from "../../model/time_navigation.js";
+import { latestTimeOf, periodOf } from "../../model/timeline.js";
+import { receiverPath } from "../../protocol/api.js";
 
+/** @import { App } from "../../model/app.js" */
 /** @import { Area, State } from "../../model/state.js" */
 /** @import { Query } from "../../protocol/api.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
-/** @import { App } from "../../model/app.js" */
 
 /** @typedef {{events: RadioEvent[], more: boolean}} EventPage */
 

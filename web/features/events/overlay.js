@@ -1,15 +1,15 @@
 // Events and the box of samples to save, on the waterfall; rules, on the trace.
 import { formatDuration, formatHertz } from "../../base/format.js";
 import { clamp, overlaps, spanOf } from "../../base/numbers.js";
-import { bandOfRule, rulesOf } from "./event_log.js";
 import { activeReference } from "../../model/reference.js";
 import { receiverOf } from "../../model/state.js";
 import { latestTimeOf } from "../../model/timeline.js";
 import { THEME } from "../../plot/theme.js";
+import { bandOfRule, rulesOf } from "./event_log.js";
 
-/** @import { RadioEvent, Rule } from "../../protocol/types.js" */
-/** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Box } from "../../plot/layout.js" */
+/** @import { Drawing } from "../../plot/plot.js" */
+/** @import { RadioEvent, Rule } from "../../protocol/types.js" */
 
 /** Keeps the outline clear of the signal. */
 const PADDING = 2;

@@ -1,6 +1,4 @@
 // The Events panel's table, and saving samples.
-import { attempt } from "../../model/app.js";
-import { EventList, noIqReason, showEvent } from "./loader.js";
 import {
   formatDay,
   formatDuration,
@@ -9,7 +7,7 @@ import {
   formatHertz,
   formatTime,
 } from "../../base/format.js";
-import { detectorStatus } from "../history/status.js";
+import { attempt } from "../../model/app.js";
 import { ownerReason, receiverOf } from "../../model/state.js";
 import {
   byId,
@@ -20,9 +18,11 @@ import {
   setStatusNote,
   setText,
 } from "../../ui/dom.js";
-import { saveCapture, saveIq } from "../export/index.js";
 import { bindButton, bindSelect, bindSwitch } from "../../ui/fields.js";
 import { toggleTool } from "../../ui/toolbar.js";
+import { saveCapture, saveIq } from "../export/index.js";
+import { detectorStatus } from "../history/status.js";
+import { EventList, noIqReason, showEvent } from "./loader.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

@@ -1,13 +1,13 @@
 // The Events panel's rules, and the form that edits one.
-import { changeDraft, closeDraft, editRule, finishDraft, learnMask, startRule } from "./rules.js";
 import { formatDuration, formatFixed, formatHertz } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
 import { parseDuration, parseFrequency, parseNumber } from "../../base/parse.js";
-import { bandOfRule, rulesOf } from "./event_log.js";
 import { isArchive, ownerReason } from "../../model/state.js";
 import { byId, create, disableBecause, setNote } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 import { toggleTool } from "../../ui/toolbar.js";
+import { bandOfRule, rulesOf } from "./event_log.js";
+import { changeDraft, closeDraft, editRule, finishDraft, learnMask, startRule } from "./rules.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

@@ -1,13 +1,13 @@
 // A rule is edited as a draft, which is drawn on the trace, and then saved in the server's list.
 import { clamp, multiples, roundStep, spanOf } from "../../base/numbers.js";
-import { bandOfRule } from "./event_log.js";
 import { levelAt } from "../../base/spectrum.js";
 import { visibleRange } from "../../model/state.js";
 import { patchConfig } from "../receiver/tuning.js";
+import { bandOfRule } from "./event_log.js";
 
 /** @import { Range } from "../../base/numbers.js" */
-/** @import { Rule } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { Rule } from "../../protocol/types.js" */
 
 /** @typedef {{hz: number, dbfs: number}} MaskPoint */
 

@@ -1,22 +1,22 @@
-import { linkTo } from "../../ui/address_bar.js";
-import { notify } from "../../model/app.js";
-import { fetchCapture, fetchIq } from "../events/loader.js";
-import { screenQuery } from "../history/loader.js";
 import { formatBytes } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
-import { captionedPng } from "./png.js";
-import { timeOf, tracesAsCsv } from "./csv.js";
+import { notify } from "../../model/app.js";
 import { VIEW_KEYS } from "../../model/link.js";
 import { isArchive, visibleRange } from "../../model/state.js";
 import { periodOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
 import { byId, copyText, create } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
+import { fetchCapture, fetchIq } from "../events/loader.js";
+import { screenQuery } from "../history/loader.js";
+import { linkTo } from "../stream/address_bar.js";
+import { timeOf, tracesAsCsv } from "./csv.js";
+import { captionedPng } from "./png.js";
 
-/** @import { App } from "../../model/app.js" */
 /** @import { Range } from "../../base/numbers.js" */
-/** @import { Plot } from "../../plot/plot.js" */
+/** @import { App } from "../../model/app.js" */
 /** @import { Area } from "../../model/state.js" */
+/** @import { Plot } from "../../plot/plot.js" */
 
 const DOWNLOAD_LIFETIME_MS = 60000;
 const CSV_BINS = 4096;

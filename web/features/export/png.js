@@ -1,7 +1,7 @@
 import { formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
 import { resolutionReadings } from "../../model/readings.js";
 import { activeReference } from "../../model/reference.js";
-import { showsHistory, receiverOf, sweepOf } from "../../model/state.js";
+import { receiverOf, showsHistory, sweepOf } from "../../model/state.js";
 import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
 

@@ -1,29 +1,29 @@
 // Fetches from the history what the live rows do not cover.
 import { sentenceOf } from "../../base/errors.js";
-import { binsFor } from "../stream/view_request.js";
-import {
-  receiverStatusOf,
-  showsHistory,
-  liveBand,
-  historySpan,
-  visibleRange,
-} from "../../model/state.js";
 import {
   MAX_HISTORY_ROWS,
   bandOfTuning,
-  sameBand,
   historyCacheFrom,
+  sameBand,
 } from "../../model/history_cache.js";
-import { coveredFrom, periodOf, latestTimeOf, tuningsOf } from "../../model/timeline.js";
+import { poll } from "../../model/poll.js";
+import {
+  historySpan,
+  liveBand,
+  receiverStatusOf,
+  showsHistory,
+  visibleRange,
+} from "../../model/state.js";
+import { coveredFrom, latestTimeOf, periodOf, tuningsOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
 import { decodeHistory } from "../../protocol/history.js";
-import { poll } from "../../model/poll.js";
+import { binsFor } from "../stream/view_request.js";
 
 /** @import { Range } from "../../base/numbers.js" */
+/** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { Period } from "../../model/timeline.js" */
 /** @import { Query } from "../../protocol/api.js" */
-/** @import { App } from "../../model/app.js" */
 
 /** The server's steps of time. Rows that are multiples of one stay the same through a drag. */
 const TIERS_S = [43200, 14400, 3600, 900, 300, 60, 15, 5, 1];

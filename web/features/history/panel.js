@@ -1,11 +1,9 @@
 // The History panel.
-import { attempt } from "../../model/app.js";
-import { hasHistory } from "./loader.js";
-import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
 import { sentenceOf } from "../../base/errors.js";
 import { formatDateTime, formatFixed } from "../../base/format.js";
-import { recordingStatus, tierRetention } from "./status.js";
-import { receiverStatusOf, isArchive } from "../../model/state.js";
+import { attempt } from "../../model/app.js";
+import { isArchive, receiverStatusOf } from "../../model/state.js";
+import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
 import {
   all,
   byId,
@@ -15,9 +13,11 @@ import {
   setStatusNote,
   setText,
 } from "../../ui/dom.js";
-import { saveHistory, saveTrend } from "../export/index.js";
 import { bindButton, bindSwitch } from "../../ui/fields.js";
 import { toggleChannel } from "../../ui/toolbar.js";
+import { saveHistory, saveTrend } from "../export/index.js";
+import { hasHistory } from "./loader.js";
+import { recordingStatus, tierRetention } from "./status.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

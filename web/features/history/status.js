@@ -1,7 +1,7 @@
 // The server's history and detector in plain words.
 import { sentenceOf } from "../../base/errors.js";
 import { formatBytes, formatDuration } from "../../base/format.js";
-import { receiverStatusOf, isArchive } from "../../model/state.js";
+import { isArchive, receiverStatusOf } from "../../model/state.js";
 
 /** @import { State } from "../../model/state.js" */
 

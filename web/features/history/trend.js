@@ -4,9 +4,9 @@ import { centreOf } from "../../base/numbers.js";
 import { powerUnit } from "../../model/units.js";
 import { THEME } from "../../plot/theme.js";
 
-/** @import { BandTrend } from "../../protocol/types.js" */
-/** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Box } from "../../plot/layout.js" */
+/** @import { Drawing } from "../../plot/plot.js" */
+/** @import { BandTrend } from "../../protocol/types.js" */
 
 const MARGIN = 8;
 export const LEGEND_HEIGHT = 36;

@@ -1,9 +1,9 @@
 import { sentenceOf } from "../../base/errors.js";
-import { isLive, showsHistory, refinedResolutionHz, visibleRange } from "../../model/state.js";
+import { isLive, refinedResolutionHz, showsHistory, visibleRange } from "../../model/state.js";
 import { receiverPath } from "../../protocol/api.js";
 
-/** @import { State } from "../../model/state.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
 
 const AVERAGE_S = 0.5;
 const REST_MS = 250;

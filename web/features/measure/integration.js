@@ -1,13 +1,13 @@
 // The server sums; the page keeps only the key, and so can be closed meanwhile.
-import { refinedResolutionHz, visibleRange } from "../../model/state.js";
 import { load, save } from "../../base/storage.js";
-import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { notify } from "../../model/app.js";
+import { refinedResolutionHz, visibleRange } from "../../model/state.js";
 import { showTrace } from "../../model/view.js";
+import { hasStatus, receiverPath } from "../../protocol/api.js";
 
+/** @import { App } from "../../model/app.js" */
 /** @import { Integration } from "../../model/state.js" */
 /** @import { IntegrationReply } from "../../protocol/types.js" */
-/** @import { App } from "../../model/app.js" */
 
 /** @typedef {{key: string, start_hz?: number, stop_hz?: number}} SavedIntegration */
 

@@ -1,16 +1,16 @@
 // The Measure panel's integration and reference.
-import { measuresIntegration } from "./band_power.js";
-import { clearReference, setSubtraction, storeReference } from "./reference.js";
-import { attempt } from "../../model/app.js";
 import { formatDateTime, formatDuration } from "../../base/format.js";
 import { parseDuration } from "../../base/parse.js";
+import { attempt } from "../../model/app.js";
 import { DEFAULT_VIEW, isArchive } from "../../model/state.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
 import { bindButton, bindSwitch } from "../../ui/fields.js";
+import { measuresIntegration } from "./band_power.js";
+import { clearReference, setSubtraction, storeReference } from "./reference.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Integrator } from "./integration.js" */
 /** @import { Integration, State } from "../../model/state.js" */
+/** @import { Integrator } from "./integration.js" */
 
 /** @param {Integration} integration */
 function progressText({ state, seconds, doneS }) {

@@ -1,12 +1,12 @@
 import { centreOf, contains, spanOf } from "../../base/numbers.js";
-import { findPeaks } from "./peaks.js";
 import { frequencyOf, strongestBin } from "../../base/spectrum.js";
+import { notify } from "../../model/app.js";
 import { MAX_MARKERS, visibleRange } from "../../model/state.js";
 import { shownTraces } from "../../model/units.js";
-import { notify } from "../../model/app.js";
+import { findPeaks } from "./peaks.js";
 
-/** @import { Trace } from "../../model/units.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { Trace } from "../../model/units.js" */
 
 const EXCURSION_DB = 6;
 /** A reach that takes in no other bin. */

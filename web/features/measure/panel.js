@@ -1,12 +1,4 @@
 // The Measure panel's markers, channel and peak table.
-import {
-  addMarker,
-  markNextPeak,
-  markStrongestPeak,
-  placeMarker,
-  removeMarker,
-} from "./markers.js";
-import { measuresIntegration } from "./band_power.js";
 import { formatFixed, formatFrequency } from "../../base/format.js";
 import { channelReadings, markerReadings, traceLabel } from "../../model/readings.js";
 import { showsHistory } from "../../model/state.js";
@@ -14,6 +6,14 @@ import { levelUnit } from "../../model/units.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { toggleChannel } from "../../ui/toolbar.js";
+import { measuresIntegration } from "./band_power.js";
+import {
+  addMarker,
+  markNextPeak,
+  markStrongestPeak,
+  placeMarker,
+  removeMarker,
+} from "./markers.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Scene } from "../../model/scene.js" */

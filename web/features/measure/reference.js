@@ -1,15 +1,15 @@
 import { overlaps } from "../../base/numbers.js";
-import { historyTrace } from "../../model/history_traces.js";
 import { extentOf } from "../../base/spectrum.js";
-import { DEFAULT_VIEW, showsHistory, liveBand, receiverOf } from "../../model/state.js";
 import { load, save } from "../../base/storage.js";
-import { periodOf } from "../../model/timeline.js";
 import { notify } from "../../model/app.js";
+import { historyTrace } from "../../model/history_traces.js";
+import { DEFAULT_VIEW, liveBand, receiverOf, showsHistory } from "../../model/state.js";
+import { periodOf } from "../../model/timeline.js";
 import { measuresIntegration } from "./band_power.js";
 
-/** @import { Reference } from "../../model/reference.js" */
 /** @import { Grid } from "../../base/spectrum.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { Reference } from "../../model/reference.js" */
 
 /** @param {App} app */
 function storageName({ store }) {

@@ -1,16 +1,16 @@
 // The Go to panel: the view's centre and span, bookmarks and the band plan.
-import { attempt } from "../../model/app.js";
-import { goTo, tune } from "./tuning.js";
-import { setZoom } from "../../model/view.js";
 import { formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
 import { centreOf, contains, overlaps, spanOf } from "../../base/numbers.js";
 import { parseFrequency } from "../../base/parse.js";
+import { attempt } from "../../model/app.js";
 import { bandOf, lockReason, visibleRange } from "../../model/state.js";
+import { setZoom } from "../../model/view.js";
 import { byId, create, disableBecause } from "../../ui/dom.js";
 import { bindButton, bindText } from "../../ui/fields.js";
+import { goTo, tune } from "./tuning.js";
 
-/** @import { App } from "../../model/app.js" */
 /** @import { Range } from "../../base/numbers.js" */
+/** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 
 /** @typedef {{name: string, detail: string, inBand: boolean, go(): unknown}} Destination */

@@ -1,10 +1,10 @@
 // The controls that change the receiver for everyone, and so need the token.
-import { configure, setConverterOffset, setDirectSampling, stepTuning, tune } from "./tuning.js";
 import { formatDigits, formatFixed, formatHertz } from "../../base/format.js";
 import { parseFrequency, parseNumber } from "../../base/parse.js";
 import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
 import { byId, disableBecause, setNote } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
+import { configure, setConverterOffset, setDirectSampling, stepTuning, tune } from "./tuning.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

@@ -1,11 +1,11 @@
 import { rangeAround, roundStep, spanOf } from "../../base/numbers.js";
 import { receiverOf, sweepOf, visibleRange } from "../../model/state.js";
-import { markerOrPeakHz } from "../measure/markers.js";
 import { returnToLive } from "../../model/time_navigation.js";
-import { dcAvoidanceHz, configure, retune } from "./tuning.js";
+import { markerOrPeakHz } from "../measure/markers.js";
+import { configure, dcAvoidanceHz, retune } from "./tuning.js";
 
-/** @import { SweepSpan } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { SweepSpan } from "../../protocol/types.js" */
 
 const DEFAULT_BINS = 4000;
 

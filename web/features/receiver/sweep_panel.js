@@ -1,12 +1,12 @@
 // The Radio panel's sweep, and its progress in the status bar.
-import { attempt } from "../../model/app.js";
-import { startSweep, defaultBinHz } from "./sweep.js";
-import { configure } from "./tuning.js";
 import { formatDuration, formatHertz } from "../../base/format.js";
 import { parseDuration, parseFrequency } from "../../base/parse.js";
+import { attempt } from "../../model/app.js";
 import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
 import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { bindButton, bindText } from "../../ui/fields.js";
+import { defaultBinHz, startSweep } from "./sweep.js";
+import { configure } from "./tuning.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

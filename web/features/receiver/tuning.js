@@ -1,13 +1,13 @@
 import { contains, rangeAround, roundStep, spanOf } from "../../base/numbers.js";
+import { notify } from "../../model/app.js";
 import { bandOf, lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
+import { returnToLive } from "../../model/time_navigation.js";
 import { hasStatus } from "../../protocol/api.js";
 import { refreshAccess } from "../access/token.js";
-import { notify } from "../../model/app.js";
-import { returnToLive } from "../../model/time_navigation.js";
 
+/** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { ReceiverConfig } from "../../protocol/types.js" */
-/** @import { App } from "../../model/app.js" */
 
 /** Where a receiver goes when direct sampling takes it out of reach of its frequency. */
 const DIRECT_HOME_HZ = 7.1e6;

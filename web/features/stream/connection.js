@@ -1,13 +1,13 @@
 import { sentenceOf } from "../../base/errors.js";
 import { throttle } from "../../base/throttle.js";
-import { viewRequest } from "./view_request.js";
+import { notify } from "../../model/app.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { Stream } from "../../protocol/socket.js";
 import { dropStaleToken, refreshAccess } from "../access/token.js";
-import { notify } from "../../model/app.js";
+import { viewRequest } from "./view_request.js";
 
-/** @import { Config, Message } from "../../protocol/types.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { Config, Message } from "../../protocol/types.js" */
 
 const VIEW_INTERVAL_MS = 100;
 const FIRST_RETRY_MS = 400;

@@ -2,18 +2,18 @@
 // and passing notices.
 import { sentenceOf } from "../../base/errors.js";
 import { formatCount, formatHertz } from "../../base/format.js";
-import { connectionStatus } from "./connection_status.js";
 import { resolutionReadings } from "../../model/readings.js";
 import { referenceMismatch } from "../../model/reference.js";
 import {
   isArchive,
   isLive,
-  showsHistory,
   receiverOf,
   refinedResolutionHz,
+  showsHistory,
   sweepOf,
 } from "../../model/state.js";
 import { byId, setNote, setText } from "../../ui/dom.js";
+import { connectionStatus } from "./connection_status.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Scene } from "../../model/scene.js" */

@@ -1,8 +1,8 @@
 import { clamp, spanOf } from "../../base/numbers.js";
+import { fitZoom } from "../../base/zoom.js";
 import { activeReference } from "../../model/reference.js";
 import { showsOnlySmoothTraces } from "../../model/scene.js";
 import { liveBand } from "../../model/state.js";
-import { fitZoom } from "../../base/zoom.js";
 
 /** @import { State } from "../../model/state.js" */
 

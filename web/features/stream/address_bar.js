@@ -1,11 +1,11 @@
-import { throttle } from "../base/throttle.js";
-import { VIEW_KEYS, readLink, writeLink } from "../model/link.js";
-import { unlock } from "../features/access/token.js";
-import { attempt } from "../model/app.js";
-import { switchReceiver } from "../features/receiver/receiver_list.js";
+import { throttle } from "../../base/throttle.js";
+import { attempt } from "../../model/app.js";
+import { VIEW_KEYS, readLink, writeLink } from "../../model/link.js";
+import { unlock } from "../access/token.js";
+import { switchReceiver } from "./statuses.js";
 
-/** @import { State } from "../model/state.js" */
-/** @import { App } from "../model/app.js" */
+/** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
 
 /** Safari allows about three changes of address a second. */
 const WRITE_INTERVAL_MS = 400;

@@ -1,7 +1,7 @@
-import { switchReceiver } from "../features/receiver/receiver_list.js";
-import { byId, setText } from "./dom.js";
+import { byId, setText } from "../../ui/dom.js";
+import { switchReceiver } from "../stream/statuses.js";
 
-/** @import { App } from "../model/app.js" */
+/** @import { App } from "../../model/app.js" */
 
 /** The list of receivers, shown where there are several. @param {App} app */
 export function bindSwitcher(app) {

@@ -1,8 +1,8 @@
 import { reconnect } from "../../model/app.js";
 import { poll } from "../../model/poll.js";
 
-/** @import { View } from "../../model/state.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { View } from "../../model/state.js" */
 
 const POLL_MS = 3000;
 /** A crowd of viewers asks this seldom. */

@@ -1,11 +1,11 @@
 // The buttons over the waterfall that lead back: to the present, the whole span, or the sweep.
-import { toggleSweep } from "../receiver/sweep.js";
-import { returnToLive } from "../../model/time_navigation.js";
 import { formatHertz } from "../../base/format.js";
 import { contains } from "../../base/numbers.js";
 import { isArchive, lockReason, sweepOf, visibleRange } from "../../model/state.js";
+import { returnToLive } from "../../model/time_navigation.js";
 import { byId, disableBecause, setNote } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
+import { toggleSweep } from "../receiver/sweep.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
