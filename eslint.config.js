@@ -1,23 +1,25 @@
+import fs from "node:fs";
+import { URL } from "node:url";
 import js from "@eslint/js";
 import globals from "globals";
 
-/** The page's folders, each with those it may import. */
-const LAYERS = {
-  base: [],
-  wire: ["base"],
-  sound: ["base", "wire"],
-  state: ["base", "wire", "sound"],
-  actions: ["base", "wire", "sound", "state"],
-  render: ["base", "wire", "sound", "state"],
-  ui: ["base", "wire", "sound", "state", "actions", "render"],
-};
+const SHARED_FOLDERS = ["base", "protocol", "model", "plot", "ui"];
 
-const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
-  const later = Object.keys(LAYERS).filter((other) => other !== layer && !allowed.includes(other));
-  const group = ["../main.js", ...later.map((other) => `../${other}/*`)];
+const main = fs.readFileSync(new URL("web/main.js", import.meta.url), "utf8");
+const featureList = main.slice(main.indexOf("const FEATURES = [")).split("]")[0];
+const FEATURES = [...featureList.matchAll(/(\w+)Feature\b/g)].map(([, name]) => name);
+
+/** Each folder of the page may import only those before it. */
+const importRules = [...SHARED_FOLDERS, ...FEATURES].map((folder, index, order) => {
+  const isShared = SHARED_FOLDERS.includes(folder);
+  const allowed = order.slice(0, index).join("|");
+  const pattern = {
+    regex: `^(?!\\./\\w+\\.js$|(\\.\\./)+(${allowed})/\\w+\\.js$)`,
+    message: `${folder} may import only from the folders before it: ${order.join(", ")}.`,
+  };
   return {
-    files: [`web/${layer}/*.js`],
-    rules: { "no-restricted-imports": ["error", { patterns: [{ group }] }] },
+    files: [`web/${isShared ? "" : "features/"}${folder}/*.js`],
+    rules: { "no-restricted-imports": ["error", { patterns: [pattern] }] },
   };
 });
 
@@ -41,5 +43,5 @@ export default [
   },
   { files: ["web/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
-  ...layerRules,
+  ...importRules,
 ];

@@ -115,3 +115,8 @@ export function formatDateTime(time, clock) {
   const zone = (offset < 0 ? "−" : "+") + isoText(Math.abs(offset), "utc").slice(11, 16);
   return `${formatDate(time, clock)} ${formatTime(time, clock)} UTC${offset ? zone : ""}`;
 }
+
+/** "2.4 MS/s". @param {number} hz */
+export function formatSampleRate(hz) {
+  return formatHertz(hz).replace("Hz", "S/s");
+}

@@ -58,3 +58,14 @@ export function toPower(db) {
 export function toDecibels(power) {
   return Math.log(power) * (10 / Math.LN10);
 }
+
+/** The range of a sweep, a band plan's entry or the like, as the API writes it.
+ * @param {{start_hz: number, stop_hz: number}} entry @returns {Range} */
+export function rangeOf(entry) {
+  return { startHz: entry.start_hz, stopHz: entry.stop_hz };
+}
+
+/** The inverse of rangeOf(). @param {Range} range */
+export function rangeFields({ startHz, stopHz }) {
+  return { start_hz: startHz, stop_hz: stopHz };
+}

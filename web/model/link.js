@@ -3,20 +3,29 @@
 import { parseMoment } from "../base/dates.js";
 import { centreOf, rangeAround, spanOf } from "../base/numbers.js";
 import { parseFrequency } from "../base/parse.js";
-import { MODES, passbandOf } from "../features/audio/modes.js";
 import { areValidLevels } from "./levels.js";
-import { COLOUR_MAP_NAMES, DEFAULT_VIEW, MAX_MARKERS, TRACE_NAMES } from "./state.js";
+import { COLOUR_MAP_NAMES, DEFAULT_TRACES, TRACE_NAMES } from "./state.js";
 import { MAX_LINE_S, MIN_LINE_S } from "./timeline.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Levels } from "./levels.js" */
-/** @import { Vfo, View } from "./state.js" */
+/** @import { State, View } from "./state.js" */
 
 /** `read` gives undefined, or throws, for text that it does not take.
  * @typedef {{read(text: string): unknown, write(value: any): string}} Codec */
 
-const brief = (/** @type {number} */ value) => String(Number(value.toFixed(3)));
-const hertzList = (/** @type {string} */ list) =>
+/**
+ * A field of the state that a link holds.
+ * @typedef {object} LinkField
+ * @property {string} name in the link. Users keep links, so it never changes.
+ * @property {Codec} codec
+ * @property {unknown} initial
+ * @property {boolean} [perReceiver] whether it is reset when another receiver is selected
+ */
+/** @typedef {Partial<Record<keyof State, LinkField>>} LinkFields */
+
+export const brief = (/** @type {number} */ value) => String(Number(value.toFixed(3)));
+export const hertzList = (/** @type {string} */ list) =>
   list.split(",").map((hz) => parseFrequency(hz, 1));
 
 /** @param {readonly string[]} names @returns {Codec} */
@@ -32,10 +41,10 @@ const between = (low, high) => ({
 });
 
 /** @type {Codec} */
-const FLAG = { read: (text) => text === "1", write: (on) => (on ? "1" : "0") };
+export const FLAG = { read: (text) => text === "1", write: (on) => (on ? "1" : "0") };
 
 /** @type {Codec} */
-const CENTRE_AND_SPAN = {
+export const CENTRE_AND_SPAN = {
   read(text) {
     const [centreHz, spanHz] = hertzList(text);
     return spanHz > 0 ? rangeAround(centreHz, spanHz) : undefined;
@@ -61,80 +70,80 @@ const TRACES = {
 };
 
 /** @type {Codec} */
-const MARKERS = {
-  read: (text) => hertzList(text).slice(0, MAX_MARKERS),
-  write: (markers) => markers.map(brief).join(),
-};
-
-/** @type {Codec} */
 const MOMENT = {
   read: (text) => parseMoment(text, Date.now() / 1000, "utc").time,
   write: (time) => new Date(Math.round(time * 1000)).toISOString().replace(".000", ""),
 };
 
-/** @type {Codec} */
-const VFO = {
-  read(text) {
-    const [frequency, name = "nfm", ...edges] = text.toLowerCase().split(",");
-    if (!Object.hasOwn(MODES, name)) return undefined;
-    const mode = /** @type {Vfo["mode"]} */ (name);
-    const [lowHz, highHz] = edges.map((hz) => parseFrequency(hz, 1));
-    return { frequencyHz: parseFrequency(frequency, 1), mode, ...passbandOf(mode, lowHz, highHz) };
+/** @type {Record<keyof View, LinkField>} */
+export const VIEW_FIELDS = {
+  receiverId: {
+    name: "receiver",
+    codec: { read: String, write: encodeURIComponent },
+    initial: null,
   },
-  write(/** @type {Vfo} */ { frequencyHz, mode, lowHz, highHz }) {
-    const initial = lowHz === MODES[mode].lowHz && highHz === MODES[mode].highHz;
-    return [brief(frequencyHz), mode, ...(initial ? [] : [lowHz, highHz].map(brief))].join();
-  },
+  zoom: { name: "view", codec: CENTRE_AND_SPAN, initial: null, perReceiver: true },
+  traces: { name: "traces", codec: TRACES, initial: DEFAULT_TRACES },
+  averageS: { name: "average", codec: between(0.1, 3600), initial: 2 },
+  persistence: { name: "persistence", codec: FLAG, initial: false },
+  waterfall: { name: "waterfall", codec: oneOf(["mean", "peak"]), initial: "peak" },
+  lineS: { name: "line", codec: between(MIN_LINE_S, MAX_LINE_S), initial: null, perReceiver: true },
+  until: { name: "until", codec: MOMENT, initial: null, perReceiver: true },
+  colourMap: { name: "colours", codec: oneOf(COLOUR_MAP_NAMES), initial: "night" },
+  manualLevels: { name: "levels", codec: LEVELS, initial: null, perReceiver: true },
+  unit: { name: "unit", codec: oneOf(["dbfs", "density", "dbm"]), initial: "dbfs" },
+  clock: { name: "clock", codec: oneOf(["utc", "local"]), initial: "utc" },
+  traceShare: { name: "split", codec: between(0.15, 0.85), initial: 0.36 },
+  labels: { name: "labels", codec: FLAG, initial: true },
 };
 
-/** @type {Record<keyof View, [name: string, codec: Codec]>} */
-const FIELDS = {
-  receiverId: ["receiver", { read: String, write: encodeURIComponent }],
-  zoom: ["view", CENTRE_AND_SPAN],
-  traces: ["traces", TRACES],
-  averageS: ["average", between(0.1, 3600)],
-  persistence: ["persistence", FLAG],
-  waterfall: ["waterfall", oneOf(["mean", "peak"])],
-  lineS: ["line", between(MIN_LINE_S, MAX_LINE_S)],
-  until: ["until", MOMENT],
-  colourMap: ["colours", oneOf(COLOUR_MAP_NAMES)],
-  manualLevels: ["levels", LEVELS],
-  unit: ["unit", oneOf(["dbfs", "density", "dbm"])],
-  clock: ["clock", oneOf(["utc", "local"])],
-  traceShare: ["split", between(0.15, 0.85)],
-  labels: ["labels", FLAG],
-  markers: ["markers", MARKERS],
-  channel: ["channel", CENTRE_AND_SPAN],
-  trend: ["trend", FLAG],
-  showEvents: ["events", FLAG],
-  vfo: ["listen", VFO],
-};
+/** Converts between the state and a link's fragment. */
+export class LinkFormat {
+  #fields;
 
-export const VIEW_KEYS = /** @type {(keyof View)[]} */ (Object.keys(FIELDS));
-
-/** @param {View} view @returns {string} without the "#" */
-export function writeLink(view) {
-  return VIEW_KEYS.flatMap((key) => {
-    const [name, codec] = FIELDS[key];
-    const [text, initial] = [view[key], DEFAULT_VIEW[key]].map((value) =>
-      value === null ? null : codec.write(value),
-    );
-    return text === initial ? [] : [`${name}=${text}`];
-  }).join("&");
-}
-
-/** @param {string} fragment @returns {{view: View, token: string | null}} */
-export function readLink(fragment) {
-  const parameters = new URLSearchParams(fragment.replace(/^#/, "").replaceAll("+", "%2B"));
-  const view = { ...DEFAULT_VIEW };
-  for (const key of VIEW_KEYS) {
-    const [name, codec] = FIELDS[key];
-    const text = parameters.get(name);
-    try {
-      if (text !== null) Object.assign(view, { [key]: codec.read(text) ?? view[key] });
-    } catch {
-      // A mistyped field keeps its default.
-    }
+  /** @param {LinkFields} fields */
+  constructor(fields) {
+    this.#fields = /** @type {[keyof State, LinkField][]} */ (Object.entries(fields));
+    this.keys = this.#fields.map(([key]) => key);
   }
-  return { view, token: parameters.get("token") };
+
+  /** @param {(field: LinkField) => unknown} [filter] @returns {Partial<State>} */
+  initial(filter = () => true) {
+    const fields = this.#fields.filter(([, field]) => filter(field));
+    return Object.fromEntries(fields.map(([key, { initial }]) => [key, initial]));
+  }
+
+  /** @param {State} state @returns {string} without the "#" */
+  write(state) {
+    const parameters = this.#fields.flatMap(([key, { name, codec, initial }]) => {
+      const [text, initialText] = [state[key], initial].map((value) =>
+        value === null ? null : codec.write(value),
+      );
+      return text === initialText ? [] : [`${name}=${text}`];
+    });
+    return parameters.join("&");
+  }
+
+  /** @param {string} fragment @returns {{view: Partial<State>, token: string | null}} */
+  read(fragment) {
+    const parameters = new URLSearchParams(fragment.replace(/^#/, "").replaceAll("+", "%2B"));
+    const view = this.initial();
+    for (const [key, { name, codec, initial }] of this.#fields) {
+      const text = parameters.get(name);
+      try {
+        if (text !== null) Object.assign(view, { [key]: codec.read(text) ?? initial });
+      } catch {
+        // A mistyped field keeps its default.
+      }
+    }
+    return { view, token: parameters.get("token") };
+  }
+
+  /** The address of this view. It never holds the token. @param {State} state */
+  url(state) {
+    const onlyReceiver = Object.keys(state.config?.receivers ?? {}).length === 1;
+    const url = new URL(location.href);
+    url.hash = this.write(onlyReceiver ? { ...state, receiverId: null } : state);
+    return url.href;
+  }
 }

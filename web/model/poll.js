@@ -1,20 +1,25 @@
 import { ApiError } from "../protocol/api.js";
 
-const IDLE_MS = 100;
-const REST_AFTER_ERROR_MS = 3000;
+/** @import { App } from "./app.js" */
 
-/** Keeps one request in flight at most, and none from a hidden tab or without a connection.
- * @param {import("./app.js").App} app
- * @param {() => Promise<unknown> | null} step fetches what is missing; null if nothing is
+const IDLE_MS = 100;
+const DELAY_AFTER_ERROR_MS = 3000;
+
+/** Repeats a step, one at a time, while the tab is visible and the stream is open.
+ * @param {App} app
+ * @param {() => Promise<unknown> | null} step fetches what is missing. A number that it gives is the
+ * delay before the next step, in milliseconds.
  * @param {(error: unknown) => void} [failed] */
 export async function poll(app, step, failed) {
-  let restMs = IDLE_MS;
+  let delayMs = IDLE_MS;
   try {
-    if (!document.hidden && app.store.state.connection.phase === "open") await step();
+    const result =
+      !document.hidden && app.store.state.connection.phase === "open" && (await step());
+    if (typeof result === "number") delayMs = result;
   } catch (error) {
     if (!(error instanceof ApiError)) reportError(error);
     failed?.(error);
-    restMs = REST_AFTER_ERROR_MS;
+    delayMs = DELAY_AFTER_ERROR_MS;
   }
-  setTimeout(() => poll(app, step, failed), restMs);
+  setTimeout(() => poll(app, step, failed), delayMs);
 }

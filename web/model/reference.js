@@ -1,7 +1,4 @@
-import { formatHertz } from "../base/format.js";
-import { overlaps } from "../base/numbers.js";
 import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
-import { receiverOf } from "./state.js";
 
 /** @import { Grid, Spectrum } from "../base/spectrum.js" */
 /** @import { State } from "./state.js" */
@@ -31,21 +28,4 @@ export function subtractReference(spectrum, reference, trace) {
     spectrum,
     spectrum.levels.map((level, bin) => level - base[bin]),
   );
-}
-
-/** Why the difference from the reference would mislead, or "".
- * @param {State} state @param {Grid} live */
-export function referenceMismatch(state, live) {
-  const reference = activeReference(state);
-  if (!reference) return "";
-  if (!overlaps(extentOf(reference), extentOf(live))) {
-    return "The reference does not cover these frequencies.";
-  }
-  if (reference.gainDb !== receiverOf(state)?.gain_db) {
-    return "The reference was stored at another gain.";
-  }
-  if (Math.abs(reference.noiseBandwidthHz / live.noiseBandwidthHz - 1) > 0.01) {
-    return `The reference was stored at an RBW of ${formatHertz(reference.noiseBandwidthHz, 3)}.`;
-  }
-  return "";
 }

@@ -1,5 +1,4 @@
 import { sameGrid, spectrumOn } from "../base/spectrum.js";
-import { EventLog } from "../features/events/event_log.js";
 import { sameBand } from "./history_cache.js";
 import { historyTrace } from "./history_traces.js";
 import { Holds } from "./holds.js";
@@ -9,7 +8,6 @@ import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 
 /** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { Density, Frame } from "../protocol/frame.js" */
-/** @import { RadioEvent } from "../protocol/types.js" */
 /** @import { HistoryCache, Tuning } from "./history_cache.js" */
 /** @import { State, TraceName } from "./state.js" */
 
@@ -19,7 +17,7 @@ const MAX_TUNINGS = 100;
 /** What the server has sent of the signal. Its size is bounded, whether or not anything draws it. */
 export class Signal {
   rows = new Rows();
-  events = new EventLog();
+
   /** @type {HistoryCache | null} */
   history = null;
   /** Those seen on the stream, oldest first. @type {Tuning[]} */
@@ -47,15 +45,8 @@ export class Signal {
     if (state.until === null) this.onChange();
   }
 
-  /** The next frame draws them, unless the picture stands still.
-   * @param {RadioEvent[]} events @param {State} state */
-  addEvents(events, { until }) {
-    this.events.add(events);
-    if (events.some(({ time }) => time < (until ?? 0))) this.onChange();
-  }
-
   clear() {
-    Object.assign(this, { rows: new Rows(), events: new EventLog(), history: null, tunings: [] });
+    Object.assign(this, { rows: new Rows(), history: null, tunings: [] });
     Object.assign(this, { latestTime: null, frame: null, density: null, holds: null });
     this.#clippedAtMs = -Infinity;
   }

@@ -1,12 +1,12 @@
-// All that the page knows, but for the signal itself (signal.js), and what follows from it.
-import { rangeAround } from "../base/numbers.js";
+// The state that all features share, and values derived from it. Spectra are in signal.js.
+import { rangeAround, rangeOf } from "../base/numbers.js";
 import { fitZoom } from "../base/zoom.js";
 
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Spectrum } from "../base/spectrum.js" */
-/** @import { ModeName } from "../features/audio/modes.js" */
-/** @import { AudioStatus } from "../features/audio/player.js" */
+/** @import { FeatureState } from "../main.js" */
+/** @import { Access, AppliedView, Capabilities, Config, IntegrationReply, ReceiverStatus, Status } from "../protocol/types.js" */
 /** @import { Levels } from "./levels.js" */
 /** @import { Reference } from "./reference.js" */
 
@@ -19,6 +19,8 @@ export const TRACE_NAMES = /** @type {const} */ ([
   "peak",
   "min",
 ]);
+/** @type {TraceName[]} */
+export const DEFAULT_TRACES = ["live", "peak"];
 export const COLOUR_MAP_NAMES = /** @type {const} */ ([
   "night",
   "inferno",
@@ -26,55 +28,17 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
   "cividis",
   "grey",
 ]);
-export const MAX_MARKERS = 6;
 
 /** @typedef {"connecting" | "open" | "lost" | "refused" | "private"} Phase */
 /** @typedef {typeof TRACE_NAMES[number]} TraceName */
 /** @typedef {typeof COLOUR_MAP_NAMES[number]} ColourMapName */
 
-/** @typedef {"pan" | "channel" | "iq" | "rule" | "mask"} Tool */
-/** The passband's edges are offsets from the frequency.
- * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Vfo */
 /** @typedef {Range & {from: number, to: number}} Area */
-
-/**
- * How this listener likes the sound.
- * @typedef {object} AudioSettings
- * @property {number} volume 0 to 1
- * @property {number | null} squelchDbfs
- * @property {"slow" | "fast" | "off"} agc
- * @property {number} gainDb without AGC
- * @property {number} deemphasisUs for broadcast FM
- */
-
-/**
- * What a link holds.
- * @typedef {object} View
- * @property {string | null} receiverId
- * @property {Range | null} zoom null for the whole span
- * @property {TraceName[]} traces
- * @property {number} averageS
- * @property {boolean} persistence
- * @property {"mean" | "peak"} waterfall
- * @property {number | null} lineS time for each line of the waterfall; null for automatic
- * @property {number | null} until the time at the top of the waterfall; null follows the present
- * @property {ColourMapName} colourMap
- * @property {Levels | null} manualLevels
- * @property {"dbfs" | "density" | "dbm"} unit
- * @property {Clock} clock
- * @property {number} traceShare of the plot's height
- * @property {boolean} labels bookmarks and the band plan
- * @property {number[]} markers in hertz
- * @property {Range | null} channel the band to measure
- * @property {boolean} trend that band against time
- * @property {boolean} showEvents
- * @property {Vfo | null} vfo what to listen to
- */
 
 /**
  * @typedef {object} Integration
  * @property {string} key
- * @property {Wire.IntegrationReply["state"]} state
+ * @property {IntegrationReply["state"]} state
  * @property {number} seconds
  * @property {number} doneS
  * @property {number} time
@@ -82,106 +46,50 @@ export const MAX_MARKERS = 6;
  */
 
 /**
+ * The shared fields that a link holds.
+ * @typedef {object} View
+ * @property {string | null} receiverId
+ * @property {Range | null} zoom null for the full span
+ * @property {TraceName[]} traces
+ * @property {number} averageS
+ * @property {boolean} persistence
+ * @property {"mean" | "peak"} waterfall
+ * @property {number | null} lineS time per line of the waterfall; null for automatic
+ * @property {number | null} until the time at the top of the waterfall; null while live
+ * @property {ColourMapName} colourMap
+ * @property {Levels | null} manualLevels
+ * @property {"dbfs" | "density" | "dbm"} unit
+ * @property {Clock} clock
+ * @property {number} traceShare of the plot's height
+ * @property {boolean} labels whether bookmarks and the band plan are drawn
+ */
+
+/**
+ * The shared fields that a reload resets.
  * @typedef {object} Session
  * @property {{phase: Phase, reason: string}} connection
- * @property {Wire.Config | null} config
- * @property {Wire.Capabilities | null} capabilities
- * @property {Wire.Status | null} status
- * @property {Record<string, Wire.ReceiverStatus>} statuses of all receivers, as last polled
- * @property {Wire.AppliedView | null} appliedView
- * @property {Wire.Access | null} access
+ * @property {Config | null} config
+ * @property {Capabilities | null} capabilities
+ * @property {Status | null} status
+ * @property {Record<string, ReceiverStatus>} statuses of all receivers, as last polled
+ * @property {AppliedView | null} appliedView the server's answer to the last `view` message
+ * @property {Access | null} access
  * @property {number} openedAt
  * @property {number} lines the waterfall's height
- * @property {boolean} paused the traces are held as they were at `until`
- * @property {number | null} liveLineS the speed to go back to
+ * @property {boolean} paused the traces are frozen as they were at `until`
+ * @property {number | null} liveLineS the `lineS` to restore on returning to live
  * @property {Range | null} historyBand what the receiver covered at `until`
- * @property {string} historyError
- * @property {Wire.BandTrend | null} trendData
  * @property {number} revisitS about the time that a sweep takes; else 0
- * @property {boolean} leftSweep this page ended one to watch a signal
- * @property {Wire.RadioEvent | null} selectedEvent
- * @property {{rule: Wire.Rule, replaces: string | null} | null} draft the rule being edited
- * @property {Area | null} selection being dragged
- * @property {"sigmf" | "raw"} iqFormat
- * @property {boolean} listening a link names a station, but only a click may start its sound
- * @property {AudioSettings} audioSettings
- * @property {AudioStatus} audioStatus
- * @property {Tool} tool what a drag does
- * @property {string | null} panel
- * @property {number} activeMarker
- * @property {{hz: number, binHz: number}[]} snaps markers that were put on a peak, and on how wide a bin
  * @property {Reference | null} reference
  * @property {boolean} subtract
  * @property {Integration | null} integration
- * @property {Wire.Measurement | null} measurement
- * @property {string} measurementError
+ * @property {string | null} tool the one that the next drag uses; null pans
+ * @property {Area | null} selection the box being dragged on the waterfall
+ * @property {string | null} panel
  * @property {{text: string} | null} notice
  */
 
-/** @typedef {View & Session} State */
-
-/** @type {Readonly<View>} */
-export const DEFAULT_VIEW = {
-  receiverId: null,
-  zoom: null,
-  traces: ["live", "peak"],
-  averageS: 2,
-  persistence: false,
-  waterfall: "peak",
-  lineS: null,
-  until: null,
-  colourMap: "night",
-  manualLevels: null,
-  unit: "dbfs",
-  clock: "utc",
-  traceShare: 0.36,
-  labels: true,
-  markers: [],
-  channel: null,
-  trend: true,
-  showEvents: true,
-  vfo: null,
-};
-
-/** @returns {State} */
-export function initialState() {
-  return {
-    ...DEFAULT_VIEW,
-    connection: { phase: "connecting", reason: "" },
-    config: null,
-    capabilities: null,
-    status: null,
-    statuses: {},
-    appliedView: null,
-    access: null,
-    openedAt: Date.now() / 1000,
-    lines: 500,
-    paused: false,
-    liveLineS: null,
-    historyBand: null,
-    historyError: "",
-    trendData: null,
-    revisitS: 0,
-    leftSweep: false,
-    selectedEvent: null,
-    draft: null,
-    selection: null,
-    iqFormat: "sigmf",
-    listening: false,
-    audioSettings: { volume: 0.6, squelchDbfs: null, agc: "slow", gainDb: 40, deemphasisUs: 50 },
-    audioStatus: { phase: "off", reason: "" },
-    tool: "pan",
-    panel: null,
-    activeMarker: 0,
-    snaps: [],
-    reference: null,
-    subtract: false,
-    integration: null,
-    measurement: null,
-    measurementError: "",
-    notice: null,
-  };
-}
+/** @typedef {View & Session & FeatureState} State */
 
 /** @param {State} state */
 export function receiverOf({ config, receiverId }) {
@@ -218,7 +126,7 @@ export function sweepOf(state) {
 /** All that the receiver covers now. @param {State} state @returns {Range | null} */
 export function liveBand(state) {
   const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
-  if (sweep) return { startHz: sweep.start_hz, stopHz: sweep.stop_hz };
+  if (sweep) return rangeOf(sweep);
   if (!receiver?.sample_rate_hz || isArchive(state)) return null;
   return rangeAround(receiver.frequency_hz, receiver.sample_rate_hz);
 }
@@ -265,4 +173,9 @@ export function ownerReason({ connection, access }, operation) {
 export function noSamplesReason(state) {
   if (isArchive(state)) return "An imported log has no samples.";
   return sweepOf(state) ? "Not during a sweep. Watch a signal live first." : "";
+}
+
+/** Throws a reason from one of the functions above, unless it is empty. @param {string} reason */
+export function refuseIf(reason) {
+  if (reason) throw new Error(reason);
 }

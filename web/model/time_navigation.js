@@ -86,7 +86,7 @@ export function jumpTo(app, text) {
 export function returnToLive({ store }) {
   const { state } = store;
   const lineS = state.until === null || isArchive(state) ? null : state.liveLineS;
-  store.set({ until: null, paused: false, lineS, selectedEvent: null });
+  store.set({ until: null, paused: false, lineS });
 }
 
 /** @param {App} app */

@@ -13,14 +13,11 @@ export function setZoom({ store }, anchorHz, fraction, spanHz) {
 }
 
 /** @param {App} app @param {number} factor for the span
- * @param {number} [fraction] the place that stays still; else the active marker, or the centre */
+ * @param {number} fraction of the plot's width: the point that stays still */
 export function zoomBy(app, factor, fraction) {
-  const { state } = app.store;
-  const range = visibleRange(state);
+  const range = visibleRange(app.store.state);
   if (!range) return;
-  const atMarker = (state.markers[state.activeMarker] - range.startHz) / spanOf(range);
-  const still = fraction ?? (atMarker >= 0 && atMarker <= 1 ? atMarker : 0.5);
-  setZoom(app, range.startHz + still * spanOf(range), still, spanOf(range) * factor);
+  setZoom(app, range.startHz + fraction * spanOf(range), fraction, spanOf(range) * factor);
 }
 
 /** @param {App} app @param {number} share of the span; up in frequency if positive */

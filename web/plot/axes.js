@@ -1,4 +1,5 @@
-import { formatDate, formatDay, formatTime } from "../base/format.js";
+import { formatDate, formatDay, formatDuration, formatHertz, formatTime } from "../base/format.js";
+import { clamp, spanOf } from "../base/numbers.js";
 import { colourStops } from "./colours.js";
 import { THEME } from "./theme.js";
 import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
@@ -91,4 +92,22 @@ export function drawTimeAxis(drawing) {
     canvas.horizontal(Math.max(layout.gutter - 5, 0), y, 5, THEME.muted);
     sideLabel(drawing, label, y, isDay ? THEME.text : THEME.muted);
   }
+}
+
+/** The box being dragged on the waterfall, with its size. @param {Drawing} drawing */
+export function drawSelection({ canvas, layout: { waterfall }, scales, scene }) {
+  const { selection } = scene.state;
+  if (!selection) return;
+  const box = scales.boxOf(selection);
+  const text = `${formatDuration(selection.to - selection.from)}, ${formatHertz(spanOf(selection), 3)}`;
+  const right = waterfall.x + waterfall.width;
+  const x = clamp(box.x + 4, waterfall.x + 4, right - canvas.measure(text) - 4);
+  canvas.within(waterfall, () => {
+    canvas.fill(box, THEME.channelFill);
+    canvas.outline([box], THEME.text);
+    canvas.text(text, x, Math.max(box.y - 10, waterfall.y + 8), {
+      colour: THEME.text,
+      boxed: true,
+    });
+  });
 }

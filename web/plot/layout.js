@@ -1,5 +1,5 @@
 // Where things are, in CSS pixels from the plot's corner. Edges lie on whole device pixels.
-import { overlaps, spanOf } from "../base/numbers.js";
+import { overlaps, rangeOf, spanOf } from "../base/numbers.js";
 import { bandOf } from "../model/state.js";
 
 /** @import { Range } from "../base/numbers.js" */
@@ -7,6 +7,7 @@ import { bandOf } from "../model/state.js";
 /** @import { Area, State } from "../model/state.js" */
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
+/** @typedef {{x: number, y: number}} Point */
 /** @typedef {ReturnType<typeof layOut>} Layout */
 
 const GUTTER = 68;
@@ -20,9 +21,7 @@ const MIN_GUTTER_PLOT_WIDTH = 640;
 function showsAllocations(state) {
   const band = bandOf(state);
   const plan = (state.labels && state.config?.band_plan) || [];
-  return plan.some(
-    (entry) => band && overlaps({ startHz: entry.start_hz, stopHz: entry.stop_hz }, band),
-  );
+  return plan.some((entry) => band && overlaps(rangeOf(entry), band));
 }
 
 /** @param {{width: number, height: number, ratio: number}} size @param {State} state */
@@ -120,4 +119,9 @@ export class Scales {
     const [x, y] = [this.x(startHz), this.timeY(to)];
     return { x, y, width: this.x(stopHz) - x, height: this.timeY(from) - y };
   }
+}
+
+/** @param {Box} box @param {Point} point */
+export function isInside(box, { x, y }) {
+  return x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
 }

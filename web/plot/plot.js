@@ -1,11 +1,6 @@
-import { drawPassband } from "../features/audio/passband.js";
-import { drawBox, drawEvents, drawRules } from "../features/events/overlay.js";
-import { drawGaps } from "../features/history/gaps.js";
-import { drawTrend } from "../features/history/trend.js";
-import { drawChannel, drawLegend, drawMarkers } from "../features/measure/overlay.js";
-import { drawBandPlan, drawBookmarks } from "../features/receiver/band_plan.js";
+import { throttle } from "../base/throttle.js";
 import { SceneBuilder } from "../model/scene.js";
-import { drawGraticule, drawLevelAxis, drawTimeAxis } from "./axes.js";
+import { drawGraticule, drawLevelAxis, drawSelection, drawTimeAxis } from "./axes.js";
 import { Canvas2d } from "./canvas2d.js";
 import { limitFrameRate } from "./frame_limiter.js";
 import { Scales, layOut } from "./layout.js";
@@ -14,10 +9,9 @@ import { THEME } from "./theme.js";
 import { drawTraces } from "./traces.js";
 import { Waterfall } from "./waterfall.js";
 
-/** @import { Store } from "../base/store.js" */
+/** @import { App } from "../model/app.js" */
 /** @import { Scene } from "../model/scene.js" */
-/** @import { Signal } from "../model/signal.js" */
-/** @import { State } from "../model/state.js" */
+/** @import { Feature } from "../ui/feature.js" */
 /** @import { Layout } from "./layout.js" */
 
 /**
@@ -27,7 +21,16 @@ import { Waterfall } from "./waterfall.js";
  * @property {Layout} layout
  * @property {Scales} scales
  * @property {Canvas2d} canvas
+ * @property {number} readingsBottom the lowest y for readings; a layer with a legend there raises it
  */
+
+/** A feature's drawing functions by depth, back to front. The traces lie between the first two,
+ * and the axes between the last two.
+ * @typedef {Partial<Record<"underTraces" | "overTraces" | "underAxes" | "overAxes", Layer[]>>} Layers */
+/** @typedef {(drawing: Drawing) => void} Layer */
+
+/** Figures that change faster than this cannot be read. */
+const READINGS_MS = 200;
 
 const GL_OPTIONS = { alpha: false, antialias: false, depth: false, powerPreference: "low-power" };
 
@@ -41,16 +44,18 @@ export class Plot {
   /** Null where the browser has no WebGL2. @type {Waterfall | null} */
   waterfall = null;
 
-  #source;
+  #app;
   #scenes = new SceneBuilder();
-  #persistence = new Persistence();
+  #layers;
   #size = { width: 0, height: 0 };
   #request = limitFrameRate(() => this.drawNow());
 
-  /** @param {{store: Store<State>, signal: Signal}} source @param {HTMLElement} frame
+  /** @param {App} app @param {HTMLElement} element
    * @param {HTMLCanvasElement} waterfallCanvas @param {HTMLCanvasElement} overlayCanvas */
-  constructor(source, frame, waterfallCanvas, overlayCanvas) {
-    this.#source = source;
+  constructor(app, element, waterfallCanvas, overlayCanvas) {
+    this.#app = app;
+    this.#layers = layersOf(app.features);
+    this.element = element;
     this.waterfallCanvas = waterfallCanvas;
     this.overlayCanvas = overlayCanvas;
     this.#startWaterfall();
@@ -60,13 +65,13 @@ export class Plot {
     new ResizeObserver(([{ contentRect }]) => {
       this.#size = { width: contentRect.width, height: contentRect.height };
       this.drawNow();
-    }).observe(frame);
-    source.store.watchAll(() => this.#request());
-    source.signal.onChange = () => this.#request();
+    }).observe(element);
+    app.store.watchAll(() => this.#request());
+    app.signal.onChange = () => this.#request();
   }
 
   drawNow() {
-    const { store, signal } = this.#source;
+    const { store, signal } = this.#app;
     if (this.#size.width < 1 || this.#size.height < 1) return null;
     const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, store.state);
     if (layout.lines !== store.state.lines) store.set({ lines: layout.lines });
@@ -78,14 +83,22 @@ export class Plot {
       layout,
       scales: new Scales(layout, scene),
       canvas: new Canvas2d(this.overlayCanvas, layout),
+      readingsBottom: layout.height,
     };
     this.waterfall?.draw(drawing);
-    drawGraticule(drawing);
-    this.#persistence.draw(drawing);
-    for (const draw of LAYERS) draw(drawing);
+    for (const draw of this.#layers) draw(drawing);
     this.drawing = drawing;
     for (const listener of this.afterDraw) listener(drawing);
     return drawing;
+  }
+
+  /** Calls `listener` as the scene changes, at a rate that can be read.
+   * @param {(scene: Scene) => void} listener */
+  watchScene(listener) {
+    const refresh = throttle(READINGS_MS, () => this.drawing && listener(this.drawing.scene));
+    this.afterDraw.push(refresh);
+    // Clipping comes and goes while the plot is paused.
+    setInterval(refresh, 5 * READINGS_MS);
   }
 
   /** Leaves nothing of the last receiver on screen. @param {Layout} layout */
@@ -118,20 +131,21 @@ export class Plot {
   }
 }
 
-/** Back to front, over the graticule and the persistence. */
-const LAYERS = [
-  drawChannel,
-  drawPassband,
-  drawTraces,
-  drawRules,
-  drawEvents,
-  drawGaps,
-  drawBox,
-  drawTrend,
-  drawBandPlan,
-  drawBookmarks,
-  drawLevelAxis,
-  drawTimeAxis,
-  drawLegend,
-  drawMarkers,
-];
+/** All layers, back to front. @param {Feature[]} features @returns {Layer[]} */
+function layersOf(features) {
+  const at = (/** @type {keyof Layers} */ depth) =>
+    features.flatMap((feature) => feature.layers?.[depth] ?? []);
+  const persistence = new Persistence();
+  return [
+    drawGraticule,
+    (drawing) => persistence.draw(drawing),
+    ...at("underTraces"),
+    drawTraces,
+    ...at("overTraces"),
+    drawSelection,
+    ...at("underAxes"),
+    drawLevelAxis,
+    drawTimeAxis,
+    ...at("overAxes"),
+  ];
+}

@@ -14,9 +14,9 @@ export function hasStatus(error, ...statuses) {
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** @param {string} receiverId @param {string} route */
+/** @param {string | null} receiverId @param {string} route */
 export function receiverPath(receiverId, route) {
-  return `receivers/${encodeURIComponent(receiverId)}/${route}`;
+  return `receivers/${encodeURIComponent(String(receiverId))}/${route}`;
 }
 
 const TIMEOUT_MS = 20000;

@@ -1,3 +1,4 @@
+import { clamp } from "../base/numbers.js";
 import { inflate, unpackLevels } from "./packed.js";
 
 const VERSION = 1;
@@ -60,4 +61,10 @@ export async function decodeFrame(buffer) {
     mean: levels.subarray(0, bins),
     peak: levels.subarray(bins),
   };
+}
+
+/** Powers of two let most viewers share a view, which the server then compresses once.
+ * @param {number} windowWidth @param {number} pixelRatio */
+export function binsFor(windowWidth, pixelRatio) {
+  return clamp(2 ** Math.ceil(Math.log2(windowWidth * Math.min(pixelRatio, 2))), 1024, 4096);
 }

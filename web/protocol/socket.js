@@ -1,82 +1,164 @@
-import { decodeFrame } from "./frame.js";
+import { hasStatus } from "./api.js";
 
-/** @import { Density, Frame } from "./frame.js" */
-/** @import { Message } from "./types.js" */
+/** @import { Api, Query } from "./api.js" */
 
 /**
- * @typedef {object} Listener
- * @property {() => void} opened
- * @property {(message: Message) => void} message
- * @property {(frame: Frame | Density) => void} frame
- * @property {(reason: string) => void} closed called once; the reason may be empty
+ * @typedef {object} Endpoint
+ * @property {string} path in the API
+ * @property {Query} [query]
+ * @property {{query?: Query, status: number}} probe a plain GET of the path, and the status that it
+ * gets if the server would accept the socket
  */
 
-/** Frames beyond this many are dropped, which shows as a jump in their sequence. */
-const MAX_WAITING = 256;
+/**
+ * @template Prepared, Decoded
+ * @typedef {object} SocketHandler
+ * @property {() => Promise<Prepared>} [prepare] runs first in each attempt
+ * @property {(prepared: Prepared) => Endpoint} endpoint
+ * @property {() => void} opened
+ * @property {(message: any) => void} message gets the JSON of a text message
+ * @property {(data: ArrayBuffer) => Decoded | Promise<Decoded>} decode a binary message
+ * @property {(decoded: Decoded) => void} binary
+ * @property {(failure: unknown) => boolean} failed gets an error or a reason; true to try again
+ * @property {object} [ping] a message that makes a quiet server answer
+ */
+
+/** Binary messages beyond this many are dropped, which shows as a jump in the frames' sequence. */
+const MAX_QUEUED = 256;
 const SILENCE_MS = 5000;
+const FIRST_RETRY_MS = 400;
+const LAST_RETRY_MS = 5000;
 
-/** One WebSocket. Decoding is asynchronous, so a queue keeps messages and frames in order. */
-export class Stream {
-  #socket;
-  #listener;
+/** A WebSocket that reconnects, with back-off, until it is closed.
+ * @template Prepared, Decoded */
+export class ReconnectingSocket {
+  #api;
+  #handler;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  /** Counts attempts, so that late results of an earlier one are ignored. */
+  #attempt = 0;
+  #retryMs = FIRST_RETRY_MS;
+  /** @type {number | undefined} */
+  #retryTimer;
+  /** @type {number | undefined} */
   #watchdog;
-  /** @type {(string | ArrayBuffer)[]} */
-  #waiting = [];
-  #silentChecks = 0;
-  #ended = false;
 
-  /** @param {URL} url with the scheme http or https @param {Listener} listener */
-  constructor(url, listener) {
-    this.#listener = listener;
-    this.#socket = new WebSocket(url.href.replace(/^http/, "ws"));
-    this.#socket.binaryType = "arraybuffer";
-    this.#socket.onopen = () => listener.opened();
-    this.#socket.onmessage = (event) => this.#receive(event.data);
-    this.#socket.onclose = (event) => this.close(event.reason);
-    this.#watchdog = setInterval(() => this.#checkSilence(), SILENCE_MS);
+  /** @param {Api} api @param {SocketHandler<Prepared, Decoded>} handler */
+  constructor(api, handler) {
+    this.#api = api;
+    this.#handler = handler;
+  }
+
+  get isOpen() {
+    return this.#socket?.readyState === WebSocket.OPEN;
+  }
+
+  /** Replaces the present connection, if there is one. */
+  async connect() {
+    this.close();
+    const attempt = this.#attempt;
+    try {
+      const prepared = /** @type {Prepared} */ (await this.#handler.prepare?.());
+      // A socket cannot carry the token, which a private server wants.
+      const ticket = this.#api.token
+        ? (await this.#api.request("POST", "ticket")).ticket
+        : undefined;
+      if (attempt === this.#attempt) this.#open(this.#handler.endpoint(prepared), ticket);
+    } catch (error) {
+      if (attempt === this.#attempt) this.#fail(error);
+    }
+  }
+
+  /** The handler hears nothing more until the next connect(). */
+  close() {
+    this.#attempt++;
+    clearInterval(this.#watchdog);
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = undefined;
+    if (this.#socket) this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket?.close();
+    this.#socket = null;
+  }
+
+  /** Skips the wait before the next attempt, if one is due. */
+  retryNow() {
+    if (this.#retryTimer !== undefined) this.connect();
+  }
+
+  /** Called once a connection has proved to work. */
+  resetBackOff() {
+    this.#retryMs = FIRST_RETRY_MS;
   }
 
   /** @param {object} message dropped unless the socket is open */
   send(message) {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
+    if (this.isOpen) this.#socket?.send(JSON.stringify(message));
   }
 
-  /** @param {string} reason */
-  close(reason) {
-    if (this.#ended) return;
-    this.#ended = true;
-    clearInterval(this.#watchdog);
-    this.#socket.close();
-    this.#listener.closed(reason);
+  /** @param {Endpoint} endpoint @param {string | undefined} ticket */
+  #open(endpoint, ticket) {
+    const url = this.#api.url(endpoint.path, { ...endpoint.query, ticket });
+    const socket = (this.#socket = new WebSocket(url.href.replace(/^http/, "ws")));
+    /** @type {(string | ArrayBuffer)[]} */
+    const queue = [];
+    let silentChecks = 0;
+    socket.binaryType = "arraybuffer";
+    socket.onclose = () => this.#explainRefusal(endpoint);
+    socket.onopen = () => {
+      socket.onclose = ({ reason }) => this.#fail(reason);
+      this.#handler.opened();
+    };
+    socket.onmessage = ({ data }) => {
+      silentChecks = 0;
+      if (typeof data !== "string" && queue.length >= MAX_QUEUED) return;
+      if (queue.push(data) === 1) this.#drain(socket, queue);
+    };
+    // A lost network does not close the socket, so silence is timed out.
+    this.#watchdog = setInterval(() => {
+      silentChecks++;
+      if (silentChecks === 2 && this.#handler.ping) this.send(this.#handler.ping);
+      if (silentChecks <= 2) return;
+      if (this.isOpen) this.#fail("The server has stopped answering.");
+      else this.#explainRefusal(endpoint);
+    }, SILENCE_MS);
   }
 
-  /** A lost network closes nothing, so a quiet server is asked for a sign of life. */
-  #checkSilence() {
-    this.#silentChecks++;
-    if (this.#silentChecks === 2) this.send({ type: "view" });
-    if (this.#silentChecks > 2) this.close("The server has stopped answering.");
-  }
-
-  /** @param {string | ArrayBuffer} data */
-  #receive(data) {
-    this.#silentChecks = 0;
-    if (typeof data !== "string" && this.#waiting.length >= MAX_WAITING) return;
-    if (this.#waiting.push(data) > 1) return;
-    this.#drain().catch((error) => {
-      this.close(error.message);
-      reportError(error);
-    });
-  }
-
-  async #drain() {
-    for (; this.#waiting.length > 0 && !this.#ended; this.#waiting.shift()) {
-      const data = this.#waiting[0];
-      if (typeof data === "string") {
-        this.#listener.message(JSON.parse(data));
-      } else {
-        const frame = await decodeFrame(data);
-        if (frame && !this.#ended) this.#listener.frame(frame);
+  /** Decoding is asynchronous, so a queue keeps text and binary messages in order.
+   * @param {WebSocket} socket @param {(string | ArrayBuffer)[]} queue */
+  async #drain(socket, queue) {
+    try {
+      for (; queue.length > 0 && socket === this.#socket; queue.shift()) {
+        const [data] = queue;
+        if (typeof data === "string") {
+          this.#handler.message(JSON.parse(data));
+        } else {
+          const decoded = await this.#handler.decode(data);
+          if (socket === this.#socket) this.#handler.binary(decoded);
+        }
       }
+    } catch (error) {
+      if (socket === this.#socket) this.#fail(error);
+      reportError(error);
     }
+  }
+
+  /** Browsers hide why a handshake failed, but a plain request gets the same refusal.
+   * @param {Endpoint} endpoint */
+  async #explainRefusal({ path, probe: { query, status } }) {
+    this.close();
+    const attempt = this.#attempt;
+    const failure = await this.#api.request("GET", path, { query }).catch((error) => error);
+    const blocked = "The server answers, but its WebSocket does not get through.";
+    if (attempt === this.#attempt) this.#fail(hasStatus(failure, status) ? blocked : failure);
+  }
+
+  /** @param {unknown} failure */
+  #fail(failure) {
+    this.close();
+    if (!this.#handler.failed(failure)) return;
+    // The jitter keeps many viewers from reconnecting at once.
+    this.#retryTimer = setTimeout(() => this.connect(), this.#retryMs * (0.5 + Math.random()));
+    this.#retryMs = Math.min(this.#retryMs * 1.6, LAST_RETRY_MS);
   }
 }

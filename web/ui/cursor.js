@@ -1,60 +1,27 @@
-import {
-  formatDay,
-  formatDuration,
-  formatFixed,
-  formatFrequency,
-  formatHertz,
-  formatTime,
-} from "../base/format.js";
+import { formatDay, formatFrequency, formatTime } from "../base/format.js";
 import { levelAt, spectrumOn } from "../base/spectrum.js";
-import { eventBoxes } from "../features/events/overlay.js";
-import { trendBox } from "../features/history/trend.js";
 import { mergeRows } from "../model/history_traces.js";
 import { formatLevel } from "../model/readings.js";
 import { historyRowsIn, rowsIn } from "../model/timeline.js";
-import { powerUnit, toPlotUnit } from "../model/units.js";
+import { toPlotUnit } from "../model/units.js";
 import { byId, setText } from "./dom.js";
 import { pointOf } from "./gestures.js";
 
+/** @import { App } from "../model/app.js" */
 /** @import { Row } from "../model/rows.js" */
-/** @import { Box } from "../plot/layout.js" */
+/** @import { Point } from "../plot/layout.js" */
 /** @import { Drawing, Plot } from "../plot/plot.js" */
-/** @import { Point } from "./drags.js" */
+
+/** The lines beside the pointer.
+ * @typedef {{frequency?: string, level?: string, event?: string, time?: string}} Readout */
 
 /** The read-out flips to the other side of the pointer this near an edge. */
 const FLIP_DISTANCE = { x: 230, y: 110 };
 
-/** @param {Box} box @param {Point} point */
-function isInside(box, { x, y }) {
-  return x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
-}
-
 /** @param {Drawing} drawing @param {number} time @param {number} stepS */
-function timeText({ scene: { state } }, time, stepS) {
+export function timeText({ scene: { state } }, time, stepS) {
   const text = formatTime(time, state.clock, stepS < 1 ? 2 : 0);
   return state.until === null && stepS < 1 ? text : `${formatDay(time, state.clock)} ${text}`;
-}
-
-/** @param {Drawing} drawing @param {number} time */
-function readTrend(drawing, time) {
-  const { state } = drawing.scene;
-  const {
-    from = 0,
-    row_s: rowS = 1,
-    power = [],
-    duty = [],
-    occupancy = [],
-  } = state.trendData ?? {};
-  const row = Math.floor((time - from) / rowS);
-  const [level, unit] = [power[row] ?? null, powerUnit(state)];
-  if (level === null) return { frequency: "Not recorded" };
-  const percent = (/** @type {number | null} */ share) => `${formatFixed((share ?? 0) * 100, 0)} %`;
-  return {
-    frequency: `${formatFixed(level + unit.offsetDb(1), 1)} ${unit.label} in the band`,
-    level: `Occupied ${percent(duty[row])} of the time`,
-    event: `${percent(occupancy[row])} of its bins, on average`,
-    time: timeText(drawing, from + row * rowS, rowS),
-  };
 }
 
 /** @param {Drawing} drawing @param {Point} point */
@@ -84,9 +51,7 @@ function readWaterfall(drawing, point) {
   const rows = rowsIn(signal, line);
   const own = levelIn(rows);
   const level = Number.isNaN(own) ? levelIn(historyRowsIn(signal, line)) : own;
-  const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
-  const size =
-    event && `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
+
   return {
     level: Number.isNaN(level) ? "" : formatLevel(level, scene),
     time: timeText(
@@ -94,16 +59,14 @@ function readWaterfall(drawing, point) {
       rows[0]?.time ?? scales.time(point.y),
       rows[0]?.durationS ?? period.lineS,
     ),
-    event: event && `Event: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB`,
   };
 }
 
 /** Over the waterfall it reads that line; elsewhere, the first trace.
- * @param {Drawing} drawing @param {Point} point @returns {Record<string, string | undefined>} */
+ * @param {Drawing} drawing @param {Point} point @returns {Readout} */
 function readAt(drawing, point) {
   const { scene, scales, layout } = drawing;
-  const chart = trendBox(drawing);
-  if (chart && isInside(chart, point)) return readTrend(drawing, scales.time(point.y));
+
   const hz = scales.hz(point.x);
   const frequency = formatFrequency(hz, scales.pixelHz / layout.ratio);
   if (point.y >= layout.waterfall.y) return { frequency, ...readWaterfall(drawing, point) };
@@ -112,8 +75,9 @@ function readAt(drawing, point) {
 }
 
 /** The line and read-out that follow a mouse or pen. A finger uses a marker instead.
- * @param {Plot} plot @param {HTMLElement} element */
-export function followCursor(plot, element) {
+ * @param {App} app @param {Plot} plot */
+export function bindCursor({ features }, plot) {
+  const { element } = plot;
   const cursor = byId("cursor");
   const readout = byId("cursor-readout");
   /** @type {Point | null} */
@@ -132,7 +96,8 @@ export function followCursor(plot, element) {
     cursor.style.transform = `translateX(${point.x}px)`;
     readout.style.transform = `translate(${x}, ${y})`;
     const texts = readAt(drawing, point);
-    for (const name of ["frequency", "level", "time", "event"])
+    for (const feature of features) Object.assign(texts, feature.readout?.(drawing, point));
+    for (const name of /** @type {const} */ (["frequency", "level", "time", "event"]))
       setText(`cursor-${name}`, texts[name] ?? "");
   }
 

@@ -33,7 +33,9 @@ export function setNote(id, text) {
   if (byId(id).hidden !== (text === "")) byId(id).hidden = text === "";
 }
 
-/** @param {string} id @param {{text: string, severity: string}} note */
+/** @typedef {{text: string, severity: "warn" | ""}} StatusNote */
+
+/** @param {string} id @param {StatusNote} note */
 export function setStatusNote(id, { text, severity }) {
   setNote(id, text);
   byId(id).dataset.severity = severity;

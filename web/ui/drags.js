@@ -1,27 +1,23 @@
 // What a drag does, by where it starts.
 import { clamp, rangeBetween, spanOf } from "../base/numbers.js";
-import { changeVfo } from "../features/audio/vfo.js";
-import { maskDrawer, setThreshold } from "../features/events/rules.js";
-import { saveIq } from "../features/export/index.js";
-import { placeMarker } from "../features/measure/markers.js";
 import { attempt, notify } from "../model/app.js";
 import { adjustLevels } from "../model/levels.js";
-import { activeReference } from "../model/reference.js";
 import { visibleRange } from "../model/state.js";
 import { scrollToTime, showPeriod } from "../model/time_navigation.js";
 import { setZoom } from "../model/view.js";
+import { armedTool, toolsOf } from "./toolbar.js";
 
 /** @import { App } from "../model/app.js" */
 /** @import { Area } from "../model/state.js" */
+/** @import { Point } from "../plot/layout.js" */
 /** @import { Drawing } from "../plot/plot.js" */
 
-/** @typedef {{x: number, y: number}} Point */
 /**
  * @typedef {object} Drag
  * @property {string} cursor the pointer's shape that says what it does
  * @property {(points: Point[], drawing: Drawing) => void} move
+ * @property {() => void} [grab]
  * @property {() => void} [drop]
- * @property {number} [marker] the one that it holds
  */
 
 const LEVEL_AXIS_WIDTH = 40;
@@ -41,7 +37,7 @@ export function axisAt({ layout }, { x, y }) {
 }
 
 /** @param {Drawing} drawing @param {Point} point */
-function hzAt({ scales, layout }, { x }) {
+export function hzAt({ scales, layout }, { x }) {
   return scales.hz(clamp(x, layout.gutter, layout.width));
 }
 
@@ -92,7 +88,7 @@ export function panDrag(app, drawing, from) {
 
 /** Its first corner moves with the waterfall. @param {App} app @param {Drawing} drawing
  * @param {Point} from @param {(area: Area) => unknown} use @returns {Drag} */
-function selectionDrag(app, drawing, from, use) {
+export function selectionDrag(app, drawing, from, use) {
   const timeAt = (/** @type {Drawing} */ { scales, layout }, /** @type {Point} */ { y }) =>
     scales.time(clamp(y, layout.waterfall.y, layout.height));
   return {
@@ -110,77 +106,12 @@ function selectionDrag(app, drawing, from, use) {
   };
 }
 
-/** @param {App} app @param {Drawing} drawing @param {Point} from @returns {Drag} */
-function ruleDrag(app, drawing, from) {
-  const { scales, scene, layout } = drawing;
-  const offsetDb = scene.unit.offsetDb(scene.signal.frame?.noiseBandwidthHz ?? 0);
-  const dbfsAt = (/** @type {Point} */ { y }) =>
-    scales.level(clamp(y, layout.trace.y, layout.axis.y)) - offsetDb;
-  const hasLevel = from.y < layout.axis.y && !activeReference(scene.state);
-  if (app.store.state.tool === "mask" && hasLevel) {
-    const addPoint = maskDrawer(app, scene.range);
-    const pass = (/** @type {Point} */ point) =>
-      addPoint({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
-    const waiting = [from];
-    return { cursor: "cell", move: ([to]) => [...waiting.splice(0), to].forEach(pass) };
-  }
-  return {
-    cursor: "cell",
-    move([to]) {
-      const band = rangeBetween(hzAt(drawing, from), hzAt(drawing, to));
-      if (spanOf(band) > 0) setThreshold(app, band, hasLevel ? dbfsAt(to) : undefined);
-    },
-  };
-}
-
-/** An edge of the passband is taken from outside it, unless it is wide, so that a narrow one can
- * still be moved. @param {App} app @param {Drawing} drawing @param {Point} from
- * @param {number} reach @returns {Drag | null} */
-function passbandDrag(app, drawing, from, reach) {
-  const { vfo } = app.store.state;
-  if (!vfo) return null;
-  const { frequencyHz, mode, lowHz, highHz } = vfo;
-  const [left, right] = [lowHz, highHz].map((hz) => drawing.scales.x(frequencyHz + hz));
-  if (from.x < left - reach || from.x > right + reach) return null;
-  const shiftHz = (/** @type {Point} */ to) => hzAt(drawing, to) - hzAt(drawing, from);
-  const inset = Math.min(reach, (right - left) / 4);
-  if (right - left < reach || (from.x > left + inset && from.x < right - inset)) {
-    return {
-      cursor: "grab",
-      move: ([to]) => changeVfo(app, { frequencyHz: frequencyHz + shiftHz(to) }),
-    };
-  }
-  const isLow = from.x < (left + right) / 2;
-  return {
-    cursor: "col-resize",
-    move([to]) {
-      const edgeHz = (isLow ? lowHz : highHz) + shiftHz(to);
-      const halfHz = Math.abs(edgeHz);
-      if (mode.endsWith("fm")) changeVfo(app, { lowHz: -halfHz, highHz: halfHz });
-      else changeVfo(app, isLow ? { lowHz: edgeHz, highHz } : { lowHz, highHz: edgeHz });
-    },
-  };
-}
-
-/** @param {App} app @param {Drawing} drawing @param {number} fixedHz @returns {Drag} */
-function channelDrag({ store }, drawing, fixedHz) {
-  return {
-    cursor: "col-resize",
-    move([to]) {
-      if (hzAt(drawing, to) !== fixedHz)
-        store.set({ channel: rangeBetween(fixedHz, hzAt(drawing, to)) });
-    },
-  };
-}
-
-/** Those that a tool or a key asks for. Nothing changes until one is moved.
+/** The armed tool's, or else the one that a modifier key selects.
  * @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event */
 function toolDrag(app, drawing, from, event) {
-  const { tool } = app.store.state;
-  if (tool === "channel" || event.shiftKey) return channelDrag(app, drawing, hzAt(drawing, from));
-  if (tool === "rule" || tool === "mask") return ruleDrag(app, drawing, from);
-  if (tool === "iq" || event.ctrlKey || event.metaKey)
-    return selectionDrag(app, drawing, from, (area) => saveIq(app, area));
+  const tool =
+    armedTool(app) ?? Object.values(toolsOf(app)).find(({ modifier }) => modifier?.(event));
+  if (tool) return tool.drag(app, drawing, from);
   if (!event.altKey) return null;
   return selectionDrag(app, drawing, from, ({ startHz, stopHz, ...period }) => {
     showPeriod(app, period.from, period.to);
@@ -188,13 +119,13 @@ function toolDrag(app, drawing, from, event) {
   });
 }
 
-/** @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event
+/** Nothing changes until the drag is moved, so this also serves to choose the pointer's shape.
+ * @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event
  * @returns {Drag} */
 export function dragAt(app, drawing, from, event) {
   const { scales, scene, layout } = drawing;
-  const { markers, channel } = app.store.state;
-  const chosen = toolDrag(app, drawing, from, event);
-  if (chosen) return chosen;
+  const byTool = toolDrag(app, drawing, from, event);
+  if (byTool) return byTool;
   if (axisAt(drawing, from) === "level") {
     const shifted = (/** @type {Point} */ to) =>
       adjustLevels(scene.levels, { shiftDb: (to.y - from.y) * scales.pixelDb });
@@ -203,14 +134,8 @@ export function dragAt(app, drawing, from, event) {
   const pan = panDrag(app, drawing, [from]);
   if (from.y >= layout.waterfall.y)
     return axisAt(drawing, from) ? { ...pan, cursor: "ns-resize" } : pan;
-
-  const vfo = passbandDrag(app, drawing, from, hitRadius(event));
-  if (vfo) return vfo;
-  const near = (/** @type {number} */ hz) => Math.abs(scales.x(hz) - from.x) <= hitRadius(event);
-  const marker = markers.findIndex(near);
-  if (marker >= 0)
-    return { cursor: "ew-resize", marker, move: ([to]) => placeMarker(app, hzAt(drawing, to)) };
-  if (channel && near(channel.startHz)) return channelDrag(app, drawing, channel.stopHz);
-  if (channel && near(channel.stopHz)) return channelDrag(app, drawing, channel.startHz);
-  return pan;
+  const offers = app.features.map((feature) =>
+    feature.dragOnTrace?.(app, drawing, from, hitRadius(event)),
+  );
+  return offers.findLast(Boolean) ?? pan;
 }

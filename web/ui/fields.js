@@ -52,43 +52,61 @@ export function bindText(app, id, show, commit) {
   return refresh;
 }
 
-/** A value that is not among the options is added to them.
- * @param {App} app @param {string} id @param {(state: State) => string | number | undefined} show
- * @param {(value: string) => unknown} commit */
-export function bindSelect(app, id, show, commit) {
-  const select = byId(id, HTMLSelectElement);
+/** While a change is being committed, the control is not reset to the state's old value.
+ * @param {App} app @param {HTMLElement} control @param {(state: State) => void} show
+ * @param {() => unknown} commit */
+function bindChange(app, control, show, commit) {
   let pending = 0;
-  function refresh() {
-    const value = String(show(app.store.state) ?? "");
-    if (pending > 0 || select.value === value) return;
-    const known = [...select.options].some((option) => option.value === value);
-    if (value && !known) select.add(new Option(value));
-    select.value = value;
-  }
-  select.addEventListener("change", async () => {
+  const refresh = () => pending === 0 && show(app.store.state);
+  control.addEventListener("change", async () => {
     pending++;
-    await attempt(app, () => commit(select.value));
+    await attempt(app, commit);
     pending--;
     refresh();
   });
   app.store.watchAll(refresh);
 }
 
+/** A value that is not among the options is added to them.
+ * @param {App} app @param {string} id @param {(state: State) => string | number | undefined} show
+ * @param {(value: string) => unknown} commit */
+export function bindSelect(app, id, show, commit) {
+  const select = byId(id, HTMLSelectElement);
+  /** @param {State} state */
+  function refresh(state) {
+    const value = String(show(state) ?? "");
+    if (select.value === value) return;
+    const known = [...select.options].some((option) => option.value === value);
+    if (value && !known) select.add(new Option(value));
+    select.value = value;
+  }
+  bindChange(app, select, refresh, () => commit(select.value));
+}
+
 /** @param {App} app @param {string} id @param {(state: State) => boolean | undefined} show
  * @param {(on: boolean) => unknown} commit */
 export function bindSwitch(app, id, show, commit) {
   const input = byId(id, HTMLInputElement);
-  let pending = 0;
-  function refresh() {
-    if (pending === 0) input.checked = show(app.store.state) ?? false;
-  }
-  input.addEventListener("change", async () => {
-    pending++;
-    await attempt(app, () => commit(input.checked));
-    pending--;
-    refresh();
+  const refresh = (/** @type {State} */ state) => (input.checked = show(state) ?? false);
+  bindChange(app, input, refresh, () => commit(input.checked));
+}
+
+/** The switch whose id is the name of a boolean field. @param {App} app @param {keyof State} key */
+export function bindFlag(app, key) {
+  bindSwitch(
+    app,
+    key,
+    (state) => state[key] === true,
+    (on) => app.store.set({ [key]: on }),
+  );
+}
+
+/** @param {App} app @param {string} id @param {() => unknown} action */
+export function bindForm(app, id, action) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(app, action);
   });
-  app.store.watchAll(refresh);
 }
 
 /** @param {App} app @param {string} id @param {(state: State) => number} show

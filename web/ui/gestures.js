@@ -1,18 +1,15 @@
 // Wheel, drag, pinch and tap on the plot.
 import { clamp } from "../base/numbers.js";
-import { listenAt } from "../features/audio/vfo.js";
-import { placeMarker } from "../features/measure/markers.js";
-import { tuneFromSweep } from "../features/receiver/sweep.js";
 import { attempt } from "../model/app.js";
 import { adjustLevels } from "../model/levels.js";
-import { sweepOf } from "../model/state.js";
 import { zoomTime } from "../model/time_navigation.js";
 import { panBy, zoomBy } from "../model/view.js";
 import { axisAt, depthAt, dragAt, hitRadius, panDrag } from "./drags.js";
 
 /** @import { App } from "../model/app.js" */
+/** @import { Point } from "../plot/layout.js" */
 /** @import { Drawing, Plot } from "../plot/plot.js" */
-/** @import { Drag, Point } from "./drags.js" */
+/** @import { Drag } from "./drags.js" */
 
 const TAP_SLOP = 5;
 const WHEEL_PIXELS_TO_DOUBLE = 240;
@@ -57,8 +54,8 @@ function turnWheel(app, drawing, point, event) {
 function tapAt(app, drawing, point, reach) {
   const { scales } = drawing;
   if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
-  const act = app.store.state.vfo && !sweepOf(app.store.state) ? listenAt : placeMarker;
-  attempt(app, () => act(app, scales.hz(point.x), reach * scales.pixelHz));
+  const [hz, radiusHz] = [scales.hz(point.x), reach * scales.pixelHz];
+  attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz)));
 }
 
 /** @param {App} app @param {Drawing} drawing @param {Point} point */
@@ -66,11 +63,12 @@ function doubleClickAt(app, drawing, point) {
   const axis = axisAt(drawing, point);
   if (axis === "level") app.store.set({ manualLevels: null });
   else if (axis === "time") app.store.set({ lineS: null });
-  else if (sweepOf(app.store.state)) attempt(app, () => tuneFromSweep(app));
+  else for (const feature of app.features) attempt(app, () => feature.doubleClick?.(app));
 }
 
-/** @param {App} app @param {Plot} plot @param {HTMLElement} element */
-export function listenForGestures(app, plot, element) {
+/** @param {App} app @param {Plot} plot */
+export function bindGestures(app, plot) {
+  const { element } = plot;
   /** @type {Map<number, Point>} */
   const pointers = new Map();
   /** @type {Drag | null} */
@@ -86,7 +84,7 @@ export function listenForGestures(app, plot, element) {
     pointers.set(event.pointerId, point);
     tap = pointers.size === 1 ? point : null;
     drag = tap ? dragAt(app, drawing, point, event) : panDrag(app, drawing, [...pointers.values()]);
-    if (drag.marker !== undefined) app.store.set({ activeMarker: drag.marker });
+    drag.grab?.();
   });
 
   element.addEventListener("pointermove", (event) => {
@@ -108,7 +106,7 @@ export function listenForGestures(app, plot, element) {
     const drawing = pointers.size > 0 ? plot.drawNow() : plot.drawing;
     if (event.type === "pointerup" && tap && drawing) tapAt(app, drawing, tap, hitRadius(event));
     if (event.type === "pointerup" && !tap) drag?.drop?.();
-    if (!tap) app.store.set({ tool: "pan", selection: null });
+    if (!tap) app.store.set({ tool: null, selection: null });
     tap = null;
     drag = drawing && pointers.size > 0 ? panDrag(app, drawing, [...pointers.values()]) : null;
   }

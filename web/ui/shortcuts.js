@@ -1,28 +1,9 @@
-// One table gives both the keys' actions and the help sheet.
-import { clamp } from "../base/numbers.js";
-import { MODES } from "../features/audio/modes.js";
-import { changeAudioSettings, changeVfo, setMode, toggleListening } from "../features/audio/vfo.js";
-import { noIqReason } from "../features/events/loader.js";
-import { savePng } from "../features/export/index.js";
-import {
-  addMarker,
-  markNextPeak,
-  markStrongestPeak,
-  removeMarker,
-} from "../features/measure/markers.js";
-import { storeReference } from "../features/measure/reference.js";
-import { toggleSweep } from "../features/receiver/sweep.js";
-import { stepTuning } from "../features/receiver/tuning.js";
+// The features' shortcuts give both the key bindings and the help dialog.
 import { attempt } from "../model/app.js";
-import { adjustLevels } from "../model/levels.js";
-import { COLOUR_MAP_NAMES } from "../model/state.js";
-import { returnToLive, scrollTime, togglePause, zoomTime } from "../model/time_navigation.js";
-import { panBy, showTrace, zoomBy } from "../model/view.js";
-import { byId, create } from "./dom.js";
+import { all, byId, create } from "./dom.js";
 import { bindButton } from "./fields.js";
-import { toggleChannel, togglePanel, toggleTool } from "./toolbar.js";
+import { togglePanel } from "./toolbar.js";
 
-/** @import { ModeName } from "../features/audio/modes.js" */
 /** @import { App } from "../model/app.js" */
 /** @import { Plot } from "../plot/plot.js" */
 
@@ -45,113 +26,27 @@ const KEY_CAPS = {
 };
 /** @type {Record<string, string>} */
 const ALIASES = { "=": "+", Backspace: "Delete" };
-const PANELS = ["radio", "display", "measure", "goto", "export", "history", "events"];
-
-/** @param {App} app @param {Plot} plot @returns {Record<string, Shortcut[]>} */
-function shortcuts(app, plot) {
-  const { store, signal } = app;
-  /** @param {number} share */
-  function shiftLevels(share) {
-    const levels = store.state.manualLevels ?? plot.drawing?.scene.levels;
-    if (!levels) return;
-    store.set({
-      manualLevels: adjustLevels(levels, { shiftDb: (levels.top - levels.bottom) * share }),
-    });
-  }
-  function nextColourMap() {
-    const next = COLOUR_MAP_NAMES.indexOf(store.state.colourMap) + 1;
-    store.set({ colourMap: COLOUR_MAP_NAMES[next % COLOUR_MAP_NAMES.length] });
-  }
-  function typeFrequency() {
-    if (!store.state.access?.owner) store.set({ panel: "goto" });
-    byId(store.state.access?.owner ? "frequency_hz" : "view-centre").focus();
-  }
-  return {
-    Move: [
-      [["+", "-"], "Zoom in, out", (which) => zoomBy(app, which ? 2 : 0.5)],
-      [["ArrowLeft", "ArrowRight"], "Pan", (which) => panBy(app, which ? 0.1 : -0.1)],
-      [["0"], "Whole span", () => store.set({ zoom: null })],
-      [["f"], "Type a frequency", typeFrequency],
-      [["[", "]"], "Tune down, up", (which) => stepTuning(app, which ? 1 : -1)],
-      [["w"], "Sweep to live, and back", () => toggleSweep(app)],
-      [["1", "2", "3", "4", "5", "6", "7"], "Panels", (which) => togglePanel(app, PANELS[which])],
-      [["Escape"], "Close the panel", () => store.set({ panel: null, tool: "pan", notice: null })],
-      [["?"], "This sheet", showHelp],
-    ],
-    Time: timeShortcuts(app),
-    See: [
-      [[" "], "Pause", () => togglePause(app)],
-      [["ArrowUp", "ArrowDown"], "Shift the levels", (which) => shiftLevels(which ? 0.05 : -0.05)],
-      [["a"], "Automatic levels", () => store.set({ manualLevels: null })],
-      [["h"], "Max hold", () => showTrace(app, "max")],
-      [["v"], "Average", () => showTrace(app, "average")],
-      [["x"], "Restart holds", () => signal.restartHolds()],
-      [["d"], "Persistence", () => store.set({ persistence: !store.state.persistence })],
-      [["c"], "Next colour map", nextColourMap],
-    ],
-    Listen: soundShortcuts(app),
-    Measure: [
-      [["p"], "Marker to the peak", () => markStrongestPeak(app)],
-      [["n"], "Next weaker peak", () => markNextPeak(app, "weaker")],
-      [
-        [",", "."],
-        "Peak to the left, right",
-        (which) => markNextPeak(app, which ? "right" : "left"),
-      ],
-      [["m"], "Add a marker", () => addMarker(app)],
-      [["Delete"], "Remove the marker", () => removeMarker(app)],
-      [["b"], "Choose or remove a band", () => toggleChannel(app)],
-      [["r"], "Store a reference", () => storeReference(app)],
-      [["s"], "Save a PNG", () => savePng(plot)],
-    ],
-  };
-}
 
 /** @param {App} app @returns {Shortcut[]} */
-function timeShortcuts(app) {
-  function typeDate() {
-    app.store.set({ panel: "history" });
-    byId("jump-time", HTMLInputElement).select();
-    byId("jump-time").focus();
-  }
-  function boxSamples() {
-    if (noIqReason(app.store.state)) throw new Error(noIqReason(app.store.state));
-    toggleTool(app, "iq");
-  }
+function generalShortcuts(app) {
+  const panels = all("[data-panel]").map((tab) => String(tab.dataset.panel));
+  const digits = panels.map((_, index) => String(index + 1));
   return [
-    [["PageDown", "PageUp"], "Back, forward", (which) => scrollTime(app, which ? 0.5 : -0.5)],
-    [["i", "o"], "Zoom in, out", (which) => zoomTime(app, which ? 3 : 1 / 3)],
-    [["g"], "Go to a date", typeDate],
-    [["Home"], "Back to live", () => returnToLive(app)],
-    [["e"], "Box the events", () => app.store.set({ showEvents: !app.store.state.showEvents })],
-    [["q"], "Save a box of IQ", boxSamples],
+    [digits, "Panels", (which) => togglePanel(app, panels[which])],
+    [["Escape"], "Close the panel", () => app.store.set({ panel: null, tool: null, notice: null })],
+    [["?"], "Help", showHelp],
   ];
 }
 
-/** @param {App} app @returns {Shortcut[]} */
-function soundShortcuts(app) {
-  const { store } = app;
-  /** @param {number} direction */
-  function step(direction) {
-    const { vfo } = store.state;
-    if (vfo)
-      changeVfo(app, {
-        frequencyHz: vfo.frequencyHz + direction * MODES[vfo.mode].stepHz,
-      });
+/** Features may share a heading. @param {App} app @param {Plot} plot */
+function shortcutGroups(app, plot) {
+  /** @type {Record<string, Shortcut[]>} */
+  const groups = { General: generalShortcuts(app) };
+  for (const feature of app.features) {
+    for (const [heading, group] of Object.entries(feature.shortcuts?.(app, plot) ?? {}))
+      (groups[heading] ??= []).push(...group);
   }
-  function nextMode() {
-    const modes = /** @type {ModeName[]} */ (Object.keys(MODES));
-    const { vfo } = store.state;
-    if (vfo) setMode(app, modes[(modes.indexOf(vfo.mode) + 1) % modes.length]);
-  }
-  const louder = (/** @type {number} */ change) =>
-    changeAudioSettings(app, { volume: clamp(store.state.audioSettings.volume + change, 0, 1) });
-  return [
-    [["l"], "Listen, stop", () => toggleListening(app)],
-    [["j", "k"], "A step down, up", (which) => step(which ? 1 : -1)],
-    [["t"], "Next mode", nextMode],
-    [["y", "u"], "Quieter, louder", (which) => louder(which ? 0.1 : -0.1)],
-  ];
+  return groups;
 }
 
 function showHelp() {
@@ -184,7 +79,7 @@ function isTaken(event) {
 
 /** @param {App} app @param {Plot} plot */
 export function bindShortcuts(app, plot) {
-  const groups = shortcuts(app, plot);
+  const groups = shortcutGroups(app, plot);
   byId("help-keys").append(...Object.entries(groups).map((group) => helpSection(...group)));
   for (const id of ["help", "show-help"]) bindButton(app, id, showHelp);
   // A clicked button lets go of the focus, or Space would press it again instead of pausing.

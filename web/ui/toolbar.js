@@ -1,12 +1,12 @@
-import { markStrongestPeak } from "../features/measure/markers.js";
-import { togglePause } from "../model/time_navigation.js";
-import { zoomBy } from "../model/view.js";
 import { all, byId, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../model/app.js" */
-/** @import { Tool } from "../model/state.js" */
+/** @import { Tool } from "./feature.js" */
 
+const NOTICE_MS = 7000;
+
+/** Hidden in this order until the top bar fits; layout.css says what each name covers. */
 const OPTIONAL_PARTS = [
   "tool-names",
   "title",
@@ -17,24 +17,20 @@ const OPTIONAL_PARTS = [
   "rare-tools",
 ];
 
-/** @type {Record<Tool, string>} */
-const HINTS = {
-  pan: "",
-  channel: "Drag across the band to measure.",
-  iq: "Drag a box on the waterfall to save its samples.",
-  rule: "Drag across the band, at the level that a burst must reach.",
-  mask: "Draw a line over the trace. A burst must rise above it.",
-};
-
-/** Arms a tool for one drag. @param {App} app @param {Tool} tool */
-export function toggleTool({ store }, tool) {
-  store.set({ tool: store.state.tool === tool ? "pan" : tool });
+/** @param {App} app @returns {Record<string, Tool>} */
+export function toolsOf({ features }) {
+  return Object.assign({}, ...features.map((feature) => feature.tools));
 }
 
-/** Arms the dragging of a channel; with one on screen, removes it. @param {App} app */
-export function toggleChannel({ store }) {
-  const { tool, channel } = store.state;
-  store.set({ tool: tool !== "channel" && !channel ? "channel" : "pan", channel: null });
+/** @param {App} app */
+export function armedTool(app) {
+  const { tool } = app.store.state;
+  return tool === null ? null : toolsOf(app)[tool];
+}
+
+/** Arms a tool for one drag. @param {App} app @param {string} tool */
+export function toggleTool({ store }, tool) {
+  store.set({ tool: store.state.tool === tool ? null : tool });
 }
 
 /** @param {App} app @param {string} name */
@@ -87,21 +83,29 @@ function fitTopBar() {
 }
 
 /** @param {App} app */
+function bindNotice({ store }) {
+  let timer = 0;
+  store.watch(["notice"], ({ notice }) => {
+    setNote("notice", notice?.text ?? "");
+    clearTimeout(timer);
+    if (notice) timer = setTimeout(() => store.set({ notice: null }), NOTICE_MS);
+  });
+  byId("notice").addEventListener("click", () => store.set({ notice: null }));
+  // A finger cannot hover, so a disabled control also gives its reason when it is pressed.
+  addEventListener("pointerup", ({ target }) => {
+    const reason = target instanceof Element && target.closest(":disabled")?.getAttribute("title");
+    if (reason) store.set({ notice: { text: reason } });
+  });
+}
+
+/** @param {App} app */
 export function bindToolbar(app) {
-  const { store } = app;
-  bindButton(app, "pause", () => togglePause(app));
-  bindButton(app, "zoom-in", () => zoomBy(app, 0.5));
-  bindButton(app, "zoom-out", () => zoomBy(app, 2));
-  bindButton(app, "full-span", () => store.set({ zoom: null }));
-  bindButton(app, "find-peak", () => markStrongestPeak(app));
-  bindButton(app, "channel-tool", () => toggleChannel(app));
-  store.watch(["until", "tool", "channel"], ({ until, tool, channel }) => {
-    byId("pause").ariaPressed = String(until !== null);
-    byId("channel-tool").ariaPressed = String(tool === "channel" || channel !== null);
+  app.store.watch(["tool"], ({ tool }) => {
     for (const button of all("[data-tool]"))
       button.ariaPressed = String(button.dataset.tool === tool);
-    setNote("tool-hint", HINTS[tool]);
+    setNote("tool-hint", armedTool(app)?.hint ?? "");
   });
   bindPanels(app);
+  bindNotice(app);
   fitTopBar();
 }

@@ -1,12 +1,14 @@
 import { sentenceOf } from "../../base/errors.js";
+import { load } from "../../base/storage.js";
 import { byId, setNote, setText } from "../../ui/dom.js";
-import { bindButton } from "../../ui/fields.js";
+import { bindButton, bindForm } from "../../ui/fields.js";
 import { lock, unlock } from "./token.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { Feature } from "../../ui/feature.js" */
 
 /** @param {App} app */
-export function bindUnlock(app) {
+function bindUnlock(app) {
   const dialog = byId("unlock-dialog", HTMLDialogElement);
   const token = byId("token", HTMLInputElement);
   const ask = () => dialog.showModal();
@@ -18,13 +20,12 @@ export function bindUnlock(app) {
     token.value = "";
     setNote("token-error", "");
   });
-  dialog.addEventListener("submit", (event) => {
-    event.preventDefault();
+  bindForm(app, "unlock-dialog", () =>
     unlock(app, token.value).then(
       () => dialog.close(),
       (error) => setNote("token-error", sentenceOf(error)),
-    );
-  });
+    ),
+  );
   app.store.watch(["connection"], ({ connection }) => {
     const isPrivate = connection.phase === "private";
     setText(
@@ -38,3 +39,11 @@ export function bindUnlock(app) {
     setText("change-access", access?.owner ? "Forget the token" : "Enter the token");
   });
 }
+
+/** The token, and what a guest may do without it. @type {Feature} */
+export const accessFeature = {
+  start(app) {
+    app.api.token = load("token");
+    bindUnlock(app);
+  },
+};

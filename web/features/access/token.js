@@ -1,4 +1,4 @@
-import { load, save } from "../../base/storage.js";
+import { save } from "../../base/storage.js";
 import { notify, reconnect } from "../../model/app.js";
 import { hasStatus } from "../../protocol/api.js";
 
@@ -8,11 +8,6 @@ import { hasStatus } from "../../protocol/api.js";
 function saveToken({ api }, token) {
   api.token = token;
   save("token", token);
-}
-
-/** @param {App} app */
-export function restoreToken({ api }) {
-  api.token = load("token");
 }
 
 /** Asks what this visitor may do. @param {App} app */
@@ -52,4 +47,17 @@ export function lock(app) {
   saveToken(app, null);
   app.store.set({ access: null });
   reconnect(app);
+}
+
+/** Changes settings with the token. @param {App} app @param {object} body a merge patch */
+export async function patchConfig(app, body) {
+  try {
+    app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
+  } catch (error) {
+    if (hasStatus(error, 401)) refreshAccess(app);
+    // The key's path helps in a file; here the control that was used says it.
+    if (error instanceof Error)
+      error.message = error.message.replace(/^receivers\.\S+: (\w+: )?(?=[A-Z\d])/, "");
+    throw error;
+  }
 }

@@ -18,7 +18,8 @@ import {
 } from "./vfo.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
+/** @import { State } from "../../model/state.js" */
+/** @import { AudioSettings, Vfo } from "./vfo.js" */
 
 /** The meter's range. The squelch is off at its bottom. */
 const LOWEST_DBFS = -100;
@@ -123,7 +124,7 @@ async function copyStreamLink(app) {
   if (!state.vfo) return;
   const tuning = tuningOf(state.vfo, state);
   const pass = state.config?.private ? await app.api.request("POST", "ticket") : null;
-  const url = app.api.url(receiverPath(String(state.receiverId), "audio"), {
+  const url = app.api.url(receiverPath(state.receiverId, "audio"), {
     ...{ frequency_hz: tuning.frequencyHz, mode: tuning.mode, format: "opus" },
     ...{
       low_hz: tuning.lowHz,
@@ -139,7 +140,7 @@ async function copyStreamLink(app) {
 }
 
 /** @param {App} app */
-export function bindListening(app) {
+export function bindAudioBar(app) {
   const { store } = app;
   bindButton(app, "listen", () => toggleListening(app));
   bindButton(app, "audio-play", () => store.set({ listening: !store.state.listening }));
@@ -150,5 +151,5 @@ export function bindListening(app) {
   store.watch(["config", "receiverId", "status", "vfo"], (state) => {
     disableBecause("listen", state.vfo ? "" : noSamplesReason(state));
   });
-  return startPlayer(app, showLevel);
+  startPlayer(app, showLevel);
 }

@@ -1,3 +1,5 @@
+import { clamp } from "../../base/numbers.js";
+
 /** @typedef {"am" | "nfm" | "wfm" | "usb" | "lsb" | "cw"} ModeName */
 
 /**
@@ -25,13 +27,7 @@ const NARROWEST_HZ = 50;
  * @param {ModeName} mode @param {number | null} [lowHz] @param {number | null} [highHz] */
 export function passbandOf(mode, lowHz, highHz) {
   const { maxOffsetHz, ...defaults } = MODES[mode];
-  const low = Math.max(
-    -maxOffsetHz,
-    Math.min(Math.round(lowHz ?? defaults.lowHz), maxOffsetHz - NARROWEST_HZ),
-  );
-  const high = Math.max(
-    low + NARROWEST_HZ,
-    Math.min(Math.round(highHz ?? defaults.highHz), maxOffsetHz),
-  );
+  const low = clamp(Math.round(lowHz ?? defaults.lowHz), -maxOffsetHz, maxOffsetHz - NARROWEST_HZ);
+  const high = clamp(Math.round(highHz ?? defaults.highHz), low + NARROWEST_HZ, maxOffsetHz);
   return { lowHz: low, highHz: high };
 }

@@ -11,7 +11,6 @@ export class AudioOutput {
   #jitterBuffer = new JitterBuffer();
   /** @type {Set<AudioBufferSourceNode>} */
   #queued = new Set();
-  playedSeconds = 0;
 
   /** @param {number} gain */
   constructor(gain) {
@@ -56,6 +55,5 @@ export class AudioOutput {
     };
     source.start(slot.start / RATE_HZ);
     this.#queued.add(source);
-    this.playedSeconds += buffer.duration;
   }
 }

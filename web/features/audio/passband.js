@@ -1,7 +1,12 @@
 import { contains } from "../../base/numbers.js";
 import { THEME } from "../../plot/theme.js";
+import { hzAt } from "../../ui/drags.js";
+import { changeVfo } from "./vfo.js";
 
+/** @import { App } from "../../model/app.js" */
+/** @import { Point } from "../../plot/layout.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
+/** @import { Drag } from "../../ui/drags.js" */
 
 /** The passband being listened to, with a grip on the frequency axis. @param {Drawing} drawing */
 export function drawPassband({ canvas, layout: { trace, axis }, scales, scene }) {
@@ -19,4 +24,33 @@ export function drawPassband({ canvas, layout: { trace, axis }, scales, scene })
   if (contains(scene.range, frequencyHz)) {
     canvas.vertical(scales.x(frequencyHz), trace.y, trace.height + 8, THEME.passband);
   }
+}
+
+/** An edge of the passband is taken from outside it, unless it is wide, so that a narrow one can
+ * still be moved. @param {App} app @param {Drawing} drawing @param {Point} from
+ * @param {number} reach @returns {Drag | null} */
+export function passbandDrag(app, drawing, from, reach) {
+  const { vfo } = app.store.state;
+  if (!vfo) return null;
+  const { frequencyHz, mode, lowHz, highHz } = vfo;
+  const [left, right] = [lowHz, highHz].map((hz) => drawing.scales.x(frequencyHz + hz));
+  if (from.x < left - reach || from.x > right + reach) return null;
+  const shiftHz = (/** @type {Point} */ to) => hzAt(drawing, to) - hzAt(drawing, from);
+  const inset = Math.min(reach, (right - left) / 4);
+  if (right - left < reach || (from.x > left + inset && from.x < right - inset)) {
+    return {
+      cursor: "grab",
+      move: ([to]) => changeVfo(app, { frequencyHz: frequencyHz + shiftHz(to) }),
+    };
+  }
+  const isLow = from.x < (left + right) / 2;
+  return {
+    cursor: "col-resize",
+    move([to]) {
+      const edgeHz = (isLow ? lowHz : highHz) + shiftHz(to);
+      const halfHz = Math.abs(edgeHz);
+      if (mode.endsWith("fm")) changeVfo(app, { lowHz: -halfHz, highHz: halfHz });
+      else changeVfo(app, isLow ? { lowHz: edgeHz, highHz } : { lowHz, highHz: edgeHz });
+    },
+  };
 }

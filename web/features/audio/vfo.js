@@ -1,15 +1,31 @@
 import { clamp, toPower } from "../../base/numbers.js";
 import { binsWithin, frequencyOf, strongestBin } from "../../base/spectrum.js";
 import { load, save } from "../../base/storage.js";
-import { liveBand, noSamplesReason } from "../../model/state.js";
+import { liveBand, noSamplesReason, refuseIf } from "../../model/state.js";
 import { markerOrPeakHz } from "../measure/markers.js";
 import { MODES, passbandOf } from "./modes.js";
 import { Player } from "./player.js";
 
 /** @import { Spectrum } from "../../base/spectrum.js" */
 /** @import { App } from "../../model/app.js" */
-/** @import { AudioSettings, State, Vfo } from "../../model/state.js" */
+/** @import { State } from "../../model/state.js" */
 /** @import { ModeName } from "./modes.js" */
+
+/** The passband's edges are offsets from the frequency.
+ * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Vfo */
+
+/**
+ * How this listener likes the sound.
+ * @typedef {object} AudioSettings
+ * @property {number} volume 0 to 1
+ * @property {number | null} squelchDbfs
+ * @property {"slow" | "fast" | "off"} agc
+ * @property {number} gainDb without AGC
+ * @property {number} deemphasisUs for broadcast FM
+ */
+
+/** Where browsers keep the AudioSettings. */
+const STORAGE_NAME = "hearing";
 
 /** What is usual in a band; elsewhere it is narrow FM. @type {[number, number, ModeName][]} */
 const DEFAULT_MODES = [
@@ -71,14 +87,14 @@ export function setBandwidth(app, widthHz) {
 export function changeAudioSettings({ store }, changes) {
   store.set({ audioSettings: { ...store.state.audioSettings, ...changes } });
   // A squelch suits only the signal that it was set for.
-  save("hearing", { ...store.state.audioSettings, squelchDbfs: null });
+  save(STORAGE_NAME, { ...store.state.audioSettings, squelchDbfs: null });
 }
 
 /** Starts the sound, or moves it. It must follow from a click or a key, or browsers stay silent.
  * @param {App} app @param {number} hz @param {number} radiusHz */
 export function listenAt(app, hz, radiusHz) {
   const { state } = app.store;
-  if (noSamplesReason(state)) throw new Error(noSamplesReason(state));
+  refuseIf(noSamplesReason(state));
   const mode =
     state.vfo?.mode ?? DEFAULT_MODES.find(([low, high]) => hz > low && hz < high)?.[2] ?? "nfm";
   const frequencyHz = findSignal(app, mode, hz, radiusHz);
@@ -89,10 +105,15 @@ export function listenAt(app, hz, radiusHz) {
 }
 
 /** @param {App} app */
+export function stopListening({ store }) {
+  store.set({ vfo: null, listening: false });
+}
+
+/** @param {App} app */
 export function toggleListening(app) {
   const { state } = app.store;
-  if (state.vfo) return app.store.set({ vfo: null, listening: false });
-  if (noSamplesReason(state)) throw new Error(noSamplesReason(state));
+  if (state.vfo) return stopListening(app);
+  refuseIf(noSamplesReason(state));
   const hz = markerOrPeakHz(app);
   return hz === null ? undefined : listenAt(app, hz, 0);
 }
@@ -108,7 +129,7 @@ export function startPlayer({ api, store }, level) {
   const player = new Player(api, { changed: (audioStatus) => store.set({ audioStatus }), level });
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   const local = /^America\/|Seoul/.test(timeZone) && { deemphasisUs: 75 };
-  store.set({ audioSettings: { ...store.state.audioSettings, ...local, ...load("hearing") } });
+  store.set({ audioSettings: { ...store.state.audioSettings, ...local, ...load(STORAGE_NAME) } });
   store.watch(["vfo", "listening", "audioSettings"], (state) => {
     player.volume = state.audioSettings.volume;
     if (state.vfo && state.listening)
@@ -119,5 +140,4 @@ export function startPlayer({ api, store }, level) {
     if (audioStatus.phase === "failed")
       store.set({ listening: false, notice: { text: audioStatus.reason } });
   });
-  return player;
 }

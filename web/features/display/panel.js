@@ -6,7 +6,7 @@ import { TRACE_NAMES, receiverOf } from "../../model/state.js";
 import { powerUnit } from "../../model/units.js";
 import { showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
-import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
+import { bindButton, bindFlag, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -14,7 +14,7 @@ import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js
 
 const LEVEL_NAMES = /** @type {const} */ (["top", "bottom", "colourMax", "colourMin"]);
 
-/** @param {App} app @param {Plot} plot @returns {() => void} refreshes the fields */
+/** @param {App} app @param {Plot} plot */
 function bindLevels(app, plot) {
   const { store } = app;
   const current = () => store.state.manualLevels ?? plot.drawing?.scene.levels ?? DEFAULT_LEVELS;
@@ -32,7 +32,7 @@ function bindLevels(app, plot) {
       store.set({ manualLevels });
     });
   });
-  return () => refreshers.forEach((refresh) => refresh());
+  plot.watchScene(() => refreshers.forEach((refresh) => refresh()));
 }
 
 /** @param {App} app */
@@ -52,10 +52,15 @@ function bindUnit(app) {
   });
 }
 
+/** The values of the Speed list. */
+export function listedSpeeds() {
+  return [...byId("select-lineS", HTMLSelectElement).options].map(({ value }) => value);
+}
+
 /** A zoom in time gives speeds that are not in the list. @param {App} app */
 function bindSpeed(app) {
   const other = byId("other-lineS", HTMLOptionElement);
-  const listed = [...byId("select-lineS", HTMLSelectElement).options].map(({ value }) => value);
+  const listed = listedSpeeds();
   /** @param {State} state */
   function shown({ lineS }) {
     const name = String(lineS ?? "auto");
@@ -68,21 +73,15 @@ function bindSpeed(app) {
   });
 }
 
-/** @param {App} app @param {Plot} plot @returns {() => void} refreshes automatic levels */
-export function bindAppearance(app, plot) {
+/** @param {App} app @param {Plot} plot  */
+export function bindDisplayPanel(app, plot) {
   const { store, signal } = app;
   for (const name of TRACE_NAMES) {
     const shown = (/** @type {State} */ state) => state.traces.includes(name);
     bindSwitch(app, `trace-${name}`, shown, (on) => showTrace(app, name, on));
   }
-  for (const key of /** @type {const} */ (["persistence", "labels"])) {
-    bindSwitch(
-      app,
-      key,
-      (state) => state[key],
-      (on) => store.set({ [key]: on }),
-    );
-  }
+  bindFlag(app, "persistence");
+  bindFlag(app, "labels");
   for (const key of /** @type {const} */ ([
     "waterfall",
     "colourMap",
@@ -102,5 +101,5 @@ export function bindAppearance(app, plot) {
   });
   bindUnit(app);
   bindSpeed(app);
-  return bindLevels(app, plot);
+  bindLevels(app, plot);
 }

@@ -1,8 +1,4 @@
-import { rangeBetween } from "../../base/numbers.js";
-
-/** @import { Range } from "../../base/numbers.js" */
-/** @import { State } from "../../model/state.js" */
-/** @import { RadioEvent, Rule } from "../../protocol/types.js" */
+/** @import { RadioEvent } from "../../protocol/types.js" */
 
 const MAX_EVENTS = 1000;
 
@@ -41,15 +37,4 @@ export class EventLog {
       .sort((a, b) => b.id - a.id);
     return this.#list;
   }
-}
-
-/** The rules that apply to the receiver on screen. @param {State} state */
-export function rulesOf({ config, receiverId }) {
-  return (config?.rules ?? []).filter(({ receiver }) => !receiver || receiver === receiverId);
-}
-
-/** @param {Rule} rule @returns {Range | null} null for any frequency */
-export function bandOfRule({ start_hz: startHz, stop_hz: stopHz, mask }) {
-  if (startHz !== undefined && stopHz !== undefined) return { startHz, stopHz };
-  return mask ? rangeBetween(mask[0].frequency_hz, mask[mask.length - 1].frequency_hz) : null;
 }

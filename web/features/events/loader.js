@@ -1,19 +1,13 @@
 import { sentenceOf } from "../../base/errors.js";
-import { clamp, rangeAround } from "../../base/numbers.js";
+import { clamp, rangeAround, rangeFields } from "../../base/numbers.js";
 import { poll } from "../../model/poll.js";
-import {
-  isArchive,
-  noSamplesReason,
-  ownerReason,
-  receiverStatusOf,
-  visibleRange,
-} from "../../model/state.js";
+import { isArchive, receiverStatusOf, visibleRange } from "../../model/state.js";
 import { scrollToTime } from "../../model/time_navigation.js";
 import { latestTimeOf, periodOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Area, State } from "../../model/state.js" */
+/** @import { State } from "../../model/state.js" */
 /** @import { Query } from "../../protocol/api.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
 
@@ -29,7 +23,7 @@ const MIN_SPAN_HZ = 400e3;
 
 /** @param {App} app @param {Query} query @returns {Promise<EventPage>} */
 function fetchEvents({ api, store }, query) {
-  const path = receiverPath(String(store.state.receiverId), "events");
+  const path = receiverPath(store.state.receiverId, "events");
   return api.request("GET", path, { query: { ...query, order: "newest" } });
 }
 
@@ -39,7 +33,7 @@ function hasEvents(state) {
 }
 
 /** Fetches the events on screen. The stream brings those that come after. @param {App} app */
-export function keepEventsLoaded(app) {
+export function pollEvents(app) {
   const { store, signal } = app;
   let loaded = "";
   store.watch(["connection"], () => (loaded = ""));
@@ -50,12 +44,12 @@ export function keepEventsLoaded(app) {
     const { from, to, lineS } = periodOf(signal, state);
     const key = JSON.stringify([range, state.until, lineS, state.lines, !signal.frame]);
     if (key === loaded) return;
-    const band = { start_hz: range.startHz, stop_hz: range.stopHz };
+    const band = rangeFields(range);
     const times = { from: Math.max(from, 0), to: state.until === null ? undefined : to };
     const { events } = await fetchEvents(app, { ...band, ...times, limit: MAX_BOXES });
     if (store.state.connection !== state.connection) return;
     loaded = key;
-    signal.events.replaceFetched(events);
+    state.eventLog.replaceFetched(events);
     signal.onChange();
   });
 }
@@ -111,11 +105,11 @@ export class EventList {
     const query = {
       before: this.#cursors.at(-1),
       captured: this.#filter === "captured" ? "true" : undefined,
-      ...(band && { start_hz: band.startHz, stop_hz: band.stopHz }),
+      ...(band && rangeFields(band)),
     };
     const now = {
       key: JSON.stringify(query),
-      version: app.signal.events.version,
+      version: state.eventLog.version,
       atMs: performance.now(),
     };
     const follows = !this.frozen && !state.selectedEvent && this.#cursors.length === 0;
@@ -145,25 +139,4 @@ export function showEvent(app, event) {
   );
   const spanHz = Math.max(event.bandwidth_hz * ZOOM_OUT_FACTOR, MIN_SPAN_HZ);
   store.set({ selectedEvent: event, zoom: rangeAround(hz, spanHz) });
-}
-
-/** Why the ring's samples cannot be saved, or "". @param {State} state */
-export function noIqReason(state) {
-  return noSamplesReason(state) || ownerReason(state, "saving samples");
-}
-
-/** The samples of that time, with the band as an annotation.
- * @param {App} app @param {Partial<Area>} area without one, all that is kept */
-export function fetchIq({ api, store: { state } }, { from, to, startHz, stopHz }) {
-  if (noIqReason(state)) throw new Error(noIqReason(state));
-  const query = { from, to, start_hz: startHz, stop_hz: stopHz, format: state.iqFormat };
-  return api.file(receiverPath(String(state.receiverId), "iq"), query);
-}
-
-/** @param {App} app @param {string} capture its path from the daemon's root */
-export function fetchCapture({ api, store: { state } }, capture) {
-  const reason = ownerReason(state, "saving samples");
-  if (reason) throw new Error(reason);
-  const format = state.iqFormat === "raw" ? "raw" : undefined;
-  return api.file(capture.replace(/^\/api\/v1\//, ""), { format });
 }

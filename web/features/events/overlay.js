@@ -1,13 +1,12 @@
-// Events and the box of samples to save, on the waterfall; rules, on the trace.
-import { formatDuration, formatHertz } from "../../base/format.js";
-import { clamp, overlaps, spanOf } from "../../base/numbers.js";
+// Events on the waterfall, and rules on the trace.
+import { formatDuration, formatFixed, formatHertz } from "../../base/format.js";
+import { clamp, overlaps } from "../../base/numbers.js";
 import { activeReference } from "../../model/reference.js";
-import { receiverOf } from "../../model/state.js";
-import { latestTimeOf } from "../../model/timeline.js";
+import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
-import { bandOfRule, rulesOf } from "./event_log.js";
+import { bandOfRule, rulesOf } from "./rules.js";
 
-/** @import { Box } from "../../plot/layout.js" */
+/** @import { Box, Point } from "../../plot/layout.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { RadioEvent, Rule } from "../../protocol/types.js" */
 
@@ -19,11 +18,11 @@ const CELL = 10;
 
 /** The events of the time on screen, newest first. @param {Pick<Drawing, "scene" | "scales">} drawing
  * @returns {{event: RadioEvent, box: Box}[]} */
-export function eventBoxes({ scene: { state, signal, period }, scales }) {
+function eventBoxes({ scene: { state, period }, scales }) {
   const { selectedEvent: selected } = state;
   const found = [];
   const taken = new Set();
-  for (const event of [selected, ...(state.showEvents ? signal.events.list : [])]) {
+  for (const event of [selected, ...(state.showEvents ? state.eventLog.list : [])]) {
     if (!event || (event.id === selected?.id && event !== selected)) continue;
     if (event.time >= period.to || event.time + event.duration_s <= period.from) continue;
     const [width, height] = [event.bandwidth_hz / scales.pixelHz, event.duration_s / scales.pixelS];
@@ -69,30 +68,6 @@ export function drawEvents(drawing) {
   });
 }
 
-/** The box being dragged. While it is one of samples, what the server no longer has is shaded.
- * @param {Drawing} drawing */
-export function drawBox({ canvas, layout: { waterfall }, scales, scene: { state, signal } }) {
-  const right = waterfall.x + waterfall.width;
-  canvas.within(waterfall, () => {
-    if (state.tool === "iq") {
-      const oldest = latestTimeOf(signal, state) - (receiverOf(state)?.rewind_s ?? 0);
-      const y = Math.max(scales.timeY(oldest), waterfall.y);
-      canvas.fill({ ...waterfall, y }, THEME.shade);
-      canvas.text("No samples are kept from before this", right - 10, y + 12, { align: "right" });
-    }
-    if (!state.selection) return;
-    const box = scales.boxOf(state.selection);
-    canvas.fill(box, THEME.channelFill);
-    canvas.outline([box], THEME.text);
-    const text = `${formatDuration(state.selection.to - state.selection.from)}, ${formatHertz(spanOf(state.selection), 3)}`;
-    const x = clamp(box.x + 4, waterfall.x + 4, right - canvas.measure(text) - 4);
-    canvas.text(text, x, Math.max(box.y - 10, waterfall.y + 8), {
-      colour: THEME.text,
-      boxed: true,
-    });
-  });
-}
-
 /** @param {Drawing} drawing @param {Rule} rule @param {boolean} edited */
 function drawRule({ canvas, layout, scales, scene }, rule, edited) {
   const band = bandOfRule(rule) ?? scene.range;
@@ -131,4 +106,13 @@ export function drawRules(drawing) {
     }
     if (state.draft) drawRule(drawing, state.draft.rule, true);
   });
+}
+
+/** The event under the pointer. @param {Drawing} drawing @param {Point} point */
+export function readEvent(drawing, point) {
+  if (point.y < drawing.layout.waterfall.y) return null;
+  const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
+  if (!event) return null;
+  const size = `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
+  return { event: `Event: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB` };
 }

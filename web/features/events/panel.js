@@ -1,5 +1,7 @@
-// The Events panel's table, and saving samples.
+// The Events panel's table, and the detector's status.
+import { sentenceOf } from "../../base/errors.js";
 import {
+  formatBytes,
   formatDay,
   formatDuration,
   formatFixed,
@@ -7,26 +9,41 @@ import {
   formatHertz,
   formatTime,
 } from "../../base/format.js";
-import { attempt } from "../../model/app.js";
-import { ownerReason, receiverOf } from "../../model/state.js";
-import {
-  byId,
-  create,
-  disableBecause,
-  fillTable,
-  setNote,
-  setStatusNote,
-  setText,
-} from "../../ui/dom.js";
-import { bindButton, bindSelect, bindSwitch } from "../../ui/fields.js";
-import { toggleTool } from "../../ui/toolbar.js";
-import { saveCapture, saveIq } from "../export/index.js";
-import { detectorStatus } from "../history/status.js";
-import { EventList, noIqReason, showEvent } from "./loader.js";
+import { isArchive, receiverStatusOf } from "../../model/state.js";
+import { byId, disableBecause, fillTable, setNote, setStatusNote } from "../../ui/dom.js";
+import { bindButton, bindFlag } from "../../ui/fields.js";
+import { captureButton } from "../capture/index.js";
+import { EventList, showEvent } from "./loader.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
+/** @import { StatusNote } from "../../ui/dom.js" */
+
+/** @type {Record<string, string>} */
+const DETECTOR_STATES = {
+  detecting: "Watching for bursts.",
+  starting: "Learning the noise floor.",
+  off: "The detector is off.",
+  resting: "The detector rests during a sweep.",
+  ended: "The input has ended.",
+  failed: "The detector has failed.",
+};
+
+/** @param {State} state @returns {StatusNote} */
+function detectorStatus(state) {
+  const { events, captures } = receiverStatusOf(state) ?? {};
+  if (isArchive(state)) return { text: "An imported log has no events.", severity: "" };
+  if (!events) return { text: "", severity: "" };
+  const errors = [events.error, events.store_error, captures?.error]
+    .filter(Boolean)
+    .map(sentenceOf);
+  const kept = captures?.count
+    ? `Captures: ${captures.count}, in ${formatBytes(captures.bytes)}.`
+    : "";
+  const text = [DETECTOR_STATES[events.state], kept, ...errors].filter(Boolean).join(" ");
+  return { text, severity: errors.length > 0 ? "warn" : "" };
+}
 
 /** @param {RadioEvent} event @param {State} state */
 function cellsOf(event, { clock }) {
@@ -35,18 +52,6 @@ function cellsOf(event, { clock }) {
     `${formatFrequency(event.frequency_hz, 100)}\n${formatHertz(event.bandwidth_hz, 3)}`,
     `${formatDuration(event.duration_s)}\n${formatFixed(event.snr_db, 0)} dB`,
   ];
-}
-
-/** @param {App} app @param {string} capture */
-function captureButton(app, capture) {
-  const reason = ownerReason(app.store.state, "saving samples");
-  const title = reason || "Save this event’s samples";
-  const button = create("button", { className: "link", disabled: reason !== "", title }, "IQ");
-  button.addEventListener("click", (event) => {
-    event.stopPropagation();
-    attempt(app, () => saveCapture(app, capture));
-  });
-  return button;
 }
 
 /** @param {App} app @param {RadioEvent[]} events */
@@ -96,35 +101,11 @@ function bindTable(app) {
 }
 
 /** @param {App} app */
-function bindSamples(app) {
-  const { store } = app;
-  bindButton(app, "iq-select", () => toggleTool(app, "iq"));
-  bindButton(app, "iq-all", () => saveIq(app, {}));
-  bindSelect(
-    app,
-    "iq-format",
-    (state) => state.iqFormat,
-    (name) => store.set({ iqFormat: name === "raw" ? "raw" : "sigmf" }),
-  );
-  store.watch(["config", "receiverId", "access", "connection", "status"], (state) => {
-    for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
-    setNote("iq-reason", noIqReason(state));
-    setText("iq-duration", formatDuration(receiverOf(state)?.rewind_s ?? 0));
-  });
-}
-
-/** @param {App} app */
 export function bindEvents(app) {
   const { store } = app;
-  bindSwitch(
-    app,
-    "showEvents",
-    (state) => state.showEvents,
-    (showEvents) => store.set({ showEvents }),
-  );
+  bindFlag(app, "showEvents");
   store.watch(["statuses", "receiverId"], (state) =>
     setStatusNote("detector", detectorStatus(state)),
   );
   bindTable(app);
-  bindSamples(app);
 }

@@ -6,8 +6,16 @@ import { isArchive, ownerReason } from "../../model/state.js";
 import { byId, create, disableBecause, setNote } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 import { toggleTool } from "../../ui/toolbar.js";
-import { bandOfRule, rulesOf } from "./event_log.js";
-import { changeDraft, closeDraft, editRule, finishDraft, learnMask, startRule } from "./rules.js";
+import {
+  bandOfRule,
+  changeDraft,
+  closeDraft,
+  editRule,
+  finishDraft,
+  learnMask,
+  rulesOf,
+  startRule,
+} from "./rules.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

@@ -1,13 +1,18 @@
 // A rule is edited as a draft, which is drawn on the trace, and then saved in the server's list.
-import { clamp, multiples, roundStep, spanOf } from "../../base/numbers.js";
+import { clamp, multiples, rangeBetween, roundStep, spanOf } from "../../base/numbers.js";
 import { levelAt } from "../../base/spectrum.js";
+import { activeReference } from "../../model/reference.js";
 import { visibleRange } from "../../model/state.js";
-import { patchConfig } from "../receiver/tuning.js";
-import { bandOfRule } from "./event_log.js";
+import { hzAt } from "../../ui/drags.js";
+import { patchConfig } from "../access/token.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
+/** @import { Point } from "../../plot/layout.js" */
+/** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Rule } from "../../protocol/types.js" */
+/** @import { Drag } from "../../ui/drags.js" */
 
 /** @typedef {{hz: number, dbfs: number}} MaskPoint */
 
@@ -50,11 +55,11 @@ export function changeDraft({ store }, changes) {
 
 /** @param {App} app */
 export function closeDraft({ store }) {
-  store.set({ draft: null, tool: "pan" });
+  store.set({ draft: null, tool: null });
 }
 
 /** @param {App} app @param {Range} band @param {number | undefined} dbfs */
-export function setThreshold(app, { startHz, stopHz }, dbfs) {
+function setThreshold(app, { startHz, stopHz }, dbfs) {
   const stepHz = roundStep((stopHz - startHz) / 500 || 1);
   const [start, stop] = [Math.floor(startHz / stepHz), Math.ceil(stopHz / stepHz)];
   const level = dbfs === undefined ? undefined : tenths(dbfs);
@@ -75,7 +80,7 @@ function setMask(app, points) {
 
 /** Gives a function that draws a mask through each spot. Going back over a stretch redraws it.
  * @param {App} app @param {Range} range on screen */
-export function maskDrawer(app, range) {
+function maskDrawer(app, range) {
   const stepHz = Math.ceil(roundStep(spanOf(range) / 200));
   /** @type {MaskPoint[]} */
   let points = [];
@@ -116,4 +121,38 @@ export async function finishDraft(app, keep) {
   rules.splice(index < 0 ? rules.length : index, 1, ...(keep ? [draft.rule] : []));
   await patchConfig(app, { rules });
   closeDraft(app);
+}
+
+/** The rules that apply to the receiver on screen. @param {State} state */
+export function rulesOf({ config, receiverId }) {
+  return (config?.rules ?? []).filter(({ receiver }) => !receiver || receiver === receiverId);
+}
+
+/** @param {Rule} rule @returns {Range | null} null for any frequency */
+export function bandOfRule({ start_hz: startHz, stop_hz: stopHz, mask }) {
+  if (startHz !== undefined && stopHz !== undefined) return { startHz, stopHz };
+  return mask ? rangeBetween(mask[0].frequency_hz, mask[mask.length - 1].frequency_hz) : null;
+}
+
+/** @param {App} app @param {Drawing} drawing @param {Point} from @returns {Drag} */
+export function ruleDrag(app, drawing, from) {
+  const { scales, scene, layout } = drawing;
+  const offsetDb = scene.unit.offsetDb(scene.signal.frame?.noiseBandwidthHz ?? 0);
+  const dbfsAt = (/** @type {Point} */ { y }) =>
+    scales.level(clamp(y, layout.trace.y, layout.axis.y)) - offsetDb;
+  const hasLevel = from.y < layout.axis.y && !activeReference(scene.state);
+  if (app.store.state.tool === "mask" && hasLevel) {
+    const addPoint = maskDrawer(app, scene.range);
+    const pass = (/** @type {Point} */ point) =>
+      addPoint({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
+    const waiting = [from];
+    return { cursor: "cell", move: ([to]) => [...waiting.splice(0), to].forEach(pass) };
+  }
+  return {
+    cursor: "cell",
+    move([to]) {
+      const band = rangeBetween(hzAt(drawing, from), hzAt(drawing, to));
+      if (spanOf(band) > 0) setThreshold(app, band, hasLevel ? dbfsAt(to) : undefined);
+    },
+  };
 }

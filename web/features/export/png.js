@@ -1,4 +1,9 @@
-import { formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
+import {
+  formatDateTime,
+  formatDuration,
+  formatHertz,
+  formatSampleRate,
+} from "../../base/format.js";
 import { resolutionReadings } from "../../model/readings.js";
 import { activeReference } from "../../model/reference.js";
 import { receiverOf, showsHistory, sweepOf } from "../../model/state.js";
@@ -41,7 +46,7 @@ function liveCaptions(scene) {
     sweep
       ? `Sweep from ${formatHertz(sweep.start_hz)} to ${formatHertz(sweep.stop_hz)}`
       : `Tuned to ${formatHertz(receiver.frequency_hz)}`,
-    formatHertz(receiver.sample_rate_hz).replace("Hz", "S/s"),
+    formatSampleRate(receiver.sample_rate_hz),
     `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
     !sweep && `Full level from ${resolutionReadings(scene).burst}`,
     `${state.status?.samples_dropped ?? "Unknown"} samples lost`,

@@ -1,45 +1,64 @@
-// The buttons over the waterfall that lead back: to the present, the whole span, or the sweep.
-import { formatHertz } from "../../base/format.js";
-import { contains } from "../../base/numbers.js";
-import { isArchive, lockReason, sweepOf, visibleRange } from "../../model/state.js";
-import { returnToLive } from "../../model/time_navigation.js";
-import { byId, disableBecause, setNote } from "../../ui/dom.js";
+import { FLAG } from "../../model/link.js";
+import { isArchive } from "../../model/state.js";
+import { returnToLive, scrollTime, zoomTime } from "../../model/time_navigation.js";
+import { byId, setNote } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
-import { toggleSweep } from "../receiver/sweep.js";
+import { listedSpeeds } from "../display/panel.js";
+import { drawGaps } from "./gaps.js";
+import { pollHistory, pollTrend } from "./loader.js";
+import { bindHistory } from "./panel.js";
+import { drawTrend, readTrend } from "./trend.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
+/** @import { BandTrend } from "../../protocol/types.js" */
+/** @import { Feature } from "../../ui/feature.js" */
 
-/** @param {State} state */
-function sweepLabel(state) {
-  if (!state.access?.owner) return "";
-  if (!sweepOf(state)) return state.leftSweep ? "Back to the sweep" : "";
-  const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
-  return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
-}
+/**
+ * @typedef {object} HistoryState
+ * @property {boolean} trend whether the measured band's power is charted over time
+ * @property {BandTrend | null} trendData
+ * @property {string} historyError
+ */
 
-/** A speed that was chosen from the list needs no way back.
- * @param {State} state @param {string[]} listedSpeeds */
-function timeLabel(state, listedSpeeds) {
+/** The label of the button that returns to live, or "". A speed from the list needs no way back.
+ * @param {State} state */
+function backLabel(state) {
   const { until, lineS } = state;
-  if (isArchive(state)) return until !== null || lineS !== null ? "Show it all" : "";
+  if (isArchive(state)) return until !== null || lineS !== null ? "Show all" : "";
   if (until !== null) return "Back to live";
-  return lineS === null || listedSpeeds.includes(String(lineS)) ? "" : "Usual speed";
+  return lineS === null || listedSpeeds().includes(String(lineS)) ? "" : "Default speed";
 }
 
 /** @param {App} app */
-export function bindWays(app) {
-  const { store } = app;
-  bindButton(app, "back-live", () => returnToLive(app));
-  bindButton(app, "back-span", () => store.set({ zoom: null }));
-  bindButton(app, "back-sweep", () => toggleSweep(app));
-  const listedSpeeds = [...byId("select-lineS", HTMLSelectElement).options].map(
-    ({ value }) => value,
-  );
-  store.watchAll((state) => {
-    setNote("back-live", timeLabel(state, listedSpeeds));
-    setNote("back-span", state.zoom ? "Whole span" : "");
-    setNote("back-sweep", sweepLabel(state));
-    disableBecause("back-sweep", lockReason(state));
-  });
+function typeDate({ store }) {
+  store.set({ panel: "history" });
+  byId("jump-time", HTMLInputElement).select();
+  byId("jump-time").focus();
 }
+
+/** The server's history on the waterfall, and a band's power over time. @type {Feature} */
+export const historyFeature = {
+  link: { trend: { name: "trend", codec: FLAG, initial: true } },
+  perReceiver: () => ({ trendData: null, historyError: "" }),
+
+  start(app) {
+    bindHistory(app);
+    bindButton(app, "back-live", () => returnToLive(app));
+    app.store.watchAll((state) => setNote("back-live", backLabel(state)));
+    pollHistory(app);
+    pollTrend(app);
+  },
+
+  shortcuts: (app) => ({
+    Time: [
+      [["PageDown", "PageUp"], "Back, forward", (which) => scrollTime(app, which ? 0.5 : -0.5)],
+      [["i", "o"], "Zoom in, out", (which) => zoomTime(app, which ? 3 : 1 / 3)],
+      [["g"], "Go to a date", () => typeDate(app)],
+      [["Home"], "Back to live", () => returnToLive(app)],
+    ],
+  }),
+
+  layers: { overTraces: [drawGaps], underAxes: [drawTrend] },
+  readout: readTrend,
+};

@@ -1,5 +1,6 @@
 // Fetches from the history what the live rows do not cover.
 import { sentenceOf } from "../../base/errors.js";
+import { rangeFields } from "../../base/numbers.js";
 import {
   MAX_HISTORY_ROWS,
   bandOfTuning,
@@ -16,8 +17,9 @@ import {
 } from "../../model/state.js";
 import { coveredFrom, latestTimeOf, periodOf, tuningsOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
+import { binsFor } from "../../protocol/frame.js";
 import { decodeHistory } from "../../protocol/history.js";
-import { binsFor } from "../stream/view_request.js";
+import { saveFromServer } from "../../ui/download.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */
@@ -31,6 +33,7 @@ const TIERS_S = [43200, 14400, 3600, 900, 300, 60, 15, 5, 1];
 const MARGIN = 0.15;
 /** New rows alone are not asked for more often. */
 const REFRESH_MS = 1500;
+const CSV_BINS = 4096;
 
 /** The query for a period, in rows of about a line. @param {Period} period @param {number} margin */
 function periodQuery(period, margin) {
@@ -64,7 +67,7 @@ function followHistoryBand({ store, signal }) {
 
 /** @param {App} app @param {string} route @param {Query} query */
 function get({ api, store }, route, query) {
-  return api.fetch("GET", receiverPath(String(store.state.receiverId), route), { query });
+  return api.fetch("GET", receiverPath(store.state.receiverId, route), { query });
 }
 
 /** An archive has no band until its history has told of one. @param {App} app */
@@ -95,7 +98,7 @@ async function fetchRows(app, query, traces) {
 }
 
 /** @param {App} app */
-export function keepHistoryLoaded(app) {
+export function pollHistory(app) {
   const { store, signal } = app;
   let loaded = { key: "", atMs: -Infinity };
 
@@ -106,7 +109,7 @@ export function keepHistoryLoaded(app) {
     if (missingTo <= period.from) return null;
     const times = periodQuery(period, state.until === null ? 0 : MARGIN);
     const bins = binsFor(innerWidth, devicePixelRatio);
-    const band = { start_hz: range.startHz, stop_hz: range.stopHz, bins };
+    const band = { ...rangeFields(range), bins };
     const traces = showsHistory(state) ? ["peak", "mean"] : [state.waterfall];
     const key = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
     const { history } = signal;
@@ -131,13 +134,13 @@ export function keepHistoryLoaded(app) {
 
 /** The time on screen and a band, as the history's routes take them.
  * @param {App} app @param {Range} range */
-export function screenQuery({ store: { state }, signal }, range) {
+function screenQuery({ store: { state }, signal }, range) {
   const times = periodQuery(periodOf(signal, state), 0);
-  return { ...times, start_hz: range.startHz, stop_hz: range.stopHz };
+  return { ...times, ...rangeFields(range) };
 }
 
 /** Keeps the measured band's power and occupancy for the time on screen. @param {App} app */
-export function keepTrendLoaded(app) {
+export function pollTrend(app) {
   const { store } = app;
   let loaded = "";
   store.watch(["channel", "receiverId"], () => {
@@ -155,4 +158,28 @@ export function keepTrendLoaded(app) {
     store.set({ trendData });
   }
   poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+}
+
+/** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object} more */
+async function saveTable(app, route, range, more) {
+  if (!range) return;
+  const { receiverId } = app.store.state;
+  const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv" };
+  await saveFromServer(app, receiverPath(receiverId, route), query);
+}
+
+/** @param {App} app */
+export function saveHistory(app) {
+  const { state } = app.store;
+  const tz = state.clock === "utc" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return saveTable(app, "history", visibleRange(state), {
+    trace: state.waterfall,
+    bins: CSV_BINS,
+    tz,
+  });
+}
+
+/** @param {App} app */
+export function saveTrend(app) {
+  return saveTable(app, "band", app.store.state.channel, {});
 }

@@ -13,10 +13,9 @@ import {
   setStatusNote,
   setText,
 } from "../../ui/dom.js";
-import { bindButton, bindSwitch } from "../../ui/fields.js";
-import { toggleChannel } from "../../ui/toolbar.js";
-import { saveHistory, saveTrend } from "../export/index.js";
-import { hasHistory } from "./loader.js";
+import { bindButton, bindFlag, bindForm } from "../../ui/fields.js";
+import { toggleChannel } from "../measure/band_power.js";
+import { hasHistory, saveHistory, saveTrend } from "./loader.js";
 import { recordingStatus, tierRetention } from "./status.js";
 
 /** @import { App } from "../../model/app.js" */
@@ -50,8 +49,7 @@ function showTrend(state) {
 /** @param {App} app */
 export function bindHistory(app) {
   const { store } = app;
-  byId("jump-form").addEventListener("submit", (event) => {
-    event.preventDefault();
+  bindForm(app, "jump-form", () => {
     try {
       jumpTo(app, byId("jump-time", HTMLInputElement).value);
       setNote("jump-error", "");
@@ -69,12 +67,7 @@ export function bindHistory(app) {
   bindButton(app, "trend-band", () => toggleChannel(app));
   bindButton(app, "save-trend", () => saveTrend(app));
   bindButton(app, "save-history", () => saveHistory(app));
-  bindSwitch(
-    app,
-    "trend",
-    (state) => state.trend,
-    (trend) => store.set({ trend }),
-  );
+  bindFlag(app, "trend");
   store.watch(["statuses", "receiverId", "clock"], showRecording);
   store.watch(["statuses", "receiverId", "channel", "trendData"], showTrend);
   store.watch(["historyError"], ({ historyError }) => {

@@ -1,21 +1,10 @@
-// The server's history and detector in plain words.
+// The status of the server's history, as text.
 import { sentenceOf } from "../../base/errors.js";
 import { formatBytes, formatDuration } from "../../base/format.js";
 import { isArchive, receiverStatusOf } from "../../model/state.js";
 
 /** @import { State } from "../../model/state.js" */
-
-/** @typedef {{text: string, severity: "warn" | ""}} StatusNote */
-
-/** @type {Record<string, string>} */
-const DETECTOR_STATES = {
-  detecting: "Watching for bursts.",
-  starting: "Learning the noise floor.",
-  off: "The detector is off.",
-  resting: "The detector rests during a sweep.",
-  ended: "The input has ended.",
-  failed: "The detector has failed.",
-};
+/** @import { StatusNote } from "../../ui/dom.js" */
 
 /** @param {State} state @returns {StatusNote} */
 export function recordingStatus(state) {
@@ -47,19 +36,4 @@ export function tierRetention(state) {
     oldest = from;
   }
   return reach;
-}
-
-/** @param {State} state @returns {StatusNote} */
-export function detectorStatus(state) {
-  const { events, captures } = receiverStatusOf(state) ?? {};
-  if (isArchive(state)) return { text: "An imported log has no events.", severity: "" };
-  if (!events) return { text: "", severity: "" };
-  const errors = [events.error, events.store_error, captures?.error]
-    .filter(Boolean)
-    .map(sentenceOf);
-  const kept = captures?.count
-    ? `Captures: ${captures.count}, in ${formatBytes(captures.bytes)}.`
-    : "";
-  const text = [DETECTOR_STATES[events.state], kept, ...errors].filter(Boolean).join(" ");
-  return { text, severity: errors.length > 0 ? "warn" : "" };
 }

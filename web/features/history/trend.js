@@ -2,18 +2,20 @@
 import { formatFixed } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
 import { powerUnit } from "../../model/units.js";
+import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
+import { timeText } from "../../ui/cursor.js";
 
-/** @import { Box } from "../../plot/layout.js" */
+/** @import { Box, Point } from "../../plot/layout.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { BandTrend } from "../../protocol/types.js" */
 
 const MARGIN = 8;
-export const LEGEND_HEIGHT = 36;
+const LEGEND_HEIGHT = 36;
 const MIN_SPAN_DB = 6;
 
 /** On the side that has less of the band. @param {Drawing} drawing @returns {Box | null} */
-export function trendBox({ layout, scales, scene: { state } }) {
+function trendBox({ layout, scales, scene: { state } }) {
   if (!state.trend || !state.trendData || !state.channel) return null;
   const { waterfall } = layout;
   const width = layout.gutter ? 176 : 116;
@@ -40,6 +42,7 @@ export function drawTrend(drawing) {
   const { canvas, scene } = drawing;
   const [chart, trend] = [trendBox(drawing), scene.state.trendData];
   if (!chart || !trend) return;
+  drawing.readingsBottom -= LEGEND_HEIGHT;
   const rows = rowsOf(drawing, trend);
   const levels = rows.map((row) => row.level);
   const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
@@ -77,4 +80,33 @@ export function drawTrend(drawing) {
   canvas.text(formatFixed(high, 0), left + width, y + 10, { colour, align: "right" });
   const share = `Occupied ${formatFixed(duty * 100, duty < 0.1 ? 1 : 0)} %`;
   return canvas.text(share, left + width / 2, y + 26, { colour: THEME.bookmark, align: "center" });
+}
+
+/** @param {Drawing} drawing @param {number} time */
+function readRow(drawing, time) {
+  const { state } = drawing.scene;
+  const {
+    from = 0,
+    row_s: rowS = 1,
+    power = [],
+    duty = [],
+    occupancy = [],
+  } = state.trendData ?? {};
+  const row = Math.floor((time - from) / rowS);
+  const [level, unit] = [power[row] ?? null, powerUnit(state)];
+  if (level === null) return { frequency: "Not recorded" };
+  const percent = (/** @type {number | null} */ share) => `${formatFixed((share ?? 0) * 100, 0)} %`;
+  return {
+    frequency: `${formatFixed(level + unit.offsetDb(1), 1)} ${unit.label} in the band`,
+    level: `Occupied ${percent(duty[row])} of the time`,
+    event: `${percent(occupancy[row])} of its bins, on average`,
+    time: timeText(drawing, from + row * rowS, rowS),
+  };
+}
+
+/** Over the chart, its row replaces the whole readout. @param {Drawing} drawing @param {Point} point */
+export function readTrend(drawing, point) {
+  const chart = trendBox(drawing);
+  if (!chart || !isInside(chart, point)) return null;
+  return { level: "", event: "", time: "", ...readRow(drawing, drawing.scales.time(point.y)) };
 }

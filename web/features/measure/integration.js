@@ -113,6 +113,6 @@ export class Integrator {
 
   /** @param {string} rest */
   #path(rest) {
-    return receiverPath(String(this.#app.store.state.receiverId), `integrations${rest}`);
+    return receiverPath(this.#app.store.state.receiverId, `integrations${rest}`);
   }
 }

@@ -1,14 +1,14 @@
 // The Measure panel's integration and reference.
 import { formatDateTime, formatDuration } from "../../base/format.js";
 import { parseDuration } from "../../base/parse.js";
-import { attempt } from "../../model/app.js";
-import { DEFAULT_VIEW, isArchive } from "../../model/state.js";
-import { byId, disableBecause, setText } from "../../ui/dom.js";
-import { bindButton, bindSwitch } from "../../ui/fields.js";
+import { DEFAULT_TRACES, isArchive, showsHistory } from "../../model/state.js";
+import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
+import { bindButton, bindForm, bindSwitch } from "../../ui/fields.js";
 import { measuresIntegration } from "./band_power.js";
-import { clearReference, setSubtraction, storeReference } from "./reference.js";
+import { clearReference, referenceMismatch, setSubtraction, storeReference } from "./reference.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { Scene } from "../../model/scene.js" */
 /** @import { Integration, State } from "../../model/state.js" */
 /** @import { Integrator } from "./integration.js" */
 
@@ -35,18 +35,16 @@ function showIntegration({ integration, access }) {
 /** @param {App} app @param {Integrator} integrator */
 export function bindIntegration(app, integrator) {
   const { store } = app;
-  byId("integration-form").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const { value } = byId("integration-time", HTMLInputElement);
-    attempt(app, () => integrator.start(parseDuration(value)));
-  });
+  bindForm(app, "integration-form", () =>
+    integrator.start(parseDuration(byId("integration-time", HTMLInputElement).value)),
+  );
   bindButton(app, "integration-discard", () => integrator.discard());
   bindSwitch(
     app,
     "integration-solo",
     ({ traces }) => traces.join() === "integration",
     (alone) => {
-      const others = alone ? [] : DEFAULT_VIEW.traces;
+      const others = alone ? [] : DEFAULT_TRACES;
       store.set({ traces: [...others, "integration"], persistence: false, manualLevels: null });
     },
   );
@@ -75,4 +73,10 @@ export function bindReference(app) {
     const note = reference && `Stored ${formatDateTime(reference.time, clock)}.`;
     setText("reference-note", note ?? "Store the spectrum as it is now, to see only what changes.");
   });
+}
+
+/** @param {Scene} scene */
+export function warnOfReference({ state, signal, traces }) {
+  const grid = showsHistory(state) ? traces[0] : signal.frame;
+  setNote("reference-warning", grid ? referenceMismatch(state, grid) : "");
 }

@@ -1,13 +1,17 @@
+import { formatFrequency, signed } from "../../base/format.js";
 import { centreOf, contains, spanOf } from "../../base/numbers.js";
-import { frequencyOf, strongestBin } from "../../base/spectrum.js";
+import { frequencyOf, levelAt, strongestBin } from "../../base/spectrum.js";
 import { notify } from "../../model/app.js";
-import { MAX_MARKERS, visibleRange } from "../../model/state.js";
+import { formatLevel } from "../../model/readings.js";
+import { visibleRange } from "../../model/state.js";
 import { shownTraces } from "../../model/units.js";
 import { findPeaks } from "./peaks.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { Scene } from "../../model/scene.js" */
 /** @import { Trace } from "../../model/units.js" */
 
+export const MAX_MARKERS = 6;
 const EXCURSION_DB = 6;
 /** A reach that takes in no other bin. */
 const ON_THE_BIN_HZ = 1e-3;
@@ -107,4 +111,27 @@ export function markerOrPeakHz(app) {
   const [range, markedHz] = [visibleRange(state), state.markers[state.activeMarker]];
   if (!range) return null;
   return contains(range, markedHz) ? markedHz : (visiblePeaks(app).peaks[0] ?? centreOf(range));
+}
+
+/** Each marker's reading, and from the second on its difference from the first.
+ * @param {Scene} scene */
+export function markerReadings(scene) {
+  const [trace] = scene.traces;
+  const { markers } = scene.state;
+  const resolutionHz = trace?.binHz ?? spanOf(scene.range) / 1000;
+  const levels = markers.map((hz) => (trace ? levelAt(trace, hz) : NaN));
+  return markers.map((hz, index) => {
+    const deltaDb = levels[index] - levels[0];
+    return {
+      hz,
+      level: levels[index],
+      name: `M${index + 1}`,
+      frequencyText: formatFrequency(hz, resolutionHz),
+      levelText: formatLevel(levels[index], scene),
+      delta: index > 0 && {
+        frequencyText: signed(formatFrequency(hz - markers[0], resolutionHz)),
+        levelText: Number.isNaN(deltaDb) ? "–" : signed(formatLevel(deltaDb, scene, "dB")),
+      },
+    };
+  });
 }

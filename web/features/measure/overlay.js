@@ -1,8 +1,9 @@
 // Markers, the measured channel, and the key that reads them out.
 import { clamp, contains } from "../../base/numbers.js";
-import { channelReadings, markerReadings, traceLabel } from "../../model/readings.js";
+import { traceLabel } from "../../model/readings.js";
 import { THEME } from "../../plot/theme.js";
-import { LEGEND_HEIGHT, trendBox } from "../history/trend.js";
+import { channelReadings } from "./band_power.js";
+import { markerReadings } from "./markers.js";
 
 /** @import { Drawing } from "../../plot/plot.js" */
 
@@ -87,7 +88,7 @@ export function drawLegend(drawing) {
     canvas.fill({ x, y: y - 1, width: SWATCH, height: 2 }, entry.colour);
     x += entry.width;
   }
-  const bottom = layout.height - (trendBox(drawing) ? LEGEND_HEIGHT : 0);
+  const bottom = drawing.readingsBottom;
   const top = fitsOnTrace ? y + LINE_HEIGHT : bottom - lines.length * LINE_HEIGHT + 2;
   const align = layout.gutter === 0 || (flipped && fitsOnTrace) ? "left" : "right";
   lines.forEach(([text, colour], index) => {

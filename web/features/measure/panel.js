@@ -1,16 +1,16 @@
 // The Measure panel's markers, channel and peak table.
 import { formatFixed, formatFrequency } from "../../base/format.js";
-import { channelReadings, markerReadings, traceLabel } from "../../model/readings.js";
+import { traceLabel } from "../../model/readings.js";
 import { showsHistory } from "../../model/state.js";
 import { levelUnit } from "../../model/units.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
-import { toggleChannel } from "../../ui/toolbar.js";
-import { measuresIntegration } from "./band_power.js";
+import { channelReadings, measuresIntegration, toggleChannel } from "./band_power.js";
 import {
   addMarker,
   markNextPeak,
   markStrongestPeak,
+  markerReadings,
   placeMarker,
   removeMarker,
 } from "./markers.js";
@@ -77,6 +77,11 @@ export function bindMeasurements(app) {
   bindButton(app, "marker-add", () => addMarker(app));
   bindButton(app, "marker-remove", () => removeMarker(app));
   bindButton(app, "select-channel", () => toggleChannel(app));
+  bindButton(app, "find-peak", () => markStrongestPeak(app));
+  bindButton(app, "channel-tool", () => toggleChannel(app));
+  store.watch(["tool", "channel"], ({ tool, channel }) => {
+    byId("channel-tool").ariaPressed = String(tool === "channel" || channel !== null);
+  });
   store.watch(["markers"], ({ markers }) => {
     disableBecause("marker-remove", markers.length > 0 ? "" : "There is no marker.");
     byId("marker-help").hidden = markers.length > 0;

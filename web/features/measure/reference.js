@@ -1,15 +1,18 @@
+import { formatHertz } from "../../base/format.js";
 import { overlaps } from "../../base/numbers.js";
 import { extentOf } from "../../base/spectrum.js";
 import { load, save } from "../../base/storage.js";
 import { notify } from "../../model/app.js";
 import { historyTrace } from "../../model/history_traces.js";
-import { DEFAULT_VIEW, liveBand, receiverOf, showsHistory } from "../../model/state.js";
+import { activeReference } from "../../model/reference.js";
+import { DEFAULT_TRACES, liveBand, receiverOf, showsHistory } from "../../model/state.js";
 import { periodOf } from "../../model/timeline.js";
 import { measuresIntegration } from "./band_power.js";
 
 /** @import { Grid } from "../../base/spectrum.js" */
 /** @import { App } from "../../model/app.js" */
 /** @import { Reference } from "../../model/reference.js" */
+/** @import { State } from "../../model/state.js" */
 
 /** @param {App} app */
 function storageName({ store }) {
@@ -78,7 +81,7 @@ export function hideOtherBandOnRetune(app) {
     }
     if (state.traces.includes("integration") && left(state.integration?.spectrum)) {
       const others = state.traces.filter((name) => name !== "integration");
-      store.set({ traces: others.length > 0 ? others : DEFAULT_VIEW.traces, manualLevels: null });
+      store.set({ traces: others.length > 0 ? others : DEFAULT_TRACES, manualLevels: null });
     }
   });
 }
@@ -93,4 +96,21 @@ export function restoreReference(app) {
     const traces = saved && { mean: read(saved.mean), peak: read(saved.peak) };
     app.store.set({ reference: saved && { ...saved, ...traces } });
   });
+}
+
+/** Why the difference from the reference would mislead, or "".
+ * @param {State} state @param {Grid} live */
+export function referenceMismatch(state, live) {
+  const reference = activeReference(state);
+  if (!reference) return "";
+  if (!overlaps(extentOf(reference), extentOf(live))) {
+    return "The reference does not cover these frequencies.";
+  }
+  if (reference.gainDb !== receiverOf(state)?.gain_db) {
+    return "The reference was stored at another gain.";
+  }
+  if (Math.abs(reference.noiseBandwidthHz / live.noiseBandwidthHz - 1) > 0.01) {
+    return `The reference was stored at an RBW of ${formatHertz(reference.noiseBandwidthHz, 3)}.`;
+  }
+  return "";
 }

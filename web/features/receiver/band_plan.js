@@ -1,5 +1,5 @@
 // Names from the config: the band plan above the trace, and bookmarks within it.
-import { contains } from "../../base/numbers.js";
+import { contains, rangeOf } from "../../base/numbers.js";
 import { THEME } from "../../plot/theme.js";
 
 /** @import { Drawing } from "../../plot/plot.js" */
@@ -16,7 +16,7 @@ export function drawBandPlan({ canvas, layout, scales, scene }) {
   const boxes = (scene.state.config?.band_plan ?? [])
     .map((entry, index) => ({
       ...strip,
-      ...scales.across({ startHz: entry.start_hz, stopHz: entry.stop_hz }),
+      ...scales.across(rangeOf(entry)),
       name: entry.name,
       colour: THEME.allocations[index % 2],
     }))

@@ -71,7 +71,7 @@ function list(app, id, destinations) {
 }
 
 /** @param {App} app */
-export function bindPlaces(app) {
+export function bindGotoPanel(app) {
   const { store } = app;
   const shown = () => visibleRange(store.state) ?? { startHz: 0, stopHz: 1 };
   const showCentre = () => formatFrequency(centreOf(shown()), Math.max(spanOf(shown()) / 1000, 1));

@@ -1,10 +1,21 @@
+import { switchReceiver } from "../../model/app.js";
+import { sweepOf } from "../../model/state.js";
 import { byId, setText } from "../../ui/dom.js";
-import { switchReceiver } from "../stream/statuses.js";
+import { drawBandPlan, drawBookmarks } from "./band_plan.js";
+import { bindGotoPanel } from "./goto_panel.js";
+import { bindReceiverControls } from "./panel.js";
+import { toggleSweep, tuneFromSweep } from "./sweep.js";
+import { bindSweep } from "./sweep_panel.js";
+import { stepTuning } from "./tuning.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { Feature } from "../../ui/feature.js" */
+
+/** `leftSweep`: this tab ended a sweep to tune to a signal.
+ * @typedef {{leftSweep: boolean}} ReceiverState */
 
 /** The list of receivers, shown where there are several. @param {App} app */
-export function bindSwitcher(app) {
+function bindReceiverList(app) {
   const select = byId("receiver", HTMLSelectElement);
   select.addEventListener("change", () => switchReceiver(app, select.value));
   app.store.watch(["config", "receiverId", "statuses"], ({ config, receiverId, statuses }) => {
@@ -23,3 +34,32 @@ export function bindSwitcher(app) {
     if (select.value !== receiverId) select.value = receiverId ?? "";
   });
 }
+
+/** A guest cannot tune, and so gets the centre of the view. @param {App} app */
+function typeFrequency({ store }) {
+  if (!store.state.access?.owner) store.set({ panel: "goto" });
+  byId(store.state.access?.owner ? "frequency_hz" : "view-centre").focus();
+}
+
+/** Tuning, the radio's settings, sweeps, bookmarks and the band plan. @type {Feature} */
+export const receiverFeature = {
+  perReceiver: () => ({ leftSweep: false }),
+
+  start(app) {
+    bindReceiverList(app);
+    bindReceiverControls(app);
+    bindSweep(app);
+    bindGotoPanel(app);
+  },
+
+  shortcuts: (app) => ({
+    Frequency: [
+      [["f"], "Type a frequency", () => typeFrequency(app)],
+      [["[", "]"], "Tune down, up", (which) => stepTuning(app, which ? 1 : -1)],
+      [["w"], "Leave or resume the sweep", () => toggleSweep(app)],
+    ],
+  }),
+
+  layers: { underAxes: [drawBandPlan, drawBookmarks] },
+  doubleClick: (app) => sweepOf(app.store.state) && tuneFromSweep(app),
+};

@@ -1,5 +1,5 @@
 // The controls that change the receiver for everyone, and so need the token.
-import { formatDigits, formatFixed, formatHertz } from "../../base/format.js";
+import { formatDigits, formatFixed, formatHertz, formatSampleRate } from "../../base/format.js";
 import { parseFrequency, parseNumber } from "../../base/parse.js";
 import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
 import { byId, disableBecause, setNote } from "../../ui/dom.js";
@@ -29,7 +29,7 @@ const FIELDS = {
     commit: (app, text) => tune(app, parseFrequency(text)),
   },
   sample_rate_hz: {
-    show: (hz) => formatHertz(hz).replace("Hz", "S/s"),
+    show: formatSampleRate,
     // No radio runs at 250 MS/s, so a bare "250" means thousands.
     commit(app, text) {
       const hz = parseFrequency(text);

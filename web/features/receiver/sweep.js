@@ -1,6 +1,7 @@
 import { rangeAround, roundStep, spanOf } from "../../base/numbers.js";
 import { receiverOf, sweepOf, visibleRange } from "../../model/state.js";
 import { returnToLive } from "../../model/time_navigation.js";
+import { stopListening } from "../audio/vfo.js";
 import { markerOrPeakHz } from "../measure/markers.js";
 import { configure, dcAvoidanceHz, retune } from "./tuning.js";
 
@@ -18,7 +19,8 @@ export function defaultBinHz(spanHz) {
 export async function startSweep(app, sweep) {
   await configure(app, { sweep });
   returnToLive(app);
-  app.store.set({ zoom: null, vfo: null, listening: false, leftSweep: false });
+  stopListening(app);
+  app.store.set({ zoom: null, leftSweep: false });
 }
 
 /** Leaves the sweep for one signal.

@@ -1,11 +1,11 @@
 // The Radio panel's sweep, and its progress in the status bar.
 import { formatDuration, formatHertz } from "../../base/format.js";
+import { contains } from "../../base/numbers.js";
 import { parseDuration, parseFrequency } from "../../base/parse.js";
-import { attempt } from "../../model/app.js";
-import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
+import { lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
 import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
-import { bindButton, bindText } from "../../ui/fields.js";
-import { defaultBinHz, startSweep } from "./sweep.js";
+import { bindButton, bindForm, bindText } from "../../ui/fields.js";
+import { defaultBinHz, startSweep, toggleSweep } from "./sweep.js";
 import { configure } from "./tuning.js";
 
 /** @import { App } from "../../model/app.js" */
@@ -48,6 +48,14 @@ function showProgress({ status }) {
   );
 }
 
+/** The label of the button that leaves or resumes the sweep, or "". @param {State} state */
+function sweepLabel(state) {
+  if (!state.access?.owner) return "";
+  if (!sweepOf(state)) return state.leftSweep ? "Back to the sweep" : "";
+  const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
+  return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
+}
+
 /** @param {State} state */
 function enableControls(state) {
   const reason =
@@ -59,9 +67,11 @@ function enableControls(state) {
 /** @param {App} app */
 export function bindSweep(app) {
   const { store } = app;
-  byId("sweep-form").addEventListener("submit", (event) => {
-    event.preventDefault();
-    attempt(app, () => startSweep(app, readForm()));
+  bindForm(app, "sweep-form", () => startSweep(app, readForm()));
+  bindButton(app, "back-sweep", () => toggleSweep(app));
+  store.watchAll((state) => {
+    setNote("back-sweep", sweepLabel(state));
+    disableBecause("back-sweep", lockReason(state));
   });
   bindButton(app, "sweep-stop", () => configure(app, { sweep: false }));
   bindText(

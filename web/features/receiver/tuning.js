@@ -1,9 +1,16 @@
 import { contains, rangeAround, roundStep, spanOf } from "../../base/numbers.js";
 import { notify } from "../../model/app.js";
-import { bandOf, lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
+import {
+  bandOf,
+  lockReason,
+  receiverOf,
+  refuseIf,
+  sweepOf,
+  visibleRange,
+} from "../../model/state.js";
 import { returnToLive } from "../../model/time_navigation.js";
 import { hasStatus } from "../../protocol/api.js";
-import { refreshAccess } from "../access/token.js";
+import { patchConfig } from "../access/token.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -13,24 +20,11 @@ import { refreshAccess } from "../access/token.js";
 const DIRECT_HOME_HZ = 7.1e6;
 const TUNER_HOME_HZ = 100e6;
 
-/** Changes settings with the token. @param {App} app @param {object} body a merge patch */
-export async function patchConfig(app, body) {
-  try {
-    app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
-  } catch (error) {
-    if (hasStatus(error, 401)) refreshAccess(app);
-    // The key's path helps in a file; here the control that was used says it.
-    if (error instanceof Error)
-      error.message = error.message.replace(/^receivers\.\S+: (\w+: )?(?=[A-Z\d])/, "");
-    throw error;
-  }
-}
-
 /** Changes the receiver for everyone. Throws with the reason if that is refused.
  * @param {App} app @param {Partial<ReceiverConfig>} changes */
 export async function configure(app, changes) {
   const { state } = app.store;
-  if (lockReason(state)) throw new Error(lockReason(state));
+  refuseIf(lockReason(state));
   await patchConfig(app, { receivers: { [String(state.receiverId)]: changes } });
 }
 

@@ -2,7 +2,8 @@ import { sentenceOf } from "../../base/errors.js";
 import { throttle } from "../../base/throttle.js";
 import { notify } from "../../model/app.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
-import { Stream } from "../../protocol/socket.js";
+import { decodeFrame } from "../../protocol/frame.js";
+import { ReconnectingSocket } from "../../protocol/socket.js";
 import { dropStaleToken, refreshAccess } from "../access/token.js";
 import { viewRequest } from "./view_request.js";
 
@@ -10,24 +11,29 @@ import { viewRequest } from "./view_request.js";
 /** @import { Config, Message } from "../../protocol/types.js" */
 
 const VIEW_INTERVAL_MS = 100;
-const FIRST_RETRY_MS = 400;
-const LAST_RETRY_MS = 5000;
 
 /** Keeps a stream open to the chosen receiver, and its view equal to the one on screen. */
 export class Connection {
   #app;
-  /** @type {Stream | null} */
-  #stream = null;
-  /** Counts attempts, so that one that was overtaken can tell. */
-  #attempt = 0;
+  #socket;
   #sentView = "";
-  #retryMs = FIRST_RETRY_MS;
-  /** @type {number | undefined} */
-  #retryTimer;
 
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
+    this.#socket = new ReconnectingSocket(app.api, {
+      prepare: () => app.api.request("GET", "config"),
+      endpoint: (config) => ({
+        path: receiverPath(this.#chooseReceiver(config), "stream"),
+        probe: { status: 426 },
+      }),
+      opened: () => this.#opened(),
+      message: (message) => this.#read(message),
+      decode: decodeFrame,
+      binary: (frame) => frame && app.signal.add(frame, app.store.state),
+      failed: (failure) => this.#failed(failure),
+      ping: { type: "view" },
+    });
   }
 
   start() {
@@ -35,40 +41,12 @@ export class Connection {
     const sendView = throttle(VIEW_INTERVAL_MS, () => this.#sendView());
     store.watchAll(sendView);
     addEventListener("resize", sendView);
-    const hurry = () => this.#retryTimer !== undefined && this.#connect();
-    addEventListener("online", hurry);
-    document.addEventListener("visibilitychange", hurry);
+    addEventListener("online", () => this.#socket.retryNow());
+    document.addEventListener("visibilitychange", () => this.#socket.retryNow());
     // An action asks for a new connection by going back to this phase.
     store.watch(["connection"], ({ connection }) => {
-      if (connection.phase === "connecting") this.#connect();
+      if (connection.phase === "connecting") this.#socket.connect();
     });
-  }
-
-  async #connect() {
-    const { api, store, signal } = this.#app;
-    const attempt = ++this.#attempt;
-    const overtaken = () => attempt !== this.#attempt;
-    clearTimeout(this.#retryTimer);
-    this.#retryTimer = undefined;
-    this.#stream?.close("");
-    try {
-      const config = await api.request("GET", "config");
-      // A socket cannot carry the token, which a private server wants.
-      const ticket = api.token ? (await api.request("POST", "ticket")).ticket : undefined;
-      if (overtaken()) return;
-      const path = receiverPath(this.#chooseReceiver(config), "stream");
-      this.#stream = new Stream(api.url(path, { ticket }), {
-        opened: () => this.#opened(),
-        message: (message) => this.#read(message),
-        frame: (frame) => signal.add(frame, store.state),
-        closed: async (reason) => {
-          const failure = overtaken() || (await this.#explain(path, reason));
-          if (!overtaken()) this.#failed(failure);
-        },
-      });
-    } catch (error) {
-      if (!overtaken()) this.#failed(error);
-    }
   }
 
   /** @param {Config} config */
@@ -104,14 +82,13 @@ export class Connection {
       const moved = Math.abs(revisitS - store.state.revisitS) > revisitS / 3;
       store.set({ status: message, ...(moved && { revisitS }) });
     } else if (message.type === "view") {
-      this.#retryMs = FIRST_RETRY_MS;
+      this.#socket.resetBackOff();
       signal.startView();
       store.set({ appliedView: message });
-    } else if (message.type === "events") {
-      signal.addEvents(message.events, store.state);
     } else if (message.type === "error") {
       notify(this.#app, message.message);
     }
+    for (const feature of this.#app.features) feature.onMessage?.(this.#app, message);
   }
 
   #sendView() {
@@ -121,31 +98,19 @@ export class Connection {
     const text = JSON.stringify([request, state.config?.receivers]);
     if (state.connection.phase !== "open" || text === this.#sentView) return;
     this.#sentView = text;
-    this.#stream?.send(request);
+    this.#socket.send(request);
   }
 
-  /** Browsers hide why a handshake failed, but a plain request meets the same refusal.
-   * @param {string} path @param {string} reason the socket's own */
-  async #explain(path, reason) {
-    const { api, store } = this.#app;
-    if (store.state.connection.phase === "open") return reason;
-    const failure = await api.request("GET", path).catch((error) => error);
-    const blocked = "The server answers, but its WebSocket does not get through.";
-    return hasStatus(failure, 426) ? blocked : failure;
-  }
-
-  /** @param {unknown} failure */
+  /** @param {unknown} failure @returns {boolean} whether to try again */
   #failed(failure) {
     const { api, store } = this.#app;
     if (hasStatus(failure, 401)) {
       if (api.token) dropStaleToken(this.#app);
       else store.set({ connection: { phase: "private", reason: "" }, status: null });
-      return;
+      return false;
     }
     const phase = hasStatus(failure, 403, 429) ? "refused" : "lost";
     store.set({ connection: { phase, reason: failure ? sentenceOf(failure) : "" }, status: null });
-    // The jitter keeps a crowd from returning all at once.
-    this.#retryTimer = setTimeout(() => this.#connect(), this.#retryMs * (0.5 + Math.random()));
-    this.#retryMs = Math.min(this.#retryMs * 1.6, LAST_RETRY_MS);
+    return true;
   }
 }

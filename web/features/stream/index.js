@@ -1,25 +1,19 @@
-// What is always in view: the receiver's state, the figures that say how far to trust the picture,
-// and passing notices.
+// The stream, and the status bar that says how far to trust the plot.
 import { sentenceOf } from "../../base/errors.js";
 import { formatCount, formatHertz } from "../../base/format.js";
 import { resolutionReadings } from "../../model/readings.js";
-import { referenceMismatch } from "../../model/reference.js";
-import {
-  isArchive,
-  isLive,
-  receiverOf,
-  refinedResolutionHz,
-  showsHistory,
-  sweepOf,
-} from "../../model/state.js";
+import { isArchive, isLive, receiverOf, refinedResolutionHz, sweepOf } from "../../model/state.js";
 import { byId, setNote, setText } from "../../ui/dom.js";
+import { followAddress } from "./address_bar.js";
+import { Connection } from "./connection.js";
 import { connectionStatus } from "./connection_status.js";
+import { pollStatuses } from "./statuses.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Scene } from "../../model/scene.js" */
 /** @import { State } from "../../model/state.js" */
+/** @import { Feature } from "../../ui/feature.js" */
 
-const NOTICE_MS = 7000;
 /** A zoom whose first frame is this much overdue is waiting for its kernels. */
 const OVERDUE_S = 1.5;
 
@@ -85,34 +79,27 @@ function explainSlowZoom({ store, signal }) {
   });
 }
 
-/** @param {App} app */
-export function showStatus(app) {
-  const { store, signal } = app;
-  explainSlowZoom(app);
-  store.watch(["connection", "status"], () => placeBanner(signal));
-  store.watch(["connection", "status", "paused", "until"], showConnectionStatus);
-  store.watch(["config", "receiverId", "capabilities", "status"], showSource);
-  let timer = 0;
-  store.watch(["notice"], ({ notice }) => {
-    setNote("notice", notice?.text ?? "");
-    clearTimeout(timer);
-    if (notice) timer = setTimeout(() => store.set({ notice: null }), NOTICE_MS);
-  });
-  byId("notice").addEventListener("click", () => store.set({ notice: null }));
-  // A finger cannot hover, so a disabled control also gives its reason when it is pressed.
-  addEventListener("pointerup", ({ target }) => {
-    const reason = target instanceof Element && target.closest(":disabled")?.getAttribute("title");
-    if (reason) store.set({ notice: { text: reason } });
-  });
-}
-
 /** The figures that change with the signal. @param {Scene} scene */
-export function showReadings(scene) {
-  const { signal, state } = scene;
+function showReadings(scene) {
+  const { signal } = scene;
   for (const [id, text] of Object.entries(resolutionReadings(scene))) setText(id, text);
   setText("clipping", signal.clipping ? "Clipping" : "No clipping");
   byId("clipping").dataset.severity = signal.clipping ? "bad" : "";
-  const grid = showsHistory(state) ? scene.traces[0] : signal.frame;
-  setNote("reference-warning", grid ? referenceMismatch(state, grid) : "");
+
   placeBanner(signal);
 }
+
+/** @type {Feature} */
+export const streamFeature = {
+  start(app, plot) {
+    const { store, signal } = app;
+    // A token in the link is checked first, since a private server refuses a stream without it.
+    followAddress(app).then(() => new Connection(app).start());
+    pollStatuses(app);
+    explainSlowZoom(app);
+    store.watch(["connection", "status"], () => placeBanner(signal));
+    store.watch(["connection", "status", "paused", "until"], showConnectionStatus);
+    store.watch(["config", "receiverId", "capabilities", "status"], showSource);
+    plot.watchScene(showReadings);
+  },
+};

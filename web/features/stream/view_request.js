@@ -1,8 +1,9 @@
-import { clamp, spanOf } from "../../base/numbers.js";
+import { spanOf } from "../../base/numbers.js";
 import { fitZoom } from "../../base/zoom.js";
 import { activeReference } from "../../model/reference.js";
 import { showsOnlySmoothTraces } from "../../model/scene.js";
 import { liveBand } from "../../model/state.js";
+import { binsFor } from "../../protocol/frame.js";
 
 /** @import { State } from "../../model/state.js" */
 
@@ -16,12 +17,6 @@ function needsExactLevels(state) {
   const levels = state.manualLevels;
   if (!levels) return showsOnlySmoothTraces(state);
   return Math.min(levels.top - levels.bottom, levels.colourMax - levels.colourMin) < FINE_SCALE_DB;
-}
-
-/** Powers of two let most viewers share a view, which the server then compresses once.
- * @param {number} windowWidth @param {number} pixelRatio */
-export function binsFor(windowWidth, pixelRatio) {
-  return clamp(2 ** Math.ceil(Math.log2(windowWidth * Math.min(pixelRatio, 2))), 1024, 4096);
 }
 
 /** The `view` message for what is on screen.

@@ -1,0 +1,103 @@
+import { formatDuration } from "../../base/format.js";
+import { attempt } from "../../model/app.js";
+import { noSamplesReason, ownerReason, receiverOf, refuseIf } from "../../model/state.js";
+import { latestTimeOf } from "../../model/timeline.js";
+import { THEME } from "../../plot/theme.js";
+import { receiverPath } from "../../protocol/api.js";
+import { create, disableBecause, setNote, setText } from "../../ui/dom.js";
+import { saveFromServer } from "../../ui/download.js";
+import { selectionDrag } from "../../ui/drags.js";
+import { bindButton, bindSelect } from "../../ui/fields.js";
+import { toggleTool } from "../../ui/toolbar.js";
+
+/** @import { App } from "../../model/app.js" */
+/** @import { Area, State } from "../../model/state.js" */
+/** @import { Drawing } from "../../plot/plot.js" */
+/** @import { Feature } from "../../ui/feature.js" */
+
+/** @typedef {{iqFormat: "sigmf" | "raw"}} CaptureState */
+
+/** Why the ring's samples cannot be saved, or "". @param {State} state */
+function noIqReason(state) {
+  return noSamplesReason(state) || ownerReason(state, "saving samples");
+}
+
+/** Saves the samples of a time, with the band as an annotation.
+ * @param {App} app @param {Partial<Area>} area if empty, all that the ring holds */
+function saveIq(app, { from, to, startHz, stopHz }) {
+  const { state } = app.store;
+  refuseIf(noIqReason(state));
+  const query = { from, to, start_hz: startHz, stop_hz: stopHz, format: state.iqFormat };
+  return saveFromServer(app, receiverPath(state.receiverId, "iq"), query);
+}
+
+/** @param {App} app @param {string} capture its path from the daemon's root */
+function saveCapture(app, capture) {
+  const { state } = app.store;
+  refuseIf(ownerReason(state, "saving samples"));
+  const format = state.iqFormat === "raw" ? "raw" : undefined;
+  return saveFromServer(app, capture.replace(/^\/api\/v1\//, ""), { format });
+}
+
+/** @param {App} app @param {string} capture */
+export function captureButton(app, capture) {
+  const reason = ownerReason(app.store.state, "saving samples");
+  const title = reason || "Save this event’s samples";
+  const button = create("button", { className: "link", disabled: reason !== "", title }, "IQ");
+  button.addEventListener("click", (event) => {
+    event.stopPropagation();
+    attempt(app, () => saveCapture(app, capture));
+  });
+  return button;
+}
+
+/** @param {App} app */
+function bindRewind(app) {
+  const { store } = app;
+  bindButton(app, "iq-select", () => toggleTool(app, "iq"));
+  bindButton(app, "iq-all", () => saveIq(app, {}));
+  bindSelect(
+    app,
+    "iq-format",
+    (state) => state.iqFormat,
+    (name) => store.set({ iqFormat: name === "raw" ? "raw" : "sigmf" }),
+  );
+  store.watch(["config", "receiverId", "access", "connection", "status"], (state) => {
+    for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
+    setNote("iq-reason", noIqReason(state));
+    setText("iq-duration", formatDuration(receiverOf(state)?.rewind_s ?? 0));
+  });
+}
+
+/** While IQ is being selected, shades the time that has left the ring. @param {Drawing} drawing */
+function shadeExpired({ canvas, layout: { waterfall }, scales, scene: { state, signal } }) {
+  if (state.tool !== "iq") return;
+  const oldest = latestTimeOf(signal, state) - (receiverOf(state)?.rewind_s ?? 0);
+  const y = Math.max(scales.timeY(oldest), waterfall.y);
+  const x = waterfall.x + waterfall.width - 10;
+  canvas.within(waterfall, () => {
+    canvas.fill({ ...waterfall, y }, THEME.shade);
+    canvas.text("Older than the IQ buffer", x, y + 12, { align: "right" });
+  });
+}
+
+/** @param {App} app */
+function toggleIqTool(app) {
+  refuseIf(noIqReason(app.store.state));
+  toggleTool(app, "iq");
+}
+
+/** Saving IQ, from the ring or from an event's capture. @type {Feature} */
+export const captureFeature = {
+  perTab: { iqFormat: "sigmf" },
+  start: bindRewind,
+  shortcuts: (app) => ({ Export: [[["q"], "Select IQ", () => toggleIqTool(app)]] }),
+  layers: { underAxes: [shadeExpired] },
+  tools: {
+    iq: {
+      hint: "Select an area of the waterfall to save its IQ.",
+      modifier: (event) => event.ctrlKey || event.metaKey,
+      drag: (app, drawing, from) => selectionDrag(app, drawing, from, (area) => saveIq(app, area)),
+    },
+  },
+};
