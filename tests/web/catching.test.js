@@ -59,13 +59,13 @@ describe("catching and hearing signals", () => {
     const { page } = viewer;
     const rules = async () => (await shared.daemon.get("config")).rules;
     await page.keyboard.press("7");
-    await viewer.press("Draw a rule");
+    await viewer.press("New rule");
     await viewer.rows(1);
     await viewer.drag(await viewer.pointAt(BURST.hz - 50e3), await viewer.pointAt(BURST.hz + 50e3));
     await page.fill("#rule-name", MARKUP);
     await page.fill("#rule-min_duration_s", "50 ms");
     await page.fill("#rule-holdoff_s", "1 min");
-    await viewer.press("Save the rule");
+    await viewer.press("Save rule");
     await viewer.shows("#rules", /<img src="x"> & <b>co<\/b>/);
     const [rule] = await rules();
     assert.deepEqual([rule.name, rule.min_duration_s, rule.holdoff_s], [MARKUP, 0.05, 60]);
@@ -80,10 +80,10 @@ describe("catching and hearing signals", () => {
     assert.equal(await page.locator("#panel :is(img, b)").count(), 0);
 
     await page.click("#rules button");
-    await viewer.press("Draw a mask");
+    await viewer.press("Draw mask");
     const [from, to] = [await viewer.pointAt(CENTRE - 200e3), await viewer.pointAt(CENTRE)];
     await viewer.drag(from, { ...to, y: to.y + 20 });
-    await viewer.press("Save the rule");
+    await viewer.press("Save rule");
     await eventually(async () => {
       const [{ mask, min_peak_dbfs: level }] = await rules();
       assert.ok(
@@ -95,7 +95,7 @@ describe("catching and hearing signals", () => {
     await eventually(async () => assert.deepEqual(await rules(), []));
 
     await page.selectOption("#iq-format", "raw");
-    await viewer.press("Drag a box");
+    await viewer.press("Select IQ");
     await viewer.pause();
     const { layout, top, period } = await viewer.picture();
     const y = top + layout.waterfall.y + 2;

@@ -85,7 +85,7 @@ describe("the history", () => {
       assert.equal(await viewer.text("#cursor-level"), "−20.0 dB");
       assert.match(await viewer.text("#cursor-time"), /^12 Mar 14:0\d:\d\d$/);
     });
-    await viewer.press("Show it all");
+    await viewer.press("Show all");
     await eventually(async () => assert.deepEqual(await periodOf(viewer), before));
   });
 
@@ -106,7 +106,7 @@ describe("the history", () => {
     };
     await eventually(showsTheDay);
 
-    await viewer.press("Choose a band");
+    await viewer.press("Select band");
     await viewer.drag(await viewer.pointAt(DAILY.hz - 5e4), await viewer.pointAt(DAILY.hz + 5e4));
     await viewer.drawsLabel(/^Occupied 2[4-6] %$/);
     const { x, y } = await viewer.spotAt(434.9e6, START + 4 * DAY + 3 * HOUR);
@@ -116,7 +116,7 @@ describe("the history", () => {
     assert.match(String(trend.content), /power/);
 
     await viewer.press("Export");
-    const { content } = await viewer.download(() => viewer.press("Save the waterfall’s data"));
+    const { content } = await viewer.download(() => viewer.press("Save waterfall CSV"));
     const rows = String(content).split("\n");
     assert.ok(rows.filter((row) => row.startsWith("2026-03-05, ")).length > 100);
     await viewer.press("Copy permalink");
@@ -167,7 +167,7 @@ describe("the history", () => {
     await eventually(async () =>
       assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz + CENTRE, 1500),
     );
-    await viewer.drawsLabel(/^Elsewhere: 100 MHz, 1\.02 MHz wide$/);
+    await viewer.drawsLabel(/^Tuned to 100 MHz, 1\.02 MHz wide$/);
 
     const { period } = await viewer.picture();
     const lines = Math.round((period.to - early - 0.5) / period.lineS);
@@ -180,7 +180,7 @@ describe("the history", () => {
 
     await page.keyboard.press("6");
     await viewer.shows("#recording", /^Recording, with or without viewers: .* of 2 GB used/);
-    await viewer.shows("#tiers", /Rows of 1 s since\s+20\d\d-/);
+    await viewer.shows("#tiers", /1 s resolution since\s+20\d\d-/);
     await page.keyboard.press("Home");
     await viewer.shows("#state", /^Live$/);
     assert.equal((await viewer.rows(1)).startHz, 2 * CENTRE - RATE / 2);

@@ -78,7 +78,7 @@ describe("measuring a generated recording", () => {
     await viewer.rows(1);
     await page.keyboard.press("3");
     await viewer.shows("#integration-state", /^Done: 1\.[5-7]\d? s$/);
-    await page.getByLabel("Show alone").check();
+    await page.getByLabel("Solo").check();
     await eventually(async () => {
       const { bottom, top } = (await viewer.picture()).levels;
       const floor = NOISE_DBFS + 10 * Math.log10(375 / RATE);
@@ -97,7 +97,7 @@ describe("measuring a generated recording", () => {
     await viewer.page.reload();
     await viewer.rows(1);
     await viewer.page.keyboard.press("3");
-    await viewer.page.getByLabel("Subtract it").check();
+    await viewer.page.getByLabel("Subtract").check();
     await shared.daemon.patch({ swap_iq: true });
     const mirrored = {
       hz: 2 * CENTRE - STRONG.hz,
@@ -145,7 +145,7 @@ describe("measuring a generated recording", () => {
     const { page } = viewer;
     await viewer.pause();
     await page.keyboard.press("?");
-    await viewer.shows("#help-dialog", /Marker to the peak/);
+    await viewer.shows("#help-dialog", /Marker to peak/);
     await page.keyboard.press("Escape");
     await page.keyboard.press("+");
     await viewer.shows("#span", /^512 kHz$/);

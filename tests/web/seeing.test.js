@@ -217,7 +217,7 @@ describe("seeing a generated recording", () => {
     const viewer = await shared.watch(t, "traces=live&levels=-100,0");
     const { page } = viewer;
     await page.getByRole("button", { name: "Display" }).click();
-    await page.getByLabel("Colours").selectOption("grey");
+    await page.getByLabel("Colour map").selectOption("grey");
     await page.getByLabel("Persistence").check();
     await page.getByLabel("Live").uncheck();
     // An older picture's live trace would pass for persistence.

@@ -172,7 +172,7 @@ export function ownerReason({ connection, access }, operation) {
 /** Why there are no samples to hear or to save, or "". @param {State} state */
 export function noSamplesReason(state) {
   if (isArchive(state)) return "An imported log has no samples.";
-  return sweepOf(state) ? "Not during a sweep. Watch a signal live first." : "";
+  return sweepOf(state) ? "Not during a sweep. Tune to a signal first." : "";
 }
 
 /** Throws a reason from one of the functions above, unless it is empty. @param {string} reason */

@@ -65,7 +65,7 @@ function bindSpeed(app) {
   function shown({ lineS }) {
     const name = String(lineS ?? "auto");
     other.hidden = listed.includes(name);
-    if (!other.hidden) setText(other, `${formatDuration(Number(lineS))} a line`);
+    if (!other.hidden) setText(other, `${formatDuration(Number(lineS))} per line`);
     return other.hidden ? name : other.value;
   }
   bindSelect(app, "select-lineS", shown, (name) => {

@@ -22,10 +22,10 @@ import { EventList, showEvent } from "./loader.js";
 
 /** @type {Record<string, string>} */
 const DETECTOR_STATES = {
-  detecting: "Watching for bursts.",
-  starting: "Learning the noise floor.",
+  detecting: "Detecting bursts.",
+  starting: "Estimating the noise floor.",
   off: "The detector is off.",
-  resting: "The detector rests during a sweep.",
+  resting: "The detector is paused during a sweep.",
   ended: "The input has ended.",
   failed: "The detector has failed.",
 };
@@ -77,7 +77,7 @@ function bindTable(app) {
   let events = [];
   const list = new EventList(app, (page) => {
     showTable(app, (events = page.events));
-    setNote("events-note", page.error || (events.length > 0 ? "" : "None so far."));
+    setNote("events-note", page.error || (events.length > 0 ? "" : "No events yet."));
     disableBecause("events-older", page.more ? "" : "There are no older events.");
     disableBecause("events-newer", page.isFirst ? "These are the newest." : "");
   });

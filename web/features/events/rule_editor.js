@@ -74,7 +74,7 @@ function showDraft({ draft }) {
   byId("events-main").hidden = draft !== null;
   byId("rule-delete").hidden = !draft?.replaces;
   const mask = draft?.rule.mask;
-  setNote("rule-mask-note", mask ? `Its peak must rise over a mask of ${mask.length} points.` : "");
+  setNote("rule-mask-note", mask ? `Its peak must exceed a mask of ${mask.length} points.` : "");
   if (opening) byId("rule-editor").focus();
   if (hadFocus && !draft) byId("rule-new").focus();
 }

@@ -28,11 +28,11 @@ function captions(scene) {
     state.capabilities?.synthetic && "SYNTHETIC DEMO",
     `spectrumd, receiver ${state.receiverId}`,
     `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
-    `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} a line`,
+    `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} per line`,
     rbw !== "–" && `RBW ${rbw}`,
     ...(signal.frame && !showsHistory(state) ? liveCaptions(scene) : []),
     integration && `Integrated for ${formatDuration(integration.doneS)}`,
-    reference && `Less the reference of ${formatDateTime(reference.time, state.clock)}`,
+    reference && `Relative to the reference of ${formatDateTime(reference.time, state.clock)}`,
   ].filter((caption) => typeof caption === "string");
 }
 
@@ -48,7 +48,7 @@ function liveCaptions(scene) {
       : `Tuned to ${formatHertz(receiver.frequency_hz)}`,
     formatSampleRate(receiver.sample_rate_hz),
     `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
-    !sweep && `Full level from ${resolutionReadings(scene).burst}`,
+    !sweep && `Min. burst ${resolutionReadings(scene).burst}`,
     `${state.status?.samples_dropped ?? "Unknown"} samples lost`,
     signal.clipping && "CLIPPING",
   ];

@@ -49,7 +49,7 @@ function markRetunes({ canvas, layout: { waterfall }, scales, scene }) {
     const room = Math.min(index > 1 ? scales.timeY(left.time) : bottom, bottom) - y;
     if (room < LABEL_HEIGHT + 2) continue;
     const band = `${formatHertz(centreOf(left), 7)}, ${formatHertz(spanOf(left), 3)} wide`;
-    const text = `${overlaps(left, scene.range) ? "Retuned from" : "Elsewhere:"} ${band}`;
+    const text = `${overlaps(left, scene.range) ? "Retuned from" : "Tuned to"} ${band}`;
     canvas.text(text, (waterfall.x + right) / 2, y + 11, { align: "center", boxed: true });
   }
 }

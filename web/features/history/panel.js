@@ -26,7 +26,7 @@ function showRecording(state) {
   setStatusNote("recording", recordingStatus(state));
   byId("not-recording").hidden = !receiverStatusOf(state)?.history?.error;
   const entries = tierRetention(state).flatMap(({ step, from }) => [
-    create("dt", {}, `Rows of ${step} since`),
+    create("dt", {}, `${step} resolution since`),
     create("dd", {}, formatDateTime(from, state.clock).slice(0, 16)),
   ]);
   byId("tiers").replaceChildren(...entries);
@@ -37,8 +37,8 @@ function showRecording(state) {
 function showTrend(state) {
   const missing = hasHistory(state) ? "" : "There is no history.";
   disableBecause("save-history", missing);
-  disableBecause("save-trend", missing || (state.channel ? "" : "Choose a band first."));
-  setText("trend-band", state.channel ? "Remove the band" : "Choose a band");
+  disableBecause("save-trend", missing || (state.channel ? "" : "Select band first."));
+  setText("trend-band", state.channel ? "Clear band" : "Select band");
   const threshold = state.trendData?.threshold_db;
   const unit = isArchive(state) ? "dB" : "dBFS";
   const level =

@@ -40,7 +40,7 @@ function showChannel(state) {
   const readings = channelReadings(state);
   byId("channel-readings").hidden = !state.channel;
   byId("channel-help").hidden = state.channel !== null;
-  setText("select-channel", state.channel ? "Remove" : "Choose");
+  setText("select-channel", state.channel ? "Clear band" : "Select band");
   for (const name of /** @type {const} */ (["width", "power", "density", "occupied"])) {
     setText(`channel-${name}`, readings?.[name] ?? "–");
   }
@@ -62,10 +62,10 @@ function showPeaks(app, state) {
   setText("peak-source", measuresIntegration(state) ? `${place}, integrated` : place);
   const inHistory =
     showsHistory(state) &&
-    "Band power and peaks are measured live. History has a band against time.";
+    "Band power and peaks are measured live only. For the past, see the History panel.";
   setNote(
     "peak-note",
-    inHistory || measurementError || (rows?.length === 0 ? "None stands out." : ""),
+    inHistory || measurementError || (rows?.length === 0 ? "No peaks above the noise." : ""),
   );
 }
 

@@ -77,7 +77,7 @@ export function hideOtherBandOnRetune(app) {
       grid && overlaps(extentOf(grid), old) && !overlaps(extentOf(grid), band);
     if (state.subtract && left(state.reference)) {
       setSubtraction(app, false);
-      notify(app, "The reference is of another band, and is no longer subtracted.");
+      notify(app, "The reference is for another band, and is no longer subtracted.");
     }
     if (state.traces.includes("integration") && left(state.integration?.spectrum)) {
       const others = state.traces.filter((name) => name !== "integration");

@@ -22,7 +22,7 @@ const fieldOf = (/** @type {keyof SweepSpan} */ key) => byId(`sweep-${key}`, HTM
 function readForm() {
   const [start, stop, bin] = KEYS.map((key) => fieldOf(key).value);
   const [startHz, stopHz] = [parseFrequency(start), parseFrequency(stop)];
-  if (startHz >= stopHz) throw new Error("A sweep must end above its start.");
+  if (startHz >= stopHz) throw new Error("The stop frequency must be above the start frequency.");
   // Bins are some kilohertz wide, so a bare 10 means that, and a bare 5000 means hertz.
   const binHz = bin.trim()
     ? parseFrequency(bin, /^\s*\d{4,}\s*$/.test(bin) ? 1 : 1e3)
@@ -44,16 +44,16 @@ function showProgress({ status }) {
   const plan = `${sweep.hops} hops and ${sweep.bins} bins of ${formatHertz(sweep.bin_hz, 3)}`;
   return setNote(
     "sweep-note",
-    `${plan}. Each frequency is seen every ${revisit}, and what happens between is missed.`,
+    `${plan}. Each frequency is measured every ${revisit}; a burst between two visits is missed.`,
   );
 }
 
 /** The label of the button that leaves or resumes the sweep, or "". @param {State} state */
 function sweepLabel(state) {
   if (!state.access?.owner) return "";
-  if (!sweepOf(state)) return state.leftSweep ? "Back to the sweep" : "";
+  if (!sweepOf(state)) return state.leftSweep ? "Resume sweep" : "";
   const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
-  return range && contains(range, hz) ? `Watch ${formatHertz(hz, 6)} live` : "Watch the peak live";
+  return range && contains(range, hz) ? `Tune to ${formatHertz(hz, 6)}` : "Tune to peak";
 }
 
 /** @param {State} state */
