@@ -46,7 +46,7 @@ function readNumericDay(text) {
   const [first, second, third] = [match[1], match[3], match[4]].map(Number);
   if (match[1].length === 4) return { year: first, month: second, day: match[4] ? third : 1 };
   const year = match[4] ? third + (third < 100 ? 2000 : 0) : undefined;
-  // Those who write dots put the day first.
+  // Dates written with dots have the day first.
   if (match[2] === "." || first > 12 || first === second)
     return { year, month: second, day: first };
   if (second > 12 || first * second === 0) return { year, month: first, day: second };
@@ -56,7 +56,7 @@ function readNumericDay(text) {
   throw new Error(`“${text}” could be ${readings}. Type one of those.`);
 }
 
-/** @param {string} text @param {Date} today in the typist's zone @returns {Day | null} */
+/** @param {string} text @param {Date} today in the user's time zone @returns {Day | null} */
 function readDay(text, today) {
   const words = (text.match(/[a-z]+/g) ?? []).filter((word) => indexOf(WEEKDAYS, word) < 0);
   const [day, year] = (text.match(/\d+/g) ?? []).map(Number).sort((a, b) => +(a > 31) - +(b > 31));

@@ -6,7 +6,7 @@ import { clamp } from "./numbers.js";
 
 const DIGIT_GAP = "\u202f";
 
-/** Radio people say 1420 MHz and 10489 MHz, so there is no GHz.
+/** No GHz: 1420 MHz and 10489 MHz are the customary forms.
  * @param {number} hz @returns {FrequencyUnit} */
 export function frequencyUnit(hz) {
   if (Math.abs(hz) >= 1e6) return { scale: 1e6, name: "MHz" };

@@ -5,7 +5,7 @@ const NUMBER = String.raw`([+-]?[\d.,]+)(?:e([+-]?\d{1,2}))?`;
 /** @type {Record<string, number>} */
 const EXPONENTS = { k: 3, m: 6, g: 9 };
 
-/** No unit below this, and the number is in the field's own unit; from here up, it is hertz. */
+/** A number without a unit is in hertz from this value up, and in the field's own unit below it. */
 const BARE_HERTZ = 1e5;
 
 /** @param {string} text */

@@ -1,4 +1,5 @@
-// What survives a reload. A browser may forbid storage or run out of it; the page then forgets.
+// Values that survive a reload. Names and formats must stay readable in later releases.
+// Storage may be forbidden or full; the value is then not kept.
 
 const FORMAT_VERSION = 1;
 

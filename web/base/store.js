@@ -1,4 +1,4 @@
-/** Holds one immutable object, and tells those who watch a field when it is replaced.
+/** Holds one immutable object, and notifies a field's watchers when it changes.
  * @template {object} T */
 export class Store {
   /** @type {{keys: (keyof T)[], listener: (state: T) => void}[]} */

@@ -11,7 +11,7 @@ function allowedSpan(spanHz, band) {
 }
 
 /** Slides a range into the band.
- * @param {Range} range @param {Range} band @returns {Range | null} null for the whole span */
+ * @param {Range} range @param {Range} band @returns {Range | null} null for the full span */
 export function keepInside(range, band) {
   const spanHz = allowedSpan(spanOf(range), band);
   if (spanHz >= spanOf(band) * (1 - 1e-6)) return null;
@@ -20,7 +20,7 @@ export function keepInside(range, band) {
   return { startHz, stopHz: startHz + spanHz };
 }
 
-/** A zoom that the band has left behind gives way to the whole span.
+/** A zoom outside the band becomes the full span.
  * @param {Range | null} zoom @param {Range} band */
 export function fitZoom(zoom, band) {
   return zoom && overlaps(zoom, band) ? keepInside(zoom, band) : null;

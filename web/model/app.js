@@ -68,12 +68,12 @@ export function switchReceiver(app, receiverId, view = {}) {
   app.store.set({ ...receiverState(app.features, app.link), ...view, receiverId });
 }
 
-/** Shows a passing message. @param {App} app @param {unknown} textOrError */
+/** Shows a notice for a few seconds. @param {App} app @param {unknown} textOrError */
 export function notify({ store }, textOrError) {
   store.set({ notice: { text: sentenceOf(textOrError) } });
 }
 
-/** Runs what a person asked for, and tells them if it fails.
+/** Runs a user's action, and shows its error if it fails.
  * @param {App} app @param {() => unknown} action */
 export async function attempt(app, action) {
   try {

@@ -22,7 +22,8 @@ export const MAX_HISTORY_ROWS = 1024;
 
 /** A row with no levels is a gap, unless the receiver was tuned elsewhere.
  * @param {{mean?: HistoryReply, peak?: HistoryReply}} replies to one query, at least one of them
- * @param {HistoryTuning[]} tunings @param {{from: number, to: number}} complete @returns {HistoryCache} */
+ * @param {HistoryTuning[]} tunings @param {{from: number, to: number}} complete @returns
+ * {HistoryCache} */
 export function historyCacheFrom(replies, tunings, complete) {
   const reply = /** @type {HistoryReply} */ (replies.peak ?? replies.mean);
   const { from, rowS, startHz, binHz, bins, imported } = reply;
@@ -53,7 +54,7 @@ export function bandOfTuning({ start_hz: startHz, stop_hz: stopHz, bin_hz: binHz
   return { startHz: startHz + binHz / 2, stopHz: stopHz + binHz / 2 };
 }
 
-/** Equal but for where the edges of the outer bins are taken to lie.
+/** Equal, within a tolerance for the edges of the outer bins.
  * @param {Range} one @param {Range} other */
 export function sameBand(one, other) {
   const apartHz = Math.abs(one.startHz - other.startHz) + Math.abs(one.stopHz - other.stopHz);

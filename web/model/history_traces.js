@@ -40,7 +40,8 @@ export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean"
 }
 
 /** Live and Peak are the top line; the average and the holds cover all lines on screen.
- * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> | "meanOfPeaks"} name */
+ * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> |
+ * "meanOfPeaks"} name */
 export function historyTrace(signal, state, name) {
   const lines = linesOf(signal, state, periodOf(signal, state));
   const filled = lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);

@@ -12,7 +12,7 @@ export class PowerMean {
     this.#power = new Float64Array(bins);
   }
 
-  /** All that was added counts alike until there is `memoryS` of it; after that it fades.
+  /** A linear average up to `memoryS`, and an exponential one after that.
    * @param {Float32Array} levels @param {number} durationS @param {number} [memoryS] */
   add(levels, durationS, memoryS = Infinity) {
     this.#seconds = Math.max(Math.min(this.#seconds + durationS, memoryS), durationS);
@@ -35,7 +35,7 @@ export function holdMaximum(held, levels) {
   for (let bin = 0; bin < held.length; bin++) if (levels[bin] > held[bin]) held[bin] = levels[bin];
 }
 
-/** The traces that remember: the frames of one grid, since they were last restarted. */
+/** The average, max hold and min hold of one grid's frames since the last reset. */
 export class Holds {
   /** @param {Frame} frame gives the grid; it is not yet added */
   constructor(frame) {

@@ -65,7 +65,8 @@ function widest(one, other) {
   };
 }
 
-/** @param {Extremes} seen @param {number} minSpanDb @param {number} minColourDb @returns {Levels} */
+/** @param {Extremes} seen @param {number} minSpanDb @param {number} minColourDb @returns
+ * {Levels} */
 function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb, minColourDb) {
   const spanDb = Math.max(ceiling - floor, minSpanDb);
   const step = roundStep(spanDb / 25);
@@ -78,7 +79,7 @@ function fit({ floor, ceiling, rowFloor, rowCeiling }, minSpanDb, minColourDb) {
   };
 }
 
-/** Levels that follow the signal, yet stand still while they fit it well enough. */
+/** Auto scale with hysteresis: the levels stay fixed while they fit the signal. */
 export class AutoLevels {
   levels = DEFAULT_LEVELS;
   /** @type {{second: number, extremes: Extremes}[]} */
@@ -86,7 +87,7 @@ export class AutoLevels {
   #key = "";
 
   /** @param {Extremes} extremes @param {number} time @param {number} minSpanDb
-   * @param {string} key names what is shown; the past is forgotten when it changes
+   * @param {string} key identifies what is shown; earlier extremes are dropped when it changes
    * @param {number} [minColourDb] */
   follow(extremes, time, minSpanDb, key, minColourDb = MIN_COLOUR_SPAN_DB) {
     if (!Object.values(extremes).every(Number.isFinite)) return;

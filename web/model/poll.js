@@ -7,7 +7,8 @@ const DELAY_AFTER_ERROR_MS = 3000;
 
 /** Repeats a step, one at a time, while the tab is visible and the stream is open.
  * @param {App} app
- * @param {() => Promise<unknown> | null} step fetches what is missing. A number that it gives is the
+ * @param {() => Promise<unknown> | null} step fetches what is missing. A number that it gives is
+ * the
  * delay before the next step, in milliseconds.
  * @param {(error: unknown) => void} [failed] */
 export async function poll(app, step, failed) {

@@ -16,7 +16,7 @@ const TRACE_LABELS = {
   integration: "Integration",
 };
 
-/** What is live is called the mean in the past. @param {TraceName} name @param {Scene} scene */
+/** In history, the Live trace is labelled Mean. @param {TraceName} name @param {Scene} scene */
 export function traceLabel(name, { state }) {
   return name === "live" && showsHistory(state) ? "Mean" : TRACE_LABELS[name];
 }

@@ -4,11 +4,11 @@ import { PowerMean, holdMaximum } from "./holds.js";
 /** @import { Grid } from "../base/spectrum.js" */
 /** @import { Frame } from "../protocol/frame.js" */
 
-/** Stored rows may lack a trace.
+/** Rows from the history may lack a trace.
  * @typedef {Grid & {mean?: Float32Array, peak?: Float32Array}} RowData */
 
 /**
- * A stretch of time on the waterfall, with its own frequencies.
+ * An interval on the waterfall, with its own frequencies.
  * @typedef {object} Row
  * @property {number} serial one more than the row before it
  * @property {number} time
@@ -33,7 +33,7 @@ export function endOf({ time, durationS }) {
 export class Rows {
   /** Oldest first. @type {Row[]} */
   list = [];
-  /** Rows from this time on are being looked at: newer ones are dropped in their place. */
+  /** Rows from this time on are on screen: when the list is full, new rows are dropped instead. */
   keepFrom = Infinity;
   #serial = 0;
   /** @type {{row: Row, mean: PowerMean, peak: Float32Array} | null} */

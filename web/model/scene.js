@@ -14,7 +14,7 @@ import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
 /** @import { Trace, Unit } from "./units.js" */
 
 /**
- * All that one picture shows, in hertz and the plot's unit.
+ * Everything that one redraw shows, in hertz and the plot's unit.
  * @typedef {object} Scene
  * @property {State} state
  * @property {Signal} signal
@@ -36,12 +36,13 @@ const SAMPLED_LINES = 7;
 /** With longer lines, the waterfall's noise is no longer that of one frame. */
 const LONG_LINE_S = 0.5;
 
-/** Whether the waterfall looks like the latest frame. @param {Pick<Scene, "state" | "period">} scene */
+/** Whether the waterfall looks like the latest frame.
+ * @param {Pick<Scene, "state" | "period">} scene */
 export function followsFrames({ state, period }) {
   return !showsHistory(state) && period.lineS < LONG_LINE_S;
 }
 
-/** Rows that stand for the waterfall. @param {Omit<Scene, "levels">} scene */
+/** A sample of the waterfall's rows. @param {Omit<Scene, "levels">} scene */
 function sampleRows(scene) {
   const { signal, lines, state } = scene;
   const { frame } = signal;

@@ -14,7 +14,8 @@ import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 const CLIPPING_SHOWN_MS = 2000;
 const MAX_TUNINGS = 100;
 
-/** What the server has sent of the signal. Its size is bounded, whether or not anything draws it. */
+/** What the server has sent of the signal. Its size is bounded, whether or not anything draws
+ * it. */
 export class Signal {
   rows = new Rows();
 

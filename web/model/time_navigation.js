@@ -17,7 +17,7 @@ function oldestTime({ store: { state }, signal }) {
   return Math.min(historySpan(state)?.from ?? Infinity, live);
 }
 
-/** Puts `time` at `fraction` of the waterfall's height. On reaching the present, it follows that.
+/** Puts `time` at `fraction` of the waterfall's height. On reaching the present, it goes live.
  * @param {App} app @param {number} time @param {number} fraction @param {number} [wantedLineS] */
 export function scrollToTime(app, time, fraction, wantedLineS) {
   const { store, signal } = app;
@@ -82,7 +82,7 @@ export function jumpTo(app, text) {
   else scrollToTime(app, time, 0.5);
 }
 
-/** At the speed that it had before. An archive is shown whole. @param {App} app */
+/** Restores the earlier speed. An archive is shown whole. @param {App} app */
 export function returnToLive({ store }) {
   const { state } = store;
   const lineS = state.until === null || isArchive(state) ? null : state.liveLineS;

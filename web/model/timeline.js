@@ -1,4 +1,4 @@
-// The waterfall's time: each line stands for an equal stretch, and shows the rows that fall in it.
+// The waterfall's time: each line covers an equal interval, and shows the rows that fall in it.
 import { clamp } from "../base/numbers.js";
 import { sameBand } from "./history_cache.js";
 import { endOf } from "./rows.js";
@@ -12,7 +12,7 @@ import { historySpan, isArchive } from "./state.js";
 /** The time on screen; `to` is at the top.
  * @typedef {{from: number, to: number, lineS: number, lines: number}} Period */
 /** Rows of a list, from `first` to before `end`. @typedef {{first: number, end: number}} RowRange */
-/** A line shows its live rows, and the stored ones where those have nothing.
+/** A line shows its live rows, and the history's where those have no data.
  * @typedef {{live: RowRange, history: RowRange, isGap: boolean}} Line */
 
 export const MIN_LINE_S = 0.001;
@@ -36,7 +36,7 @@ export function lineSeconds(state) {
   return DEFAULT_LINE_S * 2 ** Math.max(doublings, 0);
 }
 
-/** The latest time that anything is known of, by the server's clock if it has told any.
+/** The time of the newest data by the server's clock, or else when the page was opened.
  * @param {Signal} signal @param {State} state */
 export function latestTimeOf(signal, state) {
   return signal.latestTime ?? historySpan(state)?.to ?? state.openedAt;
@@ -140,7 +140,7 @@ export function coveredFrom(rows, { from, to, lineS }, range, present) {
   return covered;
 }
 
-/** The tunings that the history told of, then those seen since. @param {Signal} signal */
+/** The history's tunings, then those seen since. @param {Signal} signal */
 export function tuningsOf({ history, tunings }) {
   const all = [
     ...(history?.tunings ?? []),

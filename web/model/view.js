@@ -26,7 +26,7 @@ export function panBy(app, share) {
   if (range) setZoom(app, range.startHz, -share, spanOf(range));
 }
 
-/** A hold starts afresh when it is the only one and is switched on.
+/** Switching on the first hold or average resets them all.
  * @param {App} app @param {TraceName} name @param {boolean} [shown] toggles if left out */
 export function showTrace({ store, signal }, name, shown = !store.state.traces.includes(name)) {
   const others = store.state.traces.filter((other) => other !== name);

@@ -9,7 +9,7 @@ import { frequencyTicks, levelTicks, timeTicks } from "./ticks.js";
 const LEGEND_WIDTH = 6;
 const HALF_LABEL = 8;
 
-/** The trace's ground and grid, and the frequency axis. @param {Drawing} drawing */
+/** The trace's background and grid, and the frequency axis. @param {Drawing} drawing */
 export function drawGraticule({ canvas, layout, scales, scene }) {
   const { trace, axis } = layout;
   const ticks = frequencyTicks(scene.range, axis.width, (text) => canvas.measure(text));

@@ -7,7 +7,8 @@ import { THEME } from "./theme.js";
 /** Draws on a canvas in CSS pixels, with lines that fall on whole device pixels. */
 export class Canvas2d {
   /** Sizes the canvas, and clears it.
-   * @param {HTMLCanvasElement} element @param {{width: number, height: number, ratio: number}} size */
+   * @param {HTMLCanvasElement} element @param {{width: number, height: number, ratio: number}}
+   * size */
   constructor(element, { width, height, ratio }) {
     const [columns, rows] = [Math.round(width * ratio), Math.round(height * ratio)];
     if (element.width !== columns || element.height !== rows) {
@@ -64,7 +65,7 @@ export class Canvas2d {
     this.context.setLineDash([]);
   }
 
-  /** Outlined, to show on any ground.
+  /** Outlined, to show on any background.
    * @param {number[][]} corners @param {string} colour */
   polygon(corners, colour) {
     this.context.beginPath();

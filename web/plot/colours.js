@@ -18,7 +18,7 @@ export function colourStops(name) {
   return STOPS[name].split(" ").map((hex) => `#${hex}`);
 }
 
-/** RGBA, from black level to white level. @param {ColourMapName} name */
+/** RGBA, from the lowest level to the highest. @param {ColourMapName} name */
 export function palette(name) {
   const stops = colourStops(name).map((hex) =>
     [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)),

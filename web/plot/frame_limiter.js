@@ -1,8 +1,8 @@
-/** A picture that takes longer than this to paint is being drawn without a GPU. */
+/** A redraw that takes longer than this to paint is being drawn without a GPU. */
 const SLOW_MS = 16;
 const MAX_DELAY_MS = 200;
 
-/** Gives a function that asks for `draw` on an animation frame. After a slow picture it rests as
+/** Gives a function that asks for `draw` on an animation frame. After a slow redraw it waits as
  * long as that took, which leaves time for the stream and for input.
  * @param {() => void} draw */
 export function limitFrameRate(draw) {

@@ -8,7 +8,8 @@ import { PALETTE_SIZE, palette } from "./colours.js";
 /** @import { Density } from "../protocol/frame.js" */
 /** @import { Drawing } from "./plot.js" */
 
-/** Bytes for shares of about 1 in 4000 and 1 in 3. Anything rarer still gets FAINTEST. */
+/** Density values for hit rates of about 1 in 4000 and 1 in 3. Anything rarer still gets
+ * FAINTEST. */
 const RARE = 160;
 const COMMON = 244;
 const FAINTEST = 0.26;

@@ -15,13 +15,14 @@ import { Waterfall } from "./waterfall.js";
 /** @import { Layout } from "./layout.js" */
 
 /**
- * What each layer of the picture is given.
+ * What each layer is given.
  * @typedef {object} Drawing
  * @property {Scene} scene
  * @property {Layout} layout
  * @property {Scales} scales
  * @property {Canvas2d} canvas
- * @property {number} readingsBottom the lowest y for readings; a layer with a legend there raises it
+ * @property {number} readingsBottom the lowest y for readings; a layer with a legend there raises
+ * it
  */
 
 /** A feature's drawing functions by depth, back to front. The traces lie between the first two,
@@ -37,7 +38,7 @@ const GL_OPTIONS = { alpha: false, antialias: false, depth: false, powerPreferen
 /** The plot: a WebGL canvas for the waterfall, under a 2D canvas for all else. It is drawn at most
  * once for each animation frame, and only after a change. */
 export class Plot {
-  /** The picture on screen. @type {Drawing | null} */
+  /** The latest redraw. @type {Drawing | null} */
   drawing = null;
   /** @type {((drawing: Drawing) => void)[]} */
   afterDraw = [];

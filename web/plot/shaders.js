@@ -9,7 +9,7 @@ void main() {
   gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);
 }`;
 
-/** Slots in the ring of rows: the live ones, then the stored. */
+/** Slots in the ring of rows: the live ones, then the history's. */
 export const LIVE_SLOTS = ROW_CAPACITY;
 export const SLOTS = LIVE_SLOTS + MAX_HISTORY_ROWS;
 /** What a line holds in place of its count of live rows. */
@@ -24,7 +24,7 @@ precision highp sampler2D;
 
 uniform sampler2D ring;      // a row of levels in each slot
 uniform sampler2D rowGrids;    // for each slot: (first bin, bins a pixel, bins or -bins if coarse, dB to add)
-uniform sampler2D lines;     // for each line: (first live slot, count, first stored slot, count)
+uniform sampler2D lines;     // for each line: (first live slot, count, first history slot, count)
 uniform sampler2D reference; // for each column, the level to subtract
 uniform sampler2D palette;
 uniform int height;
@@ -57,7 +57,7 @@ vec2 merged(int first, int count, int wrap, float x) {
   for (int row = 0; row < count; row++) {
     int slot = first + row < wrap ? first + row : first + row - wrap;
     vec4 grid = texelFetch(rowGrids, ivec2(0, slot), 0);
-    // The overlap with the next pixel covers rounding, which could else drop a bin between the two.
+    // The overlap with the next pixel covers rounding, which could otherwise drop a bin between the two.
     float low = grid.x + grid.y * x;
     float own = strongest(slot, int(abs(grid.z)), low, low + grid.y * 1.002);
     if (own == NOTHING) continue;

@@ -1,4 +1,4 @@
-// The plot's colours and type. style/base.css has the same ground and ink.
+// The plot's colours and font. ui/base.css has the same background and text colours.
 
 export const THEME = {
   background: "#090c11",

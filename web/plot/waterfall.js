@@ -10,10 +10,10 @@ import { FRAGMENT_SHADER, GAP, LIVE_SLOTS, NOTHING, SLOTS, VERTEX_SHADER } from 
 /** @import { Scene } from "../model/scene.js" */
 /** @import { Drawing } from "./plot.js" */
 
-/** Old rows with bins this much wider hold so much more noise that they would glare: they go grey. */
+/** Rows with an RBW this much wider have a much higher noise floor, and are drawn in grey. */
 const COARSE_RATIO = 8;
 
-/** GPUs need not know NaN. @param {Float32Array} levels */
+/** GPUs are not required to support NaN. @param {Float32Array} levels */
 function withoutNaN(levels) {
   const plain = new Float32Array(levels);
   for (let bin = 0; bin < plain.length; bin++) if (Number.isNaN(plain[bin])) plain[bin] = NOTHING;
@@ -26,7 +26,7 @@ export class Waterfall {
   #gl;
   #textures;
   #uniforms;
-  /** The levels that the ring has. A slot is given anew only once its row is gone.
+  /** The levels that the ring has. A slot is reused only once its row is gone.
    * @type {WeakSet<Float32Array>} */
   #loaded = new WeakSet();
   #trace = "";

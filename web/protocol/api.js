@@ -36,7 +36,7 @@ export class Api {
     return url;
   }
 
-  /** Gives a successful response, or throws an ApiError with the server's own words.
+  /** Gives a successful response, or throws an ApiError with the server's message.
    * @param {string} method @param {string} path @param {RequestOptions} [options] */
   async fetch(method, path, { query, body, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
     const response = await fetch(this.url(path, query), {
@@ -68,7 +68,8 @@ export class Api {
     return response.status === 204 ? null : response.json();
   }
 
-  /** Gives the reply under the name that the server gave it. @param {string} path @param {Query} query */
+  /** Gives the reply under the name that the server gave it.
+   * @param {string} path @param {Query} query */
   async file(path, query) {
     const response = await this.fetch("GET", path, { query, timeoutMs: FILE_TIMEOUT_MS });
     const name = response.headers.get("Content-Disposition")?.match(/filename="?([^";]+)/)?.[1];

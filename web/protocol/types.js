@@ -1,4 +1,4 @@
-// The server's JSON, as docs/api.md and docs/stream.md give it.
+// The server's JSON, as its OpenAPI document describes it.
 
 /**
  * @typedef {object} ReceiverConfig

@@ -1,5 +1,6 @@
 /** The element with this id, which index.html must have.
- * @template {Element} [T=HTMLElement] @param {string} id @param {new () => T} [type] @returns {T} */
+ * @template {Element} [T=HTMLElement] @param {string} id @param {new () => T} [type] @returns
+ * {T} */
 export function byId(id, type) {
   const element = document.getElementById(id);
   if (!(element instanceof (type ?? HTMLElement))) throw new Error(`The page has no #${id}.`);
@@ -20,14 +21,15 @@ export function create(tag, properties, ...children) {
   return element;
 }
 
-/** Leaves equal text alone, which spares layout and screen readers.
+/** Skips unchanged text, which would cause a layout and disturb screen readers.
  * @param {string | Element} target an element or its id @param {string} text */
 export function setText(target, text) {
   const element = typeof target === "string" ? byId(target) : target;
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Shows the text, or hides the element if there is none. @param {string} id @param {string} text */
+/** Shows the text, or hides the element if there is none.
+ * @param {string} id @param {string} text */
 export function setNote(id, text) {
   setText(id, text);
   if (byId(id).hidden !== (text === "")) byId(id).hidden = text === "";
@@ -41,7 +43,8 @@ export function setStatusNote(id, { text, severity }) {
   byId(id).dataset.severity = severity;
 }
 
-/** The Clipboard API is withheld on plain HTTP. @param {string} text @returns {boolean} copied */
+/** The Clipboard API is not available on plain HTTP.
+ * @param {string} text @returns {boolean} copied */
 export function copyText(text) {
   /** @param {ClipboardEvent} event */
   function supply(event) {

@@ -24,7 +24,7 @@ const LEVEL_AXIS_WIDTH = 40;
 const TIME_AXIS_WIDTH = 56;
 /** Fingers this far apart along an axis zoom it. */
 const PINCH_SPREAD = 36;
-/** A drag along one axis leaves the other alone until it has strayed this far. */
+/** A drag along one axis leaves the other alone until it has moved this far along it. */
 const AXIS_LOCK_PIXELS = 60;
 
 /** @param {PointerEvent} event */
@@ -47,7 +47,8 @@ export function depthAt({ layout: { waterfall } }, y) {
 }
 
 /** One pointer pans and two also zoom: what lies between them stays between them. On the
- * waterfall, that goes for time too. @param {App} app @param {Drawing} drawing @param {Point[]} from
+ * waterfall, that goes for time too.
+ * @param {App} app @param {Drawing} drawing @param {Point[]} from
  * @returns {Drag} */
 export function panDrag(app, drawing, from) {
   const { scales, scene } = drawing;

@@ -21,12 +21,14 @@
  *
  * @property {(app: App, plot: Plot) => void} start binds its controls and starts its requests
  * @property {(app: App, message: Message) => void} [onMessage] gets the stream's JSON messages
- * @property {(app: App, plot: Plot) => Record<string, Shortcut[]>} [shortcuts] by heading in the help
+ * @property {(app: App, plot: Plot) => Record<string, Shortcut[]>} [shortcuts] by heading in the
+ * help
  *
  * On the plot. Later features are drawn in front, and get the first chance at a drag or a tap.
  * @property {Layers} [layers]
  * @property {Record<string, Tool>} [tools] by the name that arms one in `state.tool`
- * @property {(app: App, drawing: Drawing, from: Point, radius: number) => Drag | null} [dragOnTrace]
+ * @property {(app: App, drawing: Drawing, from: Point, radius: number) => Drag | null}
+ * [dragOnTrace]
  * @property {(app: App, hz: number, radiusHz: number) => boolean} [tap] true if it took the tap
  * @property {(app: App) => unknown} [doubleClick]
  * @property {(drawing: Drawing, point: Point) => Readout | null} [readout] overrides the cursor's

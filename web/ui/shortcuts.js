@@ -82,7 +82,7 @@ export function bindShortcuts(app, plot) {
   const groups = shortcutGroups(app, plot);
   byId("help-keys").append(...Object.entries(groups).map((group) => helpSection(...group)));
   for (const id of ["help", "show-help"]) bindButton(app, id, showHelp);
-  // A clicked button lets go of the focus, or Space would press it again instead of pausing.
+  // A clicked button is blurred, or Space would press it again instead of pausing.
   addEventListener("click", (event) => {
     if (event.detail > 0 && document.activeElement instanceof HTMLButtonElement) {
       document.activeElement.blur();

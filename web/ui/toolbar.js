@@ -59,7 +59,7 @@ function bindPanels(app) {
   });
 }
 
-/** How much fits depends on the typeface and on what is shown, so it is tried and not guessed. */
+/** How much fits depends on the font and on what is shown, so it is measured. */
 function fitTopBar() {
   const [[header], [nav]] = [all("header"), all("nav")];
   const overflows = () => {

@@ -17,7 +17,7 @@ export async function refreshAccess(app) {
     const access = await app.api.request("GET", "access");
     if (app.api.token === token) app.store.set({ access });
   } catch (error) {
-    // Any other failure is the connection's to report, which asks again when it is back.
+    // The connection reports any other failure, and calls this again when it is back.
     if (token !== null && app.api.token === token && hasStatus(error, 401)) dropStaleToken(app);
   }
 }
@@ -55,7 +55,7 @@ export async function patchConfig(app, body) {
     app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
   } catch (error) {
     if (hasStatus(error, 401)) refreshAccess(app);
-    // The key's path helps in a file; here the control that was used says it.
+    // Strips the key's path: the user knows which control was used.
     if (error instanceof Error)
       error.message = error.message.replace(/^receivers\.\S+: (\w+: )?(?=[A-Z\d])/, "");
     throw error;

@@ -1,4 +1,4 @@
-// The bar that is shown while there is a station to listen to.
+// The bar that is shown under the plot while there is a VFO.
 import { formatFixed, formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
 import { clamp, contains } from "../../base/numbers.js";
 import { parseFrequency } from "../../base/parse.js";
@@ -38,7 +38,7 @@ function showVfo({ vfo, listening, audioStatus, audioSettings, connection }) {
   byId("audio-bar").hidden = !vfo;
   byId("listen").ariaPressed = String(vfo !== null);
   byId("audio-play").ariaPressed = String(listening);
-  // The banner already tells of a lost connection.
+  // The banner already reports a lost connection.
   setNote("audio-reason", vfo && connection.phase === "open" ? audioStatus.reason : "");
   if (audioStatus.phase !== "playing") showLevel(null);
   const isFm = vfo?.mode.endsWith("fm");

@@ -3,18 +3,18 @@ import { RATE_HZ } from "./block.js";
 const MIN_MARGIN = 0.07 * RATE_HZ;
 const MAX_MARGIN = 1 * RATE_HZ;
 const MARGIN_GROWTH = 1.5;
-/** Over this much sound, the closest call shows how much margin is to spare. */
+/** The spare margin is taken from the smallest lead within this window. */
 const WINDOW = 4 * RATE_HZ;
 const MARGIN_DECAY = 0.95;
-/** With more to spare than this, a block is left out. */
+/** With more surplus than this, a block is dropped. */
 const MAX_SURPLUS = 0.1 * RATE_HZ;
 const TOLERANCE = 0.01 * RATE_HZ;
 /** Nothing is queued further ahead, whatever a burst brings. */
 const MAX_QUEUE = 2.5 * RATE_HZ;
 
-/** Decides when each block sounds, in samples of the sound card's clock. It keeps a margin against
+/** Decides when each block plays, in samples of the sound card's clock. It keeps a margin against
  * late blocks that grows after each dropout and shrinks while there is none. The radio's clock
- * differs from the card's, which a sample more or less in a block makes up for. */
+ * differs from the card's, which is corrected by one sample per block. */
 export class JitterBuffer {
   #margin = MIN_MARGIN;
   /** Of the last block. */
@@ -22,10 +22,10 @@ export class JitterBuffer {
   #pauseExpected = true;
   #minLead = Infinity;
   #measured = 0;
-  /** Samples to be rid of; negative for samples to gain. */
+  /** Samples to drop; negative for samples to insert. */
   #surplus = 0;
 
-  /** A pause is coming that says nothing about the network. */
+  /** The next dropout is not the network's fault, and so does not widen the margin. */
   expectPause() {
     this.#pauseExpected = true;
   }

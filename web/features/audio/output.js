@@ -4,7 +4,8 @@ import { JitterBuffer, stretch } from "./jitter_buffer.js";
 const VOLUME_RAMP_S = 0.015;
 
 /** Plays blocks end to end as scheduled buffers, which unlike a worklet need no secure context.
- * The context runs at the blocks' own rate: buffers resampled one by one would click at the joints. */
+ * The context runs at the blocks' own rate: buffers resampled one by one would click at the
+ * joints. */
 export class AudioOutput {
   #context = new AudioContext({ sampleRate: RATE_HZ });
   #gain = new GainNode(this.#context);
@@ -28,7 +29,7 @@ export class AudioOutput {
     this.#context.resume();
   }
 
-  /** Drops what is queued, and lets the sound card rest. */
+  /** Drops what is queued, and releases the sound card. */
   suspend() {
     for (const source of this.#queued) source.stop();
     this.#queued.clear();

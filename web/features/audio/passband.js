@@ -8,7 +8,8 @@ import { changeVfo } from "./vfo.js";
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Drag } from "../../ui/drags.js" */
 
-/** The passband being listened to, with a grip on the frequency axis. @param {Drawing} drawing */
+/** The passband being listened to, with a drag handle on the frequency axis.
+ * @param {Drawing} drawing */
 export function drawPassband({ canvas, layout: { trace, axis }, scales, scene }) {
   const { vfo } = scene.state;
   if (!vfo) return;
@@ -26,8 +27,8 @@ export function drawPassband({ canvas, layout: { trace, axis }, scales, scene })
   }
 }
 
-/** An edge of the passband is taken from outside it, unless it is wide, so that a narrow one can
- * still be moved. @param {App} app @param {Drawing} drawing @param {Point} from
+/** Moves the VFO or one edge of its passband. A narrow passband can only be moved.
+ * @param {App} app @param {Drawing} drawing @param {Point} from
  * @param {number} reach @returns {Drag | null} */
 export function passbandDrag(app, drawing, from, reach) {
   const { vfo } = app.store.state;

@@ -145,7 +145,7 @@ export class Player {
 
   /** @param {{type: string, state?: string, id?: number, message: string}} message */
   #read({ type, state, id, message }) {
-    // An error without an id says that a tuning came too soon and was passed over.
+    // An error without an id says that a tuning was rate-limited and ignored.
     if (type === "error" && id === undefined) setTimeout(this.#tune, RETUNE_DELAY_MS);
     else if (type === "error") this.#end("failed", sentenceOf(message));
     if (type !== "status") return;

@@ -15,7 +15,7 @@ import { Player } from "./player.js";
  * @typedef {{frequencyHz: number, mode: ModeName, lowHz: number, highHz: number}} Vfo */
 
 /**
- * How this listener likes the sound.
+ * The listener's preferences.
  * @typedef {object} AudioSettings
  * @property {number} volume 0 to 1
  * @property {number | null} squelchDbfs
@@ -27,14 +27,14 @@ import { Player } from "./player.js";
 /** Where browsers keep the AudioSettings. */
 const STORAGE_NAME = "hearing";
 
-/** What is usual in a band; elsewhere it is narrow FM. @type {[number, number, ModeName][]} */
+/** The default mode by frequency range; elsewhere it is NFM. @type {[number, number, ModeName][]} */
 const DEFAULT_MODES = [
   [0, 30e6, "am"],
   [76e6, 108e6, "wfm"],
   [108e6, 137e6, "am"],
 ];
 
-/** FM has no carrier to find, so its middle is where its power balances.
+/** FM has no steady carrier, so its centre is taken as the centroid of its power.
  * @param {Spectrum} spectrum @param {number} hz @param {number} halfWidthHz */
 function powerCentroid(spectrum, hz, halfWidthHz) {
   const { first, end } = binsWithin(spectrum, hz - halfWidthHz, hz + halfWidthHz);
@@ -46,7 +46,7 @@ function powerCentroid(spectrum, hz, halfWidthHz) {
   return total > 0 ? hz + moment / total : hz;
 }
 
-/** Where to tune for a signal near a frequency. A sideband gives nothing to go by.
+/** Where to tune for a signal near a frequency. SSB has no carrier, so it is only rounded.
  * @param {App} app @param {ModeName} mode @param {number} hz @param {number} radiusHz */
 function findSignal({ signal, store }, mode, hz, radiusHz) {
   const spectrum = signal.trace("average", store.state);
@@ -90,7 +90,7 @@ export function changeAudioSettings({ store }, changes) {
   save(STORAGE_NAME, { ...store.state.audioSettings, squelchDbfs: null });
 }
 
-/** Starts the sound, or moves it. It must follow from a click or a key, or browsers stay silent.
+/** Starts or retunes the audio. Browsers allow that only after a click or a key.
  * @param {App} app @param {number} hz @param {number} radiusHz */
 export function listenAt(app, hz, radiusHz) {
   const { state } = app.store;
@@ -123,7 +123,7 @@ export function tuningOf(vfo, { audioSettings: { squelchDbfs, agc, gainDb, deemp
   return { ...vfo, squelchDbfs, agc, gainDb, ...(vfo.mode === "wfm" && { deemphasisUs }) };
 }
 
-/** Keeps the sound equal to the state.
+/** Makes the player follow the state.
  * @param {App} app @param {(level: {dbfs: number, isOpen: boolean}) => void} level */
 export function startPlayer({ api, store }, level) {
   const player = new Player(api, { changed: (audioStatus) => store.set({ audioStatus }), level });

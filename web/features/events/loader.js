@@ -56,7 +56,7 @@ export function pollEvents(app) {
 
 /** The table of events, a page at a time. Its first page follows new events. */
 export class EventList {
-  /** Set while someone points at the table, so that no row moves under a click. */
+  /** Set while the pointer or focus is on the table, so that no row moves under a click. */
   frozen = false;
   /** For each page after the first, the id that it begins below. @type {number[]} */
   #cursors = [];

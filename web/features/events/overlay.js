@@ -16,7 +16,8 @@ const PADDING = 2;
 const CROWDED_LINE_S = 0.25;
 const CELL = 10;
 
-/** The events of the time on screen, newest first. @param {Pick<Drawing, "scene" | "scales">} drawing
+/** The events of the time on screen, newest first.
+ * @param {Pick<Drawing, "scene" | "scales">} drawing
  * @returns {{event: RadioEvent, box: Box}[]} */
 function eventBoxes({ scene: { state, period }, scales }) {
   const { selectedEvent: selected } = state;
@@ -95,7 +96,7 @@ function drawRule({ canvas, layout, scales, scene }, rule, edited) {
   });
 }
 
-/** What lies above a rule's line sets it off. Shown with the Events panel.
+/** A burst above a rule's line matches it. Shown with the Events panel.
  * @param {Drawing} drawing */
 export function drawRules(drawing) {
   const { state } = drawing.scene;

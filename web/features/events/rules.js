@@ -78,7 +78,7 @@ function setMask(app, points) {
   changeDraft(app, { mask, start_hz: undefined, stop_hz: undefined, min_peak_dbfs: undefined });
 }
 
-/** Gives a function that draws a mask through each spot. Going back over a stretch redraws it.
+/** Gives a function that draws a mask through each point. Going back over a part redraws it.
  * @param {App} app @param {Range} range on screen */
 function maskDrawer(app, range) {
   const stepHz = Math.ceil(roundStep(spanOf(range) / 200));
@@ -97,7 +97,7 @@ function maskDrawer(app, range) {
   };
 }
 
-/** A mask a little over all that the max hold has seen. @param {App} app */
+/** Sets the mask just above the max hold. @param {App} app */
 export function learnMask(app) {
   const { state } = app.store;
   const trace = app.signal.trace("max", state);

@@ -3,7 +3,7 @@ import { showsHistory } from "../../model/state.js";
 
 /** @import { Scene } from "../../model/scene.js" */
 
-/** The time that the traces are of. @param {Scene} scene */
+/** The timestamp of the traces. @param {Scene} scene */
 export function timeOf({ state, signal, period }) {
   return showsHistory(state) || !signal.frame ? period.to - period.lineS : signal.frame.time;
 }

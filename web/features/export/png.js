@@ -17,7 +17,7 @@ const MARGIN = 12;
 const LINE_HEIGHT = 18;
 const SEPARATOR = "  ·  ";
 
-/** What someone needs to know who has only the picture. @param {Scene} scene */
+/** The settings needed to interpret the image. @param {Scene} scene */
 function captions(scene) {
   const { state, signal } = scene;
   const { from, to, lineS } = scene.period;
@@ -36,7 +36,7 @@ function captions(scene) {
   ].filter((caption) => typeof caption === "string");
 }
 
-/** The present settings, which say nothing of the past. @param {Scene} scene */
+/** The current settings, which do not apply to history. @param {Scene} scene */
 function liveCaptions(scene) {
   const { state, signal } = scene;
   const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
@@ -68,7 +68,7 @@ function wrap(phrases, canvas, width) {
 
 /** The plot under a caption, as a PNG. @param {Plot} plot @returns {Promise<Blob | null>} */
 export async function captionedPng(plot) {
-  // WebGL keeps its picture only until the browser has shown it, so it is drawn afresh.
+  // WebGL discards its buffer once the browser has shown it, so it is redrawn.
   const drawing = plot.drawNow();
   if (!drawing) return null;
   const { layout, scene } = drawing;

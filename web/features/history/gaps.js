@@ -1,4 +1,4 @@
-// Where the waterfall is not one unbroken measurement: gaps, lost samples and retunes.
+// Discontinuities in the waterfall: gaps, lost samples and retunes.
 import { formatDuration, formatHertz } from "../../base/format.js";
 import { centreOf, overlaps, spanOf } from "../../base/numbers.js";
 import { endOf } from "../../model/rows.js";

@@ -27,15 +27,16 @@ import { saveFromServer } from "../../ui/download.js";
 /** @import { Period } from "../../model/timeline.js" */
 /** @import { Query } from "../../protocol/api.js" */
 
-/** The server's steps of time. Rows that are multiples of one stay the same through a drag. */
+/** The row length of each tier. Rows that are multiples of one do not change during a drag. */
 const TIERS_S = [43200, 14400, 3600, 900, 300, 60, 15, 5, 1];
 /** Fetched beyond each end of the screen, so that a drag finds rows there. */
 const MARGIN = 0.15;
-/** New rows alone are not asked for more often. */
+/** The shortest interval between requests that only add new rows. */
 const REFRESH_MS = 1500;
 const CSV_BINS = 4096;
 
-/** The query for a period, in rows of about a line. @param {Period} period @param {number} margin */
+/** The query for a period, in rows of about a line.
+ * @param {Period} period @param {number} margin */
 function periodQuery(period, margin) {
   const marginS = (period.to - period.from) * margin;
   const minS = (period.to - period.from + 2 * marginS) / (MAX_HISTORY_ROWS - 2);
@@ -51,7 +52,8 @@ export function hasHistory(state) {
   return receiverStatusOf(state)?.history?.state === "recording" || historySpan(state) !== null;
 }
 
-/** In the past, the view keeps to the band that the receiver was then on. @param {App} app */
+/** In history, the view follows the band that the receiver was tuned to at that time.
+ * @param {App} app */
 function followHistoryBand({ store, signal }) {
   const { state } = store;
   const { to } = periodOf(signal, state);
@@ -70,7 +72,7 @@ function get({ api, store }, route, query) {
   return api.fetch("GET", receiverPath(store.state.receiverId, route), { query });
 }
 
-/** An archive has no band until its history has told of one. @param {App} app */
+/** An archive has no band until its tunings have been fetched. @param {App} app */
 async function findBand(app) {
   const { receiverId } = app.store.state;
   const { tunings } = await (await get(app, "tunings", {})).json();
@@ -160,7 +162,8 @@ export function pollTrend(app) {
   poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
 }
 
-/** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object} more */
+/** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object}
+ * more */
 async function saveTable(app, route, range, more) {
   if (!range) return;
   const { receiverId } = app.store.state;

@@ -25,7 +25,7 @@ export function recordingStatus(state) {
   };
 }
 
-/** How far back each step of time reaches, but for those that add nothing to a finer one.
+/** How far back each tier reaches, leaving out those that reach no further than a finer one.
  * @param {State} state @returns {{step: string, from: number}[]} */
 export function tierRetention(state) {
   const reach = [];

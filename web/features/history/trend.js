@@ -1,4 +1,4 @@
-// The measured band's power and occupancy, on a sheet that shares the waterfall's time axis.
+// The measured band's power and occupancy, on a chart that shares the waterfall's time axis.
 import { formatFixed } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
 import { powerUnit } from "../../model/units.js";
@@ -14,7 +14,8 @@ const MARGIN = 8;
 const LEGEND_HEIGHT = 36;
 const MIN_SPAN_DB = 6;
 
-/** On the side that has less of the band. @param {Drawing} drawing @returns {Box | null} */
+/** The chart's box, on the side where it hides less of the band.
+ * @param {Drawing} drawing @returns {Box | null} */
 function trendBox({ layout, scales, scene: { state } }) {
   if (!state.trend || !state.trendData || !state.channel) return null;
   const { waterfall } = layout;
@@ -104,7 +105,8 @@ function readRow(drawing, time) {
   };
 }
 
-/** Over the chart, its row replaces the whole readout. @param {Drawing} drawing @param {Point} point */
+/** Over the chart, its row replaces the whole readout.
+ * @param {Drawing} drawing @param {Point} point */
 export function readTrend(drawing, point) {
   const chart = trendBox(drawing);
   if (!chart || !isInside(chart, point)) return null;

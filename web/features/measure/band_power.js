@@ -71,7 +71,7 @@ export function channelReadings(state) {
   };
 }
 
-/** Arms the dragging of a channel; with one on screen, removes it. @param {App} app */
+/** Arms the band tool, or clears the band if there is one. @param {App} app */
 export function toggleChannel({ store }) {
   const { tool, channel } = store.state;
   store.set({ tool: tool !== "channel" && !channel ? "channel" : null, channel: null });

@@ -25,7 +25,8 @@ import { hideOtherBandOnRetune, restoreReference, storeReference } from "./refer
  * @typedef {object} MeasureState
  * @property {number[]} markers in hertz
  * @property {number} activeMarker
- * @property {{hz: number, binHz: number}[]} snaps the markers that are on a peak, with its bin width
+ * @property {{hz: number, binHz: number}[]} snaps the markers that are on a peak, with its bin
+ * width
  * @property {Range | null} channel the band to measure
  * @property {Measurement | null} measurement
  * @property {string} measurementError

@@ -1,4 +1,4 @@
-// The server sums; the page keeps only the key, and so can be closed meanwhile.
+// The server integrates; the page keeps only the key, and so can be closed meanwhile.
 import { load, save } from "../../base/storage.js";
 import { notify } from "../../model/app.js";
 import { refinedResolutionHz, visibleRange } from "../../model/state.js";
@@ -33,7 +33,7 @@ export class Integrator {
   #saved = null;
   #timer = 0;
 
-  /** Takes up an integration from before a reload. @param {App} app */
+  /** Resumes an integration from before a reload. @param {App} app */
   constructor(app) {
     this.#app = app;
     app.store.watch(["receiverId"], () => (this.#saved = null));
@@ -62,7 +62,7 @@ export class Integrator {
 
   discard() {
     const { api, store } = this.#app;
-    // If this is lost, the server forgets the integration by itself in time.
+    // If this request fails, the integration expires on the server.
     if (this.#saved) api.request("DELETE", this.#path(`/${this.#saved.key}`)).catch(() => {});
     this.#remember(null);
     const others = store.state.traces.filter((name) => name !== "integration");
@@ -90,7 +90,7 @@ export class Integrator {
     }
   }
 
-  /** A restart of the server must not take hours of summing off the screen. */
+  /** A restart of the server must not clear a long integration from the screen. */
   #lost() {
     const { store } = this.#app;
     const { integration } = store.state;

@@ -13,7 +13,7 @@ import { findPeaks } from "./peaks.js";
 
 export const MAX_MARKERS = 6;
 const EXCURSION_DB = 6;
-/** A reach that takes in no other bin. */
+/** A search radius that includes no other bin. */
 const ON_THE_BIN_HZ = 1e-3;
 
 /** The peaks on screen, strongest first. @param {App} app */

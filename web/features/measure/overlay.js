@@ -1,4 +1,4 @@
-// Markers, the measured channel, and the key that reads them out.
+// Markers, the measured channel, and the legend with their readings.
 import { clamp, contains } from "../../base/numbers.js";
 import { traceLabel } from "../../model/readings.js";
 import { THEME } from "../../plot/theme.js";

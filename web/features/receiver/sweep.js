@@ -36,7 +36,7 @@ export async function tuneFromSweep(app, hz = markerOrPeakHz(app)) {
   app.store.set({ zoom: zoomed ? rangeAround(hz, spanOf(range)) : null });
 }
 
-/** From a sweep to watching a signal, or back. @param {App} app */
+/** Leaves the sweep, or resumes the last one. @param {App} app */
 export async function toggleSweep(app) {
   const last = app.store.state.capabilities?.last_sweep;
   if (sweepOf(app.store.state)) await tuneFromSweep(app);

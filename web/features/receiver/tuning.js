@@ -16,7 +16,8 @@ import { patchConfig } from "../access/token.js";
 /** @import { State } from "../../model/state.js" */
 /** @import { ReceiverConfig } from "../../protocol/types.js" */
 
-/** Where a receiver goes when direct sampling takes it out of reach of its frequency. */
+/** The frequencies to fall back to when a change of direct sampling puts the current one out of
+ * range. */
 const DIRECT_HOME_HZ = 7.1e6;
 const TUNER_HOME_HZ = 100e6;
 
@@ -64,7 +65,7 @@ export async function retune(app, hz) {
   if (app.store.state.until !== null) returnToLive(app);
 }
 
-/** A narrow signal is tuned this far off centre, clear of the spike that radios have there.
+/** A narrow signal is tuned this far off centre, clear of the DC spike.
  * @param {number} sampleRateHz */
 export function dcAvoidanceHz(sampleRateHz) {
   return roundStep(sampleRateHz / 12);

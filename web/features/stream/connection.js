@@ -73,11 +73,11 @@ export class Connection {
   #read(message) {
     const { store, signal } = this.#app;
     if (message.type === "config") {
-      // The long lists come only at first, and when they change.
+      // Bookmarks, the band plan and rules are sent only at first and when they change.
       const config = { ...store.state.config, ...message.config };
       store.set({ config, capabilities: message.capabilities });
     } else if (message.type === "status") {
-      // The waterfall's speed follows from this, and should not waver with it.
+      // The waterfall's speed follows from this, so small changes are ignored.
       const revisitS = message.sweep ? (message.sweep.revisit_s ?? store.state.revisitS) : 0;
       const moved = Math.abs(revisitS - store.state.revisitS) > revisitS / 3;
       store.set({ status: message, ...(moved && { revisitS }) });

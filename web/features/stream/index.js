@@ -48,12 +48,12 @@ function showSource(state) {
   document.title = `${place}${demo} · spectrumd`;
 }
 
-/** It keeps clear of a signal, and takes the middle of an empty plot. @param {App["signal"]} signal */
+/** The banner is centred only on an empty plot. @param {App["signal"]} signal */
 function placeBanner({ frame, history }) {
   byId("banner").classList.toggle("centred", !frame && !history?.rows.length);
 }
 
-/** The picture stands still while the server compiles a size for the first time. @param {App} app */
+/** No frames come while the server compiles kernels for a new FFT size. @param {App} app */
 function explainSlowZoom({ store, signal }) {
   let timer = 0;
   store.watch(["appliedView", "connection"], (state) => {

@@ -3,10 +3,11 @@ import { poll } from "../../model/poll.js";
 /** @import { App } from "../../model/app.js" */
 
 const POLL_MS = 3000;
-/** A crowd of viewers asks this seldom. */
+/** Long, so that many viewers cost the server little. */
 const IDLE_POLL_MS = 60000;
 
-/** The stream tells only the state of its own receiver, so the rest is polled. @param {App} app */
+/** The stream reports only the state of its own receiver, so the rest is polled.
+ * @param {App} app */
 export function pollStatuses(app) {
   const { api, store } = app;
   let loadedAtMs = -Infinity;
