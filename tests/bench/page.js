@@ -47,15 +47,25 @@ async function timeScript(browser, viewer) {
   return drawMs > 0 && drawMs + otherMs < TARGET_MS;
 }
 
-/** @param {Viewer} viewer */
-async function watchHeap(viewer) {
-  const sizes = [await viewer.heapMiB()];
+/** What is left after a collection, array buffers included. @param {Viewer} viewer */
+async function heapMiB(viewer) {
+  const session = await viewer.page.context().newCDPSession(viewer.page);
+  // Array buffers are freed after the collection that finds them dead.
+  for (let round = 0; round < 2; round++) await session.send("HeapProfiler.collectGarbage");
+  const { usedSize, backingStorageSize = 0 } = await session.send("Runtime.getHeapUsage");
+  await session.detach();
+  return (usedSize + backingStorageSize) / 2 ** 20;
+}
+
+/** @param {Viewer} viewer @param {string} label */
+async function watchHeap(viewer, label) {
+  const sizes = [await heapMiB(viewer)];
   for (let quarter = 0; quarter < 4; quarter++) {
     await afterFrames(viewer, HEAP_FRAMES / 4);
-    sizes.push(await viewer.heapMiB());
+    sizes.push(await heapMiB(viewer));
   }
   const list = sizes.map((size) => size.toFixed(1)).join(", ");
-  console.log(`Heap and array buffers every ${HEAP_FRAMES / 4} frames: ${list} MiB`);
+  console.log(`Heap and array buffers every ${HEAP_FRAMES / 4} frames, ${label}: ${list} MiB`);
   return sizes.at(-1) - sizes[0] < FLAT_MIB;
 }
 
@@ -69,14 +79,17 @@ try {
   await daemon.patch({ fps: 400 });
   await viewer.inspect(({ app }) => app.store.set({ lineS: 0.001 }));
   await afterFrames(viewer, 4000);
-  const flat = await watchHeap(viewer);
+  const flatVisible = await watchHeap(viewer, "visible");
+  await viewer.suspendAnimation();
+  const flatHidden = await watchHeap(viewer, "hidden");
+  await viewer.page.evaluate(() => window.resumeAnimation());
 
   await daemon.patch({ fps: 20 });
   await viewer.inspect(({ app }) => app.store.set({ lineS: 0.04 }));
   await afterFrames(viewer, 300);
   const quick = await timeScript(browser, viewer);
   await viewer.close();
-  process.exitCode = flat && quick ? 0 : 1;
+  process.exitCode = flatVisible && flatHidden && quick ? 0 : 1;
 } finally {
   await browser.close();
   await daemon.stop();

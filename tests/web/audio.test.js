@@ -4,22 +4,23 @@ import { describe, test } from "node:test";
 import { RATE_HZ } from "../../web/features/audio/block.js";
 import { MODES, passbandOf } from "../../web/features/audio/modes.js";
 import { JitterBuffer, stretch } from "../../web/features/audio/jitter_buffer.js";
-import { LAN_HOST } from "./support/browser.js";
+import { LAN_HOST, numberIn } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { seeded } from "./support/random.js";
+import { STRONG, WEAK, flagsFor, recordingOf } from "./support/signals.js";
 import { suite } from "./support/suite.js";
 
 const BLOCK = 1920;
 const BLOCKS_A_MINUTE = (60 * RATE_HZ) / BLOCK;
 
-/** Feeds a schedule blocks that arrive at the times given, in samples. */
+/** Feeds a jitter buffer blocks that arrive at the times given, in samples. */
 function simulate(count, arrivalOf) {
-  const schedule = new JitterBuffer();
-  const result = { breaks: [], leadsS: [] };
+  const buffer = new JitterBuffer();
+  const result = { dropouts: [], leadsS: [] };
   for (let i = 0, now = 0, end = null; i < count; i++) {
     now = Math.max(now, arrivalOf(i));
-    const slot = schedule.slot(now, BLOCK);
-    if (end !== null && slot?.start !== end) result.breaks.push(i);
+    const slot = buffer.slot(now, BLOCK);
+    if (end !== null && slot?.start !== end) result.dropouts.push(i);
     if (!slot) continue;
     end = slot.start + slot.length;
     result.leadsS.push((slot.start - now) / RATE_HZ);
@@ -27,21 +28,21 @@ function simulate(count, arrivalOf) {
   return result;
 }
 
-describe("the schedule of sound", () => {
+describe("the jitter buffer", () => {
   for (const ppm of [-200, 0, 200]) {
-    test(`an hour at ${ppm} ppm with jitter has no break and little delay`, () => {
+    test(`an hour at ${ppm} ppm with jitter has no dropout and little delay`, () => {
       const random = seeded(1);
       const arrivalOf = (i) => i * BLOCK * (1 + ppm / 1e6) + random() * 0.03 * RATE_HZ;
-      const { breaks, leadsS } = simulate(60 * BLOCKS_A_MINUTE, arrivalOf);
-      assert.deepEqual(breaks, []);
+      const { dropouts, leadsS } = simulate(60 * BLOCKS_A_MINUTE, arrivalOf);
+      assert.deepEqual(dropouts, []);
       assert.ok(leadsS.every((lead) => lead < 0.12));
     });
   }
 
-  test("bursts of half a second soon play without a break", () => {
-    const { breaks } = simulate(10 * BLOCKS_A_MINUTE, (i) => Math.floor(i / 13) * 13 * BLOCK);
+  test("bursts of half a second soon play without a dropout", () => {
+    const { dropouts } = simulate(10 * BLOCKS_A_MINUTE, (i) => Math.floor(i / 13) * 13 * BLOCK);
     assert.deepEqual(
-      breaks.filter((i) => i > BLOCKS_A_MINUTE / 6),
+      dropouts.filter((i) => i > BLOCKS_A_MINUTE / 6),
       [],
     );
   });
@@ -63,8 +64,8 @@ describe("the schedule of sound", () => {
   });
 });
 
-/** In the page: a player whose output is also kept in `analyser`. */
-async function setUpPlayer() {
+/** In the page: keeps what is sent to the sound card. */
+function tapOutput() {
   const { connect } = AudioNode.prototype;
   AudioNode.prototype.connect = function (target) {
     if (target instanceof AudioDestinationNode) {
@@ -72,6 +73,17 @@ async function setUpPlayer() {
     }
     return connect.call(this, target);
   };
+}
+
+/** In the page: the last 170 ms of it, which hold several joints between blocks. */
+function readOutput() {
+  const samples = new Float32Array(8192);
+  window.analyser.getFloatTimeDomainData(samples);
+  return [...samples.slice(0, 8160)];
+}
+
+/** In the page: a player without the rest of the page. */
+async function setUpPlayer() {
   const { Api } = await import("/protocol/api.js");
   const { Player } = await import("/features/audio/player.js");
   window.Player = Player;
@@ -89,10 +101,56 @@ function fitTone(samples, hz) {
   return { amplitude: Math.hypot(a, b), worst: Math.max(...errors.map(Math.abs)) };
 }
 
-describe("the player", () => {
-  const shared = suite();
+describe("listening", () => {
+  const shared = suite(() =>
+    startDaemon([
+      ...flagsFor(recordingOf([STRONG, WEAK])),
+      "--no-events",
+      "--allowed-hosts",
+      LAN_HOST,
+    ]),
+  );
 
-  test("on plain HTTP it plays cleanly, retunes, explains and comes back", async (t) => {
+  test("a click on a signal plays it, with a passband to drag, a meter and a squelch", async (t) => {
+    const viewer = await shared.view(t, `http://${LAN_HOST}:${shared.daemon.port}/#levels=-80,0`);
+    await viewer.rows(1);
+    const { page } = viewer;
+    assert.equal(await page.evaluate(() => isSecureContext), false);
+    await page.evaluate(tapOutput);
+    await viewer.press("Listen");
+    await page.selectOption("#audio-mode", "am");
+    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
+    const { x, y } = await viewer.pointAt(WEAK.hz);
+    await page.mouse.click(x + 3, y);
+    await viewer.reads("#audio-level", WEAK.dbfs, 0.6);
+    assertNear(numberIn(await page.inputValue("#audio-frequency")), WEAK.hz, 500);
+    await eventually(async () => assert.ok((await page.evaluate(readOutput)).some(Boolean)));
+
+    await page.click("#audio-squelch", {
+      position: { x: (await page.locator("#audio-squelch").boundingBox()).width * 0.8, y: 22 },
+    });
+    await viewer.reads("#audio-squelch-text", -20, 2);
+    await page.waitForSelector('#audio-meter[data-severity="idle"]');
+
+    await page.evaluate((hz) => (location.hash = `view=${hz},100k&listen=${hz},am`), WEAK.hz);
+    await viewer.reads("#span", 100e3, 0);
+    const dragBy = async (hz, byHz) =>
+      viewer.drag(await viewer.pointAt(hz), await viewer.pointAt(hz + byHz));
+    await dragBy(WEAK.hz + 5000, 3000);
+    assertNear(numberIn(await page.inputValue("#audio-bandwidth")), 13000, 200);
+    await dragBy(WEAK.hz, 30e3);
+    await eventually(async () => assert.ok(numberIn(await viewer.text("#audio-level")) < -55));
+    await page.keyboard.press("l");
+    assert.equal(await page.isVisible("#audio-bar"), false);
+
+    await page.evaluate((hz) => (location.hash = `listen=${hz},cw`), STRONG.hz);
+    await viewer.shows("#audio-level", /^–$/);
+    assert.equal(await viewer.inspect(({ app }) => app.store.state.audioStatus.phase), "off");
+    await page.click("#audio-play");
+    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
+  });
+
+  test("on plain HTTP the player plays cleanly, retunes, explains and comes back", async (t) => {
     // A carrier of -20 dBFS at the centre.
     const path = `${temporaryFolder()}/carrier.cf32`;
     fs.writeFileSync(
@@ -103,25 +161,22 @@ describe("the player", () => {
     flags.push("--no-events", "--allowed-hosts", LAN_HOST, "--max-listeners", 1);
     const first = await startDaemon(flags);
     t.after(() => first.stop());
-    const { page } = await shared.view(t, `http://${LAN_HOST}:${first.port}/healthz`, {});
+    const { page } = await shared.view(t, `http://${LAN_HOST}:${first.port}/healthz`);
     assert.equal(await page.evaluate(() => isSecureContext), false);
+    await page.evaluate(tapOutput);
     await page.evaluate(setUpPlayer);
 
-    const play = (tuning) => page.evaluate((wish) => window.player.play("main", wish), tuning);
+    const play = (tuning) => page.evaluate((wanted) => window.player.play("main", wanted), tuning);
     const shows = (phase, reason, name = "player") =>
       eventually(async () => {
         const status = await page.evaluate((key) => window[key].status, name);
         assert.equal(status.phase, phase);
         assert.match(status.reason, reason);
       });
-    // The stretch holds several joints between blocks.
+
     const hears = (hz, expected) =>
       eventually(async () => {
-        const samples = await page.evaluate(() => {
-          const heard = new Float32Array(8192);
-          window.analyser.getFloatTimeDomainData(heard);
-          return [...heard.slice(0, 8160)];
-        });
+        const samples = await page.evaluate(readOutput);
         const { amplitude, worst } = fitTone(samples, hz);
         assertNear(amplitude, expected, expected / 100);
         assert.ok(worst < expected / 300, `a sample is off by ${worst}`);

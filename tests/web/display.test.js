@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { PHONE, Viewer, launchBrowser, numberIn } from "./support/browser.js";
 import { assertNear, eventually, startDaemon } from "./support/daemon.js";
 import { CENTRE, RATE, STRONG, TWINS, WEAK, flagsFor, recordingOf } from "./support/signals.js";
-import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
+import { assertBrightestAt, assertPeak, suite } from "./support/suite.js";
 
 const CONFIG = {
   bookmarks: [0, 9e3, 2e5].map((hz) => ({
@@ -37,13 +37,12 @@ function assertApart(boxes, width) {
   });
 }
 
-describe("seeing a generated recording", () => {
+describe("the display of a generated recording", () => {
   const shared = suite(() => startDaemon(flagsFor(recordingOf()), { config: CONFIG }));
 
   test("tones are drawn at their frequency and level, and the cursor reads them", async (t) => {
     const viewer = await shared.watch(t, "traces=live&levels=-80,0");
-    const { hz, pixelHz } = await brightestFrequency(viewer);
-    assertNear(hz, STRONG.hz, pixelHz);
+    const { pixelHz } = await assertBrightestAt(viewer, STRONG.hz, { pixels: 1 });
     for (const tone of [STRONG, WEAK]) {
       assertNear(await drawnLevel(viewer, tone.hz), tone.dbfs, 1);
       const { x, y } = await viewer.pointAt(tone.hz);
@@ -95,7 +94,7 @@ describe("seeing a generated recording", () => {
   test("a pasted link wins over a change of view that comes before its event", async (t) => {
     const viewer = await shared.watch(t);
     await viewer.inspect(async ({ app: { store } }) => {
-      // After a rest, a change of view is written to the address at once.
+      // Once its throttle has run out, a change of view is written to the address at once.
       await new Promise((resolve) => setTimeout(resolve, 1000));
       location.hash = "view=100M,200k";
       store.set({ clock: "local" });
@@ -106,7 +105,7 @@ describe("seeing a generated recording", () => {
 
   test("old rows stay aligned through a zoom, and survive a lost WebGL context", async (t) => {
     const viewer = await shared.watch(t, "levels=-80,0&line=0.2");
-    const { time: oldTime } = await viewer.rows(2);
+    const { middleTime: oldTime } = await viewer.rows(2);
     await viewer.page.evaluate(
       (hz) => (location.hash = `levels=-80,0&line=0.2&view=${hz},200k`),
       STRONG.hz - 30e3,
@@ -115,9 +114,8 @@ describe("seeing a generated recording", () => {
     await viewer.rows();
     await viewer.pause();
     async function assertAligned() {
-      for (const line of [1, (await viewer.spotAt(CENTRE, oldTime)).line]) {
-        assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz, 500);
-      }
+      for (const time of [undefined, oldTime])
+        await assertBrightestAt(viewer, STRONG.hz, { time, toleranceHz: 500 });
     }
     await assertAligned();
     await viewer.inspect(async ({ plot: { waterfallCanvas: canvas } }) => {
@@ -129,7 +127,7 @@ describe("seeing a generated recording", () => {
       control.restoreContext();
       await event("webglcontextrestored");
     });
-    await eventually(assertAligned);
+    await assertAligned();
   });
 
   test("a storm of wheel events stays under the server's limit on messages", async (t) => {
@@ -137,9 +135,13 @@ describe("seeing a generated recording", () => {
     await viewer.page.evaluate(async () => {
       const start = performance.now();
       const { send } = WebSocket.prototype;
-      window.sentAtMs = [];
+      const times = [];
+      window.stopCounting = () => {
+        WebSocket.prototype.send = send;
+        return times;
+      };
       WebSocket.prototype.send = function (text) {
-        window.sentAtMs.push(performance.now() - start);
+        times.push(performance.now() - start);
         send.call(this, text);
       };
       for (let step = 0; step < 200; step++) {
@@ -155,7 +157,7 @@ describe("seeing a generated recording", () => {
       assertNear(bins * binHz, spanHz, spanHz * 0.03);
     });
     // Counted only now, since a quick storm is over before the page sends anything.
-    const sentAtMs = await viewer.page.evaluate(() => window.sentAtMs);
+    const sentAtMs = await viewer.page.evaluate(() => window.stopCounting());
     assert.ok(sentAtMs.length <= 2 + sentAtMs.at(-1) / 90, `messages at [${sentAtMs}] ms`);
   });
 
@@ -169,22 +171,24 @@ describe("seeing a generated recording", () => {
   });
 
   test("a pause holds the picture, and the waterfall then has what came meanwhile", async (t) => {
-    const viewer = await shared.watch(t);
+    const viewer = await shared.watch(t, "line=0.2");
     await viewer.pause();
     const { time, period } = await viewer.picture();
-    await eventually(async () =>
-      assert.ok((await viewer.inspect(({ app }) => app.signal.latestTime)) > time + 0.5),
-    );
+    const meanwhile = await eventually(async () => {
+      const row = await viewer.inspect(({ app }) => ({
+        ...app.signal.rows.list.at(-1),
+        data: null,
+      }));
+      assert.ok(row.time > period.to);
+      return row.time + row.durationS / 2;
+    });
     await viewer.inspect(({ plot }) => void plot.drawNow());
     const held = await viewer.picture();
     assert.deepEqual([held.time, held.period], [time, period]);
     await viewer.press("Back to live");
     await viewer.rows(1);
     await viewer.pause();
-    const { line } = await viewer.spotAt(CENTRE, time + 0.3);
-    await eventually(async () =>
-      assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz, 1500),
-    );
+    await assertBrightestAt(viewer, STRONG.hz, { time: meanwhile, toleranceHz: 1500 });
   });
 
   test("a marker stays on its peak when a pan regroups its bin, or a zoom splits it", async (t) => {
@@ -228,8 +232,10 @@ describe("seeing a generated recording", () => {
       const at = (dbfs) => pixels.brightness(50, Math.round((-dbfs / 100) * pixels.height));
       assert.ok(at(-74) > 60 && at(-74) > at(-88) && at(-50) < 30);
     });
-    const waterfall = await viewer.pixels("waterfall");
-    assert.equal(new Set(waterfall.colour(50, 1)).size, 1, "grey has no hue");
+    await eventually(async () => {
+      const waterfall = await viewer.pixels("waterfall");
+      assert.equal(new Set(waterfall.colour(50, 1)).size, 1, "grey has no hue");
+    });
 
     await page.getByLabel("Live").check();
     await page.getByLabel("Unit").selectOption("density");
@@ -260,6 +266,35 @@ describe("seeing a generated recording", () => {
     });
   });
 
+  test("each key changes what the help says that it does", async (t) => {
+    const viewer = await shared.watch(t, `levels=-80,0&listen=${CENTRE},am`);
+    const steps = [
+      ["+", (state) => state.zoom.startHz === CENTRE - RATE / 4],
+      ["ArrowRight", (state) => state.zoom.startHz === CENTRE - RATE / 5],
+      ["0", (state) => state.zoom === null],
+      ["ArrowDown", (state) => state.manualLevels.top === 4],
+      ["a", (state) => state.manualLevels === null],
+      ["h", (state) => state.traces.includes("max")],
+      ["v", (state) => state.traces.includes("average")],
+      ["d", (state) => state.persistence],
+      ["c", (state) => state.colourMap === "inferno"],
+      ["e", (state) => !state.showEvents],
+      ["b", (state) => state.tool === "channel"],
+      ["Escape", (state) => state.tool === null],
+      ["q", (state) => /guest/.test(state.notice.text)],
+      ["k", (state) => state.vfo.frequencyHz === CENTRE + 1000],
+      ["t", (state) => state.vfo.mode === "nfm"],
+      ["y", (state) => state.audioSettings.volume === 0.5],
+      ["o", (state) => state.lineS === 0.12],
+      ["Home", (state) => state.lineS === null],
+      ["f", (state) => state.panel === "goto"],
+    ];
+    for (const [key, holds] of steps) {
+      await viewer.page.keyboard.press(key);
+      assert.ok(holds(await viewer.inspect(({ app }) => app.store.state)), key);
+    }
+  });
+
   for (const [ratio, widths] of [
     [1, [390, 2560]],
     [1.25, [777, 1366]],
@@ -272,15 +307,18 @@ describe("seeing a generated recording", () => {
         `levels=-80,0&markers=${WEAK.hz}`,
         ratio === 1 ? undefined : { device },
       );
+      await viewer.rows(1);
       await viewer.pause();
       for (const width of widths) {
         await viewer.page.mouse.move(0, 0);
         await viewer.page.setViewportSize({ width, height: 420 });
         await eventually(async () => assertNear((await viewer.picture()).layout.width, width, 1));
-        const { hz, pixelHz } = await brightestFrequency(viewer, 5);
         // The frames' bins are merged by up to four, each 250 Hz wide.
-        const { binHz } = await viewer.picture();
-        assertNear(hz, STRONG.hz, pixelHz + binHz / 2);
+        const toleranceHz = (await viewer.picture()).binHz / 2;
+        const { hz, pixelHz } = await assertBrightestAt(viewer, STRONG.hz, {
+          pixels: 1,
+          toleranceHz,
+        });
         const { x, y } = await viewer.pointAt(hz);
         await viewer.page.mouse.move(x, y);
         await viewer.reads("#cursor-frequency", hz, pixelHz * ratio);

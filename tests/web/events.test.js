@@ -1,4 +1,4 @@
-// Events, rules, samples and sound, on plain HTTP.
+// Events, rules and IQ captures, on plain HTTP.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { LAN_HOST, numberIn } from "./support/browser.js";
@@ -10,7 +10,7 @@ import { suite } from "./support/suite.js";
 const BURST = { hz: CENTRE - 100e3, dbfs: -25, fromS: 0.4, toS: 0.5 };
 const MARKUP = '<img src="x"> & <b>co</b>';
 
-describe("catching and hearing signals", () => {
+describe("events and captures", () => {
   const shared = suite(() =>
     startDaemon([...flagsFor(recordingOf([STRONG, WEAK, BURST])), "--allowed-hosts", LAN_HOST]),
   );
@@ -94,52 +94,20 @@ describe("catching and hearing signals", () => {
     await viewer.press("Delete");
     await eventually(async () => assert.deepEqual(await rules(), []));
 
+    await page.selectOption("#events-filter", "all");
     await page.selectOption("#iq-format", "raw");
-    await viewer.press("Select IQ");
-    await viewer.pause();
-    const { layout, top, period } = await viewer.picture();
-    const y = top + layout.waterfall.y + 2;
-    const raw = await viewer.download(() => viewer.drag({ x: 200, y }, { x: 300, y: y + 10 }));
-    assert.match(raw.name, /100M_1024k\.cf32$/);
-    assertNear(raw.content.length / 8 / RATE, 10 * period.lineS, 0.01);
-  });
-
-  const played = (viewer) => viewer.inspect(({ player }) => player.playedSeconds);
-
-  test("a click on a signal plays it, with a passband to drag, a meter and a squelch", async (t) => {
-    const viewer = await open(t, "");
-    const { page } = viewer;
-    assert.equal(await page.evaluate(() => isSecureContext), false);
-    await viewer.press("Listen");
-    await page.selectOption("#audio-mode", "am");
-    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
-    const { x, y } = await viewer.pointAt(WEAK.hz);
-    await page.mouse.click(x + 3, y);
-    await viewer.reads("#audio-level", WEAK.dbfs, 0.6);
-    assertNear(numberIn(await page.inputValue("#audio-frequency")), WEAK.hz, 500);
-    await eventually(async () => assert.ok((await played(viewer)) > 0.3));
-
-    await page.click("#audio-squelch", {
-      position: { x: (await page.locator("#audio-squelch").boundingBox()).width * 0.8, y: 22 },
+    await page.locator("#iq-format").blur();
+    // A busy machine may lose samples in the selected time, and then it is selected anew.
+    await eventually(async () => {
+      await page.keyboard.press("Home");
+      await viewer.rows(1);
+      await viewer.press("Select IQ");
+      await viewer.pause();
+      const { layout, top, period } = await viewer.picture();
+      const y = top + layout.waterfall.y + 2;
+      const raw = await viewer.download(() => viewer.drag({ x: 200, y }, { x: 300, y: y + 10 }));
+      assert.match(raw.name, /100M_1024k\.cf32$/);
+      assertNear(raw.content.length / 8 / RATE, 10 * period.lineS, 0.01);
     });
-    await viewer.reads("#audio-squelch-text", -20, 2);
-    await page.waitForSelector('#audio-meter[data-severity="idle"]');
-
-    await page.evaluate((hz) => (location.hash = `view=${hz},100k&listen=${hz},am`), WEAK.hz);
-    await viewer.reads("#span", 100e3, 0);
-    const dragBy = async (hz, byHz) =>
-      viewer.drag(await viewer.pointAt(hz), await viewer.pointAt(hz + byHz));
-    await dragBy(WEAK.hz + 5000, 3000);
-    assertNear(numberIn(await page.inputValue("#audio-bandwidth")), 13000, 200);
-    await dragBy(WEAK.hz, 30e3);
-    await eventually(async () => assert.ok(numberIn(await viewer.text("#audio-level")) < -55));
-    await page.keyboard.press("l");
-    assert.equal(await page.isVisible("#audio-bar"), false);
-
-    await page.evaluate((hz) => (location.hash = `listen=${hz},cw`), STRONG.hz);
-    await viewer.shows("#audio-level", /^–$/);
-    assert.equal(await viewer.inspect(({ player }) => player.status.phase), "off");
-    await page.click("#audio-play");
-    await viewer.reads("#audio-level", STRONG.dbfs, 0.6);
   });
 });

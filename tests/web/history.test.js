@@ -1,39 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import fs from "node:fs";
+
 import { describe, test } from "node:test";
 import { PHONE } from "./support/browser.js";
-import { BINARY, assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
+import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
+import { BURST, DAILY, DAY, HOUR, LOG_STEP_S, START, importMonth } from "./support/month.js";
 import { CENTRE, RATE, STRONG, flagsFor, recordingOf } from "./support/signals.js";
-import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
-
-const [HOUR, DAY] = [3600, 86400];
-const START = Date.parse("2026-03-01T00:00:00Z") / 1000;
-const LOG_STEP_S = 600;
-/** In one row of the log only. */
-const BURST = { hz: 433.5e6, db: -20, time: START + 11 * DAY + 14 * HOUR };
-/** On for the first six hours of each day. */
-const DAILY = { hz: 434e6, db: -40 };
-const GAP = { from: START + 20 * DAY, to: START + 24 * DAY };
-
-/** A month as rtl_power logs it: 200 bins of 10 kHz at -70 dB, each row stamped at its end. */
-function importMonth(folder) {
-  const lines = [];
-  for (let time = START; time < START + 30 * DAY; time += LOG_STEP_S) {
-    if (time >= GAP.from && time < GAP.to) continue;
-    const levels = Array(200).fill(-70);
-    if (time === BURST.time) levels[(BURST.hz - 433e6) / 1e4] = BURST.db;
-    if (time % DAY < 6 * HOUR) levels[(DAILY.hz - 433e6) / 1e4] = DAILY.db;
-    const stamp = new Date((time + LOG_STEP_S) * 1000).toISOString().slice(0, 19).split("T");
-    lines.push([...stamp, 433e6, 435e6, "10000.00", 100, ...levels, -70].join(", "));
-  }
-  fs.writeFileSync(`${folder}/month.csv`, `${lines.join("\n")}\n`);
-  const flags = ["--state-dir", `${folder}/state`, "--receiver", "month"];
-  execFileSync(BINARY, ["import", `${folder}/month.csv`, ...flags], {
-    env: { ...process.env, TZ: "UTC" },
-    stdio: "pipe",
-  });
-}
+import { assertBrightestAt, assertPeak, suite } from "./support/suite.js";
 
 describe("the history", () => {
   const shared = suite(() => {
@@ -89,7 +61,7 @@ describe("the history", () => {
     await eventually(async () => assert.deepEqual(await periodOf(viewer), before));
   });
 
-  test("a typed date is shown, with a band against time, a CSV and a link", async (t) => {
+  test("a typed date is shown, with a band's power over time, a CSV and a link", async (t) => {
     const viewer = await openMonth(t);
     const { page } = viewer;
     await page.keyboard.press("g");
@@ -163,10 +135,7 @@ describe("the history", () => {
     const viewer = await shared.watch(t, "levels=-80,0&line=0.25");
     const { page } = viewer;
     await viewer.pause();
-    const { line } = await viewer.spotAt(CENTRE, late + 1.5);
-    await eventually(async () =>
-      assertNear((await brightestFrequency(viewer, line)).hz, STRONG.hz + CENTRE, 1500),
-    );
+    await assertBrightestAt(viewer, STRONG.hz + CENTRE, { time: late + 1.5, toleranceHz: 1500 });
     await viewer.drawsLabel(/^Tuned to 100 MHz, 1\.02 MHz wide$/);
 
     const { period } = await viewer.picture();

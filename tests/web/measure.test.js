@@ -89,8 +89,9 @@ describe("measuring a generated recording", () => {
   });
 
   test("a reference leaves only what changes, and is kept across a reload", async (t) => {
-    const viewer = await shared.watch(t, "traces=average&average=0.5");
+    const viewer = await shared.watch(t, "traces=average&average=600");
     t.after(() => shared.daemon.patch({ swap_iq: false, window: "hann" }));
+    // The recording lasts a second, so the average hardly changes after that.
     await viewer.rows(6);
     await viewer.page.keyboard.press("r");
     await assertPeak(viewer, { hz: CENTRE, dbfs: 0 }, RATE, 2);

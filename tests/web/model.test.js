@@ -8,15 +8,16 @@ import { subtractReference } from "../../web/model/reference.js";
 import { ROW_CAPACITY } from "../../web/model/rows.js";
 import { Signal } from "../../web/model/signal.js";
 import { extentOf, resample } from "../../web/base/spectrum.js";
-import { COLOUR_MAP_NAMES, initialState } from "../../web/model/state.js";
+import { COLOUR_MAP_NAMES } from "../../web/model/state.js";
 import { historyCacheFrom } from "../../web/model/history_cache.js";
 import { linesOf, periodOf } from "../../web/model/timeline.js";
 import { anchoredZoom, fitZoom } from "../../web/base/zoom.js";
 import { unpackLevels } from "../../web/protocol/packed.js";
 import { assertNear } from "./support/daemon.js";
+import { newApp } from "./support/features.js";
 import { seeded } from "./support/random.js";
 
-const STATE = initialState();
+const STATE = newApp().store.state;
 
 function spectrumOf(levels, grid = {}) {
   const usual = { startHz: 1000, binHz: 10, noiseBandwidthHz: 15 };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { assertNear, emulatedDongle, eventually, startDaemon } from "./support/daemon.js";
-import { assertPeak, brightestFrequency, suite } from "./support/suite.js";
+import { emulatedDongle, eventually, startDaemon } from "./support/daemon.js";
+import { assertBrightestAt, assertPeak, suite } from "./support/suite.js";
 
 /** Both lie on a bin's centre when the dongle is tuned to 100 MHz or 434.22 MHz. */
 const BROADCAST = { hz: 100.3e6, dbfs: -20 };
@@ -33,8 +33,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     const viewer = await shared.watch(t);
     const { page } = viewer;
     await assertPeak(viewer, BROADCAST, 2400, 0.5);
-    const { hz, pixelHz } = await brightestFrequency(viewer, 5);
-    assertNear(hz, BROADCAST.hz, pixelHz);
+    await assertBrightestAt(viewer, BROADCAST.hz, { pixels: 1 });
     await viewer.keepScreenshot("dongle");
 
     await page.keyboard.press("4");
@@ -63,16 +62,14 @@ describe("an emulated dongle at 2.4 MS/s", () => {
   test("the owner tunes and sets the gain, and old rows stay where they were", async (t) => {
     const viewer = await own(t, "levels=-80,0&line=0.2");
     const { page } = viewer;
-    const { time: oldTime } = await viewer.rows(2);
+    const { middleTime: oldTime } = await viewer.rows(2);
     await viewer.type("#frequency_hz", "100,6");
     await eventually(async () => assert.equal((await viewer.picture()).startHz, 99.4e6));
-    await viewer.rows(3);
+    await viewer.rows(6);
     await page.keyboard.press("Escape");
     await viewer.pause();
-    for (const line of [1, (await viewer.spotAt(BROADCAST.hz, oldTime)).line]) {
-      const { hz, pixelHz } = await brightestFrequency(viewer, line);
-      assertNear(hz, BROADCAST.hz, 1.5 * pixelHz);
-    }
+    for (const time of [undefined, oldTime])
+      await assertBrightestAt(viewer, BROADCAST.hz, { time, pixels: 1.5 });
     await page.click("#pause");
 
     await viewer.type("#frequency_hz", "5 GHz");
@@ -136,9 +133,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     // The tuner's synthesiser is some hertz off, so the API says where the tone really is.
     const query = "start_hz=10489849800&stop_hz=10489850200&resolution_hz=3";
     const [peak] = (await shared.daemon.get(`receivers/main/measure?${query}`)).peaks;
-    await eventually(async () =>
-      assertNear((await brightestFrequency(viewer)).hz, peak.frequency_hz, 1.5),
-    );
+    await assertBrightestAt(viewer, peak.frequency_hz, { toleranceHz: 1.5 });
   });
 
   test("a sweep shows one wide spectrum, and one action leads to a signal and one back", async (t) => {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import { describe, test } from "node:test";
+import { ROW_CAPACITY } from "../../web/model/rows.js";
 import { palette } from "../../web/plot/colours.js";
 import { LAN_HOST } from "./support/browser.js";
 import { assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
@@ -13,14 +14,6 @@ import { assertPeak, suite } from "./support/suite.js";
 
 const DEMO = ["--source", "demo", "--fps", 5];
 const SMALL = { viewport: { width: 500, height: 400 } };
-
-/** As in a hidden tab, animation frames wait while `window.suspended` is a list. */
-function suspendAnimation() {
-  const request = window.requestAnimationFrame;
-  window.suspended = [];
-  window.requestAnimationFrame = (callback) =>
-    window.suspended?.push(callback) ?? request(callback);
-}
 
 /** Gives the socket of one more viewer. */
 async function occupyStream(daemon) {
@@ -37,7 +30,7 @@ async function occupyStream(daemon) {
   return socket.resume();
 }
 
-describe("the page and its server", () => {
+describe("the stream, and access to it", () => {
   const shared = suite();
 
   test("on plain HTTP the demo is labelled, and the page returns after a restart", async (t) => {
@@ -164,7 +157,7 @@ describe("the page and its server", () => {
     await assertPeak(viewer, { hz: STRONG.hz, dbfs: 0 }, 1000, 0);
   });
 
-  test("a hidden tab's heap is bounded over 20000 frames, and its next picture is live", async (t) => {
+  test("a hidden tab keeps a bounded number of rows, draws none, and comes back live", async (t) => {
     const daemon = await shared.serve(t, [
       ...["--source", "-", "--format", "cu8", "--rate", "256k"],
       ...["--fps", 1000, "--fft-size", 256, "--overlap", 0, "--no-events"],
@@ -172,27 +165,24 @@ describe("the page and its server", () => {
     // A fine scale gets frames that are not packed, which are much cheaper to take in.
     const viewer = await shared.view(t, `${daemon.url}#line=0.001&levels=-50,-40`);
     await viewer.countFrames();
-    await viewer.page.evaluate(suspendAnimation);
+    await viewer.suspendAnimation();
     const counts = () => viewer.page.evaluate(() => window.counts);
     const random = seeded(5);
     const hundredFrames = Uint8Array.from({ length: 100 * 256 * 2 }, () => 100 + random() * 56);
-    async function heapAfter(frames) {
+    async function feed(frames) {
       while ((await counts()).frames < frames)
         await new Promise((resolve) => daemon.stdin.write(hundredFrames, resolve));
-      return viewer.heapMiB();
     }
-    const early = await heapAfter(4000);
+    await feed(500);
     const { draws } = await counts();
-    // Keeping these frames would take 31 MiB.
-    assertNear(await heapAfter(20000), early, 3);
+    await feed(ROW_CAPACITY + 1000);
+    assert.equal(await viewer.inspect(({ app }) => app.signal.rows.list.length), ROW_CAPACITY);
     assert.equal((await counts()).draws, draws);
 
     const behind = await viewer.inspect(({ app, plot }) => {
-      const waiting = window.suspended;
-      window.suspended = null;
-      waiting.forEach((callback) => callback());
+      const requests = window.resumeAnimation();
       const shown = app.signal.rows.list[plot.drawing.scene.lines[0].live.end - 1].time;
-      return { requests: waiting.length, live: Math.abs(app.signal.frame.time - shown) < 0.002 };
+      return { requests, live: Math.abs(app.signal.frame.time - shown) < 0.002 };
     });
     assert.deepEqual(behind, { requests: 1, live: true });
   });

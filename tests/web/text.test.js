@@ -4,8 +4,7 @@ import * as format from "../../web/base/format.js";
 import { parseDuration, parseFrequency, parseNumber } from "../../web/base/parse.js";
 import { throttle } from "../../web/base/throttle.js";
 import { frequencyTicks, levelTicks } from "../../web/plot/ticks.js";
-import { readLink, writeLink } from "../../web/model/link.js";
-import { DEFAULT_VIEW } from "../../web/model/state.js";
+
 import { eventually } from "./support/daemon.js";
 import { seeded } from "./support/random.js";
 
@@ -107,41 +106,6 @@ test("axis labels differ, name their place and have room at every zoom", () => {
   }
   const fine = levelTicks({ bottom: -60.025, top: -59.975 }, 200).map((tick) => tick.label);
   assert.deepEqual(fine, ["−60.02", "−60.01", "−60.00", "−59.99", "−59.98"]);
-});
-
-test("a link holds the whole view, and nothing for the default one", () => {
-  const view = {
-    receiverId: "roof-2",
-    zoom: { startHz: 10489549001, stopHz: 10489551001 },
-    traces: ["max", "min"],
-    averageS: 60,
-    persistence: true,
-    waterfall: "mean",
-    lineS: 10,
-    colourMap: "grey",
-    manualLevels: { bottom: -60.05, top: -60, colourMin: -70, colourMax: -10 },
-    unit: "density",
-    clock: "local",
-    traceShare: 0.55,
-    labels: false,
-    markers: [-500.25, 10489550001],
-    channel: { startHz: -100, stopHz: 50 },
-    until: 1774101900.125,
-    trend: false,
-    showEvents: false,
-    vfo: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },
-  };
-  assert.deepEqual(readLink(`#${writeLink(view)}`), { view, token: null });
-  assert.equal(writeLink(DEFAULT_VIEW), "");
-});
-
-test("a mistyped field of a link keeps its default", () => {
-  const { view, token } = readLink(
-    "#view=1,0&levels=5,5&line=-1&colours=x&markers=a&token=a+b&clock=Local",
-  );
-  assert.deepEqual(view, { ...DEFAULT_VIEW, clock: "local" });
-  assert.equal(token, "a+b");
-  assert.deepEqual(readLink("#view=100M,200k").view.zoom, { startHz: 99.9e6, stopHz: 100.1e6 });
 });
 
 test("a throttled action runs first and last", async () => {

@@ -18,6 +18,19 @@ export const PHONE = {
 /** A name that reaches loopback but is no secure context, like a host on a LAN. */
 export const LAN_HOST = "receiver.test";
 
+/** The first four start a renderer that no test uses, for each context. The list replaces
+ * Playwright's own, and the rest are the entries of that which matter here. */
+const DISABLED_FEATURES = [
+  "PreloadTopChromeWebUI",
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "SpareRendererForSitePerProcess",
+  "HttpsUpgrades",
+  "PaintHolding",
+  "MediaRouter",
+  "Translate",
+];
+
 export function findProgram(...names) {
   const folders = [...process.env.PATH.split(path.delimiter), "/usr/sbin"];
   const found = names.flatMap((name) => folders.map((f) => path.join(f, name))).find(fs.existsSync);
@@ -33,6 +46,7 @@ export function launchBrowser(...flags) {
       "--disable-gpu",
       "--enable-unsafe-swiftshader",
       "--no-proxy-server",
+      `--disable-features=${DISABLED_FEATURES}`,
       `--host-resolver-rules=MAP ${LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
       ...flags,
     ],
@@ -86,11 +100,33 @@ export class Viewer {
     });
   }
 
-  /** Leaves the page as a new one would be, which is much quicker than opening that. */
+  /** Opens a link. If the page is already loaded, it is given a new page's state and a new stream
+   * instead, which takes a fraction of the time. */
+  async visit(url) {
+    const [address, fragment = ""] = url.split("#");
+    if (this.page.url().split("#")[0] !== address) {
+      await this.page.goto(url);
+      return;
+    }
+    await this.inspect(async ({ app, plot }, hash) => {
+      const { createApp } = await import(new URL("model/app.js", location.href));
+      app.api.token = null;
+      app.signal.clear();
+      app.store.set(createApp(app.features).store.state);
+      plot.drawNow();
+      history.replaceState(null, "", hash);
+      dispatchEvent(new HashChangeEvent("hashchange"));
+    }, `#${fragment}`);
+  }
+
+  /** Undoes what a test leaves outside the page's state. */
   async reset() {
-    await this.page.evaluate(() => localStorage.clear());
     await this.page.mouse.move(0, 0);
-    await this.page.goto("about:blank");
+    await this.page.evaluate(() => {
+      for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+      document.activeElement.blur();
+      localStorage.clear();
+    });
     await this.page.setViewportSize(DESKTOP.viewport);
     assert.deepEqual(this.faults.splice(0), []);
   }
@@ -110,7 +146,7 @@ export class Viewer {
   picture() {
     return this.inspect(({ plot }) => {
       const { layout, scene } = plot.drawing;
-      const { binHz, bins, time } = scene.signal.frame ?? {};
+      const { binHz, bins, time, durationS } = scene.signal.frame ?? {};
       const box = document.getElementById("plot").getBoundingClientRect();
       return {
         ...scene.range,
@@ -118,16 +154,19 @@ export class Viewer {
         binHz,
         bins,
         time,
+        middleTime: time + durationS / 2,
         layout,
         levels: scene.levels,
         top: box.top,
         period: scene.period,
         newestSerial: scene.signal.rows.list[scene.lines[0].live.end - 1]?.serial,
+        // The newest line with a frame, below the markers' tips. A busy machine leaves gaps.
+        liveLine: scene.lines.findIndex(({ live }, line) => line > 5 && live.first < live.end),
       };
     });
   }
 
-  /** Waits until this many more rows have been drawn. */
+  /** Waits until a live row has been drawn, and then this many more. */
   async rows(count = 3) {
     const newestSerial = await eventually(async () => {
       const picture = await this.picture();
@@ -185,7 +224,9 @@ export class Viewer {
 
   markers() {
     return this.inspect(async ({ plot }) => {
-      const { markerReadings } = await import(new URL("model/readings.js", location.href));
+      const { markerReadings } = await import(
+        new URL("features/measure/markers.js", location.href)
+      );
       return markerReadings(plot.drawNow().scene);
     });
   }
@@ -285,14 +326,18 @@ export class Viewer {
     });
   }
 
-  /** What is left after a collection, array buffers included. */
-  async heapMiB() {
-    const session = await this.page.context().newCDPSession(this.page);
-    // Array buffers are freed after the collection that finds them dead.
-    for (let round = 0; round < 2; round++) await session.send("HeapProfiler.collectGarbage");
-    const { usedSize, backingStorageSize = 0 } = await session.send("Runtime.getHeapUsage");
-    await session.detach();
-    return (usedSize + backingStorageSize) / 2 ** 20;
+  /** As in a hidden tab, animation frames wait until `window.resumeAnimation()`, which counts them. */
+  suspendAnimation() {
+    return this.page.evaluate(() => {
+      const request = window.requestAnimationFrame;
+      const waiting = [];
+      window.requestAnimationFrame = (callback) => waiting.push(callback);
+      window.resumeAnimation = () => {
+        window.requestAnimationFrame = request;
+        waiting.forEach((callback) => callback());
+        return waiting.length;
+      };
+    });
   }
 
   /** Keeps a screenshot where $SPECTRUMD_SCREENSHOTS names a folder. */

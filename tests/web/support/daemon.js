@@ -90,6 +90,7 @@ export async function startDaemon(
     port: Number(new URL(url).port),
     stdin: child.stdin,
     get: (route) => request("GET", route),
+    post: (route) => request("POST", route),
     settings: async () => (await request("GET", "config")).receivers.main,
     patch: (main) => request("PATCH", "config", { receivers: { main } }),
     async stop() {

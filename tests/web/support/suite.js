@@ -3,19 +3,21 @@ import { after, before } from "node:test";
 import { Viewer, launchBrowser } from "./browser.js";
 import { assertNear, eventually, startDaemon } from "./daemon.js";
 
-/** Within describe(): one browser for the suite, and viewers and daemons that end with their test.
- * `start` may give a daemon that all tests share. */
+/** Within describe(): one browser and one page for the suite. `start` may give a daemon that all its
+ * tests share. A viewer with options, and a daemon from serve(), end with their test. */
 export function suite(start) {
   let usual;
   const shared = {
     async view(t, url, options) {
       if (options) {
+        // The shared page would go on drawing.
+        await usual?.page.goto("about:blank");
         const viewer = await Viewer.open(shared.browser, url, options);
         t.after(() => viewer.close());
         return viewer;
       }
       usual ??= await Viewer.open(shared.browser, "about:blank");
-      await usual.page.goto(url);
+      await usual.visit(url);
       t.after(() => usual.reset());
       return usual;
     },
@@ -23,6 +25,10 @@ export function suite(start) {
     async watch(t, fragment = "", options) {
       const viewer = await shared.view(t, `${shared.daemon.url}#${fragment}`, options);
       await viewer.rows(1);
+      const owner = fragment.includes("token=");
+      await eventually(async () =>
+        assert.equal(await viewer.inspect(({ app }) => app.store.state.access.owner), owner),
+      );
       return viewer;
     },
     async serve(t, ...options) {
@@ -42,14 +48,6 @@ export function suite(start) {
   return shared;
 }
 
-/** The frequency of the brightest pixel in a line of the waterfall, and the width of a pixel. */
-export async function brightestFrequency(viewer, line = 1) {
-  const { startHz, spanHz, layout } = await viewer.picture();
-  const pixels = await viewer.pixels("waterfall");
-  const pixelHz = spanHz / pixels.width;
-  return { hz: startHz + pixels.brightestColumn(line * layout.linePixels) * pixelHz, pixelHz };
-}
-
 /** Puts the marker on the strongest peak, until it reads as expected. */
 export function assertPeak(viewer, { hz, dbfs }, toleranceHz, toleranceDb) {
   return eventually(async () => {
@@ -58,5 +56,20 @@ export function assertPeak(viewer, { hz, dbfs }, toleranceHz, toleranceDb) {
     assert.ok(marker, "there is no marker");
     assertNear(marker.hz, hz, toleranceHz);
     assertNear(marker.level, dbfs, toleranceDb);
+  });
+}
+
+/** Waits until the brightest pixel of a waterfall line is at a frequency, within `pixels` plus
+ * `toleranceHz`. The line is the one that shows `time`, or else a recent one. */
+export function assertBrightestAt(viewer, expectedHz, { time, pixels = 0, toleranceHz = 0 }) {
+  return eventually(async () => {
+    const { startHz, spanHz, layout, liveLine } = await viewer.picture();
+    const line = time === undefined ? liveLine : (await viewer.spotAt(expectedHz, time)).line;
+    assert.ok(line >= 0, "the line is not on screen");
+    const image = await viewer.pixels("waterfall");
+    const pixelHz = spanHz / image.width;
+    const hz = startHz + image.brightestColumn(line * layout.linePixels) * pixelHz;
+    assertNear(hz, expectedHz, pixels * pixelHz + toleranceHz);
+    return { hz, pixelHz };
   });
 }
