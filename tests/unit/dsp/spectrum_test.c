@@ -2,7 +2,7 @@
 #include <glib.h>
 
 #include "dsp/spectrum.h"
-#include "support/unit.h"
+#include "unit/dsp/device.h"
 
 enum {
     SIZE = 64,
@@ -217,21 +217,6 @@ static void destroying_delivers_nothing(void **state)
     g_clear_pointer(&rig->spectrum, spectrum_destroy);
     assert_int_equal(rig->frame_count, 0);
     rig_destroy(rig);
-}
-
-static int open_device(void **state)
-{
-    struct error err;
-    *state = opencl_open("auto", &err);
-    if (!*state)
-        print_error("%s\n", err.text);
-    return *state ? 0 : -1;
-}
-
-static int close_device(void **state)
-{
-    opencl_close(*state);
-    return 0;
 }
 
 int main(void)

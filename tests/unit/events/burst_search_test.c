@@ -1,0 +1,306 @@
+/* The detector's host stages together, on scenes whose STFT is computed here. */
+#include "features/events/detect/burst_search.h"
+#include "unit/dsp/signals.h"
+
+enum {
+    RATE_HZ = 250000,
+    BINS = 256,
+    MAX_EVENTS = 128,
+    NOISE_TONES = 41,
+};
+
+static const double noise_power = 1e-6;
+
+struct signal {
+    double start_s, duration_s, offset_hz;
+    double snr_db;   /* against the noise in 10 kHz */
+    double width_hz; /* of a noise-like signal */
+    double baud;     /* of FSK if it has a shift, else of OOK */
+    double shift_hz;
+    double deviation_hz; /* of FM by a tone with pauses, like speech */
+};
+
+typedef struct scene scene_t;
+struct scene {
+    GRand *random;
+    size_t count;
+    float complex *samples;
+    struct event events[MAX_EVENTS];
+    size_t event_count;
+};
+
+static struct scene *scene_create(double duration_s)
+{
+    struct scene *scene = g_new0(struct scene, 1);
+    scene->random = g_rand_new_with_seed(1);
+    scene->count = (size_t)(duration_s * RATE_HZ);
+    scene->samples = g_new(float complex, scene->count);
+    for (size_t i = 0; i < scene->count; i++)
+        scene->samples[i] = (float complex)(sqrt(noise_power) * complex_noise(scene->random));
+    return scene;
+}
+
+static void scene_destroy(struct scene *scene)
+{
+    g_rand_free(scene->random);
+    g_free(scene->samples);
+    g_free(scene);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(scene_t, scene_destroy)
+
+static void add_modulated(struct scene *scene, struct signal signal)
+{
+    double amplitude = sqrt(noise_power * 10e3 / RATE_HZ * from_db(signal.snr_db));
+    double turns = g_rand_double(scene->random);
+    size_t first = (size_t)(signal.start_s * RATE_HZ),
+           count = (size_t)(signal.duration_s * RATE_HZ);
+    size_t symbol_samples = signal.baud > 0 ? (size_t)(RATE_HZ / signal.baud) : count;
+    bool bit = true;
+    for (size_t i = 0; i < count && first + i < scene->count; i++) {
+        /* The first and last symbols are ones, so that OOK has the planted length. */
+        if (i > 0 && i % symbol_samples == 0)
+            bit = i + symbol_samples >= count || g_rand_boolean(scene->random);
+        double time_s = (double)i / RATE_HZ, hz = signal.offset_hz + signal.shift_hz * (bit - 0.5);
+        if (signal.deviation_hz > 0)
+            hz += signal.deviation_hz * sin(5000 * time_s) * pow(fmax(sin(17 * time_s), 0), 4);
+        turns += hz / RATE_HZ;
+        if (bit || signal.shift_hz > 0)
+            scene->samples[first + i] += (float complex)(amplitude * phasor(turns));
+    }
+}
+
+static void add(struct scene *scene, struct signal signal)
+{
+    int tones = signal.width_hz > 0 ? NOISE_TONES : 1;
+    for (int i = 0; i < tones; i++) {
+        struct signal tone = signal;
+        tone.snr_db -= to_db(tones);
+        tone.offset_hz += signal.width_hz * ((i + 0.5) / tones - 0.5);
+        add_modulated(scene, tone);
+    }
+}
+
+static void fft(const float complex *input, size_t stride, const float complex *twiddles,
+                float complex *output)
+{
+    size_t half = BINS / stride / 2;
+    if (half == 0) {
+        *output = *input;
+        return;
+    }
+    fft(input, 2 * stride, twiddles, output);
+    fft(input + stride, 2 * stride, twiddles, output + half);
+    for (size_t k = 0; k < half; k++) {
+        float complex odd = output[half + k] * twiddles[k * stride];
+        output[half + k] = output[k] - odd;
+        output[k] += odd;
+    }
+}
+
+static void hann_power(const float complex *samples, const float complex *twiddles, float *power)
+{
+    float complex windowed[BINS], bins[BINS];
+    for (size_t i = 0; i < BINS; i++)
+        windowed[i] = samples[i] * ((1 - crealf(twiddles[i])) / BINS);
+    fft(windowed, 1, twiddles, bins);
+    for (size_t i = 0; i < BINS; i++)
+        power[(i + BINS / 2) % BINS] = crealf(bins[i] * conjf(bins[i]));
+}
+
+static void keep_event(void *context, const struct event *event, float strength G_GNUC_UNUSED)
+{
+    struct scene *scene = context;
+    assert_in_range(scene->event_count, 0, MAX_EVENTS - 1);
+    scene->events[scene->event_count++] = *event;
+}
+
+/* Returns the number of events, which are in the order in which they end. */
+static size_t detect(struct scene *scene)
+{
+    struct grid grid = grid_for(IQ_CF32, RATE_HZ);
+    assert_int_equal(grid.bins, BINS);
+    float complex twiddles[BINS];
+    for (size_t i = 0; i < BINS; i++)
+        twiddles[i] = (float complex)phasor(-(double)i / BINS);
+    struct burst_search *search = burst_search_create(&grid, keep_event, scene);
+    float power[SLICE_FFTS][BINS];
+    size_t ffts = scene->count / (BINS / 2) - 1;
+    for (size_t first = 0; first < ffts; first += SLICE_FFTS) {
+        struct slice slice = {.number = first / SLICE_FFTS,
+                              .fft_count = (uint32_t)MIN(SLICE_FFTS, ffts - first),
+                              .ffts = (const float *)power};
+        for (size_t i = 0; i < slice.fft_count; i++)
+            hann_power(scene->samples + (first + i) * BINS / 2, twiddles, power[i]);
+        burst_search_add(search, &slice);
+    }
+    burst_search_end_run(search);
+    burst_search_destroy(search);
+    return scene->event_count;
+}
+
+static void assert_found(const struct event *event, struct signal signal, double within_s,
+                         double within_hz)
+{
+    assert_near(event->time_s, signal.start_s, within_s);
+    assert_near(event->duration_s, signal.duration_s, 2 * within_s);
+    assert_near(event->frequency_hz, signal.offset_hz, within_hz);
+}
+
+/* Adds the signals, and expects exactly these as events. */
+static void assert_finds(struct scene *scene, const struct signal *signals, size_t count,
+                         double within_s, double within_hz)
+{
+    for (size_t i = 0; i < count; i++)
+        add(scene, signals[i]);
+    assert_int_equal(detect(scene), count);
+    for (size_t i = 0; i < count; i++)
+        assert_found(&scene->events[i], signals[i], within_s, within_hz);
+}
+
+static struct signal weak_burst(double start_s, double offset_hz)
+{
+    return (struct signal){start_s, 0.01, offset_hz, 10, .width_hz = 10e3};
+}
+
+static void a_burst_is_measured_also_while_the_floor_is_trained(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(0.6);
+    const double bin_hz = (double)RATE_HZ / BINS;
+    const struct signal signals[] = {{0.0513, 0.0207, -61.25 * bin_hz, .snr_db = 30},
+                                     {0.3071, 0.0833, 43210, 28, .width_hz = 20e3}};
+    assert_finds(scene, signals, 2, 0.001, 400);
+    const struct event *carrier = &scene->events[0], *noise = &scene->events[1];
+    const double quarter_bin_loss_db = 0.35;
+    assert_near(carrier->peak_hz, -61 * bin_hz, 1);
+    assert_near(carrier->peak_dbfs, to_db(noise_power * 10e3 / RATE_HZ) + 30 - quarter_bin_loss_db,
+                0.4);
+    assert_near(noise->bandwidth_hz, 20e3, 1500);
+    assert_near(noise->snr_db, 28 - to_db(noise->bandwidth_hz / 10e3), 0.5);
+    assert_near((double)noise->first_sample, 0.3071 * RATE_HZ, 250);
+    assert_near((double)noise->sample_count, 0.0833 * RATE_HZ, 500);
+    assert_false(carrier->is_truncated || noise->is_truncated);
+}
+
+static void bursts_at_10_db_are_all_found_and_nothing_else(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(2.1);
+    struct signal signals[50];
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        signals[i] =
+            weak_burst(0.03 + 0.0413 * (double)i, g_rand_double_range(scene->random, -95e3, 95e3));
+    assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.0025, 2500);
+}
+
+static void a_keyed_transmission_is_one_event_at_any_strength(void **state G_GNUC_UNUSED)
+{
+    for (int snr_db = 20; snr_db <= 60; snr_db += 20) {
+        g_autoptr(scene_t) scene = scene_create(1.2);
+        const struct signal signals[] = {{0.21, 0.1, 23e3, snr_db, .baud = 2000},
+                                         {0.41, 0.1, 23e3, snr_db, .baud = 10e3},
+                                         {0.61, 0.1, 23e3, snr_db, .baud = 500, .shift_hz = 9e3},
+                                         {0.81, 0.1, 23e3, snr_db, .baud = 1000, .shift_hz = 100e3},
+                                         {1.01, 0.1, 23e3, snr_db, .baud = 10e3, .shift_hz = 80e3}};
+        assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.001, 5e3);
+    }
+}
+
+static void transmissions_that_overlap_in_time_stay_apart(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(1);
+    const struct signal signals[] = {{0.2, 0.1, -50e3, .snr_db = 45},
+                                     {0.25, 0.1, 50e3, .snr_db = 45},
+                                     weak_burst(0.6, 60e3),
+                                     {0.5, 0.3, -80e3, 40, .baud = 4800, .shift_hz = 5e3}};
+    assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 2500);
+}
+
+static void each_slot_of_a_long_tdma_call_is_an_event(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(6);
+    struct signal slots[99];
+    for (size_t i = 0; i < G_N_ELEMENTS(slots); i++)
+        slots[i] =
+            (struct signal){0.02 + 0.06 * (double)i, 0.03, 50e3, 25, .baud = 4800, .shift_hz = 4e3};
+    assert_finds(scene, slots, G_N_ELEMENTS(slots), 0.001, 1000);
+}
+
+static void continuous_signals_are_no_events_and_hide_none(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(2);
+    add(scene, (struct signal){0, 2, -50e3, 45, .deviation_hz = 30e3});
+    add(scene, (struct signal){0, 2, 60123, .snr_db = 50});
+    add(scene, (struct signal){0, 2, 0, .snr_db = 20});
+    assert_finds(scene, (struct signal[]){weak_burst(1.7, 100e3)}, 1, 0.002, 2500);
+}
+
+static void an_endless_transmission_is_reported_once_and_the_next_too(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(7);
+    struct signal endless = {0.3, 6, 40e3, 35, .baud = 1200, .shift_hz = 40e3}, next = endless;
+    next.start_s = 6.7;
+    add(scene, endless);
+    add(scene, next);
+    assert_int_equal(detect(scene), 2);
+    endless.duration_s = EVENT_MAX_DURATION_S;
+    next.duration_s = 0.3;
+    assert_found(&scene->events[0], endless, 0.005, 1000);
+    assert_found(&scene->events[1], next, 0.005, 1000);
+    assert_true(scene->events[0].is_truncated && scene->events[1].is_truncated);
+}
+
+static void a_change_of_gain_is_no_event_and_hides_none(void **state G_GNUC_UNUSED)
+{
+    const double steps_db[] = {2, 20, -20};
+    for (size_t step = 0; step < G_N_ELEMENTS(steps_db); step++) {
+        g_autoptr(scene_t) scene = scene_create(1.5);
+        const struct signal bursts[] = {weak_burst(0.5, 50e3), weak_burst(1.4, 50e3)};
+        add(scene, (struct signal){0, 1.5, -50e3, .snr_db = 40});
+        add(scene, bursts[0]);
+        add(scene, bursts[1]);
+        float gain = (float)sqrt(from_db(steps_db[step]));
+        for (size_t i = 75757; i < scene->count; i++)
+            scene->samples[i] *= gain;
+        assert_int_equal(detect(scene), 2);
+        for (size_t i = 0; i < 2; i++)
+            assert_found(&scene->events[i], bursts[i], 0.002, 2500);
+        assert_near(scene->events[1].snr_db, 10, 1.5);
+    }
+}
+
+static void a_short_rise_of_the_whole_band_is_an_event(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(0.6);
+    float gain = (float)sqrt(1 + from_db(15));
+    for (size_t i = 100000; i < 112500; i++)
+        scene->samples[i] *= gain;
+    assert_int_equal(detect(scene), 1);
+    assert_found(&scene->events[0], (struct signal){.start_s = 0.4, .duration_s = 0.05}, 0.0015,
+                 2500);
+    assert_near(scene->events[0].bandwidth_hz, 0.99 * RATE_HZ, 2500);
+    assert_near(scene->events[0].snr_db, 15, 1);
+}
+
+static void a_run_of_zeros_is_no_event(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(1);
+    add(scene, (struct signal){0, 1, -50e3, .snr_db = 30});
+    memset(scene->samples + 100001, 0, 100000 * sizeof *scene->samples);
+    assert_finds(scene, (struct signal[]){weak_burst(0.82, 50e3)}, 1, 0.002, 2500);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_burst_is_measured_also_while_the_floor_is_trained),
+        cmocka_unit_test(bursts_at_10_db_are_all_found_and_nothing_else),
+        cmocka_unit_test(a_keyed_transmission_is_one_event_at_any_strength),
+        cmocka_unit_test(transmissions_that_overlap_in_time_stay_apart),
+        cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
+        cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),
+        cmocka_unit_test(an_endless_transmission_is_reported_once_and_the_next_too),
+        cmocka_unit_test(a_change_of_gain_is_no_event_and_hides_none),
+        cmocka_unit_test(a_short_rise_of_the_whole_band_is_an_event),
+        cmocka_unit_test(a_run_of_zeros_is_no_event),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
