@@ -62,7 +62,7 @@ static void add_modulated(struct scene *scene, struct signal signal)
             bit = i + symbol_samples >= count || g_rand_boolean(scene->random);
         double time_s = (double)i / RATE_HZ, hz = signal.offset_hz + signal.shift_hz * (bit - 0.5);
         if (signal.deviation_hz > 0)
-            hz += signal.deviation_hz * sin(5000 * time_s) * pow(fmax(sin(17 * time_s), 0), 4);
+            hz += signal.deviation_hz * sin(20e3 * time_s) * pow(fmax(sin(17 * time_s), 0), 4);
         turns += hz / RATE_HZ;
         if (bit || signal.shift_hz > 0)
             scene->samples[first + i] += (float complex)(amplitude * phasor(turns));
@@ -228,7 +228,7 @@ static void continuous_signals_are_no_events_and_hide_none(void **state G_GNUC_U
 {
     g_autoptr(scene_t) scene = scene_create(2);
     add(scene, (struct signal){0, 2, -50e3, 45, .deviation_hz = 30e3});
-    add(scene, (struct signal){0, 2, 60123, .snr_db = 50});
+    add(scene, (struct signal){0, 2, 60123, 40, .deviation_hz = 1500});
     add(scene, (struct signal){0, 2, 0, .snr_db = 20});
     assert_finds(scene, (struct signal[]){weak_burst(1.7, 100e3)}, 1, 0.002, 2500);
 }
