@@ -27,9 +27,8 @@ struct source_config {
     double ppm;
     bool bias_tee;
     int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
-    /* The source then cycles through the hops by itself, starts a new run at each, and skips those
-     * in a gap of its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate.
-     */
+    /* The source then cycles through the hops, starts a run at each, and skips those in a gap of
+     * its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate. */
     bool is_sweeping;
     struct hops hops; /* at the tuner */
 };

@@ -114,8 +114,7 @@ static bool read_entry(struct archive *archive, struct archive_entry *entry,
     if (archive_entry_sparse_count(entry) > 0)
         return error_set(err, ERROR_INVALID, "holds a sparse file; unpack it first");
 
-    /* After a header the archive's position is that of the entry's bytes, which are read in place.
-     */
+    /* After a header the archive is at the entry's bytes, which are read in place. */
     struct extent extent = {(uint64_t)archive_filter_bytes(archive, 0),
                             (uint64_t)archive_entry_size(entry)};
     g_hash_table_insert(contents->files, g_steal_pointer(&path), g_memdup2(&extent, sizeof extent));

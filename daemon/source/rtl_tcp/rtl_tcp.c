@@ -37,8 +37,7 @@ struct client {
     GSocket *socket;
     struct network_clock clock;
     struct sample_timing timing; /* of the last read */
-    /* Bytes keep their offsets in the server's buffer, so a sample split between reads is rejoined.
-     */
+    /* Bytes keep their offsets in the server's buffer, which rejoins a sample split by a read. */
     size_t filled;
     char buffer[SERVER_BUFFER_BYTES];
 };

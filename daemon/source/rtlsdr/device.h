@@ -33,7 +33,6 @@ enum usb_holder {
 /* Who has claimed the dongles with this serial. Unlike a failed rtlsdr_open, it prints nothing. */
 enum usb_holder rtlsdr_device_holder(const char *serial);
 
-/* Reads the capabilities of an open dongle, and corrects its crystal where librtlsdr has it wrong.
- */
+/* Reads an open dongle's capabilities, and corrects its crystal where librtlsdr has it wrong. */
 void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct capabilities *capabilities);

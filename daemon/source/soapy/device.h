@@ -10,7 +10,7 @@ struct soapy_device {
     const char *bias_tee_key, *direct_sampling_key; /* the driver's settings; NULL if it has none */
 };
 
-/* Takes a newly made handle, and adds what it can do to `traits`. */
+/* Takes a newly made handle, and adds what it can do to `capabilities`. */
 void soapy_device_probe(struct soapy_device *device, SoapySDRDevice *handle,
                         struct capabilities *capabilities);
 /* Sends only what differs from `sent`, which is NULL for a new handle. */
