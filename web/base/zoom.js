@@ -12,7 +12,7 @@ function allowedSpan(spanHz, band) {
 
 /** Slides a range into the band.
  * @param {Range} range @param {Range} band @returns {Range | null} null for the full span */
-export function keepInside(range, band) {
+function keepInside(range, band) {
   const spanHz = allowedSpan(spanOf(range), band);
   if (spanHz >= spanOf(band) * (1 - 1e-6)) return null;
   const wantedHz = range.startHz - (spanHz - spanOf(range)) / 2;

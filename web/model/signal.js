@@ -104,8 +104,8 @@ export class Signal {
     // A slow waterfall is filled from the history, if there is one.
     const rowS = Math.min(lineS / 2, recorded ? MAX_MERGED_S : Infinity);
     const oldest = this.rows.list[0]?.time ?? Infinity;
-    const looked = state.until !== null && state.until > oldest;
-    this.rows.keepFrom = looked ? Number(state.until) - state.lines * lineS : Infinity;
+    const onScreen = state.until !== null && state.until > oldest;
+    this.rows.keepFrom = onScreen ? Number(state.until) - state.lines * lineS : Infinity;
     this.rows.add(frame, rowS, skipped);
   }
 

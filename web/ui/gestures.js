@@ -50,11 +50,11 @@ function turnWheel(app, drawing, point, event) {
   }
 }
 
-/** @param {App} app @param {Drawing} drawing @param {Point} point @param {number} reach */
-function tapAt(app, drawing, point, reach) {
+/** @param {App} app @param {Drawing} drawing @param {Point} point @param {number} radius */
+function tapAt(app, drawing, point, radius) {
   const { scales } = drawing;
   if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
-  const [hz, radiusHz] = [scales.hz(point.x), reach * scales.pixelHz];
+  const [hz, radiusHz] = [scales.hz(point.x), radius * scales.pixelHz];
   attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz)));
 }
 

@@ -6,20 +6,20 @@ import { assertNear, eventually, startDaemon } from "./daemon.js";
 /** Within describe(): one browser and one page for the suite. `start` may give a daemon that all its
  * tests share. A viewer with options, and a daemon from serve(), end with their test. */
 export function suite(start) {
-  let usual;
+  let reused;
   const shared = {
     async view(t, url, options) {
       if (options) {
         // The shared page would go on drawing.
-        await usual?.page.goto("about:blank");
+        await reused?.page.goto("about:blank");
         const viewer = await Viewer.open(shared.browser, url, options);
         t.after(() => viewer.close());
         return viewer;
       }
-      usual ??= await Viewer.open(shared.browser, "about:blank");
-      await usual.visit(url);
-      t.after(() => usual.reset());
-      return usual;
+      reused ??= await Viewer.open(shared.browser, "about:blank");
+      await reused.visit(url);
+      t.after(() => reused.reset());
+      return reused;
     },
     /** A viewer of the shared daemon, once its waterfall runs. */
     async watch(t, fragment = "", options) {

@@ -29,16 +29,16 @@ export function drawPassband({ canvas, layout: { trace, axis }, scales, scene })
 
 /** Moves the VFO or one edge of its passband. A narrow passband can only be moved.
  * @param {App} app @param {Drawing} drawing @param {Point} from
- * @param {number} reach @returns {Drag | null} */
-export function passbandDrag(app, drawing, from, reach) {
+ * @param {number} radius @returns {Drag | null} */
+export function passbandDrag(app, drawing, from, radius) {
   const { vfo } = app.store.state;
   if (!vfo) return null;
   const { frequencyHz, mode, lowHz, highHz } = vfo;
   const [left, right] = [lowHz, highHz].map((hz) => drawing.scales.x(frequencyHz + hz));
-  if (from.x < left - reach || from.x > right + reach) return null;
+  if (from.x < left - radius || from.x > right + radius) return null;
   const shiftHz = (/** @type {Point} */ to) => hzAt(drawing, to) - hzAt(drawing, from);
-  const inset = Math.min(reach, (right - left) / 4);
-  if (right - left < reach || (from.x > left + inset && from.x < right - inset)) {
+  const inset = Math.min(radius, (right - left) / 4);
+  if (right - left < radius || (from.x > left + inset && from.x < right - inset)) {
     return {
       cursor: "grab",
       move: ([to]) => changeVfo(app, { frequencyHz: frequencyHz + shiftHz(to) }),

@@ -28,12 +28,12 @@ export function recordingStatus(state) {
 /** How far back each tier reaches, leaving out those that reach no further than a finer one.
  * @param {State} state @returns {{step: string, from: number}[]} */
 export function tierRetention(state) {
-  const reach = [];
+  const retention = [];
   let oldest = Infinity;
   for (const { row_s: rowS, from } of receiverStatusOf(state)?.history?.tiers ?? []) {
     if (from === null || from + rowS > oldest) continue;
-    reach.push({ step: formatDuration(rowS), from });
+    retention.push({ step: formatDuration(rowS), from });
     oldest = from;
   }
-  return reach;
+  return retention;
 }

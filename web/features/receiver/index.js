@@ -56,7 +56,7 @@ export const receiverFeature = {
     Frequency: [
       [["f"], "Type a frequency", () => typeFrequency(app)],
       [["[", "]"], "Tune down, up", (which) => stepTuning(app, which ? 1 : -1)],
-      [["w"], "Leave or resume the sweep", () => toggleSweep(app)],
+      [["w"], "Leave, resume sweep", () => toggleSweep(app)],
     ],
   }),
 

@@ -69,7 +69,7 @@ function enableControls(state) {
   const direct =
     capabilities?.direct_sampling === true && receiverOf(state)?.direct_sampling !== "off";
   /** @type {Record<string, string | false>} */
-  const lacking = {
+  const unsupported = {
     gain_db:
       (recorded && "Recorded samples have no gain to set.") ||
       (direct && "Direct sampling bypasses the tuner and its gain."),
@@ -84,14 +84,17 @@ function enableControls(state) {
     direct_sampling: !capabilities?.direct_sampling && "This source has no direct sampling.",
   };
   for (const id of [...SWITCHES, ...CHOICES, ...Object.keys(FIELDS), "tune-down", "tune-up"]) {
-    disableBecause(id, locked || lacking[id] || "");
+    disableBecause(id, locked || unsupported[id] || "");
   }
   setNote("lock-reason", locked);
   const ranges = (capabilities?.frequency_ranges_hz ?? []).map((range) =>
     range.map((hz) => formatHertz(hz)).join(" to "),
   );
-  const reach = ranges.length > 0 ? `Tunes from ${ranges.join(", and ")}.` : "";
-  setNote("source-note", recorded ? "Frequency and rate only label this source’s samples." : reach);
+  const coverage = ranges.length > 0 ? `Tunes from ${ranges.join(", and ")}.` : "";
+  setNote(
+    "source-note",
+    recorded ? "Frequency and rate only label this source’s samples." : coverage,
+  );
 }
 
 /** @param {App} app */
