@@ -36,6 +36,7 @@ endif()
 
 daemon_module(dsp USES base spectrumfft_static)
 daemon_module(settings USES base)
+daemon_module(storage USES base PACKAGES sqlite3)
 daemon_module(plot USES base PACKAGES cairo libpng)
 
 # Layer 2

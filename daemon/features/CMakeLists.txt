@@ -13,10 +13,10 @@ find_library(liquid_library liquid REQUIRED)
 # Features open in this order and close in the reverse one. Each may use only earlier ones.
 feature(stream PACKAGES zlib)
 feature(measure)
-feature(history USES plot PACKAGES sqlite3 libzstd libarchive)
+feature(history USES storage plot PACKAGES libzstd libarchive)
 feature(mqtt PACKAGES libmosquitto)
 feature(capture USES events PACKAGES libarchive)
-feature(events USES stream mqtt capture PACKAGES sqlite3)
+feature(events USES storage stream mqtt capture)
 feature(audio USES ${liquid_library} PACKAGES libopusenc)
 feature(rtl_tcp)
 

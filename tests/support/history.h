@@ -1,34 +1,20 @@
-/* A history in a temporary folder, for cmocka: made by history_set_up, and found in *state. */
+/* Writes and reads a history in cmocka tests. */
 #pragma once
-
-#include <glib/gstdio.h>
 
 #include "features/history/store/rollup.h"
 #include "features/history/store/view.h"
-#include "support/unit.h"
+#include "support/storage.h"
 
 /* Midnight, and the start of a tile in every tier. */
 #define EPOCH_S INT64_C(1788480000)
 
-static inline int history_set_up(void **state)
+static inline struct database *open_history(const char *folder)
 {
-    *state = g_dir_make_tmp("history-XXXXXX", NULL);
-    return *state == NULL;
+    struct database *db = database_open(&history_schema, folder, 0);
+    database_prepare(db, NULL);
+    database_exec(db, "PRAGMA synchronous = OFF");
+    return db;
 }
-
-static inline int history_tear_down(void **state)
-{
-    g_autoptr(GDir) folder = g_dir_open(*state, 0, NULL);
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        g_autofree char *path = g_build_filename(*state, name, NULL);
-        g_remove(path);
-    }
-    g_rmdir(*state);
-    g_free(*state);
-    return 0;
-}
-
-#define history_test(test) cmocka_unit_test_setup_teardown(test, history_set_up, history_tear_down)
 
 /* Bins of 1 kHz. */
 static inline struct history_grid grid_at(double start_hz, uint32_t bins)
@@ -50,16 +36,16 @@ static inline struct history_row *row_with(struct history_grid grid, int64_t sta
 }
 
 /* As the daemon does. Empties the list. */
-static inline void record(struct database *database, GPtrArray *rows)
+static inline void record(struct database *db, GPtrArray *rows)
 {
     int64_t now_s = ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
-    database_begin(database);
-    rollup_add_rows(database, rows);
-    while (rollup_finished_tiles(database, now_s))
+    database_begin(db);
+    rollup_add_rows(db, rows);
+    while (rollup_finished_tiles(db, now_s))
         continue;
-    database_commit(database);
+    database_commit(db);
     g_ptr_array_set_size(rows, 0);
-    assert_true(database_is_sound(database));
+    assert_true(database_is_ok(db));
 }
 
 static inline struct history_question query_of(enum history_trace trace, double from_s, double to_s,

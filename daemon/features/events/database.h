@@ -1,36 +1,32 @@
-/* The SQLite file of one receiver's events. Every call blocks on the disk; one thread at a time.
- * Errors name no path. ERROR_INVALID means that the file is damaged, newer or foreign: it has not
- * been changed, and nothing more may be asked of it. */
+/* The file format of events.db, and its statements. The connection's thread.
+ *
+ * The file is STATE/receivers/ID/ORIGIN/events.db, an SQLite database in WAL mode. Format 1 has:
+ *
+ *   events   A row for each event, with frequencies in whole hertz and `rules` as a JSON array.
+ *   spans    The span of time of each block of 1024 ids. Time follows the ids only roughly, and not
+ *            at all when the clock is set; this finds a period without an index or a sort.
+ *   counter  One row. No id from `next_id` on has been given out. */
 #pragma once
 
-#include <glib.h>
-#include <stdatomic.h>
-
 #include "features/events/record.h"
+#include "storage/database.h"
 
-struct event_database;
+extern const struct database_schema events_schema;
 
-struct event_database_facts {
-    uint64_t next_id; /* no id from here on has been given out */
-    uint64_t count, bytes;
-};
+/* Must work on every format, since ids are given out before a migration has finished. */
+uint64_t event_database_next_id(struct database *db);
+/* Reads the whole table. */
+uint64_t event_database_count(struct database *db);
 
-/* Makes the file if it is missing. The caller owns the result. */
-struct event_database *event_database_open(const char *path, struct error *err);
-/* Accepts NULL. */
-void event_database_close(struct event_database *database);
+/* These three belong inside a transaction. */
 
-/* Reads the whole file, the first time; nothing is written before that. Gives up once the monotonic
- * clock passes *deadline_s. */
-bool event_database_check(struct event_database *database, _Atomic double *deadline_s,
-                          struct error *err);
-bool event_database_is_read_only(const struct event_database *database);
-/* The count is 0 until the file has been checked. */
-struct event_database_facts event_database_facts(const struct event_database *database);
+void event_database_set_next_id(struct database *db, uint64_t next_id);
+/* Borrows a list of event_record, by ascending id. */
+void event_database_insert(struct database *db, const GPtrArray *records);
+/* Deletes the oldest events past the quota, and takes them off *count. Returns whether there may be
+ * more to do. */
+bool event_database_enforce_quota(struct database *db, int64_t quota_bytes, uint64_t *count);
 
-/* Adds struct event_record by ascending id and drops the oldest past the quota, all or nothing. */
-bool event_database_write(struct event_database *database, const GQueue *records, uint64_t next_id,
-                          double quota_bytes, struct error *err);
-/* Visits, in the query's order, its events and some others. */
-bool event_database_read(struct event_database *database, const struct event_query *query,
-                         event_visitor *visit, void *context, struct error *err);
+/* Visits the query's events in its order. Returns false if the visitor stopped it. */
+bool event_database_visit(struct database *db, const struct event_query *query,
+                          event_visitor *visit, void *context);

@@ -1,4 +1,4 @@
-/* An event as it is kept, and the questions asked about such events. Any thread. */
+/* A stored event, and a query that selects such events. Any thread. */
 #pragma once
 
 #include "base/bins.h"
@@ -11,7 +11,7 @@ struct event_record {
 };
 
 struct event_query {
-    uint64_t after, before;      /* ids, both left out */
+    uint64_t after, before;      /* ids, both exclusive */
     double from_s, to_s;         /* an event must overlap these */
     struct frequency_range band; /* and this */
     double min_snr_db;
@@ -30,6 +30,6 @@ struct event_record *event_record_copy(const struct event_record *record);
 /* The fields of event_to_json, with `id` and `rules`. The caller owns the result. */
 cJSON *event_record_to_json(const struct event_record *record);
 
-/* Asks for everything, oldest first. */
+/* Selects everything, oldest first. */
 struct event_query event_query_all(void);
 bool event_query_matches(const struct event_query *query, const struct event_record *record);

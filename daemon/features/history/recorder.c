@@ -82,8 +82,8 @@ struct journal *journal_create(struct receiver_list *receivers, size_t index, st
         .listener = {.on_frame = on_frame, .on_change = on_change, .context = journal}};
     journal->folder = folders_path(receiver_list_settings(receivers)->state_dir,
                                    journal_id(journal), settings_of(journal)->source);
-    journal->history_writer = history_writer_create(journal_id(journal), journal->folder,
-                                                    journal_quota_bytes(journal), err);
+    journal->history_writer =
+        history_writer_create(journal->folder, journal_quota_bytes(journal), err);
     if (journal->history_writer)
         dispatcher_subscribe(receiver_list_dispatcher(receivers, index), FFT_STREAM_MAIN,
                              &journal->listener);

@@ -44,14 +44,14 @@ static struct history_row *draw_row(GRand *random, bool has_burst)
     return history_row_from_power(&grid, (struct row_time){0, 1, 1}, mean, peak);
 }
 
-static void write_batch(struct database *database, GPtrArray *rows, int64_t now_s)
+static void write_batch(struct database *db, GPtrArray *rows, int64_t now_s)
 {
     for (bool has_more = true; has_more; g_ptr_array_set_size(rows, 0)) {
-        database_begin(database);
-        rollup_add_rows(database, rows);
-        has_more = rollup_finished_tiles(database, now_s);
-        has_more |= quota_enforce(database, QUOTA_BYTES, now_s);
-        database_commit(database);
+        database_begin(db);
+        rollup_add_rows(db, rows);
+        has_more = rollup_finished_tiles(db, now_s);
+        has_more |= quota_enforce(db, QUOTA_BYTES, now_s);
+        database_commit(db);
     }
 }
 
@@ -66,24 +66,25 @@ int main(int argc, char **argv)
     for (int i = 0; i <= POOL_ROWS; i++)
         g_ptr_array_add(pool, draw_row(random, i == POOL_ROWS));
 
-    struct database *database = database_open_writer(argv[1], 0);
-    database_script(database, "PRAGMA synchronous = OFF");
+    struct database *db = database_open(&history_schema, argv[1], 0);
+    database_prepare(db, NULL);
+    database_exec(db, "PRAGMA synchronous = OFF");
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
     int64_t end_s = (int64_t)clock_utc_s();
     int64_t start_s = end_s - (int64_t)(g_ascii_strtod(argv[2], NULL) * 86400);
     int64_t burst_s = start_s + (end_s - start_s) / 10;
-    for (int64_t time_s = start_s; time_s < end_s && database_is_sound(database); time_s++) {
+    for (int64_t time_s = start_s; time_s < end_s && database_is_ok(db); time_s++) {
         int64_t drawn = time_s == burst_s ? POOL_ROWS : time_s % POOL_ROWS;
         struct history_row *row = g_memdup2(pool->pdata[drawn], sizeof *row); /* shares the codes */
         row->time.start_s = time_s;
         g_ptr_array_add(rows, row);
         if ((time_s + 1) % BATCH_ROWS == 0 || time_s + 1 == end_s)
-            write_batch(database, rows, time_s + 1);
+            write_batch(db, rows, time_s + 1);
     }
     struct error err;
-    bool ok = database_check(database, &err);
+    bool ok = database_check(db, &err);
     if (!ok)
         fprintf(stderr, "history_fill: %s\n", err.text);
-    database_close(database);
+    database_close(db);
     return !ok;
 }

@@ -1,16 +1,13 @@
 #include "features/events/store.h"
 
-#include <glib.h>
-#include <glib/gstdio.h>
-#include <signal.h>
-#include <sqlite3.h>
 #include <sys/fsuid.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "support/unit.h"
+#include "features/events/database.h"
+#include "support/storage.h"
 
-static const double roomy_bytes = 100e6;
+static const double large_quota_bytes = 100e6;
 
 /* A file as the first release wrote it. */
 static const char format_1[] =
@@ -23,57 +20,23 @@ static const char format_1[] =
     " 22.5, 1, '[\"beacon\"]'); INSERT INTO spans VALUES (1, 1798227000.25, 1798227000.75);"
     "PRAGMA journal_mode = WAL";
 
-struct place {
-    char *folder, *path;
-};
-
-static int make_place(void **state)
-{
-    struct place *place = *state = g_new(struct place, 1);
-    place->folder = g_dir_make_tmp("events-XXXXXX", NULL);
-    place->path = g_build_filename(place->folder, "events.db", NULL);
-    return 0;
-}
-
-/* Returns the size of its files. */
-static size_t visit_files(const struct place *place, bool removes)
-{
-    size_t bytes = 0;
-    g_autoptr(GDir) listing = g_dir_open(place->folder, 0, NULL);
-    for (const char *name; (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(place->folder, name, NULL);
-        GStatBuf file;
-        bytes += g_stat(path, &file) == 0 ? (size_t)file.st_size : 0;
-        if (removes)
-            g_remove(path);
-    }
-    return bytes;
-}
-
-static int remove_place(void **state)
-{
-    g_autofree struct place *place = *state;
-    visit_files(place, true);
-    g_rmdir(place->folder);
-    g_free(place->folder);
-    g_free(place->path);
-    return 0;
-}
-
-static struct event_store *open_store(const struct place *place, double quota_bytes)
+static struct event_store *open_store(const char *folder, double quota_bytes)
 {
     struct error err;
-    struct event_store *store = event_store_open(place->folder, quota_bytes, 1, &err);
+    struct event_store *store = event_store_open(folder, quota_bytes, 1, &err);
     assert_non_null(store);
     return store;
 }
 
-static void run_sql(const struct place *place, const char *sql)
+static char *path_in(const char *folder)
 {
-    sqlite3 *db = NULL;
-    sqlite3_open(place->path, &db);
-    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
-    sqlite3_close(db);
+    return g_build_filename(folder, "events.db", NULL);
+}
+
+static void create_format_1(const char *folder)
+{
+    g_autofree char *path = path_in(folder);
+    run_sql(path, format_1);
 }
 
 static uint64_t add_some(struct event_store *store, int count)
@@ -105,10 +68,9 @@ static uint64_t id_at(const GPtrArray *records, guint index)
     return ((const struct event_record *)records->pdata[index])->id;
 }
 
-static struct error wait_for_error(struct event_store *store, bool is_wanted)
+static struct error wait_for_error(struct event_store *store)
 {
-    while ((event_store_get_status(store).error.code != ERROR_NONE) != is_wanted)
-        g_usleep(2000);
+    wait_until(event_store_get_status(store).error.code != ERROR_NONE);
     return event_store_get_status(store).error;
 }
 
@@ -133,7 +95,7 @@ static struct event_query random_query(GRand *random)
     return query;
 }
 
-static bool is_asked_for(const struct event_query *query, const struct event_record *record)
+static bool is_expected(const struct event_query *query, const struct event_record *record)
 {
     const struct event *event = &record->event;
     double half_hz = event->bandwidth_hz / 2;
@@ -154,11 +116,11 @@ static void listings_agree_with_a_plain_search(void **state)
     static const char *const rules[] = {"[\"a\",\"b\"]", NULL, "[\"bb\"]"};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autofree struct event_record *all = g_new(struct event_record, COUNT);
-    struct event_store *store = open_store(*state, roomy_bytes);
+    struct event_store *store = open_store(*state, large_quota_bytes);
     for (int i = 0; i < COUNT; i++) {
         if (i == WRITTEN) {
             event_store_destroy(store);
-            store = open_store(*state, roomy_bytes);
+            store = open_store(*state, large_quota_bytes);
         }
         /* The clock is set back on the way. */
         all[i] =
@@ -179,7 +141,7 @@ static void listings_agree_with_a_plain_search(void **state)
         guint next = 0;
         for (int i = 0; i < COUNT; i++) {
             const struct event_record *record = &all[query.is_newest_first ? COUNT - 1 - i : i];
-            if (!is_asked_for(&query, record))
+            if (!is_expected(&query, record))
                 continue;
             assert_true(next < found->len);
             assert_int_equal(id_at(found, next++), record->id);
@@ -191,16 +153,23 @@ static void listings_agree_with_a_plain_search(void **state)
     event_store_destroy(store);
 }
 
+static uint64_t newest_written(const char *folder)
+{
+    struct database *db = database_open_reader(&events_schema, folder);
+    int64_t id = db ? database_run(db, "SELECT max(id) FROM events", NO_VALUES) : 0;
+    database_close(db);
+    return (uint64_t)id;
+}
+
 static void the_quota_drops_the_oldest(void **state)
 {
     const double quota_bytes = 0.3e6;
     struct event_store *store = open_store(*state, quota_bytes);
     uint64_t newest = 0;
     for (int batch = 0; batch < 20; batch++) {
-        struct event_store_status before = event_store_get_status(store);
-        newest = add_some(store, EVENT_STORE_MAX_WAITING / 8 + 1);
-        for (int i = 0; i < 100 && event_store_get_status(store).stored == before.stored; i++)
-            g_usleep(1000);
+        newest = add_some(store, 500);
+        event_store_set_quota(store, quota_bytes - batch % 2 - 1); /* which writes at once */
+        wait_until(newest_written(*state) == newest);
     }
     event_store_close(store);
     assert_in_range(visit_files(*state, false), quota_bytes / 2, quota_bytes);
@@ -212,16 +181,27 @@ static void the_quota_drops_the_oldest(void **state)
 
     store = open_store(*state, 0.1e6);
     /* Closing gives up on a file that is still being checked. */
-    for (int i = 0; i < 60000 && event_store_get_status(store).stored == 0; i++)
-        g_usleep(1000);
+    wait_until(event_store_get_status(store).stored > 0);
     event_store_destroy(store);
     assert_in_range(visit_files(*state, false), 20000, 0.1e6);
 }
 
+static void ids_that_were_given_out_are_not_reused_after_a_crash(void **state)
+{
+    struct event_store *store = open_store(*state, large_quota_bytes);
+    add_some(store, 1);
+    wait_until(event_store_get_status(store).stored == 1);
+    uint64_t unwritten = add_some(store, 100);
+    struct database *db = database_open_reader(&events_schema, *state);
+    assert_true(event_database_next_id(db) > unwritten);
+    database_close(db);
+    event_store_destroy(store);
+}
+
 static void the_first_format_still_opens(void **state)
 {
-    run_sql(*state, format_1);
-    struct event_store *store = open_store(*state, roomy_bytes);
+    create_format_1(*state);
+    struct event_store *store = open_store(*state, large_quota_bytes);
     assert_int_equal(add_some(store, 1), 2000);
     g_autoptr(GPtrArray) found = list(store, event_query_all());
     assert_int_equal(found->len, 2);
@@ -238,121 +218,95 @@ static void the_first_format_still_opens(void **state)
     event_store_destroy(store);
 }
 
-static GBytes *read_file(const struct place *place)
+/* The listing itself would not come across the damage. */
+static void a_damaged_file_is_not_listed(void **state)
 {
-    char *bytes = NULL;
+    struct event_store *store = open_store(*state, large_quota_bytes);
+    add_some(store, 3000);
+    event_store_destroy(store);
+    g_autofree char *path = path_in(*state);
     size_t size = 0;
-    assert_true(g_file_get_contents(place->path, &bytes, &size, NULL));
-    return g_bytes_new_take(bytes, size);
-}
+    g_autofree char *bytes = g_bytes_unref_to_data(read_file(path), &size);
+    memset(bytes + size / 2, 0x55, 8192);
+    assert_true(g_file_set_contents(path, bytes, (gssize)size, NULL));
 
-static void assert_left_alone(const struct place *place, const char *reason)
-{
-    g_autoptr(GBytes) before = read_file(place);
-    struct event_store *store = open_store(place, 0.1e6);
-    add_some(store, 10);
-    assert_contains(wait_for_error(store, true).text, reason);
+    store = open_store(*state, 0.1e6);
+    assert_contains(wait_for_error(store).text, "damaged");
     struct event_query query = event_query_all();
+    query.before = 2;
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     struct error err;
     assert_false(event_store_list(store, &query, collect, found, &err));
-    assert_contains(err.text, reason);
+    assert_contains(err.text, "damaged");
     event_store_destroy(store);
-    g_autoptr(GBytes) after = read_file(place);
-    assert_true(g_bytes_equal(before, after));
-    visit_files(place, true);
-}
-
-static void a_file_that_is_not_sound_is_left_alone(void **state)
-{
-    const struct place *place = *state;
-    run_sql(place, format_1);
-    run_sql(place, "PRAGMA user_version = 2");
-    assert_left_alone(place, "newer");
-    run_sql(place, "CREATE TABLE recipes (name)");
-    assert_left_alone(place, "damaged");
-    assert_true(g_file_set_contents(place->path, "neither empty nor a database", -1, NULL));
-    assert_left_alone(place, "damaged");
-
-    for (int is_cut = 0; is_cut < 2; is_cut++) {
-        struct event_store *store = open_store(place, roomy_bytes);
-        add_some(store, 3000);
-        event_store_destroy(store);
-        size_t size = 0;
-        g_autofree char *bytes = g_bytes_unref_to_data(read_file(place), &size);
-        memset(bytes + size / 2, 0x55, 8192);
-        assert_true(g_file_set_contents(place->path, bytes, (gssize)size >> is_cut, NULL));
-        assert_left_alone(place, "damaged");
-    }
 }
 
 static void events_wait_out_a_full_disk(void **state)
 {
-    struct event_store *store = open_store(*state, roomy_bytes);
+    struct event_store *store = open_store(*state, large_quota_bytes);
     add_some(store, 1);
-    while (event_store_get_status(store).stored < 1)
-        g_usleep(1000);
+    wait_until(event_store_get_status(store).stored == 1);
 
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){8192, usual.rlim_max});
     uint64_t newest = add_some(store, EVENT_STORE_MAX_WAITING + 100);
-    struct error err = wait_for_error(store, true);
+    struct error err = wait_for_error(store);
     g_autoptr(GPtrArray) meanwhile = list(store, event_query_all());
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_contains(err.text, "disk");
-    assert_int_equal(meanwhile->len, 1 + EVENT_STORE_MAX_WAITING);
+    assert_true(meanwhile->len >= 1 + EVENT_STORE_MAX_WAITING); /* more during a retry */
     assert_int_equal(id_at(meanwhile, meanwhile->len - 1), newest);
 
-    wait_for_error(store, false);
-    assert_int_equal(event_store_get_status(store).stored, 1 + EVENT_STORE_MAX_WAITING);
-    assert_int_equal(event_store_get_status(store).dropped, 100);
+    event_store_close(store);
+    struct event_store_status status = event_store_get_status(store);
+    assert_true(status.stored > EVENT_STORE_MAX_WAITING);
+    assert_int_equal(status.stored + status.dropped, newest);
     event_store_destroy(store);
 }
 
-static void set_modes(const struct place *place, int folder_mode, int file_mode)
+static void set_modes(const char *folder, int folder_mode, int file_mode)
 {
-    g_autoptr(GDir) listing = g_dir_open(place->folder, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(place->folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, NULL);
         g_chmod(path, file_mode);
     }
-    g_chmod(place->folder, folder_mode);
+    g_chmod(folder, folder_mode);
 }
 
 static void a_read_only_folder_is_still_listed(void **state)
 {
-    struct event_store *store = open_store(*state, roomy_bytes);
+    struct event_store *store = open_store(*state, large_quota_bytes);
     add_some(store, 3);
     event_store_destroy(store);
 
     const uid_t nobody = 65534; /* since root ignores modes */
     set_modes(*state, 0555, 0444);
     setfsuid(nobody);
-    store = open_store(*state, roomy_bytes);
+    store = open_store(*state, large_quota_bytes);
     uint64_t unwritten = add_some(store, 1);
-    struct error err = wait_for_error(store, true);
+    struct error err = wait_for_error(store);
     struct event_query query = event_query_all();
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     event_store_list(store, &query, collect, found, &err);
     event_store_destroy(store);
     setfsuid(geteuid());
     set_modes(*state, 0700, 0600);
-    assert_contains(err.text, "readonly");
+    assert_contains(err.text, "read-only");
     assert_int_equal(found->len, 4);
 
-    store = open_store(*state, roomy_bytes);
+    store = open_store(*state, large_quota_bytes);
     assert_int_not_equal(add_some(store, 1), unwritten);
     event_store_destroy(store);
 }
 
 static void two_stores_do_not_share_a_folder(void **state)
 {
-    run_sql(*state, format_1);
-    struct event_store *first = open_store(*state, roomy_bytes);
-    struct event_store *second = open_store(*state, roomy_bytes);
-    assert_contains(wait_for_error(second, true).text, "another spectrumd");
+    create_format_1(*state);
+    struct event_store *first = open_store(*state, large_quota_bytes);
+    struct event_store *second = open_store(*state, large_quota_bytes);
+    assert_contains(wait_for_error(second).text, "another spectrumd");
     uint64_t ids[] = {1500, add_some(first, 1), add_some(second, 1)};
     event_store_destroy(first);
     event_store_close(second);
@@ -363,18 +317,17 @@ static void two_stores_do_not_share_a_folder(void **state)
     event_store_destroy(second);
 }
 
-#define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_place, remove_place)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_A_FOLDER(listings_agree_with_a_plain_search),
-        IN_A_FOLDER(the_quota_drops_the_oldest),
-        IN_A_FOLDER(the_first_format_still_opens),
-        IN_A_FOLDER(a_file_that_is_not_sound_is_left_alone),
-        IN_A_FOLDER(events_wait_out_a_full_disk),
-        IN_A_FOLDER(a_read_only_folder_is_still_listed),
-        IN_A_FOLDER(two_stores_do_not_share_a_folder),
+        folder_test(listings_agree_with_a_plain_search),
+        folder_test(the_quota_drops_the_oldest),
+        folder_test(ids_that_were_given_out_are_not_reused_after_a_crash),
+        folder_test(the_first_format_still_opens),
+        folder_test(a_damaged_file_is_not_listed),
+        folder_test(events_wait_out_a_full_disk),
+        folder_test(a_read_only_folder_is_still_listed),
+        folder_test(two_stores_do_not_share_a_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,7 +38,7 @@ static struct history_bulk_counts import(const char *folder, int count, int stri
 
 static char *checksum(const char *folder)
 {
-    g_autofree char *path = g_build_filename(folder, DATABASE_FILE, NULL), *bytes = NULL;
+    g_autofree char *path = database_path(&history_schema, folder), *bytes = NULL;
     size_t size = 0;
     assert_true(g_file_get_contents(path, &bytes, &size, NULL));
     return g_compute_checksum_for_data(G_CHECKSUM_MD5, (guchar *)bytes, size);
@@ -93,8 +93,8 @@ static void an_impossible_row_is_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        history_test(rows_in_any_order_come_back_as_they_were_and_only_once),
-        history_test(an_impossible_row_is_refused),
+        folder_test(rows_in_any_order_come_back_as_they_were_and_only_once),
+        folder_test(an_impossible_row_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

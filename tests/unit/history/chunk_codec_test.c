@@ -1,8 +1,11 @@
 #include "features/history/store/chunk_codec.h"
+
+#include <zstd.h>
+
 #include "features/history/store/quantize.h"
 #include "support/unit.h"
 
-static void any_codes_come_back_and_any_flipped_bit_is_noticed(void **state)
+static void any_levels_come_back_and_any_flipped_bit_is_noticed(void **state)
 {
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -50,23 +53,49 @@ static void signals_that_come_and_go_take_little_room(void **state)
     chunk_codec_destroy(codec);
 }
 
-static void levels_past_the_scale_are_held_to_it(void **state)
+static void times_come_back_and_impossible_ones_are_refused(void **state)
 {
     (void)state;
-    assert_near(dequantize_db(quantize_power(0, 2)), -200, 0);
-    assert_near(dequantize_db(quantize_power(NAN, 2)), -200, 0);
-    assert_near(dequantize_db(quantize_power(1, 2)), 0, 0);
-    assert_near(dequantize_db(quantize_power(INFINITY, 2)), 300, 0);
-    assert_near(dequantize_db(quantize_db(-1e30F, 1)), -200, 0);
-    assert_near(dequantize_db(quantize_db(-33.3F, 1)), -33.25, 0);
+    const struct row_time good[] = {{-5, 1, 0.25F}, {1788480000, 86400, 86400}};
+    const struct row_time bad[] = {{INT64_MAX, 1, 1}, {0, 0, 1}, {0, 1, 0}, {0, 1, NAN}};
+    struct row_time back[TILE_ROWS];
+    struct chunk_codec *codec = chunk_codec_create();
+    size_t bytes = 0;
+    g_autofree void *blob = g_bytes_unref_to_data(chunk_encode_times(codec, good, 2), &bytes);
+    assert_int_equal(chunk_decode_times(codec, blob, bytes, back), 2);
+    assert_memory_equal(back, good, sizeof good);
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+        g_autofree void *other =
+            g_bytes_unref_to_data(chunk_encode_times(codec, &bad[i], 1), &bytes);
+        assert_int_equal(chunk_decode_times(codec, other, bytes, back), 0);
+    }
+    chunk_codec_destroy(codec);
+}
+
+/* Two rows of two bins, following the header. */
+static void the_documented_layout_decodes(void **state)
+{
+    (void)state;
+    /* Baselines 200 and 199; offsets 0 and 1; residuals 5, -1 and -2, 0, as zigzag numbers. */
+    const uint8_t raw[] = {3, 144, 1, 0, 2, 10, 1, 3, 0, 1, 0, 0, 0, 0, 0, 0, 0};
+    const uint16_t expected[] = {2 * 205, 2 * (199 + 5 - 1), 2 * (201 - 2), 2 * 200};
+    uint8_t blob[128];
+    uint16_t levels[4];
+    size_t bytes = ZSTD_compress(blob, sizeof blob, raw, sizeof raw, 1);
+    struct chunk_codec *codec = chunk_codec_create();
+    assert_true(chunk_decode_trace(codec, blob, bytes, 2, 2, levels));
+    assert_memory_equal(levels, expected, sizeof expected);
+    assert_false(chunk_decode_trace(codec, blob, bytes, 1, 2, levels));
+    chunk_codec_destroy(codec);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_codes_come_back_and_any_flipped_bit_is_noticed),
+        cmocka_unit_test(any_levels_come_back_and_any_flipped_bit_is_noticed),
         cmocka_unit_test(signals_that_come_and_go_take_little_room),
-        cmocka_unit_test(levels_past_the_scale_are_held_to_it),
+        cmocka_unit_test(times_come_back_and_impossible_ones_are_refused),
+        cmocka_unit_test(the_documented_layout_decodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,13 +12,13 @@ enum {
 static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
 {
     const int64_t burst_s = EPOCH_S + 1234, end_s = EPOCH_S + 3600;
-    struct database *database = database_open_writer(*state, 0);
+    struct database *db = open_history(*state);
     g_autoptr(GPtrArray) rows = history_rows_new();
     for (int64_t time_s = EPOCH_S; time_s < end_s; time_s++) {
         bool is_burst = time_s == burst_s;
         g_ptr_array_add(rows, row_with(grid_at(1e6, 8), time_s, is_burst ? 5 : 8, 1e-4F, 0.1F));
         if (time_s % 7 == 0 || time_s + 1 == end_s)
-            record(database, rows);
+            record(db, rows);
     }
     /* First with the newest rows unrolled, then long after. */
     for (int pass = 0; pass < 2; pass++) {
@@ -39,16 +39,16 @@ static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
             g_free(mean.levels_db);
         }
         g_ptr_array_add(rows, row_with(grid_at(1e6, 8), EPOCH_S + 2000 * DAY_S, 8, 0, 0));
-        record(database, rows);
+        record(db, rows);
     }
-    database_close(database);
+    database_close(db);
 }
 
 /* Bands of any width, at any zoom, alone or beside another. */
 static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    struct database *database = database_open_writer(*state, 0);
+    struct database *db = open_history(*state);
     g_autoptr(GPtrArray) rows = history_rows_new();
     for (int round = 0; round < 24; round++) {
         int64_t time_s = EPOCH_S + 100 * round;
@@ -60,7 +60,7 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
         struct history_grid other = {{1e9 + 1e3 * bins / 3, 700, 50}, 700, false, 0};
         if (round % 4 == 0)
             g_ptr_array_add(rows, row_with(other, time_s + 1, 50, 0, 0));
-        record(database, rows);
+        record(db, rows);
 
         for (int i = 0; i < 12; i++) {
             struct history_question question =
@@ -83,12 +83,12 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
             g_free(view.levels_db);
         }
     }
-    database_close(database);
+    database_close(db);
 }
 
 static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
 {
-    struct database *database = database_open_writer(*state, 0);
+    struct database *db = open_history(*state);
     g_autoptr(GPtrArray) rows = history_rows_new();
     const struct {
         int from_s, to_s;
@@ -104,10 +104,10 @@ static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
             float power = stretches[i].power;
             g_ptr_array_add(
                 rows, row_with(grid_at(stretches[i].start_hz, 10), EPOCH_S + s, 0, power, power));
-            record(database, rows);
+            record(db, rows);
         }
     }
-    database_close(database);
+    database_close(db);
 
     struct history_view view = read_view(*state, query_of(HISTORY_MEAN, NAN, NAN, 1000, 2000));
     assert_int_equal(view.rows, 301);
@@ -136,8 +136,8 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
 {
     const int64_t quota_bytes = 1000000, end_s = EPOCH_S + 4 * 3600;
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    struct database *database = database_open_writer(*state, 0);
-    quota_limit_log(database, quota_bytes);
+    struct database *db = open_history(*state);
+    database_limit_log(db, quota_bytes);
     g_autoptr(GPtrArray) rows = history_rows_new();
     struct history_grid grid = grid_at(1e6, 64);
     for (int64_t time_s = EPOCH_S; time_s < end_s; time_s++) {
@@ -149,22 +149,13 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
             rows, history_row_from_power(&grid, (struct row_time){time_s, 1, 1}, power, power));
         if (time_s % 60 != 59)
             continue;
-        record(database, rows);
-        database_begin(database);
-        assert_false(quota_enforce(database, quota_bytes, time_s));
-        database_commit(database);
+        record(db, rows);
+        database_begin(db);
+        assert_false(quota_enforce(db, quota_bytes, time_s));
+        database_commit(db);
     }
-    int64_t bytes = 0;
-    for (const char *const *name =
-             (const char *const[]){"history.db", "history.db-wal", "history.db-shm", NULL};
-         *name; name++) {
-        g_autofree char *path = g_build_filename(*state, *name, NULL);
-        GStatBuf file;
-        assert_int_equal(g_stat(path, &file), 0);
-        bytes += file.st_size;
-    }
-    assert_in_range(bytes, quota_bytes * 7 / 10, quota_bytes);
-    struct history_summary summary = summary_read(database);
+    assert_in_range(visit_files(*state, false), quota_bytes * 7 / 10, quota_bytes);
+    struct history_summary summary = summary_read(db);
     assert_true(summary.tiers[0].from_s > summary.tiers[1].from_s);
     assert_near(summary.from_s, EPOCH_S, 0);
 
@@ -180,25 +171,25 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
     }
 
     /* A quota that is lowered shrinks the file. */
-    for (bool has_more = true; has_more; database_commit(database)) {
-        database_begin(database);
-        has_more = quota_enforce(database, quota_bytes / 4, end_s);
+    for (bool has_more = true; has_more; database_commit(db)) {
+        database_begin(db);
+        has_more = quota_enforce(db, quota_bytes / 4, end_s);
     }
-    assert_in_range(summary_read(database).bytes, 1, quota_bytes / 4);
-    assert_near(summary_read(database).from_s, EPOCH_S, 0);
-    database_close(database);
+    assert_in_range(summary_read(db).bytes, 1, quota_bytes / 4);
+    assert_near(summary_read(db).from_s, EPOCH_S, 0);
+    database_close(db);
 }
 
 static void a_band_s_power_and_occupancy_follow_a_carrier(void **state)
 {
-    struct database *database = database_open_writer(*state, 0);
+    struct database *db = open_history(*state);
     g_autoptr(GPtrArray) rows = history_rows_new();
     for (int s = 0; s < 40; s++)
         if (s < 20 || s >= 30)
             g_ptr_array_add(
                 rows, row_with(grid_at(1e6, 100), EPOCH_S + s, s < 4 ? 15 : 100, 1e-3F, 1e-2F));
-    record(database, rows);
-    database_close(database);
+    record(db, rows);
+    database_close(db);
 
     struct history_activity_question question = {
         {NAN, NAN, false}, {1010e3, 1020e3}, 4, HISTORY_MEAN, NAN};
@@ -249,11 +240,11 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        history_test(a_burst_keeps_its_peak_and_its_energy_in_every_tier),
-        history_test(a_carrier_is_in_every_view_of_it_and_in_its_place),
-        history_test(gaps_retunes_and_a_clock_that_steps_back_are_kept),
-        history_test(the_quota_drops_the_finest_first_and_leaves_no_hole),
-        history_test(a_band_s_power_and_occupancy_follow_a_carrier),
+        folder_test(a_burst_keeps_its_peak_and_its_energy_in_every_tier),
+        folder_test(a_carrier_is_in_every_view_of_it_and_in_its_place),
+        folder_test(gaps_retunes_and_a_clock_that_steps_back_are_kept),
+        folder_test(the_quota_drops_the_finest_first_and_leaves_no_hole),
+        folder_test(a_band_s_power_and_occupancy_follow_a_carrier),
         cmocka_unit_test(frames_of_any_length_fill_time_without_a_hole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

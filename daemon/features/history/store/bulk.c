@@ -8,13 +8,13 @@
 
 enum {
     BATCH_BYTES = 8 << 20,
-    PATIENCE_S = 60,
+    BUSY_TIMEOUT_S = 60,
     BLOCK_S = 4096, /* of the ledger, which has a bit for each second at which a row ended */
 };
 
 struct history_bulk {
     char *folder;
-    struct database *database;
+    struct database *db;
     GPtrArray *rows;
     size_t bytes;
     int64_t last_start_s, last_end_s;
@@ -25,7 +25,7 @@ struct history_bulk {
 
 static bool check(const struct history_bulk *bulk, struct error *err)
 {
-    return database_check(bulk->database, err) ||
+    return database_check(bulk->db, err) ||
            error_set(err, ERROR_SYSTEM, "%s: %s", bulk->folder, err->text);
 }
 
@@ -33,8 +33,9 @@ struct history_bulk *history_bulk_open(const char *folder, struct error *err)
 {
     struct history_bulk *bulk = g_new(struct history_bulk, 1);
     *bulk = (struct history_bulk){.folder = g_strdup(folder),
-                                  .database = database_open_writer(folder, PATIENCE_S),
+                                  .db = database_open(&history_schema, folder, BUSY_TIMEOUT_S),
                                   .rows = history_rows_new()};
+    database_prepare(bulk->db, NULL);
     if (!check(bulk, err))
         g_clear_pointer(&bulk, history_bulk_close);
     return bulk;
@@ -44,7 +45,7 @@ void history_bulk_close(struct history_bulk *bulk)
 {
     if (!bulk)
         return;
-    database_close(bulk->database);
+    database_close(bulk->db);
     g_ptr_array_unref(bulk->rows);
     g_free(bulk->folder);
     g_free(bulk);
@@ -79,27 +80,25 @@ static int compare_blocks(const void *a, const void *b)
                  : (block_of(first) > block_of(second)) - (block_of(first) < block_of(second));
 }
 
-static sqlite3_stmt *query_block(struct database *database, const char *sql,
+static sqlite3_stmt *query_block(struct database *db, const char *sql,
                                  const struct history_row *row)
 {
-    sqlite3_stmt *statement =
-        database_query(database, sql, VALUES(block_of(row), filled_bins(row)));
+    sqlite3_stmt *statement = database_query(db, sql, VALUES(block_of(row), filled_bins(row)));
     sqlite3_bind_double(statement, 3, row->grid.bins.start_hz);
     sqlite3_bind_double(statement, 4, row->grid.bins.bin_hz);
     return statement;
 }
 
 /* The rows are all of one block. Those that the ledger lacks go into it, and into `fresh`. */
-static void record_block(struct database *database, void *const *rows, size_t count,
-                         GPtrArray *new_rows)
+static void record_block(struct database *db, void *const *rows, size_t count, GPtrArray *new_rows)
 {
     uint8_t before[BLOCK_S / 8] = {0}, after[BLOCK_S / 8];
     sqlite3_stmt *block =
-        query_block(database,
+        query_block(db,
                     "SELECT seconds FROM imported"
                     " WHERE block = ? AND bins = ? AND start_hz = ? AND bin_hz = ?",
                     rows[0]);
-    while (database_next(database, block))
+    while (database_next(db, block))
         if (sqlite3_column_bytes(block, 0) == sizeof before)
             memcpy(before, sqlite3_column_blob(block, 0), sizeof before);
     memcpy(after, before, sizeof after);
@@ -113,9 +112,9 @@ static void record_block(struct database *database, void *const *rows, size_t co
     }
     if (memcmp(before, after, sizeof after) == 0)
         return;
-    block = query_block(database, "REPLACE INTO imported VALUES(?, ?, ?, ?, ?)", rows[0]);
+    block = query_block(db, "REPLACE INTO imported VALUES(?, ?, ?, ?, ?)", rows[0]);
     sqlite3_bind_blob(block, 5, after, sizeof after, SQLITE_TRANSIENT);
-    database_finish(database, block);
+    database_finish(db, block);
 }
 
 /* ---- Batches ---- */
@@ -125,14 +124,14 @@ static void write_batch(struct history_bulk *bulk)
     GPtrArray *rows = bulk->rows;
     g_autoptr(GPtrArray) new_rows = history_rows_new();
     g_ptr_array_sort(rows, compare_blocks);
-    database_begin(bulk->database);
+    database_begin(bulk->db);
     for (size_t first = 0, end = 0; first < rows->len; first = end) {
         while (end < rows->len && compare_blocks(&rows->pdata[first], &rows->pdata[end]) == 0)
             end++;
-        record_block(bulk->database, rows->pdata + first, end - first, new_rows);
+        record_block(bulk->db, rows->pdata + first, end - first, new_rows);
     }
-    rollup_add_rows(bulk->database, new_rows);
-    database_commit(bulk->database);
+    rollup_add_rows(bulk->db, new_rows);
+    database_commit(bulk->db);
 
     bulk->counts.added += new_rows->len;
     bulk->counts.known += rows->len - new_rows->len;
@@ -144,9 +143,9 @@ static void roll_up(struct history_bulk *bulk)
 {
     /* Rows that were all known must change nothing. */
     for (bool has_more = bulk->counts.added > 0; has_more;) {
-        database_begin(bulk->database);
-        has_more = rollup_finished_tiles(bulk->database, bulk->last_start_s);
-        database_commit(bulk->database);
+        database_begin(bulk->db);
+        has_more = rollup_finished_tiles(bulk->db, bulk->last_start_s);
+        database_commit(bulk->db);
     }
 }
 
@@ -193,7 +192,7 @@ bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *
     write_batch(bulk);
     roll_up(bulk);
     *counts = bulk->counts;
-    counts->has_recordings = database_run(
-        bulk->database, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);
+    counts->has_recordings =
+        database_run(bulk->db, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);
     return check(bulk, err);
 }

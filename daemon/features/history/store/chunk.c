@@ -9,36 +9,40 @@ enum {
     OVERHEAD_BYTES = 100 /* of a piece in the tables and indexes */
 };
 
-static int64_t run_on_grid(struct database *database, const char *sql,
-                           const struct history_grid *grid)
+static struct chunk_codec *codec_of(struct database *db)
+{
+    return database_attachment(db, chunk_codec_create, chunk_codec_destroy);
+}
+
+static int64_t run_on_grid(struct database *db, const char *sql, const struct history_grid *grid)
 {
     sqlite3_stmt *statement =
-        database_query(database, sql, VALUES(grid->bins.count, grid->is_imported, grid->tier));
+        database_query(db, sql, VALUES(grid->bins.count, grid->is_imported, grid->tier));
     sqlite3_bind_double(statement, 4, grid->bins.start_hz);
     sqlite3_bind_double(statement, 5, grid->bins.bin_hz);
     sqlite3_bind_double(statement, 6, grid->noise_bandwidth_hz);
-    return database_finish(database, statement);
+    return database_finish(db, statement);
 }
 
-int64_t grid_find_or_add(struct database *database, const struct history_grid *grid)
+int64_t grid_find_or_add(struct database *db, const struct history_grid *grid)
 {
-    int64_t id = run_on_grid(database,
+    int64_t id = run_on_grid(db,
                              "SELECT id FROM bands WHERE bins = ? AND is_imported = ? AND tier = ?"
                              " AND start_hz = ? AND bin_hz = ? AND noise_bandwidth_hz = ?",
                              grid);
     return id ? id
-              : run_on_grid(database,
-                            "INSERT INTO bands VALUES(NULL, ?, ?, ?, ?, ?, ?) RETURNING id", grid);
+              : run_on_grid(db, "INSERT INTO bands VALUES(NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+                            grid);
 }
 
-bool grid_read(struct database *database, int64_t id, struct history_grid *grid)
+bool grid_read(struct database *db, int64_t id, struct history_grid *grid)
 {
-    sqlite3_stmt *row = database_query(database,
+    sqlite3_stmt *row = database_query(db,
                                        "SELECT start_hz, bin_hz, bins, noise_bandwidth_hz,"
                                        " is_imported, tier FROM bands WHERE id = ?",
                                        VALUES(id));
     *grid = (struct history_grid){0};
-    if (database_next(database, row))
+    if (database_next(db, row))
         *grid = (struct history_grid){{sqlite3_column_double(row, 0), sqlite3_column_double(row, 1),
                                        (uint32_t)sqlite3_column_int(row, 2)},
                                       sqlite3_column_double(row, 3),
@@ -47,8 +51,8 @@ bool grid_read(struct database *database, int64_t id, struct history_grid *grid)
     if (!(grid->bins.count > 0 && grid->bins.count <= HISTORY_MAX_BINS && grid->bins.bin_hz > 0 &&
           isfinite(grid->bins.start_hz + grid->bins.bin_hz) && grid->tier >= 0 &&
           grid->tier < HISTORY_TIERS))
-        database_report_damage(database);
-    return database_is_sound(database);
+        database_report_damage(db);
+    return database_is_ok(db);
 }
 
 static void bind_blob(sqlite3_stmt *statement, int index, GBytes *blob)
@@ -58,14 +62,14 @@ static void bind_blob(sqlite3_stmt *statement, int index, GBytes *blob)
                           (int)g_bytes_get_size(blob), SQLITE_STATIC);
 }
 
-void chunk_write(struct database *database, struct chunk_key key, bool is_rolled,
+void chunk_write(struct database *db, struct chunk_key key, bool is_rolled,
                  const struct row_buffer *buffer)
 {
     if (buffer->rows > TILE_ROWS) /* a stored row lay outside its tile */
-        database_report_damage(database);
-    if (!database_is_sound(database) || buffer->rows == 0)
+        database_report_damage(db);
+    if (!database_is_ok(db) || buffer->rows == 0)
         return;
-    struct chunk_codec *codec = database_codec(database);
+    struct chunk_codec *codec = codec_of(db);
     size_t rows = buffer->rows, bins = buffer->bins;
     /* An import has one level for each cell, which is stored once. */
     bool has_peak = memcmp(buffer->mean, buffer->peak, rows * bins * sizeof *buffer->mean) != 0;
@@ -78,60 +82,59 @@ void chunk_write(struct database *database, struct chunk_key key, bool is_rolled
     int64_t to_s = INT64_MIN;
     for (size_t i = 0; i < rows; i++)
         to_s = MAX(to_s, row_time_end_s(&buffer->times[i]));
-    database_run(database, "INSERT INTO pieces VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    database_run(db, "INSERT INTO pieces VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  VALUES(key.tier, key.tile, key.grid, key.strip, is_rolled,
                         buffer->times[0].start_s, to_s, row_buffer_median_row_s(buffer),
                         (int64_t)bytes));
-    sqlite3_stmt *insert = database_query(
-        database, "INSERT INTO levels VALUES(last_insert_rowid(), ?, ?, ?)", NO_VALUES);
+    sqlite3_stmt *insert =
+        database_query(db, "INSERT INTO levels VALUES(last_insert_rowid(), ?, ?, ?)", NO_VALUES);
     bind_blob(insert, 1, times);
     bind_blob(insert, 2, mean);
     bind_blob(insert, 3, peak);
-    database_finish(database, insert);
+    database_finish(db, insert);
 }
 
-bool chunk_open(struct database *database, int64_t id, struct chunk *chunk)
+bool chunk_open(struct database *db, int64_t id, struct chunk *chunk)
 {
-    sqlite3_stmt *row =
-        database_query(database, "SELECT times FROM levels WHERE id = ?", VALUES(id));
+    sqlite3_stmt *row = database_query(db, "SELECT times FROM levels WHERE id = ?", VALUES(id));
     chunk->id = id;
     chunk->rows = 0;
-    if (database_next(database, row)) {
+    if (database_next(db, row)) {
         const void *blob = sqlite3_column_blob(row, 0);
-        chunk->rows = chunk_decode_times(database_codec(database), blob,
-                                         (size_t)sqlite3_column_bytes(row, 0), chunk->times);
+        chunk->rows = chunk_decode_times(codec_of(db), blob, (size_t)sqlite3_column_bytes(row, 0),
+                                         chunk->times);
     }
     sqlite3_reset(row);
     if (chunk->rows == 0)
-        database_report_damage(database);
-    return database_is_sound(database);
+        database_report_damage(db);
+    return database_is_ok(db);
 }
 
-bool chunk_read_trace(struct database *database, const struct chunk *chunk, bool is_peak,
-                      size_t bins, uint16_t *levels)
+bool chunk_read_trace(struct database *db, const struct chunk *chunk, bool is_peak, size_t bins,
+                      uint16_t *levels)
 {
     sqlite3_stmt *row =
-        database_query(database,
+        database_query(db,
                        is_peak ? "SELECT ifnull(peak, mean) FROM levels WHERE id = ?"
                                : "SELECT mean FROM levels WHERE id = ?",
                        VALUES(chunk->id));
-    const void *blob = database_next(database, row) ? sqlite3_column_blob(row, 0) : NULL;
+    const void *blob = database_next(db, row) ? sqlite3_column_blob(row, 0) : NULL;
     if (!blob || bins == 0 ||
-        !chunk_decode_trace(database_codec(database), blob, (size_t)sqlite3_column_bytes(row, 0),
-                            chunk->rows, bins, levels))
-        database_report_damage(database);
+        !chunk_decode_trace(codec_of(db), blob, (size_t)sqlite3_column_bytes(row, 0), chunk->rows,
+                            bins, levels))
+        database_report_damage(db);
     sqlite3_reset(row);
-    return database_is_sound(database);
+    return database_is_ok(db);
 }
 
-void chunk_append(struct database *database, int64_t id, struct row_buffer *buffer)
+void chunk_append(struct database *db, int64_t id, struct row_buffer *buffer)
 {
     struct chunk chunk;
-    if (!chunk_open(database, id, &chunk))
+    if (!chunk_open(db, id, &chunk))
         return;
     size_t first = row_buffer_extend(buffer, chunk.rows), bins = buffer->bins;
     memcpy(buffer->times + first, chunk.times, chunk.rows * sizeof *chunk.times);
-    if (!chunk_read_trace(database, &chunk, false, bins, buffer->mean + first * bins) ||
-        !chunk_read_trace(database, &chunk, true, bins, buffer->peak + first * bins))
+    if (!chunk_read_trace(db, &chunk, false, bins, buffer->mean + first * bins) ||
+        !chunk_read_trace(db, &chunk, true, bins, buffer->peak + first * bins))
         buffer->rows = first;
 }

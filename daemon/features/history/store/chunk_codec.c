@@ -31,7 +31,7 @@ struct planes {
     uint8_t *low, *high;
 };
 
-struct chunk_codec *chunk_codec_create(void)
+void *chunk_codec_create(void)
 {
     struct chunk_codec *codec = g_new(struct chunk_codec, 1);
     codec->compressor = NULL;
@@ -41,8 +41,9 @@ struct chunk_codec *chunk_codec_create(void)
     return codec;
 }
 
-void chunk_codec_destroy(struct chunk_codec *codec)
+void chunk_codec_destroy(void *data)
 {
+    struct chunk_codec *codec = data;
     ZSTD_freeCCtx(codec->compressor);
     ZSTD_freeDCtx(codec->decompressor);
     g_free(codec);

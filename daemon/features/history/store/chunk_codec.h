@@ -14,8 +14,8 @@
 struct chunk_codec;
 
 /* The caller owns the result. */
-struct chunk_codec *chunk_codec_create(void);
-void chunk_codec_destroy(struct chunk_codec *codec);
+void *chunk_codec_create(void);
+void chunk_codec_destroy(void *codec);
 
 /* The caller owns the results. A piece has at most TILE_ROWS rows and STRIP_BINS bins. */
 GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows);

@@ -53,29 +53,31 @@ static void append_row(struct row_buffer *input, const struct history_row *row, 
     memcpy(input->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
 }
 
-static void add_to_tile(struct database *database, struct buffers *buffers, void *const *rows,
+static void add_to_tile(struct database *db, struct buffers *buffers, void *const *rows,
                         size_t count)
 {
     const struct history_row *first = rows[0];
     const struct history_grid *grid = &first->grid;
-    struct chunk_key key = {grid->tier, tile_of(first), grid_find_or_add(database, grid), 0};
+    struct chunk_key key = {grid->tier, tile_of(first), grid_find_or_add(db, grid), 0};
     for (; key.strip >= 0; key.strip = next_strip(grid->bins.count, key.strip)) {
         row_buffer_reset(&buffers->input, history_strip_bins(grid->bins.count, key.strip));
         for (size_t i = 0; i < count; i++)
             append_row(&buffers->input, rows[i], key.strip);
         row_buffer_merge(&buffers->input, history_tier_s[grid->tier], &buffers->merged);
-        chunk_write(database, key, false, &buffers->merged);
+        chunk_write(db, key, false, &buffers->merged);
     }
 }
 
-void rollup_add_rows(struct database *database, GPtrArray *rows)
+void rollup_add_rows(struct database *db, GPtrArray *unsorted)
 {
     struct buffers buffers = {0};
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_ptr_array_extend(rows, unsorted, NULL, NULL);
     g_ptr_array_sort(rows, compare_keys);
     for (size_t first = 0, end = 0; first < rows->len; first = end) {
         while (end < rows->len && compare_keys(&rows->pdata[first], &rows->pdata[end]) == 0)
             end++;
-        add_to_tile(database, &buffers, rows->pdata + first, end - first);
+        add_to_tile(db, &buffers, rows->pdata + first, end - first);
     }
     buffers_free(&buffers);
 }
@@ -85,71 +87,71 @@ void rollup_add_rows(struct database *database, GPtrArray *rows)
 #define WHERE_KEY " WHERE tier = ? AND tile = ? AND band = ? AND strip = ?"
 
 /* Returns how many there were. */
-static size_t append_chunks(struct database *database, struct chunk_key key, bool is_rolled,
+static size_t append_chunks(struct database *db, struct chunk_key key, bool is_rolled,
                             struct row_buffer *input)
 {
     sqlite3_stmt *ids = database_query(
-        database, "SELECT id FROM pieces INDEXED BY pieces_by_place" WHERE_KEY " AND is_rolled = ?",
+        db, "SELECT id FROM pieces INDEXED BY pieces_by_place" WHERE_KEY " AND is_rolled = ?",
         VALUES(key.tier, key.tile, key.grid, key.strip, is_rolled));
     size_t count = 0;
-    for (; database_next(database, ids); count++)
-        chunk_append(database, sqlite3_column_int64(ids, 0), input);
+    for (; database_next(db, ids); count++)
+        chunk_append(db, sqlite3_column_int64(ids, 0), input);
     return count;
 }
 
-static size_t roll_strip(struct database *database, struct buffers *buffers, struct chunk_key key,
+static size_t roll_strip(struct database *db, struct buffers *buffers, struct chunk_key key,
                          size_t bins)
 {
     row_buffer_reset(&buffers->input, bins);
-    size_t chunks = append_chunks(database, key, false, &buffers->input);
-    if (chunks == 0 || !database_is_sound(database))
+    size_t chunks = append_chunks(db, key, false, &buffers->input);
+    if (chunks == 0 || !database_is_ok(db))
         return 0;
     int next = key.tier + 1;
     if (next < HISTORY_TIERS) {
         row_buffer_merge(&buffers->input, history_tier_s[next], &buffers->merged);
         int64_t tile = history_tile_of(next, buffers->merged.times[0].start_s);
-        chunk_write(database, (struct chunk_key){next, tile, key.grid, key.strip}, false,
+        chunk_write(db, (struct chunk_key){next, tile, key.grid, key.strip}, false,
                     &buffers->merged);
     }
 
-    chunks += append_chunks(database, key, true, &buffers->input);
-    database_run(database,
+    chunks += append_chunks(db, key, true, &buffers->input);
+    database_run(db,
                  chunks == 1 ? "UPDATE pieces SET is_rolled = 1" WHERE_KEY
                              : "DELETE FROM pieces" WHERE_KEY,
                  VALUES(key.tier, key.tile, key.grid, key.strip));
     if (chunks > 1) {
         row_buffer_merge(&buffers->input, history_tier_s[key.tier], &buffers->merged);
-        chunk_write(database, key, true, &buffers->merged);
+        chunk_write(db, key, true, &buffers->merged);
     }
     return buffers->input.rows * bins + chunks * CHUNK_COST_CELLS;
 }
 
-static size_t roll_tile(struct database *database, struct buffers *buffers, struct chunk_key key)
+static size_t roll_tile(struct database *db, struct buffers *buffers, struct chunk_key key)
 {
     struct history_grid grid;
-    if (!grid_read(database, key.grid, &grid))
+    if (!grid_read(db, key.grid, &grid))
         return 0;
     size_t cells = 0;
     for (; key.strip >= 0; key.strip = next_strip(grid.bins.count, key.strip))
-        cells += roll_strip(database, buffers, key, history_strip_bins(grid.bins.count, key.strip));
+        cells += roll_strip(db, buffers, key, history_strip_bins(grid.bins.count, key.strip));
     return cells;
 }
 
-size_t rollup_tile(struct database *database, int tier, int64_t tile, int64_t grid_id)
+size_t rollup_tile(struct database *db, int tier, int64_t tile, int64_t grid_id)
 {
     struct buffers buffers = {0};
-    size_t cells = roll_tile(database, &buffers, (struct chunk_key){tier, tile, grid_id, 0});
+    size_t cells = roll_tile(db, &buffers, (struct chunk_key){tier, tile, grid_id, 0});
     buffers_free(&buffers);
     return cells;
 }
 
-static bool find_unrolled(struct database *database, int64_t now_s, struct chunk_key *key)
+static bool find_unrolled(struct database *db, int64_t now_s, struct chunk_key *key)
 {
-    sqlite3_stmt *row = database_query(database,
+    sqlite3_stmt *row = database_query(db,
                                        "SELECT tile, band FROM pieces INDEXED BY pieces_to_roll"
                                        " WHERE is_rolled = 0 AND tier = ? AND tile != ? LIMIT 1",
                                        VALUES(key->tier, history_tile_of(key->tier, now_s)));
-    if (!database_next(database, row))
+    if (!database_next(db, row))
         return false;
     key->tile = sqlite3_column_int64(row, 0);
     key->grid = sqlite3_column_int64(row, 1);
@@ -157,18 +159,18 @@ static bool find_unrolled(struct database *database, int64_t now_s, struct chunk
     return true;
 }
 
-bool rollup_finished_tiles(struct database *database, int64_t now_s)
+bool rollup_finished_tiles(struct database *db, int64_t now_s)
 {
     struct buffers buffers = {0};
     size_t cells = 0;
     for (struct chunk_key key = {0}; key.tier < HISTORY_TIERS; key.tier++) {
-        while (cells < ROLL_CELLS && find_unrolled(database, now_s, &key)) {
-            size_t rolled = roll_tile(database, &buffers, key);
+        while (cells < ROLL_CELLS && find_unrolled(db, now_s, &key)) {
+            size_t rolled = roll_tile(db, &buffers, key);
             if (rolled == 0) /* it has a strip that its band has not */
-                database_report_damage(database);
+                database_report_damage(db);
             cells += rolled;
         }
     }
     buffers_free(&buffers);
-    return cells >= ROLL_CELLS && database_is_sound(database);
+    return cells >= ROLL_CELLS && database_is_ok(db);
 }

@@ -8,12 +8,12 @@
 
 #include "features/history/store/schema.h"
 
-/* Takes a list of history_row in any order, and sorts it. */
-void rollup_add_rows(struct database *database, GPtrArray *rows);
+/* Borrows a list of history_row in any order. */
+void rollup_add_rows(struct database *db, GPtrArray *unsorted);
 
 /* Rolls the finest tiles that do not hold the moment `present_s`. Stops after some tens of
  * milliseconds' work, and returns whether there may be more. */
-bool rollup_finished_tiles(struct database *database, int64_t now_s);
+bool rollup_finished_tiles(struct database *db, int64_t now_s);
 
 /* Rolls one tile of one band, if it has anything unrolled. Returns how many cells that took. */
-size_t rollup_tile(struct database *database, int tier, int64_t tile, int64_t grid_id);
+size_t rollup_tile(struct database *db, int tier, int64_t tile, int64_t grid_id);

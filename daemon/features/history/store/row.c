@@ -30,8 +30,8 @@ static struct history_row *row_new(const struct history_grid *grid, const struct
                                    struct row_time time)
 {
     size_t levels = levels_per_trace(bins->count);
-    struct history_row *row = g_malloc(sizeof *row + 2 * levels * sizeof(uint16_t));
-    *row = (struct history_row){.references = 1, .grid = *grid, .time = time};
+    struct history_row *row = g_atomic_rc_box_alloc(sizeof *row + 2 * levels * sizeof(uint16_t));
+    *row = (struct history_row){.grid = *grid, .time = time};
     row->mean = (uint16_t *)(row + 1);
     row->peak = row->mean + levels;
     row->grid.bins = *bins;
@@ -104,21 +104,19 @@ struct history_row *history_row_from_db(const struct history_grid *grid, struct 
     return fill_zooms(row);
 }
 
-struct history_row *history_row_ref(struct history_row *row)
+void *history_row_ref(void *row)
 {
-    atomic_fetch_add(&row->references, 1);
-    return row;
+    return g_atomic_rc_box_acquire(row);
 }
 
 void history_row_unref(void *row)
 {
-    if (atomic_fetch_sub(&((struct history_row *)row)->references, 1) == 1)
-        g_free(row);
+    g_atomic_rc_box_release(row);
 }
 
-size_t history_row_bytes(const struct history_row *row)
+size_t history_row_bytes(const void *row)
 {
-    return sizeof *row + 2 * levels_per_trace(row->grid.bins.count) * sizeof(uint16_t);
+    return g_atomic_rc_box_get_size((void *)row);
 }
 
 size_t history_row_offset(const struct history_row *row, unsigned zoom)

@@ -3,12 +3,10 @@
 #pragma once
 
 #include <glib.h>
-#include <stdatomic.h>
 
 #include "features/history/store/layout.h"
 
 struct history_row {
-    atomic_int references;
     struct history_grid grid;
     struct row_time time;
     uint16_t *mean, *peak; /* codes: each zoom after the one before */
@@ -22,9 +20,9 @@ struct history_row *history_row_from_power(const struct history_grid *grid, stru
 struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db);
 
-struct history_row *history_row_ref(struct history_row *row);
+void *history_row_ref(void *row);
 void history_row_unref(void *row);
-size_t history_row_bytes(const struct history_row *row);
+size_t history_row_bytes(const void *row);
 /* Where a zoom starts in `mean` and `peak`. */
 size_t history_row_offset(const struct history_row *row, unsigned zoom);
 

@@ -11,7 +11,7 @@ enum {
 
 static void set_period(struct scan *scan, const GPtrArray *recent, struct history_period period)
 {
-    struct history_summary stored = summary_read(scan->database);
+    struct history_summary stored = summary_read(scan->db);
     summary_add_rows(&stored, recent);
     double from_s = fmax(period.from_s, stored.from_s), to_s = fmin(period.to_s, stored.to_s);
     if (period.is_padded) {
@@ -38,7 +38,7 @@ static const struct history_grid *find_grid(struct scan *scan, int64_t id)
     struct history_grid *grid = g_hash_table_lookup(scan->grids, &id);
     if (!grid) {
         grid = g_new(struct history_grid, 1);
-        grid_read(scan->database, id, grid);
+        grid_read(scan->db, id, grid);
         g_hash_table_insert(scan->grids, g_memdup2(&id, sizeof id), grid);
     }
     return grid;
@@ -52,12 +52,12 @@ static const struct history_grid *find_grid(struct scan *scan, int64_t id)
 static void list_chunks(struct scan *scan, int tier)
 {
     sqlite3_stmt *row =
-        database_query(scan->database,
+        database_query(scan->db,
                        tier < scan->tier ? CHUNKS_IN_PERIOD("pieces_to_roll", " AND is_rolled = 0")
                                          : CHUNKS_IN_PERIOD("pieces_by_place", ""),
                        VALUES(tier, history_tile_of(tier, scan->from_s) - 1,
                               history_tile_of(tier, scan->to_s - 1), scan->from_s, scan->to_s));
-    while (database_next(scan->database, row)) {
+    while (database_next(scan->db, row)) {
         struct scan_part part = {.id = sqlite3_column_int64(row, 0),
                                  .key = {tier, sqlite3_column_int64(row, 1),
                                          sqlite3_column_int64(row, 2),
@@ -73,7 +73,7 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
                uint32_t rows)
 {
     *scan =
-        (struct scan){.database = database_open_reader(source->folder),
+        (struct scan){.db = database_open_reader(&history_schema, source->folder),
                       .parts = g_array_new(false, false, sizeof(struct scan_part)),
                       .grids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
                       .last_rolled.tier = -1,
@@ -82,7 +82,7 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
     scan->tier = choose_tier(scan->to_s - scan->from_s, rows);
     if (scan->from_s == scan->to_s)
         return;
-    for (int tier = 0; scan->database && tier < HISTORY_TIERS; tier++)
+    for (int tier = 0; scan->db && tier < HISTORY_TIERS; tier++)
         list_chunks(scan, tier);
     for (size_t i = 0; source->recent && i < source->recent->len; i++) {
         const struct history_row *row = source->recent->pdata[i];
@@ -97,8 +97,8 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
 
 bool scan_close(struct scan *scan, struct error *err)
 {
-    bool ok = !scan->database || database_check(scan->database, err);
-    database_close(scan->database);
+    bool ok = !scan->db || database_check(scan->db, err);
+    database_close(scan->db);
     g_array_unref(scan->parts);
     g_hash_table_unref(scan->grids);
     return ok;
@@ -109,7 +109,7 @@ static bool has_rolled_chunk(struct scan *scan, struct chunk_key key)
     const struct chunk_key *last = &scan->last_rolled;
     if (last->tier == key.tier && last->tile == key.tile && last->grid == key.grid)
         return true;
-    if (!database_run(scan->database,
+    if (!database_run(scan->db,
                       "SELECT 1 FROM pieces WHERE tier = ? AND tile = ? AND band = ?"
                       " AND strip = 0 AND is_rolled = 1",
                       VALUES(key.tier, key.tile, key.grid)))
@@ -134,7 +134,7 @@ bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chu
     if (part->row) {
         chunk->rows = 1;
         chunk->times[0] = part->row->time;
-    } else if (!chunk_open(scan->database, part->id, chunk)) {
+    } else if (!chunk_open(scan->db, part->id, chunk)) {
         return false;
     }
     bool has_any = false;

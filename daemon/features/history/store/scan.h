@@ -30,7 +30,7 @@ struct scan_part {
 };
 
 struct scan {
-    struct database *database; /* NULL if there is none yet */
+    struct database *db; /* NULL if there is none yet */
     int64_t from_s, to_s;
     int tier;
     GArray *parts;

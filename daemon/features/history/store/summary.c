@@ -4,17 +4,17 @@
 
 #include "features/history/store/row.h"
 
-static double read_time(struct database *database, const char *sql, int tier)
+static double read_time(struct database *db, const char *sql, int tier)
 {
     double time_s = NAN;
-    sqlite3_stmt *row = database_query(database, sql, VALUES(tier));
-    while (database_next(database, row))
+    sqlite3_stmt *row = database_query(db, sql, VALUES(tier));
+    while (database_next(db, row))
         if (sqlite3_column_type(row, 0) != SQLITE_NULL)
             time_s = (double)sqlite3_column_int64(row, 0);
     return time_s;
 }
 
-struct history_summary summary_read(struct database *database)
+struct history_summary summary_read(struct database *db)
 {
     static const char first[] = "SELECT min(from_s) FROM pieces WHERE tier = ?1 AND strip = 0"
                                 " AND tile = (SELECT min(tile) FROM pieces WHERE tier = ?1)";
@@ -22,17 +22,16 @@ struct history_summary summary_read(struct database *database)
                                " AND tile = (SELECT max(tile) FROM pieces WHERE tier = ?1)";
     struct history_summary summary = {.from_s = NAN, .to_s = NAN};
     for (int tier = 0; tier < HISTORY_TIERS; tier++) {
-        if (database) {
-            summary.from_s = fmin(summary.from_s, read_time(database, first, tier));
-            summary.to_s = fmax(summary.to_s, read_time(database, last, tier));
+        if (db) {
+            summary.from_s = fmin(summary.from_s, read_time(db, first, tier));
+            summary.to_s = fmax(summary.to_s, read_time(db, last, tier));
             summary.tiers[tier].bytes =
-                database_run(database, "SELECT bytes FROM tiers WHERE tier = ?", VALUES(tier));
+                database_run(db, "SELECT bytes FROM tiers WHERE tier = ?", VALUES(tier));
         }
         summary.tiers[tier].from_s = summary.from_s;
     }
-    if (database)
-        summary.bytes = database_run(database, "PRAGMA page_count", NO_VALUES) *
-                        database_run(database, "PRAGMA page_size", NO_VALUES);
+    if (db)
+        summary.bytes = database_bytes(db);
     return summary;
 }
 

@@ -136,7 +136,7 @@ static void resample_part(struct view_resampler *resampler, struct scan *scan,
     if (row)
         view_resampler_add_row(resampler, chunk.times,
                                (is_peak ? row->peak : row->mean) + history_row_offset(row, zoom));
-    else if (chunk_read_trace(scan->database, &chunk, is_peak, bins, levels))
+    else if (chunk_read_trace(scan->db, &chunk, is_peak, bins, levels))
         for (size_t i = 0; i < chunk.rows; i++)
             view_resampler_add_row(resampler, &chunk.times[i], levels + i * bins);
 }
@@ -164,7 +164,7 @@ bool history_view_read(const struct history_source *source, const struct history
     *view = (struct history_view){0};
     struct scan scan;
     scan_open(&scan, source, question->period, question->rows);
-    if (!scan.database || database_is_sound(scan.database))
+    if (!scan.db || database_is_ok(scan.db))
         resample(view, &scan, question);
     if (scan_close(&scan, err))
         return true;
