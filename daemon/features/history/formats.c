@@ -43,10 +43,10 @@ GBytes *format_json(const struct history_view *view, enum history_trace trace)
 /* ---- CSV ---- */
 
 /* rtl_power repeats the last level, and its readers expect that. */
-static void append_hop(GString *text, const char *stamp, const struct bins *bins,
+static void append_hop(GString *text, const char *time_text, const struct bins *bins,
                        const float *levels_db, size_t first, size_t end)
 {
-    g_string_append_printf(text, "%s, %.0f, %.0f, %.2f, 1", stamp,
+    g_string_append_printf(text, "%s, %.0f, %.0f, %.2f, 1", time_text,
                            bins->start_hz + (double)first * bins->bin_hz,
                            bins->start_hz + (double)end * bins->bin_hz, bins->bin_hz);
     for (size_t bin = first; bin <= end; bin++)
@@ -54,20 +54,19 @@ static void append_hop(GString *text, const char *stamp, const struct bins *bins
     g_string_append_c(text, '\n');
 }
 
-/* Each stretch of bins that have values is a line of its own, so every number is finite. */
 GBytes *format_csv(const struct history_view *view, GTimeZone *zone)
 {
     GString *text = g_string_new(NULL);
-    g_autoptr(GString) stamp = g_string_new(NULL);
+    g_autoptr(GString) time_text = g_string_new(NULL);
     for (size_t row = 0; view->levels_db && row < view->rows; row++) {
         const float *levels_db = row_of(view, row);
-        text_append_time(g_string_truncate(stamp, 0), zone,
+        text_append_time(g_string_truncate(time_text, 0), zone,
                          view->from_s + (int64_t)(row + 1) * view->row_s, "%F, %T");
         for (size_t first = 0, end = 0; first < view->bins.count; first = ++end) {
             while (end < view->bins.count && !isnan(levels_db[end]))
                 end++;
             if (end > first)
-                append_hop(text, stamp->str, &view->bins, levels_db, first, end);
+                append_hop(text, time_text->str, &view->bins, levels_db, first, end);
         }
     }
     return g_string_free_to_bytes(text);
@@ -76,7 +75,7 @@ GBytes *format_csv(const struct history_view *view, GTimeZone *zone)
 /* ---- Binary ---- */
 
 struct binary_header {
-    uint8_t version, trace, unit, spare;
+    uint8_t version, trace, unit, reserved;
     uint32_t payload_offset, rows, bins;
     double from_s, row_s, start_hz, bin_hz;
     float base_db, step_db;
@@ -103,12 +102,12 @@ static void append_deflated(GByteArray *out, uint8_t *bytes, size_t count)
     z_stream stream = {0};
     if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, 8, Z_RLE) != Z_OK)
         g_error("out of memory for zlib");
-    guint used = out->len, room = (guint)deflateBound(&stream, count);
-    g_byte_array_set_size(out, used + room);
+    guint used = out->len, capacity = (guint)deflateBound(&stream, count);
+    g_byte_array_set_size(out, used + capacity);
     stream.next_in = bytes;
     stream.avail_in = (uInt)count;
     stream.next_out = out->data + used;
-    stream.avail_out = room;
+    stream.avail_out = capacity;
     deflate(&stream, Z_FINISH);
     g_byte_array_set_size(out, used + (guint)stream.total_out);
     deflateEnd(&stream);

@@ -18,7 +18,7 @@ bool text_read_zone(const char *text, char name[ZONE_NAME_BYTES], struct error *
         g_strlcpy(name, is_from_utc ? (text[3] ? text + 3 : "UTC") : text, ZONE_NAME_BYTES);
     if (name[0] == ' ') /* a query turns an unescaped plus into a space */
         name[0] = '+';
-    /* The files beside the zones, which are none, have small initials. */
+    /* In the zone database, files that are not zones start with a small letter. */
     return (strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/_+-:") == length &&
             strchr(G_CSET_A_2_Z "+-", name[0])) ||
            refuse_zone(text, err);

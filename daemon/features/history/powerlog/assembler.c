@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A hole of a lost line or two is part of a sweep; a wider one parts two bands. */
+/* A hole of a lost line or two is part of a sweep; a wider one separates two bands. */
 static const double max_hole_hops = 4;
 static const double step_tolerance = 1e-4;
 
@@ -78,7 +78,7 @@ static const struct hop *find_added(const struct assembler *assembler, const str
     return NULL;
 }
 
-static bool has_room(const struct assembler *assembler, const struct hop *hop)
+static bool is_within_limits(const struct assembler *assembler, const struct hop *hop)
 {
     const struct bins *first = &hop_at(assembler->segments, 0)->bins;
     return assembler->segments->len < ASSEMBLER_MAX_HOPS &&
@@ -95,7 +95,7 @@ bool assembler_continues(const struct assembler *assembler, const struct hop *ho
     /* Some loggers interleave their hops, so going down does not yet end a sweep. */
     return hop->low_hz > first->low_hz && have_same_step(hop, first) &&
            hop->bins.start_hz - assembler->end_hz <= max_hole_hops * hop_hz &&
-           has_room(assembler, hop) && !find_added(assembler, hop);
+           is_within_limits(assembler, hop) && !find_added(assembler, hop);
 }
 
 static const struct hop *find_earlier(const struct assembler *assembler, const struct hop *hop)
@@ -154,8 +154,6 @@ static struct bins bins_around(const GArray *segments)
     return bins;
 }
 
-/* Each hop goes to the nearest bins. Where two overlap, each keeps the half nearer its centre, away
- * from its filter's edge. */
 static void place_hops(const struct assembler *assembler, const struct bins *bins, float *row_db)
 {
     long filled = 0;
@@ -187,10 +185,10 @@ struct bins assembler_finish_sweep(struct assembler *assembler, GArray *row_db)
     struct bins bins = is_part_of_earlier(assembler) ? assembler->earlier_bins : own;
     place_hops(assembler, &bins, (void *)g_array_set_size(row_db, bins.count)->data);
 
-    GArray *spare = assembler->earlier_segments;
+    GArray *reused = assembler->earlier_segments;
     assembler->earlier_segments = assembler->segments;
     assembler->earlier_bins = own;
-    assembler->segments = g_array_set_size(spare, 0);
+    assembler->segments = g_array_set_size(reused, 0);
     g_array_set_size(assembler->levels_db, 0);
     return bins;
 }

@@ -1,4 +1,6 @@
-/* Joins the hops of one sweep into one row of evenly spaced bins. One thread. */
+/* Joins the hops of one sweep into one row of evenly spaced bins. Each hop goes to the nearest bins
+ * of the first hop's grid. Where two overlap, each keeps the half nearer its centre, away from its
+ * filter's edge. One thread. */
 #pragma once
 
 #include "features/history/powerlog/hop.h"

@@ -84,7 +84,7 @@ static size_t measure_grouping(struct cell cell, size_t index)
     return 0;
 }
 
-/* Spells the cell as C would, in lower case. */
+/* Rewrites the cell in the syntax of strtod, in lower case. */
 static void normalize_number(struct cell cell, char *out)
 {
     static const char minus_sign[] = "\u2212";

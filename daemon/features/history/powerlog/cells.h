@@ -1,4 +1,6 @@
-/* The cells of one line, as a logger or a spreadsheet in any country writes them. Any thread. */
+/* The cells of one line, as a logger or a spreadsheet in any country writes them: parted by commas,
+ * semicolons or tabs, perhaps quoted, with a decimal point or comma and any thousands separators.
+ * Any thread. */
 #pragma once
 
 #include <stdbool.h>

@@ -39,7 +39,7 @@ struct datetime_cells datetime_next_cells(struct cells *cells)
                                    {start, first.size - offset}};
 }
 
-/* Returns how many there are, or more than `most` if they are too many or too long. */
+/* Returns how many there are, or more than `max_parts` if they are too many or too long. */
 static size_t split(struct cell cell, struct part *parts, size_t max_parts)
 {
     size_t count = 0;
@@ -94,7 +94,7 @@ static struct date arrange(const struct part parts[3], enum date_order order)
                          parts[!is_day_first].number};
 }
 
-/* Automatic if the date does not show it. */
+/* Returns DATE_ORDER_AUTO if the date is ambiguous. */
 static enum date_order detect_order(const struct part parts[3], enum date_order *known)
 {
     if (parts[0].cell.size == 4 && parts[0].number >= 0)
@@ -154,7 +154,7 @@ static bool read_date(struct cell cell, enum date_order *known, double *days, st
            error_set(err, ERROR_INVALID, "\"%.*s\" is not a date", CELL_EXCERPT(cell));
 }
 
-/* These give NAN for what is no time of day. */
+/* This and the next return NAN for anything but a time of day. */
 static double seconds_of_clock(struct cell cell)
 {
     struct part parts[5];

@@ -1,4 +1,6 @@
-/* A line's date and time, as a logger writes them or a spreadsheet respells them. Any thread. */
+/* A line's date and time, as a logger writes them or a spreadsheet rewrites them: 2018-11-18,
+ * 2018/11/18, 18.11.2018, 11/18/18, 18 Nov 2018, 1:05:00 PM, both in one cell, or a spreadsheet's
+ * serial numbers. Years run from 1970 to 2199. Any thread. */
 #pragma once
 
 #include "base/error.h"
@@ -21,7 +23,7 @@ struct datetime_cells {
 /* From two cells, or from one that holds both. */
 struct datetime_cells datetime_next_cells(struct cells *cells);
 
-/* Gives what the wall clock showed, as seconds since it showed 1970. An automatic *order is settled
+/* Gives the local time as seconds since 1970, with no zone applied. An automatic *order is settled
  * by the first date that can be read only one way; until then, one that can be read two ways is
  * ERROR_CONFLICT. */
 bool datetime_parse(struct datetime_cells datetime, enum date_order *order, double *wall_s,

@@ -95,7 +95,7 @@ static bool find_bins(struct hop *hop, double step_hz, const GArray *levels_db, 
     return true;
 }
 
-/* -101.25 cut to -1 would be the strongest signal of the night. */
+/* A last line that is cut from -101.25 to -1 would read as a strong signal. */
 static void drop_truncated_level(const struct line *line, const struct hop *hop, GArray *levels_db)
 {
     const char *digits = line->text + strlen(line->text);

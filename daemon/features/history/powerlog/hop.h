@@ -1,4 +1,5 @@
-/* One line of a log: date, time, low, high, step, samples, and a level for each bin. Any thread. */
+/* One line of a log: date, time, low Hz, high Hz, step Hz, samples, and a level in dB for each bin.
+ * rtl_power's repeated last column is left out. Any thread. */
 #pragma once
 
 #include <glib.h>
@@ -24,10 +25,10 @@ enum hop_status {
     HOP_BLANK,
     HOP_TEXT,      /* a title, a header or a program's message */
     HOP_DAMAGED,   /* looks like data, but cannot be trusted */
-    HOP_AMBIGUOUS, /* so will the other lines be */
+    HOP_AMBIGUOUS, /* its date is, and so the whole log is refused */
 };
 
-/* Fills *hop, and the floats of `levels_db` with NAN for no value. From HOP_TEXT on, `why` says
+/* Fills *hop, and the floats of `levels_db` with NAN for no value. From HOP_TEXT on, `cause` says
  * what is wrong. */
 enum hop_status hop_read(const struct line *line, enum date_order *order, struct hop *hop,
                          GArray *levels_db, struct error *cause);

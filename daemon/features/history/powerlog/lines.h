@@ -1,4 +1,6 @@
-/* The lines of a text that may be compressed, with any kind of line end. One thread. */
+/* The lines of a text, plain or compressed with gzip, bzip2, xz or zstd. Lines end in LF, CRLF or
+ * CR. Zero bytes are dropped, which also makes UTF-16 readable. A workbook, a zip file and
+ * soapy_power's binary format are refused by name. One thread. */
 #pragma once
 
 #include <stddef.h>

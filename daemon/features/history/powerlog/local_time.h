@@ -1,4 +1,7 @@
-/* Wall-clock times in the zone that TZ names, in the order of a log, to UTC. One thread. */
+/* Converts a log's local times, in their order, from the zone that TZ names to UTC. One thread.
+ *
+ * Both passes of the hour that autumn repeats are kept, told apart by their order. A log that
+ * begins in that hour is taken to begin in the first pass. */
 #pragma once
 
 #include "base/error.h"

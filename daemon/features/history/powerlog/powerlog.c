@@ -6,7 +6,7 @@
 #include "features/history/powerlog/assembler.h"
 #include "features/history/powerlog/local_time.h"
 
-/* The most that the first row is taken to stand for, on the word of the second alone. */
+/* A bound on the first row, whose duration is guessed from the second alone. */
 static const double max_first_duration_s = 3600;
 
 struct sweep {
@@ -165,9 +165,9 @@ bool powerlog_next(struct powerlog *log, struct powerlog_row *row, struct error 
     if (!log->next.is_valid)
         return finish(log, err);
 
-    struct sweep spare = log->current;
+    struct sweep previous = log->current;
     log->current = log->next;
-    log->next = spare;
+    log->next = previous;
     read_sweep(log, &log->next);
     log->last_duration_s = fmax(find_duration_s(log), 1);
     log->last_end_s = log->current.end_s;

@@ -1,5 +1,11 @@
 /* Reads the CSV logs of rtl_power and soapy_power, a sweep at a time, in memory that does not grow
- * with their length. Times are local, as TZ says. One thread. */
+ * with their length. One thread.
+ *
+ * Each line is one hop (hop.h), and the hops of a sweep become one row (assembler.h). Times are
+ * local, in the zone that TZ names (local_time.h). A time stamp ends its row, which lasts as long
+ * as the log's interval there, so pauses stay gaps; a lone row lasts 1 s. Blank lines and titles
+ * above the data are ignored. A cut or garbled line, or a message between the lines, is skipped and
+ * counted. */
 #pragma once
 
 #include "base/bins.h"
@@ -12,7 +18,7 @@ struct powerlog_row {
     const float *levels_db; /* NAN for no value. Borrowed until the next call; NULL at the end. */
 };
 
-/* So far. */
+/* What has been read so far. */
 struct powerlog_report {
     uint64_t bytes_read;
     uint64_t lines_skipped;
@@ -22,7 +28,8 @@ struct powerlog_report {
 
 struct powerlog;
 
-/* Borrows the descriptor. The caller owns the result. Errors read well behind the file's name. */
+/* Borrows the descriptor. The caller owns the result. Errors are worded to follow the file's name.
+ */
 struct powerlog *powerlog_open(int fd, enum date_order order, struct error *err);
 /* Accepts NULL. */
 void powerlog_close(struct powerlog *log);

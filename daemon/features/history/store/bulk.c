@@ -9,7 +9,8 @@
 enum {
     BATCH_BYTES = 8 << 20,
     BUSY_TIMEOUT_S = 60,
-    BLOCK_S = 4096, /* of the ledger, which has a bit for each second at which a row ended */
+    BLOCK_S =
+        4096, /* of the table `imported`, which has a bit for each second at which a row ended */
 };
 
 struct history_bulk {
@@ -51,15 +52,16 @@ void history_bulk_close(struct history_bulk *bulk)
     g_free(bulk);
 }
 
-/* ---- The ledger. It outlives the rows, so what the quota has thinned is not added again. ---- */
+/* ---- The table `imported`. It outlives the rows, so what the quota removed is not added again.
+ * ---- */
 
 static int64_t block_of(const struct history_row *row)
 {
     return history_divide(row_time_end_s(&row->time), BLOCK_S);
 }
 
-/* Up to the last that has a value. So a sweep that was cut short is another row than the whole one,
- * which a later import of the grown log then adds. */
+/* Counts up to the last bin that has a value. So a sweep that was cut short differs from the whole
+ * one, which a later import of the grown log then adds. */
 static uint32_t filled_bins(const struct history_row *row)
 {
     uint32_t bins = row->grid.bins.count;
@@ -89,7 +91,7 @@ static sqlite3_stmt *query_block(struct database *db, const char *sql,
     return statement;
 }
 
-/* The rows are all of one block. Those that the ledger lacks go into it, and into `fresh`. */
+/* The rows are all of one block. Those not yet imported are marked, and added to `new_rows`. */
 static void record_block(struct database *db, void *const *rows, size_t count, GPtrArray *new_rows)
 {
     uint8_t before[BLOCK_S / 8] = {0}, after[BLOCK_S / 8];
@@ -162,9 +164,9 @@ bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *
     if (!is_valid(row))
         return error_set(err, ERROR_INVALID, "a row has an impossible time or frequency");
     int64_t end_s = llround(row->end_s);
-    /* Rows of one second stay together, or the ledger would know the later ones. */
+    /* Rows of one second stay together, or the later ones would count as known. */
     if (bulk->bytes >= (end_s == bulk->last_end_s ? 2 : 1) * (size_t)BATCH_BYTES) {
-        /* Scattered rows would have the same tiles rolled again and again, so they wait. */
+        /* Scattered rows would have the same tiles rolled up again and again, so that waits. */
         bool is_in_order = bulk->reversals <= bulk->rows->len / 8;
         write_batch(bulk);
         if (is_in_order)

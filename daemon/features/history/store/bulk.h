@@ -1,5 +1,9 @@
-/* Adds the rows of a log to a history, in any order and in constant memory. A daemon may have the
- * history open meanwhile. One thread for each instance; every call may block on the disk. */
+/* Adds the rows of a log to a history, in any order and in constant memory. A daemon may be writing
+ * the same history meanwhile. One thread for each instance; every call may block on the disk.
+ *
+ * A row that was imported before is skipped. So a second import changes nothing, and one that was
+ * interrupted, or whose log has grown, continues where it stopped and completes a sweep that was
+ * cut. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +11,7 @@
 
 struct history_bulk_row {
     double end_s;           /* UTC; rounded to a second */
-    double duration_s;      /* held between a second and HISTORY_MAX_ROW_S */
+    double duration_s;      /* clamped between a second and HISTORY_MAX_ROW_S */
     struct bins bins;       /* more than HISTORY_MAX_BINS are merged */
     const float *levels_db; /* one that is not finite has no value */
 };

@@ -6,7 +6,7 @@
 #include "features/history/store/chunk_codec.h"
 
 enum {
-    OVERHEAD_BYTES = 100 /* of a piece in the tables and indexes */
+    OVERHEAD_BYTES = 100 /* of a chunk in the tables and indexes */
 };
 
 static struct chunk_codec *codec_of(struct database *db)

@@ -1,4 +1,5 @@
-/* Bands and pieces in the database. The connection's thread. */
+/* Reads and writes grids and chunks; see layout.h. The connection's thread. Contents that cannot be
+ * right are reported to the database as damage. */
 #pragma once
 
 #include "features/history/store/row_buffer.h"
@@ -9,15 +10,15 @@ struct chunk_key {
     int64_t tile, grid, strip;
 };
 
-/* Adds the band if it is new. */
+/* Returns the grid's id. */
 int64_t grid_find_or_add(struct database *db, const struct history_grid *grid);
 bool grid_read(struct database *db, int64_t id, struct history_grid *grid);
 
-/* The sheet is a result of sheet_merge. A piece is *rolled* once the next tier holds its rows. */
+/* `buffer` is a result of row_buffer_merge. `is_rolled` says that the next tier has its rows. */
 void chunk_write(struct database *db, struct chunk_key key, bool is_rolled,
                  const struct row_buffer *buffer);
 
-/* What is known of a piece before its levels are unpacked. */
+/* A chunk whose times have been decoded, but not its levels. */
 struct chunk {
     int64_t id;
     size_t rows;
@@ -25,8 +26,8 @@ struct chunk {
 };
 
 bool chunk_open(struct database *db, int64_t id, struct chunk *chunk);
-/* Fills piece->rows * bins codes. */
+/* Fills chunk->rows * bins quantized levels. */
 bool chunk_read_trace(struct database *db, const struct chunk *chunk, bool is_peak, size_t bins,
                       uint16_t *levels);
-/* Adds all of it to the sheet. */
+/* Appends all its rows to the buffer. */
 void chunk_append(struct database *db, int64_t id, struct row_buffer *buffer);

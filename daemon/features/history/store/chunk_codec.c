@@ -49,7 +49,7 @@ void chunk_codec_destroy(void *data)
     g_free(codec);
 }
 
-/* Noise has no repeats worth finding, and chance ones cost both time and bytes. */
+/* Only entropy coding helps with noise: matches found by chance cost both time and bytes. */
 static ZSTD_CCtx *create_compressor(void)
 {
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
@@ -119,7 +119,7 @@ static unsigned shared_shift(const uint16_t *levels, size_t count)
     return !(bits & 1);
 }
 
-/* The average of each bin's values. */
+/* The average of each bin, leaving out its gaps. */
 static void find_baselines(const uint16_t *levels, size_t rows, size_t bins, unsigned shift,
                            int16_t *baselines)
 {
@@ -136,7 +136,7 @@ static void find_baselines(const uint16_t *levels, size_t rows, size_t bins, uns
             (int16_t)(((sums[bin] >> shift) + counts[bin] / 2U) / MAX(counts[bin], 1U));
 }
 
-/* Follows the gain: the shift of the row as a whole, in which a few signals count for little. */
+/* The shift of the whole row, as after a change of gain. Outliers count as 0. */
 static int16_t find_offset(const int16_t *residuals, size_t bins)
 {
     const int16_t limit = 24;
@@ -146,7 +146,7 @@ static int16_t find_offset(const int16_t *residuals, size_t bins)
     return (int16_t)lround((double)sum / (double)bins);
 }
 
-/* Returns the row's offset. `rests` starts with a 0, for the bin before the first. */
+/* Returns the row's offset. `residuals` starts with a 0, for the bin before the first. */
 static int16_t find_residuals(const uint16_t *levels, const int16_t *baselines, size_t bins,
                               unsigned shift, int16_t *restrict residuals)
 {
@@ -165,20 +165,20 @@ static inline int16_t predict_next(int16_t residual)
     return (int16_t)((uint16_t)(residual + NOISE_STEPS) > 2 * NOISE_STEPS ? residual : 0);
 }
 
-/* It is slower to unpack, so it must save something. */
+/* Prediction is slower to decode, so it must save a sixteenth. */
 static bool prediction_pays(const uint16_t *levels, const int16_t *baselines, size_t rows,
                             size_t bins, unsigned shift)
 {
     int16_t residuals[1 + STRIP_BINS];
-    int32_t raw = 0, predicted = 0;
+    int32_t plain = 0, predicted = 0;
     for (size_t row = 0; row < rows; row += 7) {
         find_residuals(levels + row * bins, baselines, bins, shift, residuals);
         for (size_t bin = 0; bin < bins; bin++) {
-            raw += ABS(residuals[bin + 1]);
+            plain += ABS(residuals[bin + 1]);
             predicted += ABS(residuals[bin + 1] - predict_next(residuals[bin]));
         }
     }
-    return predicted < raw - raw / 16;
+    return predicted < plain - plain / 16;
 }
 
 static void encode_row(const int16_t *residuals, size_t bins, bool is_predicted,

@@ -1,10 +1,18 @@
-/* The blobs of a piece, each one zstd frame with a checksum. One thread for each instance.
+/* Compresses the blobs of a chunk. Each is one zstd frame with a checksum, and little-endian. One
+ * thread for each instance.
  *
- * A trace is its codes less a level for each bin and an offset for each row, which leaves little
- * but the noise. Unpacked it is a byte of flags, and then the low and the high bytes of these
- * zigzag numbers: each bin's level less that of the bin before, the rows' offsets, and each cell's
- * rest. Flag 1: the codes were halved first. Flag 2: a rest of over 2 was taken from the next
- * bin's. */
+ * The times are 16 bytes a row: i64 start_s, u32 duration_s, f32 observed_s.
+ *
+ * A trace holds quantized levels (quantize.h) as baseline[bin] + offset[row] + residual[row][bin],
+ * which leaves little but the noise to compress. It is a byte of flags, then the low bytes and then
+ * the high bytes of these 16-bit zigzag numbers:
+ *
+ *   bins         each baseline, less that of the bin before
+ *   rows         the offsets
+ *   rows * bins  the residuals, row after row
+ *
+ * Flag 1: all levels were even, and were halved first. Flag 2: where a residual is over 2 in size,
+ * it was subtracted from that of the next bin. */
 #pragma once
 
 #include <glib.h>
@@ -17,7 +25,7 @@ struct chunk_codec;
 void *chunk_codec_create(void);
 void chunk_codec_destroy(void *codec);
 
-/* The caller owns the results. A piece has at most TILE_ROWS rows and STRIP_BINS bins. */
+/* The caller owns the results. A chunk has at most TILE_ROWS rows and STRIP_BINS bins. */
 GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows);
 GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, size_t rows,
                            size_t bins);
@@ -25,6 +33,6 @@ GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, si
 /* Returns the number of rows, or 0 if the blob is damaged. */
 size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t bytes,
                           struct row_time times[TILE_ROWS]);
-/* False if the blob is damaged. Every code is below CODE_COUNT. */
+/* False if the blob is damaged. Every level is below QUANTIZE_LEVELS. */
 bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
                         size_t bins, uint16_t *levels);

@@ -1,9 +1,17 @@
-/* The words that the parts of the store share. Plain data; any thread.
+/* How the history is divided, in time and in frequency. Plain data; any thread.
  *
- * A *band* is one grid of bins. Its rows enter at one *tier* of time, and are merged into each
- * coarser one. A wide band is also kept at several *zooms* of frequency. A *tile* is TILE_ROWS
- * slots of one tier, a *strip* is up to STRIP_BINS bins of one zoom, and a *piece* holds rows of
- * one tile and strip. docs/history.md has the whole picture. */
+ *   grid   A set of evenly spaced bins: one tuning, sweep or imported log.
+ *   tier   A resolution in time, whose *slots* are history_tier_s long. A grid's rows enter at one
+ *          tier, and are merged into each coarser one: peaks by their maximum, and means in linear
+ *          power, weighted by the time observed.
+ *   zoom   A resolution in frequency. A grid of over ZOOM_MAX_BINS is also kept merged by 4, 16
+ *          and 64, as far as it takes to get under that.
+ *   tile   TILE_ROWS slots of one tier, counted from 1970.
+ *   strip  Up to STRIP_BINS bins of one zoom.
+ *   chunk  Rows of one tile, grid and strip: the unit that is compressed and stored.
+ *
+ * Rows follow the wall clock. A step forward leaves a gap; after a step back, both passes are
+ * merged. Time without samples and frequencies that were not tuned are gaps. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +31,7 @@ enum {
     STRIPS_PER_ZOOM = 1000, /* strips are numbered zoom * this + index */
 };
 
-/* The length of a slot. */
+/* The length of a slot in each tier. */
 extern const int64_t history_tier_s[HISTORY_TIERS];
 
 struct history_grid {
@@ -33,7 +41,7 @@ struct history_grid {
     int tier; /* the finest that it has */
 };
 
-/* A row stands for exactly this stretch, in any tier, and lives in the slot where that starts. */
+/* A row covers exactly this interval, in any tier, and is kept in the slot where that starts. */
 struct row_time {
     int64_t start_s; /* UTC */
     uint32_t duration_s;
@@ -58,5 +66,5 @@ int history_tier_for(uint32_t duration_s);
 int history_grid_compare(const struct history_grid *a, const struct history_grid *b);
 unsigned history_zooms(uint32_t bins);
 uint32_t history_zoom_bins(uint32_t bins, unsigned zoom);
-/* How many bins the strip has; 0 if the band has no such strip. */
+/* The number of bins in the strip; 0 if a grid of `bins` has no such strip. */
 uint32_t history_strip_bins(uint32_t bins, int64_t strip);

@@ -1,4 +1,8 @@
-/* A band's power and occupancy against time. Any thread; blocks on the disk. */
+/* A band's power and occupancy against time. Any thread; blocks on the disk.
+ *
+ * They are computed from the cells of a view, which are a second long for periods of up to 40
+ * minutes. The default threshold is 6 dB above the lower quartile of the band and its surroundings.
+ */
 #pragma once
 
 #include "features/history/store/view.h"
@@ -7,13 +11,14 @@ struct history_activity_question {
     struct history_period period;
     struct frequency_range range;
     uint32_t rows;            /* at most */
-    enum history_trace trace; /* that is held against the threshold */
-    double threshold_db;      /* NAN for a margin above the noise */
+    enum history_trace trace; /* that is compared with the threshold */
+    double threshold_db;      /* NAN for the default */
 };
 
 /* All NAN in a gap. */
 struct history_activity_row {
-    float power_db, peak_db;
+    float power_db;  /* of the whole band, corrected for the window's noise bandwidth */
+    float peak_db;   /* of the highest bin */
     float occupancy; /* the share of cells above the threshold */
     float duty;      /* the share of the time in which any is */
 };

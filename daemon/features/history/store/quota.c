@@ -34,7 +34,7 @@ static bool find_oldest(struct database *db, int64_t now_s, struct victim *victi
     return find_from(db, future, true, victim) || find_from(db, INT64_MIN, true, victim);
 }
 
-/* Detail goes first: no tier is cut while a finer one reaches as far back. */
+/* No tier loses a tile while a finer one reaches as far back. */
 static void prefer_finer(struct database *db, int64_t now_s, struct victim *victim)
 {
     int64_t tile_s = history_tier_s[victim->tier] * TILE_ROWS;

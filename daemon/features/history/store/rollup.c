@@ -6,7 +6,7 @@
 #include "features/history/store/row.h"
 
 enum {
-    ROLL_CELLS = 4 << 20, /* at one go */
+    MAX_ROLLUP_CELLS = 4 << 20, /* in one transaction */
     CHUNK_COST_CELLS = 4096,
 };
 
@@ -20,7 +20,7 @@ static void buffers_free(struct buffers *buffers)
     row_buffer_free(&buffers->merged);
 }
 
-/* Starts at 0, and ends with -1. */
+/* Iterates over the strips of all zooms, from 0. Returns -1 after the last. */
 static int64_t next_strip(uint32_t bins, int64_t strip)
 {
     if (history_strip_bins(bins, strip + 1) > 0)
@@ -82,11 +82,11 @@ void rollup_add_rows(struct database *db, GPtrArray *unsorted)
     buffers_free(&buffers);
 }
 
-/* ---- Rolling ---- */
+/* ---- Rolling up ---- */
 
 #define WHERE_KEY " WHERE tier = ? AND tile = ? AND band = ? AND strip = ?"
 
-/* Returns how many there were. */
+/* Returns the number of chunks. */
 static size_t append_chunks(struct database *db, struct chunk_key key, bool is_rolled,
                             struct row_buffer *input)
 {
@@ -164,13 +164,13 @@ bool rollup_finished_tiles(struct database *db, int64_t now_s)
     struct buffers buffers = {0};
     size_t cells = 0;
     for (struct chunk_key key = {0}; key.tier < HISTORY_TIERS; key.tier++) {
-        while (cells < ROLL_CELLS && find_unrolled(db, now_s, &key)) {
+        while (cells < MAX_ROLLUP_CELLS && find_unrolled(db, now_s, &key)) {
             size_t rolled = roll_tile(db, &buffers, key);
-            if (rolled == 0) /* it has a strip that its band has not */
+            if (rolled == 0) /* it has a strip that its grid has not */
                 database_report_damage(db);
             cells += rolled;
         }
     }
     buffers_free(&buffers);
-    return cells >= ROLL_CELLS && database_is_ok(db);
+    return cells >= MAX_ROLLUP_CELLS && database_is_ok(db);
 }

@@ -21,7 +21,7 @@ static size_t levels_per_trace(uint32_t bins)
     return offset_of(bins, history_zooms(bins));
 }
 
-static struct bins_selection select_within_cap(const struct bins *bins)
+static struct bins_selection select_within_limit(const struct bins *bins)
 {
     return bins_select(bins, (struct frequency_range){NAN, NAN}, HISTORY_MAX_BINS);
 }
@@ -57,7 +57,7 @@ static void merge_groups(const uint16_t *mean, const uint16_t *peak, uint32_t co
     }
 }
 
-/* Each comes from the finest, so that rounding does not add up. */
+/* Each zoom is merged from the finest, so that rounding errors do not add up. */
 static struct history_row *fill_zooms(struct history_row *row)
 {
     uint32_t bins = row->grid.bins.count;
@@ -80,7 +80,7 @@ static void quantize_trace(const struct bins_selection *selection, enum bins_mer
 struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak)
 {
-    struct bins_selection selection = select_within_cap(&grid->bins);
+    struct bins_selection selection = select_within_limit(&grid->bins);
     struct history_row *row = row_new(grid, &selection.merged, time);
     quantize_trace(&selection, MERGE_MEAN, mean, row->mean);
     quantize_trace(&selection, MERGE_MAX, peak, row->peak);
@@ -90,14 +90,14 @@ struct history_row *history_row_from_power(const struct history_grid *grid, stru
 struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db)
 {
-    struct bins_selection selection = select_within_cap(&grid->bins);
+    struct bins_selection selection = select_within_limit(&grid->bins);
     struct history_row *row = row_new(grid, &selection.merged, time);
     uint32_t count = grid->bins.count;
-    g_autofree uint16_t *uncapped = selection.group > 1 ? g_new(uint16_t, count) : NULL;
-    uint16_t *levels = uncapped ? uncapped : row->mean;
+    g_autofree uint16_t *unmerged = selection.group > 1 ? g_new(uint16_t, count) : NULL;
+    uint16_t *levels = unmerged ? unmerged : row->mean;
     for (uint32_t i = 0; i < count; i++)
         levels[i] = isfinite(levels_db[i]) ? quantize_db(levels_db[i], 1) : 0;
-    if (uncapped)
+    if (unmerged)
         merge_groups(levels, levels, count, selection.group, row->mean, row->peak);
     else
         memcpy(row->peak, row->mean, count * sizeof *levels);

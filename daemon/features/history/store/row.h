@@ -1,4 +1,4 @@
-/* One row of a whole band, on its way to the disk. Immutable, and shared by reference between any
+/* One row of a whole grid, before it is stored. Immutable, and shared by reference between any
  * threads. */
 #pragma once
 
@@ -9,10 +9,10 @@
 struct history_row {
     struct history_grid grid;
     struct row_time time;
-    uint16_t *mean, *peak; /* codes: each zoom after the one before */
+    uint16_t *mean, *peak; /* quantized; each zoom after the one before */
 };
 
-/* Both merge bins past HISTORY_MAX_BINS, and choose the band's tier. The caller owns one reference.
+/* Both merge bins to fit HISTORY_MAX_BINS, and set the grid's tier. The caller owns the result.
  */
 struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak);

@@ -28,8 +28,8 @@ void row_accumulator_free(struct row_accumulator *accumulator)
     *accumulator = (struct row_accumulator){0};
 }
 
-/* The seconds whose middles the frame covers, or else the one that holds its own. The pause between
- * two sweeps is no gap. */
+/* The seconds whose midpoints the frame covers, or else the second that holds its own midpoint. The
+ * short pause between two sweeps does not count as a gap. */
 static struct row_time time_of(const struct frame_info *info, int64_t last_end_s)
 {
     int64_t start_s = llround(info->time_s), end_s = llround(info->time_s + info->duration_s);

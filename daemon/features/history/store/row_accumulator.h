@@ -12,7 +12,7 @@ struct row_accumulator {
     float *sums, *peaks;
 };
 
-/* Returns the row that the frame does not belong to, or NULL. The caller owns it. */
+/* If the frame starts a new row, returns the finished one, and else NULL. The caller owns it. */
 struct history_row *row_accumulator_add(struct row_accumulator *accumulator,
                                         const struct frame *frame);
 /* The row in progress, or NULL. The caller owns it. */

@@ -5,11 +5,11 @@
 
 #include "features/history/store/layout.h"
 
-/* Starts as {0}. Its memory is kept from use to use, until sheet_free. */
+/* Starts as {0}. Its memory is kept from use to use, until row_buffer_free. */
 struct row_buffer {
     size_t rows, bins;
     struct row_time *times;
-    uint16_t *mean, *peak; /* codes, row after row */
+    uint16_t *mean, *peak; /* quantized, row after row */
     size_t capacity_rows, capacity_cells;
 };
 
@@ -18,9 +18,8 @@ void row_buffer_free(struct row_buffer *buffer);
 /* Adds rows for the caller to fill, and returns the index of the first. */
 size_t row_buffer_extend(struct row_buffer *buffer, size_t rows);
 
-/* Gives `merged` one row, in order of time, for each slot in which rows of `sheet` start. Those
+/* Gives `merged` one row, in order of time, for each slot in which rows of `buffer` start. Those
  * must all be in one tile, and the slots no shorter than that tile's. */
 void row_buffer_merge(const struct row_buffer *buffer, int64_t slot_s, struct row_buffer *merged);
 
-/* The median duration. */
 uint32_t row_buffer_median_row_s(const struct row_buffer *buffer);

@@ -5,7 +5,7 @@
 #include "features/history/store/summary.h"
 
 enum {
-    /* Even a few rows come from a fine tier, so that the period's ends are kept closely. */
+    /* Even a view of few rows reads a fine tier, so that the ends of the period are accurate. */
     MIN_ROWS = 1000
 };
 

@@ -1,6 +1,6 @@
-/* Finds what holds a period of time at a fitting resolution: the rows of one tier, newer ones that
- * have not reached it yet, and coarser ones where the quota has dropped it. Any one thread; blocks
- * on the disk. */
+/* Lists the chunks that cover a period at a suitable resolution: those of one tier, newer ones that
+ * have not been rolled up into it yet, and coarser ones where the quota has removed it. One thread
+ * for each instance; blocks on the disk. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +8,7 @@
 #include "features/history/store/chunk.h"
 #include "features/history/store/row.h"
 
-/* What a question is asked of. All is borrowed. */
+/* What a query reads. Everything is borrowed. */
 struct history_source {
     const char *folder;
     GPtrArray *recent;               /* history_row not yet on disk; may be NULL */
@@ -18,13 +18,13 @@ struct history_source {
 /* UTC, half-open. NAN stands for that end of all that is stored. */
 struct history_period {
     double from_s, to_s;
-    bool is_padded; /* else it is cut to what is stored */
+    bool is_padded; /* otherwise it is clipped to what is stored */
 };
 
-/* A piece, or a recent row, which counts as strip 0. */
+/* A chunk, or a recent row, which counts as strip 0. */
 struct scan_part {
     const struct history_grid *grid;
-    const struct history_row *row; /* NULL for a piece */
+    const struct history_row *row; /* NULL for a chunk */
     int64_t id, from_s, row_s;
     struct chunk_key key;
 };
@@ -35,7 +35,7 @@ struct scan {
     int tier;
     GArray *parts;
     GHashTable *grids;            /* by id */
-    struct chunk_key last_rolled; /* saves asking for each row */
+    struct chunk_key last_rolled; /* caches a lookup */
     const atomic_bool *is_cancelled;
 };
 
@@ -45,6 +45,6 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
 /* Returns whether everything could be read. */
 bool scan_close(struct scan *scan, struct error *err);
 
-/* Reads the part's times, and zeroes observed_s in the rows that do not count. Returns whether any
- * does. */
+/* Reads the part's times, and zeroes observed_s in rows that are outside the period or that a finer
+ * tier has. Returns whether any row is left. */
 bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chunk *chunk);

@@ -16,5 +16,5 @@ struct history_summary {
 
 /* Accepts NULL, for a history with nothing in it. */
 struct history_summary summary_read(struct database *db);
-/* Stretches its times over a list of history_row, which may be NULL. */
+/* Extends its times to cover a list of history_row, which may be NULL. */
 void summary_add_rows(struct history_summary *summary, const GPtrArray *rows);

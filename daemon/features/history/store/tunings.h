@@ -12,7 +12,7 @@ struct history_tuning {
     struct history_grid grid;
 };
 
-/* The newest stretches in the period, oldest first. A gap ends one. The caller owns the result, an
- * array of history_tuning. */
+/* The newest intervals of one grid in the period, oldest first. A gap ends one. The caller owns the
+ * result, an array of history_tuning. */
 GArray *history_tunings_read(const struct history_source *source, struct history_period period,
                              struct error *err);

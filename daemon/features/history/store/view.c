@@ -5,10 +5,10 @@
 #include "features/history/store/view_resampler.h"
 
 enum {
-    MIN_BINS = 1024 /* even a few bins come from a fine zoom, so that the ends are kept closely */
+    MIN_BINS = 1024 /* a view of few bins still reads a fine zoom, for accurate edges */
 };
 
-/* What the parts that count have between them. */
+/* The range and the finest resolution of the stored data in view. */
 struct extent {
     const struct history_grid *finest;
     double low_hz, high_hz; /* the outermost centres in range */
@@ -22,7 +22,8 @@ static int64_t divide_up(int64_t value, int64_t divisor)
     return -history_divide(-value, divisor);
 }
 
-/* Slow rows, such as a log's, keep their own rhythm, so that each comes back as it went in. */
+/* Slow rows, such as a log's, keep their own length and phase, so that each is returned unchanged.
+ */
 static void update_row_timing(struct extent *extent, const struct scan *scan,
                               const struct scan_part *part)
 {
@@ -70,7 +71,7 @@ static void plan_rows(struct history_view *view, const struct scan *scan,
     view->rows = (uint32_t)divide_up(stored_rows, group);
 }
 
-/* The band's coarsest zoom that has no fewer bins than `bins` in a span. */
+/* The grid's coarsest zoom that has no fewer bins than `bins` in a span. */
 static unsigned choose_zoom(const struct history_grid *grid, double span_hz, uint32_t bins)
 {
     double grid_bins = round(span_hz / grid->bins.bin_hz);
@@ -86,7 +87,7 @@ static double span_hz(const struct extent *extent)
     return extent->high_hz - extent->low_hz + extent->finest->bins.bin_hz;
 }
 
-/* The columns are whole bins of the finest band's zoom, continued over the other bands. */
+/* The columns are whole bins of the finest grid's zoom, extended over the other grids. */
 static void plan_bins(struct history_view *view, const struct extent *extent, uint32_t bins)
 {
     if (!extent->finest)
@@ -102,7 +103,7 @@ static void plan_bins(struct history_view *view, const struct extent *extent, ui
     view->stop_hz = finest->start_hz + (end - 0.5) * finest->bin_hz;
 }
 
-/* Returns the bound on bins that it kept to. */
+/* Returns the bound on bins that it used. */
 static uint32_t plan(struct history_view *view, const struct scan *scan,
                      const struct extent *extent, const struct history_question *question)
 {

@@ -1,4 +1,8 @@
-/* A rectangle of the history, on an even grid. Any thread; blocks on the disk. */
+/* Reads a range of time and frequency as evenly spaced rows and bins. Any thread; blocks on the
+ * disk.
+ *
+ * The numbers of rows and bins are upper bounds, of which at least half come where the resolution
+ * exists. The view snaps to the stored rows and bins, and so has its own origin and steps. */
 #pragma once
 
 #include "features/history/store/scan.h"
@@ -6,7 +10,7 @@
 enum history_trace {
     HISTORY_MEAN,
     HISTORY_PEAK,
-    HISTORY_DENSITY, /* the mean, for each hertz */
+    HISTORY_DENSITY, /* the mean power per hertz */
 };
 
 struct history_question {
@@ -15,7 +19,7 @@ struct history_question {
     enum history_trace trace;
     uint32_t rows, bins; /* at most */
     size_t cells;        /* at most, and no fewer than `rows` */
-    bool spares_bins;    /* rows give way to `cells`; else bins do */
+    bool spares_bins;    /* to meet `cells`, reduces the rows instead of the bins */
 };
 
 struct history_view {

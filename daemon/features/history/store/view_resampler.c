@@ -2,7 +2,7 @@
 
 #include "features/history/store/quantize.h"
 
-/* Of the bins aimed at. */
+/* The selected bins that fall into one column. */
 struct span {
     uint32_t first, end;
 };
@@ -10,10 +10,10 @@ struct span {
 struct view_resampler {
     const struct history_view *view;
     const struct history_question *question;
-    float *values;  /* highest codes, or weighted sums of power */
+    float *values;  /* highest quantized levels, or weighted sums of power */
     float *weights; /* NULL for peaks */
 
-    size_t first_column, columns; /* that the bins aimed at reach */
+    size_t first_column, columns; /* that the selected bins reach */
     struct span *spans;
     float power_scale, weight_scale;
     float *row_values, *row_counts; /* one stored row, by column */
@@ -92,7 +92,7 @@ bool view_resampler_select(struct view_resampler *resampler, const struct histor
     }
     bool is_density = resampler->question->trace == HISTORY_DENSITY;
     resampler->power_scale = is_density ? (float)(1 / grid->noise_bandwidth_hz) : 1;
-    /* So that bands of different resolution weigh by their time alone. */
+    /* So that grids of different resolution weigh by their time alone. */
     resampler->weight_scale = (float)(1 / fmax(projection.column_width, 1));
     return true;
 }
