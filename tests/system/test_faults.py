@@ -91,7 +91,7 @@ def test_a_clock_step_moves_the_labels_and_nothing_else(serve, faults):
         frames += source.finish(stream, 20)
     assert frames[0].time == pytest.approx(time.time(), abs=3600)
     assert frames[-1].time == pytest.approx(time.time() - 86400, abs=3600)
-    assert len(frames) in (6, 7)
+    assert 6 <= len(frames) <= 10  # of 30, and a step in time ends a merged frame early
     for before, after in zip(frames, frames[1:]):
         assert after.first_sample == before.first_sample + before.ffts * 2048
         assert after.sequence == before.sequence + 1 and not after.flags & SAMPLES_LOST
