@@ -13,6 +13,7 @@ enum {
     BACKLOG = 4096,
     KEEPALIVE_IDLE_S = 120,
     KEEPALIVE_INTERVAL_S = 10,
+    MAX_UNSENT_BYTES = 16384,
 };
 
 union socket_address {
@@ -158,4 +159,9 @@ int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
     return fd;
+}
+
+void socket_limit_unsent(int fd)
+{
+    set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, MAX_UNSENT_BYTES);
 }

@@ -17,3 +17,5 @@ int listener_open_for(const char *setting, const char *listen_text,
                       char address[LISTENER_ADDRESS_BYTES], struct error *err);
 /* Returns a non-blocking descriptor and writes the peer's address, or returns -1 with errno set. */
 int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN]);
+/* For live data: bounds the stale bytes that the kernel holds for a stalled client. */
+void socket_limit_unsent(int fd);

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Valid until net_respond is called or on_abandon returns. Absent headers are NULL. */
+/* Valid until http_respond is called or on_abandon returns. Absent headers are NULL. */
 struct http_request {
     const char *method; /* "GET", "PATCH", ...; HEAD arrives as GET, and its body is left out */
     const char *path;   /* decoded, without the query */
@@ -24,7 +24,7 @@ struct http_reply {
 };
 
 void http_respond(struct http_request *request, const struct http_reply *reply);
-/* Replies {"error": {"code": code, "message": message}}. `headers` is as in net_reply. */
+/* Replies {"error": {"code": code, "message": message}}. `headers` is as in http_reply. */
 void http_respond_error(struct http_request *request, int status, const char *code,
                         const char *message, const char *const *headers);
 

@@ -1,12 +1,14 @@
-/* Writes replies, a piece at a time as the client takes them. */
-#include <assert.h>
-#include <inttypes.h>
-#include <string.h>
+#include "http/response.h"
 
-#include "http/internal.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <string.h>
+#include <sys/socket.h>
 
 enum {
-    PIECE_BYTES = 128 * 1024
+    FLUSH_BYTES = 128 * 1024 /* of a body, before the rest of the loop has its turn */
 };
 
 static const char *reason_phrase(int status)
@@ -49,109 +51,74 @@ static void append_header(GString *head, const char *name, const char *value)
     g_string_append_printf(head, "%s: %s\r\n", name, one_line);
 }
 
-/* Always "Connection: close": a second request on a connection can hang libwebsockets 4.1. */
-GString *reply_format_head(const struct http_reply *reply, int64_t length_bytes)
+void response_add_head(struct response *response, const struct http_reply *reply,
+                       int64_t length_bytes, bool keeps_alive)
 {
-    GString *head = g_string_new(NULL);
-    g_string_printf(head, "HTTP/1.1 %d %s\r\nConnection: close\r\n", reply->status,
-                    reason_phrase(reply->status));
+    GString *head = response->unsent;
+    g_string_append_printf(head, "HTTP/1.1 %d %s\r\n", reply->status, reason_phrase(reply->status));
+    append_header(head, "Connection", keeps_alive ? "keep-alive" : "close");
     if (reply->status != 204 && reply->status != 304 && length_bytes >= 0)
         g_string_append_printf(head, "Content-Length: %" PRId64 "\r\n", length_bytes);
     if (reply->content_type)
         append_header(head, "Content-Type", reply->content_type);
     for (const char *const *header = reply->headers; header && *header; header += 2)
         append_header(head, header[0], header[1]);
-    return g_string_append(head, "\r\n");
+    g_string_append(head, "\r\n");
 }
 
-static GString *format_head(const struct http_reply *reply)
+struct http_reply response_error(int status, const char *code, const char *message,
+                                 const char *const *headers)
 {
-    return reply_format_head(reply, reply->body ? (int64_t)g_bytes_get_size(reply->body) : 0);
-}
-
-static struct http_reply error_reply(struct refusal refusal, const char *const *headers)
-{
-    g_autofree char *message = g_utf8_make_valid(refusal.message, -1);
+    g_autofree char *valid_message = g_utf8_make_valid(message, -1);
     cJSON *root = cJSON_CreateObject();
     cJSON *error = cJSON_AddObjectToObject(root, "error");
-    cJSON_AddStringToObject(error, "code", refusal.code);
-    cJSON_AddStringToObject(error, "message", message);
+    cJSON_AddStringToObject(error, "code", code);
+    cJSON_AddStringToObject(error, "message", valid_message);
     char *text = cJSON_PrintUnformatted(root);
     cJSON_Delete(root);
     GBytes *body = g_bytes_new_with_free_func(text, strlen(text), cJSON_free, text);
-    return (struct http_reply){refusal.status, "application/json", body, headers};
+    return (struct http_reply){status, "application/json", body, headers};
 }
 
-/* libwebsockets keeps what the kernel does not take, and wants spare room in front. */
-static bool write_bytes(struct lws *wsi, const GString *head, const char *body, size_t body_bytes)
+static size_t body_bytes_left(const struct response *response)
 {
-    g_autoptr(GString) buffer = g_string_set_size(g_string_new(NULL), LWS_PRE);
-    if (head)
-        g_string_append(buffer, head->str);
-    g_string_append_len(buffer, body, (gssize)body_bytes);
-    return lws_write(wsi, (unsigned char *)buffer->str + LWS_PRE, buffer->len - LWS_PRE,
-                     LWS_WRITE_HTTP) >= 0;
+    return response->body ? g_bytes_get_size(response->body) - response->body_offset : 0;
 }
 
-static bool send_piece(struct connection *connection, const GString *head)
+bool response_is_sent(const struct response *response)
 {
-    size_t total_bytes = 0;
-    const char *body =
-        connection->reply_body ? g_bytes_get_data(connection->reply_body, &total_bytes) : NULL;
-    size_t offset = connection->reply_sent_bytes;
-    size_t size = MIN(total_bytes - offset, PIECE_BYTES);
-    connection->reply_sent_bytes += size;
-    return (head || size > 0) &&
-           write_bytes(connection->wsi, head, size > 0 ? body + offset : "", size);
+    return response->unsent->len == 0 && body_bytes_left(response) == 0;
 }
 
-bool reply_send_more(struct connection *connection)
+/* Returns how many bytes were taken, or -1. lws_write will not do: after a partial write on a
+ * paused connection, libwebsockets spins for as long as the socket is writable. */
+static ssize_t write_some(int fd, SSL *tls, const char *bytes, size_t size)
 {
-    /* A write of nothing sends what libwebsockets has kept. */
-    if (lws_partial_buffered(connection->wsi))
-        return lws_write(connection->wsi, NULL, 0, LWS_WRITE_HTTP) >= 0;
-    return send_piece(connection, NULL);
+    if (!tls) {
+        ssize_t sent = send(fd, bytes, size, MSG_NOSIGNAL);
+        return sent < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : sent;
+    }
+    ERR_clear_error();
+    int sent = SSL_write(tls, bytes, (int)MIN(size, SSL3_RT_MAX_PLAIN_LENGTH));
+    if (sent > 0)
+        return sent;
+    return SSL_get_error(tls, sent) == SSL_ERROR_WANT_WRITE ? 0 : -1;
 }
 
-void http_respond(struct http_request *request, const struct http_reply *reply)
+bool response_flush(struct response *response, int fd, SSL *tls)
 {
-    struct connection *connection = (struct connection *)request;
-    assert(connection->wsi && connection->phase < PHASE_REPLYING);
-    g_autoptr(GString) head = format_head(reply);
-    connection->on_abandon = NULL;
-    if (connection->is_head)
-        g_bytes_unref(reply->body);
-    else
-        connection->reply_body = reply->body;
-    send_piece(connection, head);
-    connection_await_reader(connection);
-}
-
-void http_respond_error(struct http_request *request, int status, const char *code,
-                        const char *message, const char *const *headers)
-{
-    struct http_reply reply = error_reply((struct refusal){status, code, message}, headers);
-    http_respond(request, &reply);
-}
-
-void reply_refuse(struct connection *connection, struct refusal refusal)
-{
-    request_abandon(connection);
-    http_respond_error(&connection->request, refusal.status, refusal.code, refusal.message, NULL);
-}
-
-void reply_refuse_directly(int fd, struct refusal refusal)
-{
-    struct http_reply reply = error_reply(refusal, NULL);
-    g_autoptr(GBytes) body = reply.body;
-    g_autoptr(GString) text = format_head(&reply);
-    g_string_append_len(text, g_bytes_get_data(body, NULL), (gssize)g_bytes_get_size(body));
-    /* So little always fits into a socket that has sent nothing yet. */
-    send(fd, text->str, text->len, MSG_NOSIGNAL);
-}
-
-void reply_send_continue(struct connection *connection)
-{
-    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
-    write_bytes(connection->wsi, NULL, interim, sizeof interim - 1);
+    GString *unsent = response->unsent;
+    size_t more = MIN(body_bytes_left(response), FLUSH_BYTES - MIN(unsent->len, FLUSH_BYTES));
+    if (more > 0) {
+        const char *body = g_bytes_get_data(response->body, NULL);
+        g_string_append_len(unsent, body + response->body_offset, (gssize)more);
+        response->body_offset += more;
+    }
+    size_t total = 0;
+    ssize_t sent = 0;
+    while (total < unsent->len &&
+           (sent = write_some(fd, tls, unsent->str + total, unsent->len - total)) > 0)
+        total += (size_t)sent;
+    g_string_erase(unsent, 0, (gssize)total);
+    return sent >= 0;
 }

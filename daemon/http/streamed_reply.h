@@ -1,5 +1,5 @@
 /* A reply that its handler gives a piece at a time: a live stream, or a download too large to hold.
- * The request stays valid until net_pieces_end is called or on_abandon returns. Loop thread. */
+ * The request stays valid until http_stream_end is called or on_abandon returns. Loop thread. */
 #pragma once
 
 #include <stdint.h>

@@ -11,7 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 
 struct tls_identity {
-    SSL_CTX *context;
+    SSL_CTX *context; /* only holds the chain and the key */
 };
 
 static bool check_readable(const char *setting, const char *path, struct error *err)
@@ -67,20 +67,6 @@ static bool use_key(SSL_CTX *context, const char *path, const char *certificate_
                      path, certificate_path);
 }
 
-/* With no protocol chosen through ALPN, clients speak HTTP/1.1. */
-static void configure(SSL_CTX *context)
-{
-    if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
-        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    /* HTTP and WebSocket messages carry their length, so an end without notice hides nothing. */
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
-    /* Clients resume with tickets, which take no memory here. */
-    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    /* A read would otherwise last as long as the client sends records without data. */
-    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY);
-}
-
 struct tls_identity *tls_identity_load(const char *certificate_path, const char *key_path,
                                        struct error *err)
 {
@@ -95,7 +81,6 @@ struct tls_identity *tls_identity_load(const char *certificate_path, const char 
         SSL_CTX_free(context);
         return NULL;
     }
-    configure(context);
     struct tls_identity *identity = g_new(struct tls_identity, 1);
     identity->context = context;
     return identity;
@@ -108,13 +93,26 @@ void tls_identity_free(struct tls_identity *identity)
     g_free(identity);
 }
 
-SSL *tls_begin_session(const struct tls_identity *identity, int fd)
+/* For each session, since a context would keep an old certificate beside a new one whose key is of
+ * another type. */
+static int use_current_identity(SSL *session, void *current)
 {
-    SSL *session = SSL_new(identity->context);
-    if (!session || SSL_set_fd(session, fd) != 1) {
-        SSL_free(session);
-        return NULL;
-    }
-    SSL_set_accept_state(session);
-    return session;
+    SSL_CTX *source = (*(struct tls_identity **)current)->context;
+    STACK_OF(X509) *chain = NULL;
+    SSL_CTX_get0_chain_certs(source, &chain);
+    return SSL_use_cert_and_key(session, SSL_CTX_get0_certificate(source),
+                                SSL_CTX_get0_privatekey(source), chain, true);
+}
+
+void tls_configure(SSL_CTX *context, struct tls_identity **current)
+{
+    SSL_CTX_set_cert_cb(context, use_current_identity, current);
+    if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
+        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    /* HTTP and WebSocket messages carry their length, so an end without notice hides nothing. */
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    /* Clients resume with tickets, which take no memory here. */
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    /* A read would otherwise last as long as the client sends records without data. */
+    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY);
 }

@@ -1,9 +1,9 @@
 /* WebSockets. A message goes straight to the kernel, with one system call and no polling. Only a
  * client whose socket is full gets a queue, and waits for the writable callback. */
-#include <netinet/tcp.h>
 #include <string.h>
 
-#include "http/internal.h"
+#include "http/listener.h"
+#include "http/websocket_list.h"
 
 enum {
     /* A socket that is full for a moment, after a burst or a large frame, is not yet behind. */
@@ -48,11 +48,19 @@ void websocket_message_unref(struct websocket_message *message)
         g_rc_box_release(message);
 }
 
+static void hang_up_after(struct websocket *socket, int delay_s)
+{
+    lws_set_timeout(socket->wsi, PENDING_TIMEOUT_USER_OK, delay_s);
+    /* Bug in libwebsockets: on libuv it sees a new timeout only once one of its sockets wakes it.
+     */
+    lws_cancel_service(lws_get_context(socket->wsi));
+}
+
 static void abort_socket(struct websocket *socket)
 {
     socket->is_closing = true;
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
-    server_drop_after(socket->wsi, LWS_TO_KILL_ASYNC);
+    hang_up_after(socket, LWS_TO_KILL_ASYNC);
 }
 
 static void write_message(struct websocket *socket, struct websocket_message *message)
@@ -73,15 +81,14 @@ static void deliver(struct websocket *socket, struct websocket_message *message)
         lws_callback_on_writable(socket->wsi);
         return;
     }
-    socket->blocked_since_ms = uv_now(socket->server->loop);
+    socket->blocked_since_ms = uv_now(socket->list->loop);
     write_message(socket, message);
 }
 
 static bool is_behind(const struct websocket *socket)
 {
-    return is_blocked(socket) &&
-           (socket->waiting.length >= MAX_WAITING_OFFERS ||
-            uv_now(socket->server->loop) - socket->blocked_since_ms > GRACE_MS);
+    return is_blocked(socket) && (socket->waiting.length >= MAX_WAITING_OFFERS ||
+                                  uv_now(socket->list->loop) - socket->blocked_since_ms > GRACE_MS);
 }
 
 bool websocket_offer(struct websocket *socket, struct websocket_message *message)
@@ -102,7 +109,7 @@ void websocket_send(struct websocket *socket, struct websocket_message *message)
         deliver(socket, message);
 }
 
-void socket_on_writable(struct websocket *socket)
+static void on_writable(struct websocket *socket)
 {
     while (socket->waiting.length > 0 && !lws_partial_buffered(socket->wsi)) {
         struct websocket_message *message = g_queue_pop_head(&socket->waiting);
@@ -126,13 +133,14 @@ void websocket_close(struct websocket *socket, uint16_t code, const char *reason
                                                  (uint8_t)(code >> 8), (uint8_t)code};
     memcpy(frame + 4, reason, reason_bytes);
     struct websocket_message *message = message_create(LWS_WRITE_HTTP, frame, 4 + reason_bytes);
-    server_drop_after(socket->wsi, CLOSE_TIMEOUT_S);
+    hang_up_after(socket, CLOSE_TIMEOUT_S);
     deliver(socket, message);
     websocket_message_unref(message);
     socket->is_closing = true;
 }
 
-bool socket_on_peer_close(struct websocket *socket)
+/* Returns whether libwebsockets should answer with a close frame. */
+static bool on_peer_close(struct websocket *socket)
 {
     bool needs_answer = !socket->is_closing;
     socket->is_closing = true;
@@ -142,9 +150,8 @@ bool socket_on_peer_close(struct websocket *socket)
 
 static void refuse_oversized(struct websocket *socket)
 {
-    g_autofree char *reason =
-        g_strdup_printf("a message may be at most %zu bytes (max_message_bytes)",
-                        socket->server->max_message_bytes);
+    g_autofree char *reason = g_strdup_printf(
+        "a message may be at most %zu bytes (max_message_bytes)", socket->list->max_message_bytes);
     g_autofree char *fields = g_strdup_printf("\"code\":\"limit\",\"message\":\"%s\"", reason);
     g_autofree char *text =
         g_strdup_printf("{\"type\":\"error\",%s,\"error\":{%s}}", fields, fields);
@@ -164,16 +171,16 @@ static void finish_message(struct websocket *socket)
         websocket_close(socket, LWS_CLOSE_STATUS_INVALID_PAYLOAD,
                         "text must be UTF-8, with no NUL");
     else
-        socket->server->handlers.on_message(socket->owner, bytes, size, is_text);
+        socket->list->handlers->on_message(socket->owner, bytes, size, is_text);
 }
 
-void socket_on_receive(struct websocket *socket, const void *bytes, size_t size)
+static void on_receive(struct websocket *socket, const void *bytes, size_t size)
 {
     if (socket->is_closing)
         return;
     if (!socket->incoming)
         socket->incoming = g_byte_array_new();
-    size_t room = socket->server->max_message_bytes - socket->incoming->len;
+    size_t room = socket->list->max_message_bytes - socket->incoming->len;
     size_t announced = lws_remaining_packet_payload(socket->wsi);
     if (size > room || announced > room - size) {
         refuse_oversized(socket);
@@ -185,24 +192,52 @@ void socket_on_receive(struct websocket *socket, const void *bytes, size_t size)
         finish_message(socket);
 }
 
-void socket_on_open(struct websocket *socket, struct http_server *server, struct lws *wsi,
-                    void *owner)
+static void on_closed(struct websocket *socket)
 {
-    *socket = (struct websocket){.server = server, .link.data = socket, .wsi = wsi, .owner = owner};
-    int unsent_bytes = UNSENT_BYTES;
-    setsockopt(lws_get_socket_fd(wsi), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes,
-               sizeof unsent_bytes);
-    g_queue_push_tail_link(&server->sockets, &socket->link);
-    server->handlers.on_open(owner, socket);
-}
-
-void socket_on_closed(struct websocket *socket)
-{
-    struct http_server *server = socket->server;
+    struct websocket_list *list = socket->list;
     socket->is_closing = true;
-    g_queue_unlink(&server->sockets, &socket->link);
+    g_queue_unlink(&list->open, &socket->link);
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
     g_clear_pointer(&socket->incoming, g_byte_array_unref);
-    server->handlers.on_close(socket->owner);
-    socket->server = NULL;
+    list->handlers->on_close(socket->owner);
+    socket->list = NULL;
+}
+
+bool websocket_on_event(struct websocket *socket, enum lws_callback_reasons reason, const void *in,
+                        size_t size)
+{
+    switch (reason) {
+    case LWS_CALLBACK_RECEIVE:
+        on_receive(socket, in, size);
+        return true;
+    case LWS_CALLBACK_SERVER_WRITEABLE:
+        on_writable(socket);
+        return true;
+    case LWS_CALLBACK_WS_PEER_INITIATED_CLOSE:
+        return on_peer_close(socket);
+    case LWS_CALLBACK_CLOSED:
+    case LWS_CALLBACK_WSI_DESTROY:
+        on_closed(socket);
+        return true;
+    default:
+        return true;
+    }
+}
+
+void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,
+                        void *owner)
+{
+    *socket = (struct websocket){.list = list, .link.data = socket, .wsi = wsi, .owner = owner};
+    socket_limit_unsent(lws_get_socket_fd(wsi));
+    g_queue_push_tail_link(&list->open, &socket->link);
+    list->handlers->on_open(owner, socket);
+}
+
+void websocket_list_close(struct websocket_list *list)
+{
+    while (list->open.head) {
+        struct websocket *socket = list->open.head->data;
+        websocket_close(socket, LWS_CLOSE_STATUS_GOINGAWAY, "the server is stopping");
+        on_closed(socket);
+    }
 }

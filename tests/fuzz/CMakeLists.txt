@@ -3,7 +3,7 @@ set(daemon ${PROJECT_SOURCE_DIR}/daemon)
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 file(GLOB parsers CONFIGURE_DEPENDS ${daemon}/settings/*.c ${daemon}/source/file/sigmf*.c
      ${daemon}/features/history/powerlog/*.c)
-foreach(file base/ip_address http/auth features/measure/spectrum_query http/token http/head receiver/spectrum_params features/stream/view
+foreach(file base/ip_address http/auth features/measure/spectrum_query http/token receiver/spectrum_params features/stream/view
              base/analysis base/bins base/error base/iq base/json base/log base/quantity
              base/clock source/rtl_tcp/network_clock source/file/file_name source/file/file_format source/rtl2832
              source/rtl_tcp/rtl_tcp source/capabilities source/file/wav features/rtl_tcp/protocol features/events/rule_matcher http/query

@@ -15,7 +15,6 @@ static fuzz_target *find_target(const char *name)
         {"config", fuzz_config},
         {"file_name", fuzz_file_name},
         {"flags", fuzz_flags},
-        {"head", fuzz_head},
         {"hosts", fuzz_hosts},
         {"json", fuzz_json},
         {"patch", fuzz_patch},

@@ -1,26 +1,9 @@
-/* A request's head, and the headers that auth reads. */
+/* The headers that auth reads. */
 #include <string.h>
 
 #include "base/ip_address.h"
 #include "fuzz.h"
 #include "http/auth.h"
-#include "http/head.h"
-
-void fuzz_head(const struct input *input)
-{
-    struct head_verdict verdict = head_screen(input->bytes, input->size);
-    if (verdict.refusal.status) {
-        g_assert_true(verdict.refusal.status >= 400 && verdict.refusal.message);
-    } else if (verdict.size == 0) {
-        g_assert_true(input->size < HEAD_MAX_BYTES && !strstr(input->text, "\r\n\r\n"));
-    } else {
-        /* What follows makes no difference, and a byte less is not yet a head. */
-        g_assert_true(verdict.size <= strlen(input->text));
-        g_assert_true(head_screen(input->bytes, verdict.size).size == verdict.size);
-        struct head_verdict early = head_screen(input->bytes, verdict.size - 1);
-        g_assert_true(early.size == 0 && !early.refusal.status);
-    }
-}
 
 static const struct auth *the_auth(void)
 {

@@ -27,12 +27,16 @@ def stop_sending(client):
     socket.socket.shutdown(client, socket.SHUT_WR)
 
 
+def next_reply(client, method="GET"):
+    response = http.client.HTTPResponse(client, method=method)
+    response.begin()
+    return Reply(response)
+
+
 def read_reply(client):
     """Reads one reply, and closes the socket."""
     with client:
-        response = http.client.HTTPResponse(client)
-        response.begin()
-        return Reply(response)
+        return next_reply(client)
 
 
 def read_all(client):

@@ -14,13 +14,13 @@ import websocket
 from support import process
 from support.daemon import Daemon, run, wait_for
 from support.raw_http import (assert_refusal, close_code, connect, exchange, handshake, head,
-                              read_all, read_reply, stop_sending)
+                              next_reply, read_all, read_reply, stop_sending)
 
 pytestmark = pytest.mark.asan
 
 DEMO = ("--source", "demo")
 SPECTRUM = "/api/v1/receivers/main/spectrum"
-SPINNING = 0.4
+KEEP_ALIVE = "Connection: keep-alive"
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,10 @@ def daemon(tmp_path_factory, transport):
 
 def patch_head(daemon, *headers):
     return head("PATCH", "/api/v1/config", f"Authorization: Bearer {daemon.token}", *headers)
+
+
+def wait_for_quiet_loop(daemon):
+    process.wait_until_asleep(daemon.process.pid, thread=daemon.process.pid)
 
 
 def listening_addresses(pid):
@@ -74,14 +78,17 @@ def test_busy_port_is_one_clear_line(daemon, tmp_path):
 BROKEN = [
     (b"\x16\x03\x01\x02\x00\x01", 400, "TLS"),
     (b"hello\r\n\r\n", 400, "METHOD"),
-    (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505, "HTTP/1.1"),
-    (head("BREW"), 405, "method"),
-    (head("GET", "/%zz"), 400, "percent"),
-    (head("GET", "/api/v1/status%00"), 400, "percent"),
+    (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400, "HTTP/1.1"),
+    (b"GET / HTTP/2.0\r\n\r\n", 505, "HTTP/1.1"),
+    (head("BREW"), 400, "method"),
+    (head("CONNECT", "localhost:1"), 400, "method"),
+    (head("GET", "/%ff"), 400, "percent"),
+    (head("GET", "/%00x"), 400, "percent"),
+    (head("GET", SPECTRUM + "?bins=%ff"), 400, "percent"),
+    (head("GET", "/api/v1/status%0AX-Forwarded-For:192.0.2.1,"), 400, "percent"),
     (head("GET", SPECTRUM + "?bins=1&bins=2"), 400, "bins twice"),
-    (head("GET", "/" + "a" * 100_000), 414, "URL"),
-    (head("GET", "/", "Cookie: " + "a" * 1_000_000), 431, "32768"),
-    (head("GET", "/", *["Accept: a"] * 200), 431, "80"),
+    (head("GET", "/" + "a" * 40_000), 414, "URL"),
+    (head("GET", "/", "Cookie: " + "a" * 40_000), 431, "32768"),
     (head("PATCH", "/", "Content-Length: -1"), 400, "Content-Length"),
     (head("PATCH", "/", "Content-Length: 2", "Content-Length: 3") + b"{}", 400, "Content-Length"),
     (head("PATCH", "/", "Content-Length: " + "9" * 30), 413, "bytes"),
@@ -89,7 +96,7 @@ BROKEN = [
     (head("PATCH", "/") + b"{}", 411, "Content-Length"),
     (head("PATCH", "/", "Transfer-Encoding: chunked") + b"2\r\n{}\r\n0\r\n\r\n", 411, "chunked"),
     (head("PATCH", "/", "Content-Length: 2", "Expect: wonders"), 417, "Expect"),
-    (head("POST", "/", "Content-Length: 2") + b"{}" + head(), 400, "pipelined"),
+    (head("PATCH", "/", "Content-Length: " + "0" * 40 + "2") + b"{}", 413, "bytes"),
     (head("GET", "/", "Upgrade: websocket"), 400, "Sec-WebSocket-Key"),
 ]
 
@@ -100,14 +107,32 @@ def test_broken_request_gets_an_error_in_the_apis_shape(daemon, data, status, ca
     assert_refusal(exchange(daemon, data), status, cause)
 
 
+@pytest.mark.parametrize("is_reused", [False, True], ids=["new", "reused"])
 @pytest.mark.parametrize("data", [
+    head("GET", "/%zz"), head("GET", "/api/v1/status%00"), head("GET", "status"),
+    head("GET", "/", "Cookie: " + "a" * 1_000_000), head("GET", "/", *["Accept: a"] * 200),
+    head("GET", "/", "Connection: Upgrade", "Upgrade: telepathy"),
+], ids=["bad escape", "NUL", "no path", "huge", "many headers", "unknown upgrade"])
+def test_request_that_the_library_rejects_ends_the_connection(daemon, data, is_reused):
+    client = connect(daemon)
+    if is_reused:
+        client.sendall(head("GET", "/healthz", KEEP_ALIVE))
+        next_reply(client)
+    client.sendall(data)
+    text = read_all(client)
+    assert text == b"" or text.split()[1] == b"403" and text.count(b"HTTP/1.") == 1
+    assert daemon.get("status")["version"]
+
+
+@pytest.mark.parametrize("data", [
+    head("GET", "/api/v1/status", *["Accept: a"] * 79),
     head("GET", "/api/v1/status", "Cookie: " + "a" * 30_000),
     head("GET", "/api/v1/status", "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c",
          "HTTP2-Settings: AAMAAABkAAQAAP__"),
     head("GET", "/api/v1/st%61tus?"),
     b"GET /api/v1/status HTTP/1.0\r\n\r\n",
     b"GET /api/v1/status HTTP/1.1\r\nhOsT:localhost  \r\n\r\n",
-], ids=["big cookie", "offer of HTTP/2", "escapes", "HTTP/1.0", "case and spaces"])
+], ids=["80 headers", "big cookie", "offer of HTTP/2", "escapes", "HTTP/1.0", "case and spaces"])
 def test_unusual_request_is_served(daemon, data):
     assert exchange(daemon, data).json["version"]
 
@@ -147,19 +172,63 @@ def test_expect_continue_is_answered(daemon):
     assert read_reply(client).status == 200
 
 
-def test_only_the_first_of_pipelined_requests_is_served(daemon):
+def test_whole_page_loads_over_one_connection(daemon):
+    web = Path(__file__).parents[2] / "web"
+    modules = sorted(web.rglob("*.js"))
+    assert len(modules) > 50
+    with connect(daemon) as client:
+        for module in modules:
+            client.sendall(head("GET", f"/{module.relative_to(web)}", KEEP_ALIVE))
+            reply = next_reply(client)
+            assert (reply.status, reply.headers["Connection"]) == (200, "keep-alive")
+            assert len(reply.body) == int(reply.headers["Content-Length"]) > 0
+        wait_for_quiet_loop(daemon)
+
+
+def test_kept_connection_carries_any_request_and_remembers_none(daemon):
+    token = f"Authorization: Bearer {daemon.token}"
+    with connect(daemon) as client:
+        def ask(method, path, *headers, body=b""):
+            client.sendall(head(method, path, KEEP_ALIVE, *headers) + body)
+            return next_reply(client, method)
+
+        for size in 2, 300_000:
+            change = ("PATCH", "/api/v1/config", f"Content-Length: {size}")
+            assert ask(*change, token, body=b"{}".ljust(size)).status == 200
+            assert ask(*change, body=b"{}".ljust(size)).status == 401
+            assert len(ask("GET", SPECTRUM + "?seconds=0.1&bins=16").json["mean_dbfs"]) == 16
+            assert len(ask("GET", SPECTRUM).json["mean_dbfs"]) == 4096
+            assert ask("HEAD", "/").status == 200
+            assert ask("POST", "/api/v1/ticket", token, "Content-Length: 0").json["ticket"]
+            assert ask("PUT", "/nothing", "Content-Length: 0").status == 404
+        with daemon.stream(socket=client) as stream:
+            assert stream.view(bins=16)["bins"] == 16
+
+
+@pytest.mark.parametrize("data", [
+    head(), head("POST", "/", KEEP_ALIVE), head("GET", "/?a&a", KEEP_ALIVE),
+], ids=["not asked for", "no length", "refused"])
+def test_connection_that_is_not_kept_says_so(daemon, data):
+    assert b"\r\nConnection: close\r\n" in read_all(connect(daemon, data))
+
+
+@pytest.mark.parametrize("options", [[], [KEEP_ALIVE]], ids=["close", "keep-alive"])
+@pytest.mark.parametrize("body", [b"", b"{}"])
+def test_only_the_first_of_pipelined_requests_is_served(daemon, options, body):
+    """A request with a body, read along with an earlier one, hangs libwebsockets 4.1."""
+    first = head("GET", SPECTRUM + "?seconds=0.1&bins=1", f"Content-Length: {len(body)}", *options)
     change = json.dumps({"receivers": {"main": {"fps": 7}}}).encode()
-    second = patch_head(daemon, f"Content-Length: {len(change)}") + change
-    text = read_all(connect(daemon, head() + second))
-    assert text.startswith(b"HTTP/1.1 200") and b"Connection: close\r\n" in text
-    assert text.count(b"HTTP/1.1 ") == 1
+    second = patch_head(daemon, f"Content-Length: {len(change)}", *options) + change
+    text = read_all(connect(daemon, first + body + second))
+    assert text.startswith(b"HTTP/1.1 200") and text.count(b"HTTP/1.1 ") == 1
     assert daemon.get("config")["receivers"]["main"]["fps"] != 7
 
 
 def test_half_closed_requests(daemon):
     assert exchange(daemon, head(), half_close=True).status == 200
-    for data in (head()[:-2], patch_head(daemon, "Content-Length: 9") + b"{}"):
-        assert_refusal(exchange(daemon, data, half_close=True), 400, "ended")
+    assert read_all(connect(daemon, head()[:-2], half_close=True)) == b""
+    short_body = patch_head(daemon, "Content-Length: 9") + b"{}"
+    assert_refusal(exchange(daemon, short_body, half_close=True), 400, "ended")
     assert_refusal(exchange(daemon, head("GET", SPECTRUM + "?seconds=50"), half_close=True),
                    400, "closed")
 
@@ -168,11 +237,13 @@ def test_slow_requests_time_out_while_a_long_wait_and_frames_go_on(daemon):
     with daemon.stream() as stream:
         stream.view(bins=16)
         waiting = connect(daemon, head("GET", SPECTRUM + "?seconds=5.5&bins=16"))
-        silent = [connect(daemon) for _ in range(50)]
+        silent = [connect(daemon) for _ in range(49)]
+        silent.append(connect(daemon, head("GET", "/healthz", KEEP_ALIVE)))
+        next_reply(silent[-1])
         slow = [connect(daemon, head()[:-2]),
                 connect(daemon, patch_head(daemon, "Content-Length: 9") + b"{")]
         assert daemon.get("status")["viewers"] >= 1
-        assert process.loop_share(daemon.process.pid) < SPINNING
+        wait_for_quiet_loop(daemon)
         for client in slow:
             assert_refusal(read_reply(client), 408, "5 s")
         assert [read_all(client) for client in silent] == [b""] * 50
@@ -216,7 +287,6 @@ def test_no_refusal_costs_a_viewer_a_frame_or_changes_a_setting(daemon):
             assert_refusal(daemon.request("PATCH", "config", body, owner=True), 400, cause)
             catch_up()
         assert exchange(daemon, head() + head("POST", "/", "Content-Length: 0")).status == 200
-        assert exchange(daemon, head()[:-2], half_close=True).status == 400
         catch_up()
         frames += stream.frames(6)
     assert [frame.sequence - frames[0].sequence for frame in frames] == list(range(len(frames)))
@@ -229,7 +299,7 @@ def test_request_behind_a_late_body_is_never_served(daemon):
     assert b" 100 " in client.recv(100)
     client.sendall(b"{}" + patch_head(daemon, f"Content-Length: {len(change)}") + change)
     text = read_all(client)
-    assert text.startswith((b"HTTP/1.1 200", b"HTTP/1.1 400")) and text.count(b"HTTP/1.1 ") == 1
+    assert text.startswith(b"HTTP/1.1 200") and text.count(b"HTTP/1.1 ") == 1
     assert daemon.get("config")["receivers"]["main"]["fps"] != 7
 
 
@@ -249,7 +319,7 @@ def test_clients_that_leave_or_babble_while_waiting_cost_nothing(daemon):
     resetting.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     resetting.close()
     babbling.sendall(head())
-    assert process.loop_share(pid) < SPINNING
+    wait_for_quiet_loop(daemon)
     babbling.close()
     wait_for(lambda: set(process.socket_inodes(pid)) <= before, "the sockets to be closed")
 
@@ -262,7 +332,7 @@ def test_huge_reply_waits_for_a_slow_half_closed_reader(serve, transport):
     assert client.recv(5) == b"HTTP/"
     stop_sending(client)
     assert daemon.get("status")["version"]
-    assert process.loop_share(daemon.process.pid) < SPINNING
+    wait_for_quiet_loop(daemon)
     body = read_all(client).partition(b"\r\n\r\n")[2]
     assert len(body) > 10_000_000
     assert len(json.loads(body)["peak_dbfs"]) == 2**20

@@ -163,7 +163,7 @@ def test_defaults_admit_1000_viewers_whatever_the_soft_limit(serve_with_open_fil
 
 
 def test_at_the_hard_limit_on_open_files_the_api_still_answers(serve_with_open_files, transport):
-    limit = 224 if transport else 128
+    limit = 128
     daemon = serve_with_open_files(limit, limit, *transport)
     daemon.wait_for_state("running")
     assert f"{limit} open files admits 32 viewers" in daemon.log

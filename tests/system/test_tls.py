@@ -63,7 +63,7 @@ def connect_plainly(daemon, data=b""):
     return client
 
 
-def shake_hands(daemon, context):
+def start_tls(daemon, context):
     return context.wrap_socket(connect_plainly(daemon), server_hostname=daemon.host)
 
 
@@ -97,13 +97,13 @@ def test_no_old_versions_and_no_http2(daemon, files):
     context.set_alpn_protocols(["h2", "http/1.1"])
     for version in ssl.TLSVersion.TLSv1_3, ssl.TLSVersion.TLSv1_2:
         context.minimum_version = context.maximum_version = version
-        client = shake_hands(daemon, context)
+        client = start_tls(daemon, context)
         assert client.selected_alpn_protocol() != "h2"
         client.sendall(head())
         assert read_reply(client).status == 200
     context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1_1
     with pytest.raises(ssl.SSLError, match="ALERT_PROTOCOL_VERSION"):
-        shake_hands(daemon, context)
+        start_tls(daemon, context)
 
 
 def test_plain_http_and_noise_get_a_quick_end(daemon):
@@ -124,7 +124,7 @@ def test_stalled_handshakes_hold_up_nobody_and_end(daemon):
         stream.view(bins=16)
         stalled = [connect_plainly(daemon, data) for data in [b"", hello[:20], hello] * 50]
         assert daemon.get("status")["viewers"] >= 1
-        assert process.loop_share(pid) < 0.4
+        process.wait_until_asleep(pid, thread=pid)
         assert [bool(read_all(client)) for client in stalled] == [False, False, True] * 50
         sequences = [frame.sequence for frame in stream.frames(100)]
     assert sequences == list(range(sequences[0], sequences[0] + 100))
@@ -175,7 +175,7 @@ def test_reload_takes_a_renewed_certificate_but_not_a_bad_one(serve, tmp_path):
     with daemon.stream() as stream:
         stream.view(bins=16)
         first = stream.frame().sequence
-        make_certificate(tmp_path)
+        make_certificate(tmp_path, key_type=["rsa:2048"])
         renewed = certificate.read_text()
         assert served_certificate(daemon) != renewed
         daemon.process.send_signal(signal.SIGHUP)

@@ -1,0 +1,34 @@
+/* The server's side of its WebSockets. Private to this folder. Loop thread. */
+#pragma once
+
+#include <libwebsockets.h>
+#include <uv.h>
+
+#include "http/handlers.h"
+
+struct websocket_list {
+    uv_loop_t *loop;
+    const struct http_handlers *handlers;
+    size_t max_message_bytes;
+    GQueue open;
+};
+
+/* libwebsockets allocates one, zeroed, for each of its connections. */
+struct websocket {
+    struct websocket_list *list; /* NULL unless the socket is open */
+    GList link;
+    struct lws *wsi;
+    void *owner;
+    GQueue waiting; /* of messages that the kernel has no room for yet */
+    uint64_t blocked_since_ms;
+    GByteArray *incoming;
+    bool is_closing;
+};
+
+void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,
+                        void *owner);
+/* A callback of libwebsockets for an open socket. Returns false to have it hang up. */
+bool websocket_on_event(struct websocket *socket, enum lws_callback_reasons reason, const void *in,
+                        size_t size);
+/* Sends each client a close frame, and tells the handlers. */
+void websocket_list_close(struct websocket_list *list);
