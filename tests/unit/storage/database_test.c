@@ -118,7 +118,8 @@ static void preparing_gives_up_at_its_deadline(void **state)
 {
     create_old_file(*state, 20000, 0);
     struct database *db = database_open(&new_schema, *state, 0);
-    database_prepare(db, &(_Atomic double){0});
+    _Atomic double deadline_s = 0;
+    database_prepare(db, &deadline_s);
     assert_fails_with(db, "interrupted", false);
     database_close(db);
     assert_int_equal(read_sum(&old_schema, *state), 20000 * 20001 / 2);
