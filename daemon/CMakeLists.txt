@@ -44,7 +44,7 @@ daemon_module(receiver USES source dsp settings)
 daemon_module(http USES base PACKAGES libuv libwebsockets openssl>=3)
 
 # Layer 3
-daemon_module(app USES receiver http features PACKAGES libsystemd)
+daemon_module(app USES receiver http PACKAGES libsystemd)
 file(GLOB_RECURSE page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web
      ${PROJECT_SOURCE_DIR}/web/*)
 embed_files(app page_files ${PROJECT_SOURCE_DIR}/web ${page_files})
@@ -54,7 +54,7 @@ embed_files(app app_files ${CMAKE_CURRENT_SOURCE_DIR}/app openapi.json)
 add_subdirectory(features)
 
 # Layer 5
-daemon_module(cli USES features)
+daemon_module(cli USES features plot)
 
 add_executable(spectrumd main.c)
 target_link_libraries(spectrumd PRIVATE cli)

@@ -1,49 +1,53 @@
 /* Picks the command, and turns its failure into one line and an exit status. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "app/command.h"
 #include "base/log.h"
+#include "cli/commands.h"
+#include "features/list.h"
 
-static const struct command *const commands[] = {
-    &devices_command, &psd_command, &detect_command, &demod_command, &power_command,
-    &import_command,  &fft_command, &bench_command,  NULL,
-};
-
-static const struct command *find_command(const char *name, struct error *err)
+static const struct command *find_command(const GPtrArray *commands, const char *name,
+                                          struct error *err)
 {
-    for (const struct command *const *command = commands; *command; command++)
-        if (strcmp((*command)->spec.name, name) == 0)
-            return *command;
-    if (strcmp(name, "serve") == 0)
+    for (guint i = 0; i < commands->len; i++) {
+        const struct command *command = commands->pdata[i];
+        if (g_str_equal(command->spec.name, name))
+            return command;
+    }
+    if (g_str_equal(name, "serve"))
         return &serve_command;
     error_set(err, ERROR_USAGE, "unknown command \"%s\"; spectrumd --help lists the commands",
               name);
     return NULL;
 }
 
-static void print_help(const struct command *command)
+static void print_help(const GPtrArray *commands, const struct command *command,
+                       const struct setting *table)
 {
-    command_line_print_help(&command->spec, stdout);
+    command_line_print_help(&command->spec, table, stdout);
     if (command != &serve_command)
         return;
     printf("\nOther commands, each with its own --help:\n");
-    for (const struct command *const *other = commands; *other; other++)
-        printf("  %-10s%s\n", (*other)->spec.name, (*other)->spec.summary);
+    for (guint i = 0; i < commands->len; i++) {
+        const struct command *other = commands->pdata[i];
+        printf("  %-10s%s\n", other->spec.name, other->spec.summary);
+    }
 }
 
 static bool run(int argc, char **argv, struct error *err)
 {
+    g_autoptr(GPtrArray) commands = commands_list();
     bool is_named = argc > 0 && argv[0][0] != '-';
-    const struct command *command = is_named ? find_command(argv[0], err) : &serve_command;
+    const struct command *command =
+        is_named ? find_command(commands, argv[0], err) : &serve_command;
     if (!command)
         return false;
 
+    g_autofree struct setting *table = features_setting_table(feature_list);
     struct command_line line = {0};
-    bool ok = command_line_parse(&command->spec, argc - is_named, argv + is_named, &line, err);
+    bool ok =
+        command_line_parse(&command->spec, table, argc - is_named, argv + is_named, &line, err);
     if (ok && line.wants_help)
-        print_help(command);
+        print_help(commands, command, table);
     else if (ok)
         ok = command->run(&line, err);
     command_line_clear(&line);

@@ -6,9 +6,6 @@
 #include "app/router.h"
 #include "app/tickets.h"
 #include "base/clock.h"
-#include "features/measure/band_meters.h"
-#include "features/measure/integration_list.h"
-#include "features/measure/request_limits.h"
 #include "http/auth_throttle.h"
 #include "http/server.h"
 
@@ -16,28 +13,34 @@ enum {
     MAX_BODY_BYTES = 1 << 20 /* room for thousands of bookmarks */
 };
 
-static void on_request(void *context, struct http_request *request)
+static unsigned max_connections(const struct feature *const *features,
+                                const struct settings *settings)
 {
-    struct app *app = context;
-    router_handle_request(app, request);
+    unsigned total = 0;
+    for (; *features; features++)
+        total += (*features)->max_connections ? (*features)->max_connections(settings) : 0;
+    return total;
 }
 
-static void *on_upgrade(void *context, struct http_request *request)
+static bool check_features(const struct feature *const *features, const struct settings *settings,
+                           struct error *err)
 {
-    struct app *app = context;
-    return router_handle_upgrade(app, request);
+    for (; *features; features++)
+        if ((*features)->check && !(*features)->check(settings, err))
+            return false;
+    return true;
 }
 
 static bool start_listening(struct app *app, const struct settings *settings, struct error *err)
 {
     struct http_config config = {.listen = settings->listen,
-                                 .max_sockets = settings->max_viewers + settings->max_listeners,
+                                 .max_sockets = max_connections(app->features, settings),
                                  .max_message_bytes = settings->max_message_bytes,
                                  .max_body_bytes = MAX_BODY_BYTES,
                                  .tls_certificate = settings->tls_certificate,
                                  .tls_key = settings->tls_key};
-    struct http_handlers handlers = {.on_request = on_request,
-                                     .on_upgrade = on_upgrade,
+    struct http_handlers handlers = {.on_request = router_on_request,
+                                     .on_upgrade = router_on_upgrade,
                                      .on_open = router_on_open,
                                      .on_message = router_on_message,
                                      .on_close = router_on_close,
@@ -61,9 +64,9 @@ static bool check_tls(const struct settings *settings, struct error *err)
 {
     struct tls_identity *identity =
         tls_identity_load(settings->tls_certificate, settings->tls_key, err);
-    bool is_sound = identity != NULL;
+    bool is_valid = identity != NULL;
     tls_identity_free(identity);
-    return is_sound;
+    return is_valid;
 }
 
 bool app_check_settings(const struct settings *settings, const struct feature *const *features,
@@ -76,34 +79,29 @@ bool app_check_settings(const struct settings *settings, const struct feature *c
                              err->text);
         receiver_destroy(receiver);
     }
-    return features_check(features, settings, err) &&
+    return check_features(features, settings, err) &&
            (!settings->tls_certificate || check_tls(settings, err));
 }
 
-bool app_open(uv_loop_t *loop, struct layered_config *stack, const struct feature *const *features,
-              struct app **result, struct error *err)
+bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
+              const struct feature *const *features, struct error *err)
 {
-    *result = g_new0(struct app, 1);
-    struct app *app = *result;
     *app = (struct app){.loop = loop,
                         .started_s = clock_monotonic_s(),
-                        .tickets = tickets_create(),
                         .auth_throttle = auth_throttle_create(loop),
-                        .budget = budget_create(),
-                        .kept_integrations = kept_integrations_create()};
-    bool has_receivers = receiver_list_create(loop, stack, &app->receivers, err);
-    app->config_changes = config_changes_create(app);
-    if (!has_receivers)
+                        .tickets = tickets_create(),
+                        .config_changes = config_changes_create(app),
+                        .features = features,
+                        .feature_parts = g_ptr_array_new()};
+    if (!receiver_list_create(loop, config, &app->receivers, err))
         return false;
-    app->viewer_list = viewer_list_create(loop, app->receivers);
-    app->band_meters = band_meters_create(app->receivers);
 
     /* Whatever can fail quickly comes before the kernels are built. */
-    const struct settings *settings = receiver_list_settings(app->receivers);
+    const struct settings *settings = app_settings(app);
     app->auth = app_create_auth(settings, err);
-    return app->auth && features_check(features, settings, err) &&
+    return app->auth && check_features(features, settings, err) &&
            start_listening(app, settings, err) && receiver_list_open_device(app->receivers, err) &&
-           features_open(features, app, err) && receiver_list_start(app->receivers, err);
+           features_open(app, err) && receiver_list_start(app->receivers, err);
 }
 
 void app_close(struct app *app)
@@ -120,51 +118,33 @@ void app_destroy(struct app *app)
 {
     http_server_destroy(app->server);
     features_destroy(app);
-    kept_integrations_destroy(app->kept_integrations);
-    g_clear_pointer(&app->viewer_list, viewer_list_destroy);
-    g_clear_pointer(&app->band_meters, band_meters_destroy);
+    g_ptr_array_unref(app->feature_parts);
     auth_throttle_destroy(app->auth_throttle);
     tickets_destroy(app->tickets);
     config_changes_destroy(app->config_changes);
     receiver_list_destroy(app->receivers);
-    budget_destroy(app->budget);
-    g_clear_pointer(&app->auth, auth_destroy);
-    g_free(app);
+    auth_destroy(app->auth);
 }
 
-const char *app_scheme(const struct app *app)
+const struct settings *app_settings(const struct app *app)
 {
-    return http_server_scheme(app->server);
+    return receiver_list_settings(app->receivers);
 }
 
-const char *app_address(const struct app *app)
+const struct opencl_context *app_opencl(const struct app *app)
 {
-    return http_server_address(app->server);
-}
-
-const char *app_token(const struct app *app)
-{
-    return auth_token(app->auth);
-}
-
-const char *app_device_name(const struct app *app)
-{
-    return opencl_name(receiver_list_opencl(app->receivers));
-}
-
-void app_reload(struct app *app, const struct command_line *line, void (*on_done)(void *context),
-                void *context)
-{
-    config_changes_reload(app->config_changes, line, on_done, context);
+    return receiver_list_opencl(app->receivers);
 }
 
 struct app_health app_get_health(const struct app *app)
 {
-    const struct settings *settings = receiver_list_settings(app->receivers);
+    const struct settings *settings = app_settings(app);
     struct app_health health = {.stuck_s = features_stuck_s(app)};
     g_autoptr(GString) summary = g_string_new(NULL);
-    g_string_printf(summary, "%s, %u watching", app_address(app),
-                    viewer_list_size(app->viewer_list));
+    g_autoptr(cJSON) overview = cJSON_CreateObject();
+    features_describe(app, NULL, false, overview);
+    g_string_printf(summary, "%s, %.0f watching", http_server_address(app->server),
+                    cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(overview, "viewers")));
     for (size_t i = 0; i < settings->receiver_count; i++) {
         const struct dispatcher *dispatcher = receiver_list_dispatcher(app->receivers, i);
         struct receiver_status status;

@@ -35,8 +35,8 @@ bool options_choice(const struct command_line *line, const char *name, const cha
 
 struct opencl_context *options_open_opencl(const struct command_line *line, struct error *err)
 {
-    struct layered_config *stack = settings_from_flags(line, err);
-    struct opencl_context *opencl = stack ? opencl_open(settings_values(stack)->opencl, err) : NULL;
-    settings_free(stack);
+    struct layered_config *config = settings_from_flags(line);
+    struct opencl_context *opencl = opencl_open(settings_values(config)->opencl, err);
+    settings_free(config);
     return opencl;
 }

@@ -1,6 +1,7 @@
 #include "app/config_changes.h"
 
 #include "app/feature.h"
+#include "app/routes.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "http/reply.h"
@@ -28,7 +29,7 @@ struct config_changes {
     GQueue patches;
     struct reload next_reload; /* with no line unless one is waiting */
     /* The settings without the unsaved patches; NULL while there has been none. */
-    struct layered_config *lasting;
+    struct layered_config *saved;
     bool is_closed;
 
     /* While is_busy, the pool's thread owns `job`, apart from the patch's request. */
@@ -37,8 +38,8 @@ struct config_changes {
     struct job {
         struct patch *patch;
         struct reload reload;
-        const struct layered_config *old_stack;
-        struct layered_config *stack, *lasting;
+        const struct layered_config *old_config;
+        struct layered_config *config, *saved;
         const struct opencl_context *opencl;
         GArray *pipelines; /* NULL until the new stack has been checked */
         struct auth *auth;
@@ -70,7 +71,7 @@ void config_changes_close(struct config_changes *changes)
 void config_changes_destroy(struct config_changes *changes)
 {
     g_queue_clear_full(&changes->patches, patch_free);
-    settings_free(changes->lasting);
+    settings_free(changes->saved);
     g_free(changes);
 }
 
@@ -78,7 +79,7 @@ static void finish_patch(struct app *app, struct job *job)
 {
     bool is_taken = !job->has_failed;
     if (is_taken)
-        receiver_list_adopt(app->receivers, g_steal_pointer(&job->stack));
+        receiver_list_adopt(app->receivers, g_steal_pointer(&job->config));
     if (job->patch->on_unsaved_done)
         job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
     else if (job->patch->request && is_taken)
@@ -90,18 +91,15 @@ static void finish_patch(struct app *app, struct job *job)
 static void finish_reload(struct app *app, struct job *job)
 {
     if (!job->has_failed) {
-        bool had_same_lock = receiver_list_settings(app->receivers)->is_private &&
-                             g_str_equal(auth_token(app->auth), auth_token(job->auth));
-        if (settings_values(job->stack)->is_private && !had_same_lock) {
-            const char *reason = "this server now needs its current token";
-            viewer_list_dismiss(app->viewer_list, reason);
-            features_dismiss(app, reason);
-        }
+        bool had_same_token = receiver_list_settings(app->receivers)->is_private &&
+                              g_str_equal(auth_token(app->auth), auth_token(job->auth));
+        if (settings_values(job->config)->is_private && !had_same_token)
+            features_dismiss(app, "this server now needs its current token");
         auth_destroy(app->auth);
         app->auth = g_steal_pointer(&job->auth);
         if (job->identity)
             http_server_renew_identity(app->server, g_steal_pointer(&job->identity));
-        receiver_list_adopt(app->receivers, g_steal_pointer(&job->stack));
+        receiver_list_adopt(app->receivers, g_steal_pointer(&job->config));
         log_info("settings reloaded");
     } else {
         log_error("%s; keeping the old settings", job->error.text);
@@ -113,14 +111,14 @@ static void finish(struct config_changes *changes)
 {
     struct job *job = &changes->job;
     if (!job->has_failed) {
-        settings_free(changes->lasting);
-        changes->lasting = g_steal_pointer(&job->lasting);
+        settings_free(changes->saved);
+        changes->saved = g_steal_pointer(&job->saved);
     }
     if (!changes->is_closed)
         (job->patch ? finish_patch : finish_reload)(changes->app, job);
     g_clear_pointer(&job->patch, patch_free);
-    settings_free(job->stack);
-    settings_free(job->lasting);
+    settings_free(job->config);
+    settings_free(job->saved);
     g_clear_pointer(&job->pipelines, g_array_unref);
     auth_destroy(job->auth);
     tls_identity_free(job->identity);
@@ -137,7 +135,7 @@ static bool try_and_save(struct job *job)
                              params->analysis.fft_size, job->error.text);
     }
     if (!job->patch || job->patch->on_unsaved_done ||
-        settings_save(job->lasting ? job->lasting : job->stack, &job->error))
+        settings_save(job->saved ? job->saved : job->config, &job->error))
         return true;
     log_error("%s", job->error.text);
     return false;
@@ -145,10 +143,10 @@ static bool try_and_save(struct job *job)
 
 static bool read_files(struct job *job)
 {
-    job->stack = settings_reload(job->old_stack, job->reload.line, &job->error);
-    if (!job->stack)
+    job->config = settings_reload(job->old_config, job->reload.line, &job->error);
+    if (!job->config)
         return false;
-    const struct settings *settings = settings_values(job->stack);
+    const struct settings *settings = settings_values(job->config);
     job->auth = app_create_auth(settings, &job->error);
     if (!job->auth || !settings->tls_certificate)
         return job->auth != NULL;
@@ -164,23 +162,23 @@ static void work_off_loop(uv_work_t *work)
 
 static bool propose(struct receiver_list *receivers, struct job *job)
 {
-    job->stack = receiver_list_propose(receivers, job->patch->json, &job->error);
+    job->config = receiver_list_propose(receivers, job->patch->json, &job->error);
     bool is_unsaved = job->patch->on_unsaved_done != NULL;
-    bool has_unsaved = is_unsaved || job->old_stack != receiver_list_stack(receivers);
-    if (!job->stack || !has_unsaved)
-        return job->stack != NULL;
+    bool has_unsaved = is_unsaved || job->old_config != receiver_list_config(receivers);
+    if (!job->config || !has_unsaved)
+        return job->config != NULL;
     g_autoptr(cJSON) in_force = receiver_list_config_json(receivers, true);
     g_autoptr(cJSON) nothing = cJSON_CreateObject();
-    job->lasting = settings_patch(job->old_stack, is_unsaved ? nothing : job->patch->json, in_force,
-                                  &job->error);
-    return job->lasting != NULL;
+    job->saved = settings_patch(job->old_config, is_unsaved ? nothing : job->patch->json, in_force,
+                                &job->error);
+    return job->saved != NULL;
 }
 
 static void check(struct receiver_list *receivers, struct job *job)
 {
     job->has_failed = job->patch ? !propose(receivers, job)
-                                 : !receiver_list_check_reload(receivers, job->stack, &job->error);
-    job->pipelines = job->has_failed ? NULL : receiver_list_new_pipelines(receivers, job->stack);
+                                 : !receiver_list_check_reload(receivers, job->config, &job->error);
+    job->pipelines = job->has_failed ? NULL : receiver_list_new_pipelines(receivers, job->config);
 }
 
 static void after_work(uv_work_t *work, int status);
@@ -199,8 +197,8 @@ static void start_next(struct config_changes *changes)
     struct receiver_list *receivers = changes->app->receivers;
     struct job *job = &changes->job;
     while (!changes->is_busy && !changes->is_closed) {
-        *job = (struct job){.old_stack = changes->lasting ? changes->lasting
-                                                          : receiver_list_stack(receivers),
+        *job = (struct job){.old_config =
+                                changes->saved ? changes->saved : receiver_list_config(receivers),
                             .opencl = receiver_list_opencl(receivers)};
         if (changes->next_reload.line) {
             job->reload = changes->next_reload;

@@ -12,6 +12,12 @@ static cJSON *text_or_null(const char *text)
     return text && *text ? cJSON_CreateString(text) : cJSON_CreateNull();
 }
 
+void describe_error(cJSON *object, const char *key, const struct error *err, const char *instead)
+{
+    const char *text = instead ? instead : err->text;
+    cJSON_AddItemToObject(object, key, text_or_null(err->code ? text : NULL));
+}
+
 static cJSON *sweep_json(const struct receiver_status *status)
 {
     const struct spectrum_params *params = &status->params;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "receiver/frame_queue.h"
+#include "settings/folders.h"
 
 enum {
     TICK_MS = 1000
@@ -10,15 +10,17 @@ enum {
 
 struct dispatcher {
     struct receiver *receiver;
+    const struct receiver_settings *settings;
+    char *id, *folder;
     uv_async_t wake;
     uv_timer_t tick;
     struct receiver_status status;
     uint64_t announced_dropped;
     bool has_announced_sweep;
     struct frame *latest[FFT_STREAM_COUNT];
-    GQueue listeners[FFT_STREAM_COUNT];
+    GQueue subscribers[FFT_STREAM_COUNT];
     bool is_behind;
-    GList *next_to_call; /* kept valid while callbacks remove listeners */
+    GList *next_to_call; /* kept valid while callbacks remove subscribers */
 };
 
 static struct subscriber *advance(struct dispatcher *dispatcher)
@@ -28,22 +30,22 @@ static struct subscriber *advance(struct dispatcher *dispatcher)
     return link ? link->data : NULL;
 }
 
-static void call_listeners(struct dispatcher *dispatcher, unsigned changes)
+static void call_subscribers(struct dispatcher *dispatcher, unsigned changes)
 {
     for (enum fft_stream fft_stream = FFT_STREAM_MAIN; changes && fft_stream < FFT_STREAM_COUNT;
          fft_stream++) {
-        dispatcher->next_to_call = dispatcher->listeners[fft_stream].head;
-        for (struct subscriber *listener; (listener = advance(dispatcher));)
-            if (listener->on_change)
-                listener->on_change(listener->context, changes);
+        dispatcher->next_to_call = dispatcher->subscribers[fft_stream].head;
+        for (struct subscriber *subscriber; (subscriber = advance(dispatcher));)
+            if (subscriber->on_change)
+                subscriber->on_change(subscriber->context, changes);
     }
 }
 
 static void announce(struct dispatcher *dispatcher, unsigned changes)
 {
     if (changes & CHANGE_STATUS && dispatcher->status.source.state != SOURCE_RUNNING)
-        call_listeners(dispatcher, CHANGE_SILENCE);
-    call_listeners(dispatcher, changes);
+        call_subscribers(dispatcher, CHANGE_SILENCE);
+    call_subscribers(dispatcher, changes);
 }
 
 /* Takes the reference. */
@@ -53,10 +55,10 @@ static void distribute(struct dispatcher *dispatcher, enum fft_stream fft_stream
     frame_unref(dispatcher->latest[fft_stream]);
     dispatcher->latest[fft_stream] = frame;
     dispatcher->is_behind = receiver_has_frame(dispatcher->receiver, fft_stream);
-    dispatcher->next_to_call = dispatcher->listeners[fft_stream].head;
-    for (struct subscriber *listener; (listener = advance(dispatcher));)
-        if (listener->on_frame)
-            listener->on_frame(listener->context, frame);
+    dispatcher->next_to_call = dispatcher->subscribers[fft_stream].head;
+    for (struct subscriber *subscriber; (subscriber = advance(dispatcher));)
+        if (subscriber->on_frame)
+            subscriber->on_frame(subscriber->context, frame);
 }
 
 static unsigned refresh_status(struct dispatcher *dispatcher)
@@ -82,15 +84,17 @@ static unsigned refresh_status(struct dispatcher *dispatcher)
 static void on_wake(uv_async_t *wake)
 {
     struct dispatcher *dispatcher = wake->data;
-    enum fft_stream fft_stream = FFT_STREAM_MAIN;
-    struct frame *frame = NULL;
-    /* Bounded, so that a fast pipe cannot keep the loop from its sockets. */
-    for (int taken = 0;
-         taken < FRAME_QUEUE_FRAMES && (frame = receiver_take(dispatcher->receiver, &fft_stream));
-         taken++)
-        distribute(dispatcher, fft_stream, frame);
-    if (frame)
-        uv_async_send(wake);
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT;
+         fft_stream++) {
+        /* Bounded, so that a fast pipe cannot keep the loop from its sockets. */
+        struct frame *frame = NULL;
+        for (int taken = 0; taken < SPECTRUM_WORKER_QUEUED_FRAMES &&
+                            (frame = receiver_take(dispatcher->receiver, fft_stream));
+             taken++)
+            distribute(dispatcher, fft_stream, frame);
+        if (frame)
+            uv_async_send(wake);
+    }
     announce(dispatcher, refresh_status(dispatcher));
 }
 
@@ -113,13 +117,16 @@ static void wake_from_any_thread(void *context)
 }
 
 struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_settings *settings,
-                                     struct error *err)
+                                     const char *state_dir, struct error *err)
 {
     struct receiver *receiver = receiver_create(settings, err);
     if (!receiver)
         return NULL;
     struct dispatcher *dispatcher = g_new0(struct dispatcher, 1);
     dispatcher->receiver = receiver;
+    dispatcher->settings = settings;
+    dispatcher->id = g_strdup(settings->id);
+    dispatcher->folder = folders_path(state_dir, settings->id, settings->source);
     uv_async_init(loop, &dispatcher->wake, on_wake);
     uv_timer_init(loop, &dispatcher->tick);
     dispatcher->wake.data = dispatcher->tick.data = dispatcher;
@@ -151,7 +158,30 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
     receiver_destroy(dispatcher->receiver);
     for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
         frame_unref(dispatcher->latest[fft_stream]);
+    g_free(dispatcher->id);
+    g_free(dispatcher->folder);
     g_free(dispatcher);
+}
+
+const char *dispatcher_id(const struct dispatcher *dispatcher)
+{
+    return dispatcher->id;
+}
+
+const char *dispatcher_folder(const struct dispatcher *dispatcher)
+{
+    return dispatcher->folder;
+}
+
+const struct receiver_settings *dispatcher_settings(const struct dispatcher *dispatcher)
+{
+    return dispatcher->settings;
+}
+
+void dispatcher_set_settings(struct dispatcher *dispatcher,
+                             const struct receiver_settings *settings)
+{
+    dispatcher->settings = settings;
 }
 
 struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher)
@@ -188,26 +218,26 @@ struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_st
 }
 
 void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_stream,
-                          struct subscriber *listener)
+                          struct subscriber *subscriber)
 {
-    listener->dispatcher = dispatcher;
-    listener->fft_stream = fft_stream;
-    listener->link = (GList){.data = listener};
-    g_queue_push_tail_link(&dispatcher->listeners[fft_stream], &listener->link);
-    if (dispatcher->listeners[fft_stream].length == 1)
+    subscriber->dispatcher = dispatcher;
+    subscriber->fft_stream = fft_stream;
+    subscriber->link = (GList){.data = subscriber};
+    g_queue_push_tail_link(&dispatcher->subscribers[fft_stream], &subscriber->link);
+    if (dispatcher->subscribers[fft_stream].length == 1)
         receiver_want_stream(dispatcher->receiver, fft_stream, true);
 }
 
-void dispatcher_unsubscribe(struct subscriber *listener)
+void dispatcher_unsubscribe(struct subscriber *subscriber)
 {
-    struct dispatcher *dispatcher = g_steal_pointer(&listener->dispatcher);
+    struct dispatcher *dispatcher = g_steal_pointer(&subscriber->dispatcher);
     if (!dispatcher)
         return;
-    if (dispatcher->next_to_call == &listener->link)
+    if (dispatcher->next_to_call == &subscriber->link)
         advance(dispatcher);
-    g_queue_unlink(&dispatcher->listeners[listener->fft_stream], &listener->link);
-    if (dispatcher->listeners[listener->fft_stream].length == 0)
-        receiver_want_stream(dispatcher->receiver, listener->fft_stream, false);
+    g_queue_unlink(&dispatcher->subscribers[subscriber->fft_stream], &subscriber->link);
+    if (dispatcher->subscribers[subscriber->fft_stream].length == 0)
+        receiver_want_stream(dispatcher->receiver, subscriber->fft_stream, false);
 }
 
 void dispatcher_announce_settings(struct dispatcher *dispatcher)
@@ -222,5 +252,5 @@ void dispatcher_announce_settings(struct dispatcher *dispatcher)
 void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream)
 {
     receiver_want_stream(dispatcher->receiver, fft_stream,
-                         dispatcher->listeners[fft_stream].length > 0);
+                         dispatcher->subscribers[fft_stream].length > 0);
 }

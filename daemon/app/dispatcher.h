@@ -1,5 +1,5 @@
-/* The loop's side of one receiver: hands its frames and news to listeners, and keeps each lane
- * running while it has any. Loop thread. */
+/* The loop's side of one receiver: hands its frames and changes to subscribers, and keeps each FFT
+ * stream running while it has any. Loop thread. */
 #pragma once
 
 #include <glib.h>
@@ -16,46 +16,55 @@ enum dispatcher_change {
 };
 
 /* Lives in its owner, who fills in the first three fields. A callback may add and remove any
- * listeners. */
+ * subscribers. */
 struct subscriber {
     void (*on_frame)(void *context, struct frame *frame); /* borrowed; may be NULL */
     void (*on_change)(void *context, unsigned changes);   /* may be NULL */
     void *context;
-    struct dispatcher *dispatcher; /* NULL while not listening */
+    struct dispatcher *dispatcher; /* NULL while not subscribed */
     enum fft_stream fft_stream;
     GList link;
 };
 
 struct dispatcher;
 
-/* Creates the receiver but does not start it. The caller owns the result. */
+/* Creates the receiver but does not start it. Borrows the settings. The caller owns the result. */
 struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_settings *settings,
-                                     struct error *err);
+                                     const char *state_dir, struct error *err);
 bool dispatcher_start(struct dispatcher *dispatcher, const struct opencl_context *opencl,
                       struct error *err);
 /* Stops the receiver, which blocks. Any thread, while the loop stands still. */
 void dispatcher_stop(struct dispatcher *dispatcher);
-/* After hub_stop. Destroy once the loop has drained. */
+/* After dispatcher_stop. Destroy once the loop has drained. */
 void dispatcher_close(struct dispatcher *dispatcher);
 void dispatcher_destroy(struct dispatcher *dispatcher);
 
+/* These two never change, and any thread may use them. The folder is where features keep the
+ * receiver's data, and may not exist yet. */
+const char *dispatcher_id(const struct dispatcher *dispatcher);
+const char *dispatcher_folder(const struct dispatcher *dispatcher);
+/* As configured; valid until the next CHANGE_SETTINGS. */
+const struct receiver_settings *dispatcher_settings(const struct dispatcher *dispatcher);
 struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher);
 const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher);
-/* As of the last news. */
+/* As of the last change. */
 const struct receiver_status *dispatcher_status(const struct dispatcher *dispatcher);
-/* During on_frame: whether that lane's next frame is already waiting. */
+/* During on_frame: whether that stream's next frame is already waiting. */
 bool dispatcher_is_behind(const struct dispatcher *dispatcher);
-/* The lane's newest frame if it shows the present settings and signal, or is the last of the input;
- * else NULL. Borrowed. */
+/* The stream's newest frame if it shows the present settings and signal, or is the last of the
+ * input; else NULL. Borrowed. */
 struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream fft_stream);
 
 void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_stream,
-                          struct subscriber *listener);
-/* Does nothing to a listener that is not listening. */
-void dispatcher_unsubscribe(struct subscriber *listener);
+                          struct subscriber *subscriber);
+/* Does nothing to a subscriber that is not subscribed. */
+void dispatcher_unsubscribe(struct subscriber *subscriber);
 
-/* Keeps a running lane for a moment longer, for a client that polls it. */
+/* Keeps a running stream for a moment longer, for a client that polls it. */
 void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream);
 
-/* Tells the listeners that the config has changed. */
+/* After any change of the config: first gives every dispatcher its settings, which it borrows, then
+ * has each tell its subscribers. */
+void dispatcher_set_settings(struct dispatcher *dispatcher,
+                             const struct receiver_settings *settings);
 void dispatcher_announce_settings(struct dispatcher *dispatcher);

@@ -1,79 +1,126 @@
 #include "app/feature.h"
 
-bool features_check(const struct feature *const *features, const struct settings *settings,
-                    struct error *err)
+#include <math.h>
+
+/* A part that has been opened. app->feature_parts holds them in that order. */
+struct instance {
+    const struct feature_part *part;
+    struct dispatcher *dispatcher;
+    void *state;
+    struct subscriber subscriber;
+};
+
+static struct instance *instance_at(const struct app *app, guint index)
 {
-    for (; *features; features++)
-        if ((*features)->check && !(*features)->check(settings, err))
-            return false;
+    return app->feature_parts->pdata[index];
+}
+
+void *feature_state(const struct app *app, const struct feature *feature,
+                    const struct dispatcher *dispatcher)
+{
+    const struct feature_part *part = dispatcher ? &feature->receiver : &feature->daemon;
+    for (guint i = 0; i < app->feature_parts->len; i++)
+        if (instance_at(app, i)->part == part && instance_at(app, i)->dispatcher == dispatcher)
+            return instance_at(app, i)->state;
+    g_assert_not_reached();
+}
+
+static bool open_part(struct app *app, const struct feature_part *part,
+                      struct dispatcher *dispatcher, struct error *err)
+{
+    void *state = g_malloc0(part->state_bytes);
+    struct instance *instance = g_new(struct instance, 1);
+    *instance = (struct instance){
+        part, dispatcher, state,
+        .subscriber = {.on_frame = part->on_frame, .on_change = part->on_change, .context = state}};
+    g_ptr_array_add(app->feature_parts, instance);
+    if (part->open && !part->open(state, app, dispatcher, err))
+        return false;
+    if (part->on_frame || part->on_change)
+        dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &instance->subscriber);
     return true;
 }
 
-bool features_open(const struct feature *const *features, struct app *app, struct error *err)
+bool features_open(struct app *app, struct error *err)
 {
-    size_t count = 0;
-    while (features[count])
-        count++;
-    app->features = g_new0(struct feature_instance, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        struct feature_instance *instance = &app->features[i];
-        bool ok = !features[i]->open || features[i]->open(app, &instance->self, err);
-        if (ok || instance->self)
-            instance->feature = features[i];
-        if (!ok)
+    for (const struct feature *const *feature = app->features; *feature; feature++) {
+        if (!open_part(app, &(*feature)->daemon, NULL, err))
             return false;
+        for (size_t i = 0; i < app_settings(app)->receiver_count; i++)
+            if (!open_part(app, &(*feature)->receiver, receiver_list_dispatcher(app->receivers, i),
+                           err))
+                return false;
     }
     return true;
 }
 
 void features_close(const struct app *app)
 {
-    for (struct feature_instance *each = app->features; each && each->feature; each++)
-        if (each->feature->close)
-            each->feature->close(each->self);
+    for (guint i = app->feature_parts->len; i-- > 0;) {
+        struct instance *each = instance_at(app, i);
+        dispatcher_unsubscribe(&each->subscriber);
+        if (each->part->close)
+            each->part->close(each->state);
+    }
 }
 
 void features_destroy(struct app *app)
 {
-    for (struct feature_instance *each = app->features; each && each->feature; each++)
-        if (each->feature->destroy)
-            each->feature->destroy(each->self);
-    g_clear_pointer(&app->features, g_free);
+    for (guint i = app->feature_parts->len; i-- > 0;) {
+        g_autofree struct instance *each = g_ptr_array_steal_index(app->feature_parts, i);
+        if (each->part->destroy)
+            each->part->destroy(each->state);
+        g_free(each->state);
+    }
 }
 
-void features_describe(const struct app *app, bool is_owner, cJSON *status)
+void features_describe(const struct app *app, const struct dispatcher *dispatcher, bool is_owner,
+                       cJSON *status)
 {
-    for (struct feature_instance *each = app->features; each && each->feature; each++)
-        if (each->feature->describe)
-            each->feature->describe(each->self, is_owner, status);
+    for (guint i = 0; i < app->feature_parts->len; i++) {
+        const struct instance *each = instance_at(app, i);
+        if (each->dispatcher == dispatcher && each->part->describe)
+            each->part->describe(each->state, is_owner, status);
+    }
 }
 
-void features_add_metrics(const struct app *app, struct prometheus *out)
+void features_add_metrics(const struct app *app, const struct dispatcher *dispatcher,
+                          struct prometheus *out)
 {
-    for (struct feature_instance *each = app->features; each && each->feature; each++)
-        if (each->feature->add_metrics)
-            each->feature->add_metrics(each->self, out);
+    for (guint i = 0; i < app->feature_parts->len; i++) {
+        const struct instance *each = instance_at(app, i);
+        if (each->dispatcher != dispatcher || !each->part->add_metrics)
+            continue;
+        prometheus_select(out, each->part->metrics, dispatcher ? dispatcher_id(dispatcher) : NULL);
+        each->part->add_metrics(each->state, out);
+    }
 }
 
 double features_stuck_s(const struct app *app)
 {
     double longest_s = 0;
-    for (struct feature_instance *each = app->features; each && each->feature; each++) {
-        if (each->feature->stuck_s)
-            longest_s = MAX(longest_s, each->feature->stuck_s(each->self));
+    for (guint i = 0; i < app->feature_parts->len; i++) {
+        const struct instance *each = instance_at(app, i);
+        if (each->part->stuck_s)
+            longest_s = fmax(longest_s, each->part->stuck_s(each->state));
     }
     return longest_s;
 }
 
 void features_dismiss(const struct app *app, const char *reason)
 {
-    for (struct feature_instance *each = app->features; each && each->feature; each++)
-        if (each->feature->dismiss)
-            each->feature->dismiss(each->self, reason);
+    for (guint i = 0; i < app->feature_parts->len; i++) {
+        const struct instance *each = instance_at(app, i);
+        if (each->part->dismiss)
+            each->part->dismiss(each->state, reason);
+    }
 }
 
-cJSON *feature_receiver_status(cJSON *status, const char *id)
+struct setting *features_setting_table(const struct feature *const *features)
 {
-    return cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(status, "receivers"),
-                                            id);
+    g_autoptr(GArray) groups = g_array_new(true, true, sizeof(const struct setting_group *));
+    for (; *features; features++)
+        if ((*features)->settings)
+            g_array_append_val(groups, (*features)->settings);
+    return setting_table_create((const void *)groups->data);
 }

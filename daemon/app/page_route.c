@@ -1,11 +1,9 @@
-/* Serves the page and the API's description from the files compiled into the program. */
+/* Serves the page from the files compiled into the program. */
 #include <string.h>
 
-#include "app/feature.h"
-#include "http/reply.h"
-#include "settings/layer.h"
+#include "app/routes.h"
 
-extern const struct embedded_file page_files[], app_files[];
+extern const struct embedded_file page_files[];
 
 static const char security_policy[] =
     "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; "
@@ -53,16 +51,5 @@ bool route_page(const struct request_context *ctx, struct error *err)
     } else {
         http_respond(request, &(struct http_reply){200, content_type_of(name), body, headers});
     }
-    return true;
-}
-
-bool route_openapi(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
-{
-    cJSON *document = cJSON_Parse(app_files->bytes);
-    for (struct feature_instance *each = ctx->app->features; each->feature; each++) {
-        g_autoptr(cJSON) part = cJSON_Parse(each->feature->description->bytes);
-        layer_merge(document, part);
-    }
-    reply_json(ctx->request, 200, document);
     return true;
 }

@@ -5,24 +5,28 @@
 /* The format wants each metric's lines together. */
 struct prometheus {
     GPtrArray *metrics, *lines;
+    const struct metric *table;
+    const char *receiver;
 };
 
 struct prometheus *prometheus_create(void)
 {
     struct prometheus *out = g_new(struct prometheus, 1);
-    *out = (struct prometheus){g_ptr_array_new(), g_ptr_array_new()};
+    *out = (struct prometheus){.metrics = g_ptr_array_new(), .lines = g_ptr_array_new()};
     return out;
 }
 
-static void append_label(GString *line, const char *name, const char *value)
+static void append_label(GString *labels, const char *name, const char *value)
 {
-    g_string_append_printf(line, "%s=\"", name);
+    if (!value)
+        return;
+    g_string_append_printf(labels, "%c%s=\"", labels->len ? ',' : '{', name);
     for (const char *c = value; *c; c++) {
         if (strchr("\\\"\n", *c))
-            g_string_append_c(line, '\\');
-        g_string_append_c(line, *c == '\n' ? 'n' : *c);
+            g_string_append_c(labels, '\\');
+        g_string_append_c(labels, *c == '\n' ? 'n' : *c);
     }
-    g_string_append_c(line, '"');
+    g_string_append_c(labels, '"');
 }
 
 static GString *lines_of(struct prometheus *out, const struct metric *metric)
@@ -39,16 +43,30 @@ static GString *lines_of(struct prometheus *out, const struct metric *metric)
     return lines;
 }
 
-void prometheus_add(struct prometheus *out, const struct metric *metric, const char *const *labels,
-                    double value)
+void prometheus_select(struct prometheus *out, const struct metric *table, const char *receiver)
 {
-    GString *line = lines_of(out, metric);
-    g_string_append_printf(line, "spectrumd_%s", metric->name);
-    for (size_t i = 0; labels && labels[i]; i += 2) {
-        g_string_append_c(line, i == 0 ? '{' : ',');
-        append_label(line, labels[i], labels[i + 1]);
-    }
-    g_string_append_printf(line, "%s %.15g\n", labels ? "}" : "", value);
+    out->table = table;
+    out->receiver = receiver;
+}
+
+void prometheus_add_labelled(struct prometheus *out, const char *name, double value,
+                             const char *first, const char *second)
+{
+    const struct metric *metric = out->table;
+    while (metric->name && !g_str_equal(metric->name, name))
+        metric++;
+    g_assert(metric->name && !first == !metric->labels[0] && !second == !metric->labels[1]);
+    g_autoptr(GString) labels = g_string_new(NULL);
+    append_label(labels, "receiver", out->receiver);
+    append_label(labels, metric->labels[0], first);
+    append_label(labels, metric->labels[1], second);
+    g_string_append_printf(lines_of(out, metric), "spectrumd_%s%s%s %.15g\n", name, labels->str,
+                           labels->len ? "}" : "", value);
+}
+
+void prometheus_add(struct prometheus *out, const char *name, double value)
+{
+    prometheus_add_labelled(out, name, value, NULL, NULL);
 }
 
 GBytes *prometheus_finish(struct prometheus *out)

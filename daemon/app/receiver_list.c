@@ -1,17 +1,17 @@
 #include "app/receiver_list.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/log.h"
+#include "base/worker.h"
 
 struct receiver_list {
-    struct layered_config *stack;
+    struct layered_config *config;
     struct opencl_context *opencl;
     GPtrArray *dispatchers;
     /* These lists can be long and seldom change, so they are kept as text. */
     cJSON *printed_bookmarks, *printed_band_plan;
-    uint64_t lists_edition;
+    uint64_t lists_version;
 };
 
 static bool name_receiver(const struct settings *settings, size_t index, struct error *err)
@@ -33,21 +33,22 @@ static void print_lists(struct receiver_list *receivers, const struct settings *
 {
     print_list(&receivers->printed_bookmarks, settings->bookmarks);
     print_list(&receivers->printed_band_plan, settings->band_plan);
-    receivers->lists_edition++;
+    receivers->lists_version++;
 }
 
-bool receiver_list_create(uv_loop_t *loop, struct layered_config *stack,
+bool receiver_list_create(uv_loop_t *loop, struct layered_config *config,
                           struct receiver_list **receivers, struct error *err)
 {
     *receivers = g_new(struct receiver_list, 1);
-    **receivers = (struct receiver_list){.stack = stack, .dispatchers = g_ptr_array_new()};
-    const struct settings *settings = settings_values(stack);
+    **receivers = (struct receiver_list){.config = config, .dispatchers = g_ptr_array_new()};
+    const struct settings *settings = settings_values(config);
     print_lists(*receivers, settings);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct dispatcher *dispatcher = dispatcher_create(loop, &settings->receivers[i], err);
+        struct dispatcher *dispatcher =
+            dispatcher_create(loop, &settings->receivers[i], settings->state_dir, err);
         if (!dispatcher) {
             name_receiver(settings, i, err);
-            return settings_mention_saved(stack, settings->receivers[i].id, err);
+            return settings_mention_saved(config, settings->receivers[i].id, err);
         }
         g_ptr_array_add((*receivers)->dispatchers, dispatcher);
     }
@@ -69,26 +70,23 @@ bool receiver_list_start(struct receiver_list *receivers, struct error *err)
     return true;
 }
 
-static void *stop_dispatcher(void *dispatcher)
+static void stop_dispatcher(void *dispatcher)
 {
     dispatcher_stop(dispatcher);
-    return NULL;
 }
 
-/* Side by side, since each stalled dongle takes a second to let go. */
+/* In parallel, since each stalled dongle takes a second to close. */
 void receiver_list_close(struct receiver_list *receivers)
 {
-    g_autofree pthread_t *threads = g_new(pthread_t, receivers->dispatchers->len);
-    size_t started = 0;
+    g_autofree struct worker *workers = g_new0(struct worker, receivers->dispatchers->len);
     for (size_t i = 0; i < receivers->dispatchers->len; i++) {
-        if (pthread_create(&threads[started], NULL, stop_dispatcher,
-                           receiver_list_dispatcher(receivers, i)) == 0)
-            started++;
-        else
-            dispatcher_stop(receiver_list_dispatcher(receivers, i));
+        struct dispatcher *dispatcher = receiver_list_dispatcher(receivers, i);
+        struct error ignored;
+        if (!worker_start(&workers[i], "stop", stop_dispatcher, dispatcher, &ignored))
+            dispatcher_stop(dispatcher);
     }
-    for (size_t i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < receivers->dispatchers->len; i++)
+        worker_join(&workers[i]);
     for (size_t i = 0; i < receivers->dispatchers->len; i++)
         dispatcher_close(receiver_list_dispatcher(receivers, i));
 }
@@ -101,23 +99,23 @@ void receiver_list_destroy(struct receiver_list *receivers)
     cJSON_Delete(receivers->printed_bookmarks);
     cJSON_Delete(receivers->printed_band_plan);
     opencl_close(receivers->opencl);
-    settings_free(receivers->stack);
+    settings_free(receivers->config);
     g_free(receivers);
 }
 
 const struct settings *receiver_list_settings(const struct receiver_list *receivers)
 {
-    return settings_values(receivers->stack);
+    return settings_values(receivers->config);
 }
 
-const struct layered_config *receiver_list_stack(const struct receiver_list *receivers)
+const struct layered_config *receiver_list_config(const struct receiver_list *receivers)
 {
-    return receivers->stack;
+    return receivers->config;
 }
 
-uint64_t receiver_list_lists_edition(const struct receiver_list *receivers)
+uint64_t receiver_list_lists_version(const struct receiver_list *receivers)
 {
-    return receivers->lists_edition;
+    return receivers->lists_version;
 }
 
 const struct opencl_context *receiver_list_opencl(const struct receiver_list *receivers)
@@ -128,14 +126,6 @@ const struct opencl_context *receiver_list_opencl(const struct receiver_list *re
 struct dispatcher *receiver_list_dispatcher(const struct receiver_list *receivers, size_t index)
 {
     return g_ptr_array_index(receivers->dispatchers, index);
-}
-
-size_t receiver_list_index_of(const struct receiver_list *receivers,
-                              const struct dispatcher *dispatcher)
-{
-    guint index = 0;
-    g_ptr_array_find(receivers->dispatchers, dispatcher, &index);
-    return index;
 }
 
 struct dispatcher *receiver_list_find(const struct receiver_list *receivers, const char *id)
@@ -159,7 +149,7 @@ cJSON *receiver_list_config_json(const struct receiver_list *receivers, bool is_
         g_new(struct receiver_settings, in_force.receiver_count);
     for (size_t i = 0; i < in_force.receiver_count; i++) {
         resolved[i] = receiver_in_force(receiver_at(receivers, i));
-        resolved[i].share = in_force.receivers[i].share;
+        resolved[i].groups = in_force.receivers[i].groups;
     }
     in_force.receivers = resolved;
     in_force.bookmarks = receivers->printed_bookmarks;
@@ -192,18 +182,18 @@ struct layered_config *receiver_list_propose(struct receiver_list *receivers, co
                                              struct error *err)
 {
     cJSON *in_force = receiver_list_config_json(receivers, true);
-    struct layered_config *stack = settings_patch(receivers->stack, patch, in_force, err);
+    struct layered_config *config = settings_patch(receivers->config, patch, in_force, err);
     cJSON_Delete(in_force);
-    if (stack && !sources_accept(receivers, settings_values(stack), err))
-        g_clear_pointer(&stack, settings_free);
-    return stack;
+    if (config && !sources_accept(receivers, settings_values(config), err))
+        g_clear_pointer(&config, settings_free);
+    return config;
 }
 
 GArray *receiver_list_new_pipelines(struct receiver_list *receivers,
-                                    const struct layered_config *stack)
+                                    const struct layered_config *config)
 {
     GArray *params_list = g_array_new(false, false, sizeof(struct spectrum_params));
-    const struct settings *next = settings_values(stack);
+    const struct settings *next = settings_values(config);
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver_settings resolved = next->receivers[i];
         struct spectrum_params params;
@@ -215,19 +205,19 @@ GArray *receiver_list_new_pipelines(struct receiver_list *receivers,
     return params_list;
 }
 
-bool receiver_list_check_reload(struct receiver_list *receivers, const struct layered_config *stack,
-                                struct error *err)
+bool receiver_list_check_reload(struct receiver_list *receivers,
+                                const struct layered_config *config, struct error *err)
 {
     const char *key =
-        settings_needs_restart(receiver_list_settings(receivers), settings_values(stack));
+        settings_needs_restart(receiver_list_settings(receivers), settings_values(config));
     if (key)
         return error_set(err, ERROR_CONFLICT, "a change of %s needs a restart", key);
-    return sources_accept(receivers, settings_values(stack), err);
+    return sources_accept(receivers, settings_values(config), err);
 }
 
-void receiver_list_adopt(struct receiver_list *receivers, struct layered_config *stack)
+void receiver_list_adopt(struct receiver_list *receivers, struct layered_config *config)
 {
-    const struct settings *next = settings_values(stack);
+    const struct settings *next = settings_values(config);
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver_settings resolved = next->receivers[i];
         struct error err;
@@ -241,8 +231,10 @@ void receiver_list_adopt(struct receiver_list *receivers, struct layered_config 
     if (!cJSON_Compare(next->bookmarks, receiver_list_settings(receivers)->bookmarks, true) ||
         !cJSON_Compare(next->band_plan, receiver_list_settings(receivers)->band_plan, true))
         print_lists(receivers, next);
-    settings_free(receivers->stack);
-    receivers->stack = stack;
+    for (size_t i = 0; i < next->receiver_count; i++)
+        dispatcher_set_settings(receiver_list_dispatcher(receivers, i), &next->receivers[i]);
+    settings_free(receivers->config);
+    receivers->config = config;
     for (size_t i = 0; i < next->receiver_count; i++)
         dispatcher_announce_settings(receiver_list_dispatcher(receivers, i));
 }

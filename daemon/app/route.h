@@ -1,46 +1,25 @@
-/* What a route's handler is given, and the handlers. Loop thread. */
+/* A route, and what its handler is given. Loop thread. */
 #pragma once
 
-#include "app/receiver_list.h"
-#include "features/stream/viewer_list.h"
-#include "http/auth.h"
+#include "app/app.h"
 #include "http/request.h"
-
-/* The parts that live as long as the server. */
-struct app {
-    uv_loop_t *loop;
-    double started_s; /* monotonic */
-    struct http_server *server;
-    struct auth *auth; /* replaced by a reload */
-    struct tickets *tickets;
-    struct auth_throttle *auth_throttle;
-    struct receiver_list *receivers;
-    struct band_meters *band_meters;
-    struct viewer_list *viewer_list;
-    struct budget *budget;
-    struct config_changes *config_changes;
-    struct kept_integrations *kept_integrations;
-    struct feature_instance *features;
-};
-
-/* The caller owns the result. Any thread. */
-struct auth *app_create_auth(const struct settings *settings, struct error *err);
+#include "http/websocket.h"
 
 struct request_context {
     struct app *app;
     struct http_request *request;
     struct auth_client client;
     bool is_owner;
-    struct dispatcher *dispatcher; /* for routes under receivers/ID */
-    const char *key;               /* the last part of a pattern that ends in KEY */
-    void *feature;                 /* the `self` of the feature that brought the route */
+    struct dispatcher *dispatcher;       /* for routes under receivers/ID */
+    const char *key;                     /* the last part of a pattern that ends in KEY */
+    void *daemon_state, *receiver_state; /* of the feature that brought the route */
 };
 
 /* Answers or defers the request, or returns false and leaves the error to be sent. */
 typedef bool route_handler(const struct request_context *ctx, struct error *err);
 
 /* Takes over a WebSocket handshake. `admit` returns the owner that the others get, or NULL and an
- * error to send. The rest is as in net_handlers. */
+ * error to send. The rest is as in http_handlers. */
 struct socket_route {
     void *(*admit)(const struct request_context *ctx, struct error *err);
     void (*on_open)(void *owner, struct websocket *socket);
@@ -53,10 +32,10 @@ struct socket_route {
 
 enum route_access {
     FOR_ANYONE,
-    FOR_READERS, /* anyone, unless the server is private */
-    FOR_PLAYERS, /* the same, but ?ticket= does in place of the token */
+    FOR_READERS,           /* anyone, unless the server is private */
+    FOR_READERS_BY_TICKET, /* the same, but ?ticket= does in place of the token */
     FOR_OWNER,
-    FOR_TICKET_HOLDERS, /* the owner, but ?ticket= does in place of the token */
+    FOR_OWNER_BY_TICKET,
 };
 
 struct route {
@@ -73,10 +52,3 @@ struct embedded_file {
     const char *bytes;
     size_t size;
 };
-
-route_handler route_page, route_openapi;
-route_handler route_health, route_metrics, route_ticket;
-route_handler route_status, route_access, route_capabilities, route_stream_without_upgrade;
-route_handler route_get_config, route_patch_config;
-route_handler route_spectrum, route_measure;
-route_handler route_start_integration, route_get_integration, route_delete_integration;

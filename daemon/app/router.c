@@ -3,17 +3,10 @@
 #include <string.h>
 
 #include "app/feature.h"
+#include "app/routes.h"
 #include "app/tickets.h"
 #include "http/auth_throttle.h"
 #include "http/reply.h"
-
-static void *admit_viewer(const struct request_context *ctx, struct error *err)
-{
-    return viewer_list_admit(ctx->app->viewer_list, ctx->dispatcher, &ctx->client, err);
-}
-
-static const struct socket_route stream = {admit_viewer, viewer_list_on_open,
-                                           viewer_list_on_message, viewer_list_on_close};
 
 static const struct route routes[] = {
     {"GET", "/healthz", route_health, FOR_ANYONE, NULL},
@@ -25,12 +18,6 @@ static const struct route routes[] = {
     {"GET", ROUTE_API "config", route_get_config, FOR_READERS, NULL},
     {"PATCH", ROUTE_API "config", route_patch_config, FOR_OWNER, NULL},
     {"GET", ROUTE_RECEIVER "capabilities", route_capabilities, FOR_READERS, NULL},
-    {"GET", ROUTE_RECEIVER "spectrum", route_spectrum, FOR_READERS, NULL},
-    {"GET", ROUTE_RECEIVER "measure", route_measure, FOR_READERS, NULL},
-    {"POST", ROUTE_RECEIVER "integrations", route_start_integration, FOR_READERS, NULL},
-    {"GET", ROUTE_RECEIVER "integrations/KEY", route_get_integration, FOR_READERS, NULL},
-    {"DELETE", ROUTE_RECEIVER "integrations/KEY", route_delete_integration, FOR_READERS, NULL},
-    {"GET", ROUTE_RECEIVER "stream", route_stream_without_upgrade, FOR_READERS, &stream},
     {0},
 };
 
@@ -40,6 +27,7 @@ static const struct route page_route = {"GET", NULL, route_page, FOR_ANYONE, NUL
 /* A path as a pattern of the table, and the parts that were taken out of it. */
 struct target {
     char *pattern, *id, *key;
+    const struct feature *feature; /* that has its route */
 };
 
 static struct target target_parse(const char *path)
@@ -70,13 +58,17 @@ static void target_clear(struct target *target)
     g_free(target->key);
 }
 
-static bool find_dispatcher(struct request_context *ctx, const struct target *target,
-                            struct error *err)
+static bool find_receiver(struct request_context *ctx, const struct target *target,
+                          struct error *err)
 {
-    if (target->id)
-        ctx->dispatcher = receiver_list_find(ctx->app->receivers, target->id);
-    return !target->id || ctx->dispatcher ||
-           error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
+    ctx->dispatcher = target->id ? receiver_list_find(ctx->app->receivers, target->id) : NULL;
+    if (target->id && !ctx->dispatcher)
+        return error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
+    if (target->feature)
+        ctx->daemon_state = feature_state(ctx->app, target->feature, NULL);
+    if (target->feature && ctx->dispatcher)
+        ctx->receiver_state = feature_state(ctx->app, target->feature, ctx->dispatcher);
+    return true;
 }
 
 /* Lists the pattern's methods if the request's is not among them. */
@@ -93,14 +85,14 @@ static const struct route *search(const struct route *route, const char *method,
     return NULL;
 }
 
-static const struct route *find_route(struct request_context *ctx, const char *pattern,
+static const struct route *find_route(const struct request_context *ctx, struct target *target,
                                       GString *allowed)
 {
     const char *method = ctx->request->method;
-    const struct route *route = search(routes, method, pattern, allowed);
-    for (struct feature_instance *each = ctx->app->features; !route && each->feature; each++) {
-        route = search(each->feature->routes, method, pattern, allowed);
-        ctx->feature = each->self;
+    const struct route *route = search(routes, method, target->pattern, allowed);
+    for (const struct feature *const *feature = ctx->app->features; !route && *feature; feature++) {
+        route = search((*feature)->routes, method, target->pattern, allowed);
+        target->feature = route ? *feature : NULL;
     }
     return !route && allowed->len == 0 && strcmp(method, "GET") == 0 ? &page_route : route;
 }
@@ -117,7 +109,7 @@ static bool refuse_route(struct http_request *request, const GString *allowed, s
 
 static bool is_private(const struct request_context *ctx)
 {
-    return receiver_list_settings(ctx->app->receivers)->is_private;
+    return app_settings(ctx->app)->is_private;
 }
 
 static bool redeem_ticket(const struct request_context *ctx)
@@ -129,10 +121,11 @@ static bool redeem_ticket(const struct request_context *ctx)
 static bool check_role(const struct request_context *ctx, const struct route *route,
                        enum auth_role role, struct error *err)
 {
-    bool takes_ticket = route->access == FOR_PLAYERS || route->access == FOR_TICKET_HOLDERS;
+    bool takes_ticket =
+        route->access == FOR_READERS_BY_TICKET || route->access == FOR_OWNER_BY_TICKET;
     if (takes_ticket && redeem_ticket(ctx))
         return true;
-    bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_TICKET_HOLDERS;
+    bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_OWNER_BY_TICKET;
     bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(ctx));
     if (role == AUTH_WRONG_TOKEN && (needs_token || route->handle == route_access))
         return error_set(err, ERROR_UNAUTHORIZED, "the token is wrong");
@@ -158,18 +151,19 @@ static void dispatch(void *context, struct http_request *request)
                                   .key = target.key};
 
     g_autoptr(GString) allowed = g_string_new(NULL);
-    const struct route *route = find_route(&ctx, target.pattern, allowed);
+    const struct route *route = find_route(&ctx, &target, allowed);
     struct error err;
     bool is_answered = route ? check_role(&ctx, route, role, &err) &&
-                                   find_dispatcher(&ctx, &target, &err) && route->handle(&ctx, &err)
+                                   find_receiver(&ctx, &target, &err) && route->handle(&ctx, &err)
                              : refuse_route(request, allowed, &err);
     if (!is_answered)
         reply_error(request, &err);
     target_clear(&target);
 }
 
-void router_handle_request(struct app *app, struct http_request *request)
+void router_on_request(void *context, struct http_request *request)
 {
+    struct app *app = context;
     const struct auth *auth = app->auth;
     struct error err;
     bool ok = auth_check_host(auth, request, &err);
@@ -208,19 +202,20 @@ struct admission {
     void *owner;
 };
 
-void *router_handle_upgrade(struct app *app, struct http_request *request)
+void *router_on_upgrade(void *context, struct http_request *request)
 {
+    struct app *app = context;
     const struct auth *auth = app->auth;
     struct request_context ctx = {app, request, .client = auth_client(auth, request)};
     struct target target = target_parse(request->path);
     g_autoptr(GString) allowed = g_string_new(NULL);
-    const struct route *route = find_route(&ctx, target.pattern, allowed);
+    const struct route *route = find_route(&ctx, &target, allowed);
     struct admission admission = {route ? route->socket : NULL, NULL};
     struct error err;
     if (!admission.route)
         error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
     else if (auth_check_host(auth, request, &err) && auth_check_origin(auth, request, &err) &&
-             check_ticket(&ctx, &err) && find_dispatcher(&ctx, &target, &err))
+             check_ticket(&ctx, &err) && find_receiver(&ctx, &target, &err))
         admission.owner = admission.route->admit(&ctx, &err);
     if (!admission.owner)
         reply_error(request, &err);

@@ -9,7 +9,9 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "app/config_changes.h"
 #include "base/log.h"
+#include "base/worker.h"
 
 enum {
     CHECK_MS = 1000,
@@ -17,7 +19,7 @@ enum {
     FEEDS_PER_WATCHDOG_PERIOD = 4,
 };
 
-/* A healthy compute thread steps at least twice a second. */
+/* A healthy compute thread takes far less for a step. */
 static const double max_stuck_s = 2;
 
 struct supervision {
@@ -64,7 +66,8 @@ static void on_signal(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GN
     while (read(supervision->signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_signo == SIGHUP) {
             sd_notify(0, "RELOADING=1");
-            app_reload(supervision->app, supervision->line, say_ready, NULL);
+            config_changes_reload(supervision->app->config_changes, supervision->line, say_ready,
+                                  NULL);
         } else {
             uv_stop(poll->loop);
         }
@@ -93,18 +96,17 @@ struct deadline {
     int trigger;                 /* the time runs once this is readable; -1 for at once */
     const struct error *failure; /* why the process ends; NULL if it was asked to */
     int met;
-    pthread_t thread;
-    bool is_watched;
+    struct worker worker;
 };
 
-static void *exit_at_deadline(void *context)
+static void exit_at_deadline(void *context)
 {
     const struct deadline *deadline = context;
     struct pollfd events[] = {{deadline->met, POLLIN, 0}, {deadline->trigger, POLLIN, 0}};
     if (deadline->trigger >= 0)
         TEMP_FAILURE_RETRY(poll(events, 2, -1));
     if (TEMP_FAILURE_RETRY(poll(events, 1, MAX_STOP_MS)) != 0)
-        return NULL;
+        return;
     log_info("leaving without waiting for the OpenCL driver");
     if (deadline->failure)
         log_fatal("%s", deadline->failure->text);
@@ -114,18 +116,18 @@ static void *exit_at_deadline(void *context)
 static void deadline_set(struct deadline *deadline)
 {
     deadline->met = eventfd(0, EFD_CLOEXEC);
-    deadline->is_watched = deadline->met >= 0 &&
-                           pthread_create(&deadline->thread, NULL, exit_at_deadline, deadline) == 0;
+    struct error ignored;
+    if (deadline->met >= 0)
+        worker_start(&deadline->worker, "deadline", exit_at_deadline, deadline, &ignored);
 }
 
 static void deadline_meet(struct deadline *deadline)
 {
-    if (deadline->is_watched) {
-        eventfd_write(deadline->met, 1);
-        pthread_join(deadline->thread, NULL);
-    }
-    if (deadline->met >= 0)
-        close(deadline->met);
+    if (deadline->met < 0)
+        return;
+    eventfd_write(deadline->met, 1);
+    worker_join(&deadline->worker);
+    close(deadline->met);
 }
 
 static bool powers_an_antenna(const struct settings *settings)
@@ -136,19 +138,19 @@ static bool powers_an_antenna(const struct settings *settings)
     return false;
 }
 
-bool supervision_open(uv_loop_t *loop, struct layered_config *stack,
-                      const struct feature *const *features, struct app **app, struct error *err)
+bool supervision_open(uv_loop_t *loop, struct layered_config *config,
+                      const struct feature *const *features, struct app *app, struct error *err)
 {
     /* Only an orderly stop turns a bias tee off. The signal is left unread, for the loop. */
     sigset_t signals = stop_signals();
     struct deadline deadline = {.trigger = -1};
-    if (!powers_an_antenna(settings_values(stack)))
+    if (!powers_an_antenna(settings_values(config)))
         deadline.trigger = signalfd(-1, &signals, SFD_CLOEXEC);
     if (deadline.trigger < 0)
-        return app_open(loop, stack, features, app, err);
+        return app_open(app, loop, config, features, err);
 
     deadline_set(&deadline);
-    bool ok = app_open(loop, stack, features, app, err);
+    bool ok = app_open(app, loop, config, features, err);
     deadline_meet(&deadline);
     close(deadline.trigger);
     return ok;
@@ -181,7 +183,7 @@ bool supervision_run(uv_loop_t *loop, struct app *app, int signals, const struct
     bool ok =
         !supervision.has_lost_device ||
         error_set(err, ERROR_DEVICE, "the OpenCL device %s no longer works; a restart may help",
-                  app_device_name(app));
+                  opencl_name(app_opencl(app)));
     app_close(app);
 
     /* With the radios closed, nothing is left to lose. */

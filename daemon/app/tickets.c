@@ -1,6 +1,6 @@
 #include "app/tickets.h"
 
-#include "app/route.h"
+#include "app/routes.h"
 #include "base/clock.h"
 #include "base/random_key.h"
 #include "http/reply.h"

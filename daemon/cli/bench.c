@@ -1,11 +1,11 @@
 /* `spectrumd bench`: this machine's speed at each FFT size. */
 #include <glib.h>
 
-#include "app/command.h"
 #include "app/command_options.h"
 #include "app/command_output.h"
 #include "base/analysis.h"
 #include "base/quantity.h"
+#include "cli/commands.h"
 #include "dsp/benchmark.h"
 
 /* In each pass: more than the device's caches hold. */

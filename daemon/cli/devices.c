@@ -1,8 +1,8 @@
 /* `spectrumd devices`: the dongles and OpenCL devices of this machine. */
 #include <glib.h>
 
-#include "app/command.h"
 #include "app/command_output.h"
+#include "cli/commands.h"
 #include "dsp/opencl_devices.h"
 #include "source/rtlsdr/dongles.h"
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/command.h"
 #include "app/command_options.h"
 #include "app/command_output.h"
+#include "cli/commands.h"
 #include "dsp/opencl_context.h"
 
 enum {

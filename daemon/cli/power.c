@@ -9,11 +9,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "app/command.h"
 #include "app/command_options.h"
 #include "app/supervision.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/commands.h"
 #include "cli/power_csv.h"
 #include "cli/power_flags.h"
 #include "dsp/frame_sum.h"
@@ -45,7 +45,7 @@ static void wake(void *context)
 }
 
 /* Returns whether a signal says to stop. */
-static bool wait_for_news(const struct survey *survey)
+static bool wait_for_receiver(const struct survey *survey)
 {
     struct pollfd watched[] = {{survey->wakes, POLLIN, 0}, {survey->signals, POLLIN, 0}};
     poll(watched, G_N_ELEMENTS(watched), CHECK_MS);
@@ -79,11 +79,10 @@ static bool begin(struct survey *survey, const struct spectrum_params *params, s
 }
 
 /* Returns whether any sweep had come. */
-static bool gather(struct survey *survey)
+static bool add_sweeps(struct survey *survey)
 {
     uint64_t ffts_before = survey->sums.info.ffts;
-    enum fft_stream fft_stream = FFT_STREAM_MAIN;
-    for (struct frame *frame; (frame = receiver_take(survey->receiver, &fft_stream));) {
+    for (struct frame *frame; (frame = receiver_take(survey->receiver, FFT_STREAM_MAIN));) {
         frame_sum_add(&survey->sums, frame);
         frame_unref(frame);
     }
@@ -123,7 +122,7 @@ static bool keep_schedule(struct survey *survey, const struct source_status *sou
         log_warning("%s", source->error);
     survey->was_running = is_running;
 
-    bool has_swept = gather(survey);
+    bool has_swept = add_sweeps(survey);
     double now_s = clock_monotonic_s() - survey->origin_s;
     if (now_s < survey->due_s || (is_running && !has_swept))
         return true;
@@ -134,9 +133,9 @@ static bool keep_schedule(struct survey *survey, const struct source_status *sou
 
 static bool step(struct survey *survey, struct error *err)
 {
-    if (wait_for_news(survey)) {
+    if (wait_for_receiver(survey)) {
         survey->is_done = true;
-        gather(survey);
+        add_sweeps(survey);
         return !survey->stream || report(survey, err);
     }
     struct receiver_status status;
@@ -153,7 +152,7 @@ static bool sweep(struct survey *survey, const struct command_line *line, struct
     survey->receiver = receiver_create(&survey->job->receiver, err);
     if (!survey->receiver)
         return false;
-    receiver_be_quiet(survey->receiver);
+    receiver_disable_log(survey->receiver);
     struct opencl_context *opencl = options_open_opencl(line, err);
     bool ok = opencl && receiver_start(survey->receiver, opencl, wake, survey, err);
     while (ok && !survey->is_done)
@@ -187,14 +186,12 @@ static bool run_job(const struct power_job *job, const struct command_line *line
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct layered_config *stack = settings_from_flags(line, err);
-    if (!stack)
-        return false;
-    struct power_job job = {.receiver = settings_values(stack)->receivers[0]};
+    struct layered_config *config = settings_from_flags(line);
+    struct power_job job = {.receiver = settings_values(config)->receivers[0]};
     job.receiver.rewind_s = 4; /* nothing rewinds here: the ring only bridges a hold-up */
     bool ok = power_flags_read(line, &job, err) && run_job(&job, line, err);
     g_free(job.dongle);
-    settings_free(stack);
+    settings_free(config);
     return ok;
 }
 

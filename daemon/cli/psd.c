@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "app/command.h"
 #include "app/progress.h"
 #include "base/level.h"
 #include "base/quantity.h"
+#include "cli/commands.h"
 #include "cli/psd_csv.h"
 #include "dsp/spectrum.h"
 #include "plot/spectrogram.h"
@@ -205,15 +205,15 @@ static bool analyse(struct psd *psd, const struct command_line *line,
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct layered_config *stack = settings_from_flags(line, err);
+    struct layered_config *config = settings_from_flags(line);
     struct psd psd = {0};
-    bool ok = stack && analyse(&psd, line, settings_values(stack), err);
+    bool ok = analyse(&psd, line, settings_values(config), err);
     g_free(psd.sums);
     g_free(psd.mean);
     g_free(psd.peak);
     spectrogram_destroy(psd.spectrogram);
     recording_close(psd.recording);
-    settings_free(stack);
+    settings_free(config);
     return ok;
 }
 

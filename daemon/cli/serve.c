@@ -4,17 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/command.h"
 #include "app/supervision.h"
 #include "base/log.h"
-#include "features/audio/feature.h"
-#include "features/events/feature.h"
-#include "features/history/feature.h"
-#include "features/rtl_tcp/feature.h"
-
-static const struct feature *const features[] = {
-    &history_feature, &events_feature, &audio_feature, &rtl_tcp_feature, NULL,
-};
+#include "cli/commands.h"
+#include "features/list.h"
+#include "http/server.h"
 
 /* The token goes straight to a terminal and never through the log. */
 static void print_owner_link(const struct app *app)
@@ -22,11 +16,11 @@ static void print_owner_link(const struct app *app)
     FILE *terminal = isatty(STDERR_FILENO) ? stderr : isatty(STDOUT_FILENO) ? stdout : NULL;
     if (!terminal)
         return;
-    const char *address = app_address(app);
+    const char *address = http_server_address(app->server);
     bool is_any_address =
         g_str_has_prefix(address, "0.0.0.0:") || g_str_has_prefix(address, "[::]:");
-    g_autofree char *token = g_uri_escape_string(app_token(app), NULL, false);
-    fprintf(terminal, "\n  Open %s://%s%s/#token=%s\n\n", app_scheme(app),
+    g_autofree char *token = g_uri_escape_string(auth_token(app->auth), NULL, false);
+    fprintf(terminal, "\n  Open %s://%s%s/#token=%s\n\n", http_server_scheme(app->server),
             is_any_address ? "localhost" : "", is_any_address ? strrchr(address, ':') : address,
             token);
     fflush(terminal);
@@ -35,18 +29,18 @@ static void print_owner_link(const struct app *app)
 static bool serve_on(uv_loop_t *loop, const struct command_line *line, int signals,
                      struct error *err)
 {
-    struct layered_config *stack = settings_load(line, err);
-    if (!stack)
+    struct layered_config *config = settings_load(line, err);
+    if (!config)
         return false;
-    struct app *app = NULL;
-    if (!supervision_open(loop, stack, features, &app, err)) {
+    struct app *app = &(struct app){0};
+    if (!supervision_open(loop, config, feature_list, app, err)) {
         app_close(app);
         uv_run(loop, UV_RUN_DEFAULT);
         app_destroy(app);
         return false;
     }
-    log_info("listening on %s://%s/, computing on %s", app_scheme(app), app_address(app),
-             app_device_name(app));
+    log_info("listening on %s://%s/, computing on %s", http_server_scheme(app->server),
+             http_server_address(app->server), opencl_name(app_opencl(app)));
     print_owner_link(app);
     return supervision_run(loop, app, signals, line, err);
 }
@@ -72,23 +66,23 @@ static bool serve(const struct command_line *line, struct error *err)
 }
 
 /* A receiver's fault may lie in a saved value, which the config file does not show. */
-static bool mention_saved(const struct layered_config *stack, struct error *err)
+static bool mention_saved(const struct layered_config *config, struct error *err)
 {
-    const struct settings *settings = settings_values(stack);
+    const struct settings *settings = settings_values(config);
     for (size_t i = 0; i < settings->receiver_count; i++) {
         g_autofree char *prefix = g_strdup_printf("receivers.%s: ", settings->receivers[i].id);
         if (g_str_has_prefix(err->text, prefix))
-            return settings_mention_saved(stack, settings->receivers[i].id, err);
+            return settings_mention_saved(config, settings->receivers[i].id, err);
     }
     return false;
 }
 
 static bool check_config(const struct command_line *line, struct error *err)
 {
-    struct layered_config *stack = settings_load(line, err);
-    bool ok = stack && (app_check_settings(settings_values(stack), features, err) ||
-                        mention_saved(stack, err));
-    settings_free(stack);
+    struct layered_config *config = settings_load(line, err);
+    bool ok = config && (app_check_settings(settings_values(config), feature_list, err) ||
+                         mention_saved(config, err));
+    settings_free(config);
     if (ok)
         printf("The settings are valid.\n");
     return ok;

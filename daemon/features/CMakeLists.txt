@@ -15,10 +15,18 @@ feature(stream PACKAGES zlib)
 feature(measure)
 feature(history USES storage plot PACKAGES libzstd libarchive)
 feature(mqtt PACKAGES libmosquitto)
-feature(capture USES events PACKAGES libarchive)
+feature(capture PACKAGES libarchive)
 feature(events USES storage stream mqtt capture)
 feature(audio USES ${liquid_library} PACKAGES libopusenc)
 feature(rtl_tcp)
 
-add_library(features INTERFACE)
-target_link_libraries(features INTERFACE ${features})
+list(TRANSFORM features APPEND _feature OUTPUT_VARIABLE symbols)
+list(JOIN symbols ", " declared)
+list(JOIN symbols ", &" listed)
+file(CONFIGURE OUTPUT list.c CONTENT [[
+#include "features/list.h"
+extern const struct feature ${declared};
+const struct feature *const feature_list[] = {&${listed}, NULL};
+]])
+add_library(features STATIC ${CMAKE_CURRENT_BINARY_DIR}/list.c)
+target_link_libraries(features PUBLIC ${features})

@@ -9,12 +9,13 @@
 struct frame_builder {
     const struct opencl_context *opencl;
     enum fft_stream fft_stream;
-    struct frame_queue *frame_queue;
+    frame_callback *on_frame;
+    void *context;
 
     struct spectrum *spectrum;
     struct persistence *persistence;
     struct stitcher *stitcher;
-    struct spectrum_params params; /* the lane's */
+    struct spectrum_params params; /* this stream's */
     uint64_t pushed;               /* samples given to this pipeline */
     uint64_t delivered;            /* where its last frame ended */
 
@@ -31,200 +32,192 @@ static uint64_t span_end(const struct ring_span *span)
     return span->first_sample + span->count;
 }
 
-static unsigned take_flags(struct frame_builder *frame_builder, uint64_t first_sample,
+static unsigned take_flags(struct frame_builder *builder, uint64_t first_sample,
                            uint64_t end_sample)
 {
-    bool is_clipped =
-        frame_builder->clipped_from < end_sample && frame_builder->clipped_until > first_sample;
-    bool has_lost_samples = frame_builder->has_lost_samples;
-    frame_builder->has_lost_samples = false;
-    frame_builder->framed_until = end_sample;
+    bool is_clipped = builder->clipped_from < end_sample && builder->clipped_until > first_sample;
+    bool has_lost_samples = builder->has_lost_samples;
+    builder->has_lost_samples = false;
+    builder->framed_until = end_sample;
     return (is_clipped ? FRAME_CLIPPING : 0) | (has_lost_samples ? FRAME_SAMPLES_LOST : 0);
 }
 
-static struct frame_info label(struct frame_builder *frame_builder,
-                               const struct spectrum_result *result)
+static struct frame_info label(struct frame_builder *builder, const struct spectrum_result *result)
 {
-    const struct spectrum_params *params = &frame_builder->params;
+    const struct spectrum_params *params = &builder->params;
     double rate_hz = params->tuning.sample_rate_hz;
-    uint64_t samples_ago = frame_builder->pushed - result->first_sample;
-    uint64_t first_sample = span_end(&frame_builder->last) - samples_ago;
+    uint64_t samples_ago = builder->pushed - result->first_sample;
+    uint64_t first_sample = span_end(&builder->last) - samples_ago;
     uint64_t samples = result->ffts * analysis_hop(&params->analysis);
     struct bins bins = bins_of_fft(params->analysis.fft_size, params->tuning.frequency_hz, rate_hz);
     return (struct frame_info){
         .generation = params->tuning.generation,
         .first_sample = first_sample,
         .ffts = result->ffts,
-        .time_s = frame_builder->last.time_s +
-                  ((double)frame_builder->last.count - (double)samples_ago) / rate_hz,
+        .time_s =
+            builder->last.time_s + ((double)builder->last.count - (double)samples_ago) / rate_hz,
         .duration_s = (double)samples / rate_hz,
         .sample_rate_hz = rate_hz,
-        .noise_bandwidth_hz = spectrum_noise_bins(frame_builder->spectrum) * bins.bin_hz,
+        .noise_bandwidth_hz = spectrum_noise_bins(builder->spectrum) * bins.bin_hz,
         .bins = bins,
-        .flags = take_flags(frame_builder, first_sample, first_sample + samples),
+        .flags = take_flags(builder, first_sample, first_sample + samples),
     };
 }
 
 static void publish(void *context, const struct spectrum_result *result)
 {
-    struct frame_builder *frame_builder = context;
-    struct frame_info info = label(frame_builder, result);
-    frame_builder->delivered =
-        result->first_sample + result->ffts * analysis_hop(&frame_builder->params.analysis);
+    struct frame_builder *builder = context;
+    struct frame_info info = label(builder, result);
+    builder->delivered =
+        result->first_sample + result->ffts * analysis_hop(&builder->params.analysis);
     struct frame *frame;
-    if (frame_builder->persistence) {
-        frame = persistence_add(frame_builder->persistence, &info, result->counts);
-    } else if (frame_builder->stitcher) {
-        frame = stitcher_add(frame_builder->stitcher, &info, result->mean, result->peak);
+    if (builder->persistence) {
+        frame = persistence_add(builder->persistence, &info, result->counts);
+    } else if (builder->stitcher) {
+        frame = stitcher_add(builder->stitcher, &info, result->mean, result->peak);
     } else {
         frame = frame_new_traces(&info);
         memcpy(frame->mean, result->mean, info.bins.count * sizeof(float));
         memcpy(frame->peak, result->peak, info.bins.count * sizeof(float));
     }
     if (frame)
-        frame_queue_put(frame_builder->frame_queue, frame_builder->fft_stream, frame);
+        builder->on_frame(builder->context, frame);
 }
 
 struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
-                                           enum fft_stream fft_stream,
-                                           struct frame_queue *frame_queue)
+                                           enum fft_stream fft_stream, frame_callback *on_frame,
+                                           void *context)
 {
-    struct frame_builder *frame_builder = g_new(struct frame_builder, 1);
-    *frame_builder = (struct frame_builder){
-        .opencl = opencl, .fft_stream = fft_stream, .frame_queue = frame_queue};
-    return frame_builder;
+    struct frame_builder *builder = g_new(struct frame_builder, 1);
+    *builder = (struct frame_builder){
+        .opencl = opencl, .fft_stream = fft_stream, .on_frame = on_frame, .context = context};
+    return builder;
 }
 
-static void release(struct frame_builder *frame_builder)
+static void release(struct frame_builder *builder)
 {
-    g_clear_pointer(&frame_builder->spectrum, spectrum_destroy);
-    g_clear_pointer(&frame_builder->persistence, persistence_destroy);
-    g_clear_pointer(&frame_builder->stitcher, stitcher_destroy);
-    frame_builder->pushed = frame_builder->delivered = 0;
+    g_clear_pointer(&builder->spectrum, spectrum_destroy);
+    g_clear_pointer(&builder->persistence, persistence_destroy);
+    g_clear_pointer(&builder->stitcher, stitcher_destroy);
+    builder->pushed = builder->delivered = 0;
 }
 
-void frame_builder_destroy(struct frame_builder *frame_builder)
+void frame_builder_destroy(struct frame_builder *builder)
 {
-    if (!frame_builder)
+    if (!builder)
         return;
-    release(frame_builder);
-    g_free(frame_builder);
+    release(builder);
+    g_free(builder);
     /* Kernel builds and long FFTs leave hundreds of megabytes that glibc would keep. */
     malloc_trim(0);
 }
 
-uint64_t frame_builder_abandon(struct frame_builder *frame_builder)
+uint64_t frame_builder_abandon(struct frame_builder *builder)
 {
-    uint64_t lost = frame_builder->pushed - frame_builder->delivered;
-    frame_builder->has_lost_samples |= lost > 0;
-    release(frame_builder);
+    uint64_t lost = builder->pushed - builder->delivered;
+    builder->has_lost_samples |= lost > 0;
+    release(builder);
     return lost;
 }
 
-bool frame_builder_was_asked_for(const struct frame_builder *frame_builder,
+bool frame_builder_was_asked_for(const struct frame_builder *builder,
                                  const struct spectrum_params *params)
 {
-    struct spectrum_params wanted = spectrum_params_for_stream(params, frame_builder->fft_stream);
-    return spectrum_params_same_pipeline(&wanted, &frame_builder->params);
+    struct spectrum_params wanted = spectrum_params_for_stream(params, builder->fft_stream);
+    return spectrum_params_same_pipeline(&wanted, &builder->params);
 }
 
-bool frame_builder_has_delivered(const struct frame_builder *frame_builder)
+bool frame_builder_has_delivered(const struct frame_builder *builder)
 {
-    return frame_builder->delivered > 0;
+    return builder->delivered > 0;
 }
 
-struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *frame_builder)
+struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *builder)
 {
-    return frame_builder->stitcher ? stitcher_progress(frame_builder->stitcher)
-                                   : (struct sweep_progress){0};
+    return builder->stitcher ? stitcher_progress(builder->stitcher) : (struct sweep_progress){0};
 }
 
-bool frame_builder_prepare(struct frame_builder *frame_builder,
-                           const struct spectrum_params *params, struct error *err)
+bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_params *params,
+                           struct error *err)
 {
-    struct spectrum_params wanted = spectrum_params_for_stream(params, frame_builder->fft_stream);
-    bool is_built = frame_builder->spectrum && frame_builder_was_asked_for(frame_builder, params);
-    frame_builder->params = wanted;
+    struct spectrum_params wanted = spectrum_params_for_stream(params, builder->fft_stream);
+    bool is_built = builder->spectrum && frame_builder_was_asked_for(builder, params);
+    builder->params = wanted;
     if (is_built)
         return true;
 
-    release(frame_builder);
+    release(builder);
     struct spectrum_config config = {.analysis = wanted.analysis,
                                      .format = wanted.tuning.format,
                                      .sample_rate_hz = wanted.tuning.sample_rate_hz,
                                      .ffts_per_frame = spectrum_params_ffts_per_frame(&wanted),
                                      .is_hopping = wanted.hops.count > 1,
                                      .on_result = publish,
-                                     .context = frame_builder};
-    if (frame_builder->fft_stream == FFT_STREAM_PERSISTENCE) {
+                                     .context = builder};
+    if (builder->fft_stream == FFT_STREAM_PERSISTENCE) {
         config.histogram =
             (struct sfft_histogram){DENSITY_LEVELS, DENSITY_BOTTOM_DBFS, DENSITY_STEP_DB};
-        frame_builder->persistence = persistence_create(wanted.analysis.fft_size);
+        builder->persistence = persistence_create(wanted.analysis.fft_size);
     }
-    frame_builder->spectrum = spectrum_create(frame_builder->opencl, &config, err);
-    return frame_builder->spectrum != NULL;
+    builder->spectrum = spectrum_create(builder->opencl, &config, err);
+    return builder->spectrum != NULL;
 }
 
-static bool continues(const struct frame_builder *frame_builder, const struct ring_span *span)
+static bool continues(const struct frame_builder *builder, const struct ring_span *span)
 {
-    return frame_builder->spectrum && frame_builder->has_last &&
-           span->run == frame_builder->last.run &&
-           span->first_sample == span_end(&frame_builder->last) &&
-           span->params.tuning.generation == frame_builder->last.params.tuning.generation;
+    return builder->spectrum && builder->has_last && span->run == builder->last.run &&
+           span->first_sample == span_end(&builder->last) &&
+           span->params.tuning.generation == builder->last.params.tuning.generation;
 }
 
-static void follow_sweep(struct frame_builder *frame_builder, const struct ring_span *span)
+static void follow_sweep(struct frame_builder *builder, const struct ring_span *span)
 {
-    if (frame_builder_sweep_progress(frame_builder).generation != span->params.tuning.generation)
-        g_clear_pointer(&frame_builder->stitcher, stitcher_destroy);
-    if (span->params.is_sweeping && !frame_builder->stitcher)
-        frame_builder->stitcher = stitcher_create(&span->params);
-    if (frame_builder->stitcher && frame_builder->was_overrun)
-        stitcher_break(frame_builder->stitcher);
-    frame_builder->was_overrun = false;
+    if (frame_builder_sweep_progress(builder).generation != span->params.tuning.generation)
+        g_clear_pointer(&builder->stitcher, stitcher_destroy);
+    if (span->params.is_sweeping && !builder->stitcher)
+        builder->stitcher = stitcher_create(&span->params);
+    if (builder->stitcher && builder->was_overrun)
+        stitcher_break(builder->stitcher);
+    builder->was_overrun = false;
 }
 
-void frame_builder_note_overrun(struct frame_builder *frame_builder)
+void frame_builder_note_overrun(struct frame_builder *builder)
 {
-    frame_builder->was_overrun = true;
+    builder->was_overrun = true;
 }
 
-void *frame_builder_reserve(struct frame_builder *frame_builder, const struct ring_span *span,
+void *frame_builder_reserve(struct frame_builder *builder, const struct ring_span *span,
                             size_t *count, struct error *err)
 {
-    if (!continues(frame_builder, span)) {
-        if (!frame_builder_deliver(frame_builder, true, err) ||
-            !frame_builder_prepare(frame_builder, &span->params, err))
+    if (!continues(builder, span)) {
+        if (!frame_builder_deliver(builder, true, err) ||
+            !frame_builder_prepare(builder, &span->params, err))
             return NULL;
-        frame_builder->has_lost_samples |=
-            frame_builder->has_last && span->first_sample != span_end(&frame_builder->last);
-        frame_builder->has_last = false;
-        follow_sweep(frame_builder, span);
+        builder->has_lost_samples |=
+            builder->has_last && span->first_sample != span_end(&builder->last);
+        builder->has_last = false;
+        follow_sweep(builder, span);
     }
-    void *room = spectrum_reserve(frame_builder->spectrum, count, err);
-    *count = MIN(*count, span->count);
-    return room;
+    return spectrum_reserve(builder->spectrum, count, err);
 }
 
-bool frame_builder_commit(struct frame_builder *frame_builder, const struct ring_span *span,
-                          size_t count, struct error *err)
+bool frame_builder_commit(struct frame_builder *builder, const struct ring_span *span,
+                          struct error *err)
 {
-    frame_builder->last = *span;
-    frame_builder->last.count = count;
-    frame_builder->has_last = true;
-    frame_builder->pushed += count;
+    builder->last = *span;
+    builder->has_last = true;
+    builder->pushed += span->count;
     if (span->is_clipped) {
-        if (frame_builder->clipped_until <= frame_builder->framed_until)
-            frame_builder->clipped_from = span->first_sample;
-        frame_builder->clipped_until = span_end(&frame_builder->last);
+        if (builder->clipped_until <= builder->framed_until)
+            builder->clipped_from = span->first_sample;
+        builder->clipped_until = span_end(&builder->last);
     }
-    return spectrum_commit(frame_builder->spectrum, count, err);
+    return spectrum_commit(builder->spectrum, span->count, err);
 }
 
-bool frame_builder_deliver(struct frame_builder *frame_builder, bool flush, struct error *err)
+bool frame_builder_deliver(struct frame_builder *builder, bool flush, struct error *err)
 {
-    if (!frame_builder->spectrum)
+    if (!builder->spectrum)
         return true;
-    return flush ? spectrum_flush(frame_builder->spectrum, err)
-                 : spectrum_wait(frame_builder->spectrum, err);
+    return flush ? spectrum_flush(builder->spectrum, err) : spectrum_wait(builder->spectrum, err);
 }

@@ -1,43 +1,45 @@
-/* Runs one lane's samples through a pipeline, and labels the frames that come out. It rebuilds the
- * pipeline when the recipe changes, and lets no window span a gap or a retune. In a sweep, frames
- * are stitched from the hops. One thread at a time. */
+/* Runs one FFT stream's samples through a pipeline, and labels the frames that come out. It
+ * rebuilds the pipeline when the parameters change, and lets no window span a gap or a retune. In a
+ * sweep, frames are stitched from the hops. One thread at a time. */
 #pragma once
 
 #include "dsp/opencl_context.h"
-#include "receiver/frame_queue.h"
 #include "receiver/ring.h"
 #include "receiver/sweep/stitcher.h"
 
 struct frame_builder;
 
-/* Borrows `compute` and `outbox`. The caller owns the result. */
-struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
-                                           enum fft_stream fft_stream,
-                                           struct frame_queue *frame_queue);
-/* Accepts NULL. */
-void frame_builder_destroy(struct frame_builder *frame_builder);
+/* Takes the reference. */
+typedef void frame_callback(void *context, struct frame *frame);
 
-/* Builds the pipeline for the receiver's recipe, unless it is there. May take seconds. */
-bool frame_builder_prepare(struct frame_builder *frame_builder,
-                           const struct spectrum_params *params, struct error *err);
+/* Borrows `opencl`. The caller owns the result. */
+struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
+                                           enum fft_stream fft_stream, frame_callback *on_frame,
+                                           void *context);
+/* Accepts NULL. */
+void frame_builder_destroy(struct frame_builder *builder);
+
+/* Builds the pipeline for the receiver's parameters, unless it is there. May take seconds. */
+bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_params *params,
+                           struct error *err);
 /* After any failure: frees the pipeline, and returns how many samples were lost in it. */
-uint64_t frame_builder_abandon(struct frame_builder *frame_builder);
-/* Whether the pipeline last asked for is the one for this recipe. */
-bool frame_builder_was_asked_for(const struct frame_builder *frame_builder,
+uint64_t frame_builder_abandon(struct frame_builder *builder);
+/* Whether the pipeline last asked for is the one for these parameters. */
+bool frame_builder_was_asked_for(const struct frame_builder *builder,
                                  const struct spectrum_params *params);
 /* Whether the present pipeline has made a frame. */
-bool frame_builder_has_delivered(const struct frame_builder *frame_builder);
+bool frame_builder_has_delivered(const struct frame_builder *builder);
 
 /* All zero unless it sweeps. */
-struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *frame_builder);
+struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *builder);
 
 /* The ring has skipped samples before the next span, and with them perhaps whole hops. */
-void frame_builder_note_overrun(struct frame_builder *frame_builder);
-/* Room for the first *count samples of the span; fill it, then commit. */
-void *frame_builder_reserve(struct frame_builder *frame_builder, const struct ring_span *span,
+void frame_builder_note_overrun(struct frame_builder *builder);
+/* Room for *count samples; copy the span, cut to that, into it and commit. */
+void *frame_builder_reserve(struct frame_builder *builder, const struct ring_span *span,
                             size_t *count, struct error *err);
-bool frame_builder_commit(struct frame_builder *frame_builder, const struct ring_span *span,
-                          size_t count, struct error *err);
+bool frame_builder_commit(struct frame_builder *builder, const struct ring_span *span,
+                          struct error *err);
 
 /* Delivers the frames under way; with `flush`, also the unfinished one. */
-bool frame_builder_deliver(struct frame_builder *frame_builder, bool flush, struct error *err);
+bool frame_builder_deliver(struct frame_builder *builder, bool flush, struct error *err);

@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "receiver/frame_builder.h"
 #include "receiver/resolve_settings.h"
 #include "receiver/ring_writer.h"
-#include "receiver/spectrum_worker.h"
+#include "settings/fields.h"
 #include "settings/folders.h"
 
 static const double ring_min_bytes = 4e6;
@@ -15,16 +14,18 @@ static const double usual_radio_rate_hz = 2.4e6;
 
 struct receiver {
     char *id, *source_name;
-    struct source *source;
+    struct source *source; /* NULL if there are only stored data, and after the stop */
+    bool has_source;
     struct receiver_settings settings; /* resolved */
     struct spectrum_params params;
     struct sweep_span last_sweep;
-    uint64_t frames, frames_clipped;
 
     const struct opencl_context *opencl;
     struct ring *ring;
     struct ring_writer *ring_writer;
-    struct frame_queue *frame_queue;
+    GArray *sinks;
+    void (*wake)(void *context);
+    void *context;
     struct spectrum_worker *workers[FFT_STREAM_COUNT]; /* each made when first wanted */
 };
 
@@ -39,7 +40,7 @@ static void keep_settings(struct receiver *receiver, const struct receiver_setti
     receiver->settings = *settings;
     receiver->settings.id = receiver->id;
     receiver->settings.source = receiver->source_name;
-    receiver->settings.share = (struct share_settings){0};
+    receiver->settings.groups = NULL;
     if (settings->sweep.bin_hz > 0)
         receiver->last_sweep = settings->sweep;
 }
@@ -48,8 +49,8 @@ static void begin_generation(struct receiver *receiver)
 {
     receiver->params =
         resolved_spectrum_params(&receiver->settings, receiver->params.tuning.generation + 1);
-    ring_writer_expect(receiver->ring_writer, &receiver->params,
-                       receiver->settings.converter_offset_hz);
+    ring_writer_add_generation(receiver->ring_writer, &receiver->params,
+                               receiver->settings.converter_offset_hz);
 }
 
 static size_t ring_samples(struct receiver *receiver)
@@ -70,21 +71,25 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
     struct receiver *receiver = g_new0(struct receiver, 1);
     receiver->id = g_strdup(settings->id);
     receiver->source_name = g_strdup(settings->source);
-    receiver->source = source_create(settings->source, err);
+    receiver->sinks = g_array_new(false, false, sizeof(struct frame_sink));
+    receiver->has_source = !g_str_equal(settings->source, FOLDERS_ARCHIVE_SOURCE);
+    receiver->source = receiver->has_source ? source_create(settings->source, err) : NULL;
     struct receiver_settings resolved = *settings;
-    if (!receiver->source || !receiver_resolve(receiver, &resolved, err)) {
+    if ((receiver->has_source && !receiver->source) ||
+        !receiver_resolve(receiver, &resolved, err)) {
         receiver_destroy(receiver);
         return NULL;
     }
-    source_set_label(receiver->source, receiver->id);
+    if (receiver->source)
+        source_set_label(receiver->source, receiver->id);
     keep_settings(receiver, &resolved);
-    receiver->ring = ring_create(resolved.format, ring_samples(receiver));
+    receiver->ring = ring_create(resolved.format, receiver->source ? ring_samples(receiver) : 1);
     receiver->ring_writer = ring_writer_create(receiver->ring);
     begin_generation(receiver);
     return receiver;
 }
 
-void receiver_be_quiet(struct receiver *receiver)
+void receiver_disable_log(struct receiver *receiver)
 {
     source_set_label(receiver->source, NULL);
 }
@@ -95,23 +100,32 @@ static void on_block(void *context, const struct iq_block *block, bool may_wait)
     ring_writer_block(receiver->ring_writer, block, may_wait);
 }
 
-static void on_source_status(void *context, enum source_state state G_GNUC_UNUSED)
+static void on_source_status(void *context, enum source_state state)
 {
     struct receiver *receiver = context;
-    frame_queue_wake(receiver->frame_queue);
+    if (state == SOURCE_ENDED)
+        ring_end(receiver->ring);
+    receiver->wake(receiver->context);
 }
 
-static bool start_stream(struct receiver *receiver, enum fft_stream fft_stream, struct error *err)
+void receiver_add_frame_sink(struct receiver *receiver, struct frame_sink sink)
 {
-    receiver->workers[fft_stream] =
-        spectrum_worker_start(receiver->opencl, fft_stream, &receiver->params, receiver->ring,
-                              receiver->frame_queue, err);
-    return receiver->workers[fft_stream] != NULL;
+    g_array_append_val(receiver->sinks, sink);
 }
 
-bool receiver_is_archive(const struct receiver *receiver)
+static struct spectrum_worker *worker_of(struct receiver *receiver, enum fft_stream fft_stream)
 {
-    return g_str_equal(receiver->source_name, FOLDERS_ARCHIVE_SOURCE);
+    if (!receiver->workers[fft_stream])
+        receiver->workers[fft_stream] = spectrum_worker_create(
+            &(struct spectrum_worker_config){receiver->opencl, receiver->ring, fft_stream,
+                                             fft_stream == FFT_STREAM_MAIN ? receiver->sinks : NULL,
+                                             receiver->wake, receiver->context});
+    return receiver->workers[fft_stream];
+}
+
+bool receiver_has_source(const struct receiver *receiver)
+{
+    return receiver->has_source;
 }
 
 struct ring *receiver_ring(const struct receiver *receiver)
@@ -123,22 +137,26 @@ bool receiver_start(struct receiver *receiver, const struct opencl_context *open
                     void (*wake)(void *context), void *context, struct error *err)
 {
     receiver->opencl = opencl;
-    receiver->frame_queue = frame_queue_create(wake, context);
-    if (receiver_is_archive(receiver))
+    receiver->wake = wake;
+    receiver->context = context;
+    if (!receiver_has_source(receiver))
         return true;
     struct source_config config = resolved_source_config(&receiver->settings);
     struct source_sink sink = {on_block, on_source_status, receiver};
-    return start_stream(receiver, FFT_STREAM_MAIN, err) &&
+    /* A size that does not fit the device is no reason to stay down: the API can change it. */
+    struct spectrum_worker *worker = worker_of(receiver, FFT_STREAM_MAIN);
+    spectrum_worker_prepare(worker, &receiver->params);
+    return spectrum_worker_resume(worker, &receiver->params, err) &&
            source_start(receiver->source, &config, receiver->params.tuning.generation, &sink, err);
 }
 
 void receiver_stop(struct receiver *receiver)
 {
-    /* First release whoever waits: stdin on the ring, and analysers on the outbox. */
+    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
+        if (receiver->workers[fft_stream])
+            spectrum_worker_stop(receiver->workers[fft_stream]);
     if (receiver->ring)
-        ring_end(receiver->ring);
-    if (receiver->frame_queue)
-        frame_queue_close(receiver->frame_queue);
+        ring_end(receiver->ring); /* stdin may be waiting for room */
     g_clear_pointer(&receiver->source, source_destroy);
 }
 
@@ -149,7 +167,7 @@ void receiver_destroy(struct receiver *receiver)
     receiver_stop(receiver);
     for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
         spectrum_worker_destroy(receiver->workers[fft_stream]);
-    frame_queue_destroy(receiver->frame_queue);
+    g_array_unref(receiver->sinks);
     ring_writer_destroy(receiver->ring_writer);
     ring_destroy(receiver->ring);
     g_free(receiver->id);
@@ -168,9 +186,9 @@ bool receiver_needs_pipeline(const struct receiver *receiver,
 bool receiver_try_pipeline(const struct opencl_context *opencl,
                            const struct spectrum_params *params, struct error *err)
 {
-    struct frame_builder *frame_builder = frame_builder_create(opencl, FFT_STREAM_MAIN, NULL);
-    bool ok = frame_builder_prepare(frame_builder, params, err);
-    frame_builder_destroy(frame_builder);
+    struct frame_builder *builder = frame_builder_create(opencl, FFT_STREAM_MAIN, NULL, NULL);
+    bool ok = frame_builder_prepare(builder, params, err);
+    frame_builder_destroy(builder);
     return ok;
 }
 
@@ -179,11 +197,12 @@ void receiver_apply(struct receiver *receiver, const struct receiver_settings *s
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
     keep_settings(receiver, settings);
-    if (resolved_same_frames(&before, settings))
+    if (settings_same_frames(&before, settings))
         return;
     begin_generation(receiver);
     struct source_config config = resolved_source_config(settings);
-    source_apply(receiver->source, &config, receiver->params.tuning.generation);
+    if (receiver->source)
+        source_apply(receiver->source, &config, receiver->params.tuning.generation);
 }
 
 struct receiver_settings receiver_in_force(struct receiver *receiver)
@@ -202,29 +221,18 @@ const struct spectrum_params *receiver_params(const struct receiver *receiver)
 void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream, bool is_wanted)
 {
     struct error err;
-    if (fft_stream == FFT_STREAM_MAIN || receiver_is_archive(receiver))
+    if (fft_stream == FFT_STREAM_MAIN || !receiver->source)
         return;
-    if (receiver->workers[fft_stream])
-        spectrum_worker_set_wanted(receiver->workers[fft_stream], is_wanted);
-    else if (is_wanted && !start_stream(receiver, fft_stream, &err))
+    if (!is_wanted)
+        spectrum_worker_pause(worker_of(receiver, fft_stream));
+    else if (!spectrum_worker_resume(worker_of(receiver, fft_stream), &receiver->params, &err))
         log_error("%s: %s", receiver->id, err.text);
 }
 
-struct frame *receiver_take(struct receiver *receiver, enum fft_stream *fft_stream)
+struct frame *receiver_take(struct receiver *receiver, enum fft_stream fft_stream)
 {
-    struct frame *frame = frame_queue_take(receiver->frame_queue, fft_stream);
-    if (frame) {
-        receiver->frames += *fft_stream == FFT_STREAM_MAIN;
-        receiver->frames_clipped +=
-            *fft_stream == FFT_STREAM_MAIN && frame->info.flags & FRAME_CLIPPING;
-        return frame;
-    }
-    /* A source's end wakes the owner too; passing it on makes the lanes give their last frames. */
-    struct source_status status;
-    source_get_status(receiver->source, &status);
-    if (status.state == SOURCE_ENDED)
-        ring_end(receiver->ring);
-    return NULL;
+    return receiver->workers[fft_stream] ? spectrum_worker_take(receiver->workers[fft_stream])
+                                         : NULL;
 }
 
 uint64_t receiver_next_sample(struct receiver *receiver)
@@ -234,22 +242,32 @@ uint64_t receiver_next_sample(struct receiver *receiver)
 
 bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream)
 {
-    return frame_queue_holds(receiver->frame_queue, fft_stream);
+    return receiver->workers[fft_stream] &&
+           spectrum_worker_has_frame(receiver->workers[fft_stream]);
 }
 
-static void overlay_main_stream(struct receiver *receiver,
-                                const struct spectrum_worker_status *fft_stream,
-                                struct source_status *source)
+static void add_main_stream(struct receiver *receiver, const struct spectrum_worker_status *stream,
+                            struct receiver_status *status)
 {
+    status->samples_processed = stream->reader.samples_read;
+    status->samples_dropped = stream->reader.samples_skipped;
+    status->frames = stream->frames;
+    status->frames_clipped = stream->frames_clipped;
+    status->frames_merged = stream->frames_merged;
+    status->has_lost_device = stream->has_lost_device;
+    if (stream->sweep.generation == receiver->params.tuning.generation)
+        status->sweep = stream->sweep;
+
+    struct source_status *source = &status->source;
     if (source->state == SOURCE_ENDED) {
         /* It has ended for a reader only once its last frame has been taken. */
-        if (!fft_stream->has_finished || receiver_has_frame(receiver, FFT_STREAM_MAIN)) {
+        if (!stream->reader.has_finished || receiver_has_frame(receiver, FFT_STREAM_MAIN)) {
             source->state = SOURCE_RUNNING;
             source->error[0] = source->public_error[0] = '\0';
         }
-    } else if (fft_stream->error.code != ERROR_NONE) {
+    } else if (stream->reader.error.code != ERROR_NONE) {
         source->state = SOURCE_STALLED;
-        g_strlcpy(source->error, fft_stream->error.text, sizeof source->error);
+        g_strlcpy(source->error, stream->reader.error.text, sizeof source->error);
         g_strlcpy(source->public_error, "the OpenCL device cannot run this FFT; trying again",
                   sizeof source->public_error);
     }
@@ -257,31 +275,24 @@ static void overlay_main_stream(struct receiver *receiver,
 
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
-    *status = (struct receiver_status){.frames = receiver->frames,
-                                       .frames_clipped = receiver->frames_clipped,
-                                       .params = receiver->params,
-                                       .last_sweep = receiver->last_sweep};
-    source_get_status(receiver->source, &status->source);
+    *status = (struct receiver_status){
+        .source = {.state = SOURCE_ARCHIVE, .kind = "archive", .name = "Imported history"},
+        .params = receiver->params,
+        .last_sweep = receiver->last_sweep};
+    if (receiver->source)
+        source_get_status(receiver->source, &status->source);
     for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT;
          fft_stream++) {
         if (!receiver->workers[fft_stream])
             continue;
-        struct spectrum_worker_status spectrum_worker =
+        struct spectrum_worker_status stream =
             spectrum_worker_get_status(receiver->workers[fft_stream]);
-        status->is_stream_active[fft_stream] = spectrum_worker.is_active;
-        if (spectrum_worker.is_active)
-            status->stuck_s =
-                fmax(status->stuck_s, clock_monotonic_s() - spectrum_worker.progress_s);
-        if (fft_stream == FFT_STREAM_MAIN) {
-            status->samples_processed = spectrum_worker.samples_processed;
-            status->samples_dropped = spectrum_worker.samples_dropped;
-            status->has_lost_device = spectrum_worker.has_lost_device;
-            if (spectrum_worker.sweep.generation == receiver->params.tuning.generation)
-                status->sweep = spectrum_worker.sweep;
-            overlay_main_stream(receiver, &spectrum_worker, &status->source);
-        } else {
-            status->zoom_samples_dropped += spectrum_worker.samples_dropped;
-        }
+        status->is_stream_active[fft_stream] = stream.reader.is_active;
+        status->stuck_s = fmax(status->stuck_s, stream.reader.stuck_s);
+        if (fft_stream == FFT_STREAM_MAIN)
+            add_main_stream(receiver, &stream, status);
+        else
+            status->zoom_samples_dropped += stream.reader.samples_skipped;
     }
     /* Read last, so that it is never behind the samples processed. */
     struct ring_writer_counts counts = ring_writer_get_counts(receiver->ring_writer);

@@ -1,25 +1,22 @@
-/* One source and the lanes that analyse it: settings in, frames out.
+/* One source and the FFT streams that analyse it: settings in, frames out.
  * One thread, the owner's, makes all the calls below. Only create, start, stop and destroy block.
  */
 #pragma once
 
-#include "base/frame.h"
-#include "dsp/opencl_context.h"
-#include "receiver/ring.h"
-#include "receiver/sweep/stitcher.h"
+#include "receiver/spectrum_worker.h"
 #include "settings/settings.h"
 #include "source/source.h"
 
 struct receiver_status {
     struct source_status source; /* its state and errors speak for the whole receiver */
     uint64_t samples_in, samples_processed, samples_dropped;
-    uint64_t zoom_samples_dropped; /* by the other lanes, which lose only their own */
-    uint64_t frames, frames_clipped;
+    uint64_t zoom_samples_dropped; /* by the other streams, which lose only their own */
+    uint64_t frames, frames_clipped, frames_merged;
     struct spectrum_params params;
-    struct sweep_progress sweep;  /* under that recipe */
+    struct sweep_progress sweep;  /* under those parameters */
     struct sweep_span last_sweep; /* in force, or else the last that was; all zero if none */
     bool is_stream_active[FFT_STREAM_COUNT];
-    double stuck_s;       /* the longest that an active lane has gone without a step */
+    double stuck_s;       /* the longest that an active stream has gone without a step */
     bool has_lost_device; /* only a restart can help */
 };
 
@@ -28,20 +25,23 @@ struct receiver;
 /* Checks the settings against the source, and starts nothing. The caller owns the result. */
 struct receiver *receiver_create(const struct receiver_settings *settings, struct error *err);
 /* Keeps changes of state out of the log, for an owner that reports them. Before it starts. */
-void receiver_be_quiet(struct receiver *receiver);
-/* Borrows `compute`. `wake` is called from any thread when a frame or a new status may be waiting.
+void receiver_disable_log(struct receiver *receiver);
+/* Has the sink get every frame of the main stream, until receiver_stop. Before it starts. */
+void receiver_add_frame_sink(struct receiver *receiver, struct frame_sink sink);
+/* Borrows `opencl`. `wake` is called from any thread when a frame or a new status may be waiting.
  */
 bool receiver_start(struct receiver *receiver, const struct opencl_context *opencl,
                     void (*wake)(void *context), void *context, struct error *err);
-/* Closes the source. No `wake` comes after it, and only receiver_want_lane and destroy may. */
+/* Closes the source. No `wake` and no sink is called after it, and only receiver_want_stream and
+ * destroy may. */
 void receiver_stop(struct receiver *receiver);
-/* Waits for the lanes, which may be building kernels. Accepts NULL. */
+/* Waits for the streams, which may be building kernels. Accepts NULL. */
 void receiver_destroy(struct receiver *receiver);
 
 /* Replaces each automatic or approximate value with the one that would apply. */
 bool receiver_resolve(struct receiver *receiver, struct receiver_settings *settings,
                       struct error *err);
-/* Whether resolved settings need another pipeline, and its recipe. */
+/* Whether resolved settings need another pipeline, and its parameters. */
 bool receiver_needs_pipeline(const struct receiver *receiver,
                              const struct receiver_settings *settings,
                              struct spectrum_params *params);
@@ -49,21 +49,22 @@ bool receiver_needs_pipeline(const struct receiver *receiver,
  * the driver's cache while the old one still runs. Blocks; any thread. */
 bool receiver_try_pipeline(const struct opencl_context *opencl,
                            const struct spectrum_params *params, struct error *err);
-/* Applies resolved settings. Frames that follow them have the generation of receiver_recipe. */
+/* Applies resolved settings. Frames that follow them have the generation of receiver_params. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
-/* The resolved settings last applied. Their strings are the receiver's, and `share` is empty. */
+/* The resolved settings last applied. Their strings are the receiver's, and they have no groups. */
 struct receiver_settings receiver_in_force(struct receiver *receiver);
 const struct spectrum_params *receiver_params(const struct receiver *receiver);
 
-/* Whether it has only imported history, and no samples. */
-bool receiver_is_archive(const struct receiver *receiver);
-/* Borrowed, and there from creation to destruction. Any thread may read it. */
+/* False for a receiver that has only stored data, such as an imported log. */
+bool receiver_has_source(const struct receiver *receiver);
+/* Borrowed, and there from creation to destruction. Any thread may read it. It stays empty without
+ * a source. */
 struct ring *receiver_ring(const struct receiver *receiver);
 
-/* The main lane always runs; any other only while it is wanted. */
+/* The main stream always runs; any other only while it is wanted. */
 void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream, bool is_wanted);
-/* The next frame of any lane, whose reference passes to the caller, or NULL. */
-struct frame *receiver_take(struct receiver *receiver, enum fft_stream *fft_stream);
+/* The next frame of that stream, whose reference passes to the caller, or NULL. */
+struct frame *receiver_take(struct receiver *receiver, enum fft_stream fft_stream);
 /* The index of the next sample to arrive. */
 uint64_t receiver_next_sample(struct receiver *receiver);
 bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream);

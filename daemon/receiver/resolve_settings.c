@@ -62,6 +62,14 @@ static bool resolve_with_source(struct source *source, struct receiver_settings 
 
 bool resolve_settings(struct source *source, struct receiver_settings *settings, struct error *err)
 {
+    if (!source) { /* its settings only label the page, as a radio's defaults would */
+        settings->format = IQ_CU8;
+        settings->frequency_hz = isnan(settings->frequency_hz) ? 100e6 : settings->frequency_hz;
+        settings->sample_rate_hz =
+            isnan(settings->sample_rate_hz) ? 2.4e6 : settings->sample_rate_hz;
+        settings->remove_dc = settings->remove_dc == SWITCH_ON ? SWITCH_ON : SWITCH_OFF;
+        return true;
+    }
     if (!resolve_with_source(source, settings, err))
         return false;
     /* Hops follow from the rate, so only now can the source check them. */
@@ -88,25 +96,4 @@ struct spectrum_params resolved_spectrum_params(const struct receiver_settings *
     if (params.is_sweeping)
         params.analysis.fft_size = plan.fft_size;
     return params;
-}
-
-/* Each mode ignores the other's settings. */
-static bool have_same_bins(const struct receiver_settings *a, const struct receiver_settings *b)
-{
-    if (!is_sweeping(a) && !is_sweeping(b))
-        return a->frequency_hz == b->frequency_hz && a->fft_size == b->fft_size;
-    return a->sweep.start_hz == b->sweep.start_hz && a->sweep.stop_hz == b->sweep.stop_hz &&
-           a->sweep.bin_hz == b->sweep.bin_hz && a->sweep_crop == b->sweep_crop &&
-           a->sweep_dwell_s == b->sweep_dwell_s;
-}
-
-bool resolved_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
-{
-    bool is_same_gain = a->gain_db == b->gain_db || (isnan(a->gain_db) && isnan(b->gain_db));
-    return is_same_gain && have_same_bins(a, b) &&
-           a->converter_offset_hz == b->converter_offset_hz &&
-           a->sample_rate_hz == b->sample_rate_hz && a->ppm == b->ppm &&
-           a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling &&
-           a->swap_iq == b->swap_iq && a->remove_dc == b->remove_dc && a->window == b->window &&
-           a->overlap == b->overlap && a->fps == b->fps;
 }

@@ -12,31 +12,32 @@ enum {
     MAX_COPY_SAMPLES = 1 << 16,
 };
 
-/* Positions count the samples ever written. */
 struct segment {
     struct ring_span span;
-    uint64_t position;
     uint64_t clipped_from, clipped_until;
 };
 
 struct ring {
     pthread_mutex_t mutex;
-    pthread_cond_t written, consumed;
+    pthread_cond_t consumed;
     unsigned char *bytes;
     size_t sample_bytes, capacity;
     uint64_t head;
     uint64_t run_position; /* of the latest gap or change of settings */
     bool has_ended;
-    GSList *pacers; /* of struct ring_cursor */
+    double written_s;
     uint64_t held_position;
     uint64_t segments_made;
     struct segment segments[MAX_SEGMENTS];
+
+    /* Wakes come outside `mutex`, which the woken reader needs at once. */
+    pthread_mutex_t wake_mutex;
+    GSList *cursors; /* changed under both */
 };
 
 struct ring *ring_create(enum iq_format format, size_t capacity_samples)
 {
     struct ring *ring = g_new0(struct ring, 1);
-    pthread_mutex_init(&ring->mutex, NULL);
     ring->sample_bytes = iq_sample_bytes(format);
     ring->capacity = capacity_samples;
     ring->held_position = RING_NO_HOLD;
@@ -50,10 +51,6 @@ void ring_destroy(struct ring *ring)
 {
     if (!ring)
         return;
-    pthread_mutex_destroy(&ring->mutex);
-    pthread_cond_destroy(&ring->written);
-    pthread_cond_destroy(&ring->consumed);
-    g_slist_free(ring->pacers);
     g_free(ring->bytes);
     g_free(ring);
 }
@@ -70,15 +67,16 @@ static uint64_t oldest_after(struct ring *ring, size_t more_samples, size_t more
     uint64_t segments = ring->segments_made + more_segments;
     uint64_t by_samples = head > ring->capacity ? head - ring->capacity : 0;
     uint64_t by_segments =
-        segments > MAX_SEGMENTS ? segment_number(ring, segments - MAX_SEGMENTS)->position : 0;
+        segments > MAX_SEGMENTS ? segment_number(ring, segments - MAX_SEGMENTS)->span.position : 0;
     return MAX(by_samples, by_segments);
 }
 
 static bool is_too_far_ahead(struct ring *ring, size_t count)
 {
-    for (const GSList *link = ring->pacers; link; link = link->next) {
-        uint64_t position = ((const struct ring_cursor *)link->data)->position;
-        if (ring->head - position > ring->capacity / 2 || position < oldest_after(ring, count, 1))
+    for (const GSList *link = ring->cursors; link; link = link->next) {
+        const struct ring_cursor *cursor = link->data;
+        if (cursor->sets_pace && (ring->head - cursor->position > ring->capacity / 2 ||
+                                  cursor->position < oldest_after(ring, count, 1)))
             return true;
     }
     return ring->held_position < oldest_after(ring, count, 1);
@@ -95,7 +93,8 @@ static struct segment *segment_to_extend(struct ring *ring, const struct ring_sp
         ring->run_position = ring->head;
 
     struct segment *next = segment_number(ring, ring->segments_made++);
-    *next = (struct segment){.span = *span, .position = ring->head};
+    *next = (struct segment){.span = *span};
+    next->span.position = ring->head;
     next->span.count = 0;
     return next;
 }
@@ -110,14 +109,28 @@ static unsigned char *locate(struct ring *ring, uint64_t position, size_t *count
 
 static void skip_in_span(struct ring_span *span, size_t count)
 {
+    span->position += count;
     span->first_sample += count;
     span->time_s += (double)count / span->params.tuning.sample_rate_hz;
     span->count -= count;
 }
 
+static void wake_cursors(struct ring *ring, uint64_t head)
+{
+    pthread_mutex_lock(&ring->wake_mutex);
+    for (const GSList *link = ring->cursors; link; link = link->next) {
+        struct ring_cursor *cursor = link->data;
+        uint64_t position = cursor->wake_position;
+        if (position > 0 && position <= head &&
+            atomic_compare_exchange_strong(&cursor->wake_position, &position, 0))
+            cursor->wake(cursor->context);
+    }
+    pthread_mutex_unlock(&ring->wake_mutex);
+}
+
 /* Returns how many samples it wrote. */
-static size_t write_piece(struct ring *ring, const struct ring_span *span, const void *samples,
-                          bool may_wait)
+static size_t write_part(struct ring *ring, const struct ring_span *span, const void *samples,
+                         bool may_wait)
 {
     pthread_mutex_lock(&ring->mutex);
     size_t count = span->count;
@@ -133,9 +146,10 @@ static size_t write_piece(struct ring *ring, const struct ring_span *span, const
         segment->clipped_until = ring->head + count;
     }
     segment->span.count += count;
-    ring->head += count;
+    uint64_t head = ring->head += count;
+    ring->written_s = clock_monotonic_s();
     pthread_mutex_unlock(&ring->mutex);
-    pthread_cond_broadcast(&ring->written);
+    wake_cursors(ring, head);
     return count;
 }
 
@@ -143,7 +157,7 @@ void ring_write(struct ring *ring, const struct ring_span *span, const void *sam
 {
     const unsigned char *next = samples;
     for (struct ring_span rest = *span; rest.count > 0;) {
-        size_t count = write_piece(ring, &rest, next, may_wait);
+        size_t count = write_part(ring, &rest, next, may_wait);
         next += count * ring->sample_bytes;
         skip_in_span(&rest, count);
     }
@@ -153,56 +167,80 @@ void ring_end(struct ring *ring)
 {
     pthread_mutex_lock(&ring->mutex);
     ring->has_ended = true;
-    pthread_cond_broadcast(&ring->written);
     pthread_cond_broadcast(&ring->consumed);
     pthread_mutex_unlock(&ring->mutex);
+    wake_cursors(ring, UINT64_MAX);
 }
 
-void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples, bool sets_pace)
+void ring_attach(struct ring *ring, struct ring_cursor *cursor)
 {
+    pthread_mutex_lock(&ring->wake_mutex);
     pthread_mutex_lock(&ring->mutex);
-    uint64_t back = MIN(MIN(back_samples, ring->capacity / 2), ring->head - ring->run_position);
-    *cursor = (struct ring_cursor){ring->head - back};
-    if (sets_pace)
-        ring->pacers = g_slist_prepend(ring->pacers, cursor);
+    cursor->position = ring->head;
+    ring->cursors = g_slist_prepend(ring->cursors, cursor);
     pthread_mutex_unlock(&ring->mutex);
+    pthread_mutex_unlock(&ring->wake_mutex);
 }
 
 void ring_detach(struct ring *ring, struct ring_cursor *cursor)
 {
+    pthread_mutex_lock(&ring->wake_mutex);
     pthread_mutex_lock(&ring->mutex);
-    ring->pacers = g_slist_remove(ring->pacers, cursor);
+    ring->cursors = g_slist_remove(ring->cursors, cursor);
     pthread_cond_signal(&ring->consumed);
     pthread_mutex_unlock(&ring->mutex);
+    pthread_mutex_unlock(&ring->wake_mutex);
+}
+
+void ring_seek(struct ring *ring, struct ring_cursor *cursor, size_t back_samples)
+{
+    pthread_mutex_lock(&ring->mutex);
+    uint64_t back = MIN(MIN(back_samples, ring->capacity / 2), ring->head - ring->run_position);
+    cursor->position = ring->head - back;
+    pthread_cond_signal(&ring->consumed);
+    pthread_mutex_unlock(&ring->mutex);
+}
+
+uint64_t ring_backlog(struct ring *ring, const struct ring_cursor *cursor)
+{
+    pthread_mutex_lock(&ring->mutex);
+    uint64_t backlog = ring->head - cursor->position;
+    pthread_mutex_unlock(&ring->mutex);
+    return backlog;
+}
+
+void ring_request_wake(struct ring *ring, struct ring_cursor *cursor, uint64_t samples)
+{
+    pthread_mutex_lock(&ring->mutex);
+    bool is_due = ring->has_ended || ring->head - cursor->position >= samples;
+    cursor->wake_position = is_due ? 0 : cursor->position + samples;
+    pthread_mutex_unlock(&ring->mutex);
+    if (is_due)
+        cursor->wake(cursor->context);
 }
 
 static struct ring_span describe(struct ring *ring, uint64_t position)
 {
     uint64_t number = ring->segments_made - 1;
-    while (segment_number(ring, number)->position > position)
+    while (segment_number(ring, number)->span.position > position)
         number--;
     const struct segment *segment = segment_number(ring, number);
 
     struct ring_span span = segment->span;
-    skip_in_span(&span, (size_t)(position - segment->position));
+    skip_in_span(&span, (size_t)(position - segment->span.position));
     locate(ring, position, &span.count);
     span.is_clipped =
         position < segment->clipped_until && position + span.count > segment->clipped_from;
     return span;
 }
 
-enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double timeout_s,
-                           struct ring_span *span, uint64_t *skipped)
+enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, struct ring_span *span,
+                           uint64_t *skipped)
 {
-    double deadline_s = clock_monotonic_s() + timeout_s;
     pthread_mutex_lock(&ring->mutex);
-    while (cursor->position == ring->head && !ring->has_ended && timeout_s > 0 &&
-           clock_wait_until(&ring->written, &ring->mutex, deadline_s)) {
-    }
-
     *skipped = 0;
     if (cursor->position < oldest_after(ring, 0, 0)) {
-        *skipped = segment_number(ring, ring->segments_made - 1)->position - cursor->position;
+        *skipped = segment_number(ring, ring->segments_made - 1)->span.position - cursor->position;
         cursor->position += *skipped;
     }
 
@@ -215,11 +253,14 @@ enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double
     return result;
 }
 
-bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, size_t count)
+bool ring_read(struct ring *ring, struct ring_cursor *cursor, const struct ring_span *span,
+               void *samples)
 {
     pthread_mutex_lock(&ring->mutex);
-    bool is_intact = cursor->position >= oldest_after(ring, 0, 0);
+    bool is_intact =
+        cursor->position == span->position && span->position >= oldest_after(ring, 0, 0);
     if (is_intact) {
+        size_t count = span->count;
         const unsigned char *source = locate(ring, cursor->position, &count);
         if (samples)
             memcpy(samples, source, count * ring->sample_bytes);
@@ -235,48 +276,52 @@ size_t ring_capacity(const struct ring *ring)
     return ring->capacity;
 }
 
-bool ring_get_reach(struct ring *ring, struct ring_reach *reach)
+bool ring_get_extent(struct ring *ring, struct ring_extent *extent)
 {
     pthread_mutex_lock(&ring->mutex);
     bool has_samples = ring->head > 0;
     if (has_samples) {
         struct ring_span end = describe(ring, ring->head);
-        *reach = (struct ring_reach){describe(ring, oldest_after(ring, 0, 0)).time_s, end.time_s,
-                                     end.first_sample, end.params.tuning.sample_rate_hz,
-                                     ring->has_ended};
+        *extent = (struct ring_extent){describe(ring, oldest_after(ring, 0, 0)).time_s,
+                                       end.time_s,
+                                       end.first_sample,
+                                       end.params.tuning.sample_rate_hz,
+                                       ring->written_s,
+                                       ring->has_ended};
     }
     pthread_mutex_unlock(&ring->mutex);
     return has_samples;
 }
 
-GArray *ring_survey(struct ring *ring, size_t margin_samples)
+GArray *ring_list_spans(struct ring *ring, size_t margin_samples)
 {
-    GArray *pieces = g_array_sized_new(false, false, sizeof(struct ring_piece), MAX_SEGMENTS);
+    GArray *spans = g_array_sized_new(false, false, sizeof(struct ring_span), MAX_SEGMENTS);
     pthread_mutex_lock(&ring->mutex);
     uint64_t oldest = oldest_after(ring, ring->has_ended ? 0 : margin_samples, 0);
     for (uint64_t number = ring->segments_made - MIN(ring->segments_made, MAX_SEGMENTS);
          number < ring->segments_made; number++) {
         const struct segment *segment = segment_number(ring, number);
-        if (segment->position + segment->span.count <= oldest)
+        if (segment->span.position + segment->span.count <= oldest)
             continue;
-        struct ring_piece piece = {segment->span, MAX(segment->position, oldest)};
-        skip_in_span(&piece.span, (size_t)(piece.position - segment->position));
-        g_array_append_val(pieces, piece);
+        struct ring_span span = segment->span;
+        skip_in_span(&span, (size_t)(MAX(span.position, oldest) - span.position));
+        g_array_append_val(spans, span);
     }
     pthread_mutex_unlock(&ring->mutex);
-    return pieces;
+    return spans;
 }
 
 bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count)
 {
-    struct ring_cursor cursor = {position};
+    struct ring_cursor cursor = {.position = position};
     while (cursor.position < position + count) {
         size_t done = (size_t)(cursor.position - position);
         size_t step = MIN(count - done, MAX_COPY_SAMPLES);
         unsigned char *target = (unsigned char *)samples + done * ring->sample_bytes;
         /* Fresh pages are slow to take, so that is done outside the lock. */
         memset(target, 0, step * ring->sample_bytes);
-        if (!ring_read(ring, &cursor, target, step))
+        if (!ring_read(ring, &cursor,
+                       &(struct ring_span){.position = cursor.position, .count = step}, target))
             return false;
     }
     return true;
@@ -288,7 +333,7 @@ static uint64_t position_of(struct ring *ring, uint64_t sample)
     uint64_t oldest = oldest_after(ring, 0, 0), position = ring->head;
     for (uint64_t number = ring->segments_made; position > oldest; number--) {
         const struct segment *segment = segment_number(ring, number - 1);
-        position = segment->position;
+        position = segment->span.position;
         if (segment->span.first_sample <= sample)
             return MAX(oldest,
                        position + MIN(sample - segment->span.first_sample, segment->span.count));

@@ -1,14 +1,17 @@
-/* The latest seconds of raw IQ, with what they mean. One thread writes; each reader has a thread
- * and a cursor of its own, and one that falls a whole ring behind loses only its own samples. */
+/* The latest seconds of raw IQ, with what they mean. One thread writes. Each reader has a cursor of
+ * its own, and one that falls a whole ring behind loses only its own samples. Most readers use
+ * ring_reader.h, and not the cursors here. */
 #pragma once
 
 #include <glib.h>
+#include <stdatomic.h>
 
 #include "receiver/spectrum_params.h"
 
 /* Consecutive samples. */
 struct ring_span {
     struct spectrum_params params;
+    uint64_t position;     /* samples written to the ring before it */
     uint64_t first_sample; /* counts lost samples too */
     size_t count;
     double time_s;   /* UTC of the first sample */
@@ -17,22 +20,21 @@ struct ring_span {
     bool is_clipped; /* somewhere in it */
 };
 
-/* The ring's, from ring_attach to ring_detach. */
+/* Lives in its owner, who fills in the first three fields. The rest is the ring's. */
 struct ring_cursor {
-    uint64_t position; /* samples written before it */
-};
-
-/* A span that the ring holds, and where. */
-struct ring_piece {
-    struct ring_span span;
+    bool sets_pace;              /* a source without a clock waits for this reader */
+    void (*wake)(void *context); /* on the writer's thread; must not block or use the ring */
+    void *context;
     uint64_t position;
+    _Atomic uint64_t wake_position;
 };
 
-/* UTC of the oldest sample, and of the end of the newest. */
-struct ring_reach {
-    double from_s, to_s;
+/* What the ring holds. */
+struct ring_extent {
+    double from_s, to_s;   /* UTC of the oldest sample, and of the end of the newest */
     uint64_t next_sample;  /* the index after the newest */
     double sample_rate_hz; /* of the newest */
+    double written_s;      /* monotonic time of the latest write */
     bool has_ended;
 };
 
@@ -49,36 +51,47 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples);
 /* Accepts NULL. */
 void ring_destroy(struct ring *ring);
 
-/* With `may_wait`, stays within about half a ring of each reader that sets the pace, so that what
- * such a reader has just seen can still be copied. */
+/* With `may_wait`, stays within about half a ring of each cursor that sets the pace, so that what
+ * such a reader has just seen can still be copied. The span's position is not used. */
 void ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
                 bool may_wait);
-/* Nothing more will be written. Releases a waiting writer. Any thread. */
+/* Nothing more will be written. Releases a waiting writer, and wakes every cursor. Any thread. */
 void ring_end(struct ring *ring);
 
-/* Starts reading up to `back_samples` ago, but not before the latest gap or change of settings. */
-void ring_attach(struct ring *ring, struct ring_cursor *cursor, size_t back_samples,
-                 bool sets_pace);
-void ring_detach(struct ring *ring, struct ring_cursor *cursor);
+/* Cursors. No call waits for samples, and any thread may make them. */
 
-/* Describes the samples at the cursor, waiting up to `timeout_s` for some. An overrun cursor first
- * jumps to the newest samples, and *skipped says over how many. */
-enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, double timeout_s,
-                           struct ring_span *span, uint64_t *skipped);
-/* Moves past `count` of the samples just described, copying them unless `samples` is NULL. Returns
- * false, and does nothing, if they have been overwritten since. */
-bool ring_read(struct ring *ring, struct ring_cursor *cursor, void *samples, size_t count);
+/* It starts at the next sample to arrive. */
+void ring_attach(struct ring *ring, struct ring_cursor *cursor);
+/* No `wake` comes after it. Accepts a cursor that is not attached. */
+void ring_detach(struct ring *ring, struct ring_cursor *cursor);
+/* Moves to `back_samples` before the present, but not before the latest gap or change of settings,
+ * nor by more than half the ring. */
+void ring_seek(struct ring *ring, struct ring_cursor *cursor, size_t back_samples);
+/* How many samples it has yet to read. */
+uint64_t ring_backlog(struct ring *ring, const struct ring_cursor *cursor);
+/* Asks for one `wake`, when the backlog reaches `samples` (at least 1) or the ring ends. That comes
+ * at once if it is so already. */
+void ring_request_wake(struct ring *ring, struct ring_cursor *cursor, uint64_t samples);
+
+/* Describes the samples at the cursor. An overrun cursor first jumps to the newest samples, and
+ * *skipped says over how many. */
+enum ring_result ring_peek(struct ring *ring, struct ring_cursor *cursor, struct ring_span *span,
+                           uint64_t *skipped);
+/* Moves past the span just described, whose count may have been reduced, copying its samples unless
+ * `samples` is NULL. Does nothing and returns false after an overrun or a seek since. */
+bool ring_read(struct ring *ring, struct ring_cursor *cursor, const struct ring_span *span,
+               void *samples);
 
 /* The rest needs no cursor, and suits any thread. */
 
 size_t ring_capacity(const struct ring *ring);
 /* False while the ring is empty. */
-bool ring_get_reach(struct ring *ring, struct ring_reach *reach);
-/* All that it holds, as struct ring_piece, oldest first, less what the next `margin_samples` will
+bool ring_get_extent(struct ring *ring, struct ring_extent *extent);
+/* All that it holds, as struct ring_span, oldest first, less what the next `margin_samples` will
  * overwrite. The caller owns the result. */
-GArray *ring_survey(struct ring *ring, size_t margin_samples);
-/* Copies surveyed samples, a little at a time so that the writer goes on. Returns false if some
- * have been overwritten since. */
+GArray *ring_list_spans(struct ring *ring, size_t margin_samples);
+/* Copies listed samples, a little at a time so that the writer goes on. Returns false if some have
+ * been overwritten since. */
 bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count);
 
 #define RING_NO_HOLD UINT64_MAX

@@ -1,5 +1,5 @@
 /* Takes a source's blocks into the ring: numbers and times them, looks for clipping, and attaches
- * the recipe of their generation, so that later stages never ask what the settings are. */
+ * the spectrum_params of their generation, so that later stages never ask what the settings are. */
 #pragma once
 
 #include "receiver/ring.h"
@@ -14,13 +14,12 @@ struct ring_writer;
 /* Borrows the ring. The caller owns the result. */
 struct ring_writer *ring_writer_create(struct ring *ring);
 /* Accepts NULL. */
-void ring_writer_destroy(struct ring_writer *ring_writer);
+void ring_writer_destroy(struct ring_writer *writer);
 
 /* Announces a generation before the source is told of it. Any thread. */
-void ring_writer_expect(struct ring_writer *ring_writer, const struct spectrum_params *params,
-                        double converter_offset_hz);
+void ring_writer_add_generation(struct ring_writer *writer, const struct spectrum_params *params,
+                                double converter_offset_hz);
 /* The source's thread. */
-void ring_writer_block(struct ring_writer *ring_writer, const struct iq_block *block,
-                       bool may_wait);
+void ring_writer_block(struct ring_writer *writer, const struct iq_block *block, bool may_wait);
 /* Any thread. */
-struct ring_writer_counts ring_writer_get_counts(struct ring_writer *ring_writer);
+struct ring_writer_counts ring_writer_get_counts(struct ring_writer *writer);

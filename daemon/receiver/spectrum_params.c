@@ -29,7 +29,7 @@ static struct bins stream_bins(const struct spectrum_params *params, enum fft_st
     return spectrum_params_bins(&followed);
 }
 
-/* Moves to the next zoom lane that is finer, if there is one. */
+/* Moves to the next zoom stream that is finer, if there is one. */
 static bool refine(const struct spectrum_params *params, enum fft_stream *fft_stream)
 {
     if (params->is_sweeping)
@@ -45,7 +45,7 @@ static bool refine(const struct spectrum_params *params, enum fft_stream *fft_st
 
 enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, double bin_hz)
 {
-    /* A spacing that was rounded for print still names its lane. */
+    /* A spacing that was rounded for print still names its stream. */
     const double slack = 1.001;
     enum fft_stream fft_stream = FFT_STREAM_MAIN;
     while (stream_bins(params, fft_stream).bin_hz > bin_hz * slack && refine(params, &fft_stream)) {

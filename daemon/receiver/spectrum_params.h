@@ -1,5 +1,6 @@
-/* All that turns samples into frames, for one generation of settings, and the lanes that run it:
- * the receiver's own FFT, the ladder of finer ones for zooming, and the persistence histogram. */
+/* All that turns samples into frames, for one generation of settings, and the FFT streams that run
+ * it: the receiver's own FFT, the ladder of finer ones for zooming, and the persistence histogram.
+ */
 #pragma once
 
 #include "base/analysis.h"
@@ -11,7 +12,7 @@ struct spectrum_params {
     struct iq_tuning tuning; /* with the frequency at the antenna */
     struct analysis analysis;
     double fps;
-    bool is_sweeping; /* the samples are one short hop's, of use only to the main lane */
+    bool is_sweeping; /* the samples are one short hop's, of use only to the main stream */
     struct hops hops; /* of a sweep, at the antenna */
     uint64_t ffts_per_hop;
 };
@@ -24,15 +25,14 @@ enum fft_stream {
     FFT_STREAM_COUNT,
 };
 
-/* The receiver's recipe as one lane follows it. */
+/* The receiver's parameters as one stream follows them. */
 struct spectrum_params spectrum_params_for_stream(const struct spectrum_params *params,
                                                   enum fft_stream fft_stream);
 
-/* A sweep has only the main lane. */
-
-/* The coarsest lane whose bins are no wider than that, else the finest. */
+/* The coarsest stream whose bins are no wider than that, else the finest. A sweep has only the main
+ * one. */
 enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, double bin_hz);
-/* The coarsest lane with that many bins in the range, else the finest. */
+/* The coarsest stream with that many bins in the range, else the finest. */
 enum fft_stream fft_stream_for_range(const struct spectrum_params *params,
                                      struct frequency_range range, uint32_t bins);
 

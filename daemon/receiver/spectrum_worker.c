@@ -1,277 +1,285 @@
 #include "receiver/spectrum_worker.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/thread.h"
+#include "base/queue.h"
+#include "dsp/frame_sum.h"
 #include "receiver/frame_builder.h"
 
+enum {
+    FAILURES_OF_A_LOST_DEVICE = 4,
+    /* A frame counts as at least this large in the queue. */
+    LEAST_QUEUED_BINS = 1 << 16,
+    QUEUE_BINS = SPECTRUM_WORKER_QUEUED_FRAMES * LEAST_QUEUED_BINS,
+    LEAST_QUEUED_FRAMES = 4,
+};
+
 static const double linger_s = 2;
-static const double retry_s = 1;
-static const unsigned failures_of_a_lost_device = 4;
-static const double idle_check_s = 0.5;
-static const double outage_s = 2;
+static const double sink_pause_s = 1;
+static const double overflow_check_s = 0.1;
 
 struct spectrum_worker {
-    const struct opencl_context *opencl;
-    enum fft_stream fft_stream;
-    struct ring *ring;
-    struct frame_queue *frame_queue;
-    size_t back_samples; /* a zoom lane starts one window ago, to have a frame at once */
-    pthread_t thread;
+    struct spectrum_worker_config config;
+    struct ring_reader *reader;
+    struct queue *frames;
 
-    /* The thread's own. */
-    struct frame_builder *frame_builder;
-    struct ring_cursor cursor;
+    /* The reader's thread's own. */
+    struct frame_builder *builder; /* NULL while paused */
     struct spectrum_params proven; /* the last that worked */
-    unsigned failures;             /* in a row */
-    double retry_at_s;
-    double outage_at_s; /* when silence means that the unfinished frame will not go on */
+    struct frame_sum overflow;     /* frames for which the queue had no room */
+    bool is_paced, has_fed_sinks;
 
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
-    double wanted_until_s;
-    bool is_stopping;
+    pthread_mutex_t mutex; /* also held while a sink or `wake` runs */
+    bool is_stopped;
     struct spectrum_worker_status status;
 };
 
-static void count_samples(struct spectrum_worker *spectrum_worker, uint64_t processed,
-                          uint64_t dropped)
+static void wake_owner(void *context)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->status.samples_processed += processed;
-    spectrum_worker->status.samples_dropped += dropped;
-    bool has_recovered =
-        spectrum_worker->failures == 0 && spectrum_worker->status.error.code != ERROR_NONE;
-    if (has_recovered)
-        spectrum_worker->status.error.code = ERROR_NONE;
-    pthread_mutex_unlock(&spectrum_worker->mutex);
-    if (has_recovered)
-        frame_queue_wake(spectrum_worker->frame_queue);
+    struct spectrum_worker *worker = context;
+    pthread_mutex_lock(&worker->mutex);
+    if (!worker->is_stopped)
+        worker->config.wake(worker->config.context);
+    pthread_mutex_unlock(&worker->mutex);
 }
 
-/* The first failure is retried at once, from the ring; after that samples are let go meanwhile. */
-static void fail(struct spectrum_worker *spectrum_worker, const struct error *err)
+/* Accepts NULL. */
+static void feed_sinks(struct spectrum_worker *worker, const struct frame *frame)
 {
-    bool was_proven =
-        frame_builder_was_asked_for(spectrum_worker->frame_builder, &spectrum_worker->proven);
-    uint64_t unframed = frame_builder_abandon(spectrum_worker->frame_builder);
-    spectrum_worker->failures++;
-    spectrum_worker->retry_at_s = spectrum_worker->failures > 1 ? clock_monotonic_s() + retry_s : 0;
-
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->status.error = *err;
-
-    spectrum_worker->status.samples_dropped += unframed;
-    spectrum_worker->status.has_lost_device =
-        was_proven && spectrum_worker->failures >= failures_of_a_lost_device;
-    pthread_mutex_unlock(&spectrum_worker->mutex);
-    if (spectrum_worker->failures == 1)
-        log_error("%s; building the pipeline again", err->text);
-    frame_queue_wake(spectrum_worker->frame_queue);
+    const GArray *sinks = worker->config.sinks;
+    worker->has_fed_sinks = frame != NULL;
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.frames += frame != NULL;
+    worker->status.frames_clipped += frame && frame->info.flags & FRAME_CLIPPING;
+    for (guint i = 0; sinks && i < sinks->len && !worker->is_stopped; i++) {
+        const struct frame_sink *sink = &g_array_index(sinks, struct frame_sink, i);
+        sink->on_frame(sink->context, frame);
+    }
+    pthread_mutex_unlock(&worker->mutex);
 }
 
-static bool consume(struct spectrum_worker *spectrum_worker, const struct ring_span *span,
-                    struct error *err)
+static size_t queued_bins(const void *frame)
 {
-    if (span->params.is_sweeping && spectrum_worker->fft_stream != FFT_STREAM_MAIN) {
-        ring_read(spectrum_worker->ring, &spectrum_worker->cursor, NULL, span->count);
-        return true;
-    }
-    if (spectrum_worker->retry_at_s > clock_monotonic_s()) {
-        if (ring_read(spectrum_worker->ring, &spectrum_worker->cursor, NULL, span->count))
-            count_samples(spectrum_worker, 0, span->count);
-        return true;
-    }
+    return MAX(((const struct frame *)frame)->info.bins.count, LEAST_QUEUED_BINS);
+}
 
-    size_t count = 0;
-    void *room = frame_builder_reserve(spectrum_worker->frame_builder, span, &count, err);
-    if (!room)
+static void release_frame(void *frame)
+{
+    frame_unref(frame);
+}
+
+/* Only this thread pushes, so the answer holds until it does. */
+static bool would_wait(struct spectrum_worker *worker, uint32_t bins)
+{
+    struct queue_counts counts = queue_get_counts(worker->frames);
+    return counts.items >= LEAST_QUEUED_FRAMES &&
+           counts.size + MAX(bins, LEAST_QUEUED_BINS) > QUEUE_BINS;
+}
+
+static void enqueue(struct spectrum_worker *worker, struct frame *frame)
+{
+    queue_push(worker->frames, frame);
+    wake_owner(worker);
+}
+
+/* Returns whether it is empty now. */
+static bool drain_overflow(struct spectrum_worker *worker, bool may_wait)
+{
+    const struct frame_info *info = &worker->overflow.info;
+    if (info->ffts == 0)
+        return true;
+    if (!may_wait && would_wait(worker, info->bins.count))
         return false;
-    if (!ring_read(spectrum_worker->ring, &spectrum_worker->cursor, room, count))
-        return true; /* overrun meanwhile: the next peek counts it */
-    count_samples(spectrum_worker, count, 0);
-    if (!frame_builder_commit(spectrum_worker->frame_builder, span, count, err))
+    enqueue(worker, frame_sum_result(&worker->overflow));
+    frame_sum_clear(&worker->overflow);
+    return true;
+}
+
+/* Takes the reference. */
+static void on_frame(void *context, struct frame *frame)
+{
+    struct spectrum_worker *worker = context;
+    feed_sinks(worker, frame);
+    if (drain_overflow(worker, false) &&
+        !(worker->is_paced && would_wait(worker, frame->info.bins.count))) {
+        enqueue(worker, frame);
+        return;
+    }
+    if (worker->overflow.info.generation != frame->info.generation)
+        frame_sum_clear(&worker->overflow);
+    if (!frame->density) /* the next density holds this one's counts too */
+        frame_sum_add(&worker->overflow, frame);
+    frame_unref(frame);
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.frames_merged++;
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+static struct frame_builder *builder_of(struct spectrum_worker *worker)
+{
+    if (!worker->builder)
+        worker->builder = frame_builder_create(worker->config.opencl, worker->config.fft_stream,
+                                               on_frame, worker);
+    return worker->builder;
+}
+
+static void note_sweep(struct spectrum_worker *worker)
+{
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.sweep = frame_builder_sweep_progress(builder_of(worker));
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+static bool wants(void *context, const struct ring_span *span)
+{
+    const struct spectrum_worker *worker = context;
+    return !span->params.is_sweeping || worker->config.fft_stream == FFT_STREAM_MAIN;
+}
+
+static void *reserve(void *context, const struct ring_span *span, size_t *count, struct error *err)
+{
+    return frame_builder_reserve(builder_of(context), span, count, err);
+}
+
+static bool on_samples(void *context, const struct ring_span *span,
+                       const void *samples G_GNUC_UNUSED, struct error *err)
+{
+    struct spectrum_worker *worker = context;
+    worker->is_paced = span->is_paced;
+    if (!frame_builder_commit(worker->builder, span, err))
         return false;
-    if (frame_builder_has_delivered(spectrum_worker->frame_builder)) {
-        spectrum_worker->proven = span->params;
-        spectrum_worker->failures = 0;
+    if (frame_builder_has_delivered(worker->builder)) {
+        worker->proven = span->params;
+        ring_reader_succeed(worker->reader);
     }
     return true;
 }
 
-static enum ring_result peek(struct spectrum_worker *spectrum_worker, double timeout_s,
-                             struct ring_span *span)
+static bool on_break(void *context, enum ring_break reason, struct error *err)
 {
-    uint64_t skipped = 0;
-    enum ring_result result =
-        ring_peek(spectrum_worker->ring, &spectrum_worker->cursor, timeout_s, span, &skipped);
-    if (skipped > 0) {
-        count_samples(spectrum_worker, 0, skipped);
-        frame_builder_note_overrun(spectrum_worker->frame_builder);
+    struct spectrum_worker *worker = context;
+    if (reason == BREAK_OVERRUN)
+        frame_builder_note_overrun(builder_of(worker));
+    bool ok = frame_builder_deliver(builder_of(worker), true, err);
+    note_sweep(worker);
+    if (reason == BREAK_END) {
+        feed_sinks(worker, NULL);
+        drain_overflow(worker, true);
     }
-    return result;
+    return ok;
 }
 
-static void note_sweep(struct spectrum_worker *spectrum_worker)
+/* It waits for the device only here, so that with a backlog the two slots overlap. */
+static bool on_idle(void *context, double read_s, double *deadline_s, struct error *err)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->status.sweep = frame_builder_sweep_progress(spectrum_worker->frame_builder);
-    pthread_mutex_unlock(&spectrum_worker->mutex);
+    struct spectrum_worker *worker = context;
+    bool ok = frame_builder_deliver(builder_of(worker), false, err);
+    note_sweep(worker);
+    double now_s = clock_monotonic_s();
+    if (worker->has_fed_sinks && now_s >= read_s + sink_pause_s)
+        feed_sinks(worker, NULL);
+    if (worker->has_fed_sinks)
+        *deadline_s = fmin(*deadline_s, read_s + sink_pause_s);
+    if (!drain_overflow(worker, false))
+        *deadline_s = fmin(*deadline_s, now_s + overflow_check_s);
+    return ok;
 }
 
-/* Handles one span, or waits a little for one. Returns false at the end of the input. */
-static bool step(struct spectrum_worker *spectrum_worker)
+static uint64_t on_failure(void *context, const struct error *err G_GNUC_UNUSED, unsigned failures)
 {
-    struct error err = {0};
-    struct ring_span span;
-    enum ring_result result = peek(spectrum_worker, 0, &span);
-    if (result == RING_EMPTY) {
-        /* Only when idle, so that with a backlog the two slots overlap. */
-        if (!frame_builder_deliver(spectrum_worker->frame_builder,
-                                   clock_monotonic_s() > spectrum_worker->outage_at_s, &err))
-            fail(spectrum_worker, &err);
-        note_sweep(spectrum_worker);
-        result = peek(spectrum_worker, idle_check_s, &span);
-    }
-
-    if ((result == RING_SAMPLES && !consume(spectrum_worker, &span, &err)) ||
-        (result == RING_ENDED &&
-         !frame_builder_deliver(spectrum_worker->frame_builder, true, &err)))
-        fail(spectrum_worker, &err);
-    if (result == RING_SAMPLES)
-        spectrum_worker->outage_at_s = span.is_paced ? clock_monotonic_s() + outage_s : INFINITY;
-    return result != RING_ENDED;
+    struct spectrum_worker *worker = context;
+    bool was_proven = frame_builder_was_asked_for(builder_of(worker), &worker->proven);
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.has_lost_device = was_proven && failures >= FAILURES_OF_A_LOST_DEVICE;
+    pthread_mutex_unlock(&worker->mutex);
+    return frame_builder_abandon(worker->builder);
 }
 
-static bool is_wanted_locked(const struct spectrum_worker *spectrum_worker)
+static void on_pause(void *context)
 {
-    return !spectrum_worker->is_stopping && clock_monotonic_s() < spectrum_worker->wanted_until_s;
+    struct spectrum_worker *worker = context;
+    g_clear_pointer(&worker->builder, frame_builder_destroy);
+    frame_sum_clear(&worker->overflow);
 }
 
-/* Notes the progress, and says whether to go on. */
-static bool check_in(struct spectrum_worker *spectrum_worker)
+struct spectrum_worker *spectrum_worker_create(const struct spectrum_worker_config *config)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->status.progress_s = clock_monotonic_s();
-    spectrum_worker->status.sweep = frame_builder_sweep_progress(spectrum_worker->frame_builder);
-    bool result = is_wanted_locked(spectrum_worker);
-    pthread_mutex_unlock(&spectrum_worker->mutex);
-    return result;
+    static const struct ring_consumer consumer = {wants,   reserve,    on_samples, on_break,
+                                                  on_idle, on_failure, on_pause,   wake_owner};
+    struct spectrum_worker *worker = g_new0(struct spectrum_worker, 1);
+    worker->config = *config;
+    worker->frames = queue_create((struct queue_config){QUEUE_BINS, QUEUE_WAIT, release_frame,
+                                                        queued_bins, LEAST_QUEUED_FRAMES});
+    worker->reader = ring_reader_create(
+        &(struct ring_reader_config){.name = "spectrum",
+                                     .ring = config->ring,
+                                     .consumer = &consumer,
+                                     .context = worker,
+                                     .consequence = "building the pipeline again",
+                                     .sets_pace = config->fft_stream == FFT_STREAM_MAIN,
+                                     .retries_at_once = true,
+                                     .linger_s = linger_s});
+    return worker;
 }
 
-/* Returns false when the thread should exit. */
-static bool sleep_until_wanted(struct spectrum_worker *spectrum_worker, bool has_finished)
+void spectrum_worker_stop(struct spectrum_worker *worker)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->status.is_active = false;
-    spectrum_worker->status.has_finished = has_finished;
-    frame_queue_wake(spectrum_worker->frame_queue);
-    while (!spectrum_worker->is_stopping &&
-           (spectrum_worker->status.has_finished || !is_wanted_locked(spectrum_worker)))
-        pthread_cond_wait(&spectrum_worker->changed, &spectrum_worker->mutex);
-    bool goes_on = spectrum_worker->status.is_active = !spectrum_worker->is_stopping;
-    spectrum_worker->status.progress_s = clock_monotonic_s();
-    pthread_mutex_unlock(&spectrum_worker->mutex);
-    return goes_on;
+    pthread_mutex_lock(&worker->mutex);
+    worker->is_stopped = true;
+    pthread_mutex_unlock(&worker->mutex);
+    queue_close(worker->frames);
+    ring_reader_stop(worker->reader);
 }
 
-static void take_up(struct spectrum_worker *spectrum_worker)
+void spectrum_worker_destroy(struct spectrum_worker *worker)
 {
-    spectrum_worker->frame_builder = frame_builder_create(
-        spectrum_worker->opencl, spectrum_worker->fft_stream, spectrum_worker->frame_queue);
-    ring_attach(spectrum_worker->ring, &spectrum_worker->cursor, spectrum_worker->back_samples,
-                spectrum_worker->fft_stream == FFT_STREAM_MAIN);
-}
-
-static void put_down(struct spectrum_worker *spectrum_worker)
-{
-    ring_detach(spectrum_worker->ring, &spectrum_worker->cursor);
-    g_clear_pointer(&spectrum_worker->frame_builder, frame_builder_destroy);
-}
-
-static void *run(void *context)
-{
-    struct spectrum_worker *spectrum_worker = context;
-    for (;;) {
-        bool has_input = true;
-        while (has_input && check_in(spectrum_worker))
-            has_input = step(spectrum_worker);
-        put_down(spectrum_worker);
-        if (!sleep_until_wanted(spectrum_worker, !has_input))
-            return NULL;
-        take_up(spectrum_worker);
-    }
-}
-
-static void spectrum_worker_free(struct spectrum_worker *spectrum_worker)
-{
-    pthread_mutex_destroy(&spectrum_worker->mutex);
-    pthread_cond_destroy(&spectrum_worker->changed);
-    g_free(spectrum_worker);
-}
-
-static bool start_thread(struct spectrum_worker *spectrum_worker, struct error *err)
-{
-    return thread_start(&spectrum_worker->thread, "analyser", run, spectrum_worker, err);
-}
-
-struct spectrum_worker *spectrum_worker_start(const struct opencl_context *opencl,
-                                              enum fft_stream fft_stream,
-                                              const struct spectrum_params *params,
-                                              struct ring *ring, struct frame_queue *frame_queue,
-                                              struct error *err)
-{
-    struct spectrum_worker *spectrum_worker = g_new(struct spectrum_worker, 1);
-    *spectrum_worker = (struct spectrum_worker){
-        .opencl = opencl,
-        .fft_stream = fft_stream,
-        .ring = ring,
-        .frame_queue = frame_queue,
-        .back_samples = spectrum_params_for_stream(params, fft_stream).analysis.fft_size,
-        .wanted_until_s = INFINITY,
-        .status = {.is_active = true, .progress_s = clock_monotonic_s()}};
-    pthread_mutex_init(&spectrum_worker->mutex, NULL);
-    pthread_cond_init(&spectrum_worker->changed, NULL);
-    take_up(spectrum_worker);
-    /* A size that does not fit the device is no reason to stay down: the API can change it. */
-    if (fft_stream == FFT_STREAM_MAIN &&
-        !frame_builder_prepare(spectrum_worker->frame_builder, params, err))
-        fail(spectrum_worker, err);
-    if (start_thread(spectrum_worker, err))
-        return spectrum_worker;
-    put_down(spectrum_worker);
-    spectrum_worker_free(spectrum_worker);
-    return NULL;
-}
-
-void spectrum_worker_destroy(struct spectrum_worker *spectrum_worker)
-{
-    if (!spectrum_worker)
+    if (!worker)
         return;
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->is_stopping = true;
-    pthread_cond_signal(&spectrum_worker->changed);
-    pthread_mutex_unlock(&spectrum_worker->mutex);
-    pthread_join(spectrum_worker->thread, NULL);
-    spectrum_worker_free(spectrum_worker);
+    spectrum_worker_stop(worker);
+    ring_reader_destroy(worker->reader);
+    on_pause(worker);
+    queue_destroy(worker->frames);
+    g_free(worker);
 }
 
-void spectrum_worker_set_wanted(struct spectrum_worker *spectrum_worker, bool is_wanted)
+void spectrum_worker_prepare(struct spectrum_worker *worker, const struct spectrum_params *params)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    spectrum_worker->wanted_until_s = is_wanted ? INFINITY : clock_monotonic_s() + linger_s;
-    if (is_wanted)
-        spectrum_worker->status.has_finished = false; /* the last window can be looked at again */
-    pthread_cond_signal(&spectrum_worker->changed);
-    pthread_mutex_unlock(&spectrum_worker->mutex);
+    struct error err;
+    if (!frame_builder_prepare(builder_of(worker), params, &err))
+        ring_reader_fail(worker->reader, &err);
 }
 
-struct spectrum_worker_status spectrum_worker_get_status(struct spectrum_worker *spectrum_worker)
+bool spectrum_worker_resume(struct spectrum_worker *worker, const struct spectrum_params *params,
+                            struct error *err)
 {
-    pthread_mutex_lock(&spectrum_worker->mutex);
-    struct spectrum_worker_status status = spectrum_worker->status;
-    pthread_mutex_unlock(&spectrum_worker->mutex);
+    struct spectrum_params own = spectrum_params_for_stream(params, worker->config.fft_stream);
+    return ring_reader_resume(worker->reader, own.analysis.fft_size, err);
+}
+
+void spectrum_worker_pause(struct spectrum_worker *worker)
+{
+    ring_reader_pause(worker->reader);
+}
+
+struct frame *spectrum_worker_take(struct spectrum_worker *worker)
+{
+    return queue_pop(worker->frames);
+}
+
+bool spectrum_worker_has_frame(struct spectrum_worker *worker)
+{
+    return queue_get_counts(worker->frames).items > 0;
+}
+
+struct spectrum_worker_status spectrum_worker_get_status(struct spectrum_worker *worker)
+{
+    /* The reader's first: once that has finished, the counts are final. */
+    struct ring_reader_status reader = ring_reader_get_status(worker->reader);
+    pthread_mutex_lock(&worker->mutex);
+    struct spectrum_worker_status status = worker->status;
+    pthread_mutex_unlock(&worker->mutex);
+    status.reader = reader;
     return status;
 }

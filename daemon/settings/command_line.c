@@ -197,15 +197,16 @@ static bool asks_for_help(int argc, char **argv)
     return false;
 }
 
-bool command_line_parse(const struct command_spec *spec, int argc, char **argv,
-                        struct command_line *line, struct error *err)
+bool command_line_parse(const struct command_spec *spec, const struct setting *table, int argc,
+                        char **argv, struct command_line *line, struct error *err)
 {
     *line = (struct command_line){
+        .table = table,
         .wants_help = asks_for_help(argc, argv),
         .settings = cJSON_CreateObject(),
         .options = cJSON_CreateObject(),
     };
-    g_autoptr(GArray) flags = flags_of(spec);
+    g_autoptr(GArray) flags = flags_of(spec, table);
     struct parser parser = {spec, flags, argv, argv + argc, line};
     return line->wants_help || parse_arguments(&parser, err);
 }

@@ -4,7 +4,7 @@
 #include <cJSON.h>
 #include <stdio.h>
 
-#include "base/error.h"
+#include "settings/table.h"
 
 /* A flag that belongs to one command. */
 struct command_option {
@@ -23,6 +23,7 @@ struct command_spec {
 };
 
 struct command_line {
+    const struct setting *table;
     bool wants_help;
     const char *operand;
     const char *config_path;
@@ -30,14 +31,15 @@ struct command_line {
     cJSON *options;  /* by name: a string, or a switch's boolean */
 };
 
-/* `argv` holds what follows the command's name, and is borrowed by `line`. Errors are ERROR_USAGE.
- * Call command_line_clear after success or failure. */
-bool command_line_parse(const struct command_spec *spec, int argc, char **argv,
-                        struct command_line *line, struct error *err);
+/* `argv` holds what follows the command's name, and is borrowed by `line`, as the table is. Errors
+ * are ERROR_USAGE. Call command_line_clear after success or failure. */
+bool command_line_parse(const struct command_spec *spec, const struct setting *table, int argc,
+                        char **argv, struct command_line *line, struct error *err);
 void command_line_clear(struct command_line *line);
 
 /* The text given for one of the command's own options, or NULL. */
 const char *command_line_value(const struct command_line *line, const char *name);
 bool command_line_switch(const struct command_line *line, const char *name);
 
-void command_line_print_help(const struct command_spec *spec, FILE *stream);
+void command_line_print_help(const struct command_spec *spec, const struct setting *table,
+                             FILE *stream);

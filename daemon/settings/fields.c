@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "settings/layer.h"
-#include "settings/layered_config.h"
 #include "settings/origin.h"
 #include "settings/sweep_span.h"
 
@@ -20,11 +19,12 @@ static int choice_index(const struct setting *setting, const cJSON *value)
     return index;
 }
 
-static struct string_list borrow_texts(const cJSON *array)
+static struct string_list borrow_texts(const cJSON *array, GPtrArray *allocations)
 {
     struct string_list list = {.items = g_new0(const char *, cJSON_GetArraySize(array) + 1)};
     for (const cJSON *item = array->child; item; item = item->next)
         list.items[list.count++] = item->valuestring;
+    g_ptr_array_add(allocations, (void *)list.items);
     return list;
 }
 
@@ -42,7 +42,8 @@ static struct sweep_span span_of(const cJSON *value)
     return sweep_span_read(value, &span, &ignored) ? span : (struct sweep_span){0};
 }
 
-static void store(const struct setting *setting, const cJSON *value, void *field)
+static void store(const struct setting *setting, const cJSON *value, void *field,
+                  GPtrArray *allocations)
 {
     switch (setting->type) {
     case SETTING_TEXT:
@@ -54,7 +55,7 @@ static void store(const struct setting *setting, const cJSON *value, void *field
     case SETTING_HZ:
     case SETTING_SECONDS:
     case SETTING_NUMBER:
-    case SETTING_SHARE:
+    case SETTING_FRACTION:
     case SETTING_GAIN:
         *(double *)field = cJSON_IsNumber(value) ? value->valuedouble : NAN;
         break;
@@ -74,12 +75,9 @@ static void store(const struct setting *setting, const cJSON *value, void *field
     case SETTING_HOSTS:
     case SETTING_ORIGINS:
     case SETTING_NETWORKS:
-        *(struct string_list *)field = borrow_texts(value);
+        *(struct string_list *)field = borrow_texts(value, allocations);
         break;
-    case SETTING_BOOKMARKS:
-    case SETTING_BANDS:
-    case SETTING_METERED_BANDS:
-    case SETTING_RULES:
+    case SETTING_LIST:
         *(const cJSON **)field = value;
         break;
     case SETTING_SWEEP:
@@ -88,43 +86,55 @@ static void store(const struct setting *setting, const cJSON *value, void *field
     }
 }
 
-static void fill_scope(enum setting_scope scope, cJSON *values, void *fields)
+/* `own` is the struct that holds the built-in groups. */
+static void *field_of(const struct setting *setting, const void *own, GHashTable *groups)
 {
-    for (const struct setting *setting = setting_table; setting->key; setting++) {
-        if (setting->scope != scope)
-            continue;
-        if (!layer_member(values, setting->key))
-            layer_put(values, setting->key,
-                      cJSON_Parse(setting->initial ? setting->initial : "null"));
-        store(setting, layer_member(values, setting->key), (char *)fields + setting->offset);
-    }
+    const char *fields =
+        setting->group->value_bytes ? g_hash_table_lookup(groups, setting->group) : own;
+    return (void *)(fields + setting->offset);
 }
 
-void fields_fill(struct settings *settings, cJSON *layer)
+/* `values` holds each scope's object, or NULL to leave that scope out. */
+static GHashTable *fill(const struct settings *settings, cJSON *values[2], enum setting_scope scope,
+                        void *own)
 {
-    fill_scope(SCOPE_DAEMON, layer, settings);
+    GHashTable *groups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (const struct setting *setting = settings->table; setting->key; setting++) {
+        const struct setting_group *group = setting->group;
+        if (group->value_bytes && !g_hash_table_contains(groups, group))
+            g_hash_table_insert(groups, (void *)group, g_malloc0(group->value_bytes));
+        cJSON *object = values[setting->scope];
+        if (!object || (!group->value_bytes && setting->scope != scope))
+            continue;
+        if (!layer_member(object, setting->key))
+            layer_put(object, setting->key,
+                      cJSON_Parse(setting->initial ? setting->initial : "null"));
+        store(setting, layer_member(object, setting->key), field_of(setting, own, groups),
+              settings->allocations);
+    }
+    return groups;
+}
+
+void fields_fill(struct settings *settings, const struct setting *table, cJSON *layer)
+{
+    settings->table = table;
+    settings->allocations = g_ptr_array_new_with_free_func(g_free);
+    settings->groups = fill(settings, (cJSON *[]){layer, NULL}, SCOPE_DAEMON, settings);
     cJSON *receivers = layer_open(layer, "receivers");
     settings->receivers = g_new0(struct receiver_settings, cJSON_GetArraySize(receivers));
-    settings->receiver_count = 0;
     for (cJSON *values = receivers->child; values; values = values->next) {
         struct receiver_settings *receiver = &settings->receivers[settings->receiver_count++];
         receiver->id = values->string;
-        fill_scope(SCOPE_RECEIVER, values, receiver);
+        receiver->groups = fill(settings, (cJSON *[]){layer, values}, SCOPE_RECEIVER, receiver);
     }
-}
-
-static void clear_scope(enum setting_scope scope, void *fields)
-{
-    for (const struct setting *setting = setting_table; setting->key; setting++)
-        if (setting->scope == scope && setting_is_text_list(setting))
-            g_free(((struct string_list *)((char *)fields + setting->offset))->items);
 }
 
 void fields_clear(struct settings *settings)
 {
-    clear_scope(SCOPE_DAEMON, settings);
     for (size_t i = 0; i < settings->receiver_count; i++)
-        clear_scope(SCOPE_RECEIVER, &settings->receivers[i]);
+        g_hash_table_unref(settings->receivers[i].groups);
+    g_clear_pointer(&settings->groups, g_hash_table_unref);
+    g_clear_pointer(&settings->allocations, g_ptr_array_unref);
     g_free(settings->receivers);
     *settings = (struct settings){0};
 }
@@ -168,7 +178,7 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
     case SETTING_HZ:
     case SETTING_SECONDS:
     case SETTING_NUMBER:
-    case SETTING_SHARE:
+    case SETTING_FRACTION:
     case SETTING_GAIN:
         return load_number(setting, *(const double *)field);
     case SETTING_COUNT:
@@ -184,10 +194,7 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
     case SETTING_ORIGINS:
     case SETTING_NETWORKS:
         return load_texts(field);
-    case SETTING_BOOKMARKS:
-    case SETTING_BANDS:
-    case SETTING_METERED_BANDS:
-    case SETTING_RULES:
+    case SETTING_LIST:
         return cJSON_Duplicate(*(const cJSON *const *)field, true);
     case SETTING_SWEEP:
         return sweep_span_to_json(field);
@@ -195,53 +202,76 @@ static cJSON *load(const struct setting *setting, const void *field, bool is_own
     g_assert_not_reached();
 }
 
-static void load_scope(enum setting_scope scope, const void *fields, bool is_owner, cJSON *values)
+static void load_scope(const struct setting *table, enum setting_scope scope, const void *own,
+                       GHashTable *groups, bool is_owner, cJSON *values)
 {
-    for (const struct setting *setting = setting_table; setting->key; setting++)
+    for (const struct setting *setting = table; setting->key; setting++)
         if (setting->scope == scope && (is_owner || !setting->is_private))
             layer_put(values, setting->key,
-                      load(setting, (const char *)fields + setting->offset, is_owner));
+                      load(setting, field_of(setting, own, groups), is_owner));
 }
 
 cJSON *settings_to_json(const struct settings *settings, bool is_owner)
 {
     cJSON *root = cJSON_CreateObject();
-    load_scope(SCOPE_DAEMON, settings, is_owner, root);
+    load_scope(settings->table, SCOPE_DAEMON, settings, settings->groups, is_owner, root);
     cJSON *receivers = layer_open(root, "receivers");
     for (size_t i = 0; i < settings->receiver_count; i++) {
         const struct receiver_settings *receiver = &settings->receivers[i];
-        load_scope(SCOPE_RECEIVER, receiver, is_owner, layer_open(receivers, receiver->id));
+        load_scope(settings->table, SCOPE_RECEIVER, receiver, receiver->groups, is_owner,
+                   layer_open(receivers, receiver->id));
     }
     return root;
 }
 
-static const char *first_change(enum setting_scope scope, bool fixed_only, const void *before,
-                                const void *after)
+static bool differs(const struct setting *setting, const void *before, const void *after)
 {
-    for (const struct setting *setting = setting_table; setting->key; setting++) {
-        if (setting->scope != scope || (fixed_only && !setting->is_fixed))
-            continue;
-        g_autoptr(cJSON) old = load(setting, (const char *)before + setting->offset, true);
-        g_autoptr(cJSON) new = load(setting, (const char *)after + setting->offset, true);
-        if (!cJSON_Compare(old, new, true))
-            return setting->key;
-    }
-    return NULL;
+    g_autoptr(cJSON) old = load(setting, before, true);
+    g_autoptr(cJSON) new = load(setting, after, true);
+    return !cJSON_Compare(old, new, true);
 }
 
 const char *settings_needs_restart(const struct settings *before, const struct settings *after)
 {
     if (before->receiver_count != after->receiver_count)
         return "receivers";
-    const char *key = first_change(SCOPE_DAEMON, true, before, after);
-    for (size_t i = 0; !key && i < before->receiver_count; i++)
-        key = g_str_equal(before->receivers[i].id, after->receivers[i].id)
-                  ? first_change(SCOPE_RECEIVER, true, &before->receivers[i], &after->receivers[i])
-                  : "receivers";
-    return key;
+    for (size_t i = 0; i < before->receiver_count; i++)
+        if (!g_str_equal(before->receivers[i].id, after->receivers[i].id))
+            return "receivers";
+    for (const struct setting *setting = before->table; setting->key; setting++) {
+        if (setting->change != SETTING_BY_RESTART)
+            continue;
+        if (setting->scope == SCOPE_DAEMON &&
+            differs(setting, field_of(setting, before, before->groups),
+                    field_of(setting, after, after->groups)))
+            return setting->key;
+        for (size_t i = 0; setting->scope == SCOPE_RECEIVER && i < before->receiver_count; i++) {
+            const struct receiver_settings *a = &before->receivers[i], *b = &after->receivers[i];
+            if (differs(setting, field_of(setting, a, a->groups), field_of(setting, b, b->groups)))
+                return setting->key;
+        }
+    }
+    return NULL;
+}
+
+/* `ignored` has a bit for each effect that does not count. */
+static bool receivers_differ(const struct receiver_settings *a, const struct receiver_settings *b,
+                             unsigned ignored)
+{
+    for (const struct setting *row = receiver_setting_group.rows; row->key; row++)
+        if (!(ignored & 1U << row->effect) &&
+            differs(row, (const char *)a + row->offset, (const char *)b + row->offset))
+            return true;
+    return false;
 }
 
 bool settings_same_receiver(const struct receiver_settings *a, const struct receiver_settings *b)
 {
-    return !first_change(SCOPE_RECEIVER, false, a, b);
+    return !receivers_differ(a, b, 0);
+}
+
+bool settings_same_frames(const struct receiver_settings *a, const struct receiver_settings *b)
+{
+    enum setting_effect unused = a->sweep.bin_hz > 0 ? AFFECTS_TUNED_FRAMES : AFFECTS_SWEPT_FRAMES;
+    return !receivers_differ(a, b, 1U << AFFECTS_NO_FRAMES | 1U << unused);
 }

@@ -1,11 +1,19 @@
-/* From a layer to struct settings. The way back is settings_to_json. */
+/* Between JSON in the config file's shape and struct settings, by the table. Any thread. */
 #pragma once
 
-#include "base/json.h"
 #include "settings/settings.h"
-#include "settings/table.h"
 
-/* Adds the defaults to `layer` and fills `settings`, which then borrows from it. */
-void fields_fill(struct settings *settings, cJSON *layer);
-/* Frees what fields_fill allocated. */
+/* Adds the defaults to `layer` and fills zeroed `settings`, which then borrows from it. */
+void fields_fill(struct settings *settings, const struct setting *table, cJSON *layer);
+/* Frees what fields_fill allocated, and zeroes the settings. */
 void fields_clear(struct settings *settings);
+
+/* In the config file's shape. Without `is_owner`, paths, hosts and addresses are left out, and a
+ * source that is a path reads "file". The caller owns the result. */
+cJSON *settings_to_json(const struct settings *settings, bool is_owner);
+
+/* The first key that differs and that only a restart can apply, or NULL. */
+const char *settings_needs_restart(const struct settings *before, const struct settings *after);
+/* These two leave out the settings of features. */
+bool settings_same_receiver(const struct receiver_settings *a, const struct receiver_settings *b);
+bool settings_same_frames(const struct receiver_settings *a, const struct receiver_settings *b);

@@ -12,4 +12,4 @@ struct flag {
 };
 
 /* An array of struct flag, owned by the caller. It has --config where that applies, and --help. */
-GArray *flags_of(const struct command_spec *spec);
+GArray *flags_of(const struct command_spec *spec, const struct setting *table);

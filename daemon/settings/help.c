@@ -1,5 +1,4 @@
-#include "settings/help.h"
-
+/* --help. */
 #include <string.h>
 
 #include "settings/flags.h"
@@ -64,12 +63,13 @@ static void print_flag(const struct flag *flag, FILE *stream)
     fputc('\n', stream);
 }
 
-void command_line_print_help(const struct command_spec *spec, FILE *stream)
+void command_line_print_help(const struct command_spec *spec, const struct setting *table,
+                             FILE *stream)
 {
     fprintf(stream, "Usage: spectrumd %s%s%s%s[flags]\n\n%s\n\nFlags:\n", spec->name,
             *spec->name ? " " : "", spec->operand ? spec->operand : "", spec->operand ? " " : "",
             spec->summary);
-    g_autoptr(GArray) flags = flags_of(spec);
+    g_autoptr(GArray) flags = flags_of(spec, table);
     bool takes_frequencies = false;
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = &g_array_index(flags, struct flag, i);
@@ -78,24 +78,4 @@ void command_line_print_help(const struct command_spec *spec, FILE *stream)
     }
     if (takes_frequencies)
         fputs("\nHZ is a number of hertz, or text such as 433.92M, 250k or \"1.2 GHz\".\n", stream);
-}
-
-static void append_row(GString *table, const struct setting *setting)
-{
-    g_autofree char *flag = setting->flag ? g_strdup_printf("`--%s`", setting->flag) : g_strdup("");
-    g_autofree char *initial = setting->initial ? g_strdup_printf("`%s`", setting->initial)
-                                                : g_strdup(setting->unset_means);
-    g_autofree char *values = value_describe(setting);
-    g_string_append_printf(table, "| `%s` | %s | %s | %s | %s | %s |\n", setting->key, flag,
-                           initial, values, setting->is_live ? "yes" : "no", setting->help);
-}
-
-char *help_reference(enum setting_scope scope)
-{
-    GString *table = g_string_new("| Key | Flag | Default | Values | API | Meaning |\n"
-                                  "|---|---|---|---|---|---|\n");
-    for (const struct setting *setting = setting_table; setting->key; setting++)
-        if (setting->scope == scope)
-            append_row(table, setting);
-    return g_string_free(table, false);
 }

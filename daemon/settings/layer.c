@@ -69,18 +69,19 @@ static bool check_version(const cJSON *version, struct error *err)
     return error_set(err, ERROR_INVALID, "version: must be the number %d", LAYER_VERSION);
 }
 
-static bool refuse_unknown_key(const char *receiver, const char *key, struct error *err)
+static bool refuse_unknown_key(const struct setting *table, const char *receiver, const char *key,
+                               struct error *err)
 {
     struct nearest nearest = {.typed = key};
     nearest_offer(&nearest, "receivers", "receivers");
     nearest_offer(&nearest, "version", "version");
-    for (const struct setting *setting = setting_table; setting->key; setting++) {
+    for (const struct setting *setting = table; setting->key; setting++) {
         nearest_offer(&nearest, setting->key, setting->key);
         if (setting->flag)
             nearest_offer(&nearest, setting->flag, setting->key);
     }
 
-    bool is_for_receivers = setting_find(SCOPE_RECEIVER, nearest.name);
+    bool is_for_receivers = setting_find(table, SCOPE_RECEIVER, nearest.name);
     const char *place = "";
     if (is_for_receivers != (receiver != NULL))
         place = is_for_receivers ? ", inside receivers.main" : ", at the top level";
@@ -89,22 +90,29 @@ static bool refuse_unknown_key(const char *receiver, const char *key, struct err
                      place);
 }
 
-static enum gate_verdict judge(const struct layer_gate *gate, const char *receiver,
-                               const struct setting *setting, const cJSON *given, struct error *err)
+struct reader {
+    const struct setting *table;
+    const struct layer_filter *filter;
+};
+
+static enum filter_result check_key(const struct reader *reader, const char *receiver,
+                                    const struct setting *setting, const cJSON *given,
+                                    struct error *err)
 {
-    return gate ? gate->judge(gate->context, receiver, setting, given, err) : GATE_TAKE;
+    const struct layer_filter *filter = reader->filter;
+    return filter ? filter->check_key(filter->context, receiver, setting, given, err) : FILTER_TAKE;
 }
 
 static bool read_setting(cJSON *scope, const char *receiver, const cJSON *given,
-                         const struct layer_gate *gate, struct error *err)
+                         const struct reader *reader, struct error *err)
 {
     const struct setting *setting =
-        setting_find(receiver ? SCOPE_RECEIVER : SCOPE_DAEMON, given->string);
+        setting_find(reader->table, receiver ? SCOPE_RECEIVER : SCOPE_DAEMON, given->string);
     if (!setting)
-        return refuse_unknown_key(receiver, given->string, err);
-    enum gate_verdict verdict = judge(gate, receiver, setting, given, err);
-    if (verdict != GATE_TAKE)
-        return verdict == GATE_SKIP;
+        return refuse_unknown_key(reader->table, receiver, given->string, err);
+    enum filter_result result = check_key(reader, receiver, setting, given, err);
+    if (result != FILTER_TAKE)
+        return result == FILTER_SKIP;
 
     g_autofree char *name = layer_full_key(receiver, setting->key);
     cJSON *value = cJSON_IsNull(given) ? cJSON_CreateNull() : value_read(setting, given, name, err);
@@ -121,11 +129,11 @@ bool layer_check_receiver_id(const char *id, struct error *err)
     return true;
 }
 
-static bool read_receiver(cJSON *receivers, const cJSON *given, const struct layer_gate *gate,
+static bool read_receiver(cJSON *receivers, const cJSON *given, const struct reader *reader,
                           struct error *err)
 {
     const char *id = given->string;
-    if (judge(gate, id, NULL, given, err) == GATE_REFUSE)
+    if (check_key(reader, id, NULL, given, err) == FILTER_REFUSE)
         return false;
     if (!layer_check_receiver_id(id, err))
         return false;
@@ -134,12 +142,12 @@ static bool read_receiver(cJSON *receivers, const cJSON *given, const struct lay
 
     cJSON *scope = layer_open(receivers, id);
     for (const cJSON *item = given->child; item; item = item->next)
-        if (!read_setting(scope, id, item, gate, err))
+        if (!read_setting(scope, id, item, reader, err))
             return false;
     return true;
 }
 
-static bool read_receivers(cJSON *layer, const cJSON *given, const struct layer_gate *gate,
+static bool read_receivers(cJSON *layer, const cJSON *given, const struct reader *reader,
                            struct error *err)
 {
     if (!cJSON_IsObject(given))
@@ -150,12 +158,12 @@ static bool read_receivers(cJSON *layer, const cJSON *given, const struct layer_
         return error_set(err, ERROR_INVALID, "receivers: at most %d fit", MAX_RECEIVERS);
     cJSON *receivers = layer_open(layer, "receivers");
     for (const cJSON *item = given->child; item; item = item->next)
-        if (!read_receiver(receivers, item, gate, err))
+        if (!read_receiver(receivers, item, reader, err))
             return false;
     return true;
 }
 
-static bool read_document(cJSON *layer, const cJSON *document, const struct layer_gate *gate,
+static bool read_document(cJSON *layer, const cJSON *document, const struct reader *reader,
                           struct error *err)
 {
     if (!cJSON_IsObject(document))
@@ -165,17 +173,20 @@ static bool read_document(cJSON *layer, const cJSON *document, const struct laye
     for (const cJSON *item = document->child; item; item = item->next) {
         if (g_str_equal(item->string, "version"))
             continue;
-        if (g_str_equal(item->string, "receivers") ? !read_receivers(layer, item, gate, err)
-                                                   : !read_setting(layer, NULL, item, gate, err))
+        if (g_str_equal(item->string, "receivers") ? !read_receivers(layer, item, reader, err)
+                                                   : !read_setting(layer, NULL, item, reader, err))
             return false;
     }
     return true;
 }
 
-cJSON *layer_read(const cJSON *document, const struct layer_gate *gate, struct error *err)
+cJSON *layer_read(const struct setting *table, const cJSON *document,
+                  const struct layer_filter *filter, struct error *err)
 {
     g_autoptr(cJSON) layer = cJSON_CreateObject();
-    return read_document(layer, document, gate, err) ? g_steal_pointer(&layer) : NULL;
+    return read_document(layer, document, &(struct reader){table, filter}, err)
+               ? g_steal_pointer(&layer)
+               : NULL;
 }
 
 /* g_file_get_contents has no limit, and --config may be given a recording by mistake. */

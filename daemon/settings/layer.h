@@ -9,21 +9,22 @@ enum {
     LAYER_FILE_MAX_BYTES = 16 << 20,
 };
 
-/* Has its say on each setting before the value is checked. `given` is borrowed. `receiver` is NULL
+/* Decides on each setting before its value is checked. `given` is borrowed. `receiver` is NULL
  * for the daemon's settings, and `setting` is NULL for a receiver as a whole. */
-struct layer_gate {
-    enum gate_verdict {
-        GATE_TAKE,
-        GATE_SKIP,
-        GATE_REFUSE, /* err is filled */
-    } (*judge)(const void *context, const char *receiver, const struct setting *setting,
-               const cJSON *given, struct error *err);
+struct layer_filter {
+    enum filter_result {
+        FILTER_TAKE,
+        FILTER_SKIP,
+        FILTER_REFUSE, /* err is filled */
+    } (*check_key)(const void *context, const char *receiver, const struct setting *setting,
+                   const cJSON *given, struct error *err);
     const void *context;
 };
 
-/* Checks a document and makes a layer of it, owned by the caller. Nulls stay. `gate` may be NULL.
+/* Checks a document and makes a layer of it, owned by the caller. Nulls stay. `filter` may be NULL.
  * An error starts with the full key. */
-cJSON *layer_read(const cJSON *document, const struct layer_gate *gate, struct error *err);
+cJSON *layer_read(const struct setting *table, const cJSON *document,
+                  const struct layer_filter *filter, struct error *err);
 
 /* Parses a file that holds an object of a version that this program knows. The caller owns the
  * result. An error starts with the path, and is ERROR_NOT_FOUND if there is no such file. */

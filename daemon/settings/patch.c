@@ -29,30 +29,30 @@ static bool forbid_receiver(const char *name, struct error *err)
                      "%.80s: the API cannot make or delete a receiver; edit the config file", name);
 }
 
-static enum gate_verdict judge_change(const void *context, const char *receiver,
-                                      const struct setting *setting, const cJSON *given,
-                                      struct error *err)
+static enum filter_result check_change(const void *context, const char *receiver,
+                                       const struct setting *setting, const cJSON *given,
+                                       struct error *err)
 {
     const struct current *current = context;
     const cJSON *configured = layer_scope(current->configured, receiver);
     if (!setting) {
         if (configured && !cJSON_IsNull(given))
-            return GATE_TAKE;
+            return FILTER_TAKE;
         g_autofree char *name = g_strconcat("receivers.", receiver, NULL);
         forbid_receiver(name, err);
-        return GATE_REFUSE;
+        return FILTER_REFUSE;
     }
-    if (setting->is_live)
-        return GATE_TAKE;
+    if (setting->change == SETTING_BY_API)
+        return FILTER_TAKE;
     if (repeats(setting, given, layer_scope(current->in_force, receiver)) ||
         repeats(setting, given, configured))
-        return GATE_SKIP;
+        return FILTER_SKIP;
 
     g_autofree char *name = layer_full_key(receiver, setting->key);
     error_set(err, ERROR_FORBIDDEN,
               "%s: the API cannot change this; set it in the config file or with --%s", name,
               setting->flag);
-    return GATE_REFUSE;
+    return FILTER_REFUSE;
 }
 
 /* A merge patch may name one member of a sweep, but a layer holds it whole. */
@@ -71,8 +71,8 @@ static void complete_sweeps(cJSON *patch, const cJSON *in_force)
     }
 }
 
-cJSON *patch_read(const cJSON *patch, const cJSON *in_force, const cJSON *configured,
-                  struct error *err)
+cJSON *patch_read(const struct setting *table, const cJSON *patch, const cJSON *in_force,
+                  const cJSON *configured, struct error *err)
 {
     if (cJSON_IsNull(layer_member(patch, "receivers"))) {
         forbid_receiver("receivers", err);
@@ -81,5 +81,5 @@ cJSON *patch_read(const cJSON *patch, const cJSON *in_force, const cJSON *config
     const struct current current = {in_force, configured};
     g_autoptr(cJSON) whole = cJSON_Duplicate(patch, true);
     complete_sweeps(whole, in_force);
-    return layer_read(whole, &(struct layer_gate){judge_change, &current}, err);
+    return layer_read(table, whole, &(struct layer_filter){check_change, &current}, err);
 }

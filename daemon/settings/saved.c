@@ -27,38 +27,39 @@ static char *daemon_origin(const struct settings *settings)
     return origin_key(settings->receivers[0].source);
 }
 
-static enum gate_verdict admit_live(const void *context, const char *receiver,
-                                    const struct setting *setting, const cJSON *given,
-                                    struct error *err)
+static enum filter_result accept_if_savable(const void *context, const char *receiver,
+                                            const struct setting *setting, const cJSON *given,
+                                            struct error *err)
 {
     (void)context;
     (void)given;
-    if (!setting || setting->is_live)
-        return GATE_TAKE;
+    if (!setting || setting->change == SETTING_BY_API)
+        return FILTER_TAKE;
     g_autofree char *name = layer_full_key(receiver, setting->key);
     error_set(err, ERROR_INVALID, "%s: is not a setting that can be saved", name);
-    return GATE_REFUSE;
+    return FILTER_REFUSE;
 }
 
-static bool read_origins(cJSON *origins, const cJSON *document, struct error *err)
+static bool read_origins(const struct setting *table, cJSON *origins, const cJSON *document,
+                         struct error *err)
 {
     const cJSON *given = layer_member(document, "origins");
     if (!layer_member(document, "version") || !cJSON_IsObject(given))
         return error_set(err, ERROR_INVALID, "lacks its version or origins");
-    const struct layer_gate gate = {.judge = admit_live};
+    const struct layer_filter filter = {.check_key = accept_if_savable};
     for (const cJSON *item = given->child; item; item = item->next)
-        if (!cJSON_AddItemToObject(origins, item->string, layer_read(item, &gate, err)))
+        if (!cJSON_AddItemToObject(origins, item->string, layer_read(table, item, &filter, err)))
             return false;
     return true;
 }
 
 /* The file's layers by origin; none if there is no file yet. */
-static cJSON *load_origins(const char *path, struct error *err)
+static cJSON *load_origins(const struct setting *table, const char *path, struct error *err)
 {
     g_autoptr(cJSON) origins = cJSON_CreateObject();
     struct error cause;
     g_autoptr(cJSON) document = layer_parse_file(path, &cause);
-    if (document ? read_origins(origins, document, &cause) : cause.code == ERROR_NOT_FOUND)
+    if (document ? read_origins(table, origins, document, &cause) : cause.code == ERROR_NOT_FOUND)
         return g_steal_pointer(&origins);
 
     if (document)
@@ -84,7 +85,7 @@ static void merge_receiver(cJSON *layer, const cJSON *patch, const char *id)
 cJSON *saved_read(const struct settings *settings, struct error *err)
 {
     g_autofree char *path = saved_path(settings);
-    g_autoptr(cJSON) origins = load_origins(path, err);
+    g_autoptr(cJSON) origins = load_origins(settings->table, path, err);
     if (!origins)
         return NULL;
 
@@ -118,7 +119,7 @@ static bool write_origins(const char *path, cJSON *origins, struct error *err)
 static bool update_file(const struct settings *settings, const cJSON *patch, struct error *err)
 {
     g_autofree char *path = saved_path(settings);
-    g_autoptr(cJSON) origins = load_origins(path, err);
+    g_autoptr(cJSON) origins = load_origins(settings->table, path, err);
     if (!origins)
         return false;
 

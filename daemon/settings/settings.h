@@ -1,10 +1,10 @@
-/* The values of all settings. Plain data: whoever holds a copy may read it from any thread. */
+/* The settings of the receivers and the server, and the way to each feature's. Immutable: whoever
+ * holds them may read them from any thread. */
 #pragma once
-
-#include <stddef.h>
 
 #include "base/analysis.h"
 #include "base/iq.h"
+#include "settings/table.h"
 
 enum switch_setting {
     SWITCH_AUTO,
@@ -23,13 +23,7 @@ struct sweep_span {
     double bin_hz;            /* at most */
 };
 
-struct share_settings {
-    const char *listen; /* NULL for no outlet */
-    struct string_list allowed;
-    bool may_tune;
-};
-
-/* Strings and lists are borrowed from the settings_stack that made them. */
+/* Pointers are borrowed from the layered_config that made them. */
 struct receiver_settings {
     const char *id;
     const char *source;
@@ -50,19 +44,8 @@ struct receiver_settings {
     double calibration_db;      /* dBm less dBFS; NAN while uncalibrated */
     struct sweep_span sweep;
     double sweep_crop, sweep_dwell_s;
-    bool history;
-    double history_quota_mb;
-    bool events;
-    double event_margin_db;
-    double events_quota_mb, captures_quota_mb;
     double rewind_s, rewind_max_mb;
-    struct share_settings share;
-};
-
-struct mqtt_settings {
-    const char *broker; /* NULL for none; so may each of the others be */
-    const char *topic, *username, *password_file;
-    const char *ca_file, *certificate, *key;
+    GHashTable *groups; /* for receiver_settings_of */
 };
 
 struct settings {
@@ -74,16 +57,22 @@ struct settings {
     struct string_list allowed_hosts;   /* in lower case, without a port */
     struct string_list allowed_origins; /* as browsers send them: "https://example.org:8443" */
     struct string_list trusted_proxies; /* IP addresses and CIDR networks */
-    uint32_t max_viewers, max_viewers_per_address;
     uint32_t max_message_bytes, max_messages_per_s;
-    double max_anonymous_integration_s;
-    uint32_t max_listeners, max_listeners_per_address;
-    struct mqtt_settings mqtt;
-    /* Validated arrays, with frequencies as numbers. */
-    const struct cJSON *bookmarks, *band_plan, *bands, *rules;
+    const cJSON *bookmarks, *band_plan;
     struct receiver_settings *receivers;
     size_t receiver_count;
+    const struct setting *table;
+    GHashTable *groups;     /* for settings_of */
+    GPtrArray *allocations; /* what the lists of texts point at */
 };
+
+extern const struct setting_group receiver_setting_group, server_setting_group;
+
+/* The struct of a feature's group. The first has only the daemon's values filled in, and the second
+ * that receiver's too. */
+const void *settings_of(const struct settings *settings, const struct setting_group *group);
+const void *receiver_settings_of(const struct receiver_settings *receiver,
+                                 const struct setting_group *group);
 
 /* `is_radio` decides an automatic remove_dc. */
 struct analysis settings_analysis(const struct receiver_settings *receiver, bool is_radio);

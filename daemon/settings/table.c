@@ -4,199 +4,51 @@
 
 #include "settings/settings.h"
 
-#define DAEMON(field)                                                                              \
-    .key = #field, .scope = SCOPE_DAEMON, .offset = offsetof(struct settings, field)
-#define RECEIVER(field)                                                                            \
-    .key = #field, .scope = SCOPE_RECEIVER, .offset = offsetof(struct receiver_settings, field)
-
-#define MQTT(field)                                                                                \
-    .key = "mqtt_" #field, .scope = SCOPE_DAEMON, .offset = offsetof(struct settings, mqtt.field), \
-    .is_private = true, .is_fixed = true
-#define SHARE(name, field)                                                                         \
-    .key = (name), .scope = SCOPE_RECEIVER,                                                        \
-    .offset = offsetof(struct receiver_settings, share.field)
-
-static const char *const branch_names[] = {"off", "i", "q", NULL};
-
-/* clang-format off */
-const struct setting setting_table[] = {
-    {RECEIVER(source), .type = SETTING_SOURCE, .flag = "source", .value_name = "SOURCE",
-     .initial = "\"rtlsdr\"", .is_fixed = true,
-     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, a "
-             "recording's path, - for stdin, or demo"},
-    {RECEIVER(format), .type = SETTING_CHOICE, .flag = "format", .value_name = "FORMAT",
-     .initial = "\"auto\"", .choices = iq_format_names, .is_fixed = true,
-     .help = "Sample format of a raw file or stdin"},
-    {RECEIVER(frequency_hz), .type = SETTING_HZ, .flag = "frequency", .value_name = "HZ",
-     .unset_means = "a recording's own or 0; else 100M", .max = 1e12, .unit = "Hz", .is_live = true,
-     .help = "Centre frequency at the antenna"},
-    {RECEIVER(sample_rate_hz), .type = SETTING_HZ, .flag = "rate", .value_name = "HZ",
-     .unset_means = "a recording's own; 2.4M for a radio, 2.88M while a dongle sweeps",
-     .max = 1e10, .unit = "S/s",
-     .is_live = true,
-     .help = "Sample rate; each source narrows the range"},
-    {RECEIVER(gain_db), .type = SETTING_GAIN, .flag = "gain", .value_name = "DB",
-     .initial = "\"auto\"", .min = -100, .max = 100, .unit = "dB", .is_live = true,
-     .help = "Tuner gain; the nearest step applies"},
-    {RECEIVER(ppm), .type = SETTING_NUMBER, .flag = "ppm", .value_name = "PPM",
-     .initial = "0", .min = -1000, .max = 1000, .unit = "ppm", .is_live = true,
-     .help = "Correction for the radio's crystal"},
-    {RECEIVER(bias_tee), .type = SETTING_SWITCH, .flag = "bias-tee",
-     .initial = "false", .is_live = true,
-     .help = "Power on the antenna socket"},
-    {RECEIVER(direct_sampling), .type = SETTING_BRANCH, .flag = "direct-sampling",
-     .initial = "\"off\"", .choices = branch_names, .is_live = true,
-     .help = "Bypass the tuner, for HF; the flag alone means q"},
-    {RECEIVER(swap_iq), .type = SETTING_SWITCH, .flag = "swap-iq",
-     .initial = "false", .is_live = true,
-     .help = "Exchange I and Q, which mirrors the spectrum"},
-    {RECEIVER(remove_dc), .type = SETTING_AUTO_SWITCH, .flag = "remove-dc",
-     .initial = "\"auto\"", .is_live = true,
-     .help = "Remove the centre spike; auto is on for radios only"},
-    {RECEIVER(fft_size), .type = SETTING_COUNT, .flag = "fft-size", .value_name = "N",
-     .initial = "4096", .min = FFT_SIZE_MIN, .max = FFT_SIZE_MAX, .is_live = true,
-     .help = "Bins in the spectrum"},
-    {RECEIVER(window), .type = SETTING_CHOICE, .flag = "window", .value_name = "NAME",
-     .initial = "\"hann\"", .choices = window_names, .is_live = true,
-     .help = "Window function"},
-    {RECEIVER(overlap), .type = SETTING_SHARE, .flag = "overlap", .value_name = "SHARE",
-     .initial = "0.5", .max = 0.9375, .is_live = true,
-     .help = "Share of each FFT's samples that the next one repeats"},
-    {RECEIVER(fps), .type = SETTING_NUMBER, .flag = "fps", .value_name = "N",
-     .initial = "25", .min = 0.01, .max = 1000, .unit = "fps", .is_live = true,
-     .help = "Frames a second, at most"},
-    {RECEIVER(converter_offset_hz), .type = SETTING_HZ, .flag = "converter-offset",
-     .value_name = "HZ", .initial = "0", .min = -1e12, .max = 1e12, .unit = "Hz", .is_live = true,
-     .help = "Antenna frequency less tuner frequency: -125M for an upconverter"},
-    {RECEIVER(calibration_db), .type = SETTING_NUMBER, .flag = "calibration", .value_name = "DB",
-     .unset_means = "uncalibrated", .min = -300, .max = 300, .unit = "dB", .is_live = true,
-     .help = "Added to dBFS to give dBm"},
-    {RECEIVER(sweep), .type = SETTING_SWEEP, .flag = "sweep", .value_name = "START:STOP:BIN",
-     .initial = "false", .is_live = true,
-     .help = "Hop across a span, such as 88M:108M:10k; false stops"},
-    {RECEIVER(sweep_crop), .type = SETTING_SHARE, .flag = "sweep-crop", .value_name = "SHARE",
-     .initial = "0.25", .max = 0.9, .is_live = true,
-     .help = "Share of each hop that is left out, half at either edge"},
-    {RECEIVER(sweep_dwell_s), .type = SETTING_SECONDS, .flag = "sweep-dwell",
-     .value_name = "SECONDS", .initial = "0", .max = 60, .unit = "s", .is_live = true,
-     .help = "Least time to measure on each hop; 0 is as quick as can be"},
-    {RECEIVER(history), .type = SETTING_SWITCH, .flag = "history", .initial = "true",
-     .help = "Record the spectrum"},
-    {RECEIVER(history_quota_mb), .type = SETTING_NUMBER, .flag = "history-quota-mb",
-     .value_name = "MB", .initial = "2000", .min = 1, .max = 1e7, .unit = "MB",
-     .help = "Disk space for the history"},
-    {RECEIVER(events), .type = SETTING_SWITCH, .flag = "events", .initial = "true", .is_live = true,
-     .help = "Detect bursts"},
-    {RECEIVER(event_margin_db), .type = SETTING_NUMBER, .flag = "event-margin", .value_name = "DB",
-     .initial = "0", .max = 100, .unit = "dB", .is_live = true,
-     .help = "Raises the detector's thresholds, to ignore weak bursts"},
-    {RECEIVER(events_quota_mb), .type = SETTING_NUMBER, .flag = "events-quota-mb",
-     .value_name = "MB", .initial = "100", .min = 0.1, .max = 1e7, .unit = "MB",
-     .help = "Disk space for the list of events"},
-    {RECEIVER(captures_quota_mb), .type = SETTING_NUMBER, .flag = "captures-quota-mb",
-     .value_name = "MB", .initial = "1000", .min = 1, .max = 1e7, .unit = "MB",
-     .help = "Disk space for the samples that rules capture"},
-    {RECEIVER(rewind_s), .type = SETTING_SECONDS, .flag = "rewind", .value_name = "SECONDS",
-     .initial = "10", .min = 1, .max = 3600, .unit = "s", .is_fixed = true,
-     .help = "How much of the latest IQ is kept in memory"},
-    {RECEIVER(rewind_max_mb), .type = SETTING_NUMBER, .flag = "rewind-max-mb", .value_name = "MB",
-     .initial = "256", .min = 4, .max = 1e6, .unit = "MB", .is_fixed = true,
-     .help = "The most memory that it may take"},
-    {SHARE("share", listen), .type = SETTING_LISTEN, .flag = "share", .value_name = "ADDRESS:PORT",
-     .unset_means = "no outlet", .is_private = true, .is_fixed = true,
-     .help = "Serve the samples to rtl_tcp clients"},
-    {SHARE("share_allowed", allowed), .type = SETTING_NETWORKS, .flag = "share-allowed",
-     .value_name = "LIST", .initial = "[]", .is_private = true, .is_fixed = true,
-     .help = "Addresses or CIDR networks that may connect; needed off loopback"},
-    {SHARE("share_tuning", may_tune), .type = SETTING_SWITCH, .flag = "share-tuning",
-     .initial = "false",
-     .help = "Obey those clients' tuning commands"},
-
-    {DAEMON(listen), .type = SETTING_LISTEN, .flag = "listen", .value_name = "ADDRESS:PORT",
-     .initial = "\"127.0.0.1:8750\"", .is_private = true, .is_fixed = true,
-     .help = "Where to serve; port 0 takes a free one"},
-    {DAEMON(state_dir), .type = SETTING_PATH, .flag = "state-dir", .value_name = "DIR",
-     .unset_means = "systemd's, else XDG's", .is_private = true, .is_fixed = true,
-     .help = "Folder for the token, saved values, history, events and captures"},
-    {DAEMON(opencl), .type = SETTING_TEXT, .flag = "opencl", .value_name = "DEVICE",
-     .initial = "\"auto\"", .is_fixed = true,
-     .help = "OpenCL device: auto, gpu, cpu, or part of its name"},
-    {DAEMON(tls_certificate), .type = SETTING_PATH, .flag = "tls-certificate", .value_name = "FILE",
-     .unset_means = "plain HTTP", .is_private = true, .is_fixed = true,
-     .help = "PEM certificate chain, to serve HTTPS"},
-    {DAEMON(tls_key), .type = SETTING_PATH, .flag = "tls-key", .value_name = "FILE",
-     .unset_means = "plain HTTP", .is_private = true, .is_fixed = true,
-     .help = "Its PEM private key"},
-    {.key = "private", .scope = SCOPE_DAEMON, .offset = offsetof(struct settings, is_private),
-     .type = SETTING_SWITCH, .flag = "private", .initial = "false",
-     .help = "Ask for the token on reads too"},
-    {DAEMON(allowed_hosts), .type = SETTING_HOSTS, .flag = "allowed-hosts", .value_name = "LIST",
-     .initial = "[]", .is_private = true,
-     .help = "Host names to answer to, besides this machine's"},
-    {DAEMON(allowed_origins), .type = SETTING_ORIGINS, .flag = "allowed-origins",
-     .value_name = "LIST", .initial = "[]", .is_private = true,
-     .help = "Other sites whose pages may open a stream"},
-    {DAEMON(trusted_proxies), .type = SETTING_NETWORKS, .flag = "trusted-proxies",
-     .value_name = "LIST", .initial = "[]", .is_private = true,
-     .help = "Addresses or CIDR networks whose X-Forwarded-For counts"},
-    {DAEMON(max_viewers), .type = SETTING_COUNT, .flag = "max-viewers", .value_name = "N",
-     .initial = "2000", .min = 1, .max = 100000,
-     .help = "Streams open at once"},
-    {DAEMON(max_viewers_per_address), .type = SETTING_COUNT, .flag = "max-viewers-per-address",
-     .value_name = "N", .initial = "16", .min = 1, .max = 100000,
-     .help = "Streams from one address; direct loopback is exempt"},
-    {DAEMON(max_message_bytes), .type = SETTING_COUNT, .flag = "max-message-bytes",
-     .value_name = "N", .initial = "4096", .min = 64, .max = 1 << 20, .is_fixed = true,
-     .help = "Size of a message from a viewer"},
-    {DAEMON(max_messages_per_s), .type = SETTING_COUNT, .flag = "max-messages-per-s",
-     .value_name = "N", .initial = "50", .min = 1, .max = 100000,
-     .help = "Messages a second from a viewer"},
-    {DAEMON(max_anonymous_integration_s), .type = SETTING_SECONDS,
-     .flag = "max-anonymous-integration-s", .value_name = "SECONDS",
-     .initial = "60", .max = 86400, .unit = "s",
-     .help = "Longest integration without the token"},
-    {DAEMON(max_listeners), .type = SETTING_COUNT, .flag = "max-listeners", .value_name = "N",
-     .initial = "200", .max = 10000,
-     .help = "Audio streams open at once"},
-    {DAEMON(max_listeners_per_address), .type = SETTING_COUNT, .flag = "max-listeners-per-address",
-     .value_name = "N", .initial = "4", .min = 1, .max = 10000,
-     .help = "Audio streams from one address; direct loopback is exempt"},
-    {MQTT(broker), .type = SETTING_TEXT, .flag = "mqtt-broker", .value_name = "URL",
-     .unset_means = "no MQTT",
-     .help = "Where to publish: mqtt://HOST:PORT, or mqtts:// for TLS"},
-    {MQTT(topic), .type = SETTING_TEXT, .flag = "mqtt-topic", .value_name = "PREFIX",
-     .unset_means = "spectrumd/HOSTNAME",
-     .help = "What every topic begins with"},
-    {MQTT(username), .type = SETTING_TEXT, .flag = "mqtt-username", .value_name = "NAME",
-     .unset_means = "anonymous",
-     .help = "User name at the broker"},
-    {MQTT(password_file), .type = SETTING_PATH, .flag = "mqtt-password-file", .value_name = "FILE",
-     .unset_means = "no password",
-     .help = "File that holds the password"},
-    {MQTT(ca_file), .type = SETTING_PATH, .flag = "mqtt-ca-file", .value_name = "FILE",
-     .unset_means = "the system's",
-     .help = "PEM certificates that vouch for the broker"},
-    {MQTT(certificate), .type = SETTING_PATH, .flag = "mqtt-certificate", .value_name = "FILE",
-     .unset_means = "none",
-     .help = "PEM certificate to show to the broker"},
-    {MQTT(key), .type = SETTING_PATH, .flag = "mqtt-key", .value_name = "FILE",
-     .unset_means = "none",
-     .help = "Its PEM private key"},
-    {DAEMON(bookmarks), .type = SETTING_BOOKMARKS, .initial = "[]", .is_live = true,
-     .help = "Named frequencies, shown on the page"},
-    {DAEMON(band_plan), .type = SETTING_BANDS, .initial = "[]", .is_live = true,
-     .help = "Named bands, shown on the page"},
-    {DAEMON(bands), .type = SETTING_METERED_BANDS, .initial = "[]", .is_live = true,
-     .help = "Named bands whose power /metrics reports"},
-    {DAEMON(rules), .type = SETTING_RULES, .initial = "[]", .is_live = true,
-     .help = "Which events are captured or announced"},
-    {0},
-};
-/* clang-format on */
-
-const struct setting *setting_find(enum setting_scope scope, const char *key)
+static void add_group(GArray *table, const struct setting_group *group)
 {
-    for (const struct setting *setting = setting_table; setting->key; setting++)
+    static const char *const value_names[] = {[SETTING_TEXT] = "NAME",
+                                              [SETTING_PATH] = "FILE",
+                                              [SETTING_SOURCE] = "SOURCE",
+                                              [SETTING_LISTEN] = "ADDRESS:PORT",
+                                              [SETTING_HZ] = "HZ",
+                                              [SETTING_SECONDS] = "SECONDS",
+                                              [SETTING_NUMBER] = "N",
+                                              [SETTING_FRACTION] = "FRACTION",
+                                              [SETTING_GAIN] = "DB",
+                                              [SETTING_COUNT] = "N",
+                                              [SETTING_CHOICE] = "NAME",
+                                              [SETTING_HOSTS] = "LIST",
+                                              [SETTING_ORIGINS] = "LIST",
+                                              [SETTING_NETWORKS] = "LIST",
+                                              [SETTING_SWEEP] = "START:STOP:BIN"};
+    for (const struct setting *given = group->rows; given->key; given++) {
+        struct setting row = *given;
+        row.group = group;
+        g_autofree char *flag = g_strdelimit(g_strdup(row.key), "_", '-');
+        if (!row.flag && row.type != SETTING_LIST)
+            row.flag = g_intern_string(flag);
+        g_autofree char *unit = row.unit ? g_ascii_strup(row.unit, -1) : NULL;
+        if (!row.value_name)
+            row.value_name =
+                row.type == SETTING_NUMBER && unit ? g_intern_string(unit) : value_names[row.type];
+        g_array_append_val(table, row);
+    }
+}
+
+struct setting *setting_table_create(const struct setting_group *const *groups)
+{
+    GArray *table = g_array_new(true, true, sizeof(struct setting));
+    add_group(table, &receiver_setting_group);
+    add_group(table, &server_setting_group);
+    for (; groups && *groups; groups++)
+        add_group(table, *groups);
+    return (struct setting *)(void *)g_array_free(table, false);
+}
+
+const struct setting *setting_find(const struct setting *table, enum setting_scope scope,
+                                   const char *key)
+{
+    for (const struct setting *setting = table; setting->key; setting++)
         if (setting->scope == scope && strcmp(setting->key, key) == 0)
             return setting;
     return NULL;

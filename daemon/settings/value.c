@@ -5,9 +5,7 @@
 
 #include "base/quantity.h"
 #include "settings/address.h"
-#include "settings/marks.h"
 #include "settings/origin.h"
-#include "settings/rules.h"
 #include "settings/sweep_span.h"
 
 enum {
@@ -119,7 +117,7 @@ static bool parse_number(const struct setting *setting, const char *text, double
         return quantity_parse_seconds(text, number, err);
     if (setting->type == SETTING_COUNT)
         return parse_count(text, number, err);
-    if (setting->type != SETTING_SHARE || !strchr(text, '%'))
+    if (setting->type != SETTING_FRACTION || !strchr(text, '%'))
         return quantity_parse_number(text, setting->unit, number, err);
     if (!quantity_parse_number(text, "%", number, err))
         return false;
@@ -236,7 +234,7 @@ static cJSON *read_unnamed(const struct setting *setting, const cJSON *given, st
     case SETTING_HZ:
     case SETTING_SECONDS:
     case SETTING_NUMBER:
-    case SETTING_SHARE:
+    case SETTING_FRACTION:
     case SETTING_COUNT:
         return read_number(setting, given, err);
     case SETTING_GAIN:
@@ -259,14 +257,8 @@ static cJSON *read_unnamed(const struct setting *setting, const cJSON *given, st
 cJSON *value_read(const struct setting *setting, const cJSON *given, const char *name,
                   struct error *err)
 {
-    if (setting->type == SETTING_BOOKMARKS)
-        return marks_read_bookmarks(given, name, err);
-    if (setting->type == SETTING_BANDS)
-        return marks_read_bands(given, name, err);
-    if (setting->type == SETTING_METERED_BANDS)
-        return marks_read_metered_bands(given, name, err);
-    if (setting->type == SETTING_RULES)
-        return rules_read(given, name, err);
+    if (setting->type == SETTING_LIST)
+        return setting->read_list(given, name, err);
     cJSON *value = read_unnamed(setting, given, err);
     if (!value)
         error_set(err, ERROR_INVALID, "%s: %s", name, err->text);

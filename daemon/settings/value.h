@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "settings/table.h"
 
-/* Takes text for every type but bookmarks and bands, so that flags are read the same way. The
+/* Takes text for every type but SETTING_LIST, so that flags are read the same way. The
  * caller owns the result. An error starts with `name`, which is the flag or the full key. */
 cJSON *value_read(const struct setting *setting, const cJSON *given, const char *name,
                   struct error *err);

@@ -14,7 +14,6 @@
     X(rtl_tcp)                                                                                     \
     X(soapy)                                                                                       \
     X(demo)                                                                                        \
-    X(archive)                                                                                     \
     X(pipe)                                                                                        \
     X(file)
 

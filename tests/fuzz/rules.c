@@ -1,5 +1,5 @@
 /* A list of rules, from its JSON to its verdict on an event. */
-#include "settings/rules.h"
+#include "features/events/rules.h"
 
 #include <string.h>
 
@@ -36,9 +36,9 @@ void fuzz_rules(const struct input *input)
     g_assert_true(cJSON_Compare(rules, again, true));
 
     struct rule_matcher *rule_matcher = rule_matcher_create(rules, "main", NULL);
-    check_rule_match(rule_matcher_judge(rule_matcher, &event));
+    check_rule_match(rule_matcher_apply(rule_matcher, &event));
     struct rule_matcher *renewed = rule_matcher_create(rules, "main", rule_matcher);
-    check_rule_match(rule_matcher_judge(renewed, &event));
+    check_rule_match(rule_matcher_apply(renewed, &event));
     rule_matcher_destroy(rule_matcher);
     rule_matcher_destroy(renewed);
 }

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "fuzz.h"
 #include "settings/layered_config.h"
+#include "support/setting_table.h"
 
 static const struct command_spec serving = {
     .name = "",
@@ -19,10 +20,11 @@ static struct layered_config *load(const char *config, size_t size, struct error
     write_file("config.json", config, size);
     char *argv[] = {"--state-dir", ".", "--config", "config.json", NULL};
     struct command_line line = {0};
-    g_assert_true(command_line_parse(&serving, G_N_ELEMENTS(argv) - 1, argv, &line, err));
-    struct layered_config *stack = settings_load(&line, err);
+    g_assert_true(command_line_parse(&serving, whole_setting_table(), G_N_ELEMENTS(argv) - 1, argv,
+                                     &line, err));
+    struct layered_config *loaded = settings_load(&line, err);
     command_line_clear(&line);
-    return stack;
+    return loaded;
 }
 
 static void check_values(const struct settings *values)
@@ -37,33 +39,33 @@ static void check_values(const struct settings *values)
     }
 }
 
-/* What the owner is shown must be JSON that may be sent back as a patch. Frees the stack. */
-static void check_stack(struct layered_config *stack, struct error *err)
+/* What the owner is shown must be JSON that may be sent back as a patch. Frees the config. */
+static void check_config(struct layered_config *loaded, struct error *err)
 {
-    if (!succeeded(stack, err))
+    if (!succeeded(loaded, err))
         return;
-    check_values(settings_values(stack));
-    g_autoptr(cJSON) shown = settings_to_json(settings_values(stack), true);
+    check_values(settings_values(loaded));
+    g_autoptr(cJSON) shown = settings_to_json(settings_values(loaded), true);
     g_autofree char *text = cJSON_PrintUnformatted(shown);
     g_autoptr(cJSON) echo = json_parse(text, strlen(text), err);
-    struct layered_config *next = echo ? settings_patch(stack, echo, shown, err) : NULL;
+    struct layered_config *next = echo ? settings_patch(loaded, echo, shown, err) : NULL;
     if (!next)
         g_error("%s", err->text);
     settings_free(next);
-    settings_free(stack);
+    settings_free(loaded);
 }
 
 void fuzz_config(const struct input *input)
 {
     struct error err = {0};
-    check_stack(load(input->bytes, input->size, &err), &err);
+    check_config(load(input->bytes, input->size, &err), &err);
 }
 
 void fuzz_saved(const struct input *input)
 {
     struct error err = {0};
     write_file("saved-settings.json", input->bytes, input->size);
-    check_stack(load("{}", 2, &err), &err);
+    check_config(load("{}", 2, &err), &err);
 }
 
 void fuzz_patch(const struct input *input)
@@ -79,7 +81,7 @@ void fuzz_patch(const struct input *input)
     struct layered_config *after = settings_patch(before, patch, in_force, &err);
     if (after)
         g_assert_null(settings_needs_restart(settings_values(before), settings_values(after)));
-    check_stack(after, &err);
+    check_config(after, &err);
 }
 
 /* One argument a line. */
@@ -88,11 +90,12 @@ void fuzz_flags(const struct input *input)
     g_auto(GStrv) argv = g_strsplit(input->text, "\n", 0);
     struct command_line line = {0};
     struct error err = {0};
-    if (succeeded(command_line_parse(&serving, (int)g_strv_length(argv), argv, &line, &err),
+    if (succeeded(command_line_parse(&serving, whole_setting_table(), (int)g_strv_length(argv),
+                                     argv, &line, &err),
                   &err)) {
-        struct layered_config *stack = settings_from_flags(&line, &err);
-        check_values(settings_values(stack));
-        settings_free(stack);
+        struct layered_config *loaded = settings_from_flags(&line, &err);
+        check_values(settings_values(loaded));
+        settings_free(loaded);
     }
     command_line_clear(&line);
 }

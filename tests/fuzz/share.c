@@ -4,7 +4,7 @@
 #include "features/rtl_tcp/protocol.h"
 #include "fuzz.h"
 
-static void check_command(struct command command, uint8_t opcode)
+static void check_command(struct tuning_command command, uint8_t opcode)
 {
     const uint8_t bias_tee = 0x0e;
     g_assert_true(command.key <= COMMAND_NOTHING &&
@@ -20,7 +20,7 @@ void fuzz_share(const struct input *input)
     g_assert_true(protocol.gain_count > 0 && protocol.greeting[11] == protocol.gain_count);
     const uint8_t *bytes = (const uint8_t *)input->bytes;
     for (size_t i = 0; i < input->size; i++) {
-        struct command command;
+        struct tuning_command command;
         bool has_command = protocol_take(&protocol, bytes[i], &command);
         g_assert_true(has_command ==
                       ((i + 1) % PROTOCOL_COMMAND_BYTES == 0 && !protocol.is_browser));

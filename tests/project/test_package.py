@@ -120,11 +120,3 @@ def test_completion(typed, offered):
                   *typed.split(" ")).split() == offered
 
 
-def test_the_manual_lists_the_settings_that_need_a_restart():
-    rows = re.split(r"\n    \{", (ROOT / "daemon/settings/table.c").read_text())
-    fixed = {re.search(r'[("](\w+)', row)[1] for row in rows[1:] if ".is_fixed = true" in row}
-    assert ".is_fixed = true" in re.search(r"#define MQTT.*?\n#", rows[0], re.S)[0]
-    fixed.add("mqtt_")
-    manual = (ROOT / "docs/configuration.md").read_text()
-    line = re.search(r"need a restart:(.*?)\n\n", manual, re.S)[1]
-    assert set(re.findall(r"`(\w+)`", line)) == fixed

@@ -190,7 +190,7 @@ def test_a_failing_device_ends_the_sound_and_the_next_listener_hears(serve, tmp_
     player = open_player(daemon, **NFM)
     faults.begin("opencl-fails")
     send_iq(daemon, np.zeros(100))
-    assert len(player.read()) == WAV_HEAD_BYTES and "no sound: OpenCL device" in daemon.log
+    assert len(player.read()) == WAV_HEAD_BYTES and "there is no sound" in daemon.log
     faults.end("opencl-fails")
     player = open_player(daemon, **NFM)
     send_iq(daemon, transmit("nfm", RATE // 2, 50_000, RATE))

@@ -78,8 +78,7 @@ def test_the_manual_and_the_alerts_name_the_metrics_that_exist(serve, tmp_path):
     promtool("check", "metrics", text=text)
     offered = {name.split("{")[0] for name in values}
     assert set(re.findall(r"spectrumd_(\w+)", ALERTS.read_text())) <= offered
-    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
-    assert offered - set(re.findall(r"`(?:spectrumd_)?(\w+)`", manual)) == set()
+    assert offered <= set(re.findall(r"`(\w+)", (ROOT / "docs/reference/metrics.md").read_text()))
 
 
 # For each alert, series that are normal for an hour and then faulty, with a sample each minute.

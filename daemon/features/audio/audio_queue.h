@@ -1,5 +1,5 @@
-/* The way between one listener on the event loop and the thread that makes its sound: tunings go
- * one way, and a bounded queue of parcels the other. Each side holds a reference. */
+/* The link between one listener on the event loop and the audio worker: tunings go one way, and a
+ * bounded queue of blocks the other. Each side holds a reference. */
 #pragma once
 
 #include "features/audio/ogg_opus.h"
@@ -12,30 +12,30 @@ struct audio_block {
     bool is_open, is_silent;
 };
 
-void audio_block_free(void *audio_block);
+void audio_block_free(void *block);
 
 struct audio_queue;
 
 /* Takes the encoder, which is NULL for plain samples. The caller owns one reference. */
 struct audio_queue *audio_queue_create(const struct tuning *tuning, struct ogg_opus *opus);
-struct audio_queue *audio_queue_ref(struct audio_queue *audio_queue);
-void audio_queue_unref(void *audio_queue);
+struct audio_queue *audio_queue_ref(struct audio_queue *queue);
+void audio_queue_unref(void *queue);
 
-/* ---- The listener's side ---- */
+/* The listener's side. */
 
-void audio_queue_retune(struct audio_queue *audio_queue, const struct tuning *tuning);
-/* The next parcel, which the caller owns, or NULL. */
-struct audio_block *audio_queue_take(struct audio_queue *audio_queue);
-/* Whether every parcel has been taken and no more will come. `why` has ERROR_NONE at the end of
- * the input. */
-bool audio_queue_has_run_dry(struct audio_queue *audio_queue, struct error *why);
-void audio_queue_close(struct audio_queue *audio_queue);
+void audio_queue_retune(struct audio_queue *queue, const struct tuning *tuning);
+/* The next block, which the caller owns, or NULL. */
+struct audio_block *audio_queue_take(struct audio_queue *queue);
+/* Whether every block has been taken and no more will come. `why` has ERROR_NONE at the end of the
+ * input. */
+bool audio_queue_has_ended(struct audio_queue *queue, struct error *why);
+void audio_queue_close(struct audio_queue *queue);
 
-/* ---- The studio's side ---- */
+/* The worker's side. */
 
-bool audio_queue_is_closed(struct audio_queue *audio_queue);
+bool audio_queue_is_closed(struct audio_queue *queue);
 /* Gives the tuning, and returns whether it has changed since the last call. */
-bool audio_queue_get_tuning(struct audio_queue *audio_queue, struct tuning *tuning);
+bool audio_queue_get_tuning(struct audio_queue *queue, struct tuning *tuning);
 /* Returns false if the queue is full and the sound is lost. */
-bool audio_queue_put(struct audio_queue *audio_queue, const struct sound *sound);
-void audio_queue_finish(struct audio_queue *audio_queue, const struct error *why);
+bool audio_queue_put(struct audio_queue *queue, const struct sound *sound);
+void audio_queue_finish(struct audio_queue *queue, const struct error *why);

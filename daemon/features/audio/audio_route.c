@@ -28,9 +28,9 @@ static bool offer(struct player *player, GBytes *bytes)
     return size == 0 || http_stream_offer(player->request, data, size);
 }
 
-static bool deliver(struct listener *listener, const struct audio_block *audio_block)
+static bool deliver(struct listener *listener, const struct audio_block *block)
 {
-    return offer((struct player *)listener, audio_block->bytes);
+    return offer((struct player *)listener, block->bytes);
 }
 
 static void free_player(void *context)
@@ -47,7 +47,7 @@ static void end(struct listener *listener, const struct error *why G_GNUC_UNUSED
     free_player(player);
 }
 
-static const struct outlet outlet = {.deliver = deliver, .end = end};
+static const struct audio_transport transport = {.deliver = deliver, .end = end};
 
 static GBytes *make_head(struct ogg_opus *opus)
 {
@@ -63,7 +63,7 @@ static bool play(const struct request_context *ctx, const struct tuning *tuning,
         return false;
     g_autoptr(GBytes) head = make_head(opus);
     struct player *player = g_new(struct player, 1);
-    *player = (struct player){{.outlet = &outlet, .tuning = *tuning}, ctx->request};
+    *player = (struct player){{.transport = &transport, .tuning = *tuning}, ctx->request};
     listener_join(&player->listener, ctx);
 
     struct http_reply reply = {200, content_types[format], NULL, headers};
@@ -81,8 +81,7 @@ bool route_audio(const struct request_context *ctx, struct error *err)
     const struct iq_tuning *band = &dispatcher_params(ctx->dispatcher)->tuning;
     struct tuning tuning;
     int format = FORMAT_WAV;
-    if (!listener_list_check(ctx, err) ||
-        !listener_list_read_query(ctx, &tuning, format_names, &format, err))
+    if (!admission_check(ctx, &tuning, format_names, &format, err))
         return false;
     if (!tuning_check_band(&tuning, band->frequency_hz, band->sample_rate_hz, err))
         return error_set(err, err->code, "frequency_hz: %s", err->text);

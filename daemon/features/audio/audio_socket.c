@@ -3,19 +3,15 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/json.h"
+#include "app/json_socket.h"
 #include "features/audio/listener_list.h"
 #include "features/audio/routes.h"
-#include "http/reply.h"
 
 enum {
     BLOCK_VERSION = 1,
     FLAG_OPEN = 1,
     CLOSE_NORMAL = 1000,
     CLOSE_FAILURE = 1011,
-    /* A client that sends this many times the limit within a second is closed. */
-    FLOOD_FACTOR = 5,
 };
 
 /* A binary message, as sent. */
@@ -31,40 +27,22 @@ static_assert(offsetof(struct block, samples) == 16, "no padding");
 
 struct client {
     struct listener listener; /* first, so that it leads to its client */
-    struct receiver_list *receivers;
-    struct websocket *socket;
+    struct json_socket socket;
     bool has_had_sound;
     const char *told_state;
-    double second_began_s;
-    unsigned messages; /* in that second */
 };
 
 /* Takes the JSON. `request` may be NULL. */
 static void say(struct client *client, const char *type, const cJSON *request, cJSON *json)
 {
-    const cJSON *id = cJSON_GetObjectItemCaseSensitive(request, "id");
     cJSON_AddStringToObject(json, "type", type);
-    if (cJSON_IsNumber(id))
-        cJSON_AddNumberToObject(json, "id", id->valuedouble);
-    struct websocket_message *message = reply_message(json);
-    websocket_send(client->socket, message);
-    websocket_message_unref(message);
-}
-
-static void say_error(struct client *client, const cJSON *request, const struct error *err)
-{
-    cJSON *detail = cJSON_CreateObject();
-    cJSON_AddStringToObject(detail, "code", reply_error_code(err));
-    cJSON_AddStringToObject(detail, "message", err->text);
-    cJSON *json = cJSON_Duplicate(detail, true);
-    cJSON_AddItemToObject(json, "error", detail);
-    say(client, "error", request, json);
+    json_socket_send(&client->socket, request, json);
 }
 
 /* Fills in `why` unless the answer is "playing". */
 static const char *find_state(const struct client *client, struct error *why)
 {
-    const struct spectrum_params *params = dispatcher_params(client->listener.dispatcher);
+    const struct spectrum_params *params = dispatcher_params(client->listener.list->dispatcher);
     if (params->is_sweeping) {
         error_set(why, ERROR_CONFLICT, "there is no sound while the receiver sweeps");
         return "sweeping";
@@ -72,7 +50,7 @@ static const char *find_state(const struct client *client, struct error *why)
     if (!tuning_check_band(&client->listener.tuning, params->tuning.frequency_hz,
                            params->tuning.sample_rate_hz, why))
         return "outside";
-    if (dispatcher_status(client->listener.dispatcher)->source.state != SOURCE_RUNNING) {
+    if (dispatcher_status(client->listener.list->dispatcher)->source.state != SOURCE_RUNNING) {
         error_set(why, ERROR_DEVICE, "the receiver has no samples");
         return "waiting";
     }
@@ -120,14 +98,14 @@ static bool deliver(struct listener *listener, const struct audio_block *audio_b
         memcpy(block.samples, g_bytes_get_data(audio_block->bytes, NULL), sample_bytes);
     struct websocket_message *message =
         websocket_message_binary(&block, block.samples_offset + sample_bytes);
-    bool will_arrive = websocket_offer(client->socket, message);
+    bool will_arrive = websocket_offer(client->socket.websocket, message);
     websocket_message_unref(message);
     return will_arrive;
 }
 
 static void end(struct listener *listener, const struct error *why)
 {
-    struct websocket *socket = ((struct client *)listener)->socket;
+    struct websocket *socket = ((struct client *)listener)->socket.websocket;
     if (why->code == ERROR_NONE)
         websocket_close(socket, CLOSE_NORMAL, "the receiver's input has ended");
     else
@@ -135,16 +113,16 @@ static void end(struct listener *listener, const struct error *why)
                         why->text);
 }
 
-static const struct outlet outlet = {deliver, end, refresh};
+static const struct audio_transport transport = {deliver, end, refresh};
 
 static void *admit(const struct request_context *ctx, struct error *err)
 {
     struct tuning tuning;
-    if (!listener_list_check(ctx, err) || !listener_list_read_query(ctx, &tuning, NULL, NULL, err))
+    if (!admission_check(ctx, &tuning, NULL, NULL, err))
         return NULL;
     struct client *client = g_new(struct client, 1);
-    *client = (struct client){.listener = {.outlet = &outlet, .tuning = tuning},
-                              .receivers = ctx->app->receivers};
+    *client = (struct client){.listener = {.transport = &transport, .tuning = tuning},
+                              .socket.app = ctx->app};
     listener_join(&client->listener, ctx);
     return client;
 }
@@ -152,7 +130,7 @@ static void *admit(const struct request_context *ctx, struct error *err)
 static void on_open(void *owner, struct websocket *socket)
 {
     struct client *client = owner;
-    client->socket = socket;
+    client->socket.websocket = socket;
     struct error err;
     if (!listener_start(&client->listener, NULL, &err)) {
         end(&client->listener, &err);
@@ -177,39 +155,17 @@ static bool check_fields(const cJSON *request, struct error *err)
     return true;
 }
 
-/* Answers only the first message past the limit in each second, so that a flood is not echoed. */
-static bool is_within_rate(struct client *client)
-{
-    unsigned limit = receiver_list_settings(client->receivers)->max_messages_per_s;
-    if (clock_monotonic_s() >= client->second_began_s + 1) {
-        client->second_began_s = clock_monotonic_s();
-        client->messages = 0;
-    }
-    if (++client->messages <= limit)
-        return true;
-    struct error err;
-    error_set(&err, ERROR_LIMIT, "too many messages: max_messages_per_s is %u", limit);
-    if (client->messages == limit + 1)
-        say_error(client, NULL, &err);
-    if (client->messages > FLOOD_FACTOR * limit)
-        websocket_close(client->socket, HTTP_CLOSE_POLICY, err.text);
-    return false;
-}
-
 static void on_message(void *owner, const char *bytes, size_t size, bool is_text)
 {
     struct client *client = owner;
-    if (!is_within_rate(client))
+    g_autoptr(cJSON) request = json_socket_receive(&client->socket, bytes, size, is_text);
+    if (!request)
         return;
     struct error err;
-    g_autoptr(cJSON) request = is_text ? json_parse(bytes, size, &err) : NULL;
-    if (!is_text)
-        error_set(&err, ERROR_INVALID, "messages must be JSON text, not binary");
     struct tuning tuning = client->listener.tuning;
-    if (!request || !check_fields(request, &err) ||
-        !tuning_update(&tuning, request, tuning_keys, &err) ||
+    if (!check_fields(request, &err) || !tuning_update(&tuning, request, tuning_keys, &err) ||
         !listener_retune(&client->listener, &tuning, &err)) {
-        say_error(client, request, &err);
+        json_socket_send_error(&client->socket, request, &err);
         return;
     }
     say(client, "tune", request, tuning_to_json(&tuning));

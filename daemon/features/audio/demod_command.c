@@ -1,4 +1,5 @@
-/* `spectrumd demod`: one channel of a recording as a WAV file, through the live path's tuners. */
+/* `spectrumd demod`: one channel of a recording as a WAV file, through the live path's
+ * demodulators. */
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
@@ -44,7 +45,7 @@ static bool check_output(const struct demod *demod, struct error *err)
     return demod->output_error.code == ERROR_NONE;
 }
 
-static bool feed(struct demod *demod, struct demodulator_bank *demodulator_bank, struct error *err)
+static bool feed(struct demod *demod, struct demodulator_bank *bank, struct error *err)
 {
     size_t capacity = (size_t)ceil(read_s * demod->info.labels.sample_rate_hz), count = 0;
     g_autofree void *raw = g_malloc_n(capacity, iq_sample_bytes(demod->labels.format));
@@ -53,13 +54,13 @@ static bool feed(struct demod *demod, struct demodulator_bank *demodulator_bank,
     bool ok = true;
     do {
         ok = recording_read(demod->recording, raw, capacity, &count, err) &&
-             demodulator_bank_push(demodulator_bank, &demod->labels, raw, count, err) &&
+             demodulator_bank_push(bank, &demod->labels, raw, count, err) &&
              check_output(demod, err);
         done += count;
         progress_update(&progress, done);
     } while (ok && count == capacity);
     progress_finish(&progress);
-    return ok && demodulator_bank_flush(demodulator_bank, err);
+    return ok && demodulator_bank_flush(bank, err);
 }
 
 /* Makes the head true: by a last sample where rounding lost one, or for a pipe by writing it again,
@@ -77,8 +78,7 @@ static bool settle_length(struct demod *demod, off_t head_offset, struct error *
     return check_output(demod, err);
 }
 
-static bool write_wav(struct demod *demod, struct demodulator_bank *demodulator_bank,
-                      struct error *err)
+static bool write_wav(struct demod *demod, struct demodulator_bank *bank, struct error *err)
 {
     uint64_t length = demod->info.sample_count;
     double duration_s = (double)length / demod->info.labels.sample_rate_hz;
@@ -87,20 +87,20 @@ static bool write_wav(struct demod *demod, struct demodulator_bank *demodulator_
                           : (uint64_t)llround(duration_s * SOUND_RATE_HZ);
     struct wav_head head = wav_head_for(demod->promised);
     off_t head_offset = lseek(STDOUT_FILENO, 0, SEEK_CUR);
-    demodulator_bank_add(demodulator_bank, &demod->tuning, write_sound, demod);
-    return output_write(&head, sizeof head, err) && feed(demod, demodulator_bank, err) &&
+    demodulator_bank_add(bank, &demod->tuning, write_sound, demod);
+    return output_write(&head, sizeof head, err) && feed(demod, bank, err) &&
            settle_length(demod, head_offset, err);
 }
 
 static bool demodulate(struct demod *demod, const char *device, struct error *err)
 {
     struct opencl_context *opencl = opencl_open(device, err);
-    struct demodulator_bank *demodulator_bank =
+    struct demodulator_bank *bank =
         opencl ? demodulator_bank_create(opencl, demod->info.labels.sample_rate_hz,
                                          &demod->tuning.mode, err)
                : NULL;
-    bool ok = demodulator_bank && write_wav(demod, demodulator_bank, err);
-    demodulator_bank_destroy(demodulator_bank);
+    bool ok = bank && write_wav(demod, bank, err);
+    demodulator_bank_destroy(bank);
     opencl_close(opencl);
     return ok;
 }
@@ -146,11 +146,11 @@ static bool run(const struct command_line *line, struct error *err)
     if (isatty(STDOUT_FILENO))
         return error_set(err, ERROR_USAGE,
                          "the sound goes to stdout: add > FILE.wav, or | mpv - to hear it");
-    struct layered_config *stack = settings_from_flags(line, err);
-    bool ok = stack && open_input(&demod, line->operand, settings_values(stack), err) &&
-              demodulate(&demod, settings_values(stack)->opencl, err);
+    struct layered_config *config = settings_from_flags(line);
+    bool ok = open_input(&demod, line->operand, settings_values(config), err) &&
+              demodulate(&demod, settings_values(config)->opencl, err);
     recording_close(demod.recording);
-    settings_free(stack);
+    settings_free(config);
     return ok;
 }
 

@@ -1,78 +1,86 @@
-#include "features/audio/feature.h"
-
+/* Audio: demodulates a channel for each listener. */
+#include "app/feature.h"
 #include "features/audio/listener_list.h"
 #include "features/audio/routes.h"
 
 extern const struct embedded_file audio_files[];
+extern const struct command demod_command;
+extern const struct feature audio_feature;
 
-static const struct metric listeners = {"audio_listeners", "Audio streams that are open."};
-static const struct metric blocks_dropped = {
-    "audio_blocks_dropped_total", "Blocks of sound, 40 ms each, that a slow listener missed."};
-static const struct metric samples_dropped = {
-    "audio_samples_dropped_total", "IQ samples that demodulation skipped because it fell behind."};
-
-static bool open_listener_list(struct app *app, void **self, struct error *err G_GNUC_UNUSED)
+static bool open_admission(void *state, struct app *app,
+                           struct dispatcher *dispatcher G_GNUC_UNUSED,
+                           struct error *err G_GNUC_UNUSED)
 {
-    *self = listener_list_create(app);
+    *(struct admission *)state = (struct admission){app, limiter_create()};
     return true;
 }
 
-static void close_listener_list(void *self)
+static void destroy_admission(void *state)
 {
-    listener_list_close(self);
+    limiter_destroy(((struct admission *)state)->listeners);
 }
 
-static void destroy_listener_list(void *self)
+static bool open_list(void *state, struct app *app, struct dispatcher *dispatcher,
+                      struct error *err G_GNUC_UNUSED)
 {
-    listener_list_destroy(self);
+    listener_list_init(state, feature_state(app, &audio_feature, NULL), dispatcher);
+    return true;
 }
 
-static void describe(void *self, bool is_owner G_GNUC_UNUSED, cJSON *status)
+static struct audio_worker_status status_of(const struct listener_list *list)
 {
-    const struct settings *settings = listener_list_settings(self);
-    for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct listener_list_counts counts = listener_list_get_counts(self, i);
-        cJSON *audio = cJSON_AddObjectToObject(
-            feature_receiver_status(status, settings->receivers[i].id), "audio");
-        cJSON_AddNumberToObject(audio, "listeners", counts.listeners);
-        cJSON_AddNumberToObject(audio, "blocks_dropped", (double)counts.blocks_dropped);
-        cJSON_AddNumberToObject(audio, "samples_dropped", (double)counts.samples_dropped);
-    }
+    struct audio_worker_status status = audio_worker_get_status(list->worker);
+    status.blocks_dropped += list->blocks_dropped;
+    return status;
 }
 
-static void add_metrics(void *self, struct prometheus *out)
+static void describe(void *state, bool is_owner G_GNUC_UNUSED, cJSON *status)
 {
-    const struct settings *settings = listener_list_settings(self);
-    for (size_t i = 0; i < settings->receiver_count; i++) {
-        struct listener_list_counts counts = listener_list_get_counts(self, i);
-        const char *const labels[] = {"receiver", settings->receivers[i].id, NULL};
-        prometheus_add(out, &listeners, labels, counts.listeners);
-        prometheus_add(out, &blocks_dropped, labels, (double)counts.blocks_dropped);
-        prometheus_add(out, &samples_dropped, labels, (double)counts.samples_dropped);
-    }
+    const struct listener_list *list = state;
+    struct audio_worker_status now = status_of(list);
+    cJSON *audio = cJSON_AddObjectToObject(status, "audio");
+    cJSON_AddNumberToObject(audio, "listeners", list->listeners.length);
+    cJSON_AddNumberToObject(audio, "blocks_dropped", now.blocks_dropped);
+    cJSON_AddNumberToObject(audio, "samples_dropped", now.samples_dropped);
 }
 
-static double stuck_s(void *self)
-{
-    return listener_list_stuck_s(self);
-}
-
-static void dismiss(void *self, const char *reason)
-{
-    listener_list_dismiss(self, reason);
-}
-
-static const struct route routes[] = {
-    {"GET", ROUTE_RECEIVER "audio", route_audio, FOR_PLAYERS, &audio_socket},
+static const struct metric metrics[] = {
+    {"audio_listeners", .help = "Audio streams that are open."},
+    {"audio_blocks_dropped_total",
+     .help = "Blocks of sound, 40 ms each, that a slow listener missed."},
+    {"audio_samples_dropped_total",
+     .help = "IQ samples that demodulation skipped because it fell behind."},
     {0},
 };
 
-const struct feature audio_feature = {.routes = routes,
-                                      .description = audio_files,
-                                      .open = open_listener_list,
-                                      .close = close_listener_list,
-                                      .destroy = destroy_listener_list,
-                                      .describe = describe,
-                                      .add_metrics = add_metrics,
-                                      .stuck_s = stuck_s,
-                                      .dismiss = dismiss};
+static void add_metrics(void *state, struct prometheus *out)
+{
+    const struct listener_list *list = state;
+    struct audio_worker_status now = status_of(list);
+    prometheus_add(out, "audio_listeners", list->listeners.length);
+    prometheus_add(out, "audio_blocks_dropped_total", now.blocks_dropped);
+    prometheus_add(out, "audio_samples_dropped_total", now.samples_dropped);
+}
+
+static double stuck_s(void *state)
+{
+    return status_of(state).stuck_s;
+}
+
+static const struct route routes[] = {
+    {"GET", ROUTE_RECEIVER "audio", route_audio, FOR_READERS_BY_TICKET, &audio_socket},
+    {0},
+};
+
+const struct feature audio_feature = {
+    .settings = &audio_setting_group,
+    .routes = routes,
+    .openapi = audio_files,
+    .command = &demod_command,
+    .max_connections = admission_max_listeners,
+    .daemon = {sizeof(struct admission), .open = open_admission, .destroy = destroy_admission},
+    .receiver = {sizeof(struct listener_list), .open = open_list, .close = listener_list_close,
+                 .destroy = listener_list_destroy, .on_change = listener_list_on_change,
+                 .describe = describe, .metrics = metrics, .add_metrics = add_metrics,
+                 .stuck_s = stuck_s, .dismiss = listener_list_dismiss},
+};

@@ -1,16 +1,25 @@
-/* Everyone who listens: admits them within the limits, and brings each its sound. Loop thread. */
+/* The listeners of one receiver: brings each its sound. The feature's part in a receiver.
+ * Loop thread. */
 #pragma once
 
-#include "app/route.h"
-#include "features/audio/audio_queue.h"
+#include "features/audio/admission.h"
+#include "features/audio/audio_worker.h"
 
-struct listener_list;
+struct listener_list {
+    struct admission *admission;
+    struct dispatcher *dispatcher;
+    struct audio_worker *worker;
+    uv_async_t wakeup;
+    GQueue listeners;        /* that have started and not ended */
+    uint64_t blocks_dropped; /* because a client was slow */
+};
+
 struct listener;
 
 /* How sound reaches a listener. */
-struct outlet {
+struct audio_transport {
     /* Returns false if the client is too far behind to take it. */
-    bool (*deliver)(struct listener *listener, const struct audio_block *audio_block);
+    bool (*deliver)(struct listener *listener, const struct audio_block *block);
     /* No more sound will come. May call listener_leave. */
     void (*end)(struct listener *listener, const struct error *why);
     /* Once a second, and when the receiver changes. May be NULL. */
@@ -19,43 +28,25 @@ struct outlet {
 
 /* Lives in its owner, who fills in the first two fields. */
 struct listener {
-    const struct outlet *outlet;
+    const struct audio_transport *transport;
     struct tuning tuning;
-    struct dispatcher *dispatcher;
-    struct room *room;
+    struct listener_list *list;
     struct auth_client client;
-    struct audio_queue *audio_queue; /* NULL before its start and after its end */
+    struct claim *claim;
+    struct audio_queue *queue; /* NULL before its start and after its end */
     GList link;
 };
 
-struct listener_list_counts {
-    unsigned listeners;
-    uint64_t blocks_dropped;  /* of sound, that a listener did not get */
-    uint64_t samples_dropped; /* of IQ, that nobody heard */
-};
+/* Fills a zeroed list. */
+void listener_list_init(struct listener_list *list, struct admission *admission,
+                        struct dispatcher *dispatcher);
+/* These four are as in struct feature_part. */
+void listener_list_close(void *state);
+void listener_list_destroy(void *state);
+void listener_list_on_change(void *state, unsigned changes);
+void listener_list_dismiss(void *state, const char *reason);
 
-/* The caller owns the result: close it, and destroy it once the loop has drained. */
-struct listener_list *listener_list_create(struct app *app);
-void listener_list_close(struct listener_list *listener_list);
-void listener_list_destroy(struct listener_list *listener_list);
-
-const struct settings *listener_list_settings(const struct listener_list *listener_list);
-/* `index` is the receiver's in the settings. */
-struct listener_list_counts listener_list_get_counts(const struct listener_list *listener_list,
-                                                     size_t index);
-/* The longest that any receiver's studio has gone without a step. */
-double listener_list_stuck_s(const struct listener_list *listener_list);
-/* Ends everyone's sound. */
-void listener_list_dismiss(struct listener_list *listener_list, const char *reason);
-
-/* Whether the call's receiver has sound, and there is room for its client. */
-bool listener_list_check(const struct request_context *ctx, struct error *err);
-/* Reads the query of a call, and checks that there is room for its mode. `format` is an index into
- * `formats`, and may be NULL with them. */
-bool listener_list_read_query(const struct request_context *ctx, struct tuning *tuning,
-                              const char *const *formats, int *format, struct error *err);
-
-/* After hall_check: holds a place until listener_leave. */
+/* After admission_check: holds a place until listener_leave. */
 void listener_join(struct listener *listener, const struct request_context *ctx);
 /* Takes the encoder, which may be NULL. */
 bool listener_start(struct listener *listener, struct ogg_opus *opus, struct error *err);

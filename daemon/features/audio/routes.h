@@ -1,4 +1,4 @@
-/* The two ways to listen. Both take the hall for their call's feature. Loop thread. */
+/* The two ways to listen. Loop thread. */
 #pragma once
 
 #include "app/route.h"

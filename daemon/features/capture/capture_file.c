@@ -52,25 +52,24 @@ static bool begin_member(struct archive *tar, const char *stem, const char *part
 }
 
 /* Writes the segments from *next on that share a sample rate, and moves past them. */
-static bool write_recording(struct archive *tar, const struct iq_capture *iq_capture,
-                            const char *stem, guint *next, struct error *err)
+static bool write_recording(struct archive *tar, const struct iq_capture *capture, const char *stem,
+                            guint *next, struct error *err)
 {
     guint first = *next;
-    const struct iq_capture_segment *start = iq_capture_segment(iq_capture, first);
+    const struct iq_capture_segment *start = iq_capture_segment(capture, first);
     uint64_t count = 0;
-    while (*next < iq_capture->segments->len &&
-           iq_capture_segment(iq_capture, *next)->sample_rate_hz == start->sample_rate_hz)
-        count += iq_capture_segment(iq_capture, (*next)++)->count;
+    while (*next < capture->segments->len &&
+           iq_capture_segment(capture, *next)->sample_rate_hz == start->sample_rate_hz)
+        count += iq_capture_segment(capture, (*next)++)->count;
 
-    g_autoptr(cJSON) meta = iq_capture_meta(iq_capture, first, *next);
+    g_autoptr(cJSON) meta = iq_capture_meta(capture, first, *next);
     char *text = cJSON_Print(meta);
     bool ok =
         begin_member(tar, stem, "meta", strlen(text), start->time_s) &&
         write_to_member(tar, text, strlen(text)) &&
-        begin_member(tar, stem, "data", count * iq_sample_bytes(iq_capture->format), start->time_s);
+        begin_member(tar, stem, "data", count * iq_sample_bytes(capture->format), start->time_s);
     cJSON_free(text);
-    return ok ? iq_capture_pour(iq_capture, first, *next, write_to_member, tar, err)
-              : fail(tar, err);
+    return ok ? iq_capture_copy(capture, first, *next, write_to_member, tar, err) : fail(tar, err);
 }
 
 static char *stem_of(const char *file_name)
@@ -78,7 +77,7 @@ static char *stem_of(const char *file_name)
     return g_strndup(file_name, (size_t)(strrchr(file_name, '.') - file_name));
 }
 
-static bool write_archive(const struct iq_capture *iq_capture, const char *file_name, int fd,
+static bool write_archive(const struct iq_capture *capture, const char *file_name, int fd,
                           struct error *err)
 {
     struct archive *tar = archive_write_new();
@@ -86,21 +85,21 @@ static bool write_archive(const struct iq_capture *iq_capture, const char *file_
     archive_write_set_bytes_per_block(tar, 0);
     bool ok = archive_write_open_fd(tar, fd) == ARCHIVE_OK || fail(tar, err);
     g_autofree char *stem = stem_of(file_name);
-    for (guint next = 0, number = 1; ok && next < iq_capture->segments->len; number++) {
+    for (guint next = 0, number = 1; ok && next < capture->segments->len; number++) {
         g_autofree char *name = number > 1 ? g_strdup_printf("%s-%u", stem, number) : NULL;
-        ok = write_recording(tar, iq_capture, name ? name : stem, &next, err);
+        ok = write_recording(tar, capture, name ? name : stem, &next, err);
     }
     ok = ok && (archive_write_close(tar) == ARCHIVE_OK || fail(tar, err));
     archive_write_free(tar);
     return ok;
 }
 
-bool iq_capture_file_write(const struct iq_capture *iq_capture, enum iq_capture_container container,
+bool iq_capture_file_write(const struct iq_capture *capture, enum iq_capture_container container,
                            const char *file_name, int fd, struct error *err)
 {
     return container == IQ_CAPTURE_RAW
-               ? iq_capture_pour(iq_capture, 0, iq_capture->segments->len, write_all, &fd, err)
-               : write_archive(iq_capture, file_name, fd, err);
+               ? iq_capture_copy(capture, 0, capture->segments->len, write_all, &fd, err)
+               : write_archive(capture, file_name, fd, err);
 }
 
 static enum iq_format read_format(struct archive *tar)

@@ -1,12 +1,11 @@
 #include "features/capture/capture_worker.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/queue.h"
+#include "base/worker.h"
 #include "features/capture/iq_range.h"
 
 enum {
@@ -14,251 +13,220 @@ enum {
 };
 
 /* The rest of the ring is the time to copy. */
-static const double max_share_of_ring = 0.75;
-static const double look_every_s = 0.05;
+static const double max_fraction_of_ring = 0.75;
 static const double stalled_after_s = 2;
 static const double max_closing_s = 0.5;
 static const double min_between_warnings_s = 60;
 
 struct job {
-    struct capture_worker *capture_worker;
-    struct event_record *record;
-    struct iq_range iq_range;
-    enum iq_capture_container container;
-    bool is_announced;
-    char *hardware;
+    struct capture_worker *worker;
+    struct capture_request request;
+    struct iq_range range;
+    bool is_saved;
 };
 
 struct capture_worker {
-    char *receiver;
+    const char *receiver_id;
     struct ring *ring;
-    struct capture_dir *capture_dir;
-    capture_worker_callback *on_saved;
-    void *context;
-    pthread_t thread;
-    bool has_thread;
+    struct capture_dir *dir;
+    struct worker thread;
+    struct queue *jobs;
 
     /* The thread's own. */
-    uint64_t seen_sample;
-    double seen_s, warned_s;
+    struct ring_cursor cursor; /* only to be woken by */
+    double warned_s;
 
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
-    GQueue jobs; /* by first sample; the one being saved stays in it */
-    bool is_woken;
-    double close_by_s; /* infinite until then */
+    pthread_mutex_t mutex; /* also makes each change of the jobs one with the ring's hold */
+    uint64_t saving_from;  /* the first sample of the job being saved, or RING_NO_HOLD */
+    char *hardware;
     struct capture_worker_status status;
 };
 
 static void job_free(void *data)
 {
-    struct job *job = data;
-    g_free(job->record);
-    g_free(job->hardware);
-    g_free(job);
+    g_autofree struct job *job = data;
+    job->request.on_done(job->request.context, job->is_saved);
 }
 
-static bool shelve(void *context, struct iq_capture *iq_capture, struct error *err)
+static bool save(void *context, struct iq_capture *capture, struct error *err)
 {
     const struct job *job = context;
-    const struct event *event = &job->record->event;
-    g_autoptr(cJSON) json = event_record_to_json(job->record);
-    const cJSON *rules = cJSON_GetObjectItemCaseSensitive(json, "rules");
+    struct capture_worker *worker = job->worker;
+    pthread_mutex_lock(&worker->mutex);
+    g_autofree char *hardware = g_strdup(worker->hardware);
+    pthread_mutex_unlock(&worker->mutex);
     g_autofree char *description = g_strdup_printf("Event %" G_GUINT64_FORMAT " of receiver %s",
-                                                   job->record->id, job->capture_worker->receiver);
-    g_autofree char *comment =
-        g_strdup_printf("peak %.1f dBFS, SNR %.1f dB", event->peak_dbfs, event->snr_db);
-    iq_capture->hardware = job->hardware;
-    iq_capture->description = description;
-    iq_capture->note =
-        (struct iq_capture_note){.first_sample = event->first_sample,
-                                 .sample_count = event->sample_count,
-                                 .band = {round(event->frequency_hz - event->bandwidth_hz / 2),
-                                          round(event->frequency_hz + event->bandwidth_hz / 2)},
-                                 .label = cJSON_GetStringValue(rules->child),
-                                 .comment = comment};
-    return capture_dir_save(job->capture_worker->capture_dir, job->record->id, iq_capture,
-                            job->container, err);
+                                                   job->request.id, worker->receiver_id);
+    capture->hardware = hardware;
+    capture->description = description;
+    capture->note = job->request.note;
+    return capture_dir_save(worker->dir, job->request.id, capture, job->request.container, err);
 }
 
-/* Returns the outcome. */
-static struct error carry_out(struct capture_worker *capture_worker, struct job *job)
+/* The earliest samples that the jobs need. */
+struct needs {
+    uint64_t first_sample, end_sample;
+};
+
+static bool add_needs(void *context, void *item)
+{
+    struct needs *needs = context;
+    const struct job *job = item;
+    needs->first_sample = MIN(needs->first_sample, job->range.first_sample);
+    needs->end_sample = MIN(needs->end_sample, job->range.end_sample);
+    return true;
+}
+
+/* A pipe can outrun any disk, so it is held back. Call with the mutex held. */
+static struct needs hold_samples(struct capture_worker *worker)
+{
+    struct needs needs = {worker->saving_from, UINT64_MAX};
+    queue_visit(worker->jobs, add_needs, &needs);
+    ring_hold(worker->ring, needs.first_sample);
+    return needs;
+}
+
+static void run_job(struct capture_worker *worker, struct job *job)
 {
     struct error err;
-    if (iq_range_take(capture_worker->ring, &job->iq_range, shelve, job, &err)) {
-        capture_worker->on_saved(capture_worker->context, job->record, job->is_announced);
-        return (struct error){0};
+    bool is_saved = job->is_saved = iq_range_take(worker->ring, &job->range, save, job, &err);
+    job_free(job);
+    if (!is_saved && clock_monotonic_s() > worker->warned_s + min_between_warnings_s) {
+        log_warning("%s: a capture is lost: %s", worker->receiver_id, err.text);
+        worker->warned_s = clock_monotonic_s();
     }
-    if (clock_monotonic_s() > capture_worker->warned_s + min_between_warnings_s) {
-        log_warning("%s: a capture is lost: %s", capture_worker->receiver, err.text);
-        capture_worker->warned_s = clock_monotonic_s();
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.error = is_saved ? (struct error){0} : err;
+    ++*(is_saved ? &worker->status.saved : &worker->status.missed);
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+static bool is_complete(void *next_sample, void *job)
+{
+    return ((struct job *)job)->range.end_sample <= *(uint64_t *)next_sample;
+}
+
+/* Saves one job whose samples have all come, or cannot, else waits until there may be one. Returns
+ * whether any job was left. */
+static bool step(struct capture_worker *worker)
+{
+    capture_dir_trim(worker->dir);
+    ring_seek(worker->ring, &worker->cursor, 0);
+    struct ring_extent extent = {0};
+    ring_get_extent(worker->ring, &extent);
+    double stalled_at_s = extent.written_s + stalled_after_s;
+    bool is_over = extent.has_ended || clock_monotonic_s() >= stalled_at_s;
+
+    pthread_mutex_lock(&worker->mutex);
+    struct job *job =
+        queue_pop_matching(worker->jobs, is_over ? NULL : is_complete, &extent.next_sample);
+    worker->saving_from = job ? job->range.first_sample : RING_NO_HOLD;
+    struct needs needs = hold_samples(worker);
+    pthread_mutex_unlock(&worker->mutex);
+    if (job) {
+        run_job(worker, job);
+        return true;
     }
-    return err;
+    bool has_jobs = needs.end_sample != UINT64_MAX;
+    if (has_jobs)
+        ring_request_wake(worker->ring, &worker->cursor, needs.end_sample - extent.next_sample);
+    worker_wait(&worker->thread, has_jobs ? stalled_at_s : INFINITY);
+    return has_jobs;
 }
 
-/* A pipe can outrun any disk, so it is held back. */
-static void hold_oldest(struct capture_worker *capture_worker)
+static void run(void *context)
 {
-    const struct job *oldest = g_queue_peek_head(&capture_worker->jobs);
-    ring_hold(capture_worker->ring, oldest ? oldest->iq_range.first_sample : RING_NO_HOLD);
-}
-
-static struct job *find_ripe(struct capture_worker *capture_worker)
-{
-    struct ring_reach reach = {0};
-    ring_get_reach(capture_worker->ring, &reach);
-    if (reach.next_sample != capture_worker->seen_sample)
-        capture_worker->seen_s = clock_monotonic_s();
-    capture_worker->seen_sample = reach.next_sample;
-    bool is_over =
-        reach.has_ended || clock_monotonic_s() > capture_worker->seen_s + stalled_after_s;
-    for (GList *link = capture_worker->jobs.head; link; link = link->next) {
-        struct job *job = link->data;
-        if (is_over || job->iq_range.end_sample <= reach.next_sample)
-            return job;
+    struct capture_worker *worker = context;
+    ring_attach(worker->ring, &worker->cursor);
+    while (!worker_is_stopping(&worker->thread))
+        step(worker);
+    double deadline_s = clock_monotonic_s() + max_closing_s;
+    while (clock_monotonic_s() < deadline_s && step(worker)) {
     }
-    return NULL;
+    ring_detach(worker->ring, &worker->cursor);
 }
 
-static void rest(struct capture_worker *capture_worker)
+struct capture_worker *capture_worker_start(const char *receiver_id, struct ring *ring,
+                                            struct capture_dir *dir, struct error *err)
 {
-    if (!capture_worker->is_woken && capture_worker->jobs.length == 0)
-        pthread_cond_wait(&capture_worker->wake, &capture_worker->mutex);
-    else if (!capture_worker->is_woken)
-        clock_wait_until(&capture_worker->wake, &capture_worker->mutex,
-                         clock_monotonic_s() + look_every_s);
-    capture_worker->is_woken = false;
+    struct capture_worker *worker = g_new(struct capture_worker, 1);
+    *worker = (struct capture_worker){.receiver_id = receiver_id,
+                                      .ring = ring,
+                                      .dir = dir,
+                                      .jobs = queue_create((struct queue_config){
+                                          MAX_JOBS, QUEUE_DROP_NEWEST, .free_item = job_free}),
+                                      .cursor = {.wake = worker_wake, .context = &worker->thread},
+                                      .warned_s = -INFINITY,
+                                      .saving_from = RING_NO_HOLD};
+    if (!worker_start(&worker->thread, "captures", run, worker, err))
+        g_clear_pointer(&worker, capture_worker_destroy);
+    return worker;
 }
 
-static void *run(void *context)
+void capture_worker_refresh(struct capture_worker *worker, const char *hardware)
 {
-    struct capture_worker *capture_worker = context;
-    pthread_mutex_lock(&capture_worker->mutex);
-    while (isinf(capture_worker->close_by_s) ||
-           (capture_worker->jobs.length > 0 && clock_monotonic_s() < capture_worker->close_by_s)) {
-        struct job *job = find_ripe(capture_worker);
-        pthread_mutex_unlock(&capture_worker->mutex);
-        capture_dir_trim(capture_worker->capture_dir);
-        struct error outcome = job ? carry_out(capture_worker, job) : (struct error){0};
-        pthread_mutex_lock(&capture_worker->mutex);
-        if (job) {
-            capture_worker->status.error = outcome;
-            ++*(outcome.code ? &capture_worker->status.missed : &capture_worker->status.saved);
-            g_queue_remove(&capture_worker->jobs, job);
-            job_free(job);
-            hold_oldest(capture_worker);
-        } else {
-            rest(capture_worker);
-        }
-    }
-    pthread_mutex_unlock(&capture_worker->mutex);
-    return NULL;
+    pthread_mutex_lock(&worker->mutex);
+    g_free(worker->hardware);
+    worker->hardware = g_utf8_make_valid(hardware, -1);
+    pthread_mutex_unlock(&worker->mutex);
+    worker_wake(&worker->thread);
 }
 
-struct capture_worker *capture_worker_start(const char *receiver, struct ring *ring,
-                                            struct capture_dir *capture_dir,
-                                            capture_worker_callback *on_saved, void *context,
-                                            struct error *err)
+void capture_worker_close(struct capture_worker *worker)
 {
-    struct capture_worker *capture_worker = g_new(struct capture_worker, 1);
-    *capture_worker = (struct capture_worker){.receiver = g_strdup(receiver),
-                                              .ring = ring,
-                                              .capture_dir = capture_dir,
-                                              .on_saved = on_saved,
-                                              .context = context,
-                                              .warned_s = -INFINITY,
-                                              .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                              .close_by_s = INFINITY};
-    capture_worker->has_thread =
-        thread_start(&capture_worker->thread, "captures", run, capture_worker, err);
-    if (!capture_worker->has_thread)
-        g_clear_pointer(&capture_worker, capture_worker_destroy);
-    return capture_worker;
+    if (worker)
+        worker_join(&worker->thread);
 }
 
-void capture_worker_wake(struct capture_worker *capture_worker)
+void capture_worker_destroy(struct capture_worker *worker)
 {
-    pthread_mutex_lock(&capture_worker->mutex);
-    capture_worker->is_woken = true;
-    pthread_cond_signal(&capture_worker->wake);
-    pthread_mutex_unlock(&capture_worker->mutex);
-}
-
-void capture_worker_close(struct capture_worker *capture_worker)
-{
-    pthread_mutex_lock(&capture_worker->mutex);
-    capture_worker->close_by_s = clock_monotonic_s() + max_closing_s;
-    pthread_mutex_unlock(&capture_worker->mutex);
-    capture_worker_wake(capture_worker);
-    if (capture_worker->has_thread)
-        pthread_join(capture_worker->thread, NULL);
-    capture_worker->has_thread = false;
-}
-
-void capture_worker_destroy(struct capture_worker *capture_worker)
-{
-    if (!capture_worker)
+    if (!worker)
         return;
-    capture_worker_close(capture_worker);
-    g_queue_clear_full(&capture_worker->jobs, job_free);
-    pthread_cond_destroy(&capture_worker->wake);
-    g_free(capture_worker->receiver);
-    g_free(capture_worker);
+    capture_worker_close(worker);
+    queue_destroy(worker->jobs);
+    g_free(worker->hardware);
+    g_free(worker);
 }
 
-/* Margins that do not fit the ring shrink alike. */
-static struct iq_range surround(const struct event *event, const struct rule_match *rule_match,
-                                struct ring *ring)
+static struct iq_range range_with_margins(const struct capture_request *request, struct ring *ring)
 {
-    struct ring_reach reach = {0};
-    ring_get_reach(ring, &reach);
+    const struct iq_capture_note *note = &request->note;
+    struct ring_extent extent = {0};
+    ring_get_extent(ring, &extent);
     double room =
-        fmax(0, max_share_of_ring * (double)ring_capacity(ring) - (double)event->sample_count);
+        fmax(0, max_fraction_of_ring * (double)ring_capacity(ring) - (double)note->sample_count);
     double samples_per_s =
-        fmin(reach.sample_rate_hz, room / fmax(rule_match->before_s + rule_match->after_s, 1e-9));
-    uint64_t before = (uint64_t)llround(rule_match->before_s * samples_per_s);
-    uint64_t after = (uint64_t)llround(rule_match->after_s * samples_per_s);
-    return (struct iq_range){.event = event,
-                             .first_sample = event->first_sample - MIN(before, event->first_sample),
-                             .end_sample = event->first_sample + event->sample_count + after};
+        fmin(extent.sample_rate_hz, room / fmax(request->before_s + request->after_s, 1e-9));
+    uint64_t before = (uint64_t)llround(request->before_s * samples_per_s);
+    uint64_t after = (uint64_t)llround(request->after_s * samples_per_s);
+    return (struct iq_range){.subject = note,
+                             .first_sample = note->first_sample - MIN(before, note->first_sample),
+                             .end_sample = note->first_sample + note->sample_count + after};
 }
 
-static int compare_starts(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    const struct job *left = a, *right = b;
-    return left->iq_range.first_sample > right->iq_range.first_sample ? 1 : -1;
-}
-
-void capture_worker_add(struct capture_worker *capture_worker, const struct event_record *record,
-                        const struct rule_match *rule_match, const char *hardware)
+void capture_worker_add(struct capture_worker *worker, const struct capture_request *request)
 {
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){.capture_worker = capture_worker,
-                        .record = event_record_copy(record),
-                        .container = rule_match->container,
-                        .is_announced = rule_match->is_announced,
-                        .hardware = g_strdup(hardware)};
-    job->iq_range = surround(&job->record->event, rule_match, capture_worker->ring);
+    *job = (struct job){.worker = worker, .request = *request};
+    job->range = range_with_margins(&job->request, worker->ring);
 
-    pthread_mutex_lock(&capture_worker->mutex);
-    if (capture_worker->jobs.length < MAX_JOBS) {
-        g_queue_insert_sorted(&capture_worker->jobs, job, compare_starts, NULL);
-        hold_oldest(capture_worker);
+    pthread_mutex_lock(&worker->mutex);
+    if (queue_push(worker->jobs, job)) {
+        hold_samples(worker);
     } else {
-        job_free(job);
-        capture_worker->status.missed++;
-        error_set(&capture_worker->status.error, ERROR_LIMIT,
+        worker->status.missed++;
+        error_set(&worker->status.error, ERROR_LIMIT,
                   "%d captures are waiting already; narrow the rules, or give them a holdoff_s",
                   MAX_JOBS);
     }
-    pthread_mutex_unlock(&capture_worker->mutex);
-    capture_worker_wake(capture_worker);
+    pthread_mutex_unlock(&worker->mutex);
+    worker_wake(&worker->thread);
 }
 
-struct capture_worker_status capture_worker_get_status(struct capture_worker *capture_worker)
+struct capture_worker_status capture_worker_get_status(struct capture_worker *worker)
 {
-    pthread_mutex_lock(&capture_worker->mutex);
-    struct capture_worker_status status = capture_worker->status;
-    pthread_mutex_unlock(&capture_worker->mutex);
+    pthread_mutex_lock(&worker->mutex);
+    struct capture_worker_status status = worker->status;
+    pthread_mutex_unlock(&worker->mutex);
     return status;
 }

@@ -6,26 +6,27 @@
 #include "http/streamed_reply.h"
 
 enum {
-    PIECE_BYTES = 128 * 1024
+    BLOCK_BYTES = 128 * 1024
 };
 
 struct download {
     uv_work_t work;
     uv_loop_t *loop;
     struct download_job job;
+    struct claim *claim;
     struct http_request *request; /* NULL once the client has left */
     bool is_working;              /* the pool has it */
 
     struct iq_capture_download file; /* what is left to send */
     bool is_open;
     struct error err;
-    ssize_t piece_bytes;
-    char piece[PIECE_BYTES];
+    ssize_t block_bytes;
+    char block[BLOCK_BYTES];
 };
 
 static void download_free(struct download *download)
 {
-    --*download->job.number;
+    claim_release(download->claim);
     if (download->file.fd >= 0)
         close(download->file.fd);
     g_free(download->file.name);
@@ -47,21 +48,21 @@ static void work_on(struct download *download, uv_work_cb work, uv_after_work_cb
     uv_queue_work(download->loop, &download->work, work, then);
 }
 
-static void read_piece(uv_work_t *work)
+static void read_block(uv_work_t *work)
 {
     struct download *download = work->data;
     struct iq_capture_download *file = &download->file;
-    download->piece_bytes =
-        pread(file->fd, download->piece, MIN(file->bytes, PIECE_BYTES), (off_t)file->offset);
+    download->block_bytes =
+        pread(file->fd, download->block, MIN(file->bytes, BLOCK_BYTES), (off_t)file->offset);
 }
 
-static void send_piece(uv_work_t *work, int status G_GNUC_UNUSED)
+static void send_block(uv_work_t *work, int status G_GNUC_UNUSED)
 {
     struct download *download = work->data;
     download->is_working = false;
-    if (download->request && download->piece_bytes > 0) {
-        size_t size = (size_t)download->piece_bytes;
-        http_stream_offer(download->request, download->piece, size);
+    if (download->request && download->block_bytes > 0) {
+        size_t size = (size_t)download->block_bytes;
+        http_stream_offer(download->request, download->block, size);
         download->file.offset += size;
         download->file.bytes -= size;
         if (download->file.bytes > 0)
@@ -74,7 +75,7 @@ static void send_piece(uv_work_t *work, int status G_GNUC_UNUSED)
 
 static void on_room(void *download)
 {
-    work_on(download, read_piece, send_piece);
+    work_on(download, read_block, send_block);
 }
 
 static void open_file(uv_work_t *work)
@@ -114,16 +115,17 @@ static void begin(uv_work_t *work, int status G_GNUC_UNUSED)
 
 bool download_start(const struct request_context *ctx, struct download_job job, struct error *err)
 {
-    if (*job.number >= job.max_number) {
+    if (limiter_check(job.limiter, &(struct limits){.count = job.max_count}, &ctx->client, false,
+                      0)) {
         g_free(job.context);
         return error_set(err, ERROR_LIMIT, "%u such downloads are under way; try again later",
-                         job.max_number);
+                         job.max_count);
     }
-    ++*job.number;
     struct download *download = g_malloc0(sizeof *download);
     download->work.data = download;
     download->loop = ctx->app->loop;
     download->job = job;
+    download->claim = limiter_claim(job.limiter, &ctx->client, false, 0);
     download->request = ctx->request;
     download->file.fd = -1;
     http_defer(ctx->request, on_abandon, download);

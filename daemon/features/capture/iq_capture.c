@@ -7,25 +7,25 @@
 #include "base/iq_convert.h"
 
 enum {
-    PIECE_BYTES = 1 << 16
+    BLOCK_BYTES = 1 << 16
 };
 
 const char *const iq_capture_container_names[] = {"sigmf", "raw", NULL};
 
-uint64_t iq_capture_sample_bytes(const struct iq_capture *iq_capture)
+uint64_t iq_capture_sample_bytes(const struct iq_capture *capture)
 {
     uint64_t count = 0;
-    for (guint i = 0; i < iq_capture->segments->len; i++)
-        count += iq_capture_segment(iq_capture, i)->count;
-    return count * iq_sample_bytes(iq_capture->format);
+    for (guint i = 0; i < capture->segments->len; i++)
+        count += iq_capture_segment(capture, i)->count;
+    return count * iq_sample_bytes(capture->format);
 }
 
-bool iq_capture_has_one_tuning(const struct iq_capture *iq_capture)
+bool iq_capture_has_one_tuning(const struct iq_capture *capture)
 {
-    const struct iq_capture_segment *first = iq_capture_segment(iq_capture, 0);
-    for (guint i = 1; i < iq_capture->segments->len; i++)
-        if (iq_capture_segment(iq_capture, i)->frequency_hz != first->frequency_hz ||
-            iq_capture_segment(iq_capture, i)->sample_rate_hz != first->sample_rate_hz)
+    const struct iq_capture_segment *first = iq_capture_segment(capture, 0);
+    for (guint i = 1; i < capture->segments->len; i++)
+        if (iq_capture_segment(capture, i)->frequency_hz != first->frequency_hz ||
+            iq_capture_segment(capture, i)->sample_rate_hz != first->sample_rate_hz)
             return false;
     return true;
 }
@@ -40,33 +40,33 @@ static void append_number(GString *name, double value, char suffix)
     g_string_append_printf(name, "_%.*s%c", (int)length - (text[length - 1] == '.'), text, suffix);
 }
 
-char *iq_capture_file_name(const struct iq_capture *iq_capture, const char *prefix,
+char *iq_capture_file_name(const struct iq_capture *capture, const char *prefix,
                            enum iq_capture_container container)
 {
     GString *name = g_string_new(prefix);
-    append_number(name, round(iq_capture_segment(iq_capture, 0)->frequency_hz) / 1e6, 'M');
-    append_number(name, round(iq_capture_segment(iq_capture, 0)->sample_rate_hz) / 1e3, 'k');
+    append_number(name, round(iq_capture_segment(capture, 0)->frequency_hz) / 1e6, 'M');
+    append_number(name, round(iq_capture_segment(capture, 0)->sample_rate_hz) / 1e3, 'k');
     g_string_append_printf(
-        name, ".%s", container == IQ_CAPTURE_RAW ? iq_format_names[iq_capture->format] : "sigmf");
+        name, ".%s", container == IQ_CAPTURE_RAW ? iq_format_names[capture->format] : "sigmf");
     return g_string_free(name, false);
 }
 
-bool iq_capture_pour(const struct iq_capture *iq_capture, guint first_segment, guint end_segment,
+bool iq_capture_copy(const struct iq_capture *capture, guint first_segment, guint end_segment,
                      iq_capture_sink *sink, void *context, struct error *err)
 {
-    size_t sample_bytes = iq_sample_bytes(iq_capture->format);
-    g_autofree unsigned char *piece = g_malloc(PIECE_BYTES);
+    size_t sample_bytes = iq_sample_bytes(capture->format);
+    g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
     for (guint i = first_segment; i < end_segment; i++) {
-        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
+        const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
         for (uint64_t done = 0; done < segment->count;) {
-            size_t count = (size_t)MIN(segment->count - done, PIECE_BYTES / sample_bytes);
-            if (!iq_capture->read(iq_capture->context, segment->position + done, piece, count))
+            size_t count = (size_t)MIN(segment->count - done, BLOCK_BYTES / sample_bytes);
+            if (!capture->read(capture->context, segment->position + done, block, count))
                 return error_set(err, ERROR_NOT_FOUND,
                                  "the samples were overwritten before they could be copied; raise "
                                  "rewind_s");
             if (segment->swap_iq)
-                iq_swap(iq_capture->format, piece, count);
-            if (!sink(context, piece, count * sample_bytes))
+                iq_swap(capture->format, block, count);
+            if (!sink(context, block, count * sample_bytes))
                 return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s",
                                  g_strerror(errno));
             done += count;

@@ -17,7 +17,7 @@ struct iq_capture_segment {
     bool swap_iq;
 };
 
-/* What the clip is about. */
+/* What the capture is about. */
 struct iq_capture_note {
     uint64_t first_sample, sample_count; /* in the stream; a count of 0 means no note */
     struct frequency_range band;
@@ -30,7 +30,7 @@ typedef bool iq_capture_reader(void *context, uint64_t position, void *samples, 
 /* Borrows its strings. */
 struct iq_capture {
     enum iq_format format;
-    GArray *segments; /* struct clip_segment, in order; at least one */
+    GArray *segments; /* struct iq_capture_segment, in order; at least one */
     struct iq_capture_note note;
     const char *hardware, *description; /* may be NULL */
     iq_capture_reader *read;
@@ -45,16 +45,16 @@ enum iq_capture_container {
 /* Names by value, NULL-terminated. */
 extern const char *const iq_capture_container_names[];
 
-static inline const struct iq_capture_segment *
-iq_capture_segment(const struct iq_capture *iq_capture, guint index)
+static inline const struct iq_capture_segment *iq_capture_segment(const struct iq_capture *capture,
+                                                                  guint index)
 {
-    return &g_array_index(iq_capture->segments, struct iq_capture_segment, index);
+    return &g_array_index(capture->segments, struct iq_capture_segment, index);
 }
 
-uint64_t iq_capture_sample_bytes(const struct iq_capture *iq_capture);
-bool iq_capture_has_one_tuning(const struct iq_capture *iq_capture);
+uint64_t iq_capture_sample_bytes(const struct iq_capture *capture);
+bool iq_capture_has_one_tuning(const struct iq_capture *capture);
 /* As rtl_433 reads it: PREFIX_433.92M_250k.cu8, or .sigmf. The caller frees the result. */
-char *iq_capture_file_name(const struct iq_capture *iq_capture, const char *prefix,
+char *iq_capture_file_name(const struct iq_capture *capture, const char *prefix,
                            enum iq_capture_container container);
 
 /* Returns false with errno set. */
@@ -62,5 +62,5 @@ typedef bool iq_capture_sink(void *context, const void *bytes, size_t size);
 
 /* Passes on the samples of some segments, with I and Q the right way round. ERROR_NOT_FOUND means
  * that the reader has lost them. */
-bool iq_capture_pour(const struct iq_capture *iq_capture, guint first_segment, guint end_segment,
+bool iq_capture_copy(const struct iq_capture *capture, guint first_segment, guint end_segment,
                      iq_capture_sink *sink, void *context, struct error *err);

@@ -1,21 +1,21 @@
-/* Picks a clip out of a ring. Any thread. */
+/* Cuts a capture out of a ring. Any thread. */
 #pragma once
 
 #include "features/capture/iq_capture.h"
-#include "features/events/event.h"
 #include "receiver/ring.h"
 
-/* By time, or else by the samples around an event. */
+/* By time, or else by the samples around a subject. */
 struct iq_range {
     double from_s, to_s;
-    const struct event *event; /* the clip ends where its tuning does */
+    const struct iq_capture_note *subject; /* the capture ends where its tuning does */
     uint64_t first_sample, end_sample;
 };
 
-/* Borrows the clip, and may fill in its note and texts. Fails as clip_pour does, or otherwise. */
-typedef bool iq_range_user(void *context, struct iq_capture *iq_capture, struct error *err);
+/* Borrows the capture, and may fill in its note and texts. Fails as iq_capture_copy does, or
+ * otherwise. */
+typedef bool iq_range_user(void *context, struct iq_capture *capture, struct error *err);
 
-/* Hands over as much of the excerpt as the ring holds, less any hops of a sweep. If the oldest
+/* Hands over as much of the range as the ring holds, less any hops of a sweep. If the oldest
  * samples are overwritten meanwhile, tries again with fewer. ERROR_NOT_FOUND if there are none. */
-bool iq_range_take(struct ring *ring, const struct iq_range *iq_range, iq_range_user *use,
+bool iq_range_take(struct ring *ring, const struct iq_range *range, iq_range_user *use,
                    void *context, struct error *err);

@@ -11,14 +11,14 @@ static void add_text(cJSON *object, const char *key, const char *text)
         cJSON_AddStringToObject(object, key, text);
 }
 
-static void fill_global(cJSON *global, const struct iq_capture *iq_capture, double sample_rate_hz)
+static void fill_global(cJSON *global, const struct iq_capture *capture, double sample_rate_hz)
 {
-    cJSON_AddStringToObject(global, "core:datatype", datatypes[iq_capture->format]);
+    cJSON_AddStringToObject(global, "core:datatype", datatypes[capture->format]);
     cJSON_AddStringToObject(global, "core:version", "1.2.5");
     cJSON_AddNumberToObject(global, "core:sample_rate", sample_rate_hz);
     cJSON_AddStringToObject(global, "core:recorder", "spectrumd " SPECTRUMD_VERSION);
-    add_text(global, "core:hw", iq_capture->hardware);
-    add_text(global, "core:description", iq_capture->description);
+    add_text(global, "core:hw", capture->hardware);
+    add_text(global, "core:description", capture->description);
 }
 
 static cJSON *describe_segment(const struct iq_capture_segment *segment, uint64_t start)
@@ -54,18 +54,18 @@ static void annotate(cJSON *annotations, const struct iq_capture_note *note,
     add_text(annotation, "core:comment", note->comment);
 }
 
-cJSON *iq_capture_meta(const struct iq_capture *iq_capture, guint first_segment, guint end_segment)
+cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, guint end_segment)
 {
     cJSON *meta = cJSON_CreateObject();
-    fill_global(cJSON_AddObjectToObject(meta, "global"), iq_capture,
-                iq_capture_segment(iq_capture, first_segment)->sample_rate_hz);
+    fill_global(cJSON_AddObjectToObject(meta, "global"), capture,
+                iq_capture_segment(capture, first_segment)->sample_rate_hz);
     cJSON *captures = cJSON_AddArrayToObject(meta, "captures");
     cJSON *annotations = cJSON_AddArrayToObject(meta, "annotations");
     uint64_t start = 0;
     for (guint i = first_segment; i < end_segment; i++) {
-        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
+        const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
         cJSON_AddItemToArray(captures, describe_segment(segment, start));
-        annotate(annotations, &iq_capture->note, segment, start);
+        annotate(annotations, &capture->note, segment, start);
         start += segment->count;
     }
     return meta;

@@ -7,6 +7,7 @@
 #include "app/progress.h"
 #include "base/log.h"
 #include "features/events/detect/detector.h"
+#include "features/events/event_settings.h"
 #include "settings/layered_config.h"
 #include "source/file/recording.h"
 
@@ -60,7 +61,9 @@ static bool search(struct recording *recording, const struct settings *settings,
     uint64_t length = recording_get_info(recording)->sample_count;
     struct progress progress = progress_start(length == RECORDING_LENGTH_UNKNOWN ? 0 : length);
     struct detector *detector = detector_create(opencl, print_event, &progress);
-    detector_set_margin(detector, settings->receivers[0].event_margin_db);
+    const struct event_settings *values =
+        receiver_settings_of(settings->receivers, &event_setting_group);
+    detector_set_margin(detector, values->event_margin_db);
     bool ok = feed(recording, settings->receivers[0].swap_iq, detector, &progress, err);
     progress_finish(&progress);
     if (ok && detector_dropped(detector) > 0)
@@ -73,10 +76,8 @@ static bool search(struct recording *recording, const struct settings *settings,
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    struct layered_config *stack = settings_from_flags(line, err);
-    if (!stack)
-        return false;
-    const struct settings *settings = settings_values(stack);
+    struct layered_config *config = settings_from_flags(line);
+    const struct settings *settings = settings_values(config);
     const struct receiver_settings *receiver = &settings->receivers[0];
     struct recording_labels overrides = {.format = receiver->format,
                                          .sample_rate_hz = receiver->sample_rate_hz,
@@ -84,7 +85,7 @@ static bool run(const struct command_line *line, struct error *err)
     struct recording *recording = recording_open(line->operand, &overrides, err);
     bool ok = recording && search(recording, settings, err);
     recording_close(recording);
-    settings_free(stack);
+    settings_free(config);
     return ok;
 }
 

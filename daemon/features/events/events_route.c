@@ -1,57 +1,40 @@
-/* GET events. Listings are answered on libuv's pool, one at a time and the owner's first. */
+#include "features/events/events_route.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "features/events/internal.h"
+#include "features/events/event_pipeline.h"
 #include "http/query.h"
-#include "http/reply.h"
 
 enum {
-    USUAL_LIMIT = 100,
+    DEFAULT_LIMIT = 100,
     MAX_LIMIT = 1000,
     MAX_WAITING = 128,
     MAX_WAITING_PER_ADDRESS = 8,
 };
 
 struct listing {
-    uv_work_t work;
-    uv_loop_t *loop;
-    struct watch *watch;
-    struct event_pipeline *event_pipeline;
-    struct http_request *request; /* NULL once the client has left */
-    struct auth_client client;
-    bool is_owner;
-
+    const struct event_pipeline *pipeline;
     struct event_query query;
     char *rule;
     size_t room; /* for more events */
     bool wants_captured, has_more;
-    GString *body; /* NULL after a failure */
-    struct error err;
+    GString *body;
 };
-
-static void listing_free(struct listing *listing)
-{
-    if (listing->body)
-        g_string_free(listing->body, true);
-    g_free(listing->rule);
-    g_free(listing);
-}
 
 static bool append_event(void *context, const struct event_record *record)
 {
     struct listing *listing = context;
     g_autofree char *capture =
-        listing->wants_captured
-            ? capture_dir_name_of(listing->event_pipeline->capture_dir, record->id)
-            : NULL;
+        listing->wants_captured ? capture_dir_name_of(listing->pipeline->captures->dir, record->id)
+                                : NULL;
     if (listing->wants_captured && !capture)
         return true;
     listing->has_more = listing->room == 0;
     if (listing->has_more)
         return false;
     listing->room--;
-    g_autoptr(cJSON) json = event_pipeline_describe_event(listing->event_pipeline, record);
+    g_autoptr(cJSON) json = event_pipeline_describe(listing->pipeline, record);
     char *text = cJSON_PrintUnformatted(json);
     GString *body = listing->body;
     g_string_append(body->str[body->len - 1] == '[' ? body : g_string_append_c(body, ','), text);
@@ -59,71 +42,35 @@ static bool append_event(void *context, const struct event_record *record)
     return true;
 }
 
-static void gather(uv_work_t *work)
-{
-    struct listing *listing = work->data;
-    listing->body = g_string_new("{\"events\":[");
-    if (event_store_list(listing->event_pipeline->store, &listing->query, append_event, listing,
-                         &listing->err))
-        g_string_append_printf(listing->body, "],\"more\":%s}",
-                               listing->has_more ? "true" : "false");
-    else
-        g_string_free(g_steal_pointer(&listing->body), true);
-}
-
-static void answer(uv_work_t *work, int status G_GNUC_UNUSED)
-{
-    struct listing *listing = work->data;
-    GQueue *listings = &listing->watch->listings;
-    if (listing->request && listing->body)
-        reply_json_bytes(listing->request, 200,
-                         g_string_free_to_bytes(g_steal_pointer(&listing->body)));
-    else if (listing->request)
-        reply_error(listing->request, &listing->err);
-    listing_free(g_queue_pop_head(listings));
-    struct listing *next = g_queue_peek_head(listings);
-    if (next)
-        uv_queue_work(next->loop, &next->work, gather, answer);
-}
-
-static void on_abandon(void *context)
+static bool list_events(void *context, const atomic_bool *is_cancelled G_GNUC_UNUSED,
+                        struct job_reply *reply, struct error *err)
 {
     struct listing *listing = context;
-    listing->request = NULL;
-    if (listing != g_queue_peek_head(&listing->watch->listings)) {
-        g_queue_remove(&listing->watch->listings, listing);
-        listing_free(listing);
-    }
+    g_autoptr(GString) body = listing->body = g_string_new("{\"events\":[");
+    if (!event_store_list(listing->pipeline->store, &listing->query, append_event, listing, err))
+        return false;
+    g_string_append_printf(body, "],\"more\":%s}", listing->has_more ? "true" : "false");
+    reply->body = g_string_free_to_bytes(g_steal_pointer(&body));
+    return true;
 }
 
-static bool has_room(const struct request_context *ctx, const GQueue *listings, struct error *err)
+static void listing_free(void *context, bool is_answered G_GNUC_UNUSED)
 {
-    unsigned alike = 0, own = 0;
-    for (const GList *link = listings->head; link; link = link->next) {
-        const struct listing *listing = link->data;
-        alike += listing->is_owner == ctx->is_owner;
-        own += !listing->is_owner && g_str_equal(listing->client.address, ctx->client.address);
-    }
-    if (own >= MAX_WAITING_PER_ADDRESS && !ctx->is_owner && !ctx->client.is_direct_loopback)
+    g_autofree struct listing *listing = context;
+    g_free(listing->rule);
+}
+
+static bool has_room(const struct request_context *ctx, const struct limiter *limiter,
+                     struct error *err)
+{
+    static const struct limits limits = {MAX_WAITING, .count_per_address = MAX_WAITING_PER_ADDRESS};
+    unsigned exceeded = limiter_check(limiter, &limits, &ctx->client, ctx->is_owner, 0);
+    if (exceeded & LIMIT_ADDRESS)
         return error_set(err, ERROR_LIMIT, "your address is waiting for %d lists of events already",
                          MAX_WAITING_PER_ADDRESS);
-    return alike < MAX_WAITING ||
+    return !exceeded ||
            error_set(err, ERROR_LIMIT, "%d lists of events are being made; try again later",
                      MAX_WAITING);
-}
-
-static void enqueue(struct listing *listing)
-{
-    GQueue *listings = &listing->watch->listings;
-    GList *behind = listings->tail;
-    while (listing->is_owner && behind != listings->head &&
-           !((struct listing *)behind->data)->is_owner)
-        behind = behind->prev;
-    g_queue_insert_after(listings, behind, listing);
-    listing->work.data = listing;
-    http_defer(listing->request, on_abandon, listing);
-    if (listings->length == 1)
-        uv_queue_work(listing->loop, &listing->work, gather, answer);
 }
 
 static bool read_query(const struct http_request *request, struct listing *listing,
@@ -132,7 +79,7 @@ static bool read_query(const struct http_request *request, struct listing *listi
     static const char *const orders[] = {"oldest", "newest", NULL};
     struct event_query *query = &listing->query;
     *query = event_query_all();
-    double limit = USUAL_LIMIT, after = 0, before = (double)EVENT_ID_LIMIT;
+    double limit = DEFAULT_LIMIT, after = 0, before = (double)EVENT_ID_LIMIT;
     int order = 0;
     const struct query_parameter parameters[] = {
         {"from", QUERY_TIME, .value = &query->from_s},
@@ -165,20 +112,18 @@ static bool read_query(const struct http_request *request, struct listing *listi
 
 bool route_events(const struct request_context *ctx, struct error *err)
 {
-    struct listing listing = {.loop = ctx->app->loop,
-                              .watch = ctx->feature,
-                              .event_pipeline = watch_event_pipeline_of(ctx),
-                              .request = ctx->request,
-                              .client = ctx->client,
-                              .is_owner = ctx->is_owner};
-    if (!has_room(ctx, &listing.watch->listings, err) || !read_query(ctx->request, &listing, err))
+    static const struct job_type type = {.run = list_events, .finish = listing_free};
+    struct limited_jobs *jobs = ctx->daemon_state;
+    struct listing listing = {.pipeline = ctx->receiver_state};
+    if (!has_room(ctx, jobs->limiter, err) || !read_query(ctx->request, &listing, err))
         return false;
     if (listing.wants_captured) {
-        struct capture_dir_status capture_dir =
-            capture_dir_get_status(listing.event_pipeline->capture_dir);
-        listing.query.after = MAX(listing.query.after + 1, capture_dir.oldest_id) - 1;
-        listing.query.before = MIN(listing.query.before, capture_dir.newest_id + 1);
+        struct capture_dir_status kept = capture_dir_get_status(listing.pipeline->captures->dir);
+        listing.query.after = MAX(listing.query.after + 1, kept.oldest_id) - 1;
+        listing.query.before = MIN(listing.query.before, kept.newest_id + 1);
     }
-    enqueue(g_memdup2(&listing, sizeof listing));
+    job_queue_submit(jobs->queue, ctx->request,
+                     limiter_claim(jobs->limiter, &ctx->client, ctx->is_owner, 0), &type,
+                     g_memdup2(&listing, sizeof listing));
     return true;
 }

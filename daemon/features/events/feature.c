@@ -1,89 +1,107 @@
-#include "features/events/feature.h"
-
-#include <math.h>
-
-#include "features/events/internal.h"
+/* Events: detects transmissions, judges them by the rules, stores and announces them. */
+#include "app/describe.h"
+#include "features/events/event_pipeline.h"
+#include "features/events/events_route.h"
+#include "features/events/rules.h"
 
 extern const struct embedded_file events_files[];
+extern const struct command detect_command;
 
-static const struct route routes[] = {
-    {"GET", ROUTE_RECEIVER "events", route_events, FOR_READERS, NULL},
-    {"GET", ROUTE_RECEIVER "iq", route_iq, FOR_TICKET_HOLDERS, NULL},
-    {"GET", ROUTE_RECEIVER "captures/KEY", route_capture, FOR_TICKET_HOLDERS, NULL},
+/* clang-format off */
+static const struct setting rows[] = {
+    {RECEIVER_SETTING(event_settings, events), SETTING_SWITCH, "true", .change = SETTING_BY_API,
+     .help = "Detect bursts"},
+    {RECEIVER_SETTING(event_settings, event_margin_db), SETTING_NUMBER, "0", .flag = "event-margin",
+     .max = 100, .unit = "dB", .change = SETTING_BY_API,
+     .help = "Raises the detector's thresholds, to ignore weak bursts"},
+    {RECEIVER_SETTING(event_settings, events_quota_mb), SETTING_NUMBER, "100",
+     .min = 0.1, .max = 1e7, .unit = "MB",
+     .help = "Disk space for the list of events"},
+    {DAEMON_SETTING(event_settings, rules), SETTING_LIST, "[]", .read_list = rules_read,
+     .change = SETTING_BY_API,
+     .help = "Up to 100 rules that say which events are captured or announced"},
+    {0},
+};
+/* clang-format on */
+
+const struct setting_group event_setting_group = {"Events", rows, sizeof(struct event_settings)};
+
+static const char *detector_state(const struct event_pipeline *pipeline,
+                                  const struct detector_worker_status *detector)
+{
+    if (!detector->is_on)
+        return "off";
+    if (detector->reader.has_finished)
+        return "ended";
+    if (dispatcher_params(pipeline->dispatcher)->is_sweeping)
+        return "resting";
+    if (detector->reader.error.code)
+        return "failed";
+    return detector->is_ready ? "detecting" : "starting";
+}
+
+static void describe(void *state, bool is_owner, cJSON *status)
+{
+    const struct event_pipeline *pipeline = state;
+    /* The detector first: once it has finished, the store has had all its events. */
+    struct detector_worker_status detector = detector_worker_get_status(pipeline->detector);
+    struct event_store_status store = event_store_get_status(pipeline->store);
+    cJSON *json = cJSON_AddObjectToObject(status, "events");
+    cJSON_AddStringToObject(json, "state", detector_state(pipeline, &detector));
+    describe_error(json, "error", &detector.reader.error,
+                   is_owner ? NULL : "the detector has failed");
+    cJSON_AddNumberToObject(json, "detected", detector.events);
+    cJSON_AddNumberToObject(json, "dropped", detector.events_dropped + store.dropped);
+    cJSON_AddNumberToObject(json, "samples_examined", detector.reader.samples_read);
+    cJSON_AddNumberToObject(json, "samples_skipped", detector.reader.samples_skipped);
+    cJSON_AddNumberToObject(json, "stored", store.stored);
+    cJSON_AddNumberToObject(json, "bytes", store.bytes);
+    describe_error(json, "store_error", &store.error, NULL);
+}
+
+static const struct metric metrics[] = {
+    {"events_total", .help = "Events detected."},
+    {"events_dropped_total", .help = "Events lost to the detector's limits or to a refusing disk."},
+    {"events_unsent_total", .help = "Events that viewers missed."},
+    {"detector_samples_skipped_total",
+     .help = "Samples that the detector did not examine in time."},
+    {"event_store_up", .help = "1 while events can be written."},
+    {"event_store_bytes", .help = "Size of the file of events."},
     {0},
 };
 
-static struct mqtt_options mqtt_options_of(const struct settings *settings)
+static void add_metrics(void *state, struct prometheus *out)
 {
-    const struct mqtt_settings *mqtt = &settings->mqtt;
-    return (struct mqtt_options){.broker = mqtt->broker,
-                                 .topic = mqtt->topic,
-                                 .username = mqtt->username,
-                                 .password_file = mqtt->password_file,
-                                 .ca_file = mqtt->ca_file,
-                                 .certificate = mqtt->certificate,
-                                 .key = mqtt->key,
-                                 .instance = settings->state_dir};
+    const struct event_pipeline *pipeline = state;
+    struct detector_worker_status detector = detector_worker_get_status(pipeline->detector);
+    struct event_store_status store = event_store_get_status(pipeline->store);
+    prometheus_add(out, "events_total", detector.events);
+    prometheus_add(out, "events_dropped_total", detector.events_dropped + store.dropped);
+    prometheus_add(out, "events_unsent_total", event_push_missed(pipeline->push));
+    prometheus_add(out, "detector_samples_skipped_total", detector.reader.samples_skipped);
+    prometheus_add(out, "event_store_up", !store.error.code);
+    prometheus_add(out, "event_store_bytes", store.bytes);
 }
 
-static bool watch_check(const struct settings *settings, struct error *err)
+static double stuck_s(void *state)
 {
-    if (!settings->mqtt.broker)
-        return true;
-    struct mqtt_options options = mqtt_options_of(settings);
-    struct mqtt_broker *broker = mqtt_broker_create(&options, err);
-    bool is_sound = broker != NULL;
-    mqtt_broker_destroy(broker);
-    return is_sound;
+    return detector_worker_get_status(((struct event_pipeline *)state)->detector).reader.stuck_s;
 }
 
-static bool watch_open(struct app *app, void **self, struct error *err)
-{
-    const struct settings *settings = receiver_list_settings(app->receivers);
-    struct watch *watch = *self =
-        g_malloc0(sizeof *watch + settings->receiver_count * sizeof(struct event_pipeline));
-    struct mqtt_options options = mqtt_options_of(settings);
-    watch->publisher = options.broker ? publisher_start(&options, err) : NULL;
-    bool ok = !options.broker || watch->publisher;
-    for (; ok && watch->count < settings->receiver_count; watch->count++)
-        ok = event_pipeline_open(&watch->pipelines[watch->count], app, watch->count,
-                                 watch->publisher, err);
-    return ok;
-}
+static const struct route routes[] = {
+    {"GET", ROUTE_RECEIVER "events", route_events, FOR_READERS, NULL},
+    {0},
+};
 
-static void watch_close(void *self)
-{
-    struct watch *watch = self;
-    for (size_t i = 0; i < watch->count; i++)
-        event_pipeline_close(&watch->pipelines[i]);
-    g_clear_pointer(&watch->publisher, publisher_finish);
-}
-
-static void watch_destroy(void *self)
-{
-    struct watch *watch = self;
-    for (size_t i = 0; i < watch->count; i++)
-        event_pipeline_destroy(&watch->pipelines[i]);
-    g_free(watch);
-}
-
-static double watch_stuck_s(void *self)
-{
-    struct watch *watch = self;
-    double longest_s = 0;
-    for (size_t i = 0; i < watch->count; i++)
-        if (watch->pipelines[i].detector_worker)
-            longest_s = fmax(
-                longest_s, detector_worker_get_status(watch->pipelines[i].detector_worker).stuck_s);
-    return longest_s;
-}
-
-const struct feature events_feature = {.routes = routes,
-                                       .description = events_files,
-                                       .check = watch_check,
-                                       .open = watch_open,
-                                       .close = watch_close,
-                                       .destroy = watch_destroy,
-                                       .describe = watch_describe,
-                                       .add_metrics = watch_add_metrics,
-                                       .stuck_s = watch_stuck_s};
+const struct feature events_feature = {
+    .settings = &event_setting_group,
+    .routes = routes,
+    .openapi = events_files,
+    .command = &detect_command,
+    .daemon = {sizeof(struct limited_jobs), .open = limited_jobs_open, .close = limited_jobs_close,
+               .destroy = limited_jobs_destroy},
+    .receiver = {sizeof(struct event_pipeline), .open = event_pipeline_open,
+                 .close = event_pipeline_close, .destroy = event_pipeline_destroy,
+                 .on_change = event_pipeline_on_change, .describe = describe, .metrics = metrics,
+                 .add_metrics = add_metrics, .stuck_s = stuck_s},
+};

@@ -9,18 +9,18 @@ struct mask_point {
 };
 
 /* A limit that the rule does not set is NAN, which no comparison crosses. */
-struct trigger {
+struct rule {
     char *name;
     struct frequency_range band;
     double min_peak_dbfs, min_snr_db, min_duration_s, max_duration_s, holdoff_s;
     GArray *mask; /* struct mask_point, ascending; empty for none */
-    struct rule_match wish;
+    struct rule_match actions;
     double fired_s;
 };
 
 struct rule_matcher {
     size_t count;
-    struct trigger items[];
+    struct rule items[];
 };
 
 static const cJSON *field(const cJSON *object, const char *key)
@@ -43,50 +43,50 @@ static GArray *read_mask(const cJSON *given)
     return mask;
 }
 
-static struct trigger read_rule(const cJSON *rule, const struct rule_matcher *old)
+static struct rule read_rule(const cJSON *json, const struct rule_matcher *old)
 {
-    const char *capture = cJSON_GetStringValue(field(rule, "capture"));
-    struct trigger trigger = {
-        .name = g_strdup(field(rule, "name")->valuestring),
-        .band = {number(rule, "start_hz"), number(rule, "stop_hz")},
-        .min_peak_dbfs = number(rule, "min_peak_dbfs"),
-        .min_snr_db = number(rule, "min_snr_db"),
-        .min_duration_s = number(rule, "min_duration_s"),
-        .max_duration_s = number(rule, "max_duration_s"),
-        .holdoff_s = number(rule, "holdoff_s"),
-        .mask = read_mask(field(rule, "mask")),
-        .wish = {.is_announced = cJSON_IsTrue(field(rule, "announce")),
-                 .is_captured = capture != NULL,
-                 .container = g_strcmp0(capture, "raw") == 0 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF,
-                 .before_s = number(rule, "before_s"),
-                 .after_s = number(rule, "after_s")},
+    const char *capture = cJSON_GetStringValue(field(json, "capture"));
+    struct rule rule = {
+        .name = g_strdup(field(json, "name")->valuestring),
+        .band = {number(json, "start_hz"), number(json, "stop_hz")},
+        .min_peak_dbfs = number(json, "min_peak_dbfs"),
+        .min_snr_db = number(json, "min_snr_db"),
+        .min_duration_s = number(json, "min_duration_s"),
+        .max_duration_s = number(json, "max_duration_s"),
+        .holdoff_s = number(json, "holdoff_s"),
+        .mask = read_mask(field(json, "mask")),
+        .actions = {.is_announced = cJSON_IsTrue(field(json, "announce")),
+                    .is_captured = capture != NULL,
+                    .container = g_strcmp0(capture, "raw") == 0 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF,
+                    .before_s = number(json, "before_s"),
+                    .after_s = number(json, "after_s")},
         .fired_s = NAN};
     for (size_t i = 0; old && i < old->count; i++)
-        if (g_str_equal(old->items[i].name, trigger.name))
-            trigger.fired_s = old->items[i].fired_s;
-    return trigger;
+        if (g_str_equal(old->items[i].name, rule.name))
+            rule.fired_s = old->items[i].fired_s;
+    return rule;
 }
 
 struct rule_matcher *rule_matcher_create(const cJSON *rules, const char *receiver,
                                          const struct rule_matcher *old)
 {
-    struct rule_matcher *rule_matcher = g_malloc0(
-        sizeof *rule_matcher + (size_t)cJSON_GetArraySize(rules) * sizeof(struct trigger));
+    struct rule_matcher *matcher =
+        g_malloc0(sizeof *matcher + (size_t)cJSON_GetArraySize(rules) * sizeof(struct rule));
     for (const cJSON *rule = rules->child; rule; rule = rule->next) {
         const char *only = cJSON_GetStringValue(field(rule, "receiver"));
         if (!only || g_str_equal(only, receiver))
-            rule_matcher->items[rule_matcher->count++] = read_rule(rule, old);
+            matcher->items[matcher->count++] = read_rule(rule, old);
     }
-    return rule_matcher;
+    return matcher;
 }
 
-void rule_matcher_destroy(struct rule_matcher *rule_matcher)
+void rule_matcher_destroy(struct rule_matcher *matcher)
 {
-    for (size_t i = 0; rule_matcher && i < rule_matcher->count; i++) {
-        g_free(rule_matcher->items[i].name);
-        g_array_unref(rule_matcher->items[i].mask);
+    for (size_t i = 0; matcher && i < matcher->count; i++) {
+        g_free(matcher->items[i].name);
+        g_array_unref(matcher->items[i].mask);
     }
-    g_free(rule_matcher);
+    g_free(matcher);
 }
 
 static bool is_outside(struct frequency_range band, double frequency_hz)
@@ -109,43 +109,42 @@ static bool crosses_mask(const GArray *mask, const struct event *event)
     return mask->len == 0;
 }
 
-static bool is_passed_over(const struct trigger *trigger, const struct event *event)
+static bool is_excluded(const struct rule *rule, const struct event *event)
 {
     /* Events come in the order of their ends, and the clock may be set back. */
-    double since_fired_s = fabs(event->time_s - trigger->fired_s);
-    return (is_outside(trigger->band, event->frequency_hz) &&
-            is_outside(trigger->band, event->peak_hz)) ||
-           event->peak_dbfs < trigger->min_peak_dbfs || event->snr_db < trigger->min_snr_db ||
-           event->duration_s < trigger->min_duration_s ||
-           event->duration_s > trigger->max_duration_s || since_fired_s < trigger->holdoff_s ||
-           !crosses_mask(trigger->mask, event);
+    double since_fired_s = fabs(event->time_s - rule->fired_s);
+    return (is_outside(rule->band, event->frequency_hz) &&
+            is_outside(rule->band, event->peak_hz)) ||
+           event->peak_dbfs < rule->min_peak_dbfs || event->snr_db < rule->min_snr_db ||
+           event->duration_s < rule->min_duration_s || event->duration_s > rule->max_duration_s ||
+           since_fired_s < rule->holdoff_s || !crosses_mask(rule->mask, event);
 }
 
-static void grant(struct rule_match *rule_match, const struct rule_match *wish)
+static void add_actions(struct rule_match *match, const struct rule_match *actions)
 {
-    rule_match->is_announced |= wish->is_announced;
-    if (!wish->is_captured)
+    match->is_announced |= actions->is_announced;
+    if (!actions->is_captured)
         return;
     /* An archive can be fetched as bare samples too. */
-    if (!rule_match->is_captured || wish->container == IQ_CAPTURE_SIGMF)
-        rule_match->container = wish->container;
-    rule_match->is_captured = true;
-    rule_match->before_s = fmax(rule_match->before_s, wish->before_s);
-    rule_match->after_s = fmax(rule_match->after_s, wish->after_s);
+    if (!match->is_captured || actions->container == IQ_CAPTURE_SIGMF)
+        match->container = actions->container;
+    match->is_captured = true;
+    match->before_s = fmax(match->before_s, actions->before_s);
+    match->after_s = fmax(match->after_s, actions->after_s);
 }
 
-struct rule_match rule_matcher_judge(struct rule_matcher *rule_matcher, const struct event *event)
+struct rule_match rule_matcher_apply(struct rule_matcher *matcher, const struct event *event)
 {
-    struct rule_match rule_match = {.is_announced = rule_matcher->count == 0};
+    struct rule_match match = {.is_announced = matcher->count == 0};
     g_autoptr(cJSON) names = cJSON_CreateArray();
-    for (size_t i = 0; i < rule_matcher->count; i++) {
-        struct trigger *trigger = &rule_matcher->items[i];
-        if (is_passed_over(trigger, event))
+    for (size_t i = 0; i < matcher->count; i++) {
+        struct rule *rule = &matcher->items[i];
+        if (is_excluded(rule, event))
             continue;
-        trigger->fired_s = event->time_s;
-        grant(&rule_match, &trigger->wish);
-        cJSON_AddItemToArray(names, cJSON_CreateString(trigger->name));
+        rule->fired_s = event->time_s;
+        add_actions(&match, &rule->actions);
+        cJSON_AddItemToArray(names, cJSON_CreateString(rule->name));
     }
-    rule_match.rules = names->child ? cJSON_PrintUnformatted(names) : NULL;
-    return rule_match;
+    match.rules = names->child ? cJSON_PrintUnformatted(names) : NULL;
+    return match;
 }

@@ -19,7 +19,7 @@ struct rule_matcher;
 struct rule_matcher *rule_matcher_create(const cJSON *rules, const char *receiver,
                                          const struct rule_matcher *old);
 /* Accepts NULL. */
-void rule_matcher_destroy(struct rule_matcher *rule_matcher);
+void rule_matcher_destroy(struct rule_matcher *matcher);
 
 /* Starts the hold-off of each rule that fires. With no rules, every event is announced. */
-struct rule_match rule_matcher_judge(struct rule_matcher *rule_matcher, const struct event *event);
+struct rule_match rule_matcher_apply(struct rule_matcher *matcher, const struct event *event);

@@ -1,39 +1,53 @@
-#include "features/history/feature.h"
-
+/* The history: records each receiver's spectrum, and serves it. */
 #include <math.h>
 
+#include "app/feature.h"
 #include "features/history/routes.h"
 
 extern const struct embedded_file history_files[];
 
-static bool open_recorder(struct app *app, void **self, struct error *err)
+extern const struct command import_command;
+
+/* clang-format off */
+static const struct setting rows[] = {
+    {RECEIVER_SETTING(history_settings, history), SETTING_SWITCH, "true",
+     .help = "Record the spectrum"},
+    {RECEIVER_SETTING(history_settings, history_quota_mb), SETTING_NUMBER, "2000",
+     .min = 1, .max = 1e7, .unit = "MB",
+     .help = "Disk space for the history"},
+    {0},
+};
+/* clang-format on */
+
+const struct setting_group history_setting_group = {"History", rows,
+                                                    sizeof(struct history_settings)};
+
+static bool open_desk(void *state, struct app *app, struct dispatcher *dispatcher G_GNUC_UNUSED,
+                      struct error *err G_GNUC_UNUSED)
 {
-    struct recorder *recorder = *self = g_new(struct recorder, 1);
-    *recorder = (struct recorder){g_ptr_array_new(), desk_create(app->loop)};
-    for (size_t i = 0; i < receiver_list_settings(app->receivers)->receiver_count; i++) {
-        struct journal *journal = journal_create(app->receivers, i, err);
-        if (!journal)
-            return false;
-        g_ptr_array_add(recorder->journals, journal);
-    }
+    *(struct desk **)state = desk_create(app->loop);
     return true;
 }
 
-static void close_recorder(void *self)
+static void close_desk(void *state)
 {
-    struct recorder *recorder = self;
-    desk_close(recorder->desk);
-    for (guint i = 0; i < recorder->journals->len; i++)
-        journal_destroy(recorder->journals->pdata[i]);
-    g_ptr_array_set_size(recorder->journals, 0);
+    desk_close(*(struct desk **)state);
 }
 
-static void destroy_recorder(void *self)
+static void destroy_desk(void *state)
 {
-    struct recorder *recorder = self;
-    desk_destroy(recorder->desk);
-    g_ptr_array_unref(recorder->journals);
-    g_free(recorder);
+    desk_destroy(*(struct desk **)state);
+}
+
+static bool open_journal(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
+                         struct error *err)
+{
+    return (*(struct journal **)state = journal_create(dispatcher, err)) != NULL;
+}
+
+static void close_journal(void *state)
+{
+    g_clear_pointer((struct journal **)state, journal_destroy);
 }
 
 /* cJSON prints NaN as null. */
@@ -71,53 +85,49 @@ static cJSON *journal_json(const struct journal *journal, bool is_owner)
     return json;
 }
 
-static void describe(void *self, bool is_owner, cJSON *status)
+static void describe(void *state, bool is_owner, cJSON *status)
 {
-    const struct recorder *recorder = self;
-    for (guint i = 0; i < recorder->journals->len; i++) {
-        const struct journal *journal = recorder->journals->pdata[i];
-        cJSON_AddItemToObject(feature_receiver_status(status, journal_id(journal)), "history",
-                              journal_json(journal, is_owner));
-    }
+    cJSON_AddItemToObject(status, "history", journal_json(*(struct journal **)state, is_owner));
 }
 
-static void add_journal_metrics(const struct journal *journal, struct prometheus *out)
+static const struct metric journal_metrics[] = {
+    {"history_stopped", .help = "1 while the history has an error."},
+    {"history_bytes", .help = "Size of the history's database."},
+    {"history_quota_bytes", .help = "What the history may grow to."},
+    {"history_rows_written_total", .help = "Rows put on disk."},
+    {"history_rows_dropped_total", .help = "Rows lost because the disk failed or was too slow."},
+    {"history_oldest_timestamp_seconds", "How far back a tier reaches.", {"row_s"}},
+    {0},
+};
+
+static void add_journal_metrics(void *state, struct prometheus *out)
 {
-    static const struct metric stopped = {"history_stopped", "1 while the history has an error"};
-    static const struct metric bytes = {"history_bytes", "Size of the history's database"};
-    static const struct metric quota = {"history_quota_bytes", "What the history may grow to"};
-    static const struct metric written = {"history_rows_written_total", "Rows put on disk"};
-    static const struct metric dropped = {"history_rows_dropped_total",
-                                          "Rows lost because the disk failed or was too slow"};
-    static const struct metric oldest = {"history_oldest_timestamp_seconds",
-                                         "How far back a tier reaches"};
+    const struct journal *journal = *(struct journal **)state;
     struct history_writer_status status = journal_status(journal);
-    const char *const labels[] = {"receiver", journal_id(journal), NULL};
-    prometheus_add(out, &stopped, labels, status.failure.code != ERROR_NONE);
-    prometheus_add(out, &bytes, labels, (double)status.summary.bytes);
-    prometheus_add(out, &quota, labels, (double)journal_quota_bytes(journal));
-    prometheus_add(out, &written, labels, (double)status.rows_written);
-    prometheus_add(out, &dropped, labels, (double)status.rows_dropped);
+    prometheus_add(out, "history_stopped", status.failure.code != ERROR_NONE);
+    prometheus_add(out, "history_bytes", status.summary.bytes);
+    prometheus_add(out, "history_quota_bytes", journal_quota_bytes(journal));
+    prometheus_add(out, "history_rows_written_total", status.rows_written);
+    prometheus_add(out, "history_rows_dropped_total", status.rows_dropped);
     for (int i = 0; i < HISTORY_TIERS; i++) {
         g_autofree char *row_s = g_strdup_printf("%" G_GINT64_FORMAT, history_tier_s[i]);
         if (!isnan(status.summary.tiers[i].from_s))
-            prometheus_add(
-                out, &oldest,
-                (const char *const[]){"receiver", journal_id(journal), "row_s", row_s, NULL},
-                status.summary.tiers[i].from_s);
+            prometheus_add_labelled(out, "history_oldest_timestamp_seconds",
+                                    status.summary.tiers[i].from_s, row_s, NULL);
     }
 }
 
-static void add_metrics(void *self, struct prometheus *out)
+static const struct metric desk_metrics[] = {
+    {"history_requests_total", .help = "Requests for history that were answered."},
+    {"history_requests_refused_total", .help = "Requests for history that were past a limit."},
+    {0},
+};
+
+static void add_desk_metrics(void *state, struct prometheus *out)
 {
-    static const struct metric answered = {"history_requests_total", "Requests answered"};
-    static const struct metric refused = {"history_requests_refused_total",
-                                          "Requests that were past a limit"};
-    const struct recorder *recorder = self;
-    for (guint i = 0; i < recorder->journals->len; i++)
-        add_journal_metrics(recorder->journals->pdata[i], out);
-    prometheus_add(out, &answered, NULL, (double)desk_counts(recorder->desk).answered);
-    prometheus_add(out, &refused, NULL, (double)desk_counts(recorder->desk).refused);
+    struct desk_counts counts = desk_counts(*(struct desk **)state);
+    prometheus_add(out, "history_requests_total", counts.answered);
+    prometheus_add(out, "history_requests_refused_total", counts.refused);
 }
 
 static const struct route routes[] = {
@@ -127,10 +137,14 @@ static const struct route routes[] = {
     {0},
 };
 
-const struct feature history_feature = {.routes = routes,
-                                        .description = history_files,
-                                        .open = open_recorder,
-                                        .close = close_recorder,
-                                        .destroy = destroy_recorder,
-                                        .describe = describe,
-                                        .add_metrics = add_metrics};
+const struct feature history_feature = {
+    .settings = &history_setting_group,
+    .routes = routes,
+    .openapi = history_files,
+    .command = &import_command,
+    .daemon = {sizeof(struct desk *), .open = open_desk, .close = close_desk,
+               .destroy = destroy_desk, .metrics = desk_metrics, .add_metrics = add_desk_metrics},
+    .receiver = {sizeof(struct journal *), .open = open_journal, .close = close_journal,
+                 .describe = describe, .metrics = journal_metrics,
+                 .add_metrics = add_journal_metrics},
+};

@@ -131,12 +131,10 @@ static bool run(const struct command_line *line, struct error *err)
     int order = DATE_ORDER_AUTO;
     if (!options_choice(line, "date-order", date_order_names, &order, err))
         return false;
-    struct layered_config *stack = settings_from_flags(line, err);
-    if (!stack)
-        return false;
-    job.state_dir = settings_values(stack)->state_dir;
+    struct layered_config *config = settings_from_flags(line);
+    job.state_dir = settings_values(config)->state_dir;
     bool ok = import_operand(line, order, job, err);
-    settings_free(stack);
+    settings_free(config);
     return ok;
 }
 

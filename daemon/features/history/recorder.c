@@ -2,43 +2,39 @@
 
 #include "base/clock.h"
 #include "features/history/store/row_accumulator.h"
-#include "settings/folders.h"
 
 struct journal {
-    struct receiver_list *receivers;
-    size_t index;
-    char *folder;
+    struct dispatcher *dispatcher;
     struct subscriber listener;
     struct history_writer *history_writer;
     struct row_accumulator row_accumulator;
     double row_began_s, last_frame_s; /* monotonic */
 };
 
-static const struct receiver_settings *settings_of(const struct journal *journal)
+static const struct history_settings *values_of(const struct journal *journal)
 {
-    return &receiver_list_settings(journal->receivers)->receivers[journal->index];
+    return receiver_settings_of(dispatcher_settings(journal->dispatcher), &history_setting_group);
 }
 
 const char *journal_id(const struct journal *journal)
 {
-    return settings_of(journal)->id;
+    return dispatcher_id(journal->dispatcher);
 }
 
 const char *journal_folder(const struct journal *journal)
 {
-    return journal->folder;
+    return dispatcher_folder(journal->dispatcher);
 }
 
 bool journal_is_on(const struct journal *journal)
 {
-    return settings_of(journal)->history &&
-           !receiver_is_archive(
-               dispatcher_receiver(receiver_list_dispatcher(journal->receivers, journal->index)));
+    return values_of(journal)->history &&
+           receiver_has_source(dispatcher_receiver(journal->dispatcher));
 }
 
 int64_t journal_quota_bytes(const struct journal *journal)
 {
-    return (int64_t)(settings_of(journal)->history_quota_mb * 1e6);
+    return (int64_t)(values_of(journal)->history_quota_mb * 1e6);
 }
 
 /* Accepts NULL. */
@@ -73,20 +69,16 @@ static void on_change(void *context, unsigned changes)
         hand_over(journal, row_accumulator_take(&journal->row_accumulator));
 }
 
-struct journal *journal_create(struct receiver_list *receivers, size_t index, struct error *err)
+struct journal *journal_create(struct dispatcher *dispatcher, struct error *err)
 {
     struct journal *journal = g_new(struct journal, 1);
     *journal = (struct journal){
-        .receivers = receivers,
-        .index = index,
+        .dispatcher = dispatcher,
         .listener = {.on_frame = on_frame, .on_change = on_change, .context = journal}};
-    journal->folder = folders_path(receiver_list_settings(receivers)->state_dir,
-                                   journal_id(journal), settings_of(journal)->source);
     journal->history_writer =
-        history_writer_create(journal->folder, journal_quota_bytes(journal), err);
+        history_writer_create(journal_folder(journal), journal_quota_bytes(journal), err);
     if (journal->history_writer)
-        dispatcher_subscribe(receiver_list_dispatcher(receivers, index), FFT_STREAM_MAIN,
-                             &journal->listener);
+        dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &journal->listener);
     else
         g_clear_pointer(&journal, journal_destroy);
     return journal;
@@ -98,7 +90,6 @@ void journal_destroy(struct journal *journal)
     hand_over(journal, row_accumulator_take(&journal->row_accumulator));
     history_writer_destroy(journal->history_writer);
     row_accumulator_free(&journal->row_accumulator);
-    g_free(journal->folder);
     g_free(journal);
 }
 

@@ -1,13 +1,20 @@
 /* The history of one receiver: takes its frames, and hands rows to a scribe. Loop thread. */
 #pragma once
 
-#include "app/receiver_list.h"
+#include "app/dispatcher.h"
 #include "features/history/store/writer.h"
+
+struct history_settings {
+    bool history;
+    double history_quota_mb;
+};
+
+extern const struct setting_group history_setting_group;
 
 struct journal;
 
-/* For the receiver at that index. The caller owns the result. */
-struct journal *journal_create(struct receiver_list *receivers, size_t index, struct error *err);
+/* The caller owns the result. */
+struct journal *journal_create(struct dispatcher *dispatcher, struct error *err);
 /* Puts everything on disk, which blocks. */
 void journal_destroy(struct journal *journal);
 

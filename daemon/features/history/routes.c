@@ -29,10 +29,8 @@ enum format {
 static bool submit(const struct request_context *ctx, desk_work *work, const void *request,
                    size_t bytes, struct error *err)
 {
-    const struct recorder *recorder = ctx->feature;
-    const struct journal *journal =
-        recorder->journals->pdata[receiver_list_index_of(ctx->app->receivers, ctx->dispatcher)];
-    return desk_submit(recorder->desk, ctx, journal, work, request, bytes, err);
+    return desk_submit(*(struct desk **)ctx->daemon_state, ctx,
+                       *(struct journal **)ctx->receiver_state, work, request, bytes, err);
 }
 
 static bool check_ranges(struct history_period period, struct frequency_range range,

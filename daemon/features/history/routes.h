@@ -3,10 +3,7 @@
 
 #include "features/history/query_queue.h"
 
-/* What call->feature points to. */
-struct recorder {
-    GPtrArray *journals; /* in the order of the station's receivers */
-    struct desk *desk;
-};
+/* The feature's state is a `struct desk *` in the daemon, and a `struct journal *` in each
+ * receiver. */
 
 route_handler route_history, route_band, route_tunings;

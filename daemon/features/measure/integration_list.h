@@ -4,12 +4,11 @@
 
 #include "features/measure/spectrum_query.h"
 
-struct kept_integrations;
+/* For struct measure. The caller owns the result, and frees it before the dispatchers. */
+GHashTable *integration_list_create(void);
 
-/* The caller owns the result, and destroys it before the hubs and the budget. */
-struct kept_integrations *kept_integrations_create(void);
-void kept_integrations_destroy(struct kept_integrations *all);
+/* Replies with the progress of one, and what the query asks of it so far. */
+bool integration_list_reply(const struct request_context *ctx, const char *key,
+                            const struct spectrum_query *query, struct error *err);
 
-/* Replies with the progress of one, and the answer to the question so far. */
-bool kept_integrations_answer(const struct request_context *ctx, const char *key,
-                              const struct question *question, struct error *err);
+route_handler route_start_integration, route_get_integration, route_delete_integration;

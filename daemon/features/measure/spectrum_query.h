@@ -1,20 +1,20 @@
 /* The query of a request for a spectrum or a measurement. Loop thread. */
 #pragma once
 
-#include "app/route.h"
+#include "features/measure/measure.h"
 
-enum question_parameter {
-    ASKS_RANGE = 1,       /* start_hz, stop_hz */
-    ASKS_MERGING = 2,     /* bins, merge */
-    ASKS_SIGNAL = 4,      /* resolution_hz, seconds */
-    ASKS_MEASUREMENT = 8, /* peaks, occupied_percent, integration */
+enum spectrum_query_part {
+    QUERY_HAS_RANGE = 1,       /* start_hz, stop_hz */
+    QUERY_HAS_MERGING = 2,     /* bins, merge */
+    QUERY_HAS_SIGNAL = 4,      /* resolution_hz, seconds */
+    QUERY_HAS_MEASUREMENT = 8, /* peaks, occupied_percent, integration */
 };
 
 enum {
-    QUESTION_MAX_PEAKS = 100
+    QUERY_MAX_PEAKS = 100
 };
 
-struct question {
+struct spectrum_query {
     bool is_measurement;
     struct frequency_range range;
     uint32_t bins;
@@ -28,8 +28,8 @@ struct question {
 };
 
 /* Reads the parameters of the given kinds, and refuses all others. */
-bool question_read(const struct request_context *ctx, unsigned kinds, struct question *question,
-                   struct error *err);
+bool spectrum_query_read(const struct request_context *ctx, unsigned kinds,
+                         struct spectrum_query *query, struct error *err);
 
 /* The longest integration that this caller may ask for. */
-double question_max_seconds(const struct request_context *ctx);
+double spectrum_query_max_seconds(const struct request_context *ctx);

@@ -3,19 +3,13 @@
 #include <string.h>
 
 #include "base/level.h"
-#include "base/worker.h"
 #include "features/measure/channel_power.h"
 #include "features/measure/peaks.h"
-#include "http/reply.h"
 
-struct answer {
-    uv_work_t work;
-    struct http_request *request; /* NULL once the client has left */
-    struct question question;
+struct job {
+    struct spectrum_query query;
     struct frame *frame;
     cJSON *json;
-    struct budget_claim *claim;
-    GString *text;
 };
 
 /* Fine enough for an integration of a day. NAN stays, and prints as null. */
@@ -36,43 +30,43 @@ static void add_heading(cJSON *json, const struct frame_info *info, const struct
     cJSON_AddBoolToObject(json, "clipping", (info->flags & FRAME_CLIPPING) != 0);
 }
 
-static void add_peaks(const struct answer *answer, const struct bins *bins, const float *power)
+static void add_peaks(const struct job *job, const struct bins *bins, const float *power)
 {
     float floor = peaks_floor(power, bins->count);
-    add_level(answer->json, "floor_dbfs", level_dbfs(floor));
+    add_level(job->json, "floor_dbfs", level_dbfs(floor));
 
-    uint32_t indices[QUESTION_MAX_PEAKS];
-    size_t count = peaks_find(power, bins->count, floor, indices, answer->question.peaks);
-    cJSON *peaks = cJSON_AddArrayToObject(answer->json, "peaks");
+    uint32_t indices[QUERY_MAX_PEAKS];
+    size_t count = peaks_find(power, bins->count, floor, indices, job->query.peaks);
+    cJSON *peaks = cJSON_AddArrayToObject(job->json, "peaks");
     for (size_t i = 0; i < count; i++) {
         double level = level_dbfs(power[indices[i]]);
         cJSON *peak = cJSON_CreateObject();
         cJSON_AddNumberToObject(peak, "frequency_hz", bins->start_hz + indices[i] * bins->bin_hz);
         add_level(peak, "level_dbfs", level);
-        add_level(peak, "level_dbm", level + answer->question.calibration_db);
+        add_level(peak, "level_dbm", level + job->query.calibration_db);
         cJSON_AddItemToArray(peaks, peak);
     }
 }
 
-static void add_measurement(const struct answer *answer, const struct bins_selection *selection)
+static void add_measurement(const struct job *job, const struct bins_selection *selection)
 {
     const struct bins *bins = &selection->merged;
-    const float *power = answer->frame->mean + selection->first;
-    double total = channel_power(bins, power, answer->frame->info.noise_bandwidth_hz);
+    const float *power = job->frame->mean + selection->first;
+    double total = channel_power(bins, power, job->frame->info.noise_bandwidth_hz);
     struct frequency_range occupied =
-        channel_occupied(bins, power, answer->question.occupied_percent / 100);
+        channel_occupied(bins, power, job->query.occupied_percent / 100);
     double level = level_dbfs(total);
     double bandwidth_hz = bins->count * bins->bin_hz;
 
-    cJSON *json = answer->json;
+    cJSON *json = job->json;
     cJSON_AddNumberToObject(json, "bandwidth_hz", bandwidth_hz);
     add_level(json, "channel_power_dbfs", level);
-    add_level(json, "channel_power_dbm", level + answer->question.calibration_db);
+    add_level(json, "channel_power_dbm", level + job->query.calibration_db);
     add_level(json, "density_dbfs_hz", level_dbfs(total / bandwidth_hz));
     cJSON_AddNumberToObject(json, "occupied_bandwidth_hz", occupied.stop_hz - occupied.start_hz);
     cJSON_AddNumberToObject(json, "occupied_start_hz", occupied.start_hz);
     cJSON_AddNumberToObject(json, "occupied_stop_hz", occupied.stop_hz);
-    add_peaks(answer, bins, power);
+    add_peaks(job, bins, power);
 }
 
 /* As text, since a cJSON node for each bin would take ten times the memory. */
@@ -90,69 +84,40 @@ static void append_trace(GString *text, const char *name, const struct bins_sele
     text->str[text->len - 1] = ']';
 }
 
-static void write_text(void *context)
+static bool write_text(void *context, const atomic_bool *is_cancelled G_GNUC_UNUSED,
+                       struct job_reply *reply, struct error *err G_GNUC_UNUSED)
 {
-    struct answer *answer = context;
-    const struct question *question = &answer->question;
-    const struct frame *frame = answer->frame;
-    struct bins_selection selection =
-        bins_select(&frame->info.bins, question->range, question->bins);
-    add_heading(answer->json, &frame->info, &selection.merged);
-    if (question->is_measurement)
-        add_measurement(answer, &selection);
+    struct job *job = context;
+    const struct spectrum_query *query = &job->query;
+    const struct frame *frame = job->frame;
+    struct bins_selection selection = bins_select(&frame->info.bins, query->range, query->bins);
+    add_heading(job->json, &frame->info, &selection.merged);
+    if (query->is_measurement)
+        add_measurement(job, &selection);
 
-    char *fields = cJSON_PrintUnformatted(answer->json);
-    answer->text = g_string_new_len(fields, (gssize)strlen(fields) - 1); /* left open */
+    char *fields = cJSON_PrintUnformatted(job->json);
+    GString *text = g_string_new_len(fields, (gssize)strlen(fields) - 1); /* left open */
     cJSON_free(fields);
-    if (!question->is_measurement) {
-        append_trace(answer->text, "mean_dbfs", &selection, question->merge, frame->mean);
-        append_trace(answer->text, "peak_dbfs", &selection, MERGE_MAX, frame->peak);
+    if (!query->is_measurement) {
+        append_trace(text, "mean_dbfs", &selection, query->merge, frame->mean);
+        append_trace(text, "peak_dbfs", &selection, MERGE_MAX, frame->peak);
     }
-    g_string_append_c(answer->text, '}');
+    reply->body = g_string_free_to_bytes(g_string_append_c(text, '}'));
+    return true;
 }
 
-static void do_work(uv_work_t *work)
+static void free_job(void *context, bool is_answered G_GNUC_UNUSED)
 {
-    run_low_priority(write_text, work->data);
+    g_autofree struct job *job = context;
+    frame_unref(job->frame);
+    cJSON_Delete(job->json);
 }
 
-static void answer_free(void *data)
+void spectrum_reply_send(struct measure *measure, struct http_request *request,
+                         const struct spectrum_query *query, struct frame *frame, cJSON *json,
+                         struct claim *claim)
 {
-    struct answer *answer = data;
-    budget_release(answer->claim);
-    g_string_free(answer->text, true);
-    g_free(answer);
-}
-
-static void send_text(uv_work_t *work, int status G_GNUC_UNUSED)
-{
-    struct answer *answer = work->data;
-    frame_unref(answer->frame);
-    cJSON_Delete(answer->json);
-    if (answer->request)
-        reply_json_bytes(
-            answer->request, 200,
-            g_bytes_new_with_free_func(answer->text->str, answer->text->len, answer_free, answer));
-    else
-        answer_free(answer);
-}
-
-static void on_abandon(void *context)
-{
-    struct answer *answer = context;
-    answer->request = NULL;
-}
-
-void answer_send(uv_loop_t *loop, struct http_request *request, const struct question *question,
-                 struct frame *frame, cJSON *json, struct budget_claim *claim)
-{
-    struct answer *answer = g_new(struct answer, 1);
-    *answer = (struct answer){.work.data = answer,
-                              .request = request,
-                              .question = *question,
-                              .frame = frame_ref(frame),
-                              .json = json,
-                              .claim = claim};
-    http_defer(request, on_abandon, answer);
-    uv_queue_work(loop, &answer->work, do_work, send_text);
+    static const struct job_type type = {.run = write_text, .finish = free_job};
+    struct job job = {*query, frame_ref(frame), json};
+    job_queue_submit(measure->replies, request, claim, &type, g_memdup2(&job, sizeof job));
 }

@@ -10,7 +10,7 @@ enum {
     OUTGOING_QUEUE_MAX_IN_FLIGHT = 20,
 };
 
-struct outgoing_queue_message {
+struct mqtt_message {
     char *topic, *payload;
     bool is_retained;
     int id; /* for the taker to fill in */
@@ -25,17 +25,18 @@ struct outgoing_queue;
 
 /* The caller owns the result. */
 struct outgoing_queue *outgoing_queue_create(void);
-void outgoing_queue_destroy(struct outgoing_queue *bag);
+void outgoing_queue_destroy(struct outgoing_queue *queue);
 
 /* Copies both, and drops the oldest message if it is full. A retained value replaces the one
  * before. Returns false if that was the same. */
-bool outgoing_queue_put(struct outgoing_queue *bag, const char *topic, const char *payload,
+bool outgoing_queue_put(struct outgoing_queue *queue, const char *topic, const char *payload,
                         bool is_retained);
-/* The next to send, borrowed until its receipt; NULL if none waits or too many are in flight. */
-struct outgoing_queue_message *outgoing_queue_take(struct outgoing_queue *bag);
-void outgoing_queue_on_receipt(struct outgoing_queue *bag, int id);
+/* The next to send, borrowed until it is acknowledged; NULL if none waits or too many are in
+ * flight. */
+struct mqtt_message *outgoing_queue_take(struct outgoing_queue *queue);
+void outgoing_queue_on_ack(struct outgoing_queue *queue, int id);
 /* For a new connection: what was in flight waits again, and so does every retained value. */
-void outgoing_queue_start_over(struct outgoing_queue *bag);
+void outgoing_queue_requeue(struct outgoing_queue *queue);
 
-bool outgoing_queue_is_empty(struct outgoing_queue *bag);
-struct outgoing_queue_counts outgoing_queue_get_counts(struct outgoing_queue *bag);
+bool outgoing_queue_is_empty(struct outgoing_queue *queue);
+struct outgoing_queue_counts outgoing_queue_get_counts(struct outgoing_queue *queue);

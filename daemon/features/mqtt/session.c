@@ -19,7 +19,7 @@ enum {
 struct mqtt_session {
     struct mosquitto *client;
     const struct mqtt_broker *broker;
-    mqtt_receipt *on_receipt;
+    mqtt_ack *on_ack;
     void *context;
     double greeting_deadline_s;
     bool is_accepted;
@@ -58,7 +58,7 @@ static void on_connect(struct mosquitto *client G_GNUC_UNUSED, void *context, in
 static void on_publish(struct mosquitto *client G_GNUC_UNUSED, void *context, int message_id)
 {
     struct mqtt_session *session = context;
-    session->on_receipt(session->context, message_id);
+    session->on_ack(session->context, message_id);
 }
 
 /* OpenSSL would otherwise ask for an encrypted key's pass phrase on the terminal. */
@@ -98,12 +98,11 @@ static bool connect_client(struct mqtt_session *session)
            check(session, mosquitto_connect(client, broker->host, broker->port, KEEPALIVE_S));
 }
 
-struct mqtt_session *mqtt_session_open(const struct mqtt_broker *broker, mqtt_receipt *on_receipt,
+struct mqtt_session *mqtt_session_open(const struct mqtt_broker *broker, mqtt_ack *on_ack,
                                        void *context, struct error *err)
 {
     struct mqtt_session *session = g_new(struct mqtt_session, 1);
-    *session =
-        (struct mqtt_session){.broker = broker, .on_receipt = on_receipt, .context = context};
+    *session = (struct mqtt_session){.broker = broker, .on_ack = on_ack, .context = context};
     session->client = mosquitto_new(broker->client_id, true, session);
     if (!(session->client ? connect_client(session) : check(session, MOSQ_ERR_ERRNO))) {
         *err = session->failure;
@@ -114,9 +113,9 @@ struct mqtt_session *mqtt_session_open(const struct mqtt_broker *broker, mqtt_re
     return session;
 }
 
-void mqtt_session_close(struct mqtt_session *session, bool is_leaving)
+void mqtt_session_close(struct mqtt_session *session, bool is_closing)
 {
-    if (is_leaving)
+    if (is_closing)
         mosquitto_disconnect(session->client);
     mosquitto_destroy(session->client);
     g_free(session);

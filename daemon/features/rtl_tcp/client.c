@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/iq_convert.h"
+#include "http/rate_limit.h"
 
 enum {
     CHUNK_SAMPLES = 32768,
@@ -19,12 +21,12 @@ struct client {
     const struct client_host *host;
     int fd;
     uv_poll_t poll;
+    uv_async_t wakeup; /* from the ring */
     bool awaits_room;
     char peer[INET6_ADDRSTRLEN];
 
     struct protocol protocol;
-    uint64_t second_began_ms;
-    unsigned commands_this_second;
+    struct rate_limit command_rate;
 
     struct ring_cursor cursor;
     size_t filled, sent; /* of `bytes` */
@@ -40,22 +42,19 @@ static bool end(struct client *client, enum client_end why)
 
 static bool is_far_behind(struct client *client, const struct ring_span *span)
 {
-    struct ring_cursor newest;
-    ring_attach(client->host->ring, &newest, 0, false);
-    double behind_samples = (double)(newest.position - client->cursor.position);
-    ring_detach(client->host->ring, &newest);
+    double behind_samples = (double)ring_backlog(client->host->ring, &client->cursor);
     return span->is_paced &&
            behind_samples > CLIENT_MAX_BEHIND_S * span->params.tuning.sample_rate_hz;
 }
 
 /* A sweep's hops are passed over. Returns false if the samples have been overwritten. */
-static bool refill(struct client *client, const struct ring_span *span)
+static bool refill(struct client *client, struct ring_span *span)
 {
     struct ring *ring = client->host->ring;
     if (span->params.is_sweeping)
-        return ring_read(ring, &client->cursor, NULL, span->count);
-    size_t count = MIN(span->count, CHUNK_SAMPLES);
-    if (!ring_read(ring, &client->cursor, client->samples, count))
+        return ring_read(ring, &client->cursor, span, NULL);
+    size_t count = span->count = MIN(span->count, CHUNK_SAMPLES);
+    if (!ring_read(ring, &client->cursor, span, client->samples))
         return false;
     iq_to_cu8(span->params.tuning.format, client->samples, count, client->bytes);
     if (span->params.analysis.swap_iq)
@@ -87,8 +86,8 @@ static bool send_samples(struct client *client, bool *has_more)
         if (!flush(client))
             return end(client, CLIENT_LEFT);
         struct ring_span span;
-        uint64_t skipped;
-        enum ring_result found = ring_peek(client->host->ring, &client->cursor, 0, &span, &skipped);
+        uint64_t skipped = 0;
+        enum ring_result found = ring_peek(client->host->ring, &client->cursor, &span, &skipped);
         bool is_full = client->sent < client->filled;
         if (skipped || (is_full && found == RING_SAMPLES && is_far_behind(client, &span)))
             return end(client, CLIENT_TOO_SLOW);
@@ -104,16 +103,6 @@ static bool send_samples(struct client *client, bool *has_more)
     return true;
 }
 
-static bool count_command(struct client *client)
-{
-    uint64_t now_ms = uv_now(client->host->loop);
-    if (now_ms - client->second_began_ms >= 1000) {
-        client->second_began_ms = now_ms;
-        client->commands_this_second = 0;
-    }
-    return ++client->commands_this_second <= CLIENT_MAX_COMMANDS_PER_S;
-}
-
 /* Returns false if the client has ended. */
 static bool read_commands(struct client *client)
 {
@@ -122,15 +111,18 @@ static bool read_commands(struct client *client)
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
         return end(client, CLIENT_LEFT);
     for (ssize_t i = 0; i < count; i++) {
-        struct command command;
+        struct tuning_command command;
         if (!protocol_take(&client->protocol, bytes[i], &command))
             continue;
-        if (!count_command(client))
-            return end(client, CLIENT_TOO_TALKATIVE);
+        if (rate_limit_count(&client->command_rate, CLIENT_MAX_COMMANDS_PER_S, 1,
+                             clock_monotonic_s()) != RATE_ALLOWED)
+            return end(client, CLIENT_FLOODS);
         client->host->on_command(client->host->context, command);
     }
     return !client->protocol.is_browser || end(client, CLIENT_IS_BROWSER);
 }
+
+static void send_more(struct client *client);
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
@@ -138,7 +130,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     if (status < 0)
         end(client, CLIENT_LEFT);
     else if ((!(events & UV_READABLE) || read_commands(client)) && (events & UV_WRITABLE))
-        client_pump(client);
+        send_more(client);
 }
 
 static void watch(struct client *client, bool awaits_room)
@@ -147,11 +139,33 @@ static void watch(struct client *client, bool awaits_room)
     uv_poll_start(&client->poll, UV_READABLE | (awaits_room ? UV_WRITABLE : 0), on_ready);
 }
 
-void client_pump(struct client *client)
+static void send_more(struct client *client)
 {
     bool has_more;
-    if (send_samples(client, &has_more) && has_more != client->awaits_room)
+    if (!send_samples(client, &has_more))
+        return;
+    if (has_more != client->awaits_room)
         watch(client, has_more);
+    /* A client whose socket stays full is looked at again as its backlog grows. */
+    struct ring *ring = client->host->ring;
+    struct ring_extent extent;
+    if (!has_more)
+        ring_request_wake(ring, &client->cursor, 1);
+    else if (!ring_get_extent(ring, &extent) || !extent.has_ended)
+        ring_request_wake(ring, &client->cursor,
+                          ring_backlog(ring, &client->cursor) + CHUNK_SAMPLES);
+}
+
+static void on_wakeup(uv_async_t *wakeup)
+{
+    struct client *client = wakeup->data;
+    if (!uv_is_closing((uv_handle_t *)&client->poll))
+        send_more(client);
+}
+
+static void wake(void *context)
+{
+    uv_async_send(context);
 }
 
 struct client *client_open(const struct client_host *host, int fd, const char *peer,
@@ -166,23 +180,30 @@ struct client *client_open(const struct client_host *host, int fd, const char *p
     client->protocol = protocol_start(source_name);
     client->filled = PROTOCOL_GREETING_BYTES;
     memcpy(client->bytes, client->protocol.greeting, client->filled);
-    ring_attach(host->ring, &client->cursor, 0, false);
+    uv_async_init(host->loop, &client->wakeup, on_wakeup);
+    client->cursor = (struct ring_cursor){.wake = wake, .context = &client->wakeup};
+    ring_attach(host->ring, &client->cursor);
 
     uv_poll_init(host->loop, &client->poll, fd);
-    client->poll.data = client;
+    client->poll.data = client->wakeup.data = client;
     watch(client, true);
     return client;
 }
 
-static void on_closed(uv_handle_t *handle)
+static void on_wakeup_closed(uv_handle_t *handle)
 {
     g_free(handle->data);
+}
+
+static void on_poll_closed(uv_handle_t *handle)
+{
+    uv_close((uv_handle_t *)&((struct client *)handle->data)->wakeup, on_wakeup_closed);
 }
 
 void client_close(struct client *client)
 {
     ring_detach(client->host->ring, &client->cursor);
-    uv_close((uv_handle_t *)&client->poll, on_closed);
+    uv_close((uv_handle_t *)&client->poll, on_poll_closed);
     close(client->fd);
 }
 

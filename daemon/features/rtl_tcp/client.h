@@ -1,4 +1,4 @@
-/* One connection to an outlet. It reads the ring at its own pace, so the ring is its only queue.
+/* One connection to a server. It reads the ring at its own pace, so the ring is its only queue.
  * Loop thread. */
 #pragma once
 
@@ -17,7 +17,7 @@ enum client_end {
     CLIENT_LEFT,
     CLIENT_HAD_ALL, /* the input has ended */
     CLIENT_TOO_SLOW,
-    CLIENT_TOO_TALKATIVE,
+    CLIENT_FLOODS,
     CLIENT_IS_BROWSER,
 };
 
@@ -27,7 +27,7 @@ struct client_host {
     uv_loop_t *loop;
     struct ring *ring;
     uint64_t *bytes_sent;
-    void (*on_command)(void *context, struct command command);
+    void (*on_command)(void *context, struct tuning_command command);
     /* Must close the client. */
     void (*on_end)(void *context, struct client *client, enum client_end end);
     void *context;
@@ -39,6 +39,4 @@ struct client *client_open(const struct client_host *host, int fd, const char *p
 /* Its memory is freed once the loop has let go. */
 void client_close(struct client *client);
 
-/* Sends what is new in the ring. May call on_end. */
-void client_pump(struct client *client);
 const char *client_peer(const struct client *client);

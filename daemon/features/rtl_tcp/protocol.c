@@ -65,35 +65,35 @@ static bool opens_as_browser(const uint8_t *command)
     return false;
 }
 
-static struct command interpret(const struct protocol *protocol)
+static struct tuning_command interpret(const struct protocol *protocol)
 {
-    static const struct command nothing = {COMMAND_NOTHING, 0};
+    static const struct tuning_command nothing = {COMMAND_NOTHING, 0};
     uint32_t value;
     memcpy(&value, protocol->command + 1, sizeof value);
     value = GUINT32_FROM_BE(value);
     switch (protocol->command[0]) {
     case SET_FREQUENCY:
-        return (struct command){COMMAND_FREQUENCY, value};
+        return (struct tuning_command){COMMAND_FREQUENCY, value};
     case SET_RATE:
-        return (struct command){COMMAND_SAMPLE_RATE, value};
+        return (struct tuning_command){COMMAND_SAMPLE_RATE, value};
     case SET_MANUAL_GAIN: /* manual mode begins with the gain that follows */
-        return value == 0 ? (struct command){COMMAND_GAIN, NAN} : nothing;
+        return value == 0 ? (struct tuning_command){COMMAND_GAIN, NAN} : nothing;
     case SET_GAIN:
-        return (struct command){COMMAND_GAIN, (int32_t)value / 10.0};
+        return (struct tuning_command){COMMAND_GAIN, (int32_t)value / 10.0};
     case SET_PPM:
-        return (struct command){COMMAND_PPM, (int32_t)value};
+        return (struct tuning_command){COMMAND_PPM, (int32_t)value};
     case SET_DIRECT_SAMPLING:
-        return value <= 2 ? (struct command){COMMAND_DIRECT_SAMPLING, value} : nothing;
+        return value <= 2 ? (struct tuning_command){COMMAND_DIRECT_SAMPLING, value} : nothing;
     case SET_GAIN_INDEX:
         return value < protocol->gain_count
-                   ? (struct command){COMMAND_GAIN, protocol->gains_db[value]}
+                   ? (struct tuning_command){COMMAND_GAIN, protocol->gains_db[value]}
                    : nothing;
     default:
         return nothing;
     }
 }
 
-bool protocol_take(struct protocol *protocol, uint8_t byte, struct command *command)
+bool protocol_take(struct protocol *protocol, uint8_t byte, struct tuning_command *command)
 {
     protocol->command[protocol->filled++] = byte;
     if (protocol->filled < PROTOCOL_COMMAND_BYTES)

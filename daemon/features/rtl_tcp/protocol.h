@@ -21,7 +21,7 @@ enum command_key {
 /* The settings' keys, by value. */
 extern const char *const command_key_names[];
 
-struct command {
+struct tuning_command {
     enum command_key key;
     double value; /* as in receiver_settings: a gain of NAN is automatic */
 };
@@ -40,5 +40,5 @@ struct protocol {
 
 /* `source_name` is the name in the source's status. What is no dongle passes for an R820T. */
 struct protocol protocol_start(const char *source_name);
-/* Takes the next byte from the client. Returns true, and fills *wish, if it ends a command. */
-bool protocol_take(struct protocol *protocol, uint8_t byte, struct command *command);
+/* Takes the next byte from the client. Returns true, and fills *command, if it ends a command. */
+bool protocol_take(struct protocol *protocol, uint8_t byte, struct tuning_command *command);

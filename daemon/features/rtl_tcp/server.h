@@ -1,27 +1,32 @@
-/* One receiver's rtl_tcp port: whom it admits, and its clients. Loop thread. */
+/* One receiver's rtl_tcp port: whom it admits, and its clients. The feature's part in a receiver.
+ * Loop thread. */
 #pragma once
 
+#include "features/rtl_tcp/client.h"
 #include "features/rtl_tcp/remote_tuning.h"
+#include "http/listener.h"
 
 enum {
-    OUTLET_MAX_CLIENTS = 16
+    SHARE_MAX_CLIENTS = 16
 };
 
-/* Its strings are borrowed until the loop runs again. */
-struct outlet_status {
-    const char *id, *address;
-    const char *peers[OUTLET_MAX_CLIENTS];
-    bool obeys_tuning;
-    uint64_t clients, clients_refused, clients_dropped, bytes_sent;
-    struct remote_tuning_counts remote_tuning;
+struct share_server {
+    struct dispatcher *dispatcher;
+    struct share_log log;
+    struct remote_tuning *remote_tuning;
+
+    int listener_fd;
+    char address[LISTENER_ADDRESS_BYTES];
+    uv_poll_t listener;
+    uv_timer_t accept_pause;
+
+    struct client_host host;
+    GPtrArray *clients; /* NULL if the receiver is not shared */
+    uint64_t clients_refused, clients_dropped, bytes_sent;
 };
 
-struct outlet;
-
-/* Listens for the station's receiver of that index. The caller owns the result. */
-struct outlet *outlet_open(struct app *app, size_t index, struct error *err);
-/* Destroy once the loop has drained. */
-void outlet_close(struct outlet *outlet);
-void outlet_destroy(struct outlet *outlet);
-
-struct outlet_status outlet_get_status(const struct outlet *outlet);
+/* As in struct feature_part. */
+bool share_server_open(void *state, struct app *app, struct dispatcher *dispatcher,
+                       struct error *err);
+void share_server_close(void *state);
+void share_server_destroy(void *state);

@@ -14,7 +14,7 @@ static const double max_work = 2.5e9;
 static const double crowd_work = 5e7;
 
 enum {
-    CROWD_SEATS = 32,
+    CROWD_SUBSCRIPTIONS = 32,
     MAX_DENSITY_VIEWS = 16,
     DENSITY_COLUMNS = 1024,
 };
@@ -25,7 +25,7 @@ struct broadcasts {
     double *work;
     GHashTable *by_key;
     struct encoder *encoder;
-    unsigned seats, density_views;
+    unsigned subscriptions, density_views;
     uint64_t skipped;
     double catch_up_from_s; /* monotonic */
 };
@@ -34,8 +34,8 @@ struct broadcast {
     struct broadcasts *all;
     char *key;
     struct view view;
-    struct subscriber listener;
-    GQueue seats;
+    struct subscriber subscriber;
+    GQueue subscriptions;
     double work;
     uint32_t sequence;
     struct merger *merger; /* for traces */
@@ -75,30 +75,31 @@ uint64_t broadcasts_skipped(const struct broadcasts *all)
 
 /* Flags tell what happened since a client's last frame, so one that missed some gets its own copy.
  */
-static bool offer_with_flags(struct seat *seat, const GByteArray *encoded, unsigned flags)
+static bool offer_with_flags(struct subscription *subscription, const GByteArray *encoded,
+                             unsigned flags)
 {
     g_autofree uint8_t *bytes = g_memdup2(encoded->data, encoded->len);
     bytes[ENCODER_FLAGS_OFFSET] = (uint8_t)flags;
     struct websocket_message *message = websocket_message_binary(bytes, encoded->len);
-    bool is_sent = websocket_offer(seat->socket, message);
+    bool is_sent = websocket_offer(subscription->socket, message);
     websocket_message_unref(message);
     return is_sent;
 }
 
-static void send_to_seats(struct broadcast *broadcast, const GByteArray *encoded,
-                          uint64_t generation)
+static void send_to_subscribers(struct broadcast *broadcast, const GByteArray *encoded,
+                                uint64_t generation)
 {
     unsigned shared_flags = encoded->data[ENCODER_FLAGS_OFFSET];
     struct websocket_message *message = websocket_message_binary(encoded->data, encoded->len);
-    for (GList *link = broadcast->seats.head; link; link = link->next) {
-        struct seat *seat = link->data;
-        unsigned flags = shared_flags | seat->missed_flags;
-        if (seat->generation != 0 && seat->generation != generation)
+    for (GList *link = broadcast->subscriptions.head; link; link = link->next) {
+        struct subscription *subscription = link->data;
+        unsigned flags = shared_flags | subscription->missed_flags;
+        if (subscription->generation != 0 && subscription->generation != generation)
             flags |= FRAME_SETTINGS_CHANGED;
-        bool is_sent = flags == shared_flags ? websocket_offer(seat->socket, message)
-                                             : offer_with_flags(seat, encoded, flags);
-        seat->generation = generation;
-        seat->missed_flags = is_sent ? 0 : flags;
+        bool is_sent = flags == shared_flags ? websocket_offer(subscription->socket, message)
+                                             : offer_with_flags(subscription, encoded, flags);
+        subscription->generation = generation;
+        subscription->missed_flags = is_sent ? 0 : flags;
         broadcast->all->skipped += !is_sent;
     }
     websocket_message_unref(message);
@@ -109,10 +110,10 @@ static void send_traces(void *context, const struct frame_info *info, const floa
                         const float *peak)
 {
     struct broadcast *broadcast = context;
-    send_to_seats(broadcast,
-                  encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding, info,
-                                       broadcast->sequence, mean, peak),
-                  info->generation);
+    send_to_subscribers(broadcast,
+                        encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding,
+                                             info, broadcast->sequence, mean, peak),
+                        info->generation);
 }
 
 static void broadcast_free(struct broadcast *broadcast)
@@ -133,18 +134,18 @@ static void encode_density(uv_work_t *request)
 static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
 {
     struct broadcast *broadcast = request->data;
-    send_to_seats(broadcast, broadcast->job.encoded, broadcast->job.frame->info.generation);
+    send_to_subscribers(broadcast, broadcast->job.encoded, broadcast->job.frame->info.generation);
     g_clear_pointer(&broadcast->job.frame, frame_unref);
-    if (broadcast->seats.length == 0)
+    if (broadcast->subscriptions.length == 0)
         broadcast_free(broadcast);
 }
 
-/* When a crowd is more than the loop can serve, it gets fewer and longer frames. Otherwise the
- * lanes would be held back, and samples lost. */
+/* When a crowd is more than the loop can serve, it gets fewer and longer frames. Otherwise each
+ * frame would come late. */
 static bool is_overloaded(const struct broadcasts *all)
 {
     return dispatcher_is_behind(all->dispatcher) &&
-           (all->seats > CROWD_SEATS || *all->work > crowd_work);
+           (all->subscriptions > CROWD_SUBSCRIPTIONS || *all->work > crowd_work);
 }
 
 static void on_frame(void *context, struct frame *frame)
@@ -155,7 +156,8 @@ static void on_frame(void *context, struct frame *frame)
         return;
     }
     if (broadcast->job.frame) {
-        broadcast->all->skipped += broadcast->seats.length; /* the next one holds its counts too */
+        broadcast->all->skipped +=
+            broadcast->subscriptions.length; /* the next one holds its counts too */
         return;
     }
     broadcast->job.columns = bins_select(&frame->info.bins, broadcast->view.range, DENSITY_COLUMNS);
@@ -191,7 +193,7 @@ static void on_change(void *context, unsigned changes)
     struct broadcast *broadcast = context;
     if (changes & CHANGE_SETTINGS)
         set_work(broadcast,
-                 work_for(broadcast->all, broadcast->listener.fft_stream, &broadcast->view));
+                 work_for(broadcast->all, broadcast->subscriber.fft_stream, &broadcast->view));
     if (changes & CHANGE_SILENCE && broadcast->merger)
         merger_flush(broadcast->merger);
 }
@@ -205,21 +207,23 @@ static char *key_for(enum fft_stream fft_stream, const struct view *view)
                            view->encoding);
 }
 
-bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat,
-                         enum fft_stream fft_stream, const struct view *view, struct error *err)
+bool broadcasts_can_subscribe(const struct broadcasts *all, const struct subscription *subscription,
+                              enum fft_stream fft_stream, const struct view *view,
+                              struct error *err)
 {
     g_autofree char *key = key_for(fft_stream, view);
     if (g_hash_table_contains(all->by_key, key))
         return true;
 
-    bool frees_one = seat->broadcast && seat->broadcast->seats.length == 1;
+    bool frees_one = subscription->broadcast && subscription->broadcast->subscriptions.length == 1;
     if (fft_stream == FFT_STREAM_PERSISTENCE)
         return all->density_views - frees_one < MAX_DENSITY_VIEWS ||
                error_set(err, ERROR_LIMIT,
                          "persistence is limited to %d different views, and all are in use",
                          MAX_DENSITY_VIEWS);
 
-    double more_work = work_for(all, fft_stream, view) - (frees_one ? seat->broadcast->work : 0);
+    double more_work =
+        work_for(all, fft_stream, view) - (frees_one ? subscription->broadcast->work : 0);
     return more_work <= 0 || *all->work + more_work <= max_work ||
            error_set(err, ERROR_LIMIT,
                      "the server is at its limit of different views; ask for fewer bins or fps");
@@ -233,7 +237,7 @@ static struct broadcast *broadcast_open(struct broadcasts *all, char *key,
     *broadcast = (struct broadcast){
         .all = all,
         .view = *view,
-        .listener = {.on_frame = on_frame, .on_change = on_change, .context = broadcast},
+        .subscriber = {.on_frame = on_frame, .on_change = on_change, .context = broadcast},
         .job.request.data = broadcast,
     };
     broadcast->key = key;
@@ -245,70 +249,71 @@ static struct broadcast *broadcast_open(struct broadcasts *all, char *key,
     }
     set_work(broadcast, work_for(all, fft_stream, view));
     g_hash_table_insert(all->by_key, key, broadcast);
-    dispatcher_subscribe(all->dispatcher, fft_stream, &broadcast->listener);
+    dispatcher_subscribe(all->dispatcher, fft_stream, &broadcast->subscriber);
     return broadcast;
 }
 
-void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum fft_stream fft_stream,
-                     const struct view *view)
+void broadcasts_subscribe(struct broadcasts *all, struct subscription *subscription,
+                          enum fft_stream fft_stream, const struct view *view)
 {
     g_autofree char *key = key_for(fft_stream, view);
     struct broadcast *broadcast = g_hash_table_lookup(all->by_key, key);
     if (!broadcast)
         broadcast = broadcast_open(all, g_steal_pointer(&key), fft_stream, view);
-    if (broadcast == seat->broadcast)
+    if (broadcast == subscription->broadcast)
         return;
-    broadcasts_leave(seat);
-    seat->broadcast = broadcast;
-    seat->link = (GList){.data = seat};
-    g_queue_push_tail_link(&broadcast->seats, &seat->link);
-    all->seats++;
+    broadcasts_unsubscribe(subscription);
+    subscription->broadcast = broadcast;
+    subscription->link = (GList){.data = subscription};
+    g_queue_push_tail_link(&broadcast->subscriptions, &subscription->link);
+    all->subscriptions++;
 }
 
-static void send_to_newcomer(void *context, const struct frame_info *info, const float *mean,
-                             const float *peak)
+static void send_to_new_viewer(void *context, const struct frame_info *info, const float *mean,
+                               const float *peak)
 {
-    struct seat *seat = context;
-    struct broadcast *broadcast = seat->broadcast;
+    struct subscription *subscription = context;
+    struct broadcast *broadcast = subscription->broadcast;
     broadcast->sequence = MAX(broadcast->sequence, 1);
     const GByteArray *encoded =
         encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding, info,
                              broadcast->sequence - 1, mean, peak);
-    offer_with_flags(seat, encoded, info->flags);
-    seat->generation = info->generation;
+    offer_with_flags(subscription, encoded, info->flags);
+    subscription->generation = info->generation;
 }
 
-void broadcasts_catch_up(struct seat *seat)
+void broadcasts_send_last_sweep(struct subscription *subscription)
 {
     /* A wide sweep takes milliseconds to merge, so a rush of newcomers gets a tenth of the loop. */
     const double slow_sweep_s = 0.5, rest_per_busy = 9;
-    struct broadcasts *all = seat->broadcast->all;
+    struct broadcasts *all = subscription->broadcast->all;
     const struct frame *frame = dispatcher_latest(all->dispatcher, FFT_STREAM_MAIN);
     double began_s = clock_monotonic_s();
     if (!frame || !dispatcher_params(all->dispatcher)->is_sweeping ||
         frame->info.duration_s < slow_sweep_s || began_s < all->catch_up_from_s)
         return;
-    struct merger *merger = merger_create(&seat->broadcast->view, send_to_newcomer, seat);
+    struct merger *merger =
+        merger_create(&subscription->broadcast->view, send_to_new_viewer, subscription);
     merger_add(merger, frame, false);
     merger_destroy(merger);
     double ended_s = clock_monotonic_s();
     all->catch_up_from_s = ended_s + rest_per_busy * (ended_s - began_s);
 }
 
-void broadcasts_leave(struct seat *seat)
+void broadcasts_unsubscribe(struct subscription *subscription)
 {
-    struct broadcast *broadcast = g_steal_pointer(&seat->broadcast);
+    struct broadcast *broadcast = g_steal_pointer(&subscription->broadcast);
     if (!broadcast)
         return;
-    g_queue_unlink(&broadcast->seats, &seat->link);
-    broadcast->all->seats--;
-    if (broadcast->seats.length > 0)
+    g_queue_unlink(&broadcast->subscriptions, &subscription->link);
+    broadcast->all->subscriptions--;
+    if (broadcast->subscriptions.length > 0)
         return;
 
-    broadcast->all->density_views -= broadcast->listener.fft_stream == FFT_STREAM_PERSISTENCE;
+    broadcast->all->density_views -= broadcast->subscriber.fft_stream == FFT_STREAM_PERSISTENCE;
     set_work(broadcast, 0);
     g_hash_table_remove(broadcast->all->by_key, broadcast->key);
-    dispatcher_unsubscribe(&broadcast->listener);
+    dispatcher_unsubscribe(&broadcast->subscriber);
     if (!broadcast->job.frame)
         broadcast_free(broadcast);
 }

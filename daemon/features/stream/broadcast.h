@@ -10,7 +10,7 @@
 struct broadcasts;
 
 /* A viewer's place in a broadcast. It lives in the viewer, who zeroes it and sets `socket`. */
-struct seat {
+struct subscription {
     struct websocket *socket;
     struct broadcast *broadcast;
     GList link;
@@ -18,22 +18,25 @@ struct seat {
     unsigned missed_flags;
 };
 
-/* Borrows the hub. `work` is a tally that all receivers share, since they share the loop. The
- * caller owns the result. */
+/* Borrows the dispatcher. `work` is a total that all receivers share, since they share the loop.
+ * The caller owns the result. */
 struct broadcasts *broadcasts_create(uv_loop_t *loop, struct dispatcher *dispatcher, double *work);
-/* Call once every seat is left and the loop has drained. */
+/* Call once every subscription has ended and the loop has drained. */
 void broadcasts_destroy(struct broadcasts *all);
 /* Frames that viewers missed by being slow. */
 uint64_t broadcasts_skipped(const struct broadcasts *all);
 
-/* Fails with ERROR_LIMIT if moving the seat there would take more work than the loop can spare. */
-bool broadcasts_can_seat(const struct broadcasts *all, const struct seat *seat,
-                         enum fft_stream fft_stream, const struct view *view, struct error *err);
-/* Moves the seat to that view, whether or not there is room. LANE_PERSISTENCE gives density frames.
+/* Fails with ERROR_LIMIT if moving the subscription there would take more work than the loop can
+ * spare. */
+bool broadcasts_can_subscribe(const struct broadcasts *all, const struct subscription *subscription,
+                              enum fft_stream fft_stream, const struct view *view,
+                              struct error *err);
+/* Moves the subscription to that view, whether or not there is room. FFT_STREAM_PERSISTENCE gives
+ * density frames.
  */
-void broadcasts_seat(struct broadcasts *all, struct seat *seat, enum fft_stream fft_stream,
-                     const struct view *view);
-/* Sends a seat of the main lane the last sweep, if the next may be long in coming. */
-void broadcasts_catch_up(struct seat *seat);
-/* Does nothing to a seat that is in no broadcast. */
-void broadcasts_leave(struct seat *seat);
+void broadcasts_subscribe(struct broadcasts *all, struct subscription *subscription,
+                          enum fft_stream fft_stream, const struct view *view);
+/* Sends a subscriber of the main stream the last sweep, if the next may be long in coming. */
+void broadcasts_send_last_sweep(struct subscription *subscription);
+/* Does nothing to a subscription that is in no broadcast. */
+void broadcasts_unsubscribe(struct subscription *subscription);

@@ -3,26 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/json.h"
-#include "http/reply.h"
-
-enum {
-
-    /* A client that is this many seconds' worth of messages past the limit is closed. */
-    MAX_OVERDRAFT_S = 4,
-};
+#include "app/json_socket.h"
 
 struct viewer {
-    struct websocket *socket;
+    struct json_socket socket;
     struct dispatcher *dispatcher;
     struct broadcasts *broadcasts;
     struct view view;
-    struct seat traces, density;
-
-    double max_messages_per_s;
-    double allowance, allowance_at_s; /* messages that may come at once */
-    unsigned refused;                 /* since the allowance was last whole */
+    struct subscription traces, density;
 };
 
 static enum fft_stream stream_for(const struct viewer *viewer, const struct view *view)
@@ -33,56 +21,43 @@ static enum fft_stream stream_for(const struct viewer *viewer, const struct view
                         : FFT_STREAM_MAIN;
 }
 
-static void take_seats(struct viewer *viewer)
+static void subscribe(struct viewer *viewer)
 {
     const struct view *view = &viewer->view;
-    broadcasts_seat(viewer->broadcasts, &viewer->traces, stream_for(viewer, view), view);
+    broadcasts_subscribe(viewer->broadcasts, &viewer->traces, stream_for(viewer, view), view);
     if (view->persistence && !dispatcher_params(viewer->dispatcher)->is_sweeping)
-        broadcasts_seat(viewer->broadcasts, &viewer->density, FFT_STREAM_PERSISTENCE, view);
+        broadcasts_subscribe(viewer->broadcasts, &viewer->density, FFT_STREAM_PERSISTENCE, view);
     else
-        broadcasts_leave(&viewer->density);
+        broadcasts_unsubscribe(&viewer->density);
 }
 
-struct viewer *viewer_create(struct websocket *socket, struct dispatcher *dispatcher,
-                             struct broadcasts *broadcasts, unsigned max_messages_per_s)
+struct viewer *viewer_create(const struct app *app, struct websocket *socket,
+                             struct dispatcher *dispatcher, struct broadcasts *broadcasts)
 {
     struct viewer *viewer = g_new(struct viewer, 1);
-    *viewer = (struct viewer){.socket = socket,
+    *viewer = (struct viewer){.socket = {app, .websocket = socket},
                               .dispatcher = dispatcher,
                               .broadcasts = broadcasts,
                               .view = view_default(),
                               .traces.socket = socket,
-                              .density.socket = socket,
-                              .max_messages_per_s = max_messages_per_s,
-                              .allowance = max_messages_per_s};
-    take_seats(viewer);
+                              .density.socket = socket};
+    subscribe(viewer);
     return viewer;
 }
 
-void viewer_catch_up(struct viewer *viewer)
+void viewer_send_last_sweep(struct viewer *viewer)
 {
-    broadcasts_catch_up(&viewer->traces);
+    broadcasts_send_last_sweep(&viewer->traces);
 }
 
 void viewer_destroy(struct viewer *viewer)
 {
-    broadcasts_leave(&viewer->traces);
-    broadcasts_leave(&viewer->density);
+    broadcasts_unsubscribe(&viewer->traces);
+    broadcasts_unsubscribe(&viewer->density);
     g_free(viewer);
 }
 
-/* Takes the JSON. `request` may be NULL. */
-static void answer(struct viewer *viewer, const cJSON *request, cJSON *json)
-{
-    const cJSON *id = cJSON_GetObjectItemCaseSensitive(request, "id");
-    if (cJSON_IsNumber(id))
-        cJSON_AddNumberToObject(json, "id", id->valuedouble);
-    struct websocket_message *message = reply_message(json);
-    websocket_send(viewer->socket, message);
-    websocket_message_unref(message);
-}
-
-static void answer_view(struct viewer *viewer, const cJSON *request)
+static void send_view(struct viewer *viewer, const cJSON *request)
 {
     struct view view = viewer->view;
     struct spectrum_params params = spectrum_params_for_stream(
@@ -102,18 +77,7 @@ static void answer_view(struct viewer *viewer, const cJSON *request)
     cJSON_AddNumberToObject(json, "fft_size", params.analysis.fft_size);
     cJSON_AddNumberToObject(json, "fft_bin_hz", bins.bin_hz);
     cJSON_AddNumberToObject(json, "shortest_burst_s", burst_s);
-    answer(viewer, request, json);
-}
-
-static void answer_error(struct viewer *viewer, const cJSON *request, const struct error *err)
-{
-    cJSON *detail = cJSON_CreateObject();
-    cJSON_AddStringToObject(detail, "code", reply_error_code(err));
-    cJSON_AddStringToObject(detail, "message", err->text);
-    cJSON *json = cJSON_Duplicate(detail, true);
-    cJSON_AddStringToObject(json, "type", "error");
-    cJSON_AddItemToObject(json, "error", detail);
-    answer(viewer, request, json);
+    json_socket_send(&viewer->socket, request, json);
 }
 
 static bool is_in_band(const struct viewer *viewer, const struct view *view, struct error *err)
@@ -132,58 +96,25 @@ static bool change_view(struct viewer *viewer, const cJSON *request, struct erro
 
     struct view view = viewer->view;
     if (!view_update(&view, request, err) || !is_in_band(viewer, &view, err) ||
-        !broadcasts_can_seat(viewer->broadcasts, &viewer->traces, stream_for(viewer, &view), &view,
-                             err))
+        !broadcasts_can_subscribe(viewer->broadcasts, &viewer->traces, stream_for(viewer, &view),
+                                  &view, err))
         return false;
-    if (view.persistence && !broadcasts_can_seat(viewer->broadcasts, &viewer->density,
-                                                 FFT_STREAM_PERSISTENCE, &view, err))
+    if (view.persistence && !broadcasts_can_subscribe(viewer->broadcasts, &viewer->density,
+                                                      FFT_STREAM_PERSISTENCE, &view, err))
         return false;
     viewer->view = view;
-    take_seats(viewer);
+    subscribe(viewer);
     return true;
-}
-
-static bool is_within_rate(struct viewer *viewer)
-{
-    double now_s = clock_monotonic_s();
-    double limit = viewer->max_messages_per_s;
-    viewer->allowance = fmin(viewer->allowance + (now_s - viewer->allowance_at_s) * limit, limit);
-    viewer->allowance_at_s = now_s;
-    if (viewer->allowance == limit)
-        viewer->refused = 0;
-    if (viewer->allowance < 1)
-        return false;
-    viewer->allowance--;
-    return true;
-}
-
-static void refuse_for_rate(struct viewer *viewer)
-{
-    struct error err;
-    error_set(&err, ERROR_LIMIT, "too many messages: max_messages_per_s is %g",
-              viewer->max_messages_per_s);
-    /* One error for each second's worth, so that a flood is not echoed. */
-    if (viewer->refused++ % (unsigned)viewer->max_messages_per_s == 0)
-        answer_error(viewer, NULL, &err);
-    if (viewer->refused > MAX_OVERDRAFT_S * viewer->max_messages_per_s)
-        websocket_close(viewer->socket, HTTP_CLOSE_POLICY, err.text);
 }
 
 void viewer_receive(struct viewer *viewer, const char *bytes, size_t size, bool is_text)
 {
-    if (!is_within_rate(viewer)) {
-        refuse_for_rate(viewer);
-        return;
-    }
+    g_autoptr(cJSON) request = json_socket_receive(&viewer->socket, bytes, size, is_text);
     struct error err;
-    cJSON *request = is_text ? json_parse(bytes, size, &err) : NULL;
-    if (!is_text)
-        error_set(&err, ERROR_INVALID, "messages must be JSON text, not binary");
     if (request && change_view(viewer, request, &err))
-        answer_view(viewer, request);
-    else
-        answer_error(viewer, request, &err);
-    cJSON_Delete(request);
+        send_view(viewer, request);
+    else if (request)
+        json_socket_send_error(&viewer->socket, request, &err);
 }
 
 void viewer_follow_settings(struct viewer *viewer)
@@ -192,7 +123,7 @@ void viewer_follow_settings(struct viewer *viewer)
     bool is_outside = !is_in_band(viewer, &viewer->view, &ignored);
     if (is_outside)
         viewer->view.range = view_default().range;
-    take_seats(viewer);
+    subscribe(viewer);
     if (is_outside)
-        answer_view(viewer, NULL);
+        send_view(viewer, NULL);
 }

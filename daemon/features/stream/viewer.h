@@ -1,18 +1,19 @@
-/* One client of the stream: reads its messages, and keeps it seated in the right broadcasts.
+/* One client of the stream: reads its messages, and keeps it subscribed to the right broadcasts.
  * Loop thread. */
 #pragma once
 
+#include "app/app.h"
 #include "features/stream/broadcast.h"
 
 struct viewer;
 
 /* Starts on the default view. Borrows its arguments; the caller owns the result. */
-struct viewer *viewer_create(struct websocket *socket, struct dispatcher *dispatcher,
-                             struct broadcasts *broadcasts, unsigned max_messages_per_s);
+struct viewer *viewer_create(const struct app *app, struct websocket *socket,
+                             struct dispatcher *dispatcher, struct broadcasts *broadcasts);
 void viewer_destroy(struct viewer *viewer);
-/* Once it has been greeted: spares it the wait for a slow sweep. */
-void viewer_catch_up(struct viewer *viewer);
 
+/* After the first messages: spares it the wait for a slow sweep. */
+void viewer_send_last_sweep(struct viewer *viewer);
 void viewer_receive(struct viewer *viewer, const char *bytes, size_t size, bool is_text);
-/* After a change of settings: finds the view's lane again, or returns to the whole span. */
+/* After a change of settings: finds the view's FFT stream again, or returns to the full span. */
 void viewer_follow_settings(struct viewer *viewer);

@@ -2,40 +2,20 @@
 
 #include "app/describe.h"
 #include "features/stream/viewer.h"
-#include "http/address_counter.h"
 #include "http/reply.h"
 
-/* The viewers of one receiver. */
-struct room {
-    struct viewer_list *viewer_list;
-    struct dispatcher *dispatcher;
-    struct subscriber listener;
-    struct broadcasts *broadcasts;
-    GQueue members;
-    uint64_t lists_edition;                    /* that the members have */
-    struct websocket_message *config, *status; /* made when first needed after each change */
-};
-
-struct member {
-    struct room *room;
-    struct auth_client client;
-    struct viewer *viewer; /* NULL until the handshake is done */
-    struct websocket *socket;
+struct entry {
+    struct viewer_list *list;
+    struct claim *claim;
+    struct websocket *socket; /* NULL until the handshake is done */
+    struct viewer *viewer;
     GList link;
 };
 
-struct viewer_list {
-    struct receiver_list *receivers;
-    GHashTable *rooms; /* by hub */
-    GHashTable *by_address;
-    unsigned size;
-    double work;
-};
-
 /* The caller owns the result. */
-static struct websocket_message *make_config_message(const struct room *room, bool has_lists)
+static struct websocket_message *make_config_message(const struct viewer_list *list, bool has_lists)
 {
-    cJSON *config = receiver_list_config_json(room->viewer_list->receivers, false);
+    cJSON *config = receiver_list_config_json(list->app->receivers, false);
     if (!has_lists) {
         cJSON_DeleteItemFromObjectCaseSensitive(config, "bookmarks");
         cJSON_DeleteItemFromObjectCaseSensitive(config, "band_plan");
@@ -43,187 +23,111 @@ static struct websocket_message *make_config_message(const struct room *room, bo
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "type", "config");
     cJSON_AddItemToObject(json, "config", config);
-    cJSON_AddItemToObject(json, "capabilities", describe_capabilities(room->dispatcher));
+    cJSON_AddItemToObject(json, "capabilities", describe_capabilities(list->dispatcher));
     return reply_message(json);
 }
 
-static struct websocket_message *config_message(struct room *room)
+static struct websocket_message *status_message(struct viewer_list *list)
 {
-    if (!room->config)
-        room->config = make_config_message(room, true);
-    return room->config;
-}
-
-static struct websocket_message *status_message(struct room *room)
-{
-    if (!room->status) {
-        cJSON *json = describe_state(dispatcher_status(room->dispatcher), false);
+    if (!list->status) {
+        cJSON *json = describe_state(dispatcher_status(list->dispatcher), false);
         cJSON_AddStringToObject(json, "type", "status");
-        room->status = reply_message(json);
+        list->status = reply_message(json);
     }
-    return room->status;
+    return list->status;
 }
 
-static void tell_settings(struct room *room)
+static void send_settings(struct viewer_list *list)
 {
-    g_clear_pointer(&room->config, websocket_message_unref);
-    uint64_t edition = receiver_list_lists_edition(room->viewer_list->receivers);
-    struct websocket_message *message = make_config_message(room, edition != room->lists_edition);
-    room->lists_edition = edition;
-    for (GList *link = room->members.head; link; link = link->next) {
-        struct member *member = link->data;
-        websocket_send(member->socket, message);
-        viewer_follow_settings(member->viewer);
+    g_clear_pointer(&list->config, websocket_message_unref);
+    uint64_t version = receiver_list_lists_version(list->app->receivers);
+    struct websocket_message *message = make_config_message(list, version != list->lists_version);
+    list->lists_version = version;
+    for (GList *link = list->viewers.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        websocket_send(entry->socket, message);
+        viewer_follow_settings(entry->viewer);
     }
     websocket_message_unref(message);
 }
 
-static void tell_status(struct room *room)
+void viewer_list_on_change(void *state, unsigned changes)
 {
-    g_clear_pointer(&room->status, websocket_message_unref);
-    for (GList *link = room->members.head; link; link = link->next)
-        websocket_send(((struct member *)link->data)->socket, status_message(room));
-}
-
-static void on_change(void *context, unsigned changes)
-{
+    struct viewer_list *list = state;
     if (changes & CHANGE_SETTINGS)
-        tell_settings(context);
-    if (changes & (CHANGE_STATUS | CHANGE_SWEEP))
-        tell_status(context);
+        send_settings(list);
+    if (!(changes & (CHANGE_STATUS | CHANGE_SWEEP)))
+        return;
+    g_clear_pointer(&list->status, websocket_message_unref);
+    for (GList *link = list->viewers.head; link; link = link->next)
+        websocket_send(((struct entry *)link->data)->socket, status_message(list));
 }
 
-static void room_free(void *data)
+void viewer_list_init(struct viewer_list *list, const struct app *app,
+                      struct dispatcher *dispatcher, double *work)
 {
-    struct room *room = data;
-    dispatcher_unsubscribe(&room->listener);
-    broadcasts_destroy(room->broadcasts);
-    websocket_message_unref(room->config);
-    websocket_message_unref(room->status);
-    g_free(room);
+    *list = (struct viewer_list){.app = app,
+                                 .dispatcher = dispatcher,
+                                 .broadcasts = broadcasts_create(app->loop, dispatcher, work),
+                                 .lists_version = receiver_list_lists_version(app->receivers)};
 }
 
-struct viewer_list *viewer_list_create(uv_loop_t *loop, struct receiver_list *receivers)
+void viewer_list_clear(void *state)
 {
-    struct viewer_list *viewer_list = g_new(struct viewer_list, 1);
-    *viewer_list = (struct viewer_list){.receivers = receivers,
-                                        .rooms = g_hash_table_new_full(NULL, NULL, NULL, room_free),
-                                        .by_address = address_counter_new()};
-    for (size_t i = 0; i < receiver_list_settings(receivers)->receiver_count; i++) {
-        struct dispatcher *dispatcher = receiver_list_dispatcher(receivers, i);
-        struct room *room = g_new(struct room, 1);
-        *room =
-            (struct room){.viewer_list = viewer_list,
-                          .dispatcher = dispatcher,
-                          .lists_edition = receiver_list_lists_edition(receivers),
-                          .listener = {.on_change = on_change, .context = room},
-                          .broadcasts = broadcasts_create(loop, dispatcher, &viewer_list->work)};
-        dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &room->listener);
-        g_hash_table_insert(viewer_list->rooms, dispatcher, room);
-    }
-    return viewer_list;
+    struct viewer_list *list = state;
+    broadcasts_destroy(list->broadcasts);
+    websocket_message_unref(list->config);
+    websocket_message_unref(list->status);
 }
 
-void viewer_list_destroy(struct viewer_list *viewer_list)
+void *viewer_list_admit(struct viewer_list *list, struct claim *claim)
 {
-    g_hash_table_unref(viewer_list->rooms);
-    g_hash_table_unref(viewer_list->by_address);
-    g_free(viewer_list);
-}
-
-bool viewer_list_has_room(const struct viewer_list *viewer_list, const struct auth_client *client,
-                          struct error *err)
-{
-    const struct settings *settings = receiver_list_settings(viewer_list->receivers);
-    if (viewer_list->size >= settings->max_viewers)
-        return error_set(err, ERROR_LIMIT, "this server is full: max_viewers is %u",
-                         settings->max_viewers);
-    if (!client->is_direct_loopback &&
-        address_counter_get(viewer_list->by_address, client->address) >=
-            settings->max_viewers_per_address)
-        return error_set(err, ERROR_LIMIT,
-                         "too many viewers from your address: max_viewers_per_address is %u",
-                         settings->max_viewers_per_address);
-    return true;
-}
-
-void *viewer_list_admit(struct viewer_list *viewer_list, struct dispatcher *dispatcher,
-                        const struct auth_client *client, struct error *err)
-{
-    if (!viewer_list_has_room(viewer_list, client, err))
-        return NULL;
-    viewer_list->size++;
-    address_counter_add(viewer_list->by_address, client->address, 1);
-    struct member *member = g_new(struct member, 1);
-    *member = (struct member){.room = g_hash_table_lookup(viewer_list->rooms, dispatcher),
-                              .client = *client,
-                              .link.data = member};
-    return member;
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){list, claim, .link.data = entry};
+    return entry;
 }
 
 void viewer_list_on_open(void *owner, struct websocket *socket)
 {
-    struct member *member = owner;
-    struct room *room = member->room;
-    member->socket = socket;
-    member->viewer =
-        viewer_create(socket, room->dispatcher, room->broadcasts,
-                      receiver_list_settings(room->viewer_list->receivers)->max_messages_per_s);
-    g_queue_push_tail_link(&room->members, &member->link);
-    websocket_send(socket, config_message(room));
-    websocket_send(socket, status_message(room));
-    viewer_catch_up(member->viewer);
+    struct entry *entry = owner;
+    struct viewer_list *list = entry->list;
+    entry->socket = socket;
+    entry->viewer = viewer_create(list->app, socket, list->dispatcher, list->broadcasts);
+    g_queue_push_tail_link(&list->viewers, &entry->link);
+    if (!list->config)
+        list->config = make_config_message(list, true);
+    websocket_send(socket, list->config);
+    websocket_send(socket, status_message(list));
+    viewer_send_last_sweep(entry->viewer);
 }
 
 void viewer_list_on_message(void *owner, const char *bytes, size_t size, bool is_text)
 {
-    struct member *member = owner;
-    viewer_receive(member->viewer, bytes, size, is_text);
+    viewer_receive(((struct entry *)owner)->viewer, bytes, size, is_text);
 }
 
 void viewer_list_on_close(void *owner)
 {
-    struct member *member = owner;
-    struct viewer_list *viewer_list = member->room->viewer_list;
-    if (member->viewer) {
-        g_queue_unlink(&member->room->members, &member->link);
-        viewer_destroy(member->viewer);
+    g_autofree struct entry *entry = owner;
+    if (entry->viewer) {
+        g_queue_unlink(&entry->list->viewers, &entry->link);
+        viewer_destroy(entry->viewer);
     }
-    viewer_list->size--;
-    address_counter_add(viewer_list->by_address, member->client.address, -1);
-    g_free(member);
+    claim_release(entry->claim);
 }
 
-void viewer_list_dismiss(struct viewer_list *viewer_list, const char *reason)
+void viewer_list_dismiss(void *state, const char *reason)
 {
-    for (size_t i = 0; i < receiver_list_settings(viewer_list->receivers)->receiver_count; i++) {
-        struct room *room = g_hash_table_lookup(
-            viewer_list->rooms, receiver_list_dispatcher(viewer_list->receivers, i));
-        for (GList *link = room->members.head; link; link = link->next)
-            websocket_close(((struct member *)link->data)->socket, HTTP_CLOSE_POLICY, reason);
-    }
+    for (GList *link = ((struct viewer_list *)state)->viewers.head; link; link = link->next)
+        websocket_close(((struct entry *)link->data)->socket, HTTP_CLOSE_POLICY, reason);
 }
 
-size_t viewer_list_offer(struct viewer_list *viewer_list, const struct dispatcher *dispatcher,
-                         cJSON *json)
+size_t viewer_list_offer(struct viewer_list *list, cJSON *json)
 {
-    const struct room *room = g_hash_table_lookup(viewer_list->rooms, dispatcher);
     struct websocket_message *message = reply_message(json);
     size_t missed = 0;
-    for (GList *link = room->members.head; link; link = link->next)
-        missed += !websocket_offer(((struct member *)link->data)->socket, message);
+    for (GList *link = list->viewers.head; link; link = link->next)
+        missed += !websocket_offer(((struct entry *)link->data)->socket, message);
     websocket_message_unref(message);
     return missed;
-}
-
-unsigned viewer_list_size(const struct viewer_list *viewer_list)
-{
-    return viewer_list->size;
-}
-
-uint64_t viewer_list_frames_skipped(const struct viewer_list *viewer_list,
-                                    const struct dispatcher *dispatcher)
-{
-    const struct room *room = g_hash_table_lookup(viewer_list->rooms, dispatcher);
-    return broadcasts_skipped(room->broadcasts);
 }

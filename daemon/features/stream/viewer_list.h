@@ -1,35 +1,37 @@
-/* Everyone connected to a stream: admits viewers within the limits, and keeps them told of their
- * receiver's config and state. Loop thread. */
+/* The viewers of one receiver, whom it keeps told of its config and state. This is the stream
+ * feature's state in that receiver. Loop thread. */
 #pragma once
 
-#include "app/receiver_list.h"
-#include "http/auth.h"
-#include "http/websocket.h"
+#include "app/feature.h"
+#include "features/stream/broadcast.h"
+#include "http/limiter.h"
 
-struct viewer_list;
+extern const struct feature stream_feature;
 
-/* Borrows the station. The caller owns the result. */
-struct viewer_list *viewer_list_create(uv_loop_t *loop, struct receiver_list *receivers);
-/* Call once every viewer has left and the loop has drained. */
-void viewer_list_destroy(struct viewer_list *viewer_list);
+struct viewer_list {
+    const struct app *app;
+    struct dispatcher *dispatcher;
+    struct broadcasts *broadcasts;
+    GQueue viewers;
+    uint64_t lists_version;                    /* of the bookmarks that the viewers have */
+    struct websocket_message *config, *status; /* made when first needed after each change */
+};
 
-/* Fails with ERROR_LIMIT. */
-bool viewer_list_has_room(const struct viewer_list *viewer_list, const struct auth_client *client,
-                          struct error *err);
-/* Fails likewise. The result is the owner for the three socket handlers below. */
-void *viewer_list_admit(struct viewer_list *viewer_list, struct dispatcher *dispatcher,
-                        const struct auth_client *client, struct error *err);
+/* Takes the JSON and sends it to the viewers. Returns how many were too far behind to take it. */
+size_t viewer_list_offer(struct viewer_list *list, cJSON *json);
+
+/* The rest is for feature.c. */
+
+/* Borrows its arguments. `work` is as for broadcasts_create. */
+void viewer_list_init(struct viewer_list *list, const struct app *app,
+                      struct dispatcher *dispatcher, double *work);
+void viewer_list_clear(void *list);
+void viewer_list_on_change(void *list, unsigned changes);
+/* Closes every socket, so that each viewer has to be admitted again. */
+void viewer_list_dismiss(void *list, const char *reason);
+
+/* Takes the claim. The result is the owner for the three socket handlers below. */
+void *viewer_list_admit(struct viewer_list *list, struct claim *claim);
 void viewer_list_on_open(void *owner, struct websocket *socket);
 void viewer_list_on_message(void *owner, const char *bytes, size_t size, bool is_text);
 void viewer_list_on_close(void *owner);
-
-/* Takes the JSON and sends it to a receiver's viewers. Returns how many were too far behind. */
-size_t viewer_list_offer(struct viewer_list *viewer_list, const struct dispatcher *dispatcher,
-                         cJSON *json);
-
-/* Closes every socket, so that each viewer has to be admitted again. */
-void viewer_list_dismiss(struct viewer_list *viewer_list, const char *reason);
-
-unsigned viewer_list_size(const struct viewer_list *viewer_list);
-uint64_t viewer_list_frames_skipped(const struct viewer_list *viewer_list,
-                                    const struct dispatcher *dispatcher);

@@ -14,7 +14,7 @@ struct sweep_progress {
 
 struct stitcher;
 
-/* For one generation of a sweeping recipe. The caller owns the result. */
+/* For one generation of a sweep. The caller owns the result. */
 struct stitcher *stitcher_create(const struct spectrum_params *params);
 /* Accepts NULL. */
 void stitcher_destroy(struct stitcher *stitcher);

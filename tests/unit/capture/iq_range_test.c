@@ -55,12 +55,12 @@ static bool append(void *samples, const void *bytes, size_t size)
 }
 
 /* Checks the samples, and lists the segments as first+count@MHz. */
-static bool spell(void *text, struct iq_capture *iq_capture, struct error *err)
+static bool spell(void *text, struct iq_capture *capture, struct error *err)
 {
-    for (guint i = 0; i < iq_capture->segments->len; i++) {
-        const struct iq_capture_segment *segment = iq_capture_segment(iq_capture, i);
+    for (guint i = 0; i < capture->segments->len; i++) {
+        const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
         g_autoptr(GArray) samples = g_array_new(false, false, sizeof(uint32_t));
-        if (!iq_capture_pour(iq_capture, i, i + 1, append, samples, err))
+        if (!iq_capture_copy(capture, i, i + 1, append, samples, err))
             return false;
         assert_int_equal(samples->len, segment->count);
         for (guint k = 0; k < samples->len; k++)
@@ -72,11 +72,11 @@ static bool spell(void *text, struct iq_capture *iq_capture, struct error *err)
     return true;
 }
 
-static void assert_iq_range(struct ring *ring, struct iq_range iq_range, const char *expected)
+static void assert_iq_range(struct ring *ring, struct iq_range range, const char *expected)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct error err;
-    if (!iq_range_take(ring, &iq_range, spell, text, &err))
+    if (!iq_range_take(ring, &range, spell, text, &err))
         assert_int_equal(err.code, ERROR_NOT_FOUND);
     assert_string_equal(text->str, expected);
 }
@@ -99,8 +99,8 @@ static void a_stretch_of_time_keeps_its_gaps_and_retunes(void **state)
 
 static void a_capture_ends_where_its_tuning_does(void **state)
 {
-    struct event event = {.first_sample = 1600, .sample_count = 50};
-    struct iq_range around = {.event = &event, .first_sample = 900, .end_sample = 9000};
+    struct iq_capture_note event = {.first_sample = 1600, .sample_count = 50};
+    struct iq_range around = {.subject = &event, .first_sample = 900, .end_sample = 9000};
     assert_iq_range(*state, around, "900+100@100 1500+1000@100 ");
     event.first_sample = 2500;
     assert_iq_range(*state, around, "2500+1000@200 ");
@@ -114,11 +114,11 @@ struct race {
     int attempts;
 };
 
-static bool spell_too_late(void *context, struct iq_capture *iq_capture, struct error *err)
+static bool spell_too_late(void *context, struct iq_capture *capture, struct error *err)
 {
     struct race *race = context;
     write_run(race->ring, 100000 + (uint64_t)race->attempts++ * BLOCK, BLOCK, 100e6, false);
-    return spell(race->text, iq_capture, err);
+    return spell(race->text, capture, err);
 }
 
 static void samples_overwritten_meanwhile_are_left_out(void **state)
@@ -133,11 +133,11 @@ static void samples_overwritten_meanwhile_are_left_out(void **state)
     assert_string_equal(text->str, "35588+64412@100 ");
 }
 
-static bool check_annotations(void *context G_GNUC_UNUSED, struct iq_capture *iq_capture,
+static bool check_annotations(void *context G_GNUC_UNUSED, struct iq_capture *capture,
                               struct error *err G_GNUC_UNUSED)
 {
-    iq_capture->note = (struct iq_capture_note){900, 2000, .band = {100e6 - 100, 101e6}};
-    g_autoptr(cJSON) meta = iq_capture_meta(iq_capture, 0, iq_capture->segments->len);
+    capture->note = (struct iq_capture_note){900, 2000, .band = {100e6 - 100, 101e6}};
+    g_autoptr(cJSON) meta = iq_capture_meta(capture, 0, capture->segments->len);
     g_autoptr(GString) text = g_string_new(NULL);
     for (const cJSON *note = cJSON_GetObjectItem(meta, "annotations")->child; note;
          note = note->next)
@@ -149,9 +149,9 @@ static bool check_annotations(void *context G_GNUC_UNUSED, struct iq_capture *iq
 
 static void an_annotation_counts_the_samples_in_the_file(void **state)
 {
-    struct iq_range iq_range = between(0.5, 3);
+    struct iq_range range = between(0.5, 3);
     struct error err;
-    assert_true(iq_range_take(*state, &iq_range, check_annotations, NULL, &err));
+    assert_true(iq_range_take(*state, &range, check_annotations, NULL, &err));
 }
 
 #define WITH_A_RING(test) cmocka_unit_test_setup_teardown(test, make_ring, free_ring)

@@ -1,6 +1,6 @@
 #include "features/events/rule_matcher.h"
 
-#include "settings/rules.h"
+#include "features/events/rules.h"
 #include "support/unit.h"
 
 static const struct event usual = {.time_s = 100,
@@ -35,7 +35,7 @@ static bool fires_at(struct rule_matcher *rule_matcher, double time_s)
 {
     struct event event = usual;
     event.time_s = time_s;
-    struct rule_match rule_match = rule_matcher_judge(rule_matcher, &event);
+    struct rule_match rule_match = rule_matcher_apply(rule_matcher, &event);
     bool has_fired = rule_match.rules != NULL;
     cJSON_free(rule_match.rules);
     return has_fired;
@@ -94,7 +94,7 @@ static void a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock(void **state
 static struct rule_match judge(const char *text)
 {
     struct rule_matcher *rule_matcher = make(text, NULL);
-    struct rule_match rule_match = rule_matcher_judge(rule_matcher, &usual);
+    struct rule_match rule_match = rule_matcher_apply(rule_matcher, &usual);
     g_clear_pointer(&rule_match.rules, cJSON_free);
     rule_matcher_destroy(rule_matcher);
     return rule_match;

@@ -11,7 +11,7 @@ enum {
     BLOCKS_PER_WINDOW = 2
 };
 
-struct tuner {
+struct bank_slot {
     struct demodulator_bank *bank;
     struct tuning tuning;
     sound_callback *on_sound;
@@ -25,7 +25,7 @@ struct demodulator_bank {
     double sample_rate_hz;
     struct channelizer *channelizer;
     struct baseband baseband;
-    GPtrArray *channels; /* each has its tuner for context */
+    GPtrArray *channels; /* each has its slot for context */
     double centre_hz;    /* of the samples that the next block begins with; NAN before any */
     double newest_centre_hz;
     unsigned muted_blocks; /* still to come */
@@ -34,12 +34,12 @@ struct demodulator_bank {
     struct sound sound;
 };
 
-static void free_tuner(void *channel)
+static void free_slot(void *channel)
 {
-    struct tuner *tuner = ((struct channel *)channel)->context;
-    channel_clear(&tuner->channel);
-    demodulator_destroy(tuner->demodulator);
-    g_free(tuner);
+    struct bank_slot *slot = ((struct channel *)channel)->context;
+    channel_clear(&slot->channel);
+    demodulator_destroy(slot->demodulator);
+    g_free(slot);
 }
 
 struct demodulator_bank *demodulator_bank_create(const struct opencl_context *opencl,
@@ -53,7 +53,7 @@ struct demodulator_bank *demodulator_bank_create(const struct opencl_context *op
     struct demodulator_bank *bank = g_new0(struct demodulator_bank, 1);
     bank->sample_rate_hz = sample_rate_hz;
     bank->channelizer = channelizer;
-    bank->channels = g_ptr_array_new_with_free_func(free_tuner);
+    bank->channels = g_ptr_array_new_with_free_func(free_slot);
     bank->centre_hz = NAN;
     return bank;
 }
@@ -70,65 +70,65 @@ void demodulator_bank_destroy(struct demodulator_bank *bank)
 
 static void on_samples(void *context, float complex *samples, size_t count)
 {
-    struct tuner *tuner = context;
-    struct demodulator_bank *bank = tuner->bank;
+    struct bank_slot *slot = context;
+    struct demodulator_bank *bank = slot->bank;
     struct sound *sound = &bank->sound;
-    bool is_muted = bank->muted_blocks > 0 || !tuner->is_in_band;
-    demodulator_run(tuner->demodulator, &tuner->tuning, samples, count, is_muted, sound);
+    bool is_muted = bank->muted_blocks > 0 || !slot->is_in_band;
+    demodulator_run(slot->demodulator, &slot->tuning, samples, count, is_muted, sound);
     if (is_muted)
         sound->level_dbfs = (float)level_dbfs(0);
     sound->count = MIN(sound->count, (size_t)llround(bank->pending_s * SOUND_RATE_HZ));
-    tuner->on_sound(tuner->context, sound);
+    slot->on_sound(slot->context, sound);
 }
 
-struct tuner *demodulator_bank_add(struct demodulator_bank *bank, const struct tuning *tuning,
-                                   sound_callback *on_sound, void *context)
+struct bank_slot *demodulator_bank_add(struct demodulator_bank *bank, const struct tuning *tuning,
+                                       sound_callback *on_sound, void *context)
 {
-    struct tuner *tuner = g_new(struct tuner, 1);
-    *tuner = (struct tuner){.bank = bank,
-                            .on_sound = on_sound,
-                            .context = context,
-                            .channel = {.on_samples = on_samples, .context = tuner}};
-    tuner_retune(tuner, tuning);
-    g_ptr_array_add(bank->channels, &tuner->channel);
-    return tuner;
+    struct bank_slot *slot = g_new(struct bank_slot, 1);
+    *slot = (struct bank_slot){.bank = bank,
+                               .on_sound = on_sound,
+                               .context = context,
+                               .channel = {.on_samples = on_samples, .context = slot}};
+    demodulator_bank_retune(slot, tuning);
+    g_ptr_array_add(bank->channels, &slot->channel);
+    return slot;
 }
 
-void demodulator_bank_remove(struct tuner *tuner)
+void demodulator_bank_remove(struct bank_slot *slot)
 {
-    g_ptr_array_remove_fast(tuner->bank->channels, &tuner->channel);
+    g_ptr_array_remove_fast(slot->bank->channels, &slot->channel);
 }
 
-void tuner_retune(struct tuner *tuner, const struct tuning *tuning)
+void demodulator_bank_retune(struct bank_slot *slot, const struct tuning *tuning)
 {
-    struct demodulator_bank *bank = tuner->bank;
-    if (!tuner->demodulator || tuning->mode != tuner->tuning.mode) {
+    struct demodulator_bank *bank = slot->bank;
+    if (!slot->demodulator || tuning->mode != slot->tuning.mode) {
         double rate_hz = channelizer_rate_hz(bank->channelizer, demodulator_width(tuning->mode));
-        demodulator_destroy(tuner->demodulator);
-        tuner->demodulator = demodulator_create(&bank->shared, tuning->mode, rate_hz);
+        demodulator_destroy(slot->demodulator);
+        slot->demodulator = demodulator_create(&bank->shared, tuning->mode, rate_hz);
         /* Its old passband does not suit the new mode, even for fading out. */
-        tuner->channel.width = demodulator_width(tuning->mode);
-        tuner->channel.bins = 0;
+        slot->channel.width = demodulator_width(tuning->mode);
+        slot->channel.bins = 0;
     }
-    tuner->tuning = *tuning;
-    tuner->is_tuned = false;
+    slot->tuning = *tuning;
+    slot->is_tuned = false;
 }
 
-static void tune(struct tuner *tuner)
+static void tune(struct bank_slot *slot)
 {
-    const struct demodulator_bank *bank = tuner->bank;
-    const struct tuning *tuning = &tuner->tuning;
+    const struct demodulator_bank *bank = slot->bank;
+    const struct tuning *tuning = &slot->tuning;
     struct error ignored;
-    tuner->is_tuned = true;
-    tuner->is_in_band = tuning_check_band(tuning, bank->centre_hz, bank->sample_rate_hz, &ignored);
+    slot->is_tuned = true;
+    slot->is_in_band = tuning_check_band(tuning, bank->centre_hz, bank->sample_rate_hz, &ignored);
     double bfo_hz = demodulator_bfo_hz(tuning->mode);
-    if (tuner->is_in_band)
-        channelizer_tune(bank->channelizer, &tuner->channel, demodulator_width(tuning->mode),
+    if (slot->is_in_band)
+        channelizer_tune(bank->channelizer, &slot->channel, demodulator_width(tuning->mode),
                          tuning->frequency_hz - bank->centre_hz - bfo_hz, tuning->low_hz + bfo_hz,
                          tuning->high_hz + bfo_hz);
 }
 
-static struct tuner *tuner_at(const struct demodulator_bank *bank, size_t index)
+static struct bank_slot *tuner_at(const struct demodulator_bank *bank, size_t index)
 {
     return ((struct channel *)bank->channels->pdata[index])->context;
 }

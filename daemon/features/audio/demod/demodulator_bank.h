@@ -1,5 +1,5 @@
-/* Raw IQ of one sample rate in; sound out, for any number of tuners that each go their own way.
- * One thread for each instance. */
+/* Raw IQ of one sample rate in; sound out, for any number of demodulators that each go their own
+ * way. One thread for each instance. */
 #pragma once
 
 #include "dsp/opencl_context.h"
@@ -8,9 +8,9 @@
 #include "features/audio/demod/tuning.h"
 
 struct demodulator_bank;
-struct tuner;
+struct bank_slot;
 
-/* The sound is borrowed. The callback must not add, retune or remove a tuner. */
+/* The sound is borrowed. The callback must not add, retune or remove a demodulator. */
 typedef void sound_callback(void *context, const struct sound *sound);
 
 /* `only` is the one mode that will be asked for, or NULL for any. Blocks while it builds kernels.
@@ -18,17 +18,17 @@ typedef void sound_callback(void *context, const struct sound *sound);
 struct demodulator_bank *demodulator_bank_create(const struct opencl_context *opencl,
                                                  double sample_rate_hz, const enum mode *only,
                                                  struct error *err);
-/* Removes every tuner. Accepts NULL. */
+/* Removes every demodulator. Accepts NULL. */
 void demodulator_bank_destroy(struct demodulator_bank *bank);
 
-/* A tuner that is outside the band gives silence. */
-struct tuner *demodulator_bank_add(struct demodulator_bank *bank, const struct tuning *tuning,
-                                   sound_callback *on_sound, void *context);
-void demodulator_bank_remove(struct tuner *tuner);
-void tuner_retune(struct tuner *tuner, const struct tuning *tuning);
+/* A demodulator that is outside the band gives silence. */
+struct bank_slot *demodulator_bank_add(struct demodulator_bank *bank, const struct tuning *tuning,
+                                       sound_callback *on_sound, void *context);
+void demodulator_bank_remove(struct bank_slot *slot);
+void demodulator_bank_retune(struct bank_slot *slot, const struct tuning *tuning);
 
-/* Calls each tuner's callback for every block that these samples complete. A new centre frequency
- * is a gap. After a failure the tuners can only be destroyed. */
+/* Calls each demodulator's callback for every block that these samples complete. A new centre
+ * frequency is a gap. After a failure the demodulators can only be destroyed. */
 bool demodulator_bank_push(struct demodulator_bank *bank, const struct baseband_labels *labels,
                            const void *raw, size_t count, struct error *err);
 /* The next samples do not continue the last. The blocks that would hold the joint are silent. */

@@ -1,0 +1,124 @@
+#include "features/measure/band_metrics.h"
+
+#include "base/clock.h"
+#include "base/level.h"
+#include "features/measure/band_meter.h"
+#include "features/measure/measure.h"
+#include "settings/lists.h"
+
+enum {
+    MAX_BANDS = 256
+};
+
+struct named_meter {
+    char *name;
+    struct band_meter meter;
+};
+
+const struct metric band_metric_rows[] = {
+    {"band_measured", "1 while the receiver sees the whole band.", {"band"}},
+    {"band_power_dbfs", "Channel power, averaged over the last 10 s.", {"band"}},
+    {"band_max_power_dbfs", "Highest channel power of a frame in the last 60 s.", {"band"}},
+    {"band_power_dbm", "Channel power over the last 10 s, where calibrated.", {"band"}},
+    {0},
+};
+
+static bool read_band(const cJSON *given, cJSON *band, struct error *err)
+{
+    static const char *const fields[] = {"name", "start_hz", "stop_hz", "receiver", NULL};
+    return list_check_fields(given, fields, err) && list_copy_name(given, band, err) &&
+           list_copy_range(given, band, err) && list_copy_receiver(given, band, err);
+}
+
+cJSON *band_metrics_read(const cJSON *given, const char *name, struct error *err)
+{
+    return list_read_unique(given, read_band, MAX_BANDS, name, err);
+}
+
+static void meter_free(void *data)
+{
+    struct named_meter *named = data;
+    g_free(named->name);
+    g_free(named);
+}
+
+static const cJSON *field(const cJSON *band, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(band, key);
+}
+
+/* A band that has not changed keeps its readings. `old` may be NULL. */
+static struct named_meter *meter_for(const cJSON *band, const GPtrArray *old)
+{
+    struct named_meter *named = g_new0(struct named_meter, 1);
+    named->name = g_strdup(field(band, "name")->valuestring);
+    struct frequency_range range = {field(band, "start_hz")->valuedouble,
+                                    field(band, "stop_hz")->valuedouble};
+    named->meter.range = range;
+    for (guint i = 0; old && i < old->len; i++) {
+        const struct band_meter *kept = &((struct named_meter *)old->pdata[i])->meter;
+        if (kept->range.start_hz == range.start_hz && kept->range.stop_hz == range.stop_hz)
+            named->meter = *kept;
+    }
+    return named;
+}
+
+void band_metrics_on_change(void *state, unsigned changes)
+{
+    struct band_metrics *bands = state;
+    if (!(changes & CHANGE_SETTINGS))
+        return;
+    const struct measure_settings *settings =
+        receiver_settings_of(dispatcher_settings(bands->dispatcher), &measure_setting_group);
+    g_autoptr(GPtrArray) old = bands->meters;
+    bands->meters = g_ptr_array_new_with_free_func(meter_free);
+    for (const cJSON *band = settings->bands->child; band; band = band->next) {
+        const char *only = cJSON_GetStringValue(field(band, "receiver"));
+        if (!only || g_str_equal(only, dispatcher_id(bands->dispatcher)))
+            g_ptr_array_add(bands->meters, meter_for(band, old));
+    }
+}
+
+void band_metrics_on_frame(void *state, struct frame *frame)
+{
+    const GPtrArray *meters = ((struct band_metrics *)state)->meters;
+    double now_s = clock_monotonic_s();
+    for (guint i = 0; i < meters->len; i++)
+        band_meter_add(&((struct named_meter *)meters->pdata[i])->meter, frame, now_s);
+}
+
+bool band_metrics_open(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
+                       struct error *err G_GNUC_UNUSED)
+{
+    ((struct band_metrics *)state)->dispatcher = dispatcher;
+    band_metrics_on_change(state, CHANGE_SETTINGS);
+    return true;
+}
+
+void band_metrics_destroy(void *state)
+{
+    g_ptr_array_unref(((struct band_metrics *)state)->meters);
+}
+
+void band_metrics_add(void *state, struct prometheus *out)
+{
+    const struct band_metrics *bands = state;
+    if (!receiver_has_source(dispatcher_receiver(bands->dispatcher)))
+        return;
+    double calibration_db = dispatcher_settings(bands->dispatcher)->calibration_db;
+    for (guint i = 0; i < bands->meters->len; i++) {
+        const struct named_meter *band = bands->meters->pdata[i];
+        struct band_reading reading;
+        bool is_measured = band_meter_read(&band->meter, clock_monotonic_s(), &reading);
+        prometheus_add_labelled(out, "band_measured", is_measured, band->name, NULL);
+        if (!is_measured)
+            continue;
+        double mean_dbfs = level_dbfs(reading.mean_power);
+        prometheus_add_labelled(out, "band_power_dbfs", mean_dbfs, band->name, NULL);
+        prometheus_add_labelled(out, "band_max_power_dbfs", level_dbfs(reading.max_power),
+                                band->name, NULL);
+        if (!isnan(calibration_db))
+            prometheus_add_labelled(out, "band_power_dbm", mean_dbfs + calibration_db, band->name,
+                                    NULL);
+    }
+}
