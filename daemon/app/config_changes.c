@@ -41,7 +41,7 @@ struct config_changes {
         const struct layered_config *old_config;
         struct layered_config *config, *saved;
         const struct opencl_context *opencl;
-        GArray *pipelines; /* NULL until the new stack has been checked */
+        GArray *pipelines; /* NULL until the new config has been checked */
         struct auth *auth;
         struct tls_identity *identity;
         bool has_failed;

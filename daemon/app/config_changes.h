@@ -7,7 +7,7 @@
 
 struct config_changes;
 
-/* Borrows the services. The caller owns the result. */
+/* Borrows the app. The caller owns the result. */
 struct config_changes *config_changes_create(struct app *app);
 /* Applies nothing more. Destroy once the loop has drained. */
 void config_changes_close(struct config_changes *changes);
