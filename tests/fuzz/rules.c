@@ -3,19 +3,17 @@
 
 #include <string.h>
 
-#include "features/events/rule_matcher.h"
 #include "fuzz.h"
 
-static void check_rule_match(struct rule_match rule_match)
+static void check_rule_match(struct rule_match match)
 {
-    g_assert_true(rule_match.before_s >= 0 && rule_match.after_s >= 0);
-    g_assert_true(rule_match.rules || !rule_match.is_captured);
-    if (!rule_match.rules)
+    g_assert_true(match.before_s >= 0 && match.after_s >= 0);
+    g_assert_true(match.rules || !match.is_captured);
+    if (!match.rules)
         return;
-    g_autoptr(cJSON) names =
-        json_parse(rule_match.rules, strlen(rule_match.rules), &(struct error){0});
+    g_autoptr(cJSON) names = json_parse(match.rules, strlen(match.rules), &(struct error){0});
     g_assert_true(cJSON_GetArraySize(names) > 0);
-    cJSON_free(rule_match.rules);
+    cJSON_free(match.rules);
 }
 
 void fuzz_rules(const struct input *input)
@@ -35,10 +33,10 @@ void fuzz_rules(const struct input *input)
     g_autoptr(cJSON) again = rules_read(rules, "rules", &err);
     g_assert_true(cJSON_Compare(rules, again, true));
 
-    struct rule_matcher *rule_matcher = rule_matcher_create(rules, "main", NULL);
-    check_rule_match(rule_matcher_apply(rule_matcher, &event));
-    struct rule_matcher *renewed = rule_matcher_create(rules, "main", rule_matcher);
+    struct rule_matcher *matcher = rule_matcher_create(rules, "main", NULL);
+    check_rule_match(rule_matcher_apply(matcher, &event));
+    struct rule_matcher *renewed = rule_matcher_create(rules, "main", matcher);
     check_rule_match(rule_matcher_apply(renewed, &event));
-    rule_matcher_destroy(rule_matcher);
+    rule_matcher_destroy(matcher);
     rule_matcher_destroy(renewed);
 }

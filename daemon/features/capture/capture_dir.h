@@ -3,7 +3,7 @@
  * but only one may save and trim. */
 #pragma once
 
-#include "features/capture/capture_file.h"
+#include "features/capture/iq_capture.h"
 
 struct capture_dir_status {
     uint64_t count, bytes;

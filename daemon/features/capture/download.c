@@ -1,7 +1,7 @@
-#include "features/capture/download.h"
-
+/* Sends a file so that neither the disk nor its size burdens the loop. Loop thread. */
 #include <unistd.h>
 
+#include "features/capture/capture.h"
 #include "http/reply.h"
 #include "http/streamed_reply.h"
 

@@ -1,11 +1,10 @@
-/* A stretch of samples that lie elsewhere, and how it becomes a file. Any thread. */
+/* A stretch of samples that lie elsewhere, and how it becomes a file. Blocks on the disk; any
+ * thread. Errors name no path. */
 #pragma once
 
-#include <glib.h>
-
 #include "base/bins.h"
-#include "base/error.h"
 #include "base/iq.h"
+#include "base/json.h"
 
 /* Samples without a gap or a change of tuning. */
 struct iq_capture_segment {
@@ -64,3 +63,21 @@ typedef bool iq_capture_sink(void *context, const void *bytes, size_t size);
  * that the reader has lost them. */
 bool iq_capture_copy(const struct iq_capture *capture, guint first_segment, guint end_segment,
                      iq_capture_sink *sink, void *context, struct error *err);
+
+/* SigMF metadata, for segments of one sample rate. The caller owns the result. */
+cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, guint end_segment);
+/* Writes at the descriptor's offset. SigMF has one sample rate for a recording, so an archive gets
+ * one more, STEM-2 and so on, at each change. Fails as iq_capture_copy does. */
+bool iq_capture_file_write(const struct iq_capture *capture, enum iq_capture_container container,
+                           const char *file_name, int fd, struct error *err);
+
+/* A stretch of an open file, to be sent under a name. Its holder closes and frees. */
+struct iq_capture_download {
+    int fd;
+    uint64_t offset, bytes;
+    char *name;
+};
+
+/* Narrows an archive that iq_capture_file_write made to its samples, under rtl_433's name for them.
+ */
+bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "features/capture/capture.h"
-#include "features/capture/download.h"
 #include "features/capture/iq_range.h"
 #include "http/query.h"
 

@@ -7,7 +7,7 @@
 #include "app/progress.h"
 #include "base/log.h"
 #include "features/events/detect/detector.h"
-#include "features/events/event_settings.h"
+#include "features/events/events.h"
 #include "settings/layered_config.h"
 #include "source/file/recording.h"
 
@@ -60,15 +60,15 @@ static bool search(struct recording *recording, const struct settings *settings,
         return false;
     uint64_t length = recording_get_info(recording)->sample_count;
     struct progress progress = progress_start(length == RECORDING_LENGTH_UNKNOWN ? 0 : length);
-    struct detector *detector = detector_create(opencl, print_event, &progress);
     const struct event_settings *values =
         receiver_settings_of(settings->receivers, &event_setting_group);
-    detector_set_margin(detector, values->event_margin_db);
+    struct event_sink sink = {print_event, &progress, .margin_db = values->event_margin_db};
+    struct detector *detector = detector_create(opencl, &sink);
     bool ok = feed(recording, settings->receivers[0].swap_iq, detector, &progress, err);
     progress_finish(&progress);
-    if (ok && detector_dropped(detector) > 0)
+    if (ok && sink.dropped > 0)
         log_warning("%" PRIu64 " signals were left out, because too many were on at once",
-                    detector_dropped(detector));
+                    (uint64_t)sink.dropped);
     detector_destroy(detector);
     opencl_close(opencl);
     return ok;

@@ -1,6 +1,9 @@
 #include "features/events/event.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "base/json.h"
 
 static void add_rounded(cJSON *object, const char *key, double value, double steps_per_unit)
 {
@@ -20,4 +23,26 @@ cJSON *event_to_json(const struct event *event)
     add_rounded(object, "snr_db", event->snr_db, 10);
     cJSON_AddBoolToObject(object, "truncated", event->is_truncated);
     return object;
+}
+
+cJSON *event_record_to_json(const struct event_record *record)
+{
+    cJSON *json = event_to_json(&record->event);
+    cJSON_AddNumberToObject(json, "id", (double)record->id);
+    struct error ignored;
+    g_autoptr(cJSON) names =
+        record->rules ? json_parse(record->rules, strlen(record->rules), &ignored) : NULL;
+    cJSON_AddItemToObject(json, "rules",
+                          cJSON_IsArray(names) ? g_steal_pointer(&names) : cJSON_CreateArray());
+    return json;
+}
+
+struct event_record *event_record_copy(const struct event_record *record)
+{
+    size_t text_bytes = record->rules ? strlen(record->rules) + 1 : 0;
+    struct event_record *copy = g_malloc(sizeof *copy + text_bytes);
+    *copy = *record;
+    if (record->rules)
+        copy->rules = memcpy(copy + 1, record->rules, text_bytes);
+    return copy;
 }

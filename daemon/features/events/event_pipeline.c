@@ -1,9 +1,14 @@
-#include "features/events/event_pipeline.h"
+#include "features/events/events.h"
 
 #include <math.h>
 
-#include "features/events/rule_matcher.h"
+#include "features/events/rules.h"
 #include "features/mqtt/mqtt.h"
+
+enum {
+    PAUSE_MS = 100,
+    MAX_BATCH = 256,
+};
 
 /* An event whose samples are waiting to be saved. */
 struct pending_capture {
@@ -25,6 +30,34 @@ cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
     return json;
 }
 
+/* Viewers get events at once if they are few, else in batches. */
+static void send_batch(uv_timer_t *pause)
+{
+    struct event_pipeline *pipeline = pause->data;
+    size_t count = queue_get_counts(pipeline->unsent).items;
+    if (count == 0)
+        return;
+    cJSON *message = cJSON_CreateObject();
+    cJSON_AddStringToObject(message, "type", "events");
+    cJSON *events = cJSON_AddArrayToObject(message, "events");
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(events, queue_pop(pipeline->unsent));
+    pipeline->missed += count * viewer_list_offer(pipeline->viewers, message);
+    uv_timer_start(pause, send_batch, PAUSE_MS, 0);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    struct event_pipeline *pipeline = wake->data;
+    if (!uv_is_active((uv_handle_t *)&pipeline->pause))
+        send_batch(&pipeline->pause);
+}
+
+static void free_event(void *event)
+{
+    cJSON_Delete(event);
+}
+
 static void publish(struct event_pipeline *pipeline, const struct event_record *record,
                     const char *topic, bool is_announced)
 {
@@ -32,7 +65,8 @@ static void publish(struct event_pipeline *pipeline, const struct event_record *
     if (is_announced && pipeline->publisher)
         publisher_send(pipeline->publisher, dispatcher_id(pipeline->dispatcher), topic, json,
                        false);
-    event_push_post(pipeline->push, json);
+    queue_push(pipeline->unsent, json);
+    uv_async_send(&pipeline->wake);
 }
 
 static void on_capture_done(void *context, bool is_saved)
@@ -102,8 +136,8 @@ void event_pipeline_on_change(void *state, unsigned changes)
     rule_matcher_destroy(old);
     event_store_set_quota(pipeline->store, settings->events_quota_mb * 1e6);
     bool has_source = receiver_has_source(dispatcher_receiver(pipeline->dispatcher));
-    detector_worker_apply(pipeline->detector, settings->events && has_source,
-                          settings->event_margin_db);
+    pipeline->detector->sink.margin_db = settings->event_margin_db;
+    pipeline->detector->is_on = settings->events && has_source;
 }
 
 bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispatcher,
@@ -115,9 +149,14 @@ bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispat
         .dispatcher = dispatcher,
         .publisher = mqtt_publisher(app),
         .captures = feature_state(app, &capture_feature, dispatcher),
-        .push = event_push_create(app->loop, feature_state(app, &stream_feature, dispatcher)),
+        .viewers = feature_state(app, &stream_feature, dispatcher),
+        .unsent = queue_create(
+            (struct queue_config){MAX_BATCH, QUEUE_DROP_NEWEST, .free_item = free_event}),
         .detector =
             detector_worker_create(app_opencl(app), receiver_ring(receiver), on_event, pipeline)};
+    uv_async_init(app->loop, &pipeline->wake, on_wake);
+    uv_timer_init(app->loop, &pipeline->pause);
+    pipeline->wake.data = pipeline->pause.data = pipeline;
     /* Captures are named by id, and outlive a file of events that was moved away. */
     pipeline->store = event_store_open(
         dispatcher_folder(dispatcher), event_settings_of(dispatcher)->events_quota_mb * 1e6,
@@ -125,7 +164,8 @@ bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispat
     if (!pipeline->store)
         return false;
     event_pipeline_on_change(pipeline, CHANGE_SETTINGS);
-    return !receiver_has_source(receiver) || detector_worker_start(pipeline->detector, err);
+    return !receiver_has_source(receiver) ||
+           ring_reader_resume(pipeline->detector->reader, SIZE_MAX, err);
 }
 
 void event_pipeline_close(void *state)
@@ -135,7 +175,8 @@ void event_pipeline_close(void *state)
     if (pipeline->store)
         event_store_close(pipeline->store);
     capture_worker_close(pipeline->captures->worker); /* its last captures are published too */
-    event_push_close(pipeline->push);
+    uv_close((uv_handle_t *)&pipeline->wake, NULL);
+    uv_close((uv_handle_t *)&pipeline->pause, NULL);
 }
 
 void event_pipeline_destroy(void *state)
@@ -143,6 +184,6 @@ void event_pipeline_destroy(void *state)
     struct event_pipeline *pipeline = state;
     detector_worker_destroy(pipeline->detector);
     event_store_destroy(pipeline->store);
-    event_push_destroy(pipeline->push);
+    queue_destroy(pipeline->unsent);
     rule_matcher_destroy(pipeline->rules);
 }

@@ -1,9 +1,8 @@
-#include "features/events/events_route.h"
-
+/* GET events. Loop thread. */
 #include <math.h>
-#include <string.h>
 
-#include "features/events/event_pipeline.h"
+#include "app/limited_jobs.h"
+#include "features/events/events.h"
 #include "http/query.h"
 
 enum {

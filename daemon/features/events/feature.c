@@ -1,7 +1,7 @@
 /* Events: detects transmissions, judges them by the rules, stores and announces them. */
 #include "app/describe.h"
-#include "features/events/event_pipeline.h"
-#include "features/events/events_route.h"
+#include "app/limited_jobs.h"
+#include "features/events/events.h"
 #include "features/events/rules.h"
 
 extern const struct embedded_file events_files[];
@@ -27,33 +27,33 @@ static const struct setting rows[] = {
 const struct setting_group event_setting_group = {"Events", rows, sizeof(struct event_settings)};
 
 static const char *detector_state(const struct event_pipeline *pipeline,
-                                  const struct detector_worker_status *detector)
+                                  const struct ring_reader_status *reader)
 {
-    if (!detector->is_on)
+    if (!pipeline->detector->is_on)
         return "off";
-    if (detector->reader.has_finished)
+    if (reader->has_finished)
         return "ended";
     if (dispatcher_params(pipeline->dispatcher)->is_sweeping)
         return "resting";
-    if (detector->reader.error.code)
+    if (reader->error.code)
         return "failed";
-    return detector->is_ready ? "detecting" : "starting";
+    return pipeline->detector->is_ready ? "detecting" : "starting";
 }
 
 static void describe(void *state, bool is_owner, cJSON *status)
 {
     const struct event_pipeline *pipeline = state;
     /* The detector first: once it has finished, the store has had all its events. */
-    struct detector_worker_status detector = detector_worker_get_status(pipeline->detector);
+    struct ring_reader_status reader = ring_reader_get_status(pipeline->detector->reader);
     struct event_store_status store = event_store_get_status(pipeline->store);
     cJSON *json = cJSON_AddObjectToObject(status, "events");
-    cJSON_AddStringToObject(json, "state", detector_state(pipeline, &detector));
-    describe_error(json, "error", &detector.reader.error,
+    cJSON_AddStringToObject(json, "state", detector_state(pipeline, &reader));
+    describe_error(json, "error", pipeline->detector->is_on ? &reader.error : &(struct error){0},
                    is_owner ? NULL : "the detector has failed");
-    cJSON_AddNumberToObject(json, "detected", detector.events);
-    cJSON_AddNumberToObject(json, "dropped", detector.events_dropped + store.dropped);
-    cJSON_AddNumberToObject(json, "samples_examined", detector.reader.samples_read);
-    cJSON_AddNumberToObject(json, "samples_skipped", detector.reader.samples_skipped);
+    cJSON_AddNumberToObject(json, "detected", pipeline->detector->events);
+    cJSON_AddNumberToObject(json, "dropped", pipeline->detector->sink.dropped + store.dropped);
+    cJSON_AddNumberToObject(json, "samples_examined", reader.samples_read);
+    cJSON_AddNumberToObject(json, "samples_skipped", reader.samples_skipped);
     cJSON_AddNumberToObject(json, "stored", store.stored);
     cJSON_AddNumberToObject(json, "bytes", store.bytes);
     describe_error(json, "store_error", &store.error, NULL);
@@ -73,19 +73,20 @@ static const struct metric metrics[] = {
 static void add_metrics(void *state, struct prometheus *out)
 {
     const struct event_pipeline *pipeline = state;
-    struct detector_worker_status detector = detector_worker_get_status(pipeline->detector);
+    struct ring_reader_status reader = ring_reader_get_status(pipeline->detector->reader);
     struct event_store_status store = event_store_get_status(pipeline->store);
-    prometheus_add(out, "events_total", detector.events);
-    prometheus_add(out, "events_dropped_total", detector.events_dropped + store.dropped);
-    prometheus_add(out, "events_unsent_total", event_push_missed(pipeline->push));
-    prometheus_add(out, "detector_samples_skipped_total", detector.reader.samples_skipped);
+    prometheus_add(out, "events_total", pipeline->detector->events);
+    prometheus_add(out, "events_dropped_total", pipeline->detector->sink.dropped + store.dropped);
+    prometheus_add(out, "events_unsent_total",
+                   pipeline->missed + queue_get_counts(pipeline->unsent).dropped);
+    prometheus_add(out, "detector_samples_skipped_total", reader.samples_skipped);
     prometheus_add(out, "event_store_up", !store.error.code);
     prometheus_add(out, "event_store_bytes", store.bytes);
 }
 
 static double stuck_s(void *state)
 {
-    return detector_worker_get_status(((struct event_pipeline *)state)->detector).reader.stuck_s;
+    return ring_reader_get_status(((struct event_pipeline *)state)->detector->reader).stuck_s;
 }
 
 static const struct route routes[] = {

@@ -1,15 +1,18 @@
 #include "features/events/store.h"
 
+#include <math.h>
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "features/events/database.h"
+#include "base/json.h"
 #include "storage/batch_writer.h"
 
 enum {
     BATCH_S = 3,
     /* Ids are announced before they are written, so the file's counter runs ahead of them. */
     RESERVED_IDS = 4 * EVENT_STORE_MAX_WAITING,
+    TYPICAL_ROW_BYTES = 64,
+    MAX_EVICTED_ROWS = 1024, /* in one step */
 };
 
 struct event_store {
@@ -25,12 +28,170 @@ struct summary {
     bool is_reserved; /* this store set the counter */
 };
 
+static const char format_1[] =
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL, duration_s REAL, frequency_hz REAL,"
+    " bandwidth_hz REAL, peak_dbfs REAL, peak_hz REAL, snr_db REAL, truncated INTEGER, rules TEXT);"
+    "CREATE TABLE spans (block INTEGER PRIMARY KEY, from_time REAL, to_time REAL);"
+    "CREATE TABLE counter (next_id INTEGER);"
+    "INSERT INTO counter VALUES (1);";
+
+static const struct database_migration migrations[] = {{.sql = format_1}};
+
+const struct database_schema events_schema = {.name = "events",
+                                              .application_id = 0x53704576, /* "SpEv" */
+                                              .migrations = migrations,
+                                              .format = G_N_ELEMENTS(migrations),
+                                              .max_log_bytes = 1 << 20};
+
+/* Must work on every format, since ids are given out before a migration has finished. */
+static uint64_t file_next_id(struct database *db)
+{
+    return (uint64_t)database_run(db,
+                                  "SELECT max(ifnull((SELECT next_id FROM counter), 1),"
+                                  " ifnull((SELECT max(id) FROM events), 0) + 1)",
+                                  NO_VALUES);
+}
+
+static void bind_doubles(sqlite3_stmt *statement, int first, const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sqlite3_bind_double(statement, first + (int)i, values[i]);
+}
+
+static void insert_record(struct database *db, const struct event_record *record)
+{
+    const struct event *event = &record->event;
+    sqlite3_stmt *insert =
+        database_query(db, "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                       VALUES((int64_t)record->id));
+    /* SQLite stores whole numbers in half the space. */
+    const double values[] = {event->time_s,
+                             event->duration_s,
+                             round(event->frequency_hz),
+                             round(event->bandwidth_hz),
+                             event->peak_dbfs,
+                             round(event->peak_hz),
+                             event->snr_db,
+                             event->is_truncated};
+    bind_doubles(insert, 2, values, G_N_ELEMENTS(values));
+    sqlite3_bind_text(insert, 2 + G_N_ELEMENTS(values), record->rules, -1, SQLITE_STATIC);
+    database_finish(db, insert);
+}
+
+/* By ascending id. */
+static void insert_records(struct database *db, const GPtrArray *records)
+{
+    if (records->len == 0)
+        return;
+    for (guint i = 0; i < records->len; i++)
+        insert_record(db, records->pdata[i]);
+    const struct event_record *first = records->pdata[0];
+    database_run(db,
+                 "REPLACE INTO spans SELECT id >> 10, min(time), max(time + duration_s) FROM events"
+                 " WHERE id >= (? >> 10) << 10 GROUP BY 1",
+                 VALUES((int64_t)first->id));
+}
+
+/* Aims at half of the excess, so that long rows do not make it overshoot far. */
+static bool evict_oldest(void *context, struct database *db, int64_t excess_bytes)
+{
+    uint64_t *count = context, deleted = 0;
+    sqlite3_stmt *deletion = database_query(
+        db,
+        "DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT ?) RETURNING 1",
+        VALUES(MIN(excess_bytes / TYPICAL_ROW_BYTES / 2, MAX_EVICTED_ROWS)));
+    while (database_next(db, deletion))
+        deleted++;
+    database_run(db, "DELETE FROM spans WHERE block < (SELECT min(id) >> 10 FROM events)",
+                 NO_VALUES);
+    *count -= MIN(deleted, *count);
+    return deleted > 0;
+}
+
+struct event_query event_query_all(void)
+{
+    return (struct event_query){.before = EVENT_ID_LIMIT,
+                                .from_s = -INFINITY,
+                                .to_s = INFINITY,
+                                .band = {-INFINITY, INFINITY},
+                                .min_snr_db = -INFINITY};
+}
+
+static bool has_rule(const struct event_record *record, const char *rule)
+{
+    struct error ignored;
+    g_autoptr(cJSON) names = json_parse(record->rules, strlen(record->rules), &ignored);
+    for (const cJSON *name = cJSON_IsArray(names) ? names->child : NULL; name; name = name->next)
+        if (g_strcmp0(cJSON_GetStringValue(name), rule) == 0)
+            return true;
+    return false;
+}
+
+static bool matches(const struct event_query *query, const struct event_record *record)
+{
+    const struct event *event = &record->event;
+    return record->id > query->after && record->id < query->before &&
+           event->time_s + event->duration_s > query->from_s && event->time_s < query->to_s &&
+           event->frequency_hz + event->bandwidth_hz / 2 > query->band.start_hz &&
+           event->frequency_hz - event->bandwidth_hz / 2 < query->band.stop_hz &&
+           event->snr_db >= query->min_snr_db &&
+           (!query->rule || (record->rules && has_rule(record, query->rule)));
+}
+
+static struct event_record read_row(sqlite3_stmt *row)
+{
+    return (struct event_record){.id = (uint64_t)sqlite3_column_int64(row, 0),
+                                 .event = {.time_s = sqlite3_column_double(row, 1),
+                                           .duration_s = sqlite3_column_double(row, 2),
+                                           .frequency_hz = sqlite3_column_double(row, 3),
+                                           .bandwidth_hz = sqlite3_column_double(row, 4),
+                                           .peak_dbfs = sqlite3_column_double(row, 5),
+                                           .peak_hz = sqlite3_column_double(row, 6),
+                                           .snr_db = sqlite3_column_double(row, 7),
+                                           .is_truncated = sqlite3_column_int(row, 8)},
+                                 .rules = (const char *)sqlite3_column_text(row, 9)};
+}
+
+/* A coarse filter: matches has the exact rule. */
+#define SELECT_CANDIDATES(order)                                                                   \
+    "SELECT events.* FROM spans CROSS JOIN events"                                                 \
+    " WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND to_time > ?3 AND from_time < ?4"               \
+    " AND id BETWEEN block << 10 AND (block << 10) + 1023"                                         \
+    " AND (?8 IS NULL OR instr(rules, ?8))"                                                        \
+    " AND frequency_hz + bandwidth_hz > ?5 AND frequency_hz - bandwidth_hz < ?6"                   \
+    " AND snr_db >= ?7 ORDER BY block " order ", id " order
+
+/* Returns false if the visitor stopped it. */
+static bool visit_file(struct database *db, const struct event_query *query, event_visitor *visit,
+                       void *context)
+{
+    sqlite3_stmt *row = database_query(
+        db, query->is_newest_first ? SELECT_CANDIDATES("DESC") : SELECT_CANDIDATES("ASC"),
+        VALUES((int64_t)query->after, (int64_t)query->before));
+    const double values[] = {query->from_s, query->to_s, query->band.start_hz, query->band.stop_hz,
+                             query->min_snr_db};
+    bind_doubles(row, 3, values, G_N_ELEMENTS(values));
+    /* Looking for the quoted name spares parsing the rules of every event. */
+    g_autoptr(cJSON) rule = query->rule ? cJSON_CreateString(query->rule) : NULL;
+    if (rule)
+        sqlite3_bind_text(row, 8, cJSON_PrintUnformatted(rule), -1, cJSON_free);
+
+    while (database_next(db, row)) {
+        struct event_record record = read_row(row);
+        if (matches(query, &record) && !visit(context, &record))
+            return false;
+    }
+    return true;
+}
+
 static void summarize(struct database *db, void *summary)
 {
-    *(struct summary *)summary = db ? (struct summary){.count = event_database_count(db),
-                                                       .bytes = (uint64_t)database_bytes(db),
-                                                       .next_id = event_database_next_id(db)}
-                                    : (struct summary){0};
+    *(struct summary *)summary =
+        db ? (struct summary){.count = (uint64_t)database_run(db, "SELECT count(*) FROM events",
+                                                              NO_VALUES),
+                              .bytes = (uint64_t)database_bytes(db),
+                              .next_id = file_next_id(db)}
+           : (struct summary){0};
 }
 
 /* Returns the next id, which is raised to `min_id` first. */
@@ -52,16 +213,17 @@ static void reserve_ids(struct event_store *store, struct database *db, const st
         return;
     summary->next_id = batch->is_last ? next_id : next_id + RESERVED_IDS;
     summary->is_reserved = true;
-    event_database_set_next_id(db, summary->next_id);
+    database_run(db, "UPDATE counter SET next_id = ?1 WHERE next_id IS NOT ?1",
+                 VALUES((int64_t)summary->next_id));
 }
 
 static bool write_events(void *store, struct database *db, const struct batch *batch)
 {
     struct summary *summary = batch->summary;
     reserve_ids(store, db, batch);
-    event_database_insert(db, batch->items);
+    insert_records(db, batch->items);
     summary->count += batch->items->len;
-    bool has_more = event_database_enforce_quota(db, batch->quota_bytes, &summary->count);
+    bool has_more = database_enforce_quota(db, batch->quota_bytes, evict_oldest, &summary->count);
     summary->bytes = (uint64_t)database_bytes(db);
     return has_more;
 }
@@ -83,7 +245,7 @@ static uint64_t read_next_id(const char *folder)
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return 0;
     struct database *db = database_open(&events_schema, folder, 1);
-    uint64_t next_id = database_format(db) > 0 ? event_database_next_id(db) : 0;
+    uint64_t next_id = database_format(db) > 0 ? file_next_id(db) : 0;
     if (!database_is_ok(db))
         next_id = id_from_clock();
     database_close(db);
@@ -154,7 +316,7 @@ static bool visit_pending(const GPtrArray *records, const struct event_query *qu
     for (guint i = 0; i < records->len; i++) {
         const struct event_record *record =
             records->pdata[query->is_newest_first ? records->len - 1 - i : i];
-        if (event_query_matches(query, record) && !visit(context, record))
+        if (matches(query, record) && !visit(context, record))
             return false;
     }
     return true;
@@ -174,7 +336,7 @@ bool event_store_list(struct event_store *store, const struct event_query *query
     struct database *db = database_open_reader(&events_schema, store->folder);
     bool wants_more = !query->is_newest_first || visit_pending(pending, query, visit, context);
     if (wants_more && db)
-        wants_more = event_database_visit(db, &older, visit, context);
+        wants_more = visit_file(db, &older, visit, context);
     if (wants_more && !query->is_newest_first)
         visit_pending(pending, query, visit, context);
     bool ok = !db || database_check(db, err);

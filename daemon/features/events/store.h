@@ -2,10 +2,19 @@
  * happens when the disk fails. Any thread.
  *
  * Ids rise and are never used twice. They jump after a crash, and after a start with a file that
- * cannot be written. An event is on disk within 3 s. Past the quota the oldest are deleted. */
+ * cannot be written. An event is on disk within 3 s. Past the quota the oldest are deleted.
+ *
+ * The file is STATE/receivers/ID/ORIGIN/events.db, an SQLite database in WAL mode. Format 1 has:
+ *
+ *   events   A row for each event, with frequencies in whole hertz and `rules` as a JSON array.
+ *   spans    The span of time of each block of 1024 ids. Time follows the ids only roughly, and not
+ *            at all when the clock is set; this finds a period without an index or a sort.
+ *   counter  One row. No id from `next_id` on has been given out. */
 #pragma once
 
-#include "features/events/record.h"
+#include "base/bins.h"
+#include "features/events/event.h"
+#include "storage/database.h"
 
 enum {
     EVENT_STORE_MAX_WAITING = 4096
@@ -17,7 +26,27 @@ struct event_store_status {
     struct error error; /* ERROR_NONE while it works; names no path */
 };
 
+struct event_query {
+    uint64_t after, before;      /* ids, both exclusive */
+    double from_s, to_s;         /* an event must overlap these */
+    struct frequency_range band; /* and this */
+    double min_snr_db;
+    const char *rule; /* NULL for any or none */
+    bool is_newest_first;
+};
+
+/* Above every id, and exact as a double. */
+#define EVENT_ID_LIMIT ((uint64_t)1 << 53)
+
+/* Borrows the record. Returns whether it wants another. */
+typedef bool event_visitor(void *context, const struct event_record *record);
+
+extern const struct database_schema events_schema;
+
 struct event_store;
+
+/* Selects everything, oldest first. */
+struct event_query event_query_all(void);
 
 /* Creates nothing in `folder` before the first event. Ids start no lower than `first_id`. Blocks on
  * the disk, but fails only for want of a thread. The caller owns the result. */

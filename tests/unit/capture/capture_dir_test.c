@@ -14,7 +14,7 @@ enum {
 
 static int make_folder(void **state)
 {
-    *state = g_dir_make_tmp("shelf-XXXXXX", NULL);
+    *state = g_dir_make_tmp("captures-XXXXXX", NULL);
     return 0;
 }
 
@@ -46,16 +46,16 @@ static bool read_pairs(void *context G_GNUC_UNUSED, uint64_t position, void *sam
     return position + count <= COUNT;
 }
 
-static enum error_code save(struct capture_dir *capture_dir, uint64_t id, uint64_t count,
+static enum error_code save(struct capture_dir *dir, uint64_t id, uint64_t count,
                             enum iq_capture_container container)
 {
     struct iq_capture_segment segment = {
         .count = count, .frequency_hz = 10489550001, .sample_rate_hz = 222222, .swap_iq = true};
     g_autoptr(GArray) segments = g_array_new(false, false, sizeof segment);
     g_array_append_val(segments, segment);
-    struct iq_capture iq_capture = {IQ_CS8, segments, .read = read_pairs};
+    struct iq_capture capture = {IQ_CS8, segments, .read = read_pairs};
     struct error err;
-    return capture_dir_save(capture_dir, id, &iq_capture, container, &err) ? ERROR_NONE : err.code;
+    return capture_dir_save(dir, id, &capture, container, &err) ? ERROR_NONE : err.code;
 }
 
 static void touch(const char *folder, const char *name)
@@ -68,54 +68,54 @@ static void the_quota_removes_only_the_oldest_captures(void **state)
 {
     touch(*state, "g1_keep_this.cu8");
     touch(*state, ".partial-1");
-    struct capture_dir *capture_dir = capture_dir_open(*state, QUOTA_BYTES);
+    struct capture_dir *dir = capture_dir_open(*state, QUOTA_BYTES);
     for (uint64_t id = 8; id <= 12; id++)
-        assert_int_equal(save(capture_dir, id, COUNT, id % 2 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF),
+        assert_int_equal(save(dir, id, COUNT, id % 2 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF),
                          ERROR_NONE);
-    assert_int_equal(save(capture_dir, 13, QUOTA_BYTES, IQ_CAPTURE_RAW), ERROR_LIMIT);
-    capture_dir_destroy(capture_dir);
+    assert_int_equal(save(dir, 13, QUOTA_BYTES, IQ_CAPTURE_RAW), ERROR_LIMIT);
+    capture_dir_destroy(dir);
 
-    capture_dir = capture_dir_open(*state, QUOTA_BYTES);
-    struct capture_dir_status status = capture_dir_get_status(capture_dir);
+    dir = capture_dir_open(*state, QUOTA_BYTES);
+    struct capture_dir_status status = capture_dir_get_status(dir);
     assert_true(status.count == 3 && status.oldest_id == 10 && status.newest_id == 12);
     assert_in_range(status.bytes, 3 * 2 * COUNT, QUOTA_BYTES);
-    g_autofree char *name = capture_dir_name_of(capture_dir, 11);
+    g_autofree char *name = capture_dir_name_of(dir, 11);
     assert_string_equal(name, "g11_10489.550001M_222.222k.cs8");
-    capture_dir_set_quota(capture_dir, 1);
-    capture_dir_trim(capture_dir);
+    capture_dir_set_quota(dir, 1);
+    capture_dir_trim(dir);
     assert_int_equal(visit_files(*state, false), 1);
-    capture_dir_destroy(capture_dir);
+    capture_dir_destroy(dir);
 }
 
 static void a_capture_that_fails_leaves_nothing(void **state)
 {
-    struct capture_dir *capture_dir = capture_dir_open(*state, QUOTA_BYTES);
+    struct capture_dir *dir = capture_dir_open(*state, QUOTA_BYTES);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     for (enum iq_capture_container container = IQ_CAPTURE_SIGMF; container <= IQ_CAPTURE_RAW;
          container++) {
-        assert_int_equal(save(capture_dir, 1, COUNT + 1, container), ERROR_NOT_FOUND);
+        assert_int_equal(save(dir, 1, COUNT + 1, container), ERROR_NOT_FOUND);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){COUNT, usual.rlim_max});
-        enum error_code code = save(capture_dir, 1, COUNT, container);
+        enum error_code code = save(dir, 1, COUNT, container);
         setrlimit(RLIMIT_FSIZE, &usual);
         assert_int_equal(code, ERROR_SYSTEM);
         assert_int_equal(visit_files(*state, false), 0);
     }
-    assert_int_equal(capture_dir_get_status(capture_dir).count, 0);
-    assert_int_equal(save(capture_dir, 2, COUNT, IQ_CAPTURE_SIGMF), ERROR_NONE);
-    capture_dir_destroy(capture_dir);
+    assert_int_equal(capture_dir_get_status(dir).count, 0);
+    assert_int_equal(save(dir, 2, COUNT, IQ_CAPTURE_SIGMF), ERROR_NONE);
+    capture_dir_destroy(dir);
 }
 
 static void an_archive_gives_its_bare_samples(void **state)
 {
     static const char name[] = "g7_10489.550001M_222.222k.sigmf";
-    struct capture_dir *capture_dir = capture_dir_open(*state, QUOTA_BYTES);
-    assert_int_equal(save(capture_dir, 7, 3, IQ_CAPTURE_SIGMF), ERROR_NONE);
+    struct capture_dir *dir = capture_dir_open(*state, QUOTA_BYTES);
+    assert_int_equal(save(dir, 7, 3, IQ_CAPTURE_SIGMF), ERROR_NONE);
     struct iq_capture_download file;
     struct error err;
-    assert_false(capture_dir_fetch(capture_dir, "g7/../../token", &file, &err));
-    assert_true(capture_dir_fetch(capture_dir, name, &file, &err));
+    assert_false(capture_dir_fetch(dir, "g7/../../token", &file, &err));
+    assert_true(capture_dir_fetch(dir, name, &file, &err));
     assert_true(iq_capture_file_unwrap(&file, &err));
     assert_string_equal(file.name, "g7_10489.550001M_222.222k.cs8");
     char samples[7] = "";
@@ -126,10 +126,10 @@ static void an_archive_gives_its_bare_samples(void **state)
     g_free(file.name);
 
     visit_files(*state, true);
-    assert_false(capture_dir_fetch(capture_dir, name, &file, &err));
+    assert_false(capture_dir_fetch(dir, name, &file, &err));
     assert_int_equal(err.code, ERROR_NOT_FOUND);
-    assert_int_equal(capture_dir_get_status(capture_dir).bytes, 0);
-    capture_dir_destroy(capture_dir);
+    assert_int_equal(capture_dir_get_status(dir).bytes, 0);
+    capture_dir_destroy(dir);
 }
 
 #define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)

@@ -1,6 +1,5 @@
 #include "features/capture/iq_range.h"
 
-#include "features/capture/sigmf_writer.h"
 #include "support/unit.h"
 
 enum {

@@ -107,7 +107,7 @@ static void hann_power(const float complex *samples, const float complex *twiddl
         power[(i + BINS / 2) % BINS] = crealf(bins[i] * conjf(bins[i]));
 }
 
-static void keep_event(void *context, const struct event *event, float strength G_GNUC_UNUSED)
+static void keep_event(void *context, const struct event *event)
 {
     struct scene *scene = context;
     assert_in_range(scene->event_count, 0, MAX_EVENTS - 1);
@@ -122,7 +122,8 @@ static size_t detect(struct scene *scene)
     float complex twiddles[BINS];
     for (size_t i = 0; i < BINS; i++)
         twiddles[i] = (float complex)phasor(-(double)i / BINS);
-    struct burst_search *search = burst_search_create(&grid, keep_event, scene);
+    struct event_sink sink = {keep_event, .context = scene};
+    struct burst_search *search = burst_search_create(&grid, &sink);
     float power[SLICE_FFTS][BINS];
     size_t ffts = scene->count / (BINS / 2) - 1;
     for (size_t first = 0; first < ffts; first += SLICE_FFTS) {

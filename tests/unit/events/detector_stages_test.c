@@ -15,6 +15,8 @@ struct rig {
     struct threshold threshold;
     struct slice slice;
     float ffts[SLICE_FFTS][BINS];
+    struct tracker tracker;
+    struct event_sink sink;
     size_t event_count;
     struct event event; /* the latest */
 };
@@ -169,11 +171,18 @@ static void a_continuous_signal_is_masked_until_its_total_rises(void **state)
 
 /* ---- Tracker ---- */
 
-static void keep_event(void *context, const struct event *event, float strength G_GNUC_UNUSED)
+static void keep_event(void *context, const struct event *event)
 {
     struct rig *rig = context;
     rig->event = *event;
     rig->event_count++;
+}
+
+static struct tracker *start_tracker(struct rig *rig)
+{
+    rig->sink = (struct event_sink){keep_event, .context = rig};
+    tracker_init(&rig->tracker, &rig->floor, &rig->sink);
+    return &rig->tracker;
 }
 
 /* Repeats the present slice, and then clears it. */
@@ -188,7 +197,7 @@ static void step(struct rig *rig, struct tracker *tracker, int slices)
 static void a_pause_of_10_ms_is_bridged_and_one_of_24_is_not(void **state)
 {
     struct rig *rig = *state;
-    struct tracker *tracker = tracker_create(&rig->floor, keep_event, rig);
+    struct tracker *tracker = start_tracker(rig);
     const int pauses[] = {5, 3, 7};
     for (size_t i = 0; i < G_N_ELEMENTS(pauses); i++) {
         step(rig, tracker, pauses[i]);
@@ -200,13 +209,13 @@ static void a_pause_of_10_ms_is_bridged_and_one_of_24_is_not(void **state)
     tracker_end_run(tracker);
     assert_int_equal(rig->event_count, 2);
     assert_true(rig->event.is_truncated);
-    tracker_destroy(tracker);
+    tracker_clear(tracker);
 }
 
 static void a_weak_cluster_sustains_a_track_but_starts_none(void **state)
 {
     struct rig *rig = *state;
-    struct tracker *tracker = tracker_create(&rig->floor, keep_event, rig);
+    struct tracker *tracker = start_tracker(rig);
     const double powers[] = {1, 5, 20, 5, 1};
     for (size_t i = 0; i < G_N_ELEMENTS(powers); i++) {
         fill(rig, 700, 701, powers[i]);
@@ -215,18 +224,18 @@ static void a_weak_cluster_sustains_a_track_but_starts_none(void **state)
     assert_int_equal(rig->event_count, 1);
     assert_near(rig->event.time_s, 20.0 / SLICES_PER_S, 0.0005);
     assert_near(rig->event.duration_s, 20.0 / SLICES_PER_S, 0.0005);
-    tracker_destroy(tracker);
+    tracker_clear(tracker);
 }
 
 static void signals_beyond_the_limit_are_counted_once(void **state)
 {
     struct rig *rig = *state;
-    struct tracker *tracker = tracker_create(&rig->floor, keep_event, rig);
+    struct tracker *tracker = start_tracker(rig);
     for (uint32_t i = 0; i < 135; i++)
         fill(rig, 20 + 10 * i, 21 + 10 * i, 20);
     step(rig, tracker, 10);
-    assert_int_equal(tracker_dropped(tracker), 135 - 128);
-    tracker_destroy(tracker);
+    assert_int_equal(rig->sink.dropped, 135 - 128);
+    tracker_clear(tracker);
 }
 
 /* ---- Track merging ---- */

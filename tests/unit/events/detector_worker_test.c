@@ -40,8 +40,8 @@ static void start(struct fixture *fixture, const struct opencl_context *opencl, 
                                 .span = {.params.tuning = tuning, .count = BLOCK_SAMPLES}};
     struct error err;
     fixture->worker = detector_worker_create(opencl, fixture->ring, keep_event, fixture);
-    detector_worker_apply(fixture->worker, is_on, 0);
-    assert_true(detector_worker_start(fixture->worker, &err));
+    fixture->worker->is_on = is_on;
+    assert_true(ring_reader_resume(fixture->worker->reader, SIZE_MAX, &err));
 }
 
 /* Blocks of 10 ms: noise, and a tone. */
@@ -74,15 +74,15 @@ static void write_burst(struct fixture *fixture, double noise)
     for (double deadline_s = clock_monotonic_s() + patience_s; !(condition); clock_sleep_s(0.005)) \
     assert_true(clock_monotonic_s() < deadline_s)
 
-static struct detector_worker_status finish(struct fixture *fixture)
+static struct ring_reader_status finish(struct fixture *fixture)
 {
     ring_end(fixture->ring);
-    wait_until(detector_worker_get_status(fixture->worker).reader.has_finished);
-    struct detector_worker_status status = detector_worker_get_status(fixture->worker);
+    wait_until(ring_reader_get_status(fixture->worker->reader).has_finished);
+    struct ring_reader_status status = ring_reader_get_status(fixture->worker->reader);
+    assert_int_equal(fixture->worker->events, fixture->event_count);
     detector_worker_destroy(fixture->worker);
     ring_destroy(fixture->ring);
     g_rand_free(fixture->random);
-    assert_int_equal(status.events, fixture->event_count);
     return status;
 }
 
@@ -101,9 +101,9 @@ static void misses_nothing_of_more_than_a_ring(void **state)
     start(&fixture, *state, true);
     for (int i = 0; i < 5; i++)
         write_burst(&fixture, 0.01);
-    struct detector_worker_status status = finish(&fixture);
-    assert_int_equal(status.reader.samples_read, fixture.span.first_sample);
-    assert_int_equal(status.reader.samples_skipped, 0);
+    struct ring_reader_status status = finish(&fixture);
+    assert_int_equal(status.samples_read, fixture.span.first_sample);
+    assert_int_equal(status.samples_skipped, 0);
     assert_int_equal(fixture.event_count, 5);
     for (int i = 0; i < 5; i++)
         assert_event(&fixture.events[i], 0.3 + 0.5 * i, 100e6);
@@ -149,9 +149,9 @@ static void rests_during_a_sweep(void **state)
     fixture.span.params.is_sweeping = false;
     fixture.span.params.tuning.generation++;
     write_burst(&fixture, 0.01);
-    struct detector_worker_status status = finish(&fixture);
-    assert_int_equal(status.reader.samples_read, RATE_HZ / 2);
-    assert_int_equal(status.reader.samples_skipped, 0);
+    struct ring_reader_status status = finish(&fixture);
+    assert_int_equal(status.samples_read, RATE_HZ / 2);
+    assert_int_equal(status.samples_skipped, 0);
     assert_int_equal(fixture.event_count, 1);
     assert_event(&fixture.events[0], 0.8, 100e6);
 }
@@ -162,16 +162,16 @@ static void holds_no_writer_back_while_off_and_reports_in_a_pause(void **state)
     start(&fixture, *state, false);
     write_burst(&fixture, 0.01);
     write_blocks(&fixture, 150, 0.01, 0);
-    assert_false(detector_worker_get_status(fixture.worker).is_ready);
-    detector_worker_apply(fixture.worker, true, 0);
+    assert_false(fixture.worker->is_ready);
+    fixture.worker->is_on = true;
     /* How much is still unread varies, so a new run fixes where the detector starts. */
     fixture.span.run++;
     fixture.span.params.tuning.generation++;
     write_blocks(&fixture, 30, 0.01, 0);
     write_blocks(&fixture, 2, 0.01, 0.01);
     write_blocks(&fixture, 3, 0.01, 0);
-    wait_until(detector_worker_get_status(fixture.worker).events > 0);
-    assert_true(detector_worker_get_status(fixture.worker).is_ready);
+    wait_until(fixture.worker->events > 0);
+    assert_true(fixture.worker->is_ready);
     finish(&fixture);
     assert_int_equal(fixture.event_count, 1);
     assert_event(&fixture.events[0], 2.3, 100e6);
@@ -182,13 +182,13 @@ static void says_for_how_long_it_is_stuck(void **state)
     struct fixture fixture;
     start(&fixture, *state, true);
     write_burst(&fixture, 0.01);
-    wait_until(detector_worker_get_status(fixture.worker).events == 1);
+    wait_until(fixture.worker->events == 1);
     fixture.holds_events = true;
     write_burst(&fixture, 0.01);
-    wait_until(detector_worker_get_status(fixture.worker).reader.stuck_s > 0.6);
+    wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s > 0.6);
     fixture.holds_events = false;
-    wait_until(detector_worker_get_status(fixture.worker).reader.stuck_s < 0.3);
-    assert_true(finish(&fixture).reader.stuck_s == 0);
+    wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s < 0.3);
+    assert_true(finish(&fixture).stuck_s == 0);
 }
 
 static int open_device(void **state)

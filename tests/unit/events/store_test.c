@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "features/events/database.h"
 #include "support/storage.h"
 
 static const double large_quota_bytes = 100e6;
@@ -193,7 +192,7 @@ static void ids_that_were_given_out_are_not_reused_after_a_crash(void **state)
     wait_until(event_store_get_status(store).stored == 1);
     uint64_t unwritten = add_some(store, 100);
     struct database *db = database_open_reader(&events_schema, *state);
-    assert_true(event_database_next_id(db) > unwritten);
+    assert_true((uint64_t)database_run(db, "SELECT next_id FROM counter", NO_VALUES) > unwritten);
     database_close(db);
     event_store_destroy(store);
 }

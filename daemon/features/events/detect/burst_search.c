@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "features/events/detect/continuous_signals.h"
-
 /* Of the whole band to the floor: a step begins outside the first, and ends inside the second. */
 static const float step_ratio = 1.6F, step_end_ratio = 1.25F;
 /* A click of a strong carrier raises the band too, but adds nothing to its total. */
@@ -12,28 +10,6 @@ static const float min_total_rise = 1.15F;
 /* A step that lasts this long is a change of gain. */
 static const double max_step_up_s = 0.5, max_step_down_s = 0.1;
 static const double max_overload_s = EVENT_MAX_DURATION_S + 0.1;
-
-enum level_step {
-    STEP_NONE,
-    STEP_UP,
-    STEP_DOWN,
-};
-
-struct burst_search {
-    struct grid grid;
-    struct noise_floor floor;
-    struct threshold threshold;
-    struct continuous_signals continuous;
-    struct tracker *tracker;
-
-    enum level_step level_step;
-    uint64_t step_slice; /* with which it began */
-
-    bool is_trained;
-    float *held_ffts, *held_means; /* one mapping, whose pages are released after training */
-    struct slice held[NOISE_FLOOR_TRAINING_SLICES];
-    size_t held_count;
-};
 
 static size_t held_cells(const struct grid *grid)
 {
@@ -45,8 +21,7 @@ static size_t held_bytes(const struct grid *grid)
     return (held_cells(grid) + held_cells(grid) / SLICE_FFTS) * sizeof(float);
 }
 
-struct burst_search *burst_search_create(const struct grid *grid, tracker_callback *on_event,
-                                         void *context)
+struct burst_search *burst_search_create(const struct grid *grid, struct event_sink *sink)
 {
     struct burst_search *search = g_new0(struct burst_search, 1);
     search->grid = *grid;
@@ -59,7 +34,7 @@ struct burst_search *burst_search_create(const struct grid *grid, tracker_callba
     noise_floor_init(&search->floor, grid);
     threshold_init(&search->threshold, grid);
     continuous_signals_init(&search->continuous, grid);
-    search->tracker = tracker_create(&search->floor, on_event, context);
+    tracker_init(&search->tracker, &search->floor, sink);
     return search;
 }
 
@@ -67,7 +42,7 @@ void burst_search_destroy(struct burst_search *search)
 {
     if (!search)
         return;
-    tracker_destroy(search->tracker);
+    tracker_clear(&search->tracker);
     continuous_signals_clear(&search->continuous);
     threshold_clear(&search->threshold);
     noise_floor_clear(&search->floor);
@@ -94,7 +69,7 @@ static bool has_total_risen(const struct burst_search *search)
 
 static bool has_strong_event(const struct burst_search *search)
 {
-    return tracker_has_strong_event(search->tracker, search->continuous.is_continuous);
+    return tracker_has_strong_event(&search->tracker, search->continuous.is_continuous);
 }
 
 static bool has_gain_changed(const struct burst_search *search, uint64_t slice_number)
@@ -120,14 +95,14 @@ static void search_slice(struct burst_search *search, const struct slice *slice)
     bool is_blocked = threshold->is_silent || (threshold->is_clipped && has_strong_event(search));
     continuous_signals_mask(&search->continuous, &search->floor, threshold, is_blocked);
     threshold_find_clusters(threshold, &search->floor);
-    tracker_step(search->tracker, slice, threshold,
+    tracker_step(&search->tracker, slice, threshold,
                  level_step == STEP_UP && has_total_risen(search));
-    const GArray *new_continuous = tracker_new_continuous(search->tracker);
+    const GArray *new_continuous = search->tracker.new_continuous;
     for (guint i = 0; i < new_continuous->len; i++)
         continuous_signals_add(&search->continuous, &search->floor,
                                g_array_index(new_continuous, struct band, i));
     if (level_step == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
-        noise_floor_update(&search->floor, threshold->mean, tracker_event_mask(search->tracker));
+        noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);
 }
 
 static void hold(struct burst_search *search, const struct slice *slice)
@@ -169,8 +144,8 @@ void burst_search_add(struct burst_search *search, const struct slice *slice)
     }
     search_slice(search, slice);
     if (has_gain_changed(search, slice->number)) {
-        tracker_drop_from(search->tracker, search->step_slice);
-        burst_search_retrain(search);
+        tracker_drop_from(&search->tracker, search->step_slice);
+        search->is_trained = false;
     }
 }
 
@@ -178,16 +153,6 @@ void burst_search_end_run(struct burst_search *search)
 {
     if (search->held_count > 0)
         train_and_search_held(search);
-    tracker_end_run(search->tracker);
+    tracker_end_run(&search->tracker);
     search->level_step = STEP_NONE;
-}
-
-void burst_search_retrain(struct burst_search *search)
-{
-    search->is_trained = false;
-}
-
-uint64_t burst_search_dropped(const struct burst_search *search)
-{
-    return tracker_dropped(search->tracker);
 }

@@ -1,30 +1,23 @@
 #include "features/events/detect/detector.h"
 
 #include <malloc.h>
-#include <math.h>
 
 #include "features/events/detect/burst_search.h"
 #include "features/events/detect/stft.h"
 
 struct detector {
     const struct opencl_context *opencl;
-    detector_callback *on_event;
-    void *context;
-    double min_strength;
-    uint64_t dropped_before; /* by the searches of earlier sample rates */
-
+    struct event_sink *sink;
     struct stft *stft;
-    struct burst_search *burst_search;
+    struct burst_search *search;
     struct detector_input latest; /* its `samples` are no longer valid */
     bool is_in_run;
-    uint64_t run_first_sample;
 };
 
-struct detector *detector_create(const struct opencl_context *opencl, detector_callback *on_event,
-                                 void *context)
+struct detector *detector_create(const struct opencl_context *opencl, struct event_sink *sink)
 {
     struct detector *detector = g_new(struct detector, 1);
-    *detector = (struct detector){.opencl = opencl, .on_event = on_event, .context = context};
+    *detector = (struct detector){.opencl = opencl, .sink = sink};
     return detector;
 }
 
@@ -33,46 +26,22 @@ void detector_destroy(struct detector *detector)
     if (!detector)
         return;
     stft_destroy(detector->stft);
-    burst_search_destroy(detector->burst_search);
+    burst_search_destroy(detector->search);
     g_free(detector);
 }
 
-void detector_set_margin(struct detector *detector, double margin_db)
+static void pass_slice(void *search, const struct slice *slice)
 {
-    detector->min_strength = pow(10, margin_db / 10);
-}
-
-/* Times count back from the latest timestamp, since a radio's crystal drifts over a long run. */
-static void report_event(void *context, const struct event *found, float strength)
-{
-    struct detector *detector = context;
-    if (strength < detector->min_strength)
-        return;
-    const struct detector_input *latest = &detector->latest;
-    double run_s =
-        (double)(latest->first_sample - detector->run_first_sample) / latest->tuning.sample_rate_hz;
-    struct event event = *found;
-    event.time_s += latest->time_s - run_s;
-    event.first_sample += detector->run_first_sample;
-    event.frequency_hz += latest->tuning.frequency_hz;
-    event.peak_hz += latest->tuning.frequency_hz;
-    detector->on_event(detector->context, &event);
-}
-
-static void pass_slice(void *context, const struct slice *slice)
-{
-    struct detector *detector = context;
-    burst_search_add(detector->burst_search, slice);
+    burst_search_add(search, slice);
 }
 
 static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, struct error *err)
 {
-    detector->dropped_before = detector_dropped(detector);
     stft_destroy(detector->stft);
-    burst_search_destroy(detector->burst_search);
+    burst_search_destroy(detector->search);
     struct grid grid = grid_for(tuning->format, tuning->sample_rate_hz);
-    detector->burst_search = burst_search_create(&grid, report_event, detector);
-    detector->stft = stft_create(detector->opencl, &grid, pass_slice, detector, err);
+    detector->search = burst_search_create(&grid, detector->sink);
+    detector->stft = stft_create(detector->opencl, &grid, pass_slice, detector->search, err);
     malloc_trim(0); /* building a kernel leaves megabytes of free heap behind */
     return detector->stft != NULL;
 }
@@ -91,9 +60,15 @@ bool detector_push(struct detector *detector, const struct detector_input *input
         (!is_same_grid && !rebuild(detector, given, err)))
         return false;
     if (!is_same_tuning)
-        burst_search_retrain(detector->burst_search);
+        detector->search->is_trained = false;
+    struct event *origin = &detector->search->tracker.origin;
     if (!detector->is_in_run)
-        detector->run_first_sample = input->first_sample;
+        *origin = (struct event){.first_sample = input->first_sample,
+                                 .frequency_hz = given->frequency_hz};
+    /* Times count back from the latest timestamp, since a radio's crystal drifts over a long run.
+     */
+    origin->time_s = input->time_s -
+                     (double)(input->first_sample - origin->first_sample) / given->sample_rate_hz;
     detector->is_in_run = true;
     detector->latest = *input;
     return stft_push(detector->stft, given->format, input->swap_iq, input->samples, input->count,
@@ -112,12 +87,6 @@ bool detector_end_run(struct detector *detector, struct error *err)
     detector->is_in_run = false;
     if (!stft_end_run(detector->stft, err))
         return false;
-    burst_search_end_run(detector->burst_search);
+    burst_search_end_run(detector->search);
     return true;
-}
-
-uint64_t detector_dropped(const struct detector *detector)
-{
-    return detector->dropped_before +
-           (detector->burst_search ? burst_search_dropped(detector->burst_search) : 0);
 }

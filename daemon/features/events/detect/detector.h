@@ -33,19 +33,13 @@ struct detector_input {
     double time_s; /* of the first sample */
 };
 
-/* Called from within the functions below, as events end. Borrows `event`. */
-typedef void detector_callback(void *context, const struct event *event);
-
 struct detector;
 
-/* Builds nothing yet. Borrows `opencl`; the caller owns the result. */
-struct detector *detector_create(const struct opencl_context *opencl, detector_callback *on_event,
-                                 void *context);
+/* Builds nothing yet. Borrows its arguments, and calls the sink from within the functions below.
+ * The caller owns the result. */
+struct detector *detector_create(const struct opencl_context *opencl, struct event_sink *sink);
 /* Accepts NULL, and reports nothing more. */
 void detector_destroy(struct detector *detector);
-
-/* Events must be this much stronger than the thresholds to be reported. */
-void detector_set_margin(struct detector *detector, double margin_db);
 
 /* A jump in the sample index ends the run; a change of tuning also retrains the noise floor. The
  * first samples of each rate and format wait for a kernel to be built. After a failure here or
@@ -56,6 +50,3 @@ bool detector_push(struct detector *detector, const struct detector_input *input
 bool detector_catch_up(struct detector *detector, struct error *err);
 /* The next samples will not continue these: reports what is under way. */
 bool detector_end_run(struct detector *detector, struct error *err);
-
-/* How many signals were not tracked, because too many were on at once. */
-uint64_t detector_dropped(const struct detector *detector);

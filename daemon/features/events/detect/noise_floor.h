@@ -26,7 +26,7 @@ struct noise_floor {
 void noise_floor_init(struct noise_floor *floor, const struct grid *grid);
 void noise_floor_clear(struct noise_floor *floor);
 
-/* Starts afresh from the means of 1 to FLOOR_LESSON_SLICES slices, which may be full of bursts. */
+/* Starts afresh from the means of 1 to NOISE_FLOOR_TRAINING_SLICES slices, bursts and all. */
 void noise_floor_train(struct noise_floor *floor, const float *means, size_t count);
 /* Adds one slice. `is_in_event` is 1 for the bins of an event under way, else 0. */
 void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event);

@@ -1,5 +1,6 @@
 #include "features/events/detect/tracker.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "features/events/detect/track_merge.h"
@@ -16,36 +17,12 @@ enum {
 static const float takeover_ratio = 100;
 static const float strong_strength = 10;
 
-/* What was last seen in a bin. */
-struct last_hit {
-    uint64_t track_id; /* 0 for a signal that has no track */
-    uint64_t until_slice;
-    float power;
-};
-
-struct tracker {
-    const struct noise_floor *floor;
-    tracker_callback *on_event;
-    void *context;
-    uint32_t hang_slices, max_slices;
-    GPtrArray *tracks;
-    GPtrArray *owners; /* the track of each cluster of the current slice, or NULL */
-    GArray *new_continuous;
-    struct last_hit *last_hits;
-    uint8_t *is_in_event;
-    uint64_t last_id, dropped;
-    uint64_t run_ffts;
-};
-
-struct tracker *tracker_create(const struct noise_floor *floor, tracker_callback *on_event,
-                               void *context)
+void tracker_init(struct tracker *tracker, const struct noise_floor *floor, struct event_sink *sink)
 {
     const struct grid *grid = &floor->grid;
-    struct tracker *tracker = g_new(struct tracker, 1);
     *tracker = (struct tracker){
         .floor = floor,
-        .on_event = on_event,
-        .context = context,
+        .sink = sink,
         .hang_slices = grid_slices_in(grid, MAX_PAUSE_S),
         .max_slices = grid_slices_in(grid, EVENT_MAX_DURATION_S),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_destroy),
@@ -54,19 +31,15 @@ struct tracker *tracker_create(const struct noise_floor *floor, tracker_callback
         .last_hits = g_new0(struct last_hit, grid->bins),
         .is_in_event = g_new0(uint8_t, grid->bins),
     };
-    return tracker;
 }
 
-void tracker_destroy(struct tracker *tracker)
+void tracker_clear(struct tracker *tracker)
 {
-    if (!tracker)
-        return;
     g_ptr_array_unref(tracker->tracks);
     g_ptr_array_unref(tracker->owners);
     g_array_unref(tracker->new_continuous);
     g_free(tracker->last_hits);
     g_free(tracker->is_in_event);
-    g_free(tracker);
 }
 
 static struct track *track_at(const struct tracker *tracker, guint index)
@@ -122,7 +95,7 @@ static struct track *link_cluster(struct tracker *tracker, const struct cluster 
     if (owner || cluster->strength < 1)
         return owner;
     owner = begin_track(tracker, slice_number, cluster->band);
-    tracker->dropped += !owner && !last_hit;
+    tracker->sink->dropped += !owner && !last_hit;
     return owner;
 }
 
@@ -195,11 +168,16 @@ static void report(struct tracker *tracker, const struct track *track, bool is_o
     bool began_before = track_interval(track).start < BORDER_FFTS;
     /* A signal that fills its run is continuous, and a wideband rise that lasts is a change of
      * gain. */
-    if (track->is_continuous || (is_ongoing && (began_before || track->is_wideband)))
+    if (track->is_continuous || (is_ongoing && (began_before || track->is_wideband)) ||
+        track->strength < pow(10, tracker->sink->margin_db / 10))
         return;
     struct event event = track_measure(track, tracker->floor);
     event.is_truncated = is_ongoing || began_before;
-    tracker->on_event(tracker->context, &event, track->strength);
+    event.time_s += tracker->origin.time_s;
+    event.first_sample += tracker->origin.first_sample;
+    event.frequency_hz += tracker->origin.frequency_hz;
+    event.peak_hz += tracker->origin.frequency_hz;
+    tracker->sink->on_event(tracker->sink->context, &event);
 }
 
 static void make_continuous(struct tracker *tracker, struct track *track)
@@ -269,16 +247,6 @@ void tracker_end_run(struct tracker *tracker)
     memset(tracker->last_hits, 0, tracker->floor->grid.bins * sizeof *tracker->last_hits);
 }
 
-const uint8_t *tracker_event_mask(const struct tracker *tracker)
-{
-    return tracker->is_in_event;
-}
-
-const GArray *tracker_new_continuous(const struct tracker *tracker)
-{
-    return tracker->new_continuous;
-}
-
 bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_continuous)
 {
     for (guint i = 0; i < tracker->tracks->len; i++) {
@@ -299,9 +267,4 @@ void tracker_drop_from(struct tracker *tracker, uint64_t slice_number)
         if (track->is_wideband || began_with_it)
             g_ptr_array_remove_index(tracker->tracks, i);
     }
-}
-
-uint64_t tracker_dropped(const struct tracker *tracker)
-{
-    return tracker->dropped;
 }

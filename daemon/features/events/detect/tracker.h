@@ -4,25 +4,37 @@
 
 #include "features/events/detect/track.h"
 
-/* Borrows `event`, whose samples and time count from the start of the run, and whose frequencies
- * count from the centre. `strength` is 1 for an event that only just reached the threshold. */
-typedef void tracker_callback(void *context, const struct event *event, float strength);
+/* What was last seen in a bin. */
+struct last_hit {
+    uint64_t track_id; /* 0 for a signal that has no track */
+    uint64_t until_slice;
+    float power;
+};
 
-struct tracker;
+/* Its owner sets `origin`, and reads the two fields after it. */
+struct tracker {
+    struct event origin;    /* the time, first sample and centre frequency of the run */
+    uint8_t *is_in_event;   /* for each bin, 1 if an event had it in the last slice, else 0 */
+    GArray *new_continuous; /* the struct band of each signal that became continuous in it */
 
-/* Borrows `floor`. The caller owns the result. */
-struct tracker *tracker_create(const struct noise_floor *floor, tracker_callback *on_event,
-                               void *context);
-/* Accepts NULL, and reports nothing more. */
-void tracker_destroy(struct tracker *tracker);
+    const struct noise_floor *floor;
+    struct event_sink *sink;
+    uint32_t hang_slices, max_slices;
+    GPtrArray *tracks;
+    GPtrArray *owners; /* the track of each cluster of the current slice, or NULL */
+    struct last_hit *last_hits;
+    uint64_t last_id, run_ffts;
+};
+
+/* Borrows its arguments. */
+void tracker_init(struct tracker *tracker, const struct noise_floor *floor,
+                  struct event_sink *sink);
+/* Reports nothing more. */
+void tracker_clear(struct tracker *tracker);
 
 /* A wideband rise is an event too, if no cluster accounts for it. */
 void tracker_step(struct tracker *tracker, const struct slice *slice,
                   const struct threshold *threshold, bool has_wideband_rise);
-/* For each bin, 1 if an event had it in the last slice, else 0. */
-const uint8_t *tracker_event_mask(const struct tracker *tracker);
-/* The struct band of each signal that became continuous in the last slice. */
-const GArray *tracker_new_continuous(const struct tracker *tracker);
 /* Reports what is under way. The next slice is number 0. */
 void tracker_end_run(struct tracker *tracker);
 
@@ -30,6 +42,3 @@ void tracker_end_run(struct tracker *tracker);
 bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_continuous);
 /* Drops the tracks that began with that slice, which a change of gain caused. */
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number);
-
-/* How many signals were not tracked, because too many were on at once. */
-uint64_t tracker_dropped(const struct tracker *tracker);

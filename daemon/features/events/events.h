@@ -3,11 +3,19 @@
  * worker; none of these makes it wait. This is the feature's part in that receiver. Loop thread. */
 #pragma once
 
+#include "base/queue.h"
 #include "features/capture/capture.h"
 #include "features/events/detector_worker.h"
-#include "features/events/event_push.h"
-#include "features/events/event_settings.h"
 #include "features/events/store.h"
+#include "features/stream/viewer_list.h"
+
+struct event_settings {
+    bool events;
+    double event_margin_db, events_quota_mb;
+    const cJSON *rules;
+};
+
+extern const struct setting_group event_setting_group;
 
 /* Others may use its parts as their own headers allow. */
 struct event_pipeline {
@@ -15,8 +23,13 @@ struct event_pipeline {
     struct publisher *publisher; /* NULL without a broker */
     struct captures *captures;
     struct event_store *store;
-    struct event_push *push;
     struct detector_worker *detector;
+
+    struct viewer_list *viewers;
+    struct queue *unsent; /* of cJSON, for the viewers */
+    uv_async_t wake;
+    uv_timer_t pause;
+    uint64_t missed; /* by viewers that were behind */
 
     pthread_mutex_t mutex; /* between the loop, which replaces the rules, and the detector */
     struct rule_matcher *rules;
@@ -32,3 +45,5 @@ void event_pipeline_on_change(void *state, unsigned changes);
 /* The event as the API gives it. The caller owns the result. Any thread. */
 cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
                                const struct event_record *record);
+
+route_handler route_events;

@@ -1,6 +1,5 @@
-#include "features/events/rule_matcher.h"
-
 #include "features/events/rules.h"
+
 #include "support/unit.h"
 
 static const struct event usual = {.time_s = 100,
@@ -31,13 +30,13 @@ static struct rule_matcher *make(const char *text, const struct rule_matcher *ol
     return rule_matcher_create(rules, "main", old);
 }
 
-static bool fires_at(struct rule_matcher *rule_matcher, double time_s)
+static bool fires_at(struct rule_matcher *matcher, double time_s)
 {
     struct event event = usual;
     event.time_s = time_s;
-    struct rule_match rule_match = rule_matcher_apply(rule_matcher, &event);
-    bool has_fired = rule_match.rules != NULL;
-    cJSON_free(rule_match.rules);
+    struct rule_match match = rule_matcher_apply(matcher, &event);
+    bool has_fired = match.rules != NULL;
+    cJSON_free(match.rules);
     return has_fired;
 }
 
@@ -70,10 +69,10 @@ static void each_condition_decides(void **state G_GNUC_UNUSED)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = g_strdup_printf("[{'name': 'a', %s}]", cases[i].fields);
-        struct rule_matcher *rule_matcher = make(text, NULL);
-        if (fires_at(rule_matcher, 100) != cases[i].fires)
+        struct rule_matcher *matcher = make(text, NULL);
+        if (fires_at(matcher, 100) != cases[i].fires)
             fail_msg("%s", text);
-        rule_matcher_destroy(rule_matcher);
+        rule_matcher_destroy(matcher);
     }
 }
 
@@ -82,38 +81,36 @@ static void a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock(void **state
     struct rule_matcher *old = make("[{'name': 'a', 'holdoff_s': '1 min'}]", NULL);
     assert_true(fires_at(old, 100000));
     assert_false(fires_at(old, 99999));
-    struct rule_matcher *rule_matcher =
-        make("[{'name': 'a', 'holdoff_s': 60, 'min_snr_db': 3}]", old);
-    assert_false(fires_at(rule_matcher, 100059));
-    assert_true(fires_at(rule_matcher, 100060));
-    assert_true(fires_at(rule_matcher, 100060 - 86400));
+    struct rule_matcher *matcher = make("[{'name': 'a', 'holdoff_s': 60, 'min_snr_db': 3}]", old);
+    assert_false(fires_at(matcher, 100059));
+    assert_true(fires_at(matcher, 100060));
+    assert_true(fires_at(matcher, 100060 - 86400));
     rule_matcher_destroy(old);
-    rule_matcher_destroy(rule_matcher);
+    rule_matcher_destroy(matcher);
 }
 
 static struct rule_match judge(const char *text)
 {
-    struct rule_matcher *rule_matcher = make(text, NULL);
-    struct rule_match rule_match = rule_matcher_apply(rule_matcher, &usual);
-    g_clear_pointer(&rule_match.rules, cJSON_free);
-    rule_matcher_destroy(rule_matcher);
-    return rule_match;
+    struct rule_matcher *matcher = make(text, NULL);
+    struct rule_match match = rule_matcher_apply(matcher, &usual);
+    g_clear_pointer(&match.rules, cJSON_free);
+    rule_matcher_destroy(matcher);
+    return match;
 }
 
 static void rules_add_up(void **state G_GNUC_UNUSED)
 {
-    struct rule_match rule_match = judge("[{'name': 'a', 'receiver': 'other'}]");
-    assert_true(rule_match.is_announced && !rule_match.is_captured);
-    rule_match = judge("[{'name': 'a', 'min_snr_db': 50}]");
-    assert_true(!rule_match.is_announced && !rule_match.is_captured);
-    rule_match = judge("[{'name': 'a', 'capture': 'RAW', 'announce': false}]");
-    assert_true(!rule_match.is_announced && rule_match.is_captured &&
-                rule_match.container == IQ_CAPTURE_RAW);
-    rule_match = judge("[{'name': 'a', 'capture': true, 'before_s': 2, 'announce': false},"
-                       " {'name': 'b', 'capture': 'raw', 'after_s': 3},"
-                       " {'name': 'c', 'capture': false, 'after_s': 9}]");
-    assert_true(rule_match.is_announced && rule_match.container == IQ_CAPTURE_SIGMF);
-    assert_true(rule_match.before_s == 2 && rule_match.after_s == 3);
+    struct rule_match match = judge("[{'name': 'a', 'receiver': 'other'}]");
+    assert_true(match.is_announced && !match.is_captured);
+    match = judge("[{'name': 'a', 'min_snr_db': 50}]");
+    assert_true(!match.is_announced && !match.is_captured);
+    match = judge("[{'name': 'a', 'capture': 'RAW', 'announce': false}]");
+    assert_true(!match.is_announced && match.is_captured && match.container == IQ_CAPTURE_RAW);
+    match = judge("[{'name': 'a', 'capture': true, 'before_s': 2, 'announce': false},"
+                  " {'name': 'b', 'capture': 'raw', 'after_s': 3},"
+                  " {'name': 'c', 'capture': false, 'after_s': 9}]");
+    assert_true(match.is_announced && match.container == IQ_CAPTURE_SIGMF);
+    assert_true(match.before_s == 2 && match.after_s == 3);
 }
 
 static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)
