@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cairo.h>
+#include <glib.h>
 #include <stdint.h>
+
+#include "base/error.h"
 
 struct box {
     double left, top, width, height;
@@ -14,7 +17,7 @@ enum {
     MUTED_RGB = 0x656b76,
 };
 
-/* Check cairo_status before drawing, and free it through png_export.h either way. */
+/* Check cairo_status before drawing, and free it through canvas_to_png either way. */
 cairo_t *canvas_new(int width_px, int height_px);
 
 void canvas_set_colour(cairo_t *cairo, uint32_t rgb);
@@ -27,3 +30,9 @@ double canvas_text_width_px(cairo_t *cairo, const char *text);
 void canvas_text(cairo_t *cairo, uint32_t rgb, double x, double y, double anchor, const char *text);
 /* At the top of the image, truncated to the box's width. Comes before any other text. */
 void canvas_headings(cairo_t *cairo, struct box box, const char *title, const char *subtitle);
+
+/* Both free the canvas. The caller owns the result. */
+GBytes *canvas_to_png(cairo_t *cairo, struct error *err);
+/* Several times quicker and smaller, for a picture of only text and these colours. */
+GBytes *canvas_to_png_indexed(cairo_t *cairo, const uint32_t *colours, size_t count,
+                              struct error *err);

@@ -4,7 +4,6 @@
 
 #include "plot/chart.h"
 #include "plot/levels.h"
-#include "plot/png_export.h"
 
 enum {
     LEFT_PX = 84,
@@ -138,5 +137,5 @@ GBytes *plot_png(const struct plot *plot, struct error *err)
     cairo_t *cairo = canvas_new(WIDTH_PX, HEIGHT_PX);
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, plot);
-    return png_export(cairo, err);
+    return canvas_to_png(cairo, err);
 }

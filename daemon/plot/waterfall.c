@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "plot/chart.h"
-#include "plot/png_export.h"
 
 enum {
     LEFT_PX = 150,
@@ -103,5 +102,5 @@ GBytes *waterfall_png(const struct waterfall *waterfall, struct error *err)
     if (cairo_status(cairo) == CAIRO_STATUS_SUCCESS)
         draw(cairo, box, waterfall);
     struct chart_colours colours = chart_colours();
-    return png_export_indexed(cairo, colours.rgb, G_N_ELEMENTS(colours.rgb), err);
+    return canvas_to_png_indexed(cairo, colours.rgb, G_N_ELEMENTS(colours.rgb), err);
 }
