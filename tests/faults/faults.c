@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,6 +50,28 @@ cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_
         return CL_BUILD_PROGRAM_FAILURE;
     FIND_REAL(clBuildProgram);
     return real(program, device_count, devices, options, notify, context);
+}
+
+/* The event loop is the main thread, and libuv waits in either of the next two functions. */
+static void stall_loop(void)
+{
+    while (gettid() == getpid() && is_on("loop-stalls", false))
+        usleep(10000);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int epoll_pwait(int descriptor, struct epoll_event *events, int count, int timeout_ms,
+                const sigset_t *signals)
+{
+    stall_loop();
+    FIND_REAL(epoll_pwait);
+    return real(descriptor, events, count, timeout_ms, signals);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int epoll_wait(int descriptor, struct epoll_event *events, int count, int timeout_ms)
+{
+    return epoll_pwait(descriptor, events, count, timeout_ms, NULL);
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */

@@ -48,21 +48,21 @@ static inline void record(struct database *db, GPtrArray *rows)
     assert_true(database_is_ok(db));
 }
 
-static inline struct history_question query_of(enum history_trace trace, double from_s, double to_s,
-                                               uint32_t rows, uint32_t bins)
+static inline struct history_query query_of(enum history_trace trace, double from_s, double to_s,
+                                            uint32_t rows, uint32_t bins)
 {
-    return (struct history_question){
+    return (struct history_query){
         {from_s, to_s, true}, {NAN, NAN}, trace, rows, bins, 1 << 22, false};
 }
 
 /* The caller frees the levels. */
-static inline struct history_view read_view(const char *folder, struct history_question question)
+static inline struct history_view read_view(const char *folder, struct history_query query)
 {
     struct history_view view;
     struct error err;
-    if (!history_view_read(&(struct history_source){.folder = folder}, &question, &view, &err))
+    if (!history_view_read(&(struct history_source){.folder = folder}, &query, &view, &err))
         fail_msg("%s", err.text);
-    assert_true(view.rows <= question.rows && view.bins.count <= question.bins);
+    assert_true(view.rows <= query.rows && view.bins.count <= query.bins);
     return view;
 }
 

@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import struct
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -190,6 +191,27 @@ def test_a_retune_a_clock_step_and_a_restart_are_kept(serve, tmp_path):
 
     daemon = serve(*flags, "--no-history")
     assert tunings(3)[1:] == before[1:] and state(daemon)["state"] == "off"
+
+
+@pytest.mark.tsan
+def test_rows_reach_the_disk_while_the_loop_is_stalled(serve, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    daemon = serve("--source", "demo", "--rate", "250k", "--no-events", env=faults.env)
+    wait_for(lambda: state(daemon)["rows_written"], "the first row")
+    (path,) = daemon.state_dir.rglob("history.db")
+    faults.begin("loop-stalls")
+    try:
+        target_s = time.time() + 3
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            wait_for(lambda: database.execute("SELECT max(to_s) FROM pieces").fetchall()[0][0]
+                     >= target_s, "later rows")
+        with socket.create_connection(("127.0.0.1", daemon.port), timeout=0.2) as client:
+            client.sendall(b"GET /api/v1/status HTTP/1.0\r\n\r\n")
+            with pytest.raises(TimeoutError):
+                client.recv(1)
+    finally:
+        faults.end("loop-stalls")
+    assert state(daemon)["to"] >= target_s and state(daemon)["rows_dropped"] == 0
 
 
 def test_a_full_disk_stops_only_the_recording_and_for_a_while(serve):

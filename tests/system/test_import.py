@@ -123,6 +123,7 @@ def test_importing_again_adds_only_what_is_new(import_log, start_daemon, state):
     assert np.isnan(history(daemon)[1][50, 8:]).all()
     assert "Added 70 " in import_log(log).stdout
     np.testing.assert_allclose(history(daemon)[1], levels, atol=STEP_DB)
+    wait_for(lambda: daemon.status("roof")["history"]["to"] == START_S + 600, "the status")
     daemon.stop()
 
     before = dump(state)

@@ -2,11 +2,17 @@
 #include <math.h>
 
 #include "app/feature.h"
+#include "features/history/recorder.h"
 #include "features/history/routes.h"
 
 extern const struct embedded_file history_files[];
 
 extern const struct command import_command;
+
+struct history_settings {
+    bool history;
+    double history_quota_mb;
+};
 
 /* clang-format off */
 static const struct setting rows[] = {
@@ -19,35 +25,40 @@ static const struct setting rows[] = {
 };
 /* clang-format on */
 
-const struct setting_group history_setting_group = {"History", rows,
-                                                    sizeof(struct history_settings)};
+static const struct setting_group group = {"History", rows, sizeof(struct history_settings)};
 
-static bool open_desk(void *state, struct app *app, struct dispatcher *dispatcher G_GNUC_UNUSED,
-                      struct error *err G_GNUC_UNUSED)
+static void read_settings(struct recorder *recorder, const struct dispatcher *dispatcher)
 {
-    *(struct desk **)state = desk_create(app->loop);
-    return true;
+    const struct history_settings *values =
+        receiver_settings_of(dispatcher_settings(dispatcher), &group);
+    recorder->is_on = values->history && receiver_has_source(dispatcher_receiver(dispatcher));
+    recorder->quota_bytes = (int64_t)(values->history_quota_mb * 1e6);
 }
 
-static void close_desk(void *state)
+static bool open_recorder(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
+                          struct error *err)
 {
-    desk_close(*(struct desk **)state);
+    read_settings(state, dispatcher);
+    return recorder_open(state, dispatcher, err);
 }
 
-static void destroy_desk(void *state)
+static void close_recorder(void *state)
 {
-    desk_destroy(*(struct desk **)state);
+    recorder_close(state);
 }
 
-static bool open_journal(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
-                         struct error *err)
+static void on_change(void *state, unsigned changes)
 {
-    return (*(struct journal **)state = journal_create(dispatcher, err)) != NULL;
-}
-
-static void close_journal(void *state)
-{
-    g_clear_pointer((struct journal **)state, journal_destroy);
+    struct recorder *recorder = state;
+    if (changes & CHANGE_SETTINGS) {
+        read_settings(recorder, recorder->dispatcher);
+        history_writer_set_quota(recorder->writer, recorder->quota_bytes);
+    }
+    /* An import may have added rows, which a writer with none of its own would never notice. */
+    if (changes & CHANGE_TICK && recorder->is_summary_wanted && !recorder->has_frames) {
+        recorder->is_summary_wanted = false;
+        history_writer_wake(recorder->writer);
+    }
 }
 
 /* cJSON prints NaN as null. */
@@ -64,33 +75,29 @@ static cJSON *tiers_json(const struct history_summary *summary)
     return tiers;
 }
 
-static cJSON *journal_json(const struct journal *journal, bool is_owner)
+static void describe(void *context, bool is_owner, cJSON *receiver)
 {
-    struct history_writer_status status = journal_status(journal);
+    struct recorder *recorder = context;
+    recorder->is_summary_wanted = true;
+    struct history_writer_status status = history_writer_status(recorder->writer);
     bool has_failed = status.failure.code != ERROR_NONE;
-    const char *state = journal_is_on(journal) ? "recording" : "off";
-    cJSON *json = cJSON_CreateObject();
+    const char *state = recorder->is_on ? "recording" : "off";
+    cJSON *json = cJSON_AddObjectToObject(receiver, "history");
     cJSON_AddStringToObject(json, "state", has_failed ? "stopped" : state);
     cJSON_AddItemToObject(
         json, "error", has_failed ? cJSON_CreateString(status.failure.text) : cJSON_CreateNull());
     if (is_owner)
-        cJSON_AddStringToObject(json, "folder", journal_folder(journal));
+        cJSON_AddStringToObject(json, "folder", dispatcher_folder(recorder->dispatcher));
     cJSON_AddNumberToObject(json, "from", status.summary.from_s);
     cJSON_AddNumberToObject(json, "to", status.summary.to_s);
     cJSON_AddNumberToObject(json, "bytes", (double)status.summary.bytes);
-    cJSON_AddNumberToObject(json, "quota_bytes", (double)journal_quota_bytes(journal));
+    cJSON_AddNumberToObject(json, "quota_bytes", (double)recorder->quota_bytes);
     cJSON_AddNumberToObject(json, "rows_written", (double)status.rows_written);
     cJSON_AddNumberToObject(json, "rows_dropped", (double)status.rows_dropped);
     cJSON_AddItemToObject(json, "tiers", tiers_json(&status.summary));
-    return json;
 }
 
-static void describe(void *state, bool is_owner, cJSON *status)
-{
-    cJSON_AddItemToObject(status, "history", journal_json(*(struct journal **)state, is_owner));
-}
-
-static const struct metric journal_metrics[] = {
+static const struct metric recorder_metrics[] = {
     {"history_stopped", .help = "1 while the history has an error."},
     {"history_bytes", .help = "Size of the history's database."},
     {"history_quota_bytes", .help = "What the history may grow to."},
@@ -100,13 +107,13 @@ static const struct metric journal_metrics[] = {
     {0},
 };
 
-static void add_journal_metrics(void *state, struct prometheus *out)
+static void add_recorder_metrics(void *state, struct prometheus *out)
 {
-    const struct journal *journal = *(struct journal **)state;
-    struct history_writer_status status = journal_status(journal);
+    const struct recorder *recorder = state;
+    struct history_writer_status status = history_writer_status(recorder->writer);
     prometheus_add(out, "history_stopped", status.failure.code != ERROR_NONE);
     prometheus_add(out, "history_bytes", status.summary.bytes);
-    prometheus_add(out, "history_quota_bytes", journal_quota_bytes(journal));
+    prometheus_add(out, "history_quota_bytes", recorder->quota_bytes);
     prometheus_add(out, "history_rows_written_total", status.rows_written);
     prometheus_add(out, "history_rows_dropped_total", status.rows_dropped);
     for (int i = 0; i < HISTORY_TIERS; i++) {
@@ -117,17 +124,17 @@ static void add_journal_metrics(void *state, struct prometheus *out)
     }
 }
 
-static const struct metric desk_metrics[] = {
+static const struct metric job_metrics[] = {
     {"history_requests_total", .help = "Requests for history that were answered."},
     {"history_requests_refused_total", .help = "Requests for history that were past a limit."},
     {0},
 };
 
-static void add_desk_metrics(void *state, struct prometheus *out)
+static void add_job_metrics(void *state, struct prometheus *out)
 {
-    struct desk_counts counts = desk_counts(*(struct desk **)state);
-    prometheus_add(out, "history_requests_total", counts.answered);
-    prometheus_add(out, "history_requests_refused_total", counts.refused);
+    const struct history_jobs *jobs = state;
+    prometheus_add(out, "history_requests_total", jobs->answered);
+    prometheus_add(out, "history_requests_refused_total", jobs->refused);
 }
 
 static const struct route routes[] = {
@@ -138,13 +145,14 @@ static const struct route routes[] = {
 };
 
 const struct feature history_feature = {
-    .settings = &history_setting_group,
+    .settings = &group,
     .routes = routes,
     .openapi = history_files,
     .command = &import_command,
-    .daemon = {sizeof(struct desk *), .open = open_desk, .close = close_desk,
-               .destroy = destroy_desk, .metrics = desk_metrics, .add_metrics = add_desk_metrics},
-    .receiver = {sizeof(struct journal *), .open = open_journal, .close = close_journal,
-                 .describe = describe, .metrics = journal_metrics,
-                 .add_metrics = add_journal_metrics},
+    .daemon = {sizeof(struct history_jobs), .open = limited_jobs_open, .close = limited_jobs_close,
+               .destroy = limited_jobs_destroy, .metrics = job_metrics,
+               .add_metrics = add_job_metrics},
+    .receiver = {sizeof(struct recorder), .open = open_recorder, .close = close_recorder,
+                 .on_change = on_change, .describe = describe, .metrics = recorder_metrics,
+                 .add_metrics = add_recorder_metrics},
 };

@@ -14,9 +14,23 @@
 #include "app/progress.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "features/history/import.h"
+#include "features/history/powerlog/powerlog.h"
+#include "features/history/store/bulk.h"
+#include "settings/folders.h"
 #include "settings/layer.h"
 #include "settings/layered_config.h"
+
+struct import {
+    const char *name; /* of the log, for errors */
+    const char *state_dir, *receiver;
+    enum date_order order;
+    bool is_dry_run;
+
+    struct history_bulk *bulk; /* opened at the first row, so that a refused log leaves nothing */
+    struct history_bulk_counts counts;
+    uint64_t rows;
+    double first_s, last_s, lowest_hz, highest_hz;
+};
 
 struct local_time {
     char text[40];
@@ -43,28 +57,64 @@ static void warn_of_doubts(const char *name, const struct powerlog_report *repor
                     name);
 }
 
-static void print_summary(const struct import_job *job, const struct import_summary *summary)
+static void print_summary(const struct import *job)
 {
-    printf("Read %" PRIu64 " row%s, %s to %s, from %s to %s.\n", summary->rows,
-           summary->rows == 1 ? "" : "s", quantity_format(round(summary->lowest_hz), "Hz").text,
-           quantity_format(round(summary->highest_hz), "Hz").text,
-           local_time(summary->first_s).text, local_time(summary->last_s).text);
+    printf("Read %" PRIu64 " row%s, %s to %s, from %s to %s.\n", job->rows,
+           job->rows == 1 ? "" : "s", quantity_format(round(job->lowest_hz), "Hz").text,
+           quantity_format(round(job->highest_hz), "Hz").text, local_time(job->first_s).text,
+           local_time(job->last_s).text);
     if (job->is_dry_run)
         return;
-    printf("Added %" PRIu64 " to the receiver %s in %s", summary->rows - summary->rows_known,
+    printf("Added %" PRIu64 " to the receiver %s in %s", job->rows - job->counts.known,
            job->receiver, job->state_dir);
-    if (summary->rows_known > 0)
-        printf("; it already had %" PRIu64, summary->rows_known);
+    if (job->counts.known > 0)
+        printf("; it already had %" PRIu64, job->counts.known);
     printf(".\n");
-    if (summary->is_under_quota)
+    if (job->counts.has_recordings)
         printf("%s also records, so history_quota_mb thins these rows with its own, oldest first. "
                "A receiver with no radio keeps them all.\n",
                job->receiver);
 }
 
-static void on_progress(void *context, uint64_t bytes_read)
+static bool add_row(struct import *job, const struct powerlog_row *row, struct error *err)
 {
-    progress_update(context, bytes_read);
+    const struct bins *bins = &row->bins;
+    job->rows++;
+    job->first_s = fmin(job->first_s, row->end_s);
+    job->last_s = fmax(job->last_s, row->end_s);
+    job->lowest_hz = fmin(job->lowest_hz, bins->start_hz);
+    job->highest_hz = fmax(job->highest_hz, bins->start_hz + bins->bin_hz * bins->count);
+    if (job->is_dry_run)
+        return true;
+    if (!job->bulk && folders_add_archive(job->state_dir, job->receiver, err)) {
+        g_autofree char *folder =
+            folders_path(job->state_dir, job->receiver, FOLDERS_ARCHIVE_SOURCE);
+        job->bulk = history_bulk_open(folder, err);
+    }
+    struct history_bulk_row stored = {row->end_s, row->duration_s, row->bins, row->levels_db};
+    return job->bulk && history_bulk_add(job->bulk, &stored, err);
+}
+
+/* The rows before a fault in the log are kept, and the error says so. */
+static bool add_rows(struct import *job, struct powerlog *log, uint64_t bytes, struct error *err)
+{
+    struct progress progress = progress_start_bytes(bytes);
+    struct error fault = {0};
+    bool ok = true;
+    for (struct powerlog_row row; ok && powerlog_next(log, &row, &fault) && row.levels_db;) {
+        ok = add_row(job, &row, err);
+        progress_update(&progress, powerlog_report(log)->bytes_read);
+    }
+    ok = ok && (!job->bulk || history_bulk_finish(job->bulk, &job->counts, err));
+    history_bulk_close(job->bulk);
+    progress_finish(&progress);
+    if (!ok || !fault.code)
+        return ok;
+    error_set(err, fault.code, "%s: %s", job->name, fault.text);
+    if (job->rows > 0 && !job->is_dry_run)
+        error_set(err, err->code, "%s (rows imported before that: %" PRIu64 ")", err->text,
+                  job->rows);
+    return false;
 }
 
 /* The service could not open what root made in its state directory. */
@@ -78,45 +128,36 @@ static bool become_owner_of(const char *state_dir, struct error *err)
                      g_strerror(errno));
 }
 
-static bool import_from(int fd, enum date_order order, struct import_job job, struct error *err)
+static bool import_from(int fd, struct import *job, struct error *err)
 {
     struct stat status = {0};
     if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
         return error_set(err, ERROR_INVALID, "%s: is a folder; import its logs one by one",
-                         job.name);
-    if (!become_owner_of(job.state_dir, err))
+                         job->name);
+    if (!become_owner_of(job->state_dir, err))
         return false;
-    struct powerlog *log = powerlog_open(fd, order, err);
+    struct powerlog *log = powerlog_open(fd, job->order, err);
     if (!log)
-        return err->code != ERROR_USAGE && error_set(err, err->code, "%s: %s", job.name, err->text);
+        return err->code != ERROR_USAGE &&
+               error_set(err, err->code, "%s: %s", job->name, err->text);
 
-    struct progress progress =
-        progress_start_bytes(S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0);
-    job.on_progress = on_progress;
-    job.context = &progress;
-    struct import_summary summary;
-    bool ok = import_log(log, &job, &summary, err);
-    progress_finish(&progress);
+    bool ok = add_rows(job, log, S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0, err);
     if (ok) {
-        warn_of_doubts(job.name, powerlog_report(log));
-        print_summary(&job, &summary);
+        warn_of_doubts(job->name, powerlog_report(log));
+        print_summary(job);
     }
     powerlog_close(log);
     return ok && output_flush(err);
 }
 
-static bool import_operand(const struct command_line *line, enum date_order order,
-                           struct import_job job, struct error *err)
+static bool import_operand(const char *operand, struct import *job, struct error *err)
 {
-    if (g_str_equal(line->operand, "-")) {
-        job.name = "stdin";
-        return import_from(STDIN_FILENO, order, job, err);
-    }
-    job.name = line->operand;
-    int fd = open(job.name, O_RDONLY | O_CLOEXEC);
+    bool is_stdin = g_str_equal(operand, "-");
+    job->name = is_stdin ? "stdin" : operand;
+    int fd = is_stdin ? dup(STDIN_FILENO) : open(operand, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return error_set(err, ERROR_SYSTEM, "cannot open %s: %s", job.name, g_strerror(errno));
-    bool ok = import_from(fd, order, job, err);
+        return error_set(err, ERROR_SYSTEM, "cannot open %s: %s", job->name, g_strerror(errno));
+    bool ok = import_from(fd, job, err);
     close(fd);
     return ok;
 }
@@ -124,8 +165,12 @@ static bool import_operand(const struct command_line *line, enum date_order orde
 static bool run(const struct command_line *line, struct error *err)
 {
     const char *receiver = command_line_value(line, "receiver");
-    struct import_job job = {.receiver = receiver ? receiver : "imported",
-                             .is_dry_run = command_line_switch(line, "dry-run")};
+    struct import job = {.first_s = NAN,
+                         .last_s = NAN,
+                         .lowest_hz = NAN,
+                         .highest_hz = NAN,
+                         .receiver = receiver ? receiver : "imported",
+                         .is_dry_run = command_line_switch(line, "dry-run")};
     if (!layer_check_receiver_id(job.receiver, err))
         return error_set(err, ERROR_USAGE, "--receiver: %s", err->text);
     int order = DATE_ORDER_AUTO;
@@ -133,7 +178,8 @@ static bool run(const struct command_line *line, struct error *err)
         return false;
     struct layered_config *config = settings_from_flags(line);
     job.state_dir = settings_values(config)->state_dir;
-    bool ok = import_operand(line, order, job, err);
+    job.order = order;
+    bool ok = import_operand(line->operand, &job, err);
     settings_free(config);
     return ok;
 }

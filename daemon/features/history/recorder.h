@@ -1,27 +1,28 @@
-/* The history of one receiver: takes its frames, and hands rows to a scribe. Loop thread. */
+/* Turns one receiver's frames into rows, on the spectrum worker's thread, and hands them to the
+ * writer. The functions are for the loop thread. */
 #pragma once
 
 #include "app/dispatcher.h"
+#include "features/history/store/row_accumulator.h"
 #include "features/history/store/writer.h"
 
-struct history_settings {
-    bool history;
-    double history_quota_mb;
+struct recorder {
+    struct dispatcher *dispatcher;
+    struct history_writer *writer;
+    int64_t quota_bytes;
+    atomic_bool is_on;
+    atomic_bool has_frames; /* they are arriving, and being recorded */
+    bool is_summary_wanted;
+
+    pthread_mutex_t mutex; /* for the rest */
+    struct row_accumulator accumulator;
+    double row_began_s; /* monotonic */
 };
 
-extern const struct setting_group history_setting_group;
+/* Before the receiver starts. `recorder` is zeroed, but for `quota_bytes`. */
+bool recorder_open(struct recorder *recorder, struct dispatcher *dispatcher, struct error *err);
+/* Once the receiver has stopped. Puts everything on disk, which blocks. */
+void recorder_close(struct recorder *recorder);
 
-struct journal;
-
-/* The caller owns the result. */
-struct journal *journal_create(struct dispatcher *dispatcher, struct error *err);
-/* Puts everything on disk, which blocks. */
-void journal_destroy(struct journal *journal);
-
-const char *journal_id(const struct journal *journal);
-const char *journal_folder(const struct journal *journal);
-bool journal_is_on(const struct journal *journal);
-int64_t journal_quota_bytes(const struct journal *journal);
-struct history_writer_status journal_status(const struct journal *journal);
 /* The rows that may not be on disk yet, up to the last frame. The caller owns the result. */
-GPtrArray *journal_recent(const struct journal *journal);
+GPtrArray *recorder_recent(struct recorder *recorder);

@@ -11,43 +11,42 @@ static void append_rounded(cJSON *array, double value, double scale)
     cJSON_AddItemToArray(array, cJSON_CreateNumber(round(value * scale) / scale));
 }
 
-GBytes *series_json(const struct history_activity *activity, struct frequency_range range)
+GBytes *series_json(const struct history_band *band, struct frequency_range range)
 {
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "from", (double)activity->from_s);
-    cJSON_AddNumberToObject(json, "to",
-                            (double)(activity->from_s + activity->count * activity->row_s));
-    cJSON_AddNumberToObject(json, "row_s", (double)activity->row_s);
-    cJSON_AddNumberToObject(json, "resolution_s", (double)activity->resolution_s);
+    cJSON_AddNumberToObject(json, "from", (double)band->from_s);
+    cJSON_AddNumberToObject(json, "to", (double)(band->from_s + band->count * band->row_s));
+    cJSON_AddNumberToObject(json, "row_s", (double)band->row_s);
+    cJSON_AddNumberToObject(json, "resolution_s", (double)band->resolution_s);
     cJSON_AddNumberToObject(json, "start_hz", range.start_hz);
     cJSON_AddNumberToObject(json, "stop_hz", range.stop_hz);
-    cJSON_AddStringToObject(json, "unit", history_unit(activity->has_imports));
-    cJSON_AddNumberToObject(json, "threshold_db", activity->threshold_db);
+    cJSON_AddStringToObject(json, "unit", history_unit(band->has_imports));
+    cJSON_AddNumberToObject(json, "threshold_db", band->threshold_db);
     cJSON *power = cJSON_AddArrayToObject(json, "power");
     cJSON *peak = cJSON_AddArrayToObject(json, "peak");
     cJSON *occupancy = cJSON_AddArrayToObject(json, "occupancy");
     cJSON *duty = cJSON_AddArrayToObject(json, "duty");
-    for (uint32_t i = 0; i < activity->count; i++) {
-        append_rounded(power, activity->rows[i].power_db, 1e2);
-        append_rounded(peak, activity->rows[i].peak_db, 1e2);
-        append_rounded(occupancy, activity->rows[i].occupancy, 1e6);
-        append_rounded(duty, activity->rows[i].duty, 1e6);
+    for (uint32_t i = 0; i < band->count; i++) {
+        append_rounded(power, band->rows[i].power_db, 1e2);
+        append_rounded(peak, band->rows[i].peak_db, 1e2);
+        append_rounded(occupancy, band->rows[i].occupancy, 1e6);
+        append_rounded(duty, band->rows[i].duty, 1e6);
     }
     return text_from_json(json);
 }
 
-GBytes *series_csv(const struct history_activity *activity)
+GBytes *series_csv(const struct history_band *band)
 {
-    g_autofree char *unit = g_ascii_strdown(history_unit(activity->has_imports), -1);
+    g_autofree char *unit = g_ascii_strdown(history_unit(band->has_imports), -1);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     GString *text = g_string_new(NULL);
     g_string_printf(text, "time,duration_s,power_%s,peak_%s,occupancy,duty\n", unit, unit);
-    for (uint32_t i = 0; i < activity->count; i++) {
-        const struct history_activity_row *row = &activity->rows[i];
+    for (uint32_t i = 0; i < band->count; i++) {
+        const struct history_band_row *row = &band->rows[i];
         if (isnan(row->power_db))
             continue;
-        text_append_time(text, utc, activity->from_s + i * activity->row_s, "%FT%TZ");
-        g_string_append_printf(text, ",%" G_GINT64_FORMAT ",%.2f,%.2f,%.6f,%.6f\n", activity->row_s,
+        text_append_time(text, utc, band->from_s + i * band->row_s, "%FT%TZ");
+        g_string_append_printf(text, ",%" G_GINT64_FORMAT ",%.2f,%.2f,%.6f,%.6f\n", band->row_s,
                                row->power_db, row->peak_db, row->occupancy, row->duty);
     }
     return g_string_free_to_bytes(text);

@@ -3,7 +3,7 @@
 
 #include "features/history/store/occupancy.h"
 
-GBytes *series_json(const struct history_activity *activity, struct frequency_range range);
-GBytes *series_csv(const struct history_activity *activity);
+GBytes *series_json(const struct history_band *band, struct frequency_range range);
+GBytes *series_csv(const struct history_band *band);
 /* Of an array of history_tuning. */
 GBytes *series_tunings_json(const GArray *tunings);

@@ -63,14 +63,14 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
         record(db, rows);
 
         for (int i = 0; i < 12; i++) {
-            struct history_question question =
+            struct history_query query =
                 query_of(HISTORY_PEAK, (double)time_s, (double)time_s + 2, 2,
                          (uint32_t)exp2(g_rand_double_range(random, 0, 13)));
             if (i % 3)
-                question.range = (struct frequency_range){
+                query.range = (struct frequency_range){
                     carrier_hz - (i % 2) * exp2(g_rand_double_range(random, 0, 28)),
                     carrier_hz + exp2(g_rand_double_range(random, 0, 28))};
-            struct history_view view = read_view(*state, question);
+            struct history_view view = read_view(*state, query);
             int found = 0;
             for (uint32_t column = 0; column < view.bins.count; column++) {
                 double off_hz = fabs(view.bins.start_hz + column * view.bins.bin_hz - carrier_hz);
@@ -79,7 +79,7 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
                             off_hz <= 1.25 * MAX(view.bins.bin_hz, 1e3));
             }
             assert_in_range(found, 1, 2);
-            assert_true(i % 3 || 2 * view.bins.count >= MIN(question.bins, bins));
+            assert_true(i % 3 || 2 * view.bins.count >= MIN(query.bins, bins));
             g_free(view.levels_db);
         }
     }
@@ -191,21 +191,20 @@ static void a_band_s_power_and_occupancy_follow_a_carrier(void **state)
     record(db, rows);
     database_close(db);
 
-    struct history_activity_question question = {
-        {NAN, NAN, false}, {1010e3, 1020e3}, 4, HISTORY_MEAN, NAN};
-    struct history_activity activity;
-    assert_true(history_activity_read(&(struct history_source){.folder = *state}, &question,
-                                      &activity, &(struct error){0}));
-    assert_int_equal(activity.count, 4);
-    assert_near(activity.threshold_db, -94, 0);
-    assert_near(activity.rows[0].power_db, 10 * log10(0.4e-3 / 1.5), 0.01);
-    assert_near(activity.rows[0].peak_db, -20, 0);
-    assert_near(activity.rows[0].occupancy, 0.04, 1e-6);
-    assert_near(activity.rows[0].duty, 0.4, 1e-6);
-    assert_near(activity.rows[1].power_db, 10 * log10(1e-9 / 1.5), 0.01);
-    assert_near(activity.rows[1].duty, 0, 0);
-    assert_true(isnan(activity.rows[2].power_db));
-    g_free(activity.rows);
+    struct history_query query = {{NAN, NAN, false}, {1010e3, 1020e3}, HISTORY_MEAN, .rows = 4};
+    struct history_band band;
+    assert_true(history_band_read(&(struct history_source){.folder = *state}, &query, NAN, &band,
+                                  &(struct error){0}));
+    assert_int_equal(band.count, 4);
+    assert_near(band.threshold_db, -94, 0);
+    assert_near(band.rows[0].power_db, 10 * log10(0.4e-3 / 1.5), 0.01);
+    assert_near(band.rows[0].peak_db, -20, 0);
+    assert_near(band.rows[0].occupancy, 0.04, 1e-6);
+    assert_near(band.rows[0].duty, 0.4, 1e-6);
+    assert_near(band.rows[1].power_db, 10 * log10(1e-9 / 1.5), 0.01);
+    assert_near(band.rows[1].duty, 0, 0);
+    assert_true(isnan(band.rows[2].power_db));
+    g_free(band.rows);
 }
 
 static void frames_of_any_length_fill_time_without_a_hole(void **state)

@@ -28,15 +28,15 @@ static double find_noise_db(const struct history_view *view)
 }
 
 /* A signal may fill the band, so the noise is taken from a wider one around it. */
-static bool find_threshold(const struct history_source *source, struct history_question question,
+static bool find_threshold(const struct history_source *source, struct history_query query,
                            double *threshold_db, struct error *err)
 {
-    double around_hz = fmax(2 * (question.range.stop_hz - question.range.start_hz), 500e3);
-    question.range.start_hz -= around_hz;
-    question.range.stop_hz += around_hz;
-    question.rows = CELL_ROWS / 2;
+    double around_hz = fmax(2 * (query.range.stop_hz - query.range.start_hz), 500e3);
+    query.range.start_hz -= around_hz;
+    query.range.stop_hz += around_hz;
+    query.rows = CELL_ROWS / 2;
     struct history_view view;
-    bool ok = history_view_read(source, &question, &view, err);
+    bool ok = history_view_read(source, &query, &view, err);
     *threshold_db = ok ? find_noise_db(&view) + MARGIN_DB : NAN;
     g_free(view.levels_db);
     return ok;
@@ -86,25 +86,24 @@ static void add_occupancy(struct row_sums *sums, uint32_t bins, const float *lev
     sums->busy_rows += busy_cells > 0;
 }
 
-static void set_rows(struct history_activity *activity, const struct history_view *view,
-                     uint32_t rows)
+static void set_rows(struct history_band *band, const struct history_view *view, uint32_t rows)
 {
     uint32_t group = MAX((view->rows + rows - 1) / MAX(rows, 1), 1);
-    activity->from_s = view->from_s;
-    activity->resolution_s = view->row_s;
-    activity->row_s = group * view->row_s;
-    activity->count = (view->rows + group - 1) / group;
-    activity->has_imports = view->has_imports;
+    band->from_s = view->from_s;
+    band->resolution_s = view->row_s;
+    band->row_s = group * view->row_s;
+    band->count = (view->rows + group - 1) / group;
+    band->has_imports = view->has_imports;
 }
 
 /* Rows are placed by their time, since more may have been stored from one view to the next. */
-static void add_view(const struct history_activity *activity, struct row_sums *sums,
+static void add_view(const struct history_band *band, struct row_sums *sums,
                      const struct history_view *view, enum history_trace trace, bool is_thresholded)
 {
     for (uint32_t row = 0; view->levels_db && row < view->rows; row++) {
         int64_t middle_s = view->from_s + row * view->row_s + view->row_s / 2;
-        int64_t index = history_divide(middle_s - activity->from_s, activity->row_s);
-        if (index < 0 || index >= activity->count)
+        int64_t index = history_divide(middle_s - band->from_s, band->row_s);
+        if (index < 0 || index >= band->count)
             continue;
         const float *levels_db = view->levels_db + (size_t)row * view->bins.count;
         if (trace == HISTORY_DENSITY)
@@ -112,50 +111,48 @@ static void add_view(const struct history_activity *activity, struct row_sums *s
         if (trace == HISTORY_PEAK)
             add_peak(&sums[index], view->bins.count, levels_db);
         if (is_thresholded)
-            add_occupancy(&sums[index], view->bins.count, levels_db, activity->threshold_db);
+            add_occupancy(&sums[index], view->bins.count, levels_db, band->threshold_db);
     }
 }
 
-static struct history_activity_row finish_row(const struct row_sums *sums)
+static struct history_band_row finish_row(const struct row_sums *sums)
 {
     if (sums->power_rows == 0 || sums->rows == 0 || isinf(sums->peak_db))
-        return (struct history_activity_row){NAN, NAN, NAN, NAN};
-    return (struct history_activity_row){
-        (float)level_dbfs(sums->power / (double)sums->power_rows), sums->peak_db,
-        (float)sums->busy_cells / (float)sums->cells, (float)sums->busy_rows / (float)sums->rows};
+        return (struct history_band_row){NAN, NAN, NAN, NAN};
+    return (struct history_band_row){(float)level_dbfs(sums->power / (double)sums->power_rows),
+                                     sums->peak_db, (float)sums->busy_cells / (float)sums->cells,
+                                     (float)sums->busy_rows / (float)sums->rows};
 }
 
-bool history_activity_read(const struct history_source *source,
-                           const struct history_activity_question *question,
-                           struct history_activity *activity, struct error *err)
+bool history_band_read(const struct history_source *source, const struct history_query *query,
+                       double threshold_db, struct history_band *band, struct error *err)
 {
-    *activity = (struct history_activity){.threshold_db = question->threshold_db};
-    struct history_question cells = {.period = question->period,
-                                     .range = question->range,
-                                     .trace = question->trace,
-                                     .rows = MAX(question->rows, CELL_ROWS),
-                                     .bins = CELL_BINS,
-                                     .cells = MAX_CELLS};
-    if (isnan(question->threshold_db) &&
-        !find_threshold(source, cells, &activity->threshold_db, err))
+    *band = (struct history_band){.threshold_db = threshold_db};
+    struct history_query cells = {.period = query->period,
+                                  .range = query->range,
+                                  .trace = query->trace,
+                                  .rows = MAX(query->rows, CELL_ROWS),
+                                  .bins = CELL_BINS,
+                                  .cells = MAX_CELLS};
+    if (isnan(threshold_db) && !find_threshold(source, cells, &band->threshold_db, err))
         return false;
 
-    g_autofree struct row_sums *sums = g_new0(struct row_sums, question->rows);
-    for (uint32_t i = 0; i < question->rows; i++)
+    g_autofree struct row_sums *sums = g_new0(struct row_sums, query->rows);
+    for (uint32_t i = 0; i < query->rows; i++)
         sums[i].peak_db = -INFINITY;
     const enum history_trace traces[] = {HISTORY_DENSITY, HISTORY_PEAK, HISTORY_MEAN};
-    for (size_t i = 0; i < (question->trace == HISTORY_MEAN ? 3U : 2U); i++) {
+    for (size_t i = 0; i < (query->trace == HISTORY_MEAN ? 3U : 2U); i++) {
         struct history_view view;
         cells.trace = traces[i];
         if (!history_view_read(source, &cells, &view, err))
             return false;
         if (i == 0)
-            set_rows(activity, &view, question->rows);
-        add_view(activity, sums, &view, cells.trace, cells.trace == question->trace);
+            set_rows(band, &view, query->rows);
+        add_view(band, sums, &view, cells.trace, cells.trace == query->trace);
         g_free(view.levels_db);
     }
-    activity->rows = g_new(struct history_activity_row, activity->count);
-    for (uint32_t i = 0; i < activity->count; i++)
-        activity->rows[i] = finish_row(&sums[i]);
+    band->rows = g_new(struct history_band_row, band->count);
+    for (uint32_t i = 0; i < band->count; i++)
+        band->rows[i] = finish_row(&sums[i]);
     return true;
 }

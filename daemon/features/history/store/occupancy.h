@@ -7,32 +7,24 @@
 
 #include "features/history/store/view.h"
 
-struct history_activity_question {
-    struct history_period period;
-    struct frequency_range range;
-    uint32_t rows;            /* at most */
-    enum history_trace trace; /* that is compared with the threshold */
-    double threshold_db;      /* NAN for the default */
-};
-
 /* All NAN in a gap. */
-struct history_activity_row {
+struct history_band_row {
     float power_db;  /* of the whole band, corrected for the window's noise bandwidth */
     float peak_db;   /* of the highest bin */
     float occupancy; /* the share of cells above the threshold */
     float duty;      /* the share of the time in which any is */
 };
 
-struct history_activity {
+struct history_band {
     int64_t from_s, row_s;
     int64_t resolution_s; /* of the cells */
     double threshold_db;  /* NAN if there was no noise to set it by */
     bool has_imports;
     uint32_t count;
-    struct history_activity_row *rows;
+    struct history_band_row *rows;
 };
 
-/* The caller frees activity->rows, which is NULL after a failure. */
-bool history_activity_read(const struct history_source *source,
-                           const struct history_activity_question *question,
-                           struct history_activity *activity, struct error *err);
+/* Takes the period, range, rows and trace of the query. `threshold_db` is NAN for the default. The
+ * caller frees band->rows, which is NULL after a failure. */
+bool history_band_read(const struct history_source *source, const struct history_query *query,
+                       double threshold_db, struct history_band *band, struct error *err);

@@ -105,16 +105,16 @@ static void plan_bins(struct history_view *view, const struct extent *extent, ui
 
 /* Returns the bound on bins that it used. */
 static uint32_t plan(struct history_view *view, const struct scan *scan,
-                     const struct extent *extent, const struct history_question *question)
+                     const struct extent *extent, const struct history_query *query)
 {
     view->has_imports = extent->has_imports;
-    uint32_t rows = question->rows;
-    if (question->spares_bins) {
-        plan_bins(view, extent, (uint32_t)MIN(question->bins, question->cells));
-        rows = (uint32_t)MIN(rows, question->cells / MAX(view->bins.count, 1));
+    uint32_t rows = query->rows;
+    if (query->spares_bins) {
+        plan_bins(view, extent, (uint32_t)MIN(query->bins, query->cells));
+        rows = (uint32_t)MIN(rows, query->cells / MAX(view->bins.count, 1));
     }
     plan_rows(view, scan, extent, rows);
-    uint32_t bins = (uint32_t)MIN(question->bins, question->cells / MAX(view->rows, 1));
+    uint32_t bins = (uint32_t)MIN(query->bins, query->cells / MAX(view->rows, 1));
     plan_bins(view, extent, bins);
     return bins;
 }
@@ -143,30 +143,30 @@ static void resample_part(struct view_resampler *resampler, struct scan *scan,
 }
 
 static void resample(struct history_view *view, struct scan *scan,
-                     const struct history_question *question)
+                     const struct history_query *query)
 {
-    struct extent extent = find_extent(scan, question->range);
-    uint32_t bins = plan(view, scan, &extent, question);
+    struct extent extent = find_extent(scan, query->range);
+    uint32_t bins = plan(view, scan, &extent, query);
     if (view->rows == 0 || !extent.finest)
         return;
-    struct view_resampler *resampler = view_resampler_create(view, question);
+    struct view_resampler *resampler = view_resampler_create(view, query);
     g_autofree uint16_t *levels = g_new(uint16_t, TILE_ROWS * STRIP_BINS);
     for (size_t i = 0; i < scan->parts->len; i++) {
         const struct scan_part *part = &g_array_index(scan->parts, struct scan_part, i);
         resample_part(resampler, scan, part, choose_zoom(part->grid, span_hz(&extent), bins),
-                      question->trace == HISTORY_PEAK, levels);
+                      query->trace == HISTORY_PEAK, levels);
     }
     view->levels_db = view_resampler_finish(resampler);
 }
 
-bool history_view_read(const struct history_source *source, const struct history_question *question,
+bool history_view_read(const struct history_source *source, const struct history_query *query,
                        struct history_view *view, struct error *err)
 {
     *view = (struct history_view){0};
     struct scan scan;
-    scan_open(&scan, source, question->period, question->rows);
+    scan_open(&scan, source, query->period, query->rows);
     if (!scan.db || database_is_ok(scan.db))
-        resample(view, &scan, question);
+        resample(view, &scan, query);
     if (scan_close(&scan, err))
         return true;
     g_clear_pointer(&view->levels_db, g_free);

@@ -13,7 +13,7 @@ enum history_trace {
     HISTORY_DENSITY, /* the mean power per hertz */
 };
 
-struct history_question {
+struct history_query {
     struct history_period period;
     struct frequency_range range;
     enum history_trace trace;
@@ -32,7 +32,7 @@ struct history_view {
 };
 
 /* The caller frees view->levels_db, which is NULL after a failure. */
-bool history_view_read(const struct history_source *source, const struct history_question *question,
+bool history_view_read(const struct history_source *source, const struct history_query *query,
                        struct history_view *view, struct error *err);
 
 static inline int64_t history_view_to_s(const struct history_view *view)

@@ -9,7 +9,7 @@ struct span {
 
 struct view_resampler {
     const struct history_view *view;
-    const struct history_question *question;
+    const struct history_query *query;
     float *values;  /* highest quantized levels, or weighted sums of power */
     float *weights; /* NULL for peaks */
 
@@ -20,15 +20,15 @@ struct view_resampler {
 };
 
 struct view_resampler *view_resampler_create(const struct history_view *view,
-                                             const struct history_question *question)
+                                             const struct history_query *query)
 {
     size_t bins = view->bins.count, cells = view->rows * bins;
     struct view_resampler *resampler = g_new(struct view_resampler, 1);
     *resampler = (struct view_resampler){
         .view = view,
-        .question = question,
+        .query = query,
         .values = g_new0(float, cells),
-        .weights = question->trace == HISTORY_PEAK ? NULL : g_new0(float, cells),
+        .weights = query->trace == HISTORY_PEAK ? NULL : g_new0(float, cells),
         .spans = g_new(struct span, bins),
         .row_values = g_new(float, bins),
         .row_counts = g_new(float, bins)};
@@ -45,8 +45,7 @@ static struct projection project(const struct view_resampler *resampler,
                                  const struct history_grid *grid, unsigned zoom)
 {
     const struct bins *columns = &resampler->view->bins;
-    struct bins_selection in_range =
-        bins_select(&grid->bins, resampler->question->range, UINT32_MAX);
+    struct bins_selection in_range = bins_select(&grid->bins, resampler->query->range, UINT32_MAX);
     double group = 1 << (zoom * ZOOM_SHIFT), bin_hz = grid->bins.bin_hz * group;
     double start_hz = grid->bins.start_hz + (group - 1) / 2 * grid->bins.bin_hz;
     return (struct projection){
@@ -90,7 +89,7 @@ bool view_resampler_select(struct view_resampler *resampler, const struct histor
         resampler->spans[i] = (struct span){(uint32_t)(CLAMP(from, low, high) - first),
                                             (uint32_t)(CLAMP(end, low, high) - first)};
     }
-    bool is_density = resampler->question->trace == HISTORY_DENSITY;
+    bool is_density = resampler->query->trace == HISTORY_DENSITY;
     resampler->power_scale = is_density ? (float)(1 / grid->noise_bandwidth_hz) : 1;
     /* So that grids of different resolution weigh by their time alone. */
     resampler->weight_scale = (float)(1 / fmax(projection.column_width, 1));

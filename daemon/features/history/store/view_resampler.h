@@ -9,7 +9,7 @@ struct view_resampler;
 
 /* Borrows both. The caller owns the result, until view_resampler_finish. */
 struct view_resampler *view_resampler_create(const struct history_view *view,
-                                             const struct history_question *question);
+                                             const struct history_query *query);
 
 /* Selects the bins that the next rows have. Returns whether any of them is in view. */
 bool view_resampler_select(struct view_resampler *resampler, const struct history_grid *grid,
