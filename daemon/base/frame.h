@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "base/bins.h"
+#include "base/holes.h"
+#include "base/iq.h"
 
 /* The values are those of the stream's header. */
 enum frame_flag {
@@ -30,7 +31,9 @@ struct frame_info {
     double duration_s;
     double sample_rate_hz;
     double noise_bandwidth_hz;
+    double gain_db, calibration_db; /* as in iq_tuning */
     struct bins bins;
+    struct holes holes; /* of a sweep. Their bins hold a power of 0, which is no measurement. */
     unsigned flags;
 };
 

@@ -1,6 +1,7 @@
 /* Raw IQ samples, and the blocks in which they travel. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,7 +26,20 @@ struct iq_tuning {
     enum iq_format format;
     double frequency_hz;
     double sample_rate_hz;
+    /* The tuner's; NAN under AGC, or where the source has none. One for a whole generation. */
+    double gain_db;
+    /* dBm less dBFS at that gain; NAN where unknown. It may change within a generation. */
+    double calibration_db;
 };
+
+/* For an initialiser of iq_tuning or frame_info, where 0 would be a valid gain and calibration. */
+#define UNKNOWN_GAIN .gain_db = NAN, .calibration_db = NAN
+
+/* Whether two gains or calibrations are equal, or both NAN. */
+static inline bool same_or_unknown(double a_db, double b_db)
+{
+    return a_db == b_db || (isnan(a_db) && isnan(b_db));
+}
 
 struct iq_block {
     const void *samples; /* borrowed for the call that passes the block */

@@ -11,6 +11,8 @@ void frame_sum_add(struct frame_sum *sum, const struct frame *frame)
         info->ffts += frame->info.ffts;
         info->duration_s += frame->info.duration_s;
         info->flags |= frame->info.flags;
+        info->calibration_db = frame->info.calibration_db;
+        holes_add_all(&info->holes, &frame->info.holes);
     } else {
         *info = frame->info;
         sum->power.bins = count;
@@ -25,6 +27,8 @@ struct frame *frame_sum_result(const struct frame_sum *sum)
         return NULL;
     struct frame *frame = frame_new_traces(&sum->info);
     power_sum_read(&sum->power, frame->mean, frame->peak, NULL);
+    holes_fill(&sum->info.holes, &sum->info.bins, frame->mean, 0);
+    holes_fill(&sum->info.holes, &sum->info.bins, frame->peak, 0);
     return frame;
 }
 

@@ -59,6 +59,8 @@ static struct frame_info label(struct frame_builder *builder, const struct spect
         .duration_s = (double)samples / rate_hz,
         .sample_rate_hz = rate_hz,
         .noise_bandwidth_hz = spectrum_noise_bins(builder->spectrum) * bins.bin_hz,
+        .gain_db = builder->last.params.tuning.gain_db,
+        .calibration_db = builder->last.params.tuning.calibration_db,
         .bins = bins,
         .flags = take_flags(builder, first_sample, first_sample + samples),
     };

@@ -85,6 +85,7 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
     keep_settings(receiver, &resolved);
     receiver->ring = ring_create(resolved.format, receiver->source ? ring_samples(receiver) : 1);
     receiver->ring_writer = ring_writer_create(receiver->ring);
+    ring_writer_calibrate(receiver->ring_writer, resolved.calibration_db);
     begin_generation(receiver);
     return receiver;
 }
@@ -197,6 +198,7 @@ void receiver_apply(struct receiver *receiver, const struct receiver_settings *s
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
     keep_settings(receiver, settings);
+    ring_writer_calibrate(receiver->ring_writer, settings->calibration_db);
     if (settings_same_frames(&before, settings))
         return;
     begin_generation(receiver);

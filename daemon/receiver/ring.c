@@ -87,7 +87,9 @@ static struct segment *segment_to_extend(struct ring *ring, const struct ring_sp
     struct segment *last = segment_number(ring, ring->segments_made - 1);
     bool continues = ring->segments_made > 0 && last->span.run == span->run &&
                      last->span.params.tuning.generation == span->params.tuning.generation;
-    if (continues && last->span.count < ring->capacity / STAMPS_PER_RING)
+    bool has_same_calibration = same_or_unknown(last->span.params.tuning.calibration_db,
+                                                span->params.tuning.calibration_db);
+    if (continues && has_same_calibration && last->span.count < ring->capacity / STAMPS_PER_RING)
         return last;
     if (!continues)
         ring->run_position = ring->head;

@@ -16,6 +16,7 @@ struct generation {
 
 struct ring_writer {
     struct ring *ring;
+    _Atomic double calibration_db;
 
     /* The source thread's own. */
     struct sample_clock clock;
@@ -31,6 +32,7 @@ struct ring_writer *ring_writer_create(struct ring *ring)
 {
     struct ring_writer *writer = g_new0(struct ring_writer, 1);
     writer->ring = ring;
+    writer->calibration_db = NAN;
     return writer;
 }
 
@@ -46,6 +48,11 @@ void ring_writer_add_generation(struct ring_writer *writer, const struct spectru
     writer->generations[params->tuning.generation % KEPT_GENERATIONS] =
         (struct generation){*params, converter_offset_hz};
     pthread_mutex_unlock(&writer->mutex);
+}
+
+void ring_writer_calibrate(struct ring_writer *writer, double calibration_db)
+{
+    writer->calibration_db = calibration_db;
 }
 
 /* Counts the block, and returns false if its settings are no longer known. */
@@ -87,6 +94,7 @@ void ring_writer_block(struct ring_writer *writer, const struct iq_block *block,
     /* The source's word on the tuning counts, since hardware may differ from what was asked. */
     span.params.tuning = block->tuning;
     span.params.tuning.frequency_hz += writer->current.converter_offset_hz;
+    span.params.tuning.calibration_db = writer->calibration_db;
     ring_write(writer->ring, &span, block->samples, may_wait);
 }
 

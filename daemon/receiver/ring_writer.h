@@ -19,6 +19,8 @@ void ring_writer_destroy(struct ring_writer *writer);
 /* Announces a generation before the source is told of it. Any thread. */
 void ring_writer_add_generation(struct ring_writer *writer, const struct spectrum_params *params,
                                 double converter_offset_hz);
+/* Applies from the next block on. Any thread. */
+void ring_writer_calibrate(struct ring_writer *writer, double calibration_db);
 /* The source's thread. */
 void ring_writer_block(struct ring_writer *writer, const struct iq_block *block, bool may_wait);
 /* Any thread. */

@@ -102,8 +102,3 @@ static inline bool backend_is_hopping(const struct source_config *config)
 {
     return config->hops.count > 1;
 }
-
-static inline bool backend_same_gain(double a_db, double b_db)
-{
-    return a_db == b_db || (isnan(a_db) && isnan(b_db));
-}

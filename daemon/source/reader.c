@@ -23,7 +23,8 @@ bool reader_start(struct reader *reader, struct source *source, const struct sou
     *reader = (struct reader){
         .source = source,
         .config = *config,
-        .tuning = {generation, config->format, config->frequency_hz, config->sample_rate_hz},
+        .tuning = {generation, config->format, config->frequency_hz, config->sample_rate_hz,
+                   source->capabilities.status.gain_count ? config->gain_db : NAN, NAN},
         .tuned_s = source->backend->tune ? clock_monotonic_s() : -INFINITY,
         .starts_run = true,
     };

@@ -47,7 +47,7 @@ static bool same_stream(const struct source_config *a, const struct source_confi
 static bool same_config(const struct source_config *a, const struct source_config *b)
 {
     return same_stream(a, b) && a->frequency_hz == b->frequency_hz &&
-           backend_same_gain(a->gain_db, b->gain_db) && a->ppm == b->ppm &&
+           same_or_unknown(a->gain_db, b->gain_db) && a->ppm == b->ppm &&
            a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling;
 }
 
@@ -92,6 +92,8 @@ static enum outcome retune(struct supervisor *self)
     pthread_mutex_lock(&source->lock);
     self->reader.tuned_s = clock_monotonic_s();
     self->reader.tuning.frequency_hz = self->config.frequency_hz;
+    if (source->capabilities.status.gain_count > 0)
+        self->reader.tuning.gain_db = self->config.gain_db;
     self->reader.tuning.generation = self->generation;
     self->reader.starts_run = true;
     self->reader.hop_samples = 0;

@@ -38,7 +38,8 @@ static bool feed(struct recording *recording, bool swap_iq, struct detector *det
     struct detector_input input = {.samples = samples,
                                    .tuning = {.format = labels->format,
                                               .frequency_hz = labels->frequency_hz,
-                                              .sample_rate_hz = labels->sample_rate_hz},
+                                              .sample_rate_hz = labels->sample_rate_hz,
+                                              UNKNOWN_GAIN},
                                    .swap_iq = swap_iq};
     do {
         input.time_s = (double)input.first_sample / labels->sample_rate_hz;

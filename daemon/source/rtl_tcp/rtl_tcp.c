@@ -184,7 +184,7 @@ static void list_commands(GByteArray *commands, const struct source_config *sent
         add_command(commands, RTL_TCP_SET_DIGITAL_AGC, 0);
     if (!sent || sent->ppm != config->ppm)
         add_command(commands, RTL_TCP_SET_PPM, config->ppm);
-    if (is_reset || !backend_same_gain(sent->gain_db, config->gain_db)) {
+    if (is_reset || !same_or_unknown(sent->gain_db, config->gain_db)) {
         add_command(commands, RTL_TCP_SET_MANUAL_GAIN, !isnan(config->gain_db));
         if (!isnan(config->gain_db))
             add_command(commands, RTL_TCP_SET_GAIN, config->gain_db * 10);

@@ -81,7 +81,7 @@ bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, const struct source_config *sent,
     bool new_path = !sent || is_wide != needs_wide_filter(device, sent) ||
                     config->sample_rate_hz != sent->sample_rate_hz ||
                     config->direct_sampling != sent->direct_sampling;
-    bool new_gain = new_path || !backend_same_gain(config->gain_db, sent->gain_db);
+    bool new_gain = new_path || !same_or_unknown(config->gain_db, sent->gain_db);
     bool new_frequency = new_path || config->frequency_hz != sent->frequency_hz;
 
     /* Switched off explicitly too: the pin keeps the state in which the last program left it. */

@@ -163,7 +163,7 @@ bool soapy_device_tune(struct soapy_device *device, const struct source_config *
     bool is_reset = !sent || new_branch;
     bool new_bias = !sent || config->bias_tee != before.bias_tee;
     bool new_rate = is_reset || config->sample_rate_hz != before.sample_rate_hz;
-    bool new_gain = is_reset || !backend_same_gain(config->gain_db, before.gain_db);
+    bool new_gain = is_reset || !same_or_unknown(config->gain_db, before.gain_db);
     bool new_format = !sent || config->format != before.format;
 
     /* The bias tee goes off first and on last, so that failed attempts do not pulse it. */

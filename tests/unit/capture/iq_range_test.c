@@ -18,13 +18,13 @@ static void write_run(struct ring *ring, uint64_t first, size_t count, double fr
         uint32_t samples[BLOCK];
         for (uint32_t i = 0; i < BLOCK; i++)
             samples[i] = (uint32_t)start + i;
-        struct ring_span span = {.params = {.tuning = {first, IQ_CS16, frequency_hz, RATE_HZ},
-                                            .is_sweeping = is_sweeping},
-                                 .first_sample = start,
-                                 .count = BLOCK,
-                                 .time_s =
-                                     epoch_s + (double)start / RATE_HZ + (start % 300 ? 0 : 2e-4),
-                                 .run = first};
+        struct ring_span span = {
+            .params = {.tuning = {first, IQ_CS16, frequency_hz, RATE_HZ, UNKNOWN_GAIN},
+                       .is_sweeping = is_sweeping},
+            .first_sample = start,
+            .count = BLOCK,
+            .time_s = epoch_s + (double)start / RATE_HZ + (start % 300 ? 0 : 2e-4),
+            .run = first};
         ring_write(ring, &span, samples, false);
     }
 }

@@ -34,7 +34,7 @@ static void keep_event(void *context, const struct event *event)
 
 static void start(struct fixture *fixture, const struct opencl_context *opencl, bool is_on)
 {
-    struct iq_tuning tuning = {1, IQ_CF32, 100e6, RATE_HZ};
+    struct iq_tuning tuning = {1, IQ_CF32, 100e6, RATE_HZ, UNKNOWN_GAIN};
     *fixture = (struct fixture){.ring = ring_create(IQ_CF32, RING_SAMPLES_HELD),
                                 .random = g_rand_new_with_seed(1),
                                 .span = {.params.tuning = tuning, .count = BLOCK_SAMPLES}};

@@ -87,7 +87,7 @@ static void write_blocks(struct fixture *fixture, uint64_t first, unsigned block
         for (size_t i = 0; i < BLOCK; i++)
             samples[i] = (uint32_t)(next + i);
         struct ring_span span = {
-            .params = {.tuning = {1, IQ_CS16, 0, 1000}, .is_sweeping = is_sweeping},
+            .params = {.tuning = {1, IQ_CS16, 0, 1000, UNKNOWN_GAIN}, .is_sweeping = is_sweeping},
             .first_sample = next,
             .count = BLOCK,
             .time_s = (double)next / 1000,
