@@ -1,20 +1,26 @@
 /* The whole server: receivers, features and HTTP on one loop. Loop thread. */
 #pragma once
 
-#include "app/receiver_list.h"
+#include "app/dispatcher.h"
 #include "http/auth.h"
+#include "settings/layered_config.h"
 
 struct feature;
 
 /* Features and routes may use its parts, as their own headers allow. */
 struct app {
     uv_loop_t *loop;
-    double started_s; /* monotonic */
-    struct receiver_list *receivers;
+    double started_s;              /* monotonic */
+    struct layered_config *config; /* as asked for; replaced by each change */
+    struct opencl_context *opencl; /* open before any feature is */
+    GPtrArray *dispatchers;        /* in the order of the settings' receivers */
+    /* These lists can be long and seldom change, so they are kept as text. */
+    cJSON *printed_bookmarks, *printed_band_plan;
+    uint64_t lists_version; /* rises when they change */
     struct http_server *server;
     struct auth *auth; /* replaced by a reload */
     struct auth_throttle *auth_throttle;
-    struct tickets *tickets;
+    GHashTable *tickets; /* see router.c */
     struct config_changes *config_changes;
     const struct feature *const *features; /* ended by NULL */
     GPtrArray *feature_parts;              /* see feature.c */
@@ -35,13 +41,10 @@ void app_destroy(struct app *app);
 
 /* Valid until the settings next change. */
 const struct settings *app_settings(const struct app *app);
-/* NULL until the device is open, which is before any feature opens. */
 const struct opencl_context *app_opencl(const struct app *app);
-
-struct app_health {
-    double stuck_s; /* the longest that a compute thread has gone without a step */
-    bool has_lost_device;
-    char *summary; /* one line; the caller frees it with g_free */
-};
-
-struct app_health app_get_health(const struct app *app);
+/* NULL if there is no such receiver. */
+struct dispatcher *app_find_receiver(const struct app *app, const char *id);
+/* The settings in force, with each source's own values filled in. The caller owns the result. */
+cJSON *app_config_json(const struct app *app, bool is_owner);
+/* Takes a checked config, and applies it to the receivers and features. */
+void app_adopt_config(struct app *app, struct layered_config *config);

@@ -2,7 +2,6 @@
 
 #include "app/feature.h"
 #include "app/routes.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "http/reply.h"
 #include "http/server.h"
@@ -43,7 +42,7 @@ struct config_changes {
         const struct opencl_context *opencl;
         GArray *pipelines; /* NULL until the new config has been checked */
         struct auth *auth;
-        struct tls_identity *identity;
+        SSL_CTX *identity;
         bool has_failed;
         struct error error;
     } job;
@@ -79,11 +78,11 @@ static void finish_patch(struct app *app, struct job *job)
 {
     bool is_taken = !job->has_failed;
     if (is_taken)
-        receiver_list_adopt(app->receivers, g_steal_pointer(&job->config));
+        app_adopt_config(app, g_steal_pointer(&job->config));
     if (job->patch->on_unsaved_done)
         job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
     else if (job->patch->request && is_taken)
-        reply_json(job->patch->request, 200, receiver_list_config_json(app->receivers, true));
+        reply_json(job->patch->request, 200, app_config_json(app, true));
     else if (job->patch->request)
         reply_error(job->patch->request, &job->error);
 }
@@ -91,7 +90,7 @@ static void finish_patch(struct app *app, struct job *job)
 static void finish_reload(struct app *app, struct job *job)
 {
     if (!job->has_failed) {
-        bool had_same_token = receiver_list_settings(app->receivers)->is_private &&
+        bool had_same_token = app_settings(app)->is_private &&
                               g_str_equal(auth_token(app->auth), auth_token(job->auth));
         if (settings_values(job->config)->is_private && !had_same_token)
             features_dismiss(app, "this server now needs its current token");
@@ -99,7 +98,7 @@ static void finish_reload(struct app *app, struct job *job)
         app->auth = g_steal_pointer(&job->auth);
         if (job->identity)
             http_server_renew_identity(app->server, g_steal_pointer(&job->identity));
-        receiver_list_adopt(app->receivers, g_steal_pointer(&job->config));
+        app_adopt_config(app, g_steal_pointer(&job->config));
         log_info("settings reloaded");
     } else {
         log_error("%s; keeping the old settings", job->error.text);
@@ -121,7 +120,7 @@ static void finish(struct config_changes *changes)
     settings_free(job->saved);
     g_clear_pointer(&job->pipelines, g_array_unref);
     auth_destroy(job->auth);
-    tls_identity_free(job->identity);
+    SSL_CTX_free(job->identity);
     *job = (struct job){0};
 }
 
@@ -160,25 +159,47 @@ static void work_off_loop(uv_work_t *work)
     job->has_failed = !(job->pipelines ? try_and_save : read_files)(job);
 }
 
-static bool propose(struct receiver_list *receivers, struct job *job)
+/* Checks the job's config against the sources, and lists the pipelines that it needs built. Only
+ * receivers that change are checked, so that one with a bad tuning does not lock the others. */
+static bool plan_pipelines(const struct app *app, struct job *job)
 {
-    job->config = receiver_list_propose(receivers, job->patch->json, &job->error);
+    const struct settings *now = app_settings(app), *next = settings_values(job->config);
+    job->pipelines = g_array_new(false, false, sizeof(struct spectrum_params));
+    for (size_t i = 0; i < next->receiver_count; i++) {
+        struct receiver *receiver = dispatcher_receiver(app->dispatchers->pdata[i]);
+        struct receiver_settings resolved = next->receivers[i];
+        struct spectrum_params params;
+        if (settings_same_receiver(&now->receivers[i], &resolved))
+            continue;
+        if (!receiver_resolve(receiver, &resolved, &job->error))
+            return error_set(&job->error, ERROR_INVALID, "receivers.%s: %s", resolved.id,
+                             job->error.text);
+        if (receiver_needs_pipeline(receiver, &resolved, &params))
+            g_array_append_val(job->pipelines, params);
+    }
+    return true;
+}
+
+static bool check_patch(const struct app *app, struct job *job)
+{
+    g_autoptr(cJSON) in_force = app_config_json(app, true);
+    job->config = settings_patch(app->config, job->patch->json, in_force, &job->error);
+    if (!job->config || !plan_pipelines(app, job))
+        return false;
     bool is_unsaved = job->patch->on_unsaved_done != NULL;
-    bool has_unsaved = is_unsaved || job->old_config != receiver_list_config(receivers);
-    if (!job->config || !has_unsaved)
-        return job->config != NULL;
-    g_autoptr(cJSON) in_force = receiver_list_config_json(receivers, true);
+    if (!is_unsaved && job->old_config == app->config)
+        return true;
     g_autoptr(cJSON) nothing = cJSON_CreateObject();
     job->saved = settings_patch(job->old_config, is_unsaved ? nothing : job->patch->json, in_force,
                                 &job->error);
     return job->saved != NULL;
 }
 
-static void check(struct receiver_list *receivers, struct job *job)
+static bool check_reload(const struct app *app, struct job *job)
 {
-    job->has_failed = job->patch ? !propose(receivers, job)
-                                 : !receiver_list_check_reload(receivers, job->config, &job->error);
-    job->pipelines = job->has_failed ? NULL : receiver_list_new_pipelines(receivers, job->config);
+    const char *key = settings_needs_restart(app_settings(app), settings_values(job->config));
+    return key ? error_set(&job->error, ERROR_CONFLICT, "a change of %s needs a restart", key)
+               : plan_pipelines(app, job);
 }
 
 static void after_work(uv_work_t *work, int status);
@@ -194,17 +215,16 @@ static void hand_over_or_finish(struct config_changes *changes)
 
 static void start_next(struct config_changes *changes)
 {
-    struct receiver_list *receivers = changes->app->receivers;
+    const struct app *app = changes->app;
     struct job *job = &changes->job;
     while (!changes->is_busy && !changes->is_closed) {
-        *job = (struct job){.old_config =
-                                changes->saved ? changes->saved : receiver_list_config(receivers),
-                            .opencl = receiver_list_opencl(receivers)};
+        *job = (struct job){.old_config = changes->saved ? changes->saved : app->config,
+                            .opencl = app->opencl};
         if (changes->next_reload.line) {
             job->reload = changes->next_reload;
             changes->next_reload.line = NULL;
         } else if ((job->patch = g_queue_pop_head(&changes->patches))) {
-            check(receivers, job);
+            job->has_failed = !check_patch(app, job);
         } else {
             return;
         }
@@ -220,7 +240,7 @@ static void after_work(uv_work_t *work, int status G_GNUC_UNUSED)
     if (job->pipelines || job->has_failed || changes->is_closed) {
         finish(changes);
     } else { /* a reload has been read */
-        check(changes->app->receivers, job);
+        job->has_failed = !check_reload(changes->app, job);
         hand_over_or_finish(changes);
     }
     start_next(changes);
@@ -269,6 +289,6 @@ bool route_patch_config(const struct request_context *ctx, struct error *err)
 
 bool route_get_config(const struct request_context *ctx, struct error *err G_GNUC_UNUSED)
 {
-    reply_json(ctx->request, 200, receiver_list_config_json(ctx->app->receivers, ctx->is_owner));
+    reply_json(ctx->request, 200, app_config_json(ctx->app, ctx->is_owner));
     return true;
 }

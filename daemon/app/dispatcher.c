@@ -32,9 +32,8 @@ static struct subscriber *advance(struct dispatcher *dispatcher)
 
 static void call_subscribers(struct dispatcher *dispatcher, unsigned changes)
 {
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; changes && fft_stream < FFT_STREAM_COUNT;
-         fft_stream++) {
-        dispatcher->next_to_call = dispatcher->subscribers[fft_stream].head;
+    for (enum fft_stream stream = FFT_STREAM_MAIN; changes && stream < FFT_STREAM_COUNT; stream++) {
+        dispatcher->next_to_call = dispatcher->subscribers[stream].head;
         for (struct subscriber *subscriber; (subscriber = advance(dispatcher));)
             if (subscriber->on_change)
                 subscriber->on_change(subscriber->context, changes);
@@ -49,13 +48,12 @@ static void announce(struct dispatcher *dispatcher, unsigned changes)
 }
 
 /* Takes the reference. */
-static void distribute(struct dispatcher *dispatcher, enum fft_stream fft_stream,
-                       struct frame *frame)
+static void distribute(struct dispatcher *dispatcher, enum fft_stream stream, struct frame *frame)
 {
-    frame_unref(dispatcher->latest[fft_stream]);
-    dispatcher->latest[fft_stream] = frame;
-    dispatcher->is_behind = receiver_has_frame(dispatcher->receiver, fft_stream);
-    dispatcher->next_to_call = dispatcher->subscribers[fft_stream].head;
+    frame_unref(dispatcher->latest[stream]);
+    dispatcher->latest[stream] = frame;
+    dispatcher->is_behind = receiver_has_frame(dispatcher->receiver, stream);
+    dispatcher->next_to_call = dispatcher->subscribers[stream].head;
     for (struct subscriber *subscriber; (subscriber = advance(dispatcher));)
         if (subscriber->on_frame)
             subscriber->on_frame(subscriber->context, frame);
@@ -67,10 +65,9 @@ static unsigned refresh_status(struct dispatcher *dispatcher)
     receiver_get_status(dispatcher->receiver, &dispatcher->status);
     const struct source_status *now = &dispatcher->status.source;
 
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN + 1; fft_stream < FFT_STREAM_COUNT;
-         fft_stream++)
-        if (!dispatcher->status.is_stream_active[fft_stream] && now->state != SOURCE_ENDED)
-            g_clear_pointer(&dispatcher->latest[fft_stream], frame_unref);
+    for (enum fft_stream stream = FFT_STREAM_MAIN + 1; stream < FFT_STREAM_COUNT; stream++)
+        if (!dispatcher->status.is_stream_active[stream] && now->state != SOURCE_ENDED)
+            g_clear_pointer(&dispatcher->latest[stream], frame_unref);
 
     bool has_new_state =
         before.state != now->state || strcmp(before.public_error, now->public_error) != 0;
@@ -84,14 +81,13 @@ static unsigned refresh_status(struct dispatcher *dispatcher)
 static void on_wake(uv_async_t *wake)
 {
     struct dispatcher *dispatcher = wake->data;
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT;
-         fft_stream++) {
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++) {
         /* Bounded, so that a fast pipe cannot keep the loop from its sockets. */
         struct frame *frame = NULL;
         for (int taken = 0; taken < SPECTRUM_WORKER_QUEUED_FRAMES &&
-                            (frame = receiver_take(dispatcher->receiver, fft_stream));
+                            (frame = receiver_take(dispatcher->receiver, stream));
              taken++)
-            distribute(dispatcher, fft_stream, frame);
+            distribute(dispatcher, stream, frame);
         if (frame)
             uv_async_send(wake);
     }
@@ -142,11 +138,6 @@ bool dispatcher_start(struct dispatcher *dispatcher, const struct opencl_context
     return receiver_start(dispatcher->receiver, opencl, wake_from_any_thread, dispatcher, err);
 }
 
-void dispatcher_stop(struct dispatcher *dispatcher)
-{
-    receiver_stop(dispatcher->receiver);
-}
-
 void dispatcher_close(struct dispatcher *dispatcher)
 {
     uv_close((uv_handle_t *)&dispatcher->wake, NULL);
@@ -156,8 +147,8 @@ void dispatcher_close(struct dispatcher *dispatcher)
 void dispatcher_destroy(struct dispatcher *dispatcher)
 {
     receiver_destroy(dispatcher->receiver);
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
-        frame_unref(dispatcher->latest[fft_stream]);
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++)
+        frame_unref(dispatcher->latest[stream]);
     g_free(dispatcher->id);
     g_free(dispatcher->folder);
     g_free(dispatcher);
@@ -204,9 +195,9 @@ bool dispatcher_is_behind(const struct dispatcher *dispatcher)
     return dispatcher->is_behind;
 }
 
-struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream fft_stream)
+struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream stream)
 {
-    struct frame *frame = dispatcher->latest[fft_stream];
+    struct frame *frame = dispatcher->latest[stream];
     const struct source_status *source = &dispatcher->status.source;
     if (!frame || source->state == SOURCE_ENDED)
         return frame;
@@ -217,15 +208,15 @@ struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_st
                : NULL;
 }
 
-void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_stream,
+void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream stream,
                           struct subscriber *subscriber)
 {
     subscriber->dispatcher = dispatcher;
-    subscriber->fft_stream = fft_stream;
+    subscriber->fft_stream = stream;
     subscriber->link = (GList){.data = subscriber};
-    g_queue_push_tail_link(&dispatcher->subscribers[fft_stream], &subscriber->link);
-    if (dispatcher->subscribers[fft_stream].length == 1)
-        receiver_want_stream(dispatcher->receiver, fft_stream, true);
+    g_queue_push_tail_link(&dispatcher->subscribers[stream], &subscriber->link);
+    if (dispatcher->subscribers[stream].length == 1)
+        receiver_want_stream(dispatcher->receiver, stream, true);
 }
 
 void dispatcher_unsubscribe(struct subscriber *subscriber)
@@ -249,8 +240,7 @@ void dispatcher_announce_settings(struct dispatcher *dispatcher)
              CHANGE_SETTINGS | (concerns_sweep ? CHANGE_SWEEP : 0) | refresh_status(dispatcher));
 }
 
-void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream)
+void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream stream)
 {
-    receiver_want_stream(dispatcher->receiver, fft_stream,
-                         dispatcher->subscribers[fft_stream].length > 0);
+    receiver_want_stream(dispatcher->receiver, stream, dispatcher->subscribers[stream].length > 0);
 }

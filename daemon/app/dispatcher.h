@@ -33,9 +33,7 @@ struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_sett
                                      const char *state_dir, struct error *err);
 bool dispatcher_start(struct dispatcher *dispatcher, const struct opencl_context *opencl,
                       struct error *err);
-/* Stops the receiver, which blocks. Any thread, while the loop stands still. */
-void dispatcher_stop(struct dispatcher *dispatcher);
-/* After dispatcher_stop. Destroy once the loop has drained. */
+/* After receiver_stop. Destroy once the loop has drained. */
 void dispatcher_close(struct dispatcher *dispatcher);
 void dispatcher_destroy(struct dispatcher *dispatcher);
 

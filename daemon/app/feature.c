@@ -47,8 +47,7 @@ bool features_open(struct app *app, struct error *err)
         if (!open_part(app, &(*feature)->daemon, NULL, err))
             return false;
         for (size_t i = 0; i < app_settings(app)->receiver_count; i++)
-            if (!open_part(app, &(*feature)->receiver, receiver_list_dispatcher(app->receivers, i),
-                           err))
+            if (!open_part(app, &(*feature)->receiver, app->dispatchers->pdata[i], err))
                 return false;
     }
     return true;

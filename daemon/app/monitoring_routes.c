@@ -60,7 +60,7 @@ bool route_metrics(const struct request_context *ctx, struct error *err G_GNUC_U
     prometheus_add(out, "uptime_seconds", clock_monotonic_s() - app->started_s);
     features_add_metrics(app, NULL, out);
     for (size_t i = 0; i < app_settings(app)->receiver_count; i++) {
-        const struct dispatcher *dispatcher = receiver_list_dispatcher(app->receivers, i);
+        const struct dispatcher *dispatcher = app->dispatchers->pdata[i];
         if (receiver_has_source(dispatcher_receiver(dispatcher)))
             add_receiver(out, dispatcher_receiver(dispatcher));
         features_add_metrics(app, dispatcher, out);
@@ -74,8 +74,7 @@ bool route_health(const struct request_context *ctx, struct error *err)
 {
     const struct settings *settings = app_settings(ctx->app);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        enum source_state state =
-            dispatcher_status(receiver_list_dispatcher(ctx->app->receivers, i))->source.state;
+        enum source_state state = dispatcher_status(ctx->app->dispatchers->pdata[i])->source.state;
         if (state == SOURCE_RUNNING || state == SOURCE_ARCHIVE)
             continue;
         if (settings->is_private && !ctx->is_owner)

@@ -19,7 +19,7 @@ struct request_context {
 typedef bool route_handler(const struct request_context *ctx, struct error *err);
 
 /* Takes over a WebSocket handshake. `admit` returns the owner that the others get, or NULL and an
- * error to send. The rest is as in http_handlers. */
+ * error to send. The rest is as in websocket_owner. */
 struct socket_route {
     void *(*admit)(const struct request_context *ctx, struct error *err);
     void (*on_open)(void *owner, struct websocket *socket);

@@ -1,12 +1,41 @@
-#include "app/router.h"
-
 #include <string.h>
 
 #include "app/feature.h"
 #include "app/routes.h"
-#include "app/tickets.h"
+#include "base/clock.h"
+#include "base/random_key.h"
 #include "http/auth_throttle.h"
 #include "http/reply.h"
+
+enum {
+    TICKET_LIFE_S = 30,
+    MAX_TICKETS = 4096,
+};
+
+static gboolean has_expired(void *key G_GNUC_UNUSED, void *expires_s, void *now_s)
+{
+    return *(double *)expires_s < *(double *)now_s;
+}
+
+/* A browser cannot put the token in a socket's headers, and a URL ends up in logs. So the token
+ * buys a ticket, which opens one socket, sound or download within seconds. */
+static bool route_ticket(const struct request_context *ctx, struct error *err)
+{
+    double now_s = clock_monotonic_s(), expires_s = now_s + TICKET_LIFE_S;
+    g_hash_table_foreach_remove(ctx->app->tickets, has_expired, &now_s);
+    if (g_hash_table_size(ctx->app->tickets) >= MAX_TICKETS)
+        return error_set(err, ERROR_LIMIT, "%d tickets are still unused", MAX_TICKETS);
+    char key[RANDOM_KEY_CHARS];
+    if (!random_key_make(key, err))
+        return false;
+    g_hash_table_insert(ctx->app->tickets, g_strdup(key), g_memdup2(&expires_s, sizeof expires_s));
+
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "ticket", key);
+    cJSON_AddNumberToObject(json, "expires_s", TICKET_LIFE_S);
+    reply_json(ctx->request, 200, json);
+    return true;
+}
 
 static const struct route routes[] = {
     {"GET", "/healthz", route_health, FOR_ANYONE, NULL},
@@ -61,7 +90,7 @@ static void target_clear(struct target *target)
 static bool find_receiver(struct request_context *ctx, const struct target *target,
                           struct error *err)
 {
-    ctx->dispatcher = target->id ? receiver_list_find(ctx->app->receivers, target->id) : NULL;
+    ctx->dispatcher = target->id ? app_find_receiver(ctx->app, target->id) : NULL;
     if (target->id && !ctx->dispatcher)
         return error_set(err, ERROR_NOT_FOUND, "there is no receiver \"%s\"", target->id);
     if (target->feature)
@@ -114,8 +143,10 @@ static bool is_private(const struct request_context *ctx)
 
 static bool redeem_ticket(const struct request_context *ctx)
 {
-    const cJSON *ticket = cJSON_GetObjectItemCaseSensitive(ctx->request->query, "ticket");
-    return tickets_redeem(ctx->app->tickets, cJSON_GetStringValue(ticket));
+    const char *key = cJSON_GetStringValue(cJSON_GetObjectItem(ctx->request->query, "ticket"));
+    const double *expires_s = key ? g_hash_table_lookup(ctx->app->tickets, key) : NULL;
+    return expires_s && clock_monotonic_s() <= *expires_s &&
+           g_hash_table_remove(ctx->app->tickets, key);
 }
 
 static bool check_role(const struct request_context *ctx, const struct route *route,
@@ -183,26 +214,21 @@ static bool check_ticket(const struct request_context *ctx, struct error *err)
     if (redeem_ticket(ctx) || !is_private(ctx))
         return true;
 
-    struct auth_throttle *auth_throttle = ctx->app->auth_throttle;
+    struct auth_throttle *throttle = ctx->app->auth_throttle;
     enum auth_role role = auth_role(ctx->app->auth, ctx->request);
-    if (role != AUTH_GUEST && auth_throttle_is_barred(auth_throttle, ctx->client.address))
+    if (role != AUTH_GUEST && auth_throttle_is_barred(throttle, ctx->client.address))
         return error_set(
             err, ERROR_LIMIT,
             "a wrong token has just come from your address: wait two seconds, or use a ticket");
     if (role == AUTH_WRONG_TOKEN)
-        auth_throttle_bar(auth_throttle, ctx->client.address);
+        auth_throttle_bar(throttle, ctx->client.address);
     return role == AUTH_OWNER ||
            error_set(err, ERROR_UNAUTHORIZED,
                      "this server is private: send the token, or add "
                      "?ticket= with a fresh one from POST " ROUTE_API "ticket");
 }
 
-struct admission {
-    const struct socket_route *route;
-    void *owner;
-};
-
-void *router_on_upgrade(void *context, struct http_request *request)
+struct websocket_owner router_on_upgrade(void *context, struct http_request *request)
 {
     struct app *app = context;
     const struct auth *auth = app->auth;
@@ -210,33 +236,16 @@ void *router_on_upgrade(void *context, struct http_request *request)
     struct target target = target_parse(request->path);
     g_autoptr(GString) allowed = g_string_new(NULL);
     const struct route *route = find_route(&ctx, &target, allowed);
-    struct admission admission = {route ? route->socket : NULL, NULL};
+    struct websocket_owner owner = {0};
     struct error err;
-    if (!admission.route)
+    if (!route || !route->socket)
         error_set(&err, ERROR_NOT_FOUND, "there is no WebSocket at %s", request->path);
     else if (auth_check_host(auth, request, &err) && auth_check_origin(auth, request, &err) &&
              check_ticket(&ctx, &err) && find_receiver(&ctx, &target, &err))
-        admission.owner = admission.route->admit(&ctx, &err);
-    if (!admission.owner)
+        owner = (struct websocket_owner){route->socket->admit(&ctx, &err), route->socket->on_open,
+                                         route->socket->on_message, route->socket->on_close};
+    if (!owner.context)
         reply_error(request, &err);
     target_clear(&target);
-    return admission.owner ? g_memdup2(&admission, sizeof admission) : NULL;
-}
-
-void router_on_open(void *owner, struct websocket *socket)
-{
-    struct admission *admission = owner;
-    admission->route->on_open(admission->owner, socket);
-}
-
-void router_on_message(void *owner, const char *bytes, size_t size, bool is_text)
-{
-    struct admission *admission = owner;
-    admission->route->on_message(admission->owner, bytes, size, is_text);
-}
-
-void router_on_close(void *owner)
-{
-    g_autofree struct admission *admission = owner;
-    admission->route->on_close(admission->owner);
+    return owner;
 }

@@ -9,13 +9,12 @@ static cJSON *active_fft_sizes(const struct dispatcher *dispatcher,
                                const struct receiver_status *status)
 {
     cJSON *sizes = cJSON_CreateArray();
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream <= FFT_STREAM_ZOOM_FINEST;
-         fft_stream++)
-        if (status->is_stream_active[fft_stream])
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream <= FFT_STREAM_ZOOM_FINEST; stream++)
+        if (status->is_stream_active[stream])
             cJSON_AddItemToArray(
-                sizes, cJSON_CreateNumber(
-                           spectrum_params_for_stream(dispatcher_params(dispatcher), fft_stream)
-                               .analysis.fft_size));
+                sizes,
+                cJSON_CreateNumber(spectrum_params_for_stream(dispatcher_params(dispatcher), stream)
+                                       .analysis.fft_size));
     return sizes;
 }
 
@@ -50,7 +49,7 @@ bool route_status(const struct request_context *ctx, struct error *err G_GNUC_UN
     const struct settings *settings = app_settings(app);
     for (size_t i = 0; i < settings->receiver_count; i++)
         cJSON_AddItemToObject(receivers, settings->receivers[i].id,
-                              receiver_json(ctx, receiver_list_dispatcher(app->receivers, i)));
+                              receiver_json(ctx, app->dispatchers->pdata[i]));
     features_describe(app, NULL, ctx->is_owner, json);
     reply_json(ctx->request, 200, json);
     return true;

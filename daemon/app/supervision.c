@@ -10,8 +10,11 @@
 #include <unistd.h>
 
 #include "app/config_changes.h"
+#include "app/describe.h"
+#include "app/feature.h"
 #include "base/log.h"
 #include "base/worker.h"
+#include "http/server.h"
 
 enum {
     CHECK_MS = 1000,
@@ -78,16 +81,30 @@ static void on_signal(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GN
 static void check_health(uv_timer_t *timer)
 {
     struct supervision *supervision = timer->data;
-    struct app_health health = app_get_health(supervision->app);
-    if (g_strcmp0(health.summary, supervision->summary) != 0)
-        sd_notifyf(0, "STATUS=%s", health.summary);
+    const struct app *app = supervision->app;
+    double stuck_s = features_stuck_s(app);
+    g_autoptr(cJSON) overview = cJSON_CreateObject();
+    features_describe(app, NULL, false, overview);
+    GString *summary = g_string_new(http_server_address(app->server));
+    g_string_append_printf(summary, ", %.0f watching",
+                           cJSON_GetNumberValue(cJSON_GetObjectItem(overview, "viewers")));
+    for (guint i = 0; i < app->dispatchers->len; i++) {
+        const struct dispatcher *dispatcher = app->dispatchers->pdata[i];
+        struct receiver_status status;
+        receiver_get_status(dispatcher_receiver(dispatcher), &status);
+        stuck_s = MAX(stuck_s, status.stuck_s);
+        supervision->has_lost_device |= status.has_lost_device;
+        g_string_append_printf(summary, "; %s ", dispatcher_id(dispatcher));
+        describe_in_words(summary, dispatcher, &status);
+    }
+    if (g_strcmp0(summary->str, supervision->summary) != 0)
+        sd_notifyf(0, "STATUS=%s", summary->str);
     g_free(supervision->summary);
-    supervision->summary = health.summary;
+    supervision->summary = g_string_free(summary, false);
 
-    if (supervision->has_watchdog && health.stuck_s < max_stuck_s)
+    if (supervision->has_watchdog && stuck_s < max_stuck_s)
         sd_notify(0, "WATCHDOG=1");
-    supervision->has_lost_device = health.has_lost_device;
-    if (health.has_lost_device)
+    if (supervision->has_lost_device)
         uv_stop(timer->loop);
 }
 

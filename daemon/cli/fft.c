@@ -25,7 +25,7 @@ struct side {
 
 struct filter {
     struct sfft_config config;
-    size_t stride, number_bytes;
+    size_t stride;
     size_t chunk_groups;
     struct side input, output;
     struct opencl_context *opencl;
@@ -50,23 +50,10 @@ static void transpose(char *to, const char *from, size_t groups, size_t height, 
                 memcpy(to + (x * height + y) * element_bytes, from, element_bytes);
 }
 
-static void swap_unless_little_endian(char *numbers, size_t bytes, size_t number_bytes)
-{
-    for (size_t i = 0; G_BYTE_ORDER != G_LITTLE_ENDIAN && i < bytes; i++) {
-        size_t mirror = i ^ (number_bytes - 1);
-        char byte = numbers[i];
-        if (i < mirror) {
-            numbers[i] = numbers[mirror];
-            numbers[mirror] = byte;
-        }
-    }
-}
-
 static bool transform_groups(const struct filter *filter, size_t groups, struct error *err)
 {
     const struct side *in = &filter->input, *out = &filter->output;
     size_t rows = groups * filter->stride;
-    swap_unless_little_endian(in->stream, rows * row_bytes(in), filter->number_bytes);
     transpose(in->rows, in->stream, groups, in->row_elements, filter->stride, in->element_bytes);
     for (size_t row = 0; row < rows; row += filter->config.batch) {
         enum sfft_status status =
@@ -78,7 +65,6 @@ static bool transform_groups(const struct filter *filter, size_t groups, struct 
     }
     transpose(out->stream, out->rows, groups, filter->stride, out->row_elements,
               out->element_bytes);
-    swap_unless_little_endian(out->stream, rows * row_bytes(out), filter->number_bytes);
     return output_write(out->stream, rows * row_bytes(out), err);
 }
 
@@ -163,10 +149,10 @@ static bool lay_out(struct filter *filter, struct error *err)
 {
     struct sfft_config *config = &filter->config;
     struct side *in = &filter->input, *out = &filter->output;
-    filter->number_bytes = config->double_precision ? sizeof(double) : sizeof(float);
-    in->element_bytes = filter->number_bytes * (config->input == SFFT_INPUT_REAL ? 1 : 2);
+    size_t number_bytes = config->double_precision ? sizeof(double) : sizeof(float);
+    in->element_bytes = number_bytes * (config->input == SFFT_INPUT_REAL ? 1 : 2);
     in->row_elements = config->input_length;
-    out->element_bytes = filter->number_bytes * (config->output == SFFT_OUTPUT_POWER ? 1 : 2);
+    out->element_bytes = number_bytes * (config->output == SFFT_OUTPUT_POWER ? 1 : 2);
     out->row_elements = config->length;
 
     uint64_t widest_row_bytes = MAX((uint64_t)in->row_elements * in->element_bytes, row_bytes(out));

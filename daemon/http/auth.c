@@ -12,46 +12,38 @@ struct auth {
     GPtrArray *proxies; /* of GInetAddressMask */
 };
 
-/* The parts of a URL that make up an origin. */
-struct origin {
-    char *scheme, *name;
-    int port; /* -1 if not given */
-};
-
-static void origin_clear(struct origin *origin)
-{
-    g_free(origin->scheme);
-    g_free(origin->name);
-}
-
-static bool origin_parse(const char *url, struct origin *origin)
-{
-    g_autofree char *name = NULL;
-    if (!g_uri_split_network(url, G_URI_FLAGS_NONE, &origin->scheme, &name, &origin->port, NULL))
-        return false;
-    if (g_str_has_suffix(name, "."))
-        name[strlen(name) - 1] = '\0';
-    origin->name = g_ascii_strdown(name, -1);
-    return *origin->name != '\0';
-}
-
-static bool origin_parse_host(const char *host, struct origin *origin)
+/* Takes "NAME[:PORT]", and gives the name in lower case or NULL. `port` is -1 if not given. */
+static char *parse_host(const char *host, int *port)
 {
     g_autofree char *url = g_strconcat("http://", host, NULL);
-    return !strpbrk(host, "/@?#%, ") && origin_parse(url, origin);
+    g_autofree char *name = NULL;
+    if (strpbrk(host, "/@?#%, ") ||
+        !g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, port, NULL))
+        return NULL;
+    size_t length = strlen(name) - g_str_has_suffix(name, ".");
+    return length ? g_ascii_strdown(name, (gssize)length) : NULL;
 }
 
-static int port_or_default(int port, const char *scheme)
+/* "scheme://name:port", with the scheme's own port if none is given; NULL for a bad host. */
+static char *format_origin(const char *scheme, const char *host)
 {
-    if (port >= 0)
-        return port;
-    return strcmp(scheme, "https") == 0 ? 443 : 80;
+    int port = -1;
+    g_autofree char *name = scheme && host ? parse_host(host, &port) : NULL;
+    if (name && port < 0)
+        port = g_str_equal(scheme, "https") ? 443 : 80;
+    return name ? g_strdup_printf("%s://%s:%d", scheme, name, port) : NULL;
 }
 
-static char *origin_format(const struct origin *origin)
+static char *normal_origin(const char *url)
 {
-    return g_strdup_printf("%s://%s:%d", origin->scheme, origin->name,
-                           port_or_default(origin->port, origin->scheme));
+    const char *separator = strstr(url, "://");
+    return format_origin(g_uri_peek_scheme(url), separator ? separator + 3 : NULL);
+}
+
+static void add_unless_null(GPtrArray *list, void *item)
+{
+    if (item)
+        g_ptr_array_add(list, item);
 }
 
 static bool is_listed(GPtrArray *list, const char *text)
@@ -69,27 +61,6 @@ static void add_own_names(struct auth *auth)
     g_ptr_array_add(auth->hosts, name);
 }
 
-static void add_lists(struct auth *auth, const struct auth_config *config)
-{
-    for (size_t i = 0; i < config->allowed_hosts.count; i++) {
-        struct origin origin = {0};
-        if (origin_parse_host(config->allowed_hosts.items[i], &origin))
-            g_ptr_array_add(auth->hosts, g_steal_pointer(&origin.name));
-        origin_clear(&origin);
-    }
-    for (size_t i = 0; i < config->allowed_origins.count; i++) {
-        struct origin origin = {0};
-        if (origin_parse(config->allowed_origins.items[i], &origin))
-            g_ptr_array_add(auth->origins, origin_format(&origin));
-        origin_clear(&origin);
-    }
-    for (size_t i = 0; i < config->trusted_proxies.count; i++) {
-        GInetAddressMask *network = ip_network_parse(config->trusted_proxies.items[i]);
-        if (network)
-            g_ptr_array_add(auth->proxies, network);
-    }
-}
-
 struct auth *auth_create(const struct auth_config *config, struct error *err)
 {
     char *token = token_load(config->state_dir, err);
@@ -101,7 +72,12 @@ struct auth *auth_create(const struct auth_config *config, struct error *err)
     auth->origins = g_ptr_array_new_with_free_func(g_free);
     auth->proxies = g_ptr_array_new_with_free_func(g_object_unref);
     add_own_names(auth);
-    add_lists(auth, config);
+    for (size_t i = 0; i < config->allowed_hosts.count; i++)
+        add_unless_null(auth->hosts, parse_host(config->allowed_hosts.items[i], NULL));
+    for (size_t i = 0; i < config->allowed_origins.count; i++)
+        add_unless_null(auth->origins, normal_origin(config->allowed_origins.items[i]));
+    for (size_t i = 0; i < config->trusted_proxies.count; i++)
+        add_unless_null(auth->proxies, ip_network_parse(config->trusted_proxies.items[i]));
     return auth;
 }
 
@@ -126,25 +102,11 @@ bool auth_check_host(const struct auth *auth, const struct http_request *request
     /* Every browser sends Host, so its absence cannot be a web page's trick. */
     if (!request->host)
         return true;
-    struct origin origin = {0};
-    bool is_allowed =
-        origin_parse_host(request->host, &origin) &&
-        (g_hostname_is_ip_address(origin.name) || is_listed(auth->hosts, origin.name));
-    origin_clear(&origin);
+    g_autofree char *name = parse_host(request->host, NULL);
+    bool is_allowed = name && (g_hostname_is_ip_address(name) || is_listed(auth->hosts, name));
     return is_allowed || error_set(err, ERROR_FORBIDDEN,
                                    "the host \"%.200s\" is not known here: add it to allowed_hosts",
                                    request->host);
-}
-
-/* The scheme is not compared, since a proxy may have taken the TLS off. */
-static bool is_same_origin(const struct origin *origin, const char *host)
-{
-    struct origin own = {0};
-    bool is_same =
-        host && origin_parse_host(host, &own) && strcmp(own.name, origin->name) == 0 &&
-        port_or_default(own.port, origin->scheme) == port_or_default(origin->port, origin->scheme);
-    origin_clear(&own);
-    return is_same;
 }
 
 bool auth_check_origin(const struct auth *auth, const struct http_request *request,
@@ -152,11 +114,10 @@ bool auth_check_origin(const struct auth *auth, const struct http_request *reque
 {
     if (!request->origin)
         return true;
-    struct origin origin = {0};
-    g_autofree char *text = origin_parse(request->origin, &origin) ? origin_format(&origin) : NULL;
-    bool is_allowed =
-        text && (is_listed(auth->origins, text) || is_same_origin(&origin, request->host));
-    origin_clear(&origin);
+    g_autofree char *origin = normal_origin(request->origin);
+    /* Under the page's scheme, since a proxy may have taken the TLS off. */
+    g_autofree char *own = format_origin(g_uri_peek_scheme(request->origin), request->host);
+    bool is_allowed = origin && (is_listed(auth->origins, origin) || g_strcmp0(origin, own) == 0);
     return is_allowed ||
            error_set(err, ERROR_FORBIDDEN,
                      "pages from \"%.200s\" may not use this server: add it to allowed_origins",

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "http/descriptors.h"
 #include "http/listener.h"
 #include "http/request_head.h"
 #include "http/response.h"
@@ -52,7 +51,7 @@ struct connection {
     GString *body;
     unsigned body_completions;
     bool keeps_alive;
-    void *socket_owner;
+    struct websocket_owner socket_owner;
     struct http_pieces callbacks; /* of the handler that holds the request */
     bool owes_room;               /* on_room is due once nothing is unsent */
     struct response response;
@@ -93,8 +92,8 @@ static void abandon_request(struct connection *connection)
 static struct lws *detach(struct connection *connection)
 {
     abandon_request(connection);
-    if (connection->socket_owner)
-        connection->list->handlers->on_close(g_steal_pointer(&connection->socket_owner));
+    if (connection->socket_owner.context)
+        connection->socket_owner.on_close(g_steal_pointer(&connection->socket_owner.context));
     if (connection->wsi)
         lws_set_opaque_user_data(connection->wsi, NULL);
     return g_steal_pointer(&connection->wsi);
@@ -442,14 +441,15 @@ static bool on_upgrade(struct connection *connection, char *protocol)
         return refuse(connection, 503, "busy", "the limit on open files admits no more viewers");
     const struct http_handlers *handlers = connection->list->handlers;
     connection->socket_owner = handlers->on_upgrade(handlers->context, &connection->request);
-    if (connection->socket_owner)
+    if (connection->socket_owner.context)
         connection->phase = PHASE_UPGRADING;
-    return connection->socket_owner != NULL;
+    return connection->socket_owner.context != NULL;
 }
 
 static void become_websocket(struct connection *connection, struct websocket *socket)
 {
-    void *owner = g_steal_pointer(&connection->socket_owner);
+    struct websocket_owner owner = connection->socket_owner;
+    connection->socket_owner.context = NULL;
     struct lws *wsi = detach(connection);
     close_connection(connection);
     websocket_list_add(connection->list->websockets, socket, wsi, owner);

@@ -4,6 +4,17 @@
 
 #include "http/websocket_list.h"
 
+enum {
+    MAX_CONNECTIONS = 1024, /* that are not WebSockets */
+    MIN_CONNECTIONS = 16,   /* that WebSockets and streamed replies must leave room for */
+};
+
+/* For so many WebSockets and other connections. */
+static inline size_t descriptors_needed(size_t sockets, size_t connections)
+{
+    return sockets + 2 * connections;
+}
+
 struct connection_list {
     uv_loop_t *loop;
     struct lws_vhost *vhost;

@@ -51,23 +51,6 @@ static void write_bound_address(int fd, char text[LISTENER_ADDRESS_BYTES])
         snprintf(text, LISTENER_ADDRESS_BYTES, "[%s]:%u", host, ntohs(address.v6.sin6_port));
 }
 
-/* Cuts "HOST:PORT" or "[HOST]:PORT" in place. */
-static bool split_address(char *text, const char **host, const char **port)
-{
-    char *colon = strrchr(text, ':');
-    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
-        return false;
-    *colon = '\0';
-    *port = colon + 1;
-    *host = text;
-    if (text[0] != '[')
-        return !strchr(text, ':');
-    *host = text + 1;
-    bool is_closed = colon[-1] == ']' && colon - text > 2;
-    colon[-1] = '\0';
-    return is_closed;
-}
-
 static int listen_on(const struct addrinfo *address)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -109,14 +92,9 @@ static const char *describe_failure(int cause)
 int listener_open_for(const char *setting, const char *listen_text,
                       char address[LISTENER_ADDRESS_BYTES], struct error *err)
 {
-    g_autofree char *copy = g_strdup(listen_text);
-    const char *host, *port;
-    if (!split_address(g_strstrip(copy), &host, &port)) {
-        error_set(err, ERROR_INVALID,
-                  "%s: \"%s\" is not an address and port such as 127.0.0.1:8750 or [::1]:8750",
-                  setting, listen_text);
-        return -1;
-    }
+    const char *port = strrchr(listen_text, ':') + 1;
+    g_autofree char *host = g_strndup(listen_text, (size_t)(port - 1 - listen_text));
+    g_strstrip(g_strdelimit(host, "[]", ' '));
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
     struct addrinfo *found;
     int status = getaddrinfo(*host ? host : NULL, port, &hints, &found);
@@ -138,11 +116,6 @@ int listener_open_for(const char *setting, const char *listen_text,
         write_bound_address(fd, address);
     freeaddrinfo(found);
     return fd;
-}
-
-int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err)
-{
-    return listener_open_for("listen", listen_text, address, err);
 }
 
 int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])

@@ -10,9 +10,8 @@ enum {
     LISTENER_ADDRESS_BYTES = INET6_ADDRSTRLEN + sizeof "[]:65535"
 };
 
-/* Returns a non-blocking descriptor and writes its address with the real port, or returns -1. */
-int listener_open(const char *listen_text, char address[LISTENER_ADDRESS_BYTES], struct error *err);
-/* The same for a setting other than `listen`, which errors name. */
+/* Returns a non-blocking descriptor and writes its address with the real port, or returns -1.
+ * `listen_text` is the checked value of `setting`, which errors name. */
 int listener_open_for(const char *setting, const char *listen_text,
                       char address[LISTENER_ADDRESS_BYTES], struct error *err);
 /* Returns a non-blocking descriptor and writes the peer's address, or returns -1 with errno set. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/json.h"
+
 static const struct {
     int status;
     const char *code;
@@ -13,28 +15,20 @@ static const struct {
     [ERROR_DEVICE] = {503, "unavailable"},  [ERROR_SYSTEM] = {500, "internal"},
 };
 
-/* Takes the JSON. Free the result with cJSON_free. */
+/* Takes the JSON. */
 static char *print(cJSON *json)
 {
-    char *text = cJSON_PrintUnformatted(json);
-    if (!text)
-        g_error("out of memory for JSON");
-    cJSON_Delete(json);
-    return text;
+    g_autoptr(cJSON) taken = json;
+    return cJSON_PrintUnformatted(taken);
 }
 
 void reply_json(struct http_request *request, int status, cJSON *json)
 {
-    char *text = print(json);
-    reply_json_bytes(request, status,
-                     g_bytes_new_with_free_func(text, strlen(text), cJSON_free, text));
-}
-
-void reply_json_bytes(struct http_request *request, int status, GBytes *body)
-{
     static const char *const headers[] = {"Cache-Control", "no-store", "X-Content-Type-Options",
                                           "nosniff", NULL};
-    http_respond(request, &(struct http_reply){status, "application/json", body, headers});
+    char *text = print(json);
+    http_respond(request, &(struct http_reply){status, "application/json",
+                                               g_bytes_new_take(text, strlen(text)), headers});
 }
 
 void reply_error(struct http_request *request, const struct error *err)
@@ -51,8 +45,6 @@ const char *reply_error_code(const struct error *err)
 
 struct websocket_message *reply_message(cJSON *json)
 {
-    char *text = print(json);
-    struct websocket_message *message = websocket_message_text(text);
-    cJSON_free(text);
-    return message;
+    g_autofree char *text = print(json);
+    return websocket_message_text(text);
 }

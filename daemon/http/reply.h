@@ -3,12 +3,9 @@
 
 #include "base/error.h"
 #include "http/request.h"
-#include "http/websocket.h"
 
 /* Takes the JSON. */
 void reply_json(struct http_request *request, int status, cJSON *json);
-/* Takes the body, which is JSON text. */
-void reply_json_bytes(struct http_request *request, int status, GBytes *body);
 /* With the status that goes with the error's code. */
 void reply_error(struct http_request *request, const struct error *err);
 const char *reply_error_code(const struct error *err);

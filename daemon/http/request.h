@@ -3,7 +3,8 @@
 
 #include <cJSON.h>
 #include <glib.h>
-#include <stdbool.h>
+
+#include "http/websocket.h"
 
 /* Valid until http_respond is called or on_abandon returns. Absent headers are NULL. */
 struct http_request {
@@ -14,6 +15,15 @@ struct http_request {
     const char *peer; /* the numeric address of the other end, without a port */
     const char *body;
     size_t body_bytes;
+};
+
+/* What the server calls. */
+struct http_handlers {
+    /* A whole request. Answer it with http_respond, now or later. */
+    void (*on_request)(void *context, struct http_request *request);
+    /* A WebSocket handshake. To refuse it, call http_respond and return a NULL context. */
+    struct websocket_owner (*on_upgrade)(void *context, struct http_request *request);
+    void *context;
 };
 
 struct http_reply {

@@ -4,10 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/ssl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "http/connection.h"
-#include "http/descriptors.h"
 #include "http/listener.h"
 
 enum {
@@ -17,12 +18,13 @@ enum {
     WEBSOCKET_WRITE_BYTES = 1 << 20,
     LIBRARY_TIMEOUT_S = 15, /* longer than ours, which come with a reply */
     SPARE_DESCRIPTORS = 8,
+    OTHER_DESCRIPTORS = 64, /* for radios, files and OpenCL */
 };
 
 struct http_server {
     uv_loop_t *loop;
     struct http_handlers handlers;
-    struct tls_identity *identity; /* NULL for plain HTTP */
+    SSL_CTX *identity; /* NULL for plain HTTP */
     char address[LISTENER_ADDRESS_BYTES];
     int listener_fd;
     uv_poll_t listener;
@@ -102,9 +104,8 @@ static bool accept_one(struct http_server *server)
     return !server->identity && !connection_list_is_full(&server->connections);
 }
 
-static void on_acceptable(uv_poll_t *listener, int status, int events)
+static void on_acceptable(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
 {
-    (void)status, (void)events;
     for (int i = 0; i < ACCEPTS_PER_WAKE && accept_one(listener->data); i++)
         continue;
 }
@@ -192,15 +193,33 @@ static bool start_library(struct http_server *server, struct error *err)
     return error_set(err, ERROR_SYSTEM, "libwebsockets cannot start its server");
 }
 
+/* Raises the limit on open files as far as needed and allowed. Returns the clients' share. */
+static size_t descriptors_reserve(size_t max_sockets)
+{
+    rlim_t wanted = (rlim_t)descriptors_needed(max_sockets, MAX_CONNECTIONS) + OTHER_DESCRIPTORS;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {MIN(wanted, limit.rlim_max), limit.rlim_max};
+    if (limit.rlim_cur < raised.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        limit = raised;
+    size_t total = (size_t)MIN(wanted, limit.rlim_cur);
+    size_t for_clients = total - MIN(OTHER_DESCRIPTORS, total / 2);
+    size_t for_sockets = for_clients - MIN(descriptors_needed(0, MIN_CONNECTIONS), for_clients);
+    if (for_sockets < max_sockets)
+        log_warning("the limit of %zu open files admits %zu viewers, not %zu; raise it with "
+                    "ulimit -n or LimitNOFILE",
+                    total, for_sockets, max_sockets);
+    return for_clients;
+}
+
 struct http_server *http_server_create(uv_loop_t *loop, const struct http_config *config,
                                        const struct http_handlers *handlers, struct error *err)
 {
     struct http_server *server = g_new0(struct http_server, 1);
     server->loop = loop;
     server->handlers = *handlers;
-    server->websockets = (struct websocket_list){.loop = loop,
-                                                 .handlers = &server->handlers,
-                                                 .max_message_bytes = config->max_message_bytes};
+    server->websockets =
+        (struct websocket_list){.loop = loop, .max_message_bytes = config->max_message_bytes};
     server->connections = (struct connection_list){.loop = loop,
                                                    .handlers = &server->handlers,
                                                    .websockets = &server->websockets,
@@ -210,7 +229,7 @@ struct http_server *http_server_create(uv_loop_t *loop, const struct http_config
     if (config->tls_certificate)
         server->identity = tls_identity_load(config->tls_certificate, config->tls_key, err);
     if (server->identity || !config->tls_certificate)
-        server->listener_fd = listener_open(config->listen, server->address, err);
+        server->listener_fd = listener_open_for("listen", config->listen, server->address, err);
     if (server->listener_fd >= 0)
         server->connections.max_descriptors = descriptors_reserve(config->max_sockets);
     if (server->listener_fd < 0 || !start_library(server, err)) {
@@ -234,9 +253,9 @@ const char *http_server_scheme(const struct http_server *server)
     return server->identity ? "https" : "http";
 }
 
-void http_server_renew_identity(struct http_server *server, struct tls_identity *identity)
+void http_server_renew_identity(struct http_server *server, SSL_CTX *identity)
 {
-    tls_identity_free(server->identity);
+    SSL_CTX_free(server->identity);
     server->identity = identity;
 }
 
@@ -261,6 +280,6 @@ void http_server_destroy(struct http_server *server)
     stop_library(server);
     if (server->listener_fd >= 0)
         close(server->listener_fd);
-    tls_identity_free(server->identity);
+    SSL_CTX_free(server->identity);
     g_free(server);
 }

@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "base/error.h"
-#include "http/handlers.h"
+#include "http/request.h"
 #include "http/tls.h"
 
 struct http_config {
@@ -26,7 +26,7 @@ const char *http_server_address(const struct http_server *server);
 /* "http" or "https". */
 const char *http_server_scheme(const struct http_server *server);
 /* Takes the identity and shows it to later clients. Only for a server that began with TLS. */
-void http_server_renew_identity(struct http_server *server, struct tls_identity *identity);
+void http_server_renew_identity(struct http_server *server, SSL_CTX *identity);
 
 /* Stops listening and ends every connection. Run the loop until it drains, then destroy. */
 void http_server_close(struct http_server *server);

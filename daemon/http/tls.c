@@ -4,15 +4,10 @@
 #include <glib.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/ssl.h>
 #include <unistd.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
-
-struct tls_identity {
-    SSL_CTX *context; /* only holds the chain and the key */
-};
 
 static bool check_readable(const char *setting, const char *path, struct error *err)
 {
@@ -67,44 +62,30 @@ static bool use_key(SSL_CTX *context, const char *path, const char *certificate_
                      path, certificate_path);
 }
 
-struct tls_identity *tls_identity_load(const char *certificate_path, const char *key_path,
-                                       struct error *err)
+SSL_CTX *tls_identity_load(const char *certificate_path, const char *key_path, struct error *err)
 {
     ERR_clear_error();
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
-    if (!context) {
+    if (!context)
         error_set(err, ERROR_SYSTEM, "OpenSSL cannot start; check its configuration");
-        return NULL;
-    }
-    if (!use_certificate(context, certificate_path, err) ||
-        !use_key(context, key_path, certificate_path, err)) {
-        SSL_CTX_free(context);
-        return NULL;
-    }
-    struct tls_identity *identity = g_new(struct tls_identity, 1);
-    identity->context = context;
-    return identity;
-}
-
-void tls_identity_free(struct tls_identity *identity)
-{
-    if (identity)
-        SSL_CTX_free(identity->context);
-    g_free(identity);
+    else if (!use_certificate(context, certificate_path, err) ||
+             !use_key(context, key_path, certificate_path, err))
+        g_clear_pointer(&context, SSL_CTX_free);
+    return context;
 }
 
 /* For each session, since a context would keep an old certificate beside a new one whose key is of
  * another type. */
 static int use_current_identity(SSL *session, void *current)
 {
-    SSL_CTX *source = (*(struct tls_identity **)current)->context;
+    SSL_CTX *source = *(SSL_CTX **)current;
     STACK_OF(X509) *chain = NULL;
     SSL_CTX_get0_chain_certs(source, &chain);
     return SSL_use_cert_and_key(session, SSL_CTX_get0_certificate(source),
                                 SSL_CTX_get0_privatekey(source), chain, true);
 }
 
-void tls_configure(SSL_CTX *context, struct tls_identity **current)
+void tls_configure(SSL_CTX *context, SSL_CTX **current)
 {
     SSL_CTX_set_cert_cb(context, use_current_identity, current);
     if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)

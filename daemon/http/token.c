@@ -2,25 +2,20 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdint.h>
-#include <stdio.h>
+#include <openssl/crypto.h>
 #include <string.h>
-#include <sys/random.h>
+
+#include "base/random_key.h"
 
 enum {
-    RANDOM_BYTES = 24,
-    MAX_TOKEN_BYTES = 1024,
-    DIGEST_BYTES = 32,
+    MAX_TOKEN_BYTES = 1024
 };
 
 static bool create_token(const char *path, struct error *err)
 {
-    uint8_t secret[RANDOM_BYTES];
-    if (getrandom(secret, sizeof secret, 0) != (ssize_t)sizeof secret)
-        return error_set(err, ERROR_SYSTEM, "cannot make a token: %s", g_strerror(errno));
-    char text[2 * RANDOM_BYTES + 1];
-    for (size_t i = 0; i < RANDOM_BYTES; i++)
-        snprintf(text + 2 * i, 3, "%02x", secret[i]);
+    char text[RANDOM_KEY_CHARS];
+    if (!random_key_make(text, err))
+        return false;
     g_autoptr(GError) failure = NULL;
     if (!g_file_set_contents_full(path, text, -1,
                                   G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
@@ -73,22 +68,10 @@ char *token_load(const char *state_dir, struct error *err)
     return read_token(path, err);
 }
 
-static void digest_of(const char *text, uint8_t digest[DIGEST_BYTES])
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    gsize size = DIGEST_BYTES;
-    g_checksum_update(checksum, (const guchar *)text, -1);
-    g_checksum_get_digest(checksum, digest, &size);
-}
-
 /* Digests have one length, so not even the token's length shows. */
 bool token_matches(const char *token, const char *offered)
 {
-    uint8_t expected[DIGEST_BYTES], actual[DIGEST_BYTES];
-    digest_of(token, expected);
-    digest_of(offered, actual);
-    volatile uint8_t difference = 0;
-    for (size_t i = 0; i < DIGEST_BYTES; i++)
-        difference |= expected[i] ^ actual[i];
-    return difference == 0;
+    g_autofree char *expected = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    g_autofree char *actual = g_compute_checksum_for_string(G_CHECKSUM_SHA256, offered, -1);
+    return CRYPTO_memcmp(expected, actual, strlen(expected)) == 0;
 }

@@ -171,7 +171,7 @@ static void finish_message(struct websocket *socket)
         websocket_close(socket, LWS_CLOSE_STATUS_INVALID_PAYLOAD,
                         "text must be UTF-8, with no NUL");
     else
-        socket->list->handlers->on_message(socket->owner, bytes, size, is_text);
+        socket->owner.on_message(socket->owner.context, bytes, size, is_text);
 }
 
 static void on_receive(struct websocket *socket, const void *bytes, size_t size)
@@ -194,12 +194,11 @@ static void on_receive(struct websocket *socket, const void *bytes, size_t size)
 
 static void on_closed(struct websocket *socket)
 {
-    struct websocket_list *list = socket->list;
     socket->is_closing = true;
-    g_queue_unlink(&list->open, &socket->link);
+    g_queue_unlink(&socket->list->open, &socket->link);
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
     g_clear_pointer(&socket->incoming, g_byte_array_unref);
-    list->handlers->on_close(socket->owner);
+    socket->owner.on_close(socket->owner.context);
     socket->list = NULL;
 }
 
@@ -225,12 +224,12 @@ bool websocket_on_event(struct websocket *socket, enum lws_callback_reasons reas
 }
 
 void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,
-                        void *owner)
+                        struct websocket_owner owner)
 {
     *socket = (struct websocket){.list = list, .link.data = socket, .wsi = wsi, .owner = owner};
     socket_limit_unsent(lws_get_socket_fd(wsi));
     g_queue_push_tail_link(&list->open, &socket->link);
-    list->handlers->on_open(owner, socket);
+    owner.on_open(owner.context, socket);
 }
 
 void websocket_list_close(struct websocket_list *list)

@@ -7,6 +7,16 @@
 
 struct websocket;
 
+/* No callback comes from within a function of this folder, except from http_server_close. */
+struct websocket_owner {
+    void *context;
+    void (*on_open)(void *context, struct websocket *socket);
+    /* A whole message within the size limit; text is valid UTF-8. Borrowed for the call. */
+    void (*on_message)(void *context, const char *bytes, size_t size, bool is_text);
+    /* Comes exactly once, even if the handshake fails and on_open never comes. */
+    void (*on_close)(void *context);
+};
+
 enum {
     HTTP_CLOSE_POLICY = 1008
 };

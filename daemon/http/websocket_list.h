@@ -4,11 +4,10 @@
 #include <libwebsockets.h>
 #include <uv.h>
 
-#include "http/handlers.h"
+#include "http/request.h"
 
 struct websocket_list {
     uv_loop_t *loop;
-    const struct http_handlers *handlers;
     size_t max_message_bytes;
     GQueue open;
 };
@@ -18,7 +17,7 @@ struct websocket {
     struct websocket_list *list; /* NULL unless the socket is open */
     GList link;
     struct lws *wsi;
-    void *owner;
+    struct websocket_owner owner;
     GQueue waiting; /* of messages that the kernel has no room for yet */
     uint64_t blocked_since_ms;
     GByteArray *incoming;
@@ -26,9 +25,9 @@ struct websocket {
 };
 
 void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,
-                        void *owner);
+                        struct websocket_owner owner);
 /* A callback of libwebsockets for an open socket. Returns false to have it hang up. */
 bool websocket_on_event(struct websocket *socket, enum lws_callback_reasons reason, const void *in,
                         size_t size);
-/* Sends each client a close frame, and tells the handlers. */
+/* Sends each client a close frame, and tells its owner. */
 void websocket_list_close(struct websocket_list *list);

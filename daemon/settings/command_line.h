@@ -1,7 +1,6 @@
 /* Flags: those of the settings table, and a command's own. Main thread. */
 #pragma once
 
-#include <cJSON.h>
 #include <stdio.h>
 
 #include "settings/table.h"
@@ -30,6 +29,14 @@ struct command_line {
     cJSON *settings; /* validated, by key */
     cJSON *options;  /* by name: a string, or a switch's boolean */
 };
+
+struct flag {
+    struct command_option option;
+    const struct setting *setting; /* NULL for an option */
+};
+
+/* All that a command takes, as an array of struct flag, owned by the caller. */
+GArray *flags_of(const struct command_spec *spec, const struct setting *table);
 
 /* `argv` holds what follows the command's name, and is borrowed by `line`, as the table is. Errors
  * are ERROR_USAGE. Call command_line_clear after success or failure. */

@@ -1,7 +1,7 @@
 /* --help. */
 #include <string.h>
 
-#include "settings/flags.h"
+#include "settings/command_line.h"
 #include "settings/value.h"
 
 enum {

@@ -27,12 +27,10 @@ static char *daemon_origin(const struct settings *settings)
     return origin_key(settings->receivers[0].source);
 }
 
-static enum filter_result accept_if_savable(const void *context, const char *receiver,
-                                            const struct setting *setting, const cJSON *given,
-                                            struct error *err)
+static enum filter_result accept_if_savable(const void *context G_GNUC_UNUSED, const char *receiver,
+                                            const struct setting *setting,
+                                            const cJSON *given G_GNUC_UNUSED, struct error *err)
 {
-    (void)context;
-    (void)given;
     if (!setting || setting->change == SETTING_BY_API)
         return FILTER_TAKE;
     g_autofree char *name = layer_full_key(receiver, setting->key);

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/ip_address.h"
 #include "base/quantity.h"
-#include "settings/address.h"
 #include "settings/origin.h"
 #include "settings/sweep_span.h"
 
@@ -165,9 +165,76 @@ static char *normal_source(const char *text)
     return origin_is_file(text) ? normal_path(text) : origin_normal_source(text);
 }
 
-static char *normal_text(const char *text)
+static bool is_address(GSocketFamily family, const char *text)
 {
-    return g_strdup(text);
+    g_autoptr(GInetAddress) address =
+        strchr(text, '%') ? NULL : g_inet_address_new_from_string(text);
+    return address && g_inet_address_get_family(address) == family;
+}
+
+/* The last label needs a letter, or a mistyped IPv4 address would pass as a name. */
+static bool is_name_or_ipv4(const char *host)
+{
+    return is_address(G_SOCKET_FAMILY_IPV4, host) ||
+           g_regex_match_simple("^([a-z0-9_-]+\\.)*[0-9_-]*[a-z][a-z0-9_-]*\\.?$", host, 0, 0);
+}
+
+static bool is_bracketed_ipv6(const char *host)
+{
+    if (host[0] != '[' || !g_str_has_suffix(host, "]"))
+        return false;
+    g_autofree char *address = g_strndup(host + 1, strcspn(host + 1, "%]"));
+    return is_address(G_SOCKET_FAMILY_IPV6, address);
+}
+
+static char *normal_listen(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXUINT16, NULL, NULL))
+        return NULL;
+    g_autofree char *host = g_ascii_strdown(text, colon - text);
+    bool is_valid = !*host || is_name_or_ipv4(host) || is_bracketed_ipv6(host);
+    return is_valid ? g_strconcat(host, colon, NULL) : NULL;
+}
+
+/* With brackets around an IPv6 address. */
+static char *host_of(GUri *uri)
+{
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!host || g_uri_get_userinfo(uri))
+        return NULL;
+    if (is_address(G_SOCKET_FAMILY_IPV6, host))
+        return g_strdup_printf("[%s]", host);
+    g_autofree char *name = g_hostname_to_ascii(host);
+    return name && is_name_or_ipv4(name) ? g_steal_pointer(&name) : NULL;
+}
+
+static char *normal_host(const char *text)
+{
+    g_autofree char *url = g_strconcat(strstr(text, "://") ? "" : "http://", text, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    return host_of(uri);
+}
+
+/* As browsers send it: with a port only if that is not the scheme's own. */
+static char *normal_origin(const char *text)
+{
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
+    g_autofree char *host = host_of(uri);
+    if (!host)
+        return NULL;
+    const char *scheme = g_uri_get_scheme(uri);
+    int port = g_uri_get_port(uri);
+    if (port < 0 || (port == 80 && g_str_equal(scheme, "http")) ||
+        (port == 443 && g_str_equal(scheme, "https")))
+        return g_strdup_printf("%s://%s", scheme, host);
+    return g_strdup_printf("%s://%s:%d", scheme, host, port);
+}
+
+static char *normal_network(const char *text)
+{
+    g_autoptr(GInetAddressMask) network = ip_network_parse(text);
+    return network ? g_ascii_strdown(text, -1) : NULL;
 }
 
 static cJSON *read_text(const struct setting *setting, const cJSON *given, struct error *err)
@@ -177,15 +244,14 @@ static cJSON *read_text(const struct setting *setting, const cJSON *given, struc
         const char *expected;
         bool is_path; /* and so may be in any encoding */
     } kinds[] = {
-        [SETTING_TEXT] = {normal_text, "a name", false},
+        [SETTING_TEXT] = {g_strdup, "a name", false},
         [SETTING_PATH] = {normal_path, "a path", true},
         [SETTING_SOURCE] = {normal_source, "a source such as rtlsdr, demo or a file's path", true},
-        [SETTING_LISTEN] = {address_normal_listen, "an address and port such as 127.0.0.1:8750",
-                            false},
-        [SETTING_HOSTS] = {address_normal_host, "a host name such as sdr.example.org", false},
-        [SETTING_ORIGINS] = {address_normal_origin, "an origin such as https://example.org", false},
-        [SETTING_NETWORKS] = {address_normal_network,
-                              "an IP address, or a network such as 10.0.0.0/8", false},
+        [SETTING_LISTEN] = {normal_listen, "an address and port such as 127.0.0.1:8750", false},
+        [SETTING_HOSTS] = {normal_host, "a host name such as sdr.example.org", false},
+        [SETTING_ORIGINS] = {normal_origin, "an origin such as https://example.org", false},
+        [SETTING_NETWORKS] = {normal_network, "an IP address, or a network such as 10.0.0.0/8",
+                              false},
     };
     g_autofree char *text = g_strdup(cJSON_IsString(given) ? given->valuestring : "");
     g_strstrip(text);

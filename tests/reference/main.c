@@ -6,7 +6,6 @@
 #include "app/routes.h"
 #include "cli/commands.h"
 #include "features/list.h"
-#include "settings/flags.h"
 #include "settings/value.h"
 
 static void append_setting(GString *page, const struct setting *setting)

@@ -15,7 +15,7 @@ struct entry {
 /* The caller owns the result. */
 static struct websocket_message *make_config_message(const struct viewer_list *list, bool has_lists)
 {
-    cJSON *config = receiver_list_config_json(list->app->receivers, false);
+    cJSON *config = app_config_json(list->app, false);
     if (!has_lists) {
         cJSON_DeleteItemFromObjectCaseSensitive(config, "bookmarks");
         cJSON_DeleteItemFromObjectCaseSensitive(config, "band_plan");
@@ -40,7 +40,7 @@ static struct websocket_message *status_message(struct viewer_list *list)
 static void send_settings(struct viewer_list *list)
 {
     g_clear_pointer(&list->config, websocket_message_unref);
-    uint64_t version = receiver_list_lists_version(list->app->receivers);
+    uint64_t version = list->app->lists_version;
     struct websocket_message *message = make_config_message(list, version != list->lists_version);
     list->lists_version = version;
     for (GList *link = list->viewers.head; link; link = link->next) {
@@ -69,7 +69,7 @@ void viewer_list_init(struct viewer_list *list, const struct app *app,
     *list = (struct viewer_list){.app = app,
                                  .dispatcher = dispatcher,
                                  .broadcasts = broadcasts_create(app->loop, dispatcher, work),
-                                 .lists_version = receiver_list_lists_version(app->receivers)};
+                                 .lists_version = app->lists_version};
 }
 
 void viewer_list_clear(void *state)
