@@ -8,10 +8,11 @@ import { historyFeature } from "./features/history/index.js";
 import { measureFeature } from "./features/measure/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
 import { streamFeature } from "./features/stream/index.js";
-import { createApp } from "./model/app.js";
+import { createApp, keepState } from "./model/app.js";
 import { Plot } from "./plot/plot.js";
 import { bindCursor } from "./ui/cursor.js";
 import { byId } from "./ui/dom.js";
+import { bindFieldMarks } from "./ui/fields.js";
 import { bindGestures } from "./ui/gestures.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindToolbar } from "./ui/toolbar.js";
@@ -47,8 +48,10 @@ export const plot = new Plot(
   byId("overlay", HTMLCanvasElement),
 );
 
+keepState(app);
 for (const feature of FEATURES) feature.start(app, plot);
 bindToolbar(app);
+bindFieldMarks(app);
 bindGestures(app, plot);
 bindCursor(app, plot);
 bindShortcuts(app, plot);

@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { switchReceiver } from "../../web/model/app.js";
-import { FEATURE_NAMES, newApp } from "./support/features.js";
+import { keepState, switchReceiver } from "../../web/model/app.js";
+import { offerUndo, undo } from "../../web/model/undo.js";
+import { ApiError } from "../../web/protocol/api.js";
+import { FEATURE_NAMES, fakeStorage, newApp } from "./support/features.js";
 
 const { link } = newApp();
 
@@ -42,6 +44,56 @@ test("another receiver keeps the display's settings, and nothing of the last one
     openedAt,
     eventLog,
   });
+});
+
+test("each receiver gets its view and unfinished work back, and a reload keeps that work", () => {
+  fakeStorage();
+  const open = () => {
+    const app = newApp();
+    keepState(app);
+    switchReceiver(app, "attic", {});
+    return app;
+  };
+  const app = open();
+  const view = { zoom: { startHz: 1, stopHz: 3 }, channel: { startHz: 2, stopHz: 3 }, until: 17e8 };
+  const work = { draft: { rule: { name: "Gate" }, replaces: null }, leftSweep: true };
+  const holds = ({ store }, fields) =>
+    Object.entries(fields).forEach(([key, value]) => assert.deepEqual(store.state[key], value));
+  app.store.set({ ...view, ...work, notice: { text: "An error of the attic." } });
+  switchReceiver(app, "roof");
+  holds(app, { zoom: null, until: null, draft: null, leftSweep: false, notice: null });
+  app.store.set({ colourMap: "grey" });
+  switchReceiver(app, "attic");
+  holds(app, { ...view, ...work, colourMap: "grey" });
+  holds(open(), work);
+});
+
+test("undo takes back this receiver's acts, latest first, and keeps one that fails", async () => {
+  const [app, undone] = [newApp(), []];
+  let online = false;
+  for (const [receiverId, name] of ["a1", "a2", "b3"]) {
+    app.store.set({ receiverId });
+    offerUndo(app, `Deleted ${name}.`, () => (online ? undone.push(name) : assert.fail("offline")));
+  }
+  app.store.set({ receiverId: "a" });
+  await assert.rejects(undo(app), /offline/);
+  online = true;
+  await undo(app);
+  await undo(app);
+  await assert.rejects(undo(app), /nothing to undo/);
+  assert.deepEqual(undone, ["2", "1"]);
+});
+
+test("an error of the API is split into its key and its reason", () => {
+  for (const [message, field, key, reason] of [
+    ["rules[2].min_duration_s: 20 is too long", undefined, "min_duration_s", "20 is too long"],
+    ["receivers.roof-2: ppm: 9000 is too far", undefined, "ppm", "9000 is too far"],
+    ["rules[0].mask[3]: must be an object", "rules[0].mask[3]", "mask", "must be an object"],
+    ["there is no time like 25:00", undefined, "", "there is no time like 25:00"],
+  ]) {
+    const error = new ApiError(400, message, field);
+    assert.deepEqual([error.key, error.reason], [key, reason]);
+  }
 });
 
 test("a link holds the whole view, and nothing for the default one", () => {

@@ -67,9 +67,9 @@ describe("the history", () => {
     await page.keyboard.press("g");
     await viewer.shows("#recording", /An imported log of/);
     await viewer.type("#jump-time", "03/04/2026");
-    await viewer.shows("#jump-error", /could be 3 April or 4 March/);
+    await viewer.shows("#jump-time-error", /could be 3 April or 4 March/);
     await viewer.type("#jump-time", "1 Feb");
-    await viewer.shows("#jump-error", /nothing from 2026-02-01.* runs from 2026-03-01/);
+    await viewer.shows("#jump-time-error", /nothing from 2026-02-01.* runs from 2026-03-01/);
     await viewer.type("#jump-time", "March 5th");
     const showsTheDay = async () => {
       const { from, to, lineS } = await periodOf(viewer);

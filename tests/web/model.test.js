@@ -11,6 +11,7 @@ import { extentOf, resample } from "../../web/base/spectrum.js";
 import { COLOUR_MAP_NAMES } from "../../web/model/state.js";
 import { historyCacheFrom } from "../../web/model/history_cache.js";
 import { linesOf, periodOf } from "../../web/model/timeline.js";
+import { shownTraces } from "../../web/model/units.js";
 import { anchoredZoom, fitZoom } from "../../web/base/zoom.js";
 import { unpackLevels } from "../../web/protocol/packed.js";
 import { assertNear } from "./support/daemon.js";
@@ -176,6 +177,36 @@ test("in the past, the traces are those of the top line and of the screen", () =
   const level = (name) => signal.trace(name, past).levels[0];
   assert.deepEqual(["live", "peak", "max", "min"].map(level), [-30, -25, -5, -40]);
   assertNear(level("average"), 10 * Math.log10(0.1011 / 3), 0.001);
+});
+
+test("traces keep the gain, calibration and clipping of their own time", () => {
+  const at = (gain, calibration, more) => ({
+    ...STATE,
+    receiverId: "main",
+    config: { receivers: { main: { gain_db: gain, calibration_db: calibration } } },
+    unit: "dbm",
+    traces: ["max", "average"],
+    ...more,
+  });
+  const signal = new Signal();
+  const add = (index, db, state, fields = {}) => {
+    const { gain_db: gainDb, calibration_db: calibrationDb } = state.config.receivers.main;
+    signal.add(frameOf(index, [db], { gainDb, calibrationDb, ...fields }), state);
+  };
+  const shown = (state) =>
+    shownTraces(signal, { ...state, acquisition: signal.shownAcquisition(state) }).map(
+      ({ levels, acquisition, clipping }) => [Math.round(levels[0]), acquisition.gainDb, clipping],
+    );
+  // One signal of -70 dBm, before and after the gain is raised by 20 dB.
+  add(0, -40, at(10, -30), { clipping: true });
+  add(1, -40, at(10, -30));
+  const paused = at(30, -50, { paused: true, until: 0.08 });
+  add(2, -20, paused, { settingsChanged: true });
+  const both = (gainDb, clipping) => [-65, -70].map((db) => [db, gainDb, clipping]);
+  assert.deepEqual(shown(paused), both(10, true));
+  add(3, -20, at(30, -50));
+  assert.deepEqual(shown(at(30, -50)), both(30, false));
+  assert.deepEqual(shown(at(30, -50, { until: 0.16 })), both(null, true));
 });
 
 test("the rows are bounded, and those being looked at outlast newer ones", () => {

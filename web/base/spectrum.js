@@ -2,13 +2,31 @@
 
 /** @import { Range } from "./numbers.js" */
 
-/** `startHz` is the centre of the first bin.
- * @typedef {{startHz: number, binHz: number, bins: number, noiseBandwidthHz: number}} Grid */
+/**
+ * The settings that levels were taken with.
+ * @typedef {object} Acquisition
+ * @property {number | null} gainDb null under AGC, and where there is none or it is not known
+ * @property {number | null} calibrationDb dBm minus dBFS; null if there is none
+ * @property {boolean} [mixed] the levels were merged across a change of gain
+ * @property {import("../protocol/types.js").ReceiverConfig} [receiver] its tuning and its FFT
+ * @property {number} [shortestBurstS]
+ */
+
+/**
+ * @typedef {object} Grid
+ * @property {number} startHz the centre of the first bin
+ * @property {number} binHz
+ * @property {number} bins
+ * @property {number} noiseBandwidthHz
+ * @property {Acquisition} [acquisition]
+ * @property {boolean} [clipping] some of the samples were at full scale
+ */
 /** @typedef {Grid & {levels: Float32Array}} Spectrum */
 
 /** @param {Grid} grid @param {Float32Array} levels @returns {Spectrum} */
-export function spectrumOn({ startHz, binHz, bins, noiseBandwidthHz }, levels) {
-  return { startHz, binHz, bins, noiseBandwidthHz, levels };
+export function spectrumOn(grid, levels) {
+  const { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping } = grid;
+  return { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping, levels };
 }
 
 /** @param {Grid} one @param {Grid} other */

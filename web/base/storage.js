@@ -8,20 +8,26 @@ function keyOf(name) {
   return `spectrumd:${FORMAT_VERSION}:${new URL(".", location.href).pathname}:${name}`;
 }
 
-/** @param {string} name @returns {any} null if there is none */
-export function load(name) {
+/** @typedef {"browser" | "tab"} Owner */
+
+/** @param {Owner} owner */
+const storageOf = (owner) => (owner === "tab" ? sessionStorage : localStorage);
+
+/** @param {string} name @param {Owner} [owner] @returns {any} null if there is none */
+export function load(name, owner = "browser") {
   try {
-    return JSON.parse(localStorage.getItem(keyOf(name)) ?? "null");
+    return JSON.parse(storageOf(owner).getItem(keyOf(name)) ?? "null");
   } catch {
     return null;
   }
 }
 
-/** @param {string} name @param {unknown} value null removes it @returns {boolean} kept */
-export function save(name, value) {
+/** @param {string} name @param {unknown} value null removes it @param {Owner} [owner]
+ * @returns {boolean} kept */
+export function save(name, value, owner = "browser") {
   try {
-    if (value === null) localStorage.removeItem(keyOf(name));
-    else localStorage.setItem(keyOf(name), JSON.stringify(value));
+    if (value === null) storageOf(owner).removeItem(keyOf(name));
+    else storageOf(owner).setItem(keyOf(name), JSON.stringify(value));
     return true;
   } catch {
     return false;

@@ -1,4 +1,5 @@
 import { sentenceOf } from "../base/errors.js";
+import { load, save } from "../base/storage.js";
 import { Store } from "../base/store.js";
 import { Api } from "../protocol/api.js";
 import { LinkFormat, VIEW_FIELDS } from "./link.js";
@@ -24,6 +25,10 @@ function receiverState(features, link) {
   const shared = {
     capabilities: null,
     appliedView: null,
+    acquisition: null,
+    revisitS: 0,
+    selection: null,
+    notice: null,
     paused: false,
     liveLineS: null,
     historyBand: null,
@@ -49,23 +54,54 @@ export function createApp(features) {
     access: null,
     openedAt: Date.now() / 1000,
     lines: 500,
-    revisitS: 0,
     reference: null,
-    selection: null,
     panel: null,
-    notice: null,
+    undos: [],
   };
   const perTab = features.map((feature) => feature.perTab);
   const state = Object.assign(shared, link.initial(), receiverState(features, link), ...perTab);
   return { features, link, store: new Store(state), signal: new Signal(), api: new Api() };
 }
 
-/** Keeps the display settings, and resets all that belongs to the last receiver.
+/** Keeps the display settings, sets the last receiver's view aside, and brings back this one's.
  * @param {App} app @param {string} receiverId @param {Partial<State>} [view] to open it with */
-export function switchReceiver(app, receiverId, view = {}) {
+export function switchReceiver(app, receiverId, view) {
+  const { store, link, features } = app;
+  const { state } = store;
+  if (state.receiverId !== null) save(`view:${state.receiverId}`, link.write(state), "tab");
+  const left = link.read(load(`view:${receiverId}`, "tab") ?? "", (field) => field.perReceiver);
   reconnect(app);
   app.signal.clear();
-  app.store.set({ ...receiverState(app.features, app.link), ...view, receiverId });
+  store.set({ ...receiverState(features, link), ...(view ?? left.view), receiverId });
+}
+
+/** Makes the features' `kept` fields outlast a reload and a visit to another receiver.
+ * @param {App} app */
+export function keepState({ store, features }) {
+  const keys = features.flatMap((feature) => feature.kept ?? []);
+  /** @type {string | null} */
+  let owner = null;
+  store.watch(["receiverId", ...keys], (state) => {
+    const [before, name] = [owner, `kept:${state.receiverId}`];
+    owner = state.receiverId;
+    if (owner === null) return;
+    if (owner !== before) store.set(load(name, "tab") ?? {});
+    else save(name, Object.fromEntries(keys.map((key) => [key, state[key]])), "tab");
+  });
+}
+
+/** Leaves nothing of the server's data in the page. The address keeps the view. @param {App} app */
+export function forgetData({ store, signal, features, link }) {
+  const view = Object.fromEntries(link.keys.map((key) => [key, store.state[key]]));
+  const kept = load(`kept:${store.state.receiverId}`, "tab");
+  signal.clear();
+  store.set({
+    ...receiverState(features, link),
+    ...kept,
+    ...view,
+    ...{ config: null, status: null, statuses: {}, panel: null, undos: [] },
+    notice: store.state.notice,
+  });
 }
 
 /** Shows a notice for a few seconds. @param {App} app @param {unknown} textOrError */

@@ -1,5 +1,6 @@
 // The part of the server's history that has been fetched, as rows like the live ones.
 import { overlaps } from "../base/numbers.js";
+import { acquisitionFrom, commonAcquisition } from "./acquisition.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { HistoryReply } from "../protocol/history.js" */
@@ -34,13 +35,17 @@ export function historyCacheFrom(replies, tunings, complete) {
     one?.from === from && one.startHz === startHz && one.bins === bins && row < one.rows
       ? one.levels.subarray(row * bins, (row + 1) * bins)
       : undefined;
+  const acquisitions = new Map(tunings.map((tuning) => [tuning, acquisitionFrom(tuning)]));
   const rows = [];
   for (let serial = 0; serial < Math.min(reply.rows, MAX_HISTORY_ROWS); serial++) {
     const time = from + serial * rowS;
     const during = tunings.filter((tuning) => tuning.from < time + rowS && tuning.to > time);
-    const here = during.find((tuning) => overlaps(bandOfTuning(tuning), range));
+    const inBand = during.filter((tuning) => overlaps(bandOfTuning(tuning), range));
+    const [here] = inBand;
     if ((here || during.length === 0) && levelsOf(reply, serial)?.every(Number.isNaN)) continue;
-    const grid = { startHz, binHz, bins, noiseBandwidthHz: here?.noise_bandwidth_hz ?? 0 };
+    const acquisition = commonAcquisition(inBand.map((tuning) => acquisitions.get(tuning)));
+    const noiseBandwidthHz = here?.noise_bandwidth_hz ?? 0;
+    const grid = { startHz, binHz, bins, noiseBandwidthHz, acquisition };
     const [mean, peak] = [levelsOf(replies.mean, serial), levelsOf(replies.peak, serial)];
     rows.push({ serial, time, durationS: rowS, afterLoss: false, data: { ...grid, mean, peak } });
   }

@@ -1,6 +1,7 @@
 // The traces of a waterfall that has been moved back in time.
 import { toDecibels, toPower } from "../base/numbers.js";
 import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
+import { commonAcquisition } from "./acquisition.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 
 /** @import { Spectrum } from "../base/spectrum.js" */
@@ -36,19 +37,51 @@ export function mergeRows(rows, trace, merge = trace === "peak" ? "max" : "mean"
     if (seconds[bin] === 0) return NaN;
     return merge === "mean" ? toDecibels(value / seconds[bin]) : value;
   });
-  return spectrumOn(grid, levels);
+  const acquisition = commonAcquisition(rows.map(({ data }) => data.acquisition));
+  const clipping = rows.some(({ data }) => data.clipping);
+  return { ...spectrumOn(grid, levels), acquisition, clipping };
+}
+
+/** For dBm: the rows that have a calibration, each shifted to that of the first. Their levels can
+ * then be merged across a change of gain. @param {Row[]} rows @param {State} state */
+export function comparableRows(rows, state) {
+  if (state.unit !== "dbm" || typeof state.acquisition?.calibrationDb !== "number") return rows;
+  const known = rows.filter(({ data }) => typeof data.acquisition?.calibrationDb === "number");
+  const calibrationDb = Number(known[0]?.data.acquisition?.calibrationDb);
+  return known.map((row) => {
+    const { mean, peak, acquisition } = row.data;
+    const shiftDb = Number(acquisition?.calibrationDb) - calibrationDb;
+    if (!acquisition || shiftDb === 0) return row;
+    const shifted = {
+      mean: mean?.map((level) => level + shiftDb),
+      peak: peak?.map((level) => level + shiftDb),
+      acquisition: { ...acquisition, calibrationDb },
+    };
+    return { ...row, data: { ...row.data, ...shifted } };
+  });
+}
+
+/** The rows of each line on screen that has any, from the top.
+ * @param {Signal} signal @param {State} state */
+function filledLines(signal, state) {
+  const lines = linesOf(signal, state, periodOf(signal, state));
+  return lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
+}
+
+/** @param {Signal} signal @param {State} state */
+export function topRows(signal, state) {
+  return filledLines(signal, state)[0] ?? [];
 }
 
 /** Live and Peak are the top line; the average and the holds cover all lines on screen.
  * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> |
  * "meanOfPeaks"} name */
 export function historyTrace(signal, state, name) {
-  const lines = linesOf(signal, state, periodOf(signal, state));
-  const filled = lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
   if (name === "live" || name === "peak") {
-    return mergeRows(filled[0] ?? [], name === "live" ? "mean" : "peak");
+    const top = comparableRows(topRows(signal, state), state);
+    return mergeRows(top, name === "live" ? "mean" : "peak");
   }
-  const rows = [...new Set(filled.flat())];
+  const rows = comparableRows([...new Set(filledLines(signal, state).flat())], state);
   if (name === "meanOfPeaks") return mergeRows(rows, "peak", "mean");
   if (name === "max") return mergeRows(rows, "peak");
   return mergeRows(rows, "mean", name === "min" ? "min" : "mean");

@@ -37,6 +37,9 @@ export function holdMaximum(held, levels) {
 
 /** The average, max hold and min hold of one grid's frames since the last reset. */
 export class Holds {
+  /** The time of the latest frame that clipped. */
+  clippedAt = -Infinity;
+
   /** @param {Frame} frame gives the grid; it is not yet added */
   constructor(frame) {
     this.mean = new PowerMean(frame.bins);
@@ -46,7 +49,8 @@ export class Holds {
   }
 
   /** @param {Frame} frame @param {number} averageS */
-  add({ mean, peak, durationS }, averageS) {
+  add({ mean, peak, time, durationS, clipping }, averageS) {
+    if (clipping) this.clippedAt = time;
     this.mean.add(mean, durationS, averageS);
     this.meanOfPeaks.add(peak, durationS, averageS);
     holdMaximum(this.max, peak);

@@ -124,12 +124,13 @@ export class LinkFormat {
     return parameters.join("&");
   }
 
-  /** @param {string} fragment @returns {{view: Partial<State>, token: string | null}} */
-  read(fragment) {
+  /** @param {string} fragment @param {(field: LinkField) => unknown} [filter]
+   * @returns {{view: Partial<State>, token: string | null}} */
+  read(fragment, filter = () => true) {
     const parameters = new URLSearchParams(fragment.replace(/^#/, "").replaceAll("+", "%2B"));
-    const view = this.initial();
+    const view = this.initial(filter);
     for (const [key, { name, codec, initial }] of this.#fields) {
-      const text = parameters.get(name);
+      const text = key in view ? parameters.get(name) : null;
       try {
         if (text !== null) Object.assign(view, { [key]: codec.read(text) ?? initial });
       } catch {

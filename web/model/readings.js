@@ -29,14 +29,14 @@ export function formatLevel(level, scene, unit = scene.unit.label) {
   return `${formatFixed(level, decimals)} ${unit}`;
 }
 
-/** @param {Scene} scene */
+/** Of the trace that markers read. @param {Scene} scene */
 export function resolutionReadings({ signal, state, range, traces }) {
   const inHistory = showsHistory(state);
-  const rbwHz = (inHistory ? traces[0] : signal.frame)?.noiseBandwidthHz;
+  const grid = traces[0] ?? (inHistory ? null : signal.frame);
+  const [rbwHz, burstS] = [grid?.noiseBandwidthHz, grid?.acquisition?.shortestBurstS];
   return {
     span: formatHertz(spanOf(range), 4),
     rbw: rbwHz ? formatHertz(rbwHz, 3) : "–",
-    burst:
-      state.appliedView && !inHistory ? formatDuration(state.appliedView.shortest_burst_s) : "–",
+    burst: burstS && !inHistory ? formatDuration(burstS) : "–",
   };
 }

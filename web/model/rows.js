@@ -49,7 +49,9 @@ export class Rows {
     const joined = missingS <= 0 || (missingS <= MAX_JOIN_S && !afterSkip && !frame.samplesLost);
     const time = joined ? this.#endTime : frame.time;
     const lost = frame.samplesLost && !afterSkip && !Number.isNaN(missingS);
-    if (this.#open && (!joined || lost || !sameGrid(this.#open.row.data, frame))) this.#close();
+    const open = this.#open?.row.data;
+    const alike = open && sameGrid(open, frame) && open.acquisition === frame.acquisition;
+    if (!joined || lost || !alike) this.#close();
     this.#endTime = endOf(frame);
     const row = { serial: 0, time, durationS: endOf(frame) - time, afterLoss: lost, data: frame };
     if (!this.#open && frame.durationS * 1.5 >= rowS) this.#push(row);
@@ -66,6 +68,7 @@ export class Rows {
     });
     mean.add(frame.mean, durationS);
     holdMaximum(peak, frame.peak);
+    if (frame.clipping) row.data = frame;
     row.durationS += durationS;
     if (row.durationS + durationS / 2 >= rowS) this.#close();
   }

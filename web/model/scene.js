@@ -2,7 +2,7 @@ import { levelsWithin, spectrumOn } from "../base/spectrum.js";
 import { mergeRows } from "./history_traces.js";
 import { AutoLevels, maximum, quantile } from "./levels.js";
 import { activeReference } from "./reference.js";
-import { isArchive, receiverOf, showsHistory, visibleRange } from "./state.js";
+import { isArchive, showsHistory, visibleRange } from "./state.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
 import { plotUnit, shownTraces, toPlotUnit } from "./units.js";
 
@@ -111,7 +111,7 @@ export class SceneBuilder {
       followsFrames(scene) || [octave, signal.history?.rowS],
       doublings,
       [source, unit.label, unit.offsetDb(1), state.waterfall, depthDb],
-      [traces.map((trace) => trace.name), activeReference(state)?.time, receiverOf(state)?.gain_db],
+      [traces.map((trace) => trace.name), activeReference(state)?.time, state.acquisition?.gainDb],
     ].join();
     const time = frame?.time ?? performance.now() / 1000;
     this.#auto.follow(

@@ -1,12 +1,13 @@
 import { sameGrid, spectrumOn } from "../base/spectrum.js";
+import { acquisitionOfFrame } from "./acquisition.js";
 import { sameBand } from "./history_cache.js";
-import { historyTrace } from "./history_traces.js";
+import { historyTrace, topRows } from "./history_traces.js";
 import { Holds } from "./holds.js";
 import { Rows, endOf } from "./rows.js";
 import { liveBand, receiverStatusOf, showsHistory } from "./state.js";
 import { MAX_MERGED_S, lineSeconds } from "./timeline.js";
 
-/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { Acquisition, Spectrum } from "../base/spectrum.js" */
 /** @import { Density, Frame } from "../protocol/frame.js" */
 /** @import { HistoryCache, Tuning } from "./history_cache.js" */
 /** @import { State, TraceName } from "./state.js" */
@@ -35,6 +36,8 @@ export class Signal {
 
   /** @type {number | null} */
   #nextSequence = null;
+  /** Of the latest frame, also during a pause. @type {Acquisition | null} */
+  #acquisition = null;
   #holdsAreStale = false;
   #clippedAtMs = -Infinity;
 
@@ -50,6 +53,14 @@ export class Signal {
     Object.assign(this, { rows: new Rows(), history: null, tunings: [] });
     Object.assign(this, { latestTime: null, frame: null, density: null, holds: null });
     this.#clippedAtMs = -Infinity;
+    this.#acquisition = null;
+  }
+
+  /** Settings may have changed unseen before a new connection. */
+  startStream() {
+    this.#acquisition = null;
+    this.#holdsAreStale = true;
+    this.startView();
   }
 
   /** Each view numbers its frames by itself. */
@@ -64,8 +75,16 @@ export class Signal {
     this.onChange();
   }
 
+  /** Whether the receiver clips now. Each trace says whether its own samples did. */
   get clipping() {
     return performance.now() - this.#clippedAtMs < CLIPPING_SHOWN_MS;
+  }
+
+  /** The settings of the frame on screen, or in the past those of the top line.
+   * @param {State} state */
+  shownAcquisition(state) {
+    const grid = showsHistory(state) ? topRows(this, state).at(-1)?.data : this.frame;
+    return grid?.acquisition ?? null;
   }
 
   /** In dBFS. @param {TraceName} name @param {State} state @returns {Spectrum | null} */
@@ -74,18 +93,24 @@ export class Signal {
     if (showsHistory(state)) return historyTrace(this, state, name);
     const { frame, holds } = this;
     if (!frame || !holds) return null;
-    if (name === "average") return spectrumOn(frame, holds.mean.levels());
-    const levels = { live: frame.mean, peak: frame.peak, max: holds.max, min: holds.min };
-    return spectrumOn(frame, levels[name]);
+    if (name === "live" || name === "peak")
+      return spectrumOn(frame, name === "live" ? frame.mean : frame.peak);
+    // After three time constants, a twentieth of a frame is left in the average.
+    const since = name === "average" ? frame.time - 3 * state.averageS : -Infinity;
+    const levels = name === "average" ? holds.mean.levels() : holds[name];
+    return { ...spectrumOn(frame, levels), clipping: holds.clippedAt > since };
   }
 
   /** @param {Frame} frame @param {State} state */
   #addSpectrum(frame, state) {
     if (frame.clipping) this.#clippedAtMs = performance.now();
+    const before = this.#acquisition;
+    frame.acquisition = this.#acquisition = acquisitionOfFrame(frame, state, before);
     this.latestTime = endOf(frame);
     this.#addRow(frame, state);
     this.#noteTuning(frame, state);
-    if (frame.settingsChanged) this.#holdsAreStale = true;
+    if (frame.settingsChanged || (before && before.gainDb !== frame.acquisition.gainDb))
+      this.#holdsAreStale = true;
     if (state.paused) return;
 
     const stale = this.#holdsAreStale || !this.frame || !sameGrid(this.frame, frame);

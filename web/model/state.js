@@ -4,11 +4,12 @@ import { fitZoom } from "../base/zoom.js";
 
 /** @import { Clock } from "../base/format.js" */
 /** @import { Range } from "../base/numbers.js" */
-/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { Acquisition, Spectrum } from "../base/spectrum.js" */
 /** @import { FeatureState } from "../main.js" */
 /** @import { Access, AppliedView, Capabilities, Config, IntegrationReply, ReceiverStatus, Status } from "../protocol/types.js" */
 /** @import { Levels } from "./levels.js" */
 /** @import { Reference } from "./reference.js" */
+/** @import { Undo } from "./undo.js" */
 
 /** In the order in which markers prefer them. */
 export const TRACE_NAMES = /** @type {const} */ ([
@@ -74,6 +75,7 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
  * @property {Record<string, ReceiverStatus>} statuses of all receivers, as last polled
  * @property {AppliedView | null} appliedView the server's answer to the last `view` message
  * @property {Access | null} access
+ * @property {Acquisition | null} acquisition the settings of the data on screen
  * @property {number} openedAt
  * @property {number} lines the waterfall's height
  * @property {boolean} paused the traces are frozen as they were at `until`
@@ -86,7 +88,8 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
  * @property {string | null} tool the one that the next drag uses; null pans
  * @property {Area | null} selection the box being dragged on the waterfall
  * @property {string | null} panel
- * @property {{text: string} | null} notice
+ * @property {{text: string, action?: {label: string, run: () => unknown}} | null} notice
+ * @property {Undo[]} undos oldest first
  */
 
 /** @typedef {View & Session & FeatureState} State */

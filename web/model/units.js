@@ -1,16 +1,17 @@
 import { toDecibels } from "../base/numbers.js";
 import { spectrumOn } from "../base/spectrum.js";
 import { activeReference, subtractReference } from "./reference.js";
-import { TRACE_NAMES, isArchive, receiverOf, showsHistory } from "./state.js";
+import { TRACE_NAMES, isArchive, showsHistory } from "./state.js";
 
-/** @import { Spectrum } from "../base/spectrum.js" */
+/** @import { Acquisition, Spectrum } from "../base/spectrum.js" */
 /** @import { Signal } from "./signal.js" */
 /** @import { State, TraceName } from "./state.js" */
 
 /**
  * @typedef {object} Unit
  * @property {string} label
- * @property {(noiseBandwidthHz: number) => number} offsetDb what to add to dBFS
+ * @property {(noiseBandwidthHz: number, acquisition?: Acquisition) => number} offsetDb what to add
+ * to dBFS that were taken with these settings, by default those on screen. NaN if they have no dBm.
  */
 /** @typedef {Spectrum & {name: TraceName}} Trace */
 
@@ -21,9 +22,9 @@ const HISTORY_ORDER = ["integration", "max", "peak", "average", "live", "min"];
 /** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
 export function powerUnit(state) {
   if (isArchive(state)) return { label: "dB", offsetDb: () => 0 };
-  const calibrationDb = receiverOf(state)?.calibration_db ?? null;
+  const calibrationDb = state.acquisition?.calibrationDb ?? null;
   return state.unit === "dbm" && calibrationDb !== null
-    ? { label: "dBm", offsetDb: () => calibrationDb }
+    ? { label: "dBm", offsetDb: (_, own) => (own ? (own.calibrationDb ?? NaN) : calibrationDb) }
     : { label: "dBFS", offsetDb: () => 0 };
 }
 
@@ -43,7 +44,7 @@ export function plotUnit(state) {
 export function toPlotUnit(spectrum, kind, state) {
   const reference = activeReference(state);
   if (reference) return subtractReference(spectrum, reference, kind);
-  const offsetDb = levelUnit(state).offsetDb(spectrum.noiseBandwidthHz);
+  const offsetDb = levelUnit(state).offsetDb(spectrum.noiseBandwidthHz, spectrum.acquisition);
   if (offsetDb === 0) return spectrum;
   return spectrumOn(
     spectrum,

@@ -1,4 +1,5 @@
 import { throttle } from "../base/throttle.js";
+import { sameAcquisition } from "../model/acquisition.js";
 import { SceneBuilder } from "../model/scene.js";
 import { drawGraticule, drawLevelAxis, drawSelection, drawTimeAxis } from "./axes.js";
 import { Canvas2d } from "./canvas2d.js";
@@ -76,6 +77,8 @@ export class Plot {
     if (this.#size.width < 1 || this.#size.height < 1) return null;
     const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, store.state);
     if (layout.lines !== store.state.lines) store.set({ lines: layout.lines });
+    const acquisition = signal.shownAcquisition(store.state);
+    if (!sameAcquisition(acquisition, store.state.acquisition)) store.set({ acquisition });
     const scene = this.#scenes.build(signal, store.state);
     if (!scene) return this.#blank(layout);
     if (JSON.stringify(layout) !== JSON.stringify(this.drawing?.layout)) this.#place(layout);

@@ -102,11 +102,14 @@ export class Waterfall {
         ring.write(slot < LIVE_SLOTS ? levels : withoutNaN(levels), data.bins, 1, slot);
         this.#loaded.add(levels);
       }
-      const coarse = fineHz && data.noiseBandwidthHz > fineHz * COARSE_RATIO;
+      // A row that has no level in this unit is grey too.
+      const offsetDb = unit.offsetDb(data.noiseBandwidthHz, data.acquisition);
+      const coarse =
+        Number.isNaN(offsetDb) || (fineHz && data.noiseBandwidthHz > fineHz * COARSE_RATIO);
       this.#rowGrids[slot * 4] = (range.startHz - data.startHz) / data.binHz;
       this.#rowGrids[slot * 4 + 1] = spanOf(range) / width / data.binHz;
       this.#rowGrids[slot * 4 + 2] = levels ? (coarse ? -data.bins : data.bins) : 0;
-      this.#rowGrids[slot * 4 + 3] = unit.offsetDb(data.noiseBandwidthHz);
+      this.#rowGrids[slot * 4 + 3] = Number.isNaN(offsetDb) ? unit.offsetDb(1) : offsetDb;
     };
     for (const row of live) load(row, row.serial % LIVE_SLOTS);
     history.forEach((row, index) => load(row, LIVE_SLOTS + index));

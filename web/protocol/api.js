@@ -2,10 +2,16 @@
 /** @typedef {{query?: Query, body?: object, token?: string | null, timeoutMs?: number}} RequestOptions */
 
 export class ApiError extends Error {
-  /** @param {number} status HTTP's, or 0 for no answer @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status HTTP's, or 0 for no answer @param {string} message
+   * @param {string} [field] the path of the value at fault, such as rules[2].name */
+  constructor(status, message, field) {
     super(message);
     this.status = status;
+    const [prefix = ""] = status === 400 ? (message.match(/^([a-z][\w.[\]-]*: )+/) ?? []) : [];
+    /** The last name in the path, or "". */
+    this.key = (field ?? prefix).match(/(\w+)(\[\d+\])?(: )?$/)?.[1] ?? "";
+    /** The message without the path. */
+    this.reason = message.slice(prefix.length);
   }
 }
 
@@ -57,7 +63,7 @@ export class Api {
       response.status === 502
         ? "The server’s proxy answers, but spectrumd does not."
         : `The server answered with status ${response.status}.`;
-    throw new ApiError(response.status, reply?.error?.message ?? fallback);
+    throw new ApiError(response.status, reply?.error?.message ?? fallback, reply?.error?.field);
   }
 
   /** Gives the reply's JSON.

@@ -1,12 +1,14 @@
 import { clamp } from "../base/numbers.js";
 import { inflate, unpackLevels } from "./packed.js";
 
+/** @import { Acquisition } from "../base/spectrum.js" */
+
 const VERSION = 1;
 const ENCODING = { f32: 0, packed: 1, density: 2 };
 const BOTH_TRACES = 3;
 
 /** @typedef {ReturnType<typeof readHeader>} Header */
-/** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array}} Frame */
+/** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array, acquisition?: Acquisition}} Frame */
 /** @typedef {Awaited<ReturnType<typeof readDensity>>} Density */
 
 /** @param {DataView} data */

@@ -146,6 +146,8 @@
  * @property {number} stop_hz
  * @property {number} bin_hz
  * @property {number | null} noise_bandwidth_hz
+ * @property {number | null} gain_db
+ * @property {number | null} calibration_db
  */
 
 /**

@@ -1,6 +1,6 @@
 import { formatDay, formatFrequency, formatTime } from "../base/format.js";
 import { levelAt, spectrumOn } from "../base/spectrum.js";
-import { mergeRows } from "../model/history_traces.js";
+import { comparableRows, mergeRows } from "../model/history_traces.js";
 import { formatLevel } from "../model/readings.js";
 import { historyRowsIn, rowsIn } from "../model/timeline.js";
 import { toPlotUnit } from "../model/units.js";
@@ -42,10 +42,11 @@ function readWaterfall(drawing, point) {
         binHz: widthHz,
         bins: 1,
         noiseBandwidthHz: data.noiseBandwidthHz,
+        acquisition: data.acquisition,
       };
       return { ...row, data: { ...grid, [state.waterfall]: Float32Array.of(level) } };
     });
-    const merged = mergeRows(cells, state.waterfall);
+    const merged = mergeRows(comparableRows(cells, state), state.waterfall);
     return merged ? toPlotUnit(merged, state.waterfall, state).levels[0] : NaN;
   }
   const rows = rowsIn(signal, line);

@@ -14,9 +14,13 @@
 /**
  * @typedef {object} Feature
  *
- * Its fields of the state, by owner. What the browser keeps goes through base/storage.js.
- * @property {LinkFields} [link] held by the address bar
+ * Its fields of the state, by owner. What all viewers share belongs to the server, and a person's
+ * preferences to the browser, through base/storage.js.
+ * @property {LinkFields} [link] held by the address bar. Each receiver has its own value of those
+ * marked `perReceiver`.
  * @property {() => Partial<State>} [perReceiver] reset when another receiver is selected
+ * @property {(keyof State)[]} [kept] those of `perReceiver` that the tab brings back for each
+ * receiver, also after a reload: unfinished work. They must be plain JSON.
  * @property {Partial<State>} [perTab] kept until a reload
  *
  * @property {(app: App, plot: Plot) => void} start binds its controls and starts its requests
@@ -29,7 +33,8 @@
  * @property {Record<string, Tool>} [tools] by the name that arms one in `state.tool`
  * @property {(app: App, drawing: Drawing, from: Point, radius: number) => Drag | null}
  * [dragOnTrace]
- * @property {(app: App, hz: number, radiusHz: number) => boolean} [tap] true if it took the tap
+ * @property {(app: App, hz: number, radiusHz: number, time: number | null) => boolean} [tap] true
+ * if it took the tap. `time` is null unless that was on the waterfall.
  * @property {(app: App) => unknown} [doubleClick]
  * @property {(drawing: Drawing, point: Point) => Readout | null} [readout] overrides the cursor's
  */

@@ -55,7 +55,8 @@ function tapAt(app, drawing, point, radius) {
   const { scales } = drawing;
   if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
   const [hz, radiusHz] = [scales.hz(point.x), radius * scales.pixelHz];
-  attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz)));
+  const time = depthAt(drawing, point.y) >= 0 ? scales.time(point.y) : null;
+  attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz, time)));
 }
 
 /** @param {App} app @param {Drawing} drawing @param {Point} point */

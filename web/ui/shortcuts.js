@@ -1,5 +1,6 @@
 // The features' shortcuts give both the key bindings and the help dialog.
 import { attempt } from "../model/app.js";
+import { undo } from "../model/undo.js";
 import { all, byId, create } from "./dom.js";
 import { bindButton } from "./fields.js";
 import { togglePanel } from "./toolbar.js";
@@ -34,6 +35,7 @@ function generalShortcuts(app) {
   return [
     [digits, "Panels", (which) => togglePanel(app, panels[which])],
     [["Escape"], "Close the panel", () => app.store.set({ panel: null, tool: null, notice: null })],
+    [["z"], "Undo", () => undo(app)],
     [["?"], "Help", showHelp],
   ];
 }
@@ -67,14 +69,15 @@ function helpSection(title, group) {
  * @param {KeyboardEvent} event */
 function isTaken(event) {
   const target = /** @type {Element} */ (event.target);
-  // Many layouts need AltGr or Option for brackets.
+  // Many layouts need AltGr or Option for brackets, and Ctrl-Z undoes as Z does.
   const combined = event.ctrlKey || event.altKey || event.metaKey;
-  if (combined && (event.metaKey || !"[]".includes(event.key))) return true;
+  const isOurs = event.key === "z" || (!event.metaKey && "[]".includes(event.key));
+  if (combined && !isOurs) return true;
   if (document.querySelector("dialog[open]")) return true;
   if (target.matches("[type=range]")) return /^(Arrow|Page|Home|End)/.test(event.key);
   if (target.matches("input:not([type=checkbox]), select")) return event.key !== "Escape";
   if (/^(Arrow|Page)(Up|Down)$/.test(event.key)) return target.closest("#panel") !== null;
-  return event.key === " " && target.matches("button, input");
+  return event.key === " " && target.matches("button, input, summary");
 }
 
 /** @param {App} app @param {Plot} plot */

@@ -1,10 +1,12 @@
-import { all, byId, setNote, setText } from "./dom.js";
+import { attempt } from "../model/app.js";
+import { all, byId, create, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../model/app.js" */
 /** @import { Tool } from "./feature.js" */
 
 const NOTICE_MS = 7000;
+const ACTION_NOTICE_MS = 20000;
 
 /** Hidden in this order until the top bar fits; layout.css says what each name covers. */
 const OPTIONAL_PARTS = [
@@ -83,14 +85,23 @@ function fitTopBar() {
 }
 
 /** @param {App} app */
-function bindNotice({ store }) {
+function bindNotice(app) {
+  const { store } = app;
   let timer = 0;
   store.watch(["notice"], ({ notice }) => {
-    setNote("notice", notice?.text ?? "");
+    const { text = "", action } = notice ?? {};
+    const buttons = action ? [create("button", { className: "link" }, action.label)] : [];
+    byId("notice").replaceChildren(text, ...buttons);
+    byId("notice").hidden = !notice;
     clearTimeout(timer);
-    if (notice) timer = setTimeout(() => store.set({ notice: null }), NOTICE_MS);
+    const shownMs = action ? ACTION_NOTICE_MS : NOTICE_MS;
+    if (notice) timer = setTimeout(() => store.set({ notice: null }), shownMs);
   });
-  byId("notice").addEventListener("click", () => store.set({ notice: null }));
+  byId("notice").addEventListener("click", ({ target }) => {
+    const action = store.state.notice?.action;
+    store.set({ notice: null });
+    if (action && target instanceof HTMLButtonElement) attempt(app, action.run);
+  });
   // A finger cannot hover, so a disabled control also gives its reason when it is pressed.
   addEventListener("pointerup", ({ target }) => {
     const reason = target instanceof Element && target.closest(":disabled")?.getAttribute("title");

@@ -111,6 +111,7 @@ export class Viewer {
     await this.inspect(async ({ app, plot }, hash) => {
       const { createApp } = await import(new URL("model/app.js", location.href));
       app.api.token = null;
+      sessionStorage.clear();
       app.signal.clear();
       app.store.set(createApp(app.features).store.state);
       plot.drawNow();
@@ -126,6 +127,7 @@ export class Viewer {
       for (const dialog of document.querySelectorAll("dialog")) dialog.close();
       document.activeElement.blur();
       localStorage.clear();
+      sessionStorage.clear();
     });
     await this.page.setViewportSize(DESKTOP.viewport);
     assert.deepEqual(this.faults.splice(0), []);

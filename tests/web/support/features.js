@@ -2,6 +2,20 @@
 import fs from "node:fs";
 import { createApp } from "../../../web/model/app.js";
 
+/** Gives the page an address, and empty storage. */
+export function fakeStorage() {
+  globalThis.location = new URL("http://receiver.test/");
+  for (const name of ["localStorage", "sessionStorage"]) {
+    const items = new Map();
+    const value = {
+      getItem: (key) => items.get(key) ?? null,
+      setItem: (key, text) => items.set(key, text),
+      removeItem: (key) => items.delete(key),
+    };
+    Object.defineProperty(globalThis, name, { value, configurable: true });
+  }
+}
+
 const folder = new URL("../../../web/features/", import.meta.url);
 export const FEATURE_NAMES = fs.readdirSync(folder);
 

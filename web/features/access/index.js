@@ -1,7 +1,7 @@
-import { sentenceOf } from "../../base/errors.js";
 import { load } from "../../base/storage.js";
-import { byId, setNote, setText } from "../../ui/dom.js";
-import { bindButton, bindForm } from "../../ui/fields.js";
+import { byId, setText } from "../../ui/dom.js";
+import { FieldError } from "../../ui/field_errors.js";
+import { bindButton, bindForm, resetFields } from "../../ui/fields.js";
 import { lock, unlock } from "./token.js";
 
 /** @import { App } from "../../model/app.js" */
@@ -18,12 +18,12 @@ function bindUnlock(app) {
   bindButton(app, "cancel-unlock", () => dialog.close());
   dialog.addEventListener("close", () => {
     token.value = "";
-    setNote("token-error", "");
+    resetFields(dialog);
   });
   bindForm(app, "unlock-dialog", () =>
     unlock(app, token.value).then(
       () => dialog.close(),
-      (error) => setNote("token-error", sentenceOf(error)),
+      (error) => Promise.reject(new FieldError("token", error.message)),
     ),
   );
   app.store.watch(["connection"], ({ connection }) => {

@@ -48,16 +48,3 @@ export function lock(app) {
   app.store.set({ access: null });
   reconnect(app);
 }
-
-/** Changes settings with the token. @param {App} app @param {object} body a merge patch */
-export async function patchConfig(app, body) {
-  try {
-    app.store.set({ config: await app.api.request("PATCH", "config", { body }) });
-  } catch (error) {
-    if (hasStatus(error, 401)) refreshAccess(app);
-    // Strips the key's path: the user knows which control was used.
-    if (error instanceof Error)
-      error.message = error.message.replace(/^receivers\.\S+: (\w+: )?(?=[A-Z\d])/, "");
-    throw error;
-  }
-}

@@ -2,7 +2,7 @@
 import { decimalsFor, formatDuration, formatFixed } from "../../base/format.js";
 import { parseNumber } from "../../base/parse.js";
 import { DEFAULT_LEVELS, areValidLevels } from "../../model/levels.js";
-import { TRACE_NAMES, receiverOf } from "../../model/state.js";
+import { TRACE_NAMES } from "../../model/state.js";
 import { powerUnit } from "../../model/units.js";
 import { showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
@@ -43,8 +43,8 @@ function bindUnit(app) {
   bindSelect(app, "unit", shown, (unit) => {
     store.set({ unit: /** @type {State["unit"]} */ (unit), manualLevels: null });
   });
-  store.watch(["config", "receiverId"], (state) => {
-    const calibrated = typeof receiverOf(state)?.calibration_db === "number";
+  store.watch(["acquisition"], ({ acquisition }) => {
+    const calibrated = typeof acquisition?.calibrationDb === "number";
     Object.assign(byId("unit-dbm"), {
       disabled: !calibrated,
       text: calibrated ? "dBm" : "dBm (needs a calibration)",

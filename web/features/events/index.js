@@ -21,6 +21,7 @@ import { ruleDrag } from "./rules.js";
 export const eventsFeature = {
   link: { showEvents: { name: "events", codec: FLAG, initial: true } },
   perReceiver: () => ({ eventLog: new EventLog(), selectedEvent: null, draft: null }),
+  kept: ["draft"],
 
   start(app) {
     bindEvents(app);

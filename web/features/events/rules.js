@@ -4,7 +4,7 @@ import { levelAt } from "../../base/spectrum.js";
 import { activeReference } from "../../model/reference.js";
 import { visibleRange } from "../../model/state.js";
 import { hzAt } from "../../ui/drags.js";
-import { patchConfig } from "../access/token.js";
+import { patchConfig } from "../access/config.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */

@@ -1,5 +1,4 @@
 // The History panel.
-import { sentenceOf } from "../../base/errors.js";
 import { formatDateTime, formatFixed } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
 import { isArchive, receiverStatusOf } from "../../model/state.js";
@@ -13,7 +12,7 @@ import {
   setStatusNote,
   setText,
 } from "../../ui/dom.js";
-import { bindButton, bindFlag, bindForm } from "../../ui/fields.js";
+import { bindButton, bindFlag, bindForm, readField } from "../../ui/fields.js";
 import { toggleChannel } from "../measure/band_power.js";
 import { hasHistory, saveHistory, saveTrend } from "./loader.js";
 import { recordingStatus, tierRetention } from "./status.js";
@@ -49,14 +48,7 @@ function showTrend(state) {
 /** @param {App} app */
 export function bindHistory(app) {
   const { store } = app;
-  bindForm(app, "jump-form", () => {
-    try {
-      jumpTo(app, byId("jump-time", HTMLInputElement).value);
-      setNote("jump-error", "");
-    } catch (error) {
-      setNote("jump-error", sentenceOf(error));
-    }
-  });
+  bindForm(app, "jump-form", () => readField("jump-time", (text) => jumpTo(app, text)));
   for (const button of all("[data-span]")) {
     button.addEventListener("click", () =>
       attempt(app, () => showSpan(app, Number(button.dataset.span))),

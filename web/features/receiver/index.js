@@ -44,6 +44,7 @@ function typeFrequency({ store }) {
 /** Tuning, the radio's settings, sweeps, bookmarks and the band plan. @type {Feature} */
 export const receiverFeature = {
   perReceiver: () => ({ leftSweep: false }),
+  kept: ["leftSweep"],
 
   start(app) {
     bindReceiverList(app);

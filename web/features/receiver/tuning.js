@@ -10,7 +10,7 @@ import {
 } from "../../model/state.js";
 import { returnToLive } from "../../model/time_navigation.js";
 import { hasStatus } from "../../protocol/api.js";
-import { patchConfig } from "../access/token.js";
+import { patchConfig } from "../access/config.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */

@@ -64,7 +64,7 @@ export class Connection {
 
   #opened() {
     this.#sentView = "";
-    this.#app.signal.startView();
+    this.#app.signal.startStream();
     this.#app.store.set({ connection: { phase: "open", reason: "" } });
     refreshAccess(this.#app);
   }
