@@ -1,19 +1,13 @@
 #include "base/clock.h"
 
-#include <errno.h>
-#include <math.h>
+#include <glib.h>
+#include <time.h>
 
 static double read_clock_s(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-struct timespec clock_to_timespec(double time_s)
-{
-    time_t whole_s = (time_t)time_s;
-    return (struct timespec){whole_s, (long)((time_s - (double)whole_s) * 1e9)};
 }
 
 double clock_monotonic_s(void)
@@ -33,15 +27,5 @@ double clock_cpu_s(void)
 
 void clock_sleep_s(double duration_s)
 {
-    struct timespec left = clock_to_timespec(duration_s);
-    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
-    }
-}
-
-bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, double deadline_s)
-{
-    if (deadline_s == INFINITY)
-        return pthread_cond_wait(cond, mutex) == 0;
-    struct timespec deadline = clock_to_timespec(fmax(deadline_s, 0));
-    return pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
+    g_usleep((gulong)(MAX(duration_s, 0) * G_USEC_PER_SEC));
 }

@@ -39,9 +39,8 @@ static const char *skip_space(const char *at)
     return at + strspn(at, " \t\r\n");
 }
 
-static int compare_keys(gconstpointer a, gconstpointer b, gpointer unused)
+static int compare_keys(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
 {
-    (void)unused;
     return strcmp(a, b);
 }
 
@@ -120,11 +119,6 @@ static bool scan_word(struct scan *scan, struct error *err)
     return fail_at(scan->text, start, fault, err);
 }
 
-static void forget_keys(struct scan *scan, int depth)
-{
-    g_clear_pointer(&scan->keys[depth], g_tree_destroy);
-}
-
 static bool scan_punctuation(struct scan *scan, struct error *err)
 {
     const char *at = scan->at++;
@@ -135,7 +129,8 @@ static bool scan_punctuation(struct scan *scan, struct error *err)
     } else if ((*at == '}' || *at == ']') && scan->depth > 0) {
         if (*scan->last_token == ',')
             return fail_at(scan->text, scan->last_token, "a comma follows the last item", err);
-        forget_keys(scan, scan->depth--);
+        g_clear_pointer(&scan->keys[scan->depth], g_tree_destroy);
+        scan->depth--;
     } else if (*at == '/' || *at == '#') {
         return fail_at(scan->text, at, "JSON has no comments", err);
     } else if ((unsigned char)*at >= 0x80 && !g_unichar_isgraph(g_utf8_get_char(at))) {
@@ -170,7 +165,7 @@ static bool check_tokens(const char *text, struct error *err)
     if (ok && scan.depth > 0)
         ok = fail_at(text, scan.at, "it ends before a closing } or ]", err);
     for (int depth = 0; depth <= MAX_DEPTH; depth++)
-        forget_keys(&scan, depth);
+        g_clear_pointer(&scan.keys[depth], g_tree_destroy);
     return ok;
 }
 

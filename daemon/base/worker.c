@@ -1,5 +1,6 @@
 #include "base/worker.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <math.h>
 #include <sys/resource.h>
@@ -10,6 +11,12 @@
 enum {
     LOW_PRIORITY_NICENESS = 10
 };
+
+static struct timespec to_timespec(double time_s)
+{
+    time_t whole_s = (time_t)time_s;
+    return (struct timespec){whole_s, (long)((time_s - (double)whole_s) * 1e9)};
+}
 
 static void *run_worker(void *data)
 {
@@ -47,7 +54,7 @@ void worker_join(struct worker *worker)
 bool worker_join_within(struct worker *worker, double timeout_s)
 {
     worker_stop(worker);
-    struct timespec deadline = clock_to_timespec(clock_utc_s() + timeout_s);
+    struct timespec deadline = to_timespec(clock_utc_s() + timeout_s);
     bool has_ended = !worker->is_joinable || !pthread_timedjoin_np(worker->thread, NULL, &deadline);
     if (!has_ended)
         pthread_detach(worker->thread);
@@ -83,10 +90,12 @@ double worker_stuck_s(const struct worker *worker)
 
 static bool wait_until(struct worker *worker, double deadline_s, bool ends_on_wake)
 {
+    struct timespec deadline = to_timespec(CLAMP(deadline_s, 0, G_MAXINT32));
     worker->busy_since_s = 0;
     pthread_mutex_lock(&worker->mutex);
     while (!worker->is_stopping && !(ends_on_wake && worker->is_woken) &&
-           clock_wait_until(&worker->changed, &worker->mutex, deadline_s)) {
+           pthread_cond_clockwait(&worker->changed, &worker->mutex, CLOCK_MONOTONIC, &deadline) !=
+               ETIMEDOUT) {
     }
     if (ends_on_wake)
         worker->is_woken = false;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "features/measure/spectrum_query.h"
+#include "features/measure/measure.h"
 #include "features/stream/view.h"
 #include "fuzz.h"
 

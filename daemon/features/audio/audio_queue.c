@@ -15,7 +15,7 @@ struct audio_queue {
     struct error why; /* written before is_finished */
 
     /* The worker's own. */
-    struct ogg_opus *opus;
+    OggOpusEnc *opus;
     uint32_t sequence;
 
     pthread_mutex_t mutex;
@@ -29,7 +29,7 @@ void audio_block_free(void *block)
     g_free(block);
 }
 
-struct audio_queue *audio_queue_create(const struct tuning *tuning, struct ogg_opus *opus)
+struct audio_queue *audio_queue_create(const struct tuning *tuning, OggOpusEnc *opus)
 {
     struct audio_queue *queue = g_atomic_rc_box_new0(struct audio_queue);
     queue->blocks = queue_create(
@@ -48,7 +48,7 @@ static void clear(void *data)
 {
     struct audio_queue *queue = data;
     queue_destroy(queue->blocks);
-    ogg_opus_destroy(queue->opus);
+    g_clear_pointer(&queue->opus, ope_encoder_destroy);
 }
 
 void audio_queue_unref(void *queue)

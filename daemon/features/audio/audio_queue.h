@@ -17,7 +17,7 @@ void audio_block_free(void *block);
 struct audio_queue;
 
 /* Takes the encoder, which is NULL for plain samples. The caller owns one reference. */
-struct audio_queue *audio_queue_create(const struct tuning *tuning, struct ogg_opus *opus);
+struct audio_queue *audio_queue_create(const struct tuning *tuning, OggOpusEnc *opus);
 struct audio_queue *audio_queue_ref(struct audio_queue *queue);
 void audio_queue_unref(void *queue);
 

@@ -1,6 +1,5 @@
 /* GET receivers/ID/audio. */
 #include "features/audio/listener_list.h"
-#include "features/audio/routes.h"
 #include "features/audio/wav.h"
 #include "http/streamed_reply.h"
 
@@ -49,19 +48,14 @@ static void end(struct listener *listener, const struct error *why G_GNUC_UNUSED
 
 static const struct audio_transport transport = {.deliver = deliver, .end = end};
 
-static GBytes *make_head(struct ogg_opus *opus)
-{
-    struct wav_head head = wav_head_for(WAV_ENDLESS);
-    return opus ? ogg_opus_head(opus) : g_bytes_new(&head, sizeof head);
-}
-
 static bool play(const struct request_context *ctx, const struct tuning *tuning, enum format format,
                  struct error *err)
 {
-    struct ogg_opus *opus = NULL;
+    OggOpusEnc *opus = NULL;
     if (format == FORMAT_OPUS && !(opus = ogg_opus_create(tuning, err)))
         return false;
-    g_autoptr(GBytes) head = make_head(opus);
+    struct wav_head wav = wav_head_for(WAV_ENDLESS);
+    g_autoptr(GBytes) head = opus ? ogg_opus_head(opus) : g_bytes_new(&wav, sizeof wav);
     struct player *player = g_new(struct player, 1);
     *player = (struct player){{.transport = &transport, .tuning = *tuning}, ctx->request};
     listener_join(&player->listener, ctx);
@@ -81,7 +75,7 @@ bool route_audio(const struct request_context *ctx, struct error *err)
     const struct iq_tuning *band = &dispatcher_params(ctx->dispatcher)->tuning;
     struct tuning tuning;
     int format = FORMAT_WAV;
-    if (!admission_check(ctx, &tuning, format_names, &format, err))
+    if (!listener_check(ctx, &tuning, format_names, &format, err))
         return false;
     if (!tuning_check_band(&tuning, band->frequency_hz, band->sample_rate_hz, err))
         return error_set(err, err->code, "frequency_hz: %s", err->text);

@@ -5,7 +5,6 @@
 
 #include "app/json_socket.h"
 #include "features/audio/listener_list.h"
-#include "features/audio/routes.h"
 
 enum {
     BLOCK_VERSION = 1,
@@ -118,7 +117,7 @@ static const struct audio_transport transport = {deliver, end, refresh};
 static void *admit(const struct request_context *ctx, struct error *err)
 {
     struct tuning tuning;
-    if (!admission_check(ctx, &tuning, NULL, NULL, err))
+    if (!listener_check(ctx, &tuning, NULL, NULL, err))
         return NULL;
     struct client *client = g_new(struct client, 1);
     *client = (struct client){.listener = {.transport = &transport, .tuning = tuning},

@@ -2,6 +2,8 @@
  * loop's thread makes all the calls, and only audio_worker_destroy blocks. */
 #pragma once
 
+#include <uv.h>
+
 #include "dsp/opencl_context.h"
 #include "features/audio/audio_queue.h"
 #include "receiver/ring_reader.h"
@@ -9,10 +11,8 @@
 struct audio_worker_config {
     const struct opencl_context *opencl;
     struct ring *ring;
-    bool is_paced; /* by a clock, so that time without samples is filled with silence */
-    /* Called on the worker's thread when a queue has something new. */
-    void (*wake)(void *context);
-    void *context;
+    bool is_paced;      /* by a clock, so that time without samples is filled with silence */
+    uv_async_t *wakeup; /* sent when a queue has something new */
 };
 
 struct audio_worker_status {
@@ -25,7 +25,7 @@ struct audio_worker;
 
 /* Borrows what the config points at. The caller owns the result. */
 struct audio_worker *audio_worker_create(const struct audio_worker_config *config);
-/* No `wake` comes after this. */
+/* No wake-up comes after this. */
 void audio_worker_stop(struct audio_worker *worker);
 /* After audio_worker_stop. Waits for the thread, which may be building kernels. */
 void audio_worker_destroy(struct audio_worker *worker);

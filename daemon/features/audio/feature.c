@@ -1,30 +1,34 @@
 /* Audio: demodulates a channel for each listener. */
 #include "app/feature.h"
 #include "features/audio/listener_list.h"
-#include "features/audio/routes.h"
 
 extern const struct embedded_file audio_files[];
 extern const struct command demod_command;
-extern const struct feature audio_feature;
 
-static bool open_admission(void *state, struct app *app,
-                           struct dispatcher *dispatcher G_GNUC_UNUSED,
-                           struct error *err G_GNUC_UNUSED)
+/* clang-format off */
+static const struct setting rows[] = {
+    {DAEMON_SETTING(audio_settings, max_listeners), SETTING_COUNT, "200", .max = 10000,
+     .help = "Audio streams open at once"},
+    {DAEMON_SETTING(audio_settings, max_listeners_per_address), SETTING_COUNT, "4",
+     .min = 1, .max = 10000,
+     .help = "Audio streams from one address; direct loopback is exempt"},
+    {0},
+};
+/* clang-format on */
+
+const struct setting_group audio_setting_group = {"Audio", rows, sizeof(struct audio_settings)};
+
+static bool open_limiter(void *state, struct app *app G_GNUC_UNUSED,
+                         struct dispatcher *dispatcher G_GNUC_UNUSED,
+                         struct error *err G_GNUC_UNUSED)
 {
-    *(struct admission *)state = (struct admission){app, limiter_create()};
+    *(struct limiter **)state = limiter_create();
     return true;
 }
 
-static void destroy_admission(void *state)
+static void destroy_limiter(void *state)
 {
-    limiter_destroy(((struct admission *)state)->listeners);
-}
-
-static bool open_list(void *state, struct app *app, struct dispatcher *dispatcher,
-                      struct error *err G_GNUC_UNUSED)
-{
-    listener_list_init(state, feature_state(app, &audio_feature, NULL), dispatcher);
-    return true;
+    limiter_destroy(*(struct limiter **)state);
 }
 
 static struct audio_worker_status status_of(const struct listener_list *list)
@@ -77,10 +81,10 @@ const struct feature audio_feature = {
     .routes = routes,
     .openapi = audio_files,
     .command = &demod_command,
-    .max_connections = admission_max_listeners,
-    .daemon = {sizeof(struct admission), .open = open_admission, .destroy = destroy_admission},
-    .receiver = {sizeof(struct listener_list), .open = open_list, .close = listener_list_close,
-                 .destroy = listener_list_destroy, .on_change = listener_list_on_change,
-                 .describe = describe, .metrics = metrics, .add_metrics = add_metrics,
-                 .stuck_s = stuck_s, .dismiss = listener_list_dismiss},
+    .max_connections = listeners_max,
+    .daemon = {sizeof(struct limiter *), .open = open_limiter, .destroy = destroy_limiter},
+    .receiver = {sizeof(struct listener_list), .open = listener_list_open,
+                 .close = listener_list_close, .destroy = listener_list_destroy,
+                 .on_change = listener_list_on_change, .describe = describe, .metrics = metrics,
+                 .add_metrics = add_metrics, .stuck_s = stuck_s, .dismiss = listener_list_dismiss},
 };

@@ -1,5 +1,95 @@
 #include "features/audio/listener_list.h"
 
+#include "app/feature.h"
+#include "dsp/channelizer.h"
+#include "http/query.h"
+
+extern const struct feature audio_feature;
+
+enum {
+    /* Broadcast FM costs several times what the other modes do. */
+    LISTENERS_PER_WFM = 8,
+    MIN_WFM_LISTENERS = 8,
+};
+
+static struct limits limits_of(const struct settings *settings)
+{
+    const struct audio_settings *values = settings_of(settings, &audio_setting_group);
+    return (struct limits){values->max_listeners, values->max_listeners_per_address,
+                           .amount =
+                               MAX(values->max_listeners / LISTENERS_PER_WFM, MIN_WFM_LISTENERS)};
+}
+
+unsigned listeners_max(const struct settings *settings)
+{
+    return limits_of(settings).count;
+}
+
+static bool check_receiver(const struct dispatcher *dispatcher, struct error *err)
+{
+    if (!receiver_has_source(dispatcher_receiver(dispatcher)))
+        return error_set(err, ERROR_CONFLICT, "this receiver has only history, and no sound");
+    if (dispatcher_params(dispatcher)->is_sweeping)
+        return error_set(err, ERROR_CONFLICT, "there is no sound while the receiver sweeps");
+    if (dispatcher_status(dispatcher)->source.state == SOURCE_ENDED)
+        return error_set(err, ERROR_CONFLICT, "the receiver's input has ended");
+    return channelizer_check_rate(dispatcher_params(dispatcher)->tuning.sample_rate_hz, err);
+}
+
+static bool check_room(const struct request_context *ctx, struct error *err)
+{
+    const struct listener_list *list = ctx->receiver_state;
+    struct limits limits = limits_of(app_settings(ctx->app));
+    unsigned exceeded = limiter_check(list->limiter, &limits, &ctx->client, false, 0);
+    if (exceeded & LIMIT_COUNT)
+        return error_set(err, ERROR_LIMIT,
+                         "this server has no room for more listeners: max_listeners is %u",
+                         limits.count);
+    return !(exceeded & LIMIT_ADDRESS_COUNT) ||
+           error_set(err, ERROR_LIMIT,
+                     "too many listeners from your address: max_listeners_per_address is %u",
+                     limits.count_per_address);
+}
+
+static bool check_mode(const struct listener_list *list, const struct auth_client *client,
+                       enum mode mode, struct error *err)
+{
+    struct limits limits = limits_of(app_settings(list->app));
+    return mode != MODE_WFM ||
+           !(limiter_check(list->limiter, &limits, client, false, 1) & LIMIT_AMOUNT) ||
+           error_set(err, ERROR_LIMIT, "max_listeners leaves room for only %u listeners in wfm",
+                     (unsigned)limits.amount);
+}
+
+static bool read_query(const struct http_request *request, struct tuning *tuning,
+                       const char *const *formats, int *format, struct error *err)
+{
+    double frequency_hz = 0;
+    struct query_parameter parameters[TUNING_FIELDS + 3] = {
+        [TUNING_FREQUENCY] = {.type = QUERY_HZ, .value = &frequency_hz},
+        [TUNING_FIELDS] = {.name = "ticket"},
+        {formats ? "format" : NULL, QUERY_CHOICE, format, .choices = formats},
+    };
+    for (size_t i = 0; i < TUNING_FIELDS; i++)
+        parameters[i].name = tuning_keys[i];
+    if (!query_read(request, parameters, err))
+        return false;
+    /* The query's own reader also knows an exponent whose plus has become a space. */
+    g_autoptr(cJSON) query = cJSON_Duplicate(request->query, true);
+    const char *key = tuning_keys[TUNING_FREQUENCY];
+    if (cJSON_GetObjectItemCaseSensitive(query, key))
+        cJSON_ReplaceItemInObjectCaseSensitive(query, key, cJSON_CreateNumber(frequency_hz));
+    return tuning_read(tuning, query, tuning_keys, err);
+}
+
+bool listener_check(const struct request_context *ctx, struct tuning *tuning,
+                    const char *const *formats, int *format, struct error *err)
+{
+    return check_receiver(ctx->dispatcher, err) && check_room(ctx, err) &&
+           read_query(ctx->request, tuning, formats, format, err) &&
+           check_mode(ctx->receiver_state, &ctx->client, tuning->mode, err);
+}
+
 static void stop(struct listener *listener)
 {
     struct listener_list *list = listener->list;
@@ -18,43 +108,35 @@ static void end(struct listener *listener, const struct error *why)
     listener->transport->end(listener, why);
 }
 
-static void serve(struct listener *listener)
-{
-    for (struct audio_block *block; (block = audio_queue_take(listener->queue));
-         audio_block_free(block))
-        listener->list->blocks_dropped += !listener->transport->deliver(listener, block);
-    struct error why;
-    if (audio_queue_has_ended(listener->queue, &why))
-        end(listener, &why);
-}
-
 static void on_wakeup(uv_async_t *wakeup)
 {
     struct listener_list *list = wakeup->data;
     for (GList *link = list->listeners.head, *next = NULL; link; link = next) {
         next = link->next;
-        serve(link->data);
+        struct listener *listener = link->data;
+        for (struct audio_block *block; (block = audio_queue_take(listener->queue));
+             audio_block_free(block))
+            list->blocks_dropped += !listener->transport->deliver(listener, block);
+        struct error why;
+        if (audio_queue_has_ended(listener->queue, &why))
+            end(listener, &why);
     }
 }
 
-static void wake(void *context)
+bool listener_list_open(void *state, struct app *app, struct dispatcher *dispatcher,
+                        struct error *err G_GNUC_UNUSED)
 {
-    uv_async_send(context);
-}
-
-void listener_list_init(struct listener_list *list, struct admission *admission,
-                        struct dispatcher *dispatcher)
-{
+    struct listener_list *list = state;
     struct receiver_status status;
     receiver_get_status(dispatcher_receiver(dispatcher), &status);
-    struct audio_worker_config config = {.opencl = app_opencl(admission->app),
-                                         .ring = receiver_ring(dispatcher_receiver(dispatcher)),
-                                         .is_paced = !g_str_equal(status.source.kind, "stdin"),
-                                         .wake = wake,
-                                         .context = &list->wakeup};
-    *list = (struct listener_list){admission, dispatcher, audio_worker_create(&config),
+    struct audio_worker_config config = {
+        app_opencl(app), receiver_ring(dispatcher_receiver(dispatcher)),
+        .is_paced = !g_str_equal(status.source.kind, "stdin"), .wakeup = &list->wakeup};
+    struct limiter **limiter = feature_state(app, &audio_feature, NULL);
+    *list = (struct listener_list){app, *limiter, dispatcher, audio_worker_create(&config),
                                    .wakeup.data = list};
-    uv_async_init(admission->app->loop, &list->wakeup, on_wakeup);
+    uv_async_init(app->loop, &list->wakeup, on_wakeup);
+    return true;
 }
 
 void listener_list_close(void *state)
@@ -92,11 +174,11 @@ void listener_join(struct listener *listener, const struct request_context *ctx)
     listener->list = ctx->receiver_state;
     listener->client = ctx->client;
     listener->link.data = listener;
-    listener->claim = limiter_claim(listener->list->admission->listeners, &ctx->client, false,
+    listener->claim = limiter_claim(listener->list->limiter, &ctx->client, false,
                                     listener->tuning.mode == MODE_WFM);
 }
 
-bool listener_start(struct listener *listener, struct ogg_opus *opus, struct error *err)
+bool listener_start(struct listener *listener, OggOpusEnc *opus, struct error *err)
 {
     listener->queue = audio_queue_create(&listener->tuning, opus);
     g_queue_push_tail_link(&listener->list->listeners, &listener->link);
@@ -109,7 +191,7 @@ bool listener_start(struct listener *listener, struct ogg_opus *opus, struct err
 bool listener_retune(struct listener *listener, const struct tuning *tuning, struct error *err)
 {
     if (tuning->mode != listener->tuning.mode &&
-        !admission_check_mode(listener->list->admission, &listener->client, tuning->mode, err))
+        !check_mode(listener->list, &listener->client, tuning->mode, err))
         return false;
     listener->tuning = *tuning;
     claim_set_amount(listener->claim, tuning->mode == MODE_WFM);

@@ -2,11 +2,19 @@
  * Loop thread. */
 #pragma once
 
-#include "features/audio/admission.h"
+#include "app/route.h"
 #include "features/audio/audio_worker.h"
+#include "http/limiter.h"
+
+struct audio_settings {
+    uint32_t max_listeners, max_listeners_per_address;
+};
+
+extern const struct setting_group audio_setting_group;
 
 struct listener_list {
-    struct admission *admission;
+    struct app *app;
+    struct limiter *limiter; /* the daemon's; a claim's amount is 1 in broadcast FM, and else 0 */
     struct dispatcher *dispatcher;
     struct audio_worker *worker;
     uv_async_t wakeup;
@@ -37,19 +45,28 @@ struct listener {
     GList link;
 };
 
-/* Fills a zeroed list. */
-void listener_list_init(struct listener_list *list, struct admission *admission,
-                        struct dispatcher *dispatcher);
-/* These four are as in struct feature_part. */
+/* An endless WAV or Opus reply, for players; and plain samples with live retuning, for the page. */
+route_handler route_audio;
+extern const struct socket_route audio_socket;
+
+unsigned listeners_max(const struct settings *settings);
+
+/* These five are as in struct feature_part. */
+bool listener_list_open(void *state, struct app *app, struct dispatcher *dispatcher,
+                        struct error *err);
 void listener_list_close(void *state);
 void listener_list_destroy(void *state);
 void listener_list_on_change(void *state, unsigned changes);
 void listener_list_dismiss(void *state, const char *reason);
 
-/* After admission_check: holds a place until listener_leave. */
+/* Reads the request's tuning, and checks that the receiver has sound and the limits leave room.
+ * `format` becomes an index into `formats`, and may be NULL with them. */
+bool listener_check(const struct request_context *ctx, struct tuning *tuning,
+                    const char *const *formats, int *format, struct error *err);
+/* After listener_check: holds a place until listener_leave. */
 void listener_join(struct listener *listener, const struct request_context *ctx);
 /* Takes the encoder, which may be NULL. */
-bool listener_start(struct listener *listener, struct ogg_opus *opus, struct error *err);
+bool listener_start(struct listener *listener, OggOpusEnc *opus, struct error *err);
 /* Fails if there is no room for the new mode. */
 bool listener_retune(struct listener *listener, const struct tuning *tuning, struct error *err);
 void listener_leave(struct listener *listener);

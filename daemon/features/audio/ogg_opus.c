@@ -1,7 +1,5 @@
 #include "features/audio/ogg_opus.h"
 
-#include <opusenc.h>
-
 #include "base/quantity.h"
 
 enum {
@@ -11,11 +9,7 @@ enum {
     WIDEBAND_HZ = 7000, /* what Opus calls so reaches 8 kHz; this leaves room for the pitch of CW */
 };
 
-struct ogg_opus {
-    OggOpusEnc *encoder;
-};
-
-struct ogg_opus *ogg_opus_create(const struct tuning *tuning, struct error *err)
+OggOpusEnc *ogg_opus_create(const struct tuning *tuning, struct error *err)
 {
     OggOpusComments *comments = ope_comments_create();
     int status = OPE_ALLOC_FAIL;
@@ -38,40 +32,33 @@ struct ogg_opus *ogg_opus_create(const struct tuning *tuning, struct error *err)
     ope_encoder_ctl(encoder, OPUS_SET_SIGNAL(OPUS_SIGNAL_MUSIC));
     /* By default it looks two seconds ahead. */
     ope_encoder_ctl(encoder, OPE_SET_DECISION_DELAY(0));
-    return g_memdup2(&(struct ogg_opus){encoder}, sizeof(struct ogg_opus));
+    return encoder;
 }
 
-void ogg_opus_destroy(struct ogg_opus *opus)
-{
-    if (opus)
-        ope_encoder_destroy(opus->encoder);
-    g_free(opus);
-}
-
-static GBytes *take_pages(struct ogg_opus *opus)
+static GBytes *take_pages(OggOpusEnc *opus)
 {
     GByteArray *pages = g_byte_array_new();
     unsigned char *page = NULL;
     opus_int32 size = 0;
-    while (ope_encoder_get_page(opus->encoder, &page, &size, true) == 1)
+    while (ope_encoder_get_page(opus, &page, &size, true) == 1)
         g_byte_array_append(pages, page, (guint)size);
     return g_byte_array_free_to_bytes(pages);
 }
 
-GBytes *ogg_opus_head(struct ogg_opus *opus)
+GBytes *ogg_opus_head(OggOpusEnc *opus)
 {
-    ope_encoder_flush_header(opus->encoder);
+    ope_encoder_flush_header(opus);
     return take_pages(opus);
 }
 
-GBytes *ogg_opus_encode(struct ogg_opus *opus, const struct sound *sound)
+GBytes *ogg_opus_encode(OggOpusEnc *opus, const struct sound *sound)
 {
-    ope_encoder_write(opus->encoder, sound->samples, (int)sound->count);
+    ope_encoder_write(opus, sound->samples, (int)sound->count);
     return take_pages(opus);
 }
 
-GBytes *ogg_opus_finish(struct ogg_opus *opus)
+GBytes *ogg_opus_finish(OggOpusEnc *opus)
 {
-    ope_encoder_drain(opus->encoder);
+    ope_encoder_drain(opus);
     return take_pages(opus);
 }

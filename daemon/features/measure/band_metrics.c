@@ -11,8 +11,8 @@ enum {
 };
 
 struct named_meter {
-    char *name;
     struct band_meter meter;
+    char name[];
 };
 
 const struct metric band_metric_rows[] = {
@@ -35,13 +35,6 @@ cJSON *band_metrics_read(const cJSON *given, const char *name, struct error *err
     return list_read_unique(given, read_band, MAX_BANDS, name, err);
 }
 
-static void meter_free(void *data)
-{
-    struct named_meter *named = data;
-    g_free(named->name);
-    g_free(named);
-}
-
 static const cJSON *field(const cJSON *band, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(band, key);
@@ -50,8 +43,9 @@ static const cJSON *field(const cJSON *band, const char *key)
 /* A band that has not changed keeps its readings. `old` may be NULL. */
 static struct named_meter *meter_for(const cJSON *band, const GPtrArray *old)
 {
-    struct named_meter *named = g_new0(struct named_meter, 1);
-    named->name = g_strdup(field(band, "name")->valuestring);
+    const char *name = field(band, "name")->valuestring;
+    struct named_meter *named = g_malloc0(sizeof *named + strlen(name) + 1);
+    g_stpcpy(named->name, name);
     struct frequency_range range = {field(band, "start_hz")->valuedouble,
                                     field(band, "stop_hz")->valuedouble};
     named->meter.range = range;
@@ -71,7 +65,7 @@ void band_metrics_on_change(void *state, unsigned changes)
     const struct measure_settings *settings =
         receiver_settings_of(dispatcher_settings(bands->dispatcher), &measure_setting_group);
     g_autoptr(GPtrArray) old = bands->meters;
-    bands->meters = g_ptr_array_new_with_free_func(meter_free);
+    bands->meters = g_ptr_array_new_with_free_func(g_free);
     for (const cJSON *band = settings->bands->child; band; band = band->next) {
         const char *only = cJSON_GetStringValue(field(band, "receiver"));
         if (!only || g_str_equal(only, dispatcher_id(bands->dispatcher)))

@@ -1,8 +1,7 @@
 /* Measurements: spectra, channel power and peaks on request, integrations, and metered bands. */
 #include "app/feature.h"
 #include "features/measure/band_metrics.h"
-#include "features/measure/integration_list.h"
-#include "features/measure/spectrum_routes.h"
+#include "features/measure/measure.h"
 
 extern const struct embedded_file measure_files[];
 

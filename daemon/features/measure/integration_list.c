@@ -1,11 +1,9 @@
-#include "features/measure/integration_list.h"
-
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/random_key.h"
 #include "features/measure/integration.h"
-#include "features/measure/spectrum_reply.h"
+#include "features/measure/measure.h"
 #include "http/reply.h"
 
 static const double guest_grace_s = 60;

@@ -1,9 +1,8 @@
-#include "features/measure/spectrum_reply.h"
-
 #include <string.h>
 
 #include "base/level.h"
 #include "features/measure/channel_power.h"
+#include "features/measure/measure.h"
 #include "features/measure/peaks.h"
 
 struct job {

@@ -1,8 +1,5 @@
-#include "features/measure/spectrum_routes.h"
-
 #include "features/measure/integration.h"
-#include "features/measure/integration_list.h"
-#include "features/measure/spectrum_reply.h"
+#include "features/measure/measure.h"
 #include "http/reply.h"
 
 static const double grace_s = 60;

@@ -125,11 +125,9 @@ void outgoing_queue_requeue(struct outgoing_queue *queue)
 bool outgoing_queue_is_empty(struct outgoing_queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);
-    bool is_empty = queue_get_counts(queue->waiting).items + queue->in_flight.length +
-                        g_hash_table_size(queue->unsent) ==
-                    0;
+    size_t unacknowledged = queue->in_flight.length + g_hash_table_size(queue->unsent);
     pthread_mutex_unlock(&queue->mutex);
-    return is_empty;
+    return unacknowledged + queue_get_counts(queue->waiting).items == 0;
 }
 
 struct outgoing_queue_counts outgoing_queue_get_counts(struct outgoing_queue *queue)

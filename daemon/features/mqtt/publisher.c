@@ -1,8 +1,9 @@
-#include "features/mqtt/publisher.h"
+#include "features/mqtt/mqtt.h"
 
 #include <errno.h>
 #include <math.h>
 #include <mosquitto.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -11,7 +12,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/worker.h"
-#include "features/mqtt/session.h"
+
+enum {
+    KEEPALIVE_S = 30,
+    GREETING_S = 10,
+    AT_LEAST_ONCE = 1,
+};
 
 const char *const publisher_state_names[] = {"connecting", "connected", "waiting"};
 
@@ -39,11 +45,6 @@ static void destroy(struct publisher *publisher)
     g_free(publisher);
 }
 
-static bool is_closing(const struct publisher *publisher)
-{
-    return worker_is_stopping(&publisher->worker);
-}
-
 /* Logs each change once. */
 static void set_state(struct publisher *publisher, enum publisher_state state,
                       const struct error *err)
@@ -61,39 +62,137 @@ static void set_state(struct publisher *publisher, enum publisher_state state,
         log_warning("MQTT broker %s, port %d: %s", broker->host, broker->port, err->text);
 }
 
-static void on_ack(void *queue, int message_id)
+/* One connection, from its first packet to its loss. */
+struct session {
+    struct publisher *publisher;
+    struct mosquitto *client;
+    double greeting_deadline_s;
+    bool is_accepted;
+    struct error failure; /* the first, which is the cause */
+};
+
+static bool fail(struct session *session, const char *reason)
 {
-    outgoing_queue_on_ack(queue, message_id);
+    if (!session->failure.code)
+        error_set(&session->failure, ERROR_DEVICE, "%s", reason);
+    return false;
 }
 
-static void send_waiting(struct publisher *publisher, struct mqtt_session *session)
+static bool check(struct session *session, int result)
 {
-    for (struct mqtt_message *message; (message = outgoing_queue_take(publisher->queue));)
-        message->id =
-            mqtt_session_publish(session, message->topic, message->payload, message->is_retained);
+    if (result == MOSQ_ERR_SUCCESS)
+        return true;
+    return fail(session, result == MOSQ_ERR_ERRNO ? g_strerror(errno)
+                         : result == MOSQ_ERR_EAI ? "its name cannot be resolved"
+                                                  : mosquitto_strerror(result));
 }
 
-/* Returns true if it has published "offline". Otherwise the broker sends the will. */
-static bool run_session(struct publisher *publisher, struct mqtt_session *session,
-                        struct error *err)
+static void on_log(struct mosquitto *client G_GNUC_UNUSED, void *session, int level,
+                   const char *text)
 {
+    if (level == MOSQ_LOG_ERR)
+        fail(session, text);
+}
+
+static void on_connect(struct mosquitto *client G_GNUC_UNUSED, void *context, int refusal)
+{
+    struct session *session = context;
+    session->is_accepted = !refusal || fail(session, mosquitto_connack_string(refusal));
+}
+
+static void on_publish(struct mosquitto *client G_GNUC_UNUSED, void *context, int message_id)
+{
+    struct session *session = context;
+    outgoing_queue_on_ack(session->publisher->queue, message_id);
+}
+
+/* OpenSSL would otherwise ask for an encrypted key's pass phrase on the terminal. */
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static int give_no_pass_phrase(char *buffer G_GNUC_UNUSED, int size G_GNUC_UNUSED,
+                               int is_writing G_GNUC_UNUSED, void *client G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static bool set_up_tls(struct session *session)
+{
+    const struct mqtt_broker *broker = session->publisher->broker;
+    /* The library takes a client's certificate only along with a file or folder of authorities. */
+    const char *folder = broker->ca_file ? NULL : "/etc/ssl/certs";
+    return check(session, mosquitto_int_option(session->client, MOSQ_OPT_TLS_USE_OS_CERTS,
+                                               !broker->ca_file)) &&
+           check(session, mosquitto_tls_set(session->client, broker->ca_file, folder,
+                                            broker->certificate, broker->key, give_no_pass_phrase));
+}
+
+static bool connect_client(struct session *session)
+{
+    static const char will[] = "offline";
+    const struct mqtt_broker *broker = session->publisher->broker;
+    struct mosquitto *client = session->client;
+    mosquitto_log_callback_set(client, on_log);
+    mosquitto_connect_callback_set(client, on_connect);
+    mosquitto_publish_callback_set(client, on_publish);
+    mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, true);
+    g_autofree char *password = NULL;
+    return mqtt_broker_password(broker, &password, &session->failure) &&
+           check(session, mosquitto_username_pw_set(client, broker->username, password)) &&
+           check(session, mosquitto_will_set(client, broker->status_topic, sizeof will - 1, will,
+                                             AT_LEAST_ONCE, true)) &&
+           (!broker->has_tls || set_up_tls(session)) &&
+           check(session, mosquitto_connect(client, broker->host, broker->port, KEEPALIVE_S));
+}
+
+/* Waits up to `timeout_s` for the broker or a wake-up, and does what is due. The library's own loop
+ * is not used: it selects, which fails with a thousand viewers' sockets open, and it queues without
+ * a bound. */
+static bool exchange(struct session *session, double timeout_s)
+{
+    struct mosquitto *client = session->client;
+    struct pollfd watched[] = {
+        {.fd = mosquitto_socket(client),
+         .events = mosquitto_want_write(client) ? POLLIN | POLLOUT : POLLIN},
+        {.fd = session->publisher->wake_fd, .events = POLLIN},
+    };
+    poll(watched, G_N_ELEMENTS(watched), (int)(timeout_s * 1000));
+    int ready = watched[0].revents;
+    if (((ready & ~POLLOUT) && !check(session, mosquitto_loop_read(client, 1))) ||
+        ((ready & POLLOUT) && !check(session, mosquitto_loop_write(client, 1))) ||
+        !check(session, mosquitto_loop_misc(client)))
+        return false;
+    /* During a TLS handshake the library takes a reset for a reason to try again. */
+    if (mosquitto_socket(client) < 0 || (ready & (POLLHUP | POLLERR)))
+        return check(session, MOSQ_ERR_CONN_LOST);
+    return session->is_accepted || clock_monotonic_s() < session->greeting_deadline_s ||
+           fail(session, "it does not answer");
+}
+
+static void run_session(struct session *session)
+{
+    struct publisher *publisher = session->publisher;
+    session->greeting_deadline_s = clock_monotonic_s() + GREETING_S;
     bool has_sent_offline = false;
-    while (mqtt_session_step(session, publisher->wake_fd, is_closing(publisher) ? 0.05 : 1, err) &&
+    while (!session->failure.code &&
+           exchange(session, worker_is_stopping(&publisher->worker) ? 0.05 : 1) &&
            clock_monotonic_s() < publisher->close_by_s) {
         eventfd_t ignored;
         eventfd_read(publisher->wake_fd, &ignored);
-        if (!mqtt_session_is_accepted(session))
+        if (!session->is_accepted)
             continue;
         set_state(publisher, PUBLISHER_CONNECTED, &(struct error){0});
-        if (is_closing(publisher) && outgoing_queue_is_empty(publisher->queue)) {
-            if (has_sent_offline)
-                return true;
+        if (worker_is_stopping(&publisher->worker) && outgoing_queue_is_empty(publisher->queue)) {
+            if (has_sent_offline) {
+                mosquitto_disconnect(session->client); /* or the broker would send the will */
+                return;
+            }
             has_sent_offline = outgoing_queue_put(publisher->queue, publisher->broker->status_topic,
                                                   "offline", true);
         }
-        send_waiting(publisher, session);
+        for (struct mqtt_message *next; (next = outgoing_queue_take(publisher->queue));)
+            check(session, mosquitto_publish(session->client, &next->id, next->topic,
+                                             (int)strlen(next->payload), next->payload,
+                                             AT_LEAST_ONCE, next->is_retained));
     }
-    return false;
 }
 
 static void run(void *context)
@@ -101,16 +200,17 @@ static void run(void *context)
     struct publisher *publisher = context;
     struct backoff backoff = {.first_s = first_pause_s, .max_s = max_pause_s};
     do {
-        struct error err;
-        struct mqtt_session *session =
-            mqtt_session_open(publisher->broker, on_ack, publisher->queue, &err);
+        struct session session = {.publisher = publisher};
+        session.client = mosquitto_new(publisher->broker->client_id, true, &session);
+        bool is_open = session.client ? connect_client(&session) : check(&session, MOSQ_ERR_ERRNO);
         double opened_s = clock_monotonic_s();
-        if (session)
-            mqtt_session_close(session, run_session(publisher, session, &err));
-        if (is_closing(publisher))
+        if (is_open)
+            run_session(&session);
+        mosquitto_destroy(session.client);
+        if (worker_is_stopping(&publisher->worker))
             return;
         outgoing_queue_requeue(publisher->queue);
-        set_state(publisher, PUBLISHER_WAITING, &err);
+        set_state(publisher, PUBLISHER_WAITING, &session.failure);
         /* A broker that accepts and then hangs up is not tried again any sooner. */
         if (clock_monotonic_s() - opened_s > max_pause_s)
             backoff_reset(&backoff);
@@ -137,8 +237,6 @@ struct publisher *publisher_start(const struct mqtt_options *options, struct err
 
 void publisher_finish(struct publisher *publisher)
 {
-    if (!publisher)
-        return;
     publisher->close_by_s = clock_monotonic_s() + max_closing_s;
     worker_stop(&publisher->worker);
     eventfd_write(publisher->wake_fd, 1);

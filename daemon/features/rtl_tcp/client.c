@@ -1,5 +1,3 @@
-#include "features/rtl_tcp/client.h"
-
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -7,7 +5,8 @@
 
 #include "base/clock.h"
 #include "base/iq_convert.h"
-#include "http/rate_limit.h"
+#include "base/log.h"
+#include "features/rtl_tcp/server.h"
 
 enum {
     CHUNK_SAMPLES = 32768,
@@ -15,10 +14,13 @@ enum {
     /* The kernel would otherwise hide many seconds of a slow client's backlog. */
     MAX_UNSENT_BYTES = 256 << 10,
     READ_BYTES = 4096,
+    MAX_BEHIND_S = 5,
+    MAX_COMMANDS_PER_S = 2000,
 };
 
 struct client {
-    const struct client_host *host;
+    struct share_server *server;
+    struct ring *ring;
     int fd;
     uv_poll_t poll;
     uv_async_t wakeup; /* from the ring */
@@ -34,27 +36,33 @@ struct client {
     float samples[2 * CHUNK_SAMPLES]; /* room for the widest format */
 };
 
-static bool end(struct client *client, enum client_end why)
+static const char too_slow[] = "it, or the network, does not keep up with the samples";
+
+/* `fault` is NULL if the client has left, or has had all of the input. */
+static bool end(struct client *client, const char *fault)
 {
-    client->host->on_end(client->host->context, client, why);
+    client->server->clients_dropped += fault != NULL;
+    if (fault)
+        share_log(client->server, log_warning, "dropped %s: %s", client->peer, fault);
+    else
+        share_log(client->server, log_info, "%s has left", client->peer);
+    client_close(client);
     return false;
 }
 
 static bool is_far_behind(struct client *client, const struct ring_span *span)
 {
-    double behind_samples = (double)ring_backlog(client->host->ring, &client->cursor);
-    return span->is_paced &&
-           behind_samples > CLIENT_MAX_BEHIND_S * span->params.tuning.sample_rate_hz;
+    double behind_samples = (double)ring_backlog(client->ring, &client->cursor);
+    return span->is_paced && behind_samples > MAX_BEHIND_S * span->params.tuning.sample_rate_hz;
 }
 
 /* A sweep's hops are passed over. Returns false if the samples have been overwritten. */
 static bool refill(struct client *client, struct ring_span *span)
 {
-    struct ring *ring = client->host->ring;
     if (span->params.is_sweeping)
-        return ring_read(ring, &client->cursor, span, NULL);
+        return ring_read(client->ring, &client->cursor, span, NULL);
     size_t count = span->count = MIN(span->count, CHUNK_SAMPLES);
-    if (!ring_read(ring, &client->cursor, span, client->samples))
+    if (!ring_read(client->ring, &client->cursor, span, client->samples))
         return false;
     iq_to_cu8(span->params.tuning.format, client->samples, count, client->bytes);
     if (span->params.analysis.swap_iq)
@@ -74,7 +82,7 @@ static bool flush(struct client *client)
     if (count < 0)
         return errno == EAGAIN || errno == EINTR;
     client->sent += (size_t)count;
-    *client->host->bytes_sent += (size_t)count;
+    client->server->bytes_sent += (size_t)count;
     return true;
 }
 
@@ -84,21 +92,21 @@ static bool send_samples(struct client *client, bool *has_more)
     *has_more = true;
     for (int i = 0; i < CHUNKS_PER_TURN; i++) {
         if (!flush(client))
-            return end(client, CLIENT_LEFT);
+            return end(client, NULL);
         struct ring_span span;
         uint64_t skipped = 0;
-        enum ring_result found = ring_peek(client->host->ring, &client->cursor, &span, &skipped);
+        enum ring_result found = ring_peek(client->ring, &client->cursor, &span, &skipped);
         bool is_full = client->sent < client->filled;
         if (skipped || (is_full && found == RING_SAMPLES && is_far_behind(client, &span)))
-            return end(client, CLIENT_TOO_SLOW);
+            return end(client, too_slow);
         if (is_full)
             return true;
         if (found != RING_SAMPLES) {
             *has_more = false;
-            return found == RING_EMPTY || end(client, CLIENT_HAD_ALL);
+            return found == RING_EMPTY || end(client, NULL);
         }
         if (!refill(client, &span))
-            return end(client, CLIENT_TOO_SLOW);
+            return end(client, too_slow);
     }
     return true;
 }
@@ -109,17 +117,17 @@ static bool read_commands(struct client *client)
     uint8_t bytes[READ_BYTES];
     ssize_t count = recv(client->fd, bytes, sizeof bytes, 0);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
-        return end(client, CLIENT_LEFT);
+        return end(client, NULL);
     for (ssize_t i = 0; i < count; i++) {
         struct tuning_command command;
         if (!protocol_take(&client->protocol, bytes[i], &command))
             continue;
-        if (rate_limit_count(&client->command_rate, CLIENT_MAX_COMMANDS_PER_S, 1,
-                             clock_monotonic_s()) != RATE_ALLOWED)
-            return end(client, CLIENT_FLOODS);
-        client->host->on_command(client->host->context, command);
+        if (rate_limit_count(&client->command_rate, MAX_COMMANDS_PER_S, 1, clock_monotonic_s()) !=
+            RATE_ALLOWED)
+            return end(client, "it sends commands too fast");
+        remote_tuning_take(client->server, command);
     }
-    return !client->protocol.is_browser || end(client, CLIENT_IS_BROWSER);
+    return !client->protocol.is_browser || end(client, "this port speaks rtl_tcp, not HTTP");
 }
 
 static void send_more(struct client *client);
@@ -128,7 +136,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct client *client = poll->data;
     if (status < 0)
-        end(client, CLIENT_LEFT);
+        end(client, NULL);
     else if ((!(events & UV_READABLE) || read_commands(client)) && (events & UV_WRITABLE))
         send_more(client);
 }
@@ -147,13 +155,12 @@ static void send_more(struct client *client)
     if (has_more != client->awaits_room)
         watch(client, has_more);
     /* A client whose socket stays full is looked at again as its backlog grows. */
-    struct ring *ring = client->host->ring;
     struct ring_extent extent;
     if (!has_more)
-        ring_request_wake(ring, &client->cursor, 1);
-    else if (!ring_get_extent(ring, &extent) || !extent.has_ended)
-        ring_request_wake(ring, &client->cursor,
-                          ring_backlog(ring, &client->cursor) + CHUNK_SAMPLES);
+        ring_request_wake(client->ring, &client->cursor, 1);
+    else if (!ring_get_extent(client->ring, &extent) || !extent.has_ended)
+        ring_request_wake(client->ring, &client->cursor,
+                          ring_backlog(client->ring, &client->cursor) + CHUNK_SAMPLES);
 }
 
 static void on_wakeup(uv_async_t *wakeup)
@@ -168,26 +175,26 @@ static void wake(void *context)
     uv_async_send(context);
 }
 
-struct client *client_open(const struct client_host *host, int fd, const char *peer,
-                           const char *source_name)
+void client_open(struct share_server *server, int fd, const char *peer)
 {
     struct client *client = g_new0(struct client, 1);
-    client->host = host;
+    g_ptr_array_add(server->clients, client);
+    client->server = server;
+    client->ring = receiver_ring(dispatcher_receiver(server->dispatcher));
     client->fd = fd;
     g_strlcpy(client->peer, peer, sizeof client->peer);
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
 
-    client->protocol = protocol_start(source_name);
+    client->protocol = protocol_start(dispatcher_status(server->dispatcher)->source.name);
     client->filled = PROTOCOL_GREETING_BYTES;
     memcpy(client->bytes, client->protocol.greeting, client->filled);
-    uv_async_init(host->loop, &client->wakeup, on_wakeup);
+    uv_async_init(server->app->loop, &client->wakeup, on_wakeup);
     client->cursor = (struct ring_cursor){.wake = wake, .context = &client->wakeup};
-    ring_attach(host->ring, &client->cursor);
+    ring_attach(client->ring, &client->cursor);
 
-    uv_poll_init(host->loop, &client->poll, fd);
+    uv_poll_init(server->app->loop, &client->poll, fd);
     client->poll.data = client->wakeup.data = client;
     watch(client, true);
-    return client;
 }
 
 static void on_wakeup_closed(uv_handle_t *handle)
@@ -202,7 +209,8 @@ static void on_poll_closed(uv_handle_t *handle)
 
 void client_close(struct client *client)
 {
-    ring_detach(client->host->ring, &client->cursor);
+    g_ptr_array_remove(client->server->clients, client);
+    ring_detach(client->ring, &client->cursor);
     uv_close((uv_handle_t *)&client->poll, on_poll_closed);
     close(client->fd);
 }

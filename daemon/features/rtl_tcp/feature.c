@@ -2,7 +2,6 @@
 #include "app/feature.h"
 #include "base/ip_address.h"
 #include "features/rtl_tcp/server.h"
-#include "features/rtl_tcp/share_settings.h"
 
 extern const struct embedded_file rtl_tcp_files[];
 
@@ -62,18 +61,17 @@ static void describe(void *state, bool is_owner, cJSON *status)
     const struct share_server *server = state;
     if (!server->clients)
         return;
-    struct remote_tuning_counts counts = remote_tuning_get_counts(server->remote_tuning);
     cJSON *json = cJSON_AddObjectToObject(status, "share");
     cJSON_AddNumberToObject(json, "clients", server->clients->len);
     cJSON_AddNumberToObject(json, "clients_refused", server->clients_refused);
     cJSON_AddNumberToObject(json, "clients_dropped", server->clients_dropped);
     cJSON_AddNumberToObject(json, "bytes_sent", server->bytes_sent);
-    cJSON_AddNumberToObject(json, "commands", counts.commands);
-    cJSON_AddNumberToObject(json, "commands_ignored", counts.commands_ignored);
-    cJSON_AddNumberToObject(json, "changes", counts.changes);
-    cJSON_AddNumberToObject(json, "changes_refused", counts.changes_refused);
+    cJSON_AddNumberToObject(json, "commands", server->commands);
+    cJSON_AddNumberToObject(json, "commands_ignored", server->commands_ignored);
+    cJSON_AddNumberToObject(json, "changes", server->changes);
+    cJSON_AddNumberToObject(json, "changes_refused", server->changes_refused);
     cJSON_AddNumberToObject(json, "max_clients", SHARE_MAX_CLIENTS);
-    cJSON_AddBoolToObject(json, "tuning", remote_tuning_obeys(server->remote_tuning));
+    cJSON_AddBoolToObject(json, "tuning", !remote_tuning_obstacle(server));
     if (!is_owner)
         return;
     cJSON_AddStringToObject(json, "address", server->address);
@@ -99,15 +97,14 @@ static void add_metrics(void *state, struct prometheus *out)
     const struct share_server *server = state;
     if (!server->clients)
         return;
-    struct remote_tuning_counts counts = remote_tuning_get_counts(server->remote_tuning);
     prometheus_add(out, "share_clients", server->clients->len);
     prometheus_add(out, "share_clients_refused_total", server->clients_refused);
     prometheus_add(out, "share_clients_dropped_total", server->clients_dropped);
     prometheus_add(out, "share_sent_bytes_total", server->bytes_sent);
-    prometheus_add(out, "share_commands_total", counts.commands);
-    prometheus_add(out, "share_commands_ignored_total", counts.commands_ignored);
-    prometheus_add(out, "share_changes_total", counts.changes);
-    prometheus_add(out, "share_changes_refused_total", counts.changes_refused);
+    prometheus_add(out, "share_commands_total", server->commands);
+    prometheus_add(out, "share_commands_ignored_total", server->commands_ignored);
+    prometheus_add(out, "share_changes_total", server->changes);
+    prometheus_add(out, "share_changes_refused_total", server->changes_refused);
 }
 
 const struct feature rtl_tcp_feature = {
@@ -115,6 +112,6 @@ const struct feature rtl_tcp_feature = {
     .openapi = rtl_tcp_files,
     .check = check,
     .receiver = {sizeof(struct share_server), .open = share_server_open,
-                 .close = share_server_close, .destroy = share_server_destroy, .describe = describe,
-                 .metrics = metrics, .add_metrics = add_metrics},
+                 .close = share_server_close, .describe = describe, .metrics = metrics,
+                 .add_metrics = add_metrics},
 };

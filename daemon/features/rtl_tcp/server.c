@@ -3,36 +3,35 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/ip_address.h"
 #include "base/log.h"
-#include "features/rtl_tcp/share_settings.h"
 
 enum {
     ACCEPT_PAUSE_MS = 200,
+    MAX_LOG_LINES_PER_MINUTE = 30,
 };
 
-static void on_command(void *context, struct tuning_command command)
+const struct share_settings *share_settings_of(const struct receiver_settings *receiver)
 {
-    struct share_server *server = context;
-    remote_tuning_take(server->remote_tuning, command);
+    return receiver_settings_of(receiver, &share_setting_group);
 }
 
-static void on_end(void *context, struct client *client, enum client_end end)
+void share_log(struct share_server *server, void (*write)(const char *format, ...),
+               const char *format, ...)
 {
-    static const char *const faults[] = {
-        [CLIENT_TOO_SLOW] = "it, or the network, does not keep up with the samples",
-        [CLIENT_FLOODS] = "it sends commands too fast",
-        [CLIENT_IS_BROWSER] = "this port speaks rtl_tcp, not HTTP",
-    };
-    struct share_server *server = context;
-    if (faults[end]) {
-        server->clients_dropped++;
-        share_log(&server->log, log_warning, "dropped %s: %s", client_peer(client), faults[end]);
-    } else {
-        share_log(&server->log, log_info, "%s has left", client_peer(client));
-    }
-    g_ptr_array_remove(server->clients, client);
-    client_close(client);
+    const char *id = dispatcher_id(server->dispatcher);
+    enum rate_result result =
+        rate_limit_count(&server->log_rate, MAX_LOG_LINES_PER_MINUTE, 60, clock_monotonic_s());
+    if (result == RATE_FIRST_EXCESS)
+        log_warning("%s: share: the rest of this minute is only counted, in the status", id);
+    if (result != RATE_ALLOWED)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    write("%s: share: %s", id, text);
 }
 
 static bool is_allowed(const struct string_list *allowed, const char *peer)
@@ -60,13 +59,12 @@ static void admit(struct share_server *server, int fd, const char *peer)
     const char *reason = reason_to_refuse(server, peer);
     if (reason) {
         server->clients_refused++;
-        share_log(&server->log, log_warning, "refused %s: %s", peer, reason);
+        share_log(server, log_warning, "refused %s: %s", peer, reason);
         close(fd);
         return;
     }
-    const char *source_name = dispatcher_status(server->dispatcher)->source.name;
-    g_ptr_array_add(server->clients, client_open(&server->host, fd, peer, source_name));
-    share_log(&server->log, log_info, "%s has connected", peer);
+    client_open(server, fd, peer);
+    share_log(server, log_info, "%s has connected", peer);
 }
 
 static void resume_accepting(uv_timer_t *timer);
@@ -91,14 +89,6 @@ static void resume_accepting(uv_timer_t *timer)
     uv_poll_start(&server->listener, UV_READABLE, on_acceptable);
 }
 
-static void start_handles(struct share_server *server, uv_loop_t *loop)
-{
-    uv_poll_init(loop, &server->listener, server->listener_fd);
-    uv_timer_init(loop, &server->accept_pause);
-    server->listener.data = server->accept_pause.data = server;
-    resume_accepting(&server->accept_pause);
-}
-
 bool share_server_open(void *state, struct app *app, struct dispatcher *dispatcher,
                        struct error *err)
 {
@@ -111,16 +101,13 @@ bool share_server_open(void *state, struct app *app, struct dispatcher *dispatch
     if (server->listener_fd < 0)
         return error_set(err, err->code, "receivers.%s.share: %s", id, err->text);
     server->dispatcher = dispatcher;
-    server->log.id = id;
-    server->remote_tuning = remote_tuning_create(app, dispatcher, &server->log);
+    server->app = app;
     server->clients = g_ptr_array_new();
-    server->host = (struct client_host){.loop = app->loop,
-                                        .ring = receiver_ring(dispatcher_receiver(dispatcher)),
-                                        .bytes_sent = &server->bytes_sent,
-                                        .on_command = on_command,
-                                        .on_end = on_end,
-                                        .context = server};
-    start_handles(server, app->loop);
+    uv_poll_init(app->loop, &server->listener, server->listener_fd);
+    uv_timer_init(app->loop, &server->accept_pause);
+    uv_timer_init(app->loop, &server->tuning_timer);
+    server->listener.data = server->accept_pause.data = server->tuning_timer.data = server;
+    resume_accepting(&server->accept_pause);
     log_info("%s: sharing at rtl_tcp://%s", id, server->address);
     return true;
 }
@@ -131,16 +118,10 @@ void share_server_close(void *state)
     if (!server->clients)
         return;
     while (server->clients->len > 0)
-        client_close(g_ptr_array_steal_index(server->clients, 0));
-    remote_tuning_close(server->remote_tuning);
+        client_close(server->clients->pdata[0]);
+    g_clear_pointer(&server->clients, g_ptr_array_unref);
+    uv_close((uv_handle_t *)&server->tuning_timer, NULL);
     uv_close((uv_handle_t *)&server->listener, NULL);
     uv_close((uv_handle_t *)&server->accept_pause, NULL);
     close(server->listener_fd);
-}
-
-void share_server_destroy(void *state)
-{
-    struct share_server *server = state;
-    remote_tuning_destroy(server->remote_tuning);
-    g_clear_pointer(&server->clients, g_ptr_array_unref);
 }

@@ -59,7 +59,7 @@ static void read_pages(struct ogg_reader *reader, GBytes *bytes)
 static void check_opus_stream(struct tuning tuning, double bits_per_s)
 {
     struct error err;
-    struct ogg_opus *opus = ogg_opus_create(&tuning, &err);
+    OggOpusEnc *opus = ogg_opus_create(&tuning, &err);
     GBytes *header = ogg_opus_head(opus);
     size_t size = 0;
     const char *bytes = g_bytes_get_data(header, &size);
@@ -85,7 +85,7 @@ static void check_opus_stream(struct tuning tuning, double bits_per_s)
     assert_int_equal(reader.granule, pre_skip + samples);
     assert_near(8.0 * (double)reader.bytes * SOUND_RATE_HZ / (double)samples, bits_per_s,
                 bits_per_s / 5);
-    ogg_opus_destroy(opus);
+    ope_encoder_destroy(opus);
 }
 
 static void opus_comes_promptly_in_whole_pages_with_the_exact_length(void **state G_GNUC_UNUSED)

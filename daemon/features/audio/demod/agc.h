@@ -27,5 +27,5 @@ struct agc {
     float complex delayed[AGC_CHUNK_SAMPLES];
 };
 
-/* In place. `count` is a multiple of AGC_PIECE_SAMPLES. */
+/* In place. `count` is a multiple of AGC_CHUNK_SAMPLES. */
 void agc_apply(struct agc *agc, const struct tuning *tuning, float complex *samples, size_t count);

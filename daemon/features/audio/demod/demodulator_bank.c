@@ -4,12 +4,18 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/iq_convert.h"
 #include "base/level.h"
+#include "dsp/dc.h"
 #include "features/audio/demod/demodulator.h"
 
 enum {
     BLOCKS_PER_WINDOW = 2
 };
+
+static const double dc_memory_s = 1;
+/* Its square must be finite even after 120 dB of gain. */
+static const float max_sample_value = 1e12F;
 
 struct bank_slot {
     struct demodulator_bank *bank;
@@ -24,7 +30,7 @@ struct bank_slot {
 struct demodulator_bank {
     double sample_rate_hz;
     struct channelizer *channelizer;
-    struct baseband baseband;
+    struct dc_estimator dc;
     GPtrArray *channels; /* each has its slot for context */
     double centre_hz;    /* of the samples that the next block begins with; NAN before any */
     double newest_centre_hz;
@@ -128,7 +134,7 @@ static void tune(struct bank_slot *slot)
                          tuning->high_hz + bfo_hz);
 }
 
-static struct bank_slot *tuner_at(const struct demodulator_bank *bank, size_t index)
+static struct bank_slot *slot_at(const struct demodulator_bank *bank, size_t index)
 {
     return ((struct channel *)bank->channels->pdata[index])->context;
 }
@@ -136,8 +142,8 @@ static struct bank_slot *tuner_at(const struct demodulator_bank *bank, size_t in
 static bool run_block(struct demodulator_bank *bank, struct error *err)
 {
     for (size_t i = 0; i < bank->channels->len; i++)
-        if (!tuner_at(bank, i)->is_tuned)
-            tune(tuner_at(bank, i));
+        if (!slot_at(bank, i)->is_tuned)
+            tune(slot_at(bank, i));
     bool ok = channelizer_run(bank->channelizer, (struct channel *const *)bank->channels->pdata,
                               bank->channels->len, err);
     bank->pending_s -= channelizer_block_s(bank->channelizer);
@@ -151,7 +157,27 @@ static void follow_centre(struct demodulator_bank *bank, double centre_hz)
         return;
     bank->centre_hz = centre_hz;
     for (size_t i = 0; i < bank->channels->len; i++)
-        tuner_at(bank, i)->is_tuned = false;
+        slot_at(bank, i)->is_tuned = false;
+}
+
+static void convert(struct demodulator_bank *bank, const struct baseband_labels *labels,
+                    const void *raw, size_t count, float complex *samples)
+{
+    float *values = (float *)samples;
+    iq_to_float(labels->format, raw, count, max_sample_value, values);
+    if (labels->remove_dc) {
+        if (bank->dc.format != labels->format)
+            bank->dc = dc_start(labels->format, dc_memory_s * bank->sample_rate_hz);
+        float dc[2];
+        dc_add(&bank->dc, raw, count);
+        dc_estimate(&bank->dc, dc);
+        for (size_t i = 0; i < count; i++) {
+            values[2 * i] -= dc[0];
+            values[2 * i + 1] -= dc[1];
+        }
+    }
+    if (labels->swap_iq)
+        iq_swap(IQ_CF32, values, count);
 }
 
 bool demodulator_bank_push(struct demodulator_bank *bank, const struct baseband_labels *labels,
@@ -166,7 +192,7 @@ bool demodulator_bank_push(struct demodulator_bank *bank, const struct baseband_
         size_t room = 0;
         float complex *samples = channelizer_reserve(bank->channelizer, &room);
         size_t taken = MIN(room, count);
-        baseband_convert(&bank->baseband, labels, bank->sample_rate_hz, next, taken, samples);
+        convert(bank, labels, next, taken, samples);
         next += taken * iq_sample_bytes(labels->format);
         count -= taken;
         bank->pending_s += (double)taken / bank->sample_rate_hz;

@@ -2,10 +2,17 @@
  * way. One thread for each instance. */
 #pragma once
 
+#include "base/iq.h"
 #include "dsp/opencl_context.h"
-#include "features/audio/demod/baseband.h"
 #include "features/audio/demod/sound.h"
 #include "features/audio/demod/tuning.h"
+
+/* What raw samples mean. */
+struct baseband_labels {
+    enum iq_format format;
+    double frequency_hz;
+    bool swap_iq, remove_dc;
+};
 
 struct demodulator_bank;
 struct bank_slot;

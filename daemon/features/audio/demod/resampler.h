@@ -4,9 +4,10 @@
  * filter anew each time: every new listener would hold up the others for tens of milliseconds. */
 #pragma once
 
+#include <complex.h> /* first, or liquid-dsp uses a complex type of its own */
 #include <stddef.h>
 
-#include "features/audio/demod/liquid.h"
+#include <liquid/liquid.h>
 
 struct lowpass {
     double cutoff_hz;
