@@ -34,12 +34,12 @@ struct delivery {
 
 /* These are for a backend's `stream`, on the reader thread. */
 struct reader;
-struct sample_clock;
+struct arrival_clock;
 
 void reader_deliver(struct reader *reader, const struct delivery *delivery);
 /* For samples that have just arrived from a device that reports neither times nor losses.
  * `settling_s` is how long after `tune` returns they may still show the old settings. */
-void reader_deliver_timed(struct reader *reader, struct sample_clock *clock, const void *samples,
+void reader_deliver_timed(struct reader *reader, struct arrival_clock *clock, const void *samples,
                           size_t count, double settling_s);
 bool reader_should_stop(struct reader *reader);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */

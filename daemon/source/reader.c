@@ -1,6 +1,6 @@
 /* The reader thread: runs a backend's stream, and labels what it delivers. */
 #include "base/clock.h"
-#include "source/sample_clock.h"
+#include "source/arrival_clock.h"
 #include "source/supervisor.h"
 
 #define INTERRUPT_PERIOD_S 0.004
@@ -136,12 +136,12 @@ void reader_deliver(struct reader *reader, const struct delivery *delivery)
     reader->is_in_sink = false;
 }
 
-void reader_deliver_timed(struct reader *reader, struct sample_clock *clock, const void *samples,
+void reader_deliver_timed(struct reader *reader, struct arrival_clock *clock, const void *samples,
                           size_t count, double settling_s)
 {
     if (count == 0)
         return;
-    struct sample_timing timing = sample_clock_observe(clock, count, clock_monotonic_s());
+    struct sample_timing timing = arrival_clock_observe(clock, count, clock_monotonic_s());
     reader_deliver(reader,
                    &(struct delivery){samples, count, timing.lost, timing.taken_s - settling_s});
 }

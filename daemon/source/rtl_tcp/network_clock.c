@@ -38,7 +38,7 @@ struct sample_timing network_clock_observe(struct network_clock *clock, size_t c
     double duration_s = (double)count / clock->sample_rate_hz;
     double early_s = fmax(clock->next_s + duration_s - now_s, 0);
     clock->uncertainty_s = fmax(clock->uncertainty_s - early_s, 0);
-    clock->next_s = fmin(clock->next_s + duration_s * (1 + SAMPLE_CLOCK_MAX_DRIFT), now_s);
+    clock->next_s = fmin(clock->next_s + duration_s * (1 + ARRIVAL_CLOCK_MAX_DRIFT), now_s);
     double delay_s = now_s - clock->next_s;
     clock->min_delays_s[0] = fmin(clock->min_delays_s[0], delay_s);
     clock->knows_origin |= delay_s <= TOLERANCE_S;

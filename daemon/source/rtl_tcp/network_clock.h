@@ -6,7 +6,7 @@
  * become slower looks the same, so later samples are dated that much earlier, by up to 1 s. */
 #pragma once
 
-#include "source/sample_clock.h"
+#include "source/arrival_clock.h"
 
 struct network_clock {
     double sample_rate_hz;

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "source/arrival_clock.h"
 #include "source/rtlsdr/device.h"
 #include "source/rtlsdr/tuning.h"
-#include "source/sample_clock.h"
 
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010
@@ -193,7 +193,7 @@ static void radio_close(void *self, const struct source_config *sent)
 
 struct stream {
     struct reader *reader;
-    struct sample_clock clock;
+    struct arrival_clock clock;
     const struct radio *radio;
     bool is_hopping;
 };
@@ -229,14 +229,14 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
     bool is_hopping = backend_is_hopping(config);
     struct stream stream = {.reader = reader, .radio = radio, .is_hopping = is_hopping};
     uint32_t bytes = is_hopping ? HOP_BLOCK_BYTES : block_bytes(config->sample_rate_hz);
-    uint32_t blocks = is_hopping ? SAMPLE_CLOCK_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
-    sample_clock_start(&stream.clock,
-                       &(struct sample_clock_config){.sample_rate_hz = config->sample_rate_hz,
-                                                     .block_samples = bytes / 2,
-                                                     .tolerance_s = 0.004,
-                                                     .confirm_s = 1,
-                                                     .queue_blocks = blocks},
-                       clock_monotonic_s());
+    uint32_t blocks = is_hopping ? ARRIVAL_CLOCK_MAX_QUEUE_BLOCKS : QUEUE_BLOCKS;
+    arrival_clock_start(&stream.clock,
+                        &(struct arrival_clock_config){.sample_rate_hz = config->sample_rate_hz,
+                                                       .block_samples = bytes / 2,
+                                                       .tolerance_s = 0.004,
+                                                       .confirm_s = 1,
+                                                       .queue_blocks = blocks},
+                        clock_monotonic_s());
     rtlsdr_read_async(radio->device, on_buffer, &stream, blocks, bytes);
     /* The result is unreliable: any return that was not requested means that the device is lost. */
     return reader_should_stop(reader) ||

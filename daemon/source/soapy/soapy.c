@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "source/arrival_clock.h"
 #include "source/rtl2832.h"
-#include "source/sample_clock.h"
 #include "source/soapy/device.h"
 
 /* Drivers do not say how long they take to settle, or how much they queue. */
@@ -163,7 +163,7 @@ static void radio_close(void *self, const struct source_config *sent)
 
 static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
                                const struct source_config *config, struct reader *reader,
-                               struct sample_clock *clock, struct error *err)
+                               struct arrival_clock *clock, struct error *err)
 {
     size_t capacity = SoapySDRDevice_getStreamMTU(handle, stream);
     g_autofree void *samples = g_malloc_n(capacity, iq_sample_bytes(config->format));
@@ -196,17 +196,17 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
         return error_set(err, ERROR_DEVICE, "the radio cannot stream %s: %s", format,
                          SoapySDRDevice_lastError());
 
-    struct sample_clock clock;
+    struct arrival_clock clock;
     size_t min_samples = (size_t)(config->sample_rate_hz * MIN_BLOCK_S);
     size_t read_samples = MAX(SoapySDRDevice_getStreamMTU(handle, stream), 1);
-    sample_clock_start(&clock,
-                       &(struct sample_clock_config){
-                           .sample_rate_hz = config->sample_rate_hz,
-                           .block_samples = (min_samples / read_samples + 1) * read_samples,
-                           .tolerance_s = MIN_BLOCK_S,
-                           .confirm_s = 2,
-                           .queue_blocks = MAX_QUEUE_BLOCKS},
-                       clock_monotonic_s());
+    arrival_clock_start(&clock,
+                        &(struct arrival_clock_config){
+                            .sample_rate_hz = config->sample_rate_hz,
+                            .block_samples = (min_samples / read_samples + 1) * read_samples,
+                            .tolerance_s = MIN_BLOCK_S,
+                            .confirm_s = 2,
+                            .queue_blocks = MAX_QUEUE_BLOCKS},
+                        clock_monotonic_s());
     int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
     bool ok = code == 0 ? read_until_stopped(handle, stream, config, reader, &clock, err)
                         : error_set(err, ERROR_DEVICE, "the radio does not start: %s",

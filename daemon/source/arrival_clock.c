@@ -1,4 +1,4 @@
-#include "source/sample_clock.h"
+#include "source/arrival_clock.h"
 
 #include <math.h>
 
@@ -6,10 +6,10 @@ enum {
     STEADY_BLOCKS = 4
 };
 
-void sample_clock_start(struct sample_clock *clock, const struct sample_clock_config *config,
-                        double now_s)
+void arrival_clock_start(struct arrival_clock *clock, const struct arrival_clock_config *config,
+                         double now_s)
 {
-    *clock = (struct sample_clock){
+    *clock = (struct arrival_clock){
         .config = *config,
         .origin_s = now_s,
         .last_arrival_s = now_s,
@@ -21,7 +21,7 @@ void sample_clock_start(struct sample_clock *clock, const struct sample_clock_co
 
 /* Returns the delay once it is confirmed, or 0. Queued blocks arrive in a burst, so only blocks at
  * the device's own pace show that the queue is empty. */
-static double confirmed_delay_s(struct sample_clock *clock, double delay_s, bool is_steady,
+static double confirmed_delay_s(struct arrival_clock *clock, double delay_s, bool is_steady,
                                 double now_s)
 {
     if (delay_s <= clock->config.tolerance_s) {
@@ -44,7 +44,7 @@ static double confirmed_delay_s(struct sample_clock *clock, double delay_s, bool
 }
 
 /* Returns the samples found to be lost. */
-static uint64_t finish_block(struct sample_clock *clock, double latest_origin_s, double now_s)
+static uint64_t finish_block(struct arrival_clock *clock, double latest_origin_s, double now_s)
 {
     double block_s = (double)clock->config.block_samples / clock->config.sample_rate_hz;
     bool is_steady = fabs(now_s - clock->last_arrival_s - block_s) < block_s / 2;
@@ -58,14 +58,14 @@ static uint64_t finish_block(struct sample_clock *clock, double latest_origin_s,
     return lost;
 }
 
-struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t count, double now_s)
+struct sample_timing arrival_clock_observe(struct arrival_clock *clock, size_t count, double now_s)
 {
     double duration_s = (double)count / clock->config.sample_rate_hz;
     double start_s = (double)clock->samples / clock->config.sample_rate_hz;
     double latest_origin_s = now_s - duration_s - start_s;
     double queued_s = clock->queued_s[clock->blocks % clock->config.queue_blocks];
     clock->samples += count;
-    clock->origin_s = fmin(latest_origin_s, clock->origin_s + SAMPLE_CLOCK_MAX_DRIFT * duration_s);
+    clock->origin_s = fmin(latest_origin_s, clock->origin_s + ARRIVAL_CLOCK_MAX_DRIFT * duration_s);
 
     struct sample_timing timing = {0};
     if (clock->samples / clock->config.block_samples > clock->blocks)

@@ -4,7 +4,7 @@
  * A block is never early, so the minimum delay tracks the device's clock. A busy machine delays
  * blocks and then catches up, whereas a loss delays all later blocks. A loss is therefore a delay
  * over `tolerance_s` that lasts for `confirm_s`, and is reported that late. Smaller losses show
- * once they add up. A steady loss under SAMPLE_CLOCK_MAX_DRIFT passes for crystal drift, and one
+ * once they add up. A steady loss under ARRIVAL_CLOCK_MAX_DRIFT passes for crystal drift, and one
  * before the first block that is on time is missed. */
 #pragma once
 
@@ -13,25 +13,25 @@
 #include <stdint.h>
 
 /* Several times the error of a cheap crystal. */
-#define SAMPLE_CLOCK_MAX_DRIFT 500e-6
+#define ARRIVAL_CLOCK_MAX_DRIFT 500e-6
 enum {
-    SAMPLE_CLOCK_MAX_QUEUE_BLOCKS = 256
+    ARRIVAL_CLOCK_MAX_QUEUE_BLOCKS = 256
 };
 
-struct sample_clock_config {
+struct arrival_clock_config {
     double sample_rate_hz;
     size_t block_samples; /* what the device sends at a time, though reads may be smaller */
     double tolerance_s, confirm_s;
     unsigned queue_blocks; /* the most that the device buffers */
 };
 
-struct sample_clock {
-    struct sample_clock_config config;
+struct arrival_clock {
+    struct arrival_clock_config config;
     uint64_t samples, blocks; /* received */
     double origin_s;          /* when sample 0 was taken, had none been lost */
     bool knows_origin;        /* until then it is the stream's start, which is too early */
     double last_arrival_s;
-    double queued_s[SAMPLE_CLOCK_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
+    double queued_s[ARRIVAL_CLOCK_MAX_QUEUE_BLOCKS]; /* a buffer is queued again as it arrives */
 
     /* The current series of late blocks. */
     double late_since_s; /* NAN if the last block was on time */
@@ -45,6 +45,6 @@ struct sample_timing {
 };
 
 /* `now_s` is a monotonic time before the stream starts. */
-void sample_clock_start(struct sample_clock *clock, const struct sample_clock_config *config,
-                        double now_s);
-struct sample_timing sample_clock_observe(struct sample_clock *clock, size_t count, double now_s);
+void arrival_clock_start(struct arrival_clock *clock, const struct arrival_clock_config *config,
+                         double now_s);
+struct sample_timing arrival_clock_observe(struct arrival_clock *clock, size_t count, double now_s);

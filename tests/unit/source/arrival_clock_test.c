@@ -1,4 +1,4 @@
-#include "source/sample_clock.h"
+#include "source/arrival_clock.h"
 
 #include <glib.h>
 
@@ -11,7 +11,7 @@
 
 /* A dongle, and a reader that may be late for its blocks. */
 struct simulation {
-    struct sample_clock clock;
+    struct arrival_clock clock;
     GRand *random;
     double ppm, jitter_s;
     double device_s, reader_s;
@@ -25,8 +25,8 @@ static int set_up(void **state)
     sim->random = g_rand_new_with_seed(1);
     sim->jitter_s = 0.0005;
     sim->device_s = 1000.03; /* the stream takes a while to start */
-    sample_clock_start(
-        &sim->clock, &(struct sample_clock_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1, QUEUE_BLOCKS},
+    arrival_clock_start(
+        &sim->clock, &(struct arrival_clock_config){RATE_HZ, BLOCK_SAMPLES, 0.004, 1, QUEUE_BLOCKS},
         1000);
     *state = sim;
     return 0;
@@ -49,7 +49,7 @@ static void run(struct simulation *sim, double duration_s)
             sim->reader_s = sim->device_s + sim->jitter_s * g_rand_double(sim->random);
         sim->reader_s += 20e-6;
         struct sample_timing timing =
-            sample_clock_observe(&sim->clock, BLOCK_SAMPLES, sim->reader_s);
+            arrival_clock_observe(&sim->clock, BLOCK_SAMPLES, sim->reader_s);
         sim->lost_s += (double)timing.lost / RATE_HZ;
         sim->most_ahead_s = fmax(sim->most_ahead_s, timing.taken_s - taken_s);
         sim->last_behind_s = taken_s - timing.taken_s;
