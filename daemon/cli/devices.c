@@ -4,21 +4,26 @@
 #include "app/command_output.h"
 #include "cli/commands.h"
 #include "dsp/opencl_devices.h"
-#include "source/rtlsdr/dongles.h"
+#include "source/rtlsdr/device.h"
 
-static void print_dongles(void)
+/* Opens it for a moment, to learn its tuner. */
+static void print_dongle(uint32_t index)
 {
-    size_t count = 0;
-    g_autofree struct dongle *dongles = dongles_list(&count);
-    puts("Dongles (--source):");
-    if (count == 0)
-        puts("  none");
-    for (size_t i = 0; i < count; i++) {
-        const struct dongle *dongle = &dongles[i];
-        printf("  rtlsdr%s%s  %s\n", *dongle->serial ? ":" : "", dongle->serial, dongle->name);
-        if (dongle->problem.code != ERROR_NONE)
-            printf("    %s\n", dongle->problem.text);
+    struct rtlsdr_identity identity;
+    struct capabilities capabilities;
+    rtlsdr_dev_t *device = NULL;
+    int code = rtlsdr_device_identify(index, &identity);
+    if (code == 0)
+        code = rtlsdr_device_open(index, &identity, &device);
+    if (device) {
+        rtlsdr_device_probe(device, &identity, &capabilities);
+        rtlsdr_close(device);
     }
+    printf("  rtlsdr%s%s  %s\n", *identity.serial ? ":" : "", identity.serial,
+           device ? capabilities.status.name : identity.product);
+    struct error problem;
+    if (!device && !rtlsdr_device_explain(code, &identity, &problem))
+        printf("    %s\n", problem.text);
 }
 
 static void print_opencl_device(const struct opencl_device *device)
@@ -31,10 +36,12 @@ static void print_opencl_device(const struct opencl_device *device)
         printf("    unusable: %s\n", problem.text);
 }
 
-static bool run(const struct command_line *line, struct error *err)
+static bool run(const struct command_line *line G_GNUC_UNUSED, struct error *err)
 {
-    (void)line;
-    print_dongles();
+    uint32_t dongles = rtlsdr_get_device_count();
+    puts(dongles ? "Dongles (--source):" : "Dongles (--source):\n  none");
+    for (uint32_t index = 0; index < dongles; index++)
+        print_dongle(index);
     size_t count = 0;
     g_autofree struct opencl_device *devices = opencl_devices(&count, err);
     puts("OpenCL devices (--opencl):");

@@ -14,8 +14,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/power_csv.h"
-#include "cli/power_flags.h"
+#include "cli/power.h"
 #include "dsp/frame_sum.h"
 #include "receiver/receiver.h"
 #include "settings/layered_config.h"
@@ -105,11 +104,6 @@ static bool report(struct survey *survey, struct error *err)
     return ok;
 }
 
-static bool explain_outage(const struct source_status *source, struct error *err)
-{
-    return error_set(err, ERROR_DEVICE, "%s", source->error);
-}
-
 /* A report ends with a sweep, or when it is due and none can come. */
 static bool keep_schedule(struct survey *survey, const struct source_status *source,
                           struct error *err)
@@ -128,7 +122,8 @@ static bool keep_schedule(struct survey *survey, const struct source_status *sou
         return true;
     survey->due_s = (floor(now_s / job->interval_s) + 1) * job->interval_s;
     survey->is_done = now_s >= job->run_s;
-    return report(survey, err) && (is_running || !survey->is_done || explain_outage(source, err));
+    return report(survey, err) &&
+           (is_running || !survey->is_done || error_set(err, ERROR_DEVICE, "%s", source->error));
 }
 
 static bool step(struct survey *survey, struct error *err)
@@ -144,7 +139,8 @@ static bool step(struct survey *survey, struct error *err)
         return keep_schedule(survey, &status.source, err);
     if (status.source.state == SOURCE_RUNNING)
         return begin(survey, &status.params, err);
-    return status.source.state == SOURCE_STARTING || explain_outage(&status.source, err);
+    return status.source.state == SOURCE_STARTING ||
+           error_set(err, ERROR_DEVICE, "%s", status.source.error);
 }
 
 static bool sweep(struct survey *survey, const struct command_line *line, struct error *err)

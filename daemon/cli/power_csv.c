@@ -1,4 +1,4 @@
-#include "cli/power_csv.h"
+#include "cli/power.h"
 
 #include <inttypes.h>
 

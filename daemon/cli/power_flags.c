@@ -1,4 +1,4 @@
-#include "cli/power_flags.h"
+#include "cli/power.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "settings/sweep_span.h"
-#include "source/rtlsdr/dongles.h"
+#include "source/rtlsdr/device.h"
 
 const struct command_option power_options[] = {
     {"f", "LOW:HIGH:BIN", "The range and the widest bin, such as 88M:108M:125k (required)"},
@@ -135,7 +135,7 @@ static bool read_dongle(const struct command_line *line, struct power_job *job, 
         return true;
     if (cJSON_HasObjectItem(line->settings, "source"))
         return error_set(err, ERROR_USAGE, "-d and --source both choose the radio; give one");
-    job->receiver.source = job->dongle = dongles_find_source(text, err);
+    job->receiver.source = job->dongle = rtlsdr_find_source(text, err);
     return job->dongle != NULL;
 }
 

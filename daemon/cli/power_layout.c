@@ -1,4 +1,4 @@
-#include "cli/power_layout.h"
+#include "cli/power.h"
 
 #include <math.h>
 

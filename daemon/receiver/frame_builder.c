@@ -22,7 +22,7 @@ struct frame_builder {
     /* The last samples committed. Frames are labelled by counting back from them. */
     struct ring_span last;
     bool has_last;
-    bool has_lost_samples, was_overrun;
+    bool has_lost_samples;
     uint64_t clipped_from, clipped_until;
     uint64_t framed_until;
 };
@@ -99,7 +99,7 @@ struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
 static void release(struct frame_builder *builder)
 {
     g_clear_pointer(&builder->spectrum, spectrum_destroy);
-    g_clear_pointer(&builder->persistence, persistence_destroy);
+    g_clear_pointer(&builder->persistence, g_free);
     g_clear_pointer(&builder->stitcher, stitcher_destroy);
     builder->pushed = builder->delivered = 0;
 }
@@ -178,14 +178,12 @@ static void follow_sweep(struct frame_builder *builder, const struct ring_span *
         g_clear_pointer(&builder->stitcher, stitcher_destroy);
     if (span->params.is_sweeping && !builder->stitcher)
         builder->stitcher = stitcher_create(&span->params);
-    if (builder->stitcher && builder->was_overrun)
-        stitcher_break(builder->stitcher);
-    builder->was_overrun = false;
 }
 
 void frame_builder_note_overrun(struct frame_builder *builder)
 {
-    builder->was_overrun = true;
+    if (builder->stitcher)
+        stitcher_break(builder->stitcher);
 }
 
 void *frame_builder_reserve(struct frame_builder *builder, const struct ring_span *span,

@@ -21,11 +21,6 @@ struct persistence *persistence_create(uint32_t bins)
     return persistence;
 }
 
-void persistence_destroy(struct persistence *persistence)
-{
-    g_free(persistence);
-}
-
 static uint8_t encode_share(float share)
 {
     float code = 255.5F + 8 * log2f(share);

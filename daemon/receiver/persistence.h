@@ -5,10 +5,8 @@
 
 struct persistence;
 
-/* The caller owns the result. */
+/* The caller frees it with g_free. */
 struct persistence *persistence_create(uint32_t bins);
-/* Accepts NULL. */
-void persistence_destroy(struct persistence *persistence);
 
 /* Adds DENSITY_LEVELS counts for each bin, and returns the whole as a density frame that the caller
  * owns. A new generation of settings starts afresh. */

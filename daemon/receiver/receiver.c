@@ -114,14 +114,13 @@ void receiver_add_frame_sink(struct receiver *receiver, struct frame_sink sink)
     g_array_append_val(receiver->sinks, sink);
 }
 
-static struct spectrum_worker *worker_of(struct receiver *receiver, enum fft_stream fft_stream)
+static struct spectrum_worker *worker_of(struct receiver *receiver, enum fft_stream stream)
 {
-    if (!receiver->workers[fft_stream])
-        receiver->workers[fft_stream] = spectrum_worker_create(
-            &(struct spectrum_worker_config){receiver->opencl, receiver->ring, fft_stream,
-                                             fft_stream == FFT_STREAM_MAIN ? receiver->sinks : NULL,
-                                             receiver->wake, receiver->context});
-    return receiver->workers[fft_stream];
+    if (!receiver->workers[stream])
+        receiver->workers[stream] = spectrum_worker_create(&(struct spectrum_worker_config){
+            receiver->opencl, receiver->ring, stream,
+            stream == FFT_STREAM_MAIN ? receiver->sinks : NULL, receiver->wake, receiver->context});
+    return receiver->workers[stream];
 }
 
 bool receiver_has_source(const struct receiver *receiver)
@@ -153,9 +152,9 @@ bool receiver_start(struct receiver *receiver, const struct opencl_context *open
 
 void receiver_stop(struct receiver *receiver)
 {
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
-        if (receiver->workers[fft_stream])
-            spectrum_worker_stop(receiver->workers[fft_stream]);
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++)
+        if (receiver->workers[stream])
+            spectrum_worker_stop(receiver->workers[stream]);
     if (receiver->ring)
         ring_end(receiver->ring); /* stdin may be waiting for room */
     g_clear_pointer(&receiver->source, source_destroy);
@@ -166,10 +165,10 @@ void receiver_destroy(struct receiver *receiver)
     if (!receiver)
         return;
     receiver_stop(receiver);
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT; fft_stream++)
-        spectrum_worker_destroy(receiver->workers[fft_stream]);
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++)
+        spectrum_worker_destroy(receiver->workers[stream]);
     g_array_unref(receiver->sinks);
-    ring_writer_destroy(receiver->ring_writer);
+    g_free(receiver->ring_writer);
     ring_destroy(receiver->ring);
     g_free(receiver->id);
     g_free(receiver->source_name);
@@ -220,21 +219,20 @@ const struct spectrum_params *receiver_params(const struct receiver *receiver)
     return &receiver->params;
 }
 
-void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream, bool is_wanted)
+void receiver_want_stream(struct receiver *receiver, enum fft_stream stream, bool is_wanted)
 {
     struct error err;
-    if (fft_stream == FFT_STREAM_MAIN || !receiver->source)
+    if (stream == FFT_STREAM_MAIN || !receiver->source)
         return;
     if (!is_wanted)
-        spectrum_worker_pause(worker_of(receiver, fft_stream));
-    else if (!spectrum_worker_resume(worker_of(receiver, fft_stream), &receiver->params, &err))
+        spectrum_worker_pause(worker_of(receiver, stream));
+    else if (!spectrum_worker_resume(worker_of(receiver, stream), &receiver->params, &err))
         log_error("%s: %s", receiver->id, err.text);
 }
 
-struct frame *receiver_take(struct receiver *receiver, enum fft_stream fft_stream)
+struct frame *receiver_take(struct receiver *receiver, enum fft_stream stream)
 {
-    return receiver->workers[fft_stream] ? spectrum_worker_take(receiver->workers[fft_stream])
-                                         : NULL;
+    return receiver->workers[stream] ? spectrum_worker_take(receiver->workers[stream]) : NULL;
 }
 
 uint64_t receiver_next_sample(struct receiver *receiver)
@@ -242,10 +240,9 @@ uint64_t receiver_next_sample(struct receiver *receiver)
     return ring_writer_get_counts(receiver->ring_writer).next_sample;
 }
 
-bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream)
+bool receiver_has_frame(struct receiver *receiver, enum fft_stream stream)
 {
-    return receiver->workers[fft_stream] &&
-           spectrum_worker_has_frame(receiver->workers[fft_stream]);
+    return receiver->workers[stream] && spectrum_worker_has_frame(receiver->workers[stream]);
 }
 
 static void add_main_stream(struct receiver *receiver, const struct spectrum_worker_status *stream,
@@ -283,18 +280,17 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
         .last_sweep = receiver->last_sweep};
     if (receiver->source)
         source_get_status(receiver->source, &status->source);
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN; fft_stream < FFT_STREAM_COUNT;
-         fft_stream++) {
-        if (!receiver->workers[fft_stream])
+    for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++) {
+        if (!receiver->workers[stream])
             continue;
-        struct spectrum_worker_status stream =
-            spectrum_worker_get_status(receiver->workers[fft_stream]);
-        status->is_stream_active[fft_stream] = stream.reader.is_active;
-        status->stuck_s = fmax(status->stuck_s, stream.reader.stuck_s);
-        if (fft_stream == FFT_STREAM_MAIN)
-            add_main_stream(receiver, &stream, status);
+        struct spectrum_worker_status worker =
+            spectrum_worker_get_status(receiver->workers[stream]);
+        status->is_stream_active[stream] = worker.reader.is_active;
+        status->stuck_s = fmax(status->stuck_s, worker.reader.stuck_s);
+        if (stream == FFT_STREAM_MAIN)
+            add_main_stream(receiver, &worker, status);
         else
-            status->zoom_samples_dropped += stream.reader.samples_skipped;
+            status->zoom_samples_dropped += worker.reader.samples_skipped;
     }
     /* Read last, so that it is never behind the samples processed. */
     struct ring_writer_counts counts = ring_writer_get_counts(receiver->ring_writer);

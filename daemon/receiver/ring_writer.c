@@ -36,11 +36,6 @@ struct ring_writer *ring_writer_create(struct ring *ring)
     return writer;
 }
 
-void ring_writer_destroy(struct ring_writer *writer)
-{
-    g_free(writer);
-}
-
 void ring_writer_add_generation(struct ring_writer *writer, const struct spectrum_params *params,
                                 double converter_offset_hz)
 {

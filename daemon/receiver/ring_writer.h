@@ -11,10 +11,8 @@ struct ring_writer_counts {
 
 struct ring_writer;
 
-/* Borrows the ring. The caller owns the result. */
+/* Borrows the ring. The caller frees it with g_free. */
 struct ring_writer *ring_writer_create(struct ring *ring);
-/* Accepts NULL. */
-void ring_writer_destroy(struct ring_writer *writer);
 
 /* Announces a generation before the source is told of it. Any thread. */
 void ring_writer_add_generation(struct ring_writer *writer, const struct spectrum_params *params,

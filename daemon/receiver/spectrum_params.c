@@ -10,33 +10,33 @@ enum {
 };
 
 struct spectrum_params spectrum_params_for_stream(const struct spectrum_params *params,
-                                                  enum fft_stream fft_stream)
+                                                  enum fft_stream stream)
 {
     struct spectrum_params result = *params;
-    if (fft_stream == FFT_STREAM_PERSISTENCE) {
+    if (stream == FFT_STREAM_PERSISTENCE) {
         result.analysis.fft_size = MIN(params->analysis.fft_size, PERSISTENCE_MAX_FFT_SIZE);
         result.fps = PERSISTENCE_FPS;
-    } else if (fft_stream != FFT_STREAM_MAIN) {
+    } else if (stream != FFT_STREAM_MAIN) {
         result.analysis.fft_size = (uint32_t)ZOOM_COARSEST_FFT_SIZE
-                                   << (2 * (fft_stream - FFT_STREAM_ZOOM_COARSEST));
+                                   << (2 * (stream - FFT_STREAM_ZOOM_COARSEST));
     }
     return result;
 }
 
-static struct bins stream_bins(const struct spectrum_params *params, enum fft_stream fft_stream)
+static struct bins stream_bins(const struct spectrum_params *params, enum fft_stream stream)
 {
-    struct spectrum_params followed = spectrum_params_for_stream(params, fft_stream);
+    struct spectrum_params followed = spectrum_params_for_stream(params, stream);
     return spectrum_params_bins(&followed);
 }
 
 /* Moves to the next zoom stream that is finer, if there is one. */
-static bool refine(const struct spectrum_params *params, enum fft_stream *fft_stream)
+static bool refine(const struct spectrum_params *params, enum fft_stream *stream)
 {
     if (params->is_sweeping)
         return false;
-    for (enum fft_stream next = *fft_stream + 1; next <= FFT_STREAM_ZOOM_FINEST; next++) {
+    for (enum fft_stream next = *stream + 1; next <= FFT_STREAM_ZOOM_FINEST; next++) {
         if (stream_bins(params, next).count > params->analysis.fft_size) {
-            *fft_stream = next;
+            *stream = next;
             return true;
         }
     }
@@ -47,21 +47,21 @@ enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, 
 {
     /* A spacing that was rounded for print still names its stream. */
     const double slack = 1.001;
-    enum fft_stream fft_stream = FFT_STREAM_MAIN;
-    while (stream_bins(params, fft_stream).bin_hz > bin_hz * slack && refine(params, &fft_stream)) {
+    enum fft_stream stream = FFT_STREAM_MAIN;
+    while (stream_bins(params, stream).bin_hz > bin_hz * slack && refine(params, &stream)) {
     }
-    return fft_stream;
+    return stream;
 }
 
 enum fft_stream fft_stream_for_range(const struct spectrum_params *params,
                                      struct frequency_range range, uint32_t bins)
 {
-    for (enum fft_stream fft_stream = FFT_STREAM_MAIN;;) {
-        struct bins all = stream_bins(params, fft_stream);
+    for (enum fft_stream stream = FFT_STREAM_MAIN;;) {
+        struct bins all = stream_bins(params, stream);
         uint32_t found = bins_select(&all, range, UINT32_MAX).count;
         bool is_whole_span = found == all.count;
-        if (found >= bins || is_whole_span || !refine(params, &fft_stream))
-            return fft_stream;
+        if (found >= bins || is_whole_span || !refine(params, &stream))
+            return stream;
     }
 }
 

@@ -160,9 +160,9 @@ static bool on_samples(void *context, const struct ring_span *span,
 static bool on_break(void *context, enum ring_break reason, struct error *err)
 {
     struct spectrum_worker *worker = context;
-    if (reason == BREAK_OVERRUN)
-        frame_builder_note_overrun(builder_of(worker));
     bool ok = frame_builder_deliver(builder_of(worker), true, err);
+    if (reason == BREAK_OVERRUN)
+        frame_builder_note_overrun(worker->builder);
     note_sweep(worker);
     if (reason == BREAK_END) {
         feed_sinks(worker, NULL);

@@ -1,6 +1,6 @@
-#include "source/capabilities.h"
-
+/* Checks a config against what a device can do. */
 #include "base/quantity.h"
+#include "source/supervisor.h"
 
 void capabilities_describe(const struct capabilities *capabilities,
                            const struct source_config *config, struct source_status *status)

@@ -15,6 +15,18 @@ static void run_reader(void *context)
     worker_wake(&source->supervisor);
 }
 
+void reader_set_tuning(struct reader *reader, const struct source_config *config,
+                       uint64_t generation)
+{
+    bool has_gain = reader->source->capabilities.status.gain_count > 0;
+    reader->tuning = (struct iq_tuning){generation,
+                                        config->format,
+                                        config->frequency_hz,
+                                        config->sample_rate_hz,
+                                        has_gain ? config->gain_db : NAN,
+                                        NAN};
+}
+
 bool reader_start(struct reader *reader, struct source *source, const struct source_config *config,
                   uint64_t generation, struct error *err)
 {
@@ -23,11 +35,10 @@ bool reader_start(struct reader *reader, struct source *source, const struct sou
     *reader = (struct reader){
         .source = source,
         .config = *config,
-        .tuning = {generation, config->format, config->frequency_hz, config->sample_rate_hz,
-                   source->capabilities.status.gain_count ? config->gain_db : NAN, NAN},
         .tuned_s = source->backend->tune ? clock_monotonic_s() : -INFINITY,
         .starts_run = true,
     };
+    reader_set_tuning(reader, config, generation);
     return worker_start(&reader->worker, "reader", run_reader, reader, err);
 }
 

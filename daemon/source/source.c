@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "source/capabilities.h"
 #include "source/supervisor.h"
 
 #define STOP_TIMEOUT_S 1.8

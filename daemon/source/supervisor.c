@@ -4,7 +4,6 @@
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "source/capabilities.h"
 
 #define MONITOR_PERIOD_S 0.2
 #define STALL_S 2.0
@@ -91,10 +90,7 @@ static enum outcome retune(struct supervisor *self)
 
     pthread_mutex_lock(&source->lock);
     self->reader.tuned_s = clock_monotonic_s();
-    self->reader.tuning.frequency_hz = self->config.frequency_hz;
-    if (source->capabilities.status.gain_count > 0)
-        self->reader.tuning.gain_db = self->config.gain_db;
-    self->reader.tuning.generation = self->generation;
+    reader_set_tuning(&self->reader, &self->config, self->generation);
     self->reader.starts_run = true;
     self->reader.hop_samples = 0;
     pthread_mutex_unlock(&source->lock);

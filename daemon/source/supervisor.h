@@ -59,5 +59,22 @@ bool reader_start(struct reader *reader, struct source *source, const struct sou
                   uint64_t generation, struct error *err);
 void reader_stop(struct reader *reader);
 
+/* Under the lock: labels the samples from now on. */
+void reader_set_tuning(struct reader *reader, const struct source_config *config,
+                       uint64_t generation);
 /* Under the lock: whether a sweep is waiting for its next retune. */
 bool reader_has_finished_hop(const struct reader *reader);
+
+/* capabilities.c: pure functions. */
+
+/* Refuses what is out of range, and moves the gain to the nearest step. */
+bool capabilities_fit(const struct capabilities *capabilities, struct source_config *config,
+                      struct error *err);
+
+/* Whether the config's frequency is in range. */
+bool capabilities_can_tune(const struct capabilities *capabilities,
+                           const struct source_config *config);
+
+/* Fills in all of `status` that describes the device, for the mode that `config` selects. */
+void capabilities_describe(const struct capabilities *capabilities,
+                           const struct source_config *config, struct source_status *status);

@@ -2,8 +2,6 @@
 
 #include <libusb.h>
 
-#include "source/rtlsdr/dongles.h"
-
 /* A dongle's strings are whatever was written to its EEPROM. */
 static void make_printable(char *text)
 {
@@ -150,34 +148,6 @@ void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *ide
         probe_blog_v4(device, status);
 }
 
-static void inspect(uint32_t index, struct dongle *dongle)
-{
-    struct rtlsdr_identity identity;
-    rtlsdr_dev_t *device = NULL;
-    int code = rtlsdr_device_identify(index, &identity);
-    g_strlcpy(dongle->serial, identity.serial, sizeof dongle->serial);
-    g_strlcpy(dongle->name, identity.product, sizeof dongle->name);
-    if (code == 0)
-        code = rtlsdr_device_open(index, &identity, &device);
-    if (!device) {
-        rtlsdr_device_explain(code, &identity, &dongle->problem);
-        return;
-    }
-    struct capabilities capabilities;
-    rtlsdr_device_probe(device, &identity, &capabilities);
-    g_strlcpy(dongle->name, capabilities.status.name, sizeof dongle->name);
-    rtlsdr_close(device);
-}
-
-struct dongle *dongles_list(size_t *count)
-{
-    *count = rtlsdr_get_device_count();
-    struct dongle *dongles = g_new0(struct dongle, *count);
-    for (uint32_t index = 0; index < *count; index++)
-        inspect(index, &dongles[index]);
-    return dongles;
-}
-
 /* Lower is better, and 0 is no match. A whole serial wins, since most also read as an index. */
 static int match_rank(const char *text, uint32_t index, const char *serial)
 {
@@ -193,7 +163,7 @@ static int match_rank(const char *text, uint32_t index, const char *serial)
     return g_str_has_suffix(serial, text) ? 4 : 0;
 }
 
-char *dongles_find_source(const char *text, struct error *err)
+char *rtlsdr_find_source(const char *text, struct error *err)
 {
     g_autoptr(GString) present = g_string_new(NULL);
     int best_rank = 0;

@@ -36,3 +36,13 @@ enum usb_holder rtlsdr_device_holder(const char *serial);
 /* Reads an open dongle's capabilities, and corrects its crystal where librtlsdr has it wrong. */
 void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct capabilities *capabilities);
+
+/* Sends only what differs from `sent`, which is NULL on a newly opened dongle. After a failure the
+ * dongle must be closed. An R82xx lands up to about 1 kHz from the frequency, and librtlsdr does
+ * not report that. */
+bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, const struct source_config *sent,
+                         const struct source_config *config, struct error *err);
+
+/* The source for a dongle as librtlsdr's tools name one: by serial, by index, or by the start or
+ * end of a serial. The caller frees it with g_free. An error lists what is plugged in. */
+char *rtlsdr_find_source(const char *text, struct error *err);

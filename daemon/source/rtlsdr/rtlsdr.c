@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "source/arrival_clock.h"
 #include "source/rtlsdr/device.h"
-#include "source/rtlsdr/tuning.h"
 
 /* The tuner's 5 ms, and as much again for the dongle's FIFO and the error in timing its blocks. */
 #define SETTLING_S 0.010

@@ -1,6 +1,5 @@
-#include "source/rtlsdr/tuning.h"
-
-#include "source/rtl2832.h"
+/* Writes a config to an open dongle. */
+#include "source/rtlsdr/device.h"
 
 /* Every tuner locks here, with any filter. */
 #define SAFE_FREQUENCY_HZ 200000000U
