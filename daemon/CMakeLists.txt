@@ -20,7 +20,7 @@ target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
 add_subdirectory(fft)
 
 # Layer 1
-daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive)
+daemon_module(source USES base PACKAGES librtlsdr libusb-1.0 sndfile libarchive zlib)
 set(SPECTRUMD_SOAPY AUTO CACHE STRING "Build the SoapySDR source: AUTO, ON or OFF")
 if(SPECTRUMD_SOAPY)
   pkg_check_modules(soapy IMPORTED_TARGET GLOBAL SoapySDR>=0.8)

@@ -13,15 +13,15 @@ enum {
     PIPE_POLL_MS = 50,
 };
 
-struct input {
+struct player {
     struct file_format *file;
     uint8_t *pipe_bytes;
     bool has_started;
     size_t pipe_held; /* the start of a sample that the last read split */
 };
 
-static void *input_create(const char *name, struct capabilities *capabilities,
-                          struct reservation *reservation G_GNUC_UNUSED, struct error *err)
+static void *player_create(const char *name, struct capabilities *capabilities,
+                           struct reservation *reservation G_GNUC_UNUSED, struct error *err)
 {
     struct file_format *file = file_format_open(name, err);
     if (!file) {
@@ -32,10 +32,10 @@ static void *input_create(const char *name, struct capabilities *capabilities,
                       err->text);
         return NULL;
     }
-    struct input *input = g_new0(struct input, 1);
-    input->file = file;
-    if (file->is_stream) {
-        input->pipe_bytes = g_malloc(PIPE_BLOCK_BYTES);
+    struct player *player = g_new0(struct player, 1);
+    player->file = file;
+    if (file->input->is_stream) {
+        player->pipe_bytes = g_malloc(PIPE_BLOCK_BYTES);
         capabilities->status.kind = "stdin";
         g_strlcpy(capabilities->status.name, g_str_equal(name, "-") ? "Standard input" : "Pipe",
                   sizeof capabilities->status.name);
@@ -44,15 +44,15 @@ static void *input_create(const char *name, struct capabilities *capabilities,
         g_snprintf(capabilities->status.name, sizeof capabilities->status.name, "Recording (%s)",
                    file->container);
     }
-    return input;
+    return player;
 }
 
-static void input_destroy(void *self)
+static void player_destroy(void *self)
 {
-    struct input *input = self;
-    file_format_close(input->file);
-    g_free(input->pipe_bytes);
-    g_free(input);
+    struct player *player = self;
+    file_format_close(player->file);
+    g_free(player->pipe_bytes);
+    g_free(player);
 }
 
 static struct recording_labels labels_of(const struct source_config *config)
@@ -60,12 +60,16 @@ static struct recording_labels labels_of(const struct source_config *config)
     return (struct recording_labels){config->format, config->sample_rate_hz, config->frequency_hz};
 }
 
-static bool input_resolve(const void *self, struct source_config *config, struct error *err)
+static bool player_resolve(const void *self, struct source_config *config, struct error *err)
 {
-    const struct input *input = self;
+    const struct player *player = self;
     struct recording_labels labels = labels_of(config);
-    if (!file_format_resolve(input->file, &labels, err))
+    struct encoding encoding;
+    if (!file_format_resolve(player->file, &labels, &encoding, err))
         return false;
+    if (player->file->input->is_stream && !encoding_is_native(&encoding))
+        return error_set(err, ERROR_INVALID, "%s: a pipe can carry only cu8, cs8, cs16 or cf32",
+                         player->file->path);
     config->format = labels.format;
     config->sample_rate_hz = labels.sample_rate_hz;
     config->frequency_hz = labels.frequency_hz;
@@ -93,9 +97,9 @@ static bool fill_looped(void *context, void *samples, size_t count, struct error
 static bool file_stream(void *self, const struct source_config *config, struct reader *reader,
                         struct error *err)
 {
-    struct input *input = self;
+    struct player *player = self;
     struct recording_labels labels = labels_of(config);
-    struct recording *recording = recording_open(input->file->path, &labels, err);
+    struct recording *recording = recording_open(player->file->path, &labels, err);
     bool ok = recording && playback_run(config, reader, fill_looped, recording, err);
     recording_close(recording);
     return ok;
@@ -104,9 +108,9 @@ static bool file_stream(void *self, const struct source_config *config, struct r
 const struct backend file_backend = {
     .public_error = "the recording cannot be read",
     .stall_error = "reading the recording has stalled",
-    .create = input_create,
-    .resolve = input_resolve,
-    .destroy = input_destroy,
+    .create = player_create,
+    .resolve = player_resolve,
+    .destroy = player_destroy,
     .stream = file_stream,
 };
 
@@ -116,39 +120,41 @@ static bool pipe_matches(const char *name)
     return g_str_equal(name, "-") || (stat(name, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-static void deliver_whole_samples(struct input *input, size_t sample_bytes, struct reader *reader)
+static void deliver_whole_samples(struct player *player, size_t sample_bytes, struct reader *reader)
 {
-    size_t count = input->pipe_held / sample_bytes;
+    size_t count = player->pipe_held / sample_bytes;
     if (count == 0)
         return;
-    reader_deliver(reader, &(struct delivery){.samples = input->pipe_bytes, .count = count});
-    input->pipe_held %= sample_bytes;
-    memmove(input->pipe_bytes, input->pipe_bytes + count * sample_bytes, input->pipe_held);
+    reader_deliver(reader, &(struct delivery){.samples = player->pipe_bytes, .count = count});
+    player->pipe_held %= sample_bytes;
+    memmove(player->pipe_bytes, player->pipe_bytes + count * sample_bytes, player->pipe_held);
 }
 
 static bool pipe_stream(void *self, const struct source_config *config, struct reader *reader,
                         struct error *err)
 {
-    struct input *input = self;
+    struct player *player = self;
     /* Refused bytes stay in the buffer, so a retry fails for the same reason. */
-    if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
+    if (!player->has_started &&
+        !file_format_check_pipe(player->pipe_bytes, player->pipe_held, config->format, err))
         return false;
-    struct pollfd readable = {.fd = input->file->fd, .events = POLLIN};
+    struct pollfd readable = {.fd = player->file->input->fd, .events = POLLIN};
     while (!reader_should_stop(reader)) {
         if (poll(&readable, 1, PIPE_POLL_MS) <= 0)
             continue;
-        ssize_t got = read(readable.fd, input->pipe_bytes + input->pipe_held,
-                           PIPE_BLOCK_BYTES - input->pipe_held);
+        ssize_t got = read(readable.fd, player->pipe_bytes + player->pipe_held,
+                           PIPE_BLOCK_BYTES - player->pipe_held);
         if (got < 0 && errno != EINTR && errno != EAGAIN)
             return error_set(err, ERROR_SYSTEM, "cannot read the input: %s", g_strerror(errno));
         if (got < 0)
             continue;
-        input->pipe_held += (size_t)got;
-        if (!input->has_started && !wav_check_pipe(input->pipe_bytes, input->pipe_held, err))
+        player->pipe_held += (size_t)got;
+        if (!player->has_started &&
+            !file_format_check_pipe(player->pipe_bytes, player->pipe_held, config->format, err))
             return false;
-        input->has_started |= input->pipe_held >= WAV_SIGNATURE_BYTES || got == 0;
-        if (input->has_started)
-            deliver_whole_samples(input, iq_sample_bytes(config->format), reader);
+        player->has_started |= player->pipe_held >= SIGNATURE_BYTES || got == 0;
+        if (player->has_started)
+            deliver_whole_samples(player, iq_sample_bytes(config->format), reader);
         if (got == 0)
             break;
     }
@@ -159,8 +165,8 @@ const struct backend pipe_backend = {
     .stall_error = "the input is open, but its writer sends no samples",
     .is_pipe = true,
     .matches = pipe_matches,
-    .create = input_create,
-    .resolve = input_resolve,
-    .destroy = input_destroy,
+    .create = player_create,
+    .resolve = player_resolve,
+    .destroy = player_destroy,
     .stream = pipe_stream,
 };

@@ -1,6 +1,6 @@
-/* Reads IQ samples from a raw, SigMF or WAV recording, or raw samples from a pipe. The format, rate
- * and frequency come from the caller, else the header or metadata, else the name (file_name.h). An
- * unknown format or rate is an error. One thread per instance. */
+/* Reads IQ samples from a recording, which may be compressed, or raw samples from a pipe. The
+ * format, rate and frequency come from the caller, else the header or metadata, else the name
+ * (file_name.h). An unknown format or rate is an error. One thread per instance. */
 #pragma once
 
 #include "base/error.h"
@@ -17,7 +17,7 @@ struct recording_labels {
 
 struct recording_info {
     struct recording_labels labels; /* all known; the frequency is 0 where nothing gives one */
-    uint64_t sample_count;          /* RECORDING_LENGTH_UNKNOWN for a pipe */
+    uint64_t sample_count;          /* RECORDING_LENGTH_UNKNOWN for a pipe or a compressed file */
 };
 
 struct recording;

@@ -1,16 +1,157 @@
-/* Finds a SigMF recording's two parts: side by side, or in a tar archive. */
-#include <archive.h>
-#include <archive_entry.h>
+/* SigMF of one channel: its two parts side by side, or in an archive. core:dataset,
+ * core:header_bytes and core:trailing_bytes are honoured, and SDRangel's extensions. */
+#include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "source/file/file_name.h"
-#include "source/file/sigmf_meta.h"
+#include "base/json.h"
+#include "base/quantity.h"
+#include "source/file/file_format.h"
 
-#define META_SUFFIX ".sigmf-meta"
-#define DATA_SUFFIX ".sigmf-data"
+enum {
+    MAX_META_BYTES = 64 << 20
+};
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
+/* In any letter case; null counts as absent. */
+static const cJSON *field(const cJSON *object, const char *key)
+{
+    const cJSON *item = cJSON_GetObjectItem(object, key);
+    return cJSON_IsNull(item) ? NULL : item;
+}
+
+/* Leaves `hz` alone if the field is absent. */
+static bool read_hz(const cJSON *object, const char *key, double *hz, struct error *err)
+{
+    const cJSON *item = field(object, key);
+    return !item || json_read_hz(item, hz, err);
+}
+
+/* Leaves `count` alone if the field is absent. */
+static bool read_count(const cJSON *object, const char *key, uint64_t *count, struct error *err)
+{
+    const cJSON *item = field(object, key);
+    if (!item)
+        return true;
+    double value = cJSON_GetNumberValue(item);
+    if (cJSON_IsString(item) && !quantity_parse_number(item->valuestring, NULL, &value, err))
+        value = NAN;
+    if (!(value >= 0 && value <= 0x1p53 && value == floor(value)))
+        return error_set(err, ERROR_INVALID, "%s must be a whole number, 0 or more", key);
+    *count = (uint64_t)value;
+    return true;
+}
+
+static bool read_datatype(const cJSON *global, struct file_format *file, struct error *err)
+{
+    const char *text = cJSON_GetStringValue(field(global, "core:datatype"));
+    if (!text)
+        return error_set(err, ERROR_INVALID, "the metadata has no core:datatype");
+    g_autofree char *name = g_strstrip(g_ascii_strdown(text, -1));
+    if (strchr(name, ':') || !encoding_parse(name, &file->encoding))
+        return error_set(err, ERROR_INVALID,
+                         "core:datatype \"%.40s\" is none of SigMF's, such as cu8, ci16_le or "
+                         "cf32_le",
+                         text);
+    /* SDRangel keeps 24 bits in 32. */
+    uint64_t bits = 0;
+    if (!read_count(global, "sdrangel:rx_bits", &bits, err))
+        return false;
+    if (bits == 24 && file->encoding.bits == 32 && file->encoding.kind == 'i')
+        file->encoding.bits = 24;
+    return true;
+}
+
+static bool check_channels(const cJSON *global, struct error *err)
+{
+    uint64_t channels = 1;
+    if (!read_count(global, "core:num_channels", &channels, err))
+        return false;
+    return channels == 1 || error_set(err, ERROR_INVALID,
+                                      "core:num_channels is %" G_GUINT64_FORMAT
+                                      "; only recordings of one channel are supported",
+                                      channels);
+}
+
+static bool read_captures(const cJSON *captures, struct file_format *file, struct error *err)
+{
+    for (const cJSON *capture = captures ? captures->child : NULL; capture;
+         capture = capture->next) {
+        double frequency_hz = NAN, rate_hz = NAN;
+        if (!read_hz(capture, "core:frequency", &frequency_hz, err) ||
+            !read_hz(capture, "sdrangel:sample_rate", &rate_hz, err))
+            return false;
+        if (rate_hz > 0 && capture == captures->child)
+            file->sample_rate_hz = rate_hz;
+        else if (rate_hz > 0 && rate_hz != file->sample_rate_hz)
+            return error_set(err, ERROR_INVALID,
+                             "its captures differ in sdrangel:sample_rate; split it");
+        if (isnan(file->frequency_hz))
+            file->frequency_hz = frequency_hz;
+        else if (fabs(frequency_hz - file->frequency_hz) >= 1)
+            file->frequency_varies = true;
+    }
+    return true;
+}
+
+/* Takes up to `bytes` from the front of `rest`, so that a truncated file gives what it has. */
+static struct extent take(struct extent *rest, uint64_t bytes)
+{
+    struct extent taken = {rest->offset, MIN(bytes, rest->bytes)};
+    rest->offset += taken.bytes;
+    rest->bytes -= taken.bytes;
+    return taken;
+}
+
+/* The samples are what lies between the captures' headers. */
+static bool locate_samples(const cJSON *global, const cJSON *captures, struct file_format *file,
+                           struct error *err)
+{
+    uint64_t trailing_bytes = 0;
+    uint64_t next_sample = 0;
+    if (!read_count(global, "core:trailing_bytes", &trailing_bytes, err) ||
+        !read_count(global, "core:offset", &next_sample, err))
+        return false;
+    if (trailing_bytes > 0 && !file_input_measure(file->input, err))
+        return false;
+    struct extent rest = {0, file->input->size - MIN(trailing_bytes, file->input->size)};
+    size_t sample_bytes = (size_t)file->encoding.width * (file->encoding.is_real ? 1 : 2);
+
+    for (const cJSON *capture = captures ? captures->child : NULL; capture;
+         capture = capture->next) {
+        uint64_t header_bytes = 0;
+        uint64_t start = 0;
+        if (!read_count(capture, "core:header_bytes", &header_bytes, err) ||
+            !read_count(capture, "core:sample_start", &start, err))
+            return false;
+        /* Some writers count from the file's start in spite of core:offset. */
+        if (capture == captures->child)
+            next_sample = MIN(next_sample, start);
+        if (header_bytes == 0)
+            continue;
+        if (start < next_sample)
+            return error_set(err, ERROR_INVALID, "captures must be sorted by core:sample_start");
+        struct extent samples = take(&rest, (start - next_sample) * sample_bytes);
+        file_format_add_extent(file, samples.offset, samples.bytes);
+        take(&rest, header_bytes);
+        next_sample = start;
+    }
+    file_format_add_extent(file, rest.offset, rest.bytes);
+    return true;
+}
+
+static cJSON *load_meta(struct file_input *input, struct error *err)
+{
+    g_autoptr(GString) text = file_input_read_all(input, MAX_META_BYTES, err);
+    g_autoptr(cJSON) meta = text ? json_parse(text->str, text->len, err) : NULL;
+    if (!meta)
+        error_set(err, ERROR_INVALID, "bad SigMF metadata: %s", err->text);
+    else if (!cJSON_IsObject(field(meta, "global")))
+        error_set(err, ERROR_INVALID, "the SigMF metadata has no \"global\" object");
+    else if (field(meta, "captures") && !cJSON_IsArray(field(meta, "captures")))
+        error_set(err, ERROR_INVALID, "\"captures\" must be an array");
+    else
+        return g_steal_pointer(&meta);
+    return NULL;
+}
 
 /* Swaps the last four letters for "meta" or "data", in the letter case that they had. */
 static char *sibling_path(const char *path, const char *part)
@@ -22,165 +163,41 @@ static char *sibling_path(const char *path, const char *part)
     return sibling;
 }
 
-static char *dataset_path(const char *meta_path, const cJSON *meta)
+/* Puts the samples' input in the place of the metadata's. */
+static bool open_dataset(struct file_format *file, const cJSON *global, struct error *err)
 {
-    const char *dataset = sigmf_meta_dataset(meta);
-    if (!dataset)
-        return sibling_path(meta_path, "data");
     /* The specification allows only a file's name, so metadata cannot point elsewhere. */
-    g_autofree char *name = g_path_get_basename(dataset);
-    g_autofree char *folder = g_path_get_dirname(meta_path);
-    return g_str_equal(folder, ".") && !g_str_equal(name, "-")
-               ? g_steal_pointer(&name)
-               : g_build_filename(folder, name, NULL);
-}
-
-static bool check_meta_size(int64_t bytes, struct error *err)
-{
-    return bytes <= SIGMF_MAX_META_BYTES ||
-           error_set(err, ERROR_INVALID, "the SigMF metadata is larger than %d MiB",
-                     SIGMF_MAX_META_BYTES >> 20);
-}
-
-static cJSON *load_meta(const char *path, struct error *err)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !check_meta_size(status.st_size, err))
-        return NULL;
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
-    gsize bytes;
-    if (g_file_get_contents(path, &text, &bytes, &failure))
-        return sigmf_meta_parse(text, bytes, err);
-    error_set(err, ERROR_INVALID, "%s", failure->message);
-    return NULL;
-}
-
-static bool read_pair(struct file_format *file, struct error *err)
-{
-    g_autofree char *meta_path = sibling_path(file->path, "meta");
-    g_autoptr(cJSON) meta = load_meta(meta_path, err);
-    if (!meta)
-        return false;
-    g_autofree char *data_path = file_name_ends_with(file->path, DATA_SUFFIX)
-                                     ? g_strdup(file->path)
-                                     : dataset_path(meta_path, meta);
-    if (!file_format_attach(file, data_path, err))
-        return error_set(err, ERROR_INVALID, "its samples, %s: %s", data_path, err->text);
-    return sigmf_meta_apply(meta, (struct extent){0, file->file_bytes}, file, err);
-}
-
-struct contents {
-    GHashTable *files; /* path to struct extent */
-    char *meta_path;
-    cJSON *meta;
-};
-
-static bool archive_failure(struct archive *archive, struct error *err)
-{
-    const char *reason = archive_error_string(archive);
-    return error_set(err, ERROR_INVALID, "is not a whole, uncompressed tar archive: %s",
-                     reason ? reason : "it is cut short");
-}
-
-static bool read_archived_meta(struct archive *archive, const char *path, int64_t bytes,
-                               struct contents *contents, struct error *err)
-{
-    if (contents->meta)
-        return error_set(err, ERROR_INVALID,
-                         "holds several recordings (%s, %s); unpack it and name one",
-                         contents->meta_path, path);
-    if (!check_meta_size(bytes, err))
-        return false;
-    g_autofree char *text = g_malloc((size_t)bytes + 1);
-    if (archive_read_data(archive, text, (size_t)bytes) != bytes)
-        return archive_failure(archive, err);
-    contents->meta_path = g_strdup(path);
-    contents->meta = sigmf_meta_parse(text, (size_t)bytes, err);
-    return contents->meta != NULL;
-}
-
-static bool read_entry(struct archive *archive, struct archive_entry *entry,
-                       struct contents *contents, struct error *err)
-{
-    const char *stored_path = archive_entry_pathname(entry);
-    if (!stored_path || archive_entry_filetype(entry) != AE_IFREG)
-        return true;
-    g_autofree char *path = g_canonicalize_filename(stored_path, "/");
-    if (strstr(path, "/._")) /* macOS keeps a file's attributes under such a name */
-        return true;
-    if (file_name_ends_with(path, META_SUFFIX))
-        return read_archived_meta(archive, path, archive_entry_size(entry), contents, err);
-    if (archive_entry_sparse_count(entry) > 0)
-        return error_set(err, ERROR_INVALID, "holds a sparse file; unpack it first");
-
-    /* After a header the archive is at the entry's bytes, which are read in place. */
-    struct extent extent = {(uint64_t)archive_filter_bytes(archive, 0),
-                            (uint64_t)archive_entry_size(entry)};
-    g_hash_table_insert(contents->files, g_steal_pointer(&path), g_memdup2(&extent, sizeof extent));
+    const char *dataset = cJSON_GetStringValue(field(global, "core:dataset"));
+    g_autofree char *name = g_path_get_basename(dataset ? dataset : "");
+    g_autofree char *folder = g_path_get_dirname(file->input->name);
+    g_autofree char *path =
+        dataset ? g_build_filename(folder, name, NULL) : sibling_path(file->input->name, "data");
+    struct file_input *data = file_input_open_sibling(file->input, path, err);
+    if (!data)
+        return error_set(err, ERROR_INVALID, "its samples, %s: %s", path, err->text);
+    file_input_close(file->input);
+    file->input = data;
     return true;
-}
-
-static bool list_archive(struct archive *archive, int fd, struct contents *contents,
-                         struct error *err)
-{
-    archive_read_support_format_tar(archive);
-    if (archive_read_open_fd(archive, fd, 16384) != ARCHIVE_OK)
-        return archive_failure(archive, err);
-    for (;;) {
-        struct archive_entry *entry;
-        int result = archive_read_next_header(archive, &entry);
-        if (result == ARCHIVE_EOF)
-            return true;
-        if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
-            return archive_failure(archive, err);
-        if (!read_entry(archive, entry, contents, err))
-            return false;
-    }
-}
-
-static bool apply_contents(const struct contents *contents, struct file_format *file,
-                           struct error *err)
-{
-    if (!contents->meta)
-        return error_set(err, ERROR_INVALID, "holds no " META_SUFFIX " file");
-    g_autofree char *data_path = dataset_path(contents->meta_path, contents->meta);
-    const struct extent *dataset = g_hash_table_lookup(contents->files, data_path);
-    if (!dataset)
-        return error_set(err, ERROR_INVALID, "lacks its samples, %s", data_path + 1);
-    return sigmf_meta_apply(contents->meta, *dataset, file, err);
-}
-
-static bool read_archive(struct file_format *file, struct error *err)
-{
-    if (!file_format_attach(file, file->path, err))
-        return false;
-    if (file->is_stream)
-        return error_set(err, ERROR_INVALID, "a SigMF archive must be a regular file");
-    struct contents contents = {.files =
-                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    struct archive *archive = archive_read_new();
-    bool ok =
-        list_archive(archive, file->fd, &contents, err) && apply_contents(&contents, file, err);
-    archive_read_free(archive);
-    cJSON_Delete(contents.meta);
-    g_free(contents.meta_path);
-    g_hash_table_unref(contents.files);
-    return ok;
-}
-
-bool sigmf_matches(const char *path)
-{
-    if (!file_name_ends_with(path, DATA_SUFFIX))
-        return file_name_ends_with(path, META_SUFFIX) || file_name_ends_with(path, ".sigmf");
-    /* Without its metadata it is a raw file, which flags can describe. */
-    g_autofree char *meta_path = sibling_path(path, "meta");
-    return g_file_test(meta_path, G_FILE_TEST_EXISTS);
 }
 
 bool sigmf_read_header(struct file_format *file, struct error *err)
 {
+    bool is_meta = name_ends_with(file->input->name, ".sigmf-meta");
+    if (!is_meta && !name_ends_with(file->input->name, ".sigmf-data"))
+        return true;
+    g_autofree char *meta_path = sibling_path(file->input->name, "meta");
+    struct file_input *sibling =
+        is_meta ? NULL : file_input_open_sibling(file->input, meta_path, err);
+    if (!is_meta && !sibling) /* without its metadata it is a raw file, which flags can describe */
+        return err->code == ERROR_NOT_FOUND ||
+               error_set(err, ERROR_INVALID, "%s: %s", meta_path, err->text);
+    g_autoptr(cJSON) meta = load_meta(is_meta ? file->input : sibling, err);
+    file_input_close(sibling);
+
+    const cJSON *global = field(meta, "global"), *captures = field(meta, "captures");
     file->container = "SigMF";
-    return file_name_ends_with(file->path, ".sigmf") ? read_archive(file, err)
-                                                     : read_pair(file, err);
+    return meta && (!is_meta || open_dataset(file, global, err)) &&
+           read_datatype(global, file, err) && check_channels(global, err) &&
+           read_hz(global, "core:sample_rate", &file->sample_rate_hz, err) &&
+           read_captures(captures, file, err) && locate_samples(global, captures, file, err);
 }

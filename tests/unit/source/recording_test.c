@@ -109,6 +109,14 @@ static void raw_files_give_whole_samples(void **state)
     expect_labels("x_433M_250k.cs16", flags, flags);
 }
 
+static void leading_silence_is_no_empty_archive(void **state)
+{
+    (void)state;
+    static const int16_t samples[4096] = {[4000] = 7};
+    put("x_250k.cs16", samples, sizeof samples);
+    expect_samples("x_250k.cs16", samples, sizeof samples);
+}
+
 static void what_is_unknown_is_asked_for(void **state)
 {
     (void)state;
@@ -165,8 +173,9 @@ static void sigmf_refusals_name_the_field(void **state)
 {
     static const char good[] = "'core:datatype': 'cu8', 'core:sample_rate': 1e6";
     static const char *const examples[][3] = {
-        {"'core:datatype': 'rf32_le'", "", "rf32_le"},
-        {"'core:datatype': 'cu16_le'", "", "cu16_le"},
+        {"'core:datatype': 'rf32_le'", "", "rate"},
+        {"'core:datatype': 'ci16'", "", "ci16"},
+        {good, "{'sdrangel:sample_rate': 1e6}, {'sdrangel:sample_rate': 2e6}", "sample_rate"},
         {"'core:sample_rate': 1e6", "", "core:datatype"},
         {"'core:datatype': 'cu8'", "", "--rate"},
         {"'core:datatype': 'cu8', 'core:sample_rate': -1", "", "rate"},
@@ -326,6 +335,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(raw_files_give_whole_samples),
+        TEST(leading_silence_is_no_empty_archive),
         TEST(what_is_unknown_is_asked_for),
         TEST(sigmf_opens_by_either_part),
         TEST(sigmf_skips_headers_and_trailer),
