@@ -138,6 +138,12 @@ void channelizer_tune(const struct channelizer *channelizer, struct channel *cha
             (float)(scale * response((double)channel->first_bin + (double)i, low, high));
 }
 
+double channelizer_dc_gain(const struct channelizer *channelizer, const struct channel *channel)
+{
+    size_t index = (size_t)(-nearest_bin(channelizer, channel) - channel->first_bin);
+    return index < channel->bins ? channel->gains[index] * (double)channelizer->forward.length : 0;
+}
+
 void channel_clear(struct channel *channel)
 {
     g_clear_pointer(&channel->gains, g_free);

@@ -54,6 +54,8 @@ double channelizer_rate_hz(const struct channelizer *channelizer, enum channel_w
 void channelizer_tune(const struct channelizer *channelizer, struct channel *channel,
                       enum channel_width width, double offset_hz, double low_hz, double high_hz);
 void channel_clear(struct channel *channel);
+/* The share of a DC offset in the input that passes into the channel. */
+double channelizer_dc_gain(const struct channelizer *channelizer, const struct channel *channel);
 
 /* Where the next samples go, and how many complete the window. */
 float complex *channelizer_reserve(struct channelizer *channelizer, size_t *room);

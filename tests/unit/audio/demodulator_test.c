@@ -19,6 +19,8 @@ static const double centre_hz = 100e6, offset_hz = 11111.1, tone_hz = 1013;
 struct signal {
     double shift_hz; /* from the tuned frequency */
     double tone_hz, am_depth, deviation_hz;
+    bool is_central; /* the channel is at the centre of the band, and DC is removed */
+    double dc;
 };
 
 struct audio {
@@ -42,10 +44,11 @@ static float complex *modulate(struct signal signal, double rate_hz, size_t coun
     float complex *samples = g_new(float complex, count);
     for (size_t i = 0; i < count; i++) {
         double time_s = (double)i / rate_hz, tone = sin(2 * G_PI * signal.tone_hz * time_s);
-        double turns = (offset_hz + signal.shift_hz) * time_s;
+        double turns = ((signal.is_central ? 0 : offset_hz) + signal.shift_hz) * time_s;
         if (signal.deviation_hz > 0)
             turns += signal.deviation_hz / signal.tone_hz / (2 * G_PI) * tone;
-        samples[i] = (float complex)(0.1 * (1 + signal.am_depth * tone) * phasor(turns));
+        samples[i] =
+            (float complex)(0.1 * (1 + signal.am_depth * tone) * phasor(turns + 0.1) + signal.dc);
     }
     return samples;
 }
@@ -54,8 +57,8 @@ static float complex *modulate(struct signal signal, double rate_hz, size_t coun
 static struct audio *demodulate(void **state, double rate_hz, const char *fields,
                                 struct signal signal)
 {
-    g_autofree char *text =
-        g_strdup_printf("{\"frequency_hz\": %.1f, %s}", centre_hz + offset_hz, fields);
+    g_autofree char *text = g_strdup_printf(
+        "{\"frequency_hz\": %.1f, %s}", centre_hz + (signal.is_central ? 0 : offset_hz), fields);
     g_autoptr(cJSON) json = cJSON_Parse(g_strdelimit(text, "'", '"'));
     struct error err;
     struct tuning tuning;
@@ -67,7 +70,8 @@ static struct audio *demodulate(void **state, double rate_hz, const char *fields
     struct audio *audio = g_new0(struct audio, 1);
     size_t count = (size_t)(rate_hz * AUDIO_SAMPLES / SOUND_RATE_HZ);
     g_autofree float complex *samples = modulate(signal, rate_hz, count);
-    struct baseband_labels labels = {.format = IQ_CF32, .frequency_hz = centre_hz};
+    struct baseband_labels labels = {
+        .format = IQ_CF32, .frequency_hz = centre_hz, .remove_dc = signal.is_central};
     demodulator_bank_add(bank, &tuning, keep_audio, audio);
     assert_true(demodulator_bank_push(bank, &labels, samples, count, &err));
     assert_true(demodulator_bank_flush(bank, &err));
@@ -115,6 +119,34 @@ static void each_mode_gives_a_clean_tone_at_its_stated_level(void **state)
         }
 }
 
+static void dc_removal_spares_a_carrier_at_the_centre(void **state)
+{
+    const struct {
+        const char *fields;
+        struct signal signal;
+        double amplitude;
+    } cases[] = {
+        {"'mode': 'am'", {0, tone_hz, .am_depth = 0.5}, 0.3},
+        {"'mode': 'am'", {0.4, tone_hz, .am_depth = 0.2}, 0.15},
+        {"'mode': 'nfm'", {0, tone_hz, .deviation_hz = 1000}, 0.14},
+        {"'mode': 'nfm'", {0, tone_hz, .deviation_hz = 3500}, 0.49},
+        {"'mode': 'wfm'", {0, tone_hz, .deviation_hz = 20e3}, 0.7 * 20 / 75},
+        /* Beside a real offset, which must go even where it is the stronger. */
+        {"'mode': 'am'", {222, tone_hz, .am_depth = 0.5, .dc = 0.2}, 0.3},
+        {"'mode': 'nfm'", {222, tone_hz, .deviation_hz = 2500, .dc = 0.2}, 0.35},
+        {"'mode': 'nfm'", {222, tone_hz, .deviation_hz = 2500, .dc = 0.01}, 0.35},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct signal signal = cases[i].signal;
+        signal.is_central = true;
+        g_autofree struct audio *audio = demodulate(state, rates_hz[0], cases[i].fields, signal);
+        struct tone_fit fit = measure(audio, tone_hz);
+        if (!(fit.sinad_db > 50))
+            fail_msg("case %zu: SINAD is %g dB", i, fit.sinad_db);
+        assert_near(fit.level_db, 2 * to_db(cases[i].amplitude), 0.1);
+    }
+}
+
 static void the_other_sideband_is_100_db_down(void **state)
 {
     const char *const modes[] = {"'mode': 'usb', 'agc': 'off', 'gain_db': 60",
@@ -158,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_mode_gives_a_clean_tone_at_its_stated_level),
+        cmocka_unit_test(dc_removal_spares_a_carrier_at_the_centre),
         cmocka_unit_test(the_other_sideband_is_100_db_down),
         cmocka_unit_test(a_fixed_gain_is_exact),
         cmocka_unit_test(broadcast_fm_is_deemphasised_and_loses_its_pilot),

@@ -7,6 +7,7 @@
 #include "base/iq_convert.h"
 #include "base/level.h"
 #include "dsp/dc.h"
+#include "features/audio/demod/dc_canceller.h"
 #include "features/audio/demod/demodulator.h"
 
 enum {
@@ -24,6 +25,7 @@ struct bank_slot {
     void *context;
     struct demodulator *demodulator;
     struct channel channel;
+    struct dc_canceller dc_canceller;
     bool is_tuned, is_in_band;
 };
 
@@ -31,8 +33,9 @@ struct demodulator_bank {
     double sample_rate_hz;
     struct channelizer *channelizer;
     struct dc_estimator dc;
-    GPtrArray *channels; /* each has its slot for context */
-    double centre_hz;    /* of the samples that the next block begins with; NAN before any */
+    double complex offset; /* to take out of the channels */
+    GPtrArray *channels;   /* each has its slot for context */
+    double centre_hz;      /* of the samples that the next block begins with; NAN before any */
     double newest_centre_hz;
     unsigned muted_blocks; /* still to come */
     double pending_s;      /* of the input, for which no audio has been delivered yet */
@@ -80,6 +83,8 @@ static void on_samples(void *context, float complex *samples, size_t count)
     struct demodulator_bank *bank = slot->bank;
     struct sound *sound = &bank->sound;
     bool is_muted = bank->muted_blocks > 0 || !slot->is_in_band;
+    dc_cancel(&slot->dc_canceller, bank->channelizer, &slot->channel, slot->tuning.mode,
+              bank->offset, samples, count);
     demodulator_run(slot->demodulator, &slot->tuning, samples, count, is_muted, sound);
     if (is_muted)
         sound->level_dbfs = (float)level_dbfs(0);
@@ -126,6 +131,7 @@ static void tune(struct bank_slot *slot)
     const struct tuning *tuning = &slot->tuning;
     struct error ignored;
     slot->is_tuned = true;
+    slot->dc_canceller = (struct dc_canceller){0};
     slot->is_in_band = tuning_check_band(tuning, bank->centre_hz, bank->sample_rate_hz, &ignored);
     double bfo_hz = demodulator_bfo_hz(tuning->mode);
     if (slot->is_in_band)
@@ -165,17 +171,14 @@ static void convert(struct demodulator_bank *bank, const struct baseband_labels 
 {
     float *values = (float *)samples;
     iq_to_float(labels->format, raw, count, max_sample_value, values);
+    float dc[2] = {0};
     if (labels->remove_dc) {
         if (bank->dc.format != labels->format)
             bank->dc = dc_start(labels->format, dc_memory_s * bank->sample_rate_hz);
-        float dc[2];
         dc_add(&bank->dc, raw, count);
         dc_estimate(&bank->dc, dc);
-        for (size_t i = 0; i < count; i++) {
-            values[2 * i] -= dc[0];
-            values[2 * i + 1] -= dc[1];
-        }
     }
+    bank->offset = CMPLX(dc[labels->swap_iq], dc[!labels->swap_iq]);
     if (labels->swap_iq)
         iq_swap(IQ_CF32, values, count);
 }
