@@ -13,7 +13,8 @@ enum {
 struct patch {
     struct http_request *request; /* NULL once the client has left */
     cJSON *json;
-    void (*on_unsaved_done)(void *context, const struct error *refusal); /* NULL for a request */
+    void (*on_done)(void *context, const struct error *refusal); /* NULL for a request */
+    bool is_unsaved;
     void *context;
 };
 
@@ -79,8 +80,8 @@ static void finish_patch(struct app *app, struct job *job)
     bool is_taken = !job->has_failed;
     if (is_taken)
         app_adopt_config(app, g_steal_pointer(&job->config));
-    if (job->patch->on_unsaved_done)
-        job->patch->on_unsaved_done(job->patch->context, is_taken ? NULL : &job->error);
+    if (job->patch->on_done)
+        job->patch->on_done(job->patch->context, is_taken ? NULL : &job->error);
     else if (job->patch->request && is_taken)
         reply_json(job->patch->request, 200, app_config_json(app, true));
     else if (job->patch->request)
@@ -133,7 +134,7 @@ static bool try_and_save(struct job *job)
             return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
                              params->analysis.fft_size, job->error.text);
     }
-    if (!job->patch || job->patch->on_unsaved_done ||
+    if (!job->patch || job->patch->is_unsaved ||
         settings_save(job->saved ? job->saved : job->config, &job->error))
         return true;
     log_error("%s", job->error.text);
@@ -186,7 +187,7 @@ static bool check_patch(const struct app *app, struct job *job)
     job->config = settings_patch(app->config, job->patch->json, in_force, &job->error);
     if (!job->config || !plan_pipelines(app, job))
         return false;
-    bool is_unsaved = job->patch->on_unsaved_done != NULL;
+    bool is_unsaved = job->patch->is_unsaved;
     if (!is_unsaved && job->old_config == app->config)
         return true;
     g_autoptr(cJSON) nothing = cJSON_CreateObject();
@@ -253,12 +254,13 @@ void config_changes_reload(struct config_changes *changes, const struct command_
     start_next(changes);
 }
 
-void config_changes_apply_unsaved(struct config_changes *changes, cJSON *json,
-                                  void (*on_done)(void *context, const struct error *refusal),
-                                  void *context)
+void config_changes_apply(struct config_changes *changes, cJSON *json, bool is_saved,
+                          void (*on_done)(void *context, const struct error *refusal),
+                          void *context)
 {
     struct patch *patch = g_new(struct patch, 1);
-    *patch = (struct patch){.json = json, .on_unsaved_done = on_done, .context = context};
+    *patch = (struct patch){
+        .json = json, .on_done = on_done, .is_unsaved = !is_saved, .context = context};
     g_queue_push_tail(&changes->patches, patch);
     start_next(changes);
 }

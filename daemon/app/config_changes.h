@@ -13,12 +13,13 @@ struct config_changes *config_changes_create(struct app *app);
 void config_changes_close(struct config_changes *changes);
 void config_changes_destroy(struct config_changes *changes);
 
-/* Takes a merge patch, and checks and applies it in its turn, but leaves it out of what is saved,
- * now and later: a reload or a restart undoes it. on_done gets NULL or the refusal, possibly before
- * this returns, and never after config_changes_close. It may not call this again. */
-void config_changes_apply_unsaved(struct config_changes *changes, cJSON *json,
-                                  void (*on_done)(void *context, const struct error *refusal),
-                                  void *context);
+/* Takes a merge patch, and checks and applies it in its turn. Without `is_saved` it is left out of
+ * what is saved, now and later: a reload or a restart undoes it. on_done gets NULL or the refusal,
+ * possibly before this returns, and never after config_changes_close. It may not call this again.
+ */
+void config_changes_apply(struct config_changes *changes, cJSON *json, bool is_saved,
+                          void (*on_done)(void *context, const struct error *refusal),
+                          void *context);
 
 /* Logs the outcome, then calls on_done. A reload that is still waiting serves for a second one. */
 void config_changes_reload(struct config_changes *changes, const struct command_line *line,

@@ -12,7 +12,7 @@ find_library(liquid_library liquid REQUIRED)
 
 # Features open in this order and close in the reverse one. Each may use only earlier ones.
 feature(stream PACKAGES zlib)
-feature(measure)
+feature(measure USES storage)
 feature(history USES storage plot PACKAGES libzstd libarchive)
 feature(mqtt PACKAGES libmosquitto)
 feature(capture PACKAGES libarchive)

@@ -13,28 +13,6 @@ static const struct spectrum_params params = {
     .fps = 25,
 };
 
-/* These four stand in for a running receiver. */
-const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher G_GNUC_UNUSED)
-{
-    return &params;
-}
-
-struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher G_GNUC_UNUSED)
-{
-    return NULL;
-}
-
-struct receiver_settings receiver_in_force(struct receiver *receiver G_GNUC_UNUSED)
-{
-    return (struct receiver_settings){.calibration_db = NAN};
-}
-
-const struct settings *receiver_list_settings(const struct receiver_list *receivers G_GNUC_UNUSED)
-{
-    static const struct settings settings = {.max_anonymous_integration_s = 60};
-    return &settings;
-}
-
 static bool selects_bins(enum fft_stream fft_stream, struct frequency_range range,
                          uint32_t max_bins)
 {
@@ -73,15 +51,14 @@ void fuzz_view(const struct input *input)
 void fuzz_query(const struct input *input)
 {
     g_autoptr(cJSON) query = split_query(input->text);
-    struct request_context ctx = {.app = &(struct app){0},
-                                  .request = &(struct http_request){.query = query}};
-    unsigned kinds = ASKS_RANGE | ASKS_MERGING | ASKS_SIGNAL | ASKS_MEASUREMENT;
-    struct question question;
+    struct spectrum_query read;
     struct error err = {0};
-    if (!succeeded(question_read(&ctx, kinds, &question, &err), &err))
+    if (!succeeded(
+            spectrum_query_parse(&(struct http_request){.query = query}, &params, ~0U, &read, &err),
+            &err))
         return;
-    g_assert_true(question.seconds >= 0 && question.seconds <= question_max_seconds(&ctx));
-    g_assert_true(question.peaks <= QUESTION_MAX_PEAKS);
-    g_assert_true(question.occupied_percent > 0 && question.occupied_percent < 100);
-    selects_bins(question.fft_stream, question.range, question.bins);
+    g_assert_true(read.seconds >= 0 && read.seconds <= 86400 && read.repeat >= 1);
+    g_assert_true(read.peaks <= QUERY_MAX_PEAKS);
+    g_assert_true(read.occupied_percent > 0 && read.occupied_percent < 100);
+    selects_bins(read.fft_stream, read.range, read.bins);
 }

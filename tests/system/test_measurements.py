@@ -101,8 +101,8 @@ def test_peaks_are_listed_once_each_and_finer_bins_split_them(serve, tmp_path):
         [(-1000 * step_hz, 0.01), (500 * step_hz, 0.1), (0, 0.2), (close_hz, 0.1)])
     daemon = play(serve, tmp_path, samples)
     result = measure(daemon, "seconds=0.4")
-    assert [peak["frequency_hz"] - CENTRE_HZ for peak in result["peaks"]] == [
-        0, 500 * step_hz, -1000 * step_hz]
+    assert [peak["frequency_hz"] - CENTRE_HZ for peak in result["peaks"]] == pytest.approx(
+        [0, 500 * step_hz, -1000 * step_hz], abs=step_hz / 10)
     assert result["peaks"][1]["level_dbfs"] == pytest.approx(-20, abs=0.05)
     assert result["peaks"][1]["level_dbm"] is None
     assert result["floor_dbfs"] == pytest.approx(-40 + 10 * np.log10(1.5 / 4096), abs=0.1)
@@ -110,6 +110,26 @@ def test_peaks_are_listed_once_each_and_finer_bins_split_them(serve, tmp_path):
 
     fine = measure(daemon, "start_hz=99.999M&stop_hz=100.001M&resolution_hz=50&peaks=2")
     assert [peak["frequency_hz"] - CENTRE_HZ for peak in fine["peaks"]] == [0, close_hz]
+
+
+@pytest.mark.no_asan
+def test_peaks_give_a_carriers_own_level_between_bins(serve, tmp_path):
+    step_hz = RATE_HZ / 4096
+    # Whole numbers of cycles, so that the file loops. The strongest lies midway between two bins.
+    planted = [(500.5, -20), (-700, -20.5), (1200.25, -30), (-1500.109375, -40)]
+    samples = band_of_noise(100e3, 120e3, -33) + signals.noise(COUNT, -60) + sum(
+        signals.tone(COUNT, bins * step_hz, RATE_HZ, 10 ** (dbfs / 20)) for bins, dbfs in planted)
+    daemon = play(serve, tmp_path, samples, "--calibration", "-30")
+    for window in ["hann", "rect", "hamming", "blackman-harris", "flattop"]:
+        assert daemon.patch(window=window).status == 200
+        *carriers, wide = measure(daemon, "seconds=0.2&peaks=5")["peaks"]
+        assert not wide["carrier"] and 100e3 <= wide["frequency_hz"] - CENTRE_HZ < 120e3
+        for peak, (bins, dbfs) in zip(carriers, planted):
+            assert (peak["frequency_hz"] - CENTRE_HZ) / step_hz == pytest.approx(bins, abs=0.05)
+            assert peak["level_dbm"] == pytest.approx(dbfs - 30, abs=0.1), window
+    assert not measure(daemon, "start_hz=98.8M&stop_hz=101.2M")["partial"]
+    half = measure(daemon, "start_hz=101.1M&stop_hz=101.3M")
+    assert half["partial"] and half["bandwidth_hz"] == pytest.approx(100e3, abs=step_hz)
 
 
 def test_noise_falls_with_the_root_of_time(serve):

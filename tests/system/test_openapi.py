@@ -36,6 +36,10 @@ def test_every_route_is_described_and_answers_as_described(serve):
     integration = RECEIVER + "integrations/{key}"
     wait_for(lambda: api.check("GET", integration, 200, "bins=8")["state"] == "done", "its end")
     api.check("GET", RECEIVER + "measure", 200, f"integration={key}&peaks=2&occupied_percent=90")
+    api.check("PATCH", integration, body={"running": False})
+    api.check("POST", RECEIVER + "integrations", 201, "seconds=9&name=a&repeat=2", owner=True)
+    api.check("GET", RECEIVER + "integrations", owner=True)
+    api.check("POST", RECEIVER + "calibrate", 409, "true_frequency_hz=100M", owner=True)
     api.check("DELETE", integration)
     api.check("GET", integration, 404)
 

@@ -5,21 +5,17 @@
 
 #include "features/measure/channel_power.h"
 
-static bool holds(const struct bins *bins, struct frequency_range range)
-{
-    return range.start_hz >= bins->start_hz - bins->bin_hz / 2 &&
-           range.stop_hz <= bins->start_hz + (bins->count + 0.5) * bins->bin_hz;
-}
-
 void band_meter_add(struct band_meter *meter, const struct frame *frame, double now_s)
 {
     const struct frame_info *info = &frame->info;
     if (info->generation != meter->generation)
         *meter = (struct band_meter){.range = meter->range, .generation = info->generation};
     struct bins_selection selection = bins_select(&info->bins, meter->range, UINT32_MAX);
-    if (selection.count == 0 || !holds(&info->bins, meter->range))
+    if (selection.count == 0 || !channel_is_covered(info, meter->range))
         return;
 
+    meter->gain_db = info->gain_db;
+    meter->calibration_db = info->calibration_db;
     double power =
         channel_power(&selection.merged, frame->mean + selection.first, info->noise_bandwidth_hz);
     int64_t now = (int64_t)now_s;

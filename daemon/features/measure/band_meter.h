@@ -13,6 +13,7 @@ enum {
 struct band_meter {
     struct frequency_range range;
     uint64_t generation;
+    double gain_db, calibration_db; /* of the frames that it holds */
     struct band_second {
         int64_t second;
         double energy, duration_s, max_power;

@@ -20,6 +20,7 @@ const struct metric band_metric_rows[] = {
     {"band_power_dbfs", "Channel power, averaged over the last 10 s.", {"band"}},
     {"band_max_power_dbfs", "Highest channel power of a frame in the last 60 s.", {"band"}},
     {"band_power_dbm", "Channel power over the last 10 s, where calibrated.", {"band"}},
+    {"band_gain_db", "The gain at which those were measured, where known.", {"band"}},
     {0},
 };
 
@@ -57,11 +58,8 @@ static struct named_meter *meter_for(const cJSON *band, const GPtrArray *old)
     return named;
 }
 
-void band_metrics_on_change(void *state, unsigned changes)
+void band_metrics_update(struct band_metrics *bands)
 {
-    struct band_metrics *bands = state;
-    if (!(changes & CHANGE_SETTINGS))
-        return;
     const struct measure_settings *settings =
         receiver_settings_of(dispatcher_settings(bands->dispatcher), &measure_setting_group);
     g_autoptr(GPtrArray) old = bands->meters;
@@ -73,33 +71,23 @@ void band_metrics_on_change(void *state, unsigned changes)
     }
 }
 
-void band_metrics_on_frame(void *state, struct frame *frame)
+void band_metrics_add_frame(struct band_metrics *bands, const struct frame *frame)
 {
-    const GPtrArray *meters = ((struct band_metrics *)state)->meters;
+    const GPtrArray *meters = bands->meters;
     double now_s = clock_monotonic_s();
     for (guint i = 0; i < meters->len; i++)
         band_meter_add(&((struct named_meter *)meters->pdata[i])->meter, frame, now_s);
 }
 
-bool band_metrics_open(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
-                       struct error *err G_GNUC_UNUSED)
+void band_metrics_clear(struct band_metrics *bands)
 {
-    ((struct band_metrics *)state)->dispatcher = dispatcher;
-    band_metrics_on_change(state, CHANGE_SETTINGS);
-    return true;
+    g_clear_pointer(&bands->meters, g_ptr_array_unref);
 }
 
-void band_metrics_destroy(void *state)
+void band_metrics_report(const struct band_metrics *bands, struct prometheus *out)
 {
-    g_ptr_array_unref(((struct band_metrics *)state)->meters);
-}
-
-void band_metrics_add(void *state, struct prometheus *out)
-{
-    const struct band_metrics *bands = state;
     if (!receiver_has_source(dispatcher_receiver(bands->dispatcher)))
         return;
-    double calibration_db = dispatcher_settings(bands->dispatcher)->calibration_db;
     for (guint i = 0; i < bands->meters->len; i++) {
         const struct named_meter *band = bands->meters->pdata[i];
         struct band_reading reading;
@@ -111,8 +99,10 @@ void band_metrics_add(void *state, struct prometheus *out)
         prometheus_add_labelled(out, "band_power_dbfs", mean_dbfs, band->name, NULL);
         prometheus_add_labelled(out, "band_max_power_dbfs", level_dbfs(reading.max_power),
                                 band->name, NULL);
-        if (!isnan(calibration_db))
-            prometheus_add_labelled(out, "band_power_dbm", mean_dbfs + calibration_db, band->name,
-                                    NULL);
+        if (!isnan(band->meter.gain_db))
+            prometheus_add_labelled(out, "band_gain_db", band->meter.gain_db, band->name, NULL);
+        if (!isnan(band->meter.calibration_db))
+            prometheus_add_labelled(out, "band_power_dbm", mean_dbfs + band->meter.calibration_db,
+                                    band->name, NULL);
     }
 }

@@ -18,6 +18,16 @@ static double sum_of(const struct bins *bins, const float *power)
     return sum;
 }
 
+bool channel_is_covered(const struct frame_info *info, struct frequency_range range)
+{
+    const struct bins *bins = &info->bins;
+    double start_hz = bins->start_hz - bins->bin_hz / 2;
+    double stop_hz = bins->start_hz + (bins->count + 0.5) * bins->bin_hz;
+    return !(range.start_hz < start_hz) && !(range.stop_hz > stop_hz) &&
+           !holes_overlap(&info->holes, (struct frequency_range){fmax(range.start_hz, start_hz),
+                                                                 fmin(range.stop_hz, stop_hz)});
+}
+
 double channel_power(const struct bins *bins, const float *power, double noise_bandwidth_hz)
 {
     /* A window makes neighbouring bins overlap, so their plain sum is too high. */

@@ -1,7 +1,10 @@
 /* Power and width of what lies in a run of unmerged bins. Any thread. */
 #pragma once
 
-#include "base/bins.h"
+#include "base/frame.h"
+
+/* Whether all of the range was measured, give or take a bin at the band's edge. */
+bool channel_is_covered(const struct frame_info *info, struct frequency_range range);
 
 /* Linear, 1 at full scale. */
 double channel_power(const struct bins *bins, const float *power, double noise_bandwidth_hz);

@@ -1,145 +1,257 @@
-#include <math.h>
+#include "features/measure/integration_list.h"
 
 #include "base/clock.h"
-#include "base/random_key.h"
-#include "features/measure/integration.h"
-#include "features/measure/measure.h"
-#include "http/reply.h"
 
-static const double guest_grace_s = 60;
-static const double guest_keep_s = 10 * 60, owner_keep_s = 24 * 3600;
-
-struct entry {
-    GHashTable *list;
-    char key[RANDOM_KEY_CHARS];
-    struct dispatcher *dispatcher;
-    struct claim *claim;
-    struct integration integration;
-    const char *state;
-    double keep_s, expires_s;
-    struct subscriber expiry;
+enum {
+    MAX_KEPT = 1000,
+    ROW_BYTES = 4096, /* a page at most goes to each row's other columns */
 };
+
+static const double guest_grace_s = 60, guest_keep_s = 10 * 60;
+static const double save_every_s = 30, undo_s = 24 * 3600;
 
 static void entry_free(void *data)
 {
     struct entry *entry = data;
     integration_clear(&entry->integration);
-    dispatcher_unsubscribe(&entry->expiry);
     claim_release(entry->claim);
+    part_unref(entry->result);
     g_free(entry);
 }
 
-GHashTable *integration_list_create(void)
+static void purge(struct entry *entry)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free);
+    if (entry->is_kept)
+        store_remove(entry->list->store, &entry->record);
+    g_ptr_array_remove(entry->list->entries, entry);
 }
 
-static void expire_when_due(void *context, unsigned changes G_GNUC_UNUSED)
+struct record entry_progress(const struct entry *entry)
+{
+    struct record record = entry->record;
+    const struct frame_info *info = &entry->integration.sum.info;
+    if (info->ffts == 0)
+        return record;
+    record.parts = entry->finished_parts + 1;
+    record.done_s = entry->finished_s + info->duration_s;
+    if (entry->finished_parts == 0)
+        record.info = *info;
+    return record;
+}
+
+struct part *entry_latest(const struct entry *entry)
+{
+    return entry->result ? part_ref(entry->result)
+                         : integration_result(&entry->integration, entry->finished_parts);
+}
+
+void entry_save(struct entry *entry)
+{
+    struct part *part = integration_result(&entry->integration, entry->finished_parts);
+    entry->record = entry_progress(entry);
+    entry->due_s = clock_monotonic_s() + (entry->is_kept ? save_every_s : guest_keep_s);
+    if (entry->is_kept)
+        store_put(entry->list->store, &entry->record, part);
+    else
+        entry->result = part_ref(part);
+    part_unref(part);
+}
+
+static void end(struct entry *entry, const char *reason)
+{
+    entry->record.state = reason ? RECORD_INTERRUPTED : RECORD_DONE;
+    g_strlcpy(entry->record.reason, reason ? reason : "", sizeof entry->record.reason);
+    entry_save(entry);
+    integration_clear(&entry->integration);
+    if (entry->is_kept)
+        g_clear_pointer(&entry->claim, claim_release);
+}
+
+static void on_end(void *entry, const struct error *err)
+{
+    end(entry, err ? err->text : NULL);
+}
+
+static void on_part(void *context)
 {
     struct entry *entry = context;
-    if (clock_monotonic_s() > entry->expires_s)
-        g_hash_table_remove(entry->list, entry->key);
+    entry_save(entry);
+    entry->finished_parts = entry->record.parts;
+    entry->finished_s = entry->record.done_s;
 }
 
-static void on_end(void *context, const struct error *err)
+void entry_stop(struct entry *entry, const char *reason)
 {
-    struct entry *entry = context;
-    entry->state = err ? "interrupted" : "done";
-    entry->expires_s = clock_monotonic_s() + entry->keep_s;
-    entry->expiry = (struct subscriber){.on_change = expire_when_due, .context = entry};
-    dispatcher_subscribe(entry->dispatcher, FFT_STREAM_MAIN, &entry->expiry);
+    if (entry->record.state == RECORD_RUNNING)
+        end(entry, reason);
 }
 
-static cJSON *progress_json(const struct entry *entry)
+void entry_delete(struct entry *entry)
 {
-    cJSON *json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "key", entry->key);
-    cJSON_AddStringToObject(json, "state", entry->state);
-    cJSON_AddNumberToObject(json, "seconds", entry->integration.seconds);
-    cJSON_AddNumberToObject(json, "done_s", entry->integration.sum.info.duration_s);
-    return json;
-}
-
-bool route_start_integration(const struct request_context *ctx, struct error *err)
-{
-    struct spectrum_query query;
-    if (!spectrum_query_read(ctx, QUERY_HAS_SIGNAL, &query, err))
-        return false;
-    if (query.seconds == 0)
-        return error_set(err, ERROR_INVALID, "seconds must be given in the query, and above 0");
-
-    struct spectrum_params params =
-        spectrum_params_for_stream(dispatcher_params(ctx->dispatcher), query.fft_stream);
-    struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){
-        .list = ((struct measure *)ctx->daemon_state)->integrations,
-        .dispatcher = ctx->dispatcher,
-        .claim = measure_claim(ctx, MEASURE_INTEGRATION, spectrum_params_bins(&params).count, err),
-        .integration = {.seconds = query.seconds,
-                        .grace_s = ctx->is_owner ? INFINITY : guest_grace_s,
-                        .on_end = on_end,
-                        .context = entry},
-        .state = "running",
-        .keep_s = ctx->is_owner ? owner_keep_s : guest_keep_s,
-    };
-    if (!entry->claim || !random_key_make(entry->key, err) ||
-        !integration_start(&entry->integration, ctx->dispatcher, query.fft_stream, err)) {
-        entry_free(entry);
-        return false;
+    if (!entry->is_kept) {
+        purge(entry);
+        return;
     }
-    g_hash_table_insert(entry->list, entry->key, entry);
-    reply_json(ctx->request, 201, progress_json(entry));
+    entry_stop(entry, "it was deleted");
+    entry->record.deleted_s = clock_utc_s();
+    entry_save(entry);
+}
+
+static int64_t bytes_of(const struct record *record)
+{
+    int64_t parts = record->state == RECORD_RUNNING ? record->repeat : record->parts;
+    return ROW_BYTES + parts * (ROW_BYTES + 3 * (int64_t)sizeof(float) * record->info.bins.count);
+}
+
+int64_t integration_list_bytes(const struct integration_list *list)
+{
+    int64_t bytes = 0;
+    for (guint i = 0; i < list->entries->len; i++) {
+        const struct entry *entry = list->entries->pdata[i];
+        bytes += entry->is_kept ? bytes_of(&entry->record) : 0;
+    }
+    return bytes;
+}
+
+static bool may_evict(const struct entry *entry, bool only_deleted)
+{
+    const struct record *record = &entry->record;
+    return entry->is_kept && (record->deleted_s > 0 ||
+                              (!only_deleted && !*record->name && record->state != RECORD_RUNNING));
+}
+
+/* Deletes nothing unless that makes enough room. */
+static bool make_room(struct integration_list *list, int64_t bytes, struct error *err)
+{
+    /* Some of the quota goes to SQLite's log and indexes. */
+    double quota = (double)list->quota_bytes;
+    int64_t room =
+        (int64_t)(0.95 * quota - fmin(0.3 * quota, 2.2e6)) - integration_list_bytes(list);
+    int places = MAX_KEPT;
+    for (guint i = 0; i < list->entries->len; i++)
+        places -= ((struct entry *)list->entries->pdata[i])->is_kept;
+    g_autoptr(GPtrArray) evicted = g_ptr_array_new();
+    for (int only_deleted = 1; only_deleted >= 0; only_deleted--) {
+        for (guint i = 0; i < list->entries->len && (room < bytes || places < 1); i++) {
+            struct entry *entry = list->entries->pdata[i];
+            if (!may_evict(entry, only_deleted) || (!only_deleted && may_evict(entry, true)))
+                continue;
+            g_ptr_array_add(evicted, entry);
+            room += bytes_of(&entry->record);
+            places++;
+        }
+    }
+    if (places < 1)
+        return error_set(err, ERROR_LIMIT, "%d integrations are kept already; delete some",
+                         MAX_KEPT);
+    if (room < bytes)
+        return error_set(err, ERROR_LIMIT,
+                         "this needs %.3g MB on disk, and measurements_quota_mb leaves %.3g; "
+                         "delete some integrations, or raise it",
+                         (double)bytes / 1e6, (double)MAX(room, 0) / 1e6);
+    for (guint i = 0; i < evicted->len; i++)
+        purge(evicted->pdata[i]);
     return true;
 }
 
-static struct entry *find(const struct request_context *ctx, const char *key, struct error *err)
+struct entry *integration_list_start(struct integration_list *list, const struct record *plan,
+                                     enum fft_stream fft_stream, struct claim *claim,
+                                     struct error *err)
 {
-    struct entry *entry =
-        g_hash_table_lookup(((struct measure *)ctx->daemon_state)->integrations, key);
-    if (entry && entry->dispatcher == ctx->dispatcher)
-        return entry;
-    error_set(err, ERROR_NOT_FOUND, "there is no such integration: it may have expired");
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){
+        .list = list,
+        .record = *plan,
+        .is_kept = claim_is_owner(claim),
+        .claim = claim,
+        .integration = {.seconds = plan->seconds,
+                        .grace_s = claim_is_owner(claim) ? INFINITY : guest_grace_s,
+                        .on_end = on_end,
+                        .context = entry,
+                        .more_parts = plan->repeat - 1,
+                        .on_part = on_part},
+    };
+    bool ok = random_key_make(entry->record.key, err) &&
+              integration_start(&entry->integration, list->dispatcher, fft_stream, err);
+    entry->record.info = (struct frame_info){.time_s = clock_utc_s(),
+                                             .noise_bandwidth_hz = NAN,
+                                             UNKNOWN_GAIN,
+                                             .bins = entry->integration.bins};
+    if (!ok || (entry->is_kept && !make_room(list, bytes_of(&entry->record), err))) {
+        entry_free(entry);
+        return NULL;
+    }
+    g_ptr_array_add(list->entries, entry);
+    if (entry->is_kept)
+        entry_save(entry);
+    return entry;
+}
+
+struct entry *integration_list_find(const struct integration_list *list, const char *key)
+{
+    for (guint i = 0; i < list->entries->len; i++)
+        if (g_str_equal(((struct entry *)list->entries->pdata[i])->record.key, key))
+            return list->entries->pdata[i];
     return NULL;
 }
 
-bool integration_list_reply(const struct request_context *ctx, const char *key,
-                            const struct spectrum_query *query, struct error *err)
+static bool needs_saving(const struct entry *entry)
 {
-    const struct entry *entry = find(ctx, key, err);
-    if (!entry)
-        return false;
-    const struct frame_sum *sums = &entry->integration.sum;
-    if (sums->info.ffts == 0 && query->is_measurement)
-        return error_set(err, ERROR_CONFLICT, "the integration holds no frame yet");
-    if (sums->info.ffts == 0) {
-        reply_json(ctx->request, 200, progress_json(entry));
-        return true;
+    double unsaved_s = entry_progress(entry).done_s - entry->record.done_s;
+    return entry->is_kept && unsaved_s > 0 &&
+           (entry->record.parts == 0 || unsaved_s >= save_every_s ||
+            clock_monotonic_s() > entry->due_s);
+}
+
+void integration_list_tick(struct integration_list *list, int64_t quota_bytes)
+{
+    if (quota_bytes != list->quota_bytes)
+        store_set_quota(list->store, quota_bytes);
+    list->quota_bytes = quota_bytes;
+    /* While the disk fails, the queue is left to finished parts. */
+    bool can_write = store_get_status(list->store).error.code == ERROR_NONE;
+    for (guint i = list->entries->len; i-- > 0;) {
+        struct entry *entry = list->entries->pdata[i];
+        const struct record *record = &entry->record;
+        if (record->state == RECORD_RUNNING) {
+            if (can_write && needs_saving(entry))
+                entry_save(entry);
+        } else if (entry->is_kept
+                       ? record->deleted_s > 0 && clock_utc_s() > record->deleted_s + undo_s
+                       : clock_monotonic_s() > entry->due_s) {
+            purge(entry);
+        }
     }
-
-    if (!bins_check_range(&sums->info.bins, query->range, err))
-        return false;
-    struct claim *claim = measure_claim(ctx, MEASURE_REPLY, sums->info.bins.count, err);
-    if (!claim)
-        return false;
-    struct frame *frame = frame_sum_result(sums);
-    spectrum_reply_send(ctx->daemon_state, ctx->request, query, frame, progress_json(entry), claim);
-    frame_unref(frame);
-    return true;
 }
 
-bool route_get_integration(const struct request_context *ctx, struct error *err)
+bool integration_list_open(struct integration_list *list, struct dispatcher *dispatcher,
+                           int64_t quota_bytes, struct error *err)
 {
-    struct spectrum_query query;
-    return spectrum_query_read(ctx, QUERY_HAS_RANGE | QUERY_HAS_MERGING, &query, err) &&
-           integration_list_reply(ctx, ctx->key, &query, err);
+    g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct record));
+    *list = (struct integration_list){
+        dispatcher, store_open(dispatcher_folder(dispatcher), quota_bytes, records, err),
+        g_ptr_array_new_with_free_func(entry_free), quota_bytes};
+    for (guint i = 0; i < records->len; i++) {
+        struct entry entry = {list, g_array_index(records, struct record, i), .is_kept = true};
+        if (entry.record.state == RECORD_RUNNING) {
+            entry.record.state = RECORD_INTERRUPTED;
+            g_strlcpy(entry.record.reason, "spectrumd ended abruptly", sizeof entry.record.reason);
+        }
+        g_ptr_array_add(list->entries, g_memdup2(&entry, sizeof entry));
+    }
+    return list->store != NULL;
 }
 
-bool route_delete_integration(const struct request_context *ctx, struct error *err)
+void integration_list_close(struct integration_list *list)
 {
-    struct entry *entry = find(ctx, ctx->key, err);
-    if (!entry)
-        return false;
-    reply_json(ctx->request, 200, progress_json(entry));
-    g_hash_table_remove(entry->list, entry->key);
-    return true;
+    for (guint i = 0; i < list->entries->len; i++)
+        entry_stop(list->entries->pdata[i], "spectrumd was stopped");
+    if (list->store)
+        store_close(list->store);
+}
+
+void integration_list_destroy(struct integration_list *list)
+{
+    g_ptr_array_unref(list->entries);
+    store_destroy(list->store);
 }

@@ -4,6 +4,7 @@
 #include "http/query.h"
 
 enum {
+    MAX_REPEAT = 10000,
     MAX_CLAIMS = 256,
     MAX_CLAIMS_PER_ADDRESS = 16,
     /* A bin takes up to 30 bytes as sums and text. */
@@ -13,13 +14,14 @@ enum {
 };
 
 static const double max_integration_s = 24 * 3600;
+static const char *const formats[] = {"json", "csv", NULL};
 
 /* What needs more than reading before it goes into a query. */
 struct numbers {
     double bins, peaks, resolution_hz;
 };
 
-static bool read_query(const struct request_context *ctx, unsigned kinds,
+static bool read_query(const struct http_request *request, unsigned kinds,
                        struct spectrum_query *query, struct numbers *numbers, struct error *err)
 {
     const struct {
@@ -36,22 +38,24 @@ static bool read_query(const struct request_context *ctx, unsigned kinds,
         {QUERY_HAS_MEASUREMENT,
          {"occupied_percent", QUERY_NUMBER, &query->occupied_percent, .unit = "%"}},
         {QUERY_HAS_MEASUREMENT, {"integration", QUERY_TEXT, .value = &query->integration}},
+        {QUERY_HAS_PLAN, {"name", QUERY_TEXT, .value = &query->name}},
+        {QUERY_HAS_PLAN, {"repeat", QUERY_WHOLE, &query->repeat, .min = 1, .max = MAX_REPEAT}},
+        {QUERY_HAS_PARTS, {"part", QUERY_WHOLE, &query->part, .max = MAX_REPEAT}},
+        {QUERY_HAS_PARTS, {"series", QUERY_SWITCH, .value = &query->is_series}},
+        {QUERY_HAS_PARTS, {"reference", QUERY_TEXT, .value = &query->reference}},
+        {QUERY_HAS_PARTS, {"frame_peaks", QUERY_SWITCH, .value = &query->has_frame_peaks}},
+        {QUERY_HAS_PARTS, {"format", QUERY_CHOICE, &query->is_csv, .choices = formats}},
     };
     struct query_parameter taken[G_N_ELEMENTS(all) + 1] = {0};
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i].kind & kinds)
             taken[count++] = all[i].parameter;
-    return query_read(ctx->request, taken, err);
+    return query_read(request, taken, err);
 }
 
-static bool check(const struct request_context *ctx, const struct spectrum_query *query,
-                  double resolution_hz, struct error *err)
+static bool check(const struct spectrum_query *query, double resolution_hz, struct error *err)
 {
-    if (!ctx->is_owner && query->seconds > spectrum_query_max_seconds(ctx))
-        return error_set(err, ERROR_LIMIT,
-                         "seconds: without the token, max_anonymous_integration_s is %g",
-                         spectrum_query_max_seconds(ctx));
     if (query->seconds > max_integration_s)
         return error_set(err, ERROR_INVALID, "seconds must be 24 hours or less");
     /* Below 1 it is surely a share that was meant as a percentage. */
@@ -61,24 +65,36 @@ static bool check(const struct request_context *ctx, const struct spectrum_query
     return resolution_hz > 0 || error_set(err, ERROR_INVALID, "resolution_hz must be above 0");
 }
 
-bool spectrum_query_read(const struct request_context *ctx, unsigned kinds,
-                         struct spectrum_query *query, struct error *err)
+bool spectrum_query_parse(const struct http_request *request, const struct spectrum_params *params,
+                          unsigned kinds, struct spectrum_query *query, struct error *err)
 {
     *query = (struct spectrum_query){
         .is_measurement = kinds & QUERY_HAS_MEASUREMENT,
         .range = {NAN, NAN},
         .occupied_percent = 99,
-        .calibration_db = receiver_in_force(dispatcher_receiver(ctx->dispatcher)).calibration_db,
+        .repeat = 1,
+        .part = NAN,
     };
     struct numbers numbers = {.bins = FFT_SIZE_MAX, .peaks = 10, .resolution_hz = INFINITY};
-    if (!read_query(ctx, kinds, query, &numbers, err) ||
-        !check(ctx, query, numbers.resolution_hz, err))
+    if (!read_query(request, kinds, query, &numbers, err) ||
+        !check(query, numbers.resolution_hz, err))
         return false;
     query->bins = (uint32_t)fmin(numbers.bins, FFT_SIZE_MAX);
     query->peaks = (uint32_t)numbers.peaks;
-    query->fft_stream =
-        fft_stream_for_resolution(dispatcher_params(ctx->dispatcher), numbers.resolution_hz);
+    query->fft_stream = fft_stream_for_resolution(params, numbers.resolution_hz);
     return true;
+}
+
+bool spectrum_query_read(const struct request_context *ctx, unsigned kinds,
+                         struct spectrum_query *query, struct error *err)
+{
+    if (!spectrum_query_parse(ctx->request, dispatcher_params(ctx->dispatcher), kinds, query, err))
+        return false;
+    query->is_radio = dispatcher_status(ctx->dispatcher)->source.is_radio;
+    return query->seconds <= spectrum_query_max_seconds(ctx) ||
+           error_set(err, ERROR_LIMIT,
+                     "seconds: without the token, max_anonymous_integration_s is %g",
+                     spectrum_query_max_seconds(ctx));
 }
 
 double spectrum_query_max_seconds(const struct request_context *ctx)

@@ -1,9 +1,39 @@
-#include "features/measure/integration.h"
-#include "features/measure/measure.h"
+#include "features/measure/spectrum_text.h"
 #include "http/reply.h"
 
 static const double grace_s = 60;
 static const double max_quick_s = 1;
+
+struct job {
+    struct spectrum_query query;
+    struct frame *frame;
+};
+
+static bool write_reply(void *context, const atomic_bool *is_cancelled G_GNUC_UNUSED,
+                        struct job_reply *reply, struct error *err)
+{
+    const struct job *job = context;
+    struct spectrum_text text = {g_string_new(""), &job->query, .frame = job->frame};
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    bool ok = spectrum_text_json(&text, json, err);
+    reply->body = g_string_free_to_bytes(text.out);
+    return ok;
+}
+
+static void free_job(void *job, bool is_answered G_GNUC_UNUSED)
+{
+    frame_unref(((struct job *)job)->frame);
+    g_free(job);
+}
+
+/* Takes the claim, which is held until the reply has gone. */
+static void send_reply(struct measure *measure, struct http_request *request,
+                       const struct spectrum_query *query, struct frame *frame, struct claim *claim)
+{
+    static const struct job_type type = {.run = write_reply, .finish = free_job};
+    struct job job = {*query, frame_ref(frame)};
+    job_queue_submit(measure->replies, request, claim, &type, g_memdup2(&job, sizeof job));
+}
 
 struct pending {
     struct measure *measure;
@@ -27,8 +57,8 @@ static void on_end(void *context, const struct error *failure)
     struct frame *frame = failure ? NULL : frame_sum_result(&pending->integration.sum);
     struct error err;
     if (frame && bins_check_range(&frame->info.bins, pending->query.range, &err))
-        spectrum_reply_send(pending->measure, pending->request, &pending->query, frame,
-                            cJSON_CreateObject(), g_steal_pointer(&pending->claim));
+        send_reply(pending->measure, pending->request, &pending->query, frame,
+                   g_steal_pointer(&pending->claim));
     else
         reply_error(pending->request, failure ? failure : &err);
     frame_unref(frame);
@@ -75,8 +105,7 @@ static bool reply_live(const struct request_context *ctx, const struct spectrum_
     if (!latest)
         return wait_for_frames(ctx, query, claim, err);
     dispatcher_touch(ctx->dispatcher, query->fft_stream);
-    spectrum_reply_send(ctx->daemon_state, ctx->request, query, latest, cJSON_CreateObject(),
-                        claim);
+    send_reply(ctx->daemon_state, ctx->request, query, latest, claim);
     return true;
 }
 
@@ -94,6 +123,6 @@ bool route_measure(const struct request_context *ctx, struct error *err)
     if (!spectrum_query_read(ctx, QUERY_HAS_RANGE | QUERY_HAS_SIGNAL | QUERY_HAS_MEASUREMENT,
                              &query, err))
         return false;
-    return query.integration ? integration_list_reply(ctx, query.integration, &query, err)
+    return query.integration ? integration_reply(ctx, query.integration, &query, err)
                              : reply_live(ctx, &query, err);
 }

@@ -74,8 +74,8 @@ static void on_due(uv_timer_t *timer)
     server->waiting &= ~server->underway;
     server->retrying &= ~server->underway;
     if (server->underway)
-        config_changes_apply_unsaved(server->app->config_changes, patch_json(server), on_done,
-                                     server);
+        config_changes_apply(server->app->config_changes, patch_json(server), false, on_done,
+                             server);
 }
 
 /* A client that assumes another tuning decodes nothing, and has no way to find out why. */
