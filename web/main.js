@@ -50,7 +50,7 @@ export const plot = new Plot(
 
 keepState(app);
 for (const feature of FEATURES) feature.start(app, plot);
-bindToolbar(app);
+bindToolbar(app, plot);
 bindFieldMarks(app);
 bindGestures(app, plot);
 bindCursor(app, plot);

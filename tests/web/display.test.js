@@ -52,7 +52,7 @@ describe("the display of a generated recording", () => {
     }
     await viewer.shows("#rbw", /^375 Hz$/);
     await viewer.shows("#burst", /^6 ms$/);
-    await viewer.shows("#clipping", /^No clipping$/);
+    await viewer.shows("#clipping", /^(No clipping|Headroom 1\d dB)$/);
     assert.equal(await viewer.page.isVisible("#synthetic"), false);
   });
 
@@ -347,6 +347,7 @@ describe("the display of a generated recording", () => {
     await page.getByRole("button", { name: "Measure" }).tap();
     await viewer.shows("#marker-rows", /M1\s+100\.2[45].*−20\.0 dBFS/);
     await viewer.assertFits();
+    await page.getByRole("button", { name: "More" }).tap();
     await page.getByRole("button", { name: "Band", exact: true }).tap();
     await page.getByRole("button", { name: "Close the panel" }).tap();
     await touch([x - 130], [x - 100], [x - 70]);

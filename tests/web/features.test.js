@@ -56,7 +56,7 @@ test("each receiver gets its view and unfinished work back, and a reload keeps t
   };
   const app = open();
   const view = { zoom: { startHz: 1, stopHz: 3 }, channel: { startHz: 2, stopHz: 3 }, until: 17e8 };
-  const work = { draft: { rule: { name: "Gate" }, replaces: null }, leftSweep: true };
+  const work = { draft: { rule: { name: "Gate" }, original: null }, leftSweep: true };
   const holds = ({ store }, fields) =>
     Object.entries(fields).forEach(([key, value]) => assert.deepEqual(store.state[key], value));
   app.store.set({ ...view, ...work, notice: { text: "An error of the attic." } });
@@ -88,10 +88,10 @@ test("an error of the API is split into its key and its reason", () => {
   for (const [message, field, key, reason] of [
     ["rules[2].min_duration_s: 20 is too long", undefined, "min_duration_s", "20 is too long"],
     ["receivers.roof-2: ppm: 9000 is too far", undefined, "ppm", "9000 is too far"],
-    ["rules[0].mask[3]: must be an object", "rules[0].mask[3]", "mask", "must be an object"],
+    ["rules[0].mask[3]: must be an object", "/rules/0/mask/3", "mask", "must be an object"],
     ["there is no time like 25:00", undefined, "", "there is no time like 25:00"],
   ]) {
-    const error = new ApiError(400, message, field);
+    const error = new ApiError(400, message, { field });
     assert.deepEqual([error.key, error.reason], [key, reason]);
   }
 });
@@ -114,6 +114,7 @@ test("a link holds the whole view, and nothing for the default one", () => {
     markers: [-500.25, 10489550001],
     channel: { startHz: -100, stopHz: 50 },
     until: 1774101900.125,
+    moment: 1774101890,
     trend: false,
     showEvents: false,
     vfo: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },

@@ -81,8 +81,8 @@ describe("the history", () => {
     await viewer.press("Select band");
     await viewer.drag(await viewer.pointAt(DAILY.hz - 5e4), await viewer.pointAt(DAILY.hz + 5e4));
     await viewer.drawsLabel(/^Occupied 2[4-6] %$/);
-    const { x, y } = await viewer.spotAt(434.9e6, START + 4 * DAY + 3 * HOUR);
-    await page.mouse.move(x, y);
+    const { x, y } = await viewer.spotAt(435e6, START + 4 * DAY + 3 * HOUR);
+    await page.mouse.move(x + 50, y);
     await viewer.reads("#cursor-frequency", DAILY.db, 0.4);
     const trend = await viewer.download(() => viewer.press("Save as CSV"));
     assert.match(String(trend.content), /power/);

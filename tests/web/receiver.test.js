@@ -50,7 +50,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     await viewer.type("#token", "wrong");
     await viewer.shows("#token-error", /not this server’s token/);
     await viewer.type("#token", ` ${shared.daemon.token} `);
-    await page.click("#bookmarks button");
+    await page.click("#bookmarks button:first-child");
     await assertPeak(viewer, REMOTE, 600, 1.5);
 
     await page.reload();
@@ -102,6 +102,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     });
     await viewer.type("#frequency_hz", "145");
     await setting("direct_sampling", "off");
+    await viewer.unfold("#direct_sampling");
     await viewer.page.selectOption("#direct_sampling", "i");
     await setting("frequency_hz", 7.1e6);
     await viewer.page.selectOption("#direct_sampling", "off");

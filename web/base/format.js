@@ -118,5 +118,5 @@ export function formatDateTime(time, clock) {
 
 /** "2.4 MS/s". @param {number} hz */
 export function formatSampleRate(hz) {
-  return formatHertz(hz).replace("Hz", "S/s");
+  return formatHertz(Math.round(hz)).replace("Hz", "S/s");
 }

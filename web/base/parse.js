@@ -48,6 +48,21 @@ export function parseFrequency(text, bareScale = 1e6) {
   return readNumber(digits, exponent + Math.round(Math.log10(bareScale)));
 }
 
+/** As parseFrequency, for a field that takes only a range: a number without a unit is in the first
+ * unit that brings it there. @param {string} text @param {number} lowHz @param {number} highHz
+ * @param {number} bareScale is tried first @returns {number} perhaps outside the range */
+export function parseFrequencyNear(text, lowHz, highHz, bareScale) {
+  const readings = [bareScale, 1e3, 1, 1e6].map((scale) => parseFrequency(text, scale));
+  // A large number counts as hertz, but 433920 may mean kilohertz.
+  if (/^[\d\s.,]+$/.test(text)) readings.push(parseFrequency(`${text}k`));
+  return readings.find((hz) => hz >= lowHz && hz <= highHz) ?? readings[0];
+}
+
+/** The unit of level that a text names, in its usual spelling, or "". @param {string} text */
+export function levelUnitIn(text) {
+  return ["dBFS/Hz", "dBFS", "dBm"].find((unit) => tidy(text).endsWith(unit.toLowerCase())) ?? "";
+}
+
 /** A number, perhaps followed by a unit of level or "ppm". @param {string} text */
 export function parseNumber(text) {
   const match = tidy(text).match(`^${NUMBER}(db|dbm|dbfs|dbfs/hz|ppm)?$`);
@@ -63,8 +78,8 @@ const TIME_UNITS = [
   ["h|hrs?|hours?", 3600],
   ["m|mins?|minutes?", 60],
   ["s|secs?|seconds?|$", 1],
-  ["ms", 1e-3],
-  ["us|μs", 1e-6],
+  ["ms|msecs?|millis|millisecs?|milliseconds?", 1e-3],
+  ["[uμ]s|[uμ]secs?|microsecs?|microseconds?", 1e-6],
 ];
 
 /** "90", "20 ms", "5min", "1.5 hours", "1h 30m", "2 days". @param {string} text */

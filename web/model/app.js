@@ -104,9 +104,11 @@ export function forgetData({ store, signal, features, link }) {
   });
 }
 
-/** Shows a notice for a few seconds. @param {App} app @param {unknown} textOrError */
+/** Shows a notice for a few seconds. One that says the same already keeps its button.
+ * @param {App} app @param {unknown} textOrError */
 export function notify({ store }, textOrError) {
-  store.set({ notice: { text: sentenceOf(textOrError) } });
+  const [text, shown] = [sentenceOf(textOrError), store.state.notice];
+  store.set({ notice: text === shown?.text ? { ...shown } : { text } });
 }
 
 /** Runs a user's action, and shows its error if it fails.

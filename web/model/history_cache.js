@@ -7,7 +7,8 @@ import { acquisitionFrom, commonAcquisition } from "./acquisition.js";
 /** @import { HistoryTuning } from "../protocol/types.js" */
 /** @import { Row } from "./rows.js" */
 
-/** A band that the receiver was on from `time`. @typedef {Range & {time: number}} Tuning */
+/** A band that the receiver was on from `time`. The history also gives its end and its bin width.
+ * @typedef {Range & {time: number, to?: number, binHz?: number}} Tuning */
 
 /**
  * @typedef {object} HistoryCache
@@ -49,7 +50,12 @@ export function historyCacheFrom(replies, tunings, complete) {
     const [mean, peak] = [levelsOf(replies.mean, serial), levelsOf(replies.peak, serial)];
     rows.push({ serial, time, durationS: rowS, afterLoss: false, data: { ...grid, mean, peak } });
   }
-  const bands = tunings.map((tuning) => ({ time: tuning.from, ...bandOfTuning(tuning) }));
+  const bands = tunings.map((tuning) => ({
+    time: tuning.from,
+    to: tuning.to,
+    binHz: tuning.bin_hz,
+    ...bandOfTuning(tuning),
+  }));
   return { ...complete, rowS, imported, rows, tunings: bands };
 }
 

@@ -2,7 +2,7 @@
 import { toDecibels, toPower } from "../base/numbers.js";
 import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
 import { commonAcquisition } from "./acquisition.js";
-import { linesOf, periodOf, rowsIn } from "./timeline.js";
+import { lineAt, linesOf, momentIn, periodOf, rowsIn } from "./timeline.js";
 
 /** @import { Spectrum } from "../base/spectrum.js" */
 /** @import { Row } from "./rows.js" */
@@ -68,12 +68,15 @@ function filledLines(signal, state) {
   return lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
 }
 
-/** @param {Signal} signal @param {State} state */
+/** The rows of the marked time, or else of the top line. @param {Signal} signal @param {State} state */
 export function topRows(signal, state) {
-  return filledLines(signal, state)[0] ?? [];
+  const period = periodOf(signal, state);
+  const moment = momentIn(state, period);
+  if (moment === null) return filledLines(signal, state)[0] ?? [];
+  return rowsIn(signal, linesOf(signal, state, period)[lineAt(period, moment)]);
 }
 
-/** Live and Peak are the top line; the average and the holds cover all lines on screen.
+/** Live and Peak are those of topRows(); the average and the holds cover all lines on screen.
  * @param {Signal} signal @param {State} state @param {Exclude<TraceName, "integration"> |
  * "meanOfPeaks"} name */
 export function historyTrace(signal, state, name) {

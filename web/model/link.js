@@ -89,6 +89,7 @@ export const VIEW_FIELDS = {
   waterfall: { name: "waterfall", codec: oneOf(["mean", "peak"]), initial: "peak" },
   lineS: { name: "line", codec: between(MIN_LINE_S, MAX_LINE_S), initial: null, perReceiver: true },
   until: { name: "until", codec: MOMENT, initial: null, perReceiver: true },
+  moment: { name: "at", codec: MOMENT, initial: null, perReceiver: true },
   colourMap: { name: "colours", codec: oneOf(COLOUR_MAP_NAMES), initial: "night" },
   manualLevels: { name: "levels", codec: LEVELS, initial: null, perReceiver: true },
   unit: { name: "unit", codec: oneOf(["dbfs", "density", "dbm"]), initial: "dbfs" },

@@ -9,7 +9,7 @@ import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
  * @property {Float32Array} mean
  * @property {Float32Array} peak
  * @property {number} time
- * @property {number | "auto"} gainDb
+ * @property {number | "auto" | "agc"} gainDb
  * @property {boolean} refined taken with a finer FFT than the receiver's own
  */
 /** @typedef {Grid & ReferenceFields} Reference */

@@ -57,6 +57,7 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
  * @property {"mean" | "peak"} waterfall
  * @property {number | null} lineS time per line of the waterfall; null for automatic
  * @property {number | null} until the time at the top of the waterfall; null while live
+ * @property {number | null} moment a marked time, which the traces show in place of the top line
  * @property {ColourMapName} colourMap
  * @property {Levels | null} manualLevels
  * @property {"dbfs" | "density" | "dbm"} unit

@@ -10,6 +10,8 @@ import { MAX_LINE_S, MIN_LINE_S, latestTimeOf, lineSeconds, periodOf } from "./t
 const DAY_S = 86400;
 /** This share of the waterfall stays filled when it is dragged to the oldest rows. */
 const MIN_FILLED = 0.1;
+const MIN_LINES_BACK = 20;
+const SHORT_LINE_S = 0.04;
 
 /** @param {App} app */
 function oldestTime({ store: { state }, signal }) {
@@ -25,8 +27,10 @@ export function scrollToTime(app, time, fraction, wantedLineS) {
   const lineS = clamp(wantedLineS ?? lineSeconds(state), MIN_LINE_S, MAX_LINE_S);
   const spanS = lineS * state.lines;
   const top = Math.max(time + fraction * spanS, oldestTime(app) + spanS * MIN_FILLED);
+  const until = top < latestTimeOf(signal, state) - lineS ? top : null;
   store.set({
-    until: top < latestTimeOf(signal, state) - lineS ? top : null,
+    until,
+    moment: until === null && !isArchive(state) ? null : state.moment,
     lineS: wantedLineS === undefined ? state.lineS : lineS,
     liveLineS: state.until === null ? state.lineS : state.liveLineS,
     paused: false,
@@ -69,6 +73,31 @@ export function showSpan(app, spanS) {
   }
 }
 
+/** Marks a time that is on screen, and holds the waterfall still.
+ * @param {App} app @param {number} moment */
+export function markMoment({ store, signal }, moment) {
+  const { state } = store;
+  const live = state.until === null && !isArchive(state);
+  const held = live && { until: periodOf(signal, state).to, liveLineS: state.lineS };
+  store.set({ moment, paused: false, ...held });
+}
+
+/** Marks a time, and puts it in the middle, or as near to that as the present allows.
+ * @param {App} app @param {number} moment */
+export function showMoment({ store, signal }, moment) {
+  const { state } = store;
+  const ageS = Math.max(latestTimeOf(signal, state) - moment, 0);
+  // Lines that are long against its age could not tell it from the present.
+  const lineS = Math.min(lineSeconds(state), Math.max(ageS / MIN_LINES_BACK, SHORT_LINE_S));
+  store.set({
+    moment,
+    until: moment + Math.min((lineS * state.lines) / 2, ageS / 2),
+    lineS: lineS < lineSeconds(state) ? lineS : state.lineS,
+    liveLineS: state.until === null ? state.lineS : state.liveLineS,
+    paused: false,
+  });
+}
+
 /** Shows a typed day whole, or a typed time in the middle. @param {App} app @param {string} text */
 export function jumpTo(app, text) {
   const { state } = app.store;
@@ -78,15 +107,17 @@ export function jumpTo(app, text) {
     const [asked, from, to] = [time, oldest, present].map((at) => formatDateTime(at, state.clock));
     throw new Error(`There is nothing from ${asked}. The history runs from ${from} to ${to}.`);
   }
+  app.store.set({ moment: null });
   if (wholeDay) showPeriod(app, time, time + DAY_S);
-  else scrollToTime(app, time, 0.5);
+  else if (time < present) showMoment(app, time);
+  else returnToLive(app);
 }
 
 /** Restores the earlier speed. An archive is shown whole. @param {App} app */
 export function returnToLive({ store }) {
   const { state } = store;
   const lineS = state.until === null || isArchive(state) ? null : state.liveLineS;
-  store.set({ until: null, paused: false, lineS });
+  store.set({ until: null, moment: null, paused: false, lineS });
 }
 
 /** @param {App} app */

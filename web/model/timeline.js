@@ -2,7 +2,7 @@
 import { clamp } from "../base/numbers.js";
 import { sameBand } from "./history_cache.js";
 import { endOf } from "./rows.js";
-import { historySpan, isArchive } from "./state.js";
+import { historySpan, isArchive, showsHistory } from "./state.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Row } from "./rows.js" */
@@ -54,6 +54,17 @@ export function periodOf(signal, state) {
       ? filled(newest)
       : Math.ceil((state.until ?? latestTimeOf(signal, state)) / lineS - 0.01);
   return { from: (top - state.lines) * lineS, to: top * lineS, lineS, lines: state.lines };
+}
+
+/** The marked time, while it is on screen in the past. @param {State} state @param {Period} period */
+export function momentIn(state, { from, to }) {
+  const { moment } = state;
+  return showsHistory(state) && moment !== null && moment >= from && moment <= to ? moment : null;
+}
+
+/** The index of the line that shows a time. @param {Period} period @param {number} time */
+export function lineAt({ to, lineS, lines }, time) {
+  return clamp(Math.ceil((to - time) / lineS) - 1, 0, lines - 1);
 }
 
 /** @param {Row} row */
@@ -141,10 +152,15 @@ export function coveredFrom(rows, { from, to, lineS }, range, present) {
 }
 
 /** The history's tunings, then those seen since. @param {Signal} signal */
-export function tuningsOf({ history, tunings }) {
-  const all = [
+export function allTunings({ history, tunings }) {
+  return [
     ...(history?.tunings ?? []),
     ...tunings.filter(({ time }) => !history || time > history.to),
   ];
+}
+
+/** Those that changed the band. @param {Signal} signal */
+export function tuningsOf(signal) {
+  const all = allTunings(signal);
   return all.filter((tuning, index) => index === 0 || !sameBand(tuning, all[index - 1]));
 }

@@ -24,12 +24,13 @@ function showsAllocations(state) {
   return plan.some((entry) => band && overlaps(rangeOf(entry), band));
 }
 
-/** @param {{width: number, height: number, ratio: number}} size @param {State} state */
-export function layOut(size, state) {
+/** @param {{width: number, height: number, ratio: number}} size @param {State} state
+ * @param {number} sideWidth kept free at the right */
+export function layOut(size, state, sideWidth) {
   const { ratio } = size;
   const snap = (/** @type {number} */ length) => Math.round(length * ratio) / ratio;
-  const [width, height] = [snap(size.width), snap(size.height)];
-  const x = width >= MIN_GUTTER_PLOT_WIDTH ? snap(GUTTER) : 0;
+  const [width, height] = [snap(size.width - sideWidth), snap(size.height)];
+  const x = size.width >= MIN_GUTTER_PLOT_WIDTH ? snap(GUTTER) : 0;
   const traceTop = showsAllocations(state) ? snap(ALLOCATIONS_HEIGHT) : 0;
   const shared = height - AXIS_HEIGHT;
   const traceBottom = Math.max(shared * state.traceShare, Math.min(shared / 2, MIN_TRACE_BOTTOM));
@@ -44,7 +45,9 @@ export function layOut(size, state) {
     height: Math.max(bottom - top, 1),
   });
   return {
+    /** To the right edge of the trace and the waterfall. */
     width,
+    fullWidth: snap(size.width),
     height,
     ratio,
     gutter: x,

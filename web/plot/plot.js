@@ -22,8 +22,7 @@ import { Waterfall } from "./waterfall.js";
  * @property {Layout} layout
  * @property {Scales} scales
  * @property {Canvas2d} canvas
- * @property {number} readingsBottom the lowest y for readings; a layer with a legend there raises
- * it
+ * @property {number} readingsBottom the lowest y for readings
  */
 
 /** A feature's drawing functions by depth, back to front. The traces lie between the first two,
@@ -45,11 +44,16 @@ export class Plot {
   afterDraw = [];
   /** Null where the browser has no WebGL2. @type {Waterfall | null} */
   waterfall = null;
+  /** Set during a drag, under which the scales must not shift. */
+  holdsLayout = false;
+  /** The height at the bottom that the page's buttons cover. */
+  coveredHeight = 0;
 
   #app;
   #scenes = new SceneBuilder();
   #layers;
   #size = { width: 0, height: 0 };
+  #sideWidth = 0;
   #request = limitFrameRate(() => this.drawNow());
 
   /** @param {App} app @param {HTMLElement} element
@@ -73,21 +77,26 @@ export class Plot {
   }
 
   drawNow() {
-    const { store, signal } = this.#app;
+    const { store, signal, features } = this.#app;
     if (this.#size.width < 1 || this.#size.height < 1) return null;
-    const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, store.state);
+    const sides = features.map(
+      (feature) => feature.sideWidth?.(store.state, this.#size.width) ?? 0,
+    );
+    if (!this.holdsLayout) this.#sideWidth = Math.max(...sides);
+    const layout = layOut({ ...this.#size, ratio: devicePixelRatio }, store.state, this.#sideWidth);
+    const size = { ...layout, width: layout.fullWidth };
     if (layout.lines !== store.state.lines) store.set({ lines: layout.lines });
     const acquisition = signal.shownAcquisition(store.state);
     if (!sameAcquisition(acquisition, store.state.acquisition)) store.set({ acquisition });
     const scene = this.#scenes.build(signal, store.state);
-    if (!scene) return this.#blank(layout);
+    if (!scene) return this.#blank(size);
     if (JSON.stringify(layout) !== JSON.stringify(this.drawing?.layout)) this.#place(layout);
     const drawing = {
       scene,
       layout,
       scales: new Scales(layout, scene),
-      canvas: new Canvas2d(this.overlayCanvas, layout),
-      readingsBottom: layout.height,
+      canvas: new Canvas2d(this.overlayCanvas, size),
+      readingsBottom: layout.height - this.coveredHeight,
     };
     this.waterfall?.draw(drawing);
     for (const draw of this.#layers) draw(drawing);
@@ -124,8 +133,8 @@ export class Plot {
   }
 
   /** @param {Layout} layout */
-  #place({ waterfall, width, height }) {
-    Object.assign(this.overlayCanvas.style, { width: `${width}px`, height: `${height}px` });
+  #place({ waterfall, fullWidth, height }) {
+    Object.assign(this.overlayCanvas.style, { width: `${fullWidth}px`, height: `${height}px` });
     Object.assign(this.waterfallCanvas.style, {
       left: `${waterfall.x}px`,
       top: `${waterfall.y}px`,

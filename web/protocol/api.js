@@ -3,15 +3,15 @@
 
 export class ApiError extends Error {
   /** @param {number} status HTTP's, or 0 for no answer @param {string} message
-   * @param {string} [field] the path of the value at fault, such as rules[2].name */
-  constructor(status, message, field) {
+   * @param {{field?: string, reason?: string}} [details] as the server gives them for a setting */
+  constructor(status, message, { field, reason } = {}) {
     super(message);
     this.status = status;
     const [prefix = ""] = status === 400 ? (message.match(/^([a-z][\w.[\]-]*: )+/) ?? []) : [];
     /** The last name in the path, or "". */
-    this.key = (field ?? prefix).match(/(\w+)(\[\d+\])?(: )?$/)?.[1] ?? "";
+    this.key = (field ?? prefix).match(/([a-z]\w*)(\[\d+\]|\/\d+)?(: )?$/)?.[1] ?? "";
     /** The message without the path. */
-    this.reason = message.slice(prefix.length);
+    this.reason = reason ?? message.slice(prefix.length);
   }
 }
 
@@ -25,6 +25,8 @@ export function receiverPath(receiverId, route) {
   return `receivers/${encodeURIComponent(String(receiverId))}/${route}`;
 }
 
+export const STALE_TOKEN = "The saved token no longer works.";
+
 const TIMEOUT_MS = 20000;
 const FILE_TIMEOUT_MS = 30 * 60000;
 
@@ -32,6 +34,8 @@ const FILE_TIMEOUT_MS = 30 * 60000;
 export class Api {
   /** @type {string | null} */
   token = null;
+  /** Called when the server refuses `token`, which it must then replace. */
+  onStaleToken = () => {};
 
   /** @param {string} path @param {Query} [query] */
   url(path, query = {}) {
@@ -43,8 +47,10 @@ export class Api {
   }
 
   /** Gives a successful response, or throws an ApiError with the server's message.
-   * @param {string} method @param {string} path @param {RequestOptions} [options] */
-  async fetch(method, path, { query, body, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
+   * @param {string} method @param {string} path @param {RequestOptions} [options]
+   * @returns {Promise<Response>} */
+  async fetch(method, path, options = {}) {
+    const { query, body, token = this.token, timeoutMs = TIMEOUT_MS } = options;
     const response = await fetch(this.url(path, query), {
       method,
       headers: {
@@ -58,12 +64,18 @@ export class Api {
       throw new ApiError(0, "The server cannot be reached.");
     });
     if (response.ok) return response;
+    if (response.status === 401 && token && options.token === undefined) {
+      if (token === this.token) this.onStaleToken();
+      if (method !== "GET" || token === this.token) throw new ApiError(401, STALE_TOKEN);
+      // A guest may read most things.
+      return this.fetch(method, path, options);
+    }
     const reply = await response.json().catch(() => null);
     const fallback =
       response.status === 502
         ? "The server’s proxy answers, but spectrumd does not."
         : `The server answered with status ${response.status}.`;
-    throw new ApiError(response.status, reply?.error?.message ?? fallback, reply?.error?.field);
+    throw new ApiError(response.status, reply?.error?.message ?? fallback, reply?.error);
   }
 
   /** Gives the reply's JSON.
@@ -74,11 +86,13 @@ export class Api {
     return response.status === 204 ? null : response.json();
   }
 
-  /** Gives the reply under the name that the server gave it.
+  /** Gives the reply under the name that the server gave it, and the server's word on what is
+   * missing from it.
    * @param {string} path @param {Query} query */
   async file(path, query) {
     const response = await this.fetch("GET", path, { query, timeoutMs: FILE_TIMEOUT_MS });
     const name = response.headers.get("Content-Disposition")?.match(/filename="?([^";]+)/)?.[1];
-    return new File([await response.blob()], name ?? "spectrumd");
+    const file = new File([await response.blob()], name ?? "spectrumd");
+    return { file, warning: response.headers.get("Spectrumd-Warning") ?? "" };
   }
 }

@@ -61,9 +61,7 @@ export class ReconnectingSocket {
     try {
       const prepared = /** @type {Prepared} */ (await this.#handler.prepare?.());
       // A socket cannot carry the token, which a private server wants.
-      const ticket = this.#api.token
-        ? (await this.#api.request("POST", "ticket")).ticket
-        : undefined;
+      const ticket = this.#api.token ? await this.#ticket() : undefined;
       if (attempt === this.#attempt) this.#open(this.#handler.endpoint(prepared), ticket);
     } catch (error) {
       if (attempt === this.#attempt) this.#fail(error);
@@ -94,6 +92,17 @@ export class ReconnectingSocket {
   /** @param {object} message dropped unless the socket is open */
   send(message) {
     if (this.isOpen) this.#socket?.send(JSON.stringify(message));
+  }
+
+  /** With a token that no longer works, it connects as a guest.
+   * @returns {Promise<string | undefined>} */
+  async #ticket() {
+    try {
+      return (await this.#api.request("POST", "ticket")).ticket;
+    } catch (error) {
+      if (hasStatus(error, 401)) return undefined;
+      throw error;
+    }
   }
 
   /** @param {Endpoint} endpoint @param {string | undefined} ticket */

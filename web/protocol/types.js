@@ -4,7 +4,7 @@
  * @typedef {object} ReceiverConfig
  * @property {number} frequency_hz
  * @property {number} sample_rate_hz
- * @property {number | "auto"} gain_db
+ * @property {number | "auto" | "agc"} gain_db
  * @property {number} ppm
  * @property {boolean} bias_tee
  * @property {"off" | "i" | "q"} direct_sampling
@@ -50,7 +50,14 @@
  */
 
 /** @typedef {{bin_hz: number, bins: number, hops: number, progress: number, revisit_s: number | null}} SweepStatus */
-/** @typedef {{state: string, error: string | null, samples_dropped: number, sweep?: SweepStatus | null}} Status */
+/** @typedef {{state: string, error: string | null, samples_dropped: number, sweep?: SweepStatus | null} & GainStatus} Status */
+/**
+ * @typedef {object} GainStatus
+ * @property {number | null} gain_in_use_db null under AGC, and where the source has no gain
+ * @property {number | null} headroom_db from the highest sample to full scale
+ * @property {"too_high" | "too_low" | "good" | null} gain_verdict
+ * @property {string | null} [dbm_unavailable] why the calibration does not apply
+ */
 /** @typedef {{owner: boolean, max_integration_s: number}} Access */
 /** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number}} AppliedView */
 
@@ -100,7 +107,10 @@
  * @property {number} [min_snr_db]
  * @property {{frequency_hz: number, level_dbfs: number}[]} [mask]
  * @property {number} [min_duration_s]
+ * @property {number} [max_duration_s]
  * @property {number} [holdoff_s]
+ * @property {number} [before_s]
+ * @property {number} [after_s]
  * @property {"sigmf" | "raw" | false} [capture]
  * @property {boolean} [announce]
  */
@@ -134,6 +144,7 @@
  * @typedef {object} ReceiverStatus
  * @property {string} state
  * @property {HistoryStatus} [history]
+ * @property {{from: number | null, to: number | null, capacity_s: number}} [rewind]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]
  */

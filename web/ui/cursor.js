@@ -67,7 +67,7 @@ function readWaterfall(drawing, point) {
  * @param {Drawing} drawing @param {Point} point @returns {Readout} */
 function readAt(drawing, point) {
   const { scene, scales, layout } = drawing;
-
+  if (point.x > layout.width) return {};
   const hz = scales.hz(point.x);
   const frequency = formatFrequency(hz, scales.pixelHz / layout.ratio);
   if (point.y >= layout.waterfall.y) return { frequency, ...readWaterfall(drawing, point) };
@@ -87,10 +87,10 @@ export function bindCursor({ features }, plot) {
   function update() {
     const { drawing } = plot;
     const shown =
-      drawing && point && point.x >= drawing.layout.gutter && point.x <= drawing.layout.width;
+      drawing && point && point.x >= drawing.layout.gutter && point.x <= drawing.layout.fullWidth;
     if (cursor.hidden === Boolean(shown)) cursor.hidden = !shown;
     if (!shown || !point) return;
-    const { width, height } = drawing.layout;
+    const { fullWidth: width, height } = drawing.layout;
     const x = point.x > width - FLIP_DISTANCE.x ? "calc(-100% - 12px)" : "12px";
     const y =
       point.y > height - FLIP_DISTANCE.y ? `calc(${point.y - 12}px - 100%)` : `${point.y + 14}px`;

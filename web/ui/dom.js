@@ -21,6 +21,13 @@ export function create(tag, properties, ...children) {
   return element;
 }
 
+/** For the end of a list's item. @param {string} name of the item @param {() => unknown} onclick */
+export function editButton(name, onclick) {
+  const button = create("button", { className: "edit", onclick }, "Edit");
+  button.setAttribute("aria-label", `Edit ${name}`);
+  return button;
+}
+
 /** Skips unchanged text, which would cause a layout and disturb screen readers.
  * @param {string | Element} target an element or its id @param {string} text */
 export function setText(target, text) {

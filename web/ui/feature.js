@@ -30,6 +30,7 @@
  *
  * On the plot. Later features are drawn in front, and get the first chance at a drag or a tap.
  * @property {Layers} [layers]
+ * @property {(state: State, width: number) => number} [sideWidth] room to keep free at the right
  * @property {Record<string, Tool>} [tools] by the name that arms one in `state.tool`
  * @property {(app: App, drawing: Drawing, from: Point, radius: number) => Drag | null}
  * [dragOnTrace]

@@ -56,6 +56,7 @@ export function markField(control, text) {
   (control.closest(".row") ?? control.closest("label") ?? control).after(note);
   control.setAttribute("aria-errormessage", id);
   control.closest("details")?.setAttribute("open", "");
+  note.scrollIntoView({ block: "nearest" });
   return true;
 }
 

@@ -53,7 +53,8 @@ function turnWheel(app, drawing, point, event) {
 /** @param {App} app @param {Drawing} drawing @param {Point} point @param {number} radius */
 function tapAt(app, drawing, point, radius) {
   const { scales } = drawing;
-  if (axisAt(drawing, point) === "level" || scales.fraction(point.x) < 0) return;
+  const fraction = scales.fraction(point.x);
+  if (axisAt(drawing, point) === "level" || fraction < 0 || fraction > 1) return;
   const [hz, radiusHz] = [scales.hz(point.x), radius * scales.pixelHz];
   const time = depthAt(drawing, point.y) >= 0 ? scales.time(point.y) : null;
   attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz, time)));
@@ -81,6 +82,7 @@ export function bindGestures(app, plot) {
     const { drawing } = plot;
     if (!drawing || event.button !== 0) return;
     const point = pointOf(event, element);
+    plot.holdsLayout = true;
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, point);
     tap = pointers.size === 1 ? point : null;
@@ -109,6 +111,8 @@ export function bindGestures(app, plot) {
     if (event.type === "pointerup" && !tap) drag?.drop?.();
     if (!tap) app.store.set({ tool: null, selection: null });
     tap = null;
+    plot.holdsLayout = pointers.size > 0;
+    if (!plot.holdsLayout) plot.drawNow();
     drag = drawing && pointers.size > 0 ? panDrag(app, drawing, [...pointers.values()]) : null;
   }
   element.addEventListener("pointerup", release);

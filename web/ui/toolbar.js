@@ -3,8 +3,10 @@ import { all, byId, create, setNote, setText } from "./dom.js";
 import { bindButton } from "./fields.js";
 
 /** @import { App } from "../model/app.js" */
+/** @import { Plot } from "../plot/plot.js" */
 /** @import { Tool } from "./feature.js" */
 
+const BUTTONS_MARGIN = 10;
 const NOTICE_MS = 7000;
 const ACTION_NOTICE_MS = 20000;
 
@@ -46,10 +48,18 @@ function bindPanels(app) {
   for (const tab of tabs) {
     tab.addEventListener("click", () => togglePanel(app, String(tab.dataset.panel)));
   }
+  // On a phone, the rarer tools are in a second row, which closes once one is pressed.
+  all("nav")[0].addEventListener("click", ({ target }) => {
+    const more = byId("more");
+    const opens = more.contains(/** @type {Node} */ (target)) && more.ariaExpanded !== "true";
+    more.ariaExpanded = String(opens);
+    more.parentElement?.classList.toggle("unfolded", opens);
+  });
   bindButton(app, "close-panel", () => app.store.set({ panel: null }));
   app.store.watch(["panel"], ({ panel }) => {
     const hadFocus = byId("panel").contains(document.activeElement);
     byId("panel").hidden = panel === null;
+    byId("panel").scrollTop = 0;
     document.body.classList.toggle("with-panel", panel !== null);
     for (const tab of tabs) {
       const open = tab.dataset.panel === panel;
@@ -109,8 +119,12 @@ function bindNotice(app) {
   });
 }
 
-/** @param {App} app */
-export function bindToolbar(app) {
+/** @param {App} app @param {Plot} plot */
+export function bindToolbar(app, plot) {
+  new ResizeObserver(([{ contentRect }]) => {
+    plot.coveredHeight = contentRect.height && contentRect.height + BUTTONS_MARGIN;
+    plot.drawNow();
+  }).observe(byId("back-buttons"));
   app.store.watch(["tool"], ({ tool }) => {
     for (const button of all("[data-tool]"))
       button.ariaPressed = String(button.dataset.tool === tool);

@@ -277,7 +277,14 @@ export class Viewer {
     });
   }
 
+  /** Opens the fold that holds a control, if there is one. */
+  async unfold(selector) {
+    const summary = this.page.locator(`details:not([open]):has(${selector}) > summary`);
+    if (await summary.isVisible()) await summary.click();
+  }
+
   async type(selector, text) {
+    await this.unfold(selector);
     await this.page.locator(selector).fill(text);
     await this.page.keyboard.press("Enter");
   }

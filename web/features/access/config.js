@@ -1,4 +1,5 @@
 // Changes of the server's settings, which need the token.
+import { offerUndo } from "../../model/undo.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Config } from "../../protocol/types.js" */
@@ -14,4 +15,22 @@ export async function patchConfig(app, body) {
 export async function changeList(app, key, change) {
   const config = await app.api.request("GET", "config");
   await patchConfig(app, { [key]: change(config[key]) });
+}
+
+/** Removes the first entry that matches, and offers to put it back.
+ * @template {"rules" | "bookmarks"} K @param {App} app @param {K} key
+ * @param {(entry: NonNullable<Config[K]>[number]) => boolean} matches @param {string} text */
+export async function removeFromList(app, key, matches, text) {
+  /** @type {(change: (list: any[]) => any[]) => Promise<void>} */
+  const edit = (change) => changeList(app, key, change);
+  let [index, removed] = [-1, null];
+  await edit((list) => {
+    index = list.findIndex(matches);
+    removed = list[index];
+    return list.filter((_, at) => at !== index);
+  });
+  if (index < 0) return;
+  offerUndo(app, text, () =>
+    edit((list) => [...list.slice(0, index), removed, ...list.slice(index)]),
+  );
 }

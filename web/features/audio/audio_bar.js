@@ -1,15 +1,17 @@
 // The bar that is shown under the plot while there is a VFO.
 import { formatFixed, formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
 import { clamp, contains } from "../../base/numbers.js";
-import { parseFrequency } from "../../base/parse.js";
+import { parseFrequencyNear } from "../../base/parse.js";
 import { liveBand, noSamplesReason } from "../../model/state.js";
 import { receiverPath } from "../../protocol/api.js";
 import { byId, copyText, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSlider, bindText } from "../../ui/fields.js";
 import { MODES } from "./modes.js";
+import { queryOf } from "./player.js";
 import {
   changeAudioSettings,
   changeVfo,
+  endSquelchWithStation,
   setBandwidth,
   setMode,
   startPlayer,
@@ -59,20 +61,16 @@ function bindVfo(app) {
   const frequency = (/** @type {State} */ { vfo }) =>
     vfo ? formatFrequency(vfo.frequencyHz, 1) : "";
   bindText(app, "audio-frequency", frequency, (text) => {
-    const frequencyHz = parseFrequency(
-      text,
-      frequencyUnit(store.state.vfo?.frequencyHz ?? 1e6).scale,
-    );
     const band = liveBand(store.state);
+    const { scale } = frequencyUnit(store.state.vfo?.frequencyHz ?? 1e6);
+    const frequencyHz = parseFrequencyNear(text, band?.startHz ?? 0, band?.stopHz ?? 0, scale);
     if (band && !contains(band, frequencyHz))
       throw new Error("That is outside the band being received.");
     changeVfo(app, { frequencyHz });
   });
   const width = (/** @type {State} */ { vfo }) =>
     vfo ? formatHertz(vfo.highHz - vfo.lowHz, 4) : "";
-  bindText(app, "audio-bandwidth", width, (text, shown) =>
-    setBandwidth(app, parseFrequency(text, shown.endsWith("kHz") ? 1e3 : 1)),
-  );
+  bindText(app, "audio-bandwidth", width, (text) => setBandwidth(app, text));
   byId("audio-mode").append(
     ...Object.entries(MODES).map(([name, { label }]) => new Option(label, name)),
   );
@@ -125,13 +123,8 @@ async function copyStreamLink(app) {
   const tuning = tuningOf(state.vfo, state);
   const pass = state.config?.private ? await app.api.request("POST", "ticket") : null;
   const url = app.api.url(receiverPath(state.receiverId, "audio"), {
-    ...{ frequency_hz: tuning.frequencyHz, mode: tuning.mode, format: "opus" },
-    ...{
-      low_hz: tuning.lowHz,
-      high_hz: tuning.highHz,
-      squelch_dbfs: tuning.squelchDbfs ?? undefined,
-    },
-    deemphasis_us: tuning.deemphasisUs,
+    ...queryOf(tuning),
+    format: "opus",
     ticket: pass?.ticket,
   });
   const terms = pass ? ` It opens once, within ${pass.expires_s} s.` : "";
@@ -151,5 +144,6 @@ export function bindAudioBar(app) {
   store.watch(["config", "receiverId", "status", "vfo"], (state) => {
     disableBecause("listen", state.vfo ? "" : noSamplesReason(state));
   });
+  endSquelchWithStation(app);
   startPlayer(app, showLevel);
 }

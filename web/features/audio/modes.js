@@ -21,7 +21,7 @@ export const MODES = {
   cw: { label: "CW", lowHz: -250, highHz: 250, maxOffsetHz: 20000, stepHz: 10 },
 };
 
-const NARROWEST_HZ = 50;
+export const NARROWEST_HZ = 50;
 
 /** The nearest passband that the server takes.
  * @param {ModeName} mode @param {number | null} [lowHz] @param {number | null} [highHz] */

@@ -13,8 +13,24 @@ export class AudioOutput {
   /** @type {Set<AudioBufferSourceNode>} */
   #queued = new Set();
 
-  /** @param {number} gain */
-  constructor(gain) {
+  #wanted = false;
+  /** The browser has stopped the sound, as a phone does for a call. */
+  isInterrupted = false;
+
+  /** @param {number} gain @param {() => void} changed is told when `isInterrupted` may have */
+  constructor(gain, changed) {
+    // Otherwise an iPhone's ring switch mutes it.
+    if ("audioSession" in navigator)
+      Object.assign(Object(navigator.audioSession), { type: "playback" });
+    const goOn = () => this.isInterrupted && this.resume();
+    this.#context.addEventListener("statechange", () => {
+      this.isInterrupted = this.#wanted && this.#context.state !== "running";
+      this.expectPause();
+      goOn();
+      changed();
+    });
+    for (const type of ["pointerup", "keydown", "visibilitychange"])
+      document.addEventListener(type, goOn);
     this.#gain.gain.value = gain;
     this.#gain.connect(this.#context.destination);
   }
@@ -26,11 +42,14 @@ export class AudioOutput {
 
   /** Browsers allow this only after a click or a key. */
   resume() {
-    this.#context.resume();
+    this.#wanted = true;
+    // This fails for as long as a call lasts.
+    this.#context.resume().catch(() => {});
   }
 
   /** Drops what is queued, and releases the sound card. */
   suspend() {
+    this.#wanted = this.isInterrupted = false;
     for (const source of this.#queued) source.stop();
     this.#queued.clear();
     this.#jitterBuffer = new JitterBuffer();

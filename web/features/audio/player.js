@@ -27,7 +27,7 @@ import { AudioOutput } from "./output.js";
 /**
  * @typedef {object} AudioStatus
  * @property {"off" | "connecting" | "playing" | "waiting" | "failed"} phase waiting ends by itself
- * @property {string} reason a sentence, while waiting or failed
+ * @property {string} reason a sentence, if the silence needs explaining
  */
 
 /** @typedef {{dbfs: number, isOpen: boolean}} Level */
@@ -36,6 +36,9 @@ import { AudioOutput } from "./output.js";
 const TUNE_INTERVAL_MS = 50;
 const LEVEL_INTERVAL_MS = 100;
 const RETUNE_DELAY_MS = 1500;
+const SLOW_START_MS = 1000;
+const SLOW_START = "The server is preparing the sound. This takes a while only the first time.";
+const INTERRUPTED = "The browser has paused the sound. Tap the page to go on.";
 
 /** The server's names for a tuning; null asks for the default. @param {AudioTuning} tuning */
 function fieldsOf(tuning) {
@@ -52,6 +55,12 @@ function fieldsOf(tuning) {
   };
 }
 
+/** A tuning as the `audio` route takes it. @param {AudioTuning} tuning */
+export function queryOf(tuning) {
+  const fields = Object.entries(fieldsOf(tuning)).filter(([, value]) => value !== null);
+  return /** @type {Query} */ (Object.fromEntries(fields));
+}
+
 /** Keeps one channel of one receiver playing, through retunes and lost connections. */
 export class Player {
   #listener;
@@ -63,6 +72,10 @@ export class Player {
   /** @type {AudioOutput | null} */
   #output = null;
   #volume = 0.5;
+  /** The status, apart from what the browser does with the sound. @type {AudioStatus} */
+  #channel = this.status;
+  /** @type {number | undefined} */
+  #slowStart;
 
   /** @type {Level} */
   #level = { dbfs: -200, isOpen: false };
@@ -91,7 +104,7 @@ export class Player {
   play(receiverId, tuning) {
     const isRetune = this.#wanted?.receiverId === receiverId;
     this.#wanted = { receiverId, tuning };
-    this.#output ??= new AudioOutput(this.#volume ** 2);
+    this.#output ??= new AudioOutput(this.#volume ** 2, () => this.#report());
     this.#output.resume();
     if (isRetune) {
       this.#tune();
@@ -117,8 +130,20 @@ export class Player {
 
   /** @param {AudioStatus["phase"]} phase */
   #setStatus(phase, reason = "") {
-    if (phase === this.status.phase && reason === this.status.reason) return;
-    this.status = { phase, reason };
+    if (phase === "connecting" && this.#channel.phase === phase && !reason) return;
+    clearTimeout(this.#slowStart);
+    if (phase === "connecting" && !reason)
+      this.#slowStart = setTimeout(() => this.#setStatus(phase, SLOW_START), SLOW_START_MS);
+    this.#channel = { phase, reason };
+    this.#report();
+  }
+
+  #report() {
+    const held = this.#channel.phase === "playing" && this.#output?.isInterrupted;
+    /** @type {AudioStatus} */
+    const status = held ? { phase: "waiting", reason: INTERRUPTED } : this.#channel;
+    if (status.phase === this.status.phase && status.reason === this.status.reason) return;
+    this.status = status;
     this.#listener.changed(this.status);
   }
 
@@ -134,10 +159,9 @@ export class Player {
   #endpoint() {
     if (!this.#wanted) throw new Error("Nothing is tuned.");
     const { receiverId, tuning } = this.#wanted;
-    const fields = Object.entries(fieldsOf(tuning)).filter(([, value]) => value !== null);
     return {
       path: receiverPath(receiverId, "audio"),
-      query: /** @type {Query} */ (Object.fromEntries(fields)),
+      query: queryOf(tuning),
       // A plain GET would start a stream, so the probe asks for a frequency that no band holds.
       probe: { query: { mode: tuning.mode, frequency_hz: -1e15 }, status: 400 },
     };

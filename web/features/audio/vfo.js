@@ -1,9 +1,12 @@
 import { clamp, toPower } from "../../base/numbers.js";
 import { binsWithin, frequencyOf, strongestBin } from "../../base/spectrum.js";
+import { formatHertz } from "../../base/format.js";
+import { parseFrequencyNear } from "../../base/parse.js";
 import { load, save } from "../../base/storage.js";
+import { notify } from "../../model/app.js";
 import { liveBand, noSamplesReason, refuseIf } from "../../model/state.js";
 import { markerOrPeakHz } from "../measure/markers.js";
-import { MODES, passbandOf } from "./modes.js";
+import { MODES, NARROWEST_HZ, passbandOf } from "./modes.js";
 import { Player } from "./player.js";
 
 /** @import { Spectrum } from "../../base/spectrum.js" */
@@ -75,11 +78,18 @@ export function setMode(app, mode) {
   changeVfo(app, { mode, ...passbandOf(mode) });
 }
 
-/** A sideband keeps its edge near the carrier. @param {App} app @param {number} widthHz */
-export function setBandwidth(app, widthHz) {
+/** A sideband keeps its edge near the carrier. @param {App} app @param {string} text */
+export function setBandwidth(app, text) {
   const { vfo } = app.store.state;
-  if (vfo?.mode === "usb") changeVfo(app, { highHz: vfo.lowHz + widthHz });
-  else if (vfo?.mode === "lsb") changeVfo(app, { lowHz: vfo.highHz - widthHz });
+  if (!vfo) return;
+  const { label, maxOffsetHz } = MODES[vfo.mode];
+  const fixedEdgeHz = { usb: vfo.lowHz, lsb: -vfo.highHz }[String(vfo.mode)] ?? -maxOffsetHz;
+  const widestHz = maxOffsetHz - fixedEdgeHz;
+  const widthHz = parseFrequencyNear(text, NARROWEST_HZ, widestHz, 1e3);
+  if (widthHz < NARROWEST_HZ || widthHz > widestHz)
+    throw new Error(`${label} takes ${NARROWEST_HZ} Hz to ${formatHertz(widestHz)}.`);
+  if (vfo.mode === "usb") changeVfo(app, { highHz: vfo.lowHz + widthHz });
+  else if (vfo.mode === "lsb") changeVfo(app, { lowHz: vfo.highHz - widthHz });
   else changeVfo(app, { lowHz: -widthHz / 2, highHz: widthHz / 2 });
 }
 
@@ -121,6 +131,27 @@ export function toggleListening(app) {
 /** What the player and the `audio` route are asked for. @param {Vfo} vfo @param {State} state */
 export function tuningOf(vfo, { audioSettings: { squelchDbfs, agc, gainDb, deemphasisUs } }) {
   return { ...vfo, squelchDbfs, agc, gainDb, ...(vfo.mode === "wfm" && { deemphasisUs }) };
+}
+
+/** A squelch ends with the station that it was set for, since it would mute a weaker one. It moves
+ * with the radio's gain. @param {App} app */
+export function endSquelchWithStation(app) {
+  /** @type {{vfo: Vfo, dbfs: number, gainDb?: number | null} | null} */
+  let set = null;
+  app.store.watch(["vfo", "audioSettings", "status"], ({ vfo, audioSettings, status }) => {
+    const [dbfs, gainDb] = [audioSettings.squelchDbfs, status?.gain_in_use_db];
+    if (dbfs === null) set = null;
+    else if (vfo && dbfs !== set?.dbfs) set = { vfo, dbfs, gainDb };
+    if (!set) return;
+    const { frequencyHz, mode, lowHz, highHz } = set.vfo;
+    if (vfo?.mode !== mode || Math.abs(vfo.frequencyHz - frequencyHz) > (highHz - lowHz) / 2) {
+      changeAudioSettings(app, { squelchDbfs: null });
+      if (vfo) notify(app, "The squelch is off: it was set for another signal.");
+    } else if (typeof gainDb === "number" && gainDb !== (set.gainDb ??= gainDb)) {
+      set = { ...set, gainDb, dbfs: clamp(Math.round(set.dbfs + gainDb - set.gainDb), -99, 0) };
+      changeAudioSettings(app, { squelchDbfs: set.dbfs });
+    }
+  });
 }
 
 /** Makes the player follow the state.

@@ -1,6 +1,12 @@
 import { formatDuration } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
-import { noSamplesReason, ownerReason, receiverOf, refuseIf } from "../../model/state.js";
+import {
+  noSamplesReason,
+  ownerReason,
+  receiverOf,
+  receiverStatusOf,
+  refuseIf,
+} from "../../model/state.js";
 import { latestTimeOf } from "../../model/timeline.js";
 import { THEME } from "../../plot/theme.js";
 import { receiverPath } from "../../protocol/api.js";
@@ -20,6 +26,11 @@ import { toggleTool } from "../../ui/toolbar.js";
 /** Why the ring's samples cannot be saved, or "". @param {State} state */
 function noIqReason(state) {
   return noSamplesReason(state) || ownerReason(state, "saving samples");
+}
+
+/** The seconds that the ring can hold, which its memory may limit. @param {State} state */
+function capacityOf(state) {
+  return receiverStatusOf(state)?.rewind?.capacity_s ?? receiverOf(state)?.rewind_s ?? 0;
 }
 
 /** Saves the samples of a time, with the band as an annotation.
@@ -62,17 +73,18 @@ function bindRewind(app) {
     (state) => state.iqFormat,
     (name) => store.set({ iqFormat: name === "raw" ? "raw" : "sigmf" }),
   );
-  store.watch(["config", "receiverId", "access", "connection", "status"], (state) => {
+  store.watch(["config", "receiverId", "access", "connection", "status", "statuses"], (state) => {
     for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
     setNote("iq-reason", noIqReason(state));
-    setText("iq-duration", formatDuration(receiverOf(state)?.rewind_s ?? 0));
+    setText("iq-duration", formatDuration(capacityOf(state)));
   });
 }
 
 /** While IQ is being selected, shades the time that has left the ring. @param {Drawing} drawing */
 function shadeExpired({ canvas, layout: { waterfall }, scales, scene: { state, signal } }) {
   if (state.tool !== "iq") return;
-  const oldest = latestTimeOf(signal, state) - (receiverOf(state)?.rewind_s ?? 0);
+  const heldFrom = receiverStatusOf(state)?.rewind?.from ?? -Infinity;
+  const oldest = Math.max(latestTimeOf(signal, state) - capacityOf(state), heldFrom);
   const y = Math.max(scales.timeY(oldest), waterfall.y);
   const x = waterfall.x + waterfall.width - 10;
   canvas.within(waterfall, () => {

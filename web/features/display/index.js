@@ -1,6 +1,7 @@
 import { spanOf } from "../../base/numbers.js";
+import { fitZoom } from "../../base/zoom.js";
 import { adjustLevels } from "../../model/levels.js";
-import { COLOUR_MAP_NAMES, visibleRange } from "../../model/state.js";
+import { COLOUR_MAP_NAMES, bandOf, visibleRange } from "../../model/state.js";
 import { togglePause } from "../../model/time_navigation.js";
 import { panBy, showTrace, zoomBy } from "../../model/view.js";
 import { byId } from "../../ui/dom.js";
@@ -47,7 +48,10 @@ export const displayFeature = {
     for (const id of ["full-span", "back-span"])
       bindButton(app, id, () => store.set({ zoom: null }));
     store.watch(["until"], ({ until }) => (byId("pause").ariaPressed = String(until !== null)));
-    store.watch(["zoom"], ({ zoom }) => (byId("back-span").hidden = zoom === null));
+    store.watch(["zoom", "config", "historyBand"], (state) => {
+      const band = bandOf(state);
+      byId("back-span").hidden = !band || !fitZoom(state.zoom, band);
+    });
     bindDisplayPanel(app, plot);
   },
 

@@ -1,9 +1,9 @@
 // The Display panel.
 import { decimalsFor, formatDuration, formatFixed } from "../../base/format.js";
-import { parseNumber } from "../../base/parse.js";
+import { levelUnitIn, parseNumber } from "../../base/parse.js";
 import { DEFAULT_LEVELS, areValidLevels } from "../../model/levels.js";
 import { TRACE_NAMES } from "../../model/state.js";
-import { powerUnit } from "../../model/units.js";
+import { plotUnit, powerUnit } from "../../model/units.js";
 import { showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
 import { bindButton, bindFlag, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
@@ -25,6 +25,8 @@ function bindLevels(app, plot) {
     const show = () =>
       formatFixed(current()[name], decimalsFor((current().top - current().bottom) / 100));
     return bindText(app, `level-${name}`, show, (text) => {
+      const { label } = plotUnit(store.state);
+      if (![label, ""].includes(levelUnitIn(text))) throw new Error(`The axis is in ${label}.`);
       const manualLevels = { ...current(), [name]: parseNumber(text) };
       if (!areValidLevels(manualLevels)) {
         throw new Error("The upper level must be above the lower, and both within ±400 dB.");

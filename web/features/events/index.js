@@ -14,7 +14,7 @@ import { ruleDrag } from "./rules.js";
  * @property {boolean} showEvents whether they are outlined on the waterfall
  * @property {EventLog} eventLog changed in place, since events can come many times a second
  * @property {RadioEvent | null} selectedEvent
- * @property {{rule: Rule, replaces: string | null} | null} draft the rule being edited
+ * @property {{rule: Rule, original: Rule | null} | null} draft the rule being edited, and how the server had it
  */
 
 /** Detected bursts, and the rules that act on them. @type {Feature} */

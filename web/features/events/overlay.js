@@ -103,7 +103,7 @@ export function drawRules(drawing) {
   if ((state.panel !== "events" && !state.draft) || activeReference(state)) return;
   drawing.canvas.within(drawing.layout.trace, () => {
     for (const rule of rulesOf(state)) {
-      if (rule.name !== state.draft?.replaces) drawRule(drawing, rule, false);
+      if (rule.name !== state.draft?.original?.name) drawRule(drawing, rule, false);
     }
     if (state.draft) drawRule(drawing, state.draft.rule, true);
   });

@@ -1,19 +1,28 @@
 // The Events panel's rules, and the form that edits one.
 import { formatDuration, formatFixed, formatHertz } from "../../base/format.js";
 import { centreOf } from "../../base/numbers.js";
-import { parseDuration, parseFrequency, parseNumber } from "../../base/parse.js";
+import { levelUnitIn, parseDuration, parseFrequency, parseNumber } from "../../base/parse.js";
 import { isArchive, ownerReason } from "../../model/state.js";
+import { powerUnit } from "../../model/units.js";
 import { byId, create, disableBecause, setNote } from "../../ui/dom.js";
-import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
+import {
+  bindButton,
+  bindForm,
+  bindSelect,
+  bindSwitch,
+  bindText,
+  resetFields,
+} from "../../ui/fields.js";
 import { toggleTool } from "../../ui/toolbar.js";
 import {
   bandOfRule,
+  cancelDraft,
   changeDraft,
-  closeDraft,
+  deleteRule,
   editRule,
-  finishDraft,
   learnMask,
   rulesOf,
+  saveDraft,
   startRule,
 } from "./rules.js";
 
@@ -21,27 +30,43 @@ import {
 /** @import { State } from "../../model/state.js" */
 /** @import { Rule } from "../../protocol/types.js" */
 
-const FREQUENCY = { show: (/** @type {number} */ hz) => formatHertz(hz), read: parseFrequency };
+/** @typedef {{show(value: any, state: State): string, read(text: string, state: State): unknown}} Field */
+
+/** @type {Field} */
+const FREQUENCY = { show: (hz) => formatHertz(hz), read: (text) => parseFrequency(text) };
+/** @type {Field} */
 const DURATION = {
-  show: (/** @type {number} */ seconds) => (seconds ? formatDuration(seconds) : ""),
-  read: (/** @type {string} */ text) => (/^\s*0\D*$/.test(text) ? 0 : parseDuration(text)),
+  show: formatDuration,
+  read: (text) => (/^\s*0\D*$/.test(text) ? 0 : parseDuration(text)),
 };
-/** @param {string} unit */
-const decibels = (unit) => ({
-  show: (/** @type {number} */ db) => `${formatFixed(db, 1)} ${unit}`,
-  read: parseNumber,
-});
+/** Stored in dBFS, and shown in the unit on screen. @type {Field} */
+export const LEVEL = {
+  show(dbfs, state) {
+    const unit = powerUnit(state);
+    return `${formatFixed(dbfs + unit.offsetDb(1), 1)} ${unit.label}`;
+  },
+  read(text, state) {
+    const named = levelUnitIn(text) || powerUnit(state).label;
+    const offsetDb = named === "dBm" ? state.acquisition?.calibrationDb : 0;
+    if (named === "dBFS/Hz") throw new Error("A threshold is in dBFS or dBm.");
+    if (typeof offsetDb !== "number") throw new Error("A level in dBm needs a calibration.");
+    return Number((parseNumber(text) - offsetDb).toFixed(2));
+  },
+};
 
 /** Each field's id is "rule-" and its key. An empty one sets no condition.
- * @type {Partial<Record<keyof Rule, {show(value: any): string, read(text: string): unknown}>>} */
+ * @type {Partial<Record<keyof Rule, Field>>} */
 const FIELDS = {
   name: { show: String, read: (text) => text.trim() },
   start_hz: FREQUENCY,
   stop_hz: FREQUENCY,
-  min_peak_dbfs: decibels("dBFS"),
-  min_snr_db: decibels("dB"),
+  min_peak_dbfs: LEVEL,
+  min_snr_db: { show: (db) => `${formatFixed(db, 1)} dB`, read: parseNumber },
   min_duration_s: DURATION,
+  max_duration_s: DURATION,
   holdoff_s: DURATION,
+  before_s: DURATION,
+  after_s: DURATION,
 };
 
 /** @param {State} state */
@@ -72,22 +97,26 @@ function showDraft({ draft }) {
   const opening = byId("rule-editor").hidden && draft;
   byId("rule-editor").hidden = !draft;
   byId("events-main").hidden = draft !== null;
-  byId("rule-delete").hidden = !draft?.replaces;
+  byId("rule-delete").hidden = !draft?.original;
   const mask = draft?.rule.mask;
   setNote("rule-mask-note", mask ? `Its peak must exceed a mask of ${mask.length} points.` : "");
-  if (opening) byId("rule-editor").focus();
+  if (opening) {
+    resetFields(byId("rule-editor"));
+    byId("rule-editor").focus({ preventScroll: true });
+    byId("panel").scrollTop = 0;
+  }
   if (hadFocus && !draft) byId("rule-new").focus();
 }
 
 /** @param {App} app */
 export function bindRules(app) {
   for (const [key, field] of Object.entries(FIELDS)) {
-    const show = (/** @type {State} */ { draft }) => {
-      const value = draft?.rule[/** @type {keyof Rule} */ (key)];
-      return value === undefined ? "" : field.show(value);
+    const show = (/** @type {State} */ state) => {
+      const value = state.draft?.rule[/** @type {keyof Rule} */ (key)];
+      return value === undefined ? "" : field.show(value, state);
     };
     bindText(app, `rule-${key}`, show, (text) =>
-      changeDraft(app, { [key]: text.trim() ? field.read(text) : undefined }),
+      changeDraft(app, { [key]: text.trim() ? field.read(text, app.store.state) : undefined }),
     );
   }
   bindSelect(
@@ -95,7 +124,7 @@ export function bindRules(app) {
     "rule-capture",
     ({ draft }) => String(draft?.rule.capture ?? "sigmf"),
     (name) =>
-      changeDraft(app, { capture: name === "false" ? false : name === "raw" ? "raw" : "sigmf" }),
+      changeDraft(app, { capture: name !== "false" && /** @type {Rule["capture"]} */ (name) }),
   );
   bindSwitch(
     app,
@@ -107,9 +136,9 @@ export function bindRules(app) {
   bindButton(app, "rule-draw", () => toggleTool(app, "rule"));
   bindButton(app, "rule-mask", () => toggleTool(app, "mask"));
   bindButton(app, "rule-learn", () => learnMask(app));
-  bindButton(app, "rule-save", () => finishDraft(app, true));
-  bindButton(app, "rule-delete", () => finishDraft(app, false));
-  bindButton(app, "rule-cancel", () => closeDraft(app));
+  bindForm(app, "rule-editor", () => saveDraft(app));
+  bindButton(app, "rule-delete", () => deleteRule(app));
+  bindButton(app, "rule-cancel", () => cancelDraft(app));
   app.store.watch(["config", "receiverId", "access", "connection"], (state) =>
     listRules(app, state),
   );

@@ -1,10 +1,12 @@
 // A rule is edited as a draft, which is drawn on the trace, and then saved in the server's list.
-import { clamp, multiples, rangeBetween, roundStep, spanOf } from "../../base/numbers.js";
+import { clamp, multiples, overlaps, rangeBetween, roundStep, spanOf } from "../../base/numbers.js";
 import { levelAt } from "../../base/spectrum.js";
 import { activeReference } from "../../model/reference.js";
 import { visibleRange } from "../../model/state.js";
+import { offerUndo } from "../../model/undo.js";
 import { hzAt } from "../../ui/drags.js";
-import { patchConfig } from "../access/config.js";
+import { FieldError } from "../../ui/field_errors.js";
+import { changeList, removeFromList } from "../access/config.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */
@@ -39,12 +41,12 @@ export function startRule({ store }) {
     announce: true,
     ...band,
   };
-  store.set({ draft: { rule, replaces: null }, tool: "rule", panel: "events" });
+  store.set({ draft: { rule, original: null }, tool: "rule", panel: "events" });
 }
 
 /** @param {App} app @param {Rule} rule */
 export function editRule({ store }, rule) {
-  store.set({ draft: { rule, replaces: rule.name } });
+  store.set({ draft: { rule, original: rule } });
 }
 
 /** @param {App} app @param {Partial<Rule>} changes undefined removes a field */
@@ -53,21 +55,37 @@ export function changeDraft({ store }, changes) {
   if (draft) store.set({ draft: { ...draft, rule: { ...draft.rule, ...changes } } });
 }
 
-/** @param {App} app */
-export function closeDraft({ store }) {
-  store.set({ draft: null, tool: null });
+/** @param {unknown} one @param {unknown} other */
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/** @param {App} app @param {string} text says what is about to happen to the draft */
+function offerDraftBack(app, text) {
+  const { draft } = app.store.state;
+  offerUndo(app, text, () => app.store.set({ draft, panel: "events" }));
 }
 
-/** @param {App} app @param {Range} band @param {number | undefined} dbfs */
+/** @param {App} app */
+export function cancelDraft(app) {
+  const { draft } = app.store.state;
+  if (draft && !same(draft.rule, draft.original))
+    offerDraftBack(app, "Changes to the rule discarded.");
+  app.store.set({ draft: null, tool: null });
+}
+
+/** Called before a mask is overwritten. @param {App} app */
+function offerMaskBack(app) {
+  if (app.store.state.draft?.rule.mask) offerDraftBack(app, "Mask replaced.");
+}
+
+/** @param {App} app @param {Range} band
+ * @param {number | undefined} dbfs undefined keeps the level or the mask */
 function setThreshold(app, { startHz, stopHz }, dbfs) {
   const stepHz = roundStep((stopHz - startHz) / 500 || 1);
   const [start, stop] = [Math.floor(startHz / stepHz), Math.ceil(stopHz / stepHz)];
-  const level = dbfs === undefined ? undefined : tenths(dbfs);
   changeDraft(app, {
     start_hz: start * stepHz,
     stop_hz: stop * stepHz,
-    min_peak_dbfs: level,
-    mask: undefined,
+    ...(dbfs !== undefined && { min_peak_dbfs: tenths(dbfs), mask: undefined }),
   });
 }
 
@@ -102,25 +120,89 @@ export function learnMask(app) {
   const { state } = app.store;
   const trace = app.signal.trace("max", state);
   const band = (state.draft && bandOfRule(state.draft.rule)) ?? visibleRange(state);
-  if (!trace || !band) return;
+  if (!trace || !band) throw new Error("There is no spectrum to learn from yet.");
   const stepHz = Math.ceil(spanOf(band) / MASK_POINTS);
   const points = multiples(band.startHz, band.stopHz, stepHz)
     .map((hz) => ({ hz, dbfs: levelAt(trace, hz, 2 * stepHz) + MASK_MARGIN_DB }))
     .filter(({ dbfs }) => Number.isFinite(dbfs));
+  if (points.length < 2) throw new Error("The rule’s band is not on screen.");
+  offerMaskBack(app);
   setMask(app, points);
+  // The next drag pans, and leaves the mask alone.
+  app.store.set({ tool: null });
 }
 
-/** The list is read afresh, since it is replaced whole and someone else may have changed it.
- * @param {App} app @param {boolean} keep false deletes the rule */
-export async function finishDraft(app, keep) {
+/** The draft's changes on top of those that someone else has made since it was opened.
+ * @param {Rule} original @param {Rule} ours @param {Rule} theirs
+ * @returns {{rule: Rule, clashes: string[]}} ours wins where both changed a key */
+export function mergeRule(original, ours, theirs) {
+  const keys = /** @type {(keyof Rule)[]} */ (Object.keys({ ...original, ...ours }));
+  const changed = keys.filter((key) => !same(ours[key], original[key]));
+  return {
+    rule: { ...theirs, ...Object.fromEntries(changed.map((key) => [key, ours[key]])) },
+    clashes: changed.filter(
+      (key) => !same(theirs[key], original[key]) && !same(theirs[key], ours[key]),
+    ),
+  };
+}
+
+/** The draft as it can be saved in a list. After a clash it throws, and takes the other's version
+ * as its original, so that a second try goes through. @param {App} app @param {Rule[]} rules */
+function reconcile({ store }, rules) {
+  const { rule, original } = /** @type {NonNullable<State["draft"]>} */ (store.state.draft);
+  if (rule.name !== original?.name && rules.some(({ name }) => name === rule.name))
+    throw new FieldError("rule-name", "Another rule has this name.");
+  if (!original) return rule;
+  const theirs = rules.find(({ name }) => name === original.name) ?? null;
+  const merged = theirs ? mergeRule(original, rule, theirs) : { rule, clashes: ["name"] };
+  if (merged.clashes.length === 0) return merged.rule;
+  store.set({ draft: { rule: merged.rule, original: theirs } });
+  const advice = theirs
+    ? "changed this meanwhile. Save again to overwrite that"
+    : "deleted or renamed this rule meanwhile. Save again to add it anew";
+  throw new FieldError(`rule-${merged.clashes[0]}`, `Someone else has ${advice}.`);
+}
+
+/** @param {Rule} rule */
+function checkRule({ name, start_hz: startHz, stop_hz: stopHz, mask }) {
+  if (!name) throw new FieldError("rule-name", "A rule needs a name.");
+  if ((startHz === undefined) !== (stopHz === undefined))
+    throw new FieldError(
+      `rule-${startHz === undefined ? "start" : "stop"}_hz`,
+      "Give both ends of the band, or neither.",
+    );
+  const masked = mask && bandOfRule({ name, mask });
+  if (
+    masked &&
+    startHz !== undefined &&
+    stopHz &&
+    stopHz > startHz &&
+    !overlaps(masked, { startHz, stopHz })
+  )
+    throw new FieldError(
+      "rule-start_hz",
+      "The mask lies outside this band, so nothing could match.",
+    );
+}
+
+/** @param {App} app */
+export async function saveDraft(app) {
   const { draft } = app.store.state;
   if (!draft) return;
-  /** @type {Rule[]} */
-  const rules = (await app.api.request("GET", "config")).rules;
-  const index = rules.findIndex(({ name }) => name === draft.replaces);
-  rules.splice(index < 0 ? rules.length : index, 1, ...(keep ? [draft.rule] : []));
-  await patchConfig(app, { rules });
-  closeDraft(app);
+  checkRule(draft.rule);
+  await changeList(app, "rules", (rules) => {
+    const index = rules.findIndex(({ name }) => name === draft.original?.name);
+    const rule = reconcile(app, rules);
+    return index < 0 ? [...rules, rule] : rules.map((old, at) => (at === index ? rule : old));
+  });
+  app.store.set({ draft: null, tool: null });
+}
+
+/** Deletes the rule that the draft was opened from. @param {App} app */
+export async function deleteRule(app) {
+  const name = app.store.state.draft?.original?.name;
+  await removeFromList(app, "rules", (rule) => rule.name === name, `Rule “${name}” deleted.`);
+  app.store.set({ draft: null, tool: null });
 }
 
 /** The rules that apply to the receiver on screen. @param {State} state */
@@ -141,16 +223,28 @@ export function ruleDrag(app, drawing, from) {
   const dbfsAt = (/** @type {Point} */ { y }) =>
     scales.level(clamp(y, layout.trace.y, layout.axis.y)) - offsetDb;
   const hasLevel = from.y < layout.axis.y && !activeReference(scene.state);
+  let begun = false;
+  function begin() {
+    if (begun) return false;
+    if (hasLevel) offerMaskBack(app);
+    return (begun = true);
+  }
   if (app.store.state.tool === "mask" && hasLevel) {
     const addPoint = maskDrawer(app, scene.range);
     const pass = (/** @type {Point} */ point) =>
       addPoint({ hz: hzAt(drawing, point), dbfs: dbfsAt(point) });
-    const waiting = [from];
-    return { cursor: "cell", move: ([to]) => [...waiting.splice(0), to].forEach(pass) };
+    return {
+      cursor: "cell",
+      move([to]) {
+        if (begin()) pass(from);
+        pass(to);
+      },
+    };
   }
   return {
     cursor: "cell",
     move([to]) {
+      begin();
       const band = rangeBetween(hzAt(drawing, from), hzAt(drawing, to));
       if (spanOf(band) > 0) setThreshold(app, band, hasLevel ? dbfsAt(to) : undefined);
     },

@@ -23,6 +23,7 @@ export function tracesAsCsv(scene) {
   const names = traces.map((trace) => `${trace.name}_${suffix}`);
   const lines = [["frequency_hz", ...names, "rbw_hz", "time"].join()];
   const { first, end } = binsWithin(grid, range.startHz, range.stopHz);
+  if (first >= end) return null;
   for (let bin = first; bin < end; bin++) {
     const hz = frequencyOf(grid, bin);
     const levels = traces.map((trace) => levelAt(trace, hz, grid.binHz));

@@ -1,14 +1,15 @@
-import { centreOf } from "../../base/numbers.js";
 import { notify } from "../../model/app.js";
-import { isArchive } from "../../model/state.js";
+import { isArchive, visibleRange } from "../../model/state.js";
 import { periodOf } from "../../model/timeline.js";
-import { byId, copyText } from "../../ui/dom.js";
-import { saveFile } from "../../ui/download.js";
+import { byId, copyText, disableBecause } from "../../ui/dom.js";
+import { exportName, saveFile } from "../../ui/download.js";
 import { bindButton } from "../../ui/fields.js";
+import { hasHistory } from "../history/loader.js";
 import { timeOf, tracesAsCsv } from "./csv.js";
 import { captionedPng } from "./png.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { State } from "../../model/state.js" */
 /** @import { Plot } from "../../plot/plot.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
@@ -16,19 +17,19 @@ import { captionedPng } from "./png.js";
 function download(content, extension, { drawing }) {
   if (!content || !drawing) throw new Error("There is nothing to save yet.");
   const { state, range } = drawing.scene;
-  const name = [
-    state.capabilities?.synthetic ? "synthetic" : state.receiverId,
-    `${Math.round(centreOf(range))}Hz`,
-    new Date(timeOf(drawing.scene) * 1000).toISOString().replace(/[-:]|\.\d+/g, ""),
-  ].join("_");
-  saveFile(new File([content], `spectrumd_${name}.${extension}`, { type: content.type }));
+  const name = exportName(state, range, timeOf(drawing.scene), `.${extension}`);
+  saveFile(new File([content], name, { type: content.type }));
 }
+
+/** A link names its frequencies even at full span, since the receiver may be tuned elsewhere when
+ * it is opened. @param {State} state */
+const pinned = (state) => ({ ...state, zoom: visibleRange(state) });
 
 /** A link that shows the time now on screen, whenever it is opened. @param {App} app */
 function permalink({ store: { state }, signal, link }) {
   const { to, lineS } = periodOf(signal, state);
   const whole = isArchive(state) && state.until === null && state.lineS === null;
-  return link.url(whole ? state : { ...state, until: state.until ?? to, lineS });
+  return link.url(whole ? pinned(state) : { ...pinned(state), until: state.until ?? to, lineS });
 }
 
 /** @param {Plot} plot */
@@ -53,10 +54,13 @@ function bindExport(app, plot) {
     link.select();
     notify(app, copyText(url) ? "Link copied." : "Copy the selected link.");
   }
-  bindButton(app, "copy-link", () => copy(app.link.url(app.store.state)));
+  bindButton(app, "copy-link", () => copy(app.link.url(pinned(app.store.state))));
   bindButton(app, "copy-permalink", () => copy(permalink(app)));
-  app.store.watch([...app.link.keys, "panel"], (state) => {
-    if (state.panel === "export") link.value = app.link.url(state);
+  app.store.watch([...app.link.keys, "panel", "config"], (state) => {
+    if (state.panel === "export") link.value = app.link.url(pinned(state));
+  });
+  app.store.watch(["statuses", "receiverId"], (state) => {
+    disableBecause("copy-permalink", hasHistory(state) ? "" : "No history is kept to link to.");
   });
 }
 

@@ -1,15 +1,17 @@
 import {
   formatDateTime,
   formatDuration,
+  formatFixed,
   formatHertz,
   formatSampleRate,
 } from "../../base/format.js";
-import { resolutionReadings } from "../../model/readings.js";
+import { traceLabel } from "../../model/readings.js";
 import { activeReference } from "../../model/reference.js";
-import { receiverOf, showsHistory, sweepOf } from "../../model/state.js";
+import { showsHistory } from "../../model/state.js";
 import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
 
+/** @import { Grid } from "../../base/spectrum.js" */
 /** @import { Scene } from "../../model/scene.js" */
 /** @import { Plot } from "../../plot/plot.js" */
 
@@ -17,41 +19,62 @@ const MARGIN = 12;
 const LINE_HEIGHT = 18;
 const SEPARATOR = "  ·  ";
 
-/** The settings needed to interpret the image. @param {Scene} scene */
-function captions(scene) {
-  const { state, signal } = scene;
+/** What is needed to interpret the image. @param {Scene} scene */
+export function captions(scene) {
+  const { state, signal, traces } = scene;
   const { from, to, lineS } = scene.period;
-  const { rbw } = resolutionReadings(scene);
   const reference = activeReference(state);
   const integration = state.traces.includes("integration") && state.integration;
+  // Traces that were taken alike share their settings; others are named.
+  /** @type {Map<string, string[]>} */
+  const alike = new Map();
+  for (const trace of traces) {
+    const key = JSON.stringify(settingsOf(trace));
+    alike.set(key, [...(alike.get(key) ?? []), traceLabel(trace.name, scene)]);
+  }
+  const settings = [...alike].flatMap(([key, names]) => {
+    const [first = "settings unknown", ...rest] = JSON.parse(key);
+    return [alike.size > 1 ? `${names.join(", ")}: ${first}` : first, ...rest];
+  });
+  const shown = signal.rows.list.filter(({ time }) => time >= from && time < to);
   return [
     state.capabilities?.synthetic && "SYNTHETIC DEMO",
     `spectrumd, receiver ${state.receiverId}`,
     `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
     `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} per line`,
-    rbw !== "–" && `RBW ${rbw}`,
-    ...(signal.frame && !showsHistory(state) ? liveCaptions(scene) : []),
+    ...(traces.length === 0 && signal.frame && !showsHistory(state)
+      ? settingsOf(signal.frame)
+      : settings),
+    shown.some(({ data }) => data.clipping) &&
+      !traces.some((trace) => trace.clipping) &&
+      "CLIPPING on the waterfall",
+    shown.some((row) => row.afterLoss) && "Samples were lost",
     integration && `Integrated for ${formatDuration(integration.doneS)}`,
     reference && `Relative to the reference of ${formatDateTime(reference.time, state.clock)}`,
   ].filter((caption) => typeof caption === "string");
 }
 
-/** The current settings, which do not apply to history. @param {Scene} scene */
-function liveCaptions(scene) {
-  const { state, signal } = scene;
-  const [receiver, sweep] = [receiverOf(state), sweepOf(state)];
-  if (!receiver) return [];
-  return [
+/** Those of its settings that are known. @param {Grid} grid */
+function settingsOf({ noiseBandwidthHz, acquisition, clipping }) {
+  const { gainDb, calibrationDb, mixed, receiver, shortestBurstS } = acquisition ?? {};
+  const sweep = receiver?.sweep;
+  const tuning = receiver && [
     `${receiver.window} window`,
     sweep
       ? `Sweep from ${formatHertz(sweep.start_hz)} to ${formatHertz(sweep.stop_hz)}`
       : `Tuned to ${formatHertz(receiver.frequency_hz)}`,
     formatSampleRate(receiver.sample_rate_hz),
-    `Gain ${receiver.gain_db === "auto" ? "auto" : `${receiver.gain_db} dB`}`,
-    !sweep && `Min. burst ${resolutionReadings(scene).burst}`,
-    `${state.status?.samples_dropped ?? "Unknown"} samples lost`,
-    signal.clipping && "CLIPPING",
   ];
+  return [
+    noiseBandwidthHz > 0 && `RBW ${formatHertz(noiseBandwidthHz, 3)}`,
+    ...(tuning ?? []),
+    typeof gainDb === "number" && `Gain ${formatFixed(gainDb, 1)} dB`,
+    receiver?.gain_db === "agc" && "Tuner AGC",
+    mixed && "Several gains",
+    typeof calibrationDb === "number" && `Calibration ${formatFixed(calibrationDb, 2)} dB`,
+    shortestBurstS && !sweep && `Min. burst ${formatDuration(shortestBurstS)}`,
+    clipping && "CLIPPING",
+  ].filter((caption) => typeof caption === "string");
 }
 
 /** @param {string[]} phrases @param {Canvas2d} canvas @param {number} width */
@@ -72,9 +95,9 @@ export async function captionedPng(plot) {
   const drawing = plot.drawNow();
   if (!drawing) return null;
   const { layout, scene } = drawing;
-  const lines = wrap(captions(scene), drawing.canvas, layout.width - 2 * MARGIN);
+  const lines = wrap(captions(scene), drawing.canvas, layout.fullWidth - 2 * MARGIN);
   const top = Math.round((lines.length * LINE_HEIGHT + MARGIN) * layout.ratio) / layout.ratio;
-  const size = { ...layout, height: layout.height + top };
+  const size = { ...layout, width: layout.fullWidth, height: layout.height + top };
   const element = document.createElement("canvas");
   const canvas = new Canvas2d(element, size);
   canvas.fill({ ...size, x: 0, y: 0 }, THEME.background);
@@ -83,6 +106,6 @@ export async function captionedPng(plot) {
   });
   const { x, y, width, height } = layout.waterfall;
   canvas.context.drawImage(plot.waterfallCanvas, x, y + top, width, height);
-  canvas.context.drawImage(plot.overlayCanvas, 0, top, layout.width, layout.height);
+  canvas.context.drawImage(plot.overlayCanvas, 0, top, layout.fullWidth, layout.height);
   return new Promise((resolve) => element.toBlob(resolve, "image/png"));
 }

@@ -1,8 +1,8 @@
 // Discontinuities in the waterfall: gaps, lost samples and retunes.
-import { formatDuration, formatHertz } from "../../base/format.js";
+import { formatDuration, formatHertz, formatTime } from "../../base/format.js";
 import { centreOf, overlaps, spanOf } from "../../base/numbers.js";
 import { endOf } from "../../model/rows.js";
-import { rowsIn, tuningsOf } from "../../model/timeline.js";
+import { momentIn, rowsIn, tuningsOf } from "../../model/timeline.js";
 import { THEME } from "../../plot/theme.js";
 
 /** @import { Drawing } from "../../plot/plot.js" */
@@ -52,6 +52,20 @@ function markRetunes({ canvas, layout: { waterfall }, scales, scene }) {
     const text = `${overlaps(left, scene.range) ? "Retuned from" : "Tuned to"} ${band}`;
     canvas.text(text, (waterfall.x + right) / 2, y + 11, { align: "center", boxed: true });
   }
+}
+
+/** @param {Drawing} drawing */
+export function drawMoment({ canvas, layout: { waterfall }, scales, scene: { state, period } }) {
+  const moment = momentIn(state, period);
+  if (moment === null) return;
+  const [y, right] = [scales.timeY(moment), waterfall.x + waterfall.width];
+  canvas.horizontal(waterfall.x, y, waterfall.width, `${THEME.marker}66`);
+  const text = formatTime(moment, state.clock, period.lineS < 1 && moment % 1 ? 2 : 0);
+  canvas.text(text, right - 6, Math.max(y, waterfall.y + 8), {
+    align: "right",
+    colour: THEME.marker,
+    boxed: true,
+  });
 }
 
 /** @param {Drawing} drawing */

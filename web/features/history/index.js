@@ -4,10 +4,12 @@ import { returnToLive, scrollTime, zoomTime } from "../../model/time_navigation.
 import { byId, setNote } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { listedSpeeds } from "../display/panel.js";
-import { drawGaps } from "./gaps.js";
+import { bindBandList } from "./bands.js";
+import { drawGaps, drawMoment } from "./gaps.js";
 import { pollHistory, pollTrend } from "./loader.js";
 import { bindHistory } from "./panel.js";
-import { drawTrend, readTrend } from "./trend.js";
+import { pastNote } from "./status.js";
+import { drawTrend, readTrend, trendWidth } from "./trend.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -19,6 +21,7 @@ import { drawTrend, readTrend } from "./trend.js";
  * @property {boolean} trend whether the measured band's power is charted over time
  * @property {BandTrend | null} trendData
  * @property {string} historyError
+ * @property {string} trendError
  */
 
 /** The label of the button that returns to live, or "". A speed from the list needs no way back.
@@ -40,10 +43,13 @@ function typeDate({ store }) {
 /** The server's history on the waterfall, and a band's power over time. @type {Feature} */
 export const historyFeature = {
   link: { trend: { name: "trend", codec: FLAG, initial: true } },
-  perReceiver: () => ({ trendData: null, historyError: "" }),
+  perReceiver: () => ({ trendData: null, historyError: "", trendError: "" }),
 
-  start(app) {
+  start(app, plot) {
     bindHistory(app);
+    bindBandList(app);
+    plot.watchScene((scene) => setNote("past-note", pastNote(scene)));
+    app.store.watch(["connection"], () => setNote("past-note", ""));
     bindButton(app, "back-live", () => returnToLive(app));
     app.store.watchAll((state) => setNote("back-live", backLabel(state)));
     pollHistory(app);
@@ -59,6 +65,7 @@ export const historyFeature = {
     ],
   }),
 
-  layers: { overTraces: [drawGaps], underAxes: [drawTrend] },
+  layers: { overTraces: [drawGaps, drawMoment], underAxes: [drawTrend] },
+  sideWidth: trendWidth,
   readout: readTrend,
 };

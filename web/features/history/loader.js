@@ -1,25 +1,21 @@
 // Fetches from the history what the live rows do not cover.
 import { sentenceOf } from "../../base/errors.js";
-import { rangeFields } from "../../base/numbers.js";
-import {
-  MAX_HISTORY_ROWS,
-  bandOfTuning,
-  historyCacheFrom,
-  sameBand,
-} from "../../model/history_cache.js";
+import { centreOf, rangeAround, rangeFields, spanOf } from "../../base/numbers.js";
+import { MAX_HISTORY_ROWS, bandOfTuning, historyCacheFrom } from "../../model/history_cache.js";
 import { poll } from "../../model/poll.js";
 import {
   historySpan,
-  liveBand,
+  isArchive,
   receiverStatusOf,
   showsHistory,
   visibleRange,
 } from "../../model/state.js";
-import { coveredFrom, latestTimeOf, periodOf, tuningsOf } from "../../model/timeline.js";
+import { coveredFrom, latestTimeOf, periodOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
 import { binsFor } from "../../protocol/frame.js";
 import { decodeHistory } from "../../protocol/history.js";
-import { saveFromServer } from "../../ui/download.js";
+import { exportName, saveFromServer } from "../../ui/download.js";
+import { followHistoryBand, tuningOnScreen } from "./bands.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */
@@ -34,6 +30,8 @@ const MARGIN = 0.15;
 /** The shortest interval between requests that only add new rows. */
 const REFRESH_MS = 1500;
 const CSV_BINS = 4096;
+/** A zoom between the history's bins gets those around it, so that there is a trace. */
+const MIN_BINS = 6;
 
 /** The query for a period, in rows of about a line.
  * @param {Period} period @param {number} margin */
@@ -50,21 +48,6 @@ function periodQuery(period, margin) {
 /** @param {State} state */
 export function hasHistory(state) {
   return receiverStatusOf(state)?.history?.state === "recording" || historySpan(state) !== null;
-}
-
-/** In history, the view follows the band that the receiver was tuned to at that time.
- * @param {App} app */
-function followHistoryBand({ store, signal }) {
-  const { state } = store;
-  const { to } = periodOf(signal, state);
-  const tunings = showsHistory(state) ? tuningsOf(signal) : [];
-  const then = tunings.findLast(({ time }) => time < to) ?? tunings[0];
-  const live = liveBand(state);
-  if (!showsHistory(state) || (then && live && sameBand(then, live))) {
-    if (state.historyBand) store.set({ historyBand: null });
-  } else if (then && !(state.historyBand && sameBand(then, state.historyBand))) {
-    store.set({ historyBand: { startHz: then.startHz, stopHz: then.stopHz } });
-  }
 }
 
 /** @param {App} app @param {string} route @param {Query} query */
@@ -95,8 +78,21 @@ async function fetchRows(app, query, traces) {
   ]);
   if (store.state.receiverId !== receiverId) return;
   signal.history = historyCacheFrom(Object.fromEntries(replies), tunings, complete);
-  store.set({ historyError: "" });
   signal.onChange();
+}
+
+/** An error is shown until the next step that goes well.
+ * @param {App} app @param {"historyError" | "trendError"} key @param {() => Promise<void>} step */
+function pollReporting(app, key, step) {
+  const { store } = app;
+  const report = (/** @type {string} */ text) =>
+    store.state[key] !== text && store.set({ [key]: text });
+  store.watch(["connection"], () => report(""));
+  poll(
+    app,
+    () => step().then(() => report("")),
+    (error) => report(sentenceOf(error)),
+  );
 }
 
 /** @param {App} app */
@@ -111,7 +107,9 @@ export function pollHistory(app) {
     if (missingTo <= period.from) return null;
     const times = periodQuery(period, state.until === null ? 0 : MARGIN);
     const bins = binsFor(innerWidth, devicePixelRatio);
-    const band = { ...rangeFields(range), bins };
+    const leastHz = MIN_BINS * (tuningOnScreen(signal, state)?.binHz ?? 0);
+    const wide = spanOf(range) < leastHz ? rangeAround(centreOf(range), leastHz) : range;
+    const band = { ...rangeFields(wide), bins };
     const traces = showsHistory(state) ? ["peak", "mean"] : [state.waterfall];
     const key = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
     const { history } = signal;
@@ -124,14 +122,13 @@ export function pollHistory(app) {
     );
   }
 
-  function step() {
+  async function step() {
     followHistoryBand(app);
     const { state } = store;
     const range = visibleRange(state);
-    if (!hasHistory(state)) return null;
-    return range ? loadMissing(state, range) : findBand(app);
+    if (hasHistory(state)) await (range ? loadMissing(state, range) : findBand(app));
   }
-  poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+  pollReporting(app, "historyError", step);
 }
 
 /** The time on screen and a band, as the history's routes take them.
@@ -159,16 +156,23 @@ export function pollTrend(app) {
     loaded = JSON.stringify(query);
     store.set({ trendData });
   }
-  poll(app, step, (error) => store.set({ historyError: sentenceOf(error) }));
+  pollReporting(app, "trendError", step);
 }
 
-/** @param {App} app @param {"history" | "band"} route @param {Range | null} range @param {object}
- * more */
+/** The tables are in the history's own unit, which their name gives.
+ * @param {App} app @param {"history" | "band"} route @param {Range | null} range
+ * @param {object} more */
 async function saveTable(app, route, range, more) {
   if (!range) return;
-  const { receiverId } = app.store.state;
+  const { state } = app.store;
   const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv" };
-  await saveFromServer(app, receiverPath(receiverId, route), query);
+  const kind = route === "band" ? "band" : `waterfall-${state.waterfall}`;
+  const ending = `_${Math.round(query.to - query.from)}s_${kind}_${isArchive(state) ? "dB" : "dBFS"}.csv`;
+  await saveFromServer(app, receiverPath(state.receiverId, route), query, async (file) => {
+    if (!/^\d/m.test(await file.text()))
+      throw new Error("Nothing was recorded in this band at the time on screen.");
+    return new File([file], exportName(state, range, query.to, ending));
+  });
 }
 
 /** @param {App} app */

@@ -1,8 +1,9 @@
 // The History panel.
 import { formatDateTime, formatFixed } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
-import { isArchive, receiverStatusOf } from "../../model/state.js";
+import { receiverStatusOf } from "../../model/state.js";
 import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
+import { powerUnit } from "../../model/units.js";
 import {
   all,
   byId,
@@ -39,9 +40,11 @@ function showTrend(state) {
   disableBecause("save-trend", missing || (state.channel ? "" : "Select band first."));
   setText("trend-band", state.channel ? "Clear band" : "Select band");
   const threshold = state.trendData?.threshold_db;
-  const unit = isArchive(state) ? "dB" : "dBFS";
+  const unit = powerUnit(state);
   const level =
-    typeof threshold === "number" ? `${formatFixed(threshold, 1)} ${unit}` : "the noise";
+    typeof threshold === "number"
+      ? `${formatFixed(threshold + unit.offsetDb(1), 1)} ${unit.label}`
+      : "the noise";
   setText("trend-threshold", level);
 }
 
@@ -61,11 +64,9 @@ export function bindHistory(app) {
   bindButton(app, "save-history", () => saveHistory(app));
   bindFlag(app, "trend");
   store.watch(["statuses", "receiverId", "clock"], showRecording);
-  store.watch(["statuses", "receiverId", "channel", "trendData"], showTrend);
-  store.watch(["historyError"], ({ historyError }) => {
-    setNote(
-      "history-error",
-      historyError && `The history cannot be read just now. ${historyError}`,
-    );
+  store.watch(["statuses", "receiverId", "channel", "trendData", "unit", "acquisition"], showTrend);
+  store.watch(["historyError", "trendError"], ({ historyError, trendError }) => {
+    const error = historyError || trendError;
+    setNote("history-error", error && `The history cannot be read just now. ${error}`);
   });
 }

@@ -1,10 +1,16 @@
 // The status of the server's history, as text.
 import { sentenceOf } from "../../base/errors.js";
-import { formatBytes, formatDuration } from "../../base/format.js";
-import { isArchive, receiverStatusOf } from "../../model/state.js";
+import { formatBytes, formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
+import { spanOf } from "../../base/numbers.js";
+import { historySpan, isArchive, receiverStatusOf, showsHistory } from "../../model/state.js";
+import { latestTimeOf, rowsIn } from "../../model/timeline.js";
 
+/** @import { Scene } from "../../model/scene.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { StatusNote } from "../../ui/dom.js" */
+
+/** A view of fewer bins than this shows their width. */
+const COARSE_BINS = 16;
 
 /** @param {State} state @returns {StatusNote} */
 export function recordingStatus(state) {
@@ -23,6 +29,29 @@ export function recordingStatus(state) {
     text: `Recording, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
     severity: "",
   };
+}
+
+/** Why the past on screen is empty, or coarser than it was live; else "". @param {Scene} scene */
+export function pastNote({ state, signal, period, lines, range, traces }) {
+  const history = receiverStatusOf(state)?.history;
+  if (!showsHistory(state) || !history) return "";
+  if (lines.some((line) => rowsIn(signal, line).length > 0)) {
+    const binHz = traces[0]?.binHz ?? 0;
+    return spanOf(range) < COARSE_BINS * binHz
+      ? `The history’s bins are ${formatHertz(binHz, 3)} wide, so this zoom has less detail than it has live, and other levels.`
+      : "";
+  }
+  const from = historySpan(state)?.from;
+  if (period.from > latestTimeOf(signal, state))
+    return isArchive(state) ? "The log ends before this time." : "This time has not come yet.";
+  if (from === undefined)
+    return history.state === "off"
+      ? "The history is switched off, so this time was not kept."
+      : "Nothing has been recorded yet.";
+  if (period.to <= from) return `The history begins at ${formatDateTime(from, state.clock)}.`;
+  const loaded =
+    signal.history && signal.history.from <= period.from && signal.history.to >= period.from;
+  return loaded ? "Nothing was recorded at this time." : "";
 }
 
 /** How far back each tier reaches, leaving out those that reach no further than a finer one.

@@ -1,11 +1,13 @@
 // The measured band's power and occupancy, on a chart that shares the waterfall's time axis.
 import { formatFixed } from "../../base/format.js";
-import { centreOf } from "../../base/numbers.js";
+import { lineAt, rowsIn } from "../../model/timeline.js";
 import { powerUnit } from "../../model/units.js";
 import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
 import { timeText } from "../../ui/cursor.js";
+import { hasHistory } from "./loader.js";
 
+/** @import { State } from "../../model/state.js" */
 /** @import { Box, Point } from "../../plot/layout.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { BandTrend } from "../../protocol/types.js" */
@@ -14,25 +16,34 @@ const MARGIN = 8;
 const LEGEND_HEIGHT = 36;
 const MIN_SPAN_DB = 6;
 
-/** The chart's box, on the side where it hides less of the band.
- * @param {Drawing} drawing @returns {Box | null} */
-function trendBox({ layout, scales, scene: { state } }) {
-  if (!state.trend || !state.trendData || !state.channel) return null;
-  const { waterfall } = layout;
-  const width = layout.gutter ? 176 : 116;
-  const rightX = layout.width - width;
-  const covered =
-    scales.x(state.channel.stopHz) > rightX &&
-    scales.fraction(scales.x(centreOf(state.channel))) > 0.5;
-  return { ...waterfall, width, x: covered ? waterfall.x || 60 : rightX };
+/** The room that the chart takes beside the waterfall. @param {State} state @param {number} width */
+export function trendWidth(state, width) {
+  if (!state.trend || !state.channel || !hasHistory(state)) return 0;
+  return width < 640 ? 96 : 160;
+}
+
+/** @param {Drawing} drawing @returns {Box | null} */
+function trendBox({ layout, scene: { state } }) {
+  const width = layout.fullWidth - layout.width;
+  return width > 0 && state.trendData ? { ...layout.waterfall, x: layout.width, width } : null;
+}
+
+/** What takes the power at a time to the unit on screen, by the calibration of that time.
+ * @param {Drawing} drawing @param {number} time */
+function offsetAt({ scene: { state, signal, period, lines } }, time) {
+  const [row] = rowsIn(signal, lines[lineAt(period, time)]);
+  return powerUnit(state).offsetDb(1, row?.data.acquisition);
 }
 
 /** The rows on screen that have data. @param {Drawing} drawing @param {BandTrend} trend */
-function rowsOf({ scales, scene: { period, state } }, trend) {
-  const offsetDb = powerUnit(state).offsetDb(1);
+function rowsOf(drawing, trend) {
+  const { scales } = drawing;
+  const { period } = drawing.scene;
   return trend.power.flatMap((power, index) => {
     const time = trend.from + index * trend.row_s;
     if (power === null || time >= period.to || time + trend.row_s <= period.from) return [];
+    const offsetDb = offsetAt(drawing, time + trend.row_s / 2);
+    if (Number.isNaN(offsetDb)) return [];
     const [top, bottom] = [scales.timeY(time + trend.row_s), scales.timeY(time)];
     return { index, top, bottom, level: power + offsetDb, duty: trend.duty[index] ?? 0 };
   });
@@ -43,7 +54,6 @@ export function drawTrend(drawing) {
   const { canvas, scene } = drawing;
   const [chart, trend] = [trendBox(drawing), scene.state.trendData];
   if (!chart || !trend) return;
-  drawing.readingsBottom -= LEGEND_HEIGHT;
   const rows = rowsOf(drawing, trend);
   const levels = rows.map((row) => row.level);
   const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
@@ -70,17 +80,16 @@ export function drawTrend(drawing) {
   for (const x of [chart.x, chart.x + chart.width])
     canvas.vertical(x, chart.y, chart.height, THEME.border);
 
-  const y = chart.y + chart.height - LEGEND_HEIGHT;
-  canvas.fill({ ...chart, x: chart.x + 1, y, height: LEGEND_HEIGHT }, THEME.background);
+  const y = chart.y - LEGEND_HEIGHT;
   if (rows.length === 0)
     return canvas.text("Not recorded", left + width / 2, y + 18, { align: "center" });
   const duty = rows.reduce((sum, row) => sum + row.duty, 0) / rows.length;
   const colour = THEME.channel;
-  canvas.text(formatFixed(low, 0), left, y + 10, { colour });
-  canvas.text(powerUnit(scene.state).label, left + width / 2, y + 10, { colour, align: "center" });
-  canvas.text(formatFixed(high, 0), left + width, y + 10, { colour, align: "right" });
+  canvas.text(formatFixed(low, 0), left, y + 26, { colour });
+  canvas.text(powerUnit(scene.state).label, left + width / 2, y + 26, { colour, align: "center" });
+  canvas.text(formatFixed(high, 0), left + width, y + 26, { colour, align: "right" });
   const share = `Occupied ${formatFixed(duty * 100, duty < 0.1 ? 1 : 0)} %`;
-  return canvas.text(share, left + width / 2, y + 26, { colour: THEME.bookmark, align: "center" });
+  return canvas.text(share, left + width / 2, y + 10, { colour: THEME.bookmark, align: "center" });
 }
 
 /** @param {Drawing} drawing @param {number} time */
@@ -96,9 +105,12 @@ function readRow(drawing, time) {
   const row = Math.floor((time - from) / rowS);
   const [level, unit] = [power[row] ?? null, powerUnit(state)];
   if (level === null) return { frequency: "Not recorded" };
+  const shown = level + offsetAt(drawing, time);
   const percent = (/** @type {number | null} */ share) => `${formatFixed((share ?? 0) * 100, 0)} %`;
   return {
-    frequency: `${formatFixed(level + unit.offsetDb(1), 1)} ${unit.label} in the band`,
+    frequency: Number.isNaN(shown)
+      ? "Not calibrated"
+      : `${formatFixed(shown, 1)} ${unit.label} in the band`,
     level: `Occupied ${percent(duty[row])} of the time`,
     event: `${percent(occupancy[row])} of its bins, on average`,
     time: timeText(drawing, from + row * rowS, rowS),

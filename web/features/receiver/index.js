@@ -2,17 +2,24 @@ import { switchReceiver } from "../../model/app.js";
 import { sweepOf } from "../../model/state.js";
 import { byId, setText } from "../../ui/dom.js";
 import { drawBandPlan, drawBookmarks } from "./band_plan.js";
+import { bindBookmarks } from "./bookmarks.js";
+import { bindGain } from "./gain.js";
 import { bindGotoPanel } from "./goto_panel.js";
+import { bindOffBand } from "./off_band.js";
 import { bindReceiverControls } from "./panel.js";
 import { toggleSweep, tuneFromSweep } from "./sweep.js";
 import { bindSweep } from "./sweep_panel.js";
 import { stepTuning } from "./tuning.js";
 
 /** @import { App } from "../../model/app.js" */
+/** @import { Bookmark } from "../../protocol/types.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
-/** `leftSweep`: this tab ended a sweep to tune to a signal.
- * @typedef {{leftSweep: boolean}} ReceiverState */
+/**
+ * @typedef {object} ReceiverState
+ * @property {boolean} leftSweep this tab ended a sweep to tune to a signal
+ * @property {{original: Bookmark | null} | null} bookmarkEdit set while its form is open
+ */
 
 /** The list of receivers, shown where there are several. @param {App} app */
 function bindReceiverList(app) {
@@ -43,14 +50,17 @@ function typeFrequency({ store }) {
 
 /** Tuning, the radio's settings, sweeps, bookmarks and the band plan. @type {Feature} */
 export const receiverFeature = {
-  perReceiver: () => ({ leftSweep: false }),
+  perReceiver: () => ({ leftSweep: false, bookmarkEdit: null }),
   kept: ["leftSweep"],
 
-  start(app) {
+  start(app, plot) {
     bindReceiverList(app);
+    bindGain(app, plot);
     bindReceiverControls(app);
     bindSweep(app);
     bindGotoPanel(app);
+    bindBookmarks(app);
+    bindOffBand(app);
   },
 
   shortcuts: (app) => ({

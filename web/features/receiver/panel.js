@@ -50,18 +50,6 @@ const FIELDS = {
 };
 
 /** @param {State} state */
-function listGains(state) {
-  const select = byId("gain_db", HTMLSelectElement);
-  const gain = receiverOf(state)?.gain_db ?? "auto";
-  const known = state.capabilities?.gains_db ?? [];
-  const gains = known.length > 0 ? known : [0, 10, 20, 30, 40, 50];
-  const steps = [...new Set([...gains, gain])].filter((db) => db !== "auto").sort((a, b) => a - b);
-  const options = steps.map((db) => new Option(`${formatFixed(db, 1)} dB`, String(db)));
-  select.replaceChildren(new Option("Auto gain", "auto"), ...options);
-  select.value = String(gain);
-}
-
-/** @param {State} state */
 function enableControls(state) {
   const { capabilities } = state;
   const locked = lockReason(state);
@@ -101,7 +89,6 @@ function enableControls(state) {
 export function bindReceiverControls(app) {
   const sizes = Array.from({ length: 17 }, (_, step) => new Option(String(64 << step)));
   byId("fft_size").append(...sizes);
-  app.store.watch(["config", "receiverId", "capabilities"], listGains);
   app.store.watch(["connection", "access", "capabilities", "config"], enableControls);
 
   for (const [key, field] of Object.entries(FIELDS)) {

@@ -4,7 +4,8 @@ import { contains } from "../../base/numbers.js";
 import { parseDuration, parseFrequency } from "../../base/parse.js";
 import { lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
 import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
-import { bindButton, bindForm, bindText } from "../../ui/fields.js";
+import { FieldError } from "../../ui/field_errors.js";
+import { bindButton, bindForm, bindText, readField } from "../../ui/fields.js";
 import { defaultBinHz, startSweep, toggleSweep } from "./sweep.js";
 import { configure } from "./tuning.js";
 
@@ -20,13 +21,16 @@ const fieldOf = (/** @type {keyof SweepSpan} */ key) => byId(`sweep-${key}`, HTM
 
 /** @returns {SweepSpan} */
 function readForm() {
-  const [start, stop, bin] = KEYS.map((key) => fieldOf(key).value);
-  const [startHz, stopHz] = [parseFrequency(start), parseFrequency(stop)];
-  if (startHz >= stopHz) throw new Error("The stop frequency must be above the start frequency.");
+  const startHz = readField("sweep-start_hz", parseFrequency);
+  const stopHz = readField("sweep-stop_hz", parseFrequency);
+  if (startHz >= stopHz)
+    throw new FieldError("sweep-stop_hz", "The stop frequency must be above the start frequency.");
   // Bins are some kilohertz wide, so a bare 10 means that, and a bare 5000 means hertz.
-  const binHz = bin.trim()
-    ? parseFrequency(bin, /^\s*\d{4,}\s*$/.test(bin) ? 1 : 1e3)
-    : defaultBinHz(stopHz - startHz);
+  const binHz = readField("sweep-bin_hz", (bin) =>
+    bin.trim()
+      ? parseFrequency(bin, /^\s*\d{4,}\s*$/.test(bin) ? 1 : 1e3)
+      : defaultBinHz(stopHz - startHz),
+  );
   return { start_hz: startHz, stop_hz: stopHz, bin_hz: binHz };
 }
 
@@ -84,11 +88,13 @@ export function bindSweep(app) {
     (text) => configure(app, { sweep_dwell_s: /^[\s0]*$/.test(text) ? 0 : parseDuration(text) }),
   );
   let filledWith = "";
-  store.watch(["config", "capabilities"], (state) => {
+  store.watch(["config", "capabilities", "receiverId"], (state) => {
     const span = sweepOf(state) ?? state.capabilities?.last_sweep;
-    if (!span || JSON.stringify(span) === filledWith) return;
-    filledWith = JSON.stringify(span);
-    for (const key of KEYS) fieldOf(key).value = formatHertz(span[key]);
+    const key = JSON.stringify([state.receiverId, span]);
+    if (key === filledWith) return;
+    filledWith = key;
+    for (const name of KEYS)
+      fieldOf(name).value = span ? formatHertz(span[name]) : fieldOf(name).defaultValue;
   });
   store.watch(["status"], showProgress);
   store.watch(["config", "capabilities", "access", "connection"], enableControls);

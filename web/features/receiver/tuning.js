@@ -1,7 +1,9 @@
-import { contains, rangeAround, roundStep, spanOf } from "../../base/numbers.js";
+import { centreOf, contains, rangeAround, roundStep, spanOf } from "../../base/numbers.js";
 import { notify } from "../../model/app.js";
 import {
   bandOf,
+  isArchive,
+  liveBand,
   lockReason,
   receiverOf,
   refuseIf,
@@ -11,6 +13,7 @@ import {
 import { returnToLive } from "../../model/time_navigation.js";
 import { hasStatus } from "../../protocol/api.js";
 import { patchConfig } from "../access/config.js";
+import { showLastRecording } from "../history/bands.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -20,6 +23,7 @@ import { patchConfig } from "../access/config.js";
  * range. */
 const DIRECT_HOME_HZ = 7.1e6;
 const TUNER_HOME_HZ = 100e6;
+const STEP_MEMORY_MS = 1000;
 
 /** Changes the receiver for everyone. Throws with the reason if that is refused.
  * @param {App} app @param {Partial<ReceiverConfig>} changes */
@@ -59,6 +63,7 @@ export async function setDirectSampling(app, branch) {
 export async function retune(app, hz) {
   const ending = sweepOf(app.store.state) && { sweep: /** @type {const} */ (false) };
   const branch = branchFor(app.store.state, hz);
+  stepped = null;
   await configure(app, { frequency_hz: Math.round(hz), direct_sampling: branch, ...ending });
   if (branch) notify(app, `Direct sampling is now ${branch === "off" ? "off" : "on"}.`);
   if (ending) app.store.set({ leftSweep: true });
@@ -79,16 +84,38 @@ export async function tune(app, hz) {
   app.store.set({ zoom: zoom && rangeAround(hz, spanOf(zoom)) });
 }
 
-/** Retunes by about a tenth of what is on screen. @param {App} app @param {1 | -1} direction */
+/** Where the latest steps lead. The config lags behind quick clicks, so they count from here.
+ * @type {{receiverId: string | null, hz: number, doneAtMs: number} | null} */
+let stepped = null;
+
+/** Retunes by about a tenth of what is on screen. Steps that come while a request is under way go
+ * out together after it. @param {App} app @param {1 | -1} direction */
 export async function stepTuning(app, direction) {
-  const { state } = app.store;
-  const [receiver, range] = [receiverOf(state), visibleRange(state)];
+  const { store } = app;
+  const { receiverId } = store.state;
+  const [receiver, range] = [receiverOf(store.state), visibleRange(store.state)];
   if (!receiver || !range) return;
-  if (sweepOf(state)) throw new Error("The receiver is sweeping.");
-  const stepHz = direction * Math.ceil(roundStep(spanOf(range) / 25));
-  await configure(app, { frequency_hz: receiver.frequency_hz + stepHz });
-  if (!state.zoom) return;
-  app.store.set({ zoom: { startHz: range.startHz + stepHz, stopHz: range.stopHz + stepHz } });
+  if (sweepOf(store.state)) throw new Error("The receiver is sweeping.");
+  const recent =
+    stepped?.receiverId === receiverId && performance.now() < stepped.doneAtMs + STEP_MEMORY_MS;
+  const run = recent && stepped ? stepped : { receiverId, hz: receiver.frequency_hz, doneAtMs: 0 };
+  let fromHz = run.hz;
+  run.hz += direction * Math.ceil(roundStep(spanOf(range) / 25));
+  if (run.doneAtMs === Infinity) return;
+  stepped = Object.assign(run, { doneAtMs: Infinity });
+  try {
+    while (fromHz !== run.hz && stepped === run && store.state.receiverId === receiverId) {
+      const [{ hz }, shown] = [run, visibleRange(store.state)];
+      await configure(app, { frequency_hz: hz });
+      if (store.state.zoom && shown)
+        store.set({ zoom: rangeAround(centreOf(shown) + hz - fromHz, spanOf(shown)) });
+      fromHz = hz;
+    }
+    run.doneAtMs = performance.now();
+  } catch (error) {
+    stepped = null;
+    throw error;
+  }
 }
 
 /** The tuner stays where it is, so the frequency at the antenna moves with the offset.
@@ -98,14 +125,22 @@ export async function setConverterOffset(app, offsetHz) {
   if (!receiver) return;
   const tunerHz = receiver.frequency_hz - receiver.converter_offset_hz;
   await configure(app, { converter_offset_hz: offsetHz, frequency_hz: tunerHz + offsetHz });
+  const { zoom } = app.store.state;
+  const shiftHz = offsetHz - receiver.converter_offset_hz;
+  app.store.set({ zoom: zoom && rangeAround(centreOf(zoom) + shiftHz, spanOf(zoom)) });
 }
 
 /** Shows a frequency, and retunes only if it lies outside the band.
  * @param {App} app @param {number} centreHz @param {number} spanHz */
 export async function goTo(app, centreHz, spanHz) {
-  const band = bandOf(app.store.state);
+  const { state } = app.store;
+  const band = bandOf(state);
   if (!band) return;
-  if (!contains(band, centreHz)) {
+  if (isArchive(state) && !contains(band, centreHz)) {
+    await showLastRecording(app, rangeAround(centreHz, spanHz));
+  } else if (contains(liveBand(state) ?? band, centreHz) && !contains(band, centreHz)) {
+    returnToLive(app);
+  } else if (!contains(band, centreHz)) {
     const reason = lockReason(app.store.state);
     if (reason) throw new Error(`That is outside the band being received. ${reason}`);
     const rateHz = receiverOf(app.store.state)?.sample_rate_hz ?? 0;

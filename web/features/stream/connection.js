@@ -4,7 +4,7 @@ import { notify } from "../../model/app.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { decodeFrame } from "../../protocol/frame.js";
 import { ReconnectingSocket } from "../../protocol/socket.js";
-import { dropStaleToken, refreshAccess } from "../access/token.js";
+import { refreshAccess } from "../access/token.js";
 import { viewRequest } from "./view_request.js";
 
 /** @import { App } from "../../model/app.js" */
@@ -103,10 +103,9 @@ export class Connection {
 
   /** @param {unknown} failure @returns {boolean} whether to try again */
   #failed(failure) {
-    const { api, store } = this.#app;
+    const { store } = this.#app;
     if (hasStatus(failure, 401)) {
-      if (api.token) dropStaleToken(this.#app);
-      else store.set({ connection: { phase: "private", reason: "" }, status: null });
+      store.set({ connection: { phase: "private", reason: "" }, status: null });
       return false;
     }
     const phase = hasStatus(failure, 403, 429) ? "refused" : "lost";

@@ -39,7 +39,11 @@ function showSource(state) {
   if (status) byId("lost").dataset.severity = status.samples_dropped > 0 ? "warn" : "";
   const demo = capabilities?.synthetic ? " (synthetic demo)" : "";
   document.body.classList.toggle("archive", isArchive(state));
-  if (!receiver) return;
+  document.body.classList.toggle("no-data", !state.config);
+  if (!receiver) {
+    document.title = "spectrumd";
+    return;
+  }
   const place = isArchive(state)
     ? state.receiverId
     : sweepOf(state)
@@ -83,9 +87,6 @@ function explainSlowZoom({ store, signal }) {
 function showReadings(scene) {
   const { signal } = scene;
   for (const [id, text] of Object.entries(resolutionReadings(scene))) setText(id, text);
-  setText("clipping", signal.clipping ? "Clipping" : "No clipping");
-  byId("clipping").dataset.severity = signal.clipping ? "bad" : "";
-
   placeBanner(signal);
 }
 

@@ -1,4 +1,5 @@
 import { poll } from "../../model/poll.js";
+import { receiverStatusOf } from "../../model/state.js";
 
 /** @import { App } from "../../model/app.js" */
 
@@ -11,13 +12,18 @@ const IDLE_POLL_MS = 60000;
 export function pollStatuses(app) {
   const { api, store } = app;
   let loadedAtMs = -Infinity;
-  store.watch(["connection", "panel"], () => (loadedAtMs = -Infinity));
+  store.watch(["connection", "panel", "config", "access", "tool"], () => (loadedAtMs = -Infinity));
   poll(app, async () => {
     const { config, panel } = store.state;
     const several = Object.keys(config?.receivers ?? {}).length > 1;
-    const watched = several || panel === "history" || panel === "events";
+    // A warning must go soon after its cause.
+    const warns = Boolean(receiverStatusOf(store.state)?.history?.error);
+    const watched = several || warns || panel === "history" || panel === "events";
     if (performance.now() - loadedAtMs < (watched ? POLL_MS : IDLE_POLL_MS)) return;
-    store.set({ statuses: (await api.request("GET", "status")).receivers });
+    const { connection } = store.state;
+    const { receivers } = await api.request("GET", "status");
+    if (store.state.connection !== connection) return;
+    store.set({ statuses: receivers });
     loadedAtMs = performance.now();
   });
 }
