@@ -68,7 +68,9 @@ export function assertBrightestAt(viewer, expectedHz, { time, pixels = 0, tolera
     assert.ok(line >= 0, "the line is not on screen");
     const image = await viewer.pixels("waterfall");
     const pixelHz = spanHz / image.width;
-    const hz = startHz + image.brightestColumn(line * layout.linePixels) * pixelHz;
+    // Without a gutter, the time's labels lie over the left edge.
+    const from = layout.gutter ? 0 : Math.round(60 * layout.ratio);
+    const hz = startHz + image.brightestColumn(line * layout.linePixels, from) * pixelHz;
     assertNear(hz, expectedHz, pixels * pixelHz + toleranceHz);
     return { hz, pixelHz };
   });
