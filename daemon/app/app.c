@@ -152,10 +152,15 @@ bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
     const struct settings *settings = app_settings(app);
     print_lists(app, settings);
     /* Whatever can fail quickly comes before the kernels are built. */
-    return create_receivers(app, settings, err) && (app->auth = app_create_auth(settings, err)) &&
-           check_features(features, settings, err) && start_listening(app, settings, err) &&
-           (app->opencl = opencl_open(settings->opencl, err)) && features_open(app, err) &&
-           start_receivers(app, err);
+    bool ok = create_receivers(app, settings, err) &&
+              (app->auth = app_create_auth(settings, err)) &&
+              check_features(features, settings, err) && start_listening(app, settings, err) &&
+              (app->opencl = opencl_open(settings->opencl, err)) && features_open(app, err) &&
+              start_receivers(app, err);
+    struct error unsaved;
+    if (ok && !settings_save(config, &unsaved))
+        log_warning("%s", unsaved.text);
+    return ok;
 }
 
 void app_close(struct app *app)

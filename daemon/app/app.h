@@ -12,6 +12,7 @@ struct app {
     uv_loop_t *loop;
     double started_s;              /* monotonic */
     struct layered_config *config; /* as asked for; replaced by each change */
+    struct error reload_error;     /* why the last reload was refused, if it was */
     struct opencl_context *opencl; /* open before any feature is */
     GPtrArray *dispatchers;        /* in the order of the settings' receivers */
     /* These lists can be long and seldom change, so they are kept as text. */
@@ -20,6 +21,7 @@ struct app {
     struct http_server *server;
     struct auth *auth; /* replaced by a reload */
     struct auth_throttle *auth_throttle;
+    bool has_warned_of_proxy;
     GHashTable *tickets; /* see router.c */
     struct config_changes *config_changes;
     const struct feature *const *features; /* ended by NULL */

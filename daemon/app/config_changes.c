@@ -1,6 +1,7 @@
 #include "app/config_changes.h"
 
-#include "app/feature.h"
+#include "app/config_error.h"
+#include "app/describe.h"
 #include "app/routes.h"
 #include "base/log.h"
 #include "http/reply.h"
@@ -16,6 +17,11 @@ struct patch {
     void (*on_done)(void *context, const struct error *refusal); /* NULL for a request */
     bool is_unsaved;
     void *context;
+};
+
+struct pipeline {
+    const char *receiver;
+    struct spectrum_params params;
 };
 
 struct reload {
@@ -85,25 +91,38 @@ static void finish_patch(struct app *app, struct job *job)
     else if (job->patch->request && is_taken)
         reply_json(job->patch->request, 200, app_config_json(app, true));
     else if (job->patch->request)
-        reply_error(job->patch->request, &job->error);
+        config_error_reply(app, job->patch->request, job->patch->json, &job->error);
+}
+
+/* What was admitted under the old token, or before the server turned private, must ask again. */
+static void revoke_access(struct app *app, const struct job *job)
+{
+    bool is_private = settings_values(job->config)->is_private;
+    bool has_new_token = !g_str_equal(auth_token(app->auth), auth_token(job->auth));
+    if (has_new_token)
+        g_hash_table_remove_all(app->tickets);
+    if (has_new_token || (is_private && !app_settings(app)->is_private))
+        http_server_revoke(app->server, is_private, "this server now needs its current token");
 }
 
 static void finish_reload(struct app *app, struct job *job)
 {
+    app->reload_error = job->has_failed ? job->error : (struct error){0};
     if (!job->has_failed) {
-        bool had_same_token = app_settings(app)->is_private &&
-                              g_str_equal(auth_token(app->auth), auth_token(job->auth));
-        if (settings_values(job->config)->is_private && !had_same_token)
-            features_dismiss(app, "this server now needs its current token");
+        revoke_access(app, job);
         auth_destroy(app->auth);
         app->auth = g_steal_pointer(&job->auth);
         if (job->identity)
             http_server_renew_identity(app->server, g_steal_pointer(&job->identity));
         app_adopt_config(app, g_steal_pointer(&job->config));
-        log_info("settings reloaded");
-    } else {
-        log_error("%s; keeping the old settings", job->error.text);
     }
+    g_autofree char *rest = describe_reload(app);
+    if (job->has_failed)
+        log_error("%s; keeping the old settings", job->error.text);
+    else if (rest)
+        log_warning("settings reloaded, but %s", rest);
+    else
+        log_info("settings reloaded");
     job->reload.on_done(job->reload.context);
 }
 
@@ -128,17 +147,20 @@ static void finish(struct config_changes *changes)
 static bool try_and_save(struct job *job)
 {
     for (guint i = 0; i < job->pipelines->len; i++) {
-        const struct spectrum_params *params =
-            &g_array_index(job->pipelines, struct spectrum_params, i);
-        if (!receiver_try_pipeline(job->opencl, params, &job->error))
-            return error_set(&job->error, ERROR_INVALID, "fft_size %u: %s",
-                             params->analysis.fft_size, job->error.text);
+        const struct pipeline *pipeline = &g_array_index(job->pipelines, struct pipeline, i);
+        if (receiver_try_pipeline(job->opencl, &pipeline->params, &job->error))
+            continue;
+        struct error cause;
+        bool is_at_fault = opencl_can_build(job->opencl, &cause);
+        return error_set(&job->error, is_at_fault ? ERROR_INVALID : ERROR_DEVICE,
+                         "receivers.%s.%s: %s", pipeline->receiver,
+                         pipeline->params.is_sweeping ? "sweep" : "fft_size", job->error.text);
     }
-    if (!job->patch || job->patch->is_unsaved ||
+    if ((job->patch && job->patch->is_unsaved) ||
         settings_save(job->saved ? job->saved : job->config, &job->error))
         return true;
     log_error("%s", job->error.text);
-    return false;
+    return !job->patch; /* a reload does without the disk */
 }
 
 static bool read_files(struct job *job)
@@ -165,18 +187,18 @@ static void work_off_loop(uv_work_t *work)
 static bool plan_pipelines(const struct app *app, struct job *job)
 {
     const struct settings *now = app_settings(app), *next = settings_values(job->config);
-    job->pipelines = g_array_new(false, false, sizeof(struct spectrum_params));
+    job->pipelines = g_array_new(false, false, sizeof(struct pipeline));
     for (size_t i = 0; i < next->receiver_count; i++) {
         struct receiver *receiver = dispatcher_receiver(app->dispatchers->pdata[i]);
         struct receiver_settings resolved = next->receivers[i];
-        struct spectrum_params params;
+        struct pipeline pipeline = {.receiver = resolved.id};
         if (settings_same_receiver(&now->receivers[i], &resolved))
             continue;
         if (!receiver_resolve(receiver, &resolved, &job->error))
             return error_set(&job->error, ERROR_INVALID, "receivers.%s: %s", resolved.id,
                              job->error.text);
-        if (receiver_needs_pipeline(receiver, &resolved, &params))
-            g_array_append_val(job->pipelines, params);
+        if (receiver_needs_pipeline(receiver, &resolved, &pipeline.params))
+            g_array_append_val(job->pipelines, pipeline);
     }
     return true;
 }
@@ -194,13 +216,6 @@ static bool check_patch(const struct app *app, struct job *job)
     job->saved = settings_patch(job->old_config, is_unsaved ? nothing : job->patch->json, in_force,
                                 &job->error);
     return job->saved != NULL;
-}
-
-static bool check_reload(const struct app *app, struct job *job)
-{
-    const char *key = settings_needs_restart(app_settings(app), settings_values(job->config));
-    return key ? error_set(&job->error, ERROR_CONFLICT, "a change of %s needs a restart", key)
-               : plan_pipelines(app, job);
 }
 
 static void after_work(uv_work_t *work, int status);
@@ -241,7 +256,7 @@ static void after_work(uv_work_t *work, int status G_GNUC_UNUSED)
     if (job->pipelines || job->has_failed || changes->is_closed) {
         finish(changes);
     } else { /* a reload has been read */
-        job->has_failed = !check_reload(changes->app, job);
+        job->has_failed = !plan_pipelines(changes->app, job);
         hand_over_or_finish(changes);
     }
     start_next(changes);

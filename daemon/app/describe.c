@@ -102,3 +102,16 @@ void describe_in_words(GString *text, const struct dispatcher *dispatcher,
     else if (*status->source.error)
         g_string_append_printf(text, ": %s", status->source.error);
 }
+
+char *describe_reload(const struct app *app)
+{
+    if (app->reload_error.code)
+        return g_strconcat("the reload was refused: ", app->reload_error.text, NULL);
+    const cJSON *first = settings_restart_needed(app->config)->child;
+    if (!first)
+        return NULL;
+    GString *text = g_string_new("a change of ");
+    for (const cJSON *key = first; key; key = key->next)
+        g_string_append_printf(text, "%s%s", key == first ? "" : ", ", key->valuestring);
+    return g_string_free(g_string_append(text, " needs a restart"), false);
+}

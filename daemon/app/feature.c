@@ -106,15 +106,6 @@ double features_stuck_s(const struct app *app)
     return longest_s;
 }
 
-void features_dismiss(const struct app *app, const char *reason)
-{
-    for (guint i = 0; i < app->feature_parts->len; i++) {
-        const struct instance *each = instance_at(app, i);
-        if (each->part->dismiss)
-            each->part->dismiss(each->state, reason);
-    }
-}
-
 struct setting *features_setting_table(const struct feature *const *features)
 {
     g_autoptr(GArray) groups = g_array_new(true, true, sizeof(const struct setting_group *));

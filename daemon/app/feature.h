@@ -31,8 +31,6 @@ struct feature_part {
     void (*add_metrics)(void *state, struct prometheus *out);
     /* For the watchdog: the longest that one of its compute threads has gone without a step. */
     double (*stuck_s)(void *state);
-    /* A reload has changed who may read: ends the streams that were admitted before. */
-    void (*dismiss)(void *state, const char *reason);
 };
 
 struct feature {
@@ -65,7 +63,6 @@ void features_describe(const struct app *app, const struct dispatcher *dispatche
 void features_add_metrics(const struct app *app, const struct dispatcher *dispatcher,
                           struct prometheus *out);
 double features_stuck_s(const struct app *app); /* the longest */
-void features_dismiss(const struct app *app, const char *reason);
 
 /* The table of all settings, as setting_table_create gives it. Any thread. */
 struct setting *features_setting_table(const struct feature *const *features);

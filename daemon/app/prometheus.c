@@ -22,6 +22,11 @@ static void append_label(GString *labels, const char *name, const char *value)
         return;
     g_string_append_printf(labels, "%c%s=\"", labels->len ? ',' : '{', name);
     for (const char *c = value; *c; c++) {
+        /* The format has no escape for other control characters, so they are spelt out. */
+        if (g_ascii_iscntrl(*c) && *c != '\n') {
+            g_string_append_printf(labels, "\\\\x%02x", *c);
+            continue;
+        }
         if (strchr("\\\"\n", *c))
             g_string_append_c(labels, '\\');
         g_string_append_c(labels, *c == '\n' ? 'n' : *c);

@@ -3,6 +3,7 @@
 #include "app/feature.h"
 #include "app/routes.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/random_key.h"
 #include "http/auth_throttle.h"
 #include "http/reply.h"
@@ -154,7 +155,9 @@ static bool check_role(const struct request_context *ctx, const struct route *ro
 {
     bool takes_ticket =
         route->access == FOR_READERS_BY_TICKET || route->access == FOR_OWNER_BY_TICKET;
-    if (takes_ticket && redeem_ticket(ctx))
+    bool has_ticket = takes_ticket && redeem_ticket(ctx);
+    ctx->request->has_token = has_ticket || role == AUTH_OWNER;
+    if (has_ticket)
         return true;
     bool is_for_owner = route->access == FOR_OWNER || route->access == FOR_OWNER_BY_TICKET;
     bool needs_token = is_for_owner || (route->access != FOR_ANYONE && is_private(ctx));
@@ -170,6 +173,18 @@ static bool check_role(const struct request_context *ctx, const struct route *ro
            auth_check_origin(ctx->app->auth, ctx->request, err);
 }
 
+static struct auth_client identify(struct app *app, const struct http_request *request)
+{
+    struct auth_client client = auth_client(app->auth, request);
+    if (client.is_hidden_by_proxy && !app->has_warned_of_proxy)
+        log_warning("requests come through a proxy at %s, so all its visitors share the limits of "
+                    "one address; if it is yours, add it to trusted_proxies and have it send "
+                    "X-Forwarded-For",
+                    request->peer);
+    app->has_warned_of_proxy |= client.is_hidden_by_proxy;
+    return client;
+}
+
 static void dispatch(void *context, struct http_request *request)
 {
     struct app *app = context;
@@ -177,7 +192,7 @@ static void dispatch(void *context, struct http_request *request)
     struct target target = target_parse(request->path);
     struct request_context ctx = {.app = app,
                                   .request = request,
-                                  .client = auth_client(app->auth, request),
+                                  .client = identify(app, request),
                                   .is_owner = role == AUTH_OWNER,
                                   .key = target.key};
 
@@ -211,11 +226,13 @@ void router_on_request(void *context, struct http_request *request)
 /* Browsers bring a ticket; scripts may send the token itself. */
 static bool check_ticket(const struct request_context *ctx, struct error *err)
 {
-    if (redeem_ticket(ctx) || !is_private(ctx))
+    enum auth_role role = auth_role(ctx->app->auth, ctx->request);
+    bool has_ticket = redeem_ticket(ctx);
+    ctx->request->has_token = has_ticket || role == AUTH_OWNER;
+    if (has_ticket || !is_private(ctx))
         return true;
 
     struct auth_throttle *throttle = ctx->app->auth_throttle;
-    enum auth_role role = auth_role(ctx->app->auth, ctx->request);
     if (role != AUTH_GUEST && auth_throttle_is_barred(throttle, ctx->client.address))
         return error_set(
             err, ERROR_LIMIT,
@@ -232,7 +249,7 @@ struct websocket_owner router_on_upgrade(void *context, struct http_request *req
 {
     struct app *app = context;
     const struct auth *auth = app->auth;
-    struct request_context ctx = {app, request, .client = auth_client(auth, request)};
+    struct request_context ctx = {app, request, .client = identify(app, request)};
     struct target target = target_parse(request->path);
     g_autoptr(GString) allowed = g_string_new(NULL);
     const struct route *route = find_route(&ctx, &target, allowed);

@@ -40,6 +40,12 @@ bool route_status(const struct request_context *ctx, struct error *err G_GNUC_UN
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "version", SPECTRUMD_VERSION);
     cJSON_AddNumberToObject(json, "uptime_s", clock_monotonic_s() - app->started_s);
+    cJSON_AddItemToObject(json, "restart_needed",
+                          ctx->is_owner
+                              ? cJSON_Duplicate(settings_restart_needed(app->config), true)
+                              : cJSON_CreateNull());
+    describe_error(json, "reload_error", ctx->is_owner ? &app->reload_error : &(struct error){0},
+                   NULL);
 
     cJSON *opencl = cJSON_AddObjectToObject(json, "opencl");
     cJSON_AddStringToObject(opencl, "device", opencl_name(app_opencl(app)));

@@ -88,6 +88,9 @@ static void check_health(uv_timer_t *timer)
     GString *summary = g_string_new(http_server_address(app->server));
     g_string_append_printf(summary, ", %.0f watching",
                            cJSON_GetNumberValue(cJSON_GetObjectItem(overview, "viewers")));
+    g_autofree char *reload = describe_reload(app);
+    if (reload)
+        g_string_append_printf(summary, "; %s", reload);
     for (guint i = 0; i < app->dispatchers->len; i++) {
         const struct dispatcher *dispatcher = app->dispatchers->pdata[i];
         struct receiver_status status;

@@ -25,6 +25,10 @@ __attribute__((format(printf, 3, 0))) static void write_line(int priority, const
 {
     char text[1024];
     g_vsnprintf(text, sizeof text, format, arguments);
+    /* A name could otherwise forge a line, or steer the terminal. */
+    for (char *c = text; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = ' ';
     if (is_journal())
         fprintf(stderr, "<%d>%s\n", priority, text);
     else

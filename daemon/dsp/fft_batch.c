@@ -48,7 +48,8 @@ static bool create_plan(struct fft_batch *batch, struct error *err)
         config.window = window;
         config.output = SFFT_OUTPUT_POWER;
     }
-    return opencl_check_fft(opencl, sfft_plan_create(&config, &batch->plan), "plan an FFT", err);
+    return opencl_can_build(opencl, err) &&
+           opencl_check_fft(opencl, sfft_plan_create(&config, &batch->plan), "plan an FFT", err);
 }
 
 /* Also a warm-up: some drivers finish compiling only at the first launch. */

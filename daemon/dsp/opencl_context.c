@@ -54,6 +54,12 @@ const struct opencl_device *opencl_context_device(const struct opencl_context *o
     return &opencl->device;
 }
 
+bool opencl_can_build(const struct opencl_context *opencl, struct error *err)
+{
+    return opencl_device_can_build(&opencl->device, err) ||
+           error_set(err, ERROR_DEVICE, "OpenCL cannot build a kernel: %s", err->text);
+}
+
 bool opencl_check_cl(const struct opencl_context *opencl, cl_int status, const char *action,
                      struct error *err)
 {
@@ -68,6 +74,10 @@ bool opencl_check_cl(const struct opencl_context *opencl, cl_int status, const c
 bool opencl_check_fft(const struct opencl_context *opencl, enum sfft_status status,
                       const char *action, struct error *err)
 {
+    if (status == SFFT_ERROR_BUILD)
+        return opencl_can_build(opencl, err) &&
+               error_set(err, ERROR_DEVICE, "OpenCL device %s cannot %s: %s; it says: %s",
+                         opencl->device.name, action, sfft_status_text(status), sfft_build_error());
     return status == SFFT_OK || error_set(err, ERROR_DEVICE, "OpenCL device %s cannot %s: %s",
                                           opencl->device.name, action, sfft_status_text(status));
 }

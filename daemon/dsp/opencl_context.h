@@ -22,6 +22,9 @@ const char *opencl_type(const struct opencl_context *opencl);
 struct sfft_target opencl_target(const struct opencl_context *opencl);
 const struct opencl_device *opencl_context_device(const struct opencl_context *opencl);
 
+/* Ask before each plan: LLVM ends the process if the disk fills while it writes a kernel. */
+bool opencl_can_build(const struct opencl_context *opencl, struct error *err);
+
 /* Turn the result of a call into an error that names the device and the `action`, such as "plan the
  * FFT". They return whether the call succeeded. */
 bool opencl_check_cl(const struct opencl_context *opencl, cl_int status, const char *action,

@@ -8,6 +8,7 @@
 enum {
     MAX_PLATFORMS = 16,
     MAX_DEVICES_PER_PLATFORM = 32,
+    BUILD_BYTES = 8 << 20, /* PoCL's files for one kernel, with the temporary ones */
 };
 
 static const char pocl_platform_name[] = "Portable Computing Language";
@@ -54,6 +55,20 @@ bool opencl_device_can_run(const struct opencl_device *device, struct error *err
             err, ERROR_DEVICE,
             "it cannot write its kernel cache %s; set POCL_CACHE_DIR to another folder", cache);
     return true;
+}
+
+bool opencl_device_can_build(const struct opencl_device *device, struct error *err)
+{
+    g_autofree char *cache = pocl_cache_path();
+    struct statvfs mount;
+    if (strcmp(device->platform_name, pocl_platform_name) == 0 && statvfs(cache, &mount) == 0 &&
+        ((uint64_t)mount.f_bavail * mount.f_frsize < BUILD_BYTES ||
+         (mount.f_files && mount.f_favail < 16)))
+        return error_set(err, ERROR_DEVICE,
+                         "the disk under its kernel cache is full; free some space, or move "
+                         "POCL_CACHE_DIR from %s",
+                         cache);
+    return opencl_device_can_run(device, err);
 }
 
 static const char *type_name(cl_device_type type)

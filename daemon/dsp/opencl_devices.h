@@ -21,3 +21,5 @@ struct opencl_device *opencl_devices(size_t *count, struct error *err);
 
 /* Fails where the driver is known to end the process at the device's first kernel. */
 bool opencl_device_can_run(const struct opencl_device *device, struct error *err);
+/* The same, and whether there is room for a kernel that is not in the cache yet. */
+bool opencl_device_can_build(const struct opencl_device *device, struct error *err);

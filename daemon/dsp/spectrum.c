@@ -299,7 +299,8 @@ static bool create_accumulator(struct spectrum *spectrum, struct error *err)
                                              .window = window,
                                              .histogram = spectrum->config.histogram};
     g_autofree char *action = g_strdup_printf("plan an FFT of %zu points", spectrum->size);
-    return opencl_check_fft(opencl, sfft_accumulator_create(&config, &spectrum->accumulator),
+    return opencl_can_build(opencl, err) &&
+           opencl_check_fft(opencl, sfft_accumulator_create(&config, &spectrum->accumulator),
                             action, err);
 }
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -187,6 +188,29 @@ static void report_build(const struct fft_device *device, cl_program program, co
     free(log);
 }
 
+static _Thread_local char build_error[256];
+
+const char *sfft_build_error(void)
+{
+    return build_error;
+}
+
+/* Keeps the log from its first error on, since warnings may come before that. */
+static void keep_build_error(const struct fft_device *device, cl_program program, cl_int code)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    const char *first = log ? strstr(log, "error") : NULL;
+    if (log && log[strspn(log, " \n")])
+        snprintf(build_error, sizeof build_error, "%s", first ? first : log);
+    else
+        snprintf(build_error, sizeof build_error, "error %d, with an empty log", code);
+    free(log);
+}
+
 enum sfft_status fft_build(const struct fft_device *device, const char *const *files,
                            const char *options, const char *const *names, cl_kernel *kernels)
 {
@@ -204,6 +228,8 @@ enum sfft_status fft_build(const struct fft_device *device, const char *const *f
      * ignored signal makes LLVM delete its temporary files. */
     if (code != CL_SUCCESS)
         code = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    if (code != CL_SUCCESS)
+        keep_build_error(device, program, code);
     if (device->tuning.on_build)
         report_build(device, program, options);
     for (size_t i = 0; names[i] && code == CL_SUCCESS; i++)

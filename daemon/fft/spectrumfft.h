@@ -33,6 +33,8 @@ enum sfft_status {
 
 /* A static sentence for a status. */
 const char *sfft_status_text(enum sfft_status status);
+/* After SFFT_ERROR_BUILD: what the compiler said, valid until this thread's next failed build. */
+const char *sfft_build_error(void);
 
 enum sfft_shape {
     SFFT_SHAPE_AUTO, /* by the device's type */

@@ -5,6 +5,10 @@
 #include "base/ip_address.h"
 #include "http/token.h"
 
+enum {
+    OWN_NAMES = 4 /* at the start of `hosts` */
+};
+
 struct auth {
     char *token;
     GPtrArray *hosts;   /* lower-case names */
@@ -160,10 +164,20 @@ struct auth_client auth_client(const struct auth *auth, const struct http_reques
 {
     struct auth_client client = {0};
     g_autoptr(GInetAddress) address = ip_address_parse(request->peer);
-    bool is_forwarded = request->forwarded_for && is_proxy(auth, address);
-    if (is_forwarded)
+    bool is_followed = request->forwarded_for && is_proxy(auth, address);
+    if (is_followed)
         follow_proxies(auth, request->forwarded_for, &address);
-    client.is_direct_loopback = !is_forwarded && g_inet_address_get_is_loopback(address);
+    /* A proxy that adds no header still passes on the public name. */
+    g_autofree char *host = request->host ? parse_host(request->host, NULL) : NULL;
+    guint index = 0;
+    bool is_forwarded =
+        request->is_forwarded || request->forwarded_for ||
+        (host && g_ptr_array_find_with_equal_func(auth->hosts, host, g_str_equal, &index) &&
+         index >= OWN_NAMES);
+    bool is_loopback = g_inet_address_get_is_loopback(address);
+    client.is_direct_loopback = is_loopback && !is_forwarded;
+    client.is_hidden_by_proxy =
+        !is_followed && (request->forwarded_for || (is_loopback && is_forwarded));
     g_autofree char *name = ip_address_client_name(address);
     g_strlcpy(client.address, name, sizeof client.address);
     return client;

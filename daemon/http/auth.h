@@ -43,6 +43,7 @@ enum auth_role auth_role(const struct auth *auth, const struct http_request *req
 struct auth_client {
     char address[64];        /* for IPv6, the /64 network, since one client has all of it */
     bool is_direct_loopback; /* on this machine, and not passed on by a proxy */
+    bool is_hidden_by_proxy; /* the address is that of a proxy, shared by all its visitors */
 };
 
 /* The peer or, behind trusted_proxies, the right-most entry of X-Forwarded-For that is not one. */

@@ -453,6 +453,7 @@ static void become_websocket(struct connection *connection, struct websocket *so
     struct lws *wsi = detach(connection);
     close_connection(connection);
     websocket_list_add(connection->list->websockets, socket, wsi, owner);
+    socket->has_token = connection->request.has_token;
 }
 
 static const char *describe_foreign_input(const struct connection *connection, const char *bytes,
@@ -572,6 +573,20 @@ void connection_list_add(struct connection_list *list, int fd, const char *peer)
     g_strlcpy(connection->peer, peer, sizeof connection->peer);
     g_queue_push_tail_link(&list->open, &connection->link);
     adopt(connection);
+}
+
+void connection_list_revoke(struct connection_list *list, bool ends_all, const char *reason)
+{
+    for (GList *link = list->open.head, *next; link; link = next) {
+        struct connection *connection = link->data;
+        next = link->next;
+        if (!ends_all && !connection->request.has_token)
+            continue;
+        if (connection->phase == PHASE_WAITING)
+            refuse(connection, 401, "unauthorized", reason);
+        else if (connection->phase == PHASE_STREAMING)
+            close_connection(connection);
+    }
 }
 
 void connection_list_close(struct connection_list *list)

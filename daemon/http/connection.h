@@ -32,6 +32,8 @@ bool connection_list_is_full(const struct connection_list *list);
 /* Takes the descriptor. In a full list it takes the place of the oldest connection that has asked
  * for nothing, or else is refused. */
 void connection_list_add(struct connection_list *list, int fd, const char *peer);
+/* As http_server_revoke. */
+void connection_list_revoke(struct connection_list *list, bool ends_all, const char *reason);
 /* Answers the requests that wait with 503, and closes every connection. */
 void connection_list_close(struct connection_list *list);
 

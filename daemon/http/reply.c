@@ -38,6 +38,11 @@ void reply_error(struct http_request *request, const struct error *err)
                        err->code == ERROR_UNAUTHORIZED ? challenge : NULL);
 }
 
+int reply_error_status(const struct error *err)
+{
+    return kinds[err->code].status;
+}
+
 const char *reply_error_code(const struct error *err)
 {
     return kinds[err->code].code;

@@ -161,6 +161,18 @@ static bool read_expectation(struct request_head *head, struct lws *wsi)
            refuse(head, 417, "invalid", "Expect may only be 100-continue");
 }
 
+static bool has_proxy_header(struct lws *wsi)
+{
+    static const char *const names[] = {
+        "forwarded:", "x-forwarded-host:", "x-forwarded-proto:", "cf-connecting-ip:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (lws_hdr_custom_length(wsi, names[i], (int)strlen(names[i])) >= 0)
+            return true;
+    return lws_hdr_total_length(wsi, WSI_TOKEN_X_FORWARDED_FOR) > 0 ||
+           lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_X_REAL_IP) > 0 ||
+           lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_VIA) > 0;
+}
+
 bool request_head_read(struct request_head *head, struct lws *wsi, size_t max_body_bytes,
                        struct http_request *request)
 {
@@ -171,6 +183,7 @@ bool request_head_read(struct request_head *head, struct lws *wsi, size_t max_bo
     request->authorization = header(head, wsi, WSI_TOKEN_HTTP_AUTHORIZATION);
     request->forwarded_for = header(head, wsi, WSI_TOKEN_X_FORWARDED_FOR);
     request->if_none_match = header(head, wsi, WSI_TOKEN_HTTP_IF_NONE_MATCH);
+    request->is_forwarded = has_proxy_header(wsi);
     /* Only on request, as from every browser. A script may read until the connection ends, or fail
      * on one that was closed while it slept. */
     const char *options = header(head, wsi, WSI_TOKEN_CONNECTION);

@@ -259,6 +259,14 @@ void http_server_renew_identity(struct http_server *server, SSL_CTX *identity)
     server->identity = identity;
 }
 
+void http_server_revoke(struct http_server *server, bool ends_all, const char *reason)
+{
+    connection_list_revoke(&server->connections, ends_all, reason);
+    for (GList *link = server->websockets.open.head; link; link = link->next)
+        if (ends_all || ((struct websocket *)link->data)->has_token)
+            websocket_close(link->data, HTTP_CLOSE_POLICY, reason);
+}
+
 void http_server_close(struct http_server *server)
 {
     if (server->listener_fd < 0)

@@ -28,6 +28,10 @@ const char *http_server_scheme(const struct http_server *server);
 /* Takes the identity and shows it to later clients. Only for a server that began with TLS. */
 void http_server_renew_identity(struct http_server *server, SSL_CTX *identity);
 
+/* Ends the WebSockets (with code 1008), streamed replies and waiting requests (with 401) whose
+ * request has `has_token` set, or all of them. */
+void http_server_revoke(struct http_server *server, bool ends_all, const char *reason);
+
 /* Stops listening and ends every connection. Run the loop until it drains, then destroy. */
 void http_server_close(struct http_server *server);
 /* Accepts NULL. */

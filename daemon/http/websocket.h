@@ -7,7 +7,8 @@
 
 struct websocket;
 
-/* No callback comes from within a function of this folder, except from http_server_close. */
+/* No callback comes from within a function of this folder, except from http_server_close and
+ * http_server_revoke. */
 struct websocket_owner {
     void *context;
     void (*on_open)(void *context, struct websocket *socket);

@@ -22,6 +22,7 @@ struct websocket {
     uint64_t blocked_since_ms;
     GByteArray *incoming;
     bool is_closing;
+    bool has_token; /* as its request had */
 };
 
 void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,

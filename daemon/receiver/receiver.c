@@ -286,6 +286,8 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
         struct spectrum_worker_status worker =
             spectrum_worker_get_status(receiver->workers[stream]);
         status->is_stream_active[stream] = worker.reader.is_active;
+        if (worker.has_failed_twice && worker.reader.is_active)
+            status->stream_errors[stream] = worker.reader.error;
         status->stuck_s = fmax(status->stuck_s, worker.reader.stuck_s);
         if (stream == FFT_STREAM_MAIN)
             add_main_stream(receiver, &worker, status);

@@ -16,6 +16,7 @@ struct receiver_status {
     struct sweep_progress sweep;  /* under those parameters */
     struct sweep_span last_sweep; /* in force, or else the last that was; all zero if none */
     bool is_stream_active[FFT_STREAM_COUNT];
+    struct error stream_errors[FFT_STREAM_COUNT]; /* of a stream that has failed twice in a row */
     double stuck_s;       /* the longest that an active stream has gone without a step */
     bool has_lost_device; /* only a restart can help */
 };

@@ -192,6 +192,7 @@ static uint64_t on_failure(void *context, const struct error *err G_GNUC_UNUSED,
     struct spectrum_worker *worker = context;
     bool was_proven = frame_builder_was_asked_for(builder_of(worker), &worker->proven);
     pthread_mutex_lock(&worker->mutex);
+    worker->status.has_failed_twice = failures >= 2;
     worker->status.has_lost_device = was_proven && failures >= FAILURES_OF_A_LOST_DEVICE;
     pthread_mutex_unlock(&worker->mutex);
     return frame_builder_abandon(worker->builder);
@@ -201,6 +202,9 @@ static void on_pause(void *context)
 {
     struct spectrum_worker *worker = context;
     g_clear_pointer(&worker->builder, frame_builder_destroy);
+    pthread_mutex_lock(&worker->mutex);
+    worker->status.has_failed_twice = false;
+    pthread_mutex_unlock(&worker->mutex);
     frame_sum_clear(&worker->overflow);
 }
 

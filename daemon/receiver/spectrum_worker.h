@@ -35,7 +35,8 @@ struct spectrum_worker_status {
     uint64_t frames, frames_clipped;
     uint64_t frames_merged; /* or, under settings since replaced, dropped */
     struct sweep_progress sweep;
-    bool has_lost_device; /* a pipeline that used to work cannot be built again */
+    bool has_failed_twice; /* in a row, since it last paused */
+    bool has_lost_device;  /* a pipeline that used to work cannot be built again */
 };
 
 struct spectrum_worker;

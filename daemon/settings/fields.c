@@ -231,29 +231,6 @@ static bool differs(const struct setting *setting, const void *before, const voi
     return !cJSON_Compare(old, new, true);
 }
 
-const char *settings_needs_restart(const struct settings *before, const struct settings *after)
-{
-    if (before->receiver_count != after->receiver_count)
-        return "receivers";
-    for (size_t i = 0; i < before->receiver_count; i++)
-        if (!g_str_equal(before->receivers[i].id, after->receivers[i].id))
-            return "receivers";
-    for (const struct setting *setting = before->table; setting->key; setting++) {
-        if (setting->change != SETTING_BY_RESTART)
-            continue;
-        if (setting->scope == SCOPE_DAEMON &&
-            differs(setting, field_of(setting, before, before->groups),
-                    field_of(setting, after, after->groups)))
-            return setting->key;
-        for (size_t i = 0; setting->scope == SCOPE_RECEIVER && i < before->receiver_count; i++) {
-            const struct receiver_settings *a = &before->receivers[i], *b = &after->receivers[i];
-            if (differs(setting, field_of(setting, a, a->groups), field_of(setting, b, b->groups)))
-                return setting->key;
-        }
-    }
-    return NULL;
-}
-
 /* `ignored` has a bit for each effect that does not count. */
 static bool receivers_differ(const struct receiver_settings *a, const struct receiver_settings *b,
                              unsigned ignored)

@@ -12,8 +12,6 @@ void fields_clear(struct settings *settings);
  * source that is a path reads "file". The caller owns the result. */
 cJSON *settings_to_json(const struct settings *settings, bool is_owner);
 
-/* The first key that differs and that only a restart can apply, or NULL. */
-const char *settings_needs_restart(const struct settings *before, const struct settings *after);
 /* These two leave out the settings of features. */
 bool settings_same_receiver(const struct receiver_settings *a, const struct receiver_settings *b);
 bool settings_same_frames(const struct receiver_settings *a, const struct receiver_settings *b);

@@ -36,6 +36,11 @@ const cJSON *layer_scope(const cJSON *layer, const char *receiver)
     return receiver ? layer_member(layer_member(layer, "receivers"), receiver) : layer;
 }
 
+cJSON *layer_open_scope(cJSON *layer, const char *receiver)
+{
+    return receiver ? layer_open(layer_open(layer, "receivers"), receiver) : layer;
+}
+
 char *layer_full_key(const char *receiver, const char *key)
 {
     return receiver ? g_strdup_printf("receivers.%s.%.60s", receiver, key) : g_strndup(key, 60);
@@ -81,11 +86,14 @@ static bool refuse_unknown_key(const struct setting *table, const char *receiver
             nearest_offer(&nearest, setting->flag, setting->key);
     }
 
+    g_autofree char *name = layer_full_key(receiver, key);
+    if (!nearest.name)
+        return error_set(err, ERROR_INVALID, "%s: unknown key; the settings reference lists them",
+                         name);
     bool is_for_receivers = setting_find(table, SCOPE_RECEIVER, nearest.name);
     const char *place = "";
     if (is_for_receivers != (receiver != NULL))
         place = is_for_receivers ? ", inside receivers.main" : ", at the top level";
-    g_autofree char *name = layer_full_key(receiver, key);
     return error_set(err, ERROR_INVALID, "%s: unknown key; the nearest is %s%s", name, nearest.name,
                      place);
 }

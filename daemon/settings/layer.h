@@ -41,6 +41,8 @@ cJSON *layer_open(cJSON *object, const char *key);
 void layer_put(cJSON *object, const char *key, cJSON *value);
 /* The object that holds a receiver's settings, or the layer itself for a NULL `receiver`. */
 const cJSON *layer_scope(const cJSON *layer, const char *receiver);
+/* The same, made if it is not there yet. */
+cJSON *layer_open_scope(cJSON *layer, const char *receiver);
 
 bool layer_check_receiver_id(const char *id, struct error *err);
 

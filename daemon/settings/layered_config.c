@@ -20,8 +20,12 @@ enum layer_index {
 struct layered_config {
     const struct setting *table;
     cJSON *layers[LAYER_COUNT];
-    cJSON *to_save;      /* every patch since start as one merge patch, so with its nulls */
-    GPtrArray *archives; /* ids of the receivers that were imported before the start; or NULL */
+    char *path;            /* of the config file; or NULL */
+    cJSON *to_save;        /* the last patch, with its nulls */
+    bool is_saved_stale;   /* the saved file has yet to follow the config file */
+    cJSON *order;          /* an empty object for each receiver that runs; NULL before the start */
+    cJSON *restart_needed; /* full keys */
+    GPtrArray *archives;   /* ids of the receivers that were imported before the start; or NULL */
     cJSON *merged;
     struct settings values; /* borrows from merged */
 };
@@ -34,7 +38,7 @@ static struct layered_config *config_create(const struct setting *table)
     config->table = table;
     for (int i = 0; i < LAYER_COUNT; i++)
         config->layers[i] = cJSON_CreateObject();
-    config->to_save = cJSON_CreateObject();
+    config->restart_needed = cJSON_CreateArray();
     return config;
 }
 
@@ -46,7 +50,10 @@ void settings_free(struct layered_config *config)
     for (int i = 0; i < LAYER_COUNT; i++)
         cJSON_Delete(config->layers[i]);
     g_clear_pointer(&config->archives, g_ptr_array_unref);
+    g_free(config->path);
     cJSON_Delete(config->to_save);
+    cJSON_Delete(config->order);
+    cJSON_Delete(config->restart_needed);
     cJSON_Delete(config->merged);
     g_free(config);
 }
@@ -85,6 +92,7 @@ static void merge_layers(struct layered_config *config)
 
     g_autofree char *state_dir = default_state_dir();
     cJSON_AddStringToObject(config->merged, "state_dir", state_dir);
+    layer_merge(layer_open(config->merged, "receivers"), config->order);
     for (int i = 0; i < LAYER_COUNT; i++)
         layer_merge(config->merged, config->layers[i]);
     cJSON *receivers = layer_open(config->merged, "receivers");
@@ -139,7 +147,7 @@ static void load_flags(cJSON *flags, const struct command_line *line)
     for (const cJSON *item = line->settings->child; item; item = item->next) {
         cJSON *values = setting_find(line->table, SCOPE_DAEMON, item->string)
                             ? flags
-                            : layer_open(layer_open(flags, "receivers"), default_receiver);
+                            : layer_open_scope(flags, default_receiver);
         layer_put(values, item->string, cJSON_Duplicate(item, true));
     }
 }
@@ -173,13 +181,17 @@ static void log_overrides(const struct layered_config *config, const char *recei
         g_autofree char *value =
             cJSON_IsArray(item) ? g_strdup("list") : cJSON_PrintUnformatted(item);
         g_autofree char *path = saved_path(&config->values);
-        log_info("%s: the saved %s overrides the config file; it is kept in %s", name, value, path);
+        log_info("%s: the saved %s overrides the config file until you edit that value; it is kept "
+                 "in %s",
+                 name, value, path);
     }
 }
 
 static bool load_saved(struct layered_config *config, struct error *err)
 {
-    g_autoptr(cJSON) saved = saved_read(&config->values, err);
+    g_autoptr(cJSON) saved =
+        saved_read(&config->values, config->path ? config->layers[LAYER_CONFIG] : NULL,
+                   &config->is_saved_stale, err);
     if (!saved)
         return false;
     layer_merge(config->layers[LAYER_SAVED], saved);
@@ -199,20 +211,6 @@ struct layered_config *settings_from_flags(const struct command_line *line)
     return config;
 }
 
-static bool load_files(struct layered_config *config, const char *config_path, struct error *err)
-{
-    if (config_path &&
-        !(load_config(config->table, config->layers[LAYER_CONFIG], config_path, err) &&
-          check_flags_have_receiver(config, config_path, err)))
-        return false;
-    /* Which saved values apply depends on the state directory and the sources. */
-    merge_layers(config);
-    if (!config->archives)
-        config->archives = folders_list_archives(config->values.state_dir);
-    merge_layers(config);
-    return load_saved(config, err);
-}
-
 static bool check_named_receivers(const struct layered_config *config, const cJSON *list,
                                   struct error *err)
 {
@@ -229,6 +227,25 @@ static bool check_named_receivers(const struct layered_config *config, const cJS
     return true;
 }
 
+/* Only direct sampling or a converter reaches so low. A value that is saved already must not keep
+ * the daemon from starting. */
+static bool check_frequency_unit(const struct layered_config *config,
+                                 const struct receiver_settings *receiver, struct error *err)
+{
+    const char *id = receiver->id;
+    double hz = receiver->frequency_hz;
+    if (!(hz > 0 && hz < 10e3) || !origin_is_radio(receiver->source) || receiver->direct_sampling ||
+        receiver->converter_offset_hz != 0 ||
+        (layer_member(layer_scope(config->layers[LAYER_SAVED], id), "frequency_hz") &&
+         !layer_member(layer_scope(config->layers[LAYER_FLAGS], id), "frequency_hz") &&
+         !layer_member(layer_scope(config->to_save, id), "frequency_hz")))
+        return true;
+    return error_set(
+        err, ERROR_INVALID,
+        "receivers.%s.frequency_hz: no tuner reaches %.10g Hz; for megahertz, write %.10gM", id, hz,
+        hz);
+}
+
 /* What no single value can show. */
 static bool check_whole(const struct layered_config *config, struct error *err)
 {
@@ -238,6 +255,9 @@ static bool check_whole(const struct layered_config *config, struct error *err)
     size_t stdin_readers = 0;
     for (size_t i = 0; i < values->receiver_count; i++)
         stdin_readers += g_str_equal(values->receivers[i].source, "-");
+    for (size_t i = 0; i < values->receiver_count; i++)
+        if (!check_frequency_unit(config, &values->receivers[i], err))
+            return false;
     if (stdin_readers > 1)
         return error_set(err, ERROR_INVALID, "receivers: only one can have stdin as its source");
     for (const struct setting *setting = config->table; setting->key; setting++)
@@ -247,38 +267,135 @@ static bool check_whole(const struct layered_config *config, struct error *err)
     return true;
 }
 
-static struct layered_config *load(const struct command_line *line, GPtrArray *archives,
-                                   struct error *err)
+/* All but the saved values, since which of those apply depends on the state directory and the
+ * sources. */
+static bool load_unsaved(struct layered_config *config, const char *path, struct error *err)
 {
-    struct layered_config *config = settings_from_flags(line);
-    config->archives = archives ? g_ptr_array_ref(archives) : NULL;
-    if (!load_files(config, line->config_path, err) || !check_whole(config, err))
-        g_clear_pointer(&config, settings_free);
-    return config;
+    config->path = g_strdup(path);
+    if (path && !(load_config(config->table, config->layers[LAYER_CONFIG], path, err) &&
+                  check_flags_have_receiver(config, path, err)))
+        return false;
+    merge_layers(config);
+    if (!config->archives)
+        config->archives = folders_list_archives(config->values.state_dir);
+    merge_layers(config);
+    return true;
 }
 
 struct layered_config *settings_load(const struct command_line *line, struct error *err)
 {
-    return load(line, NULL, err);
+    struct layered_config *config = settings_from_flags(line);
+    if (!load_unsaved(config, line->config_path, err) || !load_saved(config, err) ||
+        !check_whole(config, err)) {
+        settings_free(config);
+        return NULL;
+    }
+    config->order = cJSON_CreateObject();
+    for (size_t i = 0; i < config->values.receiver_count; i++)
+        layer_open(config->order, config->values.receivers[i].id);
+    return config;
+}
+
+/* Puts the member `key` of `before` back into `now`, and names what then waits for a restart. */
+static void postpone(struct layered_config *config, cJSON *now, const cJSON *before,
+                     const char *key, const char *name)
+{
+    cJSON_AddItemToArray(config->restart_needed, cJSON_CreateString(name));
+    if (layer_member(before, key))
+        layer_put(now, key, cJSON_Duplicate(layer_member(before, key), true));
+    else
+        cJSON_DeleteItemFromObjectCaseSensitive(now, key);
+}
+
+static bool has_changed(const cJSON *layer, const cJSON *before, const char *receiver,
+                        const char *key)
+{
+    return !cJSON_Compare(layer_member(layer_scope(layer, receiver), key),
+                          layer_member(layer_scope(before, receiver), key), true);
+}
+
+static bool names_new_receiver(const cJSON *list, const struct layered_config *old)
+{
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        const char *receiver = cJSON_GetStringValue(layer_member(item, "receiver"));
+        if (receiver && !layer_member(old->order, receiver))
+            return true;
+    }
+    return false;
+}
+
+static void postpone_settings(struct layered_config *config, const struct layered_config *old,
+                              const char *receiver)
+{
+    cJSON *now = (cJSON *)layer_scope(config->layers[LAYER_CONFIG], receiver);
+    const cJSON *before = layer_scope(old->layers[LAYER_CONFIG], receiver);
+    for (const struct setting *row = config->table; row->key; row++) {
+        if (row->scope != (receiver ? SCOPE_RECEIVER : SCOPE_DAEMON))
+            continue;
+        const cJSON *edited = layer_member(now, row->key);
+        g_autofree char *name = layer_full_key(receiver, row->key);
+        if (row->change == SETTING_BY_RESTART
+                ? has_changed(config->merged, old->merged, receiver, row->key)
+                : row->type == SETTING_LIST && names_new_receiver(edited, old))
+            postpone(config,
+                     now ? now : (now = layer_open_scope(config->layers[LAYER_CONFIG], receiver)),
+                     before, row->key, name);
+        else if (edited && !cJSON_Compare(edited, layer_member(before, row->key), true) &&
+                 layer_member(layer_scope(config->layers[LAYER_FLAGS], receiver), row->key))
+            log_warning("%s: the flag --%s overrides the edited config file", name, row->flag);
+    }
+}
+
+/* Takes out of the config file's layer what only a restart can apply. A receiver that comes, goes
+ * or gets another source waits whole, since its other values are meant for that source. */
+static void postpone_for_restart(struct layered_config *config, const struct layered_config *old)
+{
+    cJSON *now = layer_open(config->layers[LAYER_CONFIG], "receivers");
+    const cJSON *before = layer_member(old->layers[LAYER_CONFIG], "receivers");
+    g_autoptr(cJSON) ids = cJSON_Duplicate(old->order, true);
+    layer_merge(ids, layer_member(config->merged, "receivers"));
+    for (const cJSON *item = ids->child; item; item = item->next) {
+        const char *id = item->string;
+        bool stays = layer_member(old->order, id) && layer_scope(config->merged, id);
+        g_autofree char *name = g_strconcat("receivers.", id, stays ? ".source" : "", NULL);
+        if (has_changed(config->merged, old->merged, id, "source"))
+            postpone(config, now, before, id, name);
+        else
+            postpone_settings(config, old, id);
+    }
+    postpone_settings(config, old, NULL);
+    config->order = cJSON_Duplicate(old->order, true);
+    merge_layers(config);
 }
 
 struct layered_config *settings_reload(const struct layered_config *old,
                                        const struct command_line *line, struct error *err)
 {
-    struct layered_config *config = load(line, old->archives, err);
-    if (!config)
+    struct layered_config *config = settings_from_flags(line);
+    config->archives = g_ptr_array_ref(old->archives);
+    /* The first check is of what a restart would meet. */
+    bool ok = load_unsaved(config, line->config_path, err) && check_whole(config, err);
+    if (ok)
+        postpone_for_restart(config, old);
+    if (!ok || !load_saved(config, err) || !check_whole(config, err)) {
+        settings_free(config);
         return NULL;
+    }
     /* Other changes come back as saved values. Only one receiver has flags, and no other setting is
      * both a flag and open to patches. */
     const cJSON *changes = layer_scope(old->layers[LAYER_CHANGES], default_receiver);
     const cJSON *flags = layer_scope(config->layers[LAYER_FLAGS], default_receiver);
     for (const cJSON *item = changes ? changes->child : NULL; item; item = item->next)
         if (layer_member(flags, item->string))
-            layer_put(layer_open(layer_open(config->layers[LAYER_CHANGES], "receivers"),
-                                 default_receiver),
+            layer_put(layer_open_scope(config->layers[LAYER_CHANGES], default_receiver),
                       item->string, cJSON_Duplicate(item, true));
     merge_layers(config);
     return config;
+}
+
+const cJSON *settings_restart_needed(const struct layered_config *config)
+{
+    return config->restart_needed;
 }
 
 bool settings_mention_saved(const struct layered_config *config, const char *receiver,
@@ -289,17 +406,6 @@ bool settings_mention_saved(const struct layered_config *config, const char *rec
         error_set(err, err->code, "%s (values saved through the API apply too, from %s)", err->text,
                   path);
     return false;
-}
-
-/* Like layer_merge, but keeps the nulls, so that the result is again a patch. */
-static void compose_patches(cJSON *earlier, const cJSON *later)
-{
-    for (const cJSON *item = later->child; item; item = item->next) {
-        if (cJSON_IsObject(item))
-            compose_patches(layer_open(earlier, item->string), item);
-        else
-            layer_put(earlier, item->string, cJSON_Duplicate(item, true));
-    }
 }
 
 struct layered_config *settings_patch(const struct layered_config *config, const cJSON *patch,
@@ -315,8 +421,11 @@ struct layered_config *settings_patch(const struct layered_config *config, const
         layer_merge(next->layers[i], config->layers[i]);
     layer_merge(next->layers[LAYER_SAVED], change);
     layer_merge(next->layers[LAYER_CHANGES], change);
-    compose_patches(next->to_save, config->to_save);
-    compose_patches(next->to_save, change);
+    next->path = g_strdup(config->path);
+    next->to_save = g_steal_pointer(&change);
+    next->order = cJSON_Duplicate(config->order, true);
+    cJSON_Delete(next->restart_needed);
+    next->restart_needed = cJSON_Duplicate(config->restart_needed, true);
     merge_layers(next);
     if (!check_whole(next, err))
         g_clear_pointer(&next, settings_free);
@@ -325,5 +434,14 @@ struct layered_config *settings_patch(const struct layered_config *config, const
 
 bool settings_save(const struct layered_config *config, struct error *err)
 {
-    return saved_update(&config->values, config->to_save, err);
+    if (!config->to_save && !config->is_saved_stale)
+        return true;
+    /* A patch is later than an edit of the file, also one that has not been reloaded. */
+    g_autoptr(cJSON) fresh = cJSON_CreateObject();
+    const cJSON *file_layer = config->path ? config->layers[LAYER_CONFIG] : NULL;
+    struct error ignored;
+    if (config->path && config->to_save &&
+        load_config(config->table, fresh, config->path, &ignored))
+        file_layer = fresh;
+    return saved_update(&config->values, file_layer, config->to_save, err);
 }

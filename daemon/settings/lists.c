@@ -17,8 +17,10 @@ bool list_check_fields(const cJSON *given, const char *const *fields, struct err
         struct nearest nearest = {.typed = item->string};
         for (const char *const *field = fields; *field; field++)
             nearest_offer(&nearest, *field, *field);
-        return error_set(err, ERROR_INVALID, "%.60s: unknown key; the nearest is %s", item->string,
-                         nearest.name);
+        g_autofree char *all = g_strjoinv(", ", (char **)fields);
+        return error_set(err, ERROR_INVALID, "%.60s: unknown key; %s %s", item->string,
+                         nearest.name ? "the nearest is" : "the keys are",
+                         nearest.name ? nearest.name : all);
     }
     return true;
 }

@@ -45,8 +45,11 @@ void nearest_offer(struct nearest *nearest, const char *spelling, const char *na
     simplify(spelling, real);
 
     /* "freq" is nearer to "frequency" than to "fps", although it takes more edits. */
-    bool is_part = strstr(real, typed) || strstr(typed, real);
-    size_t cost = edit_distance(typed, real) * (is_part ? 1 : EDIT_COST);
+    size_t shorter = MIN(strlen(typed), strlen(real)), edits = edit_distance(typed, real);
+    bool is_part = shorter >= 3 && (strstr(real, typed) || strstr(typed, real));
+    if (!is_part && edits > (shorter + 2) / 3)
+        return;
+    size_t cost = edits * (is_part ? 1 : EDIT_COST);
     if (!nearest->name || cost < nearest->cost) {
         nearest->name = name;
         nearest->cost = cost;

@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* Set `typed`, offer each real name, then read `name`. Strings are borrowed. */
+/* Set `typed`, offer each real name, then read `name`, which stays NULL if none is near.
+ * Strings are borrowed. */
 struct nearest {
     const char *typed;
     const char *name;

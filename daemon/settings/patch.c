@@ -55,6 +55,22 @@ static enum filter_result check_change(const void *context, const char *receiver
     return FILTER_REFUSE;
 }
 
+static enum filter_result check_expected(const void *context, const char *receiver,
+                                         const struct setting *setting, const cJSON *given,
+                                         struct error *err)
+{
+    const struct current *current = context;
+    if (!setting)
+        return FILTER_TAKE;
+    if (repeats(setting, given, layer_scope(current->in_force, receiver)) ||
+        repeats(setting, given, layer_scope(current->configured, receiver)))
+        return FILTER_SKIP;
+    g_autofree char *name = layer_full_key(receiver, setting->key);
+    error_set(err, ERROR_CONFLICT,
+              "%s: somebody else has changed it meanwhile, so nothing was changed now", name);
+    return FILTER_REFUSE;
+}
+
 /* A merge patch may name one member of a sweep, but a layer holds it whole. */
 static void complete_sweeps(cJSON *patch, const cJSON *in_force)
 {
@@ -80,6 +96,13 @@ cJSON *patch_read(const struct setting *table, const cJSON *patch, const cJSON *
     }
     const struct current current = {in_force, configured};
     g_autoptr(cJSON) whole = cJSON_Duplicate(patch, true);
+    g_autoptr(cJSON) expected = cJSON_DetachItemViaPointer(whole, layer_member(whole, "expect"));
+    g_autoptr(cJSON) met =
+        expected
+            ? layer_read(table, expected, &(struct layer_filter){check_expected, &current}, err)
+            : NULL;
+    if (expected && !met)
+        return NULL;
     complete_sweeps(whole, in_force);
     return layer_read(table, whole, &(struct layer_filter){check_change, &current}, err);
 }

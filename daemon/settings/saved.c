@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "settings/folders.h"
 #include "settings/layer.h"
 #include "settings/origin.h"
@@ -38,27 +39,30 @@ static enum filter_result accept_if_savable(const void *context G_GNUC_UNUSED, c
     return FILTER_REFUSE;
 }
 
-static bool read_origins(const struct setting *table, cJSON *origins, const cJSON *document,
-                         struct error *err)
+static bool normalise_origins(const struct setting *table, cJSON *document, struct error *err)
 {
     const cJSON *given = layer_member(document, "origins");
     if (!layer_member(document, "version") || !cJSON_IsObject(given))
         return error_set(err, ERROR_INVALID, "lacks its version or origins");
     const struct layer_filter filter = {.check_key = accept_if_savable};
+    g_autoptr(cJSON) origins = cJSON_CreateObject();
     for (const cJSON *item = given->child; item; item = item->next)
         if (!cJSON_AddItemToObject(origins, item->string, layer_read(table, item, &filter, err)))
             return false;
+    layer_put(document, "origins", g_steal_pointer(&origins));
     return true;
 }
 
-/* The file's layers by origin; none if there is no file yet. */
-static cJSON *load_origins(const struct setting *table, const char *path, struct error *err)
+/* An empty one if there is no file yet. */
+static cJSON *load_document(const struct settings *settings, struct error *err)
 {
-    g_autoptr(cJSON) origins = cJSON_CreateObject();
+    g_autofree char *path = saved_path(settings);
     struct error cause;
     g_autoptr(cJSON) document = layer_parse_file(path, &cause);
-    if (document ? read_origins(table, origins, document, &cause) : cause.code == ERROR_NOT_FOUND)
-        return g_steal_pointer(&origins);
+    if (!document && cause.code == ERROR_NOT_FOUND)
+        return cJSON_Parse("{\"version\": 1, \"origins\": {}}");
+    if (document && normalise_origins(settings->table, document, &cause))
+        return g_steal_pointer(&document);
 
     if (document)
         error_set(&cause, cause.code, "%s: %s", path, cause.text);
@@ -67,41 +71,95 @@ static cJSON *load_origins(const struct setting *table, const char *path, struct
     return NULL;
 }
 
-static void merge_daemon_settings(cJSON *layer, const cJSON *patch)
+/* The daemon's settings, or one receiver's. */
+struct scope {
+    const char *receiver;
+    char *origin;
+};
+
+/* The daemon's comes after the receivers'. The caller frees the origin. */
+static struct scope scope_at(const struct settings *settings, size_t index)
 {
-    g_autoptr(cJSON) own = cJSON_Duplicate(patch, true);
+    if (index == settings->receiver_count)
+        return (struct scope){NULL, daemon_origin(settings)};
+    const struct receiver_settings *receiver = &settings->receivers[index];
+    return (struct scope){receiver->id, origin_key(receiver->source)};
+}
+
+static cJSON *open_part(cJSON *document, const char *part, const struct scope *scope)
+{
+    return layer_open(layer_open(document, part), scope->origin);
+}
+
+static void merge_scope(cJSON *layer, const cJSON *patch, const char *receiver)
+{
+    g_autoptr(cJSON) own = cJSON_Duplicate(layer_scope(patch, receiver), true);
     cJSON_DeleteItemFromObjectCaseSensitive(own, "receivers");
-    layer_merge(layer, own);
+    if (own)
+        layer_merge(layer_open_scope(layer, receiver), own);
 }
 
-static void merge_receiver(cJSON *layer, const cJSON *patch, const char *id)
+/* Lets later edits of the config file replace saved values, other than those just patched, and logs
+ * that if `path` is given. Returns whether the document has changed. */
+static bool yield_to_edits(cJSON *document, const struct scope *scope, const cJSON *file_layer,
+                           const cJSON *patch, const char *path)
 {
-    if (layer_scope(patch, id))
-        layer_merge(layer_open(layer_open(layer, "receivers"), id), layer_scope(patch, id));
+    cJSON *values = (cJSON *)layer_scope(open_part(document, "origins", scope), scope->receiver);
+    bool has_changed = false;
+    for (cJSON *item = values ? values->child : NULL, *next; file_layer && item; item = next) {
+        next = item->next;
+        if (g_str_equal(item->string, "receivers"))
+            continue;
+        g_autofree char *name = layer_full_key(scope->receiver, item->string);
+        cJSON *notes = open_part(document, "configured", scope);
+        const cJSON *now = layer_member(layer_scope(file_layer, scope->receiver), item->string);
+        if (!layer_member(notes, name) ||
+            layer_member(layer_scope(patch, scope->receiver), item->string)) {
+            layer_put(notes, name, now ? cJSON_Duplicate(now, true) : cJSON_CreateNull());
+            has_changed = true;
+        } else if (now && !cJSON_Compare(now, layer_member(notes, name), true)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(notes, name);
+            layer_put(open_part(document, "replaced", scope), name,
+                      cJSON_DetachItemViaPointer(values, item));
+            has_changed = true;
+            if (path)
+                log_info("%s: the edited config file replaces the saved value, of which %s keeps a "
+                         "copy",
+                         name, path);
+        }
+    }
+    return has_changed;
 }
 
-cJSON *saved_read(const struct settings *settings, struct error *err)
+cJSON *saved_read(const struct settings *settings, const cJSON *file_layer, bool *is_stale,
+                  struct error *err)
 {
-    g_autofree char *path = saved_path(settings);
-    g_autoptr(cJSON) origins = load_origins(settings->table, path, err);
-    if (!origins)
+    g_autoptr(cJSON) document = load_document(settings, err);
+    if (!document)
         return NULL;
-
     cJSON *layer = cJSON_CreateObject();
-    g_autofree char *daemon_key = daemon_origin(settings);
-    merge_daemon_settings(layer, layer_member(origins, daemon_key));
-    for (size_t i = 0; i < settings->receiver_count; i++) {
-        g_autofree char *key = origin_key(settings->receivers[i].source);
-        merge_receiver(layer, layer_member(origins, key), settings->receivers[i].id);
+    for (size_t i = 0; i <= settings->receiver_count; i++) {
+        struct scope scope = scope_at(settings, i);
+        *is_stale |= yield_to_edits(document, &scope, file_layer, NULL, NULL);
+        merge_scope(layer, open_part(document, "origins", &scope), scope.receiver);
+        g_free(scope.origin);
     }
     return layer;
 }
 
-static bool write_origins(const char *path, cJSON *origins, struct error *err)
+static bool update_file(const struct settings *settings, const cJSON *file_layer,
+                        const cJSON *patch, struct error *err)
 {
-    g_autoptr(cJSON) document = cJSON_CreateObject();
-    cJSON_AddNumberToObject(document, "version", LAYER_VERSION);
-    cJSON_AddItemReferenceToObject(document, "origins", origins);
+    g_autofree char *path = saved_path(settings);
+    g_autoptr(cJSON) document = load_document(settings, err);
+    if (!document)
+        return false;
+    for (size_t i = 0; i <= settings->receiver_count; i++) {
+        struct scope scope = scope_at(settings, i);
+        merge_scope(open_part(document, "origins", &scope), patch, scope.receiver);
+        yield_to_edits(document, &scope, file_layer, patch, path);
+        g_free(scope.origin);
+    }
     g_autofree char *json = cJSON_Print(document);
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     if (strlen(text) > LAYER_FILE_MAX_BYTES)
@@ -114,23 +172,8 @@ static bool write_origins(const char *path, cJSON *origins, struct error *err)
            error_set(err, ERROR_SYSTEM, "cannot save the settings: %s", cause->message);
 }
 
-static bool update_file(const struct settings *settings, const cJSON *patch, struct error *err)
-{
-    g_autofree char *path = saved_path(settings);
-    g_autoptr(cJSON) origins = load_origins(settings->table, path, err);
-    if (!origins)
-        return false;
-
-    g_autofree char *daemon_key = daemon_origin(settings);
-    merge_daemon_settings(layer_open(origins, daemon_key), patch);
-    for (size_t i = 0; i < settings->receiver_count; i++) {
-        g_autofree char *key = origin_key(settings->receivers[i].source);
-        merge_receiver(layer_open(origins, key), patch, settings->receivers[i].id);
-    }
-    return write_origins(path, origins, err);
-}
-
-bool saved_update(const struct settings *settings, const cJSON *patch, struct error *err)
+bool saved_update(const struct settings *settings, const cJSON *file_layer, const cJSON *patch,
+                  struct error *err)
 {
     int folder = g_mkdir_with_parents(settings->state_dir, 0700) == 0
                      ? open(settings->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -143,7 +186,7 @@ bool saved_update(const struct settings *settings, const cJSON *patch, struct er
      * write is still atomic. */
     while (flock(folder, LOCK_EX) != 0 && errno == EINTR)
         ;
-    bool ok = update_file(settings, patch, err);
+    bool ok = update_file(settings, file_layer, patch, err);
     close(folder);
     return ok;
 }

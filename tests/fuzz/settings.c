@@ -80,7 +80,7 @@ void fuzz_patch(const struct input *input)
     g_autoptr(cJSON) in_force = settings_to_json(settings_values(before), true);
     struct layered_config *after = settings_patch(before, patch, in_force, &err);
     if (after)
-        g_assert_null(settings_needs_restart(settings_values(before), settings_values(after)));
+        g_assert_cmpstr(settings_values(before)->listen, ==, settings_values(after)->listen);
     check_config(after, &err);
 }
 

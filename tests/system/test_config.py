@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.daemon import ROOT, run
+from support.dongle import Dongles
 
 pytestmark = pytest.mark.asan
 
@@ -52,6 +53,47 @@ def test_precedence_through_restarts(serve, tmp_path):
 
     daemon = serve("--config", config)
     assert (main_of(daemon)["fps"], main_of(daemon)["window"]) == (12, "rect")
+
+
+def test_a_refusal_points_at_its_field_and_a_stale_patch_is_refused(serve, tmp_path):
+    config = tmp_path / "two.json"
+    config.write_text(json.dumps({"receivers": {"a": {"source": "demo"}, "a.b": {}}}))
+    daemon = serve("--config", config, env=Dongles(tmp_path / "usb").env)
+
+    def patch(body):
+        return daemon.request("PATCH", "config", body, owner=True)
+
+    for body, field, reason in [
+            ({"receivers": {"a.b": {"fps": -1}}}, "/receivers/a.b/fps", "-1 is not"),
+            ({"receivers": {"a.b": {"fps": 5, "sample_rate_hz": "500k", "ppm": 1}}},
+             "/receivers/a.b/sample_rate_hz", "500"),
+            ({"receivers": {"a.b": {"frequency_hz": 433.92}}}, "/receivers/a.b/frequency_hz",
+             "write 433.92M"),
+            ({"rules": [{"name": "a"}, {"name": "b", "min_duration_s": "soon"}]},
+             "/rules/1/min_duration_s", "soon"),
+            ({"listen": ":1"}, "/listen", "cannot change")]:
+        error = patch(body).json["error"]
+        assert error["field"] == field
+        assert reason in error["reason"] and error["message"].endswith(": " + error["reason"])
+    assert "field" not in patch("[]").json["error"]
+
+    assert patch({"rules": [{"name": "a"}]}).status == 200
+    seen = daemon.get("config", owner=True)
+    marks = [{"name": "first", "frequency_hz": "1M"}]
+    assert patch({"bookmarks": marks, "expect": seen}).status == 200
+    stale = patch({"bookmarks": [], "rules": [], "expect": {"bookmarks": seen["bookmarks"]}})
+    assert (stale.status, stale.json["error"]["field"]) == (409, "/bookmarks")
+    assert daemon.get("config")["bookmarks"][0]["name"] == "first"
+    assert patch({"rules": [], "expect": {"rules": seen["rules"]}}).status == 200
+
+
+def test_control_characters_in_a_name_stay_out_of_the_metrics(serve):
+    daemon = serve(*DEMO)
+    bands = [{"name": name, "start_hz": "100M", "stop_hz": "100.1M"} for name in ("a\r", "a\x1b")]
+    assert daemon.request("PATCH", "config", {"bands": bands}, owner=True).status == 200
+    text = daemon.request("GET", "/metrics").body.decode()
+    assert r'band="a\\x0d"' in text and r'band="a\\x1b"' in text
+    assert text.replace("\n", "").isprintable()
 
 
 def test_a_refused_patch_changes_nothing(serve):

@@ -1,12 +1,13 @@
 """`spectrumd devices`, and how every command chooses its OpenCL device."""
 
 import re
+import subprocess
 
 import pytest
 
 from support import signals
 from support.commands import assert_fails, odd_driver
-from support.daemon import run
+from support.daemon import BINARY, run, wait_for
 from support.faults import Faults
 
 TWO_DEVICES = {"POCL_DEVICES": "basic pthread"}
@@ -58,7 +59,32 @@ def test_a_build_that_fails_once_is_repeated_and_one_that_keeps_failing_is_named
     result = psd(env=faults.env)
     assert (result.returncode, result.stderr, result.stdout) == (0, "", psd().stdout)
     faults.begin("build-fails")
-    assert_fails(psd("--opencl", "cpu", env=faults.env), 1, "refused a kernel")
+    assert_fails(psd("--opencl", "cpu", env=faults.env), 1, "refused a kernel", "it says")
+
+
+def test_a_zoom_whose_kernel_cannot_be_built_is_refused_until_it_can(serve, tmp_path):
+    faults = Faults(tmp_path / "faults")
+    daemon = serve("--source", "demo", env=faults.env)
+    daemon.wait_for_state("running")
+    path = "receivers/main/spectrum?resolution_hz=40"
+    faults.begin("build-fails")
+    reply = daemon.request("GET", path)
+    assert reply.status == 503 and "refused a kernel" in reply.message
+    faults.end("build-fails")
+    wait_for(lambda: daemon.request("GET", path).status == 200, "the zoom to work")
+
+
+def test_a_full_disk_under_the_kernel_cache_is_named(tmp_path):
+    in_namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mount -t tmpfs -o size=100k none {tmp_path}"
+    if subprocess.run([*in_namespace, mount], capture_output=True).returncode:
+        pytest.skip("this machine does not let users mount a small disk")
+    result = subprocess.run(
+        [*in_namespace, f"{mount}; POCL_CACHE_DIR={tmp_path} {BINARY} bench --opencl cpu"],
+        capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "disk under its kernel cache is full" in result.stderr
+    assert str(tmp_path) in result.stderr
 
 
 def test_a_wrong_device_is_refused(psd):

@@ -8,6 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import websocket
 
 import support.daemon
 from support import process
@@ -50,6 +51,18 @@ def test_max_viewers_per_address_counts_behind_a_listed_proxy_only(serve):
         stack.enter_context(daemon.stream(header=[forwarded("192.0.2.1")], socket=unlisted))
     wait_for_viewers(daemon, 0)
     assert handshake(daemon, forwarded("192.0.2.1")).status == 101
+
+
+def test_a_local_proxy_that_is_not_listed_lifts_no_limit(serve):
+    daemon = serve(*DEMO, "--max-viewers-per-address", 1, "--allowed-hosts", "sdr.example")
+    with daemon.stream(), daemon.stream():
+        assert "trusted_proxies" not in daemon.log
+        for header in ("X-Forwarded-For: 192.0.2.1", "Forwarded: for=192.0.2.1", "Via: 1.1 a",
+                       "X-Real-IP: 192.0.2.1", "X-Forwarded-Proto: https"):
+            assert_refusal(handshake(daemon, header), 429, "max_viewers_per_address")
+        with pytest.raises(websocket.WebSocketBadStatusException, match="429"):
+            daemon.stream(host="sdr.example", suppress_origin=True)
+    assert daemon.log.count("trusted_proxies") == 1
 
 
 @pytest.mark.asan

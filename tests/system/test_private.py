@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import websocket
 
+from support.raw_http import connect, head, read_all, read_reply
 from support.stream import Stream
 
 WRONG = {"Authorization": "Bearer wrong"}
@@ -82,3 +83,24 @@ def test_handshakes_are_no_quick_way_to_try_tokens(serve):
     ticket = daemon.request("POST", "ticket", owner=True).json["ticket"]
     with Stream(f"ws://{daemon.address}/api/v1/receivers/main/stream?ticket={ticket}") as stream:
         assert stream.frame().bins == 2048
+
+
+def test_a_new_token_ends_what_the_old_one_began_on_a_public_server(serve):
+    daemon = serve("--source", "demo")
+    tickets = [daemon.request("POST", "ticket", owner=True).json["ticket"] for _ in range(2)]
+    receiver = "/api/v1/receivers/main"
+    url = f"ws://{daemon.address}{receiver}/stream?ticket={tickets[0]}"
+    as_owner = f"Authorization: Bearer {daemon.token}"
+    with (daemon.stream() as guest, Stream(url) as owner, connect(daemon) as waiting,
+          connect(daemon) as sound):
+        waiting.sendall(head("GET", f"{receiver}/spectrum?seconds=3600", as_owner))
+        sound.sendall(head("GET", f"{receiver}/audio?frequency_hz=100.3M&mode=nfm", as_owner))
+        assert sound.recv(12) == b"HTTP/1.1 200"
+        (daemon.state_dir / "token").unlink()
+        daemon.reload()
+        while owner.socket.recv():
+            pass
+        assert read_reply(waiting).status == 401
+        read_all(sound)
+        assert guest.view()["type"] == "view"
+    assert daemon.request("GET", f"{receiver}/iq?ticket={tickets[1]}").status == 401

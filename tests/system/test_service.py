@@ -90,11 +90,19 @@ def test_a_reload_applies_a_good_file_and_keeps_the_old_settings_if_not(serve, m
         wait_for(lambda: stream.frame().start_hz > 150e6, "frames at the new frequency")
     assert daemon.request("GET", "status", headers={"Host": "radio.example"}).status == 200
 
-    for text, cause in [("{", "line 1"), (config("loud"), "frequency_hz"),
-                        (config("300M", source="-"), "needs a restart")]:
+    for text, cause in [("{", "line 1"), (config("loud"), "frequency_hz")]:
         assert reload(text) == 200e6
         assert cause in daemon.log.splitlines()[-1]
         assert "keeping the old settings" in daemon.log.splitlines()[-1]
+        assert cause in daemon.get("status", owner=True)["reload_error"]
+        assert daemon.get("status")["reload_error"] is None
+    manager.expect("the reload was refused")
+
+    assert reload(config("300M", source="-")) == 200e6
+    assert "receivers.main.source needs a restart" in daemon.log.splitlines()[-1]
+    manager.expect("receivers.main.source needs a restart")
+    status = daemon.get("status", owner=True)
+    assert (status["restart_needed"], status["reload_error"]) == (["receivers.main.source"], None)
 
     assert daemon.patch(frequency_hz="433M").status == 200
     old_token = daemon.token
@@ -102,6 +110,9 @@ def test_a_reload_applies_a_good_file_and_keeps_the_old_settings_if_not(serve, m
     assert reload(config("300M")) == 433e6
     assert "overrides" in daemon.log
     assert daemon.get("access", owner=True)["owner"] and daemon.token != old_token
+    assert daemon.get("status", owner=True)["restart_needed"] == []
+    assert reload(config("301M")) == 301e6
+    assert reload(config("300M")) == 300e6
 
 
 def test_check_config_finds_what_a_start_would_and_writes_nothing(tmp_path):

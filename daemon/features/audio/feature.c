@@ -86,5 +86,5 @@ const struct feature audio_feature = {
     .receiver = {sizeof(struct listener_list), .open = listener_list_open,
                  .close = listener_list_close, .destroy = listener_list_destroy,
                  .on_change = listener_list_on_change, .describe = describe, .metrics = metrics,
-                 .add_metrics = add_metrics, .stuck_s = stuck_s, .dismiss = listener_list_dismiss},
+                 .add_metrics = add_metrics, .stuck_s = stuck_s},
 };

@@ -160,15 +160,6 @@ void listener_list_on_change(void *state, unsigned changes G_GNUC_UNUSED)
     }
 }
 
-void listener_list_dismiss(void *state, const char *reason)
-{
-    struct listener_list *list = state;
-    struct error why;
-    error_set(&why, ERROR_FORBIDDEN, "%s", reason);
-    while (list->listeners.head)
-        end(list->listeners.head->data, &why);
-}
-
 void listener_join(struct listener *listener, const struct request_context *ctx)
 {
     listener->list = ctx->receiver_state;

@@ -57,7 +57,6 @@ bool listener_list_open(void *state, struct app *app, struct dispatcher *dispatc
 void listener_list_close(void *state);
 void listener_list_destroy(void *state);
 void listener_list_on_change(void *state, unsigned changes);
-void listener_list_dismiss(void *state, const char *reason);
 
 /* Reads the request's tuning, and checks that the receiver has sound and the limits leave room.
  * `format` becomes an index into `formats`, and may be NULL with them. */

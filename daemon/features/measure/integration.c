@@ -1,5 +1,7 @@
 #include "features/measure/integration.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 
 static bool explain_no_samples(const struct dispatcher *dispatcher, struct error *err)
@@ -90,6 +92,11 @@ static bool can_go_on(struct integration *integration, struct error *err)
     enum fft_stream fft_stream = integration->subscriber.fft_stream;
     struct spectrum_params params =
         spectrum_params_for_stream(dispatcher_params(dispatcher), fft_stream);
+    /* What follows a semicolon may hold a path, and is for the log. */
+    const struct error *failure = &dispatcher_status(dispatcher)->stream_errors[fft_stream];
+    if (failure->code && integration->sum.info.ffts == 0)
+        return error_set(err, ERROR_DEVICE, "%.*s", (int)strcspn(failure->text, ";"),
+                         failure->text);
     if (params.tuning.generation != integration->generation &&
         !follow_settings(integration, &params, err))
         return false;

@@ -134,6 +134,5 @@ const struct feature stream_feature = {
                .add_metrics = add_stream_metrics},
     .receiver = {sizeof(struct viewer_list), .open = open_list, .destroy = viewer_list_clear,
                  .on_change = viewer_list_on_change, .describe = describe_list,
-                 .metrics = list_metrics, .add_metrics = add_list_metrics,
-                 .dismiss = viewer_list_dismiss},
+                 .metrics = list_metrics, .add_metrics = add_list_metrics},
 };

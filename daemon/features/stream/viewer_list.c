@@ -116,12 +116,6 @@ void viewer_list_on_close(void *owner)
     claim_release(entry->claim);
 }
 
-void viewer_list_dismiss(void *state, const char *reason)
-{
-    for (GList *link = ((struct viewer_list *)state)->viewers.head; link; link = link->next)
-        websocket_close(((struct entry *)link->data)->socket, HTTP_CLOSE_POLICY, reason);
-}
-
 size_t viewer_list_offer(struct viewer_list *list, cJSON *json)
 {
     struct websocket_message *message = reply_message(json);

@@ -27,8 +27,6 @@ void viewer_list_init(struct viewer_list *list, const struct app *app,
                       struct dispatcher *dispatcher, double *work);
 void viewer_list_clear(void *list);
 void viewer_list_on_change(void *list, unsigned changes);
-/* Closes every socket, so that each viewer has to be admitted again. */
-void viewer_list_dismiss(void *list, const char *reason);
 
 /* Takes the claim. The result is the owner for the three socket handlers below. */
 void *viewer_list_admit(struct viewer_list *list, struct claim *claim);

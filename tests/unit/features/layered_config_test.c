@@ -141,6 +141,89 @@ static void configs_its_layers_in_order(void **state)
     assert_int_equal(receiver(fixture)->fft_size, 4096);
 }
 
+static void the_later_of_an_edit_and_a_patch_wins(void **state)
+{
+    struct fixture *fixture = *state;
+    write_json("config.json", MAIN("'fps': 1, 'ppm': 1"));
+    assert_true(start(fixture, "--config config.json"));
+    assert_true(patch(fixture, MAIN("'fps': 2, 'ppm': 2, 'overlap': 0.2")));
+    write_json("config.json", MAIN("'fps': 3, 'ppm': '1 ppm', 'overlap': 0.3, 'fft_size': 300"));
+    assert_true(patch(fixture, MAIN("'fft_size': 400")));
+
+    assert_true(start(fixture, "--config config.json"));
+    assert_near(receiver(fixture)->fps, 3, 0);
+    assert_near(receiver(fixture)->ppm, 2, 0);
+    assert_near(receiver(fixture)->overlap, 0.3, 0);
+    assert_int_equal(receiver(fixture)->fft_size, 400);
+
+    /* Neither a run without the file nor a deleted line drops anything. */
+    assert_true(start(fixture, "") && patch(fixture, MAIN("'ppm': 4")));
+    write_json("config.json", MAIN("'ppm': 1"));
+    assert_true(start(fixture, "--config config.json"));
+    assert_near(receiver(fixture)->ppm, 4, 0);
+    assert_int_equal(receiver(fixture)->fft_size, 400);
+    g_autofree char *text = NULL;
+    assert_true(g_file_get_contents(saved_file, &text, NULL, NULL));
+    assert_contains(strstr(text, "\"replaced\""), "\"receivers.main.fps\":\t2");
+}
+
+static void a_value_saved_without_a_note_yields_to_the_next_edit(void **state)
+{
+    struct fixture *fixture = *state;
+    write_json(saved_file, "{'version': 1, 'origins': {'radio': " MAIN("'fps': 2") "}}");
+    write_json("config.json", MAIN("'fps': 1"));
+    assert_true(start(fixture, "--config config.json"));
+    assert_true(settings_save(fixture->config, &fixture->err));
+    assert_near(receiver(fixture)->fps, 2, 0);
+    write_json("config.json", MAIN("'fps': 3"));
+    assert_true(start(fixture, "--config config.json"));
+    assert_near(receiver(fixture)->fps, 3, 0);
+}
+
+static void expect_reload(struct fixture *fixture, const char *quoted, const char *postponed)
+{
+    write_json("config.json", quoted);
+    g_autoptr(cJSON) no_flags = cJSON_CreateObject();
+    struct command_line line = {whole_setting_table(), .config_path = "config.json",
+                                .settings = no_flags};
+    struct layered_config *next = settings_reload(fixture->config, &line, &fixture->err);
+    if (!next)
+        fail_msg("%s", fixture->err.text);
+    settings_free(fixture->config);
+    fixture->config = next;
+    g_autofree char *names = cJSON_PrintUnformatted(settings_restart_needed(next));
+    assert_string_equal(g_strdelimit(names, "\"", '\''), postponed);
+}
+
+static void a_reload_leaves_for_a_restart_only_what_needs_one(void **state)
+{
+    struct fixture *fixture = *state;
+    write_json("config.json", "{'receivers': {'a': {'source': 'demo'}, 'b': {'fps': 2}}}");
+    assert_true(start(fixture, "--config config.json"));
+    for (int twice = 0; twice < 2; twice++) {
+        expect_reload(fixture,
+                      "{'listen': ':1', 'private': true, 'receivers': {'c': {}, "
+                      "'a': {'source': 'demo', 'rewind_s': 20, 'fps': 5}}, "
+                      "'rules': [{'name': 'x', 'receiver': 'c'}]}",
+                      "['receivers.a.rewind_s','receivers.b','receivers.c','listen','rules']");
+        assert_int_equal(values(fixture)->receiver_count, 2);
+        assert_true(values(fixture)->is_private);
+        assert_string_equal(values(fixture)->listen, "127.0.0.1:8750");
+        assert_near(receiver(fixture)->fps, 5, 0);
+        assert_near(receiver(fixture)->rewind_s, 10, 0);
+        assert_near(values(fixture)->receivers[1].fps, 2, 0);
+    }
+    expect_reload(fixture, "{'receivers': {'b': {}, 'a': {'source': 'demo'}}}", "[]");
+    assert_string_equal(receiver(fixture)->id, "a");
+    expect_reload(fixture, "{}", "['receivers.a','receivers.b','receivers.main']");
+    assert_string_equal(receiver(fixture)->source, "demo");
+
+    assert_true(start(fixture, "--config config.json"));
+    expect_reload(fixture, "{'receivers': {'a': {}}}", "['receivers.main','receivers.a']");
+    assert_int_equal(values(fixture)->receiver_count, 1);
+    assert_string_equal(receiver(fixture)->source, "rtlsdr");
+}
+
 static void keeps_each_origins_values_apart(void **state)
 {
     struct fixture *fixture = *state;
@@ -211,6 +294,8 @@ static void names_the_file_and_the_full_key(void **state)
         {"[]", "object"},
         {"{'new': 1, 'version': 2}", "newer spectrumd"},
         {"{'lisen': 1}", "lisen: unknown key; the nearest is listen"},
+        {"{'rules': [{'name': 'a', 'webhook': 1}]}", "webhook: unknown key; the keys are name,"},
+        {"{'colour': 1}", "colour: unknown key; the settings reference"},
         {"{'fft_size': 64}", "fft_size, inside receivers.main"},
         {MAIN("'rate': 1"), "receivers.main.rate: unknown key; the nearest is sample_rate_hz"},
         {MAIN("'listen': 1"), "at the top level"},
@@ -312,6 +397,9 @@ int main(void)
         IN_FOLDER(has_its_defaults),
         IN_FOLDER(finds_the_state_directory),
         IN_FOLDER(configs_its_layers_in_order),
+        IN_FOLDER(the_later_of_an_edit_and_a_patch_wins),
+        IN_FOLDER(a_value_saved_without_a_note_yields_to_the_next_edit),
+        IN_FOLDER(a_reload_leaves_for_a_restart_only_what_needs_one),
         IN_FOLDER(keeps_each_origins_values_apart),
         IN_FOLDER(two_daemons_on_one_folder_keep_each_others_values),
         IN_FOLDER(never_overwrites_a_damaged_or_newer_file),

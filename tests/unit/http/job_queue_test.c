@@ -57,7 +57,7 @@ static void finish(void *context, bool is_answered)
 }
 
 static const struct job_type type = {prepare, run, finish, .claims_reply_bytes = true};
-static const struct auth_client client = {"192.0.2.1", false};
+static const struct auth_client client = {"192.0.2.1", .is_direct_loopback = false};
 
 struct fixture {
     uv_loop_t loop;

@@ -2,8 +2,9 @@
 
 #include "support/unit.h"
 
-static const struct auth_client first = {"192.0.2.1", false}, second = {"192.0.2.2", false},
-                                local = {"127.0.0.1", true};
+static const struct auth_client first = {"192.0.2.1", .is_direct_loopback = false},
+                                second = {"192.0.2.2", .is_direct_loopback = false},
+                                local = {"127.0.0.1", .is_direct_loopback = true};
 
 static void test_counts_are_limited_in_all_and_by_address(void **state G_GNUC_UNUSED)
 {
