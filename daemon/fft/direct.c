@@ -37,7 +37,8 @@ static enum sfft_status prepare_cpu(struct fft_direct *direct, size_t batch)
     const bool shared = row_bytes(direct) > CPU_OWN_MATRIX_BYTES;
     direct->sharers = shared ? device->compute_units : 1;
     direct->chunk = shared ? 1 : MAX_ROWS;
-    const size_t slots_per_core = row_bytes(direct) <= CPU_SHORT_ROW_BYTES ? CPU_SLOTS_PER_CORE : 1;
+    const bool balances = device->compute_units > 1 && row_bytes(direct) <= CPU_SHORT_ROW_BYTES;
+    const size_t slots_per_core = balances ? CPU_SLOTS_PER_CORE : 1;
     /* One slot can count levels without atomics. */
     direct->slots[0] = shared || direct->sink.levels ? 1 : device->compute_units * slots_per_core;
     if (direct->sink.kind == FFT_SINK_TOTALS)

@@ -11,6 +11,7 @@
 #define BANKS 16
 /* Past this length, reading more twiddles costs what their lighter arithmetic saves. */
 #define CPU_ALL_TWIDDLES_LENGTH 16384
+#define CPU_SOURCE_BIT_COST 0.1
 #define CPU_MAX_PASS_LENGTH 32768
 /* The tiles that each pass can have before it slows. The second's must stay in the first cache
  * beside its twiddles and totals. */
@@ -70,8 +71,9 @@ static void add_stage(struct fft_pass *pass, unsigned radix)
     pass->length *= radix;
 }
 
-/* Odd radices first, then as few powers of two as will do, of about equal size. */
-static struct fft_pass pass_of(size_t length, unsigned max_radix)
+/* Odd radices first, then as few powers of two as will do: of about equal size, or with
+ * `starts_small` all as large as can be but the first. */
+static struct fft_pass pass_of(size_t length, unsigned max_radix, bool starts_small)
 {
     struct fft_pass pass = {.length = 1};
     for (size_t i = 0; primes[i] != 2; i++)
@@ -79,7 +81,8 @@ static struct fft_pass pass_of(size_t length, unsigned max_radix)
             add_stage(&pass, primes[i]);
     unsigned bits = floor_log2(length);
     for (size_t left = fft_divide_up(bits, floor_log2(max_radix)); left > 0; left--) {
-        unsigned taken = (unsigned)fft_divide_up(bits, left);
+        unsigned taken = (unsigned)(starts_small ? bits - (left - 1) * floor_log2(max_radix)
+                                                 : fft_divide_up(bits, left));
         add_stage(&pass, 1U << taken);
         bits -= taken;
     }
@@ -136,9 +139,11 @@ static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device
     for (size_t lines = 1; lines <= fft_min(length, CPU_MAX_PASS_LENGTH); lines++) {
         if (length % lines != 0 || length / lines > CPU_MAX_PASS_LENGTH)
             continue;
-        struct fft_pass first = pass_of(lines, cpu_radix(device));
-        struct fft_pass second = pass_of(length / lines, cpu_radix(device));
-        double cost = cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
+        struct fft_pass first = pass_of(lines, cpu_radix(device), true);
+        struct fft_pass second = pass_of(length / lines, cpu_radix(device), false);
+        /* The first stage also converts and windows, and is short of registers. */
+        double cost = CPU_SOURCE_BIT_COST * log2(first.stages[0].radix) * (double)length / schedule->lanes +
+                      cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
                       cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
         if (cost < best * 0.9999) {
             best = cost;
@@ -195,10 +200,10 @@ static void split_for_gpu(struct fft_schedule *schedule, size_t tile_points)
     }
     schedule->pass_count = count;
     for (unsigned i = 0; i < count; i++)
-        schedule->passes[i] = pass_of(lengths[i], GPU_RADIX);
+        schedule->passes[i] = pass_of(lengths[i], GPU_RADIX, false);
 }
 
-static void seat_threads(struct fft_pass *pass, unsigned points, size_t max_group_size)
+static void assign_threads(struct fft_pass *pass, unsigned points, size_t max_group_size)
 {
     for (unsigned i = 0; i < pass->stage_count; i++)
         points = pass->stages[i].radix > points ? pass->stages[i].radix : points;
@@ -249,7 +254,7 @@ static void schedule_for_gpu(struct fft_schedule *schedule, const struct fft_dev
         struct fft_pass *pass = &schedule->passes[i];
         /* Fewer work-items to a column leave room for more columns, and so for wider reads. */
         unsigned fewest_points = schedule->pass_count > 1 ? GPU_RADIX : GPU_RADIX / 2;
-        seat_threads(pass, fewest_points, tuning->radices[0] ? max_group_size : group_size);
+        assign_threads(pass, fewest_points, tuning->radices[0] ? max_group_size : group_size);
         pass->width = pass->group_rows = 1;
         if (schedule->pass_count == 1)
             widen(pass, &pass->group_rows, GPU_SMALL_GROUP_SIZE / pass->threads, group_size,
