@@ -8,16 +8,6 @@
 /* No bin's magnitude goes far past this, so ten million powers still sum to a finite float. */
 #define MAX_MAGNITUDE 1e15
 
-static const struct sample_format {
-    size_t bytes;
-    double zero, full_scale;
-} sample_formats[] = {
-    [SFFT_SAMPLES_CU8] = {2, 127.5, 127.5},
-    [SFFT_SAMPLES_CS8] = {2, 0, 128},
-    [SFFT_SAMPLES_CS16] = {4, 0, 32768},
-    [SFFT_SAMPLES_CF32] = {8, 0, 1},
-};
-
 struct sfft_accumulator {
     struct fft_device device;
     struct sfft_accumulator_config config; /* its window is read only during creation */
@@ -55,8 +45,8 @@ static bool is_valid(const struct sfft_accumulator_config *config)
 static struct fft_complex scaled_window(const void *context, size_t index)
 {
     const struct sfft_accumulator_config *config = context;
-    return (struct fft_complex){config->window[index] / sample_formats[config->samples].full_scale,
-                                0};
+    return (struct fft_complex){
+        config->window[index] / fft_sample_formats[config->samples].full_scale, 0};
 }
 
 static size_t counts_bytes(const struct sfft_accumulator *accumulator)
@@ -84,7 +74,7 @@ static enum sfft_status set_up(struct sfft_accumulator *accumulator,
     struct fft_device *device = &accumulator->device;
     FFT_TRY(fft_device_open(device, &config->target, false, tuning));
     const size_t most_samples =
-        device->max_allocation_bytes / sample_formats[config->samples].bytes;
+        device->max_allocation_bytes / fft_sample_formats[config->samples].bytes;
     if (config->length > most_samples ||
         config->batch - 1 > (most_samples - config->length) / config->hop)
         return SFFT_ERROR_TOO_LARGE;
@@ -146,7 +136,7 @@ void sfft_accumulator_destroy(struct sfft_accumulator *accumulator)
 /* The stored number that stands for no signal. */
 static float stored_zero(const struct sfft_accumulator *accumulator, float dc)
 {
-    const struct sample_format *format = &sample_formats[accumulator->config.samples];
+    const struct fft_sample_format *format = &fft_sample_formats[accumulator->config.samples];
     double tamed = isfinite(dc) ? fmax(-accumulator->limit, fmin(dc, accumulator->limit)) : 0;
     return (float)(format->zero + tamed * format->full_scale);
 }
@@ -160,7 +150,7 @@ enum sfft_status sfft_accumulator_add(struct sfft_accumulator *accumulator, cl_c
         return SFFT_OK;
     const struct sfft_accumulator_config *config = &accumulator->config;
     const size_t sample_count = (count - 1) * config->hop + config->length;
-    if (!fft_buffer_holds(samples, sample_count * sample_formats[config->samples].bytes))
+    if (!fft_buffer_holds(samples, sample_count * fft_sample_formats[config->samples].bytes))
         return SFFT_ERROR_ARGUMENT;
 
     struct fft_rows rows = {

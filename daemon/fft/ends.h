@@ -20,6 +20,16 @@ enum fft_sink_kind {
     FFT_SINK_TOTALS,
 };
 
+static const struct fft_sample_format {
+    size_t bytes;
+    double zero, full_scale;
+} fft_sample_formats[] = {
+    [SFFT_SAMPLES_CU8] = {2, 127.5, 127.5},
+    [SFFT_SAMPLES_CS8] = {2, 0, 128},
+    [SFFT_SAMPLES_CS16] = {4, 0, 32768},
+    [SFFT_SAMPLES_CF32] = {8, 0, 1},
+};
+
 struct fft_source {
     enum fft_source_kind kind;
     size_t length, stride, distance;

@@ -15,6 +15,7 @@ struct sfft_plan {
     struct fft_transform transform;
     size_t batch;
     struct side input, output;
+    const struct fft_sample_format *raw; /* NULL for input in floating point */
 };
 
 static size_t or_default(size_t value, size_t fallback)
@@ -31,12 +32,12 @@ static size_t side_bytes(const struct side *side, size_t count)
 /* `row_length` is as stored, and `used_length` is how much of it the transform touches. */
 static enum sfft_status describe_side(struct side *side, const struct sfft_plan *plan,
                                       const struct sfft_layout *layout, size_t row_length,
-                                      size_t used_length, size_t numbers)
+                                      size_t used_length, size_t element_bytes)
 {
     side->length = used_length;
     side->stride = or_default(layout->stride, 1);
     side->arrays = layout->split ? 2 : 1;
-    side->element_bytes = plan->device.number_bytes * numbers / side->arrays;
+    side->element_bytes = element_bytes / side->arrays;
     const size_t room = plan->device.max_allocation_bytes / side->element_bytes;
     if (side->stride > room || used_length - 1 > (room - 1) / side->stride)
         return SFFT_ERROR_TOO_LARGE;
@@ -64,32 +65,47 @@ static bool rows_collide(const struct side *side, size_t count)
     return side->stride / divisor < count && side->distance / divisor < side->length;
 }
 
+static bool is_raw(const struct sfft_config *config)
+{
+    return config->input >= SFFT_INPUT_CU8;
+}
+
 static bool is_valid(const struct sfft_config *config)
 {
     return config && config->length >= 1 && config->length <= SFFT_MAX_LENGTH &&
-           (unsigned)config->input <= SFFT_INPUT_REAL &&
+           (unsigned)config->input <= SFFT_INPUT_CS16 &&
+           !(is_raw(config) && (config->double_precision || config->input_layout.stride > 1)) &&
            (unsigned)config->output <= SFFT_OUTPUT_POLAR &&
-           !(config->input == SFFT_INPUT_REAL && config->input_layout.split) &&
+           !(config->input != SFFT_INPUT_COMPLEX && config->input_layout.split) &&
            !(config->output == SFFT_OUTPUT_POWER && config->output_layout.split);
 }
 
-static struct fft_complex window_factor(const void *context, size_t index)
+static enum fft_source_kind source_kind(const struct sfft_config *config)
 {
-    return (struct fft_complex){((const double *)context)[index], 0};
+    if (is_raw(config))
+        return (enum fft_source_kind)(FFT_SOURCE_CU8 + config->input - SFFT_INPUT_CU8);
+    if (config->input == SFFT_INPUT_REAL)
+        return FFT_SOURCE_REAL;
+    return config->input_layout.split ? FFT_SOURCE_SPLIT : FFT_SOURCE_COMPLEX;
+}
+
+static struct fft_complex input_factor(const void *context, size_t index)
+{
+    const struct sfft_config *config = context;
+    double full_scale = is_raw(config) ? fft_sample_formats[source_kind(config)].full_scale : 1;
+    return (struct fft_complex){(config->window ? config->window[index] : 1) / full_scale, 0};
 }
 
 static enum sfft_status create_transform(struct sfft_plan *plan, const struct sfft_config *config)
 {
     const bool real = config->input == SFFT_INPUT_REAL;
-    const enum fft_source_kind complex_kind =
-        config->input_layout.split ? FFT_SOURCE_SPLIT : FFT_SOURCE_COMPLEX;
     const struct fft_source source = {
-        .kind = real ? FFT_SOURCE_REAL : complex_kind,
+        .kind = source_kind(config),
         .length = plan->input.length,
         .stride = plan->input.stride,
         .distance = plan->input.distance,
         .swap = config->inverse,
-        .factors = {config->window ? window_factor : NULL, config->window, plan->input.length,
+        .factors = {config->window || plan->raw ? input_factor : NULL, config, plan->input.length,
                     false},
     };
     const struct fft_sink sink = {
@@ -111,10 +127,16 @@ static enum sfft_status set_up(struct sfft_plan *plan, const struct sfft_config 
     const size_t length = config->length, input_length = or_default(config->input_length, length);
     plan->batch = or_default(config->batch, 1);
     FFT_TRY(fft_device_open(&plan->device, &config->target, config->double_precision, tuning));
+    const size_t number_bytes = plan->device.number_bytes;
+    size_t input_bytes = config->input == SFFT_INPUT_REAL ? number_bytes : 2 * number_bytes;
+    if (is_raw(config)) {
+        plan->raw = &fft_sample_formats[source_kind(config)];
+        input_bytes = plan->raw->bytes;
+    }
     FFT_TRY(describe_side(&plan->input, plan, &config->input_layout, input_length,
-                          fft_min(input_length, length), config->input == SFFT_INPUT_REAL ? 1 : 2));
+                          fft_min(input_length, length), input_bytes));
     FFT_TRY(describe_side(&plan->output, plan, &config->output_layout, length, length,
-                          config->output == SFFT_OUTPUT_POWER ? 1 : 2));
+                          config->output == SFFT_OUTPUT_POWER ? number_bytes : 2 * number_bytes));
     if (rows_collide(&plan->output, plan->batch))
         return SFFT_ERROR_ARGUMENT;
     return create_transform(plan, config);
@@ -208,7 +230,9 @@ enum sfft_status sfft_enqueue(struct sfft_plan *plan, cl_command_queue queue, si
                 side_bytes(&plan->input, count), 0, NULL, NULL)));
         input = staging_of(&plan->input);
     }
-    const struct fft_rows rows = {.count = count, .input = input, .output = output};
+    const float zero = plan->raw ? (float)plan->raw->zero : 0;
+    const struct fft_rows rows = {
+        .count = count, .input = input, .output = output, .zero = {{zero, zero}}};
     return fft_transform_enqueue(&plan->transform, queue, &rows);
 }
 

@@ -142,9 +142,10 @@ static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device
         struct fft_pass first = pass_of(lines, cpu_radix(device), true);
         struct fft_pass second = pass_of(length / lines, cpu_radix(device), false);
         /* The first stage also converts and windows, and is short of registers. */
-        double cost = CPU_SOURCE_BIT_COST * log2(first.stages[0].radix) * (double)length / schedule->lanes +
-                      cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
-                      cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
+        double cost =
+            CPU_SOURCE_BIT_COST * log2(first.stages[0].radix) * (double)length / schedule->lanes +
+            cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
+            cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
         if (cost < best * 0.9999) {
             best = cost;
             schedule->passes[0] = first;

@@ -58,6 +58,10 @@ struct sfft_target {
 enum sfft_input {
     SFFT_INPUT_COMPLEX,
     SFFT_INPUT_REAL, /* all `length` bins still come out */
+    /* Raw IQ, scaled as in sfft_samples. It needs single precision and a stride of 1, unsplit. */
+    SFFT_INPUT_CU8,
+    SFFT_INPUT_CS8,
+    SFFT_INPUT_CS16,
 };
 
 enum sfft_output {

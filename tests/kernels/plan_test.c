@@ -53,6 +53,51 @@ static void input_rows_may_overlap(void **state)
     plan_close(&subject);
 }
 
+static void check_raw_input(void **state, unsigned lanes, enum sfft_input input, double zero,
+                            double full_scale)
+{
+    enum {
+        LENGTH = 64,
+        HOP = 32,
+        NUMBERS = 2 * (LENGTH + HOP),
+    };
+    const struct sfft_config config = {fixture_target(*state, lanes), LENGTH, .batch = 2,
+                                       .input = input, .input_layout.distance = HOP};
+    uint8_t bytes[NUMBERS];
+    int16_t shorts[NUMBERS];
+    double numbers[NUMBERS];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < NUMBERS; i++) {
+        bytes[i] = (uint8_t)(shorts[i] = (int16_t)random_bits(&seed));
+        int stored = input == SFFT_INPUT_CS16  ? shorts[i]
+                     : input == SFFT_INPUT_CS8 ? (int8_t)bytes[i]
+                                               : bytes[i];
+        numbers[i] = (stored - zero) / full_scale;
+    }
+    struct sfft_plan *plan;
+    float complex bins[2 * LENGTH];
+    assert_ok(sfft_plan_create(&config, &plan));
+    assert_ok(sfft_execute(
+        plan, 2, (struct sfft_arrays){input == SFFT_INPUT_CS16 ? (void *)shorts : bytes, NULL},
+        (struct sfft_arrays){bins, NULL}));
+    sfft_plan_destroy(plan);
+    for (size_t k = 0; k < COUNT_OF(bins); k++) {
+        const double *row = numbers + k / LENGTH * 2 * HOP;
+        double complex right = 0;
+        for (size_t n = 0; n < LENGTH; n++)
+            right +=
+                (row[2 * n] + I * row[2 * n + 1]) * cexp(-2 * M_PI * I * (double)(k * n) / LENGTH);
+        assert_near(cabs(bins[k] - right), 0, 1e-5);
+    }
+}
+
+static void raw_samples_are_converted(void **state)
+{
+    check_raw_input(state, 0, SFFT_INPUT_CU8, 127.5, 127.5);
+    check_raw_input(state, 8, SFFT_INPUT_CS8, 0, 128);
+    check_raw_input(state, 4, SFFT_INPUT_CS16, 0, 32768);
+}
+
 static void phase_is_right_at_zero_and_on_the_negative_axis(void **state)
 {
     const double complex rows[] = {-1, 0, 0, 0, -0.0, -0.0, -0.0, -0.0, 0, 0, 2, 0};
@@ -96,7 +141,8 @@ static void bad_configurations_are_refused(void **state)
     const struct sfft_config bad[] = {
         {.length = 0},
         {.length = SFFT_MAX_LENGTH + 1},
-        {.length = 8, .input = 2},
+        {.length = 8, .input = 5},
+        {.length = 8, .input = SFFT_INPUT_CU8, .input_layout.stride = 2},
         {.length = 8, .output = 3},
         {.length = 8, .input = SFFT_INPUT_REAL, .input_layout.split = true},
         {.length = 8, .output = SFFT_OUTPUT_POWER, .output_layout.split = true},
@@ -178,6 +224,7 @@ int main(void)
         cmocka_unit_test(long_rows_are_accurate),
         cmocka_unit_test(prime_lengths_are_accurate),
         cmocka_unit_test(input_rows_may_overlap),
+        cmocka_unit_test(raw_samples_are_converted),
         cmocka_unit_test(phase_is_right_at_zero_and_on_the_negative_axis),
         cmocka_unit_test(the_real_bins_of_real_input_have_a_phase_of_0_or_pi),
         cmocka_unit_test(bad_configurations_are_refused),
