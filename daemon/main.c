@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "dsp/opencl_devices.h"
 #include "features/list.h"
 
 static const struct command *find_command(const GPtrArray *commands, const char *name,
@@ -56,8 +57,7 @@ static bool run(int argc, char **argv, struct error *err)
 
 int main(int argc, char **argv)
 {
-    /* PoCL would otherwise step over integer divisions by zero in the whole process. */
-    setenv("POCL_SIGFPE_HANDLER", "0", 0);
+    opencl_set_up_environment();
 
     struct error err = {0};
     if (run(argc - 1, argv + 1, &err))

@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/vectorized.h"
+
 /* No loop here exits early, so that each one vectorises. */
 
-void iq_to_float(enum iq_format format, const void *samples, size_t count, float limit,
-                 float *restrict values)
+VECTORIZED void iq_to_float(enum iq_format format, const void *samples, size_t count, float limit,
+                            float *restrict values)
 {
     const uint8_t *u8 = samples;
     const int8_t *s8 = samples;
@@ -100,7 +102,7 @@ static bool floats_clip(const float *values, size_t count)
     return clips;
 }
 
-bool iq_is_clipped(enum iq_format format, const void *samples, size_t count)
+VECTORIZED bool iq_is_clipped(enum iq_format format, const void *samples, size_t count)
 {
     switch (format) {
     case IQ_CU8:

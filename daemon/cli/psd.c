@@ -2,12 +2,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "app/progress.h"
 #include "base/level.h"
 #include "base/quantity.h"
 #include "cli/commands.h"
 #include "cli/psd_csv.h"
-#include "dsp/spectrum.h"
+#include "cli/psd_feed.h"
 #include "plot/spectrogram.h"
 #include "settings/layered_config.h"
 #include "source/file/recording.h"
@@ -63,22 +62,6 @@ static uint64_t ffts_per_frame(const struct psd *psd)
     return (ffts + PLOT_ROWS - 1) / PLOT_ROWS;
 }
 
-static bool feed(const struct psd *psd, struct spectrum *spectrum, struct progress *progress,
-                 struct error *err)
-{
-    uint64_t samples = 0;
-    size_t room = 0, count = 0;
-    do {
-        void *destination = spectrum_reserve(spectrum, &room, err);
-        if (!destination || !recording_read(psd->recording, destination, room, &count, err) ||
-            !spectrum_commit(spectrum, count, err))
-            return false;
-        samples += count;
-        progress_update(progress, samples);
-    } while (count == room);
-    return check_length(psd, samples, err) && spectrum_flush(spectrum, err);
-}
-
 static bool measure(struct psd *psd, const char *device, struct error *err)
 {
     struct spectrum_config config = {.analysis = psd->analysis,
@@ -87,16 +70,9 @@ static bool measure(struct psd *psd, const char *device, struct error *err)
                                      .ffts_per_frame = ffts_per_frame(psd),
                                      .on_result = add_frame,
                                      .context = psd};
-    struct opencl_context *opencl = NULL;
-    struct spectrum *spectrum = spectrum_open(device, &config, &opencl, err);
-    if (!spectrum)
-        return false;
-    uint64_t length = psd->info.sample_count;
-    struct progress progress = progress_start(length == RECORDING_LENGTH_UNKNOWN ? 0 : length);
-    bool ok = feed(psd, spectrum, &progress, err);
-    progress_finish(&progress);
-    spectrum_destroy(spectrum);
-    opencl_close(opencl);
+    uint64_t samples = 0;
+    bool ok =
+        psd_feed(psd->recording, device, config, &samples, err) && check_length(psd, samples, err);
 
     for (size_t i = 0; ok && i < psd->analysis.fft_size; i++) {
         psd->mean[i] = (float)level_dbfs(psd->sums[i] / (double)psd->ffts);

@@ -109,7 +109,7 @@ static bool load_resident(struct resident *resident, const void *input, size_t b
         resident->output =
             clCreateBuffer(context, CL_MEM_READ_WRITE, resident->output_bytes, NULL, &status);
     return opencl_check_cl(opencl, status, "allocate a buffer", err) &&
-           opencl_queue_open(&resident->queue, opencl, err);
+           opencl_queue_open(&resident->queue, opencl, true, err);
 }
 
 static bool time_resident(struct resident *resident, struct benchmark_speed *speed, void *output,
@@ -255,6 +255,7 @@ bool benchmark_pipeline(const struct benchmark *benchmark, enum benchmark_input 
         .analysis = {.fft_size = (uint32_t)benchmark->fft_size, .window = WINDOW_HANN},
         .format = IQ_CU8,
         .ffts_per_frame = UINT64_MAX,
+        .needs_all_cores = true,
         .on_result = keep_traces,
         .context = &pipeline};
     pipeline.spectrum = spectrum_create(benchmark->opencl, &config, err);

@@ -71,11 +71,13 @@ struct channelizer *channelizer_create(const struct opencl_context *opencl, doub
                                         .bin_hz = sample_rate_hz / (double)length,
                                         .filled = length / 4};
     const struct opencl_queue *queue = &channelizer->queue;
-    bool ok = opencl_queue_open(&channelizer->queue, opencl, err) &&
-              fft_batch_open(&channelizer->forward, queue, FFT_BATCH_FORWARD, length, 1, err);
+    bool ok =
+        opencl_queue_open(&channelizer->queue, opencl,
+                          2 * sample_rate_hz > OPENCL_ONE_CORE_POINTS_PER_S, err) &&
+        fft_batch_open(&channelizer->forward, queue, FFT_BATCH_FORWARD, IQ_CF32, length, 1, err);
     for (unsigned width = 0; ok && width < CHANNEL_WIDTHS; width++)
         if (widths & 1U << width)
-            ok = fft_batch_open(&channelizer->inverse[width], queue, FFT_BATCH_INVERSE,
+            ok = fft_batch_open(&channelizer->inverse[width], queue, FFT_BATCH_INVERSE, IQ_CF32,
                                 2 * shapes[width].samples, shapes[width].batch, err);
     if (!ok)
         g_clear_pointer(&channelizer, channelizer_destroy);

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "base/vectorized.h"
+
 /* Samples that share one weight. */
 enum {
     CHUNK_SAMPLES = 256
@@ -11,23 +13,29 @@ enum {
 /* Leaves room for float files that hold unscaled 16-bit values. */
 static const float max_sample_value = 65536;
 
-/* Defines a function that sums a chunk of integer samples, in units of full scale. */
-#define DEFINE_INTEGER_SUM(name, type, zero, full_scale)                                           \
-    static struct dc_sums name(const type *values, size_t count)                                   \
-    {                                                                                              \
-        int32_t i = 0, q = 0;                                                                      \
-        for (size_t n = 0; n < count; n++) {                                                       \
-            i += values[2 * n];                                                                    \
-            q += values[2 * n + 1];                                                                \
-        }                                                                                          \
-        double weight = (double)count;                                                             \
-        return (struct dc_sums){(i - weight * (zero)) / (full_scale),                              \
-                                (q - weight * (zero)) / (full_scale), weight};                     \
+/* Reads both bytes of a sample at once. A chunk's sums fit 16 bits, which keeps the vectors full.
+ */
+static struct dc_sums sum_bytes(const uint16_t *samples, size_t count, uint16_t flip, double zero)
+{
+    uint16_t i = 0, q = 0;
+    for (size_t n = 0; n < count; n++) {
+        uint16_t both = GUINT16_FROM_LE(samples[n]) ^ flip;
+        i += both & 0xff;
+        q += both >> 8;
     }
+    double weight = (double)count;
+    return (struct dc_sums){i / zero - weight, q / zero - weight, weight};
+}
 
-DEFINE_INTEGER_SUM(sum_cu8, uint8_t, 127.5, 127.5)
-DEFINE_INTEGER_SUM(sum_cs8, int8_t, 0, 128)
-DEFINE_INTEGER_SUM(sum_cs16, int16_t, 0, 32768)
+static struct dc_sums sum_cs16(const int16_t *values, size_t count)
+{
+    int32_t i = 0, q = 0;
+    for (size_t n = 0; n < count; n++) {
+        i += values[2 * n];
+        q += values[2 * n + 1];
+    }
+    return (struct dc_sums){i / 32768.0, q / 32768.0, (double)count};
+}
 
 static struct dc_sums sum_cf32(const float *values, size_t count)
 {
@@ -47,9 +55,9 @@ static struct dc_sums sum_chunk(enum iq_format format, const void *samples, size
 {
     switch (format) {
     case IQ_CU8:
-        return sum_cu8(samples, count);
+        return sum_bytes(samples, count, 0, 127.5);
     case IQ_CS8:
-        return sum_cs8(samples, count);
+        return sum_bytes(samples, count, 0x8080, 128);
     case IQ_CS16:
         return sum_cs16(samples, count);
     default:
@@ -70,7 +78,7 @@ struct dc_estimator dc_start(enum iq_format format, double memory_samples)
                                  .memory_samples = MAX(memory_samples, 4 * CHUNK_SAMPLES)};
 }
 
-void dc_add(struct dc_estimator *estimator, const void *samples, size_t count)
+VECTORIZED void dc_add(struct dc_estimator *estimator, const void *samples, size_t count)
 {
     size_t sample_bytes = iq_sample_bytes(estimator->format);
     double leak_per_sample = 2 / estimator->memory_samples;

@@ -22,7 +22,7 @@ size_t fft_batch_samples(const struct fft_batch *batch, size_t rows)
 
 static size_t input_bytes(const struct fft_batch *batch, size_t rows)
 {
-    return fft_batch_samples(batch, rows) * sizeof(float complex);
+    return fft_batch_samples(batch, rows) * iq_sample_bytes(batch->format);
 }
 
 static size_t output_bytes(const struct fft_batch *batch, size_t rows)
@@ -33,11 +33,16 @@ static size_t output_bytes(const struct fft_batch *batch, size_t rows)
 
 static bool create_plan(struct fft_batch *batch, struct error *err)
 {
+    static const enum sfft_input inputs[] = {[IQ_CU8] = SFFT_INPUT_CU8,
+                                             [IQ_CS8] = SFFT_INPUT_CS8,
+                                             [IQ_CS16] = SFFT_INPUT_CS16,
+                                             [IQ_CF32] = SFFT_INPUT_COMPLEX};
     const struct opencl_context *opencl = batch->queue->opencl;
     struct sfft_config config = {.target = opencl_target(opencl),
                                  .length = batch->length,
                                  .batch = batch->max_rows,
                                  .inverse = batch->kind == FFT_BATCH_INVERSE,
+                                 .input = inputs[batch->format],
                                  .input_layout.distance = hop_samples(batch)};
     g_autofree double *window = NULL;
     if (batch->kind == FFT_BATCH_SPECTROGRAM) {
@@ -57,7 +62,7 @@ static bool test_kernels(struct fft_batch *batch, struct error *err)
 {
     uint32_t length = (uint32_t)batch->length;
     size_t rows = MIN(TESTED_ROWS, batch->max_rows);
-    self_test_signal(length, IQ_CF32, batch->input.host, fft_batch_samples(batch, rows));
+    self_test_signal(length, batch->format, batch->input.host, fft_batch_samples(batch, rows));
     if (!fft_batch_run(batch, rows, err))
         return false;
     memset(batch->input.host, 0, input_bytes(batch, batch->max_rows));
@@ -73,10 +78,11 @@ static bool test_kernels(struct fft_batch *batch, struct error *err)
 }
 
 bool fft_batch_open(struct fft_batch *batch, const struct opencl_queue *queue,
-                    enum fft_batch_kind kind, size_t length, size_t max_rows, struct error *err)
+                    enum fft_batch_kind kind, enum iq_format format, size_t length, size_t max_rows,
+                    struct error *err)
 {
-    *batch =
-        (struct fft_batch){.queue = queue, .kind = kind, .length = length, .max_rows = max_rows};
+    *batch = (struct fft_batch){
+        .queue = queue, .kind = kind, .format = format, .length = length, .max_rows = max_rows};
     return create_plan(batch, err) &&
            opencl_queue_allocate(queue, input_bytes(batch, max_rows), &batch->input, err) &&
            opencl_queue_allocate(queue, output_bytes(batch, max_rows), &batch->output, err) &&

@@ -5,6 +5,7 @@
 struct opencl_context {
     struct opencl_device device;
     cl_context context;
+    struct opencl_context *inline_twin; /* may be NULL */
 };
 
 struct opencl_context *opencl_open_untested(const struct opencl_device *device, struct error *err)
@@ -19,7 +20,11 @@ struct opencl_context *opencl_open_untested(const struct opencl_device *device, 
                                           (cl_context_properties)device->platform, 0};
     cl_int status = CL_SUCCESS;
     opencl->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
-    if (opencl_check_cl(opencl, status, "create a context", err))
+    struct opencl_device twin = *device;
+    twin.id = g_steal_pointer(&twin.inline_id);
+    twin.compute_units = 1;
+    if (opencl_check_cl(opencl, status, "create a context", err) &&
+        (!twin.id || (opencl->inline_twin = opencl_open_untested(&twin, err))))
         return opencl;
     opencl_close(opencl);
     return NULL;
@@ -29,9 +34,15 @@ void opencl_close(struct opencl_context *opencl)
 {
     if (!opencl)
         return;
+    opencl_close(opencl->inline_twin);
     if (opencl->context)
         clReleaseContext(opencl->context);
     g_free(opencl);
+}
+
+const struct opencl_context *opencl_inline(const struct opencl_context *opencl)
+{
+    return opencl->inline_twin ? opencl->inline_twin : opencl;
 }
 
 const char *opencl_name(const struct opencl_context *opencl)

@@ -16,6 +16,10 @@ struct opencl_context *opencl_open_untested(const struct opencl_device *device, 
 /* Accepts NULL. Destroy the device's spectra first. */
 void opencl_close(struct opencl_context *opencl);
 
+/* The same device without threads of its own, whose kernels run on the thread that enqueues them;
+ * or `opencl` itself where the driver offers none. */
+const struct opencl_context *opencl_inline(const struct opencl_context *opencl);
+
 const char *opencl_name(const struct opencl_context *opencl);
 /* "gpu", "cpu" or "accelerator". */
 const char *opencl_type(const struct opencl_context *opencl);

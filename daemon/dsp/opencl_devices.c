@@ -13,6 +13,16 @@ enum {
 
 static const char pocl_platform_name[] = "Portable Computing Language";
 
+/* Its CPU device with threads, and the one without. Versions 3 to 6 know these names. */
+static const char pocl_devices[] = "pthread basic";
+
+void opencl_set_up_environment(void)
+{
+    g_setenv("POCL_DEVICES", pocl_devices, false);
+    /* It would otherwise step over integer divisions by zero in the whole process. */
+    g_setenv("POCL_SIGFPE_HANDLER", "0", false);
+}
+
 /* Where PoCL keeps compiled kernels, by its own order of preference. */
 static char *pocl_cache_path(void)
 {
@@ -109,13 +119,19 @@ static bool append_platform(GArray *devices, cl_platform_id platform)
     cl_uint count = 0;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, G_N_ELEMENTS(ids), ids, &count) != CL_SUCCESS)
         count = 0;
+    bool is_pocl = strcmp(common.platform_name, pocl_platform_name) == 0;
+    if (is_pocl && count == 2 && g_strcmp0(g_getenv("POCL_DEVICES"), pocl_devices) == 0) {
+        /* One CPU, listed without threads first. */
+        common.inline_id = ids[0];
+        ids[0] = ids[--count];
+    }
     for (size_t i = 0; i < MIN(count, G_N_ELEMENTS(ids)); i++) {
         struct opencl_device device = common;
         device.id = ids[i];
         describe(&device);
         g_array_append_val(devices, device);
     }
-    return strcmp(common.platform_name, pocl_platform_name) == 0;
+    return is_pocl;
 }
 
 static int gpus_first(const void *a, const void *b)

@@ -7,6 +7,7 @@
 struct opencl_device {
     cl_platform_id platform;
     cl_device_id id;
+    cl_device_id inline_id; /* see opencl_inline; may be NULL */
     char name[256];
     char platform_name[256];
     const char *type; /* "gpu", "cpu" or "accelerator" */
@@ -14,6 +15,9 @@ struct opencl_device {
     uint64_t memory_bytes, max_buffer_bytes;
     bool has_double;
 };
+
+/* Tells PoCL, through the environment, what the user has not. Before there are other threads. */
+void opencl_set_up_environment(void);
 
 /* At least one device, GPUs first, which the caller frees with g_free; or NULL, and an error that
  * says how to get one. */

@@ -12,8 +12,9 @@ enum {
 static const double min_poll_s = 20e-6, max_poll_s = 2e-3;
 
 bool opencl_queue_open(struct opencl_queue *queue, const struct opencl_context *opencl,
-                       struct error *err)
+                       bool needs_all_cores, struct error *err)
 {
+    opencl = needs_all_cores ? opencl : opencl_inline(opencl);
     *queue = (struct opencl_queue){.opencl = opencl,
                                    .shares_memory = g_str_equal(opencl_type(opencl), "cpu")};
     struct sfft_target target = opencl_target(opencl);

@@ -19,9 +19,14 @@ struct opencl_buffer {
     cl_mem pinned; /* what `host` is a mapping of; NULL where memory is shared */
 };
 
-/* Borrows `opencl`. Call opencl_queue_close after success or failure. */
+/* The most points of FFT a second that a small board's core manages with room to spare. */
+#define OPENCL_ONE_CORE_POINTS_PER_S 24e6
+
+/* Unless it `needs_all_cores`, a CPU runs the queue's work on the calling thread, which saves the
+ * hand-overs to the driver's threads. Borrows `opencl`. Call opencl_queue_close after success or
+ * failure. */
 bool opencl_queue_open(struct opencl_queue *queue, const struct opencl_context *opencl,
-                       struct error *err);
+                       bool needs_all_cores, struct error *err);
 /* Free the buffers first. */
 void opencl_queue_close(struct opencl_queue *queue);
 

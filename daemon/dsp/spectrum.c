@@ -15,6 +15,8 @@ enum {
     MAX_FFTS_PER_PART = 16384,
     /* Both slots stay in a CPU's last cache, and waking its threads costs little by comparison. */
     CPU_SLOT_BYTES = 4 << 20,
+    /* One core has both slots in its own cache, beside its tables. */
+    CORE_SLOT_BYTES = 256 << 10,
     /* An upload outlasts the other slot's kernels and the sleep that follows them. */
     GPU_SLOT_BYTES = 32 << 20,
     /* The DC estimate spans many windows, or subtracting it would notch the noise. */
@@ -201,6 +203,11 @@ static size_t next_batch_ffts(const struct spectrum *spectrum)
     return (size_t)MIN(left, spectrum->batch_ffts);
 }
 
+size_t spectrum_samples_wanted(const struct spectrum *spectrum)
+{
+    return span_samples(spectrum, next_batch_ffts(spectrum)) - spectrum->filled;
+}
+
 void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *err)
 {
     if (!retire(spectrum, spectrum->filling, err))
@@ -209,7 +216,7 @@ void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *er
     if (spectrum->carry_from)
         memcpy(samples, spectrum->carry_from, spectrum->carried * spectrum->sample_bytes);
     spectrum->carry_from = NULL;
-    *room = span_samples(spectrum, next_batch_ffts(spectrum)) - spectrum->filled;
+    *room = spectrum_samples_wanted(spectrum);
     return samples + spectrum->filled * spectrum->sample_bytes;
 }
 
@@ -240,12 +247,17 @@ bool spectrum_push(struct spectrum *spectrum, const void *samples, size_t count,
     return true;
 }
 
-static void start_run(struct spectrum *spectrum)
+void spectrum_forget_overlap(struct spectrum *spectrum)
 {
     spectrum->slot_first_sample += spectrum->filled;
     spectrum->filled = 0;
     spectrum->carried = 0;
     spectrum->carry_from = NULL;
+}
+
+static void start_run(struct spectrum *spectrum)
+{
+    spectrum_forget_overlap(spectrum);
     double memory_samples = MAX(spectrum->config.sample_rate_hz * dc_memory_s,
                                 (double)spectrum->size * DC_MEMORY_WINDOWS);
     spectrum->dc = dc_start(spectrum->config.format, memory_samples);
@@ -274,7 +286,8 @@ static size_t choose_batch_ffts(const struct spectrum *spectrum)
     uint64_t largest_bytes = MIN(GPU_SLOT_BYTES, device->max_buffer_bytes / 4);
     uint64_t ffts = largest_bytes / hop_bytes;
     if (spectrum->queue.shares_memory) {
-        uint64_t for_every_core = MAX(CPU_SLOT_BYTES / hop_bytes, device->compute_units);
+        uint64_t slot_bytes = device->compute_units > 1 ? CPU_SLOT_BYTES : CORE_SLOT_BYTES;
+        uint64_t for_every_core = MAX(slot_bytes / hop_bytes, device->compute_units);
         ffts = MIN(ffts, for_every_core);
     }
     ffts = MIN(ffts, spectrum->config.ffts_per_frame);
@@ -348,7 +361,7 @@ struct spectrum *spectrum_create(const struct opencl_context *opencl,
     spectrum->other = &spectrum->slots[1];
     start_run(spectrum);
 
-    if (opencl_queue_open(&spectrum->queue, opencl, err)) {
+    if (opencl_queue_open(&spectrum->queue, opencl, config->needs_all_cores, err)) {
         spectrum->batch_ffts = choose_batch_ffts(spectrum);
         if (create_accumulator(spectrum, err) && allocate_buffers(spectrum, err) &&
             test_kernels(spectrum, err))

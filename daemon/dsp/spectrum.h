@@ -23,6 +23,7 @@ struct spectrum_config {
     double sample_rate_hz;   /* sets how fast the DC estimate follows */
     uint64_t ffts_per_frame; /* any number from 1: long frames are summed in double */
     bool is_hopping;         /* each run is one hop of a sweep, which changes how DC is found */
+    bool needs_all_cores;    /* as in opencl_queue_open */
     struct sfft_histogram histogram;
     /* Called in order, on the caller's thread, from within the functions below. */
     void (*on_result)(void *context, const struct spectrum_result *result);
@@ -52,6 +53,12 @@ bool spectrum_push(struct spectrum *spectrum, const void *samples, size_t count,
 /* The same without the copy: write up to *room samples (at least 1) at the result, then commit. */
 void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *err);
 bool spectrum_commit(struct spectrum *spectrum, size_t count, struct error *err);
+
+/* After a commit that used all the room: the next samples start a window of their own, in the same
+ * frame. Frames' first samples then mean nothing. */
+void spectrum_forget_overlap(struct spectrum *spectrum);
+/* How many more samples start the next batch. */
+size_t spectrum_samples_wanted(const struct spectrum *spectrum);
 
 /* Waits, without spinning, for the batches already started, and delivers their frames. Costs
  * nothing when there are none. */

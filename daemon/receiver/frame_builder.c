@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "dsp/opencl_queue.h"
 #include "dsp/spectrum.h"
 #include "receiver/persistence.h"
 
@@ -129,6 +130,11 @@ bool frame_builder_was_asked_for(const struct frame_builder *builder,
     return spectrum_params_same_pipeline(&wanted, &builder->params);
 }
 
+size_t frame_builder_samples_wanted(const struct frame_builder *builder)
+{
+    return builder->spectrum ? spectrum_samples_wanted(builder->spectrum) : 0;
+}
+
 bool frame_builder_has_delivered(const struct frame_builder *builder)
 {
     return builder->delivered > 0;
@@ -154,6 +160,9 @@ bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_
                                      .sample_rate_hz = wanted.tuning.sample_rate_hz,
                                      .ffts_per_frame = spectrum_params_ffts_per_frame(&wanted),
                                      .is_hopping = wanted.hops.count > 1,
+                                     .needs_all_cores = wanted.tuning.sample_rate_hz /
+                                                            (1 - wanted.analysis.overlap) >
+                                                        OPENCL_ONE_CORE_POINTS_PER_S,
                                      .on_result = publish,
                                      .context = builder};
     if (builder->fft_stream == FFT_STREAM_PERSISTENCE) {

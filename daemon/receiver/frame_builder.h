@@ -29,6 +29,8 @@ bool frame_builder_was_asked_for(const struct frame_builder *builder,
                                  const struct spectrum_params *params);
 /* Whether the present pipeline has made a frame. */
 bool frame_builder_has_delivered(const struct frame_builder *builder);
+/* How many more samples let it do any work; 0 without a pipeline. */
+size_t frame_builder_samples_wanted(const struct frame_builder *builder);
 
 /* All zero unless it sweeps. */
 struct sweep_progress frame_builder_sweep_progress(const struct frame_builder *builder);

@@ -13,6 +13,8 @@ enum {
 
 static const double outage_s = 2;
 static const double retry_s = 1;
+/* How long a batch that the consumer asks for may take, and how late any batch may be. */
+static const double max_batch_s = 0.1, batch_margin_s = 0.06;
 
 struct ring_reader {
     struct ring_reader_config config;
@@ -25,7 +27,9 @@ struct ring_reader {
     bool is_in_run;        /* no break has been reported since */
     double read_s;
     bool has_seen_samples;
-    uint64_t batch_samples; /* to wait for: 0 once a wait has brought none */
+    double rate_hz;
+    bool may_batch;         /* not once a wait has brought no samples */
+    uint64_t batch_samples; /* to wait for */
     struct backoff backoff;
 
     pthread_mutex_t mutex;
@@ -77,6 +81,12 @@ void ring_reader_fail(struct ring_reader *reader, const struct error *err)
     if (config->consumer->on_failure)
         count_samples(reader, 0, config->consumer->on_failure(config->context, err, failures));
     set_error(reader, err);
+}
+
+void ring_reader_wait_for(struct ring_reader *reader, size_t samples)
+{
+    if (reader->may_batch)
+        reader->batch_samples = (uint64_t)fmin((double)samples, max_batch_s * reader->rate_hz);
 }
 
 /* An overrun and the end matter to a consumer even between runs. */
@@ -136,8 +146,10 @@ static void consume(struct ring_reader *reader, struct ring_span *span)
         !worker_sleep(&reader->worker, clock_monotonic_s() + config->start_delay_s))
         return;
     reader->has_seen_samples = true;
-    if (span->is_paced)
-        reader->batch_samples = (uint64_t)(config->batch_s * span->params.tuning.sample_rate_hz);
+    reader->rate_hz = span->params.tuning.sample_rate_hz;
+    /* A sweep's hops come with pauses between them. */
+    reader->may_batch = span->is_paced && !span->params.is_sweeping;
+    reader->batch_samples = reader->may_batch ? (uint64_t)(config->batch_s * reader->rate_hz) : 0;
 
     bool is_wanted = !config->consumer->wants || config->consumer->wants(config->context, span);
     if (!is_wanted || span->run != reader->last.run ||
@@ -168,10 +180,12 @@ static void wait_for_samples(struct ring_reader *reader, double deadline_s)
 
     /* A batch that is never completed must not keep its first samples waiting. */
     if (reader->batch_samples > 0)
-        deadline_s = fmin(deadline_s, now_s + 2 * config->batch_s);
+        deadline_s = fmin(deadline_s,
+                          now_s + batch_margin_s + (double)reader->batch_samples / reader->rate_hz);
     ring_request_wake(config->ring, &reader->cursor,
                       CLAMP(reader->batch_samples, 1, ring_capacity(config->ring) / 4 + 1));
     reader->batch_samples = 0;
+    reader->may_batch = false;
     worker_wait(&reader->worker, deadline_s);
 }
 

@@ -86,5 +86,7 @@ struct ring_reader_status ring_reader_get_status(struct ring_reader *reader);
 
 /* It is known to work again: clears the error and the count of failures. */
 void ring_reader_succeed(struct ring_reader *reader);
+/* From on_idle: fewer samples than this from a source with a clock are not worth waking for. */
+void ring_reader_wait_for(struct ring_reader *reader, size_t samples);
 /* As if one of its functions had failed. */
 void ring_reader_fail(struct ring_reader *reader, const struct error *err);

@@ -177,6 +177,7 @@ static bool on_idle(void *context, double read_s, double *deadline_s, struct err
     struct spectrum_worker *worker = context;
     bool ok = frame_builder_deliver(builder_of(worker), false, err);
     note_sweep(worker);
+    ring_reader_wait_for(worker->reader, frame_builder_samples_wanted(worker->builder));
     double now_s = clock_monotonic_s();
     if (worker->has_fed_sinks && now_s >= read_s + sink_pause_s)
         feed_sinks(worker, NULL);

@@ -245,3 +245,17 @@ def test_a_full_disk_is_an_error(capture):
         result = subprocess.run([BINARY, "psd", capture], stdout=full, stderr=subprocess.PIPE,
                                 timeout=PATIENCE_S, check=False)
     assert_fails(result, 1, "stdout", "No space")
+
+
+@pytest.mark.tsan
+def test_a_long_file_shared_among_threads_counts_each_window_once(tmp_path):
+    """Against a pipe, which one thread reads in order. Clicks make a lost or doubled window show."""
+    rng = np.random.default_rng(5)
+    values = np.full(2 * 17_001_003, 128, np.uint8)
+    values[rng.integers(0, len(values), 300)] = rng.integers(0, 256, 300)
+    values[-5000] = 255
+    path = tmp_path / "clicks.cu8"
+    values.tofile(path)
+    flags = "--rate", RATE_HZ, "--overlap", 0.9375
+    np.testing.assert_allclose(psd(path, *flags),
+                               psd("-", "--format", "cu8", *flags, input=values.tobytes()), atol=0.002)

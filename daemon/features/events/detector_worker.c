@@ -6,7 +6,7 @@
 
 /* Building a kernel can hold up the driver, so the first frames go first. */
 static const double start_delay_s = 0.25;
-static const double batch_s = 0.05;
+static const double batch_s = 0.1;
 /* After this much silence, the samples that wait for a full batch of FFTs are searched. */
 static const double pause_s = 0.2;
 

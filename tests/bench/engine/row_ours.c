@@ -85,7 +85,7 @@ static bool time_upload(const struct benchmark *benchmark, struct benchmark_spee
 {
     struct upload upload = {0};
     bool ok =
-        opencl_queue_open(&upload.queue, benchmark->opencl, err) &&
+        opencl_queue_open(&upload.queue, benchmark->opencl, true, err) &&
         opencl_queue_allocate(&upload.queue, UPLOAD_BYTES, &upload.buffer, err) &&
         benchmark_time(run_uploads, &upload, UPLOAD_BYTES / 2, benchmark->duration_s, speed, err);
     opencl_queue_free(&upload.queue, &upload.buffer);

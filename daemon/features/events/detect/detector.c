@@ -71,8 +71,7 @@ bool detector_push(struct detector *detector, const struct detector_input *input
                      (double)(input->first_sample - origin->first_sample) / given->sample_rate_hz;
     detector->is_in_run = true;
     detector->latest = *input;
-    return stft_push(detector->stft, given->format, input->swap_iq, input->samples, input->count,
-                     err);
+    return stft_push(detector->stft, input->swap_iq, input->samples, input->count, err);
 }
 
 bool detector_catch_up(struct detector *detector, struct error *err)

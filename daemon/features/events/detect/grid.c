@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/level.h"
+#include "base/vectorized.h"
 #include "dsp/window.h"
 
 enum {
@@ -12,7 +13,7 @@ enum {
     MAX_BINS = 16384,
     /* Keeps counts of slices, and the memory that follows from them, bounded at any sample rate. */
     MAX_SLICES_PER_S = 4000,
-    SUM_LANES = 8,
+    SUM_LANES = 32,
 };
 
 static const double window_s = 1e-3;
@@ -32,7 +33,7 @@ struct grid grid_for(enum iq_format format, double sample_rate_hz)
 {
     double nearest = exp2(round(log2(sample_rate_hz * window_s)));
     uint32_t bins = (uint32_t)CLAMP(nearest, MIN_BINS, MAX_BINS);
-    return (struct grid){bins, sample_rate_hz, format != IQ_CF32, min_power(format, bins)};
+    return (struct grid){bins, sample_rate_hz, format, min_power(format, bins)};
 }
 
 uint32_t grid_hop(const struct grid *grid)
@@ -51,13 +52,24 @@ uint32_t grid_bins_in(const struct grid *grid, double width_hz)
     return (uint32_t)fmin(ceil(width_hz / grid->sample_rate_hz * grid->bins), grid->bins);
 }
 
-void slice_mean(const struct grid *grid, const struct slice *slice, float *restrict mean)
+static void sum_ffts(const float *restrict ffts, size_t count, size_t bins, float *restrict sums)
+{
+    for (size_t bin = 0; bin < bins; bin++) {
+        float sum = 0;
+        for (size_t fft = 0; fft < count; fft++)
+            sum += ffts[fft * bins + bin];
+        sums[bin] = sum;
+    }
+}
+
+VECTORIZED void slice_mean(const struct grid *grid, const struct slice *slice, float *restrict mean)
 {
     size_t bins = grid->bins;
-    memcpy(mean, slice->ffts, bins * sizeof *mean);
-    for (size_t fft = 1; fft < slice->fft_count; fft++)
-        for (size_t bin = 0; bin < bins; bin++)
-            mean[bin] += slice->ffts[fft * bins + bin];
+    if (slice->fft_count == SLICE_FFTS)
+        sum_ffts(slice->ffts, SLICE_FFTS, bins,
+                 mean); /* a constant count keeps each sum in a register */
+    else
+        sum_ffts(slice->ffts, slice->fft_count, bins, mean);
     float total = band_sum((struct band){0, grid->bins}, mean) / SLICE_FFTS;
     float least = MAX(grid->min_power, total / dynamic_range);
     for (size_t bin = 0; bin < bins; bin++)
@@ -85,7 +97,7 @@ struct band band_widen(struct band band, uint32_t by, uint32_t bins)
     return (struct band){band.low - MIN(by, band.low), MIN(band.high + by, bins)};
 }
 
-float band_sum(struct band band, const float *values)
+VECTORIZED float band_sum(struct band band, const float *values)
 {
     /* Separate sums, which the compiler may keep in a vector. */
     float lanes[SUM_LANES] = {0}, sum = 0;

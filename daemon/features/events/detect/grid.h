@@ -17,7 +17,7 @@ enum {
 struct grid {
     uint32_t bins;
     double sample_rate_hz;
-    bool can_clip;   /* at full scale */
+    enum iq_format format;
     float min_power; /* in a bin: anything below is quantization error */
 };
 

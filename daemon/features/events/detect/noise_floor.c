@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/vectorized.h"
 #include "features/events/event.h"
 
 enum {
@@ -114,10 +115,11 @@ void noise_floor_train(struct noise_floor *floor, const float *means, size_t cou
 }
 
 /* Has no branches, so that it vectorises. Returns whether any level must jump. */
-static bool update_bins(size_t bins, const float *restrict now, const uint8_t *restrict is_in_event,
-                        float *restrict level, float *restrict background, float *restrict mean,
-                        float *restrict busy_slices, float *restrict low_slices,
-                        float *restrict low_sum, float continuous_slices)
+VECTORIZED static bool update_bins(size_t bins, const float *restrict now,
+                                   const uint8_t *restrict is_in_event, float *restrict level,
+                                   float *restrict background, float *restrict mean,
+                                   float *restrict busy_slices, float *restrict low_slices,
+                                   float *restrict low_sum, float continuous_slices)
 {
     int is_due = 0;
     for (size_t bin = 0; bin < bins; bin++) {

@@ -8,9 +8,11 @@
 #include "dsp/fft_batch.h"
 
 enum {
-    /* Enough that waking the driver's threads costs little, at 2 MiB for both buffers. */
+    /* Enough that waking the driver's threads costs little, at 1 MiB of results. */
     BATCH_POINTS = 1 << 18,
-    CLIPPING_PROBES = 128,
+    /* Without those threads, the results stay in the core's cache until they have been read. */
+    INLINE_BATCH_POINTS = 1 << 16,
+    CLIPPING_PROBES = 64,
 };
 
 static const double max_batch_s = 0.06;
@@ -18,7 +20,6 @@ static const float clipping_level = 0.99F;
 /* Leaves room for float files that hold unscaled 16-bit values, and lets no power overflow. */
 static const float max_sample_value = 1e6F;
 
-/* Samples are converted on the host, so that one kernel serves every format. */
 struct stft {
     struct grid grid;
     stft_callback *on_slice;
@@ -29,16 +30,33 @@ struct stft {
     uint64_t next_slice;
 };
 
-/* Checks only some of the slice's values, since clipping that matters affects many. */
+static char *sample_at(const struct stft *stft, size_t index)
+{
+    return (char *)stft->fft.input.host + index * iq_sample_bytes(stft->grid.format);
+}
+
+/* Checks only some of the slice's samples, since clipping that matters affects many. */
 static bool is_clipped(const struct stft *stft, size_t first_fft, size_t ffts)
 {
-    size_t hop_numbers = 2 * (size_t)grid_hop(&stft->grid);
-    const float *numbers = (const float *)stft->fft.input.host + first_fft * hop_numbers;
-    size_t count = (ffts + 1) * hop_numbers, stride = count / CLIPPING_PROBES | 1;
+    enum iq_format format = stft->grid.format;
+    if (format == IQ_CF32)
+        return false;
+    size_t hop = grid_hop(&stft->grid), count = (ffts + 1) * hop, probes = 0;
+    const char *samples = sample_at(stft, first_fft * hop);
+    uint32_t wide[2 * CLIPPING_PROBES];
+    uint16_t narrow[2 * CLIPPING_PROBES];
+    for (size_t i = 0; i < count; i += count / CLIPPING_PROBES | 1, probes++) {
+        if (format == IQ_CS16)
+            wide[probes] = ((const uint32_t *)samples)[i];
+        else
+            narrow[probes] = ((const uint16_t *)samples)[i];
+    }
+    float values[4 * CLIPPING_PROBES];
+    iq_to_float(format, format == IQ_CS16 ? (void *)wide : narrow, probes, 1, values);
     bool has_clipped = false;
-    for (size_t i = 0; i < count; i += stride)
-        has_clipped |= fabsf(numbers[i]) > clipping_level;
-    return has_clipped && stft->grid.can_clip;
+    for (size_t i = 0; i < 2 * probes; i++)
+        has_clipped |= fabsf(values[i]) > clipping_level;
+    return has_clipped;
 }
 
 static bool deliver(struct stft *stft, size_t ffts, struct error *err)
@@ -56,22 +74,26 @@ static bool deliver(struct stft *stft, size_t ffts, struct error *err)
         stft->on_slice(stft->context, &slice);
     }
     size_t consumed = ffts * grid_hop(&stft->grid);
-    float complex *samples = stft->fft.input.host;
     stft->filled -= consumed;
-    memmove(samples, samples + consumed, stft->filled * sizeof *samples);
+    memmove(sample_at(stft, 0), sample_at(stft, consumed),
+            stft->filled * iq_sample_bytes(stft->grid.format));
     return true;
 }
 
-bool stft_push(struct stft *stft, enum iq_format format, bool swap_iq, const void *samples,
-               size_t count, struct error *err)
+bool stft_push(struct stft *stft, bool swap_iq, const void *samples, size_t count,
+               struct error *err)
 {
+    enum iq_format format = stft->grid.format;
     size_t capacity = fft_batch_samples(&stft->fft, stft->fft.max_rows);
     for (const char *next = samples; count > 0;) {
         size_t taken = MIN(count, capacity - stft->filled);
-        float *numbers = (float *)stft->fft.input.host + 2 * stft->filled;
-        iq_to_float(format, next, taken, max_sample_value, numbers);
+        void *place = sample_at(stft, stft->filled);
+        if (format == IQ_CF32)
+            iq_to_float(format, next, taken, max_sample_value, place);
+        else
+            memcpy(place, next, taken * iq_sample_bytes(format));
         if (swap_iq)
-            iq_swap(IQ_CF32, numbers, taken);
+            iq_swap(format, place, taken);
         stft->filled += taken;
         next += taken * iq_sample_bytes(format);
         count -= taken;
@@ -102,11 +124,14 @@ bool stft_end_run(struct stft *stft, struct error *err)
 struct stft *stft_create(const struct opencl_context *opencl, const struct grid *grid,
                          stft_callback *on_slice, void *context, struct error *err)
 {
-    size_t slices = MIN(BATCH_POINTS / SLICE_FFTS / grid->bins, grid_slices_in(grid, max_batch_s));
     struct stft *stft = g_new(struct stft, 1);
     *stft = (struct stft){.grid = *grid, .on_slice = on_slice, .context = context};
-    if (opencl_queue_open(&stft->queue, opencl, err) &&
-        fft_batch_open(&stft->fft, &stft->queue, FFT_BATCH_SPECTROGRAM, grid->bins,
+    bool needs_all_cores = 2 * grid->sample_rate_hz > OPENCL_ONE_CORE_POINTS_PER_S;
+    size_t points =
+        needs_all_cores || opencl_inline(opencl) == opencl ? BATCH_POINTS : INLINE_BATCH_POINTS;
+    size_t slices = MIN(points / SLICE_FFTS / grid->bins, grid_slices_in(grid, max_batch_s));
+    if (opencl_queue_open(&stft->queue, opencl, needs_all_cores, err) &&
+        fft_batch_open(&stft->fft, &stft->queue, FFT_BATCH_SPECTROGRAM, grid->format, grid->bins,
                        MAX(slices, 1) * SLICE_FFTS, err))
         return stft;
     stft_destroy(stft);

@@ -18,8 +18,8 @@ void stft_destroy(struct stft *stft);
 
 /* Transforms each batch that the samples fill. Numbers that are not finite, or absurdly large,
  * count as zero. After a failure here or below, the instance can only be destroyed. */
-bool stft_push(struct stft *stft, enum iq_format format, bool swap_iq, const void *samples,
-               size_t count, struct error *err);
+bool stft_push(struct stft *stft, bool swap_iq, const void *samples, size_t count,
+               struct error *err);
 /* Delivers the whole slices of an unfinished batch. */
 bool stft_catch_up(struct stft *stft, struct error *err);
 /* Ends a run of samples: delivers every whole window, and numbers the next slice 0. */

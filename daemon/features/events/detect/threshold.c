@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/vectorized.h"
+
 enum {
     BOX_REACH_BINS = 3,
     BOX_BINS = 2 * BOX_REACH_BINS + 1,
@@ -96,8 +98,8 @@ static bool is_silent(const struct threshold *threshold)
     return total < threshold->grid.min_power * (float)bins;
 }
 
-void threshold_apply(struct threshold *threshold, const struct slice *slice,
-                     const struct noise_floor *floor)
+VECTORIZED void threshold_apply(struct threshold *threshold, const struct slice *slice,
+                                const struct noise_floor *floor)
 {
     uint32_t bins = threshold->grid.bins, edge = bins / SEGMENTS;
     float *ratios = ratios_of(threshold);
