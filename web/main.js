@@ -6,6 +6,7 @@ import { eventsFeature } from "./features/events/index.js";
 import { exportFeature } from "./features/export/index.js";
 import { historyFeature } from "./features/history/index.js";
 import { measureFeature } from "./features/measure/index.js";
+import { notesFeature } from "./features/notes/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
 import { streamFeature } from "./features/stream/index.js";
 import { createApp, keepState } from "./model/app.js";
@@ -22,6 +23,7 @@ import { bindToolbar } from "./ui/toolbar.js";
 /** @import { EventsState } from "./features/events/index.js" */
 /** @import { HistoryState } from "./features/history/index.js" */
 /** @import { MeasureState } from "./features/measure/index.js" */
+/** @import { NotesState } from "./features/notes/index.js" */
 /** @import { ReceiverState } from "./features/receiver/index.js" */
 
 /** A feature may import those before it. ESLint reads the order from here. */
@@ -33,12 +35,13 @@ const FEATURES = [
   captureFeature,
   eventsFeature,
   historyFeature,
+  notesFeature,
   audioFeature,
   receiverFeature,
   exportFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & AudioState & ReceiverState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AudioState & ReceiverState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

@@ -67,6 +67,46 @@ static void draw_time_axis(cairo_t *cairo, struct box box, const struct waterfal
     chart_draw_left_name(cairo, box.top + box.height / 2, name);
 }
 
+static void fill(cairo_t *cairo, uint32_t rgb, double x, double y, double width, double height)
+{
+    canvas_set_colour(cairo, rgb);
+    cairo_rectangle(cairo, round(x), round(y), round(width), height);
+    cairo_fill(cairo);
+}
+
+/* Dark on white, like all other text, so that the picture needs no further colours. */
+static void draw_label(cairo_t *cairo, struct box box, double x, double y, const char *text)
+{
+    if (isnan(x)) {
+        canvas_line(cairo, BACKGROUND_RGB, box.left, y, box.width, 0);
+        x = box.left;
+    } else {
+        fill(cairo, BACKGROUND_RGB, x - 4, y - 4, 8, 8);
+        fill(cairo, TEXT_RGB, x - 2, y - 2, 4, 4);
+    }
+    double width = canvas_text_width_px(cairo, text) + 8;
+    double left = x + 8 + width < box.left + box.width ? x + 8 : fmax(x - 8 - width, box.left);
+    y = CLAMP(y, box.top + 9, box.top + box.height - 9);
+    fill(cairo, BACKGROUND_RGB, left, y - 9, width, 18);
+    canvas_text(cairo, TEXT_RGB, left + 4, y, 0, text);
+}
+
+static void draw_labels(cairo_t *cairo, struct box box, const struct axis *frequencies,
+                        const struct waterfall *waterfall)
+{
+    const struct plot_grid *grid = &waterfall->grid;
+    cairo_rectangle(cairo, box.left, box.top, box.width, box.height);
+    cairo_clip(cairo);
+    for (size_t i = 0; i < waterfall->label_count; i++) {
+        const struct waterfall_label *label = &waterfall->labels[i];
+        double share = (label->time_s - grid->start_s) / ((double)grid->rows * grid->row_s);
+        double x = axis_position_px(frequencies, label->frequency_hz);
+        if (share >= 0 && share <= 1 && !(x < box.left || x > box.left + box.width))
+            draw_label(cairo, box, x, box.top + share * box.height, label->text);
+    }
+    cairo_reset_clip(cairo);
+}
+
 static void draw(cairo_t *cairo, struct box box, const struct waterfall *waterfall)
 {
     const struct plot_grid *grid = &waterfall->grid;
@@ -83,6 +123,7 @@ static void draw(cairo_t *cairo, struct box box, const struct waterfall *waterfa
     struct axis frequencies = chart_frequency_axis(cairo, box, waterfall->start_hz,
                                                    waterfall->bin_hz, grid->columns, &name);
     chart_draw_bottom_axis(cairo, &frequencies, box);
+    draw_labels(cairo, box, &frequencies, waterfall);
     canvas_text(cairo, TEXT_RGB, box.left + box.width / 2, box.top + box.height + BOTTOM_PX - 18,
                 0.5, name);
 }

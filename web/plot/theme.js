@@ -13,6 +13,7 @@ export const THEME = {
   channel: "#7fb2ff",
   channelFill: "rgb(127 178 255 / 10%)",
   bookmark: "#b9a7f5",
+  note: "#f4efe1",
   allocations: ["#16263a", "#1c2140"],
   warning: "#ffb454",
   event: "rgb(255 255 255 / 30%)",

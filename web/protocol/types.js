@@ -58,7 +58,7 @@
  * @property {"too_high" | "too_low" | "good" | null} gain_verdict
  * @property {string | null} [dbm_unavailable] why the calibration does not apply
  */
-/** @typedef {{owner: boolean, max_integration_s: number}} Access */
+/** @typedef {{owner: boolean, notes: boolean, max_integration_s: number}} Access */
 /** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number}} AppliedView */
 
 /**

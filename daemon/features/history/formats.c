@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "features/history/text.h"
+#include "features/notes/store.h"
 #include "plot/waterfall.h"
 
 const char *const format_trace_names[] = {"mean", "peak", NULL};
@@ -141,7 +142,7 @@ GBytes *format_binary(const struct history_view *view, enum history_trace trace)
 /* ---- PNG ---- */
 
 GBytes *format_png(const struct history_view *view, enum history_trace trace, const char *id,
-                   GTimeZone *zone, struct error *err)
+                   GTimeZone *zone, const GArray *notes, struct error *err)
 {
     g_autofree char *title = g_strdup_printf("%s: %s level", id, format_trace_names[trace]);
     g_autoptr(GString) subtitle = g_string_new(NULL);
@@ -152,6 +153,12 @@ GBytes *format_png(const struct history_view *view, enum history_trace trace, co
                                view->bins.bin_hz / (view->bins.bin_hz < 1e3 ? 1 : 1e3),
                                view->bins.bin_hz < 1e3 ? "Hz" : "kHz");
     }
+    size_t count = notes ? notes->len : 0;
+    g_autofree struct waterfall_label *labels = g_new(struct waterfall_label, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
+        labels[i] = (struct waterfall_label){note->time_s, note->frequency_hz, note->text};
+    }
     struct waterfall waterfall = {.title = title,
                                   .subtitle = subtitle->str,
                                   .unit = history_unit(view->has_imports),
@@ -160,6 +167,8 @@ GBytes *format_png(const struct history_view *view, enum history_trace trace, co
                                   .grid = {view->levels_db, view->levels_db ? view->rows : 0,
                                            view->bins.count, (double)view->from_s,
                                            (double)view->row_s},
-                                  .zone = zone};
+                                  .zone = zone,
+                                  .labels = labels,
+                                  .label_count = count};
     return waterfall_png(&waterfall, err);
 }

@@ -19,5 +19,6 @@ GBytes *format_csv(const struct history_view *view, GTimeZone *zone);
  *   48  f32 * 2  base and step in dB. Levels over 127 dB below the highest are raised.
  *   56  zlib     a byte for each cell: 0 for a gap, else the level is base + byte * step */
 GBytes *format_binary(const struct history_view *view, enum history_trace trace);
+/* `notes` holds struct note, and may be NULL. */
 GBytes *format_png(const struct history_view *view, enum history_trace trace, const char *id,
-                   GTimeZone *zone, struct error *err);
+                   GTimeZone *zone, const GArray *notes, struct error *err);

@@ -9,6 +9,8 @@
 #include "features/history/store/occupancy.h"
 #include "features/history/store/tunings.h"
 #include "features/history/text.h"
+#include "features/notes/notes.h"
+#include "features/notes/store.h"
 #include "http/query.h"
 
 enum {
@@ -40,7 +42,7 @@ struct job {
     struct history_jobs *jobs;
     struct recorder *recorder;
     struct auth_client client;
-    bool is_owner;
+    bool is_owner, sees_notes;
     GPtrArray *recent;
 };
 
@@ -86,6 +88,7 @@ static bool submit(const struct request_context *ctx, struct job *job, struct er
     job->recorder = ctx->receiver_state;
     job->client = ctx->client;
     job->is_owner = ctx->is_owner;
+    job->sees_notes = notes_are_visible(ctx);
     struct limiter *limiter = job->jobs->jobs.limiter;
     unsigned exceeded = limiter_check(limiter, &open, &ctx->client, ctx->is_owner, 0);
     job->jobs->refused += exceeded != 0;
@@ -123,11 +126,22 @@ static bool read_query(const struct request_context *ctx, const struct query_par
 
 /* ---- history ---- */
 
+static GBytes *draw_view(const struct job *job, const struct history_view *view, GTimeZone *zone,
+                         struct error *err)
+{
+    const struct dispatcher *dispatcher = job->recorder->dispatcher;
+    const struct note_filter all = {-INFINITY, INFINITY, -INFINITY, INFINITY};
+    g_autoptr(GArray) notes =
+        job->sees_notes ? notes_read(dispatcher_folder(dispatcher), all, err) : NULL;
+    if (job->sees_notes && !notes)
+        return NULL;
+    return format_png(view, job->query.trace, dispatcher_id(dispatcher), zone, notes, err);
+}
+
 static bool answer_view(const struct job *job, const struct history_source *source,
                         struct job_reply *reply, struct error *err)
 {
     enum history_trace trace = job->query.trace;
-    const char *id = dispatcher_id(job->recorder->dispatcher);
     g_autoptr(GTimeZone) zone = text_open_zone(job->zone, err);
     struct history_view view;
     if (!zone || !history_view_read(source, &job->query, &view, err))
@@ -137,8 +151,7 @@ static bool answer_view(const struct job *job, const struct history_source *sour
     else if (job->format == FORMAT_CSV)
         *reply = file_reply(job, format_csv(&view, zone), "text/csv", "history.csv");
     else if (job->format == FORMAT_PNG)
-        *reply =
-            file_reply(job, format_png(&view, trace, id, zone, err), "image/png", "history.png");
+        *reply = file_reply(job, draw_view(job, &view, zone, err), "image/png", "history.png");
     else
         *reply = (struct job_reply){format_binary(&view, trace), "application/octet-stream", NULL};
     g_free(view.levels_db);

@@ -10,12 +10,14 @@ import { activeReference } from "../../model/reference.js";
 import { showsHistory } from "../../model/state.js";
 import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
+import { notesOnScreen } from "../notes/overlay.js";
 
 /** @import { Grid } from "../../base/spectrum.js" */
 /** @import { Scene } from "../../model/scene.js" */
 /** @import { Plot } from "../../plot/plot.js" */
 
 const MARGIN = 12;
+const MAX_NOTES = 12;
 const LINE_HEIGHT = 18;
 const SEPARATOR = "  ·  ";
 
@@ -51,6 +53,9 @@ export function captions(scene) {
     shown.some((row) => row.afterLoss) && "Samples were lost",
     integration && `Integrated for ${formatDuration(integration.doneS)}`,
     reference && `Relative to the reference of ${formatDateTime(reference.time, state.clock)}`,
+    ...notesOnScreen(scene)
+      .slice(0, MAX_NOTES)
+      .map(({ time, text }) => `Note, ${formatDateTime(time, state.clock).slice(5, 19)}: ${text}`),
   ].filter((caption) => typeof caption === "string");
 }
 
@@ -84,7 +89,7 @@ function wrap(phrases, canvas, width) {
   for (const phrase of phrases) {
     const longer = lines.at(-1) + SEPARATOR + phrase;
     if (lines.length > 0 && canvas.measure(longer) <= width) lines[lines.length - 1] = longer;
-    else lines.push(phrase);
+    else lines.push(canvas.shorten(phrase, width));
   }
   return lines;
 }
