@@ -91,7 +91,7 @@ static void finish_patch(struct app *app, struct job *job)
     else if (job->patch->request && is_taken)
         reply_json(job->patch->request, 200, app_config_json(app, true));
     else if (job->patch->request)
-        config_error_reply(app, job->patch->request, job->patch->json, &job->error);
+        config_error_reply(app, job->patch->request, &job->error);
 }
 
 /* What was admitted under the old token, or before the server turned private, must ask again. */
