@@ -1,4 +1,4 @@
-# Completion for spectrumd. Commands and flags are read from the program's own --help.
+# Completion for spectrumd. Commands and flags are read from the program's own --help-all.
 # shellcheck shell=bash
 
 _spectrumd_offer() {
@@ -7,7 +7,7 @@ _spectrumd_offer() {
 
 # Prints a line for each flag or command, with its wrapped description joined on.
 _spectrumd_entries() {
-    "$@" --help 2>/dev/null | sed -E ':join; N; s/\n {3,}/  /; t join; P; D' | grep '^  '
+    "$@" --help-all 2>/dev/null | sed -E ':join; N; s/\n {3,}/  /; t join; P; D' | grep '^  '
 }
 
 # A flag's description begins with its choices, as "a, b or c", or has "(a, b, c; default: a)".

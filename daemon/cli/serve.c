@@ -100,12 +100,14 @@ static bool run(const struct command_line *line, struct error *err)
 static const struct command_option options[] = {
     {"check-config", NULL,
      "Check the settings and exit, without touching a radio, a port or OpenCL."},
+    {"help-all", NULL, "Show every flag."},
     {"version", NULL, "Print the version."},
     {0},
 };
 
 const struct command serve_command = {
     .spec = {.name = "",
+             .operand = "[FILE]",
              .summary = "Serve live spectra from a radio or a recording to browsers and scripts.",
              .takes_all_settings = true,
              .options = options},

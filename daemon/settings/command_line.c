@@ -1,5 +1,6 @@
 #include "settings/command_line.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "settings/layer.h"
@@ -9,7 +10,7 @@
 struct parser {
     const struct command_spec *spec;
     const GArray *flags;
-    char **next, **end;
+    char **first, **next, **end;
     struct command_line *line;
 };
 
@@ -64,8 +65,18 @@ static bool refuse_unknown_flag(const struct parser *parser, const char *typed, 
         if (flag->setting)
             nearest_offer(&nearest, flag->setting->key, flag->option.name);
     }
-    return error_set(err, ERROR_USAGE, "unknown flag %.60s; the nearest is --%s (see --help)",
-                     typed, nearest.name);
+    /* The letters of rtl_sdr, rtl_power and most programs. */
+    static const char *const habits[][2] = {
+        {"f", "frequency"}, {"s", "rate"},   {"g", "gain"},    {"p", "ppm"},     {"d", "source"},
+        {"T", "bias-tee"},  {"c", "config"}, {"v", "version"}, {"V", "version"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+        if (bare[0] == habits[i][0][0] && !g_ascii_isalpha(bare[1]) &&
+            find_flag(parser, habits[i][1]))
+            nearest.name = habits[i][1];
+    return error_set(err, ERROR_USAGE, "unknown flag %.60s%s%s (see --help%s)", typed,
+                     nearest.name ? "; the nearest is --" : "", nearest.name ? nearest.name : "",
+                     parser->spec->takes_all_settings ? "-all" : "");
 }
 
 static cJSON *read_setting(const struct setting *setting, const char *text, struct error *err)
@@ -75,12 +86,25 @@ static cJSON *read_setting(const struct setting *setting, const char *text, stru
     return value_read(setting, given, name, err);
 }
 
+/* Nobody means 433.92 Hz, or 2.4 samples a second. */
+static bool lacks_prefix(const struct setting *setting, const char *text, double hz)
+{
+    double least_hz = g_str_equal(setting->key, "frequency_hz")     ? 10e3
+                      : g_str_equal(setting->key, "sample_rate_hz") ? 100
+                                                                    : 0;
+    return hz > 0 && hz < least_hz && hz != floor(hz) && !text[strspn(text, "0123456789.,")];
+}
+
 static bool store_setting(cJSON *settings, const struct setting *setting, const char *text,
                           struct error *err)
 {
     g_autoptr(cJSON) value = read_setting(setting, text, err);
     if (!value)
         return error_set(err, ERROR_USAGE, "%s", err->text);
+    if (lacks_prefix(setting, text, cJSON_GetNumberValue(value)))
+        return error_set(err, ERROR_USAGE,
+                         "--%s: %s is in hertz; write %sM for megahertz, or %sHz if you mean it",
+                         setting->flag, text, text, text);
 
     cJSON *earlier = layer_member(settings, setting->key);
     if (cJSON_IsArray(earlier))
@@ -183,12 +207,26 @@ static bool parse_letters(struct parser *parser, const char *argument, struct er
 
 static bool parse_operand(struct parser *parser, const char *argument, struct error *err)
 {
-    if (!parser->spec->operand || parser->line->operand)
+    /* After a flag, a word that names no file is more likely the rest of that flag's value. */
+    bool is_source = parser->spec->takes_all_settings;
+    bool is_stray = is_source && parser->next - 1 != parser->first &&
+                    !g_file_test(argument, G_FILE_TEST_EXISTS);
+    if (!parser->spec->operand || parser->line->operand || is_stray)
         return error_set(
             err, ERROR_USAGE,
             "unexpected argument \"%s\"; a value with spaces needs quotes (see --help)", argument);
     parser->line->operand = argument;
     return true;
+}
+
+static bool store_operand_as_source(struct command_line *line, struct error *err)
+{
+    if (layer_member(line->settings, "source"))
+        return error_set(err, ERROR_USAGE, "give either %s or --source, not both", line->operand);
+    if (g_str_has_suffix(line->operand, ".json"))
+        return error_set(err, ERROR_USAGE, "a file of settings goes after --config");
+    return store_setting(line->settings, setting_find(line->table, SCOPE_RECEIVER, "source"),
+                         line->operand, err);
 }
 
 static bool parse_arguments(struct parser *parser, struct error *err)
@@ -212,13 +250,14 @@ static bool parse_arguments(struct parser *parser, struct error *err)
     if (parser->spec->operand && parser->spec->operand[0] != '[' && !parser->line->operand)
         return error_set(err, ERROR_USAGE, "%s needs a %s (see --help)", parser->spec->name,
                          parser->spec->operand);
-    return true;
+    return !parser->spec->takes_all_settings || !parser->line->operand ||
+           store_operand_as_source(parser->line, err);
 }
 
-static bool asks_for_help(int argc, char **argv)
+static bool has_flag(int argc, char **argv, const char *flag)
 {
     for (int i = 0; i < argc && !g_str_equal(argv[i], "--"); i++)
-        if (g_str_equal(argv[i], "--help") || g_str_equal(argv[i], "-h"))
+        if (g_str_equal(argv[i], flag))
             return true;
     return false;
 }
@@ -228,12 +267,14 @@ bool command_line_parse(const struct command_spec *spec, const struct setting *t
 {
     *line = (struct command_line){
         .table = table,
-        .wants_help = asks_for_help(argc, argv),
+        .wants_all_help = has_flag(argc, argv, "--help-all"),
         .settings = cJSON_CreateObject(),
         .options = cJSON_CreateObject(),
     };
+    line->wants_help =
+        line->wants_all_help || has_flag(argc, argv, "--help") || has_flag(argc, argv, "-h");
     g_autoptr(GArray) flags = flags_of(spec, table);
-    struct parser parser = {spec, flags, argv, argv + argc, line};
+    struct parser parser = {spec, flags, argv, argv, argv + argc, line};
     return line->wants_help || parse_arguments(&parser, err);
 }
 

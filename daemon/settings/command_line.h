@@ -16,14 +16,14 @@ struct command_spec {
     const char *name;                     /* "psd"; "" for serving */
     const char *operand;                  /* "FILE", "[FILE]" if optional, or NULL */
     const char *summary;                  /* one line for --help */
-    bool takes_all_settings;              /* and --config */
+    bool takes_all_settings;              /* and --config, and the source as its operand */
     const char *const *setting_keys;      /* else these, NULL-terminated; may be NULL */
     const struct command_option *options; /* ended by a NULL name; may be NULL */
 };
 
 struct command_line {
     const struct setting *table;
-    bool wants_help;
+    bool wants_help, wants_all_help;
     const char *operand;
     const char *config_path;
     cJSON *settings; /* validated, by key */

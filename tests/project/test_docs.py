@@ -39,7 +39,7 @@ def links(page):
 
 @functools.cache
 def help_of(*command):
-    return subprocess.run([BINARY, *command, "--help"], text=True, stdout=subprocess.PIPE,
+    return subprocess.run([BINARY, *command, "--help-all"], text=True, stdout=subprocess.PIPE,
                           check=True).stdout
 
 

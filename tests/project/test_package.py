@@ -83,7 +83,7 @@ def test_installing_again_keeps_an_edited_config(prefix):
 def test_the_manual_page_has_every_word_of_every_help(prefix):
     page = output("man", "--local-file", prefix / "share/man/man1/spectrumd.1.gz",
                   env={**os.environ, "MANWIDTH": "1000", "LC_ALL": "C"})
-    serving, others = output(BINARY, "--help").split("Other commands")
+    serving, others = output(BINARY, "--help-all").split("Other commands")
     commands = re.findall(r"^  (\w+)", others, re.M)
     assert "psd" in commands
     for text in [serving, *(output(BINARY, command, "--help") for command in commands)]:

@@ -1,6 +1,7 @@
 """Settings as a user meets them: flags, the config file, the API, and restarts."""
 
 import json
+import re
 
 import pytest
 
@@ -74,6 +75,7 @@ def test_a_refusal_points_at_its_field_and_a_stale_patch_is_refused(serve, tmp_p
             ({"listen": ":1"}, "/listen", "cannot change")]:
         error = patch(body).json["error"]
         assert error["field"] == field
+        assert not error["reason"].startswith(field.split("/")[-1])
         assert reason in error["reason"] and error["message"].endswith(": " + error["reason"])
     assert "field" not in patch("[]").json["error"]
 
@@ -187,8 +189,36 @@ def test_the_sample_config_serves(serve):
     assert config["band_plan"][0] == {"name": "FM broadcast", "start_hz": 87.5e6, "stop_hz": 108e6}
 
 
+def test_help_fits_a_screen_and_leads_to_the_rest():
+    overview, whole = run("--help").stdout, run("--help-all").stdout
+    assert len(overview.splitlines()) <= 23 and max(map(len, overview.splitlines())) <= 80
+    assert run("help").stdout == overview
+    assert run("help", "psd").stdout == run("psd", "--help").stdout
+    assert set(re.findall(r"--[\w-]+", overview)) <= set(re.findall(r"^  (--[\w-]+)", whole, re.M))
+    assert re.findall(r"^  (\w+)  ", overview, re.M) == re.findall(r"^  (\w+)  ", whole, re.M)
+
+
+def test_a_file_in_the_place_of_a_command_is_played(serve, tmp_path):
+    path = silent_recording(tmp_path)
+    assert main_of(serve(path))["source"] == str(path)
+    check = ("--check-config", "--state-dir", tmp_path / "unused")
+    assert "valid" in run(path.name, *check, cwd=tmp_path).stdout
+    assert_fails(run("absent.cu8", *check), 1, "absent.cu8", "No such file")
+    assert_fails(run("--frequency", "1090", *check), 1, "write 1090M")
+    assert_fails(run("settings.json", *check), 2, "--config")
+    assert_fails(run("detcet"), 2, "the nearest is detect")
+
+
 @pytest.mark.parametrize("flags, part", [
     (["--frequncy", "1M"], "nearest is --frequency"),
+    (["-f", "1M"], "nearest is --frequency"),
+    (["-s2.4M"], "nearest is --rate"),
+    (["--colour"], "unknown flag --colour (see --help-all)"),
+    (["--frequency", "433.92"], "write 433.92M"),
+    (["--rate", "2.4"], "write 2.4M"),
+    (["--frequency", "433.92", "MHz"], "433.92M"),
+    (["--gain", "30", "dB"], "needs quotes"),
+    ([ROOT / "README.md"], "not both"),
     (["--frequency", "1,234M"], "ambiguous"),
     (["--fft-size", "64k"], "--fft-size"),
     (["--listen", "8750"], "--listen"),
@@ -216,7 +246,7 @@ def test_a_bad_file_is_named(tmp_path, content, part):
 
 
 def test_help_lists_the_settings():
-    result = run("-h")
+    result = run("--help-all")
     assert result.returncode == 0
     for part in ("--config FILE", "--frequency HZ", "--[no-]bias-tee", "127.0.0.1:8750"):
         assert part in result.stdout

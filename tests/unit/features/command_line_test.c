@@ -109,7 +109,7 @@ static void names_the_flag_and_the_cause(void **state)
         {"--frequency", "--frequency needs a value"},
         {"--frequency --rate 1M", "--frequency needs a value"},
         {"--config=", "--config needs a value"},
-        {"--frequency 433.92 MHz", "unexpected argument \"MHz\""},
+        {"--frequency 433 MHz", "unexpected argument \"MHz\""},
         {"--frequency 1,234M", "--frequency: \"1,234M\" is ambiguous"},
         {"--frequency -1", "not in the range 0 Hz to"},
         {"--fft-size 63", "64 to 4194304"},
