@@ -1,5 +1,6 @@
 import { accessFeature } from "./features/access/index.js";
 import { audioFeature } from "./features/audio/index.js";
+import { bandPlanFeature } from "./features/band_plan/index.js";
 import { captureFeature } from "./features/capture/index.js";
 import { displayFeature } from "./features/display/index.js";
 import { eventsFeature } from "./features/events/index.js";
@@ -19,6 +20,7 @@ import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindToolbar } from "./ui/toolbar.js";
 
 /** @import { AudioState } from "./features/audio/index.js" */
+/** @import { BandPlanState } from "./features/band_plan/index.js" */
 /** @import { CaptureState } from "./features/capture/index.js" */
 /** @import { EventsState } from "./features/events/index.js" */
 /** @import { HistoryState } from "./features/history/index.js" */
@@ -38,10 +40,11 @@ const FEATURES = [
   notesFeature,
   audioFeature,
   receiverFeature,
+  bandPlanFeature,
   exportFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AudioState & ReceiverState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AudioState & ReceiverState & BandPlanState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

@@ -20,6 +20,7 @@ feature(capture PACKAGES libarchive)
 feature(events USES storage stream mqtt capture)
 feature(audio USES ${liquid_library} PACKAGES libopusenc)
 feature(rtl_tcp)
+feature(band_plan)
 
 list(TRANSFORM features APPEND _feature OUTPUT_VARIABLE symbols)
 list(JOIN symbols ", " declared)

@@ -368,6 +368,18 @@ static void postpone_for_restart(struct layered_config *config, const struct lay
     merge_layers(config);
 }
 
+/* Other changes come back as saved values. */
+static void keep_changes_over_flags(struct layered_config *config, const struct layered_config *old,
+                                    const char *receiver)
+{
+    const cJSON *changes = layer_scope(old->layers[LAYER_CHANGES], receiver);
+    const cJSON *flags = layer_scope(config->layers[LAYER_FLAGS], receiver);
+    for (const cJSON *item = changes ? changes->child : NULL; item; item = item->next)
+        if (layer_member(flags, item->string) && !g_str_equal(item->string, "receivers"))
+            layer_put(layer_open_scope(config->layers[LAYER_CHANGES], receiver), item->string,
+                      cJSON_Duplicate(item, true));
+}
+
 struct layered_config *settings_reload(const struct layered_config *old,
                                        const struct command_line *line, struct error *err)
 {
@@ -381,14 +393,8 @@ struct layered_config *settings_reload(const struct layered_config *old,
         settings_free(config);
         return NULL;
     }
-    /* Other changes come back as saved values. Only one receiver has flags, and no other setting is
-     * both a flag and open to patches. */
-    const cJSON *changes = layer_scope(old->layers[LAYER_CHANGES], default_receiver);
-    const cJSON *flags = layer_scope(config->layers[LAYER_FLAGS], default_receiver);
-    for (const cJSON *item = changes ? changes->child : NULL; item; item = item->next)
-        if (layer_member(flags, item->string))
-            layer_put(layer_open_scope(config->layers[LAYER_CHANGES], default_receiver),
-                      item->string, cJSON_Duplicate(item, true));
+    keep_changes_over_flags(config, old, NULL);
+    keep_changes_over_flags(config, old, default_receiver);
     merge_layers(config);
     return config;
 }

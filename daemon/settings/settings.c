@@ -106,7 +106,7 @@ static const struct setting server_rows[] = {
      .change = SETTING_BY_API,
      .help = "Up to 10000 named frequencies, shown on the page"},
     {DAEMON(band_plan), SETTING_LIST, "[]", .read_list = list_read_bands, .change = SETTING_BY_API,
-     .help = "Up to 10000 named bands, shown on the page"},
+     .help = "Up to 10000 named bands, which add to the built-in band plan"},
     {0},
 };
 /* clang-format on */

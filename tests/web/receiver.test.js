@@ -29,6 +29,34 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     return viewer;
   }
 
+  test("a preset tunes and chooses the mode, and the band plan follows its region", async (t) => {
+    const viewer = await own(t);
+    const { page } = viewer;
+    const names = () =>
+      viewer.inspect(({ app }) => app.store.state.allocations.map(({ name }) => name));
+    t.after(() => shared.daemon.patch({ frequency_hz: 100e6 }));
+    await page.keyboard.press("4");
+    await page.click("#goto-panel summary:text('All bands')");
+    await page.selectOption("#itu_region", "2");
+    await page.click("#presets button:text('FRS and GMRS')");
+    await viewer.shows("#span", /^200 kHz$/);
+    assert.ok((await names()).includes("ISM 915 MHz"));
+
+    await page.selectOption("#itu_region", "1");
+    await eventually(async () => assert.ok(!(await names()).includes("ISM 915 MHz")));
+    assert.equal((await names())[0], MARKUP);
+    await page.click("#presets button:text('Airband')");
+    await setting("frequency_hz", 121.7e6);
+    await viewer.shows("#band-plan", /Airband/);
+    await eventually(async () => assert.equal(await page.inputValue("#audio-mode"), "am"));
+    assert.match(await page.inputValue("#audio-frequency"), /^121\.500/);
+    await viewer.keepScreenshot("presets");
+
+    await page.click("#presets button:text('ISM 433')");
+    await assertPeak(viewer, REMOTE, 2400, 1.5);
+    assert.ok(await page.isHidden("#audio-bar"));
+  });
+
   test("a guest sees its tone, and why the controls are locked, until the token is given", async (t) => {
     const viewer = await shared.watch(t);
     const { page } = viewer;

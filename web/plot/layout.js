@@ -20,7 +20,7 @@ const MIN_GUTTER_PLOT_WIDTH = 640;
 /** @param {State} state */
 function showsAllocations(state) {
   const band = bandOf(state);
-  const plan = (state.labels && state.config?.band_plan) || [];
+  const plan = state.labels ? state.allocations : [];
   return plan.some((entry) => band && overlaps(rangeOf(entry), band));
 }
 

@@ -23,7 +23,7 @@
 
 /** @typedef {{start_hz: number, stop_hz: number, bin_hz: number}} SweepSpan */
 /** @typedef {{name: string, frequency_hz: number, bandwidth_hz?: number}} Bookmark */
-/** @typedef {{name: string, start_hz: number, stop_hz: number}} Allocation */
+/** @typedef {{name: string, start_hz: number, stop_hz: number, mode?: "am" | "nfm" | "wfm" | "usb" | "lsb" | "cw" | null}} Allocation */
 
 /**
  * @typedef {object} Config
@@ -31,6 +31,7 @@
  * @property {boolean} private
  * @property {Bookmark[]} [bookmarks]
  * @property {Allocation[]} [band_plan]
+ * @property {string} [itu_region]
  * @property {Rule[]} [rules]
  */
 

@@ -1,6 +1,6 @@
-// The Go to panel: the view's centre and span, bookmarks and the band plan.
+// The Go to panel: the view's centre and span, and bookmarks.
 import { formatFrequency, formatHertz, frequencyUnit } from "../../base/format.js";
-import { centreOf, contains, overlaps, spanOf } from "../../base/numbers.js";
+import { centreOf, contains, spanOf } from "../../base/numbers.js";
 import { parseFrequency, parseFrequencyNear } from "../../base/parse.js";
 import { attempt } from "../../model/app.js";
 import { bandOf, isArchive, lockReason, visibleRange } from "../../model/state.js";
@@ -33,28 +33,12 @@ function bookmarks(app, state, band) {
   });
 }
 
-/** @param {App} app @param {State} state @param {Range} band @returns {Destination[]} */
-function allocations(app, state, band) {
-  return (state.config?.band_plan ?? []).map(({ name, start_hz: startHz, stop_hz: stopHz }) => {
-    const range = { startHz, stopHz };
-    const inBand = overlaps(range, band);
-    const zoom = {
-      startHz: Math.max(startHz, band.startHz),
-      stopHz: Math.min(stopHz, band.stopHz),
-    };
-    return {
-      name,
-      detail: `${formatHertz(startHz)} – ${formatHertz(stopHz)}`,
-      inBand,
-      go: () => (inBand ? app.store.set({ zoom }) : goTo(app, centreOf(range), spanOf(range))),
-    };
-  });
-}
-
 /** @param {App} app @param {string} id @param {Destination[]} destinations */
-function list(app, id, destinations) {
+export function listDestinations(app, id, destinations) {
   // In a log, a place outside the band may have been recorded at another time.
-  const locked = isArchive(app.store.state) ? "" : lockReason(app.store.state);
+  const { state } = app.store;
+  const fixed = state.capabilities?.tunable === false ? "This source cannot be tuned." : "";
+  const locked = isArchive(state) ? "" : lockReason(state) || fixed;
   const items = destinations.map(({ name, detail, inBand, go, edit }) => {
     const button = create(
       "button",
@@ -120,7 +104,6 @@ export function bindGotoPanel(app) {
     if (state.panel !== "goto") return;
     const band = bandOf(state);
     disableBecause("tune-here", lockReason(state));
-    list(app, "bookmarks", band ? bookmarks(app, state, band) : []);
-    list(app, "band-plan", band ? allocations(app, state, band) : []);
+    listDestinations(app, "bookmarks", band ? bookmarks(app, state, band) : []);
   });
 }

@@ -1,11 +1,11 @@
 import { switchReceiver } from "../../model/app.js";
 import { sweepOf } from "../../model/state.js";
 import { byId, setText } from "../../ui/dom.js";
-import { drawBandPlan, drawBookmarks } from "./band_plan.js";
 import { bindBookmarks } from "./bookmarks.js";
 import { bindGain } from "./gain.js";
 import { bindGotoPanel } from "./goto_panel.js";
 import { bindOffBand } from "./off_band.js";
+import { drawBookmarks } from "./overlay.js";
 import { bindReceiverControls } from "./panel.js";
 import { toggleSweep, tuneFromSweep } from "./sweep.js";
 import { bindSweep } from "./sweep_panel.js";
@@ -48,7 +48,7 @@ function typeFrequency({ store }) {
   byId(store.state.access?.owner ? "frequency_hz" : "view-centre").focus();
 }
 
-/** Tuning, the radio's settings, sweeps, bookmarks and the band plan. @type {Feature} */
+/** Tuning, the radio's settings, sweeps and bookmarks. @type {Feature} */
 export const receiverFeature = {
   perReceiver: () => ({ leftSweep: false, bookmarkEdit: null }),
   kept: ["leftSweep"],
@@ -71,6 +71,6 @@ export const receiverFeature = {
     ],
   }),
 
-  layers: { underAxes: [drawBandPlan, drawBookmarks] },
+  layers: { underAxes: [drawBookmarks] },
   doubleClick: (app) => sweepOf(app.store.state) && tuneFromSweep(app),
 };

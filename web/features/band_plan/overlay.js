@@ -1,19 +1,16 @@
-// Names from the config: the band plan above the trace, and bookmarks within it.
-import { contains, rangeOf } from "../../base/numbers.js";
+// The bands' names, in a strip above the trace.
+import { rangeOf } from "../../base/numbers.js";
 import { THEME } from "../../plot/theme.js";
 
 /** @import { Drawing } from "../../plot/plot.js" */
 
-const MAX_BOOKMARK_WIDTH = 140;
 const MIN_NAMED_WIDTH = 24;
-/** On a lower trace, names would hide the noise floor. */
-const MIN_NAMED_HEIGHT = 120;
 
 /** @param {Drawing} drawing */
 export function drawBandPlan({ canvas, layout, scales, scene }) {
   const strip = layout.allocations;
   if (!strip) return;
-  const boxes = (scene.state.config?.band_plan ?? [])
+  const boxes = scene.state.allocations
     .map((entry, index) => ({
       ...strip,
       ...scales.across(rangeOf(entry)),
@@ -44,21 +41,4 @@ function widestFreeStretch(box, covers) {
     x = Math.max(x, cover.x + cover.width);
   }
   return widest;
-}
-
-/** @param {Drawing} drawing */
-export function drawBookmarks({ canvas, layout, scales, scene }) {
-  const { state, range } = scene;
-  const visible = ((state.labels && state.config?.bookmarks) || [])
-    .filter((bookmark) => contains(range, bookmark.frequency_hz))
-    .map((bookmark) => ({ name: bookmark.name, x: scales.x(bookmark.frequency_hz) }))
-    .sort((a, b) => a.x - b.x);
-  const y = layout.axis.y - 10;
-  visible.forEach(({ name, x }, index) => {
-    const room = (visible[index + 1]?.x ?? layout.width) - x - 12;
-    const text = canvas.shorten(name, Math.min(room, MAX_BOOKMARK_WIDTH));
-    const cramped = (!layout.gutter && x < 44) || layout.trace.height < MIN_NAMED_HEIGHT;
-    if (text && !cramped) canvas.text(text, x + 5, y, { colour: THEME.bookmark, boxed: true });
-    canvas.vertical(x, y - 8, 18, THEME.bookmark);
-  });
 }
