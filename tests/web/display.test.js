@@ -196,18 +196,13 @@ describe("the display of a generated recording", () => {
     await eventually(async () => assert.equal((await viewer.picture()).binHz, 500));
     await assertPeak(viewer, STRONG, 125, 0.25);
     for (const step of [1, 2]) {
-      const [before] = await viewer.markers();
       await viewer.inspect(({ app: { store } }) => {
         const { startHz, stopHz } = store.state.zoom;
         store.set({ zoom: { startHz: startHz + 250, stopHz: stopHz + 250 } });
       });
       await eventually(async () => {
         const [{ hz, level }] = await viewer.markers();
-        assert.deepEqual(
-          [hz, Math.round(level)],
-          [2 * STRONG.hz - before.hz, STRONG.dbfs],
-          `pan ${step}`,
-        );
+        assert.deepEqual([hz, Math.round(level)], [STRONG.hz, STRONG.dbfs], `pan ${step}`);
       });
     }
     for (const key of "+++") await viewer.page.keyboard.press(key);

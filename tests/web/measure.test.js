@@ -68,12 +68,18 @@ describe("measuring a generated recording", () => {
     const { page } = viewer;
     await page.keyboard.press("3");
     await viewer.type("#integration-time", "2 hours");
-    await viewer.shows("#notice", /max_anonymous_integration_s|token/);
+    await viewer.shows("#integration-time-error", /at most 1 min.*token/);
     await viewer.type("#integration-time", "1min");
     await viewer.shows("#integration-state", /^\d+ s of 1 min$/);
     await viewer.shows("#integrating", /^Integrating \d+ %$/);
     await viewer.type("#integration-time", "1,5 s");
+    await viewer.shows("#notice", /Stop it first/);
+    await viewer.press("Stop");
+    await viewer.shows("#integration-state", /^Interrupted/);
+    await viewer.press("Start");
     await viewer.shows("#integration-state", /of 1\.5 s|Done/);
+    const key = await viewer.inspect(({ app }) => app.store.state.integrationKey);
+    await eventually(() => assert.ok(page.url().includes(key)));
     await page.reload();
     await viewer.rows(1);
     await page.keyboard.press("3");
@@ -89,16 +95,17 @@ describe("measuring a generated recording", () => {
   });
 
   test("a reference leaves only what changes, and is kept across a reload", async (t) => {
-    const viewer = await shared.watch(t, "traces=average&average=600");
+    const viewer = await shared.watch(t, "traces=average&average=1");
     t.after(() => shared.daemon.patch({ swap_iq: false, window: "hann" }));
-    // The recording lasts a second, so the average hardly changes after that.
-    await viewer.rows(6);
     await viewer.page.keyboard.press("r");
+    await eventually(async () =>
+      assert.ok(await viewer.inspect(({ app }) => app.store.state.reference.exact)),
+    );
+    await eventually(() => assert.match(viewer.page.url(), /subtract=1/));
     await assertPeak(viewer, { hz: CENTRE, dbfs: 0 }, RATE, 2);
     await viewer.page.reload();
     await viewer.rows(1);
     await viewer.page.keyboard.press("3");
-    await viewer.page.getByLabel("Subtract").check();
     await shared.daemon.patch({ swap_iq: true });
     const mirrored = {
       hz: 2 * CENTRE - STRONG.hz,
@@ -121,7 +128,15 @@ describe("measuring a generated recording", () => {
       .trimEnd()
       .split("\n")
       .map((line) => line.split(","));
-    assert.deepEqual(header, ["frequency_hz", "max_dbfs", "live_dbfs", "rbw_hz", "time"]);
+    assert.deepEqual(header, [
+      "frequency_hz",
+      "max_dbfs",
+      "live_dbfs",
+      "rbw_hz",
+      "time",
+      "gain_db",
+      "calibration_db",
+    ]);
     const { bins, binHz, layout } = await viewer.picture();
     assert.equal(rows.length, bins);
     const [hz, , live, rbwHz, time] = rows.sort((a, b) => b[2] - a[2])[0];

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { PALETTE_SIZE, palette } from "../../web/plot/colours.js";
 import { timeTicks } from "../../web/plot/ticks.js";
 import { AutoLevels } from "../../web/model/levels.js";
+import { carrierAt } from "../../web/features/measure/carrier.js";
 import { findPeaks } from "../../web/features/measure/peaks.js";
 import { subtractReference } from "../../web/model/reference.js";
 import { ROW_CAPACITY } from "../../web/model/rows.js";
@@ -83,6 +84,44 @@ test("a single bin survives on any number of pixels, in the right one", () => {
     const middle = (levels.indexOf(-10) + levels.lastIndexOf(-10) + 1) / 2;
     assert.ok(levels.includes(-10) && !levels.includes(NaN));
     assertNear(middle, ((bin + 0.5) / bins) * columns, 1);
+  }
+});
+
+test("a reference of merged bins, as 0.1.0 stored it, leaves no dips beside a carrier", () => {
+  const fine = spectrumOf([-70, -20, -70, -70, -70, -70, -70, -70]);
+  const grid = { startHz: fine.startHz + 1.5 * fine.binHz, binHz: 4 * fine.binHz, bins: 2 };
+  const reference = { ...fine, ...grid, mean: Float32Array.of(-20, -70) };
+  assert.deepEqual([...subtractReference(fine, reference, "mean").levels], [0, 0]);
+});
+
+test("the page finds a carrier's level and place for each window, and none in a plateau", () => {
+  const size = 128;
+  const windows = [
+    [1],
+    [0.5, -0.5],
+    [0.54, -0.46],
+    [0.35875, -0.48829, 0.14128, -0.01168],
+    [0.21557895, -0.41663158, 0.277263158, -0.083578947, 0.006947368],
+  ];
+  for (const terms of windows) {
+    const weights = Array.from({ length: size }, (_, i) =>
+      terms.reduce((sum, term, k) => sum + term * Math.cos((2 * Math.PI * k * i) / size), 0),
+    );
+    const sum = (f) => weights.reduce((total, weight, i) => total + f(weight, i), 0);
+    const noiseBandwidthHz = (size * sum((w) => w * w)) / sum((w) => w) ** 2;
+    const grid = { startHz: 0, binHz: 1, bins: size, noiseBandwidthHz };
+    for (const hz of [63.5, 63.77, 64, 64.13, 64.41]) {
+      const levels = Float32Array.from(weights, (_, bin) => {
+        const parts = [Math.cos, Math.sin].map((f) =>
+          sum((w, i) => w * f((2 * Math.PI * (hz - bin) * i) / size)),
+        );
+        return 10 * Math.log10((Math.hypot(...parts) / sum((w) => w)) ** 2 + 1e-6);
+      });
+      const carrier = carrierAt({ ...grid, levels }, 64, 50);
+      assert.ok(Math.abs(carrier.level) < 0.05 && Math.abs(carrier.hz - hz) < 0.02, `${terms}`);
+    }
+    const levels = new Float32Array(size).fill(-60).fill(0, 62, 67);
+    assert.equal(carrierAt({ ...grid, levels }, 64, 50), null);
   }
 });
 

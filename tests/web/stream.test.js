@@ -49,7 +49,7 @@ describe("the stream, and access to it", () => {
     await viewer.shows("#banner", /No connection to the server/);
     await shared.serve(t, flags, { port: first.port });
     await viewer.shows("#state", /^Live$/);
-    await viewer.shows("#integration-state", /^Interrupted after \d+ s$/);
+    await viewer.shows("#integration-state", /^The server has lost it/);
     await viewer.rows();
     await eventually(async () => {
       const { bins, binHz } = await viewer.picture();

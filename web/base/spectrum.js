@@ -20,13 +20,14 @@
  * @property {number} noiseBandwidthHz
  * @property {Acquisition} [acquisition]
  * @property {boolean} [clipping] some of the samples were at full scale
+ * @property {"mean"} [merge] how the bins of a mean were merged, if not by their maximum
  */
 /** @typedef {Grid & {levels: Float32Array}} Spectrum */
 
 /** @param {Grid} grid @param {Float32Array} levels @returns {Spectrum} */
 export function spectrumOn(grid, levels) {
-  const { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping } = grid;
-  return { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping, levels };
+  const { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping, merge } = grid;
+  return { startHz, binHz, bins, noiseBandwidthHz, acquisition, clipping, merge, levels };
 }
 
 /** @param {Grid} one @param {Grid} other */
@@ -35,6 +36,7 @@ export function sameGrid(one, other) {
     one.startHz === other.startHz &&
     one.binHz === other.binHz &&
     one.bins === other.bins &&
+    one.merge === other.merge &&
     one.noiseBandwidthHz === other.noiseBandwidthHz
   );
 }

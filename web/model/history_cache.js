@@ -46,7 +46,14 @@ export function historyCacheFrom(replies, tunings, complete) {
     if ((here || during.length === 0) && levelsOf(reply, serial)?.every(Number.isNaN)) continue;
     const acquisition = commonAcquisition(inBand.map((tuning) => acquisitions.get(tuning)));
     const noiseBandwidthHz = here?.noise_bandwidth_hz ?? 0;
-    const grid = { startHz, binHz, bins, noiseBandwidthHz, acquisition };
+    const grid = {
+      startHz,
+      binHz,
+      bins,
+      noiseBandwidthHz,
+      acquisition,
+      merge: /** @type {const} */ ("mean"),
+    };
     const [mean, peak] = [levelsOf(replies.mean, serial), levelsOf(replies.peak, serial)];
     rows.push({ serial, time, durationS: rowS, afterLoss: false, data: { ...grid, mean, peak } });
   }

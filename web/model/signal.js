@@ -106,6 +106,8 @@ export class Signal {
     if (frame.clipping) this.#clippedAtMs = performance.now();
     const before = this.#acquisition;
     frame.acquisition = this.#acquisition = acquisitionOfFrame(frame, state, before);
+    const view = state.appliedView;
+    if (view?.merge === "mean" && frame.binHz > view.fft_bin_hz * 1.5) frame.merge = "mean";
     this.latestTime = endOf(frame);
     this.#addRow(frame, state);
     this.#noteTuning(frame, state);

@@ -1,5 +1,5 @@
 // The state that all features share, and values derived from it. Spectra are in signal.js.
-import { rangeAround, rangeOf } from "../base/numbers.js";
+import { overlaps, rangeAround, rangeOf } from "../base/numbers.js";
 import { fitZoom } from "../base/zoom.js";
 
 /** @import { Clock } from "../base/format.js" */
@@ -39,7 +39,18 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
 /**
  * @typedef {object} Integration
  * @property {string} key
- * @property {IntegrationReply["state"]} state
+ * @property {string | null} name
+ * @property {IntegrationReply["state"] | "lost"} state
+ * @property {string | null} reason for an interruption
+ * @property {boolean} kept on the server's disk
+ * @property {string | null} storageError
+ * @property {number} repeat
+ * @property {number} parts
+ * @property {number} [part] the one that `time`, `ffts` and `spectrum` are of
+ * @property {number} ffts
+ * @property {number} durationS of that part
+ * @property {Range} band
+ * @property {number} fftBinHz
  * @property {number} seconds
  * @property {number} doneS
  * @property {number} time
@@ -137,6 +148,12 @@ export function liveBand(state) {
 
 /** All that it covered at the time on screen. @param {State} state */
 export function bandOf(state) {
+  // An integration that is shown alone may be of a band that the receiver has left.
+  const [alone, live] = [
+    state.traces.join() === "integration" && state.integration,
+    liveBand(state),
+  ];
+  if (alone && !(live && overlaps(alone.band, live))) return alone.band;
   return (showsHistory(state) && state.historyBand) || liveBand(state);
 }
 

@@ -1,6 +1,6 @@
 import { toDecibels } from "../base/numbers.js";
 import { spectrumOn } from "../base/spectrum.js";
-import { activeReference, subtractReference } from "./reference.js";
+import { activeReference, matchingDb, subtractReference } from "./reference.js";
 import { TRACE_NAMES, isArchive, showsHistory } from "./state.js";
 
 /** @import { Acquisition, Spectrum } from "../base/spectrum.js" */
@@ -36,7 +36,9 @@ export function levelUnit(state) {
 
 /** The unit of the plot, which may show differences. @param {State} state @returns {Unit} */
 export function plotUnit(state) {
-  return activeReference(state) ? { label: "dB", offsetDb: () => 0 } : levelUnit(state);
+  const reference = activeReference(state);
+  if (!reference) return levelUnit(state);
+  return { label: "dB", offsetDb: (rbwHz, own) => (own ? matchingDb(reference, rbwHz, own) : 0) };
 }
 
 /** Takes a spectrum from dBFS to the plot's unit.

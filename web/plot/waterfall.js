@@ -1,7 +1,8 @@
 import { spanOf } from "../base/numbers.js";
-import { resample, spectrumOn } from "../base/spectrum.js";
-import { activeReference } from "../model/reference.js";
+import { resample } from "../base/spectrum.js";
+import { activeReference, referenceOn } from "../model/reference.js";
 import { followsFrames } from "../model/scene.js";
+import { showsHistory } from "../model/state.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
 import { Texture, useProgram } from "./gl.js";
 import { FRAGMENT_SHADER, GAP, LIVE_SLOTS, NOTHING, SLOTS, VERTEX_SHADER } from "./shaders.js";
@@ -129,10 +130,13 @@ export class Waterfall {
   }
 
   /** @param {Scene} scene @param {number} width */
-  #loadReference({ state, range }, width) {
+  #loadReference({ state, signal, range }, width) {
     const reference = activeReference(state);
+    const grid = (showsHistory(state) ? signal.history?.rows[0]?.data : null) ?? signal.frame;
     const columns = reference
-      ? withoutNaN(resample(spectrumOn(reference, reference[state.waterfall]), range, width))
+      ? withoutNaN(
+          resample(referenceOn(grid ?? reference, reference, state.waterfall), range, width),
+        )
       : new Float32Array(width);
     this.#textures.reference.write(columns, width);
   }

@@ -8,7 +8,7 @@ const ENCODING = { f32: 0, packed: 1, density: 2 };
 const BOTH_TRACES = 3;
 
 /** @typedef {ReturnType<typeof readHeader>} Header */
-/** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array, acquisition?: Acquisition}} Frame */
+/** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array, acquisition?: Acquisition, merge?: "mean"}} Frame */
 /** @typedef {Awaited<ReturnType<typeof readDensity>>} Density */
 
 /** @param {DataView} data */

@@ -60,7 +60,8 @@
  * @property {string | null} [dbm_unavailable] why the calibration does not apply
  */
 /** @typedef {{owner: boolean, notes: boolean, max_integration_s: number}} Access */
-/** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number}} AppliedView */
+/** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number, merge: string,
+ *   encoding: string}} AppliedView */
 
 /**
  * @typedef {{type: "config", config: Config, capabilities: Capabilities}
@@ -74,6 +75,10 @@
  * @typedef {object} Measurement
  * @property {number} bin_hz
  * @property {number} noise_bandwidth_hz
+ * @property {number | null} gain_db
+ * @property {number | null} calibration_db
+ * @property {boolean} partial
+ * @property {boolean} [isBound] the page measured bins that were merged by their maximum
  * @property {number} bandwidth_hz
  * @property {number} channel_power_dbfs
  * @property {number} density_dbfs_hz
@@ -81,21 +86,51 @@
  * @property {number} occupied_start_hz
  * @property {number} occupied_stop_hz
  * @property {number} floor_dbfs
- * @property {{frequency_hz: number, level_dbfs: number}[]} peaks
+ * @property {{frequency_hz: number, level_dbfs: number, carrier: boolean}[]} peaks
  */
 
 /**
- * The fields of the spectrum are there once `done_s` is above 0.
- * @typedef {object} IntegrationReply
- * @property {string} key
- * @property {"running" | "done" | "interrupted"} state
- * @property {number} seconds
- * @property {number} done_s
+ * @typedef {object} SpectrumReply
  * @property {number} time
+ * @property {number} duration_s
+ * @property {number} ffts
  * @property {number} start_hz
  * @property {number} bin_hz
  * @property {number} noise_bandwidth_hz
- * @property {number[]} [mean_dbfs]
+ * @property {number | null} gain_db
+ * @property {number | null} calibration_db
+ * @property {boolean} clipping
+ * @property {(number | null)[]} [mean_dbfs]
+ * @property {(number | null)[]} [frame_peak_dbfs]
+ */
+
+/**
+ * @typedef {object} IntegrationProgress
+ * @property {string} key
+ * @property {string | null} name
+ * @property {"running" | "done" | "interrupted"} state
+ * @property {string | null} reason
+ * @property {boolean} kept
+ * @property {string | null} storage_error
+ * @property {number} seconds
+ * @property {number} done_s
+ * @property {number} repeat
+ * @property {number} parts
+ * @property {number} [part]
+ * @property {number} frequency_hz
+ * @property {number} span_hz
+ * @property {number} fft_bin_hz
+ */
+
+/** The fields of the spectrum are there once `done_s` is above 0.
+ * @typedef {IntegrationProgress & SpectrumReply} IntegrationReply */
+
+/**
+ * @typedef {object} KeptList
+ * @property {IntegrationReply[]} integrations
+ * @property {number} bytes
+ * @property {number} quota_bytes
+ * @property {string | null} storage_error
  */
 
 /**

@@ -34,8 +34,8 @@
  * @property {Record<string, Tool>} [tools] by the name that arms one in `state.tool`
  * @property {(app: App, drawing: Drawing, from: Point, radius: number) => Drag | null}
  * [dragOnTrace]
- * @property {(app: App, hz: number, radiusHz: number, time: number | null) => boolean} [tap] true
- * if it took the tap. `time` is null unless that was on the waterfall.
+ * @property {(app: App, hz: number, radiusHz: number, time: number | null, drawing: Drawing) =>
+ * boolean} [tap] true if it took the tap. `time` is null unless that was on the waterfall.
  * @property {(app: App) => unknown} [doubleClick]
  * @property {(drawing: Drawing, point: Point) => Readout | null} [readout] overrides the cursor's
  */

@@ -57,7 +57,9 @@ function tapAt(app, drawing, point, radius) {
   if (axisAt(drawing, point) === "level" || fraction < 0 || fraction > 1) return;
   const [hz, radiusHz] = [scales.hz(point.x), radius * scales.pixelHz];
   const time = depthAt(drawing, point.y) >= 0 ? scales.time(point.y) : null;
-  attempt(app, () => app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz, time)));
+  attempt(app, () =>
+    app.features.findLast((feature) => feature.tap?.(app, hz, radiusHz, time, drawing)),
+  );
 }
 
 /** @param {App} app @param {Drawing} drawing @param {Point} point */

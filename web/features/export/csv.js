@@ -16,12 +16,14 @@ export function tracesAsCsv(scene) {
   if (!grid) return null;
   const suffix = unit.label.toLowerCase().replace("/", "_");
   const time = grid.name === "integration" ? state.integration?.time : timeOf(scene);
+  const { gainDb, calibrationDb } = grid.acquisition ?? {};
   const labels = [
     Number(grid.noiseBandwidthHz.toPrecision(6)) || "",
     new Date((time ?? 0) * 1000).toISOString(),
+    ...[gainDb, calibrationDb].map((db) => (typeof db === "number" ? Number(db.toFixed(2)) : "")),
   ];
   const names = traces.map((trace) => `${trace.name}_${suffix}`);
-  const lines = [["frequency_hz", ...names, "rbw_hz", "time"].join()];
+  const lines = [["frequency_hz", ...names, "rbw_hz", "time", "gain_db", "calibration_db"].join()];
   const { first, end } = binsWithin(grid, range.startHz, range.stopHz);
   if (first >= end) return null;
   for (let bin = first; bin < end; bin++) {

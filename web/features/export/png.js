@@ -10,6 +10,7 @@ import { activeReference } from "../../model/reference.js";
 import { showsHistory } from "../../model/state.js";
 import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
+import { seriesPeriod } from "../measure/series.js";
 import { notesOnScreen } from "../notes/overlay.js";
 
 /** @import { Grid } from "../../base/spectrum.js" */
@@ -24,7 +25,8 @@ const SEPARATOR = "  ·  ";
 /** What is needed to interpret the image. @param {Scene} scene */
 export function captions(scene) {
   const { state, signal, traces } = scene;
-  const { from, to, lineS } = scene.period;
+  const series = seriesPeriod(state);
+  const { from, to, lineS } = series ?? scene.period;
   const reference = activeReference(state);
   const integration = state.traces.includes("integration") && state.integration;
   // Traces that were taken alike share their settings; others are named.
@@ -38,12 +40,12 @@ export function captions(scene) {
     const [first = "settings unknown", ...rest] = JSON.parse(key);
     return [alike.size > 1 ? `${names.join(", ")}: ${first}` : first, ...rest];
   });
-  const shown = signal.rows.list.filter(({ time }) => time >= from && time < to);
+  const shown = series ? [] : signal.rows.list.filter(({ time }) => time >= from && time < to);
   return [
     state.capabilities?.synthetic && "SYNTHETIC DEMO",
     `spectrumd, receiver ${state.receiverId}`,
     `${formatDateTime(from, state.clock)} to ${formatDateTime(to, state.clock)}`,
-    `Waterfall: ${state.waterfall}, ${formatDuration(lineS)} per line`,
+    `Waterfall: ${series ? "series" : state.waterfall}, ${formatDuration(lineS)} per line`,
     ...(traces.length === 0 && signal.frame && !showsHistory(state)
       ? settingsOf(signal.frame)
       : settings),
@@ -51,9 +53,9 @@ export function captions(scene) {
       !traces.some((trace) => trace.clipping) &&
       "CLIPPING on the waterfall",
     shown.some((row) => row.afterLoss) && "Samples were lost",
-    integration && `Integrated for ${formatDuration(integration.doneS)}`,
+    integration && `Integrated for ${formatDuration(integration.durationS)}`,
     reference && `Relative to the reference of ${formatDateTime(reference.time, state.clock)}`,
-    ...notesOnScreen(scene)
+    ...(series ? [] : notesOnScreen(scene))
       .slice(0, MAX_NOTES)
       .map(({ time, text }) => `Note, ${formatDateTime(time, state.clock).slice(5, 19)}: ${text}`),
   ].filter((caption) => typeof caption === "string");

@@ -1,18 +1,21 @@
 import { sentenceOf } from "../../base/errors.js";
 import { formatFixed, formatHertz } from "../../base/format.js";
 import { rangeBetween, rangeFields } from "../../base/numbers.js";
+import { acquisitionFrom } from "../../model/acquisition.js";
 import { poll } from "../../model/poll.js";
-import { isLive, refinedResolutionHz, showsHistory, visibleRange } from "../../model/state.js";
+import { isArchive, isLive, visibleRange } from "../../model/state.js";
 import { powerUnit } from "../../model/units.js";
 import { receiverPath } from "../../protocol/api.js";
 import { hzAt } from "../../ui/drags.js";
+import { liveQuery } from "./detail.js";
+import { measurePast, measureSpectrum } from "./past_power.js";
 
+/** @import { Range } from "../../base/numbers.js" */
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Drag } from "../../ui/drags.js" */
 
-const AVERAGE_S = 0.5;
 const INTERVAL_MS = 250;
 const DELAY_AFTER_ERROR_MS = 2000;
 const PEAKS = 8;
@@ -22,51 +25,84 @@ export function measuresIntegration(state) {
   return state.traces.includes("integration") && Boolean(state.integration?.spectrum);
 }
 
-/** What to ask the server now; null for nothing. @param {State} state */
-function measureQuery(state) {
-  const range = state.channel ?? visibleRange(state);
-  if (!range || (!state.channel && state.panel !== "measure")) return null;
-  const query = { ...rangeFields(range), peaks: PEAKS };
-  if (measuresIntegration(state)) return { ...query, integration: state.integration?.key };
-  if (!isLive(state) || state.until !== null) return null;
-  const mayAverage = (state.access?.max_integration_s ?? 0) >= AVERAGE_S;
-  const seconds = mayAverage ? AVERAGE_S : undefined;
-  return { ...query, seconds, resolution_hz: refinedResolutionHz(state) };
+/** Says which data are measured; it changes when the last figures no longer hold.
+ * @param {State} state */
+function subjectOf(state) {
+  const { integration } = state;
+  const time = state.until ?? isArchive(state);
+  return [
+    state.receiverId,
+    measuresIntegration(state) ? [integration?.key, integration?.part] : time,
+  ].join();
 }
 
-/** The server measures, so that the page and scripts agree. @param {App} app */
+/** The server measures where it can, so that the page and scripts agree.
+ * @param {App} app @param {Range} range */
+function measure(app, range) {
+  const { state } = app.store;
+  const { integration } = state;
+  const path = receiverPath(state.receiverId, "measure");
+  const query = { ...rangeFields(range), peaks: PEAKS };
+  if (integration?.spectrum && measuresIntegration(state)) {
+    if (integration.state === "lost") return measureSpectrum(integration.spectrum, range, PEAKS);
+    const { key, part } = integration;
+    return app.api.request("GET", path, { query: { ...query, integration: key, part } });
+  }
+  if (state.until !== null || !isLive(state)) return measurePast(app, range, PEAKS);
+  return app.api.request("GET", path, { query: { ...query, ...liveQuery(state) } });
+}
+
+/** @param {App} app */
 export function pollMeasurement(app) {
-  const { store, api } = app;
-  store.watch(["until", "paused"], (state) => {
-    if (showsHistory(state) && state.measurement) store.set({ measurement: null });
-  });
+  const { store } = app;
+  let subject = "";
   store.watch(["channel"], () => store.set({ measurement: null, measurementError: "" }));
+  store.watch(["until", "traces", "integration"], (state) => {
+    const before = subject;
+    subject = subjectOf(state);
+    if (subject !== before && !state.paused) store.set({ measurement: null });
+  });
   poll(app, async () => {
     const { state } = store;
-    const query = measureQuery(state);
-    if (!query) return undefined;
-    const path = receiverPath(state.receiverId, "measure");
-    const outcome = await api.request("GET", path, { query }).then(
+    const range = state.channel ?? visibleRange(state);
+    if (!range || (!state.channel && state.panel !== "measure")) return undefined;
+    const startMs = performance.now();
+    const outcome = await Promise.resolve(measure(app, range)).then(
       (measurement) => ({ measurement, measurementError: "" }),
-      (error) => ({ measurement: null, measurementError: sentenceOf(error) }),
+      (error) => ({ measurement: null, measurementError: errorText(error) }),
     );
-    if (store.state.channel === state.channel && !showsHistory(store.state)) store.set(outcome);
+    if (store.state.channel !== state.channel || subjectOf(store.state) !== subjectOf(state))
+      return 0;
+    store.set(outcome);
     if (outcome.measurementError) return DELAY_AFTER_ERROR_MS;
     // A request that averages takes its own time.
-    return "seconds" in query && query.seconds ? INTERVAL_MS : 3 * INTERVAL_MS;
+    return Math.max(INTERVAL_MS, 3 * INTERVAL_MS - (performance.now() - startMs));
   });
 }
 
-/** The server's measurement of the chosen channel. @param {State} state */
+/** @param {unknown} error */
+function errorText(error) {
+  return sentenceOf(error).replace(
+    /^start_hz and stop_hz lie outside the band/i,
+    "The band is outside the tuning",
+  );
+}
+
+/** The measurement of the chosen channel. @param {State} state */
 export function channelReadings(state) {
   const { channel, measurement } = state;
   if (!channel || !measurement) return null;
   const unit = powerUnit(state);
-  const offsetDb = unit.offsetDb(1);
+  const offsetDb = unit.offsetDb(1, acquisitionFrom(measurement));
+  const level = (/** @type {number} */ dbfs) =>
+    Number.isNaN(offsetDb)
+      ? `${formatFixed(dbfs, 2)} dBFS`
+      : `${measurement.isBound ? "≤ " : ""}${formatFixed(dbfs + offsetDb, 2)} ${unit.label}`;
   return {
+    partial: measurement.partial,
     width: formatHertz(measurement.bandwidth_hz, 4),
-    power: `${formatFixed(measurement.channel_power_dbfs + offsetDb, 2)} ${unit.label}`,
-    density: `${formatFixed(measurement.density_dbfs_hz + offsetDb, 2)} ${unit.label}/Hz`,
+    power: level(measurement.channel_power_dbfs),
+    density: `${level(measurement.density_dbfs_hz)}/Hz`,
     occupied: formatHertz(measurement.occupied_bandwidth_hz, 4),
   };
 }

@@ -1,7 +1,9 @@
-import { CENTRE_AND_SPAN, brief, hertzList } from "../../model/link.js";
+import { CENTRE_AND_SPAN, FLAG, brief, hertzList } from "../../model/link.js";
 import { hzAt } from "../../ui/drags.js";
 import { channelDrag, pollMeasurement, toggleChannel } from "./band_power.js";
-import { Integrator } from "./integration.js";
+import { bindCalibration } from "./calibrate.js";
+import { pollDetails } from "./detail.js";
+import { pollIntegration, pollKeptList } from "./integration.js";
 import { bindIntegration, bindReference, warnOfReference } from "./integration_panel.js";
 import {
   MAX_MARKERS,
@@ -14,12 +16,16 @@ import {
 } from "./markers.js";
 import { drawChannel, drawLegend, drawMarkers } from "./overlay.js";
 import { bindMeasurements, showMarkers } from "./panel.js";
-import { hideOtherBandOnRetune, restoreReference, storeReference } from "./reference.js";
+import { followReference, hideOtherBandOnRetune, storeReference } from "./reference.js";
+import { drawSeries, pollSeries, readSeries } from "./series.js";
+import { tap } from "./tap.js";
 
 /** @import { Range } from "../../base/numbers.js" */
 /** @import { Codec } from "../../model/link.js" */
-/** @import { Measurement } from "../../protocol/types.js" */
+/** @import { KeptList, Measurement } from "../../protocol/types.js" */
 /** @import { Feature } from "../../ui/feature.js" */
+/** @import { Detail } from "./detail.js" */
+/** @import { Series } from "./series.js" */
 
 /**
  * @typedef {object} MeasureState
@@ -30,6 +36,15 @@ import { hideOtherBandOnRetune, restoreReference, storeReference } from "./refer
  * @property {Range | null} channel the band to measure
  * @property {Measurement | null} measurement
  * @property {string} measurementError
+ * @property {Detail[]} details
+ * @property {string | null} integrationKey
+ * @property {number | null} integrationPart of a series; null for the latest
+ * @property {number} integrationEdits rises when the page changes one on the server
+ * @property {Series | null} series
+ * @property {boolean} showSeries
+ * @property {KeptList | null} keptList
+ * @property {string | null} referenceKey
+ * @property {string | null} takingReference the key of the integration that will be the reference
  */
 
 /** @type {Codec} */
@@ -38,24 +53,50 @@ const MARKERS = {
   write: (markers) => markers.map(brief).join(),
 };
 
+/** @type {Codec} */
+const KEY = { read: (text) => text.toLowerCase().match(/^[\da-f]{32}$/)?.[0], write: String };
+/** @type {Codec} */
+const PART = { read: (text) => (/^\d+$/.test(text) ? Number(text) : undefined), write: String };
+
 /** Markers, band power, integration and the reference. @type {Feature} */
 export const measureFeature = {
   link: {
     markers: { name: "markers", codec: MARKERS, initial: [], perReceiver: true },
     channel: { name: "channel", codec: CENTRE_AND_SPAN, initial: null, perReceiver: true },
+    integrationKey: { name: "integration", codec: KEY, initial: null, perReceiver: true },
+    integrationPart: { name: "part", codec: PART, initial: null, perReceiver: true },
+    showSeries: { name: "series", codec: FLAG, initial: true },
+    referenceKey: { name: "reference", codec: KEY, initial: null, perReceiver: true },
+    subtract: { name: "subtract", codec: FLAG, initial: false, perReceiver: true },
   },
-  perReceiver: () => ({ activeMarker: 0, snaps: [], measurement: null, measurementError: "" }),
+  perReceiver: () => ({
+    activeMarker: 0,
+    snaps: [],
+    details: [],
+    measurement: null,
+    measurementError: "",
+    integrationEdits: 0,
+    series: null,
+    keptList: null,
+    reference: null,
+    takingReference: null,
+  }),
 
   start(app, plot) {
-    restoreReference(app);
+    followReference(app);
     hideOtherBandOnRetune(app);
     bindMeasurements(app);
-    bindIntegration(app, new Integrator(app));
+    bindIntegration(app);
     bindReference(app);
+    bindCalibration(app);
     pollMeasurement(app);
+    pollDetails(app, plot);
+    pollIntegration(app);
+    pollSeries(app);
+    pollKeptList(app);
     // A pasted link brings its own markers.
     addEventListener("hashchange", () => app.store.set({ activeMarker: 0 }));
-    plot.afterDraw.push(({ scene }) => refineMarkers(app, scene.traces[0]));
+    plot.afterDraw.push(({ scene }) => refineMarkers(app, scene));
     plot.watchScene((scene) => {
       showMarkers(app, scene);
       warnOfReference(scene);
@@ -74,7 +115,8 @@ export const measureFeature = {
     ],
   }),
 
-  layers: { underTraces: [drawChannel], overAxes: [drawLegend, drawMarkers] },
+  layers: { underTraces: [drawChannel], overAxes: [drawSeries, drawLegend, drawMarkers] },
+  readout: readSeries,
 
   tools: {
     channel: {
@@ -100,8 +142,5 @@ export const measureFeature = {
     return null;
   },
 
-  tap(app, hz, radiusHz) {
-    placeMarker(app, hz, radiusHz);
-    return true;
-  },
+  tap,
 };

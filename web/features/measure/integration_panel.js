@@ -1,44 +1,149 @@
-// The Measure panel's integration and reference.
-import { formatDateTime, formatDuration } from "../../base/format.js";
+// The Measure panel's integration, reference and list of what the server keeps.
+import { formatBytes, formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
 import { parseDuration } from "../../base/parse.js";
-import { DEFAULT_TRACES, isArchive, showsHistory } from "../../model/state.js";
-import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
-import { bindButton, bindForm, bindSwitch } from "../../ui/fields.js";
+import { DEFAULT_TRACES, isArchive, ownerReason, showsHistory } from "../../model/state.js";
+import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
+import { FieldError } from "../../ui/field_errors.js";
+import { bindButton, bindForm, bindSwitch, bindText, readField } from "../../ui/fields.js";
 import { measuresIntegration } from "./band_power.js";
-import { clearReference, referenceMismatch, setSubtraction, storeReference } from "./reference.js";
+import {
+  changeIntegration,
+  closeIntegration,
+  deleteIntegration,
+  openIntegration,
+  saveIntegration,
+  startIntegration,
+} from "./integration.js";
+import {
+  clearReference,
+  referenceMismatch,
+  setSubtraction,
+  storeReference,
+  useIntegrationAsReference,
+} from "./reference.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Scene } from "../../model/scene.js" */
 /** @import { Integration, State } from "../../model/state.js" */
-/** @import { Integrator } from "./integration.js" */
+
+const MAX_REPEAT = 10000;
 
 /** @param {Integration} integration */
-function progressText({ state, seconds, doneS }) {
-  const done = formatDuration(state === "done" || doneS < 1 ? doneS : Math.floor(doneS));
-  if (state === "running") return `${doneS < 1 ? "0 s" : done} of ${formatDuration(seconds)}`;
-  return state === "done" ? `Done: ${done}` : `Interrupted after ${done}`;
+function progressText({ state, seconds, repeat, doneS, reason }) {
+  const whole = formatDuration(state === "done" || doneS < 1 ? doneS : Math.floor(doneS));
+  const total = formatDuration(seconds * repeat);
+  if (state === "running") return `${doneS < 1 ? "0 s" : whole} of ${total}`;
+  if (state === "lost") return `The server has lost it. Export what is shown before you leave.`;
+  return state === "done"
+    ? `Done: ${whole}`
+    : `Interrupted after ${whole}${reason ? `: ${reason}` : ""}`;
+}
+
+/** @param {number | string | null | undefined} gainDb */
+const gainText = (gainDb) => (typeof gainDb === "number" ? [`gain ${gainDb} dB`] : []);
+
+/** @param {State} state */
+function showIntegration(state) {
+  const { integration, access, clock } = state;
+  const owner = Boolean(access?.owner);
+  byId("integration-result").hidden = !integration;
+  byId("integrating").hidden = byId("integration-stop").hidden = integration?.state !== "running";
+  const limit = access && `At most ${formatDuration(access.max_integration_s)}`;
+  setText("integration-limit", limit ? `${limit}${owner ? " each" : " for guests"}.` : "");
+  disableBecause("integration-repeat", ownerReason(state, "repeating"));
+  if (!integration) return;
+  const { kept, spectrum, repeat, seconds, doneS, time } = integration;
+  const share = integration.state === "done" ? 1 : Math.min(doneS / (seconds * repeat), 1);
+  byId("integration-progress", HTMLProgressElement).value = share;
+  byId("integration-progress").hidden = integration.state !== "running";
+  setText("integration-state", progressText(integration));
+  setText("integrating", `Integrating ${Math.floor(share * 100)} %`);
+  const facts = spectrum && [
+    ...(repeat > 1 ? [`Part ${Number(integration.part) + 1} of ${repeat}`] : []),
+    formatDateTime(time, clock),
+    `RBW ${formatHertz(spectrum.noiseBandwidthHz, 3)}`,
+    ...gainText(spectrum.acquisition?.gainDb),
+    ...(spectrum.clipping ? ["clipped"] : []),
+  ];
+  setNote("integration-facts", facts?.join(", ") ?? "");
+  setNote(
+    "integration-error",
+    integration.storageError ? `Not on disk: ${integration.storageError}` : "",
+  );
+  byId("integration-name-row").hidden = byId("integration-close").hidden = !kept;
+  byId("integration-series-row").hidden = repeat === 1;
+  const locked = kept ? ownerReason(state, "changing it") : "";
+  for (const id of ["name", "stop", "discard"]) disableBecause(`integration-${id}`, locked);
+  setText("integration-discard", kept ? "Delete" : "Discard");
+  const empty = spectrum ? "" : "It holds nothing yet.";
+  disableBecause("integration-reference", empty);
+  disableBecause("integration-save", integration.state === "lost" ? "Use Export." : empty);
+}
+
+/** @param {App} app @param {State} state */
+function showKept(app, { keptList, integrationKey, referenceKey, clock }) {
+  const items = keptList?.integrations ?? [];
+  byId("kept-section").hidden = items.length === 0 && !keptList?.storage_error;
+  const rows = items.map((item) => {
+    const length =
+      item.repeat > 1
+        ? `${item.parts} × ${formatDuration(item.seconds)}`
+        : formatDuration(item.done_s);
+    const mark =
+      item.key === referenceKey ? " (in use)" : item.state === "running" ? " (running)" : "";
+    return [
+      `${item.name ?? "Integration"}${mark}\n${formatDateTime(item.time, clock)}`,
+      `${formatHertz(item.frequency_hz, 7)}\n${[length, ...gainText(item.gain_db)].join(", ")}`,
+    ];
+  });
+  const body = fillTable("kept-rows", rows, (index) => openIntegration(app, items[index]));
+  [...body.rows].forEach((row, index) => {
+    row.ariaCurrent = items[index].key === integrationKey ? "true" : null;
+  });
+  if (keptList)
+    setText("kept-size", `${formatBytes(keptList.bytes)} of ${formatBytes(keptList.quota_bytes)}`);
+  setNote("kept-error", keptList?.storage_error ?? "");
 }
 
 /** @param {State} state */
-function showIntegration({ integration, access }) {
-  byId("integration-result").hidden = !integration;
-  byId("integrating").hidden = integration?.state !== "running";
-  const limit = access && `At most ${formatDuration(access.max_integration_s)}`;
-  setText("integration-limit", limit ? `${limit}${access.owner ? "" : " for guests"}.` : "");
-  if (!integration) return;
-  const share = integration.state === "done" ? 1 : integration.doneS / integration.seconds;
-  byId("integration-progress", HTMLProgressElement).value = share;
-  setText("integration-state", progressText(integration));
-  setText("integrating", `Integrating ${Math.floor(share * 100)} %`);
+function readPlan({ access }) {
+  const seconds = readField("integration-time", parseDuration);
+  const limitS = access?.max_integration_s ?? Infinity;
+  if (!(seconds > 0 && seconds <= limitS)) {
+    const more = access?.owner ? "" : " More needs the token.";
+    throw new FieldError(
+      "integration-time",
+      `It must be above 0, and at most ${formatDuration(limitS)}.${more}`,
+    );
+  }
+  if (!access?.owner) return { seconds };
+  const totalS = readField("integration-repeat", (text) =>
+    text.trim() ? parseDuration(text) : seconds,
+  );
+  const repeat = Math.round(totalS / seconds);
+  if (!(totalS >= seconds && repeat <= MAX_REPEAT))
+    throw new FieldError("integration-repeat", `It must be 1 to ${MAX_REPEAT} times the duration.`);
+  return { seconds, repeat, name: repeat > 1 ? "Series" : "Integration" };
 }
 
-/** @param {App} app @param {Integrator} integrator */
-export function bindIntegration(app, integrator) {
+/** @param {App} app */
+export function bindIntegration(app) {
   const { store } = app;
-  bindForm(app, "integration-form", () =>
-    integrator.start(parseDuration(byId("integration-time", HTMLInputElement).value)),
+  bindForm(app, "integration-form", () => startIntegration(app, readPlan(store.state)));
+  bindButton(app, "integration-stop", () => changeIntegration(app, { running: false }));
+  bindButton(app, "integration-discard", () => deleteIntegration(app));
+  bindButton(app, "integration-close", () => closeIntegration(app));
+  bindButton(app, "integration-save", () => saveIntegration(app));
+  bindButton(app, "integration-reference", () => useIntegrationAsReference(app));
+  bindText(
+    app,
+    "integration-name",
+    ({ integration }) => integration?.name ?? "",
+    (name) => {
+      if (!name.trim()) throw new Error("It needs a name.");
+      return changeIntegration(app, { name });
+    },
   );
-  bindButton(app, "integration-discard", () => integrator.discard());
   bindSwitch(
     app,
     "integration-solo",
@@ -48,10 +153,29 @@ export function bindIntegration(app, integrator) {
       store.set({ traces: [...others, "integration"], persistence: false, manualLevels: null });
     },
   );
-  store.watch(["integration", "access"], showIntegration);
+  bindSwitch(
+    app,
+    "integration-series",
+    (state) => state.showSeries,
+    (showSeries) => store.set({ showSeries, integrationPart: null }),
+  );
+  store.watch(["integration", "access", "connection", "clock"], showIntegration);
+  store.watch(["keptList", "integrationKey", "referenceKey", "clock"], (state) =>
+    showKept(app, state),
+  );
   store.watch(["status"], (state) => {
     disableBecause("integration-start", isArchive(state) ? "An imported log has no samples." : "");
   });
+}
+
+/** @param {State} state */
+function referenceNote({ reference, takingReference, clock }) {
+  if (!reference) return "Store the spectrum as it is now, to see only what changes.";
+  if (takingReference) return "Measuring it. Change nothing for a few seconds.";
+  const facts = [formatDateTime(reference.time, clock), ...gainText(reference.gainDb)].join(", ");
+  return reference.key
+    ? `${reference.name ?? "Stored"}: ${facts}.`
+    : `Stored in this browser: ${facts}.`;
 }
 
 /** @param {App} app */
@@ -64,19 +188,18 @@ export function bindReference(app) {
     (state) => state.subtract,
     (on) => setSubtraction(app, on),
   );
-  app.store.watch(["reference", "clock", "integration", "traces"], (state) => {
-    const { reference, clock } = state;
-    const missing = reference ? "" : "No reference is stored.";
+  app.store.watch(["reference", "takingReference", "clock", "integration", "traces"], (state) => {
+    const missing = state.reference ? "" : "No reference is stored.";
     disableBecause("subtract", missing);
     disableBecause("reference-clear", missing);
     setText("reference-store", measuresIntegration(state) ? "Store integration" : "Store average");
-    const note = reference && `Stored ${formatDateTime(reference.time, clock)}.`;
-    setText("reference-note", note ?? "Store the spectrum as it is now, to see only what changes.");
+    setText("reference-note", referenceNote(state));
   });
 }
 
 /** @param {Scene} scene */
 export function warnOfReference({ state, signal, traces }) {
-  const grid = showsHistory(state) ? traces[0] : signal.frame;
-  setNote("reference-warning", grid ? referenceMismatch(state, grid) : "");
+  const grids = traces.length > 0 || showsHistory(state) ? traces : [signal.frame];
+  const warnings = grids.map((grid) => (grid ? referenceMismatch(state, grid) : ""));
+  setNote("reference-warning", warnings.find(Boolean) ?? "");
 }

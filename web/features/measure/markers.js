@@ -3,18 +3,23 @@ import { centreOf, contains, spanOf } from "../../base/numbers.js";
 import { frequencyOf, levelAt, strongestBin } from "../../base/spectrum.js";
 import { notify } from "../../model/app.js";
 import { formatLevel } from "../../model/readings.js";
+import { activeReference } from "../../model/reference.js";
 import { visibleRange } from "../../model/state.js";
-import { shownTraces } from "../../model/units.js";
+import { shownTraces, toPlotUnit } from "../../model/units.js";
+import { carrierAt } from "./carrier.js";
+import { detailsOf, kindOf } from "./detail.js";
 import { findPeaks } from "./peaks.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { Scene } from "../../model/scene.js" */
-/** @import { Trace } from "../../model/units.js" */
+/** @import { Detail } from "./detail.js" */
 
 export const MAX_MARKERS = 6;
 const EXCURSION_DB = 6;
 /** A search radius that includes no other bin. */
 const ON_THE_BIN_HZ = 1e-3;
+/** The stream and the history round levels by up to a quarter of a decibel. */
+const AGREEMENT_DB = 0.4;
 
 /** The peaks on screen, strongest first. @param {App} app */
 function visiblePeaks({ store, signal }) {
@@ -47,20 +52,44 @@ function noteSnap(store, hz, binHz) {
   store.set({ snaps: [...kept, { hz, binHz }] });
 }
 
-/** A marker that was put on a peak is only as exact as that bin was wide. It would read the peak's
- * flank once a zoom has split the bins or a pan has regrouped them, so it then finds the peak anew.
- * @param {App} app @param {Trace | undefined} trace the one that markers read */
-export function refineMarkers({ store }, trace) {
-  for (const { hz, binHz } of store.state.snaps) {
-    if (!trace || trace.binHz > binHz * 1.01 || !store.state.markers.includes(hz)) continue;
-    const position = (hz - trace.startHz) / trace.binHz;
-    if (trace.binHz === binHz && Math.abs(position - Math.round(position)) < 0.01) continue;
-    const radiusHz = (binHz + trace.binHz) * 0.49;
-    const bin = strongestBin(trace, hz - radiusHz, hz + radiusHz);
-    if (bin < 0) continue;
-    const finerHz = frequencyOf(trace, bin);
+/** The strongest of the finest bins under a marker, and the carrier there, in the plot's unit.
+ * @param {Scene} scene @param {number} hz @param {Detail | undefined} detail
+ * @param {number} radiusHz */
+function peakNear({ state, traces: [trace] }, hz, detail, radiusHz) {
+  const kind = kindOf(trace.name);
+  const fine = detail && toPlotUnit(detail, kind, state);
+  const [ownBin, shownHz] = [strongestBin(trace, hz, hz), trace.binHz];
+  // Bins that were merged by their maximum show whether the detail is of the same signal.
+  const isMean = kind === "mean" && trace.merge === "mean";
+  const fineLevel = fine && ownBin >= 0 && levelAt(fine, frequencyOf(trace, ownBin), shownHz);
+  const agrees = isMean || Math.abs(Number(fineLevel) - trace.levels[ownBin]) <= AGREEMENT_DB;
+  const spectrum = fine && agrees ? fine : trace;
+  const reachHz = radiusHz + spectrum.binHz;
+  const bin = strongestBin(spectrum, hz - reachHz, hz + reachHz);
+  const { levels } = spectrum;
+  const isTop = !(levels[bin - 1] > levels[bin] || levels[bin + 1] > levels[bin]);
+  const ffts =
+    spectrum === fine ? detail?.ffts : trace.name === "integration" && state.integration?.ffts;
+  const carrier = isTop && !activeReference(state) ? carrierAt(spectrum, bin, ffts || 1) : null;
+  return { spectrum, bin, carrier, plainLevel: levelAt(isMean ? spectrum : trace, hz) };
+}
+
+/** A marker that was put on a peak is only as exact as that bin was wide. It finds the peak anew in
+ * any finer bins, and then moves to the carrier's own frequency, which a link so keeps.
+ * @param {App} app @param {Scene} scene */
+export function refineMarkers({ store }, scene) {
+  const { snaps, markers } = store.state;
+  if (snaps.length === 0 || !scene.traces[0] || markers !== scene.state.markers) return;
+  const details = detailsOf(scene);
+  for (const { hz, binHz } of snaps.filter((snap) => markers.includes(snap.hz))) {
+    const detail = details[markers.indexOf(hz)];
+    if (Math.min(scene.traces[0].binHz, detail?.binHz ?? Infinity) > binHz * 1.01) continue;
+    const { spectrum, bin, carrier } = peakNear(scene, hz, detail, binHz / 2);
+    if (bin < 0 || spectrum.binHz > binHz * (carrier ? 1.01 : 0.99)) continue;
+    const finerHz = carrier?.hz ?? frequencyOf(spectrum, bin);
     store.set({ markers: store.state.markers.map((other) => (other === hz ? finerHz : other)) });
-    noteSnap(store, finerHz, trace.binHz);
+    // The next FFT is four times as fine, so this waits for that one.
+    noteSnap(store, finerHz, spectrum.binHz * (carrier ? 0.9 : 1));
   }
 }
 
@@ -113,23 +142,39 @@ export function markerOrPeakHz(app) {
   return contains(range, markedHz) ? markedHz : (visiblePeaks(app).peaks[0] ?? centreOf(range));
 }
 
+/** @type {WeakMap<Scene, ReturnType<typeof readMarkers>>} */
+const readingsOf = new WeakMap();
+
+/** Several layers ask for the same scene's. @param {Scene} scene */
+export function markerReadings(scene) {
+  const readings = readingsOf.get(scene) ?? readMarkers(scene);
+  readingsOf.set(scene, readings);
+  return readings;
+}
+
 /** Each marker's reading, and from the second on its difference from the first.
  * @param {Scene} scene */
-export function markerReadings(scene) {
+function readMarkers(scene) {
   const [trace] = scene.traces;
-  const { markers } = scene.state;
-  const resolutionHz = trace?.binHz ?? spanOf(scene.range) / 1000;
-  const levels = markers.map((hz) => (trace ? levelAt(trace, hz) : NaN));
-  return markers.map((hz, index) => {
-    const deltaDb = levels[index] - levels[0];
+  const details = detailsOf(scene);
+  const readings = scene.state.markers.map((hz, index) => {
+    if (!trace) return { hz, level: NaN, resolutionHz: spanOf(scene.range) / 1000 };
+    const radiusHz =
+      details[index] && details[index].binHz < trace.binHz * 0.9 ? trace.binHz / 2 : 0;
+    const { spectrum, carrier, plainLevel } = peakNear(scene, hz, details[index], radiusHz);
+    if (carrier) return { ...carrier, resolutionHz: spectrum.binHz / 20 };
+    return { hz, level: plainLevel, resolutionHz: trace.binHz };
+  });
+  return readings.map(({ hz, level, resolutionHz }, index) => {
+    const deltaDb = level - readings[0].level;
     return {
       hz,
-      level: levels[index],
+      level,
       name: `M${index + 1}`,
       frequencyText: formatFrequency(hz, resolutionHz),
-      levelText: formatLevel(levels[index], scene),
+      levelText: formatLevel(level, scene),
       delta: index > 0 && {
-        frequencyText: signed(formatFrequency(hz - markers[0], resolutionHz)),
+        frequencyText: signed(formatFrequency(hz - readings[0].hz, resolutionHz)),
         levelText: Number.isNaN(deltaDb) ? "–" : signed(formatLevel(deltaDb, scene, "dB")),
       },
     };

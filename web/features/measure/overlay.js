@@ -122,6 +122,6 @@ function readingLines(scene) {
   });
   const channel = channelReadings(scene.state);
   if (!channel) return lines;
-  const text = `${channel.power} in ${channel.width}   OBW ${channel.occupied}`;
+  const text = `${channel.power} in ${channel.width}${channel.partial ? " (part of the band)" : ""}   OBW ${channel.occupied}`;
   return [[text, THEME.channel], ...lines];
 }

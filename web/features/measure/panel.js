@@ -1,7 +1,7 @@
 // The Measure panel's markers, channel and peak table.
 import { formatFixed, formatFrequency } from "../../base/format.js";
+import { acquisitionFrom } from "../../model/acquisition.js";
 import { traceLabel } from "../../model/readings.js";
-import { showsHistory } from "../../model/state.js";
 import { levelUnit } from "../../model/units.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
@@ -40,6 +40,10 @@ function showChannel(state) {
   const readings = channelReadings(state);
   byId("channel-readings").hidden = !state.channel;
   byId("channel-help").hidden = state.channel !== null;
+  const partial = readings?.partial
+    ? "Only part of this band was measured. The rest is outside the tuning."
+    : "";
+  setNote("channel-note", state.channel ? state.measurementError || partial : "");
   setText("select-channel", state.channel ? "Clear band" : "Select band");
   for (const name of /** @type {const} */ (["width", "power", "density", "occupied"])) {
     setText(`channel-${name}`, readings?.[name] ?? "–");
@@ -50,9 +54,13 @@ function showChannel(state) {
 function showPeaks(app, state) {
   const { measurement, measurementError } = state;
   const unit = levelUnit(state);
-  const rows = measurement?.peaks.map(({ frequency_hz: hz, level_dbfs: dbfs }) => [
-    formatFrequency(hz, measurement.bin_hz),
-    `${formatFixed(dbfs + unit.offsetDb(measurement.noise_bandwidth_hz), 1)} ${unit.label}`,
+  const offsetDb = measurement
+    ? unit.offsetDb(measurement.noise_bandwidth_hz, acquisitionFrom(measurement))
+    : 0;
+  const [shiftDb, label] = Number.isNaN(offsetDb) ? [0, "dBFS"] : [offsetDb, unit.label];
+  const rows = measurement?.peaks.map(({ frequency_hz: hz, level_dbfs: dbfs, carrier }) => [
+    formatFrequency(hz, measurement.bin_hz / (carrier ? 20 : 1)),
+    `${formatFixed(dbfs + shiftDb, 1)} ${label}`,
     `${formatFixed(dbfs - measurement.floor_dbfs, 1)} dB`,
   ]);
   fillTable("peak-rows", rows ?? [], (index) => {
@@ -60,13 +68,7 @@ function showPeaks(app, state) {
   });
   const place = state.channel ? "in the band" : "in view";
   setText("peak-source", measuresIntegration(state) ? `${place}, integrated` : place);
-  const inHistory =
-    showsHistory(state) &&
-    "Band power and peaks are measured live only. For the past, see the History panel.";
-  setNote(
-    "peak-note",
-    inHistory || measurementError || (rows?.length === 0 ? "No peaks above the noise." : ""),
-  );
+  setNote("peak-note", measurementError || (rows?.length === 0 ? "No peaks above the noise." : ""));
 }
 
 /** @param {App} app */

@@ -33,6 +33,8 @@ export function viewRequest(state, windowWidth, pixelRatio) {
     encoding: needsExactLevels(state) ? "f32" : "packed",
     // A finer FFT lowers the noise, which a reference would show as a change.
     refine: !reference || reference.refined,
+    // The highest of several bins of noise would show as a rise, too.
+    merge: reference?.exact ? "mean" : "max",
     persistence: state.persistence && !reference,
   };
 }
