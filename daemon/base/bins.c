@@ -2,9 +2,11 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/analysis.h"
 #include "base/quantity.h"
+#include "base/vectorized.h"
 
 const char *const bins_merge_names[] = {"max", "mean", NULL};
 
@@ -85,14 +87,31 @@ static float mean_of(const float *power, uint32_t count)
     return (float)(sum / count);
 }
 
-void bins_merge(const struct bins_selection *selection, enum bins_merge merge, const float *power,
-                float *merged)
+static void merge_groups(const float *restrict power, size_t groups, uint32_t group,
+                         enum bins_merge merge, float *restrict merged)
 {
+    for (size_t i = 0; merge == MERGE_MAX && i < groups; i++)
+        merged[i] = maximum_of(power + i * group, group);
+    for (size_t i = 0; merge != MERGE_MAX && i < groups; i++)
+        merged[i] = mean_of(power + i * group, group);
+}
+
+VECTORIZED void bins_merge(const struct bins_selection *selection, enum bins_merge merge,
+                           const float *power, float *merged)
+{
+    if (selection->count == 0)
+        return;
+    uint32_t group = selection->group, left = selection->count % group;
+    size_t whole = selection->count / group;
     power += selection->first;
-    for (uint32_t done = 0; done < selection->count; done += selection->group) {
-        uint32_t left = selection->count - done;
-        uint32_t count = left < selection->group ? left : selection->group;
-        *merged++ =
-            merge == MERGE_MAX ? maximum_of(power + done, count) : mean_of(power + done, count);
-    }
+    /* The usual groups are constants, which lets their loops be vectorised. */
+    if (group == 1)
+        memcpy(merged, power, whole * sizeof *merged);
+    else if (group == 2)
+        merge_groups(power, whole, 2, merge, merged);
+    else if (group == 4)
+        merge_groups(power, whole, 4, merge, merged);
+    else
+        merge_groups(power, whole, group, merge, merged);
+    merge_groups(power + whole * group, left > 0, left, merge, merged + whole);
 }

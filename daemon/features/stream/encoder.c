@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/level.h"
+#include "base/vectorized.h"
 
 enum {
     STREAM_VERSION = 1
@@ -41,6 +42,7 @@ enum {
     NEAR_STEPS = 4,
     FAR_SYMBOL = 2 * NEAR_STEPS + 1,
     WIDE_MARK = -128,
+    UNITS_AT_ONCE = 256,
 };
 
 struct encoder {
@@ -129,13 +131,22 @@ static void write_compressed(struct encoder *encoder, int strategy)
     deflate_part(encoder, encoder->far, Z_FINISH);
 }
 
-static void write_floats(GByteArray *output, const float *power, uint32_t count)
+VECTORIZED static void write_floats(GByteArray *output, const float *power, uint32_t count)
 {
     uint8_t *at = extend(output, count * sizeof(float));
     for (size_t i = 0; i < count; i++) {
         float dbfs = level_dbfs_single(power[i]);
         memcpy(at + i * sizeof dbfs, &dbfs, sizeof dbfs);
     }
+}
+
+VECTORIZED static void to_units(const float *restrict power, size_t count, int *restrict units)
+{
+    /* The offset makes the conversion, which truncates, round to the nearest. */
+    const int offset = 1 << 15;
+    for (size_t i = 0; i < count; i++)
+        units[i] =
+            (int)(level_dbfs_single(power[i]) * UNITS_PER_DB + ((float)offset + 0.5F)) - offset;
 }
 
 static int nearest_steps(int units)
@@ -161,8 +172,11 @@ static void write_steps(struct encoder *encoder, const float *power, uint32_t co
 {
     uint8_t *symbols = extend(encoder->plain, count);
     int estimate = 0, previous = 0;
+    int units[UNITS_AT_ONCE];
     for (uint32_t i = 0; i < count; i++) {
-        int exact = (int)lrintf(level_dbfs_single(power[i]) * UNITS_PER_DB);
+        if (i % UNITS_AT_ONCE == 0)
+            to_units(power + i, MIN(count - i, UNITS_AT_ONCE), units);
+        int exact = units[i % UNITS_AT_ONCE];
         int guess = estimate + STEP / 4;
         int steps = nearest_steps(exact - guess);
         int value = 0;
