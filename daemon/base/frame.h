@@ -48,6 +48,12 @@ struct frame {
 struct frame *frame_new_traces(const struct frame_info *info);
 struct frame *frame_new_density(const struct frame_info *info);
 
+/* Makes the info that of both frames, which are of one generation. */
+void frame_info_extend(struct frame_info *info, const struct frame_info *next);
+/* Takes the reference to `first`, and gives one to the merge of both, which may be `first` itself
+ * if nobody else has it. Both are traces. Rounding adds up: long sums need frame_sum.h. */
+struct frame *frame_merge(struct frame *first, const struct frame *second);
+
 struct frame *frame_ref(struct frame *frame);
 /* Accepts NULL. */
 void frame_unref(struct frame *frame);

@@ -7,12 +7,7 @@ void frame_sum_add(struct frame_sum *sum, const struct frame *frame)
     struct frame_info *info = &sum->info;
     uint32_t count = frame->info.bins.count;
     if (sum->power.ffts > 0) {
-        g_assert(frame->info.generation == info->generation && count == info->bins.count);
-        info->ffts += frame->info.ffts;
-        info->duration_s += frame->info.duration_s;
-        info->flags |= frame->info.flags;
-        info->calibration_db = frame->info.calibration_db;
-        holes_add_all(&info->holes, &frame->info.holes);
+        frame_info_extend(info, &frame->info);
     } else {
         *info = frame->info;
         sum->power.bins = count;

@@ -19,6 +19,7 @@ enum {
     LIBRARY_TIMEOUT_S = 15, /* longer than ours, which come with a reply */
     SPARE_DESCRIPTORS = 8,
     OTHER_DESCRIPTORS = 64, /* for radios, files and OpenCL */
+    MAX_UNNEEDED_DESCRIPTORS = 16384,
 };
 
 struct http_server {
@@ -168,7 +169,6 @@ static bool start_library(struct http_server *server, struct error *err)
         .alpn = "http/1.1",
         .gid = -1,
         .uid = -1,
-        .fd_limit_per_thread = (unsigned)server->connections.max_descriptors + MIN_CONNECTIONS,
         /* Past this it hangs up. Our own limit is lower, and comes with a reply. */
         .max_http_header_data = UINT16_MAX,
         /* Bug in libwebsockets 4.1: on libuv it stalls on a TLS record that needs many reads. */
@@ -193,15 +193,17 @@ static bool start_library(struct http_server *server, struct error *err)
     return error_set(err, ERROR_SYSTEM, "libwebsockets cannot start its server");
 }
 
-/* Raises the limit on open files as far as needed and allowed. Returns the clients' share. */
+/* Sets the limit on open files to what is needed and allowed. Returns the clients' share. */
 static size_t descriptors_reserve(size_t max_sockets)
 {
     rlim_t wanted = (rlim_t)descriptors_needed(max_sockets, MAX_CONNECTIONS) + OTHER_DESCRIPTORS;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {MIN(wanted, limit.rlim_max), limit.rlim_max};
-    if (limit.rlim_cur < raised.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        limit = raised;
+    /* libwebsockets has a table as long as the limit. Given a shorter one, it searches that. */
+    rlim_t kept = MIN(limit.rlim_cur, MAX_UNNEEDED_DESCRIPTORS);
+    struct rlimit changed = {MIN(MAX(wanted, kept), limit.rlim_max), limit.rlim_max};
+    if (setrlimit(RLIMIT_NOFILE, &changed) == 0)
+        limit = changed;
     size_t total = (size_t)MIN(wanted, limit.rlim_cur);
     size_t for_clients = total - MIN(OTHER_DESCRIPTORS, total / 2);
     size_t for_sockets = for_clients - MIN(descriptors_needed(0, MIN_CONNECTIONS), for_clients);

@@ -7,7 +7,7 @@
 #include "features/stream/merger.h"
 
 /* Work is counted in bins read each second; sending a bin costs about forty times as much. The
- * limit is some two thirds of a desktop core, and admits 1000 different views of 1024 bins and two
+ * limit keeps a round of the guests short, and admits 1000 different views of 1024 bins and two
  * traces. */
 static const double work_per_sent_bin = 40;
 static const double max_work = 2.5e9;
@@ -15,6 +15,8 @@ static const double crowd_work = 5e7;
 
 enum {
     CROWD_SUBSCRIPTIONS = 32,
+    /* Sending to this many takes a few milliseconds. More viewers get another broadcast. */
+    MAX_SUBSCRIPTIONS = 512,
     MAX_DENSITY_VIEWS = 16,
     DENSITY_COLUMNS = 1024,
 };
@@ -23,7 +25,8 @@ struct broadcasts {
     uv_loop_t *loop;
     struct dispatcher *dispatcher;
     double *work;
-    GHashTable *by_key;
+    struct round_robin *rounds;
+    GHashTable *by_key; /* the newest broadcast of each view */
     struct encoder *encoder;
     unsigned subscriptions, density_views;
     uint64_t skipped;
@@ -35,6 +38,7 @@ struct broadcast {
     char *key;
     struct view view;
     struct subscriber subscriber;
+    bool is_in_rounds;
     GQueue subscriptions;
     double work;
     uint32_t sequence;
@@ -50,15 +54,33 @@ struct broadcast {
     } job;
 };
 
+/* A few viewers get every frame, even from a pipe that is faster than they are. */
+static bool is_crowded(const void *context)
+{
+    const struct broadcasts *all = context;
+    return all->subscriptions > CROWD_SUBSCRIPTIONS || *all->work > crowd_work;
+}
+
 struct broadcasts *broadcasts_create(uv_loop_t *loop, struct dispatcher *dispatcher, double *work)
 {
     struct broadcasts *all = g_new0(struct broadcasts, 1);
     all->loop = loop;
     all->dispatcher = dispatcher;
     all->work = work;
+    all->rounds = round_robin_create(loop, dispatcher, is_crowded, all);
     all->by_key = g_hash_table_new(g_str_hash, g_str_equal);
     all->encoder = encoder_create();
     return all;
+}
+
+struct round_robin *broadcasts_rounds(const struct broadcasts *all)
+{
+    return all->rounds;
+}
+
+void broadcasts_close(struct broadcasts *all)
+{
+    round_robin_close(all->rounds);
 }
 
 void broadcasts_destroy(struct broadcasts *all)
@@ -70,7 +92,7 @@ void broadcasts_destroy(struct broadcasts *all)
 
 uint64_t broadcasts_skipped(const struct broadcasts *all)
 {
-    return all->skipped;
+    return all->skipped + round_robin_dropped(all->rounds);
 }
 
 /* Flags tell what happened since a client's last frame, so one that missed some gets its own copy.
@@ -140,19 +162,11 @@ static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
         broadcast_free(broadcast);
 }
 
-/* When a crowd is more than the loop can serve, it gets fewer and longer frames. Otherwise each
- * frame would come late. */
-static bool is_overloaded(const struct broadcasts *all)
-{
-    return dispatcher_is_behind(all->dispatcher) &&
-           (all->subscriptions > CROWD_SUBSCRIPTIONS || *all->work > crowd_work);
-}
-
 static void on_frame(void *context, struct frame *frame)
 {
     struct broadcast *broadcast = context;
     if (broadcast->merger) {
-        merger_add(broadcast->merger, frame, is_overloaded(broadcast->all));
+        merger_add(broadcast->merger, frame);
         return;
     }
     if (broadcast->job.frame) {
@@ -198,39 +212,40 @@ static void on_change(void *context, unsigned changes)
         merger_flush(broadcast->merger);
 }
 
-static char *key_for(enum fft_stream fft_stream, const struct view *view)
+static char *key_for(const struct subscription *subscription, enum fft_stream fft_stream,
+                     const struct view *view)
 {
     if (fft_stream == FFT_STREAM_PERSISTENCE)
         return g_strdup_printf("%a %a", view->range.start_hz, view->range.stop_hz);
-    return g_strdup_printf("%a %a %d %u %a %u %d %d", view->range.start_hz, view->range.stop_hz,
-                           fft_stream, view->bins, view->fps, view->traces, view->merge,
-                           view->encoding);
+    return g_strdup_printf("%d %a %a %d %u %a %u %d %d", subscription->is_owner,
+                           view->range.start_hz, view->range.stop_hz, fft_stream, view->bins,
+                           view->fps, view->traces, view->merge, view->encoding);
 }
 
 bool broadcasts_can_subscribe(const struct broadcasts *all, const struct subscription *subscription,
                               enum fft_stream fft_stream, const struct view *view,
                               struct error *err)
 {
-    g_autofree char *key = key_for(fft_stream, view);
+    g_autofree char *key = key_for(subscription, fft_stream, view);
     if (g_hash_table_contains(all->by_key, key))
         return true;
 
     bool frees_one = subscription->broadcast && subscription->broadcast->subscriptions.length == 1;
     if (fft_stream == FFT_STREAM_PERSISTENCE)
-        return all->density_views - frees_one < MAX_DENSITY_VIEWS ||
+        return subscription->is_owner || all->density_views - frees_one < MAX_DENSITY_VIEWS ||
                error_set(err, ERROR_LIMIT,
                          "persistence is limited to %d different views, and all are in use",
                          MAX_DENSITY_VIEWS);
 
     double more_work =
         work_for(all, fft_stream, view) - (frees_one ? subscription->broadcast->work : 0);
-    return more_work <= 0 || *all->work + more_work <= max_work ||
+    return subscription->is_owner || more_work <= 0 || *all->work + more_work <= max_work ||
            error_set(err, ERROR_LIMIT,
                      "the server is at its limit of different views; ask for fewer bins or fps");
 }
 
 /* Takes the key. */
-static struct broadcast *broadcast_open(struct broadcasts *all, char *key,
+static struct broadcast *broadcast_open(struct broadcasts *all, char *key, bool is_owner,
                                         enum fft_stream fft_stream, const struct view *view)
 {
     struct broadcast *broadcast = g_new(struct broadcast, 1);
@@ -248,20 +263,25 @@ static struct broadcast *broadcast_open(struct broadcasts *all, char *key,
         broadcast->merger = merger_create(view, send_traces, broadcast);
     }
     set_work(broadcast, work_for(all, fft_stream, view));
-    g_hash_table_insert(all->by_key, key, broadcast);
-    dispatcher_subscribe(all->dispatcher, fft_stream, &broadcast->subscriber);
+    g_hash_table_replace(all->by_key, key, broadcast);
+    broadcast->is_in_rounds = broadcast->merger && !is_owner;
+    if (broadcast->is_in_rounds)
+        round_robin_subscribe(all->rounds, fft_stream, &broadcast->subscriber);
+    else
+        dispatcher_subscribe(all->dispatcher, fft_stream, &broadcast->subscriber);
     return broadcast;
 }
 
 void broadcasts_subscribe(struct broadcasts *all, struct subscription *subscription,
                           enum fft_stream fft_stream, const struct view *view)
 {
-    g_autofree char *key = key_for(fft_stream, view);
-    struct broadcast *broadcast = g_hash_table_lookup(all->by_key, key);
-    if (!broadcast)
-        broadcast = broadcast_open(all, g_steal_pointer(&key), fft_stream, view);
-    if (broadcast == subscription->broadcast)
+    g_autofree char *key = key_for(subscription, fft_stream, view);
+    if (subscription->broadcast && g_str_equal(subscription->broadcast->key, key))
         return;
+    struct broadcast *broadcast = g_hash_table_lookup(all->by_key, key);
+    if (!broadcast || (broadcast->merger && broadcast->subscriptions.length >= MAX_SUBSCRIPTIONS))
+        broadcast =
+            broadcast_open(all, g_steal_pointer(&key), subscription->is_owner, fft_stream, view);
     broadcasts_unsubscribe(subscription);
     subscription->broadcast = broadcast;
     subscription->link = (GList){.data = subscription};
@@ -294,7 +314,7 @@ void broadcasts_send_last_sweep(struct subscription *subscription)
         return;
     struct merger *merger =
         merger_create(&subscription->broadcast->view, send_to_new_viewer, subscription);
-    merger_add(merger, frame, false);
+    merger_add(merger, frame);
     merger_destroy(merger);
     double ended_s = clock_monotonic_s();
     all->catch_up_from_s = ended_s + rest_per_busy * (ended_s - began_s);
@@ -312,8 +332,12 @@ void broadcasts_unsubscribe(struct subscription *subscription)
 
     broadcast->all->density_views -= broadcast->subscriber.fft_stream == FFT_STREAM_PERSISTENCE;
     set_work(broadcast, 0);
-    g_hash_table_remove(broadcast->all->by_key, broadcast->key);
-    dispatcher_unsubscribe(&broadcast->subscriber);
+    if (g_hash_table_lookup(broadcast->all->by_key, broadcast->key) == broadcast)
+        g_hash_table_remove(broadcast->all->by_key, broadcast->key);
+    if (broadcast->is_in_rounds)
+        round_robin_unsubscribe(broadcast->all->rounds, &broadcast->subscriber);
+    else
+        dispatcher_unsubscribe(&broadcast->subscriber);
     if (!broadcast->job.frame)
         broadcast_free(broadcast);
 }

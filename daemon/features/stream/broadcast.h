@@ -3,15 +3,18 @@
 #pragma once
 
 #include "app/dispatcher.h"
+#include "features/stream/round_robin.h"
 #include "features/stream/view.h"
 #include "http/websocket.h"
 
 /* All the broadcasts of one receiver. */
 struct broadcasts;
 
-/* A viewer's place in a broadcast. It lives in the viewer, who zeroes it and sets `socket`. */
+/* A viewer's place in a broadcast. It lives in the viewer, who zeroes it and sets the first two
+ * fields. */
 struct subscription {
     struct websocket *socket;
+    bool is_owner; /* has broadcasts of its own, which no guest delays */
     struct broadcast *broadcast;
     GList link;
     uint64_t generation; /* of the last frame sent */
@@ -21,10 +24,14 @@ struct subscription {
 /* Borrows the dispatcher. `work` is a total that all receivers share, since they share the loop.
  * The caller owns the result. */
 struct broadcasts *broadcasts_create(uv_loop_t *loop, struct dispatcher *dispatcher, double *work);
-/* Call once every subscription has ended and the loop has drained. */
+/* Close it once every subscription has ended, and destroy it once the loop has drained. */
+void broadcasts_close(struct broadcasts *all);
 void broadcasts_destroy(struct broadcasts *all);
 /* Frames that viewers missed by being slow. */
 uint64_t broadcasts_skipped(const struct broadcasts *all);
+
+/* What serves the guests. */
+struct round_robin *broadcasts_rounds(const struct broadcasts *all);
 
 /* Fails with ERROR_LIMIT if moving the subscription there would take more work than the loop can
  * spare. */

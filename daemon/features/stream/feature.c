@@ -86,7 +86,8 @@ static bool has_room(const struct request_context *ctx, struct error *err)
     const struct stream_settings *values = settings_of(app_settings(ctx->app), &settings);
     struct limits limits = {values->max_viewers,
                             .count_per_address = values->max_viewers_per_address};
-    unsigned exceeded = limiter_check(stream->viewers, &limits, &ctx->client, false, 0);
+    unsigned exceeded =
+        limiter_check(stream->viewers, &limits, &ctx->client, ctx->request->has_token, 0);
     if (exceeded & LIMIT_COUNT)
         return error_set(err, ERROR_LIMIT, "this server is full: max_viewers is %u", limits.count);
     return !exceeded ||
@@ -100,8 +101,8 @@ static void *admit(const struct request_context *ctx, struct error *err)
     const struct stream *stream = ctx->daemon_state;
     if (!has_room(ctx, err))
         return NULL;
-    return viewer_list_admit(ctx->receiver_state,
-                             limiter_claim(stream->viewers, &ctx->client, false, 0));
+    return viewer_list_admit(ctx->receiver_state, limiter_claim(stream->viewers, &ctx->client,
+                                                                ctx->request->has_token, 0));
 }
 
 /* A browser is never told why a handshake failed, so the page asks here. */
@@ -132,7 +133,8 @@ const struct feature stream_feature = {
     .daemon = {sizeof(struct stream), .open = open_stream, .destroy = destroy_stream,
                .describe = describe_stream, .metrics = stream_metrics,
                .add_metrics = add_stream_metrics},
-    .receiver = {sizeof(struct viewer_list), .open = open_list, .destroy = viewer_list_clear,
-                 .on_change = viewer_list_on_change, .describe = describe_list,
-                 .metrics = list_metrics, .add_metrics = add_list_metrics},
+    .receiver = {sizeof(struct viewer_list), .open = open_list, .close = viewer_list_close,
+                 .destroy = viewer_list_clear, .on_change = viewer_list_on_change,
+                 .describe = describe_list, .metrics = list_metrics,
+                 .add_metrics = add_list_metrics},
 };

@@ -41,14 +41,21 @@ void merger_flush(struct merger *merger)
 }
 
 /* A sweep has fewer samples than its duration holds, since its retunes give none. */
-static bool continues(const struct merger *merger, const struct frame_info *next)
+bool merger_can_join(const struct frame_info *held, const struct frame_info *next)
 {
-    const struct frame_info *held = &merger->held;
     const double max_jitter_s = 0.1;
     uint64_t samples = (uint64_t)llround(held->duration_s * held->sample_rate_hz);
     return next->generation == held->generation &&
            next->first_sample <= held->first_sample + samples &&
-           fabs(next->time_s - merger->end_s) < max_jitter_s;
+           fabs(next->time_s - held->time_s - held->duration_s) < max_jitter_s;
+}
+
+static bool continues(const struct merger *merger, const struct frame_info *next)
+{
+    /* Over a long merge the radio's crystal drifts from UTC. */
+    struct frame_info held = merger->held;
+    held.time_s = merger->end_s - held.duration_s;
+    return merger_can_join(&held, next);
 }
 
 static void begin(struct merger *merger, const struct frame *frame,
@@ -90,7 +97,7 @@ static void extend(struct merger *merger, const struct frame *frame,
     }
 }
 
-void merger_add(struct merger *merger, const struct frame *frame, bool hold)
+void merger_add(struct merger *merger, const struct frame *frame)
 {
     if (!continues(merger, &frame->info))
         merger_flush(merger);
@@ -107,7 +114,7 @@ void merger_add(struct merger *merger, const struct frame *frame, bool hold)
     /* What one frame runs over counts towards the next, so that the average rate is the view's. */
     const double rounding_s = 1e-9;
     merger->due_s -= frame->info.duration_s;
-    if (merger->due_s <= rounding_s && !hold) {
+    if (merger->due_s <= rounding_s) {
         merger->due_s = fmax(merger->due_s + 1 / merger->view.fps, 0);
         merger_flush(merger);
     }

@@ -19,6 +19,9 @@ void merger_destroy(struct merger *merger);
 
 /* Frames on either side of a gap or a change of settings are never merged. With `hold`, the frame
  * is merged with the next even if it is due. */
-void merger_add(struct merger *merger, const struct frame *frame, bool hold);
+void merger_add(struct merger *merger, const struct frame *frame);
 /* Delivers what is held, for when no more is coming. */
 void merger_flush(struct merger *merger);
+
+/* Whether nothing lies between the two frames: no gap, and no change of settings. */
+bool merger_can_join(const struct frame_info *held, const struct frame_info *next);

@@ -5,12 +5,18 @@
 
 #include "app/json_socket.h"
 
+enum {
+    MAX_MERGED_FIELDS = 16
+};
+
 struct viewer {
     struct json_socket socket;
     struct dispatcher *dispatcher;
     struct broadcasts *broadcasts;
     struct view view;
     struct subscription traces, density;
+    cJSON *request; /* waits for its turn, with any later ones merged in */
+    struct round_task task;
 };
 
 static enum fft_stream stream_for(const struct viewer *viewer, const struct view *view)
@@ -31,7 +37,9 @@ static void subscribe(struct viewer *viewer)
         broadcasts_unsubscribe(&viewer->density);
 }
 
-struct viewer *viewer_create(const struct app *app, struct websocket *socket,
+static void answer_request(void *context);
+
+struct viewer *viewer_create(const struct app *app, struct websocket *socket, bool is_owner,
                              struct dispatcher *dispatcher, struct broadcasts *broadcasts)
 {
     struct viewer *viewer = g_new(struct viewer, 1);
@@ -39,8 +47,9 @@ struct viewer *viewer_create(const struct app *app, struct websocket *socket,
                               .dispatcher = dispatcher,
                               .broadcasts = broadcasts,
                               .view = view_default(),
-                              .traces.socket = socket,
-                              .density.socket = socket};
+                              .traces = {.socket = socket, .is_owner = is_owner},
+                              .density = {.socket = socket, .is_owner = is_owner},
+                              .task = {answer_request, .context = viewer}};
     subscribe(viewer);
     return viewer;
 }
@@ -52,6 +61,8 @@ void viewer_send_last_sweep(struct viewer *viewer)
 
 void viewer_destroy(struct viewer *viewer)
 {
+    round_robin_cancel(broadcasts_rounds(viewer->broadcasts), &viewer->task);
+    cJSON_Delete(viewer->request);
     broadcasts_unsubscribe(&viewer->traces);
     broadcasts_unsubscribe(&viewer->density);
     g_free(viewer);
@@ -107,14 +118,43 @@ static bool change_view(struct viewer *viewer, const cJSON *request, struct erro
     return true;
 }
 
+static void answer_request(void *context)
+{
+    struct viewer *viewer = context;
+    g_autoptr(cJSON) request = g_steal_pointer(&viewer->request);
+    struct error err;
+    if (change_view(viewer, request, &err))
+        send_view(viewer, request);
+    else
+        json_socket_send_error(&viewer->socket, request, &err);
+}
+
+/* A view message changes only the fields that it has, so two can be answered as one. */
+static void inherit_fields(cJSON *request, cJSON *earlier)
+{
+    if (!cJSON_IsObject(request) || !cJSON_IsObject(earlier) ||
+        cJSON_GetArraySize(earlier) > MAX_MERGED_FIELDS)
+        return;
+    for (cJSON *field = earlier->child, *next = NULL; field; field = next) {
+        next = field->next;
+        if (!g_str_equal(field->string, "id") &&
+            !cJSON_GetObjectItemCaseSensitive(request, field->string))
+            cJSON_AddItemToArray(request, cJSON_DetachItemViaPointer(earlier, field));
+    }
+}
+
 void viewer_receive(struct viewer *viewer, const char *bytes, size_t size, bool is_text)
 {
-    g_autoptr(cJSON) request = json_socket_receive(&viewer->socket, bytes, size, is_text);
-    struct error err;
-    if (request && change_view(viewer, request, &err))
-        send_view(viewer, request);
-    else if (request)
-        json_socket_send_error(&viewer->socket, request, &err);
+    cJSON *request = json_socket_receive(&viewer->socket, bytes, size, is_text);
+    if (!request)
+        return;
+    g_autoptr(cJSON) earlier = g_steal_pointer(&viewer->request);
+    inherit_fields(request, earlier);
+    viewer->request = request;
+    if (viewer->traces.is_owner)
+        answer_request(viewer);
+    else
+        round_robin_run(broadcasts_rounds(viewer->broadcasts), &viewer->task);
 }
 
 void viewer_follow_settings(struct viewer *viewer)

@@ -8,7 +8,7 @@
 struct viewer;
 
 /* Starts on the default view. Borrows its arguments; the caller owns the result. */
-struct viewer *viewer_create(const struct app *app, struct websocket *socket,
+struct viewer *viewer_create(const struct app *app, struct websocket *socket, bool is_owner,
                              struct dispatcher *dispatcher, struct broadcasts *broadcasts);
 void viewer_destroy(struct viewer *viewer);
 

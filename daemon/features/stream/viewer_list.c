@@ -72,6 +72,11 @@ void viewer_list_init(struct viewer_list *list, const struct app *app,
                                  .lists_version = app->lists_version};
 }
 
+void viewer_list_close(void *state)
+{
+    broadcasts_close(((struct viewer_list *)state)->broadcasts);
+}
+
 void viewer_list_clear(void *state)
 {
     struct viewer_list *list = state;
@@ -92,7 +97,8 @@ void viewer_list_on_open(void *owner, struct websocket *socket)
     struct entry *entry = owner;
     struct viewer_list *list = entry->list;
     entry->socket = socket;
-    entry->viewer = viewer_create(list->app, socket, list->dispatcher, list->broadcasts);
+    entry->viewer = viewer_create(list->app, socket, claim_is_owner(entry->claim), list->dispatcher,
+                                  list->broadcasts);
     g_queue_push_tail_link(&list->viewers, &entry->link);
     if (!list->config)
         list->config = make_config_message(list, true);

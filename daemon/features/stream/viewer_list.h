@@ -25,6 +25,7 @@ size_t viewer_list_offer(struct viewer_list *list, cJSON *json);
 /* Borrows its arguments. `work` is as for broadcasts_create. */
 void viewer_list_init(struct viewer_list *list, const struct app *app,
                       struct dispatcher *dispatcher, double *work);
+void viewer_list_close(void *list);
 void viewer_list_clear(void *list);
 void viewer_list_on_change(void *list, unsigned changes);
 

@@ -1,6 +1,8 @@
-/* viewers_load PORT SECONDS VIEWS: one viewer on loopback for each line of the file VIEWS, which
- * holds its view message. Prints "ready" once all have frames, and SECONDS later a line of JSON. */
+/* viewers_load PORT SECONDS VIEWS CHANGES: one viewer on loopback for each line of the file VIEWS,
+ * which holds its view message. Each moves on to the next line CHANGES times a second. Prints
+ * "ready" once all have frames, and SECONDS later a line of JSON. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -25,8 +27,25 @@ struct load {
     struct viewer *viewers;
     struct epoll_event *events;
     int epoll_fd;
-    struct address_counter address_counter;
+    double changes_per_s, changing_since_s;
+    size_t changes; /* by all viewers */
+    struct totals totals;
 };
+
+static bool change_views(struct load *load, struct error *err)
+{
+    double due =
+        (clock_monotonic_s() - load->changing_since_s) * load->changes_per_s * (double)load->count;
+    /* One that is late does not catch up, which would exceed the limit on messages. */
+    load->changes = (size_t)fmax((double)load->changes, due - (double)load->count);
+    for (; (double)load->changes < due; load->changes++) {
+        size_t index = load->changes % load->count, turn = load->changes / load->count;
+        if (load->viewers[index].has_view &&
+            !viewer_send(&load->viewers[index], load->views[(index + turn) % load->count], err))
+            return false;
+    }
+    return true;
+}
 
 static bool run_round(struct load *load, struct error *err)
 {
@@ -34,10 +53,10 @@ static bool run_round(struct load *load, struct error *err)
     int ready = epoll_wait(load->epoll_fd, load->events, (int)load->count, 0);
     for (int i = 0; i < ready; i++) {
         size_t index = load->events[i].data.u32;
-        if (!viewer_read(&load->viewers[index], load->views[index], &load->address_counter, err))
+        if (!viewer_read(&load->viewers[index], load->views[index], &load->totals, err))
             return false;
     }
-    return true;
+    return change_views(load, err);
 }
 
 static bool run_for(struct load *load, double duration_s, struct error *err)
@@ -89,9 +108,8 @@ static double percentile(const GArray *sorted, double share)
 
 static bool measure(struct load *load, double duration_s, struct error *err)
 {
-    struct address_counter *address_counter = &load->address_counter;
-    *address_counter =
-        (struct address_counter){.latencies_s = g_array_set_size(address_counter->latencies_s, 0)};
+    struct totals *totals = &load->totals;
+    *totals = (struct totals){.latencies_s = g_array_set_size(totals->latencies_s, 0)};
     for (size_t i = 0; i < load->count; i++)
         load->viewers[i].frames = 0;
     puts("ready");
@@ -100,32 +118,34 @@ static bool measure(struct load *load, double duration_s, struct error *err)
         return false;
     if (fewest_frames(load) == 0)
         return error_set(err, ERROR_LIMIT, "a viewer got no frame during the measurement");
-    g_array_sort(address_counter->latencies_s, compare_doubles);
+    g_array_sort(totals->latencies_s, compare_doubles);
     printf("{\"frames\": %" PRIu64 ", \"bins\": %" PRIu64 ", \"bytes\": %" PRIu64
            ", \"frames_missed\": %" PRIu64 ", \"frames_with_lost_samples\": %" PRIu64
-           ", \"least_s\": %g, \"median_s\": %g, \"p99_s\": %g}\n",
-           address_counter->frames, address_counter->bins, address_counter->bytes,
-           address_counter->frames_missed, address_counter->frames_with_lost_samples,
-           percentile(address_counter->latencies_s, 0),
-           percentile(address_counter->latencies_s, 0.5),
-           percentile(address_counter->latencies_s, 0.99));
+           ", \"fewest_frames\": %" PRIu64 ", \"median_s\": %g, \"p99_s\": %g}\n",
+           totals->frames, totals->bins, totals->bytes, totals->frames_missed,
+           totals->frames_with_lost_samples, fewest_frames(load),
+           percentile(totals->latencies_s, 0.5), percentile(totals->latencies_s, 0.99));
     fflush(stdout);
     /* The viewers stay while the caller reads the daemon's memory. */
     return run_for(load, 0.5, err);
 }
 
-static bool run(uint16_t port, double duration_s, char **views, struct error *err)
+static bool run(uint16_t port, double duration_s, char **views, double changes_per_s,
+                struct error *err)
 {
-    struct load load = {.views = views, .count = g_strv_length(views)};
+    struct load load = {.views = views,
+                        .count = g_strv_length(views),
+                        .changes_per_s = changes_per_s,
+                        .changing_since_s = clock_monotonic_s()};
     load.viewers = g_new0(struct viewer, load.count);
     load.events = g_new0(struct epoll_event, load.count);
     load.epoll_fd = epoll_create1(0);
-    load.address_counter.latencies_s = g_array_new(false, false, sizeof(double));
+    load.totals.latencies_s = g_array_new(false, false, sizeof(double));
     bool is_done = join(&load, port, err) && measure(&load, duration_s, err);
     for (size_t i = 0; i < load.count; i++)
         viewer_close(&load.viewers[i]);
     close(load.epoll_fd);
-    g_array_unref(load.address_counter.latencies_s);
+    g_array_unref(load.totals.latencies_s);
     g_free(load.events);
     g_free(load.viewers);
     return is_done;
@@ -135,15 +155,16 @@ int main(int argc, char **argv)
 {
     guint64 port, duration_s;
     g_autofree char *text = NULL;
-    if (argc != 4 || !g_ascii_string_to_unsigned(argv[1], 10, 1, UINT16_MAX, &port, NULL) ||
+    if (argc != 5 || !g_ascii_string_to_unsigned(argv[1], 10, 1, UINT16_MAX, &port, NULL) ||
         !g_ascii_string_to_unsigned(argv[2], 10, 1, MAX_SECONDS, &duration_s, NULL) ||
         !g_file_get_contents(argv[3], &text, NULL, NULL) || !*g_strstrip(text)) {
-        fprintf(stderr, "usage: viewers_load PORT SECONDS VIEWS (at most %d s)\n", MAX_SECONDS);
+        fprintf(stderr, "usage: viewers_load PORT SECONDS VIEWS CHANGES (at most %d s)\n",
+                MAX_SECONDS);
         return 2;
     }
     g_auto(GStrv) views = g_strsplit(text, "\n", 0);
     struct error err;
-    if (run((uint16_t)port, (double)duration_s, views, &err))
+    if (run((uint16_t)port, (double)duration_s, views, g_ascii_strtod(argv[4], NULL), &err))
         return 0;
     fprintf(stderr, "viewers_load: %s\n", err.text);
     return 1;

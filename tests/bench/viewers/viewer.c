@@ -14,7 +14,7 @@ enum {
     MASK_BIT = 0x80,
     LENGTH_IN_16_BITS = 126,
     FLAG_SAMPLES_LOST = 1,
-    READ_BYTES = 65536,
+    READ_BYTES = 1 << 19,
 };
 
 /* As in docs/api.md, on a little-endian machine. */
@@ -75,6 +75,11 @@ static bool send_text(int fd, const char *text, struct error *err)
     return send_all(fd, message->data, message->len, err);
 }
 
+bool viewer_send(const struct viewer *viewer, const char *view, struct error *err)
+{
+    return send_text(viewer->fd, view, err);
+}
+
 /* The arrival time is the kernel's, so that it does not matter how late this program looks. */
 static bool receive(struct viewer *viewer, double *arrival_s, struct error *err)
 {
@@ -99,19 +104,19 @@ static bool receive(struct viewer *viewer, double *arrival_s, struct error *err)
 }
 
 static void count_frame(struct viewer *viewer, const uint8_t *payload, double arrival_s,
-                        struct address_counter *address_counter)
+                        struct totals *totals)
 {
     struct frame_header header;
     memcpy(&header, payload, sizeof header);
     /* With half overlap, the last FFT reaches one hop past the frame's duration. */
     double hop_s = (double)header.duration_s / header.ffts;
     double latency_s = arrival_s - (header.time_s + header.duration_s + hop_s);
-    g_array_append_val(address_counter->latencies_s, latency_s);
-    address_counter->frames++;
-    address_counter->bins += header.bins;
-    address_counter->frames_with_lost_samples += header.flags & FLAG_SAMPLES_LOST;
+    g_array_append_val(totals->latencies_s, latency_s);
+    totals->frames++;
+    totals->bins += header.bins;
+    totals->frames_with_lost_samples += header.flags & FLAG_SAMPLES_LOST;
     if (viewer->has_frame)
-        address_counter->frames_missed += header.sequence - viewer->sequence - 1;
+        totals->frames_missed += header.sequence - viewer->sequence - 1;
     viewer->has_frame = true;
     viewer->sequence = header.sequence;
     viewer->frames++;
@@ -120,30 +125,39 @@ static void count_frame(struct viewer *viewer, const uint8_t *payload, double ar
 static bool take_text(struct viewer *viewer, const uint8_t *payload, size_t size, struct error *err)
 {
     g_autofree char *text = g_strndup((const char *)payload, size);
-    if (strstr(text, "\"type\":\"error\""))
+    /* Messages that the network or a busy machine bunches up may pass the limit. */
+    if (strstr(text, "\"type\":\"error\"") && !strstr(text, "max_messages_per_s"))
         return error_set(err, ERROR_INVALID, "the daemon said %s", text);
-    viewer->has_view |= strstr(text, "\"type\":\"view\"") != NULL;
+    if (strstr(text, "\"type\":\"view\"")) {
+        viewer->has_view = true;
+        viewer->has_frame = false; /* another view has its own sequence */
+    }
     return true;
 }
 
-/* No message here needs a 64-bit length. */
-static bool take_messages(struct viewer *viewer, double arrival_s,
-                          struct address_counter *address_counter, struct error *err)
+static bool take_messages(struct viewer *viewer, double arrival_s, struct totals *totals,
+                          struct error *err)
 {
     for (GByteArray *unparsed = viewer->unparsed; unparsed->len >= 4;) {
         const uint8_t *bytes = unparsed->data;
         size_t start = bytes[1] == LENGTH_IN_16_BITS ? 4 : 2;
         size_t size = start == 4 ? (size_t)bytes[2] << 8 | bytes[3] : bytes[1];
+        if (bytes[1] > LENGTH_IN_16_BITS) {
+            start = 10;
+            if (unparsed->len < start)
+                break;
+            size = (size_t)bytes[7] << 16 | (size_t)bytes[8] << 8 | bytes[9];
+        }
         int opcode = bytes[0] & ~FINAL_BIT;
-        if (opcode == OPCODE_CLOSE || bytes[1] > LENGTH_IN_16_BITS)
-            return error_set(err, ERROR_INVALID, "the daemon closed, or sent a huge message");
+        if (opcode == OPCODE_CLOSE)
+            return error_set(err, ERROR_INVALID, "the daemon closed a viewer");
         if (unparsed->len < start + size)
             break;
         if (opcode == OPCODE_TEXT && !take_text(viewer, bytes + start, size, err))
             return false;
         if (opcode == OPCODE_BINARY && viewer->has_view && size >= sizeof(struct frame_header))
-            count_frame(viewer, bytes + start, arrival_s, address_counter);
-        address_counter->bytes += start + size;
+            count_frame(viewer, bytes + start, arrival_s, totals);
+        totals->bytes += start + size;
         g_byte_array_remove_range(unparsed, 0, (guint)(start + size));
     }
     return true;
@@ -162,13 +176,12 @@ static bool take_handshake(struct viewer *viewer, const char *view, struct error
     return send_text(viewer->fd, view, err);
 }
 
-bool viewer_read(struct viewer *viewer, const char *view, struct address_counter *address_counter,
-                 struct error *err)
+bool viewer_read(struct viewer *viewer, const char *view, struct totals *totals, struct error *err)
 {
     double arrival_s = 0;
     if (!receive(viewer, &arrival_s, err))
         return false;
     if (!viewer->is_upgraded && !take_handshake(viewer, view, err))
         return false;
-    return !viewer->is_upgraded || take_messages(viewer, arrival_s, address_counter, err);
+    return !viewer->is_upgraded || take_messages(viewer, arrival_s, totals, err);
 }

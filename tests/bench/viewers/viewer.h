@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 /* What all viewers together have received. */
-struct address_counter {
+struct totals {
     uint64_t frames, bins, bytes, frames_missed, frames_with_lost_samples;
     GArray *latencies_s; /* of double, one for each frame */
 };
@@ -23,6 +23,6 @@ struct viewer {
 /* Connects to 127.0.0.1 and asks for the stream of the receiver `main`. */
 bool viewer_open(struct viewer *viewer, uint16_t port, struct error *err);
 /* Takes what has arrived. Sends `view` once the handshake is through. */
-bool viewer_read(struct viewer *viewer, const char *view, struct address_counter *address_counter,
-                 struct error *err);
+bool viewer_read(struct viewer *viewer, const char *view, struct totals *totals, struct error *err);
+bool viewer_send(const struct viewer *viewer, const char *view, struct error *err);
 void viewer_close(struct viewer *viewer);

@@ -41,7 +41,7 @@ static void start(struct rig *rig, struct view view, double fps)
 }
 
 /* Each FFT lasts 10 ms. Bin i has a mean of scale * (i + 1), and twice that as its peak. */
-static void add(struct rig *rig, uint64_t ffts, float scale, bool hold)
+static void add(struct rig *rig, uint64_t ffts, float scale)
 {
     rig->next.ffts = ffts;
     rig->next.duration_s = (double)(ffts * HOP) / RATE_HZ;
@@ -50,7 +50,7 @@ static void add(struct rig *rig, uint64_t ffts, float scale, bool hold)
         frame->mean[i] = scale * (float)(i + 1);
         frame->peak[i] = 2 * frame->mean[i];
     }
-    merger_add(rig->merger, frame, hold);
+    merger_add(rig->merger, frame);
     frame_unref(frame);
     rig->next.first_sample += ffts * HOP;
     rig->next.time_s += rig->next.duration_s;
@@ -62,7 +62,7 @@ static void a_slow_view_gets_its_rate_and_every_fft(void **state G_GNUC_UNUSED)
     struct rig rig;
     start(&rig, view_default(), 7.3);
     for (int i = 0; i < 2500; i++)
-        add(&rig, 4, 1, false);
+        add(&rig, 4, 1);
     assert_near(rig.frames, 730, 1);
     merger_flush(rig.merger);
     assert_int_equal(rig.ffts, 10000);
@@ -72,12 +72,12 @@ static void a_slow_view_gets_its_rate_and_every_fft(void **state G_GNUC_UNUSED)
 static void means_are_weighted_and_peaks_and_flags_kept(void **state G_GNUC_UNUSED)
 {
     struct rig rig;
-    start(&rig, view_default(), INFINITY);
-    add(&rig, 3, 1, true);
+    start(&rig, view_default(), 12.5);
+    add(&rig, 3, 1);
     rig.next.flags = FRAME_CLIPPING;
-    add(&rig, 1, 9, true);
+    add(&rig, 1, 9);
     assert_int_equal(rig.frames, 0);
-    add(&rig, 4, 2, false);
+    add(&rig, 4, 2);
     assert_int_equal(rig.frames, 1);
     assert_near(rig.mean[0], (3 + 9 + 8) / 8.0, 1e-6);
     assert_near(rig.peak[0], 18, 0);
@@ -92,11 +92,11 @@ static void nothing_is_merged_across_a_gap_a_retune_or_a_clock_step(void **state
     for (int change = 0; change < 4; change++) {
         struct rig rig;
         start(&rig, view_default(), 1);
-        add(&rig, 4, 1, false);
+        add(&rig, 4, 1);
         rig.next.first_sample += change == 1;
         rig.next.generation += change == 2;
         rig.next.time_s -= change == 3;
-        add(&rig, 4, 1, false);
+        add(&rig, 4, 1);
         merger_flush(rig.merger);
         assert_int_equal(rig.frames, change == 0 ? 1 : 2);
         merger_destroy(rig.merger);
@@ -111,7 +111,7 @@ static void bins_are_selected_and_merged_as_the_view_says(void **state G_GNUC_UN
     for (view.merge = MERGE_MAX; view.merge <= MERGE_MEAN; view.merge++) {
         struct rig rig;
         start(&rig, view, INFINITY);
-        add(&rig, 1, 1, false);
+        add(&rig, 1, 1);
         assert_int_equal(rig.info.bins.count, 3);
         assert_near(rig.info.bins.start_hz, 1030, 0);
         for (int i = 0; i < 3; i++)
