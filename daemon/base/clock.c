@@ -25,6 +25,11 @@ double clock_cpu_s(void)
     return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+double clock_thread_cpu_s(void)
+{
+    return read_clock_s(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_sleep_s(double duration_s)
 {
     g_usleep((gulong)(MAX(duration_s, 0) * G_USEC_PER_SEC));

@@ -7,4 +7,6 @@ double clock_monotonic_s(void);
 double clock_utc_s(void);
 /* CPU time of all this process's threads. */
 double clock_cpu_s(void);
+/* CPU time of the calling thread. */
+double clock_thread_cpu_s(void);
 void clock_sleep_s(double duration_s);

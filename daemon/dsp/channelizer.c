@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "dsp/fft_batch.h"
 
@@ -27,6 +28,7 @@ static const struct {
               [CHANNEL_WIDE] = {CHANNEL_WIDE_SAMPLES, 4}};
 
 struct channelizer {
+    double channels_cpu_s;
     double sample_rate_hz, bin_hz;
     struct opencl_queue queue;
     struct fft_batch forward, inverse[CHANNEL_WIDTHS];
@@ -241,12 +243,20 @@ static bool run_width(struct channelizer *channelizer, enum channel_width width,
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err)
 {
-    if (count > 0 && !(fft_batch_run(&channelizer->forward, 1, err) &&
-                       run_width(channelizer, CHANNEL_NARROW, channels, count, err) &&
-                       run_width(channelizer, CHANNEL_WIDE, channels, count, err)))
+    if (count > 0 && !fft_batch_run(&channelizer->forward, 1, err))
         return false;
+    double began_s = clock_thread_cpu_s();
+    if (!run_width(channelizer, CHANNEL_NARROW, channels, count, err) ||
+        !run_width(channelizer, CHANNEL_WIDE, channels, count, err))
+        return false;
+    channelizer->channels_cpu_s += clock_thread_cpu_s() - began_s;
     float complex *window = channelizer->forward.input.host;
     channelizer->filled /= 2;
     memcpy(window, window + channelizer->filled, channelizer->filled * sizeof *window);
     return true;
+}
+
+double channelizer_channels_cpu_s(const struct channelizer *channelizer)
+{
+    return channelizer->channels_cpu_s;
 }

@@ -64,3 +64,6 @@ bool channelizer_commit(struct channelizer *channelizer, size_t count);
 /* Gives each channel its next block. The first block begins at the first sample ever committed. */
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err);
+/* The CPU time that has gone into the channels and their callbacks, and not into what they share.
+ */
+double channelizer_channels_cpu_s(const struct channelizer *channelizer);

@@ -1,6 +1,8 @@
 #include "receiver/ring_reader.h"
 
 #include <math.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/backoff.h"
 #include "base/clock.h"
@@ -8,7 +10,9 @@
 #include "base/worker.h"
 
 enum {
-    BUFFER_BYTES = 1 << 16
+    BUFFER_BYTES = 1 << 16,
+    /* Half the share of a busy core that another thread gets. */
+    GUEST_NICENESS = 3,
 };
 
 static const double outage_s = 2;
@@ -230,6 +234,8 @@ static void read_while_active(struct ring_reader *reader)
 static void run(void *context)
 {
     struct ring_reader *reader = context;
+    if (reader->config.is_low_priority)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + GUEST_NICENESS);
     do {
         if (!ring_reader_get_status(reader).is_active)
             continue;

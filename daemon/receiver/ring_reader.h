@@ -45,6 +45,7 @@ struct ring_reader_config {
     /* The first failure in a row is logged, with this after it: "no events are detected". */
     const char *consequence;
     bool sets_pace;       /* as in ring_cursor; such a reader must never pause */
+    bool is_low_priority; /* for work that guests can ask for, which must give way to recording */
     bool retries_at_once; /* the first failure in a row, from the ring; else after a second */
     double linger_s;      /* how long it reads on after ring_reader_pause */
 

@@ -224,6 +224,7 @@ struct spectrum_worker *spectrum_worker_create(const struct spectrum_worker_conf
                                      .context = worker,
                                      .consequence = "building the pipeline again",
                                      .sets_pace = config->fft_stream == FFT_STREAM_MAIN,
+                                     .is_low_priority = config->fft_stream != FFT_STREAM_MAIN,
                                      .retries_at_once = true,
                                      .linger_s = linger_s});
     return worker;

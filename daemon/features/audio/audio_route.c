@@ -75,7 +75,8 @@ bool route_audio(const struct request_context *ctx, struct error *err)
     const struct iq_tuning *band = &dispatcher_params(ctx->dispatcher)->tuning;
     struct tuning tuning;
     int format = FORMAT_WAV;
-    if (!listener_check(ctx, &tuning, format_names, &format, err))
+    if (!listener_check(ctx, &tuning, format_names, &format, err) ||
+        !listener_check_load(ctx, tuning.mode, format == FORMAT_OPUS, err))
         return false;
     if (!tuning_check_band(&tuning, band->frequency_hz, band->sample_rate_hz, err))
         return error_set(err, err->code, "frequency_hz: %s", err->text);

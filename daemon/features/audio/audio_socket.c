@@ -117,7 +117,8 @@ static const struct audio_transport transport = {deliver, end, refresh};
 static void *admit(const struct request_context *ctx, struct error *err)
 {
     struct tuning tuning;
-    if (!listener_check(ctx, &tuning, NULL, NULL, err))
+    if (!listener_check(ctx, &tuning, NULL, NULL, err) ||
+        !listener_check_load(ctx, tuning.mode, false, err))
         return NULL;
     struct client *client = g_new(struct client, 1);
     *client = (struct client){.listener = {.transport = &transport, .tuning = tuning},

@@ -27,11 +27,15 @@ struct audio_worker {
     struct demodulator_bank *bank; /* NULL until there are samples */
     double sample_rate_hz, silence_due_s;
     bool has_new_blocks;
+    struct load_meter meter;
 
     pthread_mutex_t mutex;
     GQueue added; /* queues that the reader has not seen yet */
     bool is_stopped;
+    struct audio_load load;
+
     _Atomic uint64_t blocks_dropped;
+    _Atomic double weight;
 };
 
 struct audio_channel {
@@ -85,6 +89,7 @@ static bool set_up(struct audio_worker *worker, double sample_rate_hz, struct er
 static void announce_new_blocks(struct audio_worker *worker)
 {
     pthread_mutex_lock(&worker->mutex);
+    worker->load = worker->meter.load;
     if (worker->has_new_blocks && !worker->is_stopped)
         uv_async_send(worker->config.wakeup);
     pthread_mutex_unlock(&worker->mutex);
@@ -151,8 +156,14 @@ static bool on_samples(void *context, const struct ring_span *span, const void *
     }
     struct baseband_labels labels = {params->tuning.format, params->tuning.frequency_hz,
                                      params->analysis.swap_iq, params->analysis.remove_dc};
+    double began_s = clock_thread_cpu_s();
+    double channels_began_s = demodulator_bank_channels_cpu_s(worker->bank);
     if (!demodulator_bank_push(worker->bank, &labels, samples, span->count, err))
         return false;
+    if (span->is_paced)
+        load_meter_add(&worker->meter, (double)span->count / params->tuning.sample_rate_hz,
+                       worker->weight, clock_thread_cpu_s() - began_s,
+                       demodulator_bank_channels_cpu_s(worker->bank) - channels_began_s);
     if (worker->has_new_blocks)
         ring_reader_succeed(worker->reader);
     announce_new_blocks(worker);
@@ -221,6 +232,7 @@ struct audio_worker *audio_worker_create(const struct audio_worker_config *confi
                                                         .consumer = &consumer,
                                                         .context = worker,
                                                         .consequence = "there is no sound",
+                                                        .is_low_priority = true,
                                                         .retries_at_once = true,
                                                         .linger_s = linger_s,
                                                         .max_backlog_s = max_backlog_s});
@@ -251,6 +263,11 @@ bool audio_worker_serve(struct audio_worker *worker, struct audio_queue *queue, 
     return ring_reader_resume(worker->reader, 0, err);
 }
 
+void audio_worker_set_weight(struct audio_worker *worker, double weight)
+{
+    worker->weight = weight;
+}
+
 void audio_worker_pause(struct audio_worker *worker)
 {
     ring_reader_pause(worker->reader);
@@ -259,6 +276,9 @@ void audio_worker_pause(struct audio_worker *worker)
 struct audio_worker_status audio_worker_get_status(struct audio_worker *worker)
 {
     struct ring_reader_status status = ring_reader_get_status(worker->reader);
+    pthread_mutex_lock(&worker->mutex);
+    struct audio_load load = worker->load;
+    pthread_mutex_unlock(&worker->mutex);
     return (struct audio_worker_status){status.samples_skipped, worker->blocks_dropped,
-                                        status.stuck_s};
+                                        status.stuck_s, load};
 }

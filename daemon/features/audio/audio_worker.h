@@ -6,6 +6,7 @@
 
 #include "dsp/opencl_context.h"
 #include "features/audio/audio_queue.h"
+#include "features/audio/load_meter.h"
 #include "receiver/ring_reader.h"
 
 struct audio_worker_config {
@@ -19,6 +20,7 @@ struct audio_worker_status {
     uint64_t samples_dropped; /* of IQ, because the worker fell behind */
     uint64_t blocks_dropped;  /* of sound, because the loop did */
     double stuck_s;
+    struct audio_load load; /* unknown for a source without a clock */
 };
 
 struct audio_worker;
@@ -32,6 +34,8 @@ void audio_worker_destroy(struct audio_worker *worker);
 
 /* Fills the queue, until it is closed, from the next sample to arrive. */
 bool audio_worker_serve(struct audio_worker *worker, struct audio_queue *queue, struct error *err);
+/* The total audio_weight of the open queues, against which the load is measured. */
+void audio_worker_set_weight(struct audio_worker *worker, double weight);
 /* Every queue has been closed. */
 void audio_worker_pause(struct audio_worker *worker);
 struct audio_worker_status audio_worker_get_status(struct audio_worker *worker);

@@ -90,6 +90,35 @@ bool listener_check(const struct request_context *ctx, struct tuning *tuning,
            check_mode(ctx->receiver_state, &ctx->client, tuning->mode, err);
 }
 
+static double total_weight(const struct listener_list *list)
+{
+    double weight = 0;
+    for (const GList *link = list->listeners.head; link; link = link->next) {
+        const struct listener *listener = link->data;
+        weight += audio_weight(listener->tuning.mode, listener->is_opus);
+    }
+    return weight;
+}
+
+static bool explain_load(struct error *err)
+{
+    return error_set(err, ERROR_LIMIT, "this server's processor has no room for more listeners");
+}
+
+static bool check_load(const struct listener_list *list, double more_weight, struct error *err)
+{
+    struct audio_load load = audio_worker_get_status(list->worker).load;
+    return more_weight <= 0 || audio_load_has_room(load, total_weight(list) + more_weight) ||
+           explain_load(err);
+}
+
+bool listener_check_load(const struct request_context *ctx, enum mode mode, bool is_opus,
+                         struct error *err)
+{
+    return ctx->request->has_token ||
+           check_load(ctx->receiver_state, audio_weight(mode, is_opus), err);
+}
+
 static void stop(struct listener *listener)
 {
     struct listener_list *list = listener->list;
@@ -98,6 +127,7 @@ static void stop(struct listener *listener)
     g_queue_unlink(&list->listeners, &listener->link);
     audio_queue_close(listener->queue);
     g_clear_pointer(&listener->queue, audio_queue_unref);
+    audio_worker_set_weight(list->worker, total_weight(list));
     if (list->listeners.length == 0)
         audio_worker_pause(list->worker);
 }
@@ -151,8 +181,26 @@ void listener_list_destroy(void *state)
     audio_worker_destroy(((struct listener_list *)state)->worker);
 }
 
+/* Listeners who came before the load was known, or the owner, may have taken more than there is.
+ * The newest guests go, so that the rest hear everything. */
+static void shed_load(struct listener_list *list)
+{
+    struct audio_load load = audio_worker_get_status(list->worker).load;
+    if (audio_load_is_bearable(load, total_weight(list)))
+        return;
+    struct error why;
+    explain_load(&why);
+    for (GList *link = list->listeners.tail, *older = NULL;
+         link && !audio_load_has_room(load, total_weight(list)); link = older) {
+        older = link->prev;
+        if (!((struct listener *)link->data)->is_owner)
+            end(link->data, &why);
+    }
+}
+
 void listener_list_on_change(void *state, unsigned changes G_GNUC_UNUSED)
 {
+    shed_load(state);
     for (GList *link = ((struct listener_list *)state)->listeners.head; link; link = link->next) {
         struct listener *listener = link->data;
         if (listener->transport->refresh)
@@ -164,6 +212,7 @@ void listener_join(struct listener *listener, const struct request_context *ctx)
 {
     listener->list = ctx->receiver_state;
     listener->client = ctx->client;
+    listener->is_owner = ctx->request->has_token;
     listener->link.data = listener;
     listener->claim = limiter_claim(listener->list->limiter, &ctx->client, false,
                                     listener->tuning.mode == MODE_WFM);
@@ -172,7 +221,9 @@ void listener_join(struct listener *listener, const struct request_context *ctx)
 bool listener_start(struct listener *listener, OggOpusEnc *opus, struct error *err)
 {
     listener->queue = audio_queue_create(&listener->tuning, opus);
+    listener->is_opus = opus != NULL;
     g_queue_push_tail_link(&listener->list->listeners, &listener->link);
+    audio_worker_set_weight(listener->list->worker, total_weight(listener->list));
     if (audio_worker_serve(listener->list->worker, listener->queue, err))
         return true;
     stop(listener);
@@ -184,7 +235,12 @@ bool listener_retune(struct listener *listener, const struct tuning *tuning, str
     if (tuning->mode != listener->tuning.mode &&
         !check_mode(listener->list, &listener->client, tuning->mode, err))
         return false;
+    double more_weight =
+        audio_weight(tuning->mode, false) - audio_weight(listener->tuning.mode, false);
+    if (!listener->is_owner && !check_load(listener->list, more_weight, err))
+        return false;
     listener->tuning = *tuning;
+    audio_worker_set_weight(listener->list->worker, total_weight(listener->list));
     claim_set_amount(listener->claim, tuning->mode == MODE_WFM);
     if (listener->queue)
         audio_queue_retune(listener->queue, tuning);

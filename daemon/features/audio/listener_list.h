@@ -40,6 +40,7 @@ struct listener {
     struct tuning tuning;
     struct listener_list *list;
     struct auth_client client;
+    bool is_owner, is_opus;
     struct claim *claim;
     struct audio_queue *queue; /* NULL before its start and after its end */
     GList link;
@@ -62,7 +63,10 @@ void listener_list_on_change(void *state, unsigned changes);
  * `format` becomes an index into `formats`, and may be NULL with them. */
 bool listener_check(const struct request_context *ctx, struct tuning *tuning,
                     const char *const *formats, int *format, struct error *err);
-/* After listener_check: holds a place until listener_leave. */
+/* Whether this client can be served in that mode, beside those who listen now. */
+bool listener_check_load(const struct request_context *ctx, enum mode mode, bool is_opus,
+                         struct error *err);
+/* After both checks: holds a place until listener_leave. */
 void listener_join(struct listener *listener, const struct request_context *ctx);
 /* Takes the encoder, which may be NULL. */
 bool listener_start(struct listener *listener, OggOpusEnc *opus, struct error *err);

@@ -226,3 +226,8 @@ bool demodulator_bank_flush(struct demodulator_bank *bank, struct error *err)
     }
     return true;
 }
+
+double demodulator_bank_channels_cpu_s(const struct demodulator_bank *bank)
+{
+    return channelizer_channels_cpu_s(bank->channelizer);
+}

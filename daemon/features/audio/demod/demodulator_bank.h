@@ -42,3 +42,6 @@ bool demodulator_bank_push(struct demodulator_bank *bank, const struct baseband_
 void demodulator_bank_mark_gap(struct demodulator_bank *bank);
 /* At the end of the input: gives the rest of the sound. */
 bool demodulator_bank_flush(struct demodulator_bank *bank, struct error *err);
+
+/* As channelizer_channels_cpu_s. */
+double demodulator_bank_channels_cpu_s(const struct demodulator_bank *bank);
