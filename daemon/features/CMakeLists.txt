@@ -21,6 +21,7 @@ feature(events USES storage stream mqtt capture)
 feature(audio USES ${liquid_library} PACKAGES libopusenc)
 feature(rtl_tcp)
 feature(band_plan)
+feature(prebuild)
 
 list(TRANSFORM features APPEND _feature OUTPUT_VARIABLE symbols)
 list(JOIN symbols ", " declared)

@@ -89,7 +89,7 @@ def usage_is_steady(pid: int) -> bool:
 
 def measure_flat_out(folder: Path, recording: Path, passes: int) -> None:
     daemon = Daemon(folder, "--source", "-", "--format", "cu8", "--rate", str(RATE_HZ),
-                    "--remove-dc", stdin=subprocess.PIPE)
+                    "--remove-dc", stdin=subprocess.PIPE, prebuild=True)
     data = recording.read_bytes()
 
     def send(times: int) -> None:
@@ -131,7 +131,8 @@ def main() -> None:
             if case == "flat-out":
                 measure_flat_out(folder / case, recording, 20)
                 continue
-            daemon = Daemon(folder / case, *source, *CASES[case][0], env=environment)
+            daemon = Daemon(folder / case, *source, *CASES[case][0], env=environment,
+                            prebuild=True)
             try:
                 measure_live(case, daemon, baseline.pid, arguments.seconds)
             finally:

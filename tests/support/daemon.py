@@ -65,12 +65,14 @@ class Reply:
 class Daemon:
     """A daemon on a free loopback port. Its state directory is folder/state."""
 
-    def __init__(self, folder, *flags, env=None, stdin=subprocess.DEVNULL, listen="127.0.0.1:0"):
+    def __init__(self, folder, *flags, env=None, stdin=subprocess.DEVNULL, listen="127.0.0.1:0",
+                 prebuild=False):
         folder.mkdir(parents=True, exist_ok=True)
         self.state_dir = folder / "state"
         self._log_path = folder / "log"
         self._is_killed = False
-        command = [BINARY, "--listen", listen, "--state-dir", self.state_dir, *flags]
+        command = [BINARY, "--listen", listen, "--state-dir", self.state_dir,
+                   *([] if prebuild else ["--no-prebuild"]), *flags]
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(map(str, command), stdin=stdin, stdout=log, stderr=log,
                                             env={**os.environ, **(env or {})})

@@ -51,6 +51,7 @@ export async function startDaemon(
   { config, env, port = 0, folder = temporaryFolder() } = {},
 ) {
   const all = ["--listen", `127.0.0.1:${port}`, "--state-dir", `${folder}/state`, ...flags];
+  all.push("--no-prebuild");
   if (config) {
     fs.writeFileSync(`${folder}/config.json`, JSON.stringify(config));
     all.push("--config", `${folder}/config.json`);
