@@ -6,7 +6,7 @@
 #include "features/history/formats.h"
 #include "features/history/recorder.h"
 #include "features/history/series.h"
-#include "features/history/store/occupancy.h"
+#include "features/history/store/band.h"
 #include "features/history/store/tunings.h"
 #include "features/history/text.h"
 #include "features/notes/notes.h"

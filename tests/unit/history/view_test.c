@@ -1,4 +1,4 @@
-#include "features/history/store/occupancy.h"
+#include "features/history/store/band.h"
 #include "features/history/store/quota.h"
 #include "features/history/store/row_accumulator.h"
 #include "features/history/store/summary.h"

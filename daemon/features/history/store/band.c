@@ -1,4 +1,4 @@
-#include "features/history/store/occupancy.h"
+#include "features/history/store/band.h"
 
 #include "features/history/store/quantize.h"
 
