@@ -1,5 +1,7 @@
 #include "app/app.h"
 
+#include <unistd.h>
+
 #include "app/config_changes.h"
 #include "app/feature.h"
 #include "app/routes.h"
@@ -8,6 +10,7 @@
 #include "base/worker.h"
 #include "http/auth_throttle.h"
 #include "http/server.h"
+#include "settings/folders.h"
 
 enum {
     MAX_BODY_BYTES = 1 << 20 /* room for thousands of bookmarks */
@@ -144,6 +147,7 @@ bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
                         .started_s = clock_monotonic_s(),
                         .auth_throttle = auth_throttle_create(loop),
                         .config = config,
+                        .state_dir_fd = -1,
                         .dispatchers = g_ptr_array_new(),
                         .tickets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                         .config_changes = config_changes_create(app),
@@ -153,6 +157,7 @@ bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
     print_lists(app, settings);
     /* Whatever can fail quickly comes before the kernels are built. */
     bool ok = create_receivers(app, settings, err) &&
+              folders_lock(settings->state_dir, &app->state_dir_fd, err) &&
               (app->auth = app_create_auth(settings, err)) &&
               check_features(features, settings, err) && start_listening(app, settings, err) &&
               (app->opencl = opencl_open(settings->opencl, err)) && features_open(app, err) &&
@@ -189,6 +194,8 @@ void app_destroy(struct app *app)
     opencl_close(app->opencl);
     settings_free(app->config);
     auth_destroy(app->auth);
+    if (app->state_dir_fd >= 0)
+        close(app->state_dir_fd);
 }
 
 const struct settings *app_settings(const struct app *app)

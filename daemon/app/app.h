@@ -18,6 +18,7 @@ struct app {
     /* These lists can be long and seldom change, so they are kept as text. */
     cJSON *printed_bookmarks, *printed_band_plan;
     uint64_t lists_version; /* rises when they change */
+    int state_dir_fd;       /* holds its lock */
     struct http_server *server;
     struct auth *auth; /* replaced by a reload */
     struct auth_throttle *auth_throttle;

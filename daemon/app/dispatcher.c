@@ -122,7 +122,10 @@ struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_sett
     dispatcher->receiver = receiver;
     dispatcher->settings = settings;
     dispatcher->id = g_strdup(settings->id);
-    dispatcher->folder = folders_path(state_dir, settings->id, settings->source);
+    if (!receiver_has_source(receiver))
+        dispatcher->folder = folders_find_archive(state_dir, settings->id);
+    if (!dispatcher->folder)
+        dispatcher->folder = folders_path(state_dir, settings->id, settings->source);
     uv_async_init(loop, &dispatcher->wake, on_wake);
     uv_timer_init(loop, &dispatcher->tick);
     dispatcher->wake.data = dispatcher->tick.data = dispatcher;

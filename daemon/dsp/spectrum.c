@@ -52,7 +52,8 @@ struct spectrum {
     size_t carried;         /* those of them that overlap the last batch */
     const char *carry_from; /* where these are in the other slot, until they are copied */
     uint64_t slot_first_sample;
-    uint64_t frame_ffts, part_ffts; /* started so far */
+    uint64_t frame_ffts, part_ffts;             /* started so far */
+    uint64_t max_part_ffts, next_max_part_ffts; /* in this frame, and from the next; 0 for any */
 };
 
 static size_t span_samples(const struct spectrum *spectrum, size_t ffts)
@@ -77,8 +78,14 @@ static void deliver(struct spectrum *spectrum, const struct slot *slot)
     float *traces = spectrum->traces.host;
     uint32_t *counts = spectrum->counts.host;
     struct power_sum *power_sum = &spectrum->power_sum;
+    float scale = 1 / (float)slot->part_ffts;
+    for (size_t i = 0; slot->part_ffts > 0 && i < spectrum->size; i++)
+        traces[i] *= scale;
+    if (slot->part_ffts > 0 && spectrum->config.on_part)
+        spectrum->config.on_part(spectrum->config.context, traces, slot->part_ffts);
     if (slot->part_ffts > 0 && (!slot->ends_frame || power_sum->ffts > 0))
-        power_sum_add(power_sum, slot->part_ffts, traces, 1, traces + spectrum->size, counts);
+        power_sum_add(power_sum, slot->part_ffts, traces, (double)slot->part_ffts,
+                      traces + spectrum->size, counts);
     if (!slot->ends_frame)
         return;
 
@@ -90,10 +97,6 @@ static void deliver(struct spectrum *spectrum, const struct slot *slot)
     if (power_sum->ffts > 0) {
         power_sum_read(power_sum, traces, traces + spectrum->size, counts);
         power_sum_clear(power_sum);
-    } else {
-        float scale = 1 / (float)result.ffts;
-        for (size_t i = 0; i < spectrum->size; i++)
-            traces[i] *= scale;
     }
     spectrum->config.on_result(spectrum->config.context, &result);
 }
@@ -168,19 +171,35 @@ static void swap_slots(struct spectrum *spectrum, size_t ffts)
     spectrum->carry_from = (const char *)started->samples.host + consumed * spectrum->sample_bytes;
 }
 
+static uint64_t left_in_part(const struct spectrum *spectrum)
+{
+    uint64_t left = spectrum->config.ffts_per_frame - (spectrum->frame_ffts - spectrum->part_ffts);
+    uint64_t parts = spectrum->max_part_ffts ? (left - 1) / spectrum->max_part_ffts + 1 : 1;
+    return MIN((left - 1) / parts + 1, MAX_FFTS_PER_PART) - spectrum->part_ffts;
+}
+
+void spectrum_limit_parts(struct spectrum *spectrum, uint64_t ffts)
+{
+    spectrum->next_max_part_ffts = ffts;
+    if (spectrum->filled == 0 && spectrum->frame_ffts == 0)
+        spectrum->max_part_ffts = ffts;
+}
+
 static bool start_batch(struct spectrum *spectrum, size_t ffts, bool ends_frame_early,
                         struct error *err)
 {
     struct slot *slot = spectrum->filling;
     slot->frame_first_sample = spectrum->slot_first_sample - spectrum->frame_ffts * spectrum->hop;
+    bool ends_part = ends_frame_early || ffts == left_in_part(spectrum);
     spectrum->frame_ffts += ffts;
     spectrum->part_ffts += ffts;
     slot->ends_frame = ends_frame_early || spectrum->frame_ffts == spectrum->config.ffts_per_frame;
-    bool ends_part = slot->ends_frame || spectrum->part_ffts == MAX_FFTS_PER_PART;
     slot->part_ffts = ends_part ? spectrum->part_ffts : 0;
     spectrum->part_ffts -= slot->part_ffts;
-    if (slot->ends_frame)
+    if (slot->ends_frame) {
         spectrum->frame_ffts = 0;
+        spectrum->max_part_ffts = spectrum->next_max_part_ffts;
+    }
 
     if (ffts > 0 && !enqueue_batch(spectrum, ffts, err))
         return false;
@@ -197,15 +216,13 @@ static bool start_batch(struct spectrum *spectrum, size_t ffts, bool ends_frame_
 
 static size_t next_batch_ffts(const struct spectrum *spectrum)
 {
-    uint64_t left_in_frame = spectrum->config.ffts_per_frame - spectrum->frame_ffts;
-    uint64_t left_in_part = MAX_FFTS_PER_PART - spectrum->part_ffts;
-    uint64_t left = MIN(left_in_frame, left_in_part);
-    return (size_t)MIN(left, spectrum->batch_ffts);
+    return (size_t)MIN(left_in_part(spectrum), spectrum->batch_ffts);
 }
 
 size_t spectrum_samples_wanted(const struct spectrum *spectrum)
 {
-    return span_samples(spectrum, next_batch_ffts(spectrum)) - spectrum->filled;
+    uint64_t left_in_frame = spectrum->config.ffts_per_frame - spectrum->frame_ffts;
+    return span_samples(spectrum, MIN(left_in_frame, spectrum->batch_ffts)) - spectrum->filled;
 }
 
 void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *err)
@@ -216,7 +233,7 @@ void *spectrum_reserve(struct spectrum *spectrum, size_t *room, struct error *er
     if (spectrum->carry_from)
         memcpy(samples, spectrum->carry_from, spectrum->carried * spectrum->sample_bytes);
     spectrum->carry_from = NULL;
-    *room = spectrum_samples_wanted(spectrum);
+    *room = span_samples(spectrum, next_batch_ffts(spectrum)) - spectrum->filled;
     return samples + spectrum->filled * spectrum->sample_bytes;
 }
 

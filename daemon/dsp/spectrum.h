@@ -27,6 +27,8 @@ struct spectrum_config {
     struct sfft_histogram histogram;
     /* Called in order, on the caller's thread, from within the functions below. */
     void (*on_result)(void *context, const struct spectrum_result *result);
+    /* May be NULL. A frame is made of parts, and this gets the mean of each, before the frame. */
+    void (*on_part)(void *context, const float *mean, uint64_t ffts);
     void *context;
 };
 
@@ -46,6 +48,9 @@ void spectrum_destroy(struct spectrum *spectrum);
 /* The window's equivalent noise bandwidth, in bins. */
 double spectrum_noise_bins(const struct spectrum *spectrum);
 
+/* From the next frame on, splits frames evenly into parts of at most so many FFTs; 0 for few. */
+void spectrum_limit_parts(struct spectrum *spectrum, uint64_t ffts);
+
 /* Copies samples in, and starts each batch that they fill or that ends a frame. Waits only when
  * both slots are busy. After a failure here or below, the instance can only be destroyed. */
 bool spectrum_push(struct spectrum *spectrum, const void *samples, size_t count, struct error *err);
@@ -57,7 +62,7 @@ bool spectrum_commit(struct spectrum *spectrum, size_t count, struct error *err)
 /* After a commit that used all the room: the next samples start a window of their own, in the same
  * frame. Frames' first samples then mean nothing. */
 void spectrum_forget_overlap(struct spectrum *spectrum);
-/* How many more samples start the next batch. */
+/* How many more samples end the frame or fill a slot. Parts are not worth waking for. */
 size_t spectrum_samples_wanted(const struct spectrum *spectrum);
 
 /* Waits, without spinning, for the batches already started, and delivers their frames. Costs

@@ -1,16 +1,22 @@
 #include "receiver/frame_builder.h"
 
 #include <malloc.h>
+#include <math.h>
 #include <string.h>
 
 #include "dsp/opencl_queue.h"
 #include "dsp/spectrum.h"
 #include "receiver/persistence.h"
 
+/* A part is a little over 10 ms at most, so that the default frame has four. An FFT that smears
+ * short bursts anyway gets long ones. */
+static const double max_part_s = 0.0103, long_fft_s = 0.02, long_part_s = 0.042;
+
 struct frame_builder {
     const struct opencl_context *opencl;
     enum fft_stream fft_stream;
     frame_callback *on_frame;
+    part_callback *on_part;
     void *context;
 
     struct spectrum *spectrum;
@@ -85,6 +91,39 @@ static void publish(void *context, const struct spectrum_result *result)
     }
     if (frame)
         builder->on_frame(builder->context, frame);
+}
+
+static void publish_part(void *context, const float *mean, uint64_t ffts)
+{
+    const struct frame_builder *builder = context;
+    const struct spectrum_params *params = &builder->params;
+    const struct iq_tuning *tuning = &params->tuning;
+    if (!builder->on_part || params->is_sweeping)
+        return;
+    struct frame part = {
+        .mean = (float *)mean,
+        .info = {.generation = tuning->generation,
+                 .ffts = ffts,
+                 .duration_s =
+                     (double)ffts * analysis_hop(&params->analysis) / tuning->sample_rate_hz,
+                 .bins = bins_of_fft(params->analysis.fft_size, tuning->frequency_hz,
+                                     tuning->sample_rate_hz)}};
+    builder->on_part(builder->context, &part);
+}
+
+static uint64_t max_part_ffts(const struct frame_builder *builder)
+{
+    const struct spectrum_params *params = &builder->params;
+    double rate_hz = params->tuning.sample_rate_hz;
+    double part_s = params->analysis.fft_size / rate_hz > long_fft_s ? long_part_s : max_part_s;
+    if (!builder->on_part || params->is_sweeping)
+        return 0;
+    return (uint64_t)fmax(part_s * rate_hz / analysis_hop(&params->analysis), 1);
+}
+
+void frame_builder_want_parts(struct frame_builder *builder, part_callback *on_part)
+{
+    builder->on_part = on_part;
 }
 
 struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
@@ -164,6 +203,7 @@ bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_
                                                             (1 - wanted.analysis.overlap) >
                                                         OPENCL_ONE_CORE_POINTS_PER_S,
                                      .on_result = publish,
+                                     .on_part = publish_part,
                                      .context = builder};
     if (builder->fft_stream == FFT_STREAM_PERSISTENCE) {
         config.histogram =
@@ -207,6 +247,7 @@ void *frame_builder_reserve(struct frame_builder *builder, const struct ring_spa
         builder->has_last = false;
         follow_sweep(builder, span);
     }
+    spectrum_limit_parts(builder->spectrum, max_part_ffts(builder));
     return spectrum_reserve(builder->spectrum, count, err);
 }
 

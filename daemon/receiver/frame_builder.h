@@ -19,6 +19,12 @@ struct frame_builder *frame_builder_create(const struct opencl_context *opencl,
 /* Accepts NULL. */
 void frame_builder_destroy(struct frame_builder *builder);
 
+/* Borrows a frame that has only a mean, and no time. */
+typedef void part_callback(void *context, const struct frame *part);
+/* Outside sweeps, has `on_part` get each frame's parts before it. They last about 10 ms, unless an
+ * FFT is far longer. NULL stops that. */
+void frame_builder_want_parts(struct frame_builder *builder, part_callback *on_part);
+
 /* Builds the pipeline for the receiver's parameters, unless it is there. May take seconds. */
 bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_params *params,
                            struct error *err);

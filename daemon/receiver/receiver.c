@@ -275,7 +275,7 @@ static void add_main_stream(struct receiver *receiver, const struct spectrum_wor
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
     *status = (struct receiver_status){
-        .source = {.state = SOURCE_ARCHIVE, .kind = "archive", .name = "Imported history"},
+        .source = {.state = SOURCE_ARCHIVE, .kind = "archive", .name = "Stored history"},
         .params = receiver->params,
         .last_sweep = receiver->last_sweep};
     if (receiver->source)

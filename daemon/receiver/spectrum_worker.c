@@ -60,6 +60,30 @@ static void feed_sinks(struct spectrum_worker *worker, const struct frame *frame
     pthread_mutex_unlock(&worker->mutex);
 }
 
+static void on_part(void *context, const struct frame *part)
+{
+    struct spectrum_worker *worker = context;
+    const GArray *sinks = worker->config.sinks;
+    pthread_mutex_lock(&worker->mutex);
+    for (guint i = 0; i < sinks->len && !worker->is_stopped; i++) {
+        const struct frame_sink *sink = &g_array_index(sinks, struct frame_sink, i);
+        if (sink->on_part && *sink->wants_parts)
+            sink->on_part(sink->context, part);
+    }
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+static bool wants_parts(const struct spectrum_worker *worker)
+{
+    const GArray *sinks = worker->config.sinks;
+    for (guint i = 0; sinks && i < sinks->len; i++) {
+        const struct frame_sink *sink = &g_array_index(sinks, struct frame_sink, i);
+        if (sink->on_part && *sink->wants_parts)
+            return true;
+    }
+    return false;
+}
+
 static size_t queued_bins(const void *frame)
 {
     return MAX(((const struct frame *)frame)->info.bins.count, LEAST_QUEUED_BINS);
@@ -140,6 +164,7 @@ static bool wants(void *context, const struct ring_span *span)
 
 static void *reserve(void *context, const struct ring_span *span, size_t *count, struct error *err)
 {
+    frame_builder_want_parts(builder_of(context), wants_parts(context) ? on_part : NULL);
     return frame_builder_reserve(builder_of(context), span, count, err);
 }
 

@@ -18,6 +18,9 @@ enum {
 struct frame_sink {
     void (*on_frame)(void *context, const struct frame *frame);
     void *context;
+    /* May be NULL. While *wants_parts, it gets what frame_builder_want_parts describes. */
+    void (*on_part)(void *context, const struct frame *part);
+    const atomic_bool *wants_parts;
 };
 
 struct spectrum_worker_config {

@@ -257,7 +257,8 @@ static void open_file(struct database *db, int flags, double busy_timeout_s)
     sqlite3_busy_timeout(db->connection, (int)(busy_timeout_s * 1000));
     /* SQLite can read from a read-only disk only if the log's files are there already. */
     sqlite3_file_control(db->connection, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){1});
-    database_exec(db, "PRAGMA cache_size = -256; BEGIN"); /* KiB: the kernel caches the rest */
+    /* The cache is in KiB: the kernel caches the rest. */
+    database_exec(db, "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -256; BEGIN");
     read_format(db);
 }
 
@@ -281,6 +282,8 @@ struct database *database_open_reader(const struct database_schema *schema, cons
         open_file(db, SQLITE_OPEN_READONLY, READER_BUSY_TIMEOUT_S);
     if (database_is_ok(db) && db->format == 0)
         g_clear_pointer(&db, database_close);
+    else if (database_is_ok(db) && db->format == schema->format - 1 && schema->reader_views)
+        database_exec(db, "%s", schema->reader_views);
     else if (database_is_ok(db) && db->format < schema->format)
         error_set(&db->error, ERROR_DEVICE,
                   "%s.db has not been upgraded to this version's format yet; try again later",
@@ -343,17 +346,19 @@ static void check_pages(struct database *db)
 static void migrate_one_step(struct database *db)
 {
     database_begin(db);
-    /* Another process may have done the step while this one waited for the lock. */
-    if (database_is_ok(db) && db->format < db->schema->format) {
-        const struct database_migration *step = &db->schema->migrations[db->format];
+    /* Another process may have done the step while this one waited for the lock. A new file takes
+     * all steps at once, so that no reader finds it outdated. */
+    int end = db->format == 0 ? db->schema->format : MIN(db->format + 1, db->schema->format);
+    for (int format = db->format; database_is_ok(db) && format < end; format++) {
+        const struct database_migration *step = &db->schema->migrations[format];
         if (db->format > 0)
-            log_info("upgrading %s to format %d", db->path, db->format + 1);
+            log_info("upgrading %s to format %d", db->path, format + 1);
         if (step->sql)
             database_exec(db, "%s", step->sql);
         if (step->run)
             step->run(db);
         database_exec(db, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                      db->schema->application_id, db->format + 1);
+                      db->schema->application_id, format + 1);
     }
     database_commit(db);
     read_format(db);
@@ -375,7 +380,7 @@ void database_prepare(struct database *db, const _Atomic double *deadline_s)
     /* NORMAL syncs only at checkpoints: a power cut loses the newest commits, but tears none.
      * Debian's SQLite would by default write zeros over all that is deleted. */
     database_exec(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
+                      "PRAGMA secure_delete = OFF");
     database_limit_log(db, INT64_MAX);
     while (database_is_ok(db) && db->format < db->schema->format)
         migrate_one_step(db);

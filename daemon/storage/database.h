@@ -30,6 +30,9 @@ struct database_schema {
     /* migrations[N] turns format N into N + 1, and an empty file has format 0. */
     const struct database_migration *migrations;
     int format; /* PRAGMA user_version, and so the number of migrations */
+    /* May be NULL. Temporary views that let a reader use a file of the format before, so that it
+     * can be read on a full or read-only disk, and is migrated only to be written. */
+    const char *reader_views;
     /* The only table that is checked in a file of over 32 MiB; NULL checks every page. */
     const char *checked_table;
     int64_t max_log_bytes; /* the size at which the log is checkpointed, under a large quota */
@@ -44,7 +47,7 @@ struct database *database_open(const struct database_schema *schema, const char 
  * monotonic clock passes *deadline_s, which another thread may change. That may be NULL. */
 void database_prepare(struct database *db, const _Atomic double *deadline_s);
 /* Reads one snapshot until it is closed. Returns NULL if nothing is stored yet. A file that still
- * awaits a migration gives ERROR_DEVICE, without being rejected. */
+ * needs a migration gives ERROR_DEVICE, without being rejected. */
 struct database *database_open_reader(const struct database_schema *schema, const char *folder);
 /* Rolls back an open transaction. Accepts NULL. */
 void database_close(struct database *db);

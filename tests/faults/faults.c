@@ -3,6 +3,7 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,4 +83,16 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     if (clock == CLOCK_REALTIME && is_on("clock-a-day-back", false))
         time->tv_sec -= 86400;
     return result;
+}
+
+/* SQLite writes through this. KILL_AT_WRITE says before which call the process dies. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+ssize_t pwrite64(int descriptor, const void *bytes, size_t count, off64_t offset)
+{
+    static _Atomic long writes;
+    const char *fatal = getenv("KILL_AT_WRITE");
+    if (fatal && ++writes == strtol(fatal, NULL, 10))
+        raise(SIGKILL);
+    FIND_REAL(pwrite64);
+    return real(descriptor, bytes, count, offset);
 }

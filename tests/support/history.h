@@ -19,7 +19,8 @@ static inline struct database *open_history(const char *folder)
 /* Bins of 1 kHz. */
 static inline struct history_grid grid_at(double start_hz, uint32_t bins)
 {
-    return (struct history_grid){{start_hz, 1000, bins}, 1500, false, 0};
+    return (struct history_grid){
+        {start_hz, 1000, bins}, 1500, .gain_db = NAN, .calibration_db = NAN};
 }
 
 /* A second at -100 dB, but for one bin whose mean and peak are given. */
@@ -52,7 +53,7 @@ static inline struct history_query query_of(enum history_trace trace, double fro
                                             uint32_t rows, uint32_t bins)
 {
     return (struct history_query){
-        {from_s, to_s, true}, {NAN, NAN}, trace, rows, bins, 1 << 22, false};
+        {from_s, to_s, true}, {NAN, NAN}, trace, rows, bins, 1 << 22, false, false};
 }
 
 /* The caller frees the levels. */

@@ -7,6 +7,8 @@ import zlib
 
 import numpy as np
 
+from support.daemon import ROOT
+
 
 def decode(body):
     """The header's fields, and the levels with NaN for no data."""
@@ -26,3 +28,13 @@ def assert_intact(daemon, from_s):
         with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     return view
+
+
+def stored_sample(state_dir, name, receiver="old"):
+    """Makes an SQL file of tests/system that receiver's history. Gives its folder and database."""
+    folder = state_dir / "receivers" / receiver / "radio"
+    folder.mkdir(parents=True)
+    (folder / "imported").touch()
+    database = sqlite3.connect(folder / "history.db")
+    database.executescript((ROOT / "tests" / "system" / name).read_text())
+    return folder, database

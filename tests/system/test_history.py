@@ -15,9 +15,10 @@ import numpy as np
 import pytest
 
 from support import signals
-from support.daemon import ROOT, Daemon, run, wait_for
+from support.commands import assert_fails
+from support.daemon import BINARY, Daemon, run, wait_for
 from support.faults import Faults
-from support.history import assert_intact, decode
+from support.history import assert_intact, decode, stored_sample
 from support.openapi import RECEIVER, Checker
 
 RATE_HZ = 64000
@@ -242,18 +243,8 @@ def test_whole_rows_reach_the_disk_unasked_and_survive_sigkill(serve):
     assert_intact(daemon, after["from"])
 
 
-def stored_sample(tmp_path, name):
-    """Makes it the history of the receiver `old`."""
-    folder = tmp_path / "daemon" / "state" / "receivers" / "old" / "radio"
-    folder.mkdir(parents=True)
-    (folder / "imported").touch()
-    database = sqlite3.connect(folder / "history.db")
-    database.executescript((ROOT / "tests" / "system" / name).read_text())
-    return folder, database
-
-
 def test_a_recording_in_the_first_format_is_read_and_added_to(serve, tmp_path):
-    stored_sample(tmp_path, "history_1_recorded.sql")[1].close()
+    stored_sample(tmp_path / "daemon" / "state", "history_1_recorded.sql")[1].close()
     daemon = serve("--source", "demo", "--rate", "250k", "--no-history")
     start_s = 1788480050
     mean = np.full((14, 4100), -100.0)
@@ -274,6 +265,9 @@ def test_a_recording_in_the_first_format_is_read_and_added_to(serve, tmp_path):
         assert fives == pytest.approx(-50 + 10 * np.log10([3 / 5, 2 / 5, 2 / 4]), abs=0.13)
 
     check()
+    busy, idle = (daemon.get(f"receivers/old/band?rows=1&start_hz={hz}&stop_hz={hz + 5e3}")
+                  for hz in (102_050_000, 100_009_000))
+    assert (busy["duty"], busy["bound"], idle["duty"]) == ([0.5], "upper", [0])
     result = run("import", "-", "--state-dir", daemon.state_dir, "--receiver", "old",
                  input="2020-01-01, 00:00:00, 1000, 3000, 1000.00, 1, -1, -2, -2\n")
     assert "Added 1 " in result.stdout and "history_quota_mb" in result.stdout
@@ -281,7 +275,7 @@ def test_a_recording_in_the_first_format_is_read_and_added_to(serve, tmp_path):
 
 
 def test_the_first_format_opens_and_a_newer_one_is_refused_untouched(serve, tmp_path):
-    folder, database = stored_sample(tmp_path, "history_1.sql")
+    folder, database = stored_sample(tmp_path / "daemon" / "state", "history_1.sql")
     daemon = serve("--source", "demo", "--rate", "250k", "--no-history")
     view = daemon.get("receivers/old/history")
     assert (view["from"], view["row_s"], view["unit"]) == (1788480000, 10, "dB")
@@ -289,10 +283,83 @@ def test_the_first_format_opens_and_a_newer_one_is_refused_untouched(serve, tmp_
     assert daemon.status("old")["history"]["to"] == 1788480020
     assert not list(daemon.state_dir.glob("receivers/main/*/history.db"))
 
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 99")
     database.close()
     before = (folder / "history.db").read_bytes()
     reply = daemon.request("GET", "receivers/old/history")
     assert reply.status == 503 and "newer" in reply.message and str(tmp_path) not in reply.message
     daemon.stop()
     assert (folder / "history.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("fault", ["kill", "full disk"])
+def test_the_migration_survives_a_fault_at_any_write(tmp_path, fault):
+    def levels():
+        with contextlib.closing(sqlite3.connect(folder / "history.db")) as database:
+            assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            return database.execute("SELECT start_hz, times, mean, peak FROM levels NATURAL JOIN"
+                                    " pieces JOIN bands ON band = bands.id WHERE NOT is_imported"
+                                    " ORDER BY levels.id").fetchall()
+
+    def migrate(env=None, max_bytes=resource.RLIM_INFINITY):
+        return subprocess.run(
+            [BINARY, "import", "-", "--undo", "--state-dir", state_dir, "--receiver", "old"],
+            input="2020-01-01, 00:00:00, 1000, 3000, 1000.00, 1, -1, -2, -2\n", text=True,
+            capture_output=True, env={**os.environ, **(env or {})},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, max_bytes)))
+
+    for step in range(1, 500, 3):
+        state_dir = tmp_path / str(step)
+        folder, database = stored_sample(state_dir, "history_1_recorded.sql")
+        database.close()
+        before = levels()
+        if fault == "kill":
+            result = migrate({**Faults(tmp_path / f"faults{step}").env, "KILL_AT_WRITE": str(step)})
+        else:
+            result = migrate(max_bytes=4096 * step)
+        if "no rows of this log" in result.stderr:
+            break
+        assert result.returncode == -9 if fault == "kill" else "full" in result.stderr
+        assert "no rows of this log" in migrate().stderr and levels() == before
+    assert 5 < step < 490 and levels() == before
+
+
+@pytest.mark.tsan
+def test_rows_of_a_late_clock_stay_apart_and_move_when_it_is_set(serve, tmp_path):
+    def tunings():
+        return daemon.get("receivers/main/tunings")["tunings"]
+
+    flags = "--source", "demo", "--rate", "250k", "--no-events"
+    daemon = serve(*flags)
+    wait_for(lambda: state(daemon)["rows_written"], "a row")
+    daemon.stop()
+    faults = Faults(tmp_path / "faults")
+    faults.begin("clock-a-day-back")
+    started_s = time.time()
+    daemon = serve(*flags, "--frequency", "200M", env=faults.env)
+    wait_for(lambda: state(daemon)["rows_written"], "a row")
+    late_s = tunings()[0]["from"]
+    assert late_s < started_s - 80000
+    faults.end("clock-a-day-back")
+    wait_for(lambda: state(daemon)["from"] > started_s - 1000, "the rows to move")
+    moved = [each["from"] for each in tunings() if each["start_hz"] > 150e6]
+    assert moved[0] - late_s in (86400, 86401)  # the first second may be the other run's
+
+
+def test_a_second_daemon_is_refused_and_a_renamed_receiver_is_an_archive(serve, tmp_path):
+    daemon = serve(*PIPE, stdin=subprocess.PIPE)
+    daemon.send(samples(3))
+    wait_for(lambda: state(daemon)["rows_written"] >= 2, "rows")
+    assert_fails(run("--source", "demo", "--listen", "127.0.0.1:0", "--state-dir",
+                     daemon.state_dir), 1, "another spectrumd", "--state-dir")
+    before = daemon.get(HISTORY)
+    daemon.stop()
+
+    (tmp_path / "config.json").write_text('{"receivers": {"attic": {"source": "-", '
+                                          '"format": "cu8", "sample_rate_hz": 1e6, '
+                                          '"events": false}}}')
+    daemon = serve("--config", tmp_path / "config.json")
+    assert daemon.status()["state"] == "archive"
+    after = daemon.get(HISTORY)
+    assert after["unit"] == "dBFS" and after["rows"][:2] == before["rows"][:2]
+    assert daemon.get("receivers/main/events")["events"] == []

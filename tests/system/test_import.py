@@ -19,6 +19,7 @@ import pytest
 
 from support.commands import assert_fails
 from support.daemon import BINARY, PATIENCE_S, run, wait_for
+from support.history import stored_sample
 
 START_S = 1_700_000_040  # 2023-11-14 22:14:00 UTC
 STEP_DB = 0.26
@@ -220,3 +221,98 @@ def test_a_terminal_gets_a_progress_bar(state):
     os.close(terminal)
     os.close(screen)
     assert importer.returncode == 0
+
+
+def band_duty(daemon, query, receiver="roof"):
+    reply = daemon.get(f"receivers/{receiver}/band?rows=1&{query}")
+    return reply["duty"][0], reply["bound"]
+
+
+def test_a_logs_occupancy_is_the_same_at_every_span(import_log, start_daemon):
+    random = np.random.default_rng(2)
+    levels = random.normal(-40, 0.5, (400, 16))
+    levels[::4, 5] += 15
+    levels[200:] += 12  # the noise rises for good
+    import_log(make_log(levels, 10))
+    levels[1::5] += 15  # a signal as wide as the log
+    import_log(make_log(levels, 10), "wide")
+    import_log(make_log(10 * np.log10(random.exponential(1, (400, 200)))), "unaveraged")
+    daemon = start_daemon()
+    for span_s in 4000, 7 * 86400, 365 * 86400:
+        period = f"pad=true&from={START_S}&to={START_S + span_s}"
+        busy, idle = "start_hz=100.004M&stop_hz=100.007M", "start_hz=100.008M&stop_hz=100.015M"
+        assert band_duty(daemon, f"{busy}&{period}") == (pytest.approx(0.25, abs=0.005),
+                                                         "approximate")
+        assert band_duty(daemon, f"{idle}&{period}")[0] == 0
+        assert band_duty(daemon, f"{idle}&{period}", "wide")[0] == pytest.approx(0.2, abs=0.01)
+        assert band_duty(daemon, f"{idle}&{period}", "unaveraged")[0] < 0.005
+
+
+def soapy_log(levels):
+    return "".join(f"2023-11-14, 22:14:{10 * row + 10}, 100000000.0, 100004000.0, 1000.0, 4096, "
+                   + ", ".join(map(str, each)) + "\n" for row, each in enumerate(levels)).encode()
+
+
+SOAPY_LEVELS = np.array([[-101.234, -102.345, -80.456, -103.567]] * 3)
+HACKRF_LOG = b"".join(
+    b"2023-11-14, 22:14:0%d.250000, %d, %d, 1000000.00, 20, -70.00, -70.00, %d.00, -70.00, -70.00\n"
+    % (second, mhz * 10**6, (mhz + 5) * 10**6, -20 if mhz == 2405 else -70)
+    for second in (1, 2) for mhz in (2400, 2410, 2405, 2415))
+
+
+def test_other_loggers_keep_their_own_conventions(import_log, start_daemon):
+    log = soapy_log(SOAPY_LEVELS)
+    forms = {"soapy": log, "saved": log.replace(b".0,", b","),
+             "rounded": soapy_log(SOAPY_LEVELS.round(1)),
+             "linear": soapy_log(10 ** (SOAPY_LEVELS / 10))}
+    for name, content in forms.items():
+        assert "UTC" in import_log(content, name, zone="JST-9").stdout
+    import_log(HACKRF_LOG, "hackrf", zone="JST-9")
+    assert_fails(import_log(b"# soapy_power output\n#\n1e8 -90\n", must_work=False), 1,
+                 "rtl_power_fftw")
+
+    daemon = start_daemon()
+    for name in forms:
+        reply, rows = history(daemon, name)
+        assert (reply["from"], reply["start_hz"]) == (START_S, 100e6)
+        np.testing.assert_allclose(rows, SOAPY_LEVELS, atol=STEP_DB)
+    reply, rows = history(daemon, "hackrf")
+    assert (reply["from"], reply["start_hz"]) == (START_S - 9 * 3600, 2400.5e6)
+    assert rows.shape == (2, 20) and rows.argmax() == 7
+
+
+def test_an_import_can_be_taken_back(import_log, start_daemon, state):
+    levels = noise(300)
+    kept, wrong = make_log(levels[:100]), make_log(levels[100:], start_s=START_S + 100)
+    assert_fails(import_log(wrong, "roof", "--undo", must_work=False), 1, "no rows of this log")
+    assert not state.exists()
+    import_log(kept)
+    daemon = start_daemon()
+    views = ["", f"pad=true&from={START_S - 10**7}&to={START_S + 10**7}&trace=peak"]
+    before = [history(daemon, query=query)[0] for query in views]
+    import_log(wrong, zone="JST-9")
+    assert "twice" in import_log(wrong, zone="CET-1").stderr
+    assert "Took it out" in import_log(wrong, "roof", "--undo").stdout
+    assert [history(daemon, query=query)[0] for query in views] == before
+    assert "Added 200 " in import_log(wrong).stdout
+    np.testing.assert_allclose(history(daemon)[1], levels, atol=STEP_DB)
+
+
+def test_what_format_1_imported_is_not_added_twice_and_can_be_mended(import_log, start_daemon,
+                                                                     state):
+    """The sample has both logs, and the first again a minute later, imported under JST-9."""
+    stored_sample(state, "history_1_imports.sql", "roof")[1].close()
+    logs = soapy_log(SOAPY_LEVELS), HACKRF_LOG
+    for log in logs:
+        result = import_log(log, zone="JST-9")
+        assert "Added 0 " in result.stdout and "--undo" in result.stderr
+        import_log(log, "roof", "--undo", zone="JST-9")
+        assert "already had" not in import_log(log, zone="JST-9").stdout
+    daemon = start_daemon()
+    tokyo_s = START_S - 9 * 3600
+    assert [(each["from"], each["to"], each["start_hz"])
+            for each in daemon.get(f"receivers/roof/tunings?to={tokyo_s + 1000}")["tunings"]] == [
+        (tokyo_s, tokyo_s + 2, 2400e6), (tokyo_s + 60, tokyo_s + 90, 99_999_500)]
+    assert history(daemon, query=f"from={START_S - 1000}")[1].shape[0] == 103
+    assert band_duty(daemon, f"start_hz=100.0015M&stop_hz=100.0025M&to={tokyo_s + 1000}") == (
+        1, "upper")

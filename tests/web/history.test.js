@@ -28,7 +28,7 @@ describe("the history", () => {
   test("an imported month opens whole, with its one burst and its gap, and zooms", async (t) => {
     const viewer = await openMonth(t);
     const { page } = viewer;
-    await viewer.shows("#state", /^Imported log$/);
+    await viewer.shows("#state", /^Archive$/);
     for (const id of ["#listen", "#integration-start"]) assert.ok(await page.isDisabled(id));
     await viewer.drawsLabel(/^Gap of (4 days|3 days 2\d h)$/);
     const { x, y, line } = await viewer.spotAt(BURST.hz, BURST.time);
@@ -65,7 +65,7 @@ describe("the history", () => {
     const viewer = await openMonth(t);
     const { page } = viewer;
     await page.keyboard.press("g");
-    await viewer.shows("#recording", /An imported log of/);
+    await viewer.shows("#recording", /An archive of/);
     await viewer.type("#jump-time", "03/04/2026");
     await viewer.shows("#jump-time-error", /could be 3 April or 4 March/);
     await viewer.type("#jump-time", "1 Feb");
@@ -80,7 +80,7 @@ describe("the history", () => {
 
     await viewer.press("Select band");
     await viewer.drag(await viewer.pointAt(DAILY.hz - 5e4), await viewer.pointAt(DAILY.hz + 5e4));
-    await viewer.drawsLabel(/^Occupied 2[4-6] %$/);
+    await viewer.drawsLabel(/^Occupied ≈ 2[4-6] %$/);
     const { x, y } = await viewer.spotAt(435e6, START + 4 * DAY + 3 * HOUR);
     await page.mouse.move(x + 50, y);
     await viewer.reads("#cursor-frequency", DAILY.db, 0.4);

@@ -60,7 +60,7 @@ function shapeOf(signal, lines, state = STATE) {
 /** A history of rows of a second from time 0, each a level or NaN. */
 function historyOf(levels, tunings = []) {
   const grid = { startHz: 1000, binHz: 10, bins: 1, from: 0, rowS: 1, rows: levels.length };
-  const peak = { ...grid, levels: Float32Array.from(levels) };
+  const peak = { ...grid, levels: Float32Array.from(levels), gains: levels.map(() => ({})) };
   return historyCacheFrom({ peak }, tunings, { from: 0, to: levels.length });
 }
 

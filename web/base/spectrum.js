@@ -7,6 +7,7 @@
  * @typedef {object} Acquisition
  * @property {number | null} gainDb null under AGC, and where there is none or it is not known
  * @property {number | null} calibrationDb dBm minus dBFS; null if there is none
+ * @property {boolean} [imported] the levels are a log's, in its own dB
  * @property {boolean} [mixed] the levels were merged across a change of gain
  * @property {import("../protocol/types.js").ReceiverConfig} [receiver] its tuning and its FFT
  * @property {number} [shortestBurstS]

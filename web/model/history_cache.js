@@ -1,8 +1,9 @@
 // The part of the server's history that has been fetched, as rows like the live ones.
 import { overlaps } from "../base/numbers.js";
-import { acquisitionFrom, commonAcquisition } from "./acquisition.js";
+import { acquisitionFrom, sameAcquisition } from "./acquisition.js";
 
 /** @import { Range } from "../base/numbers.js" */
+/** @import { Acquisition } from "../base/spectrum.js" */
 /** @import { HistoryReply } from "../protocol/history.js" */
 /** @import { HistoryTuning } from "../protocol/types.js" */
 /** @import { Row } from "./rows.js" */
@@ -36,7 +37,8 @@ export function historyCacheFrom(replies, tunings, complete) {
     one?.from === from && one.startHz === startHz && one.bins === bins && row < one.rows
       ? one.levels.subarray(row * bins, (row + 1) * bins)
       : undefined;
-  const acquisitions = new Map(tunings.map((tuning) => [tuning, acquisitionFrom(tuning)]));
+  /** @type {Acquisition | undefined} rows that are alike share one */
+  let acquisition;
   const rows = [];
   for (let serial = 0; serial < Math.min(reply.rows, MAX_HISTORY_ROWS); serial++) {
     const time = from + serial * rowS;
@@ -44,7 +46,11 @@ export function historyCacheFrom(replies, tunings, complete) {
     const inBand = during.filter((tuning) => overlaps(bandOfTuning(tuning), range));
     const [here] = inBand;
     if ((here || during.length === 0) && levelsOf(reply, serial)?.every(Number.isNaN)) continue;
-    const acquisition = commonAcquisition(inBand.map((tuning) => acquisitions.get(tuning)));
+    const own = acquisitionFrom(reply.gains[serial]);
+    if (imported && own.calibrationDb === null) own.imported = true;
+    if (own.gainDb === null && inBand.some((tuning) => tuning.gain_db !== here.gain_db))
+      own.mixed = true;
+    if (!sameAcquisition(own, acquisition)) acquisition = own;
     const noiseBandwidthHz = here?.noise_bandwidth_hz ?? 0;
     const grid = {
       startHz,

@@ -117,7 +117,7 @@ export function receiverStatusOf({ statuses, receiverId }) {
   return receiverId !== null && Object.hasOwn(statuses, receiverId) ? statuses[receiverId] : null;
 }
 
-/** Imported data, with no radio. @param {State} state */
+/** Stored data, with no radio. @param {State} state */
 export function isArchive(state) {
   return (state.status ?? receiverStatusOf(state))?.state === "archive";
 }
@@ -178,7 +178,7 @@ export function isLive({ connection, status }) {
 
 /** Why the receiver's settings cannot be changed, or "". @param {State} state */
 export function lockReason(state) {
-  if (isArchive(state)) return "This is an imported log, with no radio.";
+  if (isArchive(state)) return "This is an archive, with no radio.";
   return ownerReason(state, "changing the receiver");
 }
 
@@ -192,7 +192,7 @@ export function ownerReason({ connection, access }, operation) {
 
 /** Why there are no samples to hear or to save, or "". @param {State} state */
 export function noSamplesReason(state) {
-  if (isArchive(state)) return "An imported log has no samples.";
+  if (isArchive(state)) return "An archive has no samples.";
   return sweepOf(state) ? "Not during a sweep. Tune to a signal first." : "";
 }
 

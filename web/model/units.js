@@ -19,9 +19,14 @@ import { TRACE_NAMES, isArchive, showsHistory } from "./state.js";
  * @type {TraceName[]} */
 const HISTORY_ORDER = ["integration", "max", "peak", "average", "live", "min"];
 
+/** @param {State} state */
+function showsLog(state) {
+  return state.acquisition ? Boolean(state.acquisition.imported) : isArchive(state);
+}
+
 /** The unit of a total power, which is never per hertz. @param {State} state @returns {Unit} */
 export function powerUnit(state) {
-  if (isArchive(state)) return { label: "dB", offsetDb: () => 0 };
+  if (showsLog(state)) return { label: "dB", offsetDb: () => 0 };
   const calibrationDb = state.acquisition?.calibrationDb ?? null;
   return state.unit === "dbm" && calibrationDb !== null
     ? { label: "dBm", offsetDb: (_, own) => (own ? (own.calibrationDb ?? NaN) : calibrationDb) }
@@ -30,7 +35,7 @@ export function powerUnit(state) {
 
 /** The unit of a bin. @param {State} state @returns {Unit} */
 export function levelUnit(state) {
-  if (state.unit !== "density" || isArchive(state)) return powerUnit(state);
+  if (state.unit !== "density" || showsLog(state)) return powerUnit(state);
   return { label: "dBFS/Hz", offsetDb: (noiseBandwidthHz) => -toDecibels(noiseBandwidthHz || 1) };
 }
 

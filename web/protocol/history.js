@@ -1,6 +1,7 @@
 import { inflate } from "./packed.js";
 
 const VERSION = 1;
+const GAINS_OFFSET = 56;
 
 /** @typedef {Awaited<ReturnType<typeof decodeHistory>>} HistoryReply */
 
@@ -17,7 +18,16 @@ export async function decodeHistory(buffer) {
   for (let cell = 0; cell < levels.length; cell++) {
     levels[cell] = bytes[cell] ? baseDb + bytes[cell] * stepDb : NaN;
   }
+  const known = (/** @type {number} */ offset) => {
+    const value = data.getFloat32(GAINS_OFFSET + offset, true);
+    return Number.isNaN(value) ? null : Math.round(value * 1000) / 1000;
+  };
+  const gains = Array.from({ length: rows }, (_, row) => ({
+    gain_db: known(8 * row),
+    calibration_db: known(8 * row + 4),
+  }));
   return {
+    gains,
     imported: data.getUint8(2) === 1,
     from: data.getFloat64(16, true),
     rowS: data.getFloat64(24, true),

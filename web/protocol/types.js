@@ -172,6 +172,7 @@
  * @property {number | null} to
  * @property {number} bytes
  * @property {number} quota_bytes
+ * @property {number | null} hidden_until
  * @property {{row_s: number, from: number | null}[]} tiers
  */
 
@@ -206,6 +207,11 @@
  * @property {(number | null)[]} power
  * @property {(number | null)[]} occupancy
  * @property {(number | null)[]} duty
+ * @property {(number | null)[]} observed_s
+ * @property {(number | null)[]} gain_db
+ * @property {(number | null)[]} calibration_db
+ * @property {"lower" | "upper" | "approximate" | null} bound null if the shares are true ones
+ * @property {string[]} bound_reasons
  */
 
 export {};

@@ -90,6 +90,7 @@ static void describe(void *context, bool is_owner, cJSON *receiver)
         cJSON_AddStringToObject(json, "folder", dispatcher_folder(recorder->dispatcher));
     cJSON_AddNumberToObject(json, "from", status.summary.from_s);
     cJSON_AddNumberToObject(json, "to", status.summary.to_s);
+    cJSON_AddNumberToObject(json, "hidden_until", status.summary.hidden_until_s);
     cJSON_AddNumberToObject(json, "bytes", (double)status.summary.bytes);
     cJSON_AddNumberToObject(json, "quota_bytes", (double)recorder->quota_bytes);
     cJSON_AddNumberToObject(json, "rows_written", (double)status.rows_written);

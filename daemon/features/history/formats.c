@@ -22,8 +22,14 @@ GBytes *format_json(const struct history_view *view, enum history_trace trace)
     cJSON_AddNumberToObject(json, "row_s", (double)view->row_s);
     cJSON_AddNumberToObject(json, "start_hz", view->bins.start_hz);
     cJSON_AddNumberToObject(json, "bin_hz", view->bins.bin_hz);
-    cJSON_AddStringToObject(json, "unit", history_unit(view->has_imports));
+    cJSON_AddStringToObject(json, "unit", view->unit);
     cJSON_AddStringToObject(json, "trace", format_trace_names[trace]);
+    cJSON *gains = cJSON_AddArrayToObject(json, "gain_db");
+    cJSON *calibrations = cJSON_AddArrayToObject(json, "calibration_db");
+    for (size_t row = 0; row < view->rows; row++) {
+        text_append_rounded(gains, view->gains[row].gain_db, 1e3);
+        text_append_rounded(calibrations, view->gains[row].calibration_db, 1e3);
+    }
     GString *text = g_string_append(text_open_json(json), ",\"rows\":[");
     for (size_t row = 0; row < view->rows; row++) {
         const float *levels_db = row_of(view, row);
@@ -116,10 +122,13 @@ static void append_deflated(GByteArray *out, uint8_t *bytes, size_t count)
 
 GBytes *format_binary(const struct history_view *view, enum history_trace trace)
 {
+    guint gains_bytes = view->rows * sizeof *view->gains;
     struct binary_header header = {.version = 1,
                                    .trace = trace == HISTORY_PEAK ? 2 : 1,
-                                   .unit = view->has_imports,
-                                   .payload_offset = sizeof header,
+                                   .unit = g_str_equal(view->unit, "dB")    ? 1
+                                           : g_str_equal(view->unit, "dBm") ? 2
+                                                                            : 0,
+                                   .payload_offset = sizeof header + gains_bytes,
                                    .rows = view->rows,
                                    .bins = view->bins.count,
                                    .from_s = (double)view->from_s,
@@ -135,6 +144,7 @@ GBytes *format_binary(const struct history_view *view, enum history_trace trace)
         bytes[i] = isnan(steps) ? 0 : (uint8_t)CLAMP(steps, 1, UINT8_MAX);
     }
     GByteArray *out = g_byte_array_append(g_byte_array_new(), (uint8_t *)&header, sizeof header);
+    g_byte_array_append(out, (const uint8_t *)view->gains, gains_bytes);
     append_deflated(out, bytes, cells);
     return g_byte_array_free_to_bytes(out);
 }
@@ -161,7 +171,7 @@ GBytes *format_png(const struct history_view *view, enum history_trace trace, co
     }
     struct waterfall waterfall = {.title = title,
                                   .subtitle = subtitle->str,
-                                  .unit = history_unit(view->has_imports),
+                                  .unit = view->unit,
                                   .start_hz = view->bins.start_hz,
                                   .bin_hz = view->bins.bin_hz,
                                   .grid = {view->levels_db, view->levels_db ? view->rows : 0,

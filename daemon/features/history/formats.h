@@ -13,11 +13,12 @@ GBytes *format_json(const struct history_view *view, enum history_trace trace);
 GBytes *format_csv(const struct history_view *view, GTimeZone *zone);
 /* Little-endian:
  *
- *    0  u8 * 3   version, 1; trace, 1 mean or 2 peak; unit, 0 dBFS or 1 dB
- *    4  u32 * 3  offset of the payload, 56; rows; bins
+ *    0  u8 * 3   version, 1; trace, 1 mean or 2 peak; unit, 0 dBFS, 1 dB or 2 dBm
+ *    4  u32 * 3  offset of the payload; rows; bins
  *   16  f64 * 4  from, row_s, start_hz, bin_hz
  *   48  f32 * 2  base and step in dB. Levels over 127 dB below the highest are raised.
- *   56  zlib     a byte for each cell: 0 for a gap, else the level is base + byte * step */
+ *   56  f32 * 2  for each row, its gain and calibration in dB, NaN where unknown
+ *  then zlib     a byte for each cell: 0 for a gap, else the level is base + byte * step */
 GBytes *format_binary(const struct history_view *view, enum history_trace trace);
 /* `notes` holds struct note, and may be NULL. */
 GBytes *format_png(const struct history_view *view, enum history_trace trace, const char *id,

@@ -24,7 +24,7 @@ struct import {
     const char *name; /* of the log, for errors */
     const char *state_dir, *receiver;
     enum date_order order;
-    bool is_dry_run;
+    bool is_dry_run, is_undo;
 
     struct history_bulk *bulk; /* opened at the first row, so that a refused log leaves nothing */
     struct history_bulk_counts counts;
@@ -44,8 +44,18 @@ static struct local_time local_time(double time_s)
     return local;
 }
 
-static void warn_of_doubts(const char *name, const struct powerlog_report *report)
+static void warn_of_doubts(const struct import *job, const struct powerlog_report *report)
 {
+    const char *name = job->name;
+    if (job->counts.misplaced > 0)
+        log_warning("%s: version 0.1.0 imported %" PRIu64
+                    " of its rows at a wrong time or half a bin low; to mend them, repeat this "
+                    "command with --undo, and then without",
+                    name, job->counts.misplaced);
+    if (job->counts.is_in_another_zone)
+        log_warning("%s: was imported before under another TZ, and is now there twice; --undo "
+                    "takes both out",
+                    name);
     if (report->lines_skipped == 1)
         log_warning("%s: skipped %s", name, report->first_skip.text);
     else if (report->lines_skipped > 1)
@@ -57,13 +67,17 @@ static void warn_of_doubts(const char *name, const struct powerlog_report *repor
                     name);
 }
 
-static void print_summary(const struct import *job)
+static void print_summary(const struct import *job, const struct powerlog_report *report)
 {
     printf("Read %" PRIu64 " row%s, %s to %s, from %s to %s.\n", job->rows,
            job->rows == 1 ? "" : "s", quantity_format(round(job->lowest_hz), "Hz").text,
            quantity_format(round(job->highest_hz), "Hz").text, local_time(job->first_s).text,
            local_time(job->last_s).text);
-    if (job->is_dry_run)
+    if (report->has_utc)
+        printf("It is a log of soapy_power, whose times are UTC.\n");
+    if (job->is_undo && !job->is_dry_run)
+        printf("Took it out of the receiver %s in %s.\n", job->receiver, job->state_dir);
+    if (job->is_undo || job->is_dry_run)
         return;
     printf("Added %" PRIu64 " to the receiver %s in %s", job->rows - job->counts.known,
            job->receiver, job->state_dir);
@@ -76,7 +90,28 @@ static void print_summary(const struct import *job)
                job->receiver);
 }
 
-static bool add_row(struct import *job, const struct powerlog_row *row, struct error *err)
+static bool refuse_undo(const struct import *job, struct error *err)
+{
+    return error_set(err, ERROR_INVALID, "%s: the receiver %s in %s has no rows of this log",
+                     job->name, job->receiver, job->state_dir);
+}
+
+static bool open_history(struct import *job, struct powerlog *log, struct error *err)
+{
+    g_autofree char *folder = folders_path(job->state_dir, job->receiver, FOLDERS_ARCHIVE_SOURCE);
+    if (job->is_undo && !g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return refuse_undo(job, err);
+    if (!job->is_undo && !folders_add_archive(job->state_dir, job->receiver, err))
+        return false;
+    job->bulk =
+        history_bulk_open(folder, -1 - (int64_t)(powerlog_report(log)->fingerprint >> 1), err);
+    if (job->bulk && job->is_undo)
+        history_bulk_begin_undo(job->bulk);
+    return job->bulk != NULL;
+}
+
+static bool add_row(struct import *job, struct powerlog *log, const struct powerlog_row *row,
+                    struct error *err)
 {
     const struct bins *bins = &row->bins;
     job->rows++;
@@ -86,13 +121,22 @@ static bool add_row(struct import *job, const struct powerlog_row *row, struct e
     job->highest_hz = fmax(job->highest_hz, bins->start_hz + bins->bin_hz * bins->count);
     if (job->is_dry_run)
         return true;
-    if (!job->bulk && folders_add_archive(job->state_dir, job->receiver, err)) {
-        g_autofree char *folder =
-            folders_path(job->state_dir, job->receiver, FOLDERS_ARCHIVE_SOURCE);
-        job->bulk = history_bulk_open(folder, err);
-    }
-    struct history_bulk_row stored = {row->end_s, row->duration_s, row->bins, row->levels_db};
-    return job->bulk && history_bulk_add(job->bulk, &stored, err);
+    if (!job->bulk && !open_history(job, log, err))
+        return false;
+    struct history_bulk_row stored = {row->end_s,     row->duration_s,  row->bins,
+                                      row->levels_db, row->plain_end_s, row->plain_start_hz};
+    if (job->is_undo)
+        history_bulk_undo_row(job->bulk, &stored);
+    return job->is_undo || history_bulk_add(job->bulk, &stored, err);
+}
+
+static bool finish(struct import *job, struct error *err)
+{
+    if (!job->is_undo)
+        return history_bulk_finish(job->bulk, &job->counts, err);
+    bool was_there = false;
+    return history_bulk_finish_undo(job->bulk, &was_there, err) &&
+           (was_there || refuse_undo(job, err));
 }
 
 /* The rows before a fault in the log are kept, and the error says so. */
@@ -102,16 +146,16 @@ static bool add_rows(struct import *job, struct powerlog *log, uint64_t bytes, s
     struct error fault = {0};
     bool ok = true;
     for (struct powerlog_row row; ok && powerlog_next(log, &row, &fault) && row.levels_db;) {
-        ok = add_row(job, &row, err);
+        ok = add_row(job, log, &row, err);
         progress_update(&progress, powerlog_report(log)->bytes_read);
     }
-    ok = ok && (!job->bulk || history_bulk_finish(job->bulk, &job->counts, err));
+    ok = ok && (!job->bulk || finish(job, err));
     history_bulk_close(job->bulk);
     progress_finish(&progress);
     if (!ok || !fault.code)
         return ok;
     error_set(err, fault.code, "%s: %s", job->name, fault.text);
-    if (job->rows > 0 && !job->is_dry_run)
+    if (job->rows > 0 && !job->is_dry_run && !job->is_undo)
         error_set(err, err->code, "%s (rows imported before that: %" PRIu64 ")", err->text,
                   job->rows);
     return false;
@@ -143,8 +187,8 @@ static bool import_from(int fd, struct import *job, struct error *err)
 
     bool ok = add_rows(job, log, S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0, err);
     if (ok) {
-        warn_of_doubts(job->name, powerlog_report(log));
-        print_summary(job);
+        warn_of_doubts(job, powerlog_report(log));
+        print_summary(job, powerlog_report(log));
     }
     powerlog_close(log);
     return ok && output_flush(err);
@@ -170,7 +214,8 @@ static bool run(const struct command_line *line, struct error *err)
                          .lowest_hz = NAN,
                          .highest_hz = NAN,
                          .receiver = receiver ? receiver : "imported",
-                         .is_dry_run = command_line_switch(line, "dry-run")};
+                         .is_dry_run = command_line_switch(line, "dry-run"),
+                         .is_undo = command_line_switch(line, "undo")};
     if (!layer_check_receiver_id(job.receiver, err))
         return error_set(err, ERROR_USAGE, "--receiver: %s", err->text);
     int order = DATE_ORDER_AUTO;
@@ -190,13 +235,14 @@ static const struct command_option options[] = {
     {"receiver", "ID", "The receiver that gets the rows, made if it is new. Default: imported."},
     {"date-order", "ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024."},
     {"dry-run", NULL, "Say what the log holds, and store nothing."},
+    {"undo", NULL, "Take this log out of the history again."},
     {0},
 };
 
 const struct command import_command = {
     .spec = {.name = "import",
              .operand = "FILE",
-             .summary = "Add an rtl_power or soapy_power log to the history.",
+             .summary = "Add a log of rtl_power, soapy_power or hackrf_sweep to the history.",
              .setting_keys = setting_keys,
              .options = options},
     .run = run,

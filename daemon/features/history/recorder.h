@@ -16,7 +16,11 @@ struct recorder {
 
     pthread_mutex_t mutex; /* for the rest */
     struct row_accumulator accumulator;
-    double row_began_s; /* monotonic */
+    double row_began_s;  /* monotonic */
+    double last_frame_s; /* UTC */
+    double boot_s;       /* UTC by the run's clock, which a step of the clock moves */
+    double lag_s;        /* of the last frame that was labelled by that clock */
+    bool follows_boot;
 };
 
 /* Before the receiver starts. `recorder` is zeroed, but for `quota_bytes`. */

@@ -30,6 +30,8 @@ enum format {
     FORMAT_BINARY,
 };
 
+static const char *const unit_names[] = {"dbfs", "dbm", NULL};
+
 /* One request, with the parameters of all three routes. */
 struct job {
     bool (*answer)(const struct job *job, const struct history_source *source,
@@ -37,6 +39,7 @@ struct job {
     struct history_query query;
     double threshold_db;
     enum format format;
+    int unit; /* of unit_names */
     char zone[ZONE_NAME_BYTES];
 
     struct history_jobs *jobs;
@@ -86,6 +89,7 @@ static bool submit(const struct request_context *ctx, struct job *job, struct er
     static const struct job_type type = {prepare, run, finish, .claims_reply_bytes = true};
     job->jobs = ctx->daemon_state;
     job->recorder = ctx->receiver_state;
+    job->query.is_dbm = job->unit == 1;
     job->client = ctx->client;
     job->is_owner = ctx->is_owner;
     job->sees_notes = notes_are_visible(ctx);
@@ -143,7 +147,7 @@ static bool answer_view(const struct job *job, const struct history_source *sour
 {
     enum history_trace trace = job->query.trace;
     g_autoptr(GTimeZone) zone = text_open_zone(job->zone, err);
-    struct history_view view;
+    g_auto(HistoryView) view = {0};
     if (!zone || !history_view_read(source, &job->query, &view, err))
         return false;
     if (job->format == FORMAT_JSON)
@@ -154,7 +158,6 @@ static bool answer_view(const struct job *job, const struct history_source *sour
         *reply = file_reply(job, draw_view(job, &view, zone, err), "image/png", "history.png");
     else
         *reply = (struct job_reply){format_binary(&view, trace), "application/octet-stream", NULL};
-    g_free(view.levels_db);
     return reply->body != NULL;
 }
 
@@ -189,6 +192,7 @@ bool route_history(const struct request_context *ctx, struct error *err)
         {"trace", QUERY_CHOICE, &query->trace, .choices = format_trace_names},
         {"format", QUERY_CHOICE, &job.format, .choices = formats},
         {"pad", QUERY_SWITCH, .value = &query->period.is_padded},
+        {"unit", QUERY_CHOICE, &job.unit, .choices = unit_names},
         {"tz", QUERY_TEXT, .value = &zone},
         {0},
     };
@@ -232,6 +236,7 @@ bool route_band(const struct request_context *ctx, struct error *err)
         {"trace", QUERY_CHOICE, &query->trace, .choices = format_trace_names},
         {"format", QUERY_CHOICE, &job.format, .choices = formats},
         {"pad", QUERY_SWITCH, .value = &query->period.is_padded},
+        {"unit", QUERY_CHOICE, &job.unit, .choices = unit_names},
         {0},
     };
     if (!read_query(ctx, parameters, query, err))

@@ -55,6 +55,11 @@ void text_append_level(GString *text, float level_db)
     g_string_append_len(text, first, digits + sizeof digits - first);
 }
 
+void text_append_rounded(cJSON *array, double value, double scale)
+{
+    cJSON_AddItemToArray(array, cJSON_CreateNumber(round(value * scale) / scale));
+}
+
 GString *text_open_json(cJSON *json)
 {
     char *printed = cJSON_PrintUnformatted(json);

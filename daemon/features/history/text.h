@@ -20,6 +20,9 @@ void text_append_time(GString *text, GTimeZone *zone, int64_t time_s, const char
 /* With two decimals. The level is finite. Much quicker than printf. */
 void text_append_level(GString *text, float level_db);
 
+/* Rounded to a multiple of 1 / `scale`; NAN becomes null. */
+void text_append_rounded(cJSON *array, double value, double scale);
+
 /* Both take their argument. The caller owns the result. */
 GBytes *text_from_json(cJSON *json);
 /* Without its closing brace, so that more can follow. */

@@ -4,9 +4,11 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "features/history/store/noise_threshold.h"
 #include "features/history/store/quota.h"
 #include "features/history/store/rollup.h"
 #include "features/history/store/row.h"
+#include "features/history/store/shares.h"
 
 enum {
     BINS = 4096,
@@ -40,8 +42,18 @@ static struct history_row *draw_row(GRand *random, bool has_burst)
         peak[BURST_BIN] = 1e-2F;
         mean[BURST_BIN] += 1e-2F / FFTS;
     }
-    struct history_grid grid = {bins_of_fft(BINS, 100e6, 2.4e6), 1.5 * 2.4e6 / BINS, false, 0};
-    return history_row_from_power(&grid, (struct row_time){0, 1, 1}, mean, peak);
+    struct history_grid grid = {bins_of_fft(BINS, 100e6, 2.4e6), 1.5 * 2.4e6 / BINS, .gain_db = NAN,
+                                .calibration_db = NAN, .basis = OCCUPANCY_TIMED};
+    struct history_row *row = history_row_from_power(&grid, (struct row_time){0, 1, 1}, mean, peak);
+    float busy[2 * BINS];
+    noise_threshold_apply(
+        mean, &grid.bins,
+        (struct noise_threshold_config){FFTS, NOISE_THRESHOLD_SINGLE_DEVIATIONS, 1, NULL}, busy, 2);
+    shares_sum_windows(busy, BINS, peak);
+    for (int node = 0; node < 2 * BINS; node++)
+        busy[node] = (float)(busy[node] > 0);
+    history_row_set_shares(row, busy, 1);
+    return row;
 }
 
 static void write_batch(struct database *db, GPtrArray *rows, int64_t now_s)

@@ -17,7 +17,7 @@ static float level_of(int row, int bin)
 static struct history_bulk_counts import(const char *folder, int count, int stride)
 {
     struct error err;
-    struct history_bulk *bulk = history_bulk_open(folder, &err);
+    struct history_bulk *bulk = history_bulk_open(folder, -1, &err);
     assert_non_null(bulk);
     for (int i = 0; i < count; i++) {
         int row = i * stride % count;
@@ -27,7 +27,9 @@ static struct history_bulk_counts import(const char *folder, int count, int stri
         struct history_bulk_row each = {(double)EPOCH_S + PHASE_S + (row + 1) * PERIOD_S,
                                         PERIOD_S,
                                         {88e6, 1e3, BINS},
-                                        levels_db};
+                                        levels_db,
+                                        NAN,
+                                        0};
         assert_true(history_bulk_add(bulk, &each, &err));
     }
     struct history_bulk_counts counts;
@@ -56,14 +58,15 @@ static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
     assert_string_equal(before, after);
 
     struct history_view view = read_view(*state, query_of(HISTORY_MEAN, NAN, NAN, 1000, BINS));
-    assert_true(view.has_imports && view.from_s == EPOCH_S + PHASE_S && view.row_s == PERIOD_S);
+    assert_true(g_str_equal(view.unit, "dB") && view.from_s == EPOCH_S + PHASE_S &&
+                view.row_s == PERIOD_S);
     assert_true(view.rows == ROWS && view.bins.count == BINS);
     for (int i = 0; i < ROWS * BINS; i++) {
         float expected_db = level_of(i / BINS, i % BINS);
         assert_true(isnan(expected_db) ? isnan(view.levels_db[i])
                                        : fabsf(view.levels_db[i] - expected_db) < 0.01F);
     }
-    g_free(view.levels_db);
+    history_view_clear(&view);
 
     double sum = 0, count = 0;
     for (int row = 0; row < ROWS; row++) {
@@ -74,17 +77,17 @@ static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
     }
     view = read_view(*state, query_of(HISTORY_MEAN, EPOCH_S, EPOCH_S + 1e8, 1, BINS));
     assert_near(view.levels_db[5], 10 * log10(sum / count), 0.3);
-    g_free(view.levels_db);
+    history_view_clear(&view);
 }
 
 static void an_impossible_row_is_refused(void **state)
 {
     struct error err;
-    struct history_bulk *bulk = history_bulk_open(*state, &err);
-    const struct history_bulk_row rows[] = {{NAN, 1, {0, 1, 1}, NULL},
-                                            {1e300, 1, {0, 1, 1}, NULL},
-                                            {0, 1, {0, 0, 1}, NULL},
-                                            {0, 1, {0, 1, 0}, NULL}};
+    struct history_bulk *bulk = history_bulk_open(*state, -1, &err);
+    const struct history_bulk_row rows[] = {{NAN, 1, {0, 1, 1}, NULL, NAN, 0},
+                                            {1e300, 1, {0, 1, 1}, NULL, NAN, 0},
+                                            {0, 1, {0, 0, 1}, NULL, NAN, 0},
+                                            {0, 1, {0, 1, 0}, NULL, NAN, 0}};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         assert_false(history_bulk_add(bulk, &rows[i], &err));
     history_bulk_close(bulk);

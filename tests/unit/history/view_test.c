@@ -35,8 +35,8 @@ static void a_burst_keeps_its_peak_and_its_energy_in_every_tier(void **state)
             assert_near(level_at(&mean, burst_s, 1005e3),
                         10 * log10(1e-4 / MIN(row_s, 3600) + 1e-10), 0.2);
             assert_true(tier == 0 || isnan(level_at(&mean, end_s + row_s, 1005e3)));
-            g_free(peak.levels_db);
-            g_free(mean.levels_db);
+            history_view_clear(&peak);
+            history_view_clear(&mean);
         }
         g_ptr_array_add(rows, row_with(grid_at(1e6, 8), EPOCH_S + 2000 * DAY_S, 8, 0, 0));
         record(db, rows);
@@ -57,7 +57,7 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
             round % 3 ? (uint32_t)g_rand_int_range(random, 0, (int)bins) : round % 2 * (bins - 1);
         double carrier_hz = 1e9 + bin * 1e3;
         g_ptr_array_add(rows, row_with(grid_at(1e9, bins), time_s, bin, 1, 1));
-        struct history_grid other = {{1e9 + 1e3 * bins / 3, 700, 50}, 700, false, 0};
+        struct history_grid other = {{1e9 + 1e3 * bins / 3, 700, 50}, 700, .gain_db = NAN};
         if (round % 4 == 0)
             g_ptr_array_add(rows, row_with(other, time_s + 1, 50, 0, 0));
         record(db, rows);
@@ -80,13 +80,13 @@ static void a_carrier_is_in_every_view_of_it_and_in_its_place(void **state)
             }
             assert_in_range(found, 1, 2);
             assert_true(i % 3 || 2 * view.bins.count >= MIN(query.bins, bins));
-            g_free(view.levels_db);
+            history_view_clear(&view);
         }
     }
     database_close(db);
 }
 
-static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
+static void gaps_retunes_and_rows_out_of_order_are_kept(void **state)
 {
     struct database *db = open_history(*state);
     g_autoptr(GPtrArray) rows = history_rows_new();
@@ -118,7 +118,7 @@ static void gaps_retunes_and_a_clock_that_steps_back_are_kept(void **state)
                 isnan(level_at(&view, EPOCH_S + 69, 2e6)));
     assert_true(isnan(level_at(&view, EPOCH_S + 130, 2e6)) &&
                 isnan(level_at(&view, EPOCH_S + 199, 1e6)));
-    g_free(view.levels_db);
+    history_view_clear(&view);
 
     g_autoptr(GArray) found = history_tunings_read(
         &(struct history_source){.folder = *state},
@@ -167,7 +167,7 @@ static void the_quota_drops_the_finest_first_and_leaves_no_hole(void **state)
                     (view.row_s > 1 && level_at(&view, EPOCH_S + 100, 1009e3) == 0));
         for (size_t i = 0; i < (size_t)view.rows * view.bins.count; i++)
             assert_false(isnan(view.levels_db[i]));
-        g_free(view.levels_db);
+        history_view_clear(&view);
     }
 
     /* A quota that is lowered shrinks the file. */
@@ -241,7 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         folder_test(a_burst_keeps_its_peak_and_its_energy_in_every_tier),
         folder_test(a_carrier_is_in_every_view_of_it_and_in_its_place),
-        folder_test(gaps_retunes_and_a_clock_that_steps_back_are_kept),
+        folder_test(gaps_retunes_and_rows_out_of_order_are_kept),
         folder_test(the_quota_drops_the_finest_first_and_leaves_no_hole),
         folder_test(a_band_s_power_and_occupancy_follow_a_carrier),
         cmocka_unit_test(frames_of_any_length_fill_time_without_a_hole),

@@ -16,7 +16,7 @@ static void rows_show_before_and_after_they_are_written(void **state)
 
     struct history_view view = read_view(*state, query_of(HISTORY_PEAK, NAN, NAN, 10, 1));
     assert_true(view.rows == 2 && view.levels_db[0] == 0 && view.levels_db[1] == 0);
-    g_free(view.levels_db);
+    history_view_clear(&view);
 }
 
 static void the_quota_spares_a_history_that_is_not_being_recorded(void **state)

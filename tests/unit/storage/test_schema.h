@@ -15,8 +15,10 @@ static const struct database_migration test_migrations[] = {
     {.sql = "CREATE INDEX by_value ON numbers(value)"},
 };
 
-static const struct database_schema old_schema = {"test", 7, test_migrations, 1, NULL, 1 << 20};
-static const struct database_schema new_schema = {"test", 7, test_migrations, 3, NULL, 1 << 20};
+static const struct database_schema old_schema = {"test", 7, test_migrations, 1,
+                                                  .max_log_bytes = 1 << 20};
+static const struct database_schema new_schema = {"test", 7, test_migrations, 3,
+                                                  .max_log_bytes = 1 << 20};
 
 static inline struct database *open_prepared(const struct database_schema *schema,
                                              const char *folder)

@@ -1,7 +1,7 @@
 import { sentenceOf } from "../../base/errors.js";
 import { clamp, rangeAround, rangeFields } from "../../base/numbers.js";
 import { poll } from "../../model/poll.js";
-import { isArchive, receiverStatusOf, visibleRange } from "../../model/state.js";
+import { receiverStatusOf, visibleRange } from "../../model/state.js";
 import { scrollToTime } from "../../model/time_navigation.js";
 import { latestTimeOf, periodOf } from "../../model/timeline.js";
 import { receiverPath } from "../../protocol/api.js";
@@ -29,7 +29,7 @@ function fetchEvents({ api, store }, query) {
 
 /** @param {State} state */
 function hasEvents(state) {
-  return receiverStatusOf(state)?.events !== undefined && !isArchive(state);
+  return receiverStatusOf(state)?.events !== undefined;
 }
 
 /** Fetches the events on screen. The stream brings those that come after. @param {App} app */

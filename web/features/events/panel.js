@@ -33,7 +33,7 @@ const DETECTOR_STATES = {
 /** @param {State} state @returns {StatusNote} */
 function detectorStatus(state) {
   const { events, captures } = receiverStatusOf(state) ?? {};
-  if (isArchive(state)) return { text: "An imported log has no events.", severity: "" };
+  if (isArchive(state)) return { text: "An archive gets no new events.", severity: "" };
   if (!events) return { text: "", severity: "" };
   const errors = [events.error, events.store_error, captures?.error]
     .filter(Boolean)

@@ -71,7 +71,7 @@ const FIELDS = {
 
 /** @param {State} state */
 function noRulesReason(state) {
-  return isArchive(state) ? "An imported log has no events." : ownerReason(state, "changing rules");
+  return isArchive(state) ? "An archive gets no new events." : ownerReason(state, "changing rules");
 }
 
 /** @param {App} app @param {State} state */

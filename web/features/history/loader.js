@@ -3,14 +3,9 @@ import { sentenceOf } from "../../base/errors.js";
 import { centreOf, rangeAround, rangeFields, spanOf } from "../../base/numbers.js";
 import { MAX_HISTORY_ROWS, bandOfTuning, historyCacheFrom } from "../../model/history_cache.js";
 import { poll } from "../../model/poll.js";
-import {
-  historySpan,
-  isArchive,
-  receiverStatusOf,
-  showsHistory,
-  visibleRange,
-} from "../../model/state.js";
+import { historySpan, receiverStatusOf, showsHistory, visibleRange } from "../../model/state.js";
 import { coveredFrom, latestTimeOf, periodOf } from "../../model/timeline.js";
+import { powerUnit } from "../../model/units.js";
 import { receiverPath } from "../../protocol/api.js";
 import { binsFor } from "../../protocol/frame.js";
 import { decodeHistory } from "../../protocol/history.js";
@@ -159,15 +154,17 @@ export function pollTrend(app) {
   pollReporting(app, "trendError", step);
 }
 
-/** The tables are in the history's own unit, which their name gives.
+/** A table's name gives its unit.
  * @param {App} app @param {"history" | "band"} route @param {Range | null} range
  * @param {object} more */
 async function saveTable(app, route, range, more) {
   if (!range) return;
   const { state } = app.store;
-  const query = { ...screenQuery(app, range), ...more, pad: undefined, format: "csv" };
+  const { label } = powerUnit(state);
+  const unit = label === "dBm" ? "dbm" : undefined;
+  const query = { ...screenQuery(app, range), ...more, pad: undefined, unit, format: "csv" };
   const kind = route === "band" ? "band" : `waterfall-${state.waterfall}`;
-  const ending = `_${Math.round(query.to - query.from)}s_${kind}_${isArchive(state) ? "dB" : "dBFS"}.csv`;
+  const ending = `_${Math.round(query.to - query.from)}s_${kind}_${label}.csv`;
   await saveFromServer(app, receiverPath(state.receiverId, route), query, async (file) => {
     if (!/^\d/m.test(await file.text()))
       throw new Error("Nothing was recorded in this band at the time on screen.");

@@ -1,9 +1,8 @@
 // The History panel.
-import { formatDateTime, formatFixed } from "../../base/format.js";
+import { formatDateTime } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
 import { receiverStatusOf } from "../../model/state.js";
 import { jumpTo, returnToLive, showSpan } from "../../model/time_navigation.js";
-import { powerUnit } from "../../model/units.js";
 import {
   all,
   byId,
@@ -20,6 +19,15 @@ import { recordingStatus, tierRetention } from "./status.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
+
+/** @type {Record<string, string>} */
+const BOUND_REASONS = {
+  several_channels: "This band may hold several channels, so it may be busier than shown.",
+  partly_tuned: "Only part of this band was received, so it may be busier than shown.",
+  long_fft: "The FFT is longer than 20 ms, so short bursts count too long.",
+  old_rows: "Some of this was stored by version 0.1.0, where any signal counts for its whole row.",
+  sampled: "A sweep or a log only samples the band, so the share is approximate.",
+};
 
 /** @param {State} state */
 function showRecording(state) {
@@ -39,13 +47,8 @@ function showTrend(state) {
   disableBecause("save-history", missing);
   disableBecause("save-trend", missing || (state.channel ? "" : "Select band first."));
   setText("trend-band", state.channel ? "Clear band" : "Select band");
-  const threshold = state.trendData?.threshold_db;
-  const unit = powerUnit(state);
-  const level =
-    typeof threshold === "number"
-      ? `${formatFixed(threshold + unit.offsetDb(1), 1)} ${unit.label}`
-      : "the noise";
-  setText("trend-threshold", level);
+  const reasons = state.trendData?.bound_reasons ?? [];
+  setText("trend-bound", reasons.map((reason) => BOUND_REASONS[reason]).join(" "));
 }
 
 /** @param {App} app */
@@ -64,7 +67,7 @@ export function bindHistory(app) {
   bindButton(app, "save-history", () => saveHistory(app));
   bindFlag(app, "trend");
   store.watch(["statuses", "receiverId", "clock"], showRecording);
-  store.watch(["statuses", "receiverId", "channel", "trendData", "unit", "acquisition"], showTrend);
+  store.watch(["statuses", "receiverId", "channel", "trendData"], showTrend);
   store.watch(["historyError", "trendError"], ({ historyError, trendError }) => {
     const error = historyError || trendError;
     setNote("history-error", error && `The history cannot be read just now. ${error}`);

@@ -21,9 +21,14 @@ export function recordingStatus(state) {
     const text = `Not recording. ${sentenceOf(history.error)} The live view goes on, and recording resumes by itself once it can.`;
     return { text, severity: "warn" };
   }
-  if (isArchive(state)) return { text: `An imported log of ${size}, with no radio.`, severity: "" };
+  if (isArchive(state)) return { text: `An archive of ${size}, with no radio.`, severity: "" };
   if (history.state !== "recording")
     return { text: "Not recording: the history is switched off in the settings.", severity: "" };
+  if (history.hidden_until) {
+    const until = formatDateTime(history.hidden_until, state.clock);
+    const text = `The history already reaches ${until}, so the server’s clock is or was wrong. What is recorded until then is kept apart, and not shown.`;
+    return { text, severity: "warn" };
+  }
   const room = `${size} of ${formatBytes(history.quota_bytes)} used`;
   return {
     text: `Recording, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
@@ -43,7 +48,7 @@ export function pastNote({ state, signal, period, lines, range, traces }) {
   }
   const from = historySpan(state)?.from;
   if (period.from > latestTimeOf(signal, state))
-    return isArchive(state) ? "The log ends before this time." : "This time has not come yet.";
+    return isArchive(state) ? "The archive ends before this time." : "This time has not come yet.";
   if (from === undefined)
     return history.state === "off"
       ? "The history is switched off, so this time was not kept."

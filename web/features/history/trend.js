@@ -1,6 +1,6 @@
 // The measured band's power and occupancy, on a chart that shares the waterfall's time axis.
 import { formatFixed } from "../../base/format.js";
-import { lineAt, rowsIn } from "../../model/timeline.js";
+import { acquisitionFrom } from "../../model/acquisition.js";
 import { powerUnit } from "../../model/units.js";
 import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
@@ -28,11 +28,19 @@ function trendBox({ layout, scene: { state } }) {
   return width > 0 && state.trendData ? { ...layout.waterfall, x: layout.width, width } : null;
 }
 
-/** What takes the power at a time to the unit on screen, by the calibration of that time.
- * @param {Drawing} drawing @param {number} time */
-function offsetAt({ scene: { state, signal, period, lines } }, time) {
-  const [row] = rowsIn(signal, lines[lineAt(period, time)]);
-  return powerUnit(state).offsetDb(1, row?.data.acquisition);
+/** What takes a row's power to the unit on screen, by the calibration of that time.
+ * @param {State} state @param {BandTrend} trend @param {number} row */
+function offsetOf(state, trend, row) {
+  return powerUnit(state).offsetDb(
+    1,
+    acquisitionFrom({ calibration_db: trend.calibration_db[row] }),
+  );
+}
+
+/** @param {BandTrend} trend @param {number | null} share */
+function shareText({ bound }, share) {
+  const sign = bound ? { lower: "≥ ", upper: "≤ ", approximate: "≈ " }[bound] : "";
+  return `${sign}${formatFixed((share ?? 0) * 100, (share ?? 0) < 0.1 ? 1 : 0)} %`;
 }
 
 /** The rows on screen that have data. @param {Drawing} drawing @param {BandTrend} trend */
@@ -42,10 +50,10 @@ function rowsOf(drawing, trend) {
   return trend.power.flatMap((power, index) => {
     const time = trend.from + index * trend.row_s;
     if (power === null || time >= period.to || time + trend.row_s <= period.from) return [];
-    const offsetDb = offsetAt(drawing, time + trend.row_s / 2);
-    if (Number.isNaN(offsetDb)) return [];
+    const level = power + offsetOf(drawing.scene.state, trend, index);
+    const observedS = trend.observed_s[index] ?? 0;
     const [top, bottom] = [scales.timeY(time + trend.row_s), scales.timeY(time)];
-    return { index, top, bottom, level: power + offsetDb, duty: trend.duty[index] ?? 0 };
+    return { index, top, bottom, level, observedS, duty: trend.duty[index] ?? 0 };
   });
 }
 
@@ -55,7 +63,8 @@ export function drawTrend(drawing) {
   const [chart, trend] = [trendBox(drawing), scene.state.trendData];
   if (!chart || !trend) return;
   const rows = rowsOf(drawing, trend);
-  const levels = rows.map((row) => row.level);
+  const line = rows.filter((row) => !Number.isNaN(row.level));
+  const levels = line.length > 0 ? line.map((row) => row.level) : [0];
   const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
   const spareDb = Math.max(MIN_SPAN_DB - (highest - lowest), 0) / 2;
   const [low, high] = [Math.floor(lowest - spareDb), Math.ceil(highest + spareDb)];
@@ -69,9 +78,9 @@ export function drawTrend(drawing) {
     context.fillStyle = THEME.occupancy;
     context.fill();
     context.beginPath();
-    rows.forEach(({ index, top, bottom, level }, at) => {
+    line.forEach(({ index, top, bottom, level }, at) => {
       const x = left + ((level - low) / (high - low)) * width;
-      context[rows[at - 1]?.index === index - 1 ? "lineTo" : "moveTo"](x, bottom);
+      context[line[at - 1]?.index === index - 1 ? "lineTo" : "moveTo"](x, bottom);
       context.lineTo(x, top);
     });
     Object.assign(context, { strokeStyle: THEME.channel, lineWidth: 1.25 });
@@ -83,36 +92,31 @@ export function drawTrend(drawing) {
   const y = chart.y - LEGEND_HEIGHT;
   if (rows.length === 0)
     return canvas.text("Not recorded", left + width / 2, y + 18, { align: "center" });
-  const duty = rows.reduce((sum, row) => sum + row.duty, 0) / rows.length;
+  const observedS = rows.reduce((sum, row) => sum + row.observedS, 0);
+  const duty = rows.reduce((sum, row) => sum + row.duty * row.observedS, 0) / observedS;
   const colour = THEME.channel;
   canvas.text(formatFixed(low, 0), left, y + 26, { colour });
   canvas.text(powerUnit(scene.state).label, left + width / 2, y + 26, { colour, align: "center" });
   canvas.text(formatFixed(high, 0), left + width, y + 26, { colour, align: "right" });
-  const share = `Occupied ${formatFixed(duty * 100, duty < 0.1 ? 1 : 0)} %`;
+  const share = `${chart.width < 120 && trend.bound ? "Busy" : "Occupied"} ${shareText(trend, duty)}`;
   return canvas.text(share, left + width / 2, y + 10, { colour: THEME.bookmark, align: "center" });
 }
 
 /** @param {Drawing} drawing @param {number} time */
 function readRow(drawing, time) {
   const { state } = drawing.scene;
-  const {
-    from = 0,
-    row_s: rowS = 1,
-    power = [],
-    duty = [],
-    occupancy = [],
-  } = state.trendData ?? {};
+  const trend = /** @type {BandTrend} */ (state.trendData);
+  const { from, row_s: rowS, power, duty, occupancy } = trend;
   const row = Math.floor((time - from) / rowS);
   const [level, unit] = [power[row] ?? null, powerUnit(state)];
   if (level === null) return { frequency: "Not recorded" };
-  const shown = level + offsetAt(drawing, time);
-  const percent = (/** @type {number | null} */ share) => `${formatFixed((share ?? 0) * 100, 0)} %`;
+  const shown = level + offsetOf(state, trend, row);
   return {
     frequency: Number.isNaN(shown)
       ? "Not calibrated"
       : `${formatFixed(shown, 1)} ${unit.label} in the band`,
-    level: `Occupied ${percent(duty[row])} of the time`,
-    event: `${percent(occupancy[row])} of its bins, on average`,
+    level: `Occupied ${shareText(trend, duty[row])} of the time`,
+    event: `${shareText(trend, occupancy[row])} of its bins, on average`,
     time: timeText(drawing, from + row * rowS, rowS),
   };
 }

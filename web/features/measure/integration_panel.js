@@ -164,7 +164,7 @@ export function bindIntegration(app) {
     showKept(app, state),
   );
   store.watch(["status"], (state) => {
-    disableBecause("integration-start", isArchive(state) ? "An imported log has no samples." : "");
+    disableBecause("integration-start", isArchive(state) ? "An archive has no samples." : "");
   });
 }
 

@@ -33,10 +33,7 @@ function bindReceiverList(app) {
     ids.forEach((id, index) => {
       const state = statuses[id]?.state ?? "running";
       select.options[index].value = id;
-      setText(
-        select.options[index],
-        state === "running" ? id : `${id} (${state === "archive" ? "log" : state})`,
-      );
+      setText(select.options[index], state === "running" ? id : `${id} (${state})`);
     });
     if (select.value !== receiverId) select.value = receiverId ?? "";
   });

@@ -15,7 +15,7 @@ const RECEIVER_STATES = {
   starting: ["idle", "Starting", "The receiver is starting", ""],
   waiting: ["bad", "Waiting", "Waiting for the radio", "The server keeps trying."],
   stalled: ["bad", "Stalled", "The source has stalled", "The server keeps trying."],
-  archive: ["idle", "Imported log", "", ""],
+  archive: ["idle", "Archive", "", ""],
   ended: ["idle", "Ended", "The input has ended", "No more samples will come."],
 };
 

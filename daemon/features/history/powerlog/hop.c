@@ -118,6 +118,34 @@ static bool check_band(const struct hop *hop, double step_hz, struct error *caus
            error_set(cause, ERROR_INVALID, "its fifth cell is not a step in Hz");
 }
 
+/* soapy_power prints all the digits of its levels, and a decimal point in its edges. A spreadsheet
+ * may take away either. hackrf_sweep keeps a quarter of each FFT at 20 MS/s. */
+static enum logger find_logger(const struct hop *hop, struct cell low, double samples,
+                               const float *levels_db)
+{
+    if (hop->has_extra_column)
+        return LOGGER_RTL_POWER;
+    for (uint32_t i = 0; i < MIN(hop->bins.count, 8); i++)
+        if (fabs(levels_db[i] * 100.0 - round(levels_db[i] * 100.0)) > 0.01 ||
+            (levels_db[i] > 0 && levels_db[i] < 0.005))
+            return LOGGER_SOAPY_POWER;
+    if (hop->high_hz - hop->low_hz == 5e6 && samples == 4.0 * hop->bins.count)
+        return LOGGER_HACKRF_SWEEP;
+    return low.size > 2 && memcmp(low.text + low.size - 2, ".0", 2) == 0 ? LOGGER_SOAPY_POWER
+                                                                         : LOGGER_RTL_POWER;
+}
+
+/* soapy_power's densities are far below 1 in full scale, so in dB they are negative, and with its
+ * --linear they lie between 0 and 1. */
+static void convert_linear(float *levels, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (levels[i] < 0 || levels[i] >= 1)
+            return;
+    for (size_t i = 0; i < count; i++)
+        levels[i] = levels[i] > 0 ? 10 * log10f(levels[i]) : NAN;
+}
+
 enum hop_status hop_read(const struct line *line, enum date_order *order, struct hop *hop,
                          GArray *levels_db, struct error *cause)
 {
@@ -126,6 +154,7 @@ enum hop_status hop_read(const struct line *line, enum date_order *order, struct
         return HOP_BLANK;
     *hop = (struct hop){.line = line->number};
     struct datetime_cells datetime = datetime_next_cells(&cells);
+    struct cell low = cells_next(&(struct cells){cells.next, cells.separator});
     bool has_low = cells_next_number(&cells, &hop->low_hz) == CELL_NUMBER;
     bool has_high = cells_next_number(&cells, &hop->high_hz) == CELL_NUMBER;
     if (!has_low || !has_high) {
@@ -133,9 +162,9 @@ enum hop_status hop_read(const struct line *line, enum date_order *order, struct
                   "it does not begin with a date, a time and two frequencies");
         return HOP_TEXT;
     }
-    double step_hz;
+    double step_hz, samples; /* each logger means something else by the count of samples */
     cells_next_number(&cells, &step_hz);
-    cells_next(&cells); /* the count of samples, which each logger means differently */
+    cells_next_number(&cells, &samples);
     size_t filled;
     if (!check_band(hop, step_hz, cause) || !read_levels(&cells, levels_db, &filled, cause) ||
         !find_bins(hop, step_hz, levels_db, filled, cause))
@@ -144,5 +173,8 @@ enum hop_status hop_read(const struct line *line, enum date_order *order, struct
         return cause->code == ERROR_CONFLICT ? HOP_AMBIGUOUS : HOP_DAMAGED;
     if (!line->is_ended)
         drop_truncated_level(line, hop, levels_db);
+    hop->logger = find_logger(hop, low, samples, (float *)(void *)levels_db->data);
+    if (hop->logger == LOGGER_SOAPY_POWER)
+        convert_linear((float *)(void *)levels_db->data, hop->bins.count);
     return HOP_READ;
 }

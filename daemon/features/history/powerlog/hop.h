@@ -12,11 +12,19 @@ enum {
     HOP_MAX_LEVELS = 1 << 22
 };
 
+/* Which program's conventions a line follows. */
+enum logger {
+    LOGGER_RTL_POWER,
+    LOGGER_SOAPY_POWER,  /* its times are UTC */
+    LOGGER_HACKRF_SWEEP, /* its edges are those of its outer bins, so `bins` lie half a step low */
+};
+
 struct hop {
     uint64_t line;
     double wall_s;
     double low_hz, high_hz; /* as written */
     struct bins bins;
+    enum logger logger;
     bool has_extra_column; /* as rtl_power's lines do, whose sweeps have one time stamp each */
 };
 

@@ -60,6 +60,11 @@ static bool check_is_text(const char *start, struct error *err)
     if (g_str_has_prefix(start, "SDRFF"))
         return error_set(err, ERROR_INVALID,
                          "is in soapy_power's binary format; only its rtl_power format is read");
+    if (g_str_has_prefix(start, "# soapy_power output") ||
+        g_str_has_prefix(start, "# rtl-power-fftw"))
+        return error_set(
+            err, ERROR_INVALID,
+            "is in rtl_power_fftw's format, with a line for each bin; only rtl_power's is read");
     return true;
 }
 

@@ -11,7 +11,7 @@ static const double max_first_duration_s = 3600;
 
 struct sweep {
     bool is_valid;
-    double end_s;
+    double end_s, plain_end_s, plain_start_hz;
     struct bins bins;
     GArray *levels_db;
 };
@@ -19,7 +19,7 @@ struct sweep {
 struct powerlog {
     struct lines *lines;
     enum date_order order;
-    struct local_time zone;
+    struct local_time zone, unused_zone; /* the second is for times that are UTC */
     struct assembler *assembler;
     GArray *hop_levels_db;
     bool has_started, has_had_hop, has_ended;
@@ -41,6 +41,7 @@ struct powerlog *powerlog_open(int fd, enum date_order order, struct error *err)
     *log = (struct powerlog){.lines = lines,
                              .order = order,
                              .zone = zone,
+                             .unused_zone = zone,
                              .assembler = assembler_create(),
                              .hop_levels_db = g_array_new(false, false, sizeof(float)),
                              .current.levels_db = g_array_new(false, false, sizeof(float)),
@@ -68,12 +69,29 @@ static void set_line_error(struct error *err, uint64_t line, const char *cause)
         error_set(err, ERROR_INVALID, "line %" PRIu64 ": %s", line, cause);
 }
 
+static uint64_t fingerprint(const struct hop *hop, const float *levels_db)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    int64_t place[] = {llround(hop->wall_s), llround(hop->low_hz), llround(hop->high_hz)};
+    g_checksum_update(sum, (const guchar *)place, sizeof place);
+    for (uint32_t i = 0; i < hop->bins.count; i++) {
+        int64_t level = isfinite(levels_db[i]) ? llroundf(levels_db[i]) : 0;
+        g_checksum_update(sum, (const guchar *)&level, sizeof level);
+    }
+    uint64_t digest[4];
+    g_checksum_get_digest(sum, (guint8 *)digest, &(gsize){sizeof digest});
+    return digest[0];
+}
+
 static bool parse_line(struct powerlog *log, const struct line *line, struct hop *hop)
 {
     struct error cause;
     enum hop_status status = hop_read(line, &log->order, hop, log->hop_levels_db, &cause);
-    if (status == HOP_READ && (line->is_ended || !assembler_has_longer_hop(log->assembler, hop)))
+    if (status == HOP_READ && (line->is_ended || !assembler_has_longer_hop(log->assembler, hop))) {
+        if (!log->has_had_hop)
+            log->report.fingerprint = fingerprint(hop, (void *)log->hop_levels_db->data);
         return log->has_had_hop = true;
+    }
     if (status == HOP_AMBIGUOUS) {
         set_line_error(&log->failure, line->number, cause.text);
     } else if (status == HOP_TEXT && !log->has_had_hop) {
@@ -104,7 +122,17 @@ static void finish_sweep(struct powerlog *log, struct sweep *sweep)
     struct hop latest = *assembler_latest(log->assembler);
     struct error cause;
     sweep->bins = assembler_finish_sweep(log->assembler, sweep->levels_db);
-    sweep->is_valid = local_time_to_utc(&log->zone, latest.wall_s, &sweep->end_s, &cause);
+    sweep->plain_start_hz = sweep->bins.start_hz;
+    /* A hop of one bin has been centred already. */
+    if (latest.logger == LOGGER_HACKRF_SWEEP && latest.bins.count > 1)
+        sweep->bins.start_hz += sweep->bins.bin_hz / 2;
+    bool is_utc = latest.logger == LOGGER_SOAPY_POWER;
+    log->report.has_utc |= is_utc;
+    sweep->plain_end_s = NAN;
+    sweep->is_valid = local_time_to_utc(is_utc ? &log->unused_zone : &log->zone, latest.wall_s,
+                                        &sweep->plain_end_s, &cause) ||
+                      is_utc;
+    sweep->end_s = is_utc ? latest.wall_s : sweep->plain_end_s;
     if (!sweep->is_valid)
         set_line_error(&log->failure, latest.line, cause.text);
 }
@@ -171,8 +199,9 @@ bool powerlog_next(struct powerlog *log, struct powerlog_row *row, struct error 
     read_sweep(log, &log->next);
     log->last_duration_s = fmax(find_duration_s(log), 1);
     log->last_end_s = log->current.end_s;
-    *row = (struct powerlog_row){log->last_end_s, log->last_duration_s, log->current.bins,
-                                 (void *)log->current.levels_db->data};
+    *row = (struct powerlog_row){log->last_end_s,          log->last_duration_s,
+                                 log->current.bins,        (void *)log->current.levels_db->data,
+                                 log->current.plain_end_s, log->current.plain_start_hz};
     return true;
 }
 

@@ -1,11 +1,11 @@
-/* Reads the CSV logs of rtl_power and soapy_power, a sweep at a time, in memory that does not grow
- * with their length. One thread.
+/* Reads the CSV logs of rtl_power, soapy_power and hackrf_sweep, a sweep at a time, in memory that
+ * does not grow with their length. One thread.
  *
  * Each line is one hop (hop.h), and the hops of a sweep become one row (assembler.h). Times are
- * local, in the zone that TZ names (local_time.h). A time stamp ends its row, which lasts as long
- * as the log's interval there, so pauses stay gaps; a lone row lasts 1 s. Blank lines and titles
- * above the data are ignored. A cut or garbled line, or a message between the lines, is skipped and
- * counted. */
+ * local, in the zone that TZ names (local_time.h), but for soapy_power's, which are UTC. A time
+ * stamp ends its row, which lasts as long as the log's interval there, so pauses stay gaps; a lone
+ * row lasts 1 s. Blank lines and titles above the data are ignored. A cut or garbled line, or a
+ * message between the lines, is skipped and counted. */
 #pragma once
 
 #include "base/bins.h"
@@ -16,11 +16,15 @@ struct powerlog_row {
     double duration_s; /* the log's interval there, which leaves its pauses as gaps */
     struct bins bins;
     const float *levels_db; /* NAN for no value. Borrowed until the next call; NULL at the end. */
+    /* What these would be by rtl_power's conventions. The end is NAN if there is no such time. */
+    double plain_end_s, plain_start_hz;
 };
 
 /* What has been read so far. */
 struct powerlog_report {
     uint64_t bytes_read;
+    uint64_t fingerprint; /* of the first line, in any zone and however the file was saved */
+    bool has_utc;         /* some times were read as UTC */
     uint64_t lines_skipped;
     struct error first_skip; /* its line and cause */
     bool is_hour_in_doubt;   /* the log began in a repeated hour, and the first was assumed */

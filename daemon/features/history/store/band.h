@@ -1,30 +1,46 @@
-/* A band's power and occupancy against time. Any thread; blocks on the disk.
- *
- * They are computed from the cells of a view, which are a second long for periods of up to 40
- * minutes. The default threshold is 6 dB above the lower quartile of the band and its surroundings.
- */
+/* A band's power and occupancy against time. Any thread; blocks on the disk. */
 #pragma once
 
 #include "features/history/store/view.h"
 
+/* Why `duty` and `occupancy` are not true shares of time, as bits. */
+enum band_doubt {
+    DOUBT_SEVERAL_CHANNELS = 1 << 0, /* they may be too low */
+    DOUBT_PARTLY_TUNED = 1 << 1,
+    DOUBT_LONG_FFT = 1 << 2, /* they may be too high */
+    DOUBT_OLD_ROWS = 1 << 3,
+    DOUBT_PEAK_THRESHOLD = 1 << 4,
+    DOUBT_MEAN_THRESHOLD = 1 << 5, /* they may be either */
+    DOUBT_SAMPLED = 1 << 6,
+
+    DOUBTS_TOO_LOW =
+        DOUBT_SEVERAL_CHANNELS | DOUBT_PARTLY_TUNED | DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
+    DOUBTS_TOO_HIGH = DOUBT_LONG_FFT | DOUBT_OLD_ROWS | DOUBT_PEAK_THRESHOLD |
+                      DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
+};
+
 /* All NAN in a gap. */
 struct history_band_row {
-    float power_db;  /* of the whole band, corrected for the window's noise bandwidth */
-    float peak_db;   /* of the highest bin */
-    float occupancy; /* the share of cells above the threshold */
-    float duty;      /* the share of the time in which any is */
+    float power_db;   /* of the whole band, corrected for the window's noise bandwidth */
+    float peak_db;    /* of the highest bin */
+    float occupancy;  /* the share of bins and time over the threshold */
+    float duty;       /* the share of the time in which any bin is */
+    float observed_s; /* the time that those are shares of */
+    struct row_gain gain;
 };
 
 struct history_band {
     int64_t from_s, row_s;
-    int64_t resolution_s; /* of the cells */
-    double threshold_db;  /* NAN if there was no noise to set it by */
-    bool has_imports;
+    int64_t resolution_s; /* of the rows that were read */
+    double threshold_db;  /* the caller's, or else a typical one; NAN if nothing is stored */
+    const char *unit;
+    unsigned doubts;
     uint32_t count;
     struct history_band_row *rows;
 };
 
-/* Takes the period, range, rows and trace of the query. `threshold_db` is NAN for the default. The
- * caller frees band->rows, which is NULL after a failure. */
+/* Takes the query's period, range, rows and unit. With a `threshold_db` of NAN, occupancy is as it
+ * was measured; otherwise each cell of the query's trace is held against it. The caller frees
+ * band->rows, which is NULL after a failure. */
 bool history_band_read(const struct history_source *source, const struct history_query *query,
                        double threshold_db, struct history_band *band, struct error *err);

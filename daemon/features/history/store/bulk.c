@@ -1,21 +1,29 @@
 #include "features/history/store/bulk.h"
 
 #include <math.h>
-#include <string.h>
 
+#include "base/iq.h"
+#include "features/history/store/imported.h"
+#include "features/history/store/log_occupancy.h"
 #include "features/history/store/rollup.h"
-#include "features/history/store/row.h"
+#include "features/history/store/runs.h"
 
 enum {
     BATCH_BYTES = 8 << 20,
     BUSY_TIMEOUT_S = 60,
-    BLOCK_S =
-        4096, /* of the table `imported`, which has a bit for each second at which a row ended */
+};
+
+struct old_period {
+    struct bins bins;
+    int64_t from_s, to_s;
 };
 
 struct history_bulk {
     char *folder;
     struct database *db;
+    int64_t run;
+    bool has_format_1_imports, had_run;
+    GArray *old_periods; /* of the rows to take out of format 1's grids */
     GPtrArray *rows;
     size_t bytes;
     int64_t last_start_s, last_end_s;
@@ -30,13 +38,20 @@ static bool check(const struct history_bulk *bulk, struct error *err)
            error_set(err, ERROR_SYSTEM, "%s: %s", bulk->folder, err->text);
 }
 
-struct history_bulk *history_bulk_open(const char *folder, struct error *err)
+struct history_bulk *history_bulk_open(const char *folder, int64_t run, struct error *err)
 {
     struct history_bulk *bulk = g_new(struct history_bulk, 1);
-    *bulk = (struct history_bulk){.folder = g_strdup(folder),
-                                  .db = database_open(&history_schema, folder, BUSY_TIMEOUT_S),
-                                  .rows = history_rows_new()};
+    *bulk =
+        (struct history_bulk){.folder = g_strdup(folder),
+                              .db = database_open(&history_schema, folder, BUSY_TIMEOUT_S),
+                              .run = run,
+                              .old_periods = g_array_new(false, false, sizeof(struct old_period)),
+                              .rows = history_rows_new()};
     database_prepare(bulk->db, NULL);
+    bulk->has_format_1_imports =
+        database_run(bulk->db, "SELECT 1 FROM imported LIMIT 1", NO_VALUES);
+    bulk->had_run =
+        database_run(bulk->db, "SELECT 1 FROM bands WHERE run = ? LIMIT 1", VALUES(run));
     if (!check(bulk, err))
         g_clear_pointer(&bulk, history_bulk_close);
     return bulk;
@@ -48,90 +63,18 @@ void history_bulk_close(struct history_bulk *bulk)
         return;
     database_close(bulk->db);
     g_ptr_array_unref(bulk->rows);
+    g_array_unref(bulk->old_periods);
     g_free(bulk->folder);
     g_free(bulk);
 }
 
-/* ---- The table `imported`. It outlives the rows, so what the quota removed is not added again.
- * ---- */
-
-static int64_t block_of(const struct history_row *row)
-{
-    return history_divide(row_time_end_s(&row->time), BLOCK_S);
-}
-
-/* Counts up to the last bin that has a value. So a sweep that was cut short differs from the whole
- * one, which a later import of the grown log then adds. */
-static uint32_t filled_bins(const struct history_row *row)
-{
-    uint32_t bins = row->grid.bins.count;
-    while (bins > 0 && row->mean[bins - 1] == 0)
-        bins--;
-    return bins;
-}
-
-static int compare_blocks(const void *a, const void *b)
-{
-    const struct history_row *first = *(void *const *)a, *second = *(void *const *)b;
-    struct history_grid one = first->grid, other = second->grid;
-    one.tier = other.tier; /* another import may have guessed another duration */
-    one.bins.count = filled_bins(first);
-    other.bins.count = filled_bins(second);
-    int order = history_grid_compare(&one, &other);
-    return order ? order
-                 : (block_of(first) > block_of(second)) - (block_of(first) < block_of(second));
-}
-
-static sqlite3_stmt *query_block(struct database *db, const char *sql,
-                                 const struct history_row *row)
-{
-    sqlite3_stmt *statement = database_query(db, sql, VALUES(block_of(row), filled_bins(row)));
-    sqlite3_bind_double(statement, 3, row->grid.bins.start_hz);
-    sqlite3_bind_double(statement, 4, row->grid.bins.bin_hz);
-    return statement;
-}
-
-/* The rows are all of one block. Those not yet imported are marked, and added to `new_rows`. */
-static void record_block(struct database *db, void *const *rows, size_t count, GPtrArray *new_rows)
-{
-    uint8_t before[BLOCK_S / 8] = {0}, after[BLOCK_S / 8];
-    sqlite3_stmt *block =
-        query_block(db,
-                    "SELECT seconds FROM imported"
-                    " WHERE block = ? AND bins = ? AND start_hz = ? AND bin_hz = ?",
-                    rows[0]);
-    while (database_next(db, block))
-        if (sqlite3_column_bytes(block, 0) == sizeof before)
-            memcpy(before, sqlite3_column_blob(block, 0), sizeof before);
-    memcpy(after, before, sizeof after);
-
-    for (size_t i = 0; i < count; i++) {
-        struct history_row *row = rows[i];
-        int64_t second = row_time_end_s(&row->time) - block_of(row) * BLOCK_S;
-        if (!(before[second / 8] >> second % 8 & 1))
-            g_ptr_array_add(new_rows, history_row_ref(row));
-        after[second / 8] |= 1U << second % 8;
-    }
-    if (memcmp(before, after, sizeof after) == 0)
-        return;
-    block = query_block(db, "REPLACE INTO imported VALUES(?, ?, ?, ?, ?)", rows[0]);
-    sqlite3_bind_blob(block, 5, after, sizeof after, SQLITE_TRANSIENT);
-    database_finish(db, block);
-}
-
-/* ---- Batches ---- */
-
 static void write_batch(struct history_bulk *bulk)
 {
     GPtrArray *rows = bulk->rows;
-    g_autoptr(GPtrArray) new_rows = history_rows_new();
-    g_ptr_array_sort(rows, compare_blocks);
     database_begin(bulk->db);
-    for (size_t first = 0, end = 0; first < rows->len; first = end) {
-        while (end < rows->len && compare_blocks(&rows->pdata[first], &rows->pdata[end]) == 0)
-            end++;
-        record_block(bulk->db, rows->pdata + first, end - first, new_rows);
-    }
+    g_autoptr(GPtrArray) new_rows = imported_mark(bulk->db, rows);
+    if (new_rows->len > 0)
+        log_occupancy_set(rows);
     rollup_add_rows(bulk->db, new_rows);
     database_commit(bulk->db);
 
@@ -158,6 +101,30 @@ static bool is_valid(const struct history_bulk_row *row)
            isfinite(row->bins.start_hz + row->bins.bin_hz * row->bins.count);
 }
 
+static struct history_row *quantize(const struct history_bulk *bulk,
+                                    const struct history_bulk_row *row)
+{
+    uint32_t duration_s = (uint32_t)lround(fmin(fmax(row->duration_s, 1), HISTORY_MAX_ROW_S));
+    struct history_grid grid = {row->bins,    row->bins.bin_hz,           .is_imported = true,
+                                UNKNOWN_GAIN, .basis = OCCUPANCY_SAMPLED, .run = bulk->run};
+    struct row_time time = {llround(row->end_s) - duration_s, duration_s, (float)duration_s};
+    return history_row_from_db(&grid, time, row->levels_db);
+}
+
+static struct bins old_bins(const struct history_bulk_row *row)
+{
+    return history_select_bins(&(struct bins){row->old_start_hz, row->bins.bin_hz, row->bins.count})
+        .merged;
+}
+
+static bool is_in_format_1(struct history_bulk *bulk, const struct history_bulk_row *row,
+                           const struct history_row *quantized, bool forgets)
+{
+    return bulk->has_format_1_imports && !isnan(row->old_end_s) &&
+           imported_in_format_1(bulk->db, quantized, old_bins(row).start_hz,
+                                llround(row->old_end_s), forgets);
+}
+
 bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *row,
                       struct error *err)
 {
@@ -173,10 +140,15 @@ bool history_bulk_add(struct history_bulk *bulk, const struct history_bulk_row *
             roll_up(bulk);
     }
 
-    uint32_t duration_s = (uint32_t)lround(fmin(fmax(row->duration_s, 1), HISTORY_MAX_ROW_S));
-    struct history_grid grid = {row->bins, row->bins.bin_hz, .is_imported = true};
-    struct row_time time = {end_s - duration_s, duration_s, (float)duration_s};
-    struct history_row *quantized = history_row_from_db(&grid, time, row->levels_db);
+    struct history_row *quantized = quantize(bulk, row);
+    struct row_time time = quantized->time;
+    if (is_in_format_1(bulk, row, quantized, false)) {
+        bulk->counts.known++;
+        bulk->counts.misplaced +=
+            llround(row->old_end_s) != end_s || row->old_start_hz != row->bins.start_hz;
+        history_row_unref(quantized);
+        return check(bulk, err);
+    }
     g_ptr_array_add(bulk->rows, quantized);
     bulk->bytes += history_row_bytes(quantized);
     if (end_s != bulk->last_end_s && (end_s < bulk->last_end_s) != bulk->is_descending) {
@@ -194,7 +166,65 @@ bool history_bulk_finish(struct history_bulk *bulk, struct history_bulk_counts *
     write_batch(bulk);
     roll_up(bulk);
     *counts = bulk->counts;
+    counts->is_in_another_zone = bulk->had_run && counts->known == 0;
     counts->has_recordings =
         database_run(bulk->db, "SELECT 1 FROM bands WHERE NOT is_imported LIMIT 1", NO_VALUES);
+    return check(bulk, err);
+}
+
+/* ---- Undoing. It is one transaction. ---- */
+
+void history_bulk_begin_undo(struct history_bulk *bulk)
+{
+    database_begin(bulk->db);
+}
+
+void history_bulk_undo_row(struct history_bulk *bulk, const struct history_bulk_row *row)
+{
+    if (!bulk->has_format_1_imports || !is_valid(row))
+        return;
+    struct history_row *quantized = quantize(bulk, row);
+    int64_t to_s = llround(row->old_end_s);
+    struct old_period own = {old_bins(row), to_s - quantized->time.duration_s, to_s};
+    bool is_known = is_in_format_1(bulk, row, quantized, true);
+    history_row_unref(quantized);
+    for (guint i = 0; is_known && i < bulk->old_periods->len; i++) {
+        struct old_period *period = &g_array_index(bulk->old_periods, struct old_period, i);
+        if (period->bins.start_hz == own.bins.start_hz && period->bins.count == own.bins.count &&
+            period->bins.bin_hz == own.bins.bin_hz) {
+            *period = (struct old_period){own.bins, MIN(period->from_s, own.from_s),
+                                          MAX(period->to_s, own.to_s)};
+            return;
+        }
+    }
+    if (is_known)
+        g_array_append_val(bulk->old_periods, own);
+}
+
+static void erase_old_period(struct database *db, const struct old_period *period)
+{
+    /* Rows of different lengths went to one grid for each tier. */
+    for (int tier = 0; tier < HISTORY_TIERS; tier++) {
+        sqlite3_stmt *find =
+            database_query(db,
+                           "SELECT id FROM bands WHERE run = 0 AND is_imported AND tier = ?"
+                           " AND bins = ? AND start_hz = ? AND bin_hz = ?",
+                           VALUES(tier, period->bins.count));
+        sqlite3_bind_double(find, 3, period->bins.start_hz);
+        sqlite3_bind_double(find, 4, period->bins.bin_hz);
+        int64_t id = database_finish(db, find);
+        if (id)
+            rollup_erase(db, id, period->from_s, period->to_s);
+    }
+}
+
+bool history_bulk_finish_undo(struct history_bulk *bulk, bool *was_there, struct error *err)
+{
+    for (guint i = 0; i < bulk->old_periods->len; i++)
+        erase_old_period(bulk->db, &g_array_index(bulk->old_periods, struct old_period, i));
+    *was_there = runs_delete(bulk->db, bulk->run) || bulk->old_periods->len > 0;
+    database_run(bulk->db, "DELETE FROM imported_by_run WHERE run = ?", VALUES(bulk->run));
+    database_exec(bulk->db, "PRAGMA incremental_vacuum");
+    database_commit(bulk->db);
     return check(bulk, err);
 }

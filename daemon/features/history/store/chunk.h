@@ -29,5 +29,7 @@ bool chunk_open(struct database *db, int64_t id, struct chunk *chunk);
 /* Fills chunk->rows * bins quantized levels. */
 bool chunk_read_trace(struct database *db, const struct chunk *chunk, bool is_peak, size_t bins,
                       uint16_t *levels);
+/* Fills 2 * chunk->rows * bins codes. */
+bool chunk_read_shares(struct database *db, const struct chunk *chunk, size_t bins, uint8_t *codes);
 /* Appends all its rows to the buffer. */
 void chunk_append(struct database *db, int64_t id, struct row_buffer *buffer);

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "features/history/store/quantize.h"
+#include "features/history/store/shares.h"
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN && sizeof(struct row_time) == 16);
 
@@ -246,4 +247,24 @@ bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t byte
                    get_zigzag(head.low[bins + row], head.high[bins + row]), codec->raw[0],
                    levels + row * bins);
     return true;
+}
+
+GBytes *chunk_encode_shares(struct chunk_codec *codec, const uint8_t *codes, size_t rows,
+                            size_t bins, size_t budget_bytes)
+{
+    for (unsigned coarseness = 0;; coarseness++) {
+        GBytes *blob = compress_blob(codec, codec->raw,
+                                     shares_encode(codes, rows, bins, coarseness, codec->raw));
+        if (g_bytes_get_size(blob) <= budget_bytes || coarseness == SHARES_MAX_COARSENESS)
+            return blob;
+        g_bytes_unref(blob);
+    }
+}
+
+bool chunk_decode_shares(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
+                         size_t bins, uint8_t *codes)
+{
+    size_t size =
+        ZSTD_decompressDCtx(codec->decompressor, codec->raw, sizeof codec->raw, blob, bytes);
+    return !ZSTD_isError(size) && shares_decode(codec->raw, size, rows, bins, codes);
 }

@@ -12,7 +12,9 @@
  *   rows * bins  the residuals, row after row
  *
  * Flag 1: all levels were even, and were halved first. Flag 2: where a residual is over 2 in size,
- * it was subtracted from that of the next bin. */
+ * it was subtracted from that of the next bin.
+ *
+ * The shares are the symbols that shares.h describes. */
 #pragma once
 
 #include <glib.h>
@@ -29,6 +31,9 @@ void chunk_codec_destroy(void *codec);
 GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows);
 GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, size_t rows,
                            size_t bins);
+/* Coarsens the narrowest nodes as far as it takes to fit `budget_bytes`, within limits. */
+GBytes *chunk_encode_shares(struct chunk_codec *codec, const uint8_t *codes, size_t rows,
+                            size_t bins, size_t budget_bytes);
 
 /* Returns the number of rows, or 0 if the blob is damaged. */
 size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t bytes,
@@ -36,3 +41,5 @@ size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t by
 /* False if the blob is damaged. Every level is below QUANTIZE_LEVELS. */
 bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
                         size_t bins, uint16_t *levels);
+bool chunk_decode_shares(struct chunk_codec *codec, const void *blob, size_t bytes, size_t rows,
+                         size_t bins, uint8_t *codes);

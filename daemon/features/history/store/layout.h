@@ -1,6 +1,7 @@
 /* How the history is divided, in time and in frequency. Plain data; any thread.
  *
- *   grid   A set of evenly spaced bins: one tuning, sweep or imported log.
+ *   grid   A set of evenly spaced bins: one tuning, sweep or imported log, at one gain, in one run
+ *          (runs.h).
  *   tier   A resolution in time, whose *slots* are history_tier_s long. A grid's rows enter at one
  *          tier, and are merged into each coarser one: peaks by their maximum, and means in linear
  *          power, weighted by the time observed.
@@ -10,8 +11,7 @@
  *   strip  Up to STRIP_BINS bins of one zoom.
  *   chunk  Rows of one tile, grid and strip: the unit that is compressed and stored.
  *
- * Rows follow the wall clock. A step forward leaves a gap; after a step back, both passes are
- * merged. Time without samples and frequencies that were not tuned are gaps. */
+ * Rows follow the wall clock. Time without samples and frequencies that were not tuned are gaps. */
 #pragma once
 
 #include <stdbool.h>
@@ -34,11 +34,21 @@ enum {
 /* The length of a slot in each tier. */
 extern const int64_t history_tier_s[HISTORY_TIERS];
 
+/* How a grid's shares (shares.h) were found. The values are stored. */
+enum occupancy_basis {
+    OCCUPANCY_NONE,    /* it has none, being of format 1 */
+    OCCUPANCY_TIMED,   /* from all samples */
+    OCCUPANCY_SAMPLED, /* from whole sweeps or rows of a log, each of which was busy or not */
+};
+
 struct history_grid {
     struct bins bins;
     double noise_bandwidth_hz;
     bool is_imported;
-    int tier; /* the finest that it has */
+    int tier;                       /* the finest that it has */
+    double gain_db, calibration_db; /* NAN where unknown */
+    enum occupancy_basis basis;
+    int64_t run; /* for an import, a hash of the log's first line; 0 in format 1 */
 };
 
 /* A row covers exactly this interval, in any tier, and is kept in the slot where that starts. */
@@ -64,6 +74,8 @@ int64_t history_tile_of(int tier, int64_t time_s);
 int history_tier_for(uint32_t duration_s);
 
 int history_grid_compare(const struct history_grid *a, const struct history_grid *b);
+/* All the bins, merged to fit HISTORY_MAX_BINS. */
+struct bins_selection history_select_bins(const struct bins *bins);
 unsigned history_zooms(uint32_t bins);
 uint32_t history_zoom_bins(uint32_t bins, unsigned zoom);
 /* The number of bins in the strip; 0 if a grid of `bins` has no such strip. */

@@ -16,3 +16,10 @@ const float *dequantize_power_table(void)
     pthread_once(&once, fill_powers);
     return powers;
 }
+
+void dequantize_powers(const uint16_t *levels, size_t count, float *power)
+{
+    const float *table = dequantize_power_table();
+    for (size_t i = 0; i < count; i++)
+        power[i] = table[levels[i]];
+}

@@ -2,6 +2,7 @@
  * value. Live rows use steps of 0.5 dB; imports and merged means use every step. Any thread. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/level.h"
@@ -34,3 +35,4 @@ static inline float dequantize_db(float level)
 
 /* The linear power of each of the QUANTIZE_LEVELS; 0 for no value. */
 const float *dequantize_power_table(void);
+void dequantize_powers(const uint16_t *levels, size_t count, float *power);

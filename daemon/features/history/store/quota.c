@@ -27,10 +27,13 @@ static bool find_from(struct database *db, int64_t first_tile, bool is_rolled,
     return true;
 }
 
-/* What a wrong clock has put in the future would never grow old, so it goes first. */
+/* What a wrong clock has put far in the future would never grow old, so it goes first. Rows that
+ * are less far ahead may be true ones, seen from a clock that is late. */
+static const int64_t future_s = 366 * INT64_C(86400);
+
 static bool find_oldest(struct database *db, int64_t now_s, struct victim *victim)
 {
-    int64_t future = history_tile_of(victim->tier, now_s + HISTORY_MAX_ROW_S) + 1;
+    int64_t future = history_tile_of(victim->tier, now_s + future_s) + 1;
     return find_from(db, future, true, victim) || find_from(db, INT64_MIN, true, victim);
 }
 
@@ -38,7 +41,7 @@ static bool find_oldest(struct database *db, int64_t now_s, struct victim *victi
 static void prefer_finer(struct database *db, int64_t now_s, struct victim *victim)
 {
     int64_t tile_s = history_tier_s[victim->tier] * TILE_ROWS;
-    if (victim->tile * tile_s > now_s + HISTORY_MAX_ROW_S)
+    if (victim->tile * tile_s > now_s + future_s)
         return;
     for (struct victim finer = {0}; finer.tier < victim->tier; finer.tier++)
         if (find_from(db, INT64_MIN, true, &finer) &&
@@ -78,7 +81,8 @@ static bool evict_tile(void *now_s, struct database *db, int64_t excess_bytes G_
     database_run(db, "DELETE FROM pieces WHERE tier = ? AND tile = ? AND band = ?",
                  VALUES(victim.tier, victim.tile, victim.grid));
     if (victim.tier == HISTORY_TIERS - 1)
-        database_run(db, "DELETE FROM bands WHERE id NOT IN (SELECT band FROM pieces)", NO_VALUES);
+        database_exec(db, "DELETE FROM bands WHERE id NOT IN (SELECT band FROM pieces);"
+                          "DELETE FROM runs WHERE run NOT IN (SELECT run FROM bands)");
     return true;
 }
 

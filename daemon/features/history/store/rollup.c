@@ -29,6 +29,12 @@ static int64_t next_strip(uint32_t bins, int64_t strip)
     return history_strip_bins(bins, next_zoom) > 0 ? next_zoom : -1;
 }
 
+static void reset_for(struct row_buffer *buffer, const struct history_grid *grid, int64_t strip)
+{
+    row_buffer_reset(buffer, history_strip_bins(grid->bins.count, strip),
+                     grid->basis && strip < STRIPS_PER_ZOOM);
+}
+
 /* ---- Adding ---- */
 
 static int64_t tile_of(const struct history_row *row)
@@ -51,6 +57,8 @@ static void append_row(struct row_buffer *input, const struct history_row *row, 
     input->times[index] = row->time;
     memcpy(input->mean + index * bins, row->mean + offset, bins * sizeof *row->mean);
     memcpy(input->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
+    if (input->has_shares)
+        memcpy(input->shares + 2 * index * bins, row->shares + 2 * offset, 2 * bins);
 }
 
 static void add_to_tile(struct database *db, struct buffers *buffers, void *const *rows,
@@ -60,7 +68,7 @@ static void add_to_tile(struct database *db, struct buffers *buffers, void *cons
     const struct history_grid *grid = &first->grid;
     struct chunk_key key = {grid->tier, tile_of(first), grid_find_or_add(db, grid), 0};
     for (; key.strip >= 0; key.strip = next_strip(grid->bins.count, key.strip)) {
-        row_buffer_reset(&buffers->input, history_strip_bins(grid->bins.count, key.strip));
+        reset_for(&buffers->input, grid, key.strip);
         for (size_t i = 0; i < count; i++)
             append_row(&buffers->input, rows[i], key.strip);
         row_buffer_merge(&buffers->input, history_tier_s[grid->tier], &buffers->merged);
@@ -78,6 +86,74 @@ void rollup_add_rows(struct database *db, GPtrArray *unsorted)
         while (end < rows->len && compare_keys(&rows->pdata[first], &rows->pdata[end]) == 0)
             end++;
         add_to_tile(db, &buffers, rows->pdata + first, end - first);
+    }
+    buffers_free(&buffers);
+}
+
+/* ---- Moving and removing ---- */
+
+/* Writes those of the chunk's rows that `is_kept` marks. */
+static void write_some(struct database *db, struct buffers *buffers, struct chunk_key key,
+                       bool is_rolled, const bool *is_kept)
+{
+    struct row_buffer *input = &buffers->input, *kept = &buffers->merged;
+    row_buffer_reset(kept, input->bins, input->has_shares);
+    for (size_t i = 0; i < input->rows; i++)
+        if (is_kept[i])
+            row_buffer_copy_row(input, i, kept);
+    chunk_write(db, key, is_rolled, kept);
+}
+
+void rollup_copy_chunk(struct database *db, int64_t id, int64_t strip,
+                       const struct history_grid *grid, int64_t shift_s)
+{
+    struct buffers buffers = {0};
+    reset_for(&buffers.input, grid, strip);
+    chunk_append(db, id, &buffers.input);
+    struct row_time *times = buffers.input.times;
+    for (size_t i = 0; i < buffers.input.rows; i++)
+        times[i].start_s += shift_s;
+    /* The rows may now lie in two tiles. */
+    for (int64_t later = 0; buffers.input.rows > 0 && later < 2; later++) {
+        int64_t tile = history_tile_of(grid->tier, times[0].start_s) + later;
+        bool is_kept[TILE_ROWS] = {0};
+        for (size_t i = 0; i < buffers.input.rows; i++)
+            is_kept[i] = history_tile_of(grid->tier, times[i].start_s) == tile;
+        write_some(db, &buffers,
+                   (struct chunk_key){grid->tier, tile, grid_find_or_add(db, grid), strip}, false,
+                   is_kept);
+    }
+    buffers_free(&buffers);
+}
+
+void rollup_erase(struct database *db, int64_t grid_id, int64_t from_s, int64_t to_s)
+{
+    struct history_grid grid;
+    struct buffers buffers = {0};
+    grid_read(db, grid_id, &grid);
+    database_run(db, "DELETE FROM pieces WHERE band = ? AND from_s >= ? AND to_s <= ?",
+                 VALUES(grid_id, from_s, to_s));
+    /* From the newest down, since what is kept of a chunk gets a higher id. */
+    for (int64_t id = INT64_MAX;;) {
+        sqlite3_stmt *row = database_query(
+            db,
+            "SELECT id, tier, tile, strip, is_rolled FROM pieces WHERE id < ? AND band = ?"
+            " AND to_s > ? AND from_s < ? ORDER BY id DESC LIMIT 1",
+            VALUES(id, grid_id, from_s, to_s));
+        if (!database_next(db, row))
+            break;
+        id = sqlite3_column_int64(row, 0);
+        struct chunk_key key = {sqlite3_column_int(row, 1), sqlite3_column_int64(row, 2), grid_id,
+                                sqlite3_column_int64(row, 3)};
+        bool is_rolled = sqlite3_column_int(row, 4), is_kept[TILE_ROWS] = {0};
+        sqlite3_reset(row);
+        reset_for(&buffers.input, &grid, key.strip);
+        chunk_append(db, id, &buffers.input);
+        for (size_t i = 0; i < buffers.input.rows; i++)
+            is_kept[i] = buffers.input.times[i].start_s < from_s ||
+                         row_time_end_s(&buffers.input.times[i]) > to_s;
+        write_some(db, &buffers, key, is_rolled, is_kept);
+        database_run(db, "DELETE FROM pieces WHERE id = ?", VALUES(id));
     }
     buffers_free(&buffers);
 }
@@ -100,9 +176,9 @@ static size_t append_chunks(struct database *db, struct chunk_key key, bool is_r
 }
 
 static size_t roll_strip(struct database *db, struct buffers *buffers, struct chunk_key key,
-                         size_t bins)
+                         const struct history_grid *grid)
 {
-    row_buffer_reset(&buffers->input, bins);
+    reset_for(&buffers->input, grid, key.strip);
     size_t chunks = append_chunks(db, key, false, &buffers->input);
     if (chunks == 0 || !database_is_ok(db))
         return 0;
@@ -123,7 +199,7 @@ static size_t roll_strip(struct database *db, struct buffers *buffers, struct ch
         row_buffer_merge(&buffers->input, history_tier_s[key.tier], &buffers->merged);
         chunk_write(db, key, true, &buffers->merged);
     }
-    return buffers->input.rows * bins + chunks * CHUNK_COST_CELLS;
+    return buffers->input.rows * buffers->input.bins + chunks * CHUNK_COST_CELLS;
 }
 
 static size_t roll_tile(struct database *db, struct buffers *buffers, struct chunk_key key)
@@ -133,7 +209,7 @@ static size_t roll_tile(struct database *db, struct buffers *buffers, struct chu
         return 0;
     size_t cells = 0;
     for (; key.strip >= 0; key.strip = next_strip(grid.bins.count, key.strip))
-        cells += roll_strip(db, buffers, key, history_strip_bins(grid.bins.count, key.strip));
+        cells += roll_strip(db, buffers, key, &grid);
     return cells;
 }
 

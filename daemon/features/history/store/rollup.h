@@ -6,10 +6,17 @@
  * a few new rows, and nothing needs rebuilding after a crash. */
 #pragma once
 
+#include "features/history/store/layout.h"
 #include "features/history/store/schema.h"
 
 /* Borrows a list of history_row in any order. */
 void rollup_add_rows(struct database *db, GPtrArray *unsorted);
+
+/* Adds the rows of a chunk of the grid's own tier to that grid, `shift_s` later. */
+void rollup_copy_chunk(struct database *db, int64_t id, int64_t strip,
+                       const struct history_grid *grid, int64_t shift_s);
+/* Removes the grid's rows that lie wholly in the period, from every tier. */
+void rollup_erase(struct database *db, int64_t grid_id, int64_t from_s, int64_t to_s);
 
 /* Rolls up the tiles that do not hold `now_s`, finest first. Stops after some tens of
  * milliseconds' work, and returns whether there may be more. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "features/history/store/quantize.h"
+#include "features/history/store/shares.h"
 
 enum {
     LIVE_STEP = 2 /* half a dB */
@@ -21,19 +22,17 @@ static size_t levels_per_trace(uint32_t bins)
     return offset_of(bins, history_zooms(bins));
 }
 
-static struct bins_selection select_within_limit(const struct bins *bins)
-{
-    return bins_select(bins, (struct frequency_range){NAN, NAN}, HISTORY_MAX_BINS);
-}
-
 static struct history_row *row_new(const struct history_grid *grid, const struct bins *bins,
                                    struct row_time time)
 {
     size_t levels = levels_per_trace(bins->count);
-    struct history_row *row = g_atomic_rc_box_alloc(sizeof *row + 2 * levels * sizeof(uint16_t));
+    size_t nodes = grid->basis ? 2 * (size_t)bins->count : 0;
+    struct history_row *row =
+        g_atomic_rc_box_alloc(sizeof *row + 2 * levels * sizeof(uint16_t) + nodes);
     *row = (struct history_row){.grid = *grid, .time = time};
     row->mean = (uint16_t *)(row + 1);
     row->peak = row->mean + levels;
+    row->shares = nodes ? (uint8_t *)(row->peak + levels) : NULL;
     row->grid.bins = *bins;
     row->grid.tier = history_tier_for(time.duration_s);
     return row;
@@ -73,24 +72,28 @@ static void quantize_trace(const struct bins_selection *selection, enum bins_mer
     g_autofree float *merged = selection->group > 1 ? g_new(float, selection->merged.count) : NULL;
     if (merged)
         bins_merge(selection, merge, power, merged);
-    for (uint32_t i = 0; i < selection->merged.count; i++)
-        levels[i] = quantize_power(merged ? merged[i] : power[i], LIVE_STEP);
+    for (uint32_t i = 0; i < selection->merged.count; i++) {
+        float value = merged ? merged[i] : power[i];
+        levels[i] = isnan(value) ? 0 : quantize_power(value, LIVE_STEP);
+    }
 }
 
 struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak)
 {
-    struct bins_selection selection = select_within_limit(&grid->bins);
+    struct bins_selection selection = history_select_bins(&grid->bins);
     struct history_row *row = row_new(grid, &selection.merged, time);
     quantize_trace(&selection, MERGE_MEAN, mean, row->mean);
     quantize_trace(&selection, MERGE_MAX, peak, row->peak);
+    for (uint32_t i = 0; i < selection.merged.count; i++)
+        row->peak[i] = row->mean[i] ? row->peak[i] : 0;
     return fill_zooms(row);
 }
 
 struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db)
 {
-    struct bins_selection selection = select_within_limit(&grid->bins);
+    struct bins_selection selection = history_select_bins(&grid->bins);
     struct history_row *row = row_new(grid, &selection.merged, time);
     uint32_t count = grid->bins.count;
     g_autofree uint16_t *unmerged = selection.group > 1 ? g_new(uint16_t, count) : NULL;
@@ -102,6 +105,34 @@ struct history_row *history_row_from_db(const struct history_grid *grid, struct 
     else
         memcpy(row->peak, row->mean, count * sizeof *levels);
     return fill_zooms(row);
+}
+
+static void mark_gaps(struct history_row *row)
+{
+    size_t bins = row->grid.bins.count, first_gap = 0;
+    while (first_gap < bins && row->mean[first_gap])
+        first_gap++;
+    if (first_gap == bins)
+        return;
+    g_autofree float *present = g_new(float, 3 * bins);
+    for (size_t i = 0; i < bins; i++)
+        present[2 * i] = row->mean[i] != 0;
+    shares_sum_windows(present, bins, present + 2 * bins);
+    for (size_t node = 0; node < 2 * bins; node++)
+        row->shares[node] = present[node] > 0 ? row->shares[node] : SHARE_GAP;
+}
+
+void history_row_set_shares(struct history_row *row, const float *busy_s, float judged_s)
+{
+    size_t bins = row->grid.bins.count;
+    memset(row->shares, judged_s > 0 ? SHARE_IDLE : SHARE_GAP, 2 * bins);
+    for (size_t node = 0; node < 2 * bins; node++)
+        if (busy_s[node] > 0)
+            row->shares[node] = share_quantize(busy_s[node] / judged_s);
+    /* A wide window times a burst's ends from more power, and so with less noise. */
+    if (row->grid.basis == OCCUPANCY_TIMED)
+        shares_lower_nodes(row->shares, bins);
+    mark_gaps(row);
 }
 
 void *history_row_ref(void *row)

@@ -6,19 +6,29 @@
 
 #include "features/history/store/layout.h"
 
+/* The step of the clock that began a run, if that was forward; else zero. */
+struct clock_step {
+    int64_t run_before, forward_s;
+    bool follows_boot; /* that run began just after the machine started */
+};
+
 struct history_row {
     struct history_grid grid;
     struct row_time time;
     uint16_t *mean, *peak; /* quantized; each zoom after the one before */
+    uint8_t *shares;       /* two for each bin, as in shares.h, if the grid has a basis */
+    struct clock_step step;
 };
 
-/* Both merge bins to fit HISTORY_MAX_BINS, and set the grid's tier. The caller owns the result.
- */
+/* Both merge bins to fit HISTORY_MAX_BINS, and set the grid's tier. A level that is not finite
+ * stays without a value. The caller owns the result, and gives it its shares before anybody else
+ * sees it. */
 struct history_row *history_row_from_power(const struct history_grid *grid, struct row_time time,
                                            const float *mean, const float *peak);
-/* A level that is not finite stays without a value. */
 struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
                                         const float *levels_db);
+/* From each node's busy time, out of `judged_s`. */
+void history_row_set_shares(struct history_row *row, const float *busy_s, float judged_s);
 
 void *history_row_ref(void *row);
 void history_row_unref(void *row);

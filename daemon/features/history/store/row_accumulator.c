@@ -11,7 +11,12 @@ struct history_row *row_accumulator_peek(const struct row_accumulator *accumulat
     g_autofree float *mean = g_new(float, bins);
     for (uint32_t i = 0; i < bins; i++)
         mean[i] = accumulator->sums[i] / accumulator->time.observed_s;
-    return history_row_from_power(&accumulator->grid, accumulator->time, mean, accumulator->peaks);
+    holes_fill(&accumulator->holes, &accumulator->grid.bins, mean, NAN);
+    struct history_row *row =
+        history_row_from_power(&accumulator->grid, accumulator->time, mean, accumulator->peaks);
+    history_row_set_shares(row, accumulator->busy_s, accumulator->judged_s);
+    row->step = accumulator->step;
+    return row;
 }
 
 struct history_row *row_accumulator_take(struct row_accumulator *accumulator)
@@ -25,6 +30,8 @@ void row_accumulator_free(struct row_accumulator *accumulator)
 {
     g_free(accumulator->sums);
     g_free(accumulator->peaks);
+    g_free(accumulator->busy_s);
+    occupancy_meter_destroy(accumulator->meter);
     *accumulator = (struct row_accumulator){0};
 }
 
@@ -45,13 +52,18 @@ static struct row_time time_of(const struct frame_info *info, int64_t last_end_s
 static void start_row(struct row_accumulator *accumulator, const struct history_grid *grid,
                       struct row_time time)
 {
-    size_t bins = grid->bins.count;
+    size_t bins = grid->bins.count,
+           nodes = 2 * (size_t)history_select_bins(&grid->bins).merged.count;
     if (bins != accumulator->grid.bins.count) {
         accumulator->sums = g_renew(float, accumulator->sums, bins);
         accumulator->peaks = g_renew(float, accumulator->peaks, bins);
+        accumulator->busy_s = g_renew(float, accumulator->busy_s, nodes);
     }
     memset(accumulator->sums, 0, bins * sizeof *accumulator->sums);
     memset(accumulator->peaks, 0, bins * sizeof *accumulator->peaks);
+    memset(accumulator->busy_s, 0, nodes * sizeof *accumulator->busy_s);
+    accumulator->judged_s = 0;
+    accumulator->holes.count = 0;
     accumulator->grid = *grid;
     accumulator->time = time;
 }
@@ -67,11 +79,28 @@ static void accumulate(float *restrict sums, float *restrict peaks, const struct
     }
 }
 
+static struct occupancy_meter *meter_of(struct row_accumulator *accumulator)
+{
+    if (!accumulator->meter)
+        accumulator->meter = occupancy_meter_create();
+    return accumulator->meter;
+}
+
+void row_accumulator_add_part(struct row_accumulator *accumulator, const struct frame *part)
+{
+    occupancy_meter_add_part(meter_of(accumulator), part);
+}
+
 struct history_row *row_accumulator_add(struct row_accumulator *accumulator,
                                         const struct frame *frame)
 {
     const struct frame_info *info = &frame->info;
-    struct history_grid grid = {.bins = info->bins, .noise_bandwidth_hz = info->noise_bandwidth_hz};
+    struct history_grid grid = {.bins = info->bins,
+                                .noise_bandwidth_hz = info->noise_bandwidth_hz,
+                                .gain_db = info->gain_db,
+                                .calibration_db = info->calibration_db,
+                                .basis = occupancy_meter_basis(meter_of(accumulator)),
+                                .run = accumulator->run};
     bool is_same_grid = history_grid_compare(&grid, &accumulator->grid) == 0;
     struct row_time time = time_of(info, is_same_grid ? row_time_end_s(&accumulator->time) : 0);
 
@@ -84,5 +113,8 @@ struct history_row *row_accumulator_add(struct row_accumulator *accumulator,
     float weight = (float)fmax(info->duration_s, 1e-6);
     accumulate(accumulator->sums, accumulator->peaks, frame, weight);
     accumulator->time.observed_s += weight;
+    holes_add_all(&accumulator->holes, &info->holes);
+    accumulator->judged_s +=
+        occupancy_meter_end_frame(accumulator->meter, frame, accumulator->busy_s);
     return finished;
 }

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "features/history/store/quantize.h"
+#include "features/history/store/shares.h"
 
-void row_buffer_reset(struct row_buffer *buffer, size_t bins)
+void row_buffer_reset(struct row_buffer *buffer, size_t bins, bool has_shares)
 {
+    buffer->has_shares = has_shares;
     buffer->rows = 0;
     buffer->bins = bins;
 }
@@ -17,6 +19,7 @@ void row_buffer_free(struct row_buffer *buffer)
     g_free(buffer->times);
     g_free(buffer->mean);
     g_free(buffer->peak);
+    g_free(buffer->shares);
     *buffer = (struct row_buffer){0};
 }
 
@@ -33,6 +36,7 @@ size_t row_buffer_extend(struct row_buffer *buffer, size_t rows)
         buffer->capacity_cells = whole_tiles * buffer->bins;
         buffer->mean = g_renew(uint16_t, buffer->mean, buffer->capacity_cells);
         buffer->peak = g_renew(uint16_t, buffer->peak, buffer->capacity_cells);
+        buffer->shares = g_renew(uint8_t, buffer->shares, 2 * buffer->capacity_cells);
     }
     return first;
 }
@@ -70,6 +74,34 @@ static void merge_means(const struct row_buffer *buffer, const size_t *rows, siz
         merged[bin] = weights[bin] > 0 ? quantize_power(sums[bin] / weights[bin], 1) : 0;
 }
 
+static void merge_shares(const struct row_buffer *buffer, const size_t *rows, size_t count,
+                         uint8_t *merged)
+{
+    size_t nodes = 2 * buffer->bins;
+    if (count == 1) {
+        memcpy(merged, buffer->shares + rows[0] * nodes, nodes);
+        return;
+    }
+    float sums[2 * STRIP_BINS], weights[2 * STRIP_BINS];
+    memset(sums, 0, nodes * sizeof *sums);
+    memset(weights, 0, nodes * sizeof *weights);
+    bool has_gaps = false;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *codes = buffer->shares + rows[i] * nodes;
+        float weight = buffer->times[rows[i]].observed_s;
+        has_gaps |= memchr(codes, SHARE_GAP, nodes) != NULL;
+        for (size_t node = 0; node < nodes; node++) {
+            sums[node] += weight * share_dequantize(codes[node]);
+            weights[node] += weight * (float)(codes[node] != SHARE_GAP);
+        }
+    }
+    for (size_t node = 0; node < nodes; node++)
+        merged[node] = weights[node] > 0 ? share_quantize(sums[node] / weights[node]) : SHARE_GAP;
+    /* A bin that was often missing may be busier, when it was there, than the windows around it. */
+    if (has_gaps)
+        shares_raise_windows(merged, buffer->bins);
+}
+
 static void add_merged_row(const struct row_buffer *buffer, const size_t *rows, size_t count,
                            struct row_buffer *merged)
 {
@@ -80,6 +112,8 @@ static void add_merged_row(const struct row_buffer *buffer, const size_t *rows, 
         memcpy(mean, buffer->mean + rows[0] * bins, bins * sizeof *mean);
     else
         merge_means(buffer, rows, count, mean);
+    if (buffer->has_shares)
+        merge_shares(buffer, rows, count, merged->shares + 2 * row * bins);
 
     memcpy(peak, buffer->peak + rows[0] * bins, bins * sizeof *peak);
     for (size_t i = 1; i < count; i++) {
@@ -87,6 +121,11 @@ static void add_merged_row(const struct row_buffer *buffer, const size_t *rows, 
         for (size_t bin = 0; bin < bins; bin++)
             peak[bin] = MAX(peak[bin], levels[bin]);
     }
+}
+
+void row_buffer_copy_row(const struct row_buffer *buffer, size_t row, struct row_buffer *to)
+{
+    add_merged_row(buffer, &row, 1, to);
 }
 
 static int compare_starts(const void *a, const void *b, void *context)
@@ -98,7 +137,7 @@ static int compare_starts(const void *a, const void *b, void *context)
 
 void row_buffer_merge(const struct row_buffer *buffer, int64_t slot_s, struct row_buffer *merged)
 {
-    row_buffer_reset(merged, buffer->bins);
+    row_buffer_reset(merged, buffer->bins, buffer->has_shares);
     g_autofree size_t *order = g_new(size_t, buffer->rows + 1);
     for (size_t i = 0; i < buffer->rows; i++)
         order[i] = i;

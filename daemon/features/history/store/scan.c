@@ -69,6 +69,22 @@ static void list_chunks(struct scan *scan, int tier)
     }
 }
 
+struct run {
+    int64_t run, from_s, to_s;
+};
+
+static void list_runs(struct scan *scan)
+{
+    sqlite3_stmt *row = database_query(
+        scan->db, "SELECT run, from_s, to_s FROM runs WHERE to_s > ? AND from_s < ? ORDER BY id",
+        VALUES(scan->from_s, scan->to_s));
+    while (database_next(scan->db, row)) {
+        struct run run = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                          sqlite3_column_int64(row, 2)};
+        g_array_append_val(scan->runs, run);
+    }
+}
+
 void scan_open(struct scan *scan, const struct history_source *source, struct history_period period,
                uint32_t rows)
 {
@@ -76,14 +92,19 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
         (struct scan){.db = database_open_reader(&history_schema, source->folder),
                       .parts = g_array_new(false, false, sizeof(struct scan_part)),
                       .grids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
+                      .runs = g_array_new(false, false, sizeof(struct run)),
                       .last_rolled.tier = -1,
                       .is_cancelled = source->is_cancelled};
     set_period(scan, source->recent, period);
     scan->tier = choose_tier(scan->to_s - scan->from_s, rows);
     if (scan->from_s == scan->to_s)
         return;
+    if (scan->db)
+        list_runs(scan);
     for (int tier = 0; scan->db && tier < HISTORY_TIERS; tier++)
         list_chunks(scan, tier);
+    if (scan->db && !database_is_ok(scan->db)) /* its grids cannot be trusted */
+        g_array_set_size(scan->parts, 0);
     for (size_t i = 0; source->recent && i < source->recent->len; i++) {
         const struct history_row *row = source->recent->pdata[i];
         struct scan_part part = {.grid = &row->grid,
@@ -100,6 +121,7 @@ bool scan_close(struct scan *scan, struct error *err)
     bool ok = !scan->db || database_check(scan->db, err);
     database_close(scan->db);
     g_array_unref(scan->parts);
+    g_array_unref(scan->runs);
     g_hash_table_unref(scan->grids);
     return ok;
 }
@@ -127,9 +149,25 @@ static bool is_kept_finer(struct scan *scan, const struct scan_part *part, int64
     return false;
 }
 
+static void hide_behind_earlier_runs(const struct scan *scan, int64_t own, struct chunk *chunk)
+{
+    int64_t from_s = chunk->times[0].start_s, to_s = row_time_end_s(&chunk->times[chunk->rows - 1]);
+    for (guint i = 0; i < scan->runs->len; i++) {
+        const struct run *run = &g_array_index(scan->runs, struct run, i);
+        if (run->run == own)
+            return;
+        for (size_t row = 0; run->from_s < to_s && run->to_s > from_s && row < chunk->rows; row++) {
+            int64_t middle_s = chunk->times[row].start_s + chunk->times[row].duration_s / 2;
+            if (middle_s >= run->from_s && middle_s < run->to_s)
+                chunk->times[row].observed_s = 0;
+        }
+    }
+}
+
 bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chunk *chunk)
 {
-    if (scan->is_cancelled && atomic_load(scan->is_cancelled))
+    if ((scan->is_cancelled && atomic_load(scan->is_cancelled)) ||
+        (scan->db && !database_is_ok(scan->db)))
         return false;
     if (part->row) {
         chunk->rows = 1;
@@ -137,6 +175,8 @@ bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chu
     } else if (!chunk_open(scan->db, part->id, chunk)) {
         return false;
     }
+    if (!part->grid->is_imported)
+        hide_behind_earlier_runs(scan, part->grid->run, chunk);
     bool has_any = false;
     for (struct row_time *time = chunk->times; time < chunk->times + chunk->rows; time++) {
         if (time->start_s >= scan->to_s || row_time_end_s(time) <= scan->from_s ||
@@ -145,4 +185,14 @@ bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chu
         has_any |= time->observed_s > 0;
     }
     return has_any;
+}
+
+struct scan_strip scan_strip_of(const struct scan_part *part, unsigned zoom)
+{
+    uint32_t bins = part->grid->bins.count;
+    if (part->row)
+        return (struct scan_strip){0, history_zoom_bins(bins, zoom)};
+    return (struct scan_strip){
+        (uint32_t)(part->key.strip % STRIPS_PER_ZOOM) * STRIP_BINS,
+        part->key.strip / STRIPS_PER_ZOOM == zoom ? history_strip_bins(bins, part->key.strip) : 0};
 }

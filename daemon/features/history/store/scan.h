@@ -35,6 +35,7 @@ struct scan {
     int tier;
     GArray *parts;
     GHashTable *grids;            /* by id */
+    GArray *runs;                 /* those in the period, in the order in which they began */
     struct chunk_key last_rolled; /* caches a lookup */
     const atomic_bool *is_cancelled;
 };
@@ -46,5 +47,12 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
 bool scan_close(struct scan *scan, struct error *err);
 
 /* Reads the part's times, and zeroes observed_s in rows that are outside the period or that a finer
- * tier has. Returns whether any row is left. */
+ * tier or an earlier run has. Returns whether any row is left. */
 bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chunk *chunk);
+
+/* The bins of that zoom that the part has, which may be none. */
+struct scan_strip {
+    uint32_t first, bins;
+};
+
+struct scan_strip scan_strip_of(const struct scan_part *part, unsigned zoom);

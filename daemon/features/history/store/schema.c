@@ -21,11 +21,35 @@ static const char format_1[] =
     "  DELETE FROM levels WHERE id = old.id;"
     "END;";
 
-static const struct database_migration migrations[] = {{.sql = format_1}};
+/* No chunk is rewritten, so this takes a moment and little room, whatever the file's size. The old
+ * recordings become run 0, but for any that a wrong clock has put in the future. */
+static const char format_2[] =
+    "ALTER TABLE bands RENAME TO old_bands;"
+    "CREATE TABLE bands(id INTEGER PRIMARY KEY, bins INT, is_imported INT, tier INT,"
+    "  start_hz REAL, bin_hz REAL, noise_bandwidth_hz REAL, gain_db REAL, calibration_db REAL,"
+    "  basis INT, run INT);"
+    "INSERT INTO bands SELECT *, NULL, NULL, 0, 0 FROM old_bands;"
+    "DROP TABLE old_bands;"
+    "CREATE INDEX bands_by_run ON bands(run, start_hz);"
+    "ALTER TABLE levels ADD COLUMN shares BLOB;"
+    "CREATE TABLE runs(id INTEGER PRIMARY KEY, run INT UNIQUE, from_s INT, to_s INT);"
+    "INSERT INTO runs SELECT NULL, 0, min(from_s), max(to_s) FROM pieces"
+    "  WHERE to_s <= unixepoch() AND band IN (SELECT id FROM bands WHERE NOT is_imported)"
+    "  HAVING count(*) > 0;"
+    "CREATE TABLE imported_by_run(block INT, bins INT, start_hz REAL, bin_hz REAL, run INT,"
+    "  seconds BLOB, PRIMARY KEY(block, bins, start_hz, bin_hz, run)) WITHOUT ROWID;";
+
+static const char format_1_as_2[] =
+    "CREATE TEMP VIEW bands AS"
+    "  SELECT *, NULL AS gain_db, NULL AS calibration_db, 0 AS basis, 0 AS run FROM main.bands;"
+    "CREATE TEMP VIEW runs(id, run, from_s, to_s) AS SELECT 0, 0, 0, 0 WHERE 0;";
+
+static const struct database_migration migrations[] = {{.sql = format_1}, {.sql = format_2}};
 
 const struct database_schema history_schema = {.name = "history",
                                                .application_id = 0x53504848, /* "SPHH" */
                                                .migrations = migrations,
                                                .format = G_N_ELEMENTS(migrations),
+                                               .reader_views = format_1_as_2,
                                                .checked_table = "pieces",
                                                .max_log_bytes = 4 << 20};

@@ -20,7 +20,7 @@ struct history_summary summary_read(struct database *db)
                                 " AND tile = (SELECT min(tile) FROM pieces WHERE tier = ?1)";
     static const char last[] = "SELECT max(to_s) FROM pieces WHERE tier = ?1 AND strip = 0"
                                " AND tile = (SELECT max(tile) FROM pieces WHERE tier = ?1)";
-    struct history_summary summary = {.from_s = NAN, .to_s = NAN};
+    struct history_summary summary = {.from_s = NAN, .to_s = NAN, .hidden_until_s = NAN};
     for (int tier = 0; tier < HISTORY_TIERS; tier++) {
         if (db) {
             summary.from_s = fmin(summary.from_s, read_time(db, first, tier));

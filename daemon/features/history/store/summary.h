@@ -7,6 +7,7 @@
 /* Times are UTC, and NAN where there is nothing. */
 struct history_summary {
     double from_s, to_s;
+    double hidden_until_s; /* new rows are, by an earlier run: see runs.h */
     int64_t bytes;
     struct {
         double from_s; /* the oldest moment that is kept this finely, or finer */

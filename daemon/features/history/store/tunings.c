@@ -23,6 +23,8 @@ static void list_rows(struct scan *scan, const struct scan_part *part, GArray *r
     for (const struct row_time *time = chunk.times; time < chunk.times + chunk.rows; time++) {
         struct history_tuning row = {time->start_s, row_time_end_s(time), *part->grid};
         row.grid.tier = 0; /* a sweep that slows down is still one tuning */
+        row.grid.run = 0;
+        row.grid.basis = OCCUPANCY_NONE;
         if (time->observed_s > 0)
             g_array_append_val(rows, row);
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/iq.h"
 #include "features/history/store/view_resampler.h"
 
 enum {
@@ -14,7 +15,7 @@ struct extent {
     double low_hz, high_hz; /* the outermost centres in range */
     int64_t row_s;          /* the shortest */
     int64_t phase_s;        /* a moment at which such a row starts */
-    bool has_imports;
+    bool has_imports, has_gains;
 };
 
 static int64_t divide_up(int64_t value, int64_t divisor)
@@ -36,13 +37,21 @@ static void update_row_timing(struct extent *extent, const struct scan *scan,
     }
 }
 
-static struct extent find_extent(struct scan *scan, struct frequency_range range)
+struct bins_selection history_query_select(const struct history_query *query,
+                                           const struct history_grid *grid)
+{
+    return query->is_dbm && isnan(grid->calibration_db)
+               ? (struct bins_selection){0}
+               : bins_select(&grid->bins, query->range, UINT32_MAX);
+}
+
+static struct extent find_extent(struct scan *scan, const struct history_query *query)
 {
     struct extent extent = {.low_hz = INFINITY, .high_hz = -INFINITY};
     for (size_t i = 0; i < scan->parts->len; i++) {
         const struct scan_part *part = &g_array_index(scan->parts, struct scan_part, i);
         const struct history_grid *grid = part->grid;
-        struct bins in_range = bins_select(&grid->bins, range, UINT32_MAX).merged;
+        struct bins in_range = history_query_select(query, grid).merged;
         struct chunk chunk;
         if (part->key.strip != 0 || in_range.count == 0 || !scan_read_times(scan, part, &chunk))
             continue;
@@ -52,6 +61,7 @@ static struct extent find_extent(struct scan *scan, struct frequency_range range
         extent.high_hz =
             fmax(extent.high_hz, in_range.start_hz + (in_range.count - 1) * in_range.bin_hz);
         extent.has_imports |= grid->is_imported;
+        extent.has_gains |= !isnan(grid->gain_db) || !isnan(grid->calibration_db);
         update_row_timing(&extent, scan, part);
     }
     if (extent.row_s == 0)
@@ -107,7 +117,8 @@ static void plan_bins(struct history_view *view, const struct extent *extent, ui
 static uint32_t plan(struct history_view *view, const struct scan *scan,
                      const struct extent *extent, const struct history_query *query)
 {
-    view->has_imports = extent->has_imports;
+    view->unit = query->is_dbm ? "dBm" : history_unit(extent->has_imports);
+    view->stored_row_s = extent->row_s;
     uint32_t rows = query->rows;
     if (query->spares_bins) {
         plan_bins(view, extent, (uint32_t)MIN(query->bins, query->cells));
@@ -119,19 +130,81 @@ static uint32_t plan(struct history_view *view, const struct scan *scan,
     return bins;
 }
 
+struct view_rows history_view_rows_of(const struct history_view *view, const struct row_time *time)
+{
+    double from = (double)(time->start_s - view->from_s) / (double)view->row_s;
+    double to = (double)(row_time_end_s(time) - view->from_s) / (double)view->row_s;
+    int64_t first = (int64_t)ceil(from - 0.5), end = (int64_t)ceil(to - 0.5);
+    float weight_s = time->observed_s / (float)MAX(end - first, 1);
+    if (first >= end)
+        first = (int64_t)floor((from + to) / 2);
+    /* It touches the period, so it shows even where its middle is outside. */
+    first = CLAMP(first, 0, (int64_t)view->rows - 1);
+    return (struct view_rows){(size_t)first, (size_t)CLAMP(end, first + 1, (int64_t)view->rows),
+                              weight_s};
+}
+
+/* A majority vote on one row's gain, weighted by time. */
+struct ballot {
+    const struct history_grid *first, *leader;
+    float lead_s;
+    bool lacks_gain, lacks_calibration;
+};
+
+static void vote(struct ballot *ballot, const struct history_grid *grid, float weight_s)
+{
+    if (!ballot->first)
+        ballot->first = ballot->leader = grid;
+    ballot->lead_s +=
+        same_or_unknown(grid->gain_db, ballot->leader->gain_db) ? weight_s : -weight_s;
+    if (ballot->lead_s < 0) {
+        ballot->leader = grid;
+        ballot->lead_s = -ballot->lead_s;
+    }
+    /* One calibration serves the row only if all of them differ just as their gains do. */
+    const struct history_grid *first = ballot->first;
+    double gain_db =
+        same_or_unknown(grid->gain_db, first->gain_db) ? 0 : grid->gain_db - first->gain_db;
+    ballot->lacks_gain |= isnan(grid->gain_db);
+    ballot->lacks_calibration |=
+        !(fabs(grid->calibration_db - first->calibration_db + gain_db) < 0.01);
+}
+
+static void find_gains(struct history_view *view, struct scan *scan,
+                       const struct history_query *query, bool has_gains)
+{
+    g_autofree struct ballot *ballots = g_new0(struct ballot, view->rows + 1);
+    for (size_t i = 0; has_gains && view->rows > 0 && i < scan->parts->len; i++) {
+        const struct scan_part *part = &g_array_index(scan->parts, struct scan_part, i);
+        struct chunk chunk;
+        if (part->key.strip != 0 || history_query_select(query, part->grid).count == 0 ||
+            !scan_read_times(scan, part, &chunk))
+            continue;
+        for (const struct row_time *time = chunk.times; time < chunk.times + chunk.rows; time++) {
+            struct view_rows rows = history_view_rows_of(view, time);
+            for (size_t row = rows.first; time->observed_s > 0 && row < rows.end; row++)
+                vote(&ballots[row], part->grid, rows.weight_s);
+        }
+    }
+    view->gains = g_new(struct row_gain, view->rows);
+    for (size_t row = 0; row < view->rows; row++) {
+        const struct ballot *ballot = &ballots[row];
+        view->gains[row] = (struct row_gain){
+            !ballot->leader || ballot->lacks_gain ? NAN : (float)ballot->leader->gain_db,
+            !ballot->leader || ballot->lacks_calibration ? NAN
+                                                         : (float)ballot->leader->calibration_db};
+    }
+}
+
 static void resample_part(struct view_resampler *resampler, struct scan *scan,
                           const struct scan_part *part, unsigned zoom, bool is_peak,
                           uint16_t *levels)
 {
     const struct history_row *row = part->row;
-    uint32_t grid_bins = part->grid->bins.count;
-    if (!row && part->key.strip / STRIPS_PER_ZOOM != zoom)
-        return;
-    uint32_t first = (uint32_t)(part->key.strip % STRIPS_PER_ZOOM) * STRIP_BINS;
-    uint32_t bins =
-        row ? history_zoom_bins(grid_bins, zoom) : history_strip_bins(grid_bins, part->key.strip);
+    struct scan_strip strip = scan_strip_of(part, zoom);
+    uint32_t bins = strip.bins;
     struct chunk chunk;
-    if (!view_resampler_select(resampler, part->grid, zoom, first, bins) ||
+    if (!view_resampler_select(resampler, part->grid, zoom, strip.first, bins) ||
         !scan_read_times(scan, part, &chunk))
         return;
     if (row)
@@ -145,8 +218,9 @@ static void resample_part(struct view_resampler *resampler, struct scan *scan,
 static void resample(struct history_view *view, struct scan *scan,
                      const struct history_query *query)
 {
-    struct extent extent = find_extent(scan, query->range);
+    struct extent extent = find_extent(scan, query);
     uint32_t bins = plan(view, scan, &extent, query);
+    find_gains(view, scan, query, extent.has_gains);
     if (view->rows == 0 || !extent.finest)
         return;
     struct view_resampler *resampler = view_resampler_create(view, query);
@@ -159,16 +233,24 @@ static void resample(struct history_view *view, struct scan *scan,
     view->levels_db = view_resampler_finish(resampler);
 }
 
+struct history_view history_view_resample(struct scan *scan, const struct history_query *query)
+{
+    struct history_view view = {0};
+    resample(&view, scan, query);
+    return view;
+}
+
 bool history_view_read(const struct history_source *source, const struct history_query *query,
                        struct history_view *view, struct error *err)
 {
-    *view = (struct history_view){0};
     struct scan scan;
     scan_open(&scan, source, query->period, query->rows);
-    if (!scan.db || database_is_ok(scan.db))
-        resample(view, &scan, query);
-    if (scan_close(&scan, err))
-        return true;
+    *view = history_view_resample(&scan, query);
+    return scan_close(&scan, err);
+}
+
+void history_view_clear(struct history_view *view)
+{
     g_clear_pointer(&view->levels_db, g_free);
-    return false;
+    g_clear_pointer(&view->gains, g_free);
 }

@@ -13,6 +13,7 @@ struct view_resampler {
     float *values;  /* highest quantized levels, or weighted sums of power */
     float *weights; /* NULL for peaks */
 
+    const struct history_grid *grid;
     size_t first_column, columns; /* that the selected bins reach */
     struct span *spans;
     float power_scale, weight_scale;
@@ -45,7 +46,7 @@ static struct projection project(const struct view_resampler *resampler,
                                  const struct history_grid *grid, unsigned zoom)
 {
     const struct bins *columns = &resampler->view->bins;
-    struct bins_selection in_range = bins_select(&grid->bins, resampler->query->range, UINT32_MAX);
+    struct bins_selection in_range = history_query_select(resampler->query, grid);
     double group = 1 << (zoom * ZOOM_SHIFT), bin_hz = grid->bins.bin_hz * group;
     double start_hz = grid->bins.start_hz + (group - 1) / 2 * grid->bins.bin_hz;
     return (struct projection){
@@ -89,6 +90,7 @@ bool view_resampler_select(struct view_resampler *resampler, const struct histor
         resampler->spans[i] = (struct span){(uint32_t)(CLAMP(from, low, high) - first),
                                             (uint32_t)(CLAMP(end, low, high) - first)};
     }
+    resampler->grid = grid;
     bool is_density = resampler->query->trace == HISTORY_DENSITY;
     resampler->power_scale = is_density ? (float)(1 / grid->noise_bandwidth_hz) : 1;
     /* So that grids of different resolution weigh by their time alone. */
@@ -125,12 +127,21 @@ static void add_to_row(struct view_resampler *resampler, size_t row, float weigh
 {
     size_t offset = row * resampler->view->bins.count + resampler->first_column;
     float *values = resampler->values + offset;
+    const struct history_grid *grid = resampler->grid;
+    double shift_db = resampler->query->is_dbm
+                          ? grid->calibration_db
+                          : resampler->view->gains[row].gain_db - (float)grid->gain_db;
+    shift_db = isnan(shift_db) ? 0 : shift_db;
     if (!resampler->weights) {
+        /* The offset keeps every shifted level above 0, which is a gap. */
+        float shift = (float)(shift_db * QUANTIZE_STEPS_PER_DB) + QUANTIZE_LEVELS;
         for (size_t i = 0; i < resampler->columns; i++)
-            values[i] = MAX(values[i], resampler->row_values[i]);
+            values[i] =
+                MAX(values[i], resampler->row_values[i] > 0 ? resampler->row_values[i] + shift : 0);
         return;
     }
     float *weights = resampler->weights + offset, scale = weight * resampler->power_scale;
+    scale *= shift_db != 0 ? (float)pow(10, shift_db / 10) : 1;
     for (size_t i = 0; i < resampler->columns; i++) {
         values[i] += scale * resampler->row_values[i];
         weights[i] += weight * resampler->row_counts[i];
@@ -142,23 +153,13 @@ void view_resampler_add_row(struct view_resampler *resampler, const struct row_t
 {
     if (time->observed_s == 0)
         return;
-    const struct history_view *view = resampler->view;
-    double from = (double)(time->start_s - view->from_s) / (double)view->row_s;
-    double to = (double)(row_time_end_s(time) - view->from_s) / (double)view->row_s;
-    int64_t first = (int64_t)ceil(from - 0.5), end = (int64_t)ceil(to - 0.5);
-    float weight = time->observed_s * resampler->weight_scale / (float)MAX(end - first, 1);
-    if (first >= end)
-        first = (int64_t)floor((from + to) / 2);
-    /* It touches the period, so it shows even where its middle is outside. */
-    first = CLAMP(first, 0, (int64_t)view->rows - 1);
-    end = CLAMP(end, first + 1, (int64_t)view->rows);
-
     if (resampler->weights)
         merge_means(resampler, levels);
     else
         merge_peaks(resampler, levels);
-    for (int64_t row = first; row < end; row++)
-        add_to_row(resampler, (size_t)row, weight);
+    struct view_rows rows = history_view_rows_of(resampler->view, time);
+    for (size_t row = rows.first; row < rows.end; row++)
+        add_to_row(resampler, row, rows.weight_s * resampler->weight_scale);
 }
 
 float *view_resampler_finish(struct view_resampler *resampler)
@@ -170,7 +171,7 @@ float *view_resampler_finish(struct view_resampler *resampler)
         if (weights)
             levels[i] = weights[i] > 0 ? level_dbfs_single(levels[i] / weights[i]) : NAN;
         else
-            levels[i] = levels[i] > 0 ? dequantize_db(levels[i]) : NAN;
+            levels[i] = levels[i] > 0 ? dequantize_db(levels[i] - QUANTIZE_LEVELS) : NAN;
     }
     g_free(resampler->weights);
     g_free(resampler->spans);

@@ -1,12 +1,17 @@
 #include "features/history/store/writer.h"
 
+#include <math.h>
+
+#include "base/log.h"
+#include "base/timestamp.h"
 #include "features/history/store/quota.h"
 #include "features/history/store/rollup.h"
+#include "features/history/store/runs.h"
 #include "storage/batch_writer.h"
 
 enum {
     /* What waits for a failed disk: two minutes of 4096 bins, and some seconds of any grid. */
-    MAX_PENDING_BYTES = 2 << 20,
+    MAX_PENDING_BYTES = 3 << 20,
     MIN_PENDING_ROWS = 12,
 };
 
@@ -27,10 +32,18 @@ static bool write_rows(void *context, struct database *db, const struct batch *b
     GPtrArray *rows = batch->items;
     if (rows->len > 0)
         writer->now_s = ((struct history_row *)rows->pdata[rows->len - 1])->time.start_s;
-    rollup_add_rows(db, rows);
+    struct history_summary *summary = batch->summary;
+    double hidden_until_s = runs_add_rows(db, rows);
+    if (!isnan(hidden_until_s) && isnan(summary->hidden_until_s))
+        log_warning("the history already has rows up to %s, so the clock is or was wrong; new rows "
+                    "are kept apart until then",
+                    timestamp_format(hidden_until_s).text);
+    if (rows->len == 0)
+        hidden_until_s = summary->hidden_until_s;
     bool has_more = rollup_finished_tiles(db, writer->now_s);
     has_more |= quota_enforce(db, batch->quota_bytes, writer->now_s);
-    summarize(db, batch->summary);
+    summarize(db, summary);
+    summary->hidden_until_s = hidden_until_s;
     return has_more;
 }
 

@@ -1,5 +1,5 @@
 /* The batch writer of one receiver's history. Any thread; only create and destroy block on the
- * disk. storage/batch_writer.h says what happens when that fails; the newest 2 MiB of rows wait.
+ * disk. storage/batch_writer.h says what happens when that fails; the newest 3 MiB of rows wait.
  * The quota applies only while rows come, so an archive keeps all that was imported. */
 #pragma once
 
