@@ -42,10 +42,18 @@ export class Holds {
 
   /** @param {Frame} frame gives the grid; it is not yet added */
   constructor(frame) {
+    this.from = frame.time;
     this.mean = new PowerMean(frame.bins);
     this.meanOfPeaks = new PowerMean(frame.bins);
     this.max = new Float32Array(frame.bins).fill(-Infinity);
     this.min = new Float32Array(frame.bins).fill(Infinity);
+  }
+
+  /** Takes in the extremes of earlier holds on the same grid. @param {Holds} earlier */
+  extend({ from, clippedAt, max, min }) {
+    Object.assign(this, { from, clippedAt: Math.max(clippedAt, this.clippedAt) });
+    holdMaximum(this.max, max);
+    this.min = this.min.map((level, bin) => Math.min(level, min[bin]));
   }
 
   /** @param {Frame} frame @param {number} averageS */

@@ -130,6 +130,8 @@ export function bindToolbar(app, plot) {
       button.ariaPressed = String(button.dataset.tool === tool);
     setNote("tool-hint", armedTool(app)?.hint ?? "");
   });
+  // A phone has no Escape key.
+  byId("tool-hint").addEventListener("click", () => app.store.set({ tool: null }));
   bindPanels(app);
   bindNotice(app);
   fitTopBar();

@@ -3,7 +3,7 @@ import { fitZoom } from "../../base/zoom.js";
 import { adjustLevels } from "../../model/levels.js";
 import { COLOUR_MAP_NAMES, bandOf, visibleRange } from "../../model/state.js";
 import { togglePause } from "../../model/time_navigation.js";
-import { panBy, showTrace, zoomBy } from "../../model/view.js";
+import { panBy, resetHolds, showTrace, zoomBy } from "../../model/view.js";
 import { byId } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { bindDisplayPanel } from "./panel.js";
@@ -56,7 +56,7 @@ export const displayFeature = {
   },
 
   shortcuts(app, plot) {
-    const { store, signal } = app;
+    const { store } = app;
     return {
       Frequency: [
         [["+", "-"], "Zoom in, out", (which) => zoomStep(app, which ? 2 : 0.5)],
@@ -73,7 +73,7 @@ export const displayFeature = {
         [["a"], "Auto scale", () => store.set({ manualLevels: null })],
         [["h"], "Max hold", () => showTrace(app, "max")],
         [["v"], "Average", () => showTrace(app, "average")],
-        [["x"], "Reset holds", () => signal.restartHolds()],
+        [["x"], "Reset holds", () => resetHolds(app)],
         [["d"], "Persistence", () => store.set({ persistence: !store.state.persistence })],
         [["c"], "Next colour map", () => nextColourMap(app)],
       ],

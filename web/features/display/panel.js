@@ -4,7 +4,7 @@ import { levelUnitIn, parseNumber } from "../../base/parse.js";
 import { DEFAULT_LEVELS, areValidLevels } from "../../model/levels.js";
 import { TRACE_NAMES } from "../../model/state.js";
 import { plotUnit, powerUnit } from "../../model/units.js";
-import { showTrace } from "../../model/view.js";
+import { resetHolds, showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
 import { bindButton, bindFlag, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 
@@ -77,7 +77,7 @@ function bindSpeed(app) {
 
 /** @param {App} app @param {Plot} plot  */
 export function bindDisplayPanel(app, plot) {
-  const { store, signal } = app;
+  const { store } = app;
   for (const name of TRACE_NAMES) {
     const shown = (/** @type {State} */ state) => state.traces.includes(name);
     bindSwitch(app, `trace-${name}`, shown, (on) => showTrace(app, name, on));
@@ -96,7 +96,7 @@ export function bindDisplayPanel(app, plot) {
       store.set({ [key]: numeric ? Number(value) : value });
     bindSelect(app, `select-${key}`, (state) => state[key], commit);
   }
-  bindButton(app, "restart-holds", () => signal.restartHolds());
+  bindButton(app, "restart-holds", () => resetHolds(app));
   store.watch(["integration", "subtract"], ({ integration, subtract }) => {
     disableBecause("trace-integration", integration ? "" : "Start one under Measure.");
     disableBecause("persistence", subtract ? "Not while a reference is subtracted." : "");

@@ -72,6 +72,7 @@ export function editNote(app, note) {
   fieldOf("text").value = note?.text ?? "";
   fieldOf("time").value = fieldOf("time").defaultValue = timeText(time, state);
   fieldOf("frequency_hz").value = hz === null ? "" : formatHertz(hz);
+  byId("note-form").scrollIntoView({ block: "nearest" });
   fieldOf("text").focus();
 }
 

@@ -43,6 +43,7 @@ export function editBookmark({ store }, original) {
   fieldOf("name").value = name;
   fieldOf("frequency_hz").value = formatHertz(hz);
   fieldOf("bandwidth_hz").value = widthHz ? formatHertz(widthHz) : "";
+  byId("bookmark-form").scrollIntoView({ block: "nearest" });
   fieldOf("name").focus();
 }
 
