@@ -69,7 +69,7 @@ export async function startDaemon(
     closed.then(() => reject(new Error(`The daemon exited:\n${log}`)), reject);
   });
   const url = `http://${address}/`;
-  const token = fs.readFileSync(`${folder}/state/token`, "utf8").trim();
+  let token = fs.readFileSync(`${folder}/state/token`, "utf8").trim();
 
   async function request(method, route, body) {
     const headers = { Authorization: `Bearer ${token}`, Connection: "close" };
@@ -86,7 +86,9 @@ export async function startDaemon(
   return {
     url,
     address,
-    token,
+    get token() {
+      return token;
+    },
     folder,
     port: Number(new URL(url).port),
     stdin: child.stdin,
@@ -94,6 +96,15 @@ export async function startDaemon(
     post: (route) => request("POST", route),
     settings: async () => (await request("GET", "config")).receivers.main,
     patch: (main) => request("PATCH", "config", { receivers: { main } }),
+    reload: () => child.kill("SIGHUP"),
+    async changeToken(text) {
+      const old = { headers: { Authorization: `Bearer ${token}`, Connection: "close" } };
+      fs.writeFileSync(`${folder}/state/token`, `${(token = text)}\n`);
+      this.reload();
+      await eventually(async () =>
+        assert.equal((await fetch(`${url}api/v1/access`, old)).status, 401),
+      );
+    },
     async stop() {
       child.stdin.destroy();
       child.kill();
