@@ -7,7 +7,9 @@ const SHARED_FOLDERS = ["base", "protocol", "model", "plot", "ui"];
 
 const main = fs.readFileSync(new URL("web/main.js", import.meta.url), "utf8");
 const featureList = main.slice(main.indexOf("const FEATURES = [")).split("]")[0];
-const FEATURES = [...featureList.matchAll(/(\w+)Feature\b/g)].map(([, name]) => name);
+const FEATURES = [...featureList.matchAll(/(\w+)Feature\b/g)].map(([, name]) =>
+  name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+);
 
 /** Each folder of the page may import only those before it. */
 const importRules = [...SHARED_FOLDERS, ...FEATURES].map((folder, index, order) => {

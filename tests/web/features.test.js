@@ -5,14 +5,14 @@ import { test } from "node:test";
 import { keepState, switchReceiver } from "../../web/model/app.js";
 import { offerUndo, undo } from "../../web/model/undo.js";
 import { ApiError } from "../../web/protocol/api.js";
-import { FEATURE_NAMES, fakeStorage, newApp } from "./support/features.js";
+import { FEATURE_NAMES, camelCase, fakeStorage, newApp } from "./support/features.js";
 
 const { link } = newApp();
 
 test("every feature's folder is in the list, where ESLint checks its imports", () => {
   const main = fs.readFileSync(new URL("../../web/main.js", import.meta.url), "utf8");
   const listed = [...main.matchAll(/^ +(\w+)Feature,$/gm)].map(([, name]) => name);
-  assert.deepEqual(listed.sort(), FEATURE_NAMES);
+  assert.deepEqual(listed.sort(), FEATURE_NAMES.map(camelCase));
 });
 
 test("every key of 0.1.0 is bound, and none twice", () => {

@@ -218,6 +218,14 @@ test("in the past, the traces are those of the top line and of the screen", () =
   assertNear(level("average"), 10 * Math.log10(0.1011 / 3), 0.001);
 });
 
+test("in the past, lines of another band do not blank the traces", () => {
+  const there = { from: 1, to: 2, start_hz: 5000, stop_hz: 6000, bin_hz: 10 };
+  const signal = signalOf([frameOf(0, [-50], { time: 2, durationS: 1, startHz: 5000 })]);
+  signal.history = historyOf([-9, NaN], [there]);
+  const past = { ...STATE, until: 3, lineS: 1, historyBand: { startHz: 900, stopHz: 1100 } };
+  for (const name of ["peak", "max"]) assert.deepEqual([...signal.trace(name, past).levels], [-9]);
+});
+
 test("traces keep the gain, calibration and clipping of their own time", () => {
   const at = (gain, calibration, more) => ({
     ...STATE,

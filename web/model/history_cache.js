@@ -61,7 +61,14 @@ export function historyCacheFrom(replies, tunings, complete) {
       merge: /** @type {const} */ ("mean"),
     };
     const [mean, peak] = [levelsOf(replies.mean, serial), levelsOf(replies.peak, serial)];
-    rows.push({ serial, time, durationS: rowS, afterLoss: false, data: { ...grid, mean, peak } });
+    rows.push({
+      serial,
+      time,
+      durationS: rowS,
+      afterLoss: false,
+      elsewhere: !here && during.length > 0,
+      data: { ...grid, mean, peak },
+    });
   }
   const bands = tunings.map((tuning) => ({
     time: tuning.from,

@@ -1,7 +1,8 @@
 // The traces of a waterfall that has been moved back in time.
-import { toDecibels, toPower } from "../base/numbers.js";
+import { overlaps, toDecibels, toPower } from "../base/numbers.js";
 import { extentOf, resample, sameGrid, spectrumOn } from "../base/spectrum.js";
 import { commonAcquisition } from "./acquisition.js";
+import { bandOf } from "./state.js";
 import { lineAt, linesOf, momentIn, periodOf, rowsIn } from "./timeline.js";
 
 /** @import { Spectrum } from "../base/spectrum.js" */
@@ -61,11 +62,18 @@ export function comparableRows(rows, state) {
   });
 }
 
+/** Leaves out the rows from before or after a retune to another band.
+ * @param {Row[]} rows @param {State} state */
+function inBand(rows, state) {
+  const band = bandOf(state);
+  return rows.filter((row) => !row.elsewhere && (!band || overlaps(extentOf(row.data), band)));
+}
+
 /** The rows of each line on screen that has any, from the top.
  * @param {Signal} signal @param {State} state */
 function filledLines(signal, state) {
   const lines = linesOf(signal, state, periodOf(signal, state));
-  return lines.map((line) => rowsIn(signal, line)).filter((rows) => rows.length > 0);
+  return lines.map((line) => inBand(rowsIn(signal, line), state)).filter((rows) => rows.length > 0);
 }
 
 /** The rows of the marked time, or else of the top line. @param {Signal} signal @param {State} state */
@@ -73,7 +81,7 @@ export function topRows(signal, state) {
   const period = periodOf(signal, state);
   const moment = momentIn(state, period);
   if (moment === null) return filledLines(signal, state)[0] ?? [];
-  return rowsIn(signal, linesOf(signal, state, period)[lineAt(period, moment)]);
+  return inBand(rowsIn(signal, linesOf(signal, state, period)[lineAt(period, moment)]), state);
 }
 
 /** Live and Peak are those of topRows(); the average and the holds cover all lines on screen.

@@ -14,6 +14,7 @@ import { PowerMean, holdMaximum } from "./holds.js";
  * @property {number} time
  * @property {number} durationS
  * @property {boolean} afterLoss the receiver lost samples just before it
+ * @property {boolean} [elsewhere] it has no levels, since the receiver was on another band
  * @property {RowData} data
  */
 

@@ -19,8 +19,12 @@ export function fakeStorage() {
 const folder = new URL("../../../web/features/", import.meta.url);
 export const FEATURE_NAMES = fs.readdirSync(folder);
 
+export const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+
 const features = await Promise.all(
-  FEATURE_NAMES.map(async (name) => (await import(`${folder}${name}/index.js`))[`${name}Feature`]),
+  FEATURE_NAMES.map(
+    async (name) => (await import(`${folder}${name}/index.js`))[`${camelCase(name)}Feature`],
+  ),
 );
 
 export const newApp = () => createApp(features);
