@@ -42,8 +42,12 @@ static enum filter_result check_change(const void *context, const char *receiver
         forbid_receiver(name, err);
         return FILTER_REFUSE;
     }
-    if (setting->change == SETTING_BY_API)
-        return FILTER_TAKE;
+    if (setting->change == SETTING_BY_API) {
+        g_autoptr(cJSON) list = setting->check_patch
+                                    ? setting->read_list(given, setting->key, &(struct error){0})
+                                    : NULL;
+        return !list || setting->check_patch(list, setting->key, err) ? FILTER_TAKE : FILTER_REFUSE;
+    }
     if (repeats(setting, given, layer_scope(current->in_force, receiver)) ||
         repeats(setting, given, configured))
         return FILTER_SKIP;

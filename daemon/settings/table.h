@@ -63,6 +63,8 @@ struct setting {
     const char *const *choices;
     /* Gives a list in its normal form, owned by the caller. An error starts with `name`. */
     cJSON *(*read_list)(const cJSON *given, const char *name, struct error *err);
+    /* May be NULL. Refuses in a patch a list that a file of an earlier release may still hold. */
+    bool (*check_patch)(const cJSON *list, const char *name, struct error *err);
     enum setting_change change;
     enum setting_effect effect;
     bool is_private; /* guests do not see it */

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import process  # noqa: E402
 from support.daemon import Daemon, wait_for  # noqa: E402
 
-COUNT = 1_500_000
+COUNT = 1_200_000
 FIRST_S = 1_700_000_000
 TARGET_MS = 200
 GROWTH_MIB = 4
@@ -40,7 +40,8 @@ def fill_store(folder: Path) -> None:
             DELETE FROM events;
             WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {COUNT})
             INSERT INTO events SELECT i, {FIRST_S}.123 + i, 0.0123, 433e6 + i % 1000 * 1e3, 1e4,
-                -30.123, 433e6 + i % 1000 * 1e3, 20.123, 0, iif(i % 100, NULL, '["some"]') FROM n;
+                -30.123, 433e6 + i % 1000 * 1e3, 20.123, 0, iif(i % 100, NULL, '["some"]'),
+                0, 29.7, NULL, 0, 0 FROM n;
             REPLACE INTO spans SELECT id >> 10, min(time), max(time + duration_s) FROM events
                 GROUP BY 1;""")
 

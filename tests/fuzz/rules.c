@@ -1,19 +1,17 @@
 /* A list of rules, from its JSON to its verdict on an event. */
 #include "features/events/rules.h"
 
-#include <string.h>
-
 #include "fuzz.h"
 
-static void check_rule_match(struct rule_match match)
+static void check_match(struct rule_matcher *matcher, const struct event *event)
 {
+    struct rule_match match = {0};
+    rule_matcher_apply(matcher, event, false, &match);
+    rule_matcher_apply(matcher, event, true, &match);
     g_assert_true(match.before_s >= 0 && match.after_s >= 0);
-    g_assert_true(match.rules || !match.is_captured);
-    if (!match.rules)
-        return;
-    g_autoptr(cJSON) names = json_parse(match.rules, strlen(match.rules), &(struct error){0});
-    g_assert_true(cJSON_GetArraySize(names) > 0);
-    cJSON_free(match.rules);
+    g_assert_true(!match.is_captured ||
+                  (cJSON_GetArraySize(match.names) > 0 && match.max_capture_s > 0));
+    cJSON_Delete(match.names);
 }
 
 void fuzz_rules(const struct input *input)
@@ -32,11 +30,12 @@ void fuzz_rules(const struct input *input)
         return;
     g_autoptr(cJSON) again = rules_read(rules, "rules", &err);
     g_assert_true(cJSON_Compare(rules, again, true));
+    rules_check(rules, "rules", &err);
 
     struct rule_matcher *matcher = rule_matcher_create(rules, "main", NULL);
-    check_rule_match(rule_matcher_apply(matcher, &event));
+    check_match(matcher, &event);
     struct rule_matcher *renewed = rule_matcher_create(rules, "main", matcher);
-    check_rule_match(rule_matcher_apply(renewed, &event));
+    check_match(renewed, &event);
     rule_matcher_destroy(matcher);
     rule_matcher_destroy(renewed);
 }

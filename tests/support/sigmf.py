@@ -14,9 +14,10 @@ NUMBER = {"type": "number"}
 TEXT = {"type": "string"}
 
 
-def _fields(required, **fields):
+def _fields(required, extended=(), **fields):
     return {"type": "object", "required": [f"core:{name}" for name in required],
-            "properties": {f"core:{name}": kind for name, kind in fields.items()},
+            "properties": {**{f"core:{name}": kind for name, kind in fields.items()},
+                           **{f"spectrumd:{name}": NUMBER for name in extended}},
             "additionalProperties": False}
 
 
@@ -26,9 +27,10 @@ SCHEMA = {
     "properties": {
         "global": _fields(["datatype", "version"], datatype={"enum": list(SAMPLE_BYTES)},
                           version={**TEXT, "pattern": r"^\d+\.\d+\.\d+$"}, sample_rate=NUMBER,
-                          hw=TEXT, recorder=TEXT, description=TEXT),
+                          hw=TEXT, recorder=TEXT, description=TEXT, extensions={"type": "array"}),
         "captures": {"type": "array", "items": _fields(
-            ["sample_start"], sample_start=INDEX, global_index=INDEX, frequency=NUMBER,
+            ["sample_start"], ["gain_db", "calibration_db"], sample_start=INDEX,
+            global_index=INDEX, frequency=NUMBER,
             datetime={**TEXT, "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"})},
         "annotations": {"type": "array", "items": _fields(
             ["sample_start"], sample_start=INDEX, sample_count=INDEX, freq_lower_edge=NUMBER,
@@ -50,6 +52,8 @@ class Recording:
         self.info = _plain(meta["global"])
         self.segments = [_plain(item) for item in meta["captures"]]
         self.annotations = [_plain(item) for item in meta["annotations"]]
+        if any(":" in name for segment in self.segments for name in segment):
+            assert [item["name"] for item in self.info["extensions"]] == ["spectrumd"]
         size = SAMPLE_BYTES[self.info["datatype"]]
         self.count, rest = divmod(len(data), size)
         assert rest == 0

@@ -133,17 +133,54 @@ def test_a_station_that_is_always_on_is_no_event(name):
     assert starts(scene.detect()) == approx([5.7], abs=0.002)
 
 
-@pytest.mark.parametrize("name", ["carrier", "OOK", "FSK"])
-def test_an_endless_transmission_is_reported_once_and_the_next_one_too(name):
-    scene = Scene(8, RATE_HZ)
-    make = {"carrier": scene.carrier, "OOK": lambda duration_s: scene.bits(duration_s, 1000),
-            "FSK": lambda duration_s: scene.fsk(duration_s, 1200, 40e3)}[name]
-    scene.add(make(7), 0.3, 40e3, 35)
-    scene.add(make(1)[:scene.count(0.5)], 7.5, 40e3, 35)
-    long, cut = scene.detect()
-    assert (long["time"], long["duration_s"]) == approx((0.3, 5), abs=0.01) and long["truncated"]
-    assert long["frequency_hz"] == approx(40e3, abs=1000)
-    assert (cut["time"], cut["duration_s"]) == approx((7.5, 0.5), abs=0.01)
+def test_long_transmissions_have_their_lengths():
+    scene = Scene(15.5, RATE_HZ)
+    sent = [(0.3, 7, -70e3, scene.bits(7, 1000)), (0.6, 12, 0, scene.fsk(12, 1200, 20e3)),
+            (0.9, 14, 60e3, scene.modulate(np.linspace(0, 20e3, scene.count(14)) - 10e3)),
+            (7.5, 0.5, -70e3, scene.carrier(0.5))]
+    for start_s, _, offset_hz, signal in sent:
+        scene.add(signal, start_s, offset_hz, 25)
+    events = scene.detect(iq_format="cu8")
+    assert len(events) == len(sent)
+    for event, (start_s, length_s, offset_hz, _) in zip(events, sent):
+        assert (event["time"], event["duration_s"]) == approx((start_s, length_s), abs=0.003)
+        assert event["frequency_hz"] == approx(offset_hz, abs=1000)
+        assert not event["truncated"] and event["clipping"] is False
+
+
+def test_wipe_outs_have_their_lengths():
+    scene = Scene(13, RATE_HZ, noise_dbfs=-40)
+    for start_s, length_s in (0.5, 3), (4.5, 8):
+        scene.add(scene.noise(length_s, RATE_HZ), start_s, 0, 20, RATE_HZ)
+    found = [(event["time"], event["duration_s"], event["snr_db"] / 100)
+             for event in scene.detect(iq_format="cu8")]
+    assert found == [approx(row, abs=0.005) for row in [(0.5, 3, 0.2), (4.5, 8, 0.2)]]
+
+
+def test_keying_from_the_first_sample_is_an_event():
+    scene = Scene(0.3, RATE_HZ)
+    scene.add(np.arange(scene.count(0.22)) // 250 % 2 == 0, 0, 20e3, 35)
+    (event,) = scene.detect(iq_format="cu8")
+    assert (event["time"], event["duration_s"]) == approx((0, 0.219), abs=0.002)
+    assert event["frequency_hz"] == approx(20e3, abs=500) and event["truncated"]
+
+
+def test_a_fading_station_gives_no_flood():
+    scene = Scene(30, 48_000)
+    scene.add(scene.noise(29.5, 3), 0.5, 10e3, 8)
+    assert max(starts(scene.detect())) < 15
+
+
+@pytest.mark.parametrize("iq_format", ["cu8", "cf32"])
+def test_bursts_over_full_scale_are_flagged_and_have_no_ghosts(iq_format):
+    scene = Scene(1, RATE_HZ)
+    for index in range(10):
+        scene.add(scene.fsk(0.03, 4800, 3e3), 0.2 + 0.06 * index, 21e3, 54)
+    scene.add(scene.carrier(0.03), 0.9, -63e3, 30)
+    scene.samples = np.clip(scene.samples.real, -1, 1) + 1j * np.clip(scene.samples.imag, -1, 1)
+    events = scene.detect(iq_format=iq_format)
+    assert [event["clipping"] for event in events] == [True] * 10 + [False]
+    assert [event["frequency_hz"] for event in events] == approx([21e3] * 10 + [-63e3], abs=1500)
 
 
 @pytest.mark.parametrize("step_db", [2, 20, -20])
@@ -227,6 +264,22 @@ def test_the_dmr_call(recordings):
     for event in events:
         assert event["duration_s"] == approx(0.03, abs=0.0005)
         assert event["frequency_hz"] == approx(446_006_250, abs=1000)
+
+
+def test_the_dmr_call_over_full_scale(recordings):
+    call = np.fromfile(recordings / "dmr_call_48k.sigmf-data", np.complex64)
+    spectrum = np.zeros(50 * len(call), complex)
+    spectrum[np.fft.fftfreq(len(call), 1 / len(call)).round().astype(int)] = np.fft.fft(call)
+    scene = Scene(len(call) / 48e3, 2_400_000, noise_dbfs=-40)
+    scene.samples += 50 * np.fft.ifft(spectrum) * signals.tone(len(spectrum), 200e3, 2.4e6, 3.16)
+    events = scene.detect(iq_format="cu8")
+    assert starts(events) == approx(0.1675 + 0.06 * np.arange(26), abs=0.001)
+    assert all(event["clipping"] and abs(event["frequency_hz"] - 200e3) < 2e3 for event in events)
+
+
+def test_a_sensor_that_makes_the_agc_step(recordings):
+    (event,) = detect(recordings / "sensors/Oregon-CM160_433.92M_250k.cu8")
+    assert (event["time"], event["duration_s"]) == approx((0.093, 0.129), abs=0.002)
 
 
 def test_the_doorbell(recordings):

@@ -151,6 +151,91 @@ def test_a_pipe_many_rings_long_loses_no_capture_and_keeps_the_quota(serve):
     assert [path.stat().st_size / 8 / RATE_HZ for path in files] == pytest.approx([0.35] * 2, 0.02)
 
 
+def test_a_long_event_is_seen_and_captured_while_under_way(serve):
+    data = with_bursts(9, [(0.5, 8, HIGH_HZ)])
+    daemon = start_pipe(serve, "--rewind", 2, "--calibration", -30)
+    set_rules(daemon, {"name": "long", "min_duration_s": 1, "max_capture_s": 6},
+              {"name": "bounded", "min_duration_s": 7, "max_duration_s": 60, "capture": False})
+    with daemon.stream() as stream:
+        stream.view(bins=16, fps=0.1)
+        daemon.send(data[:2 * 3 * RATE_HZ])
+        while not any(item["rules"] for item in stream.message("ongoing")["events"]):
+            pass
+        page = Checker(daemon).check("GET", RECEIVER + "events")
+        (ongoing,) = page["ongoing"]
+        assert (page["events"], ongoing["rules"]) == ([], ["long"]) and "id" not in ongoing
+        assert 1 <= ongoing["duration_s"] <= 2.5
+        assert daemon.get("receivers/main/events?stop_hz=433.9M")["ongoing"] == []
+        finish(daemon, data[2 * 3 * RATE_HZ:])
+        while stream.message("ongoing")["events"]:
+            pass
+    wait_for_captures(daemon, 1)
+    (event,) = events(daemon)
+    assert (event["id"], event["rules"], event["truncated"]) == (1, ["long", "bounded"], False)
+    assert event["duration_s"] == pytest.approx(8, abs=0.003) and event["capture_truncated"]
+    assert event["peak_dbm"] == pytest.approx(event["peak_dbfs"] - 30)
+    (recording,) = sigmf.recordings_in(daemon.request("GET", event["capture"], owner=True))
+    (segment,), (note,) = recording.segments, recording.annotations
+    assert (note["sample_start"], recording.count) == (0.25 * RATE_HZ, 6.25 * RATE_HZ)
+    assert data[2 * segment["global_index"]:].startswith(recording.data)
+    assert segment["spectrumd:calibration_db"] == -30 and "only a part" in note["comment"]
+
+
+def test_a_stop_keeps_the_event_under_way_and_its_capture(serve):
+    daemon = start_pipe(serve)
+    set_rules(daemon, {"name": "all"})
+    daemon.send(with_bursts(2, [(0.5, 1.5, HIGH_HZ)]))
+    wait_for(lambda: daemon.get("receivers/main/events")["ongoing"], "an event under way")
+    daemon.stop()
+    (event,) = events(start_pipe(serve))
+    assert event["truncated"] and event["capture"] and 0.5 <= event["duration_s"] <= 1.51
+
+
+@pytest.mark.tsan
+def test_a_crowd_of_events_has_no_sample_written_twice(serve):
+    bursts = [(0.3 + 0.04 * i, 0.01, -100e3 + 20e3 * (3 * i % 11)) for i in range(130)]
+    data = with_bursts(6, bursts)
+    daemon = start_pipe(serve, "--rewind", 2)
+    set_rules(daemon, {"name": "all", "max_capture_s": 1})
+    finish(daemon, data)
+    listed = wait_for(lambda: (found := events(daemon, "limit=1000")) and all(
+        event["capture"] for event in found) and found, "the captures")
+    assert len(listed) == 130 and sum(event["capture_truncated"] for event in listed) < 5
+    end = noted = 0
+    for path in dict.fromkeys(event["capture"] for event in listed):
+        (recording,) = sigmf.recordings_in(daemon.request("GET", path, owner=True))
+        (segment,) = recording.segments
+        assert segment["global_index"] >= end
+        assert data[2 * segment["global_index"]:].startswith(recording.data)
+        end, noted = segment["global_index"] + recording.count, noted + len(recording.annotations)
+    assert noted > 0.9 * len(listed)
+
+
+def test_a_mask_outside_its_band_is_refused(detected):
+    mask = [{"frequency_hz": hz, "level_dbfs": -50} for hz in ("434M", "435M")]
+    reply = detected[0].request("PATCH", "config", {"rules": [{**HIGH_RULE, "mask": mask}]},
+                                owner=True)
+    assert reply.status == 400 and reply.json["error"]["field"] == "/rules/0/mask"
+
+
+def test_events_and_captures_keep_their_gain_and_dbm_follows(serve, dongles):
+    dongles.plug(tones=[(100.05e6, -40, 0.05, 0.8, 1000)])
+    daemon = serve("--rate", "250k", "--gain", 29.7, "--calibration", -30, "--no-history",
+                   env=dongles.env)
+    set_rules(daemon, {"name": "all", "before_s": 0.01, "after_s": 0.01})
+    for gain_db in 29.7, 20.7:
+        assert daemon.patch(gain_db=gain_db).status == 200
+        event = wait_for(lambda: next((
+            event for event in events(daemon, "captured=true") if event["gain_db"] == gain_db),
+            None), "a capture at that gain")
+        assert event["peak_dbm"] == pytest.approx(event["peak_dbfs"] + event["calibration_db"],
+                                                  abs=0.11)
+        (recording,) = sigmf.recordings_in(daemon.request("GET", event["capture"], owner=True))
+        assert [recording.segments[0][f"spectrumd:{name}"] for name in (
+            "gain_db", "calibration_db")] == pytest.approx([gain_db, event["calibration_db"]])
+    assert all(event["bandwidth_hz"] < 100e3 for event in events(daemon))
+
+
 def test_events_and_captures_survive_a_restart_and_ids_a_crash(serve):
     data = with_bursts(1.5, BURSTS[:2])
     daemon = start_pipe(serve)

@@ -45,6 +45,14 @@ def test_a_stretch_comes_back_as_it_went_in(serve, transport):
     head = daemon.request("HEAD", "receivers/main/iq?format=raw", owner=True)
     assert (int(head.headers["Content-Length"]), head.body) == (len(data), b"")
 
+    assert "Spectrumd-Warning" not in last.headers
+    half = download(daemon, f"from={start_s - 1}&to={start_s + 1}")
+    assert "only 1 s of the 2 s asked for: the start" in half.headers["Spectrumd-Warning"]
+    assert [float(half.headers[f"Spectrumd-{end}"]) - start_s for end in ("From", "To")] == \
+        pytest.approx([0, 1], abs=0.001)
+    elsewhere = download(daemon, "start_hz=100M&stop_hz=101M")
+    assert elsewhere.status == 404 and "not tuned" in elsewhere.message
+
     gone = download(daemon, f"to={start_s - 1}")
     assert gone.status == 404 and whole.segments[0]["datetime"] in gone.message
     for query in ["from=2&to=1", "seconds=0", "from=1&to=2&seconds=1", "format=wav"]:
@@ -91,8 +99,8 @@ def test_every_segment_is_right_across_retunes_and_a_sweep_is_refused(serve, don
 @pytest.mark.asan
 def test_slow_downloads_are_few_and_wait_on_disk(serve):
     data = bytes(range(256)) * 2**16
-    daemon = start_pipe(serve, "--no-events", "--rewind", 40)
-    fill(daemon, data)
+    daemon = start_pipe(serve, "--no-events", "--rewind", 120, "--rewind-max-mb", 20)
+    assert fill(daemon, data)["capacity_s"] == 40
     clients = [socket.create_connection((daemon.host, daemon.port)) for _ in range(4)]
     for client in clients:
         client.sendall(f"GET /api/v1/receivers/main/iq?format=raw HTTP/1.1\r\nHost: localhost\r\n"

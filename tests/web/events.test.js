@@ -54,6 +54,16 @@ describe("events and captures", () => {
     await viewer.shows("#notice", /guest: saving samples needs the token/);
   });
 
+  test("a transmission is listed while it is under way", async (t) => {
+    const call = { ...BURST, fromS: 0.05, toS: 0.95 };
+    const daemon = await shared.serve(t, flagsFor(recordingOf([call])));
+    const viewer = await shared.view(t, daemon.url);
+    await viewer.rows(1);
+    await viewer.page.keyboard.press("7");
+    await viewer.shows("#event-rows tr:nth-child(1)", /Under way.*99\.(900|899).* MHz/s);
+    await viewer.shows("#event-rows", /(899|90\d) ms/);
+  });
+
   test("a drawn rule captures the burst, and a dragged box saves its samples", async (t) => {
     const viewer = await open(t, `token=${shared.daemon.token}`);
     const { page } = viewer;

@@ -67,7 +67,7 @@
  * @typedef {{type: "config", config: Config, capabilities: Capabilities}
  *   | {type: "status"} & Status
  *   | {type: "view"} & AppliedView
- *   | {type: "events", events: RadioEvent[]}
+ *   | {type: "events" | "ongoing", events: RadioEvent[]}
  *   | {type: "error", code: string, message: string}} Message
  */
 
@@ -153,7 +153,7 @@
 
 /**
  * @typedef {object} RadioEvent
- * @property {number} id
+ * @property {number} [id] none while it is under way
  * @property {number} time
  * @property {number} duration_s
  * @property {number} frequency_hz
@@ -162,6 +162,11 @@
  * @property {number} snr_db
  * @property {string[]} rules
  * @property {string | null} capture
+ * @property {boolean} capture_truncated
+ * @property {boolean} truncated
+ * @property {boolean | null} clipping
+ * @property {number | null} peak_dbm
+ * @property {number | null} gain_db
  */
 
 /**

@@ -8,18 +8,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 enum {
     /* Bounds the index, and the time that a start takes. */
     MAX_CAPTURES = 10000,
-    /* For an archive's headers and metadata. */
+    /* For an archive's headers and metadata, and for each note in that. */
     WRAPPING_BYTES = 8192,
+    NOTE_BYTES = 400,
+    HOUR_SHARES = 4,
 };
 
 static const char partial_prefix[] = ".partial";
 
 struct item {
-    uint64_t id; /* first, so that an id serves as a key */
+    uint64_t number; /* first, so that a number serves as a key */
     uint64_t bytes;
+    int64_t hour; /* of UTC, in which it was written */
     char name[];
 };
 
@@ -27,29 +32,35 @@ struct capture_dir {
     char *folder;
     _Atomic double quota_bytes;
     pthread_mutex_t mutex; /* never held across the disk */
-    GTree *items;          /* by id */
+    GTree *items;          /* by number */
     uint64_t bytes;
+
+    /* The capture being written. */
+    char *partial;
+    int fd; /* -1 while there is none */
+    enum iq_capture_container container;
+    struct iq_capture written;
 };
 
-static int compare_ids(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+static int compare_numbers(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
     return (left > right) - (left < right);
 }
 
 /* 0 for a name that no capture has. */
-static uint64_t id_of(const char *name)
+static uint64_t number_of(const char *name)
 {
     return name[0] == 'g' ? g_ascii_strtoull(name + 1, NULL, 10) : 0;
 }
 
-static void forget(struct capture_dir *dir, uint64_t id)
+static void forget(struct capture_dir *dir, uint64_t number)
 {
     pthread_mutex_lock(&dir->mutex);
-    const struct item *item = g_tree_lookup(dir->items, &id);
+    const struct item *item = g_tree_lookup(dir->items, &number);
     if (item)
         dir->bytes -= item->bytes;
-    g_tree_remove(dir->items, &id);
+    g_tree_remove(dir->items, &number);
     pthread_mutex_unlock(&dir->mutex);
 }
 
@@ -61,9 +72,9 @@ static void remember(struct capture_dir *dir, const char *name)
         return;
     size_t name_bytes = strlen(name) + 1;
     struct item *item = g_malloc(sizeof *item + name_bytes);
-    *item = (struct item){id_of(name), (uint64_t)file.st_size};
+    *item = (struct item){number_of(name), (uint64_t)file.st_size, file.st_mtime / 3600};
     memcpy(item->name, name, name_bytes);
-    forget(dir, item->id);
+    forget(dir, item->number);
     pthread_mutex_lock(&dir->mutex);
     g_tree_insert(dir->items, item, item);
     dir->bytes += item->bytes;
@@ -79,10 +90,14 @@ static int remove_file(const struct capture_dir *dir, const char *name)
 struct capture_dir *capture_dir_open(const char *folder, double quota_bytes)
 {
     struct capture_dir *dir = g_new(struct capture_dir, 1);
-    *dir = (struct capture_dir){.folder = g_strdup(folder),
-                                .quota_bytes = quota_bytes,
-                                .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                .items = g_tree_new_full(compare_ids, NULL, g_free, NULL)};
+    *dir = (struct capture_dir){
+        .folder = g_strdup(folder),
+        .quota_bytes = quota_bytes,
+        .partial = g_strdup_printf("%s/%s-%d", folder, partial_prefix, getpid()),
+        .fd = -1,
+        .written.segments = g_array_new(false, false, sizeof(struct iq_capture_segment)),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .items = g_tree_new_full(compare_numbers, NULL, g_free, NULL)};
     g_autoptr(GRegex) ours =
         g_regex_new("^g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)\\z",
                     G_REGEX_RAW, 0, NULL);
@@ -100,6 +115,9 @@ void capture_dir_destroy(struct capture_dir *dir)
 {
     if (!dir)
         return;
+    capture_dir_finish(dir, 0, NULL, NULL);
+    g_array_unref(dir->written.segments);
+    g_free(dir->partial);
     g_tree_unref(dir->items);
     g_free(dir->folder);
     g_free(dir);
@@ -114,22 +132,48 @@ struct capture_dir_status capture_dir_get_status(struct capture_dir *dir)
 {
     pthread_mutex_lock(&dir->mutex);
     struct capture_dir_status status = {.count = (uint64_t)g_tree_nnodes(dir->items),
-                                        .bytes = dir->bytes};
+                                        .bytes = dir->bytes,
+                                        .quota_bytes = dir->quota_bytes};
     if (status.count > 0) {
-        status.oldest_id = *(uint64_t *)g_tree_node_key(g_tree_node_first(dir->items));
-        status.newest_id = *(uint64_t *)g_tree_node_key(g_tree_node_last(dir->items));
+        status.oldest = *(uint64_t *)g_tree_node_key(g_tree_node_first(dir->items));
+        status.newest = *(uint64_t *)g_tree_node_key(g_tree_node_last(dir->items));
     }
     pthread_mutex_unlock(&dir->mutex);
     return status;
 }
 
-char *capture_dir_name_of(struct capture_dir *dir, uint64_t id)
+char *capture_dir_name_of(struct capture_dir *dir, uint64_t number)
 {
     pthread_mutex_lock(&dir->mutex);
-    const struct item *item = g_tree_lookup(dir->items, &id);
+    const struct item *item = g_tree_lookup(dir->items, &number);
     char *name = item ? g_strdup(item->name) : NULL;
     pthread_mutex_unlock(&dir->mutex);
     return name;
+}
+
+/* The first of the hour that has most of the quota or of the index, if that is over its share, and
+ * else the first of all. Captures of one hour have consecutive numbers. */
+static uint64_t choose_removal(struct capture_dir *dir, uint64_t new_bytes)
+{
+    int64_t hour = -1, now = (int64_t)clock_utc_s() / 3600;
+    uint64_t chosen = 0, first = 0;
+    double most = 1.0 / HOUR_SHARES, bytes = 0, count = 0;
+    pthread_mutex_lock(&dir->mutex);
+    for (GTreeNode *node = g_tree_node_first(dir->items); node; node = g_tree_node_next(node)) {
+        const struct item *item = g_tree_node_value(node);
+        if (item->hour != hour) {
+            hour = item->hour;
+            first = item->number;
+            bytes = hour == now ? (double)new_bytes : 0;
+            count = 0;
+        }
+        bytes += (double)item->bytes;
+        double share = MAX(bytes / dir->quota_bytes, ++count / MAX_CAPTURES);
+        chosen = share > most || chosen == 0 ? first : chosen;
+        most = MAX(most, share);
+    }
+    pthread_mutex_unlock(&dir->mutex);
+    return chosen;
 }
 
 static bool make_room(struct capture_dir *dir, uint64_t count, uint64_t bytes)
@@ -137,12 +181,13 @@ static bool make_room(struct capture_dir *dir, uint64_t count, uint64_t bytes)
     for (;;) {
         struct capture_dir_status status = capture_dir_get_status(dir);
         if (status.count == 0 || (status.count + count <= MAX_CAPTURES &&
-                                  (double)(status.bytes + bytes) <= dir->quota_bytes))
+                                  (double)(status.bytes + bytes) <= status.quota_bytes))
             return true;
-        g_autofree char *name = capture_dir_name_of(dir, status.oldest_id);
+        uint64_t number = choose_removal(dir, bytes);
+        g_autofree char *name = capture_dir_name_of(dir, number);
         if (name && remove_file(dir, name) != 0 && errno != ENOENT)
             return false;
-        forget(dir, status.oldest_id);
+        forget(dir, number);
     }
 }
 
@@ -156,43 +201,90 @@ static bool refused(struct error *err)
     return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s", g_strerror(errno));
 }
 
-bool capture_dir_save(struct capture_dir *dir, uint64_t id, const struct iq_capture *capture,
-                      enum iq_capture_container container, struct error *err)
+bool capture_dir_append(struct capture_dir *dir, const struct iq_capture *piece,
+                        enum iq_capture_container container, struct error *err)
 {
-    uint64_t bytes = iq_capture_sample_bytes(capture) + WRAPPING_BYTES;
-    if ((double)bytes > dir->quota_bytes)
-        return error_set(err, ERROR_LIMIT, "a capture is larger than captures_quota_mb");
-    g_autofree char *prefix = g_strdup_printf("g%" PRIu64, id);
-    g_autofree char *name = iq_capture_file_name(capture, prefix, container);
-    g_autofree char *path = g_build_filename(dir->folder, name, NULL);
-    g_autofree char *partial = g_strdup_printf("%s/%s-%d", dir->folder, partial_prefix, getpid());
-    if (g_mkdir_with_parents(dir->folder, 0700) != 0 || !make_room(dir, 1, bytes))
+    if (dir->fd < 0) {
+        if (g_mkdir_with_parents(dir->folder, 0700) != 0)
+            return refused(err);
+        dir->fd = open(dir->partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        dir->container = container;
+        dir->written.format = piece->format;
+    }
+    uint64_t bytes = iq_capture_sample_bytes(&dir->written);
+    off_t end = (off_t)(iq_capture_file_offset(dir->container) + bytes);
+    if (dir->fd < 0 || lseek(dir->fd, end, SEEK_SET) < 0 ||
+        !make_room(dir, 1, bytes + iq_capture_sample_bytes(piece) + WRAPPING_BYTES))
         return refused(err);
-    int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return refused(err);
+    if (!iq_capture_file_append(piece, dir->fd, err))
+        return ftruncate(dir->fd, end) != 0 && refused(err);
+    for (guint i = 0; i < piece->segments->len; i++)
+        iq_capture_add_segment(dir->written.segments, iq_capture_segment(piece, i));
+    return true;
+}
 
-    bool ok = iq_capture_file_write(capture, container, name, fd, err) &&
-              ((fdatasync(fd) == 0 && rename(partial, path) == 0) || refused(err));
-    close(fd);
-    if (ok)
-        remember(dir, name);
-    else
-        unlink(partial);
+static bool holds_a_note(const struct iq_capture *capture)
+{
+    for (guint i = 0; i < capture->segments->len; i++) {
+        const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
+        for (size_t k = 0; k < capture->note_count; k++)
+            if (capture->notes[k].first_sample < segment->first_sample + segment->count &&
+                segment->first_sample <
+                    capture->notes[k].first_sample + capture->notes[k].sample_count)
+                return true;
+    }
+    return false;
+}
+
+static bool keep(struct capture_dir *dir, uint64_t number, struct iq_capture whole,
+                 struct error *err)
+{
+    whole.format = dir->written.format;
+    whole.segments = dir->written.segments;
+    if (!holds_a_note(&whole))
+        return error_set(
+            err, ERROR_NOT_FOUND,
+            "an event's samples were overwritten before they could be saved; raise rewind_s");
+    g_autofree char *prefix = g_strdup_printf("g%" PRIu64, number);
+    g_autofree char *name = iq_capture_file_name(&whole, prefix, dir->container);
+    g_autofree char *path = g_build_filename(dir->folder, name, NULL);
+    if (!make_room(dir, 1,
+                   iq_capture_sample_bytes(&whole) + WRAPPING_BYTES +
+                       whole.note_count * NOTE_BYTES))
+        return refused(err);
+    if (dir->container == IQ_CAPTURE_SIGMF && !iq_capture_file_wrap(&whole, name, dir->fd, err))
+        return false;
+    if (fdatasync(dir->fd) != 0 || rename(dir->partial, path) != 0)
+        return refused(err);
+    remember(dir, name);
+    return true;
+}
+
+bool capture_dir_finish(struct capture_dir *dir, uint64_t number, const struct iq_capture *about,
+                        struct error *err)
+{
+    bool ok = about && keep(dir, number, *about, err);
+    if (dir->fd >= 0) {
+        close(dir->fd);
+        if (!ok)
+            unlink(dir->partial);
+    }
+    dir->fd = -1;
+    g_array_set_size(dir->written.segments, 0);
     return ok;
 }
 
 bool capture_dir_fetch(struct capture_dir *dir, const char *name,
                        struct iq_capture_download *download, struct error *err)
 {
-    g_autofree char *known = capture_dir_name_of(dir, id_of(name));
+    g_autofree char *known = capture_dir_name_of(dir, number_of(name));
     if (g_strcmp0(known, name) != 0)
         return error_set(err, ERROR_NOT_FOUND,
                          "there is no capture \"%.100s\"; the quota removes the oldest", name);
     g_autofree char *path = g_build_filename(dir->folder, known, NULL);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT) {
-        forget(dir, id_of(known));
+        forget(dir, number_of(known));
         return error_set(err, ERROR_NOT_FOUND, "the capture %s has been removed", known);
     }
     struct stat file;
@@ -202,7 +294,7 @@ bool capture_dir_fetch(struct capture_dir *dir, const char *name,
             close(fd);
         return false;
     }
-    *download =
-        (struct iq_capture_download){fd, 0, (uint64_t)file.st_size, g_steal_pointer(&known)};
+    *download = (struct iq_capture_download){fd, 0, (uint64_t)file.st_size,
+                                             .name = g_steal_pointer(&known)};
     return true;
 }

@@ -4,25 +4,21 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/queue.h"
 #include "base/worker.h"
 #include "features/capture/iq_range.h"
 
-enum {
-    MAX_JOBS = 1024
-};
-
-/* The rest of the ring is the time to copy. */
-static const double max_fraction_of_ring = 0.75;
+/* Shares of the ring. Samples wait this long for an event that began earlier, and the rest is the
+ * time to copy them. */
+static const double max_age_share = 0.7, copy_step_share = 0.05, reach_share = 0.9;
 static const double stalled_after_s = 2;
+/* Kept before an event that a rule may yet capture. */
+static const double undecided_slack_s = 0.5;
 static const double max_closing_s = 0.5;
 static const double min_between_warnings_s = 60;
 
-struct job {
-    struct capture_worker *worker;
-    struct capture_request request;
-    struct iq_range range;
-    bool is_saved;
+struct waiter {
+    capture_callback *on_done;
+    void *context;
 };
 
 struct capture_worker {
@@ -30,67 +26,96 @@ struct capture_worker {
     struct ring *ring;
     struct capture_dir *dir;
     struct worker thread;
-    struct queue *jobs;
 
     /* The thread's own. */
     struct ring_cursor cursor; /* only to be woken by */
     double warned_s;
+    enum iq_capture_container container; /* of the capture being written, */
+    struct error failure;                /* and what the disk has refused of it */
 
-    pthread_mutex_t mutex; /* also makes each change of the jobs one with the ring's hold */
-    uint64_t saving_from;  /* the first sample of the job being saved, or RING_NO_HOLD */
+    pthread_mutex_t mutex; /* also makes each change of the plan one with the ring's hold */
+    struct capture_plan plan;
+    uint64_t copying_from, undecided_from; /* or RING_NO_HOLD */
     char *hardware;
     struct capture_worker_status status;
 };
 
-static void job_free(void *data)
+static uint64_t share_of_ring(const struct capture_worker *worker, double share)
 {
-    g_autofree struct job *job = data;
-    job->request.on_done(job->request.context, job->is_saved);
+    return (uint64_t)(share * (double)ring_capacity(worker->ring));
 }
 
-static bool save(void *context, struct iq_capture *capture, struct error *err)
+static uint64_t first_unwritten(const struct planned_capture *capture)
 {
-    const struct job *job = context;
-    struct capture_worker *worker = job->worker;
-    pthread_mutex_lock(&worker->mutex);
-    g_autofree char *hardware = g_strdup(worker->hardware);
-    pthread_mutex_unlock(&worker->mutex);
-    g_autofree char *description = g_strdup_printf("Event %" G_GUINT64_FORMAT " of receiver %s",
-                                                   job->request.id, worker->receiver_id);
-    capture->hardware = hardware;
-    capture->description = description;
-    capture->note = job->request.note;
-    return capture_dir_save(worker->dir, job->request.id, capture, job->request.container, err);
-}
-
-/* The earliest samples that the jobs need. */
-struct needs {
-    uint64_t first_sample, end_sample;
-};
-
-static bool add_needs(void *context, void *item)
-{
-    struct needs *needs = context;
-    const struct job *job = item;
-    needs->first_sample = MIN(needs->first_sample, job->range.first_sample);
-    needs->end_sample = MIN(needs->end_sample, job->range.end_sample);
-    return true;
+    return MAX(capture->first_sample, capture->written_sample);
 }
 
 /* A pipe can outrun any disk, so it is held back. Call with the mutex held. */
-static struct needs hold_samples(struct capture_worker *worker)
+static void hold_samples(struct capture_worker *worker)
 {
-    struct needs needs = {worker->saving_from, UINT64_MAX};
-    queue_visit(worker->jobs, add_needs, &needs);
-    ring_hold(worker->ring, needs.first_sample);
-    return needs;
+    const struct planned_capture *capture = g_queue_peek_head(&worker->plan.captures);
+    ring_hold(worker->ring, MIN(MIN(worker->copying_from, worker->undecided_from),
+                                capture ? first_unwritten(capture) : RING_NO_HOLD));
 }
 
-static void run_job(struct capture_worker *worker, struct job *job)
+static bool append(void *context, struct iq_capture *piece, struct error *err)
+{
+    struct capture_worker *worker = context;
+    return capture_dir_append(worker->dir, piece, worker->container, err);
+}
+
+/* Samples that the ring has lost leave a gap. */
+static void copy(struct capture_worker *worker, const struct iq_range *range)
 {
     struct error err;
-    bool is_saved = job->is_saved = iq_range_take(worker->ring, &job->range, save, job, &err);
-    job_free(job);
+    if (!worker->failure.code && range->first_sample < range->end_sample &&
+        !iq_range_take(worker->ring, range, append, worker, &err) && err.code != ERROR_NOT_FOUND)
+        worker->failure = err;
+}
+
+static int compare_notes(const void *a, const void *b)
+{
+    const struct iq_capture_note *left = a, *right = b;
+    return (left->first_sample > right->first_sample) - (left->first_sample < right->first_sample);
+}
+
+/* The capture is closed, so only its waiters change. */
+static bool save(struct capture_worker *worker, const struct planned_capture *capture,
+                 struct error *err)
+{
+    size_t count = capture->members->len;
+    g_autofree struct iq_capture_note *notes = g_new(struct iq_capture_note, count);
+    for (guint i = 0; i < count; i++)
+        notes[i] = g_array_index(capture->members, struct capture_member, i).note;
+    qsort(notes, count, sizeof *notes, compare_notes);
+    pthread_mutex_lock(&worker->mutex);
+    g_autofree char *hardware = g_strdup(worker->hardware);
+    pthread_mutex_unlock(&worker->mutex);
+    g_autofree char *description = g_strdup_printf("Capture %" G_GUINT64_FORMAT " of receiver %s",
+                                                   capture->number, worker->receiver_id);
+    struct iq_capture about = {.notes = notes, .note_count = count, hardware, description};
+    *err = worker->failure;
+    worker->failure.code = ERROR_NONE;
+    return capture_dir_finish(worker->dir, capture->number, err->code ? NULL : &about, err);
+}
+
+/* Call with the mutex held, which it releases. */
+static void pop(struct capture_worker *worker, bool is_saved)
+{
+    g_autoptr(GArray) waiters =
+        ((struct planned_capture *)g_queue_peek_head(&worker->plan.captures))->waiters;
+    capture_plan_pop(&worker->plan);
+    pthread_mutex_unlock(&worker->mutex);
+    for (guint i = 0; waiters && i < waiters->len; i++) {
+        const struct waiter *waiter = &g_array_index(waiters, struct waiter, i);
+        waiter->on_done(waiter->context, is_saved);
+    }
+}
+
+static void finish(struct capture_worker *worker, const struct planned_capture *capture)
+{
+    struct error err;
+    bool is_saved = save(worker, capture, &err);
     if (!is_saved && clock_monotonic_s() > worker->warned_s + min_between_warnings_s) {
         log_warning("%s: a capture is lost: %s", worker->receiver_id, err.text);
         worker->warned_s = clock_monotonic_s();
@@ -98,40 +123,65 @@ static void run_job(struct capture_worker *worker, struct job *job)
     pthread_mutex_lock(&worker->mutex);
     worker->status.error = is_saved ? (struct error){0} : err;
     ++*(is_saved ? &worker->status.saved : &worker->status.missed);
-    pthread_mutex_unlock(&worker->mutex);
+    pop(worker, is_saved);
 }
 
-static bool is_complete(void *next_sample, void *job)
+/* Whether no more can join the first capture, or the ring allows no more waiting for that. */
+static bool is_complete(const struct capture_worker *worker, const struct planned_capture *capture,
+                        const struct ring_extent *extent)
 {
-    return ((struct job *)job)->range.end_sample <= *(uint64_t *)next_sample;
+    uint64_t settled = worker->plan.settled_sample;
+    if (worker_is_stopping(&worker->thread) || (extent->has_ended && settled == UINT64_MAX))
+        return true;
+    if (planned_capture_is_growing(capture))
+        return false;
+    if (!extent->has_ended && clock_monotonic_s() >= extent->written_s + stalled_after_s)
+        return true;
+    return extent->next_sample >= capture->end_sample &&
+           (settled >= capture->end_sample + capture->wait_samples ||
+            extent->next_sample >= capture->end_sample + share_of_ring(worker, max_age_share));
 }
 
-/* Saves one job whose samples have all come, or cannot, else waits until there may be one. Returns
- * whether any job was left. */
+/* Copies or saves what is due of the first capture, else waits until something may be. Returns
+ * whether there was one. */
 static bool step(struct capture_worker *worker)
 {
     capture_dir_trim(worker->dir);
     ring_seek(worker->ring, &worker->cursor, 0);
     struct ring_extent extent = {0};
     ring_get_extent(worker->ring, &extent);
-    double stalled_at_s = extent.written_s + stalled_after_s;
-    bool is_over = extent.has_ended || clock_monotonic_s() >= stalled_at_s;
 
     pthread_mutex_lock(&worker->mutex);
-    struct job *job =
-        queue_pop_matching(worker->jobs, is_over ? NULL : is_complete, &extent.next_sample);
-    worker->saving_from = job ? job->range.first_sample : RING_NO_HOLD;
-    struct needs needs = hold_samples(worker);
+    struct planned_capture *capture = g_queue_peek_head(&worker->plan.captures);
+    struct iq_range range = {0};
+    bool is_due = false;
+    if (capture) {
+        range = (struct iq_range){.tuning = &capture->tuning,
+                                  first_unwritten(capture),
+                                  MIN(capture->end_sample, extent.next_sample)};
+        capture->is_closed = is_complete(worker, capture, &extent);
+        is_due = capture->is_closed ||
+                 (range.first_sample < range.end_sample &&
+                  extent.next_sample >= range.first_sample + share_of_ring(worker, max_age_share));
+        capture->written_sample = is_due ? range.end_sample : capture->written_sample;
+        worker->container = capture->container;
+    }
+    worker->copying_from = is_due ? range.first_sample : RING_NO_HOLD;
+    hold_samples(worker);
     pthread_mutex_unlock(&worker->mutex);
-    if (job) {
-        run_job(worker, job);
+
+    if (is_due) {
+        copy(worker, &range);
+        if (capture->is_closed)
+            finish(worker, capture);
         return true;
     }
-    bool has_jobs = needs.end_sample != UINT64_MAX;
-    if (has_jobs)
-        ring_request_wake(worker->ring, &worker->cursor, needs.end_sample - extent.next_sample);
-    worker_wait(&worker->thread, has_jobs ? stalled_at_s : INFINITY);
-    return has_jobs;
+    double stalled_at_s = extent.written_s + stalled_after_s;
+    if (capture && !extent.has_ended)
+        ring_request_wake(worker->ring, &worker->cursor, share_of_ring(worker, copy_step_share));
+    worker_wait(&worker->thread,
+                capture && stalled_at_s > clock_monotonic_s() ? stalled_at_s : INFINITY);
+    return capture != NULL;
 }
 
 static void run(void *context)
@@ -153,11 +203,10 @@ struct capture_worker *capture_worker_start(const char *receiver_id, struct ring
     *worker = (struct capture_worker){.receiver_id = receiver_id,
                                       .ring = ring,
                                       .dir = dir,
-                                      .jobs = queue_create((struct queue_config){
-                                          MAX_JOBS, QUEUE_DROP_NEWEST, .free_item = job_free}),
                                       .cursor = {.wake = worker_wake, .context = &worker->thread},
                                       .warned_s = -INFINITY,
-                                      .saving_from = RING_NO_HOLD};
+                                      .copying_from = RING_NO_HOLD,
+                                      .undecided_from = RING_NO_HOLD};
     if (!worker_start(&worker->thread, "captures", run, worker, err))
         g_clear_pointer(&worker, capture_worker_destroy);
     return worker;
@@ -183,44 +232,72 @@ void capture_worker_destroy(struct capture_worker *worker)
     if (!worker)
         return;
     capture_worker_close(worker);
-    queue_destroy(worker->jobs);
+    while (worker->plan.captures.length > 0) {
+        pthread_mutex_lock(&worker->mutex);
+        pop(worker, false);
+    }
     g_free(worker->hardware);
     g_free(worker);
 }
 
-static struct iq_range range_with_margins(const struct capture_request *request, struct ring *ring)
+uint64_t capture_worker_add(struct capture_worker *worker, const struct capture_request *request,
+                            bool *is_truncated)
 {
-    const struct iq_capture_note *note = &request->note;
     struct ring_extent extent = {0};
-    ring_get_extent(ring, &extent);
-    double room =
-        fmax(0, max_fraction_of_ring * (double)ring_capacity(ring) - (double)note->sample_count);
-    double samples_per_s =
-        fmin(extent.sample_rate_hz, room / fmax(request->before_s + request->after_s, 1e-9));
-    uint64_t before = (uint64_t)llround(request->before_s * samples_per_s);
-    uint64_t after = (uint64_t)llround(request->after_s * samples_per_s);
-    return (struct iq_range){.subject = note,
-                             .first_sample = note->first_sample - MIN(before, note->first_sample),
-                             .end_sample = note->first_sample + note->sample_count + after};
-}
-
-void capture_worker_add(struct capture_worker *worker, const struct capture_request *request)
-{
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){.worker = worker, .request = *request};
-    job->range = range_with_margins(&job->request, worker->ring);
-
+    ring_get_extent(worker->ring, &extent);
+    double quota_bytes = capture_dir_get_status(worker->dir).quota_bytes;
     pthread_mutex_lock(&worker->mutex);
-    if (queue_push(worker->jobs, job)) {
-        hold_samples(worker);
-    } else {
+    worker->plan.oldest_sample =
+        extent.next_sample - MIN(extent.next_sample, share_of_ring(worker, reach_share));
+    if (worker->undecided_from != RING_NO_HOLD &&
+        worker->undecided_from + ring_capacity(worker->ring) >= extent.next_sample)
+        worker->plan.oldest_sample = MIN(worker->plan.oldest_sample, worker->undecided_from);
+    worker->plan.quota_bytes = quota_bytes;
+    uint64_t number = capture_plan_add(&worker->plan, request, is_truncated);
+    if (!number && !request->is_ongoing) {
         worker->status.missed++;
         error_set(&worker->status.error, ERROR_LIMIT,
-                  "%d captures are waiting already; narrow the rules, or give them a holdoff_s",
-                  MAX_JOBS);
+                  "an event came too late for its capture; raise rewind_s, or narrow the rules");
     }
+    hold_samples(worker);
     pthread_mutex_unlock(&worker->mutex);
     worker_wake(&worker->thread);
+    return number;
+}
+
+void capture_worker_settle(struct capture_worker *worker, uint64_t settled, uint64_t undecided,
+                           uint64_t now)
+{
+    struct ring_extent extent = {0};
+    ring_get_extent(worker->ring, &extent);
+    uint64_t slack = (uint64_t)(undecided_slack_s * extent.sample_rate_hz);
+    uint64_t from = undecided - MIN(undecided, slack);
+    /* The detector must get the samples for its next call, or the hold would never end. */
+    bool fits =
+        undecided != UINT64_MAX && now + 2 * slack < from + share_of_ring(worker, reach_share);
+    pthread_mutex_lock(&worker->mutex);
+    worker->plan.settled_sample = settled;
+    worker->undecided_from = fits ? from : RING_NO_HOLD;
+    hold_samples(worker);
+    if (worker->plan.captures.length > 0)
+        worker_wake(&worker->thread);
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+void capture_worker_notify(struct capture_worker *worker, uint64_t number,
+                           capture_callback *on_done, void *context)
+{
+    pthread_mutex_lock(&worker->mutex);
+    struct planned_capture *capture = capture_plan_find(&worker->plan, number);
+    if (capture && !capture->waiters)
+        capture->waiters = g_array_new(false, false, sizeof(struct waiter));
+    if (capture)
+        g_array_append_val(capture->waiters, ((struct waiter){on_done, context}));
+    pthread_mutex_unlock(&worker->mutex);
+    if (!capture) {
+        g_autofree char *name = capture_dir_name_of(worker->dir, number);
+        on_done(context, name != NULL);
+    }
 }
 
 struct capture_worker_status capture_worker_get_status(struct capture_worker *worker)

@@ -1,19 +1,11 @@
-/* Waits for the samples that follow a transmission, and saves them with those before it, on a
- * thread of its own. Any thread; only close and destroy block. */
+/* Copies the samples of transmissions from the ring to the folder, on a thread of its own. A
+ * capture is written as its samples grow old, so it may be longer than the ring. Any thread; only
+ * close and destroy block. */
 #pragma once
 
 #include "features/capture/capture_dir.h"
+#include "features/capture/capture_plan.h"
 #include "receiver/ring.h"
-
-struct capture_request {
-    uint64_t id;                 /* names the file */
-    struct iq_capture_note note; /* says which samples; its texts must last until on_done */
-    double before_s, after_s;    /* shrink alike where they do not fit the ring */
-    enum iq_capture_container container;
-    /* Called once: on the worker's thread if it is saved, else on any. */
-    void (*on_done)(void *context, bool is_saved);
-    void *context;
-};
 
 struct capture_worker_status {
     uint64_t saved, missed;
@@ -31,7 +23,20 @@ void capture_worker_close(struct capture_worker *worker);
 /* Closes, if that has not been done. Accepts NULL. */
 void capture_worker_destroy(struct capture_worker *worker);
 
-void capture_worker_add(struct capture_worker *worker, const struct capture_request *request);
+/* As capture_plan_add. Copies the request. */
+uint64_t capture_worker_add(struct capture_worker *worker, const struct capture_request *request,
+                            bool *is_truncated);
+/* Says that no later request starts before `settled`, so that earlier captures can be finished.
+ * Unless `undecided` is UINT64_MAX, one may come for an event from there that has lasted to `now`.
+ */
+void capture_worker_settle(struct capture_worker *worker, uint64_t settled, uint64_t undecided,
+                           uint64_t now);
+
+typedef void capture_callback(void *context, bool is_saved);
+
+/* Calls back once, when that capture is saved or lost: at once, or on the worker's thread. */
+void capture_worker_notify(struct capture_worker *worker, uint64_t number,
+                           capture_callback *on_done, void *context);
 /* Sets the radio's name for the metadata, and has the folder trimmed to its quota. */
 void capture_worker_refresh(struct capture_worker *worker, const char *hardware);
 struct capture_worker_status capture_worker_get_status(struct capture_worker *worker);

@@ -87,15 +87,20 @@ static void open_file(uv_work_t *work)
 /* Returns whether a body is to follow. */
 static bool send_head(struct download *download)
 {
-    const char *name = download->file.name;
-    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", name);
-    const char *const headers[] = {"Content-Disposition",
-                                   disposition,
-                                   "Cache-Control",
-                                   "no-store",
-                                   "X-Content-Type-Options",
-                                   "nosniff",
-                                   NULL};
+    const struct iq_capture_download *file = &download->file;
+    g_autofree char *from = g_strdup_printf("%.6f", file->from_s);
+    g_autofree char *to = g_strdup_printf("%.6f", file->to_s);
+    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", file->name);
+    /* clang-format off */
+    const char *const headers[] = {
+        "Content-Disposition", disposition,
+        "Cache-Control", "no-store",
+        "X-Content-Type-Options", "nosniff",
+        file->to_s != 0 ? "Spectrumd-From" : NULL, from,
+        "Spectrumd-To", to,
+        *file->warning ? "Spectrumd-Warning" : NULL, file->warning,
+        NULL};
+    /* clang-format on */
     /* Browsers add .tar to the name of whatever is called a tar file. */
     return http_stream_begin(
         download->request, &(struct http_reply){200, "application/octet-stream", NULL, headers},

@@ -90,13 +90,16 @@ static void describe(void *state, bool is_owner G_GNUC_UNUSED, cJSON *status)
     describe_error(json, "error", &worker.error, NULL);
 
     struct ring_extent extent;
-    if (!ring_get_extent(receiver_ring(dispatcher_receiver(captures->dispatcher)), &extent)) {
+    struct ring *ring = receiver_ring(dispatcher_receiver(captures->dispatcher));
+    if (!ring_get_extent(ring, &extent)) {
         cJSON_AddNullToObject(status, "rewind");
         return;
     }
     cJSON *rewind = cJSON_AddObjectToObject(status, "rewind");
     cJSON_AddNumberToObject(rewind, "from", extent.from_s);
     cJSON_AddNumberToObject(rewind, "to", extent.to_s);
+    cJSON_AddNumberToObject(rewind, "capacity_s",
+                            (double)ring_capacity(ring) / extent.sample_rate_hz);
 }
 
 static const struct metric metrics[] = {

@@ -12,6 +12,20 @@ enum {
 
 const char *const iq_capture_container_names[] = {"sigmf", "raw", NULL};
 
+void iq_capture_add_segment(GArray *segments, const struct iq_capture_segment *segment)
+{
+    struct iq_capture_segment *last =
+        segments->len ? &g_array_index(segments, struct iq_capture_segment, segments->len - 1)
+                      : NULL;
+    if (last && last->run == segment->run && last->position + last->count == segment->position &&
+        last->swap_iq == segment->swap_iq &&
+        iq_capture_same_tuning(&last->tuning, &segment->tuning) &&
+        same_or_unknown(last->tuning.calibration_db, segment->tuning.calibration_db))
+        last->count += segment->count;
+    else
+        g_array_append_vals(segments, segment, 1);
+}
+
 uint64_t iq_capture_sample_bytes(const struct iq_capture *capture)
 {
     uint64_t count = 0;
@@ -24,10 +38,16 @@ bool iq_capture_has_one_tuning(const struct iq_capture *capture)
 {
     const struct iq_capture_segment *first = iq_capture_segment(capture, 0);
     for (guint i = 1; i < capture->segments->len; i++)
-        if (iq_capture_segment(capture, i)->frequency_hz != first->frequency_hz ||
-            iq_capture_segment(capture, i)->sample_rate_hz != first->sample_rate_hz)
+        if (iq_capture_segment(capture, i)->tuning.frequency_hz != first->tuning.frequency_hz ||
+            iq_capture_segment(capture, i)->tuning.sample_rate_hz != first->tuning.sample_rate_hz)
             return false;
     return true;
+}
+
+bool iq_capture_same_tuning(const struct iq_tuning *a, const struct iq_tuning *b)
+{
+    return a->frequency_hz == b->frequency_hz && a->sample_rate_hz == b->sample_rate_hz &&
+           same_or_unknown(a->gain_db, b->gain_db);
 }
 
 /* With no exponent, and no zeros at the end. */
@@ -44,8 +64,8 @@ char *iq_capture_file_name(const struct iq_capture *capture, const char *prefix,
                            enum iq_capture_container container)
 {
     GString *name = g_string_new(prefix);
-    append_number(name, round(iq_capture_segment(capture, 0)->frequency_hz) / 1e6, 'M');
-    append_number(name, round(iq_capture_segment(capture, 0)->sample_rate_hz) / 1e3, 'k');
+    append_number(name, round(iq_capture_segment(capture, 0)->tuning.frequency_hz) / 1e6, 'M');
+    append_number(name, round(iq_capture_segment(capture, 0)->tuning.sample_rate_hz) / 1e3, 'k');
     g_string_append_printf(
         name, ".%s", container == IQ_CAPTURE_RAW ? iq_format_names[capture->format] : "sigmf");
     return g_string_free(name, false);

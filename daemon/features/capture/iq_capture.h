@@ -11,14 +11,15 @@ struct iq_capture_segment {
     uint64_t position; /* as the reader counts */
     uint64_t count;
     uint64_t first_sample; /* in the receiver's stream, where lost samples count too */
+    uint64_t run;          /* as in struct ring_span */
     double time_s;
-    double frequency_hz, sample_rate_hz;
+    struct iq_tuning tuning;
     bool swap_iq;
 };
 
 /* What the capture is about. */
 struct iq_capture_note {
-    uint64_t first_sample, sample_count; /* in the stream; a count of 0 means no note */
+    uint64_t first_sample, sample_count; /* in the stream */
     struct frequency_range band;
     const char *label, *comment; /* may be NULL */
 };
@@ -29,8 +30,9 @@ typedef bool iq_capture_reader(void *context, uint64_t position, void *samples, 
 /* Borrows its strings. */
 struct iq_capture {
     enum iq_format format;
-    GArray *segments; /* struct iq_capture_segment, in order; at least one */
-    struct iq_capture_note note;
+    GArray *segments;                    /* struct iq_capture_segment, in order; at least one */
+    const struct iq_capture_note *notes; /* by their starts */
+    size_t note_count;
     const char *hardware, *description; /* may be NULL */
     iq_capture_reader *read;
     void *context;
@@ -50,11 +52,16 @@ static inline const struct iq_capture_segment *iq_capture_segment(const struct i
     return &g_array_index(capture->segments, struct iq_capture_segment, index);
 }
 
+/* Appends it, or lengthens the last one if it continues that. */
+void iq_capture_add_segment(GArray *segments, const struct iq_capture_segment *segment);
 uint64_t iq_capture_sample_bytes(const struct iq_capture *capture);
 bool iq_capture_has_one_tuning(const struct iq_capture *capture);
 /* As rtl_433 reads it: PREFIX_433.92M_250k.cu8, or .sigmf. The caller frees the result. */
 char *iq_capture_file_name(const struct iq_capture *capture, const char *prefix,
                            enum iq_capture_container container);
+
+/* Whether they are of one frequency, rate and gain. */
+bool iq_capture_same_tuning(const struct iq_tuning *a, const struct iq_tuning *b);
 
 /* Returns false with errno set. */
 typedef bool iq_capture_sink(void *context, const void *bytes, size_t size);
@@ -71,13 +78,24 @@ cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, gu
 bool iq_capture_file_write(const struct iq_capture *capture, enum iq_capture_container container,
                            const char *file_name, int fd, struct error *err);
 
+/* To write a capture of one sample rate piece by piece: append its samples after this many bytes,
+ */
+size_t iq_capture_file_offset(enum iq_capture_container container);
+bool iq_capture_file_append(const struct iq_capture *piece, int fd, struct error *err);
+/* and then make an archive of them where they lie. */
+bool iq_capture_file_wrap(const struct iq_capture *whole, const char *file_name, int fd,
+                          struct error *err);
+
 /* A stretch of an open file, to be sent under a name. Its holder closes and frees. */
 struct iq_capture_download {
     int fd;
     uint64_t offset, bytes;
     char *name;
+    double from_s, to_s; /* of samples from the ring; else both 0 */
+    char warning[200];   /* what it lacks of what was asked for; may be empty */
 };
 
-/* Narrows an archive that iq_capture_file_write made to its samples, under rtl_433's name for them.
+/* Narrows an archive of one recording, made as above, to its samples, under rtl_433's name for
+ * them.
  */
 bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err);

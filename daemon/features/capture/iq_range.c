@@ -34,62 +34,31 @@ static void widen(struct bounds *bounds, struct bounds part)
         *bounds = (struct bounds){bounds->end ? bounds->first : part.first, part.end};
 }
 
-static struct bounds bound_by_time(const GArray *spans, const struct iq_range *range)
+static struct bounds find_bounds(const GArray *spans, const struct iq_range *range)
 {
     struct bounds bounds = {0};
-    for (guint i = 0; i < spans->len; i++)
-        widen(&bounds, (struct bounds){position_at_time(span_at(spans, i), range->from_s),
-                                       position_at_time(span_at(spans, i), range->to_s)});
+    for (guint i = 0; i < spans->len; i++) {
+        const struct ring_span *span = span_at(spans, i);
+        widen(&bounds, range->tuning
+                           ? (struct bounds){position_at_sample(span, range->first_sample),
+                                             position_at_sample(span, range->end_sample)}
+                           : (struct bounds){position_at_time(span, range->from_s),
+                                             position_at_time(span, range->to_s)});
+    }
     return bounds;
 }
 
-static bool is_same_tuning(const struct ring_span *a, const struct ring_span *b)
+static void cut_segments(const GArray *spans, const struct iq_range *range,
+                         struct iq_capture *capture)
 {
-    const struct spectrum_params *left = &a->params, *right = &b->params;
-    return left->tuning.frequency_hz == right->tuning.frequency_hz &&
-           left->tuning.sample_rate_hz == right->tuning.sample_rate_hz &&
-           left->is_sweeping == right->is_sweeping;
-}
-
-static struct bounds bound_by_subject(const GArray *spans, const struct iq_range *range)
-{
-    const struct iq_capture_note *subject = range->subject;
-    guint home = 0;
-    while (
-        home < spans->len &&
-        position_at_sample(span_at(spans, home), subject->first_sample) ==
-            position_at_sample(span_at(spans, home), subject->first_sample + subject->sample_count))
-        home++;
-    struct bounds bounds = {0};
-    if (home == spans->len)
-        return bounds;
-    const struct ring_span *tuned = span_at(spans, home);
-    guint i = home;
-    while (i > 0 && is_same_tuning(span_at(spans, i - 1), tuned))
-        i--;
-    for (; i < spans->len && is_same_tuning(span_at(spans, i), tuned); i++)
-        widen(&bounds, (struct bounds){position_at_sample(span_at(spans, i), range->first_sample),
-                                       position_at_sample(span_at(spans, i), range->end_sample)});
-    return bounds;
-}
-
-static bool continues(const struct ring_span *before, const struct ring_span *span)
-{
-    return before && before->run == span->run && is_same_tuning(before, span) &&
-           before->params.analysis.swap_iq == span->params.analysis.swap_iq &&
-           before->position + before->count == span->position;
-}
-
-static void cut_segments(const GArray *spans, struct bounds bounds, struct iq_capture *capture)
-{
-    GArray *segments = capture->segments;
-    const struct ring_span *before = NULL;
+    struct bounds bounds = find_bounds(spans, range);
     for (guint i = 0; i < spans->len; i++) {
         const struct ring_span *span = span_at(spans, i);
         const struct spectrum_params *params = &span->params;
         uint64_t first = MAX(bounds.first, span->position);
         uint64_t end = MIN(bounds.end, span->position + span->count);
-        if (first >= end || params->is_sweeping)
+        if (first >= end || params->is_sweeping ||
+            (range->tuning && !iq_capture_same_tuning(range->tuning, &params->tuning)))
             continue;
         uint64_t skipped = first - span->position;
         struct iq_capture_segment segment = {
@@ -97,16 +66,11 @@ static void cut_segments(const GArray *spans, struct bounds bounds, struct iq_ca
             .count = end - first,
             .first_sample = span->first_sample + skipped,
             .time_s = span->time_s + (double)skipped / params->tuning.sample_rate_hz,
-            .frequency_hz = params->tuning.frequency_hz,
-            .sample_rate_hz = params->tuning.sample_rate_hz,
+            .run = span->run,
+            .tuning = params->tuning,
             .swap_iq = params->analysis.swap_iq};
-        if (continues(before, span))
-            g_array_index(segments, struct iq_capture_segment, segments->len - 1).count +=
-                segment.count;
-        else
-            g_array_append_val(segments, segment);
+        iq_capture_add_segment(capture->segments, &segment);
         capture->format = params->tuning.format;
-        before = span;
     }
 }
 
@@ -120,7 +84,7 @@ static bool explain_absence(struct ring *ring, const struct iq_range *range, str
     struct ring_extent extent;
     if (!ring_get_extent(ring, &extent))
         return error_set(err, ERROR_NOT_FOUND, "this receiver has had no samples yet");
-    if (range->subject)
+    if (range->tuning)
         return error_set(err, ERROR_NOT_FOUND,
                          "an event's samples were overwritten before they could be saved; raise "
                          "rewind_s");
@@ -139,8 +103,7 @@ bool iq_range_take(struct ring *ring, const struct iq_range *range, iq_range_use
             ring_list_spans(ring, (size_t)(margins[i] * (double)ring_capacity(ring)));
         g_autoptr(GArray) segments = g_array_new(false, false, sizeof(struct iq_capture_segment));
         struct iq_capture capture = {.segments = segments, .read = read_ring, .context = ring};
-        cut_segments(spans, (range->subject ? bound_by_subject : bound_by_time)(spans, range),
-                     &capture);
+        cut_segments(spans, range, &capture);
         if (segments->len == 0)
             return explain_absence(ring, range, err);
         if (use(context, &capture, err))

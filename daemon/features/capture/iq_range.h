@@ -4,14 +4,14 @@
 #include "features/capture/iq_capture.h"
 #include "receiver/ring.h"
 
-/* By time, or else by the samples around a subject. */
+/* By time or, with a tuning, those of some samples that have it. */
 struct iq_range {
     double from_s, to_s;
-    const struct iq_capture_note *subject; /* the capture ends where its tuning does */
+    const struct iq_tuning *tuning;
     uint64_t first_sample, end_sample;
 };
 
-/* Borrows the capture, and may fill in its note and texts. Fails as iq_capture_copy does, or
+/* Borrows the capture, and may fill in its notes and texts. Fails as iq_capture_copy does, or
  * otherwise. */
 typedef bool iq_range_user(void *context, struct iq_capture *capture, struct error *err);
 

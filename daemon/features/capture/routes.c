@@ -15,12 +15,15 @@ enum {
     MAX_CAPTURE_DOWNLOADS = 16,
 };
 
+/* Time stamps jitter, and a radio's crystal is off its rate. */
+static const double time_tolerance_s = 0.005, rate_tolerance = 1e-3;
+
 /* It has copies of its texts, since the settings may change while it waits. */
 struct iq_download {
     const char *receiver;
     struct ring *ring;
     struct iq_range range;
-    struct frequency_range band;
+    struct iq_capture_note note; /* of the band that was asked for */
     enum iq_capture_container container;
     char hardware[sizeof((struct source_status){0}.name)];
     char state_dir[PATH_MAX];
@@ -47,9 +50,42 @@ static bool spool_into(int fd, const struct iq_download *job, const struct iq_ca
         close(fd);
         return false;
     }
-    *job->file = (struct iq_capture_download){fd, 0, (uint64_t)lseek(fd, 0, SEEK_CUR),
-                                              g_steal_pointer(&name)};
+    job->file->fd = fd;
+    job->file->bytes = (uint64_t)lseek(fd, 0, SEEK_CUR);
+    job->file->name = g_steal_pointer(&name);
     return true;
+}
+
+/* Says what the file holds, and what it lacks of the time asked for. */
+static bool describe_coverage(const struct iq_download *job, const struct iq_capture *capture,
+                              struct error *err)
+{
+    struct iq_capture_download *file = job->file;
+    double held_s = 0;
+    bool has_band = false;
+    file->from_s = iq_capture_segment(capture, 0)->time_s;
+    for (guint i = 0; i < capture->segments->len; i++) {
+        const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
+        double centre_hz = segment->tuning.frequency_hz, rate_hz = segment->tuning.sample_rate_hz;
+        held_s += (double)segment->count / rate_hz;
+        file->to_s = segment->time_s + (double)segment->count / rate_hz;
+        has_band |= job->note.band.start_hz < centre_hz + rate_hz / 2 &&
+                    job->note.band.stop_hz > centre_hz - rate_hz / 2;
+    }
+    double from_s = isfinite(job->range.from_s) ? job->range.from_s : file->from_s;
+    double asked_s = (isfinite(job->range.to_s) ? job->range.to_s : file->to_s) - from_s;
+    const char *reason = "the rest was lost, or fell in a sweep or a retune";
+    if (file->from_s > from_s + time_tolerance_s)
+        reason = "the start is not in the rewind buffer";
+    else if (file->to_s < from_s + asked_s - time_tolerance_s)
+        reason = "the end has not been received";
+    *file->warning = 0;
+    if (held_s < asked_s * (1 - rate_tolerance) - time_tolerance_s)
+        g_snprintf(file->warning, sizeof file->warning,
+                   "The file holds only %.3g s of the %.3g s asked for: %s.", held_s, asked_s,
+                   reason);
+    return has_band ||
+           error_set(err, ERROR_NOT_FOUND, "the receiver was not tuned to that band at that time");
 }
 
 /* The ring moves on while a client reads, so the capture is copied first: to a file without a name,
@@ -63,9 +99,10 @@ static bool spool(void *context, struct iq_capture *capture, struct error *err)
             "the tuning changed within that time, which a raw file cannot say; ask for "
             "less, or for format=sigmf");
     capture->hardware = job->hardware;
-    if (isfinite(job->band.start_hz) || isfinite(job->band.stop_hz))
-        capture->note = (struct iq_capture_note){
-            .sample_count = UINT64_MAX, .band = job->band, .label = "selection"};
+    if (!describe_coverage(job, capture, err))
+        return false;
+    capture->notes = &job->note;
+    capture->note_count = isfinite(job->note.band.start_hz) || isfinite(job->note.band.stop_hz);
     return spool_into(open(job->state_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), job, capture,
                       err) ||
            (err->code == ERROR_SYSTEM &&
@@ -107,14 +144,14 @@ static bool read_query(const struct http_request *request, struct iq_download *j
         {"from", QUERY_TIME, .value = &job->range.from_s},
         {"to", QUERY_TIME, .value = &job->range.to_s},
         {"seconds", QUERY_SECONDS, .value = &seconds},
-        {"start_hz", QUERY_HZ, .value = &job->band.start_hz},
-        {"stop_hz", QUERY_HZ, .value = &job->band.stop_hz},
+        {"start_hz", QUERY_HZ, .value = &job->note.band.start_hz},
+        {"stop_hz", QUERY_HZ, .value = &job->note.band.stop_hz},
         {"format", QUERY_CHOICE, &job->container, .choices = iq_capture_container_names},
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
     return query_read(request, parameters, err) && resolve_times(job, seconds, err) &&
-           (job->band.start_hz < job->band.stop_hz ||
+           (job->note.band.start_hz < job->note.band.stop_hz ||
             error_set(err, ERROR_INVALID, "stop_hz must be above start_hz"));
 }
 
@@ -124,7 +161,7 @@ bool route_iq(const struct request_context *ctx, struct error *err)
     struct iq_download job = {.receiver = dispatcher_id(ctx->dispatcher),
                               .ring = receiver_ring(dispatcher_receiver(ctx->dispatcher)),
                               .range = {.from_s = -INFINITY, .to_s = INFINITY},
-                              .band = {-INFINITY, INFINITY}};
+                              .note = {0, UINT64_MAX, {-INFINITY, INFINITY}, .label = "selection"}};
     if (!read_query(ctx->request, &job, err))
         return false;
     if (dispatcher_params(ctx->dispatcher)->is_sweeping)

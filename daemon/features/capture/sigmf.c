@@ -2,6 +2,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 
 enum {
     TAR_BLOCK_BYTES = 512,
-    MAX_META_BYTES = 1 << 20,
+    MAX_META_BYTES = 4 << 20,
 };
 
 static const char *const datatypes[] = {
@@ -37,8 +38,13 @@ static cJSON *describe_segment(const struct iq_capture_segment *segment, uint64_
     cJSON *capture = cJSON_CreateObject();
     cJSON_AddNumberToObject(capture, "core:sample_start", (double)start);
     cJSON_AddNumberToObject(capture, "core:global_index", (double)segment->first_sample);
-    cJSON_AddNumberToObject(capture, "core:frequency", segment->frequency_hz);
+    cJSON_AddNumberToObject(capture, "core:frequency", segment->tuning.frequency_hz);
     cJSON_AddStringToObject(capture, "core:datetime", timestamp_format(segment->time_s).text);
+    if (!isnan(segment->tuning.gain_db))
+        cJSON_AddNumberToObject(capture, "spectrumd:gain_db", segment->tuning.gain_db);
+    if (!isnan(segment->tuning.calibration_db))
+        cJSON_AddNumberToObject(capture, "spectrumd:calibration_db",
+                                segment->tuning.calibration_db);
     return capture;
 }
 
@@ -49,8 +55,10 @@ static void annotate(cJSON *annotations, const struct iq_capture_note *note,
     uint64_t first = MAX(note->first_sample, segment->first_sample);
     uint64_t end =
         MIN(note->first_sample + note->sample_count, segment->first_sample + segment->count);
-    double low_hz = MAX(note->band.start_hz, segment->frequency_hz - segment->sample_rate_hz / 2);
-    double high_hz = MIN(note->band.stop_hz, segment->frequency_hz + segment->sample_rate_hz / 2);
+    double low_hz =
+        MAX(note->band.start_hz, segment->tuning.frequency_hz - segment->tuning.sample_rate_hz / 2);
+    double high_hz =
+        MIN(note->band.stop_hz, segment->tuning.frequency_hz + segment->tuning.sample_rate_hz / 2);
     if (first >= end || low_hz > high_hz)
         return;
     cJSON *annotation = cJSON_CreateObject();
@@ -68,17 +76,24 @@ static void annotate(cJSON *annotations, const struct iq_capture_note *note,
 cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, guint end_segment)
 {
     cJSON *meta = cJSON_CreateObject();
-    fill_global(cJSON_AddObjectToObject(meta, "global"), capture,
-                iq_capture_segment(capture, first_segment)->sample_rate_hz);
+    cJSON *global = cJSON_AddObjectToObject(meta, "global");
+    fill_global(global, capture, iq_capture_segment(capture, first_segment)->tuning.sample_rate_hz);
     cJSON *captures = cJSON_AddArrayToObject(meta, "captures");
     cJSON *annotations = cJSON_AddArrayToObject(meta, "annotations");
     uint64_t start = 0;
+    bool is_extended = false;
     for (guint i = first_segment; i < end_segment; i++) {
         const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
         cJSON_AddItemToArray(captures, describe_segment(segment, start));
-        annotate(annotations, &capture->note, segment, start);
+        for (size_t k = 0; k < capture->note_count; k++)
+            annotate(annotations, &capture->notes[k], segment, start);
+        is_extended |= !isnan(segment->tuning.gain_db) || !isnan(segment->tuning.calibration_db);
         start += segment->count;
     }
+    if (is_extended)
+        cJSON_AddItemToObject(
+            global, "core:extensions",
+            cJSON_Parse("[{\"name\": \"spectrumd\", \"version\": \"1.0.0\", \"optional\": true}]"));
     return meta;
 }
 
@@ -120,6 +135,18 @@ static bool begin_member(struct archive *tar, const char *stem, const char *part
     return ok;
 }
 
+static bool write_meta(struct archive *tar, const struct iq_capture *capture, const char *stem,
+                       guint first, guint end)
+{
+    g_autoptr(cJSON) meta = iq_capture_meta(capture, first, end);
+    char *text = cJSON_Print(meta);
+    bool ok =
+        begin_member(tar, stem, "meta", strlen(text), iq_capture_segment(capture, first)->time_s) &&
+        write_to_member(tar, text, strlen(text));
+    cJSON_free(text);
+    return ok;
+}
+
 /* Writes the segments from *next on that share a sample rate, and moves past them. */
 static bool write_recording(struct archive *tar, const struct iq_capture *capture, const char *stem,
                             guint *next, struct error *err)
@@ -128,16 +155,13 @@ static bool write_recording(struct archive *tar, const struct iq_capture *captur
     const struct iq_capture_segment *start = iq_capture_segment(capture, first);
     uint64_t count = 0;
     while (*next < capture->segments->len &&
-           iq_capture_segment(capture, *next)->sample_rate_hz == start->sample_rate_hz)
+           iq_capture_segment(capture, *next)->tuning.sample_rate_hz ==
+               start->tuning.sample_rate_hz)
         count += iq_capture_segment(capture, (*next)++)->count;
 
-    g_autoptr(cJSON) meta = iq_capture_meta(capture, first, *next);
-    char *text = cJSON_Print(meta);
     bool ok =
-        begin_member(tar, stem, "meta", strlen(text), start->time_s) &&
-        write_to_member(tar, text, strlen(text)) &&
+        write_meta(tar, capture, stem, first, *next) &&
         begin_member(tar, stem, "data", count * iq_sample_bytes(capture->format), start->time_s);
-    cJSON_free(text);
     return ok ? iq_capture_copy(capture, first, *next, write_to_member, tar, err) : fail(tar, err);
 }
 
@@ -171,11 +195,57 @@ bool iq_capture_file_write(const struct iq_capture *capture, enum iq_capture_con
                : write_archive(capture, file_name, fd, err);
 }
 
-static enum iq_format read_format(struct archive *tar)
+size_t iq_capture_file_offset(enum iq_capture_container container)
 {
-    struct archive_entry *entry = NULL;
-    if (archive_read_next_header(tar, &entry) != ARCHIVE_OK ||
-        archive_entry_size(entry) > MAX_META_BYTES)
+    return container == IQ_CAPTURE_RAW ? 0 : TAR_BLOCK_BYTES;
+}
+
+bool iq_capture_file_append(const struct iq_capture *piece, int fd, struct error *err)
+{
+    return iq_capture_copy(piece, 0, piece->segments->len, write_all, &fd, err);
+}
+
+struct wrapping {
+    int fd;
+    uint64_t offset, samples_end;
+};
+
+/* libarchive fills a member that was given no data with zeros, which are passed over. */
+static la_ssize_t write_around_samples(struct archive *tar, void *context, const void *bytes,
+                                       size_t size)
+{
+    struct wrapping *file = context;
+    bool is_samples = file->offset >= TAR_BLOCK_BYTES && file->offset < file->samples_end;
+    ssize_t done = is_samples ? (ssize_t)MIN(size, file->samples_end - file->offset)
+                              : pwrite(file->fd, bytes, size, (off_t)file->offset);
+    if (done < 0)
+        archive_set_error(tar, errno, "write failed");
+    else
+        file->offset += (uint64_t)done;
+    return done;
+}
+
+bool iq_capture_file_wrap(const struct iq_capture *whole, const char *file_name, int fd,
+                          struct error *err)
+{
+    uint64_t bytes = iq_capture_sample_bytes(whole);
+    struct wrapping file = {fd, 0, TAR_BLOCK_BYTES + bytes};
+    g_autofree char *stem = stem_of(file_name);
+    struct archive *tar = archive_write_new();
+    archive_write_set_format_ustar(tar); /* whose header is always one block */
+    archive_write_set_bytes_per_block(tar, 0);
+    bool ok = (archive_write_open(tar, &file, NULL, write_around_samples, NULL) == ARCHIVE_OK &&
+               begin_member(tar, stem, "data", bytes, iq_capture_segment(whole, 0)->time_s) &&
+               write_meta(tar, whole, stem, 0, whole->segments->len) &&
+               archive_write_close(tar) == ARCHIVE_OK) ||
+              fail(tar, err);
+    archive_write_free(tar);
+    return ok;
+}
+
+static enum iq_format read_format(struct archive *tar, struct archive_entry *entry)
+{
+    if (archive_entry_size(entry) > MAX_META_BYTES)
         return IQ_UNKNOWN;
     size_t capacity = (size_t)archive_entry_size(entry);
     g_autofree char *text = g_malloc(capacity + 1);
@@ -194,15 +264,23 @@ bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *
 {
     struct archive *tar = archive_read_new();
     archive_read_support_format_tar(tar);
-    enum iq_format format = archive_read_open_fd(tar, download->fd, TAR_BLOCK_BYTES) == ARCHIVE_OK
-                                ? read_format(tar)
-                                : IQ_UNKNOWN;
+    enum iq_format format = IQ_UNKNOWN;
+    int64_t offset = 0, bytes = 0;
     struct archive_entry *entry = NULL;
-    bool ok = format != IQ_UNKNOWN && archive_read_next_header(tar, &entry) == ARCHIVE_OK &&
-              archive_filter_bytes(tar, 0) + archive_entry_size(entry) <= (int64_t)download->bytes;
+    bool ok = archive_read_open_fd(tar, download->fd, TAR_BLOCK_BYTES) == ARCHIVE_OK;
+    while (ok && archive_read_next_header(tar, &entry) == ARCHIVE_OK) {
+        const char *path = archive_entry_pathname(entry);
+        if (path && g_str_has_suffix(path, "-meta")) {
+            format = read_format(tar, entry);
+        } else {
+            offset = archive_filter_bytes(tar, 0);
+            bytes = archive_entry_size(entry);
+        }
+    }
+    ok = format != IQ_UNKNOWN && bytes > 0 && offset + bytes <= (int64_t)download->bytes;
     if (ok) {
-        download->offset = (uint64_t)archive_filter_bytes(tar, 0);
-        download->bytes = (uint64_t)archive_entry_size(entry);
+        download->offset = (uint64_t)offset;
+        download->bytes = (uint64_t)bytes;
         g_autofree char *stem = stem_of(download->name);
         g_free(download->name);
         download->name = g_strdup_printf("%s.%s", stem, iq_format_names[format]);

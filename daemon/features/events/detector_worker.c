@@ -14,10 +14,19 @@ static void pass_event(void *context, const struct event *event)
 {
     struct detector_worker *worker = context;
     pthread_mutex_lock(&worker->mutex);
-    if (worker->on_event)
-        worker->on_event(worker->context, event);
+    if (worker->client)
+        worker->client->on_event(worker->client->context, event);
     pthread_mutex_unlock(&worker->mutex);
     worker->events++;
+}
+
+static void pass_progress(void *context, const struct event_progress *progress)
+{
+    struct detector_worker *worker = context;
+    pthread_mutex_lock(&worker->mutex);
+    if (worker->client && worker->client->on_progress)
+        worker->client->on_progress(worker->client->context, progress);
+    pthread_mutex_unlock(&worker->mutex);
 }
 
 static bool wants(void *context, const struct ring_span *span)
@@ -34,6 +43,7 @@ static void release(void *context)
     struct detector_worker *worker = context;
     worker->is_ready = false;
     g_clear_pointer(&worker->detector, detector_destroy);
+    pass_progress(worker, &(struct event_progress){.settled_sample = UINT64_MAX});
 }
 
 static bool on_samples(void *context, const struct ring_span *span, const void *samples,
@@ -46,6 +56,7 @@ static bool on_samples(void *context, const struct ring_span *span, const void *
                                    .count = span->count,
                                    .tuning = span->params.tuning,
                                    .swap_iq = span->params.analysis.swap_iq,
+                                   .run = span->run,
                                    .first_sample = span->first_sample,
                                    .time_s = span->time_s};
     if (!detector_push(worker->detector, &input, err))
@@ -55,9 +66,12 @@ static bool on_samples(void *context, const struct ring_span *span, const void *
     return true;
 }
 
-static bool on_break(void *context, enum ring_break reason G_GNUC_UNUSED, struct error *err)
+static bool on_break(void *context, enum ring_break reason, struct error *err)
 {
     struct detector_worker *worker = context;
+    /* The detector sees from the next samples how much is missing. */
+    if ((reason == BREAK_GAP || reason == BREAK_OVERRUN) && worker->is_ready && worker->is_on)
+        return true;
     bool ok = !worker->detector || detector_end_run(worker->detector, err);
     if (!worker->is_on)
         release(worker);
@@ -85,8 +99,7 @@ static uint64_t on_failure(void *context, const struct error *err G_GNUC_UNUSED,
 }
 
 struct detector_worker *detector_worker_create(const struct opencl_context *opencl,
-                                               struct ring *ring,
-                                               detector_worker_callback *on_event, void *context)
+                                               struct ring *ring, const struct event_sink *client)
 {
     static const struct ring_consumer consumer = {.wants = wants,
                                                   .on_samples = on_samples,
@@ -95,10 +108,8 @@ struct detector_worker *detector_worker_create(const struct opencl_context *open
                                                   .on_failure = on_failure,
                                                   .on_pause = release};
     struct detector_worker *worker = g_new(struct detector_worker, 1);
-    *worker = (struct detector_worker){.opencl = opencl,
-                                       .sink = {pass_event, .context = worker},
-                                       .on_event = on_event,
-                                       .context = context};
+    *worker = (struct detector_worker){
+        .opencl = opencl, .sink = {pass_event, .context = worker, pass_progress}, .client = client};
     worker->reader = ring_reader_create(
         &(struct ring_reader_config){.name = "detector",
                                      .ring = ring,
@@ -115,7 +126,7 @@ void detector_worker_stop(struct detector_worker *worker)
 {
     ring_reader_stop(worker->reader);
     pthread_mutex_lock(&worker->mutex);
-    worker->on_event = NULL;
+    worker->client = NULL;
     pthread_mutex_unlock(&worker->mutex);
 }
 

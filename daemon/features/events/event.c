@@ -7,7 +7,7 @@
 
 static void add_rounded(cJSON *object, const char *key, double value, double steps_per_unit)
 {
-    /* Adding zero turns -0 into 0. */
+    /* Adding zero turns -0 into 0. NAN is printed as null. */
     cJSON_AddNumberToObject(object, key, round(value * steps_per_unit) / steps_per_unit + 0.0);
 }
 
@@ -22,13 +22,20 @@ cJSON *event_to_json(const struct event *event)
     add_rounded(object, "peak_hz", event->peak_hz, 1);
     add_rounded(object, "snr_db", event->snr_db, 10);
     cJSON_AddBoolToObject(object, "truncated", event->is_truncated);
+    cJSON_AddItemToObject(object, "clipping",
+                          event->clipping == CLIPPING_UNKNOWN ? cJSON_CreateNull()
+                                                              : cJSON_CreateBool(event->clipping));
+    add_rounded(object, "gain_db", event->tuning.gain_db, 10);
+    add_rounded(object, "calibration_db", event->tuning.calibration_db, 100);
+    add_rounded(object, "peak_dbm", event->peak_dbfs + event->tuning.calibration_db, 10);
     return object;
 }
 
 cJSON *event_record_to_json(const struct event_record *record)
 {
     cJSON *json = event_to_json(&record->event);
-    cJSON_AddNumberToObject(json, "id", (double)record->id);
+    if (record->id)
+        cJSON_AddNumberToObject(json, "id", (double)record->id);
     struct error ignored;
     g_autoptr(cJSON) names =
         record->rules ? json_parse(record->rules, strlen(record->rules), &ignored) : NULL;

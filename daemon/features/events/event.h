@@ -2,11 +2,17 @@
 #pragma once
 
 #include <cJSON.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-/* A transmission that goes on is reported when it is this long. */
-#define EVENT_MAX_DURATION_S 5.0
+#include "base/iq.h"
+
+/* A transmission that goes on is reported, as truncated, when it is this long. */
+#define EVENT_MAX_DURATION_S 86400.0
+
+enum event_clipping {
+    CLIPPING_NO,
+    CLIPPING_YES,     /* the input reached full scale during the event, whatever the cause */
+    CLIPPING_UNKNOWN, /* it was stored in format 1 */
+};
 
 struct event {
     double time_s; /* of its start: UTC, or from the start of a recording */
@@ -17,25 +23,42 @@ struct event {
     double peak_hz;   /* where that was */
     double snr_db;    /* mean signal power over the floor's, within its band and duration */
     uint64_t first_sample, sample_count; /* in the numbering of the receiver's ring */
-    bool is_truncated; /* it had not ended: it grew too long, or met a gap, a retune or the end */
+    bool is_truncated;                   /* its start or its end was not seen */
+    enum event_clipping clipping;
+    struct iq_tuning tuning; /* of which a stored event keeps the gain and calibration */
+    uint64_t key;            /* the same while it is under way and at its end; else 0 */
 };
 
-/* Where a detector reports, and how keenly. Lives in the detector's owner. */
+/* What is on the air, about four times a second. */
+struct event_progress {
+    const struct event *ongoing; /* all that have lasted 0.5 s, as measured so far */
+    size_t count;
+    /* Any other event that is yet to come starts after this. UINT64_MAX when the input stops. */
+    uint64_t settled_sample;
+};
+
+/* Where a detector reports, and how keenly. Lives in the detector's owner. The callbacks borrow
+ * what they are given. */
 struct event_sink {
-    void (*on_event)(void *context, const struct event *event); /* borrows it, as it ends */
+    void (*on_event)(void *context, const struct event *event); /* as it ends */
     void *context;
+    /* May be NULL. An event may leave the list without ending, if it was part of another. */
+    void (*on_progress)(void *context, const struct event_progress *progress);
     _Atomic double margin_db; /* events must be this much stronger than the thresholds */
+    _Atomic bool is_radio;    /* so an unknown gain is its AGC's, and a retune takes time */
     _Atomic uint64_t dropped; /* signals not tracked, because too many were on at once */
 };
 
 struct event_record {
-    uint64_t id;
+    uint64_t id; /* 0 while it is under way */
     struct event event;
-    const char *rules; /* the names of those that fired, as a JSON array; NULL for none */
+    const char *rules;         /* the names of those that fired, as a JSON array; NULL for none */
+    uint64_t capture;          /* the number of the capture that was begun for it, or 0 */
+    bool is_capture_truncated; /* that holds only a part of it */
 };
 
-/* {time, duration_s, frequency_hz, bandwidth_hz, peak_dbfs, peak_hz, snr_db, truncated}, rounded
- * to what is meaningful. The caller owns the result. */
+/* {time, duration_s, frequency_hz, bandwidth_hz, peak_dbfs, peak_hz, snr_db, truncated, clipping,
+ * gain_db, calibration_db, peak_dbm}, rounded to what is meaningful. The caller owns the result. */
 cJSON *event_to_json(const struct event *event);
 /* The same, with `id` and `rules`. */
 cJSON *event_record_to_json(const struct event_record *record);

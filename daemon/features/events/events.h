@@ -1,6 +1,8 @@
 /* Everything that follows from one receiver's events. On the detector's thread each is matched
  * against the rules, numbered, and handed to the store, the viewers, the broker and the capture
- * worker; none of these makes it wait. This is the feature's part in that receiver. Loop thread. */
+ * worker;
+ * none of these makes it wait. One that is under way goes the same way, but for the store.
+ * This is the feature's part in that receiver. Loop thread. */
 #pragma once
 
 #include "base/queue.h"
@@ -24,6 +26,8 @@ struct event_pipeline {
     struct captures *captures;
     struct event_store *store;
     struct detector_worker *detector;
+    struct event_sink sink;
+    uint64_t last_capture; /* the detector's thread's own */
 
     struct viewer_list *viewers;
     struct queue *unsent; /* of cJSON, for the viewers */
@@ -33,6 +37,8 @@ struct event_pipeline {
 
     pthread_mutex_t mutex; /* between the loop, which replaces the rules, and the detector */
     struct rule_matcher *rules;
+    GPtrArray *ongoing;              /* the events under way, for the detector to change */
+    atomic_bool has_ongoing_changed; /* since the viewers were told */
 };
 
 /* As in struct feature_part. */
@@ -45,5 +51,8 @@ void event_pipeline_on_change(void *state, unsigned changes);
 /* The event as the API gives it. The caller owns the result. Any thread. */
 cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
                                const struct event_record *record);
+/* Those under way that match, in the same form but with no id. Any thread. */
+cJSON *event_pipeline_list_ongoing(struct event_pipeline *pipeline,
+                                   const struct event_query *query);
 
 route_handler route_events;

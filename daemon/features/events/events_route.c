@@ -13,7 +13,7 @@ enum {
 };
 
 struct listing {
-    const struct event_pipeline *pipeline;
+    struct event_pipeline *pipeline;
     struct event_query query;
     char *rule;
     size_t room; /* for more events */
@@ -25,8 +25,9 @@ static bool append_event(void *context, const struct event_record *record)
 {
     struct listing *listing = context;
     g_autofree char *capture =
-        listing->wants_captured ? capture_dir_name_of(listing->pipeline->captures->dir, record->id)
-                                : NULL;
+        listing->wants_captured
+            ? capture_dir_name_of(listing->pipeline->captures->dir, record->capture)
+            : NULL;
     if (listing->wants_captured && !capture)
         return true;
     listing->has_more = listing->room == 0;
@@ -48,7 +49,11 @@ static bool list_events(void *context, const atomic_bool *is_cancelled G_GNUC_UN
     g_autoptr(GString) body = listing->body = g_string_new("{\"events\":[");
     if (!event_store_list(listing->pipeline->store, &listing->query, append_event, listing, err))
         return false;
-    g_string_append_printf(body, "],\"more\":%s}", listing->has_more ? "true" : "false");
+    g_autoptr(cJSON) ongoing = event_pipeline_list_ongoing(listing->pipeline, &listing->query);
+    char *text = cJSON_PrintUnformatted(ongoing);
+    g_string_append_printf(body, "],\"more\":%s,\"ongoing\":%s}",
+                           listing->has_more ? "true" : "false", text);
+    cJSON_free(text);
     reply->body = g_string_free_to_bytes(g_steal_pointer(&body));
     return true;
 }
@@ -118,8 +123,8 @@ bool route_events(const struct request_context *ctx, struct error *err)
         return false;
     if (listing.wants_captured) {
         struct capture_dir_status kept = capture_dir_get_status(listing.pipeline->captures->dir);
-        listing.query.after = MAX(listing.query.after + 1, kept.oldest_id) - 1;
-        listing.query.before = MIN(listing.query.before, kept.newest_id + 1);
+        listing.query.min_capture = kept.count ? kept.oldest : EVENT_ID_LIMIT;
+        listing.query.after = MAX(listing.query.after, listing.query.min_capture - 1);
     }
     job_queue_submit(jobs->queue, ctx->request,
                      limiter_claim(jobs->limiter, &ctx->client, ctx->is_owner, 0), &type,

@@ -18,7 +18,7 @@ static const struct setting rows[] = {
      .min = 0.1, .max = 1e7, .unit = "MB",
      .help = "Disk space for the list of events"},
     {DAEMON_SETTING(event_settings, rules), SETTING_LIST, "[]", .read_list = rules_read,
-     .change = SETTING_BY_API,
+     .check_patch = rules_check, .change = SETTING_BY_API,
      .help = "Up to 100 rules that say which events are captured or announced"},
     {0},
 };

@@ -22,10 +22,11 @@ static const struct setting plain_fields[] = {
     {LEVEL("min_peak_dbfs")},
     {.key = "min_snr_db", .type = SETTING_NUMBER, .min = -100, .max = 300, .unit = "dB"},
     {SECONDS("min_duration_s", EVENT_MAX_DURATION_S)},
-    {SECONDS("max_duration_s", 86400)},
+    {SECONDS("max_duration_s", EVENT_MAX_DURATION_S)},
     {SECONDS("holdoff_s", 31 * 86400), .initial = "0"},
     {SECONDS("before_s", 3600), .initial = "0.25"},
     {SECONDS("after_s", 3600), .initial = "0.25"},
+    {SECONDS("max_capture_s", 3600), .min = 0.01, .initial = "10"},
     {.key = "announce", .type = SETTING_SWITCH, .initial = "true"},
 };
 
@@ -116,9 +117,9 @@ static bool copy_band(const cJSON *given, cJSON *rule, struct error *err)
 static bool read_rule(const cJSON *given, cJSON *rule, struct error *err)
 {
     static const char *const fields[] = {
-        "name",       "receiver", "start_hz",       "stop_hz",        "min_peak_dbfs",
-        "min_snr_db", "mask",     "min_duration_s", "max_duration_s", "holdoff_s",
-        "announce",   "capture",  "before_s",       "after_s",        NULL};
+        "name",     "receiver",       "start_hz",       "stop_hz",   "min_peak_dbfs", "min_snr_db",
+        "mask",     "min_duration_s", "max_duration_s", "holdoff_s", "announce",      "capture",
+        "before_s", "after_s",        "max_capture_s",  NULL};
     if (member(given, "frequency_hz"))
         return error_set(err, ERROR_INVALID,
                          "frequency_hz: a rule takes a band; give start_hz and stop_hz");
@@ -131,6 +132,22 @@ static bool read_rule(const cJSON *given, cJSON *rule, struct error *err)
 cJSON *rules_read(const cJSON *given, const char *name, struct error *err)
 {
     return list_read_unique(given, read_rule, MAX_RULES, name, err);
+}
+
+bool rules_check(const cJSON *rules, const char *name, struct error *err)
+{
+    int index = 0;
+    for (const cJSON *rule = rules->child; rule; rule = rule->next, index++) {
+        const cJSON *mask = member(rule, "mask");
+        const cJSON *last = cJSON_GetArrayItem(mask, cJSON_GetArraySize(mask) - 1);
+        if (mask && (number(last, "frequency_hz") <= number(rule, "start_hz") ||
+                     number(mask->child, "frequency_hz") >= number(rule, "stop_hz")))
+            return error_set(
+                err, ERROR_INVALID,
+                "%s[%d].mask: lies outside the rule's band, so the rule could never fire", name,
+                index);
+    }
+    return true;
 }
 
 /* ---- Matching ---- */
@@ -170,7 +187,8 @@ static struct rule compile_rule(const cJSON *json, const struct rule_matcher *ol
                     .is_captured = capture != NULL,
                     .container = g_strcmp0(capture, "raw") == 0 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF,
                     .before_s = number(json, "before_s"),
-                    .after_s = number(json, "after_s")},
+                    .after_s = number(json, "after_s"),
+                    .max_capture_s = number(json, "max_capture_s")},
         .fired_s = NAN};
     for (const cJSON *point = cJSON_GetArrayItem(member(json, "mask"), 0); point;
          point = point->next)
@@ -246,20 +264,44 @@ static void add_actions(struct rule_match *match, const struct rule_match *actio
     match->is_captured = true;
     match->before_s = fmax(match->before_s, actions->before_s);
     match->after_s = fmax(match->after_s, actions->after_s);
+    match->max_capture_s = fmax(match->max_capture_s, actions->max_capture_s);
 }
 
-struct rule_match rule_matcher_apply(struct rule_matcher *matcher, const struct event *event)
+static bool has_fired(const struct rule_match *match, const struct rule *rule)
 {
-    struct rule_match match = {.is_announced = matcher->count == 0};
-    g_autoptr(cJSON) names = cJSON_CreateArray();
+    for (const cJSON *name = cJSON_GetArrayItem(match->names, 0); name; name = name->next)
+        if (g_str_equal(name->valuestring, rule->name))
+            return true;
+    return false;
+}
+
+bool rule_matcher_apply(struct rule_matcher *matcher, const struct event *event, bool has_ended,
+                        struct rule_match *match)
+{
+    bool is_news = matcher->count == 0 && !match->is_announced;
+    match->is_announced |= is_news;
     for (size_t i = 0; i < matcher->count; i++) {
         struct rule *rule = &matcher->items[i];
-        if (is_excluded(rule, event))
+        if ((!has_ended && !isnan(rule->max_duration_s)) || is_excluded(rule, event) ||
+            has_fired(match, rule))
             continue;
         rule->fired_s = event->time_s;
-        add_actions(&match, &rule->actions);
-        cJSON_AddItemToArray(names, cJSON_CreateString(rule->name));
+        add_actions(match, &rule->actions);
+        is_news |= rule->actions.is_announced;
+        if (!match->names)
+            match->names = cJSON_CreateArray();
+        cJSON_AddItemToArray(match->names, cJSON_CreateString(rule->name));
     }
-    match.rules = names->child ? cJSON_PrintUnformatted(names) : NULL;
-    return match;
+    return is_news;
+}
+
+bool rule_matcher_may_capture(const struct rule_matcher *matcher, const struct event *event)
+{
+    for (size_t i = 0; i < matcher->count; i++) {
+        struct event later = *event;
+        later.duration_s = fmax(event->duration_s, matcher->items[i].min_duration_s);
+        if (matcher->items[i].actions.is_captured && !is_excluded(&matcher->items[i], &later))
+            return true;
+    }
+    return false;
 }

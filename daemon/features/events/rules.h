@@ -7,13 +7,15 @@
 
 /* The list in its normal form, owned by the caller. An error starts with `name`. */
 cJSON *rules_read(const cJSON *given, const char *name, struct error *err);
+/* Refuses, in such a list, a rule that can never fire. */
+bool rules_check(const cJSON *rules, const char *name, struct error *err);
 
 /* What the rules that fired ask for, taken together. */
 struct rule_match {
-    char *rules; /* their names as a JSON array, or NULL; free it with cJSON_free */
+    cJSON *names; /* an array, or NULL for none; its holder deletes it */
     bool is_announced, is_captured;
     enum iq_capture_container container;
-    double before_s, after_s;
+    double before_s, after_s, max_capture_s;
 };
 
 struct rule_matcher;
@@ -25,5 +27,10 @@ struct rule_matcher *rule_matcher_create(const cJSON *rules, const char *receive
 /* Accepts NULL. */
 void rule_matcher_destroy(struct rule_matcher *matcher);
 
-/* Starts the hold-off of each rule that fires. With no rules, every event is announced. */
-struct rule_match rule_matcher_apply(struct rule_matcher *matcher, const struct event *event);
+/* Adds to *match, which starts zeroed, the rules that fire and have not yet, and starts their
+ * hold-off. One with a max_duration_s waits for the event's end. With no rules, every event is
+ * announced. Returns whether there is something new to announce. */
+bool rule_matcher_apply(struct rule_matcher *matcher, const struct event *event, bool has_ended,
+                        struct rule_match *match);
+/* Whether a rule may yet capture that event, which is under way. */
+bool rule_matcher_may_capture(const struct rule_matcher *matcher, const struct event *event);

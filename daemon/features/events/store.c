@@ -11,7 +11,8 @@ enum {
     BATCH_S = 3,
     /* Ids are announced before they are written, so the file's counter runs ahead of them. */
     RESERVED_IDS = 4 * EVENT_STORE_MAX_WAITING,
-    TYPICAL_ROW_BYTES = 64,
+    TYPICAL_ROW_BYTES = 80,
+    HOUR_SHARES = 4,
     MAX_EVICTED_ROWS = 1024, /* in one step */
 };
 
@@ -35,13 +36,37 @@ static const char format_1[] =
     "CREATE TABLE counter (next_id INTEGER);"
     "INSERT INTO counter VALUES (1);";
 
-static const struct database_migration migrations[] = {{.sql = format_1}};
+#define HOUR(row) "CAST((" row "time + " row "duration_s) / 3600 AS INTEGER)"
+
+static const char format_2[] =
+    "ALTER TABLE events ADD clipping INTEGER; ALTER TABLE events ADD gain_db REAL;"
+    "ALTER TABLE events ADD calibration_db REAL; ALTER TABLE events ADD capture INTEGER;"
+    "ALTER TABLE events ADD capture_truncated INTEGER;"
+    "CREATE TABLE hours (hour INTEGER PRIMARY KEY, count INTEGER, first_id INTEGER);"
+    /* Row by row, since GROUP BY would sort the whole table in a temporary file. */
+    "INSERT INTO hours SELECT " HOUR(
+        "") ", 1, id FROM events WHERE true ORDER BY id"
+            " ON CONFLICT DO UPDATE SET count = count + 1;"
+            "CREATE TRIGGER count_added AFTER INSERT ON events BEGIN"
+            " INSERT INTO hours VALUES (" HOUR(
+                "new.") ", 1, new.id)"
+                        " ON CONFLICT DO UPDATE SET count = count + 1; END;"
+                        "CREATE TRIGGER count_deleted AFTER DELETE ON events BEGIN"
+                        " UPDATE hours SET count = count - 1, first_id = old.id WHERE hour = " HOUR(
+                            "old.") "; END;";
+
+static const char format_1_as_2[] =
+    "CREATE TEMP VIEW events AS SELECT *, NULL AS clipping, NULL AS gain_db,"
+    " NULL AS calibration_db, NULL AS capture, NULL AS capture_truncated FROM main.events";
+
+static const struct database_migration migrations[] = {{.sql = format_1}, {.sql = format_2}};
 
 const struct database_schema events_schema = {.name = "events",
                                               .application_id = 0x53704576, /* "SpEv" */
                                               .migrations = migrations,
                                               .format = G_N_ELEMENTS(migrations),
-                                              .max_log_bytes = 1 << 20};
+                                              .max_log_bytes = 1 << 20,
+                                              .reader_views = format_1_as_2};
 
 /* Must work on every format, since ids are given out before a migration has finished. */
 static uint64_t file_next_id(struct database *db)
@@ -61,10 +86,11 @@ static void bind_doubles(sqlite3_stmt *statement, int first, const double *value
 static void insert_record(struct database *db, const struct event_record *record)
 {
     const struct event *event = &record->event;
-    sqlite3_stmt *insert =
-        database_query(db, "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       VALUES((int64_t)record->id));
-    /* SQLite stores whole numbers in half the space. */
+    sqlite3_stmt *insert = database_query(db,
+                                          "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, "
+                                          "?, ?, ?, ?15, ?10, ?11, ?12, ?13, ?14)",
+                                          VALUES((int64_t)record->id));
+    /* SQLite stores whole numbers in half the space, and NAN as NULL. */
     const double values[] = {event->time_s,
                              event->duration_s,
                              round(event->frequency_hz),
@@ -72,7 +98,12 @@ static void insert_record(struct database *db, const struct event_record *record
                              event->peak_dbfs,
                              round(event->peak_hz),
                              event->snr_db,
-                             event->is_truncated};
+                             event->is_truncated,
+                             event->clipping,
+                             event->tuning.gain_db,
+                             event->tuning.calibration_db,
+                             (double)record->capture,
+                             record->is_capture_truncated};
     bind_doubles(insert, 2, values, G_N_ELEMENTS(values));
     sqlite3_bind_text(insert, 2 + G_N_ELEMENTS(values), record->rules, -1, SQLITE_STATIC);
     database_finish(db, insert);
@@ -93,19 +124,34 @@ static void insert_records(struct database *db, const GPtrArray *records)
 }
 
 /* Aims at half of the excess, so that long rows do not make it overshoot far. */
-static bool evict_oldest(void *context, struct database *db, int64_t excess_bytes)
+static bool evict(void *context, struct database *db, int64_t excess_bytes)
 {
     uint64_t *count = context, deleted = 0;
-    sqlite3_stmt *deletion = database_query(
-        db,
-        "DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT ?) RETURNING 1",
-        VALUES(MIN(excess_bytes / TYPICAL_ROW_BYTES / 2, MAX_EVICTED_ROWS)));
-    while (database_next(db, deletion))
-        deleted++;
-    database_run(db, "DELETE FROM spans WHERE block < (SELECT min(id) >> 10 FROM events)",
-                 NO_VALUES);
+    int64_t rows = MIN(excess_bytes / TYPICAL_ROW_BYTES / 2, MAX_EVICTED_ROWS);
+    sqlite3_stmt *busiest =
+        database_query(db, "SELECT hour, first_id, max(count) FROM hours", NO_VALUES);
+    bool is_noisy = database_next(db, busiest) &&
+                    (uint64_t)sqlite3_column_int64(busiest, 2) * HOUR_SHARES > *count;
+    int64_t hour = sqlite3_column_int64(busiest, 0), first_id = sqlite3_column_int64(busiest, 1);
+    database_finish(db, busiest);
+    sqlite3_stmt *deletion =
+        database_query(db,
+                       "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id >= ?1"
+                       " AND (NOT ?2 OR " HOUR("") " = ?3) ORDER BY id LIMIT ?4) RETURNING id",
+                       VALUES(is_noisy ? first_id : 0, is_noisy, hour, rows));
+    int64_t low = INT64_MAX, high = 0;
+    for (; database_next(db, deletion); deleted++) {
+        low = MIN(low, sqlite3_column_int64(deletion, 0));
+        high = MAX(high, sqlite3_column_int64(deletion, 0));
+    }
+    database_run(db,
+                 "DELETE FROM spans WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND NOT EXISTS"
+                 " (SELECT 1 FROM events WHERE id BETWEEN block << 10 AND (block << 10) + 1023)",
+                 VALUES(low, high));
+    database_run(db, "DELETE FROM hours WHERE count <= 0 OR (?1 AND hour = ?2)",
+                 VALUES(is_noisy && deleted == 0, hour));
     *count -= MIN(deleted, *count);
-    return deleted > 0;
+    return deleted > 0 || is_noisy;
 }
 
 struct event_query event_query_all(void)
@@ -127,10 +173,10 @@ static bool has_rule(const struct event_record *record, const char *rule)
     return false;
 }
 
-static bool matches(const struct event_query *query, const struct event_record *record)
+bool event_query_matches(const struct event_query *query, const struct event_record *record)
 {
     const struct event *event = &record->event;
-    return record->id > query->after && record->id < query->before &&
+    return record->capture >= query->min_capture &&
            event->time_s + event->duration_s > query->from_s && event->time_s < query->to_s &&
            event->frequency_hz + event->bandwidth_hz / 2 > query->band.start_hz &&
            event->frequency_hz - event->bandwidth_hz / 2 < query->band.stop_hz &&
@@ -138,18 +184,37 @@ static bool matches(const struct event_query *query, const struct event_record *
            (!query->rule || (record->rules && has_rule(record, query->rule)));
 }
 
+static bool matches(const struct event_query *query, const struct event_record *record)
+{
+    return record->id > query->after && record->id < query->before &&
+           event_query_matches(query, record);
+}
+
+static double column_or(sqlite3_stmt *row, int column, double absent)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? absent
+                                                           : sqlite3_column_double(row, column);
+}
+
 static struct event_record read_row(sqlite3_stmt *row)
 {
-    return (struct event_record){.id = (uint64_t)sqlite3_column_int64(row, 0),
-                                 .event = {.time_s = sqlite3_column_double(row, 1),
-                                           .duration_s = sqlite3_column_double(row, 2),
-                                           .frequency_hz = sqlite3_column_double(row, 3),
-                                           .bandwidth_hz = sqlite3_column_double(row, 4),
-                                           .peak_dbfs = sqlite3_column_double(row, 5),
-                                           .peak_hz = sqlite3_column_double(row, 6),
-                                           .snr_db = sqlite3_column_double(row, 7),
-                                           .is_truncated = sqlite3_column_int(row, 8)},
-                                 .rules = (const char *)sqlite3_column_text(row, 9)};
+    uint64_t id = (uint64_t)sqlite3_column_int64(row, 0);
+    return (struct event_record){
+        .id = id,
+        .event = {.time_s = sqlite3_column_double(row, 1),
+                  .duration_s = sqlite3_column_double(row, 2),
+                  .frequency_hz = sqlite3_column_double(row, 3),
+                  .bandwidth_hz = sqlite3_column_double(row, 4),
+                  .peak_dbfs = sqlite3_column_double(row, 5),
+                  .peak_hz = sqlite3_column_double(row, 6),
+                  .snr_db = sqlite3_column_double(row, 7),
+                  .is_truncated = sqlite3_column_int(row, 8),
+                  .clipping = (enum event_clipping)column_or(row, 10, CLIPPING_UNKNOWN),
+                  .tuning = {.gain_db = column_or(row, 11, NAN),
+                             .calibration_db = column_or(row, 12, NAN)}},
+        .rules = (const char *)sqlite3_column_text(row, 9),
+        .capture = (uint64_t)column_or(row, 13, (double)id),
+        .is_capture_truncated = sqlite3_column_int(row, 14)};
 }
 
 /* A coarse filter: matches has the exact rule. */
@@ -194,8 +259,7 @@ static void summarize(struct database *db, void *summary)
            : (struct summary){0};
 }
 
-/* Returns the next id, which is raised to `min_id` first. */
-static uint64_t raise_next_id(struct event_store *store, uint64_t min_id)
+uint64_t event_store_next_id(struct event_store *store, uint64_t min_id)
 {
     pthread_mutex_lock(&store->mutex);
     uint64_t next_id = store->next_id = MAX(store->next_id, min_id);
@@ -207,7 +271,7 @@ static void reserve_ids(struct event_store *store, struct database *db, const st
 {
     struct summary *summary = batch->summary;
     /* The file may have been replaced since the start, by one that has counted further. */
-    uint64_t next_id = raise_next_id(store, summary->is_reserved ? 0 : summary->next_id);
+    uint64_t next_id = event_store_next_id(store, summary->is_reserved ? 0 : summary->next_id);
     bool runs_short = batch->items->len > 0 && summary->next_id < next_id + RESERVED_IDS / 2;
     if (!runs_short && !batch->is_last)
         return;
@@ -223,7 +287,7 @@ static bool write_events(void *store, struct database *db, const struct batch *b
     reserve_ids(store, db, batch);
     insert_records(db, batch->items);
     summary->count += batch->items->len;
-    bool has_more = database_enforce_quota(db, batch->quota_bytes, evict_oldest, &summary->count);
+    bool has_more = database_enforce_quota(db, batch->quota_bytes, evict, &summary->count);
     summary->bytes = (uint64_t)database_bytes(db);
     return has_more;
 }
@@ -257,7 +321,7 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
 {
     struct event_store *store = g_new(struct event_store, 1);
     *store = (struct event_store){.folder = g_strdup(folder), .next_id = first_id};
-    raise_next_id(store, read_next_id(folder));
+    event_store_next_id(store, read_next_id(folder));
     struct batch_writer_config config = {.schema = &events_schema,
                                          .folder = folder,
                                          .quota_bytes = (int64_t)quota_bytes,
@@ -275,7 +339,7 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
     if (!store->writer)
         g_clear_pointer(&store, event_store_destroy);
     else if (batch_writer_get_status(store->writer, NULL).error.code != ERROR_NONE)
-        raise_next_id(store, id_from_clock());
+        event_store_next_id(store, id_from_clock());
     return store;
 }
 

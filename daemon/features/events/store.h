@@ -2,11 +2,14 @@
  * happens when the disk fails. Any thread.
  *
  * Ids rise and are never used twice. They jump after a crash, and after a start with a file that
- * cannot be written. An event is on disk within 3 s. Past the quota the oldest are deleted.
+ * cannot be written. An event is on disk within 3 s. Past the quota the oldest are deleted,
+ * but first those of an hour that holds over a quarter of all.
  *
- * The file is STATE/receivers/ID/ORIGIN/events.db, an SQLite database in WAL mode. Format 1 has:
+ * The file is STATE/receivers/ID/ORIGIN/events.db, an SQLite database in WAL mode. Format 2 has:
  *
  *   events   A row for each event, with frequencies in whole hertz and `rules` as a JSON array.
+ *            Rows from format 1 have NULL for `clipping`, and for `capture`, which is their id.
+ *   hours    How many events ended in each hour of UTC, and an id at or below their first.
  *   spans    The span of time of each block of 1024 ids. Time follows the ids only roughly, and not
  *            at all when the clock is set; this finds a period without an index or a sort.
  *   counter  One row. No id from `next_id` on has been given out. */
@@ -31,7 +34,8 @@ struct event_query {
     double from_s, to_s;         /* an event must overlap these */
     struct frequency_range band; /* and this */
     double min_snr_db;
-    const char *rule; /* NULL for any or none */
+    const char *rule;     /* NULL for any or none */
+    uint64_t min_capture; /* 0 for any or none */
     bool is_newest_first;
 };
 
@@ -58,6 +62,10 @@ void event_store_close(struct event_store *store);
 void event_store_destroy(struct event_store *store);
 
 void event_store_set_quota(struct event_store *store, double quota_bytes);
+/* The id that the next record will have, after raising that to `min_id`. */
+uint64_t event_store_next_id(struct event_store *store, uint64_t min_id);
+/* Whether a record, whatever its id, is of the query's time, band, strength and rule. */
+bool event_query_matches(const struct event_query *query, const struct event_record *record);
 /* Gives the record its id, and keeps a copy. Never blocks. */
 void event_store_add(struct event_store *store, struct event_record *record);
 /* Visits the matches, written or not. Blocks on the disk. Fails with ERROR_DEVICE. */

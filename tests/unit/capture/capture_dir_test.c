@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include "support/unit.h"
 
@@ -50,12 +51,16 @@ static enum error_code save(struct capture_dir *dir, uint64_t id, uint64_t count
                             enum iq_capture_container container)
 {
     struct iq_capture_segment segment = {
-        .count = count, .frequency_hz = 10489550001, .sample_rate_hz = 222222, .swap_iq = true};
+        .count = count,
+        .tuning = {.frequency_hz = 10489550001, .sample_rate_hz = 222222},
+        .swap_iq = true};
     g_autoptr(GArray) segments = g_array_new(false, false, sizeof segment);
     g_array_append_val(segments, segment);
     struct iq_capture capture = {IQ_CS8, segments, .read = read_pairs};
     struct error err;
-    return capture_dir_save(dir, id, &capture, container, &err) ? ERROR_NONE : err.code;
+    struct iq_capture about = {.notes = &(struct iq_capture_note){.sample_count = 1}, 1};
+    bool ok = capture_dir_append(dir, &capture, container, &err);
+    return capture_dir_finish(dir, id, ok ? &about : NULL, &err) ? ERROR_NONE : err.code;
 }
 
 static void touch(const char *folder, const char *name)
@@ -72,12 +77,11 @@ static void the_quota_removes_only_the_oldest_captures(void **state)
     for (uint64_t id = 8; id <= 12; id++)
         assert_int_equal(save(dir, id, COUNT, id % 2 ? IQ_CAPTURE_RAW : IQ_CAPTURE_SIGMF),
                          ERROR_NONE);
-    assert_int_equal(save(dir, 13, QUOTA_BYTES, IQ_CAPTURE_RAW), ERROR_LIMIT);
     capture_dir_destroy(dir);
 
     dir = capture_dir_open(*state, QUOTA_BYTES);
     struct capture_dir_status status = capture_dir_get_status(dir);
-    assert_true(status.count == 3 && status.oldest_id == 10 && status.newest_id == 12);
+    assert_true(status.count == 3 && status.oldest == 10 && status.newest == 12);
     assert_in_range(status.bytes, 3 * 2 * COUNT, QUOTA_BYTES);
     g_autofree char *name = capture_dir_name_of(dir, 11);
     assert_string_equal(name, "g11_10489.550001M_222.222k.cs8");
@@ -85,6 +89,43 @@ static void the_quota_removes_only_the_oldest_captures(void **state)
     capture_dir_trim(dir);
     assert_int_equal(visit_files(*state, false), 1);
     capture_dir_destroy(dir);
+}
+
+/* Saves a capture, and dates it that many hours back. */
+static void save_long_ago(const char *folder, uint64_t id, uint64_t count, int hours)
+{
+    struct capture_dir *dir = capture_dir_open(folder, QUOTA_BYTES);
+    assert_int_equal(save(dir, id, count, IQ_CAPTURE_RAW), ERROR_NONE);
+    g_autofree char *name = capture_dir_name_of(dir, id);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    time_t then = time(NULL) - (time_t)hours * 3600;
+    assert_int_equal(utime(path, &(struct utimbuf){then, then}), 0);
+    capture_dir_destroy(dir);
+}
+
+static struct capture_dir_status status_of(const char *folder)
+{
+    struct capture_dir *dir = capture_dir_open(folder, QUOTA_BYTES);
+    struct capture_dir_status status = capture_dir_get_status(dir);
+    capture_dir_destroy(dir);
+    return status;
+}
+
+static void a_noisy_hour_does_not_push_out_the_others(void **state)
+{
+    uint64_t id = 1;
+    for (; id <= 5; id++)
+        save_long_ago(*state, id, 10000, 100 - 2 * (int)id);
+    for (; id <= 50; id++)
+        save_long_ago(*state, id, 10000, 80);
+    assert_true(status_of(*state).oldest == 1 && status_of(*state).count == 17);
+    /* The quiet hours that follow take their room from the noisy one first, and then by age. */
+    for (; id <= 55; id++)
+        save_long_ago(*state, id, 10000, 180 - 2 * (int)id);
+    assert_int_equal(status_of(*state).oldest, 1);
+    for (; id <= 80; id++)
+        save_long_ago(*state, id, 10000, 180 - 2 * (int)id);
+    assert_int_equal(status_of(*state).oldest, 81 - 17);
 }
 
 static void a_capture_that_fails_leaves_nothing(void **state)
@@ -138,6 +179,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_A_FOLDER(the_quota_removes_only_the_oldest_captures),
+        IN_A_FOLDER(a_noisy_hour_does_not_push_out_the_others),
         IN_A_FOLDER(a_capture_that_fails_leaves_nothing),
         IN_A_FOLDER(an_archive_gives_its_bare_samples),
     };

@@ -66,7 +66,7 @@ static bool spell(void *text, struct iq_capture *capture, struct error *err)
             assert_int_equal(g_array_index(samples, uint32_t, k), segment->first_sample + k);
         assert_near(segment->time_s, epoch_s + (double)segment->first_sample / RATE_HZ, 3e-4);
         g_string_append_printf(text, "%u+%u@%g ", (unsigned)segment->first_sample, samples->len,
-                               segment->frequency_hz / 1e6);
+                               segment->tuning.frequency_hz / 1e6);
     }
     return true;
 }
@@ -96,14 +96,14 @@ static void a_stretch_of_time_keeps_its_gaps_and_retunes(void **state)
     assert_iq_range(*state, between(5.1, 9), "");
 }
 
-static void a_capture_ends_where_its_tuning_does(void **state)
+static void a_capture_has_only_its_own_tuning_and_gain(void **state)
 {
-    struct iq_capture_note event = {.first_sample = 1600, .sample_count = 50};
-    struct iq_range around = {.subject = &event, .first_sample = 900, .end_sample = 9000};
+    struct iq_tuning tuning = {0, IQ_CS16, 100e6, RATE_HZ, UNKNOWN_GAIN};
+    struct iq_range around = {.tuning = &tuning, .first_sample = 900, .end_sample = 3900};
     assert_iq_range(*state, around, "900+100@100 1500+1000@100 ");
-    event.first_sample = 2500;
+    tuning.frequency_hz = 200e6;
     assert_iq_range(*state, around, "2500+1000@200 ");
-    write_run(*state, 5000, CAPACITY, 100e6, false);
+    tuning.gain_db = 20;
     assert_iq_range(*state, around, "");
 }
 
@@ -135,7 +135,8 @@ static void samples_overwritten_meanwhile_are_left_out(void **state)
 static bool check_annotations(void *context G_GNUC_UNUSED, struct iq_capture *capture,
                               struct error *err G_GNUC_UNUSED)
 {
-    capture->note = (struct iq_capture_note){900, 2000, .band = {100e6 - 100, 101e6}};
+    capture->note_count = 1;
+    capture->notes = &(struct iq_capture_note){900, 2000, .band = {100e6 - 100, 101e6}};
     g_autoptr(cJSON) meta = iq_capture_meta(capture, 0, capture->segments->len);
     g_autoptr(GString) text = g_string_new(NULL);
     for (const cJSON *note = cJSON_GetObjectItem(meta, "annotations")->child; note;
@@ -159,7 +160,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_A_RING(a_stretch_of_time_keeps_its_gaps_and_retunes),
-        WITH_A_RING(a_capture_ends_where_its_tuning_does),
+        WITH_A_RING(a_capture_has_only_its_own_tuning_and_gain),
         WITH_A_RING(samples_overwritten_meanwhile_are_left_out),
         WITH_A_RING(an_annotation_counts_the_samples_in_the_file),
     };

@@ -27,11 +27,16 @@ struct scene {
     float complex *samples;
     struct event events[MAX_EVENTS];
     size_t event_count;
+    double gain_db;
+    bool is_radio;
+    size_t most_listed;
+    struct event first_listed;
 };
 
 static struct scene *scene_create(double duration_s)
 {
     struct scene *scene = g_new0(struct scene, 1);
+    scene->gain_db = NAN;
     scene->random = g_rand_new_with_seed(1);
     scene->count = (size_t)(duration_s * RATE_HZ);
     scene->samples = g_new(float complex, scene->count);
@@ -114,6 +119,14 @@ static void keep_event(void *context, const struct event *event)
     scene->events[scene->event_count++] = *event;
 }
 
+static void keep_progress(void *context, const struct event_progress *progress)
+{
+    struct scene *scene = context;
+    if (scene->most_listed == 0 && progress->count > 0)
+        scene->first_listed = progress->ongoing[0];
+    scene->most_listed = MAX(scene->most_listed, progress->count);
+}
+
 /* Returns the number of events, which are in the order in which they end. */
 static size_t detect(struct scene *scene)
 {
@@ -122,8 +135,9 @@ static size_t detect(struct scene *scene)
     float complex twiddles[BINS];
     for (size_t i = 0; i < BINS; i++)
         twiddles[i] = (float complex)phasor(-(double)i / BINS);
-    struct event_sink sink = {keep_event, .context = scene};
+    struct event_sink sink = {keep_event, scene, keep_progress, .is_radio = scene->is_radio};
     struct burst_search *search = burst_search_create(&grid, &sink);
+    search->run.tuning.gain_db = scene->gain_db;
     float power[SLICE_FFTS][BINS];
     size_t ffts = scene->count / (BINS / 2) - 1;
     for (size_t first = 0; first < ffts; first += SLICE_FFTS) {
@@ -134,7 +148,7 @@ static size_t detect(struct scene *scene)
             hann_power(scene->samples + (first + i) * BINS / 2, twiddles, power[i]);
         burst_search_add(search, &slice);
     }
-    burst_search_end_run(search);
+    burst_search_end_run(search, false);
     burst_search_destroy(search);
     return scene->event_count;
 }
@@ -234,19 +248,150 @@ static void continuous_signals_are_no_events_and_hide_none(void **state G_GNUC_U
     assert_finds(scene, (struct signal[]){weak_burst(1.7, 100e3)}, 1, 0.002, 2500);
 }
 
-static void an_endless_transmission_is_reported_once_and_the_next_too(void **state G_GNUC_UNUSED)
+static void a_long_transmission_is_listed_and_then_one_event(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(scene_t) scene = scene_create(7);
-    struct signal endless = {0.3, 6, 40e3, 35, .baud = 1200, .shift_hz = 40e3}, next = endless;
-    next.start_s = 6.7;
-    add(scene, endless);
-    add(scene, next);
-    assert_int_equal(detect(scene), 2);
-    endless.duration_s = EVENT_MAX_DURATION_S;
-    next.duration_s = 0.3;
-    assert_found(&scene->events[0], endless, 0.005, 1000);
-    assert_found(&scene->events[1], next, 0.005, 1000);
-    assert_true(scene->events[0].is_truncated && scene->events[1].is_truncated);
+    const struct signal kinds[] = {{0.3, 6, 40e3, 35, .baud = 1200, .shift_hz = 40e3},
+                                   {0.3, 6, 40e3, 60, .baud = 1000},
+                                   {0.3, 6, 40e3, 15, .deviation_hz = 2500}};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autoptr(scene_t) scene = scene_create(6.8);
+        struct signal signals[] = {weak_burst(5.8, -60e3), kinds[i], kinds[i]};
+        signals[0].snr_db = 25;
+        signals[2].start_s = 6.4;
+        signals[2].duration_s = 0.3;
+        assert_finds(scene, signals, 3, 0.002, 2500);
+        assert_false(scene->events[1].is_truncated);
+        bool is_ook = kinds[i].baud > 0 && kinds[i].shift_hz == 0;
+        assert_near(scene->events[1].snr_db + to_db(scene->events[1].bandwidth_hz / 10e3),
+                    kinds[i].snr_db - 3 * is_ook, 1.5);
+        assert_int_equal(scene->most_listed, 1);
+        assert_true(scene->first_listed.duration_s < 0.8 &&
+                    scene->first_listed.key == scene->events[1].key);
+        assert_near(scene->first_listed.frequency_hz, 40e3, 1000);
+    }
+}
+
+static void calls_keep_their_lengths_side_by_side_and_back_to_back(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(8.6);
+    const struct signal calls[] = {{0.3, 4, -80e3, 20, .deviation_hz = 2500},
+                                   {0.3, 6, 0, 30, .deviation_hz = 2500},
+                                   {0.3, 7, 50e3, 30, .deviation_hz = 2500},
+                                   {4.36, 4, -80e3, 20, .deviation_hz = 2500}};
+    assert_finds(scene, calls, G_N_ELEMENTS(calls), 0.002, 1000);
+    assert_int_equal(scene->most_listed, 3);
+}
+
+static void a_signal_from_the_first_sample_is_an_event_if_it_ends(void **state G_GNUC_UNUSED)
+{
+    const struct signal signals[] = {{0, 0.22, 30e3, 50, .baud = 1000},
+                                     {0, 1.5, 30e3, 18, .baud = 1200, .shift_hz = 40e3},
+                                     {0, 1.5, 30e3, 40, .deviation_hz = 2500}};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        g_autoptr(scene_t) scene = scene_create(signals[i].duration_s + 0.08);
+        add(scene, (struct signal){0, 2, -90e3, .snr_db = 30});
+        assert_finds(scene, &signals[i], 1, 0.002, 1000);
+        assert_true(scene->events[0].is_truncated && scene->most_listed == 0);
+    }
+}
+
+/* Slices without randomness make the hours cheap. */
+static void a_transmission_lasts_for_hours_and_gives_no_flood(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(0);
+    struct grid grid = grid_for(IQ_CF32, 1000);
+    struct event_sink sink = {keep_event, .context = scene};
+    struct burst_search *search = burst_search_create(&grid, &sink);
+    float power[SLICE_FFTS][64];
+    const double slice_s = SLICE_FFTS * 32 / 1000.0, start_s = 100 * slice_s,
+                 length_s = 15000 * slice_s;
+    for (uint64_t i = 0; i < grid_slices_in(&grid, EVENT_MAX_DURATION_S + 1000); i++) {
+        for (size_t fft = 0; fft < SLICE_FFTS; fft++)
+            for (size_t bin = 0; bin < 64; bin++)
+                power[fft][bin] =
+                    i >= 100 && (bin == 50 || (bin == 10 && i < 15100)) ? 1e-3F : 1e-6F;
+        burst_search_add(search, &(struct slice){i, SLICE_FFTS, (const float *)power, false});
+    }
+    burst_search_end_run(search, false);
+    burst_search_destroy(search);
+    assert_int_equal(scene->event_count, 2);
+    assert_true(length_s > 3600 && !scene->events[0].is_truncated && scene->events[1].is_truncated);
+    assert_found(&scene->events[0],
+                 (struct signal){start_s, length_s, .offset_hz = -22 * 1000.0 / 64}, 0.05, 8);
+    assert_near(scene->events[0].snr_db, 30, 0.2);
+    assert_near(scene->events[1].duration_s, EVENT_MAX_DURATION_S, 1);
+}
+
+static void amplify(struct scene *scene, double from_s, double to_s, double db)
+{
+    float gain = (float)sqrt(from_db(db));
+    for (size_t i = (size_t)(from_s * RATE_HZ); i < scene->count && (double)i < to_s * RATE_HZ; i++)
+        scene->samples[i] *= gain;
+}
+
+static void a_wipe_out_is_told_from_a_change_of_gain(void **state G_GNUC_UNUSED)
+{
+    enum carrier {
+        NONE,
+        STEADY,
+        AMPLIFIED
+    };
+    const double never = 9;
+    const struct {
+        double from_s, to_s, gain_db;
+        enum carrier carrier;
+        bool is_radio, is_gradual, is_event;
+    } cases[] = {
+        {1.1, 2.1, NAN, NONE, .is_event = true},
+        {1.1, 1.7, NAN, STEADY, .is_event = true},
+        {1.1, 2.1, NAN, AMPLIFIED, .is_event = false},
+        {1.1, never, NAN, NONE, .is_event = false},
+        {1.1, never, NAN, STEADY, .is_event = true},
+        {1.1, never, 30, NONE, true, .is_event = true},
+        {0, 1.1, 30, NONE, true, .is_event = true},
+        {0, 1.1, NAN, AMPLIFIED, .is_event = false},
+        {1.1, 2.1, NAN, NONE, true, .is_event = true},
+        {1.1, 2.1, NAN, NONE, true, .is_gradual = true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(scene_t) scene = scene_create(2.4);
+        scene->gain_db = cases[i].gain_db;
+        scene->is_radio = cases[i].is_radio;
+        struct signal carrier = {0, 2.4, -50e3, .snr_db = 45};
+        if (cases[i].carrier == AMPLIFIED)
+            add(scene, carrier);
+        for (int step = 0; step < 6; step++)
+            amplify(scene, cases[i].from_s + 0.017 * step * cases[i].is_gradual, cases[i].to_s,
+                    20.0 / 6);
+        if (cases[i].carrier == STEADY)
+            add(scene, carrier);
+        if (detect(scene) != cases[i].is_event)
+            fail_msg("case %zu gave %zu events", i, scene->event_count);
+        if (!cases[i].is_event)
+            continue;
+        const struct event *event = &scene->events[0];
+        assert_found(event,
+                     (struct signal){cases[i].from_s,
+                                     .duration_s = fmin(cases[i].to_s, 2.4) - cases[i].from_s},
+                     0.01, 2500);
+        assert_near(event->bandwidth_hz, 0.99 * RATE_HZ, 2500);
+        assert_near(event->snr_db, 20, 1);
+        assert_int_equal(event->is_truncated, cases[i].from_s == 0 || cases[i].to_s == never);
+    }
+}
+
+static void a_wipe_out_cuts_no_call_and_hides_no_stronger_burst(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(3);
+    amplify(scene, 1, 2.5, 15);
+    const struct signal call = {0.5, 1.7, 30e3, 26, .deviation_hz = 2500},
+                        burst = {1.9, 0.01, -60e3, 27, .width_hz = 10e3};
+    add(scene, call);
+    add(scene, burst);
+    assert_int_equal(detect(scene), 3);
+    assert_found(&scene->events[0], burst, 0.002, 2500);
+    assert_found(&scene->events[1], call, 0.002, 1000);
+    assert_found(&scene->events[2], (struct signal){1, .duration_s = 1.5}, 0.002, 2500);
 }
 
 static void a_change_of_gain_is_no_event_and_hides_none(void **state G_GNUC_UNUSED)
@@ -258,9 +403,7 @@ static void a_change_of_gain_is_no_event_and_hides_none(void **state G_GNUC_UNUS
         add(scene, (struct signal){0, 1.5, -50e3, .snr_db = 40});
         add(scene, bursts[0]);
         add(scene, bursts[1]);
-        float gain = (float)sqrt(from_db(steps_db[step]));
-        for (size_t i = 75757; i < scene->count; i++)
-            scene->samples[i] *= gain;
+        amplify(scene, 0.303, INFINITY, steps_db[step]);
         assert_int_equal(detect(scene), 2);
         for (size_t i = 0; i < 2; i++)
             assert_found(&scene->events[i], bursts[i], 0.002, 2500);
@@ -271,9 +414,7 @@ static void a_change_of_gain_is_no_event_and_hides_none(void **state G_GNUC_UNUS
 static void a_short_rise_of_the_whole_band_is_an_event(void **state G_GNUC_UNUSED)
 {
     g_autoptr(scene_t) scene = scene_create(0.6);
-    float gain = (float)sqrt(1 + from_db(15));
-    for (size_t i = 100000; i < 112500; i++)
-        scene->samples[i] *= gain;
+    amplify(scene, 0.4, 0.45, to_db(1 + from_db(15)));
     assert_int_equal(detect(scene), 1);
     assert_found(&scene->events[0], (struct signal){.start_s = 0.4, .duration_s = 0.05}, 0.0015,
                  2500);
@@ -298,7 +439,12 @@ int main(void)
         cmocka_unit_test(transmissions_that_overlap_in_time_stay_apart),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
         cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),
-        cmocka_unit_test(an_endless_transmission_is_reported_once_and_the_next_too),
+        cmocka_unit_test(a_long_transmission_is_listed_and_then_one_event),
+        cmocka_unit_test(calls_keep_their_lengths_side_by_side_and_back_to_back),
+        cmocka_unit_test(a_signal_from_the_first_sample_is_an_event_if_it_ends),
+        cmocka_unit_test(a_transmission_lasts_for_hours_and_gives_no_flood),
+        cmocka_unit_test(a_wipe_out_is_told_from_a_change_of_gain),
+        cmocka_unit_test(a_wipe_out_cuts_no_call_and_hides_no_stronger_burst),
         cmocka_unit_test(a_change_of_gain_is_no_event_and_hides_none),
         cmocka_unit_test(a_short_rise_of_the_whole_band_is_an_event),
         cmocka_unit_test(a_run_of_zeros_is_no_event),

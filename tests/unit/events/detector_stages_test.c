@@ -17,6 +17,8 @@ struct rig {
     float ffts[SLICE_FFTS][BINS];
     struct tracker tracker;
     struct event_sink sink;
+    struct run run;
+    struct long_events long_events;
     size_t event_count;
     struct event event; /* the latest */
 };
@@ -44,6 +46,7 @@ static int set_up(void **state)
     rig->slice = (struct slice){.fft_count = SLICE_FFTS, .ffts = (const float *)rig->ffts};
     noise_floor_init(&rig->floor, &rig->grid);
     threshold_init(&rig->threshold, &rig->grid);
+    rig->long_events = (struct long_events){&rig->run, &rig->floor, .list = g_ptr_array_new()};
     fill(rig, 0, BINS, 1);
     train(rig);
     return 0;
@@ -54,6 +57,7 @@ static int tear_down(void **state)
     struct rig *rig = *state;
     threshold_clear(&rig->threshold);
     noise_floor_clear(&rig->floor);
+    g_ptr_array_unref(rig->long_events.list);
     g_free(rig);
     return 0;
 }
@@ -181,7 +185,8 @@ static void keep_event(void *context, const struct event *event)
 static struct tracker *start_tracker(struct rig *rig)
 {
     rig->sink = (struct event_sink){keep_event, .context = rig};
-    tracker_init(&rig->tracker, &rig->floor, &rig->sink);
+    rig->run.sink = &rig->sink;
+    tracker_init(&rig->tracker, &rig->long_events);
     return &rig->tracker;
 }
 
@@ -190,7 +195,7 @@ static void step(struct rig *rig, struct tracker *tracker, int slices)
 {
     find_clusters(rig);
     for (int i = 0; i < slices; i++, rig->slice.number++)
-        tracker_step(tracker, &rig->slice, &rig->threshold, false);
+        tracker_step(tracker, &rig->slice, &rig->threshold, NULL);
     fill(rig, 0, BINS, 1);
 }
 
@@ -282,7 +287,7 @@ static void a_second_track_is_a_part_a_spur_or_a_signal_of_its_own(void **state)
         struct track *first = add_track(rig, tracks, 500, 10, 1e5, 0x0f);
         struct track *second = add_track(rig, tracks, cases[i].bin, cases[i].first_slice,
                                          cases[i].power, cases[i].pattern);
-        bool is_spur = track_merge_is_spur(&rig->grid, tracks, second);
+        bool is_spur = track_merge_is_spur(&rig->grid, tracks, second, false);
         track_merge_collect(&rig->grid, tracks, first, false);
         bool is_part = first->band.high > cases[i].bin;
         if (is_spur != cases[i].is_spur || is_part != cases[i].is_part)

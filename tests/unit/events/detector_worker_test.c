@@ -16,6 +16,7 @@ static const double first_time_s = 1.7e9, burst_offset_hz = 40e3, patience_s = 9
 struct fixture {
     struct ring *ring;
     struct detector_worker *worker;
+    struct event_sink client;
     GRand *random;
     struct ring_span span; /* of the next block */
     struct event events[MAX_EVENTS];
@@ -38,8 +39,9 @@ static void start(struct fixture *fixture, const struct opencl_context *opencl, 
     *fixture = (struct fixture){.ring = ring_create(IQ_CF32, RING_SAMPLES_HELD),
                                 .random = g_rand_new_with_seed(1),
                                 .span = {.params.tuning = tuning, .count = BLOCK_SAMPLES}};
+    fixture->client = (struct event_sink){keep_event, .context = fixture};
     struct error err;
-    fixture->worker = detector_worker_create(opencl, fixture->ring, keep_event, fixture);
+    fixture->worker = detector_worker_create(opencl, fixture->ring, &fixture->client);
     fixture->worker->is_on = is_on;
     assert_true(ring_reader_resume(fixture->worker->reader, SIZE_MAX, &err));
 }
@@ -118,6 +120,7 @@ static void a_retune_cuts_its_event_and_brings_no_other(void **state)
     fixture.span.params.tuning.generation++;
     fixture.span.params.tuning.frequency_hz = 200e6;
     write_blocks(&fixture, 50, 0.1, 0.5);
+    fixture.span.run++;
     fixture.span.params.tuning.generation++;
     write_burst(&fixture, 0.001);
     finish(&fixture);
@@ -138,6 +141,33 @@ static void events_after_a_gap_keep_their_time(void **state)
     finish(&fixture);
     assert_int_equal(fixture.event_count, 1);
     assert_event(&fixture.events[0], 1.8, 100e6);
+}
+
+static void a_long_event_outlasts_a_loss_and_a_new_frame_rate_but_not_a_new_gain(void **state)
+{
+    struct fixture fixture;
+    start(&fixture, *state, true);
+    struct iq_tuning *tuning = &fixture.span.params.tuning;
+    tuning->gain_db = 20;
+    write_blocks(&fixture, 30, 0.01, 0);
+    write_blocks(&fixture, 100, 0.01, 0.01);
+    tuning->generation++;
+    write_blocks(&fixture, 450, 0.01, 0.01);
+    fixture.span.run++;
+    fixture.span.first_sample += RATE_HZ / 10;
+    write_blocks(&fixture, 40, 0.01, 0.01);
+    tuning->generation++;
+    tuning->gain_db = 40;
+    write_blocks(&fixture, 100, 0.1, 0.1);
+    write_blocks(&fixture, 10, 0.1, 0);
+    finish(&fixture);
+    assert_int_equal(fixture.event_count, 2);
+    for (int i = 0; i < 2; i++) {
+        const struct event *event = &fixture.events[i];
+        assert_near(event->time_s, first_time_s + (i ? 6.3 : 0.3), 0.002);
+        assert_near(event->duration_s, i ? 1 : 6, 0.003);
+        assert_true(event->is_truncated && event->tuning.gain_db == (i ? 40 : 20));
+    }
 }
 
 static void rests_during_a_sweep(void **state)
@@ -210,6 +240,7 @@ int main(void)
         cmocka_unit_test(misses_nothing_of_more_than_a_ring),
         cmocka_unit_test(a_retune_cuts_its_event_and_brings_no_other),
         cmocka_unit_test(events_after_a_gap_keep_their_time),
+        cmocka_unit_test(a_long_event_outlasts_a_loss_and_a_new_frame_rate_but_not_a_new_gain),
         cmocka_unit_test(rests_during_a_sweep),
         cmocka_unit_test(holds_no_writer_back_while_off_and_reports_in_a_pause),
         cmocka_unit_test(says_for_how_long_it_is_stuck),

@@ -34,10 +34,10 @@ static bool fires_at(struct rule_matcher *matcher, double time_s)
 {
     struct event event = usual;
     event.time_s = time_s;
-    struct rule_match match = rule_matcher_apply(matcher, &event);
-    bool has_fired = match.rules != NULL;
-    cJSON_free(match.rules);
-    return has_fired;
+    struct rule_match match = {0};
+    rule_matcher_apply(matcher, &event, true, &match);
+    g_autoptr(cJSON) names = match.names;
+    return names != NULL;
 }
 
 #define MASK(low, high)                                                                            \
@@ -92,8 +92,9 @@ static void a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock(void **state
 static struct rule_match judge(const char *text)
 {
     struct rule_matcher *matcher = make(text, NULL);
-    struct rule_match match = rule_matcher_apply(matcher, &usual);
-    g_clear_pointer(&match.rules, cJSON_free);
+    struct rule_match match = {0};
+    rule_matcher_apply(matcher, &usual, true, &match);
+    g_clear_pointer(&match.names, cJSON_Delete);
     rule_matcher_destroy(matcher);
     return match;
 }
@@ -113,6 +114,33 @@ static void rules_add_up(void **state G_GNUC_UNUSED)
     assert_true(match.before_s == 2 && match.after_s == 3);
 }
 
+static void a_rule_fires_once_and_as_early_as_it_can(void **state G_GNUC_UNUSED)
+{
+    struct rule_matcher *matcher =
+        make("[{'name': 'any', 'capture': false}, {'name': 'bounded', 'max_duration_s': '2 h'},"
+             " {'name': 'long', 'min_duration_s': '1 h', 'max_capture_s': 30}]",
+             NULL);
+    const struct {
+        double duration_s;
+        bool has_ended, is_news;
+        int fired;
+    } steps[] = {
+        {1, false, true, 1}, {2, false, false, 1}, {3600, false, true, 2}, {3700, true, true, 3}};
+    struct rule_match match = {0};
+    struct event event = usual;
+    assert_true(rule_matcher_may_capture(matcher, &event));
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        event.duration_s = steps[i].duration_s;
+        assert_int_equal(rule_matcher_apply(matcher, &event, steps[i].has_ended, &match),
+                         steps[i].is_news);
+        assert_int_equal(cJSON_GetArraySize(match.names), steps[i].fired);
+        assert_int_equal(match.is_captured, steps[i].fired > 1);
+    }
+    assert_true(match.max_capture_s == 30);
+    cJSON_Delete(match.names);
+    rule_matcher_destroy(matcher);
+}
+
 static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
@@ -124,7 +152,7 @@ static void a_bad_rule_is_refused_by_its_field(void **state G_GNUC_UNUSED)
         {"[{'name': 'a', 'start_hz': 2, 'stop_hz': 1}]", "rules[0].stop_hz"},
         {"[{'name': 'a', 'start_hz': 868.2, 'stop_hz': 868.4}]", "write \"868.4M\""},
         {"[{'name': 'a', 'frequency_hz': '868M'}]", "give start_hz and stop_hz"},
-        {"[{'name': 'a', 'min_duration_s': 6}]", "rules[0].min_duration_s"},
+        {"[{'name': 'a', 'min_duration_s': 1e6}]", "rules[0].min_duration_s"},
         {"[{'name': 'a', 'min_duration_s': 2, 'max_duration_s': 1}]", "rules[0].max_duration_s"},
         {"[{'name': 'a', 'before_s': -1}]", "rules[0].before_s"},
         {"[{'name': 'a', 'capture': 'wav'}]", "rules[0].capture"},
@@ -144,6 +172,7 @@ int main(void)
         cmocka_unit_test(each_condition_decides),
         cmocka_unit_test(a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock),
         cmocka_unit_test(rules_add_up),
+        cmocka_unit_test(a_rule_fires_once_and_as_early_as_it_can),
         cmocka_unit_test(a_bad_rule_is_refused_by_its_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,8 +40,11 @@ static void create_format_1(const char *folder)
 
 static uint64_t add_some(struct event_store *store, int count)
 {
-    struct event_record record = {
-        .event = {1798227000.123, 0.0123, 433920000, 10000, -20.123, 433920001, 20.123}};
+    struct event_record record = {.event = {1798227000.123, 0.0123, 433920000, 10000, -20.123,
+                                            433920001, 20.123, .clipping = CLIPPING_YES,
+                                            .tuning = {.gain_db = 29.7, .calibration_db = NAN}},
+                                  .capture = 7,
+                                  .is_capture_truncated = true};
     for (int i = 0; i < count; i++)
         event_store_add(store, &record);
     return record.id;
@@ -185,6 +188,41 @@ static void the_quota_drops_the_oldest(void **state)
     assert_in_range(visit_files(*state, false), 20000, 0.1e6);
 }
 
+static void a_noisy_hour_does_not_push_out_the_others(void **state)
+{
+    const double quota_bytes = 0.3e6;
+    struct event_store *store = open_store(*state, quota_bytes);
+    for (int i = 0; i < 300; i++)
+        event_store_add(store, &(struct event_record){
+                                   .event = {.time_s = 1798000000 + 600 * i, .bandwidth_hz = 1}});
+    for (int batch = 0; batch < 20; batch++) {
+        uint64_t newest = add_some(store, 500);
+        event_store_set_quota(store, quota_bytes - batch % 2 - 1);
+        wait_until(newest_written(*state) == newest);
+    }
+    event_store_close(store);
+    assert_in_range(visit_files(*state, false), quota_bytes / 2, quota_bytes);
+    g_autoptr(GPtrArray) kept = list(store, event_query_all());
+    assert_true(id_at(kept, 299) == 300 && id_at(kept, 300) > 5000 &&
+                id_at(kept, kept->len - 1) == 10300);
+    event_store_destroy(store);
+}
+
+static void even_hours_go_oldest_first(void **state)
+{
+    struct event_store *store = open_store(*state, 0.15e6);
+    for (int i = 0; i < 4000; i++)
+        event_store_add(store, &(struct event_record){
+                                   .event = {.time_s = 1798000000.5 + 60 * i, .bandwidth_hz = 1}});
+    event_store_set_quota(store, 0.15e6 - 1);
+    wait_until(newest_written(*state) == 4000);
+    event_store_close(store);
+    g_autoptr(GPtrArray) kept = list(store, event_query_all());
+    assert_in_range(kept->len, 500, 3500);
+    assert_int_equal(id_at(kept, 0), 4001 - kept->len);
+    event_store_destroy(store);
+}
+
 static void ids_that_were_given_out_are_not_reused_after_a_crash(void **state)
 {
     struct event_store *store = open_store(*state, large_quota_bytes);
@@ -202,16 +240,26 @@ static void the_first_format_still_opens(void **state)
     create_format_1(*state);
     struct event_store *store = open_store(*state, large_quota_bytes);
     assert_int_equal(add_some(store, 1), 2000);
+    wait_until(event_store_get_status(store).stored == 2);
     g_autoptr(GPtrArray) found = list(store, event_query_all());
     assert_int_equal(found->len, 2);
     cJSON *json = event_record_to_json(found->pdata[0]);
     char *text = cJSON_PrintUnformatted(json);
-    assert_string_equal(text, "{\"time\":1798227000.25,\"duration_s\":0.5,\"frequency_hz\":"
-                              "10489550001,\"bandwidth_hz\":2700,\"peak_dbfs\":-31.5,\"peak_hz\":"
-                              "10489550100,\"snr_db\":22.5,\"truncated\":true,\"id\":1500,"
-                              "\"rules\":[\"beacon\"]}");
+    assert_string_equal(text,
+                        "{\"time\":1798227000.25,\"duration_s\":0.5,\"frequency_hz\":"
+                        "10489550001,\"bandwidth_hz\":2700,\"peak_dbfs\":-31.5,\"peak_hz\":"
+                        "10489550100,\"snr_db\":22.5,\"truncated\":true,\"clipping\":null,"
+                        "\"gain_db\":null,\"calibration_db\":null,\"peak_dbm\":null,\"id\":1500,"
+                        "\"rules\":[\"beacon\"]}");
     cJSON_free(text);
     cJSON_Delete(json);
+    const struct event_record *old = found->pdata[0], *added = found->pdata[1];
+    assert_true(old->capture == 1500 && added->capture == 7 && added->is_capture_truncated);
+    assert_true(added->event.clipping == CLIPPING_YES && added->event.tuning.gain_db == 29.7 &&
+                isnan(added->event.tuning.calibration_db));
+    struct database *db = database_open_reader(&events_schema, *state);
+    assert_int_equal(database_run(db, "SELECT sum(count) FROM hours", NO_VALUES), 2);
+    database_close(db);
     event_store_close(store);
     assert_int_equal(event_store_get_status(store).stored, 2);
     event_store_destroy(store);
@@ -300,6 +348,29 @@ static void a_read_only_folder_is_still_listed(void **state)
     event_store_destroy(store);
 }
 
+static void the_first_format_is_listed_where_it_cannot_be_migrated(void **state)
+{
+    create_format_1(*state);
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    /* An open connection keeps the log's index, which is larger than the limit. */
+    struct database *db = database_open_reader(&events_schema, *state);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){8192, usual.rlim_max});
+    struct event_store *store = open_store(*state, large_quota_bytes);
+    struct error err = wait_for_error(store);
+    g_autoptr(GPtrArray) found = list(store, event_query_all());
+    event_store_destroy(store);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    database_close(db);
+    assert_contains(err.text, "disk");
+    assert_true(found->len == 1 && id_at(found, 0) == 1500);
+
+    store = open_store(*state, large_quota_bytes);
+    add_some(store, 1);
+    wait_until(event_store_get_status(store).stored == 2);
+    event_store_destroy(store);
+}
+
 static void two_stores_do_not_share_a_folder(void **state)
 {
     create_format_1(*state);
@@ -321,11 +392,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         folder_test(listings_agree_with_a_plain_search),
         folder_test(the_quota_drops_the_oldest),
+        folder_test(a_noisy_hour_does_not_push_out_the_others),
+        folder_test(even_hours_go_oldest_first),
         folder_test(ids_that_were_given_out_are_not_reused_after_a_crash),
         folder_test(the_first_format_still_opens),
         folder_test(a_damaged_file_is_not_listed),
         folder_test(events_wait_out_a_full_disk),
         folder_test(a_read_only_folder_is_still_listed),
+        folder_test(the_first_format_is_listed_where_it_cannot_be_migrated),
         folder_test(two_stores_do_not_share_a_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,12 +27,14 @@ export const eventsFeature = {
     bindEvents(app);
     bindRules(app);
     pollEvents(app);
+    app.store.watch(["connection"], ({ eventLog }) => eventLog.replaceOngoing([]));
     app.store.watch(["until", "lineS"], ({ until }) => {
       if (until === null) app.store.set({ selectedEvent: null });
     });
   },
 
   onMessage({ store: { state }, signal }, message) {
+    if (message.type === "ongoing") state.eventLog.replaceOngoing(message.events);
     if (message.type !== "events") return;
     state.eventLog.add(message.events);
     // While live, the next frame draws them.

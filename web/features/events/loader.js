@@ -11,7 +11,7 @@ import { receiverPath } from "../../protocol/api.js";
 /** @import { Query } from "../../protocol/api.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
 
-/** @typedef {{events: RadioEvent[], more: boolean}} EventPage */
+/** @typedef {{events: RadioEvent[], ongoing: RadioEvent[], more: boolean}} EventPage */
 
 const MAX_BOXES = 500;
 const PAGE_SIZE = 25;
@@ -70,7 +70,7 @@ export class EventList {
   constructor(app, show) {
     app.store.watch(["connection"], () => this.filter(this.#filter));
     const failed = (/** @type {unknown} */ error) =>
-      show({ events: [], more: false, isFirst: true, error: sentenceOf(error) });
+      show({ events: [], ongoing: [], more: false, isFirst: true, error: sentenceOf(error) });
     poll(
       app,
       async () => {
@@ -90,7 +90,7 @@ export class EventList {
 
   older() {
     const last = this.#events.at(-1);
-    if (last && last.id !== this.#cursors.at(-1)) this.#cursors.push(last.id);
+    if (last?.id && last.id !== this.#cursors.at(-1)) this.#cursors.push(last.id);
   }
 
   newer() {

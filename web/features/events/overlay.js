@@ -23,8 +23,9 @@ function eventBoxes({ scene: { state, period }, scales }) {
   const { selectedEvent: selected } = state;
   const found = [];
   const taken = new Set();
-  for (const event of [selected, ...(state.showEvents ? state.eventLog.list : [])]) {
-    if (!event || (event.id === selected?.id && event !== selected)) continue;
+  const { ongoing, list } = state.eventLog;
+  for (const event of [selected, ...(state.showEvents ? [...ongoing, ...list] : [])]) {
+    if (!event || (selected?.id && event.id === selected.id && event !== selected)) continue;
     if (event.time >= period.to || event.time + event.duration_s <= period.from) continue;
     const [width, height] = [event.bandwidth_hz / scales.pixelHz, event.duration_s / scales.pixelS];
     const box = {
@@ -115,5 +116,7 @@ export function readEvent(drawing, point) {
   const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
   if (!event) return null;
   const size = `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
-  return { event: `Event: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB` };
+  return {
+    event: `${event.id ? "Event" : "Under way"}: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB`,
+  };
 }

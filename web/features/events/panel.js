@@ -13,6 +13,7 @@ import { isArchive, receiverStatusOf } from "../../model/state.js";
 import { byId, disableBecause, fillTable, setNote, setStatusNote } from "../../ui/dom.js";
 import { bindButton, bindFlag } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
+import { isSameEvent } from "./event_log.js";
 import { EventList, showEvent } from "./loader.js";
 
 /** @import { App } from "../../model/app.js" */
@@ -48,10 +49,22 @@ function detectorStatus(state) {
 /** @param {RadioEvent} event @param {State} state */
 function cellsOf(event, { clock }) {
   return [
-    `${formatTime(event.time, clock, 2)}\n${formatDay(event.time, clock)}`,
+    `${formatTime(event.time, clock, 2)}\n${event.id ? formatDay(event.time, clock) : "Under way"}`,
     `${formatFrequency(event.frequency_hz, 100)}\n${formatHertz(event.bandwidth_hz, 3)}`,
-    `${formatDuration(event.duration_s)}\n${formatFixed(event.snr_db, 0)} dB`,
+    `${formatDuration(event.duration_s)}\n${formatFixed(event.snr_db, 0)} dB${event.clipping ? ", clipped" : ""}`,
   ];
+}
+
+/** @param {RadioEvent} event */
+function detailsOf(event) {
+  const dbm = event.peak_dbm === null ? "" : ` (${formatFixed(event.peak_dbm, 1)} dBm)`;
+  return [
+    `Peak ${formatFixed(event.peak_dbfs, 1)} dBFS${dbm}`,
+    event.gain_db !== null && `Gain ${formatFixed(event.gain_db, 1)} dB`,
+    event.truncated && "Its start or end was not seen",
+    event.capture && event.capture_truncated && "The capture holds only a part of it",
+    ...event.rules,
+  ].filter(Boolean);
 }
 
 /** @param {App} app @param {RadioEvent[]} events */
@@ -59,10 +72,11 @@ function showTable(app, events) {
   const { state } = app.store;
   const rows = events.map((event) => cellsOf(event, state));
   const body = fillTable("event-rows", rows, (index) => showEvent(app, events[index]));
-  events.forEach(({ id, capture, rules, peak_dbfs: dbfs }, index) => {
+  events.forEach((event, index) => {
+    const { capture, rules } = event;
     const row = body.rows[index];
-    row.ariaCurrent = id === state.selectedEvent?.id ? "true" : null;
-    row.title = [`Peak ${formatFixed(dbfs, 1)} dBFS`, ...rules].join(" · ");
+    row.ariaCurrent = isSameEvent(event, state.selectedEvent) ? "true" : null;
+    row.title = detailsOf(event).join(" · ");
     row.classList.toggle("matched", rules.length > 0);
     const cell = row.cells[3] ?? row.insertCell();
     const key = `${capture} ${state.access?.owner}`;
@@ -76,7 +90,8 @@ function bindTable(app) {
   /** @type {RadioEvent[]} */
   let events = [];
   const list = new EventList(app, (page) => {
-    showTable(app, (events = page.events));
+    events = [...(page.isFirst ? page.ongoing : [])].reverse().concat(page.events);
+    showTable(app, events);
     setNote("events-note", page.error || (events.length > 0 ? "" : "No events yet."));
     disableBecause("events-older", page.more ? "" : "There are no older events.");
     disableBecause("events-newer", page.isFirst ? "These are the newest." : "");

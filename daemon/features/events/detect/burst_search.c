@@ -1,15 +1,21 @@
 #include "features/events/detect/burst_search.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 
-/* Of the whole band to the floor: a step begins outside the first, and ends inside the second. */
-static const float step_ratio = 1.6F, step_end_ratio = 1.25F;
+enum {
+    MAX_CLICK_SLICES = 2
+};
+
 /* A click of a strong carrier raises the band too, but adds nothing to its total. */
 static const float min_total_rise = 1.15F;
-/* A step that lasts this long is a change of gain. */
+/* After a step of this length, the floor is trained again. */
 static const double max_step_up_s = 0.5, max_step_down_s = 0.1;
-static const double max_overload_s = EVENT_MAX_DURATION_S + 0.1;
+static const double max_overload_s = NOISE_FLOOR_ABSORBS_S + 0.1;
+/* Of the whole band to the floor: a smaller rise that lasts is only drift, as is a smaller fall. */
+static const float min_lasting_rise = 2, min_opening_fall = 4;
+static const double progress_s = 0.25;
 
 static size_t held_cells(const struct grid *grid)
 {
@@ -25,6 +31,7 @@ struct burst_search *burst_search_create(const struct grid *grid, struct event_s
 {
     struct burst_search *search = g_new0(struct burst_search, 1);
     search->grid = *grid;
+    search->run = (struct run){.tuning = {UNKNOWN_GAIN}, .sink = sink};
     /* Not from malloc, which would keep these megabytes for good. */
     search->held_ffts =
         mmap(NULL, held_bytes(grid), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -34,7 +41,10 @@ struct burst_search *burst_search_create(const struct grid *grid, struct event_s
     noise_floor_init(&search->floor, grid);
     threshold_init(&search->threshold, grid);
     continuous_signals_init(&search->continuous, grid);
-    tracker_init(&search->tracker, &search->floor, sink);
+    search->long_events =
+        (struct long_events){&search->run, &search->floor, &search->continuous,
+                             g_ptr_array_new_with_free_func((GDestroyNotify)long_event_destroy)};
+    tracker_init(&search->tracker, &search->long_events);
     return search;
 }
 
@@ -43,6 +53,7 @@ void burst_search_destroy(struct burst_search *search)
     if (!search)
         return;
     tracker_clear(&search->tracker);
+    g_ptr_array_unref(search->long_events.list);
     continuous_signals_clear(&search->continuous);
     threshold_clear(&search->threshold);
     noise_floor_clear(&search->floor);
@@ -50,21 +61,14 @@ void burst_search_destroy(struct burst_search *search)
     g_free(search);
 }
 
-static enum level_step find_level_step(const struct burst_search *search)
-{
-    float wideband_ratio = search->threshold.wideband_ratio;
-    if (wideband_ratio > (search->level_step == STEP_UP ? step_end_ratio : step_ratio))
-        return STEP_UP;
-    if (1 > wideband_ratio * (search->level_step == STEP_DOWN ? step_end_ratio : step_ratio))
-        return STEP_DOWN;
-    return STEP_NONE;
-}
-
-static bool has_total_risen(const struct burst_search *search)
+static bool has_risen(const struct burst_search *search, uint64_t slice_number)
 {
     struct band all = {0, search->grid.bins};
-    return band_sum(all, search->threshold.mean) >
-           min_total_rise * band_sum(all, search->floor.background);
+    return search->step.direction == STEP_UP &&
+           ((search->threshold.is_flat &&
+             slice_number >= search->step.first_slice + MAX_CLICK_SLICES) ||
+            band_sum(all, search->threshold.mean) >
+                min_total_rise * band_sum(all, search->floor.background));
 }
 
 static bool has_strong_event(const struct burst_search *search)
@@ -72,38 +76,120 @@ static bool has_strong_event(const struct burst_search *search)
     return tracker_has_strong_event(&search->tracker, search->continuous.is_continuous);
 }
 
-static bool has_gain_changed(const struct burst_search *search, uint64_t slice_number)
+static uint64_t sample_of(const struct burst_search *search, uint64_t slice_number)
 {
-    uint64_t slices = slice_number - search->step_slice;
-    double timeout_s = search->level_step == STEP_DOWN ? max_step_down_s : max_step_up_s;
-    /* A strong signal may be the cause of the step, and retraining would end its event. */
-    if (has_strong_event(search))
-        timeout_s = max_overload_s;
-    return search->level_step != STEP_NONE && slices >= grid_slices_in(&search->grid, timeout_s);
+    return search->run.first_sample + slice_number * SLICE_FFTS * grid_hop(&search->grid);
 }
 
-static void search_slice(struct burst_search *search, const struct slice *slice)
+static void report_progress(struct burst_search *search)
+{
+    const struct event_sink *sink = search->run.sink;
+    if (!sink->on_progress)
+        return;
+    g_autoptr(GArray) ongoing = g_array_new(false, false, sizeof(struct event));
+    long_events_list(&search->long_events, ongoing);
+    uint64_t settled = sample_of(search, tracker_list(&search->tracker, ongoing));
+    sink->on_progress(sink->context, &(struct event_progress){(const struct event *)ongoing->data,
+                                                              ongoing->len, settled});
+}
+
+/* Returns whether a lasting rise of the whole band has ended. */
+static bool search_slice(struct burst_search *search, const struct slice *slice)
 {
     struct threshold *threshold = &search->threshold;
     threshold_apply(threshold, slice, &search->floor);
-    enum level_step level_step = threshold->is_silent ? STEP_NONE : find_level_step(search);
-    if (level_step != search->level_step)
-        search->step_slice = slice->number;
-    search->level_step = level_step;
+    level_step_update(&search->step, slice->number, &search->run, threshold, &search->floor,
+                      &search->continuous);
 
+    struct slice_state state = {slice, threshold, search->tracker.is_in_event,
+                                .is_overloaded = threshold->is_clipped && has_strong_event(search)};
     /* Such a slice says nothing about the other signals. */
-    bool is_blocked = threshold->is_silent || (threshold->is_clipped && has_strong_event(search));
+    bool is_blocked = threshold->is_silent || state.is_overloaded;
     continuous_signals_mask(&search->continuous, &search->floor, threshold, is_blocked);
     threshold_find_clusters(threshold, &search->floor);
     tracker_step(&search->tracker, slice, threshold,
-                 level_step == STEP_UP && has_total_risen(search));
-    const GArray *new_continuous = search->tracker.new_continuous;
-    for (guint i = 0; i < new_continuous->len; i++)
-        continuous_signals_add(&search->continuous, &search->floor,
-                               g_array_index(new_continuous, struct band, i));
-    if (level_step == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
+                 has_risen(search, slice->number) ? &search->step : NULL);
+    bool has_rise_ended = long_events_step(&search->long_events, &state);
+    if (search->step.direction == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
         noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);
+    if ((slice->number + 1) % grid_slices_in(&search->grid, progress_s) == 0)
+        report_progress(search);
+    return has_rise_ended;
 }
+
+/* ---- Steps that last ---- */
+
+static bool has_step_lasted(const struct burst_search *search, uint64_t slice_number)
+{
+    if (search->step.direction == STEP_NONE)
+        return false;
+    double timeout_s = search->step.direction == STEP_DOWN ? max_step_down_s : max_step_up_s;
+    /* A strong signal may be the cause of the step, and its products would be learned as floor. */
+    if (has_strong_event(search))
+        timeout_s = max_overload_s;
+    return slice_number - search->step.first_slice >= grid_slices_in(&search->grid, timeout_s);
+}
+
+static void note_opening(struct burst_search *search)
+{
+    float peak = 0;
+    uint32_t peak_bin = 0, bins = search->grid.bins;
+    struct event *opening = &search->opening;
+    *opening = (struct event){.time_s = search->run.time_s,
+                              .first_sample = search->run.first_sample,
+                              .is_truncated = true,
+                              .tuning = search->run.tuning};
+    for (const struct slice *slice = search->held; slice < search->held + search->held_count;
+         slice++) {
+        opening->clipping |= slice->is_clipped;
+        for (size_t i = 0; i < (size_t)slice->fft_count * bins; i++)
+            if (slice->ffts[i] > peak && !search->continuous.is_continuous[i % bins]) {
+                peak = slice->ffts[i];
+                peak_bin = i % bins;
+            }
+    }
+    event_set_peak(opening, &search->grid, peak, peak_bin);
+}
+
+/* The floor that the run began with has fallen, so it was a wipe-out. */
+static void report_opening(struct burst_search *search)
+{
+    uint32_t bins = search->grid.bins;
+    float ratio = search->threshold.wideband_ratio;
+    g_autofree float *signal = g_new(float, bins);
+    g_autofree float *noise = g_new(float, bins);
+    for (uint32_t bin = 0; bin < bins; bin++) {
+        float level =
+            search->continuous.is_continuous[bin]
+                ? continuous_signals_noise(&search->continuous, (struct band){bin, bin + 1})
+                : search->floor.level[bin];
+        signal[bin] = level * (1 - ratio);
+        noise[bin] = level * ratio;
+    }
+    struct event event = search->opening;
+    event.sample_count = sample_of(search, search->step.first_slice) - event.first_sample;
+    event_measure(&event, &search->grid, (struct band){0, bins}, signal, 1, noise);
+    if (event.duration_s < EVENT_MAX_DURATION_S)
+        run_report(&search->run, &event, 1 / ratio);
+}
+
+static void accept_step(struct burst_search *search)
+{
+    const struct level_step *step = &search->step;
+    float ratio = search->threshold.wideband_ratio;
+    if (step->cause == CAUSE_SIGNAL && ratio * min_opening_fall < 1 &&
+        search->trained_after == STEP_NONE)
+        report_opening(search);
+    /* A rise that is far from flat has no wideband track, and goes on as its clusters. */
+    bool is_signal = step->cause != CAUSE_GAIN && ratio > min_lasting_rise;
+    if (!is_signal || tracker_hand_over_rise(&search->tracker))
+        tracker_drop_from(&search->tracker, step->first_slice);
+    search->trained_after = step->direction;
+    search->trained_ratio = ratio;
+    search->is_trained = false;
+}
+
+/* ---- Training ---- */
 
 static void hold(struct burst_search *search, const struct slice *slice)
 {
@@ -114,18 +200,40 @@ static void hold(struct burst_search *search, const struct slice *slice)
     search->held[search->held_count++].ffts = copy;
 }
 
+/* The signals that are being tracked must not become floor, which would end them. */
+static void train(struct burst_search *search, size_t slices)
+{
+    struct noise_floor *floor = &search->floor;
+    size_t bins = search->grid.bins;
+    for (size_t i = 0; i < slices; i++)
+        slice_mean(&search->grid, &search->held[i], search->held_means + i * bins);
+    g_autofree float *before = g_memdup2(floor->level, bins * sizeof *before);
+    noise_floor_train(floor, search->held_means, slices);
+    for (guint i = 0; i < search->tracker.tracks->len; i++) {
+        const struct track *track = search->tracker.tracks->pdata[i];
+        for (uint32_t bin = track->band.low; bin < track->band.high && !track->is_continuous;
+             bin++) {
+            floor->level[bin] = MIN(floor->level[bin], before[bin] * search->trained_ratio);
+            floor->background[bin] = floor->level[bin];
+        }
+    }
+    continuous_signals_reset(&search->continuous);
+    search->step = (struct level_step){0};
+    if (search->held[0].number == 0)
+        search->trained_after = STEP_NONE;
+    /* What stands out of a wipe-out is its own shape. */
+    if (search->trained_after != STEP_UP)
+        long_events_add_trained(&search->long_events, search->held_means, slices);
+    if (search->trained_after == STEP_NONE)
+        note_opening(search);
+}
+
 static void train_and_search_held(struct burst_search *search)
 {
-    size_t bins = search->grid.bins;
     size_t whole = search->held_count;
     whole -= search->held[whole - 1].fft_count < SLICE_FFTS;
     if (whole > 0) {
-        float *means = search->held_means;
-        for (size_t i = 0; i < whole; i++)
-            slice_mean(&search->grid, &search->held[i], means + i * bins);
-        noise_floor_train(&search->floor, means, whole);
-        continuous_signals_reset(&search->continuous);
-        search->level_step = STEP_NONE;
+        train(search, whole);
         for (size_t i = 0; i < search->held_count; i++)
             search_slice(search, &search->held[i]);
     }
@@ -142,17 +250,23 @@ void burst_search_add(struct burst_search *search, const struct slice *slice)
             train_and_search_held(search);
         return;
     }
-    search_slice(search, slice);
-    if (has_gain_changed(search, slice->number)) {
-        tracker_drop_from(&search->tracker, search->step_slice);
-        search->is_trained = false;
-    }
+    bool has_rise_ended = search_slice(search, slice);
+    if ((has_rise_ended && search->step.direction == STEP_DOWN) ||
+        has_step_lasted(search, slice->number))
+        accept_step(search);
 }
 
-void burst_search_end_run(struct burst_search *search)
+void burst_search_end_run(struct burst_search *search, bool follows_soon)
 {
     if (search->held_count > 0)
         train_and_search_held(search);
     tracker_end_run(&search->tracker);
-    search->level_step = STEP_NONE;
+    search->step = (struct level_step){0};
+    if (follows_soon)
+        return;
+    long_events_end(&search->long_events);
+    search->trained_after = STEP_DOWN; /* where the floor began is no longer known */
+    const struct event_sink *sink = search->run.sink;
+    if (sink->on_progress)
+        sink->on_progress(sink->context, &(struct event_progress){.settled_sample = UINT64_MAX});
 }

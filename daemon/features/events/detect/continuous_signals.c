@@ -6,7 +6,6 @@
 enum {
     LOCATE_INTERVAL_SLICES = 16,
     GROUP_BINS = 16,
-    QUANTILE_BINS = 64,
     /* A score falls by 1 in each slice. */
     SCORE_PER_HIT = 32,
     MEMBER_SCORE = 4 * SCORE_PER_HIT,
@@ -92,10 +91,7 @@ static void find_baseline(const struct noise_floor *floor, float *baseline)
 
     /* Neither a narrow passband between its roll-offs nor the noise beside a carrier is a
      * signal. */
-    float levels[QUANTILE_BINS];
-    for (size_t i = 0; i < QUANTILE_BINS; i++)
-        levels[i] = floor->level[i * (grid->bins / QUANTILE_BINS)];
-    float noise = nth_smallest(levels, QUANTILE_BINS, QUANTILE_BINS / 3);
+    float noise = grid_quantile(&floor->grid, floor->level, 1.0 / 3);
     for (uint32_t i = 0; i < groups; i++)
         baseline[i] = groups > 2 * reach ? MAX(baseline[i], noise) : noise;
 }
@@ -108,7 +104,7 @@ static bool is_dc_spike(struct band run, uint32_t bins)
 
 /* A continuous signal has bins that are never quiet, or that it has recently deviated into. It
  * extends around them as far as its mean spectrum does. */
-static void locate(struct continuous_signals *signals, const struct noise_floor *floor)
+void continuous_signals_locate(struct continuous_signals *signals, const struct noise_floor *floor)
 {
     uint32_t bins = signals->grid.bins;
     find_baseline(floor, signals->baseline);
@@ -178,7 +174,7 @@ static float rise_of(const struct noise_floor *floor, const struct threshold *th
     return band_sum(band, threshold->mean) / (band_sum(band, floor->background) * threshold->scale);
 }
 
-static float noise_in(const struct continuous_signals *signals, struct band band)
+float continuous_signals_noise(const struct continuous_signals *signals, struct band band)
 {
     float noise = 0;
     for (size_t bin = band.low; bin < band.high; bin++)
@@ -192,7 +188,7 @@ static bool is_absent(const struct continuous_signals *signals, const struct thr
 {
     return rise < absent_share * MIN(threshold->wideband_ratio, 1) &&
            (rise < absent_share * absent_share ||
-            band_sum(band, threshold->mean) < prominence * noise_in(signals, band));
+            band_sum(band, threshold->mean) < prominence * continuous_signals_noise(signals, band));
 }
 
 /* Whether a clear signal has only grown stronger, in all its bins alike. */
@@ -203,7 +199,8 @@ static bool is_fading(const struct continuous_signals *signals, const struct noi
     for (size_t bin = band.low; bin < band.high; bin++)
         out_of_shape +=
             MAX(threshold->mean[bin] - 2 * rise * threshold->scale * floor->background[bin], 0);
-    return band_sum(band, floor->background) > fading_prominence * noise_in(signals, band) &&
+    return band_sum(band, floor->background) >
+               fading_prominence * continuous_signals_noise(signals, band) &&
            out_of_shape < band_sum(band, threshold->mean) / 10;
 }
 
@@ -253,7 +250,7 @@ void continuous_signals_mask(struct continuous_signals *signals, struct noise_fl
                              struct threshold *threshold, bool is_blocked)
 {
     if (signals->slices_to_locate == 0)
-        locate(signals, floor);
+        continuous_signals_locate(signals, floor);
     signals->slices_to_locate--;
 
     uint32_t bins = signals->grid.bins;

@@ -22,6 +22,10 @@ void continuous_signals_reset(struct continuous_signals *signals);
 /* Treats the signal in that band as continuous from now on. */
 void continuous_signals_add(struct continuous_signals *signals, struct noise_floor *floor,
                             struct band band);
+/* Sets `is_continuous` and `baseline`, as masking does now and then. */
+void continuous_signals_locate(struct continuous_signals *signals, const struct noise_floor *floor);
+/* The baseline, summed over a band. */
+float continuous_signals_noise(const struct continuous_signals *signals, struct band band);
 
 /* Clears the active bins that a continuous signal accounts for. Removes signals that have ended
  * from the floor's background, unless the receiver `is_blocked` by overload or gives no input. */

@@ -5,6 +5,9 @@
 #include "features/events/detect/burst_search.h"
 #include "features/events/detect/stft.h"
 
+/* A long event goes on across a loss of samples that is shorter than this. */
+static const double max_bridged_gap_s = 2;
+
 struct detector {
     const struct opencl_context *opencl;
     struct event_sink *sink;
@@ -46,29 +49,48 @@ static bool rebuild(struct detector *detector, const struct iq_tuning *tuning, s
     return detector->stft != NULL;
 }
 
+static bool end_run(struct detector *detector, bool follows_soon, struct error *err)
+{
+    if (!detector->is_in_run)
+        return true;
+    detector->is_in_run = false;
+    if (!stft_end_run(detector->stft, err))
+        return false;
+    burst_search_end_run(detector->search, follows_soon);
+    return true;
+}
+
+/* A new generation within a run is a change of other settings, such as the frame rate. */
+static bool is_same_tuning(const struct detector_input *a, const struct detector_input *b)
+{
+    return (a->tuning.generation == b->tuning.generation || a->run == b->run) &&
+           a->tuning.frequency_hz == b->tuning.frequency_hz &&
+           same_or_unknown(a->tuning.gain_db, b->tuning.gain_db) && a->swap_iq == b->swap_iq;
+}
+
 bool detector_push(struct detector *detector, const struct detector_input *input, struct error *err)
 {
     const struct detector_input *latest = &detector->latest;
-    const struct iq_tuning *old = &latest->tuning, *given = &input->tuning;
-    bool is_same_grid =
-        old->format == given->format && old->sample_rate_hz == given->sample_rate_hz;
-    bool is_same_tuning = is_same_grid && old->generation == given->generation &&
-                          old->frequency_hz == given->frequency_hz &&
-                          latest->swap_iq == input->swap_iq;
-    bool continues = is_same_tuning && input->first_sample == latest->first_sample + latest->count;
-    if ((!continues && !detector_end_run(detector, err)) ||
+    const struct iq_tuning *given = &input->tuning;
+    bool is_same_grid = latest->tuning.format == given->format &&
+                        latest->tuning.sample_rate_hz == given->sample_rate_hz;
+    bool is_same = is_same_grid && is_same_tuning(latest, input);
+    double gap_s = (double)(input->first_sample - latest->first_sample - latest->count) /
+                   given->sample_rate_hz;
+    bool continues = is_same && gap_s == 0 && input->run == latest->run;
+    if ((!continues && !end_run(detector, is_same && gap_s < max_bridged_gap_s, err)) ||
         (!is_same_grid && !rebuild(detector, given, err)))
         return false;
-    if (!is_same_tuning)
+    if (!is_same)
         detector->search->is_trained = false;
-    struct event *origin = &detector->search->tracker.origin;
+    struct run *run = &detector->search->run;
     if (!detector->is_in_run)
-        *origin = (struct event){.first_sample = input->first_sample,
-                                 .frequency_hz = given->frequency_hz};
+        run->first_sample = input->first_sample;
     /* Times count back from the latest timestamp, since a radio's crystal drifts over a long run.
      */
-    origin->time_s = input->time_s -
-                     (double)(input->first_sample - origin->first_sample) / given->sample_rate_hz;
+    run->time_s =
+        input->time_s - (double)(input->first_sample - run->first_sample) / given->sample_rate_hz;
+    run->tuning = *given;
     detector->is_in_run = true;
     detector->latest = *input;
     return stft_push(detector->stft, input->swap_iq, input->samples, input->count, err);
@@ -81,11 +103,5 @@ bool detector_catch_up(struct detector *detector, struct error *err)
 
 bool detector_end_run(struct detector *detector, struct error *err)
 {
-    if (!detector->is_in_run)
-        return true;
-    detector->is_in_run = false;
-    if (!stft_end_run(detector->stft, err))
-        return false;
-    burst_search_end_run(detector->search);
-    return true;
+    return end_run(detector, false, err);
 }

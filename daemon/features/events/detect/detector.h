@@ -6,15 +6,17 @@
  *   continuous_signals  masks the bins of signals that are always on
  *   tracker, track      link clusters from slice to slice into tracks, and measure them
  *   track_merge         joins the tracks of one transmission, and drops its spurs
- *   burst_search        runs the stages after the STFT, and retrains after a change of gain
+ *   long_event(s)       follow to its end a signal that has lasted 5 s, or was on from the start
+ *   level_step          tells a wipe-out of the whole band from a change of gain
+ *   burst_search        runs the stages after the STFT, and trains the floor
  *
  * One event: FSK of up to 130 kHz of shift, or 250 kHz from 300 baud; LoRa; OOK or pulses with
  * pauses under 12 ms. The same channel again after 25 ms, as in TDMA, is a new event. Splatter,
  * images and clipping products belong to the event that causes them, but not to its band. A
- * transmission that goes on gives one truncated event at 5 s, and is then a continuous signal.
+ * transmission that never ends gives one truncated event after a day.
  *
- * No event: a continuous signal, unless it fades deeply and returns; the DC spike; a retune; a
- * change of gain; NaN or a run of zeros.
+ * No event: a signal that is on from the start to the end; the DC spike; a retune; a change of
+ * gain; NaN or a run of zeros.
  *
  * An event is reported about 0.1 s after it ends. All times hold from 48 kS/s up. */
 #pragma once
@@ -29,6 +31,7 @@ struct detector_input {
     size_t count;
     struct iq_tuning tuning; /* with the frequency at the antenna */
     bool swap_iq;
+    uint64_t run; /* as in struct ring_span */
     uint64_t first_sample;
     double time_s; /* of the first sample */
 };
@@ -41,9 +44,9 @@ struct detector *detector_create(const struct opencl_context *opencl, struct eve
 /* Accepts NULL, and reports nothing more. */
 void detector_destroy(struct detector *detector);
 
-/* A jump in the sample index ends the run; a change of tuning also retrains the noise floor. The
- * first samples of each rate and format wait for a kernel to be built. After a failure here or
- * below, the instance can only be destroyed. */
+/* A jump in the sample index ends the run; a change of tuning or gain also retrains the noise
+ * floor. The first samples of each rate and format wait for a kernel to be built. After a failure
+ * here or below, the instance can only be destroyed. */
 bool detector_push(struct detector *detector, const struct detector_input *input,
                    struct error *err);
 /* For a pause in the input: searches the samples that wait for a batch to fill. */

@@ -76,6 +76,27 @@ VECTORIZED void slice_mean(const struct grid *grid, const struct slice *slice, f
         mean[bin] = MAX(mean[bin] / SLICE_FFTS, least);
 }
 
+void grid_sum_segments(const struct grid *grid, const float *values, float sums[SEGMENTS])
+{
+    uint32_t width = grid->bins / SEGMENTS;
+    for (uint32_t i = 0; i < SEGMENTS; i++)
+        sums[i] = band_sum((struct band){i * width, (i + 1) * width}, values);
+}
+
+float grid_lower_quartile(const struct grid *grid, float *ratios, size_t count)
+{
+    float bias = 1 + 0.4F / sqrtf((float)grid->bins / SEGMENTS);
+    return nth_smallest(ratios, count, (count - 1) / 4) * bias;
+}
+
+float grid_quantile(const struct grid *grid, const float *values, double share)
+{
+    float some[MIN_BINS];
+    for (size_t i = 0; i < MIN_BINS; i++)
+        some[i] = values[i * (grid->bins / MIN_BINS)];
+    return nth_smallest(some, MIN_BINS, (size_t)(share * MIN_BINS));
+}
+
 uint32_t band_width(struct band band)
 {
     return band.high - band.low;
@@ -85,6 +106,11 @@ uint32_t band_gap(struct band a, struct band b)
 {
     uint32_t low = MIN(a.high, b.high), high = MAX(a.low, b.low);
     return high > low ? high - low : 0;
+}
+
+bool band_overlaps(struct band a, struct band b)
+{
+    return a.low < b.high && b.low < a.high;
 }
 
 struct band band_union(struct band a, struct band b)

@@ -8,7 +8,9 @@
 #include "base/iq.h"
 
 enum {
-    SLICE_FFTS = 8
+    SLICE_FFTS = 8,
+    /* The whole band's level is judged from this many equal parts. */
+    SEGMENTS = 16,
 };
 
 /* Longer than the gaps within on-off keying, and shorter than those between TDMA bursts. */
@@ -44,9 +46,17 @@ uint32_t grid_bins_in(const struct grid *grid, double width_hz);
 /* Writes each bin's mean over a whole slice, never less than min_power. */
 void slice_mean(const struct grid *grid, const struct slice *slice, float *mean);
 
+void grid_sum_segments(const struct grid *grid, const float *values, float sums[SEGMENTS]);
+/* Of some segments' ratios to the floor, so that signals in the others do not count. Is 1 in noise.
+ * Reorders them. */
+float grid_lower_quartile(const struct grid *grid, float *ratios, size_t count);
+/* The value below which about that share of the bins lie. */
+float grid_quantile(const struct grid *grid, const float *values, double share);
+
 uint32_t band_width(struct band band);
 /* The bins between two bands: 0 if they touch. */
 uint32_t band_gap(struct band a, struct band b);
+bool band_overlaps(struct band a, struct band b);
 struct band band_union(struct band a, struct band b);
 struct band band_widen(struct band band, uint32_t by, uint32_t bins);
 float band_sum(struct band band, const float *values);

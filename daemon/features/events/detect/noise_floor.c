@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/vectorized.h"
-#include "features/events/event.h"
 
 enum {
     ARRAYS = 6,
@@ -26,8 +25,8 @@ static const float short_training_slices = 10;
 /* A continuous signal's total power within this distance never falls to that share of its mean. */
 static const double continuous_reach_hz = 100e3;
 static const float continuous_min_share = 0.25F;
-/* A long burst joins the floor just after its event has been reported. */
-static const double continuous_s = EVENT_MAX_DURATION_S + 0.25;
+/* A long burst joins the floor just after its track has become a long event. */
+static const double continuous_s = NOISE_FLOOR_ABSORBS_S + 0.25;
 
 void noise_floor_init(struct noise_floor *floor, const struct grid *grid)
 {

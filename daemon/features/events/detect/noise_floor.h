@@ -12,7 +12,9 @@ enum {
     NOISE_FLOOR_TRAINING_SLICES = 48
 };
 
-/* Other stages read `uncertainty`, `level`, `background` and `mean`. */
+#define NOISE_FLOOR_ABSORBS_S 5.0
+
+/* Later stages read it, and correct it where they know that a signal has begun or ended. */
 struct noise_floor {
     struct grid grid;
     float uncertainty; /* from 1: raises the thresholds after a short training */

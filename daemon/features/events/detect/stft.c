@@ -16,7 +16,7 @@ enum {
 };
 
 static const double max_batch_s = 0.06;
-static const float clipping_level = 0.99F;
+static const float clipping_level = 0.99F, full_scale = 1.001F;
 /* Leaves room for float files that hold unscaled 16-bit values, and lets no power overflow. */
 static const float max_sample_value = 1e6F;
 
@@ -35,28 +35,33 @@ static char *sample_at(const struct stft *stft, size_t index)
     return (char *)stft->fft.input.host + index * iq_sample_bytes(stft->grid.format);
 }
 
-/* Checks only some of the slice's samples, since clipping that matters affects many. */
+/* Checks only some of the slice's samples, since clipping that matters affects many. Floats
+ * that go past full scale have no limit there. */
 static bool is_clipped(const struct stft *stft, size_t first_fft, size_t ffts)
 {
     enum iq_format format = stft->grid.format;
-    if (format == IQ_CF32)
-        return false;
     size_t hop = grid_hop(&stft->grid), count = (ffts + 1) * hop, probes = 0;
     const char *samples = sample_at(stft, first_fft * hop);
+    float floats[4 * CLIPPING_PROBES];
     uint32_t wide[2 * CLIPPING_PROBES];
     uint16_t narrow[2 * CLIPPING_PROBES];
     for (size_t i = 0; i < count; i += count / CLIPPING_PROBES | 1, probes++) {
-        if (format == IQ_CS16)
+        if (format == IQ_CF32)
+            memcpy(floats + 2 * probes, (const float *)samples + 2 * i, 2 * sizeof *floats);
+        else if (format == IQ_CS16)
             wide[probes] = ((const uint32_t *)samples)[i];
         else
             narrow[probes] = ((const uint16_t *)samples)[i];
     }
     float values[4 * CLIPPING_PROBES];
-    iq_to_float(format, format == IQ_CS16 ? (void *)wide : narrow, probes, 1, values);
-    bool has_clipped = false;
-    for (size_t i = 0; i < 2 * probes; i++)
-        has_clipped |= fabsf(values[i]) > clipping_level;
-    return has_clipped;
+    const void *probed = format == IQ_CF32 ? floats : format == IQ_CS16 ? wide : (void *)narrow;
+    iq_to_float(format, probed, probes, max_sample_value, values);
+    int is_at_limit = 0, is_past_limit = 0;
+    for (size_t i = 0; i < 2 * probes; i++) {
+        is_at_limit |= fabsf(values[i]) > clipping_level;
+        is_past_limit |= fabsf(values[i]) > full_scale;
+    }
+    return is_at_limit && !is_past_limit;
 }
 
 static bool deliver(struct stft *stft, size_t ffts, struct error *err)

@@ -1,6 +1,5 @@
 #include "features/events/detect/threshold.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/vectorized.h"
@@ -8,7 +7,6 @@
 enum {
     BOX_REACH_BINS = 3,
     BOX_BINS = 2 * BOX_REACH_BINS + 1,
-    SEGMENTS = 16,
     CLUSTER_GAP_BINS = 3,
 };
 
@@ -19,7 +17,7 @@ static const float sustain_ratio = 3.5F, sustain_box_ratio = 2;
 /* What lies 25 dB below a peak that it is connected with is that peak's skirt. */
 static const float skirt_share = 3e-3F;
 static const float max_rolloff = 30, dc_drift_ratio = 4;
-static const float min_wideband_rise = 1.15F;
+static const float min_wideband_rise = 1.15F, max_tilt = 3;
 
 void threshold_init(struct threshold *threshold, const struct grid *grid)
 {
@@ -46,15 +44,15 @@ static float *ratios_of(const struct threshold *threshold)
     return threshold->ratios + BOX_REACH_BINS;
 }
 
-/* The lower quartile of the band's segments, so that signals in the others do not count. */
-static float measure_wideband_ratio(const struct threshold *threshold)
+static void measure_wideband(struct threshold *threshold)
 {
-    uint32_t width = threshold->grid.bins / SEGMENTS;
-    float sums[SEGMENTS];
-    for (uint32_t i = 0; i < SEGMENTS; i++)
-        sums[i] = band_sum((struct band){i * width, (i + 1) * width}, ratios_of(threshold));
-    float quartile_bias = 1 + 0.4F / sqrtf((float)width);
-    return nth_smallest(sums, SEGMENTS, SEGMENTS / 4 - 1) / (float)width * quartile_bias;
+    float sums[SEGMENTS], width = (float)threshold->grid.bins / SEGMENTS;
+    grid_sum_segments(&threshold->grid, ratios_of(threshold), sums);
+    float ratio = threshold->wideband_ratio =
+        grid_lower_quartile(&threshold->grid, sums, SEGMENTS) / width;
+    threshold->is_flat =
+        ratio > min_wideband_rise &&
+        nth_smallest(sums, SEGMENTS, SEGMENTS * 3 / 4 - 1) / width - 1 < max_tilt * (ratio - 1);
 }
 
 static void mark_active(size_t bins, const float *restrict padded_ratios, float scale,
@@ -93,9 +91,10 @@ static void discount_dc_spike(struct threshold *threshold, const struct noise_fl
 static bool is_silent(const struct threshold *threshold)
 {
     uint32_t bins = threshold->grid.bins;
-    float total = band_sum((struct band){0, bins / 2 - 1}, threshold->mean) +
-                  band_sum((struct band){bins / 2 + 2, bins}, threshold->mean);
-    return total < threshold->grid.min_power * (float)bins;
+    float limit = threshold->grid.min_power * (float)bins;
+    float total = band_sum((struct band){0, bins / 2 - 1}, threshold->mean);
+    return total < limit &&
+           total + band_sum((struct band){bins / 2 + 2, bins}, threshold->mean) < limit;
 }
 
 VECTORIZED void threshold_apply(struct threshold *threshold, const struct slice *slice,
@@ -106,7 +105,7 @@ VECTORIZED void threshold_apply(struct threshold *threshold, const struct slice 
     slice_mean(&threshold->grid, slice, threshold->mean);
     for (size_t bin = 0; bin < bins; bin++)
         ratios[bin] = threshold->mean[bin] / floor->level[bin];
-    threshold->wideband_ratio = measure_wideband_ratio(threshold);
+    measure_wideband(threshold);
     discount_rolloff(threshold, floor, (struct band){0, edge}, edge, 2 * edge);
     discount_rolloff(threshold, floor, (struct band){bins - edge, bins}, bins - edge - 1,
                      bins - 2 * edge - 1);
@@ -182,4 +181,15 @@ void threshold_find_clusters(struct threshold *threshold, const struct noise_flo
     /* An overloaded receiver spreads one signal over all its band. */
     if (threshold->is_clipped || threshold->wideband_ratio > sustain_box_ratio)
         mark_dominant(threshold, 0);
+}
+
+float threshold_strength(const float *mean, struct band band, float noise)
+{
+    float strength = 0;
+    for (uint32_t bin = band.low; bin < band.high; bin++) {
+        struct band box = {bin, MIN(bin + BOX_BINS, band.high)};
+        strength = MAX(strength, MAX(mean[bin] / start_ratio,
+                                     band_sum(box, mean) / (BOX_BINS * start_box_ratio)));
+    }
+    return strength / noise;
 }

@@ -25,6 +25,7 @@ struct threshold {
     bool is_silent; /* without any noise, as when a driver fills a gap with zeros */
     bool is_clipped;
     float wideband_ratio; /* of the whole band to the floor: 1 if level */
+    bool is_flat;         /* that rise is even, unlike the splatter of one signal */
     float scale;          /* of the floor, so that a wideband rise activates no bin */
     uint8_t *is_active;   /* 1 above the sustain threshold, else 0 */
     GArray *clusters;     /* by ascending frequency */
@@ -39,3 +40,6 @@ void threshold_apply(struct threshold *threshold, const struct slice *slice,
                      const struct noise_floor *floor);
 /* Groups the bins that are still active. */
 void threshold_find_clusters(struct threshold *threshold, const struct noise_floor *floor);
+
+/* What a cluster's would be, for a signal in that band over that much noise in each bin. */
+float threshold_strength(const float *mean, struct band band, float noise);

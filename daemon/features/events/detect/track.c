@@ -14,6 +14,7 @@ static const float edge_noise_ratio = 5;
 static const float min_edge_share = 0.05F, max_edge_share = 0.3F;
 /* Of the power, outside either end of the occupied bandwidth. */
 static const double outside_share = 0.005;
+static const float station_ratio = 4;
 
 struct track *track_create(const struct grid *grid, uint64_t id, uint64_t slice_number,
                            struct band band)
@@ -59,6 +60,11 @@ static void update_peak(struct track *track, float power, uint32_t bin)
     }
 }
 
+float wideband_limit(const struct grid *grid, const float *bins)
+{
+    return station_ratio * grid_quantile(grid, bins, 0.5);
+}
+
 void track_add(struct track *track, const struct cluster *cluster, const struct slice *slice,
                const struct threshold *threshold, const struct noise_floor *floor)
 {
@@ -69,9 +75,13 @@ void track_add(struct track *track, const struct cluster *cluster, const struct 
     struct band band = cluster->band;
     track->band = band_union(track->band, band);
     track->strength = MAX(track->strength, cluster->strength);
+    track->is_clipped |= slice->is_clipped;
     float scale = track->is_wideband ? 1 : threshold->scale;
+    float most = track->is_wideband && threshold->is_flat
+                     ? wideband_limit(&floor->grid, threshold->mean)
+                     : INFINITY;
     for (size_t bin = band.low; bin < band.high; bin++)
-        track->spectrum[bin] += MAX(threshold->mean[bin] - floor->level[bin] * scale, 0);
+        track->spectrum[bin] += MAX(MIN(threshold->mean[bin], most) - floor->level[bin] * scale, 0);
 
     float noise = band_sum(band, floor->level) * scale;
     track->noise = MAX(track->noise, noise);
@@ -81,7 +91,8 @@ void track_add(struct track *track, const struct cluster *cluster, const struct 
         envelope[i] += band_sum(band, fft) - noise;
         /* A steady carrier within the band is not the event's peak. */
         for (uint32_t bin = band.low; bin < band.high; bin++)
-            if (fft[bin] > track->peak && fft[bin] > 2 * floor->level[bin])
+            if (fft[bin] > track->peak && fft[bin] > 2 * floor->level[bin] &&
+                threshold->mean[bin] < most)
                 update_peak(track, fft[bin], bin);
     }
 }
@@ -103,6 +114,8 @@ void track_absorb(struct track *track, const struct track *other)
     track->band = band_union(track->band, other->band);
     track->strength = MAX(track->strength, other->strength);
     track->noise = MAX(track->noise, other->noise);
+    track->is_clipped |= other->is_clipped;
+    track->key = track->key ? track->key : other->key;
     update_peak(track, other->peak, other->peak_bin);
 }
 
@@ -113,14 +126,18 @@ float track_power_at(const struct track *track, int64_t fft)
                                                       : 0;
 }
 
+float track_edge_level(float power, float noise)
+{
+    return CLAMP(edge_noise_ratio * noise, power * min_edge_share, power * max_edge_share);
+}
+
 /* Walks in from `outermost` in the direction `step`, to where the power rises. */
 static double find_edge(const struct track *track, int64_t outermost, int step)
 {
     float highest = 0;
     for (int i = 0; i < EDGE_FFTS; i++)
         highest = MAX(highest, track_power_at(track, outermost + i * step));
-    float level =
-        CLAMP(edge_noise_ratio * track->noise, highest * min_edge_share, highest * max_edge_share);
+    float level = track_edge_level(highest, track->noise);
     for (int i = 0; i < EDGE_FFTS; i++) {
         int64_t fft = outermost + i * step;
         float inner = track_power_at(track, fft), outer = track_power_at(track, fft - step);
@@ -141,50 +158,108 @@ struct interval track_interval(const struct track *track)
     return interval;
 }
 
-double track_energy(const struct track *track)
+bool track_is_flat(const struct track *track)
 {
-    return (double)band_sum(track->band, track->spectrum) * SLICE_FFTS;
+    return 2 * track->flat_slices > track->slices;
+}
+
+double track_mean_power(const struct track *track)
+{
+    struct interval interval = track_interval(track);
+    double ffts = track->is_continuous ? track->envelope->len : interval.end - interval.start;
+    return (double)band_sum(track->band, track->spectrum) * SLICE_FFTS / ffts;
+}
+
+bool track_stops_abruptly(const struct track *track)
+{
+    int64_t last = first_fft(track) + track->envelope->len - 1;
+    float sum = 0;
+    for (int i = 0; i < EDGE_FFTS; i++)
+        sum += track_power_at(track, last - i);
+    return sum / EDGE_FFTS > edge_noise_ratio * track->noise;
 }
 
 /* The place below which that share of the power lies. Bin b reaches from b to b + 1. */
-static double spectrum_quantile(const struct track *track, double share)
+static double spectrum_quantile(const float *spectrum, struct band band, double share)
 {
-    double left = share * band_sum(track->band, track->spectrum);
-    for (uint32_t bin = track->band.low; bin < track->band.high; bin++) {
-        if (left < track->spectrum[bin])
-            return bin + left / track->spectrum[bin];
-        left -= track->spectrum[bin];
+    double left = share * band_sum(band, spectrum);
+    for (uint32_t bin = band.low; bin < band.high; bin++) {
+        if (left < spectrum[bin])
+            return bin + left / spectrum[bin];
+        left -= spectrum[bin];
     }
-    return track->band.high;
+    return band.high;
 }
 
-static double noise_between(const struct noise_floor *floor, double low, double high)
+/* The stations within a wipe-out are not its noise. */
+static double noise_between(const struct grid *grid, const float *floor, double low, double high)
 {
+    float most = high - low > grid->bins / 2.0 ? wideband_limit(grid, floor) : INFINITY;
     double sum = 0;
     for (uint32_t bin = (uint32_t)low; bin < high; bin++)
-        sum += floor->level[bin] * (fmin(high, bin + 1) - fmax(low, bin));
+        sum += MIN(floor[bin], most) * (fmin(high, bin + 1) - fmax(low, bin));
     return sum;
 }
 
-struct event track_measure(const struct track *track, const struct noise_floor *floor)
+static double bin_hz(const struct grid *grid)
+{
+    return grid->sample_rate_hz / grid->bins;
+}
+
+void event_measure(struct event *event, const struct grid *grid, struct band band,
+                   const float *spectrum, double slices, const float *floor)
+{
+    double low = spectrum_quantile(spectrum, band, outside_share);
+    double high = spectrum_quantile(spectrum, band, 1 - outside_share);
+    event->duration_s = (double)event->sample_count / grid->sample_rate_hz;
+    event->frequency_hz =
+        event->tuning.frequency_hz + (low + high - 1 - grid->bins) / 2 * bin_hz(grid);
+    event->bandwidth_hz = (high - low) * bin_hz(grid);
+    event->snr_db =
+        level_dbfs(band_sum(band, spectrum) / slices / noise_between(grid, floor, low, high));
+}
+
+void event_set_peak(struct event *event, const struct grid *grid, float power, uint32_t bin)
+{
+    event->peak_dbfs = level_dbfs(power);
+    event->peak_hz = event->tuning.frequency_hz + (bin - grid->bins / 2.0) * bin_hz(grid);
+}
+
+struct band event_band(const struct grid *grid, const struct event *event)
+{
+    double middle =
+        (event->frequency_hz - event->tuning.frequency_hz) / bin_hz(grid) + (grid->bins + 1) / 2.0;
+    double half = event->bandwidth_hz / 2 / bin_hz(grid);
+    return (struct band){(uint32_t)fmax(middle - half, 0),
+                         (uint32_t)fmin(ceil(middle + half), grid->bins)};
+}
+
+struct event track_measure(const struct track *track, const struct run *run,
+                           const struct noise_floor *floor)
 {
     const struct grid *grid = &floor->grid;
-    double bin_hz = grid->sample_rate_hz / grid->bins, centre = grid->bins / 2.0;
-    double low = spectrum_quantile(track, outside_share);
-    double high = spectrum_quantile(track, 1 - outside_share);
     struct interval interval = track_interval(track);
     double ffts = interval.end - interval.start;
     double first_sample = fmax(0, (interval.start + 1) * grid_hop(grid));
-    double samples = ffts * grid_hop(grid);
-    return (struct event){
-        .time_s = first_sample / grid->sample_rate_hz,
-        .duration_s = samples / grid->sample_rate_hz,
-        .frequency_hz = ((low + high - 1) / 2 - centre) * bin_hz,
-        .bandwidth_hz = (high - low) * bin_hz,
-        .peak_dbfs = level_dbfs(track->peak),
-        .peak_hz = (track->peak_bin - centre) * bin_hz,
-        .snr_db = level_dbfs(track_energy(track) / ffts / noise_between(floor, low, high)),
-        .first_sample = (uint64_t)first_sample,
-        .sample_count = (uint64_t)ceil(samples),
-    };
+    struct event event = {.time_s = run->time_s + first_sample / grid->sample_rate_hz,
+                          .first_sample = run->first_sample + (uint64_t)first_sample,
+                          .sample_count = (uint64_t)ceil(ffts * grid_hop(grid)),
+                          .is_truncated = interval.start < BORDER_FFTS,
+                          .clipping = track->is_clipped,
+                          .tuning = run->tuning,
+                          .key = track->key};
+    event_measure(&event, grid, track->band, track->spectrum, ffts / SLICE_FFTS, floor->level);
+    event_set_peak(&event, grid, track->peak, track->peak_bin);
+    return event;
+}
+
+bool run_wants(const struct run *run, float strength)
+{
+    return strength >= pow(10, run->sink->margin_db / 10);
+}
+
+void run_report(const struct run *run, const struct event *event, float strength)
+{
+    if (run_wants(run, strength))
+        run->sink->on_event(run->sink->context, event);
 }

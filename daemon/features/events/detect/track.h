@@ -7,13 +7,34 @@
 #include "features/events/detect/threshold.h"
 #include "features/events/event.h"
 
+enum {
+    /* A signal this near the start or end of a run may extend beyond it. */
+    BORDER_FFTS = 3
+};
+
+/* Consecutive samples, from whose start slices are numbered, and where their events go. */
+struct run {
+    double time_s;
+    uint64_t first_sample;
+    struct iq_tuning tuning;
+    struct event_sink *sink;
+};
+
+/* Of a step in the level of the whole band. */
+enum step_cause {
+    CAUSE_SIGNAL,
+    CAUSE_UNKNOWN, /* a rise counts as a signal once it has ended */
+    CAUSE_GAIN,
+};
+
 /* In FFTs from the start of the run; a window counts as lying at its middle. */
 struct interval {
     double start, end;
 };
 
 struct track {
-    uint64_t id; /* from 1 */
+    uint64_t id;  /* from 1 */
+    uint64_t key; /* shared by the parts of a transmission that is listed as under way; else 0 */
     uint64_t first_slice, last_slice;
     struct band band; /* of all its clusters */
     float strength;   /* the highest of any cluster */
@@ -26,7 +47,10 @@ struct track {
     uint64_t masker;        /* the id of the latest track in whose skirts it lay, */
     uint32_t masked_slices; /* and how often */
     bool is_wideband;       /* it is a rise of the whole band */
-    bool is_continuous;     /* it outlasted an event: nothing more is recorded or reported */
+    enum step_cause cause;  /* of that, */
+    uint32_t flat_slices;   /* and how often it was even */
+    bool is_clipped;
+    bool is_continuous; /* the floor has absorbed it: nothing more is recorded or reported */
 };
 
 /* The caller owns the result. */
@@ -43,8 +67,32 @@ void track_absorb(struct track *track, const struct track *other);
 /* Zero outside the track. */
 float track_power_at(const struct track *track, int64_t fft);
 struct interval track_interval(const struct track *track);
-/* Its power above the floor, summed over its FFTs. */
-double track_energy(const struct track *track);
+/* Whether it is a rise of the whole band that was mostly even. */
+bool track_is_flat(const struct track *track);
+/* Above the floor. */
+double track_mean_power(const struct track *track);
+/* Whether it was still clear of the noise just before its end, unlike one that fades. */
+bool track_stops_abruptly(const struct track *track);
+/* The power at which a signal's edge lies. */
+float track_edge_level(float power, float noise);
 
-/* With samples and time counted from the start of the run, and frequencies from the centre. */
-struct event track_measure(const struct track *track, const struct noise_floor *floor);
+/* It is truncated if it may have begun before the run. */
+struct event track_measure(const struct track *track, const struct run *run,
+                           const struct noise_floor *floor);
+
+/* The parts of that. Both need the event's tuning. */
+
+/* Sets its duration from its samples, and its band and SNR from the power above `floor` in each
+ * bin, summed over that many slices. */
+void event_measure(struct event *event, const struct grid *grid, struct band band,
+                   const float *spectrum, double slices, const float *floor);
+void event_set_peak(struct event *event, const struct grid *grid, float power, uint32_t bin);
+struct band event_band(const struct grid *grid, const struct event *event);
+
+/* Within a rise of the whole band, a bin above this holds another signal. */
+float wideband_limit(const struct grid *grid, const float *bins);
+
+/* Whether a signal of that strength passes the sink's margin. */
+bool run_wants(const struct run *run, float strength);
+/* Hands the event to the sink, if it does. */
+void run_report(const struct run *run, const struct event *event, float strength);

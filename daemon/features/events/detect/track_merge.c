@@ -4,7 +4,7 @@
 
 static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
-static const double usual_shift_hz = 130e3, max_shift_hz = 250e3;
+static const double max_shift_hz = 250e3;
 static const double max_keying_hz = 7e3;
 /* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
 static const double sidelobe_widths = 2, sidelobe_share = 0.15;
@@ -15,9 +15,9 @@ static const double leak_slack = 3 * SLICE_FFTS;
 /* Two transmitters do not agree exactly, by chance, on a length of this many FFTs or more. */
 static const double significant_length = 5 * SLICE_FFTS;
 /* Ratios of power. */
-static const double weaker = 10, far_weaker = 100;
+static const double weaker = 10;
 static const double min_anticorrelation = 0.25, certain_anticorrelation = 0.9;
-static const float marginal_strength = 2;
+static const float marginal_strength = 2, clear_strength = 4;
 
 static bool lies_within(struct interval inner, struct interval outer, double slack)
 {
@@ -35,18 +35,17 @@ static bool are_neighbours(const struct grid *grid, const struct track *a, const
     return band_gap(a->band, b->band) <= MAX(grid_bins_in(grid, neighbour_gap_hz), widest / 2);
 }
 
-static double mean_power(const struct track *track)
-{
-    struct interval interval = track_interval(track);
-    double ffts = track->is_continuous ? track->envelope->len : interval.end - interval.start;
-    return track_energy(track) / ffts;
-}
-
 /* The sidebands of hard keying fall with the square of their distance. */
 static bool could_be_keying(const struct track *weak, const struct track *strong, double spread)
 {
     double distance = band_gap(weak->band, strong->band) + 1;
     return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
+}
+
+/* While the input clips, the strongest signal's skirts are the whole band. */
+static bool lies_in_skirts(const struct track *weak, const struct track *strong)
+{
+    return weak->masker == strong->id && 2 * weak->masked_slices >= weak->slices;
 }
 
 static bool is_spur_of(const struct grid *grid, const struct track *weak,
@@ -55,16 +54,21 @@ static bool is_spur_of(const struct grid *grid, const struct track *weak,
     struct interval inner = track_interval(weak), outer = track_interval(strong);
     if (!lies_within(inner, outer, leak_slack))
         return false;
-    double ratio = mean_power(strong) / mean_power(weak);
+    double ratio = track_mean_power(strong) / track_mean_power(weak);
     bool is_marginal = weak->strength < marginal_strength;
+    if (track_is_flat(weak) && inner.start > outer.start + leak_slack &&
+        inner.end - inner.start > significant_length)
+        return ratio > track_merge_splatter_ratio(strong->is_clipped);
     if (weak->is_wideband || strong->is_wideband)
         return ratio > 1 && (weak->is_wideband || is_marginal || coincide(inner, outer));
+    if (strong->is_clipped && ratio > CLIPPING_SPUR_RATIO &&
+        (coincide(inner, outer) || lies_in_skirts(weak, strong)))
+        return true;
     if (ratio < weaker)
         return false;
-    if (band_gap(weak->band, strong->band) == 0 ||
-        (weak->masker == strong->id && 2 * weak->masked_slices >= weak->slices))
+    if (band_gap(weak->band, strong->band) == 0 || lies_in_skirts(weak, strong))
         return true;
-    if (ratio < far_weaker)
+    if (ratio < FAR_SPUR_RATIO)
         return is_marginal && are_neighbours(grid, weak, strong);
     bool is_lasting = inner.end - inner.start > sidelobe_share * (outer.end - outer.start);
     if ((is_marginal || is_lasting) &&
@@ -111,26 +115,37 @@ static bool alternate(const struct track *a, struct interval of_a, const struct 
            CLAMP(by_chance, min_anticorrelation, certain_anticorrelation);
 }
 
-static bool are_one_signal(const struct grid *grid, const struct track *a, const struct track *b)
+/* Signals that are still on have no ends to compare, and the same start proves little. */
+static bool are_one_signal(const struct grid *grid, const struct track *a, const struct track *b,
+                           bool is_ongoing)
 {
     uint32_t gap = band_gap(a->band, b->band);
     if (a->is_wideband || b->is_wideband || gap > grid_bins_in(grid, max_shift_hz))
         return false;
     struct interval of_a = track_interval(a), of_b = track_interval(b);
     /* One signal that had two tracks for a while. */
-    bool overlap = a->band.low < b->band.high && b->band.low < a->band.high;
-    if (overlap && of_a.start <= of_b.end + coincidence_slack &&
+    if (band_overlaps(a->band, b->band) && of_a.start <= of_b.end + coincidence_slack &&
         of_b.start <= of_a.end + coincidence_slack)
         return true;
     if (a->is_continuous || b->is_continuous)
         return false;
-    bool is_usual_shift = gap <= grid_bins_in(grid, usual_shift_hz);
+    bool is_usual_shift = gap <= grid_bins_in(grid, USUAL_SHIFT_HZ);
+    if (is_ongoing)
+        return alternate(a, of_a, b, of_b, is_usual_shift);
     /* Tones that alternate too quickly for the FFTs to resolve. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
         of_a.end - of_a.start >= significant_length && is_usual_shift)
         return true;
     return (coincide(of_a, of_b) && are_neighbours(grid, a, b)) ||
            alternate(a, of_a, b, of_b, is_usual_shift);
+}
+
+/* A clear signal that came later and is still on may outlast the other, which no spur does. */
+static bool may_outlast(const struct track *weak, const struct track *strong)
+{
+    return weak->last_slice >= strong->last_slice && weak->strength > clear_strength &&
+           track_interval(weak).start > track_interval(strong).start + leak_slack &&
+           band_gap(weak->band, strong->band) > 0 && !lies_in_skirts(weak, strong);
 }
 
 void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct track *track,
@@ -144,10 +159,13 @@ void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct trac
             if (other == track || other->is_continuous || !(is_over || is_ongoing))
                 continue;
             if (!is_spur_of(grid, other, track)) {
-                if (is_spur_of(grid, track, other) || !are_one_signal(grid, other, track))
+                if (is_spur_of(grid, track, other) ||
+                    !are_one_signal(grid, other, track, is_ongoing))
                     continue;
                 track_absorb(track, other);
                 has_grown = true;
+            } else if (is_ongoing && may_outlast(other, track)) {
+                continue;
             }
             if (is_ongoing)
                 other->is_continuous = true;
@@ -158,10 +176,11 @@ void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct trac
 }
 
 bool track_merge_is_spur(const struct grid *grid, const GPtrArray *tracks,
-                         const struct track *track)
+                         const struct track *track, bool is_ongoing)
 {
     for (guint i = 0; i < tracks->len; i++)
-        if (tracks->pdata[i] != track && is_spur_of(grid, track, tracks->pdata[i]))
+        if (tracks->pdata[i] != track && is_spur_of(grid, track, tracks->pdata[i]) &&
+            !(is_ongoing && may_outlast(track, tracks->pdata[i])))
             return true;
     return false;
 }
@@ -171,11 +190,25 @@ bool track_merge_into_other(const struct grid *grid, const GPtrArray *tracks,
 {
     for (guint i = 0; i < tracks->len; i++) {
         struct track *other = tracks->pdata[i];
-        if (other == track || is_spur_of(grid, other, track) || !are_one_signal(grid, track, other))
+        if (other == track || is_spur_of(grid, other, track) ||
+            !are_one_signal(grid, track, other, false))
             continue;
         if (!other->is_continuous)
             track_absorb(other, track);
         return true;
     }
     return false;
+}
+
+uint64_t track_merge_find_key(const struct grid *grid, const GPtrArray *tracks,
+                              const struct track *track)
+{
+    if (track_merge_is_spur(grid, tracks, track, true))
+        return 0;
+    for (guint i = 0; i < tracks->len; i++) {
+        const struct track *other = tracks->pdata[i];
+        if ((other->key || other->is_continuous) && are_one_signal(grid, track, other, true))
+            return other->is_continuous ? 0 : other->key;
+    }
+    return track->id;
 }

@@ -9,14 +9,32 @@
 
 #include "features/events/detect/track.h"
 
+/* Between the tones of FSK. */
+#define USUAL_SHIFT_HZ 130e3
+/* How much weaker an image is at least, and a product of clipping: a square wave's third harmonic
+ * has a ninth of the power. */
+#define FAR_SPUR_RATIO 100
+#define CLIPPING_SPUR_RATIO 6
+
+/* How much stronger a signal must be to have caused a rise of the whole band that began later. */
+static inline float track_merge_splatter_ratio(bool is_clipped)
+{
+    return is_clipped ? CLIPPING_SPUR_RATIO : 3 * FAR_SPUR_RATIO;
+}
+
 /* Merges its other parts into `track`, and removes them and its spurs. If it `is_ongoing`, they are
  * marked continuous instead. */
 void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct track *track,
                          bool is_ongoing);
 
 bool track_merge_is_spur(const struct grid *grid, const GPtrArray *tracks,
-                         const struct track *track);
+                         const struct track *track, bool is_ongoing);
 
 /* Merges a track that has ended into another part of its transmission, if there is one. */
 bool track_merge_into_other(const struct grid *grid, const GPtrArray *tracks,
                             const struct track *track);
+
+/* For a track under way that has no key: that of its transmission, or 0 if it seems to be a spur.
+ */
+uint64_t track_merge_find_key(const struct grid *grid, const GPtrArray *tracks,
+                              const struct track *track);

@@ -1,6 +1,5 @@
 #include "features/events/detect/tracker.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "features/events/detect/track_merge.h"
@@ -8,26 +7,27 @@
 enum {
     MAX_TRACKS = 128,
     LINK_REACH_BINS = 2,
-    /* A signal this near the start or end of a run may extend beyond it. */
-    BORDER_FFTS = 3,
     STEP_SLICES = 3,
 };
 
 /* A cluster this much stronger than what was there before is a new signal. */
 static const float takeover_ratio = 100;
 static const float strong_strength = 10;
+static const double min_listed_s = 0.5;
+/* A track this long that stops is a transmission, however busy its channel is. */
+static const double min_transmission_s = 0.05;
 
-void tracker_init(struct tracker *tracker, const struct noise_floor *floor, struct event_sink *sink)
+void tracker_init(struct tracker *tracker, struct long_events *long_events)
 {
-    const struct grid *grid = &floor->grid;
+    const struct grid *grid = &long_events->floor->grid;
     *tracker = (struct tracker){
-        .floor = floor,
-        .sink = sink,
+        .long_events = long_events,
+        .run = long_events->run,
+        .floor = long_events->floor,
         .hang_slices = grid_slices_in(grid, MAX_PAUSE_S),
-        .max_slices = grid_slices_in(grid, EVENT_MAX_DURATION_S),
+        .max_slices = grid_slices_in(grid, NOISE_FLOOR_ABSORBS_S),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_destroy),
         .owners = g_ptr_array_new(),
-        .new_continuous = g_array_new(false, false, sizeof(struct band)),
         .last_hits = g_new0(struct last_hit, grid->bins),
         .is_in_event = g_new0(uint8_t, grid->bins),
     };
@@ -37,7 +37,6 @@ void tracker_clear(struct tracker *tracker)
 {
     g_ptr_array_unref(tracker->tracks);
     g_ptr_array_unref(tracker->owners);
-    g_array_unref(tracker->new_continuous);
     g_free(tracker->last_hits);
     g_free(tracker->is_in_event);
 }
@@ -95,7 +94,7 @@ static struct track *link_cluster(struct tracker *tracker, const struct cluster 
     if (owner || cluster->strength < 1)
         return owner;
     owner = begin_track(tracker, slice_number, cluster->band);
-    tracker->sink->dropped += !owner && !last_hit;
+    tracker->run->sink->dropped += !owner && !last_hit;
     return owner;
 }
 
@@ -139,56 +138,82 @@ static void follow_clusters(struct tracker *tracker, const struct slice *slice,
     }
 }
 
+static bool began_with(const struct track *track, uint64_t slice_number)
+{
+    return track->first_slice + STEP_SLICES >= slice_number &&
+           track->first_slice <= slice_number + STEP_SLICES;
+}
+
+static struct track *find_wideband(const struct tracker *tracker)
+{
+    for (guint i = 0; i < tracker->tracks->len; i++)
+        if (track_at(tracker, i)->is_wideband)
+            return track_at(tracker, i);
+    return NULL;
+}
+
 static void follow_wideband_rise(struct tracker *tracker, const struct slice *slice,
-                                 const struct threshold *threshold)
+                                 const struct threshold *threshold, const struct level_step *rise)
 {
     struct cluster whole = {.band = {0, threshold->grid.bins},
                             .strength = threshold->wideband_ratio};
-    float noise = band_sum(whole.band, tracker->floor->level), in_clusters = 0;
+    float rest =
+        band_sum(whole.band, threshold->mean) - band_sum(whole.band, tracker->floor->level);
+    float in_all = 0, in_new = 0;
     for (guint i = 0; i < threshold->clusters->len; i++) {
         struct band band = g_array_index(threshold->clusters, struct cluster, i).band;
-        in_clusters += band_sum(band, threshold->mean) - band_sum(band, tracker->floor->level);
+        const struct track *owner = tracker->owners->pdata[i];
+        float power = band_sum(band, threshold->mean) - band_sum(band, tracker->floor->level);
+        rest -= power;
+        in_all += power;
+        in_new += !owner || began_with(owner, rise->first_slice) ? power : 0;
     }
-    if (2 * in_clusters > band_sum(whole.band, threshold->mean) - noise)
+    if (in_new > rest ||
+        in_all > rest * (threshold->is_flat ? track_merge_splatter_ratio(slice->is_clipped) : 1))
         return;
 
-    struct track *wideband = NULL;
-    for (guint i = 0; i < tracker->tracks->len; i++)
-        wideband = track_at(tracker, i)->is_wideband ? track_at(tracker, i) : wideband;
+    struct track *wideband = find_wideband(tracker);
     if (!wideband && !(wideband = begin_track(tracker, slice->number, whole.band)))
         return;
     wideband->is_wideband = true;
+    wideband->cause = rise->cause;
+    wideband->flat_slices += threshold->is_flat;
     track_add(wideband, &whole, slice, threshold, tracker->floor);
 }
 
 /* ---- Ending ---- */
 
-static void report(struct tracker *tracker, const struct track *track, bool is_ongoing)
+static bool is_transmission(const struct tracker *tracker, const struct track *track,
+                            bool is_ongoing)
 {
-    bool began_before = track_interval(track).start < BORDER_FFTS;
-    /* A signal that fills its run is continuous, and a wideband rise that lasts is a change of
-     * gain. */
-    if (track->is_continuous || (is_ongoing && (began_before || track->is_wideband)) ||
-        track->strength < pow(10, tracker->sink->margin_db / 10))
+    return track->cause != CAUSE_GAIN &&
+           !track_merge_is_spur(&tracker->floor->grid, tracker->tracks, track, is_ongoing) &&
+           !long_events_explain(tracker->long_events, track);
+}
+
+static void report(struct tracker *tracker, const struct track *track, bool is_cut)
+{
+    const struct grid *grid = &tracker->floor->grid;
+    struct event event = track_measure(track, tracker->run, tracker->floor);
+    /* A signal that fills its run is continuous, and a rise that stays may be a change of gain. */
+    if (is_cut && (event.is_truncated || track->cause != CAUSE_SIGNAL))
         return;
-    struct event event = track_measure(track, tracker->floor);
-    event.is_truncated = is_ongoing || began_before;
-    event.time_s += tracker->origin.time_s;
-    event.first_sample += tracker->origin.first_sample;
-    event.frequency_hz += tracker->origin.frequency_hz;
-    event.peak_hz += tracker->origin.frequency_hz;
-    tracker->sink->on_event(tracker->sink->context, &event);
+    event.is_truncated |= is_cut;
+    run_report(tracker->run, &event, track->strength);
+    if (!is_cut && event.duration_s > min_transmission_s && track_stops_abruptly(track)) {
+        struct band band = band_widen(track->band, LINK_REACH_BINS, grid->bins);
+        memset(tracker->floor->busy_slices + band.low, 0, band_width(band) * sizeof(float));
+    }
 }
 
 static void make_continuous(struct tracker *tracker, struct track *track)
 {
-    const struct grid *grid = &tracker->floor->grid;
-    track_merge_collect(grid, tracker->tracks, track, true);
-    if (!track_merge_is_spur(grid, tracker->tracks, track))
-        report(tracker, track, true);
+    track_merge_collect(&tracker->floor->grid, tracker->tracks, track, true);
+    if (is_transmission(tracker, track, true))
+        long_events_add_track(tracker->long_events, track);
     track->is_continuous = true;
     if (!track->is_wideband)
-        g_array_append_val(tracker->new_continuous, track->band);
+        continuous_signals_add(tracker->long_events->signals, tracker->floor, track->band);
 }
 
 static void finish(struct tracker *tracker, struct track *track, bool run_has_ended)
@@ -196,11 +221,11 @@ static void finish(struct tracker *tracker, struct track *track, bool run_has_en
     const struct grid *grid = &tracker->floor->grid;
     if (!track->is_continuous) {
         track_merge_collect(grid, tracker->tracks, track, false);
-        bool is_truncated =
+        bool is_cut =
             run_has_ended && track_interval(track).end + BORDER_FFTS > (double)tracker->run_ffts;
-        if (!track_merge_is_spur(grid, tracker->tracks, track) &&
+        if (is_transmission(tracker, track, false) &&
             !track_merge_into_other(grid, tracker->tracks, track))
-            report(tracker, track, is_truncated);
+            report(tracker, track, is_cut);
     }
     g_ptr_array_remove(tracker->tracks, track);
 }
@@ -220,14 +245,13 @@ static struct track *next_to_finish(const struct tracker *tracker, uint64_t slic
 }
 
 void tracker_step(struct tracker *tracker, const struct slice *slice,
-                  const struct threshold *threshold, bool has_wideband_rise)
+                  const struct threshold *threshold, const struct level_step *rise)
 {
     memset(tracker->is_in_event, 0, threshold->grid.bins);
-    g_array_set_size(tracker->new_continuous, 0);
     tracker->run_ffts = slice->number * SLICE_FFTS + slice->fft_count;
     follow_clusters(tracker, slice, threshold);
-    if (has_wideband_rise)
-        follow_wideband_rise(tracker, slice, threshold);
+    if (rise)
+        follow_wideband_rise(tracker, slice, threshold, rise);
 
     uint64_t slices = slice->number + 1;
     for (struct track *track;
@@ -262,9 +286,58 @@ void tracker_drop_from(struct tracker *tracker, uint64_t slice_number)
 {
     for (guint i = tracker->tracks->len; i-- > 0;) {
         const struct track *track = track_at(tracker, i);
-        bool began_with_it = track->first_slice + STEP_SLICES >= slice_number &&
-                             track->first_slice <= slice_number + STEP_SLICES;
-        if (track->is_wideband || began_with_it)
+        if (track->is_wideband || began_with(track, slice_number))
             g_ptr_array_remove_index(tracker->tracks, i);
     }
+}
+
+bool tracker_hand_over_rise(struct tracker *tracker)
+{
+    struct track *track = find_wideband(tracker);
+    if (track && !track->is_continuous)
+        make_continuous(tracker, track);
+    return track != NULL;
+}
+
+/* ---- Under way ---- */
+
+/* Measures the tracks that share its key, unless an earlier one has. */
+static void list_transmission(const struct tracker *tracker, guint index, GArray *ongoing)
+{
+    const struct track *first = track_at(tracker, index);
+    struct track *whole = track_create(&tracker->floor->grid, 0, first->first_slice, first->band);
+    bool is_listed = false;
+    for (guint i = 0; i < tracker->tracks->len && !is_listed; i++) {
+        const struct track *part = track_at(tracker, i);
+        if (part->key != first->key)
+            continue;
+        is_listed = i < index || part->is_continuous;
+        if (!is_listed)
+            track_absorb(whole, part);
+    }
+    if (!is_listed && run_wants(tracker->run, whole->strength)) {
+        struct event event = track_measure(whole, tracker->run, tracker->floor);
+        if (!event.is_truncated)
+            g_array_append_val(ongoing, event);
+    }
+    track_destroy(whole);
+}
+
+uint64_t tracker_list(struct tracker *tracker, GArray *ongoing)
+{
+    const struct grid *grid = &tracker->floor->grid;
+    uint64_t now = tracker->run_ffts / SLICE_FFTS, settled = now;
+    for (guint i = 0; i < tracker->tracks->len; i++) {
+        struct track *track = track_at(tracker, i);
+        if (track->key || track->is_continuous || track->cause == CAUSE_GAIN)
+            continue;
+        if (now - track->first_slice < grid_slices_in(grid, min_listed_s))
+            settled = MIN(settled, track->first_slice);
+        else if (!long_events_explain(tracker->long_events, track))
+            track->key = track_merge_find_key(grid, tracker->tracks, track);
+    }
+    for (guint i = 0; i < tracker->tracks->len; i++)
+        if (track_at(tracker, i)->key && !track_at(tracker, i)->is_continuous)
+            list_transmission(tracker, i, ongoing);
+    return settled;
 }

@@ -2,7 +2,8 @@
  * to 128 tracks. One thread for each instance. */
 #pragma once
 
-#include "features/events/detect/track.h"
+#include "features/events/detect/level_step.h"
+#include "features/events/detect/long_events.h"
 
 /* What was last seen in a bin. */
 struct last_hit {
@@ -11,14 +12,11 @@ struct last_hit {
     float power;
 };
 
-/* Its owner sets `origin`, and reads the two fields after it. */
 struct tracker {
-    struct event origin;    /* the time, first sample and centre frequency of the run */
-    uint8_t *is_in_event;   /* for each bin, 1 if an event had it in the last slice, else 0 */
-    GArray *new_continuous; /* the struct band of each signal that became continuous in it */
-
-    const struct noise_floor *floor;
-    struct event_sink *sink;
+    uint8_t *is_in_event; /* for each bin, 1 if an event had it in the last slice, else 0 */
+    struct long_events *long_events;
+    const struct run *run;
+    struct noise_floor *floor;
     uint32_t hang_slices, max_slices;
     GPtrArray *tracks;
     GPtrArray *owners; /* the track of each cluster of the current slice, or NULL */
@@ -26,19 +24,23 @@ struct tracker {
     uint64_t last_id, run_ffts;
 };
 
-/* Borrows its arguments. */
-void tracker_init(struct tracker *tracker, const struct noise_floor *floor,
-                  struct event_sink *sink);
+/* Borrows `long_events` with its parts, and hands it each track that lasts 5 s. */
+void tracker_init(struct tracker *tracker, struct long_events *long_events);
 /* Reports nothing more. */
 void tracker_clear(struct tracker *tracker);
 
-/* A wideband rise is an event too, if no cluster accounts for it. */
+/* A wideband rise is an event too, if no cluster accounts for it. `rise` is NULL without one. */
 void tracker_step(struct tracker *tracker, const struct slice *slice,
-                  const struct threshold *threshold, bool has_wideband_rise);
+                  const struct threshold *threshold, const struct level_step *rise);
+/* Appends a struct event for each transmission that has lasted 0.5 s. Returns the first slice in
+ * which another may have begun. */
+uint64_t tracker_list(struct tracker *tracker, GArray *ongoing);
 /* Reports what is under way. The next slice is number 0. */
 void tracker_end_run(struct tracker *tracker);
 
 /* Whether a very strong burst is under way. */
 bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_continuous);
-/* Drops the tracks that began with that slice, which a change of gain caused. */
+/* Drops the tracks that began with that slice, which a step of the whole band caused. */
 void tracker_drop_from(struct tracker *tracker, uint64_t slice_number);
+/* Hands the wideband rise under way to the long events. Returns false if there is none. */
+bool tracker_hand_over_rise(struct tracker *tracker);

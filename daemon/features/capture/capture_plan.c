@@ -1,0 +1,221 @@
+#include "features/capture/capture_plan.h"
+
+#include <math.h>
+
+enum {
+    MAX_PLANNED = 1024,
+    /* A capture takes no more margins after this many events, and notes no more than twice that. */
+    FULL_MEMBERS = 1000,
+};
+
+static const double full_quota_share = 0.125, max_quota_share = 0.5;
+/* A tar header holds a size under 8 GiB. */
+static const double max_bytes = 8e9;
+static const double max_wait_s = 1;
+
+/* A request, in samples. */
+struct wish {
+    uint64_t start, end;  /* of the event, as far as it is to be kept */
+    uint64_t first, last; /* with its margins */
+    uint64_t full, most;  /* lengths of a capture */
+};
+
+static struct wish wish_for(const struct capture_plan *plan, const struct capture_request *request,
+                            uint64_t start)
+{
+    double rate_hz = request->tuning.sample_rate_hz;
+    double sample_bytes = (double)iq_sample_bytes(request->tuning.format);
+    double limit = (request->before_s + request->max_s + request->after_s) * rate_hz;
+    double most =
+        fmin(2 * limit, fmin(plan->quota_bytes * max_quota_share, max_bytes) / sample_bytes);
+    uint64_t before = (uint64_t)llround(fmin(request->before_s * rate_hz, most / 2));
+    uint64_t end = request->note.first_sample + request->note.sample_count;
+    uint64_t stop = start + (uint64_t)llround(request->max_s * rate_hz);
+    uint64_t last = end + (uint64_t)llround(request->after_s * rate_hz);
+    return (struct wish){start,
+                         MIN(end, stop),
+                         MAX(start - MIN(before, start), MIN(plan->oldest_sample, start)),
+                         request->is_ongoing || end > stop ? MIN(last, stop) : last,
+                         (uint64_t)fmin(limit, plan->quota_bytes * full_quota_share / sample_bytes),
+                         (uint64_t)most};
+}
+
+static struct capture_member *member_at(const struct planned_capture *capture, guint index)
+{
+    return &g_array_index(capture->members, struct capture_member, index);
+}
+
+static void clear_member(void *data)
+{
+    struct capture_member *member = data;
+    g_free((char *)member->note.label);
+    g_free((char *)member->note.comment);
+}
+
+bool planned_capture_is_growing(const struct planned_capture *capture)
+{
+    for (guint i = 0; i < capture->members->len; i++)
+        if (member_at(capture, i)->is_growing)
+            return true;
+    return false;
+}
+
+struct planned_capture *capture_plan_find(const struct capture_plan *plan, uint64_t number)
+{
+    for (const GList *link = plan->captures.tail; link; link = link->prev)
+        if (((struct planned_capture *)link->data)->number == number)
+            return link->data;
+    return NULL;
+}
+
+static bool is_full(const struct planned_capture *capture, const struct wish *wish)
+{
+    guint count = capture->members->len;
+    return count >= FULL_MEMBERS ||
+           (count > 0 && wish->start > member_at(capture, 0)->kept_from + wish->full);
+}
+
+/* The capture that has most of the event, or else one that its margins or another event link it to.
+ */
+static struct planned_capture *choose(const struct capture_plan *plan,
+                                      const struct capture_request *request,
+                                      const struct wish *wish)
+{
+    struct planned_capture *best = NULL;
+    int64_t most = INT64_MIN;
+    for (const GList *link = plan->captures.head; link; link = link->next) {
+        struct planned_capture *capture = link->data;
+        if (!iq_capture_same_tuning(&capture->tuning, &request->tuning))
+            continue;
+        int64_t shared = (int64_t)(MIN(wish->end, capture->end_sample) -
+                                   MAX(wish->start, capture->first_sample));
+        bool is_last = !link->next && wish->start >= capture->first_sample;
+        bool is_linked =
+            (wish->first <= capture->end_sample && wish->last >= capture->first_sample) ||
+            (is_last && plan->settled_sample < capture->end_sample);
+        bool takes = capture->is_closed
+                         ? wish->start >= capture->first_sample && wish->end <= capture->end_sample
+                         : shared > 0 || (is_linked && !is_full(capture, wish)) ||
+                               (is_last && planned_capture_is_growing(capture));
+        if (takes && shared > most) {
+            best = capture;
+            most = shared;
+        }
+    }
+    return best;
+}
+
+static int compare_starts(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return ((const struct planned_capture *)a)->first_sample <=
+                   ((const struct planned_capture *)b)->first_sample
+               ? -1
+               : 1;
+}
+
+/* An empty capture at the first of the event's samples that no other has. NULL if there is none. */
+static struct planned_capture *begin(struct capture_plan *plan,
+                                     const struct capture_request *request, const struct wish *wish)
+{
+    uint64_t first = MAX(wish->start, plan->saved.end_sample);
+    for (const GList *link = plan->captures.head; link; link = link->next) {
+        const struct planned_capture *other = link->data;
+        if (other->written_sample || other->is_closed || other->first_sample <= first)
+            first = MAX(first, other->end_sample);
+    }
+    if (first >= wish->end || plan->captures.length >= MAX_PLANNED)
+        return NULL;
+    struct planned_capture *capture = g_new(struct planned_capture, 1);
+    *capture = (struct planned_capture){
+        request->new_number,
+        request->tuning,
+        request->container,
+        first,
+        first,
+        .members = g_array_new(false, true, sizeof(struct capture_member))};
+    g_array_set_clear_func(capture->members, clear_member);
+    g_queue_insert_sorted(&plan->captures, capture, compare_starts, NULL);
+    return capture;
+}
+
+/* As far as its neighbours and its limits allow. Returns false if its end can go no further. */
+static bool extend(struct capture_plan *plan, struct planned_capture *capture,
+                   const struct wish *wish)
+{
+    const GList *link = g_queue_find(&plan->captures, capture);
+    const struct planned_capture *before = link->prev ? link->prev->data : &plan->saved;
+    if (!capture->written_sample)
+        capture->first_sample = MIN(
+            capture->first_sample, MAX(MAX(wish->first, before->end_sample),
+                                       capture->end_sample - MIN(capture->end_sample, wish->most)));
+    uint64_t limit = capture->first_sample + wish->most;
+    if (link->next)
+        limit = MIN(limit, ((const struct planned_capture *)link->next->data)->first_sample);
+    uint64_t end = is_full(capture, wish) ? wish->end : wish->last;
+    capture->end_sample = MAX(capture->end_sample, MIN(end, limit));
+    return end < limit;
+}
+
+static struct capture_member *find_member(const struct planned_capture *capture, uint64_t key)
+{
+    for (guint i = 0; capture && key && i < capture->members->len; i++)
+        if (member_at(capture, i)->key == key)
+            return member_at(capture, i);
+    return NULL;
+}
+
+uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_request *request,
+                          bool *is_truncated)
+{
+    const struct iq_capture_note *note = &request->note;
+    uint64_t end = note->first_sample + note->sample_count;
+    struct planned_capture *capture = capture_plan_find(plan, request->number);
+    struct capture_member *member = find_member(capture, request->key);
+    struct wish wish = wish_for(
+        plan, request, member ? member->kept_from : MAX(note->first_sample, plan->oldest_sample));
+    if (!request->number && wish.start < wish.end) {
+        capture = choose(plan, request, &wish);
+        capture = capture ? capture : begin(plan, request, &wish);
+    }
+    if (!capture) {
+        const struct planned_capture *saved = &plan->saved;
+        bool is_saved = request->number
+                            ? request->number == saved->number
+                            : note->first_sample < saved->end_sample && end > saved->first_sample;
+        *is_truncated = is_saved
+                            ? note->first_sample < saved->first_sample || end > saved->end_sample
+                            : request->number != 0;
+        return is_saved ? saved->number : request->number;
+    }
+
+    bool may_grow = !capture->is_closed && extend(plan, capture, &wish) && wish.end == end;
+    *is_truncated = note->first_sample < capture->first_sample || end > capture->end_sample;
+    if (capture->is_closed)
+        return capture->number;
+    /* An archive can be fetched as bare samples too. */
+    if (request->container == IQ_CAPTURE_SIGMF)
+        capture->container = IQ_CAPTURE_SIGMF;
+    capture->wait_samples =
+        MAX(capture->wait_samples,
+            (uint64_t)(fmin(request->before_s, max_wait_s) * request->tuning.sample_rate_hz));
+    if (!member && capture->members->len < 2 * FULL_MEMBERS)
+        member = member_at(capture,
+                           g_array_set_size(capture->members, capture->members->len + 1)->len - 1);
+    if (member) {
+        clear_member(member);
+        *member = (struct capture_member){request->key, request->is_ongoing && may_grow, wish.start,
+                                          *note};
+        member->note.label = g_strdup(note->label);
+        member->note.comment =
+            g_strconcat(note->comment, *is_truncated ? "; only a part of it is kept" : NULL, NULL);
+    }
+    return capture->number;
+}
+
+void capture_plan_pop(struct capture_plan *plan)
+{
+    g_autofree struct planned_capture *capture = g_queue_pop_head(&plan->captures);
+    g_array_unref(capture->members);
+    plan->saved = *capture;
+    plan->saved.members = plan->saved.waiters = NULL;
+}
