@@ -48,19 +48,11 @@ void websocket_message_unref(struct websocket_message *message)
         g_rc_box_release(message);
 }
 
-static void hang_up_after(struct websocket *socket, int delay_s)
-{
-    lws_set_timeout(socket->wsi, PENDING_TIMEOUT_USER_OK, delay_s);
-    /* Bug in libwebsockets: on libuv it sees a new timeout only once one of its sockets wakes it.
-     */
-    lws_cancel_service(lws_get_context(socket->wsi));
-}
-
 static void abort_socket(struct websocket *socket)
 {
     socket->is_closing = true;
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
-    hang_up_after(socket, LWS_TO_KILL_ASYNC);
+    lws_set_timeout(socket->wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
 }
 
 static void write_message(struct websocket *socket, struct websocket_message *message)
@@ -133,7 +125,7 @@ void websocket_close(struct websocket *socket, uint16_t code, const char *reason
                                                  (uint8_t)(code >> 8), (uint8_t)code};
     memcpy(frame + 4, reason, reason_bytes);
     struct websocket_message *message = message_create(LWS_WRITE_HTTP, frame, 4 + reason_bytes);
-    hang_up_after(socket, CLOSE_TIMEOUT_S);
+    lws_set_timeout(socket->wsi, PENDING_TIMEOUT_USER_OK, CLOSE_TIMEOUT_S);
     deliver(socket, message);
     websocket_message_unref(message);
     socket->is_closing = true;

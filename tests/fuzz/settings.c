@@ -93,7 +93,7 @@ void fuzz_flags(const struct input *input)
     if (succeeded(command_line_parse(&serving, whole_setting_table(), (int)g_strv_length(argv),
                                      argv, &line, &err),
                   &err)) {
-        struct layered_config *loaded = settings_from_flags(&line, &err);
+        struct layered_config *loaded = settings_from_flags(&line);
         check_values(settings_values(loaded));
         settings_free(loaded);
     }

@@ -192,7 +192,7 @@ def test_kept_connection_carries_any_request_and_remembers_none(daemon):
             client.sendall(head(method, path, KEEP_ALIVE, *headers) + body)
             return next_reply(client, method)
 
-        for size in 2, 300_000:
+        for size in 2, 13_000, 300_000:  # the second is one long TLS record
             change = ("PATCH", "/api/v1/config", f"Content-Length: {size}")
             assert ask(*change, token, body=b"{}".ljust(size)).status == 200
             assert ask(*change, body=b"{}".ljust(size)).status == 401
@@ -209,7 +209,7 @@ def test_kept_connection_carries_any_request_and_remembers_none(daemon):
     head(), head("POST", "/", KEEP_ALIVE), head("GET", "/?a&a", KEEP_ALIVE),
 ], ids=["not asked for", "no length", "refused"])
 def test_connection_that_is_not_kept_says_so(daemon, data):
-    assert b"\r\nConnection: close\r\n" in read_all(connect(daemon, data))
+    assert read_reply(connect(daemon, data)).headers["Connection"] == "close"
 
 
 @pytest.mark.parametrize("options", [[], [KEEP_ALIVE]], ids=["close", "keep-alive"])
@@ -222,6 +222,12 @@ def test_only_the_first_of_pipelined_requests_is_served(daemon, options, body):
     text = read_all(connect(daemon, first + body + second))
     assert text.startswith(b"HTTP/1.1 200") and text.count(b"HTTP/1.1 ") == 1
     assert daemon.get("config")["receivers"]["main"]["fps"] != 7
+
+
+def test_a_post_behind_a_quick_request_does_not_hang_the_loop(daemon):
+    post = head("POST", "/", "Content-Length: 2", KEEP_ALIVE) + b"{}"
+    assert read_reply(connect(daemon, head("GET", "/healthz", KEEP_ALIVE) + post)).status == 200
+    assert daemon.get("status")["version"]
 
 
 def test_half_closed_requests(daemon):

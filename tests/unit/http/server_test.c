@@ -10,13 +10,13 @@ static int opened_fds[256];
 static size_t opened_count;
 static bool is_racing;
 
-/* Stands in for another thread, which opens a file whenever an eventfd has just been closed. */
+/* Stands in for another thread, which opens a few files whenever an eventfd has just been closed. */
 int close(int fd)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *target = g_file_read_link(link, NULL);
     int result = (int)syscall(SYS_close, fd);
-    if (is_racing && g_strcmp0(target, "anon_inode:[eventfd]") == 0)
+    for (int i = 0; i < 4 && is_racing && g_strcmp0(target, "anon_inode:[eventfd]") == 0; i++)
         opened_fds[opened_count++] = open("/dev/null", O_RDONLY | O_CLOEXEC);
     return result;
 }
