@@ -93,7 +93,7 @@ def test_the_manual_page_has_every_word_of_every_help(prefix):
 
 
 @pytest.mark.parametrize("typed, offered", [
-    ("p", ["psd", "power"]),
+    ("po", ["power"]),
     ("de", ["devices", "detect", "demod"]),
     ("power -P", ["-P"]),
     ("power -1 -T", ["-T"]),
