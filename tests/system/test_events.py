@@ -66,6 +66,8 @@ def test_pages_and_filters(detected):
             (f"from={third['time'] + 0.02}&to={third['time'] + 0.5}", [3, 4], False),
             ("to=2001-01-01T00:00:00Z", [], False), ("start_hz=433.93M", [2, 4, 6], False),
             ("stop_hz=433.9M&order=newest", [5, 3, 1], False), ("min_snr_db=90", [], False),
+            ("min_duration_s=1ms&max_duration_s=1s", [1, 2, 3, 4, 5, 6], False),
+            ("min_duration_s=1s", [], False), ("max_duration_s=1ms", [], False),
             ("captured=true&limit=2", [2, 4], True),
             ("rule=the%20%22high%22%20one", [2, 4, 6], False), ("rule=the", [], False)]:
         page = daemon.get(f"receivers/main/events?{query}")

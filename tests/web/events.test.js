@@ -64,6 +64,30 @@ describe("events and captures", () => {
     await viewer.shows("#event-rows", /(899|90\d) ms/);
   });
 
+  test("the list follows the time on screen and its filters, and goes on once live", async (t) => {
+    const viewer = await open(t, "");
+    const { page } = viewer;
+    const ended = "#event-rows tr:not(:has-text('Under way'))";
+    const newest = () => page.locator(`${ended} >> nth=0`).innerText();
+    await page.keyboard.press("7");
+    await page.click(`${ended} >> nth=2`);
+    await viewer.shows("#state", /^History$/);
+    const [chosen, top] = [await viewer.text("#event-rows [aria-current]"), await newest()];
+    const { time } = await viewer.inspect(({ app }) => app.store.state.selectedEvent);
+    // The pointer stays on the table.
+    await page.keyboard.press("Home");
+    await eventually(async () => assert.notEqual(await newest(), top));
+
+    await viewer.inspect(({ app }, until) => app.store.set({ until }), time + 0.001);
+    await viewer.shows("#events-scope", /^until /);
+    assert.equal(await newest(), chosen);
+    await viewer.type("#events-max_duration_s", "150 ms");
+    await viewer.type("#events-min_duration_s", "120 ms");
+    await viewer.shows("#events-note", /No event passes the filter/);
+    await viewer.type("#events-min_duration_s", "1 ms");
+    await eventually(async () => assert.equal(await newest(), chosen));
+  });
+
   test("a drawn rule captures the burst, and a dragged box saves its samples", async (t) => {
     const viewer = await open(t, `token=${shared.daemon.token}`);
     const { page } = viewer;
@@ -82,7 +106,7 @@ describe("events and captures", () => {
     assertNear(rule.start_hz, BURST.hz - 50e3, 3000);
     assertNear(rule.min_peak_dbfs, -40, 1);
 
-    await page.selectOption("#events-filter", "captured");
+    await page.selectOption("#events-filter", { label: `Rule: ${MARKUP}` });
     await viewer.shows("#event-rows", /^[^I]*IQ\s*$/);
     const capture = await viewer.download(() => viewer.press("IQ"));
     assert.match(capture.name, /\.sigmf$/);
@@ -104,7 +128,7 @@ describe("events and captures", () => {
     await viewer.press("Delete");
     await eventually(async () => assert.deepEqual(await rules(), []));
 
-    await page.selectOption("#events-filter", "all");
+    await eventually(async () => assert.equal(await page.inputValue("#events-filter"), "all"));
     await page.selectOption("#iq-format", "raw");
     await page.locator("#iq-format").blur();
     // A busy machine may lose samples in the selected time, and then it is selected anew.

@@ -209,6 +209,22 @@ describe("whole jobs", () => {
     await viewer.page.locator("#off-band").waitFor({ state: "hidden" });
   });
 
+  test("the rewind says what the ring holds, and a box that is half too old says so", async (t) => {
+    const viewer = await own(t, "line=0.1");
+    await viewer.press("Events");
+    const { rewind } = (await shared.daemon.get("status")).receivers.main;
+    assert.ok(rewind.capacity_s < 5);
+    await viewer.reads("#iq-duration", rewind.capacity_s, 0.01);
+    // A busy machine may lose the samples of the selected time, and then it is selected anew.
+    await eventually(async () => {
+      const { layout, top } = await viewer.rows(1);
+      const y = top + layout.waterfall.y + 2;
+      await viewer.drag({ x: 200, y }, { x: 300, y: y + 100 }, "Control");
+      await viewer.shows("#notice", /^(?!Fetching)/);
+      assert.match(await viewer.text("#notice"), /^Saved in part: \S+ \(.*\)\. \w/);
+    });
+  });
+
   test("the history's warning goes with its cause, and slow or held sound is explained", async (t) => {
     const viewer = await own(t, "line=10");
     const { page } = viewer;

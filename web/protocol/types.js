@@ -147,6 +147,7 @@
  * @property {number} [holdoff_s]
  * @property {number} [before_s]
  * @property {number} [after_s]
+ * @property {number} [max_capture_s]
  * @property {"sigmf" | "raw" | false} [capture]
  * @property {boolean} [announce]
  */

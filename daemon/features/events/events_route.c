@@ -95,6 +95,8 @@ static bool read_query(const struct http_request *request, struct listing *listi
         {"before", QUERY_WHOLE, &before, .max = (double)EVENT_ID_LIMIT},
         {"order", QUERY_CHOICE, &order, .choices = orders},
         {"min_snr_db", QUERY_NUMBER, &query->min_snr_db, .unit = "dB"},
+        {"min_duration_s", QUERY_SECONDS, .value = &query->min_duration_s},
+        {"max_duration_s", QUERY_SECONDS, .value = &query->max_duration_s},
         {"rule", QUERY_TEXT, .value = (void *)&query->rule},
         {"captured", QUERY_SWITCH, .value = &listing->wants_captured},
         {0},
@@ -105,6 +107,8 @@ static bool read_query(const struct http_request *request, struct listing *listi
         return error_set(err, ERROR_INVALID, "to must not be before from");
     if (query->band.start_hz >= query->band.stop_hz)
         return error_set(err, ERROR_INVALID, "stop_hz must be above start_hz");
+    if (query->min_duration_s > query->max_duration_s)
+        return error_set(err, ERROR_INVALID, "max_duration_s must not be below min_duration_s");
     query->after = (uint64_t)after;
     query->before = (uint64_t)before;
     query->is_newest_first = order == 1;

@@ -160,7 +160,8 @@ struct event_query event_query_all(void)
                                 .from_s = -INFINITY,
                                 .to_s = INFINITY,
                                 .band = {-INFINITY, INFINITY},
-                                .min_snr_db = -INFINITY};
+                                .min_snr_db = -INFINITY,
+                                .max_duration_s = INFINITY};
 }
 
 static bool has_rule(const struct event_record *record, const char *rule)
@@ -180,7 +181,8 @@ bool event_query_matches(const struct event_query *query, const struct event_rec
            event->time_s + event->duration_s > query->from_s && event->time_s < query->to_s &&
            event->frequency_hz + event->bandwidth_hz / 2 > query->band.start_hz &&
            event->frequency_hz - event->bandwidth_hz / 2 < query->band.stop_hz &&
-           event->snr_db >= query->min_snr_db &&
+           event->snr_db >= query->min_snr_db && event->duration_s >= query->min_duration_s &&
+           event->duration_s <= query->max_duration_s &&
            (!query->rule || (record->rules && has_rule(record, query->rule)));
 }
 

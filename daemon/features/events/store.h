@@ -33,7 +33,7 @@ struct event_query {
     uint64_t after, before;      /* ids, both exclusive */
     double from_s, to_s;         /* an event must overlap these */
     struct frequency_range band; /* and this */
-    double min_snr_db;
+    double min_snr_db, min_duration_s, max_duration_s;
     const char *rule;     /* NULL for any or none */
     uint64_t min_capture; /* 0 for any or none */
     bool is_newest_first;
@@ -64,7 +64,7 @@ void event_store_destroy(struct event_store *store);
 void event_store_set_quota(struct event_store *store, double quota_bytes);
 /* The id that the next record will have, after raising that to `min_id`. */
 uint64_t event_store_next_id(struct event_store *store, uint64_t min_id);
-/* Whether a record, whatever its id, is of the query's time, band, strength and rule. */
+/* Whether a record, whatever its id, is of the query's time, band, strength, length and rule. */
 bool event_query_matches(const struct event_query *query, const struct event_record *record);
 /* Gives the record its id, and keeps a copy. Never blocks. */
 void event_store_add(struct event_store *store, struct event_record *record);

@@ -14,14 +14,21 @@ import { ruleDrag } from "./rules.js";
  * @property {boolean} showEvents whether they are outlined on the waterfall
  * @property {EventLog} eventLog changed in place, since events can come many times a second
  * @property {RadioEvent | null} selectedEvent
+ * @property {{kind: string, min_snr_db?: number, min_duration_s?: number, max_duration_s?: number}}
+ * eventFilter of the list. `kind` is "all", "captured", "band", or "rule:" and a name.
  * @property {{rule: Rule, original: Rule | null} | null} draft the rule being edited, and how the server had it
  */
 
 /** Detected bursts, and the rules that act on them. @type {Feature} */
 export const eventsFeature = {
   link: { showEvents: { name: "events", codec: FLAG, initial: true } },
-  perReceiver: () => ({ eventLog: new EventLog(), selectedEvent: null, draft: null }),
-  kept: ["draft"],
+  perReceiver: () => ({
+    eventLog: new EventLog(),
+    selectedEvent: null,
+    draft: null,
+    eventFilter: { kind: "all" },
+  }),
+  kept: ["draft", "eventFilter"],
 
   start(app) {
     bindEvents(app);

@@ -16,6 +16,7 @@ import { receiverPath } from "../../protocol/api.js";
 const MAX_BOXES = 500;
 const PAGE_SIZE = 25;
 const REFRESH_MS = 1000;
+const HOLD_MS = 3000;
 /** An event is shown with this many times its bandwidth and its duration. */
 const ZOOM_OUT_FACTOR = 8;
 const MIN_SPAN_S = 6;
@@ -54,38 +55,60 @@ export function pollEvents(app) {
   });
 }
 
-/** The table of events, a page at a time. Its first page follows new events. */
+/** The table of events, a page at a time, back from the time on screen. While that is live, its
+ * first page follows new events. */
 export class EventList {
-  /** Set while the pointer or focus is on the table, so that no row moves under a click. */
-  frozen = false;
+  #app;
   /** For each page after the first, the id that it begins below. @type {number[]} */
   #cursors = [];
-  #filter = "all";
+  /** The list ends at `to`, which follows `until` unless a row moved that.
+   * @type {{to: number | null, until: number | null}} */
+  #end = { to: null, until: null };
+  #heldUntilMs = 0;
   #loaded = { key: "", version: -1, atMs: 0 };
   /** @type {RadioEvent[]} */
   #events = [];
 
   /** @param {App} app
-   * @param {(page: EventPage & {isFirst: boolean, error: string}) => void} show */
+   * @param {(page: EventPage & {isFirst: boolean, to: number | null, error: string}) => void} show */
   constructor(app, show) {
-    app.store.watch(["connection"], () => this.filter(this.#filter));
-    const failed = (/** @type {unknown} */ error) =>
-      show({ events: [], ongoing: [], more: false, isFirst: true, error: sentenceOf(error) });
+    this.#app = app;
+    app.store.watch(["connection", "eventFilter"], () => {
+      this.#cursors = [];
+      this.#loaded.key = "";
+    });
+    /** @param {unknown} error */
+    const failed = (error) => {
+      this.#loaded.key = "";
+      show({
+        events: [],
+        ongoing: [],
+        more: false,
+        isFirst: true,
+        to: null,
+        error: sentenceOf(error),
+      });
+    };
     poll(
       app,
       async () => {
         const page = await this.#fetchIfStale(app);
-        if (page) show({ ...page, isFirst: this.#cursors.length === 0, error: "" });
+        if (page)
+          show({ ...page, isFirst: this.#cursors.length === 0, to: this.#end.to, error: "" });
       },
       failed,
     );
   }
 
-  /** @param {string} name "all", "captured" or "band" */
-  filter(name) {
-    this.#filter = name;
-    this.#cursors = [];
-    this.#loaded.key = "";
+  /** Keeps the rows still for a moment, so that none moves under a click or a key. */
+  hold() {
+    this.#heldUntilMs = performance.now() + HOLD_MS;
+  }
+
+  /** Shows an event on the waterfall, and leaves the list as it is. @param {RadioEvent} event */
+  choose(event) {
+    showEvent(this.#app, event);
+    this.#end.until = this.#app.store.state.until;
   }
 
   older() {
@@ -101,18 +124,26 @@ export class EventList {
   async #fetchIfStale(app) {
     const { state } = app.store;
     if (state.panel !== "events" || !hasEvents(state)) return null;
-    const band = this.#filter === "band" ? state.channel : null;
+    if (state.until !== this.#end.until) {
+      this.#end = { to: state.until, until: state.until };
+      this.#cursors = [];
+    }
+    const { kind, ...limits } = state.eventFilter;
     const query = {
+      ...limits,
+      to: this.#end.to ?? undefined,
       before: this.#cursors.at(-1),
-      captured: this.#filter === "captured" ? "true" : undefined,
-      ...(band && rangeFields(band)),
+      captured: kind === "captured" ? "true" : undefined,
+      rule: kind.match(/^rule:(.*)/s)?.[1],
+      ...(kind === "band" && state.channel && rangeFields(state.channel)),
     };
     const now = {
       key: JSON.stringify(query),
       version: state.eventLog.version,
       atMs: performance.now(),
     };
-    const follows = !this.frozen && !state.selectedEvent && this.#cursors.length === 0;
+    const follows =
+      state.until === null && now.atMs > this.#heldUntilMs && this.#cursors.length === 0;
     const hasNew =
       now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS;
     if (now.key === this.#loaded.key && !(follows && hasNew)) return null;
@@ -125,7 +156,7 @@ export class EventList {
 }
 
 /** @param {App} app @param {RadioEvent} event */
-export function showEvent(app, event) {
+function showEvent(app, event) {
   const { store, signal } = app;
   const { time, duration_s: durationS, frequency_hz: hz } = event;
   const lineS = Math.max(durationS * ZOOM_OUT_FACTOR, MIN_SPAN_S) / store.state.lines;
@@ -138,5 +169,6 @@ export function showEvent(app, event) {
     lineS,
   );
   const spanHz = Math.max(event.bandwidth_hz * ZOOM_OUT_FACTOR, MIN_SPAN_HZ);
-  store.set({ selectedEvent: event, zoom: rangeAround(hz, spanHz) });
+  const moment = store.state.until === null ? null : time + durationS / 2;
+  store.set({ moment, selectedEvent: event, zoom: rangeAround(hz, spanHz) });
 }

@@ -10,16 +10,20 @@ import {
   formatTime,
 } from "../../base/format.js";
 import { isArchive, receiverStatusOf } from "../../model/state.js";
-import { byId, disableBecause, fillTable, setNote, setStatusNote } from "../../ui/dom.js";
-import { bindButton, bindFlag } from "../../ui/fields.js";
+import { byId, disableBecause, fillTable, setNote, setStatusNote, setText } from "../../ui/dom.js";
+import { bindButton, bindFlag, bindSelect, bindText } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
 import { isSameEvent } from "./event_log.js";
-import { EventList, showEvent } from "./loader.js";
+import { EventList } from "./loader.js";
+import { DECIBELS, DURATION } from "./rule_editor.js";
+import { rulesOf } from "./rules.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
 /** @import { StatusNote } from "../../ui/dom.js" */
+
+const LIMITS = /** @type {const} */ (["min_snr_db", "min_duration_s", "max_duration_s"]);
 
 /** @type {Record<string, string>} */
 const DETECTOR_STATES = {
@@ -67,11 +71,11 @@ function detailsOf(event) {
   ].filter(Boolean);
 }
 
-/** @param {App} app @param {RadioEvent[]} events */
-function showTable(app, events) {
+/** @param {App} app @param {EventList} list @param {RadioEvent[]} events */
+function showTable(app, list, events) {
   const { state } = app.store;
   const rows = events.map((event) => cellsOf(event, state));
-  const body = fillTable("event-rows", rows, (index) => showEvent(app, events[index]));
+  const body = fillTable("event-rows", rows, (index) => list.choose(events[index]));
   events.forEach((event, index) => {
     const { capture, rules } = event;
     const row = body.rows[index];
@@ -86,31 +90,71 @@ function showTable(app, events) {
 }
 
 /** @param {App} app */
+function bindFilter(app) {
+  const { store } = app;
+  const change = (/** @type {object} */ changes) =>
+    store.set({ eventFilter: { ...store.state.eventFilter, ...changes } });
+  const select = byId("events-filter", HTMLSelectElement);
+  const fixed = [...select.options];
+  store.watch(["config", "receiverId", "channel"], (state) => {
+    if (!state.config) return;
+    const rules = rulesOf(state).map(({ name }) => new Option(`Rule: ${name}`, `rule:${name}`));
+    select.replaceChildren(...fixed, ...rules);
+    byId("events-in-band", HTMLOptionElement).disabled = !state.channel;
+    select.value = state.eventFilter.kind;
+    if (select.selectedOptions[0]?.disabled ?? true) change({ kind: "all" });
+  });
+  bindSelect(
+    app,
+    "events-filter",
+    (state) => state.eventFilter.kind,
+    (kind) => change({ kind }),
+  );
+  for (const key of LIMITS) {
+    const field = key === "min_snr_db" ? DECIBELS : DURATION;
+    const show = (/** @type {State} */ state) =>
+      state.eventFilter[key] === undefined ? "" : field.show(state.eventFilter[key], state);
+    bindText(app, `events-${key}`, show, (text) =>
+      change({ [key]: text.trim() ? field.read(text, store.state) : undefined }),
+    );
+  }
+  // A filter that is in force must not be out of sight.
+  store.watch(["eventFilter"], (state) => {
+    if (hasLimits(state)) byId("events-more", HTMLDetailsElement).open = true;
+  });
+}
+
+/** @param {State} state */
+function hasLimits({ eventFilter }) {
+  return LIMITS.some((key) => eventFilter[key] !== undefined);
+}
+
+/** @param {App} app */
 function bindTable(app) {
   /** @type {RadioEvent[]} */
   let events = [];
   const list = new EventList(app, (page) => {
     events = [...(page.isFirst ? page.ongoing : [])].reverse().concat(page.events);
-    showTable(app, events);
-    setNote("events-note", page.error || (events.length > 0 ? "" : "No events yet."));
+    const { state } = app.store;
+    const filtered = state.eventFilter.kind !== "all" || hasLimits(state);
+    const none = filtered
+      ? "No event passes the filter."
+      : page.to
+        ? "No events until then."
+        : "No events yet.";
+    showTable(app, list, events);
+    setText(
+      "events-scope",
+      page.to ? `until ${formatDay(page.to, state.clock)} ${formatTime(page.to, state.clock)}` : "",
+    );
+    setNote("events-note", page.error || (events.length > 0 ? "" : none));
     disableBecause("events-older", page.more ? "" : "There are no older events.");
     disableBecause("events-newer", page.isFirst ? "These are the newest." : "");
   });
-  app.store.watch(["receiverId"], () => showTable(app, (events = [])));
-  app.store.watch(["selectedEvent", "clock", "access"], () => showTable(app, events));
-  const body = byId("event-rows");
-  for (const type of ["pointerenter", "pointerleave", "focusin", "focusout"]) {
-    body.addEventListener(
-      type,
-      () => (list.frozen = type === "pointerenter" || type === "focusin"),
-    );
-  }
-  const filter = byId("events-filter", HTMLSelectElement);
-  filter.addEventListener("change", () => list.filter(filter.value));
-  app.store.watch(["channel"], ({ channel }) => {
-    byId("events-in-band", HTMLOptionElement).disabled = !channel;
-    if (!channel && filter.value === "band") list.filter((filter.value = "all"));
-  });
+  app.store.watch(["connection"], () => showTable(app, list, (events = [])));
+  app.store.watch(["selectedEvent", "clock", "access"], () => showTable(app, list, events));
+  for (const type of ["pointermove", "pointerdown", "focusin", "keydown"])
+    byId("event-rows").addEventListener(type, () => list.hold());
   bindButton(app, "events-older", () => list.older());
   bindButton(app, "events-newer", () => list.newer());
 }
@@ -122,5 +166,6 @@ export function bindEvents(app) {
   store.watch(["statuses", "receiverId"], (state) =>
     setStatusNote("detector", detectorStatus(state)),
   );
+  bindFilter(app);
   bindTable(app);
 }

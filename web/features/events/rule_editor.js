@@ -35,10 +35,12 @@ import {
 /** @type {Field} */
 const FREQUENCY = { show: (hz) => formatHertz(hz), read: (text) => parseFrequency(text) };
 /** @type {Field} */
-const DURATION = {
+export const DURATION = {
   show: formatDuration,
   read: (text) => (/^\s*0\D*$/.test(text) ? 0 : parseDuration(text)),
 };
+/** @type {Field} */
+export const DECIBELS = { show: (db) => `${formatFixed(db, 1)} dB`, read: parseNumber };
 /** Stored in dBFS, and shown in the unit on screen. @type {Field} */
 export const LEVEL = {
   show(dbfs, state) {
@@ -61,12 +63,13 @@ const FIELDS = {
   start_hz: FREQUENCY,
   stop_hz: FREQUENCY,
   min_peak_dbfs: LEVEL,
-  min_snr_db: { show: (db) => `${formatFixed(db, 1)} dB`, read: parseNumber },
+  min_snr_db: DECIBELS,
   min_duration_s: DURATION,
   max_duration_s: DURATION,
   holdoff_s: DURATION,
   before_s: DURATION,
   after_s: DURATION,
+  max_capture_s: DURATION,
 };
 
 /** @param {State} state */
