@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "base/vectorized.h"
+
 void power_sum_clear(struct power_sum *sum)
 {
     g_clear_pointer(&sum->power, g_free);
@@ -10,8 +12,8 @@ void power_sum_clear(struct power_sum *sum)
     sum->ffts = 0;
 }
 
-void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *power, double scale,
-                   const float *peak, const uint32_t *counts)
+VECTORIZED void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *power,
+                              double scale, const float *peak, const uint32_t *counts)
 {
     if (!sum->power) {
         sum->power = g_new0(double, sum->bins);
@@ -27,7 +29,8 @@ void power_sum_add(struct power_sum *sum, uint64_t ffts, const float *power, dou
         sum->counts[i] += MIN(counts[i], UINT32_MAX - sum->counts[i]);
 }
 
-void power_sum_read(const struct power_sum *sum, float *mean, float *peak, uint32_t *counts)
+VECTORIZED void power_sum_read(const struct power_sum *sum, float *mean, float *peak,
+                               uint32_t *counts)
 {
     double scale = 1 / (double)sum->ffts;
     for (size_t i = 0; i < sum->bins; i++) {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import channels
-from support.daemon import wait_for
+from support.daemon import run, wait_for
 
 RATE_HZ, FFT_SIZE, CENTRE_HZ = 600_000, 1024, 100e6
 YEAR_S = 365 * 86400
@@ -96,3 +96,11 @@ def test_noise_is_idle_through_a_sweep_and_each_gain_is_kept(serve, dongles):
     reply, duty, _ = band(daemon, 99.4e6, 99.6e6)
     assert duty < 0.005 and reply["bound_reasons"] == ["sampled"]
     assert band(daemon, tone_hz - 50e3, tone_hz + 50e3)[1] > 0.99
+
+    view = daemon.get("receivers/main/history")
+    assert set(zip(view["gain_db"], view["calibration_db"])) - {(None, None)} <= {
+        (each["gain_db"], round(each["calibration_db"], 3)) for each in tunings}
+    assert run("import", "-", "--state-dir", daemon.state_dir, "--receiver", "main",
+               input="2020-01-01, 00:00:00, 1000, 3000, 1000.00, 1, -12, -2, -2\n").returncode == 0
+    log = daemon.get("receivers/main/history?to=2021-01-01&rows=1")
+    assert (log["rows"], log["unit"], log["calibration_db"]) == ([[-12, -2]], "dB", [None])

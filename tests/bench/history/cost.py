@@ -18,11 +18,11 @@ from support.process import rss_mib  # noqa: E402
 
 
 def usage(pid: int) -> tuple[float, int]:
-    """The CPU seconds of the two threads that record, and the bytes that the history's wrote."""
+    """The CPU seconds of the threads that record, and the bytes that the history's wrote."""
     cpu_s, written = 0.0, 0
     for task in Path(f"/proc/{pid}/task").iterdir():
         is_history = (task / "comm").read_text() == "history\n"
-        if is_history or task.name == str(pid):
+        if is_history or (task / "comm").read_text() == "spectrum\n":
             cpu_s += int((task / "schedstat").read_text().split()[0]) / 1e9
         if is_history:
             written += int((task / "io").read_text().split()[3])

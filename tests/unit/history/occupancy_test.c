@@ -130,9 +130,11 @@ static void busy_shares_are_held_to_a_budget(void **state)
             codes[row * NODES + 2 * bin] = (uint8_t)g_rand_int_range(random, 150, SHARE_FULL);
     }
     struct chunk_codec *codec = chunk_codec_create();
-    g_autoptr(GBytes) exact = chunk_encode_shares(codec, codes, TILE_ROWS, BINS, SIZE_MAX);
-    g_autoptr(GBytes) held = chunk_encode_shares(codec, codes, TILE_ROWS, BINS, 14100);
-    assert_true(g_bytes_get_size(exact) > 60000 && g_bytes_get_size(held) <= 14100);
+    g_autoptr(GBytes) exact = chunk_encode_shares(codec, codes, TILE_ROWS, BINS, 586, SIZE_MAX);
+    g_autoptr(GBytes) held = chunk_encode_shares(codec, codes, TILE_ROWS, BINS, 586, 15000);
+    assert_true(g_bytes_get_size(exact) > 60000 && g_bytes_get_size(held) <= 15000);
+    g_autoptr(GBytes) wide = chunk_encode_shares(codec, codes, TILE_ROWS, BINS, 12500, 15000);
+    assert_true(g_bytes_equal(wide, exact)); /* each bin may be a channel */
     assert_true(chunk_decode_shares(codec, g_bytes_get_data(held, NULL), g_bytes_get_size(held),
                                     TILE_ROWS, BINS, codes));
     for (size_t node = 1; node < (size_t)TILE_ROWS * NODES; node += 2)

@@ -236,6 +236,42 @@ static void frames_of_any_length_fill_time_without_a_hole(void **state)
     }
 }
 
+static void a_sweep_s_holes_are_gaps(void **state)
+{
+    struct row_accumulator accumulator = {0};
+    struct frame_info info = {.time_s = EPOCH_S,
+                              .duration_s = 2,
+                              .ffts = 50,
+                              .bins = {1e6, 1e3, 100},
+                              .noise_bandwidth_hz = 1500,
+                              UNKNOWN_GAIN};
+    holes_add(&info.holes, (struct frequency_range){1039.5e3, 1059.5e3});
+    struct frame *frame = frame_new_traces(&info);
+    for (int i = 0; i < 100; i++)
+        frame->mean[i] = frame->peak[i] = i >= 40 && i < 60 ? 0 : i == 61 ? 1e-3F : 1e-8F;
+    assert_null(row_accumulator_add(&accumulator, frame));
+    g_autoptr(GPtrArray) rows = history_rows_new();
+    g_ptr_array_add(rows, row_accumulator_take(&accumulator));
+    struct database *db = open_history(*state);
+    record(db, rows);
+    database_close(db);
+    row_accumulator_free(&accumulator);
+    frame_unref(frame);
+
+    for (enum history_trace trace = HISTORY_MEAN; trace <= HISTORY_PEAK; trace++) {
+        g_auto(HistoryView) view = read_view(*state, query_of(trace, NAN, NAN, 1, 100));
+        for (int i = 0; i < 100; i++)
+            assert_int_equal(isnan(view.levels_db[i]) != 0, i >= 40 && i < 60);
+    }
+    struct history_query query = {{NAN, NAN, false}, {1050e3, 1070e3}, .rows = 1};
+    struct history_band band;
+    assert_true(history_band_read(&(struct history_source){.folder = *state}, &query, NAN, &band,
+                                  &(struct error){0}));
+    assert_near(band.rows[0].occupancy, 0.1, 1e-6);
+    assert_near(band.rows[0].duty, 1, 0);
+    g_free(band.rows);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +280,7 @@ int main(void)
         folder_test(gaps_retunes_and_rows_out_of_order_are_kept),
         folder_test(the_quota_drops_the_finest_first_and_leaves_no_hole),
         folder_test(a_band_s_power_and_occupancy_follow_a_carrier),
+        folder_test(a_sweep_s_holes_are_gaps),
         cmocka_unit_test(frames_of_any_length_fill_time_without_a_hole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

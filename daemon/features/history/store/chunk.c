@@ -7,9 +7,8 @@
 
 enum {
     OVERHEAD_BYTES = 100, /* of a chunk in the tables and indexes */
-    /* The finest tiers take most of the room, so there the shares are held to this much of what the
-     * levels take. The next tier gets them before that. */
-    BUDGETED_TIERS = 2,
+    /* A finished chunk's shares are held to this much of what its levels take. The next tier gets
+     * them before that. */
     SHARES_PERCENT = 22,
     MIN_SHARES_BUDGET_BYTES = 2048,
 };
@@ -100,12 +99,12 @@ void chunk_write(struct database *db, struct chunk_key key, bool is_rolled,
     g_autoptr(GBytes) peak = has_peak ? chunk_encode_trace(codec, buffer->peak, rows, bins) : NULL;
     size_t bytes = OVERHEAD_BYTES + g_bytes_get_size(times) + g_bytes_get_size(mean) +
                    (peak ? g_bytes_get_size(peak) : 0);
-    size_t budget_bytes = is_rolled && key.tier < BUDGETED_TIERS
-                              ? MAX(bytes * SHARES_PERCENT / 100, MIN_SHARES_BUDGET_BYTES)
-                              : SIZE_MAX;
+    size_t budget_bytes =
+        is_rolled ? MAX(bytes * SHARES_PERCENT / 100, MIN_SHARES_BUDGET_BYTES) : SIZE_MAX;
     g_autoptr(GBytes) shares =
-        buffer->has_shares ? chunk_encode_shares(codec, buffer->shares, rows, bins, budget_bytes)
-                           : NULL;
+        buffer->has_shares
+            ? chunk_encode_shares(codec, buffer->shares, rows, bins, buffer->bin_hz, budget_bytes)
+            : NULL;
     bytes += shares ? g_bytes_get_size(shares) : 0;
 
     int64_t to_s = INT64_MIN;

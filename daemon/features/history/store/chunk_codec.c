@@ -250,12 +250,12 @@ bool chunk_decode_trace(struct chunk_codec *codec, const void *blob, size_t byte
 }
 
 GBytes *chunk_encode_shares(struct chunk_codec *codec, const uint8_t *codes, size_t rows,
-                            size_t bins, size_t budget_bytes)
+                            size_t bins, double bin_hz, size_t budget_bytes)
 {
     for (unsigned coarseness = 0;; coarseness++) {
         GBytes *blob = compress_blob(codec, codec->raw,
                                      shares_encode(codes, rows, bins, coarseness, codec->raw));
-        if (g_bytes_get_size(blob) <= budget_bytes || coarseness == SHARES_MAX_COARSENESS)
+        if (g_bytes_get_size(blob) <= budget_bytes || coarseness == shares_max_coarseness(bin_hz))
             return blob;
         g_bytes_unref(blob);
     }

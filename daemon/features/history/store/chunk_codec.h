@@ -33,7 +33,7 @@ GBytes *chunk_encode_trace(struct chunk_codec *codec, const uint16_t *levels, si
                            size_t bins);
 /* Coarsens the narrowest nodes as far as it takes to fit `budget_bytes`, within limits. */
 GBytes *chunk_encode_shares(struct chunk_codec *codec, const uint8_t *codes, size_t rows,
-                            size_t bins, size_t budget_bytes);
+                            size_t bins, double bin_hz, size_t budget_bytes);
 
 /* Returns the number of rows, or 0 if the blob is damaged. */
 size_t chunk_decode_times(struct chunk_codec *codec, const void *blob, size_t bytes,

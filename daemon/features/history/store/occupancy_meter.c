@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/vectorized.h"
 #include "features/history/store/noise_threshold.h"
 #include "features/history/store/shares.h"
 
 enum {
     PARTS = 5, /* the one that is judged, and two on either side */
     MIDDLE = PARTS / 2,
+    IDLE_NODES = 128, /* most are idle, and are passed over so many at a time */
 };
 
 /* Shorter parts, as a high frame rate gives, are joined. */
@@ -98,10 +100,18 @@ static float busy_share(const struct part *parts, size_t node)
 
 static void judge_middle(struct occupancy_meter *meter)
 {
+    static const float idle[IDLE_NODES];
     const struct part *middle = &meter->parts[MIDDLE];
-    for (size_t node = 0; node < 2 * (size_t)meter->selection.merged.count; node++)
-        if (middle->excess[node] > 0)
-            meter->busy_s[node] += middle->duration_s * busy_share(meter->parts, node);
+    size_t nodes = 2 * (size_t)meter->selection.merged.count;
+    for (size_t first = 0; first < nodes; first += IDLE_NODES) {
+        size_t end = MIN(first + IDLE_NODES, nodes);
+        if (memcmp((const char *)(middle->excess + first), (const char *)idle,
+                   (end - first) * sizeof *idle) == 0)
+            continue;
+        for (size_t node = first; node < end; node++)
+            if (middle->excess[node] > 0)
+                meter->busy_s[node] += middle->duration_s * busy_share(meter->parts, node);
+    }
     meter->judged_s += middle->duration_s;
 }
 
@@ -165,8 +175,8 @@ static float judge_whole(struct occupancy_meter *meter, const struct frame *fram
     return duration_s;
 }
 
-float occupancy_meter_end_frame(struct occupancy_meter *meter, const struct frame *frame,
-                                float *busy_s)
+VECTORIZED float occupancy_meter_end_frame(struct occupancy_meter *meter, const struct frame *frame,
+                                           float *busy_s)
 {
     if (!meter->has_parts)
         return judge_whole(meter, frame, busy_s);

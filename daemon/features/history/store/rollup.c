@@ -31,7 +31,7 @@ static int64_t next_strip(uint32_t bins, int64_t strip)
 
 static void reset_for(struct row_buffer *buffer, const struct history_grid *grid, int64_t strip)
 {
-    row_buffer_reset(buffer, history_strip_bins(grid->bins.count, strip),
+    row_buffer_reset(buffer, history_strip_bins(grid->bins.count, strip), grid->bins.bin_hz,
                      grid->basis && strip < STRIPS_PER_ZOOM);
 }
 
@@ -97,7 +97,7 @@ static void write_some(struct database *db, struct buffers *buffers, struct chun
                        bool is_rolled, const bool *is_kept)
 {
     struct row_buffer *input = &buffers->input, *kept = &buffers->merged;
-    row_buffer_reset(kept, input->bins, input->has_shares);
+    row_buffer_reset(kept, input->bins, input->bin_hz, input->has_shares);
     for (size_t i = 0; i < input->rows; i++)
         if (is_kept[i])
             row_buffer_copy_row(input, i, kept);
@@ -191,11 +191,12 @@ static size_t roll_strip(struct database *db, struct buffers *buffers, struct ch
     }
 
     chunks += append_chunks(db, key, true, &buffers->input);
-    database_run(db,
-                 chunks == 1 ? "UPDATE pieces SET is_rolled = 1" WHERE_KEY
-                             : "DELETE FROM pieces" WHERE_KEY,
-                 VALUES(key.tier, key.tile, key.grid, key.strip));
-    if (chunks > 1) {
+    /* Writing a lone chunk again holds its shares to their budget. */
+    bool is_final = chunks == 1 && grid->basis != OCCUPANCY_TIMED;
+    database_run(
+        db, is_final ? "UPDATE pieces SET is_rolled = 1" WHERE_KEY : "DELETE FROM pieces" WHERE_KEY,
+        VALUES(key.tier, key.tile, key.grid, key.strip));
+    if (!is_final) {
         row_buffer_merge(&buffers->input, history_tier_s[key.tier], &buffers->merged);
         chunk_write(db, key, true, &buffers->merged);
     }

@@ -7,8 +7,9 @@
 #include "features/history/store/quantize.h"
 #include "features/history/store/shares.h"
 
-void row_buffer_reset(struct row_buffer *buffer, size_t bins, bool has_shares)
+void row_buffer_reset(struct row_buffer *buffer, size_t bins, double bin_hz, bool has_shares)
 {
+    buffer->bin_hz = bin_hz;
     buffer->has_shares = has_shares;
     buffer->rows = 0;
     buffer->bins = bins;
@@ -137,7 +138,7 @@ static int compare_starts(const void *a, const void *b, void *context)
 
 void row_buffer_merge(const struct row_buffer *buffer, int64_t slot_s, struct row_buffer *merged)
 {
-    row_buffer_reset(merged, buffer->bins, buffer->has_shares);
+    row_buffer_reset(merged, buffer->bins, buffer->bin_hz, buffer->has_shares);
     g_autofree size_t *order = g_new(size_t, buffer->rows + 1);
     for (size_t i = 0; i < buffer->rows; i++)
         order[i] = i;

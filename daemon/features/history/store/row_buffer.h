@@ -8,6 +8,7 @@
 /* Starts as {0}. Its memory is kept from use to use, until row_buffer_free. */
 struct row_buffer {
     size_t rows, bins;
+    double bin_hz; /* of the grid */
     struct row_time *times;
     uint16_t *mean, *peak; /* quantized, row after row */
     bool has_shares;
@@ -15,7 +16,7 @@ struct row_buffer {
     size_t capacity_rows, capacity_cells;
 };
 
-void row_buffer_reset(struct row_buffer *buffer, size_t bins, bool has_shares);
+void row_buffer_reset(struct row_buffer *buffer, size_t bins, double bin_hz, bool has_shares);
 void row_buffer_free(struct row_buffer *buffer);
 /* Adds rows for the caller to fill, and returns the index of the first. */
 size_t row_buffer_extend(struct row_buffer *buffer, size_t rows);

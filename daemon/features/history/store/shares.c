@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/vectorized.h"
+
 enum {
+    MAX_COARSENESS = 5,
     HAS_GAPS = 128,
     SYMBOL_SAME = 0,
     SYMBOL_IDLE = 1,
@@ -14,17 +17,20 @@ static uint32_t window_node(size_t start, size_t half)
     return (uint32_t)(2 * start + half + 1);
 }
 
-void shares_sum_windows(float *nodes, size_t bins, float *scratch)
+VECTORIZED void shares_sum_windows(float *restrict nodes, size_t bins, float *restrict scratch)
 {
-    /* A window is two neighbouring blocks of half its width. */
+    /* A window is two neighbouring blocks of half its width. A block of 0 follows the last. */
     size_t blocks = (bins + 1) / 2;
-    for (size_t i = 0; i < blocks; i++)
-        scratch[i] = nodes[4 * i] + (2 * i + 1 < bins ? nodes[4 * i + 2] : 0);
+    scratch[blocks - 1] = nodes[2 * bins - 2];
+    for (size_t i = 0; i < bins / 2; i++)
+        scratch[i] = nodes[4 * i] + nodes[4 * i + 2];
     for (size_t half = 2; half / 2 < bins; half *= 2, blocks = (blocks + 1) / 2) {
-        for (size_t i = 0; i * half + half / 2 < bins; i++)
-            nodes[window_node(i * half, half)] = scratch[i] + (i + 1 < blocks ? scratch[i + 1] : 0);
-        for (size_t i = 0; i < blocks; i += 2)
-            scratch[i / 2] = scratch[i] + (i + 1 < blocks ? scratch[i + 1] : 0);
+        scratch[blocks] = 0;
+        size_t windows = (bins - half / 2 + half - 1) / half;
+        for (size_t i = 0; i < windows; i++)
+            nodes[half + 1 + 2 * half * i] = scratch[i] + scratch[i + 1];
+        for (size_t i = 0; i < (blocks + 1) / 2; i++)
+            scratch[i] = scratch[2 * i] + scratch[2 * i + 1];
     }
     nodes[1] = 0; /* stands for no window */
 }
@@ -34,7 +40,8 @@ void shares_sum_windows(float *nodes, size_t bins, float *scratch)
 /* A node and the one or two next wider windows that hold it. Without any, they are itself. */
 struct link {
     uint32_t node, parents[2];
-    uint32_t level; /* 0 for a bin, 1 for a window of 4, and so on */
+    uint32_t flanks[2]; /* the windows on either side of a parent, or else the node itself */
+    uint32_t level;     /* 0 for a bin, 1 for a window of 4, and so on */
 };
 
 static struct link link_of(uint32_t node, size_t start, size_t width, uint32_t level, size_t bins)
@@ -43,7 +50,12 @@ static struct link link_of(uint32_t node, size_t start, size_t width, uint32_t l
     uint32_t right = window_node(from, half);
     bool has_right = right<2 * bins, has_left = from> 0 && start + width <= from + half;
     uint32_t left = has_left ? window_node(from - half, half) : has_right ? right : node;
-    return (struct link){node, {left, has_right ? right : left}, level};
+    bool has_flanks = from >= 2 * half && window_node(from + 2 * half, half) < 2 * bins;
+    return (struct link){node,
+                         {left, has_right ? right : left},
+                         {has_flanks ? window_node(from - 2 * half, half) : node,
+                          has_flanks ? window_node(from + 2 * half, half) : node},
+                         level};
 }
 
 /* All 2 * bins nodes, parents first. The caller frees the result. */
@@ -51,7 +63,7 @@ static struct link *list_links(size_t bins)
 {
     struct link *links = g_new(struct link, 2 * bins), *next = links;
     /* In a strip, node 1 is a window that is wider than the strip. */
-    *next++ = (struct link){1, {1, 1}, 16};
+    *next++ = (struct link){1, {1, 1}, {1, 1}, 16};
     for (uint32_t level = g_bit_storage(bins); level > 0; level--)
         for (size_t half = (size_t)1 << level, start = 0; start + half / 2 < bins; start += half)
             *next++ = link_of(window_node(start, half), start, 2 * half, level, bins);
@@ -85,7 +97,19 @@ void shares_raise_windows(uint8_t *codes, size_t bins)
 
 static int step_of(const struct link *link, unsigned coarseness)
 {
-    return link->level < coarseness ? 1 << 2 * (coarseness - link->level) : 1;
+    return link->level + 1 < coarseness ? 1 << 2 * (coarseness - 1 - link->level) : 1;
+}
+
+static bool is_pruned(const struct link *link, const uint8_t *codes, unsigned coarseness)
+{
+    return link->level < MIN(coarseness, 2) && link->flanks[0] != link->node &&
+           codes[link->flanks[0]] > SHARE_IDLE && codes[link->flanks[1]] > SHARE_IDLE;
+}
+
+unsigned shares_max_coarseness(double bin_hz)
+{
+    const double narrow_channel_hz = 6250;
+    return 8 * bin_hz <= narrow_channel_hz ? MAX_COARSENESS : 4 * bin_hz <= narrow_channel_hz;
 }
 
 static uint8_t code_of(uint8_t symbol, uint8_t parent, int step)
@@ -121,7 +145,7 @@ size_t shares_encode(const uint8_t *codes, size_t rows, size_t bins, unsigned co
     for (size_t row = 0; row < rows; row++, codes += 2 * bins) {
         for (const struct link *link = links; link < links + 2 * bins; link++) {
             uint8_t parent = decoded[link->node] = least_parent(link, decoded);
-            if (parent <= lowest)
+            if (parent <= lowest || is_pruned(link, decoded, coarseness))
                 continue;
             int step = step_of(link, coarseness);
             *next = symbol_of(codes[link->node], parent, step);
@@ -133,7 +157,7 @@ size_t shares_encode(const uint8_t *codes, size_t rows, size_t bins, unsigned co
 
 bool shares_decode(const uint8_t *symbols, size_t count, size_t rows, size_t bins, uint8_t *codes)
 {
-    if (count == 0 || (symbols[0] & ~HAS_GAPS) > SHARES_MAX_COARSENESS)
+    if (count == 0 || (symbols[0] & ~HAS_GAPS) > MAX_COARSENESS)
         return false;
     g_autofree struct link *links = list_links(bins);
     uint8_t lowest = symbols[0] & HAS_GAPS ? SHARE_GAP : SHARE_IDLE;
@@ -142,7 +166,7 @@ bool shares_decode(const uint8_t *symbols, size_t count, size_t rows, size_t bin
     for (size_t row = 0; row < rows; row++, codes += 2 * bins) {
         for (const struct link *link = links; link < links + 2 * bins; link++) {
             uint8_t parent = codes[link->node] = least_parent(link, codes);
-            if (parent <= lowest)
+            if (parent <= lowest || is_pruned(link, codes, coarseness))
                 continue;
             if (next == count)
                 return false;

@@ -36,7 +36,7 @@ static inline float share_dequantize(uint8_t code)
     return root * root;
 }
 
-/* Sets each window to the sum of its bins. `scratch` has room for half the bins, rounded up. */
+/* Sets each window to the sum of its bins. `scratch` has room for `bins` values. */
 void shares_sum_windows(float *nodes, size_t bins, float *scratch);
 /* Both make each node no busier than the windows around it: by lowering it, or by raising them. */
 void shares_lower_nodes(uint8_t *codes, size_t bins);
@@ -45,15 +45,16 @@ void shares_raise_windows(uint8_t *codes, size_t bins);
 /* A byte of flags, then a symbol for each node, row after row, from the widest window down. With p
  * the least of the windows around the node, 0 is p, 1 idle, 2 a gap, and any other symbol k is
  * p - (k - 2) * step. Nodes under a gap have no symbol, nor, unless flag 128 says that there are
- * gaps, those under an idle window. The flags' low bits are the `coarseness`: a bin's step is 4 to
- * that power, and each wider level's is a quarter of the one before, down to 1.
+ * gaps, those under an idle window. The flags' low bits are the `coarseness`, which is 0 for no
+ * loss. From 1 on, bins amid busy windows have no symbol either, and from 2 on windows of 4. A
+ * bin's step is 4 ^ (coarseness - 1), and each wider level's is a quarter of the one before, down
+ * to 1.
  *
  * `symbols` has room for 1 + 2 * rows * bins. Returns how many it holds. */
-enum {
-    SHARES_MAX_COARSENESS = 4
-};
 size_t shares_encode(const uint8_t *codes, size_t rows, size_t bins, unsigned coarseness,
                      uint8_t *symbols);
+/* The most that still tells narrow channels apart. */
+unsigned shares_max_coarseness(double bin_hz);
 /* False if the symbols are damaged. */
 bool shares_decode(const uint8_t *symbols, size_t count, size_t rows, size_t bins, uint8_t *codes);
 
