@@ -105,8 +105,9 @@ static void a_drifting_channel_reads_the_same_in_every_tier(void **state)
     record(db, rows);
     database_close(db);
 
-    for (double span_s = 63; span_s < 4.0 * YEAR_S; span_s *= 3) {
-        struct history_band band = read_band(*state, EPOCH_S, EPOCH_S + span_s, 3036e3, 3060e3);
+    for (int span_s = 63; span_s < 4 * YEAR_S; span_s *= 3) {
+        struct history_band band =
+            read_band(*state, EPOCH_S, (double)EPOCH_S + span_s, 3036e3, 3060e3);
         assert_near(band.rows[0].duty, 0.3 / 7, 0.002);
         assert_near(band.rows[0].occupancy, 0.3 / 7 * 2 / 24, 0.0004);
         assert_near(band.rows[0].observed_s, MIN(span_s, LENGTH_S), 0.1);
@@ -181,7 +182,7 @@ static void a_late_clock_mixes_no_rows_and_they_move_once_it_is_set(void **state
     assert_true(isnan(record_run(db, run_grid(1), (struct clock_step){0}, EPOCH_S, 400, 1e-3F)));
     assert_near(record_run(db, run_grid(2), (struct clock_step){0}, EPOCH_S + 110, 130, 1),
                 EPOCH_S + 400, 0);
-    for (double span_s = 1000; span_s < YEAR_S; span_s *= 30)
+    for (int span_s = 1000; span_s < YEAR_S; span_s *= 30)
         assert_near(read_level(*state, HISTORY_PEAK, EPOCH_S + 200, span_s), -30, 0);
 
     record_run(db, run_grid(3), (struct clock_step){2, 517, false}, EPOCH_S + 757, 10, 0.1F);

@@ -78,12 +78,14 @@ static void read_shares(struct grid_reader *reader, const struct scan_part *part
     if (!strip.bins || !needs_bins(reader, strip.first, end) ||
         !scan_read_times(reader->scan, part, &chunk))
         return;
-    g_autofree uint8_t *codes = part->row ? NULL : g_malloc(2 * chunk.rows * strip.bins);
-    if (codes && !chunk_read_shares(reader->scan->db, &chunk, strip.bins, codes))
+    if (part->row) {
+        add_shares(reader, chunk.times, part->row->shares, 0, end);
         return;
-    for (size_t i = 0; i < chunk.rows; i++)
-        add_shares(reader, &chunk.times[i],
-                   part->row ? part->row->shares : codes + 2 * i * strip.bins, strip.first, end);
+    }
+    g_autofree uint8_t *codes = g_malloc(2 * chunk.rows * strip.bins);
+    if (chunk_read_shares(reader->scan->db, &chunk, strip.bins, codes))
+        for (size_t i = 0; i < chunk.rows; i++)
+            add_shares(reader, &chunk.times[i], codes + 2 * i * strip.bins, strip.first, end);
 }
 
 /* ---- Rows of format 1, which have only levels ---- */

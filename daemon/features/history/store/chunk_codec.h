@@ -25,7 +25,7 @@ struct chunk_codec;
 
 /* The caller owns the result. */
 void *chunk_codec_create(void);
-void chunk_codec_destroy(void *codec);
+void chunk_codec_destroy(void *data);
 
 /* The caller owns the results. A chunk has at most TILE_ROWS rows and STRIP_BINS bins. */
 GBytes *chunk_encode_times(struct chunk_codec *codec, const struct row_time *times, size_t rows);

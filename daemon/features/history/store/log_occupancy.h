@@ -5,4 +5,4 @@
 #include "features/history/store/row.h"
 
 /* For a list of history_row in which neighbours in time follow each other. */
-void log_occupancy_set(const GPtrArray *rows);
+void log_occupancy_set(const GPtrArray *list);

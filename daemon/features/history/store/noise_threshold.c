@@ -1,6 +1,7 @@
 #include "features/history/store/noise_threshold.h"
 
 #include <glib.h>
+#include <string.h>
 
 #include "features/history/store/quantize.h"
 
@@ -52,9 +53,10 @@ static float sample_quartile(const float *power, size_t count, float signal_rati
     float values[2 * MAX_SAMPLES], copy[2 * MAX_SAMPLES];
     size_t stride = MAX(count / *samples, 1), found = 0, quiet = 0;
     for (size_t i = stride / 2; i < count; i += stride) {
-        values[found] = copy[found] = power[i];
-        found += power[i] > 0;
+        if (power[i] > 0)
+            values[found++] = power[i];
     }
+    memcpy(copy, values, found * sizeof *values);
     *samples = MAX(found, 1);
     float quartile = found ? select_nth(copy, found, found / 4) : 0;
     for (size_t i = 0; i < found; i++)
@@ -103,10 +105,10 @@ static float apply_wide(const float *power, size_t count, double bin_hz,
                         (1 + 3 / sqrt(config.averages * (double)samples));
         float noise = (float)fmax(quartile * to_mean, LEVEL_FLOOR_POWER);
         float threshold = noise * fmaxf((float)margin, min_margin);
-        float kept = config.before ? fmaxf(threshold / 2, noise * min_margin) : threshold;
+        float kept = fmaxf(threshold / 2, noise * min_margin);
         for (size_t i = first; i < end; i++) {
-            bool is_busy =
-                power[i] > kept && (power[i] > threshold || config.before[i * stride] > 0);
+            bool is_busy = power[i] > kept && (power[i] > threshold ||
+                                               (config.before && config.before[i * stride] > 0));
             excess[i * stride] = is_busy ? power[i] - noise : 0;
         }
         highest = fmaxf(highest, threshold);
