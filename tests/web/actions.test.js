@@ -13,7 +13,8 @@ import { tuningOnScreen } from "../../web/features/history/bands.js";
 import { pastNote } from "../../web/features/history/status.js";
 import { notesAsCsv } from "../../web/features/notes/panel.js";
 import { gainVerdict } from "../../web/features/receiver/gain.js";
-import { stepTuning } from "../../web/features/receiver/tuning.js";
+import { configure, stepTuning } from "../../web/features/receiver/tuning.js";
+import { attempt } from "../../web/model/app.js";
 import { SceneBuilder } from "../../web/model/scene.js";
 import { jumpTo } from "../../web/model/time_navigation.js";
 import { momentIn, periodOf } from "../../web/model/timeline.js";
@@ -243,12 +244,14 @@ describe("with a daemon", () => {
     return app;
   }
 
-  test("every quick step of the tuning counts, and the zoom moves along", async () => {
+  test("every quick step of the tuning counts, the zoom moves along, and a refusal names no key", async () => {
     const app = await connect();
     app.store.set({ zoom: { startHz: 100e6, stopHz: 100.25e6 } });
     await Promise.all([1, 1, 1, -1, 1, 1].map((direction) => stepTuning(app, direction)));
     assert.equal((await daemon.settings()).frequency_hz, 100.04e6);
     assert.equal(app.store.state.zoom.startHz, 100.04e6);
+    await attempt(app, () => configure(app, { fft_size: 3 }));
+    assert.match(app.store.state.notice.text, /^3 /);
   });
 
   test("two owners' changes to rules are both kept, or their clash is told", async () => {

@@ -102,6 +102,8 @@ describe("whole jobs", () => {
       const { startHz, spanHz } = await viewer.picture();
       assert.deepEqual([startHz, spanHz], [100.4e6 - 1200, 2400]);
     });
+    for (const key of ["Escape", "b", "/"]) await keyboard.press(key);
+    await eventually(() => assert.match(viewer.page.url(), /channel=100400000,2400\b/));
   });
 
   test("at 360 pixels, fingers keep a bookmark and a note, and nothing covers the work", async (t) => {

@@ -185,6 +185,7 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     await viewer.shows("#state", /^Live$/);
     await viewer.shows("#rbw", /^\d+ Hz$/);
     await assertPeak(viewer, REMOTE, 2400, 2);
+    await page.reload();
     await viewer.press("Resume sweep");
     await viewer.shows("#state", /^Sweeping$/);
     assert.deepEqual((await shared.daemon.settings()).sweep, {

@@ -1,7 +1,7 @@
 import { sentenceOf } from "../base/errors.js";
 import { load, save } from "../base/storage.js";
 import { Store } from "../base/store.js";
-import { Api } from "../protocol/api.js";
+import { Api, ApiError } from "../protocol/api.js";
 import { LinkFormat, VIEW_FIELDS } from "./link.js";
 import { Signal } from "./signal.js";
 
@@ -107,7 +107,8 @@ export function forgetData({ store, signal, features, link }) {
 /** Shows a notice for a few seconds. One that says the same already keeps its button.
  * @param {App} app @param {unknown} textOrError */
 export function notify({ store }, textOrError) {
-  const [text, shown] = [sentenceOf(textOrError), store.state.notice];
+  const text = sentenceOf(textOrError instanceof ApiError ? textOrError.reason : textOrError);
+  const shown = store.state.notice;
   store.set({ notice: text === shown?.text ? { ...shown } : { text } });
 }
 

@@ -120,6 +120,18 @@ function toolDrag(app, drawing, from, event) {
   });
 }
 
+/** For the keyboard: drags the armed tool across the whole waterfall.
+ * @param {App} app @param {Drawing | null} drawing */
+export function applyToolToScreen(app, drawing) {
+  const tool = armedTool(app);
+  if (!tool || !drawing) throw new Error("First choose a tool, such as Band.");
+  const { x, y, width, height } = drawing.layout.waterfall;
+  const drag = tool.drag(app, drawing, { x, y });
+  drag.move([{ x: x + width, y: y + height }], drawing);
+  drag.drop?.();
+  app.store.set({ tool: null, selection: null });
+}
+
 /** Nothing changes until the drag is moved, so this also serves to choose the pointer's shape.
  * @param {App} app @param {Drawing} drawing @param {Point} from @param {PointerEvent} event
  * @returns {Drag} */

@@ -2,6 +2,7 @@
 import { attempt } from "../model/app.js";
 import { undo } from "../model/undo.js";
 import { all, byId, create } from "./dom.js";
+import { applyToolToScreen } from "./drags.js";
 import { bindButton } from "./fields.js";
 import { togglePanel } from "./toolbar.js";
 
@@ -28,13 +29,14 @@ const KEY_CAPS = {
 /** @type {Record<string, string>} */
 const ALIASES = { "=": "+", Backspace: "Delete" };
 
-/** @param {App} app @returns {Shortcut[]} */
-function generalShortcuts(app) {
+/** @param {App} app @param {Plot} plot @returns {Shortcut[]} */
+function generalShortcuts(app, plot) {
   const panels = all("[data-panel]").map((tab) => String(tab.dataset.panel));
   const digits = panels.map((_, index) => String(index + 1));
   return [
     [digits, "Panels", (which) => togglePanel(app, panels[which])],
     [["Escape"], "Close the panel", () => app.store.set({ panel: null, tool: null, notice: null })],
+    [["/"], "Use the tool on all in view", () => applyToolToScreen(app, plot.drawNow())],
     [["z"], "Undo", () => undo(app)],
     [["?"], "Help", showHelp],
   ];
@@ -43,7 +45,7 @@ function generalShortcuts(app) {
 /** Features may share a heading. @param {App} app @param {Plot} plot */
 function shortcutGroups(app, plot) {
   /** @type {Record<string, Shortcut[]>} */
-  const groups = { General: generalShortcuts(app) };
+  const groups = { General: generalShortcuts(app, plot) };
   for (const feature of app.features) {
     for (const [heading, group] of Object.entries(feature.shortcuts?.(app, plot) ?? {}))
       (groups[heading] ??= []).push(...group);
