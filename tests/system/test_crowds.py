@@ -1,9 +1,11 @@
 """Many guests: each gets every sample's worth, in fewer frames if need be."""
 
 import contextlib
+import json
 
 import numpy as np
 import pytest
+from websocket import ABNF
 
 from support import signals
 from support.playback import CENTRE_HZ, RATE_HZ, feed, pipe
@@ -36,9 +38,8 @@ def test_every_guest_gets_all_the_time_and_the_burst_and_the_owner_every_frame(c
                        weights=[frame.ffts for frame in exact])
 
     for guest in guests:
-        frames = []
-        while sum(frame.ffts for frame in frames) < windows:
-            frames.append(guest.frame())
+        frames = guest.frames_until_ended()
+        assert sum(frame.ffts for frame in frames) == windows
         assert [frame.first_sample for frame in frames] == \
             [2048 * sum(frame.ffts for frame in frames[:index]) for index in range(len(frames))]
         assert max(frame.peak.max() for frame in frames) == pytest.approx(-20, abs=0.05)
@@ -47,18 +48,31 @@ def test_every_guest_gets_all_the_time_and_the_burst_and_the_owner_every_frame(c
         assert 10 * np.log10(merged) == pytest.approx(10 * np.log10(power.max()), abs=0.05)
 
 
+def send_together(guest, *messages):
+    guest.socket.sock.sendall(b"".join(
+        ABNF.create_frame(json.dumps({"type": "view", **message}), ABNF.OPCODE_TEXT).format()
+        for message in messages))
+
+
 @pytest.mark.asan
-def test_view_messages_in_a_rush_all_take_effect(crowd):
+def test_view_messages_in_a_rush_take_effect_and_fail_one_by_one(crowd):
     _, guests = crowd
+    whole = guests[0].view(bins=64)
     for guest in guests:
-        guest.send({"type": "view", "id": 1, "bins": 100, "merge": "mean"})
-        guest.send({"type": "view", "id": 2, "bins": 200, "encoding": "packed"})
-        guest.send({"type": "view", "id": 3, "start_hz": CENTRE_HZ})
+        # An answer that is sent back has its start_hz moved, but the next message has not.
+        send_together(guest, {**whole, "id": 1, "merge": "mean"}, {"id": 2, "fps": "fast"},
+                      {"bins": 4096}, {"id": 3, "start_hz": CENTRE_HZ, "encoding": "packed"},
+                      {"id": 4, "start_hz": 1, "stop_hz": 2})
     for guest in guests[::2]:
         guest.socket.shutdown()
     for guest in guests[1::2]:
-        while (view := guest.message("view", "error"))["id"] != 3:
-            assert view["type"] == "view"
-        assert (view["merge"], view["encoding"], view["start_hz"] >= CENTRE_HZ) == \
-            ("mean", "packed", True)
-        assert 100 < view["bins"] <= 200
+        answers = {}
+        while 4 not in answers:
+            answer = guest.message("view", "error")
+            answers[answer.get("id")] = answer
+        answers.pop(None, None)
+        assert [(key, answer["type"]) for key, answer in answers.items()] == \
+            [(1, "view"), (2, "error"), (3, "view"), (4, "error")]
+        view = answers[3]
+        assert (view["merge"], view["encoding"], view["start_hz"], view["bins"]) == \
+            ("mean", "packed", CENTRE_HZ, 2048)

@@ -43,9 +43,40 @@ def test_a_pipeline_that_cannot_be_built_is_refused_and_not_saved(serve, faults)
     daemon = serve("--source", "-", "--format", "cu8", "--rate", "1M", env=faults.env)
     faults.begin("opencl-fails")
     reply = daemon.patch(fft_size=512)
-    assert reply.status == 400 and "fft_size 512" in reply.message
+    assert reply.status == 400 and "fft_size: OpenCL device" in reply.message
     assert daemon.get("config")["receivers"]["main"]["fft_size"] == 4096
     assert not (daemon.state_dir / "saved-settings.json").exists()
+
+
+@pytest.mark.asan
+def test_a_viewer_whose_fft_cannot_be_built_is_told_and_keeps_the_main_one(serve, faults):
+    daemon = serve("--source", "demo", "--no-events", "--frequency", "100M", env=faults.env)
+    zoom = {"start_hz": "100M", "stop_hz": "100.3M", "bins": 2048}
+    with daemon.stream() as stream:
+        stream.socket.settimeout(PATIENCE_S)
+        stream.frame()
+        faults.begin("build-fails")
+        assert stream.view(**zoom)["fft_size"] == 16384
+        error = stream.message("error")
+        assert error["code"] == "unavailable" and "zoom" in error["message"]
+        assert stream.message("view")["fft_size"] == 4096
+        assert stream.frame().bin_hz == 2.4e6 / 4096
+        assert stream.view()["fft_size"] == 4096
+
+        assert stream.view(persistence=True)["persistence"]
+        assert "persistence" in stream.message("error")["message"]
+        assert not stream.message("view")["persistence"]
+
+        faults.end("build-fails")
+
+        def zoom_again():
+            stream.send({"type": "view", "start_hz": None, "stop_hz": None})
+            stream.send({"type": "view", **zoom})
+            while stream.message("view")["fft_size"] != 16384:
+                pass
+            return stream.frame().bin_hz == 2.4e6 / 16384
+
+        wait_for(zoom_again, "the zoom")
 
 
 def test_a_lost_opencl_device_ends_the_daemon_for_a_restart(tmp_path, faults):

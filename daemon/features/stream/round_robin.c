@@ -18,7 +18,6 @@ struct stream_group {
     struct subscriber upstream;
     GQueue subscribers;
     GQueue waiting; /* frames that do not continue each other */
-    bool has_fallen_silent;
 };
 
 struct round_robin {
@@ -34,7 +33,7 @@ struct round_robin {
     /* The round under way. */
     unsigned tasks_left;
     enum fft_stream next_stream;
-    struct frame *frame; /* NULL tells of a silence */
+    struct frame *frame;
     GList *next_subscriber;
 };
 
@@ -42,16 +41,15 @@ static void start_group(struct round_robin *rounds, struct stream_group *group)
 {
     frame_unref(rounds->frame);
     rounds->frame = g_queue_pop_head(&group->waiting);
-    if (rounds->frame || group->has_fallen_silent)
+    if (rounds->frame)
         rounds->next_subscriber = group->subscribers.head;
-    group->has_fallen_silent &= rounds->frame != NULL;
 }
 
 static bool has_work(const struct round_robin *rounds)
 {
     bool has_frames = false;
     for (size_t i = 0; i < FFT_STREAM_COUNT; i++)
-        has_frames |= rounds->groups[i].waiting.length > 0 || rounds->groups[i].has_fallen_silent;
+        has_frames |= rounds->groups[i].waiting.length > 0;
     return has_frames || rounds->next_subscriber || rounds->tasks.length > 0;
 }
 
@@ -60,10 +58,7 @@ static void step(struct round_robin *rounds)
     if (rounds->next_subscriber) {
         struct subscriber *subscriber = rounds->next_subscriber->data;
         rounds->next_subscriber = rounds->next_subscriber->next;
-        if (rounds->frame)
-            subscriber->on_frame(subscriber->context, rounds->frame);
-        else
-            subscriber->on_change(subscriber->context, CHANGE_SILENCE);
+        subscriber->on_frame(subscriber->context, rounds->frame);
     } else if (rounds->tasks_left > 0 && rounds->tasks.head) {
         struct round_task *task = rounds->tasks.head->data;
         rounds->tasks_left--;
@@ -91,13 +86,10 @@ static void on_turn(uv_async_t *turn)
         g_clear_pointer(&rounds->frame, frame_unref);
 }
 
-static void serve(struct round_robin *rounds)
+static void serve_at_once(struct round_robin *rounds)
 {
-    if (rounds->is_crowded(rounds->context))
-        uv_async_send(&rounds->turn);
-    else
-        while (has_work(rounds))
-            step(rounds);
+    while (has_work(rounds))
+        step(rounds);
 }
 
 static void on_frame(void *context, struct frame *frame)
@@ -113,20 +105,23 @@ static void on_frame(void *context, struct frame *frame)
         frame_unref(g_queue_pop_head(&group->waiting));
         group->rounds->dropped += group->subscribers.length;
     }
-    serve(group->rounds);
+    if (group->rounds->is_crowded(group->rounds->context))
+        uv_async_send(&group->rounds->turn);
+    else
+        serve_at_once(group->rounds);
 }
 
 static void on_change(void *context, unsigned changes)
 {
     struct stream_group *group = context;
-    for (GList *link = group->subscribers.head; link && changes & CHANGE_SETTINGS;
-         link = link->next) {
+    /* The last frames must go out before the status that says that they were the last. */
+    if (changes & CHANGE_SILENCE)
+        serve_at_once(group->rounds);
+    if (!(changes & (CHANGE_SETTINGS | CHANGE_SILENCE)))
+        return;
+    for (GList *link = group->subscribers.head; link; link = link->next) {
         struct subscriber *subscriber = link->data;
-        subscriber->on_change(subscriber->context, CHANGE_SETTINGS);
-    }
-    if (changes & CHANGE_SILENCE) {
-        group->has_fallen_silent = true;
-        serve(group->rounds);
+        subscriber->on_change(subscriber->context, changes);
     }
 }
 

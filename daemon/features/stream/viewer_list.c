@@ -51,11 +51,21 @@ static void send_settings(struct viewer_list *list)
     websocket_message_unref(message);
 }
 
+static void leave_failed_streams(struct viewer_list *list)
+{
+    const struct error *errors = dispatcher_status(list->dispatcher)->stream_errors;
+    for (enum fft_stream stream = FFT_STREAM_MAIN + 1; stream < FFT_STREAM_COUNT; stream++)
+        for (GList *link = list->viewers.head; link && errors[stream].code; link = link->next)
+            viewer_leave_failed_stream(((struct entry *)link->data)->viewer, stream);
+}
+
 void viewer_list_on_change(void *state, unsigned changes)
 {
     struct viewer_list *list = state;
     if (changes & CHANGE_SETTINGS)
         send_settings(list);
+    if (changes & CHANGE_TICK)
+        leave_failed_streams(list);
     if (!(changes & (CHANGE_STATUS | CHANGE_SWEEP)))
         return;
     g_clear_pointer(&list->status, websocket_message_unref);
