@@ -168,7 +168,8 @@ static uint64_t choose_removal(struct capture_dir *dir, uint64_t new_bytes)
             count = 0;
         }
         bytes += (double)item->bytes;
-        double share = MAX(bytes / dir->quota_bytes, ++count / MAX_CAPTURES);
+        count++;
+        double share = MAX(bytes / dir->quota_bytes, count / MAX_CAPTURES);
         chosen = share > most || chosen == 0 ? first : chosen;
         most = MAX(most, share);
     }

@@ -5,9 +5,9 @@
 
 enum {
     MARGIN_BINS = 2,
-    /* The spectrum and peak are taken from each slice at first, and then from one in seven. */
+    /* The spectrum and peak are taken from each slice at first, and then from one in thirteen. */
     DENSE_SLICES = 256,
-    SPARSE_STEP = 7,
+    SPARSE_STEP = 13,
     /* A transmitter that stops falls from half its power to nothing within this. */
     STOP_SLICES = 3,
     /* It takes this many pauses to be sure that a weak signal has gone. */
@@ -25,6 +25,8 @@ static const float scale_tolerance = 1.6F;
 static const float floor_error = 0.5F, estimated_floor_error = 1.5F;
 /* Of the signal's power: a leak from an idle transmitter; nothing; and a skirt in one bin. */
 static const float leak_share = 1e-3F, gone_share = 0.125F, skirt_share = 0.01F;
+/* Of the highest slice: the signal was on to the end of this one. */
+static const float full_share = 0.9F;
 static const float station_ratio = 5;
 static const float smoothing = 1.0F / 64, max_rise = 4;
 static const float min_hidden_strength = 2, min_wideband_ratio = 1.25F, weak_wideband_ratio = 3;
@@ -237,8 +239,8 @@ static uint32_t ffts_off(const struct long_event *signal, const struct slice *sl
     return off;
 }
 
-static void extend(struct long_event *signal, const struct slice *slice, const struct run *run,
-                   const struct grid *grid)
+static void extend(struct long_event *signal, const struct slice *slice, float power,
+                   const struct run *run, const struct grid *grid)
 {
     /* FFT n lies at n + 1 hops, so an edge is half a hop from there. */
     uint64_t hop = grid_hop(grid), first = slice->number * SLICE_FFTS * hop + hop / 2;
@@ -250,8 +252,9 @@ static void extend(struct long_event *signal, const struct slice *slice, const s
         signal->event.first_sample = run->first_sample + start;
         signal->event.time_s = run->time_s + (double)start / grid->sample_rate_hz;
     }
-    signal->end_sample = run->first_sample + first +
-                         (slice->fft_count - ffts_off(signal, slice, grid->bins, -1)) * hop;
+    bool is_full = power > full_share * signal->highest;
+    uint32_t off = is_full ? 0 : ffts_off(signal, slice, grid->bins, -1);
+    signal->end_sample = run->first_sample + first + (slice->fft_count - off) * hop;
     signal->event.clipping |= slice->is_clipped;
 }
 
@@ -329,7 +332,7 @@ void long_event_step(struct long_event *signal, struct slice_state *state, const
         *absent -= is_back || !signal->has_begun ? *absent : MIN(*absent, RETURN_WEIGHT);
     }
     if (presence != ABSENT && presence != OBSCURED && *absent == 0) {
-        extend(signal, state->slice, run, grid);
+        extend(signal, state->slice, power, run, grid);
         if (is_sampled || power > signal->highest)
             add_spectrum(signal, state, is_dense ? 1 : (float)(is_sampled * SPARSE_STEP));
         if (is_sampled && !signal->is_wideband) {

@@ -92,9 +92,12 @@ static bool is_silent(const struct threshold *threshold)
 {
     uint32_t bins = threshold->grid.bins;
     float limit = threshold->grid.min_power * (float)bins;
-    float total = band_sum((struct band){0, bins / 2 - 1}, threshold->mean);
-    return total < limit &&
-           total + band_sum((struct band){bins / 2 + 2, bins}, threshold->mean) < limit;
+    const float *mean = threshold->mean;
+    /* The first segment nearly always settles it. */
+    return band_sum((struct band){0, bins / SEGMENTS}, mean) < limit &&
+           band_sum((struct band){0, bins / 2 - 1}, mean) +
+                   band_sum((struct band){bins / 2 + 2, bins}, mean) <
+               limit;
 }
 
 VECTORIZED void threshold_apply(struct threshold *threshold, const struct slice *slice,
