@@ -220,7 +220,7 @@ def test_a_mask_outside_its_band_is_refused(detected):
     assert reply.status == 400 and reply.json["error"]["field"] == "/rules/0/mask"
 
 
-def test_events_and_captures_keep_their_gain_and_dbm_follows(serve, dongles):
+def test_events_and_captures_keep_their_gain_and_calibration(serve, dongles):
     dongles.plug(tones=[(100.05e6, -40, 0.05, 0.8, 1000)])
     daemon = serve("--rate", "250k", "--gain", 29.7, "--calibration", -30, "--no-history",
                    env=dongles.env)

@@ -67,6 +67,17 @@ def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_
         wait_for(lambda: broker.retained("roof/status") == "offline", "the offline message")
 
 
+def test_a_rule_announces_a_transmission_once_while_it_is_under_way(serve, tmp_path):
+    with Broker(tmp_path) as broker:
+        broker.keep("roof/main/ongoing")
+        daemon = start_client(serve, f"mqtt://127.0.0.1:{broker.port}")
+        set_rules(daemon, {"name": "long", "min_duration_s": 1, "capture": False})
+        finish(daemon, with_bursts(3, [(0.4, 2.2, 40_000)]))
+        wait_for_mqtt(daemon, sent=2, queued=0)
+        (ongoing,) = map(json.loads, broker.collect("roof/main/ongoing", 1))
+        assert ongoing["rules"] == ["long"] and 1 <= ongoing["duration_s"] < 1.3
+
+
 def test_tls_with_a_password_and_a_certificate_and_the_last_will(serve, tmp_path):
     authority = make_certificate(tmp_path, "authority")
     certificate, key = make_certificate(tmp_path, "broker", issuer=authority)

@@ -65,7 +65,7 @@ export class EventList {
    * @type {{to: number | null, until: number | null}} */
   #end = { to: null, until: null };
   #heldUntilMs = 0;
-  #loaded = { key: "", version: -1, atMs: 0 };
+  #loaded = { key: "", version: -1, ongoing: 0, atMs: 0 };
   /** @type {RadioEvent[]} */
   #events = [];
 
@@ -140,12 +140,14 @@ export class EventList {
     const now = {
       key: JSON.stringify(query),
       version: state.eventLog.version,
+      ongoing: state.eventLog.ongoing.length,
       atMs: performance.now(),
     };
     const follows =
       state.until === null && now.atMs > this.#heldUntilMs && this.#cursors.length === 0;
     const hasNew =
-      now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS;
+      (now.ongoing > 0 && this.#loaded.ongoing === 0) ||
+      (now.version !== this.#loaded.version && now.atMs - this.#loaded.atMs > REFRESH_MS);
     if (now.key === this.#loaded.key && !(follows && hasNew)) return null;
     const page = await fetchEvents(app, { ...query, limit: PAGE_SIZE });
     if (app.store.state.connection !== state.connection) return null;
