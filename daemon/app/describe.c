@@ -36,7 +36,34 @@ static cJSON *sweep_json(const struct receiver_status *status)
     cJSON_AddNumberToObject(json, "progress", (double)progress->hops_done / hops->count);
     cJSON_AddNumberToObject(json, "sweeps", (double)progress->sweeps);
     cJSON_AddNumberToObject(json, "revisit_s", progress->revisit_s > 0 ? progress->revisit_s : NAN);
+    cJSON *holes = cJSON_AddArrayToObject(json, "holes_hz");
+    for (uint32_t i = 0; i < progress->holes.count; i++) {
+        struct frequency_range hole = progress->holes.ranges[i];
+        cJSON_AddItemToArray(holes,
+                             cJSON_CreateDoubleArray((double[]){hole.start_hz, hole.stop_hz}, 2));
+    }
     return json;
+}
+
+static void add_levels(cJSON *json, const struct receiver_status *status)
+{
+    static const char *const verdicts[] = {
+        [GAIN_GOOD] = "good", [GAIN_TOO_HIGH] = "too_high", [GAIN_TOO_LOW] = "too_low"};
+    const struct source_levels *levels = &status->source.levels;
+    bool lacks_dbm = levels->is_agc && !isnan(status->calibration.offset_db);
+    cJSON_AddNumberToObject(json, "gain_in_use_db", levels->gain_db);
+    cJSON_AddBoolToObject(json, "choosing_gain", levels->is_choosing_gain);
+    cJSON_AddNumberToObject(json, "headroom_db", round(levels->headroom_db * 10) / 10 + 0.0);
+    cJSON_AddItemToObject(json, "gain_verdict", text_or_null(verdicts[levels->verdict]));
+    cJSON_AddNumberToObject(json, "calibration_in_use_db",
+                            round(status->calibration_db * 1e6) / 1e6);
+    cJSON_AddItemToObject(
+        json, "dbm_unavailable",
+        text_or_null(
+            lacks_dbm
+                ? "The radio's AGC hides its gain, so there is no dBm. Use auto or a fixed gain."
+                : NULL));
+    cJSON_AddNumberToObject(json, "tuning_uncertainty_hz", status->source.tuning_uncertainty_hz);
 }
 
 cJSON *describe_state(const struct receiver_status *status, bool is_owner)
@@ -47,6 +74,7 @@ cJSON *describe_state(const struct receiver_status *status, bool is_owner)
     cJSON_AddItemToObject(json, "error", text_or_null(error));
     cJSON_AddNumberToObject(json, "samples_dropped", (double)status->samples_dropped);
     cJSON_AddItemToObject(json, "sweep", sweep_json(status));
+    add_levels(json, status);
     return json;
 }
 
@@ -76,6 +104,7 @@ cJSON *describe_capabilities(const struct dispatcher *dispatcher)
                           ranges_json(source->sample_rates, source->sample_rate_count, 0));
     cJSON_AddItemToObject(json, "gains_db",
                           cJSON_CreateDoubleArray(source->gains_db, (int)source->gain_count));
+    cJSON_AddBoolToObject(json, "agc", source->has_agc);
     cJSON_AddBoolToObject(json, "bias_tee", source->has_bias_tee);
     cJSON_AddBoolToObject(json, "direct_sampling", source->has_direct_sampling);
     cJSON_AddBoolToObject(json, "sweep", source->is_tunable);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/saved_calibration.h"
 #include "settings/folders.h"
 
 enum {
@@ -15,7 +16,9 @@ struct dispatcher {
     uv_async_t wake;
     uv_timer_t tick;
     struct receiver_status status;
+    struct saved_calibration calibration;
     uint64_t announced_dropped;
+    double announced_headroom_db;
     bool has_announced_sweep;
     struct frame *latest[FFT_STREAM_COUNT];
     GQueue subscribers[FFT_STREAM_COUNT];
@@ -62,6 +65,8 @@ static void distribute(struct dispatcher *dispatcher, enum fft_stream stream, st
 static unsigned refresh_status(struct dispatcher *dispatcher)
 {
     struct source_status before = dispatcher->status.source;
+    double calibration_db = dispatcher->status.calibration_db;
+    double calibration_gain_db = dispatcher->status.calibration.gain_db;
     receiver_get_status(dispatcher->receiver, &dispatcher->status);
     const struct source_status *now = &dispatcher->status.source;
 
@@ -75,7 +80,17 @@ static unsigned refresh_status(struct dispatcher *dispatcher)
                           before.gain_count != now->gain_count ||
                           before.frequency_count != now->frequency_count ||
                           before.frequencies[0].high_hz != now->frequencies[0].high_hz;
-    return (has_new_state ? CHANGE_STATUS : 0) | (has_new_device ? CHANGE_SETTINGS : 0);
+    bool has_new_anchor =
+        !same_or_unknown(calibration_gain_db, dispatcher->status.calibration.gain_db);
+    bool has_new_levels =
+        !same_or_unknown(before.levels.gain_db, now->levels.gain_db) ||
+        before.levels.is_agc != now->levels.is_agc ||
+        !same_or_unknown(before.tuning_uncertainty_hz, now->tuning_uncertainty_hz) ||
+        before.levels.verdict != now->levels.verdict ||
+        !same_or_unknown(calibration_db, dispatcher->status.calibration_db);
+    return (has_new_state ? CHANGE_STATUS : 0) |
+           (has_new_device || has_new_anchor ? CHANGE_SETTINGS : 0) |
+           (has_new_levels ? CHANGE_LEVELS : 0);
 }
 
 static void on_wake(uv_async_t *wake)
@@ -91,7 +106,11 @@ static void on_wake(uv_async_t *wake)
         if (frame)
             uv_async_send(wake);
     }
-    announce(dispatcher, refresh_status(dispatcher));
+    bool has_new_generation = receiver_follow_gain(dispatcher->receiver);
+    announce(dispatcher, refresh_status(dispatcher) | (has_new_generation ? CHANGE_SETTINGS : 0));
+    if (dispatcher->status.source.state == SOURCE_RUNNING)
+        saved_calibration_update(&dispatcher->calibration, wake->loop,
+                                 dispatcher->status.calibration);
 }
 
 static void on_tick(uv_timer_t *tick)
@@ -103,6 +122,14 @@ static void on_tick(uv_timer_t *tick)
     if (dispatcher->status.samples_dropped != dispatcher->announced_dropped)
         changes |= CHANGE_STATUS;
     dispatcher->announced_dropped = dispatcher->status.samples_dropped;
+    const struct source_status *source = &dispatcher->status.source;
+    const double headroom_step_db = 2;
+    if (source->is_radio && !isnan(source->levels.headroom_db) &&
+        !(fabs(source->levels.headroom_db - dispatcher->announced_headroom_db) <
+          headroom_step_db)) {
+        changes |= CHANGE_LEVELS;
+        dispatcher->announced_headroom_db = source->levels.headroom_db;
+    }
     announce(dispatcher, changes);
 }
 
@@ -126,6 +153,8 @@ struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_sett
         dispatcher->folder = folders_find_archive(state_dir, settings->id);
     if (!dispatcher->folder)
         dispatcher->folder = folders_path(state_dir, settings->id, settings->source);
+    saved_calibration_load(&dispatcher->calibration, dispatcher->folder);
+    receiver_restore_calibration(receiver, dispatcher->calibration.value);
     uv_async_init(loop, &dispatcher->wake, on_wake);
     uv_timer_init(loop, &dispatcher->tick);
     dispatcher->wake.data = dispatcher->tick.data = dispatcher;
@@ -154,6 +183,7 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
         frame_unref(dispatcher->latest[stream]);
     g_free(dispatcher->id);
     g_free(dispatcher->folder);
+    g_free(dispatcher->calibration.path);
     g_free(dispatcher);
 }
 

@@ -13,6 +13,7 @@ enum dispatcher_change {
     CHANGE_TICK = 4,     /* once a second */
     CHANGE_SILENCE = 8,  /* frames have stopped; comes before the status that says so */
     CHANGE_SWEEP = 16,   /* a sweep has moved on, begun or ended */
+    CHANGE_LEVELS = 32,  /* the gain in use, its verdict, or by much the headroom */
 };
 
 /* Lives in its owner, who fills in the first three fields. A callback may add and remove any

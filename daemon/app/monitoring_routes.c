@@ -15,6 +15,8 @@ const struct metric receiver_metrics[] = {
     {"receiver_state", "1 for the state that the receiver is in.", {"state"}},
     {"frequency_hertz", .help = "Tuned frequency."},
     {"sample_rate_hertz", .help = "Sample rate."},
+    {"gain_db", .help = "Tuner gain in use; absent under AGC."},
+    {"headroom_db", .help = "From the latest peak to full scale."},
     {"samples_in_total", .help = "Samples that the source gave."},
     {"samples_processed_total", .help = "Samples that went to the FFT."},
     {"samples_dropped_total", .help = "Samples lost at the source or to an overrun."},
@@ -39,6 +41,10 @@ static void add_receiver(struct prometheus *out, struct receiver *receiver)
                                 source_state_names[state], NULL);
     prometheus_add(out, "frequency_hertz", settings.frequency_hz);
     prometheus_add(out, "sample_rate_hertz", settings.sample_rate_hz);
+    if (!isnan(status.source.levels.gain_db))
+        prometheus_add(out, "gain_db", status.source.levels.gain_db);
+    if (!isnan(status.source.levels.headroom_db))
+        prometheus_add(out, "headroom_db", status.source.levels.headroom_db);
     prometheus_add(out, "samples_in_total", status.samples_in);
     prometheus_add(out, "samples_processed_total", status.samples_processed);
     prometheus_add(out, "samples_dropped_total", status.samples_dropped);

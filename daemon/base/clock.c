@@ -15,6 +15,11 @@ double clock_monotonic_s(void)
     return read_clock_s(CLOCK_MONOTONIC);
 }
 
+double clock_raw_s(void)
+{
+    return read_clock_s(CLOCK_MONOTONIC_RAW);
+}
+
 double clock_utc_s(void)
 {
     return read_clock_s(CLOCK_REALTIME);

@@ -20,6 +20,16 @@ extern const char *const iq_format_names[];
 /* Bytes of one complex sample. */
 size_t iq_sample_bytes(enum iq_format format);
 
+/* As a setting or request of gain: the radio's own AGC. NAN there has spectrumd choose the gain. */
+#define GAIN_AGC INFINITY
+
+/* A sweep's first hops may be holes, so its start cannot be told from the frequency. */
+enum hop_place {
+    HOP_WITHIN_SWEEP,
+    HOP_STARTS_FIRST_SWEEP, /* whatever came before was cut off */
+    HOP_STARTS_NEXT_SWEEP,  /* the sweep before is complete */
+};
+
 /* What samples mean. It travels with them, so that no stage has to ask upstream. */
 struct iq_tuning {
     uint64_t generation; /* rises with each change of settings */
@@ -30,6 +40,8 @@ struct iq_tuning {
     double gain_db;
     /* dBm less dBFS at that gain; NAN where unknown. It may change within a generation. */
     double calibration_db;
+    bool is_agc;
+    enum hop_place hop_place;
 };
 
 /* For an initialiser of iq_tuning or frame_info, where 0 would be a valid gain and calibration. */
@@ -46,5 +58,8 @@ struct iq_block {
     size_t count;        /* complex samples */
     struct iq_tuning tuning;
     uint64_t lost_before; /* samples known or estimated to be missing before this block */
-    bool starts_run;      /* does not continue the last block: after an open, retune or loss */
+    uint64_t lost_within; /* they may be missing up to this many samples earlier */
+    size_t clipped_from, clipped_until; /* the samples that hold all its clipping, if any */
+    double held_s;                      /* how long ago it arrived */
+    bool starts_run; /* does not continue the last block: after an open, retune or loss */
 };

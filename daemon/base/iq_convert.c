@@ -77,41 +77,51 @@ void iq_swap(enum iq_format format, void *samples, size_t count)
     }
 }
 
-static bool bytes_clip(const uint8_t *values, size_t count, uint8_t lowest)
+/* `lowest` is the byte of the most negative value. */
+static float peak_of_bytes(const uint8_t *values, size_t count, uint8_t lowest)
 {
-    uint8_t clips = 0;
-    for (size_t i = 0; i < count; i++)
-        clips |= (uint8_t)(values[i] - lowest + 1) < 2; /* the highest is lowest - 1 */
-    return clips;
-}
-
-static bool shorts_clip(const int16_t *values, size_t count)
-{
-    const int16_t top_of_12_bits = 2047 * 16; /* narrower converters leave the low bits zero */
-    int clips = 0;
-    for (size_t i = 0; i < count; i++)
-        clips |= (values[i] >= top_of_12_bits) | (values[i] <= -top_of_12_bits);
-    return clips;
-}
-
-static bool floats_clip(const float *values, size_t count)
-{
-    int clips = 0;
-    for (size_t i = 0; i < count; i++)
-        clips |= fabsf(values[i]) >= 1;
-    return clips;
-}
-
-VECTORIZED bool iq_is_clipped(enum iq_format format, const void *samples, size_t count)
-{
-    switch (format) {
-    case IQ_CU8:
-        return bytes_clip(samples, 2 * count, 0);
-    case IQ_CS8:
-        return bytes_clip(samples, 2 * count, 0x80);
-    case IQ_CS16:
-        return shorts_clip(samples, 2 * count);
-    default:
-        return floats_clip(samples, 2 * count);
+    uint8_t low = 127, high = 128;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t value = values[i] ^ lowest;
+        low = value < low ? value : low;
+        high = value > high ? value : high;
     }
+    return fmaxf(high - 127.5F, 127.5F - low) / 127.5F;
+}
+
+static float peak_of_shorts(const int16_t *values, size_t count)
+{
+    const float top_of_12_bits = 2047 * 16; /* narrower converters leave the low bits zero */
+    int16_t low = 0, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        low = (int16_t)(values[i] < low ? values[i] : low);
+        high = (int16_t)(values[i] > high ? values[i] : high);
+    }
+    return fmaxf(high, -(float)low) / top_of_12_bits;
+}
+
+/* Compared as integers, which order the same way and vectorise. NaN counts as 0. */
+static float peak_of_floats(const float *values, size_t count)
+{
+    const int32_t infinity = 0x7f800000;
+    int32_t high = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        bits &= INT32_MAX;
+        bits &= -(bits <= infinity);
+        high = bits > high ? bits : high;
+    }
+    float peak;
+    memcpy(&peak, &high, sizeof peak);
+    return peak;
+}
+
+VECTORIZED float iq_peak(enum iq_format format, const void *samples, size_t count)
+{
+    if (format == IQ_CF32)
+        return fminf(peak_of_floats(samples, 2 * count), 1);
+    if (format == IQ_CS16)
+        return fminf(peak_of_shorts(samples, 2 * count), 1);
+    return peak_of_bytes(samples, 2 * count, format == IQ_CS8 ? 0x80 : 0);
 }

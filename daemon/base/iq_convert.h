@@ -11,5 +11,5 @@ void iq_to_float(enum iq_format format, const void *samples, size_t count, float
 void iq_to_cu8(enum iq_format format, const void *samples, size_t count, uint8_t *bytes);
 /* Exchanges I and Q in place. */
 void iq_swap(enum iq_format format, void *samples, size_t count);
-/* Whether any value is at a limit of its format. */
-bool iq_is_clipped(enum iq_format format, const void *samples, size_t count);
+/* The largest value, where 1 is a limit of the format, and so clipping. */
+float iq_peak(enum iq_format format, const void *samples, size_t count);

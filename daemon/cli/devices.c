@@ -4,23 +4,28 @@
 #include "app/command_output.h"
 #include "cli/commands.h"
 #include "dsp/opencl_devices.h"
+#include "source/pll_watch.h"
 #include "source/rtlsdr/device.h"
 
 /* Opens it for a moment, to learn its tuner. */
-static void print_dongle(uint32_t index)
+static void print_dongle(const struct rtlsdr_listing *dongle)
 {
-    struct rtlsdr_identity identity;
+    struct rtlsdr_identity identity = dongle->identity;
     struct capabilities capabilities;
     rtlsdr_dev_t *device = NULL;
-    int code = rtlsdr_device_identify(index, &identity);
+    int code = dongle->code;
     if (code == 0)
-        code = rtlsdr_device_open(index, &identity, &device);
+        code = rtlsdr_device_open(dongle->index, &identity, &device);
     if (device) {
         rtlsdr_device_probe(device, &identity, &capabilities);
         rtlsdr_close(device);
     }
-    printf("  rtlsdr%s%s  %s\n", *identity.serial ? ":" : "", identity.serial,
-           device ? capabilities.status.name : identity.product);
+    const char *name = device ? capabilities.status.name : identity.product;
+    if (dongle->has_twin && dongle->port[0])
+        printf("  rtlsdr:@%s  %s, which shares the serial %s\n", dongle->port, name,
+               identity.serial);
+    else
+        printf("  rtlsdr%s%s  %s\n", *identity.serial ? ":" : "", identity.serial, name);
     struct error problem;
     if (!device && !rtlsdr_device_explain(code, &identity, &problem))
         printf("    %s\n", problem.text);
@@ -38,10 +43,12 @@ static void print_opencl_device(const struct opencl_device *device)
 
 static bool run(const struct command_line *line G_GNUC_UNUSED, struct error *err)
 {
-    uint32_t dongles = rtlsdr_get_device_count();
-    puts(dongles ? "Dongles (--source):" : "Dongles (--source):\n  none");
-    for (uint32_t index = 0; index < dongles; index++)
-        print_dongle(index);
+    pll_watch_install();
+    uint32_t dongle_count;
+    g_autofree struct rtlsdr_listing *dongles = rtlsdr_list(&dongle_count);
+    puts(dongle_count ? "Dongles (--source):" : "Dongles (--source):\n  none");
+    for (uint32_t index = 0; index < dongle_count; index++)
+        print_dongle(&dongles[index]);
     size_t count = 0;
     g_autofree struct opencl_device *devices = opencl_devices(&count, err);
     puts("OpenCL devices (--opencl):");

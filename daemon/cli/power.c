@@ -31,6 +31,7 @@ struct survey {
 
     FILE *stream; /* NULL until the first samples, so that a failed start spares an old file */
     struct frame_sum sums;
+    double gain_db;  /* of the first sweep, to which all levels are referred; NAN before it */
     double origin_s; /* monotonic time of the whole UTC second from which intervals count */
     double due_s;    /* of the next report, from the origin */
     time_t last_stamp;
@@ -77,12 +78,32 @@ static bool begin(struct survey *survey, const struct spectrum_params *params, s
     return true;
 }
 
+/* The CSV has no column for the gain, so levels stay on one scale when that changes. */
+static void add_sweep(struct survey *survey, const struct frame *sweep)
+{
+    if (isnan(survey->gain_db) && !isnan(sweep->info.gain_db)) {
+        survey->gain_db = sweep->info.gain_db;
+        if (isnan(survey->job->receiver.gain_db))
+            log_info("levels are those at a gain of %.1f dB", survey->gain_db);
+    }
+    struct frame *scaled = frame_new_traces(&sweep->info);
+    scaled->info.generation = 0;
+    double change_db = survey->gain_db - sweep->info.gain_db;
+    float factor = isnan(change_db) ? 1 : (float)pow(10, change_db / 10);
+    for (uint32_t i = 0; i < sweep->info.bins.count; i++) {
+        scaled->mean[i] = sweep->mean[i] * factor;
+        scaled->peak[i] = sweep->peak[i] * factor;
+    }
+    frame_sum_add(&survey->sums, scaled);
+    frame_unref(scaled);
+}
+
 /* Returns whether any sweep had come. */
 static bool add_sweeps(struct survey *survey)
 {
     uint64_t ffts_before = survey->sums.info.ffts;
     for (struct frame *frame; (frame = receiver_take(survey->receiver, FFT_STREAM_MAIN));) {
-        frame_sum_add(&survey->sums, frame);
+        add_sweep(survey, frame);
         frame_unref(frame);
     }
     return survey->sums.info.ffts > ffts_before;
@@ -133,6 +154,7 @@ static bool step(struct survey *survey, struct error *err)
         add_sweeps(survey);
         return !survey->stream || report(survey, err);
     }
+    receiver_follow_gain(survey->receiver);
     struct receiver_status status;
     receiver_get_status(survey->receiver, &status);
     if (survey->stream)
@@ -166,7 +188,8 @@ static bool run_job(const struct power_job *job, const struct command_line *line
 {
     struct sigaction hangup;
     sigaction(SIGHUP, NULL, &hangup);
-    struct survey survey = {.job = job, .ignores_hangup = hangup.sa_handler == SIG_IGN};
+    struct survey survey = {
+        .job = job, .gain_db = NAN, .ignores_hangup = hangup.sa_handler == SIG_IGN};
     survey.signals = supervision_take_signals(err);
     if (survey.signals < 0)
         return false;

@@ -42,7 +42,7 @@ extern const struct command_option power_options[];
 /* `job->receiver` comes in with the defaults and the long flags, and the rest as zeros. */
 bool power_flags_read(const struct command_line *line, struct power_job *job, struct error *err);
 
-/* Writes one report. Each value is the power of `trace`, one of the frame's, within a step. The
- * stamp is local time. Flushes the stream; after a failure, errno says why. */
+/* Writes one report. Each value is the power of `trace`, one of the frame's, within a step, or nan
+ * in a hole. The stamp is local time. Flushes the stream; after a failure, errno says why. */
 bool power_csv_write(FILE *stream, const struct power_layout *layout, time_t stamp,
                      const struct frame_info *info, const float *trace);

@@ -28,7 +28,10 @@ static void write_line(FILE *stream, const struct power_layout *layout, double l
     double last_dbfs = LEVEL_FLOOR_DBFS;
     for (uint32_t i = 0; i < layout->values; i++) {
         double from_hz = low_hz - layout->lead_hz + i * layout->step_hz;
-        last_dbfs = level_dbfs(power_between(info, trace, from_hz, from_hz + layout->step_hz));
+        struct frequency_range range = {from_hz, from_hz + layout->step_hz};
+        last_dbfs = holes_overlap(&info->holes, range)
+                        ? NAN
+                        : level_dbfs(power_between(info, trace, range.start_hz, range.stop_hz));
         fprintf(stream, ", %.2f", last_dbfs);
     }
     /* rtl_power prints the last value twice, and some readers drop a column for that. */

@@ -14,7 +14,8 @@ const struct command_option power_options[] = {
     {"1", NULL, "Stop after one report"},
     {"e", "TIME", "Stop at the first report after this long (default: never)"},
     {"d", "DONGLE", "Serial or index (default: the first that is free)"},
-    {"g", "DB", "Tuner gain; the nearest step applies (default: auto)"},
+    {"g", "DB",
+     "Tuner gain: the nearest step, agc, or auto to choose one and hold it (default: auto)"},
     {"p", "PPM", "Correction for the crystal (default: 0)"},
     {"w", "WINDOW",
      "rectangle, hamming, blackman, blackman-harris, hann-poisson, bartlett or youssef, each as "
@@ -123,8 +124,11 @@ static bool read_tuner(const struct command_line *line, struct receiver_settings
     receiver->bias_tee = command_line_switch(line, "T");
     if (command_line_switch(line, "D"))
         receiver->direct_sampling = 1;
+    bool is_agc = gain && g_ascii_strcasecmp(gain, "agc") == 0;
+    if (is_agc)
+        receiver->gain_db = GAIN_AGC;
     return read_number(line, "p", "ppm", &receiver->ppm, err) &&
-           (!gain || g_ascii_strcasecmp(gain, "auto") == 0 ||
+           (!gain || is_agc || g_ascii_strcasecmp(gain, "auto") == 0 ||
             read_number(line, "g", "dB", &receiver->gain_db, err));
 }
 

@@ -57,8 +57,8 @@ bool power_layout_make(const struct sweep_span *range, double crop, struct power
 double power_layout_spare_crop(const struct power_layout *layout)
 {
     /* With none at all, a signal at one edge of a hop would show at its other edge too. */
-    const double least = 0.02, enough = 0.25;
-    return fmin(fmax(1 - layout->line_spacing_hz / widest_line_hz, least), enough);
+    const double least = 0.02, enough = 0.25, hop_hz = 2.4e6;
+    return fmin(fmax(1 - layout->line_spacing_hz / hop_hz, least), enough);
 }
 
 struct sweep_span power_layout_sweep(const struct power_layout *layout, double max_bin_hz)

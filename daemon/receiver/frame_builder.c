@@ -83,7 +83,8 @@ static void publish(void *context, const struct spectrum_result *result)
     if (builder->persistence) {
         frame = persistence_add(builder->persistence, &info, result->counts);
     } else if (builder->stitcher) {
-        frame = stitcher_add(builder->stitcher, &info, result->mean, result->peak);
+        frame = stitcher_add(builder->stitcher, &info, builder->last.params.tuning.hop_place,
+                             result->mean, result->peak);
     } else {
         frame = frame_new_traces(&info);
         memcpy(frame->mean, result->mean, info.bins.count * sizeof(float));

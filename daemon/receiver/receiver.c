@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "receiver/frame_builder.h"
 #include "receiver/resolve_settings.h"
-#include "receiver/ring_writer.h"
 #include "settings/fields.h"
 #include "settings/folders.h"
 
@@ -53,6 +52,22 @@ static void begin_generation(struct receiver *receiver)
                                receiver->settings.converter_offset_hz);
 }
 
+static void calibrate(struct receiver *receiver, uint64_t generation)
+{
+    const struct receiver_settings *settings = &receiver->settings;
+    ring_writer_calibrate(
+        receiver->ring_writer,
+        (struct level_calibration){settings->calibration_db, settings->calibration_gain_db},
+        generation);
+}
+
+void receiver_restore_calibration(struct receiver *receiver, struct level_calibration earlier)
+{
+    const struct receiver_settings *settings = &receiver->settings;
+    if (earlier.offset_db == settings->calibration_db && isnan(settings->calibration_gain_db))
+        ring_writer_calibrate(receiver->ring_writer, earlier, 0);
+}
+
 static size_t ring_samples(struct receiver *receiver)
 {
     struct source_status status;
@@ -85,7 +100,7 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
     keep_settings(receiver, &resolved);
     receiver->ring = ring_create(resolved.format, receiver->source ? ring_samples(receiver) : 1);
     receiver->ring_writer = ring_writer_create(receiver->ring);
-    ring_writer_calibrate(receiver->ring_writer, resolved.calibration_db);
+    calibrate(receiver, 0);
     begin_generation(receiver);
     return receiver;
 }
@@ -192,18 +207,35 @@ bool receiver_try_pipeline(const struct opencl_context *opencl,
     return ok;
 }
 
+static void renew(struct receiver *receiver)
+{
+    begin_generation(receiver);
+    struct source_config config = resolved_source_config(&receiver->settings);
+    if (receiver->source)
+        source_apply(receiver->source, &config, receiver->params.tuning.generation);
+}
+
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings)
 {
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
+    bool has_new_frames = !settings_same_frames(&before, settings);
+    bool has_new_calibration =
+        !same_or_unknown(settings->calibration_db, before.calibration_db) ||
+        !same_or_unknown(settings->calibration_gain_db, receiver->settings.calibration_gain_db);
     keep_settings(receiver, settings);
-    ring_writer_calibrate(receiver->ring_writer, settings->calibration_db);
-    if (settings_same_frames(&before, settings))
-        return;
-    begin_generation(receiver);
-    struct source_config config = resolved_source_config(settings);
-    if (receiver->source)
-        source_apply(receiver->source, &config, receiver->params.tuning.generation);
+    if (has_new_calibration)
+        calibrate(receiver, receiver->params.tuning.generation + has_new_frames);
+    if (has_new_frames)
+        renew(receiver);
+}
+
+bool receiver_follow_gain(struct receiver *receiver)
+{
+    bool is_due = receiver->source && source_wants_generation(receiver->source);
+    if (is_due)
+        renew(receiver);
+    return is_due;
 }
 
 struct receiver_settings receiver_in_force(struct receiver *receiver)
@@ -211,7 +243,11 @@ struct receiver_settings receiver_in_force(struct receiver *receiver)
     /* A tuner's gain steps are known only once it has been opened. */
     struct receiver_settings settings = receiver->settings;
     struct error ignored;
-    return receiver_resolve(receiver, &settings, &ignored) ? settings : receiver->settings;
+    if (!receiver_resolve(receiver, &settings, &ignored))
+        settings = receiver->settings;
+    settings.calibration_gain_db =
+        ring_writer_get_counts(receiver->ring_writer).calibration.gain_db;
+    return settings;
 }
 
 const struct spectrum_params *receiver_params(const struct receiver *receiver)
@@ -274,10 +310,13 @@ static void add_main_stream(struct receiver *receiver, const struct spectrum_wor
 
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
-    *status = (struct receiver_status){
-        .source = {.state = SOURCE_ARCHIVE, .kind = "archive", .name = "Stored history"},
-        .params = receiver->params,
-        .last_sweep = receiver->last_sweep};
+    *status = (struct receiver_status){.source = {.state = SOURCE_ARCHIVE,
+                                                  .kind = "archive",
+                                                  .name = "Stored history",
+                                                  .tuning_uncertainty_hz = NAN,
+                                                  .levels = {.gain_db = NAN, .headroom_db = NAN}},
+                                       .params = receiver->params,
+                                       .last_sweep = receiver->last_sweep};
     if (receiver->source)
         source_get_status(receiver->source, &status->source);
     for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++) {
@@ -298,4 +337,12 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
     struct ring_writer_counts counts = ring_writer_get_counts(receiver->ring_writer);
     status->samples_in = counts.samples_in;
     status->samples_dropped += counts.samples_lost;
+    const struct source_levels *levels = &status->source.levels;
+    bool is_gain_unknown = status->source.is_tunable && isnan(levels->gain_db) &&
+                           status->source.state != SOURCE_RUNNING;
+    status->calibration = counts.calibration;
+    status->calibration_db =
+        is_gain_unknown || levels->is_choosing_gain || !receiver->has_source
+            ? NAN
+            : calibration_at(counts.calibration, levels->gain_db, levels->is_agc);
 }

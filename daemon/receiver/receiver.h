@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "receiver/ring_writer.h"
 #include "receiver/spectrum_worker.h"
 #include "settings/settings.h"
 #include "source/source.h"
@@ -15,6 +16,8 @@ struct receiver_status {
     struct spectrum_params params;
     struct sweep_progress sweep;  /* under those parameters */
     struct sweep_span last_sweep; /* in force, or else the last that was; all zero if none */
+    struct level_calibration calibration;
+    double calibration_db; /* at the gain in use */
     bool is_stream_active[FFT_STREAM_COUNT];
     struct error stream_errors[FFT_STREAM_COUNT]; /* of a stream that has failed twice in a row */
     double stuck_s;       /* the longest that an active stream has gone without a step */
@@ -52,6 +55,12 @@ bool receiver_try_pipeline(const struct opencl_context *opencl,
                            const struct spectrum_params *params, struct error *err);
 /* Applies resolved settings. Frames that follow them have the generation of receiver_params. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
+/* Begins a generation if the automatic gain should change, and says so. To be called on a `wake`.
+ */
+bool receiver_follow_gain(struct receiver *receiver);
+/* Gives the calibration in force the gain that it had in an earlier run, if it is that calibration
+ * and the settings name no gain. Before it starts. */
+void receiver_restore_calibration(struct receiver *receiver, struct level_calibration earlier);
 /* The resolved settings last applied. Their strings are the receiver's, and they have no groups. */
 struct receiver_settings receiver_in_force(struct receiver *receiver);
 const struct spectrum_params *receiver_params(const struct receiver *receiver);

@@ -5,6 +5,8 @@
 #include "base/quantity.h"
 #include "receiver/sweep/plan.h"
 
+static const double min_block_s = 0.008;
+
 static bool is_sweeping(const struct receiver_settings *settings)
 {
     return settings->sweep.bin_hz > 0;
@@ -32,6 +34,10 @@ struct source_config resolved_source_config(const struct receiver_settings *sett
         .ppm = settings->ppm,
         .bias_tee = settings->bias_tee,
         .direct_sampling = settings->direct_sampling,
+        /* Waking the threads costs more than the FFT, so a block lasts about a frame. */
+        .block_s = is_sweeping(settings)
+                       ? min_block_s
+                       : CLAMP(1 / settings->fps, min_block_s, SOURCE_MAX_BLOCK_S),
         .is_sweeping = is_sweeping(settings),
         .hops = hops,
     };

@@ -14,10 +14,11 @@ struct ring_span {
     uint64_t position;     /* samples written to the ring before it */
     uint64_t first_sample; /* counts lost samples too */
     size_t count;
-    double time_s;   /* UTC of the first sample */
-    uint64_t run;    /* differs between spans that do not continue each other */
-    bool is_paced;   /* by a clock, so a long silence is a gap */
-    bool is_clipped; /* somewhere in it */
+    uint64_t loss_sample; /* a loss before this run lay somewhere from this index on; 0 if exact */
+    double time_s;        /* UTC of the first sample */
+    uint64_t run;         /* differs between spans that do not continue each other */
+    bool is_paced;        /* by a clock, so a long silence is a gap */
+    bool is_clipped;      /* somewhere in it */
 };
 
 /* Lives in its owner, who fills in the first three fields. The rest is the ring's. */

@@ -1,7 +1,6 @@
 #include "receiver/ring_writer.h"
 
 #include "base/clock.h"
-#include "base/iq_convert.h"
 #include "receiver/sample_clock.h"
 
 enum {
@@ -16,23 +15,22 @@ struct generation {
 
 struct ring_writer {
     struct ring *ring;
-    _Atomic double calibration_db;
 
     /* The source thread's own. */
     struct sample_clock clock;
     struct generation current;
-    uint64_t next_sample, run;
+    uint64_t next_sample, run, loss_sample;
 
     pthread_mutex_t mutex;
     struct generation generations[KEPT_GENERATIONS];
     struct ring_writer_counts counts;
+    uint64_t calibrated_generation;
 };
 
 struct ring_writer *ring_writer_create(struct ring *ring)
 {
     struct ring_writer *writer = g_new0(struct ring_writer, 1);
     writer->ring = ring;
-    writer->calibration_db = NAN;
     return writer;
 }
 
@@ -45,13 +43,25 @@ void ring_writer_add_generation(struct ring_writer *writer, const struct spectru
     pthread_mutex_unlock(&writer->mutex);
 }
 
-void ring_writer_calibrate(struct ring_writer *writer, double calibration_db)
+double calibration_at(struct level_calibration calibration, double gain_db, bool is_agc)
 {
-    writer->calibration_db = calibration_db;
+    if (is_agc)
+        return NAN;
+    return calibration.offset_db + (isnan(gain_db) ? 0 : calibration.gain_db - gain_db);
+}
+
+void ring_writer_calibrate(struct ring_writer *writer, struct level_calibration calibration,
+                           uint64_t generation)
+{
+    pthread_mutex_lock(&writer->mutex);
+    writer->counts.calibration = calibration;
+    writer->calibrated_generation = generation;
+    pthread_mutex_unlock(&writer->mutex);
 }
 
 /* Counts the block, and returns false if its settings are no longer known. */
-static bool count_block(struct ring_writer *writer, const struct iq_block *block)
+static bool count_block(struct ring_writer *writer, const struct iq_block *block,
+                        double *calibration_db)
 {
     uint64_t number = block->tuning.generation;
     pthread_mutex_lock(&writer->mutex);
@@ -62,35 +72,62 @@ static bool count_block(struct ring_writer *writer, const struct iq_block *block
     writer->counts.samples_in += block->count;
     writer->counts.next_sample = writer->next_sample;
     writer->counts.samples_lost += block->lost_before + (is_known ? 0 : block->count);
+    struct level_calibration *calibration = &writer->counts.calibration;
+    if (!isnan(calibration->offset_db) && isnan(calibration->gain_db) &&
+        number >= writer->calibrated_generation)
+        calibration->gain_db = block->tuning.gain_db;
+    *calibration_db = calibration_at(*calibration, block->tuning.gain_db, block->tuning.is_agc);
     pthread_mutex_unlock(&writer->mutex);
     return is_known;
 }
 
+/* The clipped part of a block is a span of its own, so that the flag stays near the clipping. */
+static void write_parts(struct ring *ring, const struct ring_span *whole,
+                        const struct iq_block *block, bool may_wait)
+{
+    const size_t edges[] = {0, block->clipped_from, block->clipped_until, block->count};
+    for (size_t i = 0; i < 3; i++) {
+        struct ring_span part = *whole;
+        part.first_sample += edges[i];
+        part.time_s += (double)edges[i] / block->tuning.sample_rate_hz;
+        part.count = edges[i + 1] - edges[i];
+        part.is_clipped = i == 1;
+        ring_write(ring, &part,
+                   (const char *)block->samples + edges[i] * iq_sample_bytes(block->tuning.format),
+                   may_wait);
+    }
+}
+
 void ring_writer_block(struct ring_writer *writer, const struct iq_block *block, bool may_wait)
 {
-    double arrival_s = clock_monotonic_s();
-    double age_s = arrival_s - sample_clock_stamp(&writer->clock, block, !may_wait, arrival_s);
+    double now_s = clock_raw_s();
+    double age_s =
+        now_s - sample_clock_stamp(&writer->clock, block, !may_wait, now_s - block->held_s);
     double time_s = clock_utc_s() - age_s;
+    if (block->starts_run)
+        writer->loss_sample =
+            block->lost_within
+                ? writer->next_sample - MIN(block->lost_within, writer->next_sample - 1)
+                : 0;
     uint64_t first_sample = writer->next_sample + block->lost_before;
     writer->next_sample = first_sample + block->count;
-    bool is_known = count_block(writer, block);
+    double calibration_db;
+    bool is_known = count_block(writer, block, &calibration_db);
     writer->run += block->starts_run || block->lost_before > 0 || !is_known;
     if (!is_known)
         return;
 
     struct ring_span span = {.params = writer->current.params,
                              .first_sample = first_sample,
-                             .count = block->count,
+                             .loss_sample = writer->loss_sample,
                              .time_s = time_s,
                              .run = writer->run,
-                             .is_paced = !may_wait,
-                             .is_clipped =
-                                 iq_is_clipped(block->tuning.format, block->samples, block->count)};
+                             .is_paced = !may_wait};
     /* The source's word on the tuning counts, since hardware may differ from what was asked. */
     span.params.tuning = block->tuning;
     span.params.tuning.frequency_hz += writer->current.converter_offset_hz;
-    span.params.tuning.calibration_db = writer->calibration_db;
-    ring_write(writer->ring, &span, block->samples, may_wait);
+    span.params.tuning.calibration_db = calibration_db;
+    write_parts(writer->ring, &span, block, may_wait);
 }
 
 struct ring_writer_counts ring_writer_get_counts(struct ring_writer *writer)

@@ -1,6 +1,6 @@
 /* Gives each block the time of its first sample. Counting samples is smooth but drifts, and arrival
  * times jitter but are never early; this follows the first and steers it by the second. It runs on
- * the monotonic clock, so a step of the wall clock cannot upset it. One thread; zero to start. */
+ * the raw clock, so a step or slew of the wall clock cannot upset it. One thread; zero to start. */
 #pragma once
 
 #include "base/iq.h"

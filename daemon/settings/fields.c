@@ -58,6 +58,8 @@ static void store(const struct setting *setting, const cJSON *value, void *field
     case SETTING_FRACTION:
     case SETTING_GAIN:
         *(double *)field = cJSON_IsNumber(value) ? value->valuedouble : NAN;
+        if (g_strcmp0(cJSON_GetStringValue(value), "agc") == 0)
+            *(double *)field = GAIN_AGC;
         break;
     case SETTING_COUNT:
         *(uint32_t *)field = (uint32_t)value->valuedouble;
@@ -147,6 +149,8 @@ static cJSON *load_text(const char *text)
 
 static cJSON *load_number(const struct setting *setting, double number)
 {
+    if (setting->type == SETTING_GAIN && number == GAIN_AGC)
+        return cJSON_CreateString("agc");
     if (!isnan(number))
         return cJSON_CreateNumber(number);
     return setting->type == SETTING_GAIN ? cJSON_CreateString("auto") : cJSON_CreateNull();

@@ -240,10 +240,10 @@ static bool check_frequency_unit(const struct layered_config *config,
          !layer_member(layer_scope(config->layers[LAYER_FLAGS], id), "frequency_hz") &&
          !layer_member(layer_scope(config->to_save, id), "frequency_hz")))
         return true;
-    return error_set(
-        err, ERROR_INVALID,
-        "receivers.%s.frequency_hz: no tuner reaches %.10g Hz; for megahertz, write %.10gM", id, hz,
-        hz);
+    return error_set(err, ERROR_INVALID,
+                     "receivers.%s.frequency_hz: no tuner reaches %.10g Hz (most cover 24 MHz to "
+                     "1.766 GHz); for megahertz, write %.10gM",
+                     id, hz, hz);
 }
 
 /* What no single value can show. */

@@ -10,7 +10,7 @@ static const char *const branch_names[] = {"off", "i", "q", NULL};
 /* clang-format off */
 static const struct setting receiver_rows[] = {
     {RECEIVER(source), SETTING_SOURCE, "\"rtlsdr\"", .change = SETTING_BY_RESTART,
-     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, a "
+     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:@PORT, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, a "
              "recording's path, - for stdin, or demo"},
     {RECEIVER(format), SETTING_CHOICE, "\"auto\"", .choices = iq_format_names,
      .value_name = "FORMAT", .change = SETTING_BY_RESTART,
@@ -20,12 +20,12 @@ static const struct setting receiver_rows[] = {
      .effect = AFFECTS_TUNED_FRAMES,
      .help = "Centre frequency at the antenna"},
     {RECEIVER(sample_rate_hz), SETTING_HZ,
-     .unset_means = "a recording's own; 2.4M for a radio, 2.88M while a dongle sweeps",
+     .unset_means = "a recording's own; 2.4M for a radio",
      .flag = "rate", .max = 1e10, .unit = "S/s", .change = SETTING_BY_API,
      .help = "Sample rate; each source narrows the range"},
-    {RECEIVER(gain_db), SETTING_GAIN, "\"auto\"", .flag = "gain", .min = -100, .max = 100,
+    {RECEIVER(gain_db), SETTING_GAIN, "\"auto\"", .flag = "gain", .min = -100, .max = 120,
      .unit = "dB", .change = SETTING_BY_API,
-     .help = "Tuner gain; the nearest step applies"},
+     .help = "Tuner gain: the nearest step, auto to choose one and hold it, or the radio's agc"},
     {RECEIVER(ppm), SETTING_NUMBER, "0", .min = -1000, .max = 1000, .unit = "ppm",
      .change = SETTING_BY_API,
      .help = "Correction for the radio's crystal"},
@@ -55,7 +55,11 @@ static const struct setting receiver_rows[] = {
     {RECEIVER(calibration_db), SETTING_NUMBER, .unset_means = "uncalibrated",
      .flag = "calibration", .min = -300, .max = 300, .unit = "dB", .change = SETTING_BY_API,
      .effect = AFFECTS_NO_FRAMES,
-     .help = "Added to dBFS to give dBm"},
+     .help = "Added to dBFS to give dBm at calibration_gain_db; dBm follows the gain from there"},
+    {RECEIVER(calibration_gain_db), SETTING_NUMBER,
+     .unset_means = "the first fixed gain in use with the calibration", .flag = "calibration-gain",
+     .min = -100, .max = 120, .unit = "dB", .change = SETTING_BY_API, .effect = AFFECTS_NO_FRAMES,
+     .help = "Tuner gain at which calibration_db holds"},
     {RECEIVER(sweep), SETTING_SWEEP, "false", .change = SETTING_BY_API,
      .help = "Hop across a span, such as 88M:108M:10k; false stops"},
     {RECEIVER(sweep_crop), SETTING_FRACTION, "0.25", .max = 0.9, .change = SETTING_BY_API,

@@ -30,7 +30,7 @@ struct receiver_settings {
     enum iq_format format; /* IQ_UNKNOWN for the source's own */
     double frequency_hz;   /* at the antenna; NAN for the source's own */
     double sample_rate_hz; /* NAN for the source's own */
-    double gain_db;        /* NAN for automatic */
+    double gain_db;        /* NAN to have one chosen, or GAIN_AGC */
     double ppm;
     bool bias_tee;
     int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
@@ -42,6 +42,7 @@ struct receiver_settings {
     double fps;
     double converter_offset_hz; /* antenna frequency less tuner frequency */
     double calibration_db;      /* dBm less dBFS; NAN while uncalibrated */
+    double calibration_gain_db; /* at which that holds; NAN for the first in use with it */
     struct sweep_span sweep;
     double sweep_crop, sweep_dwell_s;
     double rewind_s, rewind_max_mb;

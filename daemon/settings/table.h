@@ -21,7 +21,7 @@ enum setting_type {
     SETTING_SECONDS,     /* double */
     SETTING_NUMBER,      /* double */
     SETTING_FRACTION,    /* double; also read as a percentage */
-    SETTING_GAIN,        /* double; NAN for "auto" */
+    SETTING_GAIN,        /* double; NAN for "auto", GAIN_AGC for "agc" */
     SETTING_COUNT,       /* uint32_t */
     SETTING_SWITCH,      /* bool */
     SETTING_AUTO_SWITCH, /* enum switch_setting */

@@ -18,8 +18,9 @@ static char *describe_range(const struct setting *setting)
     if (setting->type == SETTING_HZ)
         return g_strdup_printf("%s to %s", quantity_format(setting->min, setting->unit).text,
                                quantity_format(setting->max, setting->unit).text);
-    return g_strdup_printf("%s%.10g to %.10g", setting->type == SETTING_GAIN ? "auto, or " : "",
-                           setting->min, setting->max);
+    return g_strdup_printf("%s%.10g to %.10g",
+                           setting->type == SETTING_GAIN ? "auto, agc, or " : "", setting->min,
+                           setting->max);
 }
 
 char *value_describe(const struct setting *setting)
@@ -145,10 +146,10 @@ static cJSON *read_number(const struct setting *setting, const cJSON *given, str
 static cJSON *read_gain(const struct setting *setting, const cJSON *given, struct error *err)
 {
     g_autofree char *word = word_of(given);
-    if (g_str_equal(word, "auto"))
+    if (g_str_equal(word, "auto") || g_str_equal(word, "agc"))
         return cJSON_CreateString(word);
     if (g_ascii_isalpha(word[0]))
-        return refuse(given, "auto or a number", err);
+        return refuse(given, "auto, agc or a number", err);
     return read_number(setting, given, err);
 }
 

@@ -20,15 +20,20 @@
 struct capabilities {
     struct source_status status; /* without state and errors; frequencies are the tuner's */
     struct source_range direct_frequencies;
+    const char *low_frequency_advice; /* static; how to tune below the range, or NULL */
+    bool is_rtl2832;
+    size_t unsafe_gains;   /* how many of the highest are never chosen automatically */
+    double converter_dbfs; /* its own noise, in the whole band */
 };
 
 /* Samples that a backend passes to the reader. They are borrowed for the call. */
 struct delivery {
     const void *samples;
     size_t count;
-    uint64_t lost_before;
-    /* For a backend with `tune`: every sample reflects the settings made up to this monotonic
-     * time. Samples for which that is earlier than the last retune are dropped. */
+    uint64_t lost_before, lost_within; /* as in iq_block */
+    double held_s;
+    /* For a backend with `tune`: every sample reflects the settings made up to this time of the
+     * raw clock. Samples for which that is earlier than the last retune are dropped. */
     double settled_s;
 };
 
@@ -41,6 +46,7 @@ void reader_deliver(struct reader *reader, const struct delivery *delivery);
  * `settling_s` is how long after `tune` returns they may still show the old settings. */
 void reader_deliver_timed(struct reader *reader, struct arrival_clock *clock, const void *samples,
                           size_t count, double settling_s);
+double reader_block_s(struct reader *reader); /* the config's, which may change meanwhile */
 bool reader_should_stop(struct reader *reader);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
 bool reader_wait_until(struct reader *reader, double deadline_s);
@@ -49,6 +55,12 @@ enum open_result {
     OPEN_DONE,
     OPEN_ABSENT, /* polling is cheap and prints nothing, so it is retried within a second */
     OPEN_FAILED, /* retried with back-off */
+};
+
+enum tune_result {
+    TUNE_FAILED,
+    TUNE_DONE,
+    TUNE_NO_LOCK, /* all was set but the frequency, and a bias tee that was to go on */
 };
 
 struct backend {
@@ -72,11 +84,12 @@ struct backend {
 
     /* The supervisor thread; each may be NULL. `tune` is called before each stream, and during one
      * if the rate stays the same. Without it, a change of settings restarts the stream. `sent` is
-     * the config of the last `tune` since `open`, or NULL. A failed `tune` is followed by `close`.
+     * the config of the last `tune` since `open`, or NULL. TUNE_FAILED is followed by `close`.
+     * The gain is a step, GAIN_AGC, or NAN where there is none to set.
      * After ERROR_INVALID from a radio, here or in `stream`, new settings end the back-off. */
     enum open_result (*open)(void *self, struct capabilities *capabilities, struct error *err);
-    bool (*tune)(void *self, const struct source_config *sent, const struct source_config *config,
-                 struct error *err);
+    enum tune_result (*tune)(void *self, const struct source_config *sent,
+                             const struct source_config *config, struct error *err);
     void (*prepare)(void *self);   /* between `tune` and `stream` */
     void (*interrupt)(void *self); /* repeated until `stream` returns */
     void (*close)(void *self, const struct source_config *sent);

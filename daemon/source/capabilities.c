@@ -1,5 +1,6 @@
 /* Checks a config against what a device can do. */
 #include "base/quantity.h"
+#include "source/rtl2832.h"
 #include "source/supervisor.h"
 
 void capabilities_describe(const struct capabilities *capabilities,
@@ -10,6 +11,8 @@ void capabilities_describe(const struct capabilities *capabilities,
         status->frequencies[0] = capabilities->direct_frequencies;
         status->frequency_count = 1;
     }
+    status->tuning_uncertainty_hz =
+        capabilities->is_rtl2832 ? rtl2832_tuning_uncertainty_hz(config) : NAN;
 }
 
 static bool covers(const struct source_range *ranges, size_t count, double hz)
@@ -54,6 +57,8 @@ static bool check_frequency(const struct capabilities *capabilities,
     const char *advice = "";
     if (device->has_direct_sampling && config->direct_sampling)
         advice = " while direct_sampling is on";
+    else if (capabilities->low_frequency_advice && frequency_hz < device->frequencies[0].low_hz)
+        advice = capabilities->low_frequency_advice;
     else if (device->has_direct_sampling &&
              covers(&capabilities->direct_frequencies, 1, frequency_hz))
         advice = "; lower frequencies need direct_sampling";
@@ -91,9 +96,16 @@ bool capabilities_can_tune(const struct capabilities *capabilities,
     return covers(device.frequencies, device.frequency_count, config->frequency_hz);
 }
 
+bool capabilities_has_gain(const struct capabilities *capabilities,
+                           const struct source_config *config)
+{
+    const struct source_status *device = &capabilities->status;
+    return device->gain_count > 0 && !(device->has_direct_sampling && config->direct_sampling);
+}
+
 static double nearest_gain_db(const struct source_status *device, double gain_db)
 {
-    if (isnan(gain_db) || device->gain_count == 0)
+    if (!isfinite(gain_db) || device->gain_count == 0)
         return gain_db;
     double nearest_db = device->gains_db[0];
     for (size_t i = 1; i < device->gain_count; i++)
@@ -112,6 +124,9 @@ bool capabilities_fit(const struct capabilities *capabilities, struct source_con
                          device.name);
     if (device.is_radio && config->bias_tee && !device.has_bias_tee)
         return error_set(err, ERROR_INVALID, "bias_tee: %s has none; turn it off", device.name);
+    if (config->gain_db == GAIN_AGC && device.gain_count > 0 && !device.has_agc)
+        return error_set(err, ERROR_INVALID, "gain_db: %s has no AGC; use auto or a number",
+                         device.name);
     config->gain_db = nearest_gain_db(&device, config->gain_db);
     return check_rate(&device, config->sample_rate_hz, err) &&
            (config->is_sweeping

@@ -41,11 +41,14 @@ void rtl2832_init_capabilities(struct capabilities *capabilities, const char *ki
         .status = {.kind = kind,
                    .is_radio = true,
                    .is_tunable = true,
+                   .has_agc = true,
                    .has_bias_tee = true,
                    .has_direct_sampling = true,
                    .sample_rates = {{225001, 300000}, {900001, 3200000}},
                    .sample_rate_count = 2},
         .direct_frequencies = {0, RTL2832_CRYSTAL_HZ},
+        .is_rtl2832 = true,
+        .converter_dbfs = EIGHT_BIT_NOISE_DBFS,
     };
     g_strlcpy(capabilities->status.name, name, sizeof capabilities->status.name);
 }
@@ -58,9 +61,34 @@ void rtl2832_add_tuner(struct capabilities *capabilities, uint32_t tuner)
     g_strlcpy(status->name, name, sizeof status->name);
     for (size_t i = 0; i < G_N_ELEMENTS(info->ranges) && info->ranges[i].high_hz > 0; i++)
         status->frequencies[status->frequency_count++] = info->ranges[i];
-    status->gain_count = info->gain_count;
-    for (size_t i = 0; i < info->gain_count; i++)
-        status->gains_db[i] = info->gains[i] / 10.0;
+    rtl2832_list_gains(status, info->name);
+}
+
+bool rtl2832_list_gains(struct source_status *status, const char *tuner)
+{
+    for (const struct tuner *info = tuners; info < tuners + G_N_ELEMENTS(tuners); info++) {
+        if (g_strcmp0(tuner, info->name) != 0)
+            continue;
+        status->gain_count = info->gain_count;
+        for (size_t i = 0; i < info->gain_count; i++)
+            status->gains_db[i] = info->gains[i] / 10.0;
+        return true;
+    }
+    return false;
+}
+
+/* The oscillator runs from 1770 MHz up, in steps of 879 Hz that librtlsdr works out in whole
+ * kilohertz, worst for a corrected crystal. It is then divided by a power of two. The other tuners
+ * are no coarser. */
+double rtl2832_tuning_uncertainty_hz(const struct source_config *config)
+{
+    const double oscillator_error_hz = config->ppm == 0 ? 3000 : 8000;
+    const double lowest_oscillator_hz = 1770e6, highest_if_hz = 4.57e6;
+    const double if_step_hz = ceil(RTL2832_CRYSTAL_HZ / 0x1p22);
+    const struct hops *hops = &config->hops;
+    double top_hz = hops->count ? hops_frequency_hz(hops, hops->count - 1) : config->frequency_hz;
+    double divider = exp2(fmax(ceil(log2(lowest_oscillator_hz / (top_hz + highest_if_hz))), 1));
+    return if_step_hz + (config->direct_sampling ? 0 : ceil(oscillator_error_hz / divider));
 }
 
 /* What the resampler really gives. */

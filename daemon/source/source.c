@@ -43,6 +43,7 @@ struct source *source_create(const char *name, struct error *err)
     }
     source->state = source->capabilities.status.state;
     source->log_prefix = g_strdup("");
+    source->levels.gain_db = NAN;
     return source;
 }
 
@@ -79,8 +80,9 @@ void source_destroy(struct source *source)
         abandon(source);
         return;
     }
-    reservation_cancel(&source->reservation);
+    reservation_leave(&source->reservation);
     source->backend->destroy(source->device);
+    gain_monitor_clear(&source->monitor);
     g_free(source->log_prefix);
     g_free(source);
 }
@@ -109,8 +111,14 @@ void source_apply(struct source *source, const struct source_config *config, uin
     source->requested = *config;
     source->requested_generation = generation;
     source->has_request = true;
+    source->wants_generation = false;
     pthread_mutex_unlock(&source->lock);
     worker_wake(&source->supervisor);
+}
+
+bool source_wants_generation(struct source *source)
+{
+    return source->wants_generation;
 }
 
 void source_get_status(struct source *source, struct source_status *status)
@@ -118,6 +126,14 @@ void source_get_status(struct source *source, struct source_status *status)
     pthread_mutex_lock(&source->lock);
     capabilities_describe(&source->capabilities, &source->requested, status);
     status->state = source->state;
+    struct source_levels *levels = &status->levels;
+    *levels = source->levels;
+    bool has_samples = source->state == SOURCE_RUNNING && !levels->is_choosing_gain;
+    levels->is_choosing_gain &= source->state == SOURCE_RUNNING || source->state == SOURCE_STARTING;
+    levels->headroom_db = has_samples ? gain_monitor_headroom_db(&source->monitor) : NAN;
+    if (has_samples)
+        levels->verdict =
+            gain_monitor_verdict(&source->monitor, &source->capabilities, levels->gain_db);
     g_strlcpy(status->error, source->error, sizeof status->error);
     pthread_mutex_unlock(&source->lock);
 
@@ -136,6 +152,16 @@ void source_notify(struct source *source)
     if (source->sink.on_status)
         source->sink.on_status(source->sink.context, state);
     pthread_mutex_unlock(&source->sink_lock);
+}
+
+void source_clear_error(struct source *source)
+{
+    pthread_mutex_lock(&source->lock);
+    if (source->state != SOURCE_RUNNING)
+        source->state = SOURCE_STARTING;
+    source->error[0] = '\0';
+    pthread_mutex_unlock(&source->lock);
+    source_notify(source);
 }
 
 void source_set_state(struct source *source, enum source_state state, const char *error)

@@ -19,16 +19,19 @@ enum source_state {
 /* Names by value, as the API spells them. */
 extern const char *const source_state_names[];
 
+#define SOURCE_MAX_BLOCK_S 0.04
+
 struct source_config {
     enum iq_format format; /* IQ_UNKNOWN for the source's own */
     double frequency_hz;   /* at the tuner; NAN for the source's own */
     double sample_rate_hz; /* NAN for the source's own */
-    double gain_db;        /* NAN for automatic */
+    double gain_db;        /* NAN to have one chosen, or GAIN_AGC */
     double ppm;
     bool bias_tee;
     int direct_sampling; /* 0 off, 1 the I branch, 2 the Q branch */
-    /* The source then cycles through the hops, starts a run at each, and skips those in a gap of
-     * its range. `frequency_hz` is unused. Resolving with no hops yet gives the rate. */
+    double block_s;      /* about how long a block should be, up to SOURCE_MAX_BLOCK_S */
+    /* The source then cycles through the hops, starts a run at each, and skips those that it cannot
+     * tune. `frequency_hz` is unused. Resolving with no hops yet gives the rate. */
     bool is_sweeping;
     struct hops hops; /* at the tuner */
 };
@@ -42,6 +45,21 @@ enum {
     SOURCE_MAX_GAINS = 64,
 };
 
+enum gain_verdict {
+    GAIN_UNJUDGED, /* there is no fixed gain, or no samples */
+    GAIN_GOOD,     /* or as good as it can be made */
+    GAIN_TOO_HIGH, /* the input keeps clipping */
+    GAIN_TOO_LOW,  /* the converter's noise hides the antenna's, and there is room for more */
+};
+
+/* Of the latest samples. */
+struct source_levels {
+    double gain_db; /* as in iq_tuning */
+    bool is_agc, is_choosing_gain;
+    double headroom_db; /* from the last second's or sweep's peak to full scale; NAN if unknown */
+    enum gain_verdict verdict;
+};
+
 /* A snapshot. No text in it but `error` holds a path or a host. */
 struct source_status {
     enum source_state state;
@@ -53,12 +71,14 @@ struct source_status {
     bool is_radio;       /* has an antenna, and so a DC offset to remove */
     bool is_synthetic;
     bool is_tunable; /* false where frequency and rate only label the samples */
-    bool has_bias_tee, has_direct_sampling;
+    bool has_agc, has_bias_tee, has_direct_sampling;
     /* For the present direct-sampling mode. Empty if unlimited, or before the first open. */
     struct source_range frequencies[SOURCE_MAX_RANGES], sample_rates[SOURCE_MAX_RANGES];
     size_t frequency_count, sample_rate_count;
     double gains_db[SOURCE_MAX_GAINS];
     size_t gain_count;
+    double tuning_uncertainty_hz; /* from the synthesiser's steps; NAN if unknown */
+    struct source_levels levels;
 };
 
 /* Called on the source's threads, one on_block at a time. Neither may call the functions below. */
@@ -93,8 +113,13 @@ bool source_start(struct source *source, const struct source_config *config, uin
 /* Applies a resolved config soon, without blocking. A block carries the new generation only if all
  * its samples were taken with the new config. Samples from the retune and the settling time after
  * it (10 ms on a dongle, 5 ms in its sweeps, 50 ms through SoapySDR) are dropped, and not counted
- * as lost. If only the generation differs, nothing is dropped and the run continues. */
+ * as lost. So are those from which a gain is chosen. If only the generation differs, nothing is
+ * dropped and the run continues. */
 void source_apply(struct source *source, const struct source_config *config, uint64_t generation);
+
+/* Whether the chosen gain should change. That needs a new generation, so it waits for the next
+ * source_apply. on_status is called when this becomes true. */
+bool source_wants_generation(struct source *source);
 
 /* Never blocks. */
 void source_get_status(struct source *source, struct source_status *status);

@@ -1,9 +1,9 @@
 /* The supervisor thread: opens the device, tunes it, monitors it, and retries when it fails. */
 #include "source/supervisor.h"
 
-#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/quantity.h"
 
 #define MONITOR_PERIOD_S 0.2
 #define STALL_S 2.0
@@ -11,42 +11,19 @@
 #define MAX_POLL_PERIOD_S 1.0
 #define MAX_RETRY_S 60.0
 
-enum outcome {
-    OUTCOME_CONTINUE,
-    OUTCOME_RESTART, /* the stream, for new settings or the next hop */
-    OUTCOME_STALLED,
-    OUTCOME_ABSENT,
-    OUTCOME_FAILED,
-    OUTCOME_REFUSED, /* the device that was opened cannot take these settings */
-    OUTCOME_ENDED,
-    OUTCOME_STOPPED,
-};
-
-struct supervisor {
-    struct source *source;
-    struct reader reader;
-    struct source_config config; /* the latest request taken */
-    uint64_t generation;
-    uint32_t hop;              /* of a sweep; its frequency is the config's */
-    struct source_config sent; /* to the backend's `tune` */
-    bool has_sent;             /* since the device was opened */
-    /* Drivers print at every open, so a device that gives no samples is opened ever less often. */
-    struct backoff after_failure, after_stall, after_absence;
-    double streaming_since_s;
-    struct error err;
-};
-
-static bool same_stream(const struct source_config *a, const struct source_config *b)
+/* Drivers take a correction only with the rate, and a radio's blocks are sized at its start. */
+static bool same_stream(const struct supervisor *self, const struct source_config *before)
 {
+    const struct source_config *now = &self->config;
     /* Any request restarts a sweep. */
-    return a->format == b->format && a->sample_rate_hz == b->sample_rate_hz && !a->is_sweeping &&
-           !b->is_sweeping;
+    return before->format == now->format && before->sample_rate_hz == now->sample_rate_hz &&
+           before->ppm == now->ppm && !before->is_sweeping && !now->is_sweeping &&
+           (before->block_s == now->block_s || !self->source->backend->tune);
 }
 
-static bool same_config(const struct source_config *a, const struct source_config *b)
+static bool same_tuning(const struct source_config *a, const struct source_config *b)
 {
-    return same_stream(a, b) && a->frequency_hz == b->frequency_hz &&
-           same_or_unknown(a->gain_db, b->gain_db) && a->ppm == b->ppm &&
+    return a->frequency_hz == b->frequency_hz && same_or_unknown(a->gain_db, b->gain_db) &&
            a->bias_tee == b->bias_tee && a->direct_sampling == b->direct_sampling;
 }
 
@@ -57,54 +34,71 @@ static bool take_request(struct supervisor *self)
     pthread_mutex_lock(&source->lock);
     self->config = source->requested;
     self->generation = source->requested_generation;
-    if (source->has_request)
-        self->hop = 0;
-    source->has_request = false;
+    bool is_new = atomic_exchange(&source->has_request, false);
+    if (is_new)
+        gain_monitor_restart(&source->monitor, self->config.hops.count, clock_raw_s());
     pthread_mutex_unlock(&source->lock);
-    if (self->config.is_sweeping)
-        self->config.frequency_hz = hops_frequency_hz(&self->config.hops, self->hop);
-    return capabilities_fit(&source->capabilities, &self->config, &self->err);
+    if (is_new || !self->has_sent)
+        hopping_restart(self, is_new);
+    if (!capabilities_fit(&source->capabilities, &self->config, &self->err))
+        return false;
+    gain_take_request(self, is_new);
+    return true;
 }
 
-static bool tune(struct supervisor *self)
+enum tune_result supervisor_tune(struct supervisor *self)
+{
+    struct source *source = self->source;
+    const struct source_config *sent = self->has_sent ? &self->sent : NULL;
+    enum tune_result result =
+        source->backend->tune
+            ? source->backend->tune(source->device, sent, &self->config, &self->err)
+            : TUNE_DONE;
+    bool was_powered = sent && sent->bias_tee;
+    self->sent = self->config;
+    self->has_sent = true;
+    if (result == TUNE_NO_LOCK) {
+        self->sent.frequency_hz = NAN;
+        self->sent.bias_tee &= was_powered;
+    } else if (result == TUNE_FAILED) { /* so that `close` switches it off */
+        self->sent.bias_tee |= was_powered;
+    }
+    source->reservation.is_confirmed |= result == TUNE_DONE;
+    return result;
+}
+
+static enum outcome tune(struct supervisor *self)
+{
+    if (self->config.is_sweeping)
+        return hopping_tune(self);
+    enum tune_result result = supervisor_tune(self);
+    if (result == TUNE_NO_LOCK)
+        error_set(&self->err, ERROR_INVALID,
+                  "the tuner does not lock at %s; trying again (many do not when warm: cool it, or "
+                  "choose another frequency)",
+                  quantity_format(self->config.frequency_hz, "Hz").text);
+    return result == TUNE_DONE ? OUTCOME_CONTINUE : OUTCOME_FAILED;
+}
+
+enum outcome supervisor_retune(struct supervisor *self)
 {
     struct source *source = self->source;
     if (!source->backend->tune)
-        return true;
-    bool ok = source->backend->tune(source->device, self->has_sent ? &self->sent : NULL,
-                                    &self->config, &self->err);
-    self->sent = self->config;
-    self->has_sent = true;
-    source->reservation.is_confirmed |= ok;
-    return ok;
-}
-
-static enum outcome retune(struct supervisor *self)
-{
-    struct source *source = self->source;
+        return OUTCOME_RESTART;
     pthread_mutex_lock(&source->lock);
     self->reader.tuned_s = INFINITY;
     pthread_mutex_unlock(&source->lock);
-    if (!tune(self))
-        return OUTCOME_FAILED;
+    enum outcome outcome = tune(self);
+    if (outcome != OUTCOME_CONTINUE)
+        return outcome;
 
     pthread_mutex_lock(&source->lock);
-    self->reader.tuned_s = clock_monotonic_s();
-    reader_set_tuning(&self->reader, &self->config, self->generation);
+    self->reader.tuned_s = clock_raw_s();
     self->reader.starts_run = true;
     self->reader.hop_samples = 0;
+    reader_set_tuning(self);
     pthread_mutex_unlock(&source->lock);
     return OUTCOME_CONTINUE;
-}
-
-static enum outcome next_hop(struct supervisor *self)
-{
-    struct source_config *config = &self->config;
-    do {
-        self->hop = (self->hop + 1) % config->hops.count;
-        config->frequency_hz = hops_frequency_hz(&config->hops, self->hop);
-    } while (!capabilities_can_tune(&self->source->capabilities, config));
-    return self->source->backend->tune ? retune(self) : OUTCOME_RESTART;
 }
 
 static enum outcome apply_request(struct supervisor *self)
@@ -113,11 +107,12 @@ static enum outcome apply_request(struct supervisor *self)
     struct source_config before = self->config;
     if (!take_request(self))
         return OUTCOME_REFUSED;
-    if (!same_config(&before, &self->config))
-        return source->backend->tune && same_stream(&before, &self->config) ? retune(self)
-                                                                            : OUTCOME_RESTART;
+    if (!same_stream(self, &before))
+        return OUTCOME_RESTART;
+    if (!same_tuning(&before, &self->config))
+        return supervisor_retune(self);
     pthread_mutex_lock(&source->lock);
-    self->reader.tuning.generation = self->generation;
+    reader_set_tuning(self);
     pthread_mutex_unlock(&source->lock);
     return OUTCOME_CONTINUE;
 }
@@ -130,8 +125,7 @@ static void note_samples(struct supervisor *self)
     backoff_reset(&self->after_stall);
 }
 
-/* Waits briefly for an event, then checks the running stream once. */
-static enum outcome monitor(struct supervisor *self)
+enum outcome supervisor_wait(struct supervisor *self)
 {
     struct source *source = self->source;
     struct reader *reader = &self->reader;
@@ -146,7 +140,6 @@ static enum outcome monitor(struct supervisor *self)
     if (reader->has_delivered)
         note_samples(self);
     bool is_stalled = reader->silent_s >= STALL_S;
-    bool has_finished_hop = reader_has_finished_hop(reader);
     pthread_mutex_unlock(&source->lock);
 
     if (reader->has_returned) {
@@ -157,23 +150,42 @@ static enum outcome monitor(struct supervisor *self)
         source_set_state(source, SOURCE_STALLED, source->backend->stall_error);
     if (is_stalled && !source->backend->is_pipe && backoff_is_due(&self->after_stall))
         return OUTCOME_STALLED;
+    return OUTCOME_CONTINUE;
+}
+
+static enum outcome step(struct supervisor *self)
+{
+    struct source *source = self->source;
     if (source->has_request)
         return apply_request(self);
-    return has_finished_hop ? next_hop(self) : OUTCOME_CONTINUE;
+    if (self->automatic.needs_search)
+        return gain_search(self);
+    enum outcome outcome = supervisor_wait(self);
+    if (outcome != OUTCOME_CONTINUE || source->has_request)
+        return outcome;
+    gain_review(self);
+    pthread_mutex_lock(&source->lock);
+    bool has_finished_hop = reader_has_finished_hop(&self->reader);
+    pthread_mutex_unlock(&source->lock);
+    if (!has_finished_hop)
+        return OUTCOME_CONTINUE;
+    hopping_advance(self);
+    return supervisor_retune(self);
 }
 
 static enum outcome run_stream(struct supervisor *self)
 {
     if (!take_request(self))
         return OUTCOME_REFUSED;
-    if (!tune(self) ||
-        !reader_start(&self->reader, self->source, &self->config, self->generation, &self->err))
+    enum outcome outcome = tune(self);
+    if (outcome != OUTCOME_CONTINUE)
+        return outcome;
+    if (!reader_start(self))
         return OUTCOME_FAILED;
     self->streaming_since_s = clock_monotonic_s();
-    enum outcome outcome;
     do
-        outcome = monitor(self);
-    while (outcome == OUTCOME_CONTINUE);
+        outcome = step(self);
+    while (outcome == OUTCOME_CONTINUE || outcome == OUTCOME_REQUESTED);
     reader_stop(&self->reader);
     return outcome;
 }
@@ -205,7 +217,6 @@ static enum outcome run_device(struct supervisor *self)
         return opened == OPEN_ABSENT ? OUTCOME_ABSENT : OUTCOME_FAILED;
     backoff_reset(&self->after_absence);
     self->has_sent = false;
-    self->hop = 0;
     enum outcome outcome;
     do
         outcome = run_stream(self);
@@ -265,4 +276,5 @@ void supervisor_run(void *context)
         if (!worker_is_stopping(&source->supervisor))
             wait_to_retry(&self, outcome);
     }
+    g_free(self.hopping.states);
 }

@@ -20,7 +20,9 @@ static struct { // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 double bus_now_s(void)
 {
-    return (double)g_get_monotonic_time() * 1e-6;
+    struct timespec now; /* a crystal is not slewed */
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 struct dongle *bus_dongle(size_t index)
@@ -42,13 +44,14 @@ void bus_report(struct dongle *dongle)
     if (!folder || !folder[0])
         return;
     struct tuning now = chip_tuning(&dongle->chip, dongle->scene.ppm);
-    dongle->has_powered |= now.bias_tee;
+    dongle->power_ons += now.bias_tee && !dongle->was_powered;
+    dongle->was_powered = now.bias_tee;
     g_autofree char *gain =
         isnan(now.gain_db) ? g_strdup("null") : g_strdup_printf("%.1f", now.gain_db);
     g_autofree char *report = g_strdup_printf(
         "{\"frequency_hz\": %.1f, \"sample_rate_hz\": %.3f, \"gain_db\": %s, \"bias_tee\": %d, "
-        "\"has_powered\": %d, \"direct_sampling\": %d, \"opens\": %u, \"closes\": %u}\n",
-        now.frequency_hz, now.sample_rate_hz, gain, now.bias_tee, dongle->has_powered,
+        "\"has_powered\": %u, \"direct_sampling\": %d, \"opens\": %u, \"closes\": %u}\n",
+        now.frequency_hz, now.sample_rate_hz, gain, now.bias_tee, dongle->power_ons,
         now.direct_sampling, dongle->opens, dongle->closes);
     if (g_strcmp0(report, dongle->report) == 0)
         return;
@@ -70,6 +73,18 @@ static bool is_stalled(const struct dongle *dongle)
 static size_t room_in(const struct libusb_transfer *transfer)
 {
     return (size_t)(transfer->length - transfer->actual_length) / 2;
+}
+
+size_t bus_waiting_bytes(void)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < bus.plugged_count; i++) {
+        const GQueue *waiting = &bus.plugged[i]->waiting;
+        if (waiting->head)
+            bytes +=
+                waiting->length * (size_t)((struct libusb_transfer *)waiting->head->data)->length;
+    }
+    return bytes;
 }
 
 double bus_time_to_fill_s(const struct dongle *dongle)
@@ -130,10 +145,11 @@ static bool is_listed(const struct dongle *dongle)
 }
 
 /* Dongles may share a serial, as they do from the factory. */
-static struct dongle *find_unlisted(const char *serial)
+static struct dongle *find_unlisted(const struct scene *scene)
 {
     for (size_t i = 0; i < bus.known_count; i++)
-        if (g_str_equal(bus.known[i].scene.serial, serial) && !is_listed(&bus.known[i]))
+        if (g_str_equal(bus.known[i].scene.serial, scene->serial) &&
+            bus.known[i].scene.port == scene->port && !is_listed(&bus.known[i]))
             return &bus.known[i];
     g_assert(bus.known_count < BUS_MAX_DONGLES);
     return &bus.known[bus.known_count++];
@@ -143,22 +159,27 @@ static void plug(struct dongle *dongle)
 {
     dongle->is_plugged = true;
     dongle->plugs++;
-    dongle->chip = (struct chip){.is_r828d = dongle->scene.blog_v4 != 0};
+    dongle->chip = (struct chip){.is_r828d = dongle->scene.blog_v4 == 1,
+                                 .is_fc0012 = dongle->scene.fc0012 != 0};
 }
 
 static void list_dongle(const char *line)
 {
     struct scene scene;
     scene_parse(&scene, line);
-    struct dongle *dongle = find_unlisted(scene.serial);
+    struct dongle *dongle = find_unlisted(&scene);
     if (scene.tone_count != dongle->scene.tone_count)
         dongle->generator.time_s = 0;
     dongle->scene = scene;
     if (!dongle->is_plugged) {
         plug(dongle);
         dongle->requests = 0;
+        dongle->port = (uint8_t)(scene.port ? scene.port : (double)(dongle - bus.known) + 1);
     }
     dongle->chip.lacks_tuner = scene.no_tuner != 0;
+    dongle->chip.hole_from_hz = scene.hole_from_hz;
+    dongle->chip.hole_to_hz = scene.hole_to_hz;
+    dongle->chip.warm_above_hz = scene.warm_above_hz;
     bus.plugged[bus.plugged_count++] = dongle;
 }
 

@@ -26,7 +26,9 @@ struct dongle {
     double settles_at_s;
     double lost_samples;
     unsigned opens, closes;
-    bool has_powered;  /* its bias tee has been on */
+    bool was_powered;
+    unsigned power_ons; /* of its bias tee */
+    uint8_t port;
     unsigned requests; /* control transfers since its line appeared */
     char *report;      /* as last written */
 };
@@ -55,6 +57,8 @@ void bus_finish(struct dongle *dongle, struct libusb_transfer *transfer,
                 enum libusb_transfer_status status);
 /* Takes the dongle off the bus and puts it straight back, as a loose plug does. */
 void bus_replug(struct dongle *dongle);
+/* What the waiting transfers of all dongles take. */
+size_t bus_waiting_bytes(void);
 /* Until the first waiting transfer is full; infinite if it never will be. */
 double bus_time_to_fill_s(const struct dongle *dongle);
 /* Writes the dongle's state to its file, if that has changed. */

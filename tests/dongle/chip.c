@@ -12,13 +12,15 @@ enum {
     BLOCK_I2C = 6,
     R820T_ADDRESS = 0x34,
     R828D_ADDRESS = 0x74,
+    FC0012_ADDRESS = 0xc6,
     EEPROM_ADDRESS = 0xa0,
 };
 
 static bool is_tuner(const struct chip *chip, uint16_t value, uint16_t index)
 {
+    uint16_t r82xx_address = chip->is_r828d ? R828D_ADDRESS : R820T_ADDRESS;
     return !chip->lacks_tuner && index >> 8 == BLOCK_I2C &&
-           value == (chip->is_r828d ? R828D_ADDRESS : R820T_ADDRESS);
+           value == (chip->is_fc0012 ? FC0012_ADDRESS : r82xx_address);
 }
 
 static void store(uint8_t *registers, unsigned first, const uint8_t *data, unsigned length)
@@ -35,7 +37,7 @@ void chip_write(struct chip *chip, uint16_t value, uint16_t index, const uint8_t
     else if (index >> 8 == BLOCK_SYSTEM)
         store(chip->system, value, data, length);
     else if (is_tuner(chip, value, index) && length > 0)
-        store(chip->tuner, data[0], data + 1, length - 1U);
+        store(chip->tuner, chip->tuner_address = data[0], data + 1, length - 1U);
 }
 
 static double vco_hz(const struct chip *chip)
@@ -45,16 +47,33 @@ static double vco_hz(const struct chip *chip)
     return 2 * CRYSTAL_HZ * (whole + (tuner[0x16] << 8 | tuner[0x15]) / 65536.0);
 }
 
-/* The tuner always reads from its first register, and sends each byte's bits in reverse. */
-static void read_tuner(const struct chip *chip, uint8_t *data, uint16_t length)
+static double oscillator_hz(const struct chip *chip)
 {
-    bool is_locked = vco_hz(chip) > 1.75e9 && vco_hz(chip) < 3.6e9;
-    uint8_t status[] = {0x69, 0, is_locked ? 0x02 : 0, 0, chip->is_r828d ? 0x18 : 0x14};
+    return vco_hz(chip) / (2 << (chip->tuner[0x10] >> 5));
+}
+
+static bool is_locked(const struct chip *chip)
+{
+    double hz = oscillator_hz(chip);
+    bool comes_from_below = chip->asked_before_hz < hz && chip->asked_before_hz > 0.9 * hz;
+    return vco_hz(chip) > 1.75e9 && vco_hz(chip) < 3.6e9 &&
+           !(hz > chip->hole_from_hz && hz < chip->hole_to_hz) &&
+           (chip->warm_above_hz == 0 || hz < chip->warm_above_hz || comes_from_below);
+}
+
+/* The R82xx always reads from its first register, and sends each byte's bits in reverse. */
+static void read_r82xx(struct chip *chip, uint8_t *data, uint16_t length)
+{
+    const uint16_t lock_check_length = 3;
+    if (length == lock_check_length && oscillator_hz(chip) != chip->asked_hz) {
+        chip->asked_before_hz = chip->asked_hz;
+        chip->asked_hz = oscillator_hz(chip);
+    }
+    uint8_t status[] = {0x69, 0, is_locked(chip) ? 0x02 : 0, 0, chip->is_r828d ? 0x18 : 0x14};
     memcpy(data, status, MIN(length, sizeof status));
 }
 
-void chip_read(const struct chip *chip, uint16_t value, uint16_t index, uint8_t *data,
-               uint16_t length)
+void chip_read(struct chip *chip, uint16_t value, uint16_t index, uint8_t *data, uint16_t length)
 {
     for (unsigned i = 0; i < length; i++) {
         if (index >> 8 == BLOCK_DEMODULATOR)
@@ -62,8 +81,10 @@ void chip_read(const struct chip *chip, uint16_t value, uint16_t index, uint8_t 
         else
             data[i] = index >> 8 == BLOCK_SYSTEM ? chip->system[(value + i) & 0xff] : 0;
     }
-    if (is_tuner(chip, value, index))
-        read_tuner(chip, data, length);
+    if (is_tuner(chip, value, index) && chip->is_fc0012)
+        data[0] = chip->tuner_address == 0 ? 0xa1 : chip->tuner[chip->tuner_address];
+    else if (is_tuner(chip, value, index))
+        read_r82xx(chip, data, length);
     /* Blank, since some builds of librtlsdr take a zero bit in it to force the bias tee on. */
     if (index >> 8 == BLOCK_I2C && value == EEPROM_ADDRESS)
         memset(data, 0xff, length);
@@ -98,17 +119,37 @@ static double gain_db(const struct chip *chip)
     return chip->tuner[0x05] & 0x10 ? steps_db[MIN(step, G_N_ELEMENTS(steps_db) - 1)] : NAN;
 }
 
+/* Its AGC works from the state that the tuner's reset leaves, and any gain overwrites that. */
+static double fc0012_gain_db(const struct chip *chip)
+{
+    switch (chip->tuner[0x13] & 0x1f) {
+    case 0x02:
+        return -9.9;
+    case 0x17:
+        return 17.9;
+    case 0x10:
+        return 19.2;
+    default:
+        return NAN;
+    }
+}
+
 struct tuning chip_tuning(const struct chip *chip, double ppm)
 {
     double if_hz = (-field(chip, 0x1b, 22) & 0x3fffff) * CRYSTAL_HZ * 0x1p-22;
-    double oscillator_hz = vco_hz(chip) / (2 << (chip->tuner[0x10] >> 5));
+    bool is_upconverted = chip->is_r828d && chip->tuner[0x06] & 0x08;
+    double tuner_hz = oscillator_hz(chip) - if_hz - (is_upconverted ? CRYSTAL_HZ : 0);
     bool is_direct = !(chip->demodulator[1][0x15] & 1); /* the tuner needs spectrum inversion */
     int branch = chip->demodulator[0][0x06] & 0x10 ? 2 : 1;
+    if (chip->is_fc0012)
+        return (struct tuning){.sample_rate_hz = sample_rate_hz(chip),
+                               .gain_db = fc0012_gain_db(chip)};
     return (struct tuning){
-        .frequency_hz = (is_direct ? if_hz : oscillator_hz - if_hz) * (1 + ppm * 1e-6),
+        .frequency_hz = (is_direct ? if_hz : tuner_hz) * (1 + ppm * 1e-6),
         .sample_rate_hz = sample_rate_hz(chip) * (1 + ppm * 1e-6),
         .gain_db = is_direct ? NAN : gain_db(chip),
         .direct_sampling = is_direct ? branch : 0,
+        .is_locked = is_direct || is_locked(chip),
         .bias_tee = chip->system[0x01] & 1,
         .sends_counter = chip->demodulator[0][0x19] & 0x02,
     };

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A scene's levels hold at this gain, and at automatic gain. */
+/* A scene's levels hold at this gain. */
 #define REFERENCE_GAIN_DB 29.7
 
 enum {
@@ -66,7 +66,7 @@ static void add_tone(struct generator *generator, size_t index, const struct ton
                      double scale, const struct tuning *tuning, struct run *run)
 {
     double step_turns = (tone->frequency_hz - tuning->frequency_hz) / tuning->sample_rate_hz;
-    if (fabs(step_turns) >= 0.5)
+    if (fabs(step_turns) >= 0.5 || !tuning->is_locked)
         return;
     double amplitude = scale * pow(10, tone->level_dbfs / 20);
     double turns = generator->turns[index];
@@ -118,6 +118,23 @@ static void quantise(const struct run *run, float mean, uint8_t *bytes)
     }
 }
 
+/* One step at a time towards the level that the tuner aims at. */
+static void run_agc(struct generator *generator, const struct run *run, double sample_rate_hz)
+{
+    const double period_s = 0.017, step_db = 1.7, aim_dbfs = -15, highest_db = 49.6;
+    generator->agc_due_s -= (double)run->count / sample_rate_hz;
+    if (generator->agc_due_s > 0)
+        return;
+    generator->agc_due_s += period_s;
+    double power = 0;
+    for (size_t n = 0; n < run->count; n++)
+        power += run->i[n] * run->i[n] + run->q[n] * run->q[n];
+    double error_db = aim_dbfs - 10 * log10(power / (double)run->count / (127.5 * 127.5));
+    if (fabs(error_db) > step_db)
+        generator->agc_db = CLAMP(generator->agc_db + copysign(step_db, error_db),
+                                  -REFERENCE_GAIN_DB, highest_db - REFERENCE_GAIN_DB);
+}
+
 void generator_render(struct generator *generator, const struct scene *scene,
                       const struct tuning *tuning, uint8_t *bytes, size_t count)
 {
@@ -126,10 +143,9 @@ void generator_render(struct generator *generator, const struct scene *scene,
             bytes[n] = generator->counter++;
         return;
     }
-    double gain_db = isnan(tuning->gain_db) ? 0 : tuning->gain_db - REFERENCE_GAIN_DB;
-    double scale = 127.5 * pow(10, gain_db / 20);
-    /* The converter's own noise dithers it at low gain. */
-    double deviation = fmax(scale * pow(10, scene->noise_dbfs / 20) / sqrt(2), 0.5);
+    bool is_agc = isnan(tuning->gain_db) && !tuning->direct_sampling;
+    double fixed_db = tuning->direct_sampling ? 0 : tuning->gain_db - REFERENCE_GAIN_DB;
+    double noise = pow(10, scene->noise_dbfs / 20) / sqrt(2);
     double mean_byte = scene->mean_byte + scene->wandering_dc * sin(tuning->frequency_hz / 1e6);
     float taps[GENERATOR_FILTER_TAPS] = {0};
     if (scene->roll_off)
@@ -137,13 +153,17 @@ void generator_render(struct generator *generator, const struct scene *scene,
     struct run run = {0};
     for (size_t done = 0; done < count; done += run.count) {
         run.count = MIN(count - done, RUN_SAMPLES);
-        fill_noise(generator, deviation, &run);
+        double scale = 127.5 * pow(10, (is_agc ? generator->agc_db : fixed_db) / 20);
+        /* The converter's own noise dithers it at low gain. */
+        fill_noise(generator, hypot(scale * noise, scene->dither), &run);
         for (size_t index = 0; index < scene->tone_count; index++)
             add_tone(generator, index, &scene->tones[index], scale, tuning, &run);
         if (scene->roll_off) {
             filter(taps, generator->filter_memory[0], run.i, run.count);
             filter(taps, generator->filter_memory[1], run.q, run.count);
         }
+        if (is_agc)
+            run_agc(generator, &run, tuning->sample_rate_hz);
         quantise(&run, (float)mean_byte, bytes + 2 * done);
         generator->time_s += (double)run.count / tuning->sample_rate_hz;
     }

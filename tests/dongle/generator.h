@@ -13,7 +13,8 @@ struct generator {
     float filter_memory[2][GENERATOR_FILTER_TAPS - 1];
     uint8_t counter;
     double turns[SCENE_MAX_TONES];
-    double time_s; /* since the tones last changed */
+    double agc_db, agc_due_s; /* the first is relative to the gain at which levels hold */
+    double time_s;            /* since the tones last changed */
 };
 
 void generator_render(struct generator *generator, const struct scene *scene,

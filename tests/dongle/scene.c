@@ -17,7 +17,9 @@ static const struct {
     NUMBER(stall),        NUMBER(reader_delay_ms), NUMBER(stall_opens),
     NUMBER(lose),         NUMBER(roll_off),        NUMBER(settle_ms),
     NUMBER(wandering_dc), NUMBER(submit_error),    NUMBER(bounce_at),
-    NUMBER(no_tuner),     NUMBER(wedged),
+    NUMBER(no_tuner),     NUMBER(wedged),          NUMBER(dither),
+    NUMBER(port),         NUMBER(fc0012),          NUMBER(hole_from_hz),
+    NUMBER(hole_to_hz),   NUMBER(warm_above_hz),
 };
 
 static bool parse_number(const char *text, double *value)
@@ -59,7 +61,8 @@ static bool parse_word(struct scene *scene, const char *word)
 
 void scene_parse(struct scene *scene, const char *line)
 {
-    *scene = (struct scene){.serial = "00000001", .noise_dbfs = -35, .mean_byte = 127.4};
+    *scene =
+        (struct scene){.serial = "00000001", .noise_dbfs = -35, .dither = 0.5, .mean_byte = 127.4};
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     for (char **word = words; *word; word++)
         if (**word && !parse_word(scene, *word))

@@ -1,4 +1,4 @@
-/* The part of libusb that librtlsdr calls. Parameters are named as in libusb.h. */
+/* The part of libusb that librtlsdr and spectrumd call. Parameters are named as in libusb.h. */
 #pragma GCC visibility push(default)
 #include <libusb.h>
 #pragma GCC visibility pop
@@ -14,6 +14,7 @@ enum {
     STRING_MAKER = 1,
     STRING_PRODUCT,
     STRING_SERIAL,
+    USBFS_BYTES = 16 << 20,
 };
 
 struct libusb_device_handle {
@@ -81,6 +82,20 @@ int libusb_get_device_descriptor(libusb_device *dev, struct libusb_device_descri
     return 0;
 }
 
+uint8_t libusb_get_bus_number(libusb_device *dev)
+{
+    (void)dev;
+    return 1;
+}
+
+int libusb_get_port_numbers(libusb_device *dev, uint8_t *port_numbers, int port_numbers_len)
+{
+    (void)port_numbers_len;
+    bus_lock();
+    port_numbers[0] = dev->dongle->port;
+    return unlock_with(1);
+}
+
 int libusb_open(libusb_device *dev, libusb_device_handle **dev_handle)
 {
     struct dongle *dongle = lock_dongle(dev);
@@ -114,9 +129,9 @@ int libusb_get_string_descriptor_ascii(libusb_device_handle *dev_handle, uint8_t
         return unlock_with(LIBUSB_ERROR_IO);
     const char *text = dongle->scene.serial;
     if (desc_index == STRING_MAKER)
-        text = dongle->chip.is_r828d ? "RTLSDRBlog" : "Realtek";
+        text = dongle->scene.blog_v4 ? "RTLSDRBlog" : "Realtek";
     else if (desc_index == STRING_PRODUCT)
-        text = dongle->chip.is_r828d ? "Blog V4" : "RTL2838UHIDIR";
+        text = (const char *[]){"RTL2838UHIDIR", "Blog V4", "Blog V4L"}[(int)dongle->scene.blog_v4];
     return unlock_with((int)g_strlcpy((char *)data, text, (size_t)length));
 }
 
@@ -225,6 +240,8 @@ int libusb_submit_transfer(struct libusb_transfer *transfer)
         return unlock_with(LIBUSB_ERROR_NO_DEVICE);
     if (dongle->scene.submit_error != 0)
         return unlock_with((int)dongle->scene.submit_error);
+    if (bus_waiting_bytes() + (size_t)transfer->length > USBFS_BYTES)
+        return unlock_with(LIBUSB_ERROR_NO_MEM);
     transfer->actual_length = 0;
     g_queue_push_tail(&dongle->waiting, transfer);
     return unlock_with(0);

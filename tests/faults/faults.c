@@ -3,6 +3,7 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -11,6 +12,10 @@
 #include <sys/epoll.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    SLEW_S = 20
+};
 
 /* With `consume`, the fault happens once. */
 static bool is_on(const char *fault, bool consume)
@@ -80,6 +85,8 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 {
     FIND_REAL(clock_gettime);
     int result = real(clock, time);
+    if (clock == CLOCK_MONOTONIC && is_on("clock-slewed", false))
+        time->tv_sec += SLEW_S;
     if (clock == CLOCK_REALTIME && is_on("clock-a-day-back", false))
         time->tv_sec -= 86400;
     return result;
@@ -95,4 +102,15 @@ ssize_t pwrite64(int descriptor, const void *bytes, size_t count, off64_t offset
         raise(SIGKILL);
     FIND_REAL(pwrite64);
     return real(descriptor, bytes, count, offset);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *deadline)
+{
+    struct timespec true_deadline = *deadline;
+    if (clock == CLOCK_MONOTONIC && is_on("clock-slewed", false))
+        true_deadline.tv_sec -= SLEW_S;
+    FIND_REAL(pthread_cond_clockwait);
+    return real(cond, mutex, clock, &true_deadline);
 }

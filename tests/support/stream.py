@@ -42,6 +42,9 @@ class Frame:
          self.noise_bandwidth_hz, self.sample_rate_hz) = struct.unpack_from("<4BI3dQ3I3f", data)
         self.size = len(data)
         self.frequencies_hz = self.start_hz + self.bin_hz * np.arange(self.bins)
+        at = 80 if self.encoding == DENSITY else 64
+        self.gain_db, self.calibration_db, holes = struct.unpack_from("<2fI", data, at)
+        self.holes = list(struct.iter_unpack("<2I", data[at + 12:at + 12 + 8 * holes]))
         if self.encoding == DENSITY:
             self._read_density(data, offset)
             return

@@ -8,8 +8,10 @@ import time
 import numpy as np
 import pytest
 
+from support import sigmf
 from support.daemon import run, wait_for
-from support.dongle import SERIAL
+from support.dongle import LIBRARY, SERIAL
+from support.faults import Faults
 from support.radio import (RETUNE_FLAGS, RETUNE_SCENE, TUNING_HZ, assert_tone, change,
                            check_retunes, frame_at, receive_for, spike_db, wait_for_error)
 from support.stream import SAMPLES_LOST
@@ -92,7 +94,7 @@ def test_what_the_hardware_cannot_do_is_refused(start, dongles):
 
 def test_a_frequency_that_the_dongle_turns_out_to_lack_waits_for_another(start, dongles):
     dongles.plug()
-    daemon = start("--frequency", "1k", state="waiting")
+    daemon = start("--frequency", "1M", state="waiting")
     assert "24 MHz to 1.766 GHz" in daemon.status()["error"]
     assert daemon.status()["samples_in"] == 0
     change(daemon, frequency_hz=100e6)
@@ -152,7 +154,7 @@ def test_comes_back_to_the_same_dongle_at_another_index(start, dongles):
         while not (frame := stream.frame()).flags & SAMPLES_LOST or frame.mean.max() < -40:
             pass
     assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
-    assert dongles.state() == {**before, "opens": 2, "closes": 1}
+    assert dongles.state() == {**before, "opens": 2, "closes": 1, "has_powered": 2}
     assert dongles.state(OTHER)["opens"] == 0
 
 
@@ -172,7 +174,7 @@ def test_a_stall_is_shown_and_ended_by_reopening(start, dongles):
 def test_a_link_that_fails_as_the_stream_starts_is_tried_again(start, dongles):
     dongles.plug(submit_error=-4)
     daemon = start(state="waiting")
-    assert "USB link" in daemon.status()["error"]
+    assert "usbfs_memory_mb" in wait_for_error(daemon, "USB link")
     dongles.plug(submit_error=0)
     daemon.wait_for_state("running")
 
@@ -254,37 +256,92 @@ def test_a_dongle_that_answers_nothing_does_not_block_the_exit(start, dongles):
 
 
 @pytest.mark.realtime
-def test_a_loss_is_flagged_and_counted(start, dongles):
+def test_a_loss_is_flagged_counted_and_placed(start, dongles):
     """A busy machine may lose more. tests/bench/losses.py measures how exact the count is."""
     dongles.plug()
-    daemon = start("--rate", "250k")
+    daemon = start("--rate", "250k", "--gain", "30", "--rewind", "120")
     # A loss in a stream's first second may be missed.
     before = receive_for(daemon, 1.2, 250e3)["samples_dropped"]
     with daemon.stream() as stream:
-        dongles.plug(lose=50000)
+        dongles.plug(lose=50000, tones=[(100.05e6, -10)])  # the tone shows where the loss was
         while not stream.frame().flags & SAMPLES_LOST:
             pass
     wait_for(lambda: daemon.status()["samples_dropped"] - before > 47500, "the whole gap")
+    receive_for(daemon, 0.1, 250e3)
+    (recording,) = sigmf.recordings_in(daemon.request("GET", "receivers/main/iq", owner=True))
+    lost_at = np.argmax(np.frombuffer(recording.data, np.uint8) > 155) // 2
+    assert any(0 <= lost_at + 5 - note["sample_start"] <= note["sample_count"] + 10
+               for note in recording.annotations if note["label"] == "samples lost")
 
 
 def test_the_centre_spike_is_removed_unless_asked_not_to(start, dongles):
-    dongles.plug(mean_byte=127.4, noise_dbfs=-40)
-    daemon = start()
+    dongles.plug(mean_byte=127.4, noise_dbfs=-45)
+    daemon = start("--gain", "29.7")
     assert spike_db(daemon) < 2
     change(daemon, remove_dc=False, frequency_hz=101e6)
     frame_at(daemon, 101e6)
     assert spike_db(daemon) > 8
 
 
-def test_a_blog_v4_is_tuned_right_with_any_library(start, dongles):
-    dongles.plug(blog_v4=1, tones=[(100.3e6, -20)])
+@pytest.mark.parametrize(("model", "name"), [(1, "Blog V4 ("), (2, "Blog V4L (")])
+def test_a_blog_v4_hears_hf_or_names_the_library_that_it_needs(start, dongles, model, name):
+    dongles.plug(blog_v4=model, tones=[(100.3e6, -20), (7.15e6, -20)])
     daemon = start()
     assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
     can = daemon.get("receivers/main/capabilities")
-    assert "Blog V4" in can["name"] and not can["direct_sampling"]
-    lowest_hz = 28.8e6 if "librtlsdr 2.0" in daemon.log else 500e3
-    assert can["frequency_ranges_hz"] == [[lowest_hz, 1766e6]]
-    assert bool(can["warning"]) == (lowest_hz > 500e3)
+    assert name in can["name"] and not can["direct_sampling"]
+    if can["warning"]:
+        assert can["frequency_ranges_hz"] == [[28.8e6, 1766e6]]
+        assert "for HF, build spectrumd against" in daemon.patch(frequency_hz=7.1e6).message
+    else:
+        change(daemon, frequency_hz=7.1e6)
+        assert_tone(frame_at(daemon, 7.1e6), 7.15e6, -20)
+
+
+def test_a_pll_that_does_not_lock_is_coaxed_or_reported_and_gets_no_power(start, dongles):
+    dongles.plug(warm_above_hz=1e9, hole_from_hz=1.4e9, hole_to_hz=1.5e9, tones=[(1090.2e6, -20)])
+    daemon = start("--frequency", "1420M", "--bias-tee", state="waiting")
+    assert "does not lock at 1.42 GHz" in daemon.status()["error"]
+    wait_for(lambda: dongles.state()["closes"] >= 3, "more tries")
+    assert daemon.status()["samples_in"] == 0 and not dongles.state()["has_powered"]
+    assert daemon.log.count("lock") == 1
+
+    change(daemon, frequency_hz=1090e6)
+    assert_tone(frame_at(daemon, 1090e6), 1090.2e6, -20)
+    assert dongles.state()["has_powered"] == 1
+    change(daemon, frequency_hz=1421e6)
+    wait_for_error(daemon, "does not lock at 1.421 GHz")
+
+
+def test_the_tuning_is_within_its_stated_uncertainty(start, dongles):
+    """At 27 MHz that is less than the error of an IF worked out without the correction."""
+    dongles.plug(ppm=200)
+    daemon = start("--gain", "30")
+    change(daemon, ppm=200)
+    for hz in (27.123e6, 433.92e6, 1420.406e6):
+        change(daemon, frequency_hz=hz)
+        frame_at(daemon, hz)
+        uncertainty_hz = daemon.status()["tuning_uncertainty_hz"]
+        assert abs(dongles.state()["frequency_hz"] - hz) <= uncertainty_hz < 5e-6 * hz
+
+
+def test_an_fc0012_gets_its_agc_back(start, dongles):
+    dongles.plug(fc0012=1)
+    daemon = start("--gain", "18")
+    assert dongles.state()["gain_db"] == 17.9
+    change(daemon, gain_db="agc")
+    wait_for(lambda: dongles.state()["gain_db"] is None, "the AGC")
+
+
+def test_a_slewed_clock_is_no_loss(serve, dongles, tmp_path):
+    """The slew is far more than a busy machine could really lose."""
+    faults = Faults(tmp_path / "faults")
+    dongles.plug()
+    daemon = serve("--rate", "250k", env={**dongles.env, **faults.env,
+                                          "LD_PRELOAD": f"{LIBRARY} {faults.env['LD_PRELOAD']}"})
+    receive_for(daemon, 1.2, 250e3)
+    (tmp_path / "faults" / "clock-slewed").touch()
+    assert receive_for(daemon, 1.5, 250e3)["samples_dropped"] < 10 * 250e3
 
 
 def test_devices_lists_each_dongle_and_its_problem(dongles):

@@ -15,7 +15,8 @@ import pytest
 
 from support.daemon import BINARY, PATIENCE_S, run, wait_for
 
-LINE = re.compile(r"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d, \d+, \d+, \d+\.\d\d, \d+(, -?\d+\.\d\d){2,}")
+LINE = re.compile(
+    r"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d, \d+, \d+, \d+\.\d\d, \d+(, (-?\d+\.\d\d|nan)){2,}")
 ONCE = ["-i", "1", "-1"]
 
 
@@ -74,7 +75,7 @@ def started(command, env, **options):
 @pytest.mark.realtime
 def test_the_layout_and_the_signal_are_where_rtl_power_has_them(dongles, flags):
     dongles.plug(tones=[(100.317e6, -30)])
-    with started(["rtl_power", *flags.split(), *ONCE], dongles.env) as real:
+    with started(["rtl_power", *flags.split(), "-g", "29.7", *ONCE], dongles.env) as real:
         (ours,) = power(dongles, *flags.split(), *ONCE)
         (theirs,) = reports(real.communicate(timeout=PATIENCE_S)[0])
     assert ours.layout == theirs.layout
@@ -82,7 +83,7 @@ def test_the_layout_and_the_signal_are_where_rtl_power_has_them(dongles, flags):
     assert ours.strongest_hz == pytest.approx(100.317e6, abs=ours.step_hz)
 
     # Each value is the power in its step, in dBFS.
-    noise = 10 ** (-35 / 10) * ours.step_hz / 2.88e6
+    noise = (10 ** -3.5 + 10 ** -4.4) * ours.step_hz / 2.4e6
     at = ours.levels.argmax()
     tone = (10 ** (ours.levels[at - 2:at + 3] / 10)).sum() - 5 * noise
     assert 10 * np.log10(tone) == pytest.approx(-30, abs=0.7)
@@ -115,6 +116,30 @@ def test_peak_hold_keeps_the_level_of_short_bursts(dongles):
     (mean,), (peak,) = in_parallel(lambda last: power(dongles, *flags, last), ["-1", "-1P"])
     assert mean.levels.max() == pytest.approx(-33, abs=2)
     assert peak.levels.max() == pytest.approx(-20, abs=2)
+
+
+def test_levels_keep_their_scale_when_the_gain_falls_and_a_hole_is_nan(dongles, tmp_path):
+    def written():
+        text = path.read_text() if path.exists() else ""
+        return reports(text) if text.endswith("\n") else []
+
+    def level_at(report, hz):
+        return report.levels[abs(report.frequencies_hz - hz) < 150e3].max()
+
+    path = tmp_path / "log.csv"
+    dongles.plug(tones=[(101e6, -20)], hole_from_hz=110e6, hole_to_hz=120e6)
+    with started([BINARY, "power", "-f", "100M:110M:100k", "-w", "hann", "-i", "1", path],
+                 dongles.env):
+        before = wait_for(written, "a report")[-1]
+        dongles.plug(tones=[(101e6, -20), (104e6, 5)])
+        wait_for(lambda: level_at(written()[-1], 104e6) > 4.5 and dongles.state()["gain_db"] < 20,
+                 "the strong tone at its true level")
+        count = len(written())
+        after = wait_for(lambda: written()[count:], "a report at one gain")[-1]
+    assert level_at(after, 101e6) == pytest.approx(level_at(before, 101e6), abs=0.3)
+    is_nan = np.isnan(after.levels)
+    assert is_nan[after.frequencies_hz > 108.1e6].all()
+    assert not is_nan[after.frequencies_hz < 107.8e6].any()
 
 
 def test_the_dongle_is_chosen_by_serial_or_index(dongles):
@@ -156,7 +181,7 @@ def test_a_failed_start_names_the_cause_and_keeps_the_file(dongles, tmp_path):
     def failure(*flags):
         result = run("power", *flags, *ONCE, env=dongles.env)
         (line,) = [line for line in result.stderr.splitlines()
-                   if line.startswith("spectrumd") and "sweeping;" not in line]
+                   if line.startswith("spectrumd") and not re.search("sweeping;|a gain of", line)]
         return result.returncode, line
 
     path = tmp_path / "log.csv"

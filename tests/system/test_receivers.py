@@ -79,8 +79,41 @@ def test_a_receiver_for_any_dongle_leaves_a_named_one_alone(start, dongles):
 
 
 @pytest.mark.tsan
-def test_dongles_with_the_factorys_serial_get_a_receiver_each(start, dongles):
-    env = {**dongles.env, "DONGLE_DIR": "", "DONGLE": f"serial={SERIAL};serial={SERIAL}"}
-    daemon = start(env, a="rtlsdr", b="rtlsdr", c="rtlsdr")
-    wait_for(lambda: sorted(daemon.status(name)["state"] for name in "abc")
-             == ["running", "running", "waiting"])
+def test_dongles_with_the_factorys_serial_go_by_their_ports(start, dongles, tmp_path):
+    def plug(*ports):
+        draft = tmp_path / "draft"
+        draft.write_text("\n".join(f"port={port} tone={100e6 + port * 1e4}:-20" for port in ports))
+        draft.replace(f"{dongles.env['DONGLE_DIR']}/dongles")
+
+    def port_of(name):
+        daemon.wait_for_state("running", name)
+        spectrum = daemon.get(f"receivers/{name}/spectrum")
+        levels = spectrum["mean_dbfs"]
+        hz = spectrum["start_hz"] + spectrum["bin_hz"] * levels.index(max(levels))
+        return round((hz - 100e6) / 1e4)
+
+    plug(10, 3, 2)
+    assert "rtlsdr:@1-10" in run("devices", env=dongles.env).stdout
+    daemon = start(a="rtlsdr", b="rtlsdr", spare="rtlsdr", named="rtlsdr:@1-2")
+    assert [port_of(name) for name in ("a", "b", "named")] == [3, 10, 2]
+    wait_for_error(daemon, "another receiver", "spare")
+
+    plug(2)
+    wait_for_error(daemon, "USB port 1-3", "a")
+    wait_for_error(daemon, "USB port 1-10", "b")
+    plug(2, 10)
+    assert port_of("b") == 10 and daemon.status("a")["state"] == "waiting"
+
+
+def test_eight_dongles_fit_into_the_kernels_memory_for_usb(serve, dongles, tmp_path):
+    """They are stalled, which costs no CPU time, but their queues are in place."""
+    names = [f"r{index}" for index in range(8)]
+    for name in names:
+        dongles.plug(name, stall=1)
+    (tmp_path / "config.json").write_text(json.dumps({"receivers": {
+        name: {"source": f"rtlsdr:{name}", "history": False, "events": False, "rewind_s": 1}
+        for name in names}}))
+    daemon = serve("--config", tmp_path / "config.json", env=dongles.env)
+    for name in names:
+        daemon.wait_for_state("stalled", name)
+    assert "usbfs" not in daemon.log

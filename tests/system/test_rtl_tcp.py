@@ -61,7 +61,7 @@ def test_settings_are_sent_again_after_the_server_was_away(serve, source, rtl_tc
         assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
         before = dongles.state()
         assert (before["gain_db"], before["bias_tee"]) == (19.7, 1)
-        assert "26.3 MHz to 1.766 GHz" in daemon.patch(frequency_hz=1e3).message
+        assert "26.3 MHz to 1.766 GHz" in daemon.patch(frequency_hz=1e6).message
         assert "900001" in daemon.patch(sample_rate_hz=768e3).message
 
     wait_for_error(daemon, "refused")
@@ -106,7 +106,7 @@ def test_a_sweep_leaves_out_the_hole_in_a_tuners_range(serve, source, listener):
 
     block = signals.encode(signals.tone(24000, 300e3, 2.4e6), "cu8")
     listener.listen()
-    daemon = serve(*source, "--sweep", "1098M:1252M:40k")
+    daemon = serve(*source, "--sweep", "1098M:1252M:40k", "--gain", "20")
     with listener.accept()[0] as client:
         client.sendall(b"RTL0" + struct.pack(">II", 1, 14))  # an E4000
         threading.Thread(target=send_tone, daemon=True).start()
@@ -115,7 +115,7 @@ def test_a_sweep_leaves_out_the_hole_in_a_tuners_range(serve, source, listener):
         daemon.stop()
     tuned_hz = {value for opcode, value in commands if opcode == 1}
     assert len(tuned_hz) == 2 and not any(1100e6 < hz < 1250e6 for hz in tuned_hz)
-    assert min(max(levels[:48]), max(levels[-48:])) > -8 and set(levels[48:-48]) == {-200}
+    assert min(max(levels[:47]), max(levels[-47:])) > -8 and set(levels[48:-48]) == {None}
 
 
 class SlowLink:

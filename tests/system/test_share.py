@@ -178,7 +178,7 @@ def test_allowed_commands_apply_however_they_are_cut(radio, connect, dongles):
     # A bad value takes no good one with it.
     client.send((RATE, 768_000), (GAIN_MODE, 0), (FREQUENCY, 7_000_000), (DIRECT_SAMPLING, 2))
     wait_for(lambda: tuning(daemon, "frequency_hz", "direct_sampling", "gain_db")
-             == (7e6, "q", "auto"))
+             == (7e6, "q", "agc"))
     assert tuning(daemon, "sample_rate_hz", "bias_tee") == (250e3, False)
     assert share(daemon)["changes_refused"] == 1 and "sample_rate_hz" in daemon.log
     assert not dongles.state()["bias_tee"]

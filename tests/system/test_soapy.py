@@ -36,6 +36,7 @@ def test_ranges_come_from_the_radio_and_settings_reach_it(serve, dongles, flags,
     change(daemon, frequency_hz=433.5e6, sample_rate_hz=1.024e6, gain_db=19, bias_tee=True)
     assert_tone(frame_at(daemon, 433.5e6), 433.92e6, -30)
     assert (dongles.state()["gain_db"], dongles.state()["bias_tee"]) == (19.7, 1)
+    assert daemon.status()["gain_in_use_db"] == 19.7
     daemon.stop()
     assert (dongles.state()["bias_tee"], dongles.state()["has_powered"]) == (0, 1)
 
@@ -65,6 +66,39 @@ def test_an_overflow_is_flagged_and_counted(serve, dongles):
 
         wait_for(pause_overflows, "the flag")
     wait_for(lambda: daemon.status()["samples_dropped"] - before >= 131072, "a buffer's count")
+
+
+def impostor(dongles, **env):
+    return {**dongles.env, "LD_PRELOAD": f"{LIBRARY} {LIBRARY.with_name('libimpostor.so')}", **env}
+
+
+@pytest.mark.parametrize(("driver", "highest_auto", "stages"), [
+    ("HackRF", "AMP=0 LNA=40 VGA=62", {30: "AMP=0 LNA=16 VGA=14", 104: "AMP=14 LNA=40 VGA=50"}),
+    ("SDRplay", "IFGR=20", {0: "IFGR=59", 30: "IFGR=29"}),
+    ("Airspy", "LNA=14 MIX=14 VGA=10", {19.7: "LNA=6 MIX=5 VGA=10"}),
+])
+def test_each_known_radio_gets_its_gain_in_its_own_stages(serve, dongles, driver, highest_auto,
+                                                          stages):
+    """The stages go nowhere, so the noise stays too low, and auto goes as far as it may."""
+    def wait_for_stages(expected):
+        lines = "".join(f"stage {stage}\n" for stage in expected.split())
+        wait_for(lambda: lines in daemon.log, expected)
+
+    dongles.plug(noise_dbfs=-90, dither=0.05, mean_byte=127)
+    daemon = serve("--source", SOURCE, env=impostor(dongles, SOAPY_DRIVER=driver))
+    daemon.wait_for_state("running")
+    wait_for_stages(highest_auto)
+    assert "AMP=14" not in daemon.log
+    for gain_db, expected in stages.items():
+        change(daemon, gain_db=gain_db)
+        wait_for_stages(expected)
+
+
+def test_a_stream_that_has_stopped_is_not_polled_in_a_spin(serve, dongles):
+    dongles.plug()
+    daemon = serve("--source", SOURCE, env=impostor(dongles, SOAPY_STOPPED="1"))
+    daemon.wait_for_state("stalled")
+    assert 0 < daemon.log.count("empty read") < 5000
 
 
 def test_a_blog_v4_gets_a_warning(serve, dongles):

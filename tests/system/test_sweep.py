@@ -12,7 +12,7 @@ from support.openapi import RECEIVER, Checker
 from support.radio import TUNING_HZ, change, frame_at
 from support.stream import DENSITY, SAMPLES_LOST, SETTINGS_CHANGED, Frame
 
-# 1920 bins of 5625 Hz, in five hops of 384.
+# At 2.88 MS/s, 1920 bins of 5625 Hz, in five hops of 384.
 START_HZ, HOP_HZ, BIN_HZ = 100e6, 2.16e6, 5625
 SPAN = "100M:110.8M:10k"
 QUIET = ["--no-history", "--no-events"]
@@ -38,7 +38,7 @@ def wait_for_sweeps(daemon, count):
 def sweep(serve, dongles):
     def start(*flags, span=SPAN, **scene):
         dongles.plug(**scene)
-        daemon = serve("--sweep", span, *QUIET, *flags, env=dongles.env)
+        daemon = serve("--sweep", span, "--rate", "2.88M", *QUIET, *flags, env=dongles.env)
         daemon.wait_for_state("running")
         return daemon
 
@@ -121,16 +121,38 @@ def test_the_whole_range_of_the_tuner(sweep):
 
 
 @pytest.mark.asan
+@pytest.mark.parametrize(("oscillator_hz", "hops"), [
+    ((100e6, 106e6), (0, 1)), ((106e6, 111e6), (1, 3)), ((112e6, 120e6), (4, 5))])
+def test_hops_that_do_not_lock_are_a_hole_named_once(sweep, dongles, oscillator_hz, hops):
+    tones_hz = [START_HZ + (hop + 0.3) * HOP_HZ for hop in range(5)]
+    daemon = sweep("--gain", "30", "--bias-tee", tones=[(hz, -20) for hz in tones_hz],
+                   hole_from_hz=oscillator_hz[0], hole_to_hz=oscillator_hz[1])
+    wait_for_sweeps(daemon, 3)
+    with daemon.stream() as stream:
+        stream.view(bins=4096)
+        frame = stream.frame()
+    first, end = hops
+    assert frame.holes == [(384 * first, 384 * (end - first))] and np.isfinite(frame.mean).all()
+    assert peaks_hz(frame.frequencies_hz, frame.mean, -30) == pytest.approx(
+        tones_hz[:first] + tones_hz[end:], abs=BIN_HZ)
+    assert daemon.status()["sweep"]["holes_hz"] == [
+        [START_HZ + hop * HOP_HZ - BIN_HZ / 2 for hop in hops]]
+    assert daemon.spectrum()["mean_dbfs"].count(None) == 384 * (end - first)
+    assert daemon.log.count("cannot reach") == 1 and "PLL" not in daemon.log
+    assert (dongles.state()["opens"], dongles.state()["has_powered"]) == (1, 1)
+
+
+@pytest.mark.asan
 def test_one_patch_goes_live_and_one_goes_back(sweep, dongles):
     daemon = sweep(tones=[(104.5e6, -20)])
     with daemon.stream() as stream:
         assert stream.frame().start_hz == START_HZ
         live = change(daemon, sweep=False, frequency_hz="104.2M")
-        assert (live["sweep"], live["sample_rate_hz"]) == (None, 2.4e6)
+        assert (live["sweep"], live["sample_rate_hz"]) == (None, 2.88e6)
         while (status := stream.message("status"))["sweep"]:
             pass
         assert status["state"] == "running"
-        while (frame := stream.frame()).sample_rate_hz != 2.4e6:
+        while (frame := stream.frame()).start_hz == START_HZ:
             pass
         assert frame.flags & SETTINGS_CHANGED
         assert frame.frequencies_hz[frame.mean.argmax()] == pytest.approx(104.5e6, abs=3e3)
@@ -246,6 +268,7 @@ def test_history_holds_whole_sweeps(serve, dongles):
     row = next(row for row in history["rows"] if any(row))
     assert peaks_hz(*levels({**history, "mean_dbfs": row}), -30) == pytest.approx([101e6, 110e6],
                                                                                   abs=BIN_HZ)
+    assert dongles.state()["sample_rate_hz"] == 2.4e6
 
 
 def test_a_span_of_one_hop_keeps_the_frame_rate(serve):

@@ -195,6 +195,25 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     });
   });
 
+  test("a hole in a sweep is a gap in every trace, until the tuner reaches it again", async (t) => {
+    const viewer = await own(t);
+    t.after(() => shared.daemon.patch({ sweep: false }));
+    t.after(() => dongle.describe(SCENE));
+    const gaps = () =>
+      viewer.inspect(({ app }) =>
+        ["live", "average", "max"].map((name) => {
+          const levels = app.signal.trace(name, app.store.state)?.levels ?? [];
+          return Math.round((7 * levels.filter(Number.isNaN).length) / levels.length);
+        }),
+      );
+    dongle.describe(`${SCENE} hole_from_hz=438e6 hole_to_hz=439.7e6`);
+    await shared.daemon.patch({ sweep: "428M:440M:10k" });
+    await eventually(async () => assert.deepEqual(await gaps(), [1, 1, 1]));
+    await assertPeak(viewer, REMOTE, 12e3, 2);
+    dongle.describe(SCENE);
+    await eventually(async () => assert.deepEqual(await gaps(), [0, 0, 0]));
+  });
+
   test("a stall and an unplug are put in words, and leave a gap", async (t) => {
     const viewer = await own(t, "line=0.2");
     dongle.describe(`${SCENE} stall=1`);

@@ -70,7 +70,8 @@ export function strongestBin(spectrum, startHz, stopHz) {
   const { first, end } = binsWithin(spectrum, startHz, stopHz);
   let best = first < end ? first : -1;
   for (let bin = first + 1; bin < end; bin++) {
-    if (spectrum.levels[bin] > spectrum.levels[best]) best = bin;
+    if (spectrum.levels[bin] > spectrum.levels[best] || Number.isNaN(spectrum.levels[best]))
+      best = bin;
   }
   return best;
 }

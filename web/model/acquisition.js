@@ -25,10 +25,9 @@ export function sameAcquisition(one, other) {
 export function acquisitionOfFrame(frame, state, last) {
   const receiver = receiverOf(state);
   const isNew = frame.settingsChanged || !last;
-  const fixedDb = typeof receiver?.gain_db === "number" ? receiver.gain_db : null;
   const next = {
-    gainDb: isNew ? fixedDb : last.gainDb,
-    calibrationDb: receiver?.calibration_db ?? null,
+    gainDb: frame.gainDb,
+    calibrationDb: frame.calibrationDb,
     receiver: isNew ? (receiver ?? undefined) : last.receiver,
     shortestBurstS: state.appliedView?.shortest_burst_s,
   };

@@ -40,13 +40,13 @@ export class Holds {
   /** The time of the latest frame that clipped. */
   clippedAt = -Infinity;
 
-  /** @param {Frame} frame gives the grid; it is not yet added */
+  /** @param {Frame} frame gives the grid and the holes; it is not yet added */
   constructor(frame) {
     this.from = frame.time;
     this.mean = new PowerMean(frame.bins);
     this.meanOfPeaks = new PowerMean(frame.bins);
-    this.max = new Float32Array(frame.bins).fill(-Infinity);
-    this.min = new Float32Array(frame.bins).fill(Infinity);
+    this.max = frame.peak.map((level) => (Number.isNaN(level) ? NaN : -Infinity));
+    this.min = this.max.map((level) => -level);
   }
 
   /** Takes in the extremes of earlier holds on the same grid. @param {Holds} earlier */

@@ -1,4 +1,5 @@
 import { sameGrid, spectrumOn } from "../base/spectrum.js";
+import { sameHoles } from "../protocol/frame.js";
 import { acquisitionOfFrame } from "./acquisition.js";
 import { sameBand } from "./history_cache.js";
 import { historyTrace, topRows } from "./history_traces.js";
@@ -115,7 +116,11 @@ export class Signal {
       this.#holdsAreStale = true;
     if (state.paused) return;
 
-    const stale = this.#holdsAreStale || !this.frame || !sameGrid(this.frame, frame);
+    const stale =
+      this.#holdsAreStale ||
+      !this.frame ||
+      !sameGrid(this.frame, frame) ||
+      !sameHoles(this.frame, frame);
     if (stale || !this.holds) this.holds = new Holds(frame);
     this.#holdsAreStale = false;
     this.holds.add(frame, state.averageS);

@@ -28,23 +28,23 @@ function drawTrace(trace, drawing) {
   const { context } = canvas;
   const { levels, firstX, step } = pointsOf(trace, drawing);
   const [above, below] = [layout.trace.y - 4, layout.axis.y + 4];
-  let [left, right] = [NaN, NaN];
-  context.beginPath();
-  for (let index = 0; index < levels.length; index++) {
-    if (Number.isNaN(levels[index])) continue;
-    right = firstX + index * step;
-    if (Number.isNaN(left)) left = right;
-    context.lineTo(right, clamp(scales.y(levels[index]), above, below));
-  }
   context.lineWidth = canvas.hairline * (layout.ratio === 2 ? 1.5 : 1);
   context.lineJoin = "bevel";
   context.strokeStyle = THEME.traces[trace.name];
-  context.stroke();
-  if (trace.name !== "live" || scene.state.persistence) return;
-  context.lineTo(right, below);
-  context.lineTo(left, below);
   context.fillStyle = THEME.liveFill;
-  context.fill();
+  // Each stretch between holes is a line of its own.
+  for (let index = 0; index < levels.length; index++) {
+    if (Number.isNaN(levels[index])) continue;
+    const left = firstX + index * step;
+    context.beginPath();
+    for (; index < levels.length && !Number.isNaN(levels[index]); index++)
+      context.lineTo(firstX + index * step, clamp(scales.y(levels[index]), above, below));
+    context.stroke();
+    if (trace.name !== "live" || scene.state.persistence) continue;
+    context.lineTo(firstX + (index - 1) * step, below);
+    context.lineTo(left, below);
+    context.fill();
+  }
 }
 
 /** @param {Drawing} drawing */

@@ -11,6 +11,20 @@ const BOTH_TRACES = 3;
 /** @typedef {Header & {kind: "spectrum", mean: Float32Array, peak: Float32Array, acquisition?: Acquisition, merge?: "mean"}} Frame */
 /** @typedef {Awaited<ReturnType<typeof readDensity>>} Density */
 
+/** The gain, the calibration and a sweep's holes, each as its first bin and one past its last.
+ * @param {DataView} data */
+function readAcquisition(data) {
+  const at = data.getUint8(1) === ENCODING.density ? 80 : 64;
+  const [gainDb, calibrationDb] = [at, at + 4]
+    .map((offset) => data.getFloat32(offset, true))
+    .map((db) => (Number.isNaN(db) ? null : Number(db.toFixed(4))));
+  const holes = Array.from({ length: data.getUint32(at + 8, true) }, (_, index) => {
+    const first = data.getUint32(at + 12 + 8 * index, true);
+    return [first, first + data.getUint32(at + 16 + 8 * index, true)];
+  });
+  return { gainDb, calibrationDb, holes };
+}
+
 /** @param {DataView} data */
 function readHeader(data) {
   const flags = data.getUint8(3);
@@ -25,6 +39,7 @@ function readHeader(data) {
     sequence: data.getUint32(44, true),
     durationS: data.getFloat32(52, true),
     noiseBandwidthHz: data.getFloat32(56, true),
+    ...readAcquisition(data),
   };
 }
 
@@ -57,12 +72,19 @@ export async function decodeFrame(buffer) {
     encoding === ENCODING.packed
       ? unpackLevels(await inflate(payload), bins, 2)
       : new Float32Array(buffer, payload.byteOffset, bins * 2);
+  for (const [first, end] of header.holes)
+    levels.fill(NaN, first, end).fill(NaN, bins + first, bins + end);
   return {
     ...header,
     kind: "spectrum",
     mean: levels.subarray(0, bins),
     peak: levels.subarray(bins),
   };
+}
+
+/** @param {Header} one @param {Header} other */
+export function sameHoles(one, other) {
+  return String(one.holes) === String(other.holes);
 }
 
 /** Powers of two let most viewers share a view, which the server then compresses once.

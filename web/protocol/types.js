@@ -46,6 +46,7 @@
  * @property {SweepSpan | null} last_sweep
  * @property {[number, number][]} frequency_ranges_hz
  * @property {number[]} gains_db
+ * @property {boolean} agc
  * @property {boolean} bias_tee
  * @property {boolean} direct_sampling
  */
@@ -57,6 +58,7 @@
  * @property {number | null} gain_in_use_db null under AGC, and where the source has no gain
  * @property {number | null} headroom_db from the highest sample to full scale
  * @property {"too_high" | "too_low" | "good" | null} gain_verdict
+ * @property {number | null} [tuning_uncertainty_hz]
  * @property {string | null} [dbm_unavailable] why the calibration does not apply
  */
 /** @typedef {{owner: boolean, notes: boolean, max_integration_s: number}} Access */

@@ -12,6 +12,7 @@ struct iq_capture_segment {
     uint64_t count;
     uint64_t first_sample; /* in the receiver's stream, where lost samples count too */
     uint64_t run;          /* as in struct ring_span */
+    uint64_t loss_sample;  /* likewise */
     double time_s;
     struct iq_tuning tuning;
     bool swap_iq;

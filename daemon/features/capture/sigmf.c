@@ -73,6 +73,22 @@ static void annotate(cJSON *annotations, const struct iq_capture_note *note,
     add_text(annotation, "core:comment", note->comment);
 }
 
+/* A radio does not report its losses, so the gap before a segment may really lie a little earlier.
+ */
+static struct iq_capture_note loss_before(const struct iq_capture *capture, guint index)
+{
+    const struct iq_capture_segment *next =
+        index < capture->segments->len ? iq_capture_segment(capture, index) : NULL;
+    if (!next || next->loss_sample == 0)
+        return (struct iq_capture_note){0};
+    return (struct iq_capture_note){
+        .first_sample = next->loss_sample,
+        .sample_count = next->first_sample - next->loss_sample,
+        .band = {-INFINITY, INFINITY},
+        .label = "samples lost",
+        .comment = "The samples missing before the next capture were lost somewhere in here."};
+}
+
 cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, guint end_segment)
 {
     cJSON *meta = cJSON_CreateObject();
@@ -85,7 +101,13 @@ cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, gu
     for (guint i = first_segment; i < end_segment; i++) {
         const struct iq_capture_segment *segment = iq_capture_segment(capture, i);
         cJSON_AddItemToArray(captures, describe_segment(segment, start));
-        for (size_t k = 0; k < capture->note_count; k++)
+        /* SigMF wants them in order. */
+        struct iq_capture_note loss = loss_before(capture, i + 1);
+        size_t k = 0;
+        for (; k < capture->note_count && capture->notes[k].first_sample < loss.first_sample; k++)
+            annotate(annotations, &capture->notes[k], segment, start);
+        annotate(annotations, &loss, segment, start);
+        for (; k < capture->note_count; k++)
             annotate(annotations, &capture->notes[k], segment, start);
         is_extended |= !isnan(segment->tuning.gain_db) || !isnan(segment->tuning.calibration_db);
         start += segment->count;

@@ -23,7 +23,7 @@ extern const char *const command_key_names[];
 
 struct tuning_command {
     enum command_key key;
-    double value; /* as in receiver_settings: a gain of NAN is automatic */
+    double value; /* as in receiver_settings, but a gain of NAN is the AGC */
 };
 
 /* One connection. */

@@ -24,7 +24,7 @@ static cJSON *value_json(enum command_key key, double value)
     static const char *const branches[] = {"off", "i", "q"};
     if (key == COMMAND_DIRECT_SAMPLING)
         return cJSON_CreateString(branches[(int)value]);
-    return isnan(value) ? cJSON_CreateString("auto") : cJSON_CreateNumber(value);
+    return isnan(value) ? cJSON_CreateString("agc") : cJSON_CreateNumber(value);
 }
 
 static cJSON *patch_json(const struct share_server *server)

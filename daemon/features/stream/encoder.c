@@ -29,6 +29,16 @@ struct wire_density_scale {
     float bottom_dbfs, step_db, decay_s;
 };
 
+/* Follows those, and is followed by the holes. */
+struct wire_acquisition {
+    float gain_db, calibration_db;
+    uint32_t holes;
+};
+
+struct wire_hole {
+    uint32_t first_bin, bins;
+};
+
 static_assert(sizeof(struct wire_header) == 64, "no padding");
 static_assert(offsetof(struct wire_header, flags) == ENCODER_FLAGS_OFFSET, "as encoder.h says");
 static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "numbers are sent as they lie in memory");
@@ -84,29 +94,58 @@ static uint8_t *extend(GByteArray *array, size_t bytes)
     return array->data + used;
 }
 
+/* A merged bin that is partly in a hole counts as in it. Returns how many there are in view. */
+static uint32_t list_holes(const struct frame_info *info, struct wire_hole *holes)
+{
+    const struct bins *bins = &info->bins;
+    const double rounding_bins = 1e-3;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < info->holes.count; i++) {
+        struct frequency_range range = info->holes.ranges[i];
+        double first =
+            fmax(floor((range.start_hz - bins->start_hz) / bins->bin_hz + 0.5 + rounding_bins), 0);
+        double end =
+            fmin(ceil((range.stop_hz - bins->start_hz) / bins->bin_hz + 0.5 - rounding_bins),
+                 bins->count);
+        if (first < end)
+            holes[count++] = (struct wire_hole){(uint32_t)first, (uint32_t)(end - first)};
+    }
+    return count;
+}
+
 static void write_header(struct encoder *encoder, enum view_encoding encoding, unsigned traces,
                          const struct frame_info *info, uint32_t sequence)
 {
     size_t scale_bytes = encoding == ENCODING_DENSITY ? sizeof(struct wire_density_scale) : 0;
-    struct wire_header header = {.version = STREAM_VERSION,
-                                 .encoding = (uint8_t)encoding,
-                                 .traces = (uint8_t)traces,
-                                 .flags = (uint8_t)info->flags,
-                                 .bins = info->bins.count,
-                                 .time_s = info->time_s,
-                                 .start_hz = info->bins.start_hz,
-                                 .bin_hz = info->bins.bin_hz,
-                                 .first_sample = info->first_sample,
-                                 .ffts = (uint32_t)MIN(info->ffts, UINT32_MAX),
-                                 .sequence = sequence,
-                                 .payload_offset = (uint32_t)(sizeof header + scale_bytes),
-                                 .duration_s = (float)info->duration_s,
-                                 .noise_bandwidth_hz = (float)info->noise_bandwidth_hz,
-                                 .sample_rate_hz = (float)info->sample_rate_hz};
+    struct wire_hole holes[MAX_HOLES];
+    struct wire_acquisition acquisition = {(float)info->gain_db, (float)info->calibration_db,
+                                           list_holes(info, holes)};
+    size_t hole_bytes = acquisition.holes * sizeof *holes;
+    struct wire_header header = {
+        .version = STREAM_VERSION,
+        .encoding = (uint8_t)encoding,
+        .traces = (uint8_t)traces,
+        .flags = (uint8_t)info->flags,
+        .bins = info->bins.count,
+        .time_s = info->time_s,
+        .start_hz = info->bins.start_hz,
+        .bin_hz = info->bins.bin_hz,
+        .first_sample = info->first_sample,
+        .ffts = (uint32_t)MIN(info->ffts, UINT32_MAX),
+        .sequence = sequence,
+        .payload_offset = (uint32_t)(sizeof header + scale_bytes + sizeof acquisition + hole_bytes),
+        .duration_s = (float)info->duration_s,
+        .noise_bandwidth_hz = (float)info->noise_bandwidth_hz,
+        .sample_rate_hz = (float)info->sample_rate_hz};
     g_byte_array_set_size(encoder->plain, 0);
     g_byte_array_set_size(encoder->far, 0);
     g_byte_array_set_size(encoder->output, 0);
     g_byte_array_append(encoder->output, (const uint8_t *)&header, sizeof header);
+    struct wire_density_scale scale = {DENSITY_LEVELS, DENSITY_BOTTOM_DBFS, DENSITY_STEP_DB,
+                                       DENSITY_DECAY_S};
+    g_byte_array_append(encoder->output, (const uint8_t *)&scale, (guint)scale_bytes);
+    g_byte_array_append(encoder->output, (const uint8_t *)&acquisition, sizeof acquisition);
+    g_byte_array_append(encoder->output, (const uint8_t *)holes, (guint)hole_bytes);
 }
 
 static void deflate_part(struct encoder *encoder, const GByteArray *part, int flush)
@@ -225,9 +264,6 @@ const GByteArray *encoder_write_density(struct encoder *encoder, const struct fr
     struct frame_info info = frame->info;
     info.bins = columns->merged;
     write_header(encoder, ENCODING_DENSITY, 0, &info, sequence);
-    struct wire_density_scale scale = {DENSITY_LEVELS, DENSITY_BOTTOM_DBFS, DENSITY_STEP_DB,
-                                       DENSITY_DECAY_S};
-    g_byte_array_append(encoder->output, (const uint8_t *)&scale, sizeof scale);
 
     size_t bytes = (size_t)columns->merged.count * DENSITY_LEVELS;
     uint8_t *cells = memset(extend(encoder->plain, bytes), 0, bytes);

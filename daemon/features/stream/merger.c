@@ -83,6 +83,8 @@ static void extend(struct merger *merger, const struct frame *frame,
     held->ffts += frame->info.ffts;
     held->duration_s += frame->info.duration_s;
     held->flags |= frame->info.flags;
+    held->calibration_db = frame->info.calibration_db;
+    holes_add_all(&held->holes, &frame->info.holes);
 
     if (merger->view.traces & TRACE_MEAN) {
         bins_merge(selection, merger->view.merge, frame->mean, merger->incoming);

@@ -66,7 +66,7 @@ void viewer_list_on_change(void *state, unsigned changes)
         send_settings(list);
     if (changes & CHANGE_TICK)
         leave_failed_streams(list);
-    if (!(changes & (CHANGE_STATUS | CHANGE_SWEEP)))
+    if (!(changes & (CHANGE_STATUS | CHANGE_SWEEP | CHANGE_LEVELS)))
         return;
     g_clear_pointer(&list->status, websocket_message_unref);
     for (GList *link = list->viewers.head; link; link = link->next)

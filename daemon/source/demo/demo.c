@@ -1,4 +1,4 @@
-/* A synthetic band as a source. Gain runs from 0 to 50 dB, and automatic gain is 30. */
+/* A synthetic band as a source. Gain runs from 0 to 50 dB, and both auto and the AGC give 30. */
 #include "base/clock.h"
 #include "source/demo/synth.h"
 #include "source/playback.h"
@@ -20,6 +20,7 @@ static void *demo_create(const char *name G_GNUC_UNUSED, struct capabilities *ca
         .name = "Demo (synthetic signals)",
         .is_synthetic = true,
         .is_tunable = true,
+        .has_agc = true,
         .sample_rates = {{1e3, 100e6}},
         .sample_rate_count = 1,
         .gain_count = MAX_GAIN_DB + 1,

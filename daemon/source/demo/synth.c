@@ -63,7 +63,7 @@ static void add_oscillators(struct demo_synth *synth)
 
 struct demo_synth *demo_synth_create(const struct source_config *config, double start_s)
 {
-    double gain_db = isnan(config->gain_db) ? 0 : config->gain_db - DEMO_AUTOMATIC_GAIN_DB;
+    double gain_db = !isfinite(config->gain_db) ? 0 : config->gain_db - DEMO_AUTOMATIC_GAIN_DB;
     double noise_power = pow(10, NOISE_DBFS_PER_HZ / 10) * config->sample_rate_hz;
     struct demo_synth *synth = g_new0(struct demo_synth, 1);
     synth->frequency_hz = config->frequency_hz;

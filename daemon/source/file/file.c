@@ -1,5 +1,6 @@
 /* Recorded samples as a source: a file in real time and looped, a pipe at its writer's pace. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,7 +10,8 @@
 #include "source/playback.h"
 
 enum {
-    PIPE_BLOCK_BYTES = 65536,
+    PIPE_BLOCK_BYTES = 256 << 10,
+    PIPE_CAPACITY_BYTES = 1 << 20,
     PIPE_POLL_MS = 50,
 };
 
@@ -139,6 +141,8 @@ static bool pipe_stream(void *self, const struct source_config *config, struct r
         !file_format_check_pipe(player->pipe_bytes, player->pipe_held, config->format, err))
         return false;
     struct pollfd readable = {.fd = player->file->input->fd, .events = POLLIN};
+    /* Fewer, larger reads. It fails harmlessly on what is no pipe. */
+    fcntl(readable.fd, F_SETPIPE_SZ, PIPE_CAPACITY_BYTES);
     while (!reader_should_stop(reader)) {
         if (poll(&readable, 1, PIPE_POLL_MS) <= 0)
             continue;

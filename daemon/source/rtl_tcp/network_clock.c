@@ -48,8 +48,11 @@ struct sample_timing network_clock_observe(struct network_clock *clock, size_t c
         double gap_s = end_window(clock, now_s);
         clock->next_s += gap_s;
         clock->uncertainty_s = fmin(clock->uncertainty_s + gap_s, MAX_UNCERTAINTY_S);
-        if (clock->knows_origin)
+        if (clock->knows_origin && gap_s > 0) {
             timing.lost = (uint64_t)(gap_s * clock->sample_rate_hz);
+            timing.lost_from_ago = clock->late_samples;
+        }
     }
+    clock->late_samples = delay_s <= TOLERANCE_S || timing.lost ? 0 : clock->late_samples + count;
     return timing;
 }

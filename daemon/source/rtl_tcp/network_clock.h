@@ -10,14 +10,15 @@
 
 struct network_clock {
     double sample_rate_hz;
-    double next_s;        /* when the next sample would arrive if nothing were queued */
-    bool knows_origin;    /* some have been on time, so a delay is not just a slow start */
-    double uncertainty_s; /* delay that was counted as a loss */
+    double next_s;         /* when the next sample would arrive if nothing were queued */
+    bool knows_origin;     /* some have been on time, so a delay is not just a slow start */
+    double uncertainty_s;  /* delay that was counted as a loss */
+    uint64_t late_samples; /* since the last that were on time */
     double window_began_s;
     double min_delays_s[3]; /* in this window and those before it */
 };
 
-/* `now_s` is a monotonic time before the first sample. */
+/* `now_s` is a time of the raw clock before the first sample. */
 void network_clock_start(struct network_clock *clock, double sample_rate_hz, double now_s);
 /* Reads may have any size. */
 struct sample_timing network_clock_observe(struct network_clock *clock, size_t count, double now_s);

@@ -35,6 +35,8 @@ struct client {
     /* Of the present connection. */
     GSocketConnection *connection;
     GSocket *socket;
+    uint32_t tuner;
+    size_t block_bytes; /* worth waking for */
     struct network_clock clock;
     struct sample_timing timing; /* of the last read */
     /* Bytes keep their offsets in the server's buffer, which rejoins a sample split by a read. */
@@ -86,7 +88,7 @@ static void client_destroy(void *self)
     g_free(client);
 }
 
-static bool read_greeting(struct client *client, uint32_t *tuner, struct error *err)
+static bool read_greeting(struct client *client, struct error *err)
 {
     struct {
         char magic[4];
@@ -103,7 +105,7 @@ static bool read_greeting(struct client *client, uint32_t *tuner, struct error *
     if (got < sizeof greeting || memcmp(greeting.magic, "RTL0", sizeof greeting.magic) != 0)
         return error_set(err, ERROR_DEVICE, "%s is not an rtl_tcp server: its greeting is not RTL0",
                          client->name);
-    *tuner = GUINT32_FROM_BE(greeting.tuner);
+    client->tuner = GUINT32_FROM_BE(greeting.tuner);
     return true;
 }
 
@@ -122,7 +124,7 @@ static void read_capabilities(uint32_t tuner, struct capabilities *capabilities)
     }
 }
 
-static enum open_result connect_to_server(struct client *client, uint32_t *tuner, struct error *err)
+static enum open_result connect_to_server(struct client *client, struct error *err)
 {
     g_clear_object(&client->connection);
     g_autoptr(GSocketClient) connector = g_socket_client_new();
@@ -137,7 +139,7 @@ static enum open_result connect_to_server(struct client *client, uint32_t *tuner
         return OPEN_ABSENT;
     }
     double began_s = clock_monotonic_s();
-    if (!read_greeting(client, tuner, err)) {
+    if (!read_greeting(client, err)) {
         g_clear_object(&client->connection);
         /* Waiting for a busy or frozen server already served as the back-off. */
         return clock_monotonic_s() - began_s > TIMEOUT_S - 1 ? OPEN_ABSENT : OPEN_FAILED;
@@ -154,10 +156,10 @@ static enum open_result connect_to_server(struct client *client, uint32_t *tuner
 static enum open_result client_open(void *self, struct capabilities *capabilities,
                                     struct error *err)
 {
-    uint32_t tuner = 0;
-    enum open_result result = connect_to_server(self, &tuner, err);
+    struct client *client = self;
+    enum open_result result = connect_to_server(client, err);
     if (result == OPEN_DONE)
-        read_capabilities(tuner, capabilities);
+        read_capabilities(client->tuner, capabilities);
     return result;
 }
 
@@ -170,27 +172,36 @@ static void add_command(GByteArray *commands, uint8_t opcode, double value)
 
 /* `sent` is NULL on a new connection, where the last client may have left anything. */
 static void list_commands(GByteArray *commands, const struct source_config *sent,
-                          const struct source_config *config)
+                          const struct source_config *config, uint32_t tuner)
 {
-    /* Leaving direct sampling resets the tuner. */
-    bool is_reset = !sent || sent->direct_sampling != config->direct_sampling;
-    if (is_reset) {
+    /* Leaving direct sampling resets the tuner, and only that turns an FC0012's AGC back on. */
+    bool is_reset =
+        !sent || sent->direct_sampling != config->direct_sampling ||
+        (tuner == RTLSDR_TUNER_FC0012 && config->gain_db == GAIN_AGC && sent->gain_db != GAIN_AGC);
+    bool new_ppm = !sent || sent->ppm != config->ppm;
+    bool new_bias = !sent || sent->bias_tee != config->bias_tee;
+    if (new_bias && !config->bias_tee)
+        add_command(commands, RTL_TCP_SET_BIAS_TEE, 0);
+    if (is_reset)
         add_command(commands, RTL_TCP_SET_DIRECT_SAMPLING, config->direct_sampling);
+    /* The rate sets the filter, whose IF is worked out with the correction. */
+    if (new_ppm)
+        add_command(commands, RTL_TCP_SET_PPM, config->ppm);
+    if (is_reset || new_ppm)
         add_command(commands, RTL_TCP_SET_RATE, config->sample_rate_hz);
-    }
-    if (!sent || sent->bias_tee != config->bias_tee)
-        add_command(commands, RTL_TCP_SET_BIAS_TEE, config->bias_tee);
     if (!sent)
         add_command(commands, RTL_TCP_SET_DIGITAL_AGC, 0);
-    if (!sent || sent->ppm != config->ppm)
-        add_command(commands, RTL_TCP_SET_PPM, config->ppm);
-    if (is_reset || !same_or_unknown(sent->gain_db, config->gain_db)) {
-        add_command(commands, RTL_TCP_SET_MANUAL_GAIN, !isnan(config->gain_db));
-        if (!isnan(config->gain_db))
+    if (!isnan(config->gain_db) && (is_reset || sent->gain_db != config->gain_db)) {
+        bool is_manual = config->gain_db != GAIN_AGC;
+        if (is_reset || !is_manual || !isfinite(sent->gain_db))
+            add_command(commands, RTL_TCP_SET_MANUAL_GAIN, is_manual);
+        if (is_manual)
             add_command(commands, RTL_TCP_SET_GAIN, config->gain_db * 10);
     }
     if (is_reset || sent->frequency_hz != config->frequency_hz)
         add_command(commands, RTL_TCP_SET_FREQUENCY, config->frequency_hz);
+    if (new_bias && config->bias_tee)
+        add_command(commands, RTL_TCP_SET_BIAS_TEE, 1);
 }
 
 static bool send_commands(struct client *client, const GByteArray *commands)
@@ -199,26 +210,28 @@ static bool send_commands(struct client *client, const GByteArray *commands)
            (gssize)commands->len;
 }
 
-static bool client_tune(void *self, const struct source_config *sent,
-                        const struct source_config *config, struct error *err)
+static enum tune_result client_tune(void *self, const struct source_config *sent,
+                                    const struct source_config *config, struct error *err)
 {
     struct client *client = self;
     /* Samples queued at one rate cannot be timed at another; reconnecting discards them. */
     if (sent && config->sample_rate_hz != sent->sample_rate_hz) {
-        if (connect_to_server(client, &(uint32_t){0}, err) != OPEN_DONE)
-            return false;
+        if (connect_to_server(client, err) != OPEN_DONE)
+            return TUNE_FAILED;
         sent = NULL;
     }
     if (!sent)
-        network_clock_start(&client->clock, config->sample_rate_hz, clock_monotonic_s());
+        network_clock_start(&client->clock, config->sample_rate_hz, clock_raw_s());
 
     g_autoptr(GByteArray) commands = g_byte_array_new();
-    list_commands(commands, sent, config);
-    if (commands->len > 0 && !send_commands(client, commands))
-        return error_set(err, ERROR_DEVICE, "%s takes no commands", client->name);
+    list_commands(commands, sent, config, client->tuner);
+    if (commands->len > 0 && !send_commands(client, commands)) {
+        error_set(err, ERROR_DEVICE, "%s takes no commands", client->name);
+        return TUNE_FAILED;
+    }
     /* Waiting here also keeps rapid retunes from queueing up in the server. */
     clock_sleep_s(COMMAND_S * commands->len / COMMAND_BYTES);
-    return true;
+    return TUNE_DONE;
 }
 
 /* Reads up to the end of the server's buffer. Returns the bytes that came within a short wait, or
@@ -226,15 +239,16 @@ static bool client_tune(void *self, const struct source_config *sent,
 static gssize receive(struct client *client)
 {
     client->filled %= SERVER_BUFFER_BYTES;
-    if (!g_socket_condition_timed_wait(client->socket, G_IO_IN, POLL_US, NULL, NULL))
-        return 0;
+    size_t wanted = CLAMP(client->block_bytes, 1, SERVER_BUFFER_BYTES - client->filled);
+    g_socket_set_option(client->socket, SOL_SOCKET, SO_RCVLOWAT, (int)wanted, NULL);
+    g_socket_condition_timed_wait(client->socket, G_IO_IN, POLL_US, NULL, NULL);
     g_autoptr(GError) failure = NULL;
     gssize got = g_socket_receive(client->socket, client->buffer + client->filled,
                                   SERVER_BUFFER_BYTES - client->filled, NULL, &failure);
     if (got <= 0)
         return g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK) ? 0 : -1;
     size_t count = (client->filled + (size_t)got) / 2 - client->filled / 2;
-    client->timing = network_clock_observe(&client->clock, count, clock_monotonic_s());
+    client->timing = network_clock_observe(&client->clock, count, clock_raw_s());
     client->filled += (size_t)got;
     return got;
 }
@@ -275,7 +289,7 @@ static bool deliver(struct client *client, size_t read_bytes, struct reader *rea
     size_t first = (client->filled - read_bytes) / 2;
     size_t count = client->filled / 2 - first;
     double rate_hz = client->clock.sample_rate_hz;
-    double behind_s = clock_monotonic_s() - client->clock.next_s;
+    double behind_s = clock_raw_s() - client->clock.next_s;
     if (behind_s > MAX_BACKLOG_S) {
         reader_deliver(reader, &(struct delivery){.lost_before = (uint64_t)(behind_s * rate_hz),
                                                   .settled_s = -INFINITY});
@@ -283,16 +297,19 @@ static bool deliver(struct client *client, size_t read_bytes, struct reader *rea
                          "%s, or the network, does not keep up with %s; lower sample_rate_hz",
                          client->name, quantity_format(rate_hz, "S/s").text);
     }
-    reader_deliver(reader,
-                   &(struct delivery){client->buffer + 2 * first, count, client->timing.lost,
-                                      count ? client->timing.taken_s - NETWORK_S : -INFINITY});
+    reader_deliver(reader, &(struct delivery){.samples = client->buffer + 2 * first,
+                                              .count = count,
+                                              .lost_before = client->timing.lost,
+                                              .lost_within = client->timing.lost_from_ago,
+                                              .settled_s = client->timing.taken_s - NETWORK_S});
     return true;
 }
 
-static bool client_stream(void *self, const struct source_config *config G_GNUC_UNUSED,
-                          struct reader *reader, struct error *err)
+static bool client_stream(void *self, const struct source_config *config, struct reader *reader,
+                          struct error *err)
 {
     struct client *client = self;
+    client->block_bytes = (size_t)(2 * config->sample_rate_hz * config->block_s);
     skip_stale_buffers(client, reader);
     while (!reader_should_stop(reader)) {
         gssize got = receive(client);

@@ -1,6 +1,9 @@
 #include "source/rtlsdr/device.h"
 
 #include <libusb.h>
+#include <string.h>
+
+#include "source/pll_watch.h"
 
 /* A dongle's strings are whatever was written to its EEPROM. */
 static void make_printable(char *text)
@@ -11,7 +14,7 @@ static void make_printable(char *text)
     g_strstrip(text);
 }
 
-int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
+static int identify(uint32_t index, struct rtlsdr_identity *identity)
 {
     *identity = (struct rtlsdr_identity){0};
     int code =
@@ -21,6 +24,72 @@ int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity)
     make_printable(identity->product);
     make_printable(identity->serial);
     return code;
+}
+
+/* librtlsdr does not export its list of USB ids. Nearly all dongles have one of Realtek's two. */
+static bool is_realtek(libusb_device *device, struct libusb_device_descriptor *ids)
+{
+    return libusb_get_device_descriptor(device, ids) == 0 && ids->idVendor == 0x0bda &&
+           (ids->idProduct == 0x2832 || ids->idProduct == 0x2838);
+}
+
+static void name_port(libusb_device *device, struct rtlsdr_listing *dongle)
+{
+    uint8_t ports[7];
+    int depth = libusb_get_port_numbers(device, ports, sizeof ports);
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (int i = 0; i < depth; i++) {
+        if (i == 0)
+            g_string_append_printf(name, "%d", libusb_get_bus_number(device));
+        g_string_append_printf(name, "%c%d", i ? '.' : '-', ports[i]);
+    }
+    g_strlcpy(dongle->port, name->str, sizeof dongle->port);
+}
+
+/* librtlsdr numbers its dongles in libusb's order, and calls those with Realtek's ids generic. */
+static void find_ports(struct rtlsdr_listing *dongles, uint32_t count)
+{
+    libusb_context *context;
+    if (count == 0 || libusb_init(&context) != 0)
+        return;
+    libusb_device **devices;
+    ssize_t device_count = libusb_get_device_list(context, &devices), next = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        if (!g_str_has_prefix(rtlsdr_get_device_name(index), "Generic RTL2832U"))
+            continue;
+        while (next < device_count &&
+               !is_realtek(devices[next], &(struct libusb_device_descriptor){0}))
+            next++;
+        if (next < device_count)
+            name_port(devices[next++], &dongles[index]);
+    }
+    if (device_count >= 0)
+        libusb_free_device_list(devices, 1);
+    libusb_exit(context);
+}
+
+struct rtlsdr_listing *rtlsdr_list(uint32_t *count)
+{
+    *count = rtlsdr_get_device_count();
+    struct rtlsdr_listing *dongles = g_new0(struct rtlsdr_listing, *count);
+    for (uint32_t index = 0; index < *count; index++) {
+        dongles[index].index = index;
+        dongles[index].code = identify(index, &dongles[index].identity);
+    }
+    find_ports(dongles, *count);
+    for (struct rtlsdr_listing *a = dongles; a < dongles + *count; a++) {
+        for (struct rtlsdr_listing *b = a + 1; b < dongles + *count; b++) {
+            if (a->code || b->code || !g_str_equal(a->identity.serial, b->identity.serial))
+                continue;
+            a->has_twin = b->has_twin = true;
+            if (strverscmp(b->port, a->port) < 0) {
+                struct rtlsdr_listing later = *a;
+                *a = *b;
+                *b = later;
+            }
+        }
+    }
+    return dongles;
 }
 
 /* All the strings of an unresponsive dongle read as empty. */
@@ -80,13 +149,11 @@ static enum usb_holder find_holder(libusb_device_handle *handle)
     return code == LIBUSB_ERROR_BUSY ? USB_HOLDER_PROGRAM : USB_HOLDER_NONE;
 }
 
-/* librtlsdr does not export its list of USB ids. Nearly all dongles have one of Realtek's two. */
 static bool holder_if_match(libusb_device *device, const char *serial, enum usb_holder *holder)
 {
     struct libusb_device_descriptor ids;
     libusb_device_handle *handle;
-    if (libusb_get_device_descriptor(device, &ids) != 0 || ids.idVendor != 0x0bda ||
-        (ids.idProduct != 0x2832 && ids.idProduct != 0x2838) || libusb_open(device, &handle) != 0)
+    if (!is_realtek(device, &ids) || libusb_open(device, &handle) != 0)
         return false;
     char found[256] = "";
     libusb_get_string_descriptor_ascii(handle, ids.iSerialNumber, (unsigned char *)found,
@@ -118,8 +185,9 @@ enum usb_holder rtlsdr_device_holder(const char *serial)
 
 /* librtlsdr has no version call, but one that does not know the V4 gives its tuner the 16 MHz
  * crystal of other R828D boards. Such a library cannot switch the V4's inputs either. */
-static void probe_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
+static void probe_blog_v4(rtlsdr_dev_t *device, struct capabilities *capabilities)
 {
+    struct source_status *status = &capabilities->status;
     uint32_t tuner_crystal_hz = 0;
     rtlsdr_get_xtal_freq(device, NULL, &tuner_crystal_hz);
     status->has_direct_sampling = false;
@@ -131,7 +199,29 @@ static void probe_blog_v4(rtlsdr_dev_t *device, struct source_status *status)
     status->frequencies[0].low_hz = RTL2832_CRYSTAL_HZ;
     status->warning = "the installed librtlsdr does not know the RTL-SDR Blog V4 and would mistune "
                       "it; its frequency is corrected, but HF is out of reach and other bands may "
-                      "be weak: install librtlsdr 2.0 or later";
+                      "be weak: build spectrumd against librtlsdr 2.0 or later";
+    capabilities->low_frequency_advice = "; for HF, build spectrumd against librtlsdr 2.0 or "
+                                         "later, as Debian 13 and Ubuntu 24.04 have";
+}
+
+/* The V4L looks like any R820T. Its PLL locks on HF only if the library uses its upconverter. */
+static void probe_blog_v4_lite(rtlsdr_dev_t *device, struct capabilities *capabilities)
+{
+    const uint32_t hf_hz = 7100000;
+    struct source_status *status = &capabilities->status;
+    status->has_direct_sampling = false;
+    pll_watch_begin();
+    int code = rtlsdr_set_center_freq(device, hf_hz);
+    if (!pll_watch_end() && code == 0) {
+        status->frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
+        return;
+    }
+    status->frequencies[0].low_hz = RTL2832_CRYSTAL_HZ;
+    status->warning =
+        "the installed librtlsdr does not know the RTL-SDR Blog V4L, so HF is out of reach and "
+        "other bands may be weak: build spectrumd against a librtlsdr that does";
+    capabilities->low_frequency_advice =
+        "; for HF, build spectrumd against a librtlsdr that knows the Blog V4L";
 }
 
 void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
@@ -143,9 +233,11 @@ void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *ide
     rtl2832_add_tuner(capabilities, type);
     if (type == RTLSDR_TUNER_UNKNOWN)
         status->frequencies[status->frequency_count++] = capabilities->direct_frequencies;
-    if (type == RTLSDR_TUNER_R828D && g_str_equal(identity->maker, "RTLSDRBlog") &&
-        g_str_equal(identity->product, "Blog V4"))
-        probe_blog_v4(device, status);
+    bool is_blog = g_str_equal(identity->maker, "RTLSDRBlog");
+    if (is_blog && type == RTLSDR_TUNER_R828D && g_str_equal(identity->product, "Blog V4"))
+        probe_blog_v4(device, capabilities);
+    if (is_blog && type != RTLSDR_TUNER_UNKNOWN && g_str_equal(identity->product, "Blog V4L"))
+        probe_blog_v4_lite(device, capabilities);
 }
 
 /* Lower is better, and 0 is no match. A whole serial wins, since most also read as an index. */
@@ -170,7 +262,7 @@ char *rtlsdr_find_source(const char *text, struct error *err)
     uint32_t best = 0;
     for (uint32_t index = 0, count = rtlsdr_get_device_count(); index < count; index++) {
         struct rtlsdr_identity identity;
-        rtlsdr_device_identify(index, &identity);
+        identify(index, &identity);
         g_string_append_printf(present, "%s%u (%s%s)", index ? ", " : "", index,
                                identity.serial[0] ? "serial " : "",
                                rtlsdr_device_describe_serial(&identity));

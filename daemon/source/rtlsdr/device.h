@@ -10,8 +10,17 @@ struct rtlsdr_identity {
     char maker[256], product[256], serial[256];
 };
 
-/* Prints nothing. Returns 0 or libusb's error; the product is filled in either way. */
-int rtlsdr_device_identify(uint32_t index, struct rtlsdr_identity *identity);
+struct rtlsdr_listing {
+    uint32_t index; /* librtlsdr's, which changes with every unplug */
+    struct rtlsdr_identity identity;
+    int code;      /* 0, or libusb's error; the product is filled in either way */
+    char port[40]; /* as the kernel names it, such as "1-2.3"; "" if unknown */
+    bool has_twin; /* another has the same serial */
+};
+
+/* The dongles in librtlsdr's order, but twins in the order of their ports. Prints nothing. The
+ * caller frees the array with g_free. */
+struct rtlsdr_listing *rtlsdr_list(uint32_t *count);
 
 /* The serial, or why there is none, for a list of dongles. Borrowed from `identity`, or static. */
 const char *rtlsdr_device_describe_serial(const struct rtlsdr_identity *identity);
@@ -37,11 +46,15 @@ enum usb_holder rtlsdr_device_holder(const char *serial);
 void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
                          struct capabilities *capabilities);
 
-/* Sends only what differs from `sent`, which is NULL on a newly opened dongle. After a failure the
- * dongle must be closed. An R82xx lands up to about 1 kHz from the frequency, and librtlsdr does
- * not report that. */
-bool rtlsdr_tuning_apply(rtlsdr_dev_t *device, const struct source_config *sent,
-                         const struct source_config *config, struct error *err);
+struct rtlsdr_dongle {
+    rtlsdr_dev_t *device;
+    bool has_upconverter; /* for HF, as a Blog V4 has */
+};
+
+/* Sends only what differs from `sent`, which is NULL on a newly opened dongle. */
+enum tune_result rtlsdr_tuning_apply(const struct rtlsdr_dongle *dongle,
+                                     const struct source_config *sent,
+                                     const struct source_config *config, struct error *err);
 
 /* The source for a dongle as librtlsdr's tools name one: by serial, by index, or by the start or
  * end of a serial. The caller frees it with g_free. An error lists what is plugged in. */

@@ -4,8 +4,7 @@
 #include <glib.h>
 
 #include "base/quantity.h"
-
-#define CHANNEL SOAPY_SDR_RX, 0
+#include "source/pll_watch.h"
 
 /* Frees `found`. Ranges past the limit are joined to the last. */
 static size_t copy_ranges(SoapySDRRange *found, size_t count, struct source_range *ranges)
@@ -17,18 +16,6 @@ static size_t copy_ranges(SoapySDRRange *found, size_t count, struct source_rang
     }
     SoapySDR_free(found);
     return MIN(count, SOURCE_MAX_RANGES);
-}
-
-static void probe_gains(SoapySDRDevice *handle, struct source_status *status)
-{
-    SoapySDRRange range = SoapySDRDevice_getGainRange(handle, CHANNEL);
-    double span_db = range.maximum - range.minimum;
-    if (!(span_db > 0 && isfinite(span_db)))
-        return;
-    double step_db = fmax(range.step, ceil(span_db / (SOURCE_MAX_GAINS - 1)));
-    status->gain_count = (size_t)ceil(span_db / step_db) + 1;
-    for (size_t i = 0; i < status->gain_count; i++)
-        status->gains_db[i] = fmin(range.minimum + (double)i * step_db, range.maximum);
 }
 
 /* The first of `keys` that the driver has as a setting, or NULL. */
@@ -70,11 +57,11 @@ void soapy_device_probe(struct soapy_device *device, SoapySDRDevice *handle,
     SoapySDR_free(hardware);
 
     size_t count = 0;
-    SoapySDRRange *ranges = SoapySDRDevice_getFrequencyRange(handle, CHANNEL, &count);
+    SoapySDRRange *ranges = SoapySDRDevice_getFrequencyRange(handle, SOAPY_CHANNEL, &count);
     status->frequency_count = copy_ranges(ranges, count, status->frequencies);
-    ranges = SoapySDRDevice_getSampleRateRange(handle, CHANNEL, &count);
+    ranges = SoapySDRDevice_getSampleRateRange(handle, SOAPY_CHANNEL, &count);
     status->sample_rate_count = copy_ranges(ranges, count, status->sample_rates);
-    probe_gains(handle, status);
+    soapy_probe_gains(device, capabilities);
 }
 
 static bool check(int code, const char *what, struct error *err)
@@ -93,7 +80,7 @@ static bool write_setting(SoapySDRDevice *handle, const char *key, const char *v
 static bool check_scale(SoapySDRDevice *handle, enum iq_format format, struct error *err)
 {
     double full_scale = 0;
-    char *native = SoapySDRDevice_getNativeStreamFormat(handle, CHANNEL, &full_scale);
+    char *native = SoapySDRDevice_getNativeStreamFormat(handle, SOAPY_CHANNEL, &full_scale);
     bool is_short =
         format == IQ_CS16 && g_strcmp0(native, SOAPY_SDR_CS16) == 0 && full_scale < INT16_MAX;
     SoapySDR_free(native);
@@ -106,7 +93,7 @@ static bool check_scale(SoapySDRDevice *handle, enum iq_format format, struct er
 static bool check_format(SoapySDRDevice *handle, enum iq_format format, struct error *err)
 {
     size_t count = 0;
-    char **offered = SoapySDRDevice_getStreamFormats(handle, CHANNEL, &count);
+    char **offered = SoapySDRDevice_getStreamFormats(handle, SOAPY_CHANNEL, &count);
     g_autoptr(GString) names = g_string_new(NULL);
     bool is_offered = count == 0;
     for (size_t i = 0; i < count; i++) {
@@ -122,9 +109,9 @@ static bool check_format(SoapySDRDevice *handle, enum iq_format format, struct e
 /* Some drivers quietly take the nearest rate that they have, which would mislabel every bin. */
 static bool set_rate(SoapySDRDevice *handle, double rate_hz, struct error *err)
 {
-    if (!check(SoapySDRDevice_setSampleRate(handle, CHANNEL, rate_hz), "sample rate", err))
+    if (!check(SoapySDRDevice_setSampleRate(handle, SOAPY_CHANNEL, rate_hz), "sample rate", err))
         return false;
-    double actual_hz = SoapySDRDevice_getSampleRate(handle, CHANNEL);
+    double actual_hz = SoapySDRDevice_getSampleRate(handle, SOAPY_CHANNEL);
     return fabs(actual_hz - rate_hz) <= fmax(1, rate_hz * 1e-6) ||
            error_set(err, ERROR_INVALID, "sample_rate_hz: the radio gives %s for %s; ask for that",
                      quantity_format(actual_hz, "S/s").text, quantity_format(rate_hz, "S/s").text);
@@ -132,28 +119,30 @@ static bool set_rate(SoapySDRDevice *handle, double rate_hz, struct error *err)
 
 static bool set_ppm(SoapySDRDevice *handle, double ppm, struct error *err)
 {
-    if (!SoapySDRDevice_hasFrequencyCorrection(handle, CHANNEL))
+    if (!SoapySDRDevice_hasFrequencyCorrection(handle, SOAPY_CHANNEL))
         return ppm == 0 ||
                error_set(err, ERROR_INVALID, "ppm: the radio's driver has no correction");
-    return check(SoapySDRDevice_setFrequencyCorrection(handle, CHANNEL, ppm), "ppm", err);
+    return check(SoapySDRDevice_setFrequencyCorrection(handle, SOAPY_CHANNEL, ppm), "ppm", err);
 }
 
-/* Automatic gain on a radio that has none is the middle of its range. */
-static bool set_gain(SoapySDRDevice *handle, double gain_db, struct error *err)
+/* The RTL-SDR module passes on what librtlsdr says, which may be success without a lock. */
+static enum tune_result set_frequency(SoapySDRDevice *handle, double frequency_hz,
+                                      struct error *err)
 {
-    bool has_automatic = SoapySDRDevice_hasGainMode(handle, CHANNEL);
-    if (has_automatic &&
-        !check(SoapySDRDevice_setGainMode(handle, CHANNEL, isnan(gain_db)), "gain", err))
-        return false;
-    if (isnan(gain_db) && !has_automatic) {
-        SoapySDRRange range = SoapySDRDevice_getGainRange(handle, CHANNEL);
-        gain_db = (range.minimum + range.maximum) / 2;
+    for (int tries = 0; tries < 2; tries++) {
+        pll_watch_begin();
+        if (tries > 0) /* a warm R82xx often locks when it comes from a lower frequency */
+            SoapySDRDevice_setFrequency(handle, SOAPY_CHANNEL, 0.95 * frequency_hz, NULL);
+        pll_watch_begin();
+        int code = SoapySDRDevice_setFrequency(handle, SOAPY_CHANNEL, frequency_hz, NULL);
+        if (!pll_watch_end())
+            return check(code, "frequency", err) ? TUNE_DONE : TUNE_FAILED;
     }
-    return isnan(gain_db) || check(SoapySDRDevice_setGain(handle, CHANNEL, gain_db), "gain", err);
+    return TUNE_NO_LOCK;
 }
 
-bool soapy_device_tune(struct soapy_device *device, const struct source_config *sent,
-                       const struct source_config *config, struct error *err)
+enum tune_result soapy_device_tune(struct soapy_device *device, const struct source_config *sent,
+                                   const struct source_config *config, struct error *err)
 {
     static const char *const branches[] = {"0", "1", "2"};
     SoapySDRDevice *handle = device->handle;
@@ -162,23 +151,27 @@ bool soapy_device_tune(struct soapy_device *device, const struct source_config *
     bool new_branch = config->direct_sampling != before.direct_sampling;
     bool is_reset = !sent || new_branch;
     bool new_bias = !sent || config->bias_tee != before.bias_tee;
-    bool new_rate = is_reset || config->sample_rate_hz != before.sample_rate_hz;
+    bool new_ppm = config->ppm != before.ppm;
+    /* The rate sets a dongle's filter, whose IF is worked out with the correction. */
+    bool new_rate = is_reset || new_ppm || config->sample_rate_hz != before.sample_rate_hz;
     bool new_gain = is_reset || !same_or_unknown(config->gain_db, before.gain_db);
     bool new_format = !sent || config->format != before.format;
 
     /* The bias tee goes off first and on last, so that failed attempts do not pulse it. */
-    return (!new_bias || config->bias_tee ||
-            write_setting(handle, device->bias_tee_key, "false", err)) &&
-           (!new_format || check_format(handle, config->format, err)) &&
-           (!new_branch || write_setting(handle, device->direct_sampling_key,
-                                         branches[config->direct_sampling], err)) &&
-           (!new_rate || set_rate(handle, config->sample_rate_hz, err)) &&
-           (config->ppm == before.ppm || set_ppm(handle, config->ppm, err)) &&
-           (!new_gain || set_gain(handle, config->gain_db, err)) &&
-           check(SoapySDRDevice_setFrequency(handle, CHANNEL, config->frequency_hz, NULL),
-                 "frequency", err) &&
-           (!new_bias || !config->bias_tee ||
-            write_setting(handle, device->bias_tee_key, "true", err));
+    bool ok = (!new_bias || config->bias_tee ||
+               write_setting(handle, device->bias_tee_key, "false", err)) &&
+              (!new_format || check_format(handle, config->format, err)) &&
+              (!new_branch || write_setting(handle, device->direct_sampling_key,
+                                            branches[config->direct_sampling], err)) &&
+              (!new_ppm || set_ppm(handle, config->ppm, err)) &&
+              (!new_rate || set_rate(handle, config->sample_rate_hz, err)) &&
+              (!new_gain || isnan(config->gain_db) ||
+               check(soapy_set_gain(device, config->gain_db), "gain", err));
+    enum tune_result result = ok ? set_frequency(handle, config->frequency_hz, err) : TUNE_FAILED;
+    if (result == TUNE_DONE && new_bias && config->bias_tee &&
+        !write_setting(handle, device->bias_tee_key, "true", err))
+        return TUNE_FAILED;
+    return result;
 }
 
 void soapy_device_close(struct soapy_device *device, const struct source_config *sent)

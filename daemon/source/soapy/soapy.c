@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "source/arrival_clock.h"
+#include "source/pll_watch.h"
 #include "source/rtl2832.h"
 #include "source/soapy/device.h"
 
@@ -55,6 +56,7 @@ static void reset_filter(struct radio *radio)
 static void *radio_create(const char *name, struct capabilities *capabilities,
                           struct reservation *reservation, struct error *err G_GNUC_UNUSED)
 {
+    pll_watch_install();
     SoapySDR_setLogLevel(SOAPY_SDR_WARNING);
     struct radio *radio = g_new0(struct radio, 1);
     radio->name = g_strdup(name);
@@ -148,8 +150,8 @@ static enum open_result radio_open(void *self, struct capabilities *capabilities
     return OPEN_DONE;
 }
 
-static bool radio_tune(void *self, const struct source_config *sent,
-                       const struct source_config *config, struct error *err)
+static enum tune_result radio_tune(void *self, const struct source_config *sent,
+                                   const struct source_config *config, struct error *err)
 {
     struct radio *radio = self;
     return soapy_device_tune(&radio->device, sent, config, err);
@@ -165,19 +167,27 @@ static bool read_until_stopped(SoapySDRDevice *handle, SoapySDRStream *stream,
                                const struct source_config *config, struct reader *reader,
                                struct arrival_clock *clock, struct error *err)
 {
-    size_t capacity = SoapySDRDevice_getStreamMTU(handle, stream);
-    g_autofree void *samples = g_malloc_n(capacity, iq_sample_bytes(config->format));
+    size_t capacity = clock->config.block_samples, filled = 0;
+    size_t sample_bytes = iq_sample_bytes(config->format);
+    g_autofree char *samples = g_malloc_n(capacity, sample_bytes);
     /* At least one read, since stopping a driver that has not quite started can hang it. */
     do {
         int flags = 0;
         long long time_ns = 0;
-        int got = SoapySDRDevice_readStream(handle, stream, &samples, capacity, &flags, &time_ns,
-                                            READ_TIMEOUT_US);
-        if (got > 0)
-            reader_deliver_timed(reader, clock, samples, (size_t)got, SETTLING_S);
-        else if (got == SOAPY_SDR_OVERFLOW) /* flags it now; the count follows from the clock */
-            reader_deliver(reader, &(struct delivery){.lost_before = 1, .settled_s = -INFINITY});
-        else if (got != 0 && got != SOAPY_SDR_TIMEOUT)
+        void *free_part = samples + filled * sample_bytes;
+        int got = SoapySDRDevice_readStream(handle, stream, &free_part, capacity - filled, &flags,
+                                            &time_ns, READ_TIMEOUT_US);
+        filled += (size_t)MAX(got, 0);
+        if (got <= 0 || filled == capacity) {
+            reader_deliver_timed(reader, clock, samples, filled, SETTLING_S);
+            filled = 0;
+        }
+        if (got == SOAPY_SDR_OVERFLOW) /* flags it now; the count follows from the clock */
+            reader_deliver(reader, &(struct delivery){.lost_before = 1});
+        else if (got ==
+                 0) /* an Airspy that has stopped says so at once, however often it is asked */
+            reader_wait_until(reader, clock_monotonic_s() + MIN_BLOCK_S);
+        else if (got < 0 && got != SOAPY_SDR_TIMEOUT)
             return error_set(err, ERROR_DEVICE, "the radio's stream failed: %s",
                              SoapySDR_errToStr(got));
     } while (!reader_should_stop(reader));
@@ -197,7 +207,8 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
                          SoapySDRDevice_lastError());
 
     struct arrival_clock clock;
-    size_t min_samples = (size_t)(config->sample_rate_hz * MIN_BLOCK_S);
+    size_t min_samples =
+        (size_t)(config->sample_rate_hz * fmax(MIN_BLOCK_S, 0.75 * config->block_s));
     size_t read_samples = MAX(SoapySDRDevice_getStreamMTU(handle, stream), 1);
     arrival_clock_start(&clock,
                         &(struct arrival_clock_config){
@@ -206,7 +217,7 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
                             .tolerance_s = MIN_BLOCK_S,
                             .confirm_s = 2,
                             .queue_blocks = MAX_QUEUE_BLOCKS},
-                        clock_monotonic_s());
+                        clock_raw_s());
     int code = SoapySDRDevice_activateStream(handle, stream, 0, 0, 0);
     bool ok = code == 0 ? read_until_stopped(handle, stream, config, reader, &clock, err)
                         : error_set(err, ERROR_DEVICE, "the radio does not start: %s",

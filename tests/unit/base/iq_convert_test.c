@@ -29,8 +29,10 @@ static void only_the_limits_count_as_clipping(void **state G_GNUC_UNUSED)
 {
     for (enum iq_format format = IQ_CU8; format <= IQ_CF32; format++) {
         const char *bytes = samples[format];
-        assert_true(iq_is_clipped(format, bytes, 1));
-        assert_false(iq_is_clipped(format, bytes + iq_sample_bytes(format), 1));
+        assert_true(iq_peak(format, bytes, 1) == 1);
+        assert_false(iq_peak(format, bytes + iq_sample_bytes(format), 1) == 1);
+        assert_near(iq_peak(format, bytes + iq_sample_bytes(format), 1),
+                    fmaxf(fabsf(cf32[2]), fabsf(cf32[3])), 0.01);
     }
 }
 

@@ -45,7 +45,10 @@ static struct frame *add_ramp(struct stitcher *stitcher, const struct spectrum_p
         mean[i] = (float)(first + i);
         peak[i] = fabsf((float)i - (float)bins->count / 2);
     }
-    return stitcher_add(stitcher, info, mean, peak);
+    bool is_first =
+        hops_find(&params->hops, bins->start_hz + bins->count / 2.0 * bins->bin_hz) == 0;
+    return stitcher_add(stitcher, info, is_first ? HOP_STARTS_FIRST_SWEEP : HOP_WITHIN_SWEEP, mean,
+                        peak);
 }
 
 static struct frame *visit(struct stitcher *stitcher, const struct spectrum_params *params,

@@ -16,7 +16,8 @@ struct simulation {
     double ppm, jitter_s;
     double device_s, reader_s;
     double lost_s;
-    double most_ahead_s, last_behind_s; /* taken_s against the truth */
+    double samples, loss_from, loss_until; /* received, and where the last loss was put */
+    double most_ahead_s, last_behind_s;    /* taken_s against the truth */
 };
 
 static int set_up(void **state)
@@ -51,6 +52,11 @@ static void run(struct simulation *sim, double duration_s)
         struct sample_timing timing =
             arrival_clock_observe(&sim->clock, BLOCK_SAMPLES, sim->reader_s);
         sim->lost_s += (double)timing.lost / RATE_HZ;
+        if (timing.lost > 0) {
+            sim->loss_from = sim->samples - (double)timing.lost_from_ago;
+            sim->loss_until = sim->samples - (double)timing.lost_until_ago;
+        }
+        sim->samples += BLOCK_SAMPLES;
         sim->most_ahead_s = fmax(sim->most_ahead_s, timing.taken_s - taken_s);
         sim->last_behind_s = taken_s - timing.taken_s;
     }
@@ -98,7 +104,10 @@ static void a_gap_is_counted_once(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(gaps_s); i++) {
         sim->lost_s = 0;
         sim->device_s += gaps_s[i];
-        run(sim, 1.2);
+        double at = sim->samples;
+        run(sim, gaps_s[i] > 0.02 ? 0.3 : 1.2);
+        assert_near(sim->loss_from, at, 0);
+        assert_near(sim->loss_until, at + BLOCK_SAMPLES, 0);
         assert_near(sim->lost_s, gaps_s[i], 0.001);
         run(sim, 10);
         assert_near(sim->lost_s, gaps_s[i], 0.001);
@@ -137,7 +146,10 @@ static void an_overrun_counts_only_what_the_queue_did_not_hold(void **state)
     sim->reader_s = sim->device_s + 2;
     run(sim, queue_s - BLOCK_S / 2);
     sim->device_s += 2 - queue_s;
+    double at = sim->samples;
     run(sim, 3);
+    assert_true(sim->loss_from <= at);
+    assert_near(sim->loss_until, at + 1.5 * BLOCK_SAMPLES, 1.5 * BLOCK_SAMPLES);
     assert_near(sim->lost_s, 2 - queue_s, 0.002);
     assert_near(sim->most_ahead_s, 0, 0.001);
 }

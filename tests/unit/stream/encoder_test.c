@@ -15,6 +15,8 @@ static const struct frame_info info = {.first_sample = 0x123456789a,
                                        .duration_s = 0.25,
                                        .sample_rate_hz = 2.4e6,
                                        .noise_bandwidth_hz = 878.5,
+                                       .gain_db = 19.7,
+                                       .calibration_db = NAN,
                                        .bins = {5.8e9 + 0.5, 585.9375, BINS},
                                        .flags = FRAME_CLIPPING};
 
@@ -63,8 +65,8 @@ static guint round_trip(struct encoder *encoder, float power[2][BINS])
     float floats[2][BINS], unpacked[2][BINS];
     const GByteArray *frame =
         encoder_write_traces(encoder, ENCODING_F32, &info, 0, power[0], power[1]);
-    assert_int_equal(frame->len, 64 + sizeof floats);
-    memcpy(floats, frame->data + 64, sizeof floats);
+    assert_int_equal(frame->len, 76 + sizeof floats);
+    memcpy(floats, frame->data + 76, sizeof floats);
 
     frame = encoder_write_traces(encoder, ENCODING_PACKED, &info, 0, power[0], power[1]);
     g_autoptr(GByteArray) plain = inflate_payload(frame);
@@ -138,12 +140,15 @@ static void the_header_has_each_field_at_its_offset(void **state G_GNUC_UNUSED)
     assert_int_equal(FIELD(frame, uint64_t, 32), info.first_sample);
     assert_int_equal(FIELD(frame, uint32_t, 40), UINT32_MAX);
     assert_int_equal(FIELD(frame, uint32_t, 44), 77);
-    assert_int_equal(FIELD(frame, uint32_t, 48), 64);
+    assert_int_equal(FIELD(frame, uint32_t, 48), 76);
     assert_near(FIELD(frame, float, 52), info.duration_s, 0);
     assert_near(FIELD(frame, float, 56), info.noise_bandwidth_hz, 0);
     assert_near(FIELD(frame, float, 60), info.sample_rate_hz, 0);
-    assert_near(FIELD(frame, float, 64), -10, 1e-4);
-    assert_int_equal(frame->len, 64 + sizeof peak);
+    assert_near(FIELD(frame, float, 64), 19.7, 1e-5);
+    assert_true(isnan(FIELD(frame, float, 68)));
+    assert_int_equal(FIELD(frame, uint32_t, 72), 0);
+    assert_near(FIELD(frame, float, 76), -10, 1e-4);
+    assert_int_equal(frame->len, 76 + sizeof peak);
     encoder_destroy(encoder);
 }
 

@@ -61,7 +61,8 @@ function listGains(state) {
   const select = byId("gain_db", HTMLSelectElement);
   const [gain, inUseDb] = [receiverOf(state)?.gain_db ?? "auto", state.status?.gain_in_use_db];
   const steps = [...new Set([...gainsOf(state), gain])].filter((db) => typeof db === "number");
-  const values = ["auto", ...steps.sort((a, b) => a - b), "agc"];
+  const agc = state.capabilities?.agc || gain === "agc" ? ["agc"] : [];
+  const values = ["auto", ...steps.sort((a, b) => a - b), ...agc];
   if ([...select.options].map(({ value }) => value).join() !== values.join()) {
     const label = (/** @type {string | number} */ db) =>
       typeof db === "number" ? decibels(db) : "Tuner AGC";
@@ -82,6 +83,7 @@ export function bindGain(app, plot) {
       gain_in_use_db: inUseDb,
       headroom_db: headroomDb,
       dbm_unavailable: why,
+      tuning_uncertainty_hz: offHz,
     } = state.status ?? {};
     setText("clipping", word);
     byId("clipping").dataset.severity = severity;
@@ -89,6 +91,10 @@ export function bindGain(app, plot) {
     setText("gain-in-use", typeof inUseDb === "number" ? decibels(inUseDb) : none);
     setText("headroom", typeof headroomDb === "number" ? decibels(headroomDb) : "–");
     setStatusNote("gain-advice", { text: advice, severity: severity && "warn" });
+    setNote(
+      "tuning-uncertainty",
+      offHz ? `The tuner’s steps may shift frequencies by ${offHz} Hz.` : "",
+    );
     setNote("dbm-reason", why ? sentenceOf(why) : "");
   }
   store.watch(["config", "receiverId", "capabilities", "status"], listGains);
