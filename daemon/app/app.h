@@ -29,18 +29,8 @@ struct app {
     GPtrArray *feature_parts;              /* see feature.c */
 };
 
-/* Everything that can be checked without a radio, a port or a change on disk. */
-bool app_check_settings(const struct settings *settings, const struct feature *const *features,
-                        struct error *err);
 /* The caller owns the result. Any thread. */
 struct auth *app_create_auth(const struct settings *settings, struct error *err);
-
-/* Fills a zeroed app. Takes the config, listens, and starts the receivers; blocks until they are
- * ready. After success or failure: close it, run the loop until it drains, then destroy it. */
-bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
-              const struct feature *const *features, struct error *err);
-void app_close(struct app *app);
-void app_destroy(struct app *app);
 
 /* Valid until the settings next change. */
 const struct settings *app_settings(const struct app *app);
@@ -49,5 +39,7 @@ const struct opencl_context *app_opencl(const struct app *app);
 struct dispatcher *app_find_receiver(const struct app *app, const char *id);
 /* The settings in force, with each source's own values filled in. The caller owns the result. */
 cJSON *app_config_json(const struct app *app, bool is_owner);
+/* Renews the printed lists. */
+void app_print_lists(struct app *app, const struct settings *settings);
 /* Takes a checked config, and applies it to the receivers and features. */
 void app_adopt_config(struct app *app, struct layered_config *config);

@@ -12,6 +12,7 @@
 #include "app/config_changes.h"
 #include "app/describe.h"
 #include "app/feature.h"
+#include "app/lifecycle.h"
 #include "base/log.h"
 #include "base/worker.h"
 #include "http/server.h"

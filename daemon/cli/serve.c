@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/lifecycle.h"
 #include "app/supervision.h"
 #include "base/log.h"
 #include "cli/commands.h"
