@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "http/reply.h"
 #include "http/server.h"
+#include "receiver/frame_builder.h"
 
 enum {
     MAX_WAITING_PATCHES = 64
@@ -148,7 +149,7 @@ static bool try_and_save(struct job *job)
 {
     for (guint i = 0; i < job->pipelines->len; i++) {
         const struct pipeline *pipeline = &g_array_index(job->pipelines, struct pipeline, i);
-        if (receiver_try_pipeline(job->opencl, &pipeline->params, &job->error))
+        if (frame_builder_try(job->opencl, FFT_STREAM_MAIN, &pipeline->params, &job->error))
             continue;
         struct error cause;
         bool is_at_fault = opencl_can_build(job->opencl, &cause);

@@ -22,7 +22,6 @@ struct dispatcher {
     bool has_announced_sweep;
     struct frame *latest[FFT_STREAM_COUNT];
     GQueue subscribers[FFT_STREAM_COUNT];
-    bool is_behind;
     GList *next_to_call; /* kept valid while callbacks remove subscribers */
 };
 
@@ -55,7 +54,6 @@ static void distribute(struct dispatcher *dispatcher, enum fft_stream stream, st
 {
     frame_unref(dispatcher->latest[stream]);
     dispatcher->latest[stream] = frame;
-    dispatcher->is_behind = receiver_has_frame(dispatcher->receiver, stream);
     dispatcher->next_to_call = dispatcher->subscribers[stream].head;
     for (struct subscriber *subscriber; (subscriber = advance(dispatcher));)
         if (subscriber->on_frame)
@@ -221,11 +219,6 @@ const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatc
 const struct receiver_status *dispatcher_status(const struct dispatcher *dispatcher)
 {
     return &dispatcher->status;
-}
-
-bool dispatcher_is_behind(const struct dispatcher *dispatcher)
-{
-    return dispatcher->is_behind;
 }
 
 struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream stream)

@@ -48,8 +48,6 @@ struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher);
 const struct spectrum_params *dispatcher_params(const struct dispatcher *dispatcher);
 /* As of the last change. */
 const struct receiver_status *dispatcher_status(const struct dispatcher *dispatcher);
-/* During on_frame: whether that stream's next frame is already waiting. */
-bool dispatcher_is_behind(const struct dispatcher *dispatcher);
 /* The stream's newest frame if it shows the present settings and signal, or is the last of the
  * input; else NULL. Borrowed. */
 struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_stream fft_stream);

@@ -47,10 +47,9 @@ static bool fits(const struct queue *queue, const void *item)
            queue->size + size_of(queue, item) <= queue->config.capacity;
 }
 
-static void *unlink_item(struct queue *queue, GList *link)
+static void *take_oldest(struct queue *queue)
 {
-    void *item = link->data;
-    g_queue_delete_link(&queue->items, link);
+    void *item = g_queue_pop_head(&queue->items);
     queue->size -= size_of(queue, item);
     pthread_cond_broadcast(&queue->has_room);
     return item;
@@ -76,7 +75,7 @@ bool queue_push(struct queue *queue, void *item)
         if (overflow == QUEUE_WAIT) {
             pthread_cond_wait(&queue->has_room, &queue->mutex);
         } else {
-            queue->config.free_item(unlink_item(queue, queue->items.head));
+            queue->config.free_item(take_oldest(queue));
             queue->dropped++;
         }
     }
@@ -96,20 +95,12 @@ void queue_put_back(struct queue *queue, void *item)
     pthread_mutex_unlock(&queue->mutex);
 }
 
-void *queue_pop_matching(struct queue *queue, queue_callback *matches, void *context)
-{
-    pthread_mutex_lock(&queue->mutex);
-    GList *link = queue->items.head;
-    while (link && matches && !matches(context, link->data))
-        link = link->next;
-    void *item = link ? unlink_item(queue, link) : NULL;
-    pthread_mutex_unlock(&queue->mutex);
-    return item;
-}
-
 void *queue_pop(struct queue *queue)
 {
-    return queue_pop_matching(queue, NULL, NULL);
+    pthread_mutex_lock(&queue->mutex);
+    void *item = queue->items.head ? take_oldest(queue) : NULL;
+    pthread_mutex_unlock(&queue->mutex);
+    return item;
 }
 
 bool queue_visit(struct queue *queue, queue_callback *visit, void *context)

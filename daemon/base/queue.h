@@ -41,13 +41,11 @@ bool queue_push(struct queue *queue, void *item);
 /* Gives back an item that could not be handled, as the oldest. Drops it if the queue is full. */
 void queue_put_back(struct queue *queue, void *item);
 
-/* Return false to stop a visit, or to pass over an item. */
+/* Return false to stop a visit. */
 typedef bool queue_callback(void *context, void *item);
 
 /* The oldest item, which passes to the caller, or NULL. Never waits. */
 void *queue_pop(struct queue *queue);
-/* The same, for the oldest item that `matches` accepts. */
-void *queue_pop_matching(struct queue *queue, queue_callback *matches, void *context);
 /* Lends each item to `visit`, oldest first. Returns false if that stopped the visit. */
 bool queue_visit(struct queue *queue, queue_callback *visit, void *context);
 

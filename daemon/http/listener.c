@@ -11,6 +11,8 @@
 
 enum {
     BACKLOG = 4096,
+    ACCEPTS_PER_WAKE = 32,
+    ACCEPT_PAUSE_MS = 100,
     KEEPALIVE_IDLE_S = 120,
     KEEPALIVE_INTERVAL_S = 10,
     MAX_UNSENT_BYTES = 16384,
@@ -89,8 +91,8 @@ static const char *describe_failure(int cause)
     }
 }
 
-int listener_open_for(const char *setting, const char *listen_text,
-                      char address[LISTENER_ADDRESS_BYTES], struct error *err)
+bool tcp_listener_open(struct tcp_listener *listener, const char *setting, const char *listen_text,
+                       struct error *err)
 {
     const char *port = strrchr(listen_text, ':') + 1;
     g_autofree char *host = g_strndup(listen_text, (size_t)(port - 1 - listen_text));
@@ -98,10 +100,9 @@ int listener_open_for(const char *setting, const char *listen_text,
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
     struct addrinfo *found;
     int status = getaddrinfo(*host ? host : NULL, port, &hints, &found);
-    if (status != 0) {
-        error_set(err, ERROR_INVALID, "cannot listen on %s: %s", listen_text, gai_strerror(status));
-        return -1;
-    }
+    if (status != 0)
+        return error_set(err, ERROR_INVALID, "cannot listen on %s: %s", listen_text,
+                         gai_strerror(status));
     /* With no host, one IPv6 socket takes both families. */
     int fd = listen_on_best(found, *host ? AF_INET : AF_INET6);
     if (fd < 0 && errno == EADDRINUSE)
@@ -113,12 +114,14 @@ int listener_open_for(const char *setting, const char *listen_text,
         error_set(err, ERROR_SYSTEM, "cannot listen on %s: %s", listen_text,
                   describe_failure(errno));
     else
-        write_bound_address(fd, address);
+        write_bound_address(fd, listener->address);
     freeaddrinfo(found);
-    return fd;
+    listener->fd = fd;
+    listener->is_open = fd >= 0;
+    return listener->is_open;
 }
 
-int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])
+static int accept_client(int listener_fd, char peer[INET6_ADDRSTRLEN])
 {
     union socket_address address = {0};
     socklen_t size = sizeof address;
@@ -132,6 +135,49 @@ int listener_accept(int listener_fd, char peer[INET6_ADDRSTRLEN])
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
     return fd;
+}
+
+static void resume_accepting(uv_timer_t *pause);
+
+static void on_acceptable(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
+{
+    struct tcp_listener *listener = poll->data;
+    for (int i = 0; i < ACCEPTS_PER_WAKE; i++) {
+        char peer[INET6_ADDRSTRLEN];
+        int fd = accept_client(listener->fd, peer);
+        if (fd < 0 && errno != EAGAIN) {
+            /* Out of descriptors or memory, the socket stays readable and the loop would spin. */
+            uv_poll_stop(poll);
+            uv_timer_start(&listener->pause, resume_accepting, ACCEPT_PAUSE_MS, 0);
+        }
+        if (fd < 0 || !listener->on_accept(listener->context, fd, peer))
+            return;
+    }
+}
+
+static void resume_accepting(uv_timer_t *pause)
+{
+    uv_poll_start(&((struct tcp_listener *)pause->data)->poll, UV_READABLE, on_acceptable);
+}
+
+void tcp_listener_start(struct tcp_listener *listener, uv_loop_t *loop)
+{
+    uv_poll_init(loop, &listener->poll, listener->fd);
+    uv_timer_init(loop, &listener->pause);
+    listener->poll.data = listener->pause.data = listener;
+    resume_accepting(&listener->pause);
+}
+
+void tcp_listener_close(struct tcp_listener *listener)
+{
+    if (!listener->is_open)
+        return;
+    if (listener->poll.data) {
+        uv_close((uv_handle_t *)&listener->poll, NULL);
+        uv_close((uv_handle_t *)&listener->pause, NULL);
+    }
+    close(listener->fd);
+    listener->is_open = false;
 }
 
 void socket_limit_unsent(int fd)

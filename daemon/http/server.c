@@ -1,7 +1,6 @@
 /* Accepts connections, runs libwebsockets and passes its callbacks on. */
 #include "http/server.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <openssl/ssl.h>
 #include <sys/resource.h>
@@ -12,8 +11,6 @@
 #include "http/listener.h"
 
 enum {
-    ACCEPTS_PER_WAKE = 32,
-    ACCEPT_PAUSE_MS = 100,
     WEBSOCKET_READ_BYTES = 1024,
     WEBSOCKET_WRITE_BYTES = 1 << 20,
     LIBRARY_TIMEOUT_S = 15, /* longer than ours, which come with a reply */
@@ -26,10 +23,7 @@ struct http_server {
     uv_loop_t *loop;
     struct http_handlers handlers;
     SSL_CTX *identity; /* NULL for plain HTTP */
-    char address[LISTENER_ADDRESS_BYTES];
-    int listener_fd;
-    uv_poll_t listener;
-    uv_timer_t accept_pause;
+    struct tcp_listener listener;
     struct lws_context *context;
     int spare_fds[SPARE_DESCRIPTORS]; /* numbered below the context's own */
     size_t spare_count;
@@ -79,36 +73,13 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *ses
     }
 }
 
-static void on_acceptable(uv_poll_t *listener, int status, int events);
-
-static void resume_accepting(uv_timer_t *timer)
+/* Wants no other in this round with TLS, where a handshake takes up to milliseconds, nor when full:
+ * an evicted client's descriptor closes only afterwards. */
+static bool on_accept(void *context, int fd, const char *peer)
 {
-    struct http_server *server = timer->data;
-    uv_poll_start(&server->listener, UV_READABLE, on_acceptable);
-}
-
-/* Returns whether to accept another in this round of the loop. Not with TLS, where a handshake
- * takes up to milliseconds, nor when full: an evicted client's descriptor closes only afterwards.
- */
-static bool accept_one(struct http_server *server)
-{
-    char peer[INET6_ADDRSTRLEN];
-    int fd = listener_accept(server->listener_fd, peer);
-    if (fd < 0 && errno != EAGAIN) {
-        /* Out of descriptors or memory, the listener stays readable and the loop would spin. */
-        uv_poll_stop(&server->listener);
-        uv_timer_start(&server->accept_pause, resume_accepting, ACCEPT_PAUSE_MS, 0);
-    }
-    if (fd < 0)
-        return false;
+    struct http_server *server = context;
     connection_list_add(&server->connections, fd, peer);
     return !server->identity && !connection_list_is_full(&server->connections);
-}
-
-static void on_acceptable(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
-{
-    for (int i = 0; i < ACCEPTS_PER_WAKE && accept_one(listener->data); i++)
-        continue;
 }
 
 /* Bug in libwebsockets 4.1: it closes its eventfd twice as it ends, and the second time hits
@@ -138,8 +109,8 @@ static uint64_t library_options(const struct http_server *server)
     uint64_t options = LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS |
                        LWS_SERVER_OPTION_UV_NO_SIGSEGV_SIGFPE_SPIN |
                        LWS_SERVER_OPTION_FALLBACK_TO_APPLY_LISTEN_ACCEPT_CONFIG;
-    if (server->identity)
-        options |= LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT | LWS_SERVER_OPTION_CREATE_VHOST_SSL_CTX |
+    if (server->identity) /* the second includes DO_SSL_GLOBAL_INIT */
+        options |= LWS_SERVER_OPTION_CREATE_VHOST_SSL_CTX |
                    LWS_SERVER_OPTION_ALLOW_NON_SSL_ON_SSL_PORT |
                    LWS_SERVER_OPTION_DISABLE_OS_CA_CERTS;
     return options;
@@ -227,27 +198,24 @@ struct http_server *http_server_create(uv_loop_t *loop, const struct http_config
                                                    .websockets = &server->websockets,
                                                    .max_body_bytes = config->max_body_bytes,
                                                    .requires_tls = config->tls_certificate != NULL};
-    server->listener_fd = -1;
+    server->listener = (struct tcp_listener){on_accept, .context = server};
     if (config->tls_certificate)
         server->identity = tls_identity_load(config->tls_certificate, config->tls_key, err);
-    if (server->identity || !config->tls_certificate)
-        server->listener_fd = listener_open_for("listen", config->listen, server->address, err);
-    if (server->listener_fd >= 0)
+    bool ok = (server->identity || !config->tls_certificate) &&
+              tcp_listener_open(&server->listener, "listen", config->listen, err);
+    if (ok)
         server->connections.max_descriptors = descriptors_reserve(config->max_sockets);
-    if (server->listener_fd < 0 || !start_library(server, err)) {
+    if (!ok || !start_library(server, err)) {
         http_server_destroy(server);
         return NULL;
     }
-    uv_poll_init(loop, &server->listener, server->listener_fd);
-    uv_timer_init(loop, &server->accept_pause);
-    server->listener.data = server->accept_pause.data = server;
-    resume_accepting(&server->accept_pause);
+    tcp_listener_start(&server->listener, loop);
     return server;
 }
 
 const char *http_server_address(const struct http_server *server)
 {
-    return server->address;
+    return server->listener.address;
 }
 
 const char *http_server_scheme(const struct http_server *server)
@@ -271,12 +239,9 @@ void http_server_revoke(struct http_server *server, bool ends_all, const char *r
 
 void http_server_close(struct http_server *server)
 {
-    if (server->listener_fd < 0)
+    if (!server->listener.is_open)
         return;
-    uv_close((uv_handle_t *)&server->listener, NULL);
-    uv_close((uv_handle_t *)&server->accept_pause, NULL);
-    close(server->listener_fd);
-    server->listener_fd = -1;
+    tcp_listener_close(&server->listener);
     connection_list_close(&server->connections);
     websocket_list_close(&server->websockets);
     stop_library(server);
@@ -288,8 +253,7 @@ void http_server_destroy(struct http_server *server)
         return;
     /* On a loop that is not its own, the context needs a second call once its handles have gone. */
     stop_library(server);
-    if (server->listener_fd >= 0)
-        close(server->listener_fd);
+    tcp_listener_close(&server->listener);
     SSL_CTX_free(server->identity);
     g_free(server);
 }

@@ -215,6 +215,15 @@ bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_
     return builder->spectrum != NULL;
 }
 
+bool frame_builder_try(const struct opencl_context *opencl, enum fft_stream fft_stream,
+                       const struct spectrum_params *params, struct error *err)
+{
+    struct frame_builder *builder = frame_builder_create(opencl, fft_stream, NULL, NULL);
+    bool ok = frame_builder_prepare(builder, params, err);
+    frame_builder_destroy(builder);
+    return ok;
+}
+
 static bool continues(const struct frame_builder *builder, const struct ring_span *span)
 {
     return builder->spectrum && builder->has_last && span->run == builder->last.run &&

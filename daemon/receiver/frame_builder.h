@@ -28,6 +28,10 @@ void frame_builder_want_parts(struct frame_builder *builder, part_callback *on_p
 /* Builds the pipeline for the receiver's parameters, unless it is there. May take seconds. */
 bool frame_builder_prepare(struct frame_builder *builder, const struct spectrum_params *params,
                            struct error *err);
+/* Builds a pipeline and throws it away. That shows that it fits the device, and puts its kernels in
+ * the driver's cache. Blocks; any thread. */
+bool frame_builder_try(const struct opencl_context *opencl, enum fft_stream fft_stream,
+                       const struct spectrum_params *params, struct error *err);
 /* After any failure: frees the pipeline, and returns how many samples were lost in it. */
 uint64_t frame_builder_abandon(struct frame_builder *builder);
 /* Whether the pipeline last asked for is the one for these parameters. */

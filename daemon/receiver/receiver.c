@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/log.h"
-#include "receiver/frame_builder.h"
 #include "receiver/resolve_settings.h"
 #include "settings/fields.h"
 #include "settings/folders.h"
@@ -198,15 +197,6 @@ bool receiver_needs_pipeline(const struct receiver *receiver,
     return !spectrum_params_same_pipeline(params, &receiver->params);
 }
 
-bool receiver_try_pipeline(const struct opencl_context *opencl,
-                           const struct spectrum_params *params, struct error *err)
-{
-    struct frame_builder *builder = frame_builder_create(opencl, FFT_STREAM_MAIN, NULL, NULL);
-    bool ok = frame_builder_prepare(builder, params, err);
-    frame_builder_destroy(builder);
-    return ok;
-}
-
 static void renew(struct receiver *receiver)
 {
     begin_generation(receiver);
@@ -276,11 +266,6 @@ uint64_t receiver_next_sample(struct receiver *receiver)
     return ring_writer_get_counts(receiver->ring_writer).next_sample;
 }
 
-bool receiver_has_frame(struct receiver *receiver, enum fft_stream stream)
-{
-    return receiver->workers[stream] && spectrum_worker_has_frame(receiver->workers[stream]);
-}
-
 static void add_main_stream(struct receiver *receiver, const struct spectrum_worker_status *stream,
                             struct receiver_status *status)
 {
@@ -296,7 +281,8 @@ static void add_main_stream(struct receiver *receiver, const struct spectrum_wor
     struct source_status *source = &status->source;
     if (source->state == SOURCE_ENDED) {
         /* It has ended for a reader only once its last frame has been taken. */
-        if (!stream->reader.has_finished || receiver_has_frame(receiver, FFT_STREAM_MAIN)) {
+        if (!stream->reader.has_finished ||
+            spectrum_worker_has_frame(receiver->workers[FFT_STREAM_MAIN])) {
             source->state = SOURCE_RUNNING;
             source->error[0] = source->public_error[0] = '\0';
         }

@@ -49,10 +49,6 @@ bool receiver_resolve(struct receiver *receiver, struct receiver_settings *setti
 bool receiver_needs_pipeline(const struct receiver *receiver,
                              const struct receiver_settings *settings,
                              struct spectrum_params *params);
-/* Builds a pipeline and throws it away. That shows that it fits the device, and puts its kernels in
- * the driver's cache while the old one still runs. Blocks; any thread. */
-bool receiver_try_pipeline(const struct opencl_context *opencl,
-                           const struct spectrum_params *params, struct error *err);
 /* Applies resolved settings. Frames that follow them have the generation of receiver_params. */
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings);
 /* Begins a generation if the automatic gain should change, and says so. To be called on a `wake`.
@@ -77,5 +73,4 @@ void receiver_want_stream(struct receiver *receiver, enum fft_stream fft_stream,
 struct frame *receiver_take(struct receiver *receiver, enum fft_stream fft_stream);
 /* The index of the next sample to arrive. */
 uint64_t receiver_next_sample(struct receiver *receiver);
-bool receiver_has_frame(struct receiver *receiver, enum fft_stream fft_stream);
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status);

@@ -14,14 +14,14 @@ static const double max_bytes = 8e9;
 static const double max_wait_s = 1;
 
 /* A request, in samples. */
-struct wish {
+struct sample_bounds {
     uint64_t start, end;  /* of the event, as far as it is to be kept */
     uint64_t first, last; /* with its margins */
     uint64_t full, most;  /* lengths of a capture */
 };
 
-static struct wish wish_for(const struct capture_plan *plan, const struct capture_request *request,
-                            uint64_t start)
+static struct sample_bounds bounds_for(const struct capture_plan *plan,
+                                       const struct capture_request *request, uint64_t start)
 {
     double rate_hz = request->tuning.sample_rate_hz;
     double sample_bytes = (double)iq_sample_bytes(request->tuning.format);
@@ -32,12 +32,13 @@ static struct wish wish_for(const struct capture_plan *plan, const struct captur
     uint64_t end = request->note.first_sample + request->note.sample_count;
     uint64_t stop = start + (uint64_t)llround(request->max_s * rate_hz);
     uint64_t last = end + (uint64_t)llround(request->after_s * rate_hz);
-    return (struct wish){start,
-                         MIN(end, stop),
-                         MAX(start - MIN(before, start), MIN(plan->oldest_sample, start)),
-                         request->is_ongoing || end > stop ? MIN(last, stop) : last,
-                         (uint64_t)fmin(limit, plan->quota_bytes * full_quota_share / sample_bytes),
-                         (uint64_t)most};
+    return (struct sample_bounds){
+        start,
+        MIN(end, stop),
+        MAX(start - MIN(before, start), MIN(plan->oldest_sample, start)),
+        request->is_ongoing || end > stop ? MIN(last, stop) : last,
+        (uint64_t)fmin(limit, plan->quota_bytes * full_quota_share / sample_bytes),
+        (uint64_t)most};
 }
 
 static struct capture_member *member_at(const struct planned_capture *capture, guint index)
@@ -68,18 +69,18 @@ struct planned_capture *capture_plan_find(const struct capture_plan *plan, uint6
     return NULL;
 }
 
-static bool is_full(const struct planned_capture *capture, const struct wish *wish)
+static bool is_full(const struct planned_capture *capture, const struct sample_bounds *bounds)
 {
     guint count = capture->members->len;
     return count >= FULL_MEMBERS ||
-           (count > 0 && wish->start > member_at(capture, 0)->kept_from + wish->full);
+           (count > 0 && bounds->start > member_at(capture, 0)->kept_from + bounds->full);
 }
 
 /* The capture that has most of the event, or else one that its margins or another event link it to.
  */
 static struct planned_capture *choose(const struct capture_plan *plan,
                                       const struct capture_request *request,
-                                      const struct wish *wish)
+                                      const struct sample_bounds *bounds)
 {
     struct planned_capture *best = NULL;
     int64_t most = INT64_MIN;
@@ -87,16 +88,16 @@ static struct planned_capture *choose(const struct capture_plan *plan,
         struct planned_capture *capture = link->data;
         if (!iq_capture_same_tuning(&capture->tuning, &request->tuning))
             continue;
-        int64_t shared = (int64_t)(MIN(wish->end, capture->end_sample) -
-                                   MAX(wish->start, capture->first_sample));
-        bool is_last = !link->next && wish->start >= capture->first_sample;
+        int64_t shared = (int64_t)(MIN(bounds->end, capture->end_sample) -
+                                   MAX(bounds->start, capture->first_sample));
+        bool is_last = !link->next && bounds->start >= capture->first_sample;
         bool is_linked =
-            (wish->first <= capture->end_sample && wish->last >= capture->first_sample) ||
+            (bounds->first <= capture->end_sample && bounds->last >= capture->first_sample) ||
             (is_last && plan->settled_sample < capture->end_sample);
-        bool takes = capture->is_closed
-                         ? wish->start >= capture->first_sample && wish->end <= capture->end_sample
-                         : shared > 0 || (is_linked && !is_full(capture, wish)) ||
-                               (is_last && planned_capture_is_growing(capture));
+        bool takes = capture->is_closed ? bounds->start >= capture->first_sample &&
+                                              bounds->end <= capture->end_sample
+                                        : shared > 0 || (is_linked && !is_full(capture, bounds)) ||
+                                              (is_last && planned_capture_is_growing(capture));
         if (takes && shared > most) {
             best = capture;
             most = shared;
@@ -115,15 +116,16 @@ static int compare_starts(const void *a, const void *b, void *unused G_GNUC_UNUS
 
 /* An empty capture at the first of the event's samples that no other has. NULL if there is none. */
 static struct planned_capture *begin(struct capture_plan *plan,
-                                     const struct capture_request *request, const struct wish *wish)
+                                     const struct capture_request *request,
+                                     const struct sample_bounds *bounds)
 {
-    uint64_t first = MAX(wish->start, plan->saved.end_sample);
+    uint64_t first = MAX(bounds->start, plan->saved.end_sample);
     for (const GList *link = plan->captures.head; link; link = link->next) {
         const struct planned_capture *other = link->data;
         if (other->written_sample || other->is_closed || other->first_sample <= first)
             first = MAX(first, other->end_sample);
     }
-    if (first >= wish->end || plan->captures.length >= MAX_PLANNED)
+    if (first >= bounds->end || plan->captures.length >= MAX_PLANNED)
         return NULL;
     struct planned_capture *capture = g_new(struct planned_capture, 1);
     *capture = (struct planned_capture){
@@ -140,18 +142,19 @@ static struct planned_capture *begin(struct capture_plan *plan,
 
 /* As far as its neighbours and its limits allow. Returns false if its end can go no further. */
 static bool extend(struct capture_plan *plan, struct planned_capture *capture,
-                   const struct wish *wish)
+                   const struct sample_bounds *bounds)
 {
     const GList *link = g_queue_find(&plan->captures, capture);
     const struct planned_capture *before = link->prev ? link->prev->data : &plan->saved;
     if (!capture->written_sample)
-        capture->first_sample = MIN(
-            capture->first_sample, MAX(MAX(wish->first, before->end_sample),
-                                       capture->end_sample - MIN(capture->end_sample, wish->most)));
-    uint64_t limit = capture->first_sample + wish->most;
+        capture->first_sample =
+            MIN(capture->first_sample,
+                MAX(MAX(bounds->first, before->end_sample),
+                    capture->end_sample - MIN(capture->end_sample, bounds->most)));
+    uint64_t limit = capture->first_sample + bounds->most;
     if (link->next)
         limit = MIN(limit, ((const struct planned_capture *)link->next->data)->first_sample);
-    uint64_t end = is_full(capture, wish) ? wish->end : wish->last;
+    uint64_t end = is_full(capture, bounds) ? bounds->end : bounds->last;
     capture->end_sample = MAX(capture->end_sample, MIN(end, limit));
     return end < limit;
 }
@@ -171,11 +174,11 @@ uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_reques
     uint64_t end = note->first_sample + note->sample_count;
     struct planned_capture *capture = capture_plan_find(plan, request->number);
     struct capture_member *member = find_member(capture, request->key);
-    struct wish wish = wish_for(
+    struct sample_bounds bounds = bounds_for(
         plan, request, member ? member->kept_from : MAX(note->first_sample, plan->oldest_sample));
-    if (!request->number && wish.start < wish.end) {
-        capture = choose(plan, request, &wish);
-        capture = capture ? capture : begin(plan, request, &wish);
+    if (!request->number && bounds.start < bounds.end) {
+        capture = choose(plan, request, &bounds);
+        capture = capture ? capture : begin(plan, request, &bounds);
     }
     if (!capture) {
         const struct planned_capture *saved = &plan->saved;
@@ -188,7 +191,7 @@ uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_reques
         return is_saved ? saved->number : request->number;
     }
 
-    bool may_grow = !capture->is_closed && extend(plan, capture, &wish) && wish.end == end;
+    bool may_grow = !capture->is_closed && extend(plan, capture, &bounds) && bounds.end == end;
     *is_truncated = note->first_sample < capture->first_sample || end > capture->end_sample;
     if (capture->is_closed)
         return capture->number;
@@ -203,8 +206,8 @@ uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_reques
                            g_array_set_size(capture->members, capture->members->len + 1)->len - 1);
     if (member) {
         clear_member(member);
-        *member = (struct capture_member){request->key, request->is_ongoing && may_grow, wish.start,
-                                          *note};
+        *member = (struct capture_member){request->key, request->is_ongoing && may_grow,
+                                          bounds.start, *note};
         member->note.label = g_strdup(note->label);
         member->note.comment =
             g_strconcat(note->comment, *is_truncated ? "; only a part of it is kept" : NULL, NULL);

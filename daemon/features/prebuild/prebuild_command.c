@@ -16,15 +16,6 @@ static void lower_priority(void)
                              NULL);
 }
 
-static bool build_stream(const struct opencl_context *opencl, const struct spectrum_params *params,
-                         enum fft_stream stream, struct error *err)
-{
-    struct frame_builder *builder = frame_builder_create(opencl, stream, NULL, NULL);
-    bool ok = frame_builder_prepare(builder, params, err);
-    frame_builder_destroy(builder);
-    return ok;
-}
-
 static bool build_channelizer(const struct opencl_context *opencl, double sample_rate_hz,
                               struct error *err)
 {
@@ -47,7 +38,7 @@ static bool build_all(const struct opencl_context *opencl, const struct spectrum
         uint32_t size = spectrum_params_for_stream(params, stream).analysis.fft_size;
         if (stream != FFT_STREAM_PERSISTENCE && size <= params->analysis.fft_size)
             continue;
-        ok = build_stream(opencl, params, stream, err) &&
+        ok = frame_builder_try(opencl, stream, params, err) &&
              (has_channelizer || build_channelizer(opencl, params->tuning.sample_rate_hz, err));
         has_channelizer = true;
     }

@@ -74,7 +74,7 @@ static void describe(void *state, bool is_owner, cJSON *status)
     cJSON_AddBoolToObject(json, "tuning", !remote_tuning_obstacle(server));
     if (!is_owner)
         return;
-    cJSON_AddStringToObject(json, "address", server->address);
+    cJSON_AddStringToObject(json, "address", server->listener.address);
     cJSON *peers = cJSON_AddArrayToObject(json, "peers");
     for (guint i = 0; i < server->clients->len; i++)
         cJSON_AddItemToArray(peers, cJSON_CreateString(client_peer(server->clients->pdata[i])));

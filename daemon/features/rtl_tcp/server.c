@@ -1,6 +1,5 @@
 #include "features/rtl_tcp/server.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,7 +7,6 @@
 #include "base/log.h"
 
 enum {
-    ACCEPT_PAUSE_MS = 200,
     MAX_LOG_LINES_PER_MINUTE = 30,
 };
 
@@ -54,39 +52,19 @@ static const char *reason_to_refuse(const struct share_server *server, const cha
     return server->clients->len < SHARE_MAX_CLIENTS ? NULL : "the server is full";
 }
 
-static void admit(struct share_server *server, int fd, const char *peer)
+static bool admit(void *context, int fd, const char *peer)
 {
+    struct share_server *server = context;
     const char *reason = reason_to_refuse(server, peer);
     if (reason) {
         server->clients_refused++;
         share_log(server, log_warning, "refused %s: %s", peer, reason);
         close(fd);
-        return;
+    } else {
+        client_open(server, fd, peer);
+        share_log(server, log_info, "%s has connected", peer);
     }
-    client_open(server, fd, peer);
-    share_log(server, log_info, "%s has connected", peer);
-}
-
-static void resume_accepting(uv_timer_t *timer);
-
-static void on_acceptable(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
-{
-    struct share_server *server = listener->data;
-    char peer[INET6_ADDRSTRLEN];
-    int fd = listener_accept(server->listener_fd, peer);
-    if (fd >= 0) {
-        admit(server, fd, peer);
-    } else if (errno != EAGAIN) {
-        /* Out of descriptors or memory, the listener stays readable and the loop would spin. */
-        uv_poll_stop(listener);
-        uv_timer_start(&server->accept_pause, resume_accepting, ACCEPT_PAUSE_MS, 0);
-    }
-}
-
-static void resume_accepting(uv_timer_t *timer)
-{
-    struct share_server *server = timer->data;
-    uv_poll_start(&server->listener, UV_READABLE, on_acceptable);
+    return true;
 }
 
 bool share_server_open(void *state, struct app *app, struct dispatcher *dispatcher,
@@ -97,18 +75,16 @@ bool share_server_open(void *state, struct app *app, struct dispatcher *dispatch
     const char *listen = share_settings_of(dispatcher_settings(dispatcher))->share;
     if (!listen)
         return true;
-    server->listener_fd = listener_open_for("share", listen, server->address, err);
-    if (server->listener_fd < 0)
+    server->listener = (struct tcp_listener){admit, .context = server};
+    if (!tcp_listener_open(&server->listener, "share", listen, err))
         return error_set(err, err->code, "receivers.%s.share: %s", id, err->text);
     server->dispatcher = dispatcher;
     server->app = app;
     server->clients = g_ptr_array_new();
-    uv_poll_init(app->loop, &server->listener, server->listener_fd);
-    uv_timer_init(app->loop, &server->accept_pause);
     uv_timer_init(app->loop, &server->tuning_timer);
-    server->listener.data = server->accept_pause.data = server->tuning_timer.data = server;
-    resume_accepting(&server->accept_pause);
-    log_info("%s: sharing at rtl_tcp://%s", id, server->address);
+    server->tuning_timer.data = server;
+    tcp_listener_start(&server->listener, app->loop);
+    log_info("%s: sharing at rtl_tcp://%s", id, server->listener.address);
     return true;
 }
 
@@ -121,7 +97,5 @@ void share_server_close(void *state)
         client_close(server->clients->pdata[0]);
     g_clear_pointer(&server->clients, g_ptr_array_unref);
     uv_close((uv_handle_t *)&server->tuning_timer, NULL);
-    uv_close((uv_handle_t *)&server->listener, NULL);
-    uv_close((uv_handle_t *)&server->accept_pause, NULL);
-    close(server->listener_fd);
+    tcp_listener_close(&server->listener);
 }

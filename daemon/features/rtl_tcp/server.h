@@ -27,10 +27,7 @@ struct share_server {
     uint64_t clients_refused, clients_dropped, bytes_sent;
     uint64_t commands, commands_ignored, changes, changes_refused;
 
-    int listener_fd;
-    char address[LISTENER_ADDRESS_BYTES];
-    uv_poll_t listener;
-    uv_timer_t accept_pause;
+    struct tcp_listener listener;
 
     uv_timer_t tuning_timer;
     double values[COMMAND_NOTHING];

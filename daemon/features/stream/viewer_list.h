@@ -25,9 +25,9 @@ size_t viewer_list_offer(struct viewer_list *list, cJSON *json);
 /* Borrows its arguments. `work` is as for broadcasts_create. */
 void viewer_list_init(struct viewer_list *list, const struct app *app,
                       struct dispatcher *dispatcher, double *work);
-void viewer_list_close(void *list);
-void viewer_list_clear(void *list);
-void viewer_list_on_change(void *list, unsigned changes);
+void viewer_list_close(void *state);
+void viewer_list_clear(void *state);
+void viewer_list_on_change(void *state, unsigned changes);
 
 /* Takes the claim. The result is the owner for the three socket handlers below. */
 void *viewer_list_admit(struct viewer_list *list, struct claim *claim);

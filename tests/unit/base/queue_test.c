@@ -64,11 +64,11 @@ static void an_item_goes_back_to_the_front_if_there_is_room(void **state G_GNUC_
 {
     struct queue *queue = filled(QUEUE_DROP_OLDEST, 3);
     assert_false(queue_visit(queue, is_even, NULL));
-    queue_put_back(queue, queue_pop_matching(queue, is_even, NULL));
+    queue_put_back(queue, queue_pop(queue));
     queue_put_back(queue, item(9));
     assert_int_equal(queue_get_counts(queue).dropped, 1);
-    assert_int_equal(pop(queue), 2);
     assert_int_equal(pop(queue), 1);
+    assert_int_equal(pop(queue), 2);
     queue_destroy(queue);
 }
 
