@@ -117,6 +117,47 @@ describe("an emulated dongle at 2.4 MS/s", () => {
     await assertPeak(viewer, { ...REMOTE, dbfs: REMOTE.dbfs - 10 }, 2400, 0.5);
   });
 
+  test("the gain is shown and judged, and dBm holds across a change of it", async (t) => {
+    const viewer = await own(t, "unit=dbm");
+    const { page } = viewer;
+    t.after(() => shared.daemon.patch({ calibration_db: null }));
+    const setGain = async (value) => {
+      await page.selectOption("#gain_db", value);
+      await page.locator("#gain_db").blur();
+    };
+    await viewer.shows("#clipping", /^Headroom 1\d dB$/);
+    await page.click("#clipping");
+    await viewer.shows("#gain-in-use", /^29\.7 dB$/);
+    assert.equal(await page.locator("#gain_db :checked").innerText(), "Auto 29.7 dB");
+    await viewer.type("#calibration_db", "-30");
+    await page.locator("#calibration_db").blur();
+    const inDbm = { ...BROADCAST, dbfs: BROADCAST.dbfs - 30 };
+    await assertPeak(viewer, inDbm, 2400, 0.5);
+    await viewer.pause();
+    await setGain("19.7");
+    await viewer.shows("#gain-in-use", /^19\.7 dB$/);
+    await assertPeak(viewer, inDbm, 2400, 0.5);
+    await page.click("#pause");
+    await eventually(async () =>
+      assert.equal(
+        await viewer.inspect(({ app }) => app.store.state.acquisition.gainDb.toFixed(1)),
+        "19.7",
+      ),
+    );
+    await assertPeak(viewer, inDbm, 2400, 0.5);
+
+    await setGain("0");
+    await viewer.shows("#clipping", /^Gain too low$/);
+    await viewer.shows("#gain-advice", /Raise the gain/);
+    dongle.describe(`tone=${BROADCAST.hz}:-5`);
+    await setGain("49.6");
+    await viewer.shows("#clipping", /^Gain too high$/);
+    await viewer.keepScreenshot("gain");
+    await setGain("agc");
+    await viewer.shows("#dbm-reason", /AGC/);
+    await eventually(async () => assert.match((await viewer.markers())[0].levelText, /dBFS$/));
+  });
+
   test("HF and back takes one step, and leaves behind a reference that would blank it", async (t) => {
     const viewer = await own(t);
     await viewer.page.keyboard.press("r");

@@ -56,6 +56,7 @@
 /**
  * @typedef {object} GainStatus
  * @property {number | null} gain_in_use_db null under AGC, and where the source has no gain
+ * @property {boolean} choosing_gain no frames come meanwhile
  * @property {number | null} headroom_db from the highest sample to full scale
  * @property {"too_high" | "too_low" | "good" | null} gain_verdict
  * @property {number | null} [tuning_uncertainty_hz]

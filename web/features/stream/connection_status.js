@@ -44,6 +44,8 @@ export function connectionStatus({ connection, status, paused, until }) {
     };
   }
   if (!status) return { severity: "idle", word: "Connecting", headline: "Connecting…", detail: "" };
+  if (status.state === "running" && status.choosing_gain && until === null)
+    return { severity: "idle", word: "Choosing the gain", headline: "", detail: "" };
   if (status.state === "running") {
     const word =
       until === null ? (status.sweep ? "Sweeping" : "Live") : paused ? "Paused" : "History";
