@@ -113,7 +113,7 @@ test("the picture of a paused trace has its own gain, tuning and clipping", () =
   addFrame(app, 2, -29, { noiseBandwidthHz: 38e3 });
   assert.match(
     caption(),
-    /flattop window, Tuned to 100\.1 MHz, 1 MS\/s, Gain 20\.7 dB, CLIPPING on the waterfall$/,
+    /flattop window, Tuned to 100\.1 MHz, 1 MS\/s, Gain 20\.7 dB, CLIPPING on the waterfall, Several gains on the waterfall$/,
   );
 });
 

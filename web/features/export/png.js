@@ -8,6 +8,7 @@ import {
 import { traceLabel } from "../../model/readings.js";
 import { activeReference } from "../../model/reference.js";
 import { showsHistory } from "../../model/state.js";
+import { rowsIn } from "../../model/timeline.js";
 import { Canvas2d } from "../../plot/canvas2d.js";
 import { THEME } from "../../plot/theme.js";
 import { seriesPeriod } from "../measure/series.js";
@@ -41,6 +42,8 @@ export function captions(scene) {
     return [alike.size > 1 ? `${names.join(", ")}: ${first}` : first, ...rest];
   });
   const shown = series ? [] : signal.rows.list.filter(({ time }) => time >= from && time < to);
+  const rows = scene.lines.flatMap((line) => rowsIn(signal, line));
+  const gains = new Set(rows.flatMap(({ data }) => data.acquisition?.gainDb?.toFixed(1) ?? []));
   return [
     state.capabilities?.synthetic && "SYNTHETIC DEMO",
     `spectrumd, receiver ${state.receiverId}`,
@@ -52,6 +55,7 @@ export function captions(scene) {
     shown.some(({ data }) => data.clipping) &&
       !traces.some((trace) => trace.clipping) &&
       "CLIPPING on the waterfall",
+    gains.size > 1 && "Several gains on the waterfall",
     shown.some((row) => row.afterLoss) && "Samples were lost",
     integration && `Integrated for ${formatDuration(integration.durationS)}`,
     reference && `Relative to the reference of ${formatDateTime(reference.time, state.clock)}`,
