@@ -10,6 +10,12 @@ enum {
     GRACE_MS = 200,
     MAX_WAITING_OFFERS = 8,
     MAX_WAITING = 256,
+    /* What a socket does not take at once stays in memory. Guests share a budget for that, which
+     * only large messages count against. */
+    LARGE_MESSAGE_BYTES = 32 << 10,
+    MAX_HELD_BYTES = 32 << 20,
+    MAX_HOLDING_MS = 3000,
+    RATIONED_MS = 1000,
     CLOSE_TIMEOUT_S = 3,
     CLOSE_OPCODE = 0x88,
     MAX_CLOSE_REASON_BYTES = 123,
@@ -48,10 +54,24 @@ void websocket_message_unref(struct websocket_message *message)
         g_rc_box_release(message);
 }
 
-static void abort_socket(struct websocket *socket)
+static void release_budget(struct websocket *socket)
+{
+    if (socket->held_bytes > 0)
+        g_queue_unlink(&socket->list->holders, &socket->holder_link);
+    socket->list->held_bytes -= socket->held_bytes;
+    socket->held_bytes = 0;
+}
+
+static void stop_sending(struct websocket *socket)
 {
     socket->is_closing = true;
     g_queue_clear_full(&socket->waiting, g_rc_box_release);
+    release_budget(socket);
+}
+
+static void abort_socket(struct websocket *socket)
+{
+    stop_sending(socket);
     lws_set_timeout(socket->wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
 }
 
@@ -83,11 +103,44 @@ static bool is_behind(const struct websocket *socket)
                                   uv_now(socket->list->loop) - socket->blocked_since_ms > GRACE_MS);
 }
 
+/* Makes room by hanging up on guests who have stopped reading. While there is still too little,
+ * each gets one large message a second, or the first in line would get them all. */
+static bool fits_budget(struct websocket *socket, size_t size)
+{
+    struct websocket_list *list = socket->list;
+    uint64_t now_ms = uv_now(list->loop);
+    while (list->held_bytes + size > MAX_HELD_BYTES && list->holders.head) {
+        struct websocket *oldest = list->holders.head->data;
+        if (now_ms < oldest->blocked_since_ms + MAX_HOLDING_MS) {
+            list->rationed_until_ms = now_ms + RATIONED_MS;
+            return false;
+        }
+        abort_socket(oldest);
+    }
+    return now_ms >= list->rationed_until_ms || now_ms >= socket->large_offer_ms + RATIONED_MS;
+}
+
+static void charge_budget(struct websocket *socket, size_t size)
+{
+    socket->large_offer_ms = uv_now(socket->list->loop);
+    if (socket->is_closing || !is_blocked(socket))
+        return;
+    if (socket->held_bytes == 0)
+        g_queue_push_tail_link(&socket->list->holders, &socket->holder_link);
+    socket->held_bytes += size;
+    socket->list->held_bytes += size;
+    lws_callback_on_writable(socket->wsi);
+}
+
 bool websocket_offer(struct websocket *socket, struct websocket_message *message)
 {
-    if (socket->is_closing || is_behind(socket))
+    bool is_budgeted = message->size > LARGE_MESSAGE_BYTES && !socket->has_token;
+    if (socket->is_closing || is_behind(socket) ||
+        (is_budgeted && !fits_budget(socket, message->size)))
         return false;
     deliver(socket, message);
+    if (is_budgeted)
+        charge_budget(socket, message->size);
     return true;
 }
 
@@ -108,8 +161,10 @@ static void on_writable(struct websocket *socket)
         write_message(socket, message);
         websocket_message_unref(message);
     }
-    if (socket->waiting.length > 0)
+    if (is_blocked(socket))
         lws_callback_on_writable(socket->wsi);
+    else
+        release_budget(socket);
 }
 
 /* The close frame is sent as plain bytes, so that the connection stays open and reading until the
@@ -135,8 +190,7 @@ void websocket_close(struct websocket *socket, uint16_t code, const char *reason
 static bool on_peer_close(struct websocket *socket)
 {
     bool needs_answer = !socket->is_closing;
-    socket->is_closing = true;
-    g_queue_clear_full(&socket->waiting, g_rc_box_release);
+    stop_sending(socket);
     return needs_answer;
 }
 
@@ -186,9 +240,8 @@ static void on_receive(struct websocket *socket, const void *bytes, size_t size)
 
 static void on_closed(struct websocket *socket)
 {
-    socket->is_closing = true;
+    stop_sending(socket);
     g_queue_unlink(&socket->list->open, &socket->link);
-    g_queue_clear_full(&socket->waiting, g_rc_box_release);
     g_clear_pointer(&socket->incoming, g_byte_array_unref);
     socket->owner.on_close(socket->owner.context);
     socket->list = NULL;
@@ -218,7 +271,8 @@ bool websocket_on_event(struct websocket *socket, enum lws_callback_reasons reas
 void websocket_list_add(struct websocket_list *list, struct websocket *socket, struct lws *wsi,
                         struct websocket_owner owner)
 {
-    *socket = (struct websocket){.list = list, .link.data = socket, .wsi = wsi, .owner = owner};
+    *socket = (struct websocket){
+        .list = list, .link.data = socket, .holder_link.data = socket, .wsi = wsi, .owner = owner};
     socket_limit_unsent(lws_get_socket_fd(wsi));
     g_queue_push_tail_link(&list->open, &socket->link);
     owner.on_open(owner.context, socket);

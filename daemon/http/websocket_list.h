@@ -10,6 +10,9 @@ struct websocket_list {
     uv_loop_t *loop;
     size_t max_message_bytes;
     GQueue open;
+    GQueue holders; /* guests with large messages under way, the longest first */
+    size_t held_bytes;
+    uint64_t rationed_until_ms;
 };
 
 /* libwebsockets allocates one, zeroed, for each of its connections. */
@@ -20,6 +23,9 @@ struct websocket {
     struct websocket_owner owner;
     GQueue waiting; /* of messages that the kernel has no room for yet */
     uint64_t blocked_since_ms;
+    GList holder_link; /* in `holders` while it holds bytes */
+    size_t held_bytes;
+    uint64_t large_offer_ms;
     GByteArray *incoming;
     bool is_closing;
     bool has_token; /* as its request had */

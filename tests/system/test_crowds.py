@@ -8,6 +8,7 @@ import pytest
 from websocket import ABNF
 
 from support import signals
+from support.daemon import wait_for
 from support.playback import CENTRE_HZ, RATE_HZ, feed, pipe
 
 GUESTS = 40  # more than are served one frame at a time
@@ -76,3 +77,16 @@ def test_view_messages_in_a_rush_take_effect_and_fail_one_by_one(crowd):
         view = answers[3]
         assert (view["merge"], view["encoding"], view["start_hz"], view["bins"]) == \
             ("mean", "packed", CENTRE_HZ, 2048)
+
+
+@pytest.mark.asan
+def test_guests_who_leave_large_frames_unread_make_way_for_one_who_reads(serve):
+    daemon = serve("--source", "demo", "--fft-size", 65536, "--no-events", "--no-history")
+    stalled = 100  # each holds at least one frame of 512 KiB
+    with contextlib.ExitStack() as stack:
+        for _ in range(stalled):
+            stack.enter_context(daemon.stream()).send({"type": "view", "bins": 65536})
+        wait_for(lambda: daemon.get("status")["viewers"] <= 64, "the stalled guests to go")
+        with daemon.stream() as reader:
+            reader.view(bins=65536)
+            assert [frame.bins for frame in reader.frames(3)] == [65536] * 3
