@@ -20,7 +20,8 @@ struct feature_part {
     /* Once the loop has drained. The receivers are still there. */
     void (*destroy)(void *state);
 
-    /* For a receiver's part: as in struct subscriber, on the main FFT stream. */
+    /* For a receiver's part: as in struct subscriber (app/dispatcher.h), on the main FFT
+     * stream. A patch or a reload brings CHANGE_SETTINGS; the first values are read in `open`. */
     void (*on_frame)(void *state, struct frame *frame);
     void (*on_change)(void *state, unsigned changes);
 

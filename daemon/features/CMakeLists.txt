@@ -2,7 +2,9 @@
 # openapi.json as NAME_files, and adds the NAME_feature that it defines to the list in list.h.
 macro(feature name)
   daemon_module(${name} USES app ${ARGN})
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/openapi.json)
+  # A glob, so that a file that is written after the first build is noticed.
+  file(GLOB description CONFIGURE_DEPENDS ${name}/openapi.json)
+  if(description)
     embed_files(${name} ${name}_files ${CMAKE_CURRENT_SOURCE_DIR}/${name} openapi.json)
   endif()
   list(APPEND features ${name})

@@ -22,6 +22,7 @@ struct ring_consumer {
     /* Where the samples should be copied to. May reduce *count. Without this, the reader lends a
      * buffer of its own. */
     void *(*reserve)(void *context, const struct ring_span *span, size_t *count, struct error *err);
+    /* The samples are raw, in span->params.tuning.format: see base/iq_convert.h. */
     bool (*on_samples)(void *context, const struct ring_span *span, const void *samples,
                        struct error *err);
     /* A change of settings that leaves out no sample is no break: see the span's generation. */

@@ -97,7 +97,9 @@ def is_described(api, method, path, query):
 
 def test_every_route_and_its_parameters_exist(serve):
     api = serve("--source", "demo").get("openapi.json")
-    shown = [(page.name, *route) for page in PAGES for line in code(page)
+    # The development page shows the route of a feature that the reader is to add.
+    pages = [page for page in PAGES if page.name != "development.md"]
+    shown = [(page.name, *route) for page in pages for line in code(page)
              if not line.startswith("rx=") and line != "/api/v1/" for route in ROUTE.findall(line)]
     assert len(shown) > 30
     assert [route for route in shown if not is_described(api, *route[1:])] == []
