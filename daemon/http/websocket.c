@@ -280,8 +280,9 @@ void websocket_list_add(struct websocket_list *list, struct websocket *socket, s
 
 void websocket_list_close(struct websocket_list *list)
 {
-    while (list->open.head) {
-        struct websocket *socket = list->open.head->data;
+    for (GList *link = list->open.head, *next = NULL; link; link = next) {
+        struct websocket *socket = link->data;
+        next = link->next;
         websocket_close(socket, LWS_CLOSE_STATUS_GOINGAWAY, "the server is stopping");
         on_closed(socket);
     }
