@@ -113,7 +113,7 @@ double gain_first_db(const struct capabilities *radio)
 double gain_next_db(const struct capabilities *radio, double gain_db, struct input_level level)
 {
     double room_db = peak_aim_dbfs - level.peak_dbfs;
-    if (level.peak_dbfs >= 20 * log10(clipped_peak))
+    if (level.peak_dbfs >= 20 * log10f(clipped_peak))
         return gain_step_db(radio, gain_db - clipped_fall_db);
     if (level.peak_dbfs > peak_limit_dbfs)
         return gain_step_db(radio, gain_db + room_db);

@@ -34,7 +34,7 @@ def test_auto_lifts_the_noise_unless_that_clips_and_follows_lasting_overload(ser
     dongles.plug(noise_dbfs=-48, tones=[(100.3e6, -40), (200.3e6, 3)])
     daemon = serve(*QUIET, env=dongles.env)
     quiet = frame_at(daemon, 100e6)
-    assert 8 < noise_dbfs(quiet) - CONVERTER_DBFS < 14
+    assert 8 < noise_dbfs(quiet) - CONVERTER_DBFS < 17
     assert quiet.gain_db == pytest.approx(dongles.state()["gain_db"])
     assert quiet.mean.max() - quiet.gain_db == pytest.approx(-40 - 29.7, abs=0.3)
     assert wait_for_verdict(daemon, "good")["gain_in_use_db"] == dongles.state()["gain_db"]

@@ -257,7 +257,7 @@ def test_views_measurements_and_metrics_see_one_wide_spectrum(serve):
 
 
 def test_history_holds_whole_sweeps(serve, dongles):
-    dongles.plug(tones=[(101e6, -20), (110e6, -20)])
+    dongles.plug(tones=[(101e6, -20), (110e6, -20)], hole_from_hz=106e6, hole_to_hz=107e6)
     daemon = serve("--sweep", SPAN, env=dongles.env)
 
     def recorded():
@@ -266,8 +266,9 @@ def test_history_holds_whole_sweeps(serve, dongles):
 
     history = wait_for(recorded, "a row of history")
     row = next(row for row in history["rows"] if any(row))
-    assert peaks_hz(*levels({**history, "mean_dbfs": row}), -30) == pytest.approx([101e6, 110e6],
-                                                                                  abs=BIN_HZ)
+    frequencies_hz, values = levels({**history, "mean_dbfs": np.array(row, float)})
+    assert peaks_hz(frequencies_hz, values, -30) == pytest.approx([101e6, 110e6], abs=BIN_HZ)
+    assert frequencies_hz[np.isnan(values)][[0, -1]] == pytest.approx([103.6e6, 105.4e6], abs=1e4)
     assert dongles.state()["sample_rate_hz"] == 2.4e6
 
 

@@ -41,7 +41,8 @@ static struct rig rig_with(double noise_dbfs, double signal_dbfs, uint32_t hops)
 /* The signal is on one hop, or on any if `signal_hop` is negative. */
 static void run(struct rig *rig, double duration_s, double signal_dbfs, int signal_hop)
 {
-    for (double end_s = rig->now_s + duration_s; rig->now_s < end_s; rig->now_s += BLOCK_S) {
+    for (long blocks = lround(duration_s / BLOCK_S); blocks > 0; blocks--) {
+        rig->now_s += BLOCK_S;
         rig->hop = (rig->hop + 1) % rig->hops;
         bool is_on = signal_hop < 0 || rig->hop == (uint32_t)signal_hop;
         struct input_level level = level_of(rig, is_on ? signal_dbfs : -200);
