@@ -21,6 +21,7 @@ struct capabilities {
     struct source_status status; /* without state and errors; frequencies are the tuner's */
     struct source_range direct_frequencies;
     const char *low_frequency_advice; /* static; how to tune below the range, or NULL */
+    const char *refusal;              /* static; why it cannot be used at all, or NULL */
     bool is_rtl2832;
     size_t unsafe_gains;   /* how many of the highest are never chosen automatically */
     double converter_dbfs; /* its own noise, in the whole band */

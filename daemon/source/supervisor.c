@@ -217,10 +217,12 @@ static enum outcome run_device(struct supervisor *self)
         return opened == OPEN_ABSENT ? OUTCOME_ABSENT : OUTCOME_FAILED;
     backoff_reset(&self->after_absence);
     self->has_sent = false;
-    enum outcome outcome;
-    do
+    const char *refusal = self->source->capabilities.refusal;
+    enum outcome outcome = refusal ? OUTCOME_FAILED : OUTCOME_RESTART;
+    if (refusal)
+        error_set(&self->err, ERROR_DEVICE, "%s", refusal);
+    while (outcome == OUTCOME_RESTART)
         outcome = run_stream(self);
-    while (outcome == OUTCOME_RESTART);
     if (self->source->backend->close)
         self->source->backend->close(self->source->device, self->has_sent ? &self->sent : NULL);
     return outcome;

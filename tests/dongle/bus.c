@@ -160,6 +160,7 @@ static void plug(struct dongle *dongle)
     dongle->is_plugged = true;
     dongle->plugs++;
     dongle->chip = (struct chip){.is_r828d = dongle->scene.blog_v4 == 1,
+                                 .is_r828s = dongle->scene.blog_v4 == 2,
                                  .is_fc0012 = dongle->scene.fc0012 != 0};
 }
 

@@ -69,7 +69,8 @@ static void read_r82xx(struct chip *chip, uint8_t *data, uint16_t length)
         chip->asked_before_hz = chip->asked_hz;
         chip->asked_hz = oscillator_hz(chip);
     }
-    uint8_t status[] = {0x69, 0, is_locked(chip) ? 0x02 : 0, 0, chip->is_r828d ? 0x18 : 0x14};
+    uint8_t status[] = {0x69, 0, is_locked(chip) ? 0x02 : 0, 0,
+                        chip->is_r828d || chip->is_r828s ? 0x18 : 0x14};
     memcpy(data, status, MIN(length, sizeof status));
 }
 
@@ -137,7 +138,7 @@ static double fc0012_gain_db(const struct chip *chip)
 struct tuning chip_tuning(const struct chip *chip, double ppm)
 {
     double if_hz = (-field(chip, 0x1b, 22) & 0x3fffff) * CRYSTAL_HZ * 0x1p-22;
-    bool is_upconverted = chip->is_r828d && chip->tuner[0x06] & 0x08;
+    bool is_upconverted = (chip->is_r828d || chip->is_r828s) && chip->tuner[0x06] & 0x08;
     double tuner_hz = oscillator_hz(chip) - if_hz - (is_upconverted ? CRYSTAL_HZ : 0);
     bool is_direct = !(chip->demodulator[1][0x15] & 1); /* the tuner needs spectrum inversion */
     int branch = chip->demodulator[0][0x06] & 0x10 ? 2 : 1;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct chip {
-    bool is_r828d, is_fc0012, lacks_tuner;
+    bool is_r828d, is_r828s, is_fc0012, lacks_tuner;
     double hole_from_hz, hole_to_hz, warm_above_hz; /* as in the scene */
     double asked_hz, asked_before_hz; /* the oscillator when its lock was last read, and before */
     uint8_t demodulator[16][256];

@@ -22,7 +22,7 @@
  *   roll_off=1           the filter droops over the outer 10 % at each edge
  *   wandering_dc=N       the DC offset swings by N with the tuning, as behind a zero-IF tuner
  *   settle_ms=N          hears the old frequency for that long after a retune
- *   blog_v4=1            the V4's strings, tuner, crystal and upconverter; 2 for the V4L's strings
+ *   blog_v4=1            the V4's strings, tuner, crystal and upconverter; 2 for a V4L
  *   fc0012=1             that tuner instead; it reports a few of its gains, and hears only noise
  *   hole_from_hz=N, hole_to_hz=N
  *                        the R82xx's PLL never locks with its oscillator between these

@@ -284,9 +284,13 @@ def test_the_centre_spike_is_removed_unless_asked_not_to(start, dongles):
 
 
 @pytest.mark.parametrize(("model", "name"), [(1, "Blog V4 ("), (2, "Blog V4L (")])
-def test_a_blog_v4_hears_hf_or_names_the_library_that_it_needs(start, dongles, model, name):
+def test_a_blog_v4_hears_hf_or_names_the_library_that_it_needs(serve, dongles, model, name):
     dongles.plug(blog_v4=model, tones=[(100.3e6, -20), (7.15e6, -20)])
-    daemon = start()
+    daemon = serve("--window", "flattop", env=dongles.env)
+    status = wait_for(lambda: (now := daemon.status())["state"] != "starting" and now, "an open")
+    if model == 2 and status["state"] == "waiting":
+        assert "does not know the RTL-SDR Blog V4L" in status["error"] and not status["samples_in"]
+        return
     assert_tone(frame_at(daemon, 100e6), 100.3e6, -20)
     can = daemon.get("receivers/main/capabilities")
     assert name in can["name"] and not can["direct_sampling"]

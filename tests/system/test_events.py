@@ -230,6 +230,7 @@ def test_events_and_captures_keep_their_gain_and_calibration(serve, dongles):
         event = wait_for(lambda: next((
             event for event in events(daemon, "captured=true") if event["gain_db"] == gain_db),
             None), "a capture at that gain")
+        assert event["calibration_db"] == pytest.approx(-30 + 29.7 - gain_db)
         assert event["peak_dbm"] == pytest.approx(event["peak_dbfs"] + event["calibration_db"],
                                                   abs=0.11)
         (recording,) = sigmf.recordings_in(daemon.request("GET", event["capture"], owner=True))

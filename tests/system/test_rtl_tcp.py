@@ -159,9 +159,9 @@ def test_samples_queued_on_a_slow_link_keep_their_old_tuning(serve, listener, rt
 
 
 def test_the_centre_spike_is_as_on_a_dongle(serve, source, rtl_tcp, dongles):
-    dongles.plug(mean_byte=127.4, noise_dbfs=-40)
+    dongles.plug(mean_byte=127.4, noise_dbfs=-45)
     with rtl_tcp():
-        daemon = serve(*source)
+        daemon = serve(*source, "--gain", "29.7")
         daemon.wait_for_state("running")
         assert spike_db(daemon) < 2
         change(daemon, remove_dc=False, frequency_hz=101e6)

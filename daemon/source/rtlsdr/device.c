@@ -204,24 +204,18 @@ static void probe_blog_v4(rtlsdr_dev_t *device, struct capabilities *capabilitie
                                          "later, as Debian 13 and Ubuntu 24.04 have";
 }
 
-/* The V4L looks like any R820T. Its PLL locks on HF only if the library uses its upconverter. */
+/* The V4L's R828S looks like an R820T, but takes another divider, so a library that does not know
+ * it would tune an octave low. Only one that does locks on HF, through the upconverter. */
 static void probe_blog_v4_lite(rtlsdr_dev_t *device, struct capabilities *capabilities)
 {
     const uint32_t hf_hz = 7100000;
-    struct source_status *status = &capabilities->status;
-    status->has_direct_sampling = false;
+    capabilities->status.has_direct_sampling = false;
+    capabilities->status.frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
     pll_watch_begin();
     int code = rtlsdr_set_center_freq(device, hf_hz);
-    if (!pll_watch_end() && code == 0) {
-        status->frequencies[0].low_hz = RTL2832_BLOG_V4_LOWEST_HZ;
-        return;
-    }
-    status->frequencies[0].low_hz = RTL2832_CRYSTAL_HZ;
-    status->warning =
-        "the installed librtlsdr does not know the RTL-SDR Blog V4L, so HF is out of reach and "
-        "other bands may be weak: build spectrumd against a librtlsdr that does";
-    capabilities->low_frequency_advice =
-        "; for HF, build spectrumd against a librtlsdr that knows the Blog V4L";
+    if (pll_watch_end() || code != 0 || rtlsdr_get_direct_sampling(device) != 0)
+        capabilities->refusal = "the installed librtlsdr does not know the RTL-SDR Blog V4L and "
+                                "would mistune it; build spectrumd against one that does";
 }
 
 void rtlsdr_device_probe(rtlsdr_dev_t *device, const struct rtlsdr_identity *identity,
