@@ -133,9 +133,11 @@ VECTORIZED float band_sum(struct band band, const float *values)
             lanes[lane] += values[bin + lane];
     for (; bin < band.high; bin++)
         sum += values[bin];
-    for (size_t lane = 0; lane < SUM_LANES; lane++)
-        sum += lanes[lane];
-    return sum;
+    for (size_t lane = 0; lane < SUM_LANES / 4; lane++)
+        lanes[lane] += lanes[lane + SUM_LANES / 4] + lanes[lane + SUM_LANES / 2] +
+                       lanes[lane + SUM_LANES * 3 / 4];
+    return sum + (((lanes[0] + lanes[4]) + (lanes[1] + lanes[5])) +
+                  ((lanes[2] + lanes[6]) + (lanes[3] + lanes[7])));
 }
 
 bool band_next_run(const uint8_t *mask, uint32_t bins, struct band *run)

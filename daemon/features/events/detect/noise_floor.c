@@ -7,6 +7,9 @@
 
 enum {
     ARRAYS = 6,
+    /* Arrays a power of two apart would share cache sets, and loads would wait for stores. */
+    PADDING = 144,
+    CACHE_LINE_BYTES = 64,
     QUIET_MEAN_ROUNDS = 4,
     MEDIAN_REACH_BINS = 5,
     /* A bin is continuous if it is busy this many times as often as it is quiet. */
@@ -30,20 +33,20 @@ static const double continuous_s = NOISE_FLOOR_ABSORBS_S + 0.25;
 
 void noise_floor_init(struct noise_floor *floor, const struct grid *grid)
 {
-    size_t bins = grid->bins;
-    float *arrays = g_new0(float, (ARRAYS * bins));
+    size_t pitch = grid->bins + PADDING;
+    float *arrays = g_aligned_alloc0(ARRAYS * pitch, sizeof(float), CACHE_LINE_BYTES);
     *floor = (struct noise_floor){.grid = *grid,
                                   .level = arrays,
-                                  .background = arrays + bins,
-                                  .mean = arrays + 2 * bins,
-                                  .busy_slices = arrays + 3 * bins,
-                                  .low_slices = arrays + 4 * bins,
-                                  .low_sum = arrays + 5 * bins};
+                                  .background = arrays + pitch,
+                                  .mean = arrays + 2 * pitch,
+                                  .busy_slices = arrays + 3 * pitch,
+                                  .low_slices = arrays + 4 * pitch,
+                                  .low_sum = arrays + 5 * pitch};
 }
 
 void noise_floor_clear(struct noise_floor *floor)
 {
-    g_clear_pointer(&floor->level, g_free);
+    g_clear_pointer(&floor->level, g_aligned_free);
 }
 
 /* The mean without bursts: starts at the lowest decile, and leaves out values far above the mean so
@@ -95,7 +98,7 @@ void noise_floor_train(struct noise_floor *floor, const float *means, size_t cou
 {
     g_assert(count >= 1 && count <= NOISE_FLOOR_TRAINING_SLICES);
     uint32_t bins = floor->grid.bins;
-    memset(floor->level, 0, ARRAYS * bins * sizeof(float));
+    memset(floor->level, 0, ARRAYS * (bins + PADDING) * sizeof(float));
     g_autofree float *quiet = g_new(float, bins);
     for (uint32_t bin = 0; bin < bins; bin++) {
         float values[NOISE_FLOOR_TRAINING_SLICES], sum = 0;

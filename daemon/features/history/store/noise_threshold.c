@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/vectorized.h"
 #include "features/history/store/quantize.h"
 
 enum {
@@ -81,6 +82,24 @@ static size_t count_pieces(size_t bins, double bin_hz, double piece_hz)
     return (size_t)fmax(round((double)bins / fmax(piece_hz / bin_hz, MIN_PIECE_BINS)), 1);
 }
 
+/* The first bin from `from` on that is over the level, or `end`. Few are. */
+VECTORIZED static size_t find_over(const float *power, size_t from, size_t end, float level)
+{
+    enum {
+        AT_ONCE = 32
+    };
+    for (; from + AT_ONCE <= end && !(power[from] > level); from += AT_ONCE) {
+        int is_over = 0;
+        for (size_t i = 0; i < AT_ONCE; i++)
+            is_over |= power[from + i] > level;
+        if (is_over)
+            break;
+    }
+    while (from < end && !(power[from] > level))
+        from++;
+    return from;
+}
+
 /* For bins that share one wide quartile. */
 static float apply_wide(const float *power, size_t count, double bin_hz,
                         struct noise_threshold_config config, float *excess, size_t stride)
@@ -106,11 +125,11 @@ static float apply_wide(const float *power, size_t count, double bin_hz,
         float noise = (float)fmax(quartile * to_mean, LEVEL_FLOOR_POWER);
         float threshold = noise * fmaxf((float)margin, min_margin);
         float kept = fmaxf(threshold / 2, noise * min_margin);
-        for (size_t i = first; i < end; i++) {
-            bool is_busy = power[i] > kept && (power[i] > threshold ||
-                                               (config.before && config.before[i * stride] > 0));
-            excess[i * stride] = is_busy ? power[i] - noise : 0;
-        }
+        for (size_t i = first; i < end; i++)
+            excess[i * stride] = 0;
+        for (size_t i = first; (i = find_over(power, i, end, kept)) < end; i++)
+            if (power[i] > threshold || (config.before && config.before[i * stride] > 0))
+                excess[i * stride] = power[i] - noise;
         highest = fmaxf(highest, threshold);
     }
     return highest;
