@@ -48,13 +48,14 @@ static struct trace fit_trace(const float *levels_db, size_t bins)
 
 static struct axis level_axis(const struct trace *mean, const struct trace *peak)
 {
-    double low_db = NAN, high_db = NAN;
+    /* In floats, since GCC 12 for arm64 crashes as it vectorizes such a loop that widens them. */
+    float least_db = NAN, most_db = NAN;
     for (size_t i = 0; i < mean->points; i++) {
-        low_db = fmin(low_db, mean->levels_db[i]);
-        high_db = fmax(high_db, peak->levels_db[i]);
+        least_db = fminf(least_db, mean->levels_db[i]);
+        most_db = fmaxf(most_db, peak->levels_db[i]);
     }
-    high_db = isnan(high_db) ? 0 : 10 * ceil((high_db + 1) / 10);
-    low_db = fmax(10 * floor((low_db - 1) / 10), high_db - MAX_TRACE_SPAN_DB);
+    double high_db = isnan(most_db) ? 0 : 10 * ceil((most_db + 1.0) / 10);
+    double low_db = fmax(10 * floor((least_db - 1.0) / 10), high_db - MAX_TRACE_SPAN_DB);
     return axis_make(low_db, high_db, traces_box.top + traces_box.height, traces_box.top, 27, 1);
 }
 
