@@ -10,7 +10,12 @@
 /* Radices and spans reach these functions as constants. Once they are inlined and their loops are
  * unrolled, every array of points is a set of registers. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __aarch64__
+/* Plain `unroll` lets LLVM unroll by two before a count is known, and then never again. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("unroll")
+#endif
 #define ROLLED _Pragma("unroll 1")
 
 #if DOUBLE
@@ -29,8 +34,23 @@
 #define larger(a, b) fmax(a, b)
 #else
 #define WIDE(name) JOIN(name, LANES)
+#ifdef __aarch64__
+/* Debian's PoCL does not inline vload and vstore here, and each call spills every vector. */
+#define load_lanes(address)                                                                        \
+    ({                                                                                             \
+        __typeof__(WIDE(vload)(0, address)) loaded;                                                \
+        __builtin_memcpy(&loaded, address, sizeof loaded);                                         \
+        loaded;                                                                                    \
+    })
+#define store_lanes(value, address)                                                                \
+    ({                                                                                             \
+        __typeof__(value) stored = value;                                                          \
+        __builtin_memcpy(address, &stored, sizeof stored);                                         \
+    })
+#else
 #define load_lanes(address) WIDE(vload)(0, address)
 #define store_lanes(value, address) WIDE(vstore)(value, 0, address)
+#endif
 /* One instruction, where fmax spends three on NaN. */
 #define larger(a, b) ((a) > (b) ? (a) : (b))
 #endif
