@@ -26,6 +26,26 @@ build() {
     cmake --build "$1" --parallel "$(nproc)"
 }
 
+# The distribution's hardening flags. The package is stripped, so debugging data would be wasted.
+package_flags() {
+    DEB_BUILD_MAINT_OPTIONS='hardening=+all optimize=-lto' DEB_CFLAGS_MAINT_STRIP=-g \
+        dpkg-buildflags --get "$1"
+}
+
+# build_package FOLDER [CMAKE_FLAG...]
+build_package() {
+    CFLAGS="$(package_flags CPPFLAGS) $(package_flags CFLAGS)" LDFLAGS=$(package_flags LDFLAGS) \
+        build "$1" -DCMAKE_INSTALL_PREFIX=/usr "${@:2}"
+    (cd "$1" && rm -f spectrumd_*.deb && cpack)
+}
+
+# Prints the entries of a group in packages.txt.
+entries_of() {
+    grep -qxF "[$1]" "$root/scripts/packages.txt" || fail "no package group is named $1"
+    awk -v group="[$1]" '/^\[/ { inside = $0 == group } inside && /^[a-z]/' \
+        "$root/scripts/packages.txt"
+}
+
 # Sanitizers crash at start where the kernel spreads mappings widely (vm.mmap_rnd_bits = 32).
 without_aslr() {
     if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi

@@ -11,8 +11,9 @@ set(CPACK_PACKAGE_CONTACT
     "Spectrumd maintainers <maintainers@users.noreply.spectrumd.example>")
 set(CPACK_PACKAGE_DESCRIPTION "\
 spectrumd puts every sample of an RTL-SDR dongle through an OpenCL FFT, and
-serves the spectrum and a waterfall to browsers and scripts. It keeps a history,
-sweeps wide spans, detects bursts, and demodulates channels for listening.
+serves the spectrum and a waterfall to browsers and scripts. It keeps a
+history, sweeps wide spans, detects bursts, and demodulates channels for
+listening.
 
 This package holds the daemon, its systemd service, and the FFT library
 libspectrumfft with its header.")

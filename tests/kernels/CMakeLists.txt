@@ -14,6 +14,13 @@ foreach(name accumulator plan property limits oclgrind)
   set_tests_properties(kernels.${name} PROPERTIES LABELS kernels TIMEOUT 900)
 endforeach()
 
+add_executable(kernels_arm_test arm_test.c)
+target_link_libraries(kernels_arm_test PRIVATE kernel_checks)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_test(NAME kernels.arm COMMAND kernels_arm_test)
+  set_tests_properties(kernels.arm PROPERTIES LABELS kernels TIMEOUT 900)
+endif()
+
 # Oclgrind takes the place of every other OpenCL driver, and reports its findings on stderr.
 find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/vendors/oclgrind.icd "${OCLGRIND_DRIVER}\n")
