@@ -120,7 +120,7 @@ static void names_the_flag_and_the_cause(void **state)
         {"--max-viewers 2.000", "decimals or thousands"},
         {"--overlap 50", "0 to 0.9375"},
         {"--fps 0", "0.01 to 1000"},
-        {"--gain high", "auto or a number"},
+        {"--gain high", "auto, agc or a number"},
         {"--window kaiser", "hann, rect, hamming"},
         {"--bias-tee=maybe", "true, false"},
         {"--no-bias-tee=1", "takes no value"},
