@@ -185,6 +185,12 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
     g_free(dispatcher);
 }
 
+double dispatcher_quota_bytes(const struct dispatcher *dispatcher, double quota_mb)
+{
+    const double unlimited_bytes = 1e18;
+    return receiver_has_source(dispatcher->receiver) ? quota_mb * 1e6 : unlimited_bytes;
+}
+
 const char *dispatcher_id(const struct dispatcher *dispatcher)
 {
     return dispatcher->id;

@@ -42,6 +42,9 @@ void dispatcher_destroy(struct dispatcher *dispatcher);
  * receiver's data, and may not exist yet. */
 const char *dispatcher_id(const struct dispatcher *dispatcher);
 const char *dispatcher_folder(const struct dispatcher *dispatcher);
+/* A quota in bytes. An archive has none: it does not grow, and its own quota may have left the
+ * config file with it. */
+double dispatcher_quota_bytes(const struct dispatcher *dispatcher, double quota_mb);
 /* As configured; valid until the next CHANGE_SETTINGS. */
 const struct receiver_settings *dispatcher_settings(const struct dispatcher *dispatcher);
 struct receiver *dispatcher_receiver(const struct dispatcher *dispatcher);

@@ -3,7 +3,10 @@
 support/first_release.py says what was planted in it. Nothing here depends on today's date.
 """
 
+import contextlib
+import os
 import shutil
+import sqlite3
 import subprocess
 
 import numpy as np
@@ -198,3 +201,19 @@ def test_every_store_takes_more_and_keeps_what_it_had(start, dongles):
     assert assert_shows_tone(daemon.get(new_rows), new_tone)
     assert captured in bursts.events(daemon, "captured=true")
     assert daemon.request("GET", captured["capture"], owner=True).status == 200
+
+
+def test_an_archive_is_held_to_no_quota(serve, tmp_path):
+    """Its own quotas left the config file with it. Small ones stand in for the defaults."""
+    shutil.copytree(STORED / "state", tmp_path / "daemon" / "state")
+    folder = tmp_path / "daemon" / "state" / "receivers" / "main" / "radio"
+    capture = next(folder.glob("captures/*"))
+    os.truncate(capture, 2_000_000)
+    with contextlib.closing(sqlite3.connect(folder / "events.db")) as database, database:
+        database.executemany("INSERT INTO events VALUES (?, 1, 1, 1, 1, 1, 1, 1, 0, NULL)",
+                             [(number,) for number in range(1000, 11000)])
+        (count,) = database.execute("SELECT count(*) FROM events").fetchone()
+    serve("--source", "archive", "--captures-quota-mb", 1, "--events-quota-mb", 0.1).stop()
+    with contextlib.closing(sqlite3.connect(folder / "events.db")) as database:
+        left = database.execute("SELECT count(*) FROM events").fetchone()[0]
+    assert (left, capture.exists()) == (count, True)

@@ -38,7 +38,7 @@ static double quota_bytes(const struct dispatcher *dispatcher)
 {
     const struct capture_settings *settings =
         receiver_settings_of(dispatcher_settings(dispatcher), &group);
-    return settings->captures_quota_mb * 1e6;
+    return dispatcher_quota_bytes(dispatcher, settings->captures_quota_mb);
 }
 
 static void on_change(void *state, unsigned changes)

@@ -302,6 +302,11 @@ static const struct event_settings *event_settings_of(const struct dispatcher *d
     return receiver_settings_of(dispatcher_settings(dispatcher), &event_setting_group);
 }
 
+static double quota_bytes(const struct dispatcher *dispatcher)
+{
+    return dispatcher_quota_bytes(dispatcher, event_settings_of(dispatcher)->events_quota_mb);
+}
+
 void event_pipeline_on_change(void *state, unsigned changes)
 {
     struct event_pipeline *pipeline = state;
@@ -315,7 +320,7 @@ void event_pipeline_on_change(void *state, unsigned changes)
         rule_matcher_create(settings->rules, dispatcher_id(pipeline->dispatcher), old);
     pthread_mutex_unlock(&pipeline->mutex);
     rule_matcher_destroy(old);
-    event_store_set_quota(pipeline->store, settings->events_quota_mb * 1e6);
+    event_store_set_quota(pipeline->store, quota_bytes(pipeline->dispatcher));
     bool has_source = receiver_has_source(dispatcher_receiver(pipeline->dispatcher));
     pipeline->detector->sink.margin_db = settings->event_margin_db;
     pipeline->detector->is_on = settings->events && has_source;
@@ -342,9 +347,9 @@ bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispat
     pipeline->wake.data = pipeline->pause.data = pipeline;
     /* Captures take their numbers from the ids, and outlive a file of events that was moved away.
      */
-    pipeline->store = event_store_open(
-        dispatcher_folder(dispatcher), event_settings_of(dispatcher)->events_quota_mb * 1e6,
-        capture_dir_get_status(pipeline->captures->dir).newest + 1, err);
+    pipeline->store =
+        event_store_open(dispatcher_folder(dispatcher), quota_bytes(dispatcher),
+                         capture_dir_get_status(pipeline->captures->dir).newest + 1, err);
     if (!pipeline->store)
         return false;
     struct error flaw;
