@@ -80,6 +80,49 @@ static void rows_in_any_order_come_back_as_they_were_and_only_once(void **state)
     history_view_clear(&view);
 }
 
+/* Adds or takes out a log with ten minutes of rows in each of the hours whose bit is set. */
+static void apply_log(const char *folder, int64_t run, unsigned hours, bool is_undo)
+{
+    struct error err;
+    struct history_bulk *bulk = history_bulk_open(folder, run, &err);
+    if (is_undo)
+        history_bulk_begin_undo(bulk);
+    for (int i = 0; i < 8 * 60; i++) {
+        int hour = i / 60;
+        double end_s = (double)EPOCH_S + hour * 3600 + (i % 60 + 1) * PERIOD_S;
+        struct history_bulk_row row = {end_s, PERIOD_S, {88e6, 1e3, 2}, (float[]){-10, -20},
+                                       end_s, 88e6};
+        if (hours >> hour & 1 && is_undo)
+            history_bulk_undo_row(bulk, &row);
+        else if (hours >> hour & 1)
+            assert_true(history_bulk_add(bulk, &row, &err));
+    }
+    assert_true(is_undo ? history_bulk_finish_undo(bulk, &(bool){0}, &err)
+                        : history_bulk_finish(bulk, &(struct history_bulk_counts){0}, &err));
+    history_bulk_close(bulk);
+}
+
+static void undoing_a_log_of_format_1_spares_another_in_its_pause(void **state)
+{
+    const unsigned undone = 0x2b, spared = 0x04; /* hours 0, 1, 3 and 5; hour 2 */
+    apply_log(*state, 0, undone | spared, false);
+    struct database *db = open_history(*state);
+    database_exec(db, "INSERT INTO imported SELECT block, bins, start_hz, bin_hz, seconds"
+                      " FROM imported_by_run; DELETE FROM imported_by_run");
+    assert_true(database_is_ok(db));
+    database_close(db);
+
+    apply_log(*state, -1, undone, true);
+    for (uint32_t rows = 8; rows <= 2880; rows *= 360) {
+        g_auto(HistoryView) view =
+            read_view(*state, query_of(HISTORY_MEAN, EPOCH_S, EPOCH_S + 8 * 3600, rows, 2));
+        assert_non_null(view.levels_db);
+        for (int hour = 0; hour < 8; hour++)
+            assert_int_equal(!isnan(level_at(&view, EPOCH_S + hour * 3600 + 300, 88e6)),
+                             spared >> hour & 1);
+    }
+}
+
 static void an_impossible_row_is_refused(void **state)
 {
     struct error err;
@@ -97,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         folder_test(rows_in_any_order_come_back_as_they_were_and_only_once),
+        folder_test(undoing_a_log_of_format_1_spares_another_in_its_pause),
         folder_test(an_impossible_row_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,6 +179,24 @@ void history_bulk_begin_undo(struct history_bulk *bulk)
     database_begin(bulk->db);
 }
 
+static struct old_period *period_at(const GArray *periods, guint index)
+{
+    return &g_array_index(periods, struct old_period, index);
+}
+
+static int compare_bins(const struct old_period *a, const struct old_period *b)
+{
+    return history_grid_compare(&(struct history_grid){.bins = a->bins},
+                                &(struct history_grid){.bins = b->bins});
+}
+
+static int compare_periods(const void *a, const void *b)
+{
+    const struct old_period *first = a, *second = b;
+    int order = compare_bins(first, second);
+    return order ? order : (first->from_s > second->from_s) - (first->from_s < second->from_s);
+}
+
 void history_bulk_undo_row(struct history_bulk *bulk, const struct history_bulk_row *row)
 {
     if (!bulk->has_format_1_imports || !is_valid(row))
@@ -188,17 +206,13 @@ void history_bulk_undo_row(struct history_bulk *bulk, const struct history_bulk_
     struct old_period own = {old_bins(row), to_s - quantized->time.duration_s, to_s};
     bool is_known = is_in_format_1(bulk, row, quantized, true);
     history_row_unref(quantized);
-    for (guint i = 0; is_known && i < bulk->old_periods->len; i++) {
-        struct old_period *period = &g_array_index(bulk->old_periods, struct old_period, i);
-        if (period->bins.start_hz == own.bins.start_hz && period->bins.count == own.bins.count &&
-            period->bins.bin_hz == own.bins.bin_hz) {
-            *period = (struct old_period){own.bins, MIN(period->from_s, own.from_s),
-                                          MAX(period->to_s, own.to_s)};
-            return;
-        }
-    }
-    if (is_known)
-        g_array_append_val(bulk->old_periods, own);
+    GArray *periods = bulk->old_periods;
+    struct old_period *last = periods->len ? period_at(periods, periods->len - 1) : NULL;
+    if (is_known && last && compare_bins(last, &own) == 0 && own.from_s >= last->from_s &&
+        own.from_s <= last->to_s)
+        last->to_s = MAX(last->to_s, own.to_s);
+    else if (is_known)
+        g_array_append_val(periods, own);
 }
 
 static void erase_old_period(struct database *db, const struct old_period *period)
@@ -218,10 +232,26 @@ static void erase_old_period(struct database *db, const struct old_period *perio
     }
 }
 
+/* A coarse row may span a pause of the log, so that goes too, unless another log has rows in it. */
+static void erase_old_periods(struct database *db, GArray *periods)
+{
+    g_array_sort(periods, compare_periods);
+    for (guint i = 0; i < periods->len;) {
+        struct old_period joined = *period_at(periods, i++);
+        for (; i < periods->len; i++) {
+            const struct old_period *next = period_at(periods, i);
+            if (compare_bins(&joined, next) != 0 ||
+                imported_format_1_has_rows(db, joined.bins, joined.to_s, next->from_s))
+                break;
+            joined.to_s = MAX(joined.to_s, next->to_s);
+        }
+        erase_old_period(db, &joined);
+    }
+}
+
 bool history_bulk_finish_undo(struct history_bulk *bulk, bool *was_there, struct error *err)
 {
-    for (guint i = 0; i < bulk->old_periods->len; i++)
-        erase_old_period(bulk->db, &g_array_index(bulk->old_periods, struct old_period, i));
+    erase_old_periods(bulk->db, bulk->old_periods);
     *was_there = runs_delete(bulk->db, bulk->run) || bulk->old_periods->len > 0;
     database_run(bulk->db, "DELETE FROM imported_by_run WHERE run = ?", VALUES(bulk->run));
     database_exec(bulk->db, "PRAGMA incremental_vacuum");

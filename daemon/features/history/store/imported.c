@@ -110,3 +110,22 @@ bool imported_in_format_1(struct database *db, const struct history_row *row, do
     }
     return is_known;
 }
+
+bool imported_format_1_has_rows(struct database *db, struct bins bins, int64_t from_s, int64_t to_s)
+{
+    sqlite3_stmt *blocks =
+        query_block(db,
+                    "SELECT seconds, block FROM imported WHERE block BETWEEN ?1 AND ?5"
+                    " AND bins <= ?2 AND start_hz = ?3 AND bin_hz = ?4",
+                    history_divide(from_s, BLOCK_S), bins);
+    sqlite3_bind_int64(blocks, 5, history_divide(to_s, BLOCK_S));
+    bool has_rows = false;
+    while (database_next(db, blocks)) {
+        uint8_t bits[BLOCK_S / 8] = {0};
+        add_bits(blocks, bits);
+        int64_t start_s = sqlite3_column_int64(blocks, 1) * BLOCK_S;
+        for (int64_t i = MAX(from_s + 1 - start_s, 0); i < BLOCK_S && start_s + i <= to_s; i++)
+            has_rows |= bits[i / 8] >> i % 8 & 1;
+    }
+    return has_rows;
+}

@@ -13,3 +13,6 @@ GPtrArray *imported_mark(struct database *db, GPtrArray *rows);
  * `forgets`, inside a transaction, it also unmarks it. */
 bool imported_in_format_1(struct database *db, const struct history_row *row, double start_hz,
                           int64_t end_s, bool forgets);
+/* Whether format 1 has a row of these bins that ends after `from_s`, and by `to_s`. */
+bool imported_format_1_has_rows(struct database *db, struct bins bins, int64_t from_s,
+                                int64_t to_s);
