@@ -169,6 +169,7 @@ void gain_monitor_add(struct gain_monitor *monitor, uint32_t hop, float peak, do
 {
     if (monitor->visit_s > 0 && (hop != monitor->hop || monitor->visit_s >= period_s))
         end_visit(monitor, now_s);
+    monitor->sweeps += hop < monitor->hop;
     bool has_wrapped = monitor->hop_count == 1 || hop < monitor->hop;
     if (has_wrapped && now_s - monitor->period_began_s >= period_s) {
         monitor->period_began_s = now_s;
@@ -251,11 +252,14 @@ double gain_monitor_advise(struct gain_monitor *monitor, const struct capabiliti
         monitor->risen_s = 0;
         return gain_step_db(radio, gain_db - overload_fall_db);
     }
-    if (now_s - monitor->watched_since_s < wait_s)
+    /* Until then, a strong signal at some hop may not count as lasting. */
+    bool has_heard_all = monitor->hop_count == 1 || monitor->sweeps >= 3;
+    if (now_s - monitor->watched_since_s < wait_s || !has_heard_all)
         return gain_db;
     double peak = monitor->lasting_peak;
     double next_db = peak > 0 ? higher_gain_db(monitor, radio, gain_db, 20 * log10(peak)) : gain_db;
     monitor->watched_since_s = now_s;
+    monitor->sweeps = 0;
     monitor->lasting_peak = 0;
     if (next_db > gain_db)
         monitor->risen_s = now_s;

@@ -2,8 +2,8 @@
  *
  * A gain is right when the antenna's noise stands 8 dB or more over the converter's, and lasting
  * peaks stay 5 dB under full scale. Where both cannot hold, the peaks decide. It then stays until
- * one frequency has clipped for 5 s. It rises after ten minutes that left room for that, and after
- * twice as long each time that a rise had to be taken back. */
+ * one frequency has clipped for 5 s. It rises after ten minutes and three sweeps that left
+ * room for that, and after twice as long each time that a rise had to be taken back. */
 #pragma once
 
 #include "source/backend.h"
@@ -46,6 +46,7 @@ struct gain_monitor {
 
     bool is_overloaded;
     double watched_since_s;
+    unsigned sweeps;    /* begun since then */
     float lasting_peak; /* since then */
     double risen_s;     /* 0 unless the last change was a rise */
     unsigned failed_rises;

@@ -125,6 +125,17 @@ static void a_transmitter_that_keeps_coming_back_causes_no_hunting(void **state 
     gain_monitor_clear(&rig.monitor);
 }
 
+static void a_slow_sweep_is_judged_whole(void **state G_GNUC_UNUSED)
+{
+    const uint32_t hops = (uint32_t)(1500 / BLOCK_S);
+    struct rig rig = rig_with(-90, -20, hops);
+    run(&rig, 8 * 1500, -20, (int)hops - 10);
+    assert_int_equal(rig.changes, 0);
+    run(&rig, 7 * 1500, -200, -1);
+    assert_true(rig.changes > 0);
+    gain_monitor_clear(&rig.monitor);
+}
+
 static void noise_is_measured_between_strong_signals(void **state G_GNUC_UNUSED)
 {
     enum {
@@ -150,6 +161,7 @@ int main(void)
         cmocka_unit_test(bursts_change_nothing),
         cmocka_unit_test(it_falls_soon_and_rises_after_ten_clean_minutes),
         cmocka_unit_test(a_transmitter_that_keeps_coming_back_causes_no_hunting),
+        cmocka_unit_test(a_slow_sweep_is_judged_whole),
         cmocka_unit_test(noise_is_measured_between_strong_signals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
