@@ -1,10 +1,7 @@
 #include "settings/saved.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "settings/folders.h"
@@ -147,9 +144,12 @@ cJSON *saved_read(const struct settings *settings, const cJSON *file_layer, bool
     return layer;
 }
 
-static bool update_file(const struct settings *settings, const cJSON *file_layer,
-                        const cJSON *patch, struct error *err)
+bool saved_update(const struct settings *settings, const cJSON *file_layer, const cJSON *patch,
+                  struct error *err)
 {
+    if (g_mkdir_with_parents(settings->state_dir, 0700) != 0)
+        return error_set(err, ERROR_SYSTEM, "cannot save the settings in %s: %s",
+                         settings->state_dir, g_strerror(errno));
     g_autofree char *path = saved_path(settings);
     g_autoptr(cJSON) document = load_document(settings, err);
     if (!document)
@@ -170,23 +170,4 @@ static bool update_file(const struct settings *settings, const cJSON *file_layer
     GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
     return g_file_set_contents_full(path, text, -1, flags, 0600, &cause) ||
            error_set(err, ERROR_SYSTEM, "cannot save the settings: %s", cause->message);
-}
-
-bool saved_update(const struct settings *settings, const cJSON *file_layer, const cJSON *patch,
-                  struct error *err)
-{
-    int folder = g_mkdir_with_parents(settings->state_dir, 0700) == 0
-                     ? open(settings->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                     : -1;
-    if (folder < 0)
-        return error_set(err, ERROR_SYSTEM, "cannot save the settings in %s: %s",
-                         settings->state_dir, g_strerror(errno));
-
-    /* A demo may run beside a radio on the same folder. Where the file system has no locks, the
-     * write is still atomic. */
-    while (flock(folder, LOCK_EX) != 0 && errno == EINTR)
-        ;
-    bool ok = update_file(settings, file_layer, patch, err);
-    close(folder);
-    return ok;
 }

@@ -250,7 +250,7 @@ static void keeps_each_origins_values_apart(void **state)
     }
 }
 
-static void two_daemons_on_one_folder_keep_each_others_values(void **state)
+static void two_sources_on_one_folder_keep_each_others_values(void **state)
 {
     struct fixture *radio = *state;
     struct fixture demo = {0};
@@ -401,7 +401,7 @@ int main(void)
         IN_FOLDER(a_value_saved_without_a_note_yields_to_the_next_edit),
         IN_FOLDER(a_reload_leaves_for_a_restart_only_what_needs_one),
         IN_FOLDER(keeps_each_origins_values_apart),
-        IN_FOLDER(two_daemons_on_one_folder_keep_each_others_values),
+        IN_FOLDER(two_sources_on_one_folder_keep_each_others_values),
         IN_FOLDER(never_overwrites_a_damaged_or_newer_file),
         IN_FOLDER(names_the_file_and_the_full_key),
         IN_FOLDER(reads_paths_relative_to_the_config_file),
