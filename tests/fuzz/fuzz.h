@@ -18,7 +18,7 @@ typedef void fuzz_target(const struct input *input);
 fuzz_target fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
 fuzz_target fuzz_quantity, fuzz_json;
 fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
-fuzz_target fuzz_file_name, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
+fuzz_target fuzz_file_name, fuzz_sidecar, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
 fuzz_target fuzz_parameters, fuzz_powerlog, fuzz_rules, fuzz_share, fuzz_tuning;
 
 /* Returns `ok`. If that is false, the error must be one line of valid UTF-8. */

@@ -22,6 +22,7 @@ static fuzz_target *find_target(const char *name)
         {"query", fuzz_query},
         {"rtl_tcp", fuzz_rtl_tcp},
         {"saved", fuzz_saved},
+        {"sidecar", fuzz_sidecar},
         {"sigmf", fuzz_sigmf},
         {"view", fuzz_view},
         {"wav", fuzz_wav},

@@ -173,6 +173,11 @@ def test_what_is_in_doubt_is_refused_with_its_cause(tmp_path, case):
     assert_fails(run("psd", put(tmp_path, files)), 1, *causes)
 
 
+def test_a_small_file_cannot_fill_the_memory_with_chunks(tmp_path):
+    packed = gzip.compress(wav()) + gzip.compress(chunk(b"data", bytes(4)) * 2**16) * 65
+    assert_fails(run("psd", put(tmp_path, {"x.wav.gz": packed})), 1, "data chunks")
+
+
 def test_flags_settle_a_doubt_but_do_not_hide_compression(tmp_path):
     path = put(tmp_path, {"a_1M_2M.bin": gzip.compress(CF32)})
     flags = ("--format", "cf32", "--rate", "256k", "--frequency", "0")

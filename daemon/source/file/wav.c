@@ -13,6 +13,7 @@
 enum {
     MAX_HEAD_BYTES = 1 << 20,
     MAX_NOTE_BYTES = 8192,
+    MAX_DATA_CHUNKS = 1 << 22, /* 8 GiB of a KiwiSDR's */
 };
 
 static const char *const datatypes[] = {
@@ -110,6 +111,9 @@ static bool walk_chunks(struct file_format *file, struct error *err)
             return got >= 0;
         }
         bool is_data = g_str_equal(chunk.id, "data");
+        if (is_data && file->extents->len == MAX_DATA_CHUNKS)
+            return error_set(err, ERROR_INVALID, "has over %d data chunks; split it",
+                             MAX_DATA_CHUNKS);
         if (is_data && chunk.bytes == UINT32_MAX)
             chunk.bytes = long_bytes;
         if (is_data)
