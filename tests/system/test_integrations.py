@@ -91,6 +91,36 @@ def test_a_series_is_compared_exported_and_kept_through_a_restart(serve):
     assert reply.status == 409 and "RBW" in reply.message
 
 
+def test_a_series_goes_on_after_a_restart_unless_it_is_late_or_retuned(serve):
+    def state_after_samples(path, is_reached):
+        def step():
+            send(daemon, 1, 0.2)
+            return is_reached(daemon.get(path + "?bins=1"))
+        wait_for(step, "the series")
+        return daemon.get(path)
+
+    daemon = pipe(serve)
+    day, late = start(daemon, "seconds=1h&repeat=24"), start(daemon, "seconds=1h&repeat=2")
+    send(daemon, 3)
+    wait_for(lambda: daemon.get(late + "?bins=1")["parts"], "a frame")
+    daemon.stop()
+    with sqlite3.connect(next(daemon.state_dir.rglob("measurements.db"))) as db:
+        db.execute("UPDATE integrations SET time = time - 3 * 3600")
+    db.close()
+
+    daemon = pipe(serve)
+    assert state_after_samples(day, lambda reply: reply["parts"] == 2)["state"] == "running"
+    rows = daemon.get(f"{day}?series=true")["rows"]
+    assert [row["mean_dbfs"][TONE_BIN] for row in rows] == pytest.approx([-20, -13.98], abs=0.06)
+    ended = daemon.get(late)
+    assert ended["parts"] == 1 and "time ran out" in ended["reason"]
+    daemon.stop()
+
+    daemon = pipe(serve, "--window", "rect")
+    ended = state_after_samples(day, lambda reply: reply["state"] != "running")
+    assert ended["parts"] == 2 and "other settings" in ended["reason"]
+
+
 def test_a_running_one_survives_a_crash_and_a_deletion_can_be_undone(serve):
     daemon = pipe(serve, iq_format="cu8")
     path, doomed = start(daemon, "seconds=1h&name=night"), start(daemon, "seconds=1&name=short")

@@ -1,6 +1,7 @@
 #include "features/measure/integration_list.h"
 
 #include "base/clock.h"
+#include "dsp/window.h"
 
 enum {
     MAX_KEPT = 1000,
@@ -154,6 +155,17 @@ static bool make_room(struct integration_list *list, int64_t bytes, struct error
     return true;
 }
 
+static bool run(struct entry *entry, enum fft_stream fft_stream, uint32_t parts, struct error *err)
+{
+    entry->integration = (struct integration){.seconds = entry->record.seconds,
+                                              .grace_s = entry->is_kept ? INFINITY : guest_grace_s,
+                                              .on_end = on_end,
+                                              .context = entry,
+                                              .more_parts = parts - 1,
+                                              .on_part = on_part};
+    return integration_start(&entry->integration, entry->list->dispatcher, fft_stream, err);
+}
+
 struct entry *integration_list_start(struct integration_list *list, const struct record *plan,
                                      enum fft_stream fft_stream, struct claim *claim,
                                      struct error *err)
@@ -164,15 +176,8 @@ struct entry *integration_list_start(struct integration_list *list, const struct
         .record = *plan,
         .is_kept = claim_is_owner(claim),
         .claim = claim,
-        .integration = {.seconds = plan->seconds,
-                        .grace_s = claim_is_owner(claim) ? INFINITY : guest_grace_s,
-                        .on_end = on_end,
-                        .context = entry,
-                        .more_parts = plan->repeat - 1,
-                        .on_part = on_part},
     };
-    bool ok = random_key_make(entry->record.key, err) &&
-              integration_start(&entry->integration, list->dispatcher, fft_stream, err);
+    bool ok = random_key_make(entry->record.key, err) && run(entry, fft_stream, plan->repeat, err);
     entry->record.info = (struct frame_info){.time_s = clock_utc_s(),
                                              .noise_bandwidth_hz = NAN,
                                              UNKNOWN_GAIN,
@@ -195,6 +200,41 @@ struct entry *integration_list_find(const struct integration_list *list, const c
     return NULL;
 }
 
+static bool has_same_bins(const struct frame_info *info, const struct spectrum_params *params)
+{
+    struct bins bins = spectrum_params_bins(params);
+    double rbw_hz = window_noise_bins(params->analysis.window) * bins.bin_hz;
+    /* Before its first frame, a series has no RBW. */
+    return bins.start_hz == info->bins.start_hz && bins.bin_hz == info->bins.bin_hz &&
+           bins.count == info->bins.count && !(fabs(rbw_hz / info->noise_bandwidth_hz - 1) > 1e-6);
+}
+
+/* Only an open source tells the rate and the hops that it really has. */
+static void try_resume(struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    const struct dispatcher *dispatcher = entry->list->dispatcher;
+    double passed = round((clock_utc_s() - record->info.time_s) / record->seconds);
+    double parts = record->repeat - fmax(record->parts, passed);
+    if (parts < 1) {
+        end(entry, "its time ran out while spectrumd or the radio was stopped");
+        return;
+    }
+    if (dispatcher_status(dispatcher)->source.state != SOURCE_RUNNING)
+        return;
+    entry->is_resuming = false;
+    entry->finished_parts = record->parts;
+    entry->finished_s = record->done_s;
+    const struct spectrum_params *own = dispatcher_params(dispatcher);
+    enum fft_stream fft_stream = fft_stream_for_resolution(own, record->info.bins.bin_hz * 1.001);
+    struct spectrum_params params = spectrum_params_for_stream(own, fft_stream);
+    struct error err;
+    if (!has_same_bins(&record->info, &params))
+        end(entry, "spectrumd started again with other settings");
+    else if (!run(entry, fft_stream, (uint32_t)parts, &err))
+        end(entry, err.text);
+}
+
 static bool needs_saving(const struct entry *entry)
 {
     double unsaved_s = entry_progress(entry).done_s - entry->record.done_s;
@@ -214,7 +254,9 @@ void integration_list_tick(struct integration_list *list, int64_t quota_bytes)
         struct entry *entry = list->entries->pdata[i];
         const struct record *record = &entry->record;
         if (record->state == RECORD_RUNNING) {
-            if (can_write && needs_saving(entry))
+            if (entry->is_resuming)
+                try_resume(entry);
+            else if (can_write && needs_saving(entry))
                 entry_save(entry);
         } else if (entry->is_kept
                        ? record->deleted_s > 0 && clock_utc_s() > record->deleted_s + undo_s
@@ -222,6 +264,11 @@ void integration_list_tick(struct integration_list *list, int64_t quota_bytes)
             purge(entry);
         }
     }
+}
+
+static bool is_running_series(const struct record *record)
+{
+    return record->state == RECORD_RUNNING && record->repeat > MAX(record->parts, 1);
 }
 
 bool integration_list_open(struct integration_list *list, struct dispatcher *dispatcher,
@@ -233,7 +280,8 @@ bool integration_list_open(struct integration_list *list, struct dispatcher *dis
         g_ptr_array_new_with_free_func(entry_free), quota_bytes};
     for (guint i = 0; i < records->len; i++) {
         struct entry entry = {list, g_array_index(records, struct record, i), .is_kept = true};
-        if (entry.record.state == RECORD_RUNNING) {
+        entry.is_resuming = is_running_series(&entry.record);
+        if (entry.record.state == RECORD_RUNNING && !entry.is_resuming) {
             entry.record.state = RECORD_INTERRUPTED;
             g_strlcpy(entry.record.reason, "spectrumd ended abruptly", sizeof entry.record.reason);
         }
@@ -244,8 +292,17 @@ bool integration_list_open(struct integration_list *list, struct dispatcher *dis
 
 void integration_list_close(struct integration_list *list)
 {
-    for (guint i = 0; i < list->entries->len; i++)
-        entry_stop(list->entries->pdata[i], "spectrumd was stopped");
+    for (guint i = 0; i < list->entries->len; i++) {
+        struct entry *entry = list->entries->pdata[i];
+        struct record record = entry_progress(entry);
+        if (is_running_series(&record)) {
+            entry_save(entry);
+            integration_clear(&entry->integration);
+            entry->is_resuming = false;
+        } else {
+            entry_stop(entry, "spectrumd was stopped");
+        }
+    }
     if (list->store)
         store_close(list->store);
 }

@@ -2,7 +2,10 @@
  * owner's are kept on disk, and a guest's in memory for ten minutes. Loop thread.
  *
  * Room on the disk is set aside when one starts. To make it, those that were deleted go first, and
- * then the oldest without a name. One that has a name stays until it is deleted. */
+ * then the oldest without a name. One that has a name stays until it is deleted.
+ *
+ * A series goes on after a restart, in a new part and until the time at which it was due to end, if
+ * the receiver comes back with the same bins and window. */
 #pragma once
 
 #include "features/measure/integration.h"
@@ -20,6 +23,7 @@ struct entry {
     struct integration_list *list;
     struct record record; /* counts only what is in the store, or in `result` */
     bool is_kept;
+    bool is_resuming;    /* a series from before a restart, which waits for the source */
     struct claim *claim; /* while it takes memory */
     struct integration integration;
     double finished_s; /* in the parts before the one under way */
@@ -30,7 +34,7 @@ struct entry {
 
 bool integration_list_open(struct integration_list *list, struct dispatcher *dispatcher,
                            int64_t quota_bytes, struct error *err);
-/* Ends those that run, and saves them. */
+/* Saves those that run, and ends all but the series. */
 void integration_list_close(struct integration_list *list);
 void integration_list_destroy(struct integration_list *list);
 /* Once a second. */
