@@ -1,3 +1,4 @@
+import { load, save } from "../../base/storage.js";
 import { throttle } from "../../base/throttle.js";
 import { attempt, switchReceiver } from "../../model/app.js";
 import { unlock } from "../access/token.js";
@@ -20,9 +21,10 @@ export function followAddress(app) {
     knownHash = location.hash;
   }
 
-  async function read() {
+  /** @param {string} fragment */
+  async function read(fragment) {
     knownHash = location.hash;
-    const { view, token } = app.link.read(location.hash);
+    const { view, token } = app.link.read(fragment);
     const { receiverId } = store.state;
     if (typeof view.receiverId === "string" && view.receiverId !== receiverId)
       switchReceiver(app, view.receiverId, view);
@@ -31,8 +33,18 @@ export function followAddress(app) {
     if (token !== null) await attempt(app, () => unlock(app, token));
   }
 
-  const ready = read();
-  addEventListener("hashchange", read);
+  // A reload may come before the address has caught up with the view.
+  const left = load("address", "tab");
+  const [entry] = /** @type {PerformanceNavigationTiming[]} */ (
+    performance.getEntriesByType("navigation")
+  );
+  addEventListener("pagehide", () => {
+    const isOwn = location.hash === knownHash;
+    save("address", isOwn ? app.link.write(store.state) : null, "tab");
+  });
+
+  const ready = read((entry?.type === "reload" ? left : null) ?? location.hash);
+  addEventListener("hashchange", () => read(location.hash));
   store.watch([...app.link.keys, "config"], throttle(WRITE_INTERVAL_MS, write));
   return ready;
 }
