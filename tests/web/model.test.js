@@ -5,7 +5,7 @@ import { timeTicks } from "../../web/plot/ticks.js";
 import { AutoLevels } from "../../web/model/levels.js";
 import { carrierAt } from "../../web/features/measure/carrier.js";
 import { findPeaks } from "../../web/features/measure/peaks.js";
-import { subtractReference } from "../../web/model/reference.js";
+import { referenceColumns, subtractReference } from "../../web/model/reference.js";
 import { ROW_CAPACITY } from "../../web/model/rows.js";
 import { Signal } from "../../web/model/signal.js";
 import { extentOf, resample } from "../../web/base/spectrum.js";
@@ -92,6 +92,12 @@ test("a reference of merged bins, as 0.1.0 stored it, leaves no dips beside a ca
   const grid = { startHz: fine.startHz + 1.5 * fine.binHz, binHz: 4 * fine.binHz, bins: 2 };
   const reference = { ...fine, ...grid, mean: Float32Array.of(-20, -70) };
   assert.deepEqual([...subtractReference(fine, reference, "mean").levels], [0, 0]);
+  const columnOf = (base, x) => [
+    ...referenceColumns(fine, base, "mean", extentOf(fine), 16).subarray(4 * x, 4 * x + 3),
+  ];
+  assert.deepEqual(columnOf(reference, 6), [-20, 0, 8]);
+  assert.deepEqual(columnOf(reference, 8), [-70, 8, 16]);
+  assert.deepEqual(columnOf({ ...fine, mean: fine.levels }, 6), [-70, 6, 7]);
 });
 
 test("the page finds a carrier's level and place for each window, and none in a plateau", () => {

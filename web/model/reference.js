@@ -1,6 +1,7 @@
 import { toDecibels, toPower } from "../base/numbers.js";
-import { binsWithin, extentOf, frequencyOf, spectrumOn } from "../base/spectrum.js";
+import { binsWithin, extentOf, frequencyOf, resample, spectrumOn } from "../base/spectrum.js";
 
+/** @import { Range } from "../base/numbers.js" */
 /** @import { Acquisition, Grid, Spectrum } from "../base/spectrum.js" */
 /** @import { State } from "./state.js" */
 
@@ -73,7 +74,7 @@ function mergeReference(grid, reference, trace) {
 
 /** The reference's bins, merged as those of the grid were.
  * @param {Grid} grid @param {Reference} reference @param {"mean" | "peak"} trace */
-export function referenceOn(grid, reference, trace) {
+function referenceOn(grid, reference, trace) {
   const known = cache.get(reference) ?? new Map();
   cache.set(reference, known);
   const key = [
@@ -91,14 +92,41 @@ export function referenceOn(grid, reference, trace) {
   return spectrumOn(grid, known.get(key));
 }
 
+/** @param {Reference} reference @param {Grid} grid */
+function isMergedMore(reference, grid) {
+  const sameFft = sameRbw(grid.noiseBandwidthHz, reference.noiseBandwidthHz);
+  return sameFft && reference.binHz >= grid.binHz * 1.5;
+}
+
+/** Four numbers for each column of the waterfall: the level to subtract, the two edges (in columns)
+ * between which a row's highest bin meets that level, and a spare.
+ * @param {Grid} grid @param {Reference} reference @param {"mean" | "peak"} trace
+ * @param {Range} range @param {number} columns */
+export function referenceColumns(grid, reference, trace, range, columns) {
+  const widens = isMergedMore(reference, grid) && (trace === "peak" || !reference.merge);
+  const base = widens
+    ? spectrumOn(reference, reference[trace])
+    : referenceOn(grid, reference, trace);
+  const columnHz = (range.stopHz - range.startHz) / columns;
+  const edgeOf = (/** @type {number} */ bin) =>
+    (frequencyOf(base, bin - 0.5) - range.startHz) / columnHz;
+  const texels = new Float32Array(4 * columns);
+  resample(base, range, columns).forEach((level, column) => {
+    const startHz = range.startHz + column * columnHz;
+    const { first, end } = binsWithin(base, startHz, range.startHz + (column + 1) * columnHz);
+    const edges = widens && first < end ? [edgeOf(first), edgeOf(end)] : [column, column + 1];
+    texels.set([level, ...edges], 4 * column);
+  });
+  return texels;
+}
+
 /** A reference from the screen may hold merged bins. Finer ones are merged alike to meet it, or
  * they would dip beside each carrier.
  * @param {Spectrum} spectrum @param {Reference} reference @param {"mean" | "peak"} trace */
 function asCoarseAs(spectrum, reference, trace) {
-  const sameFft = sameRbw(spectrum.noiseBandwidthHz, reference.noiseBandwidthHz);
   const { startHz, stopHz } = extentOf(spectrum);
   const { first, end } = binsWithin(reference, startHz, stopHz);
-  if (!sameFft || reference.binHz < spectrum.binHz * 1.5 || first >= end) return spectrum;
+  if (!isMergedMore(reference, spectrum) || first >= end) return spectrum;
   const grid = {
     ...spectrum,
     startHz: frequencyOf(reference, first),

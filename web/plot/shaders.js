@@ -25,7 +25,7 @@ precision highp sampler2D;
 uniform sampler2D ring;      // a row of levels in each slot
 uniform sampler2D rowGrids;    // for each slot: (first bin, bins a pixel, bins or -bins if coarse, dB to add)
 uniform sampler2D lines;     // for each line: (first live slot, count, first history slot, count)
-uniform sampler2D reference; // for each column, the level to subtract
+uniform sampler2D reference; // for each column: (dB to subtract, left and right edge of what it shows)
 uniform sampler2D palette;
 uniform int height;
 uniform int linePixels;
@@ -51,15 +51,15 @@ float strongest(int slot, int bins, float low, float high) {
   return level;
 }
 
-// Merges rows at one column. Gives the level, and 1 if a row was coarse.
-vec2 merged(int first, int count, int wrap, float x) {
+// Merges rows between two edges. Gives the level, and 1 if a row was coarse.
+vec2 merged(int first, int count, int wrap, vec2 edges) {
   float level = NOTHING, power = 0.0, found = 0.0, coarse = 0.0;
   for (int row = 0; row < count; row++) {
     int slot = first + row < wrap ? first + row : first + row - wrap;
     vec4 grid = texelFetch(rowGrids, ivec2(0, slot), 0);
     // The overlap with the next pixel covers rounding, which could otherwise drop a bin between the two.
-    float low = grid.x + grid.y * x;
-    float own = strongest(slot, int(abs(grid.z)), low, low + grid.y * 1.002);
+    float low = grid.x + grid.y * edges.x;
+    float own = strongest(slot, int(abs(grid.z)), low, low + grid.y * (edges.y - edges.x + 0.002));
     if (own == NOTHING) continue;
     level = max(level, own + grid.w);
     if (useMean) power += exp2((own + grid.w) / DB_PER_DOUBLING);
@@ -77,9 +77,10 @@ void main() {
     colour = line.y == ${GAP} && ((x + y) / linePixels & 7) < 2 ? HATCH : EMPTY;
     return;
   }
-  vec2 seen = merged(line.x, line.y, ${LIVE_SLOTS}, float(x));
-  if (seen.x == NOTHING) seen = merged(line.z, line.w, ${SLOTS}, float(x));
-  float base = texelFetch(reference, ivec2(x, 0), 0).r;
+  vec3 column = texelFetch(reference, ivec2(x, 0), 0).xyz;
+  vec2 seen = merged(line.x, line.y, ${LIVE_SLOTS}, column.yz);
+  if (seen.x == NOTHING) seen = merged(line.z, line.w, ${SLOTS}, column.yz);
+  float base = column.x;
   float share = clamp((seen.x - base - colourRange.x) / (colourRange.y - colourRange.x), 0.0, 1.0);
   if (min(seen.x, base) == NOTHING) colour = EMPTY;
   else if (seen.y > 0.0) colour = mix(EMPTY, COARSE, share * share);

@@ -1,6 +1,5 @@
 import { spanOf } from "../base/numbers.js";
-import { resample } from "../base/spectrum.js";
-import { activeReference, referenceOn } from "../model/reference.js";
+import { activeReference, referenceColumns } from "../model/reference.js";
 import { followsFrames } from "../model/scene.js";
 import { showsHistory } from "../model/state.js";
 import { PALETTE_SIZE, palette } from "./colours.js";
@@ -42,7 +41,7 @@ export class Waterfall {
     this.#textures = {
       ring: new Texture(gl, 0, [gl.R32F, gl.RED, gl.FLOAT]),
       lines: new Texture(gl, 1, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
-      reference: new Texture(gl, 2, [gl.R32F, gl.RED, gl.FLOAT]),
+      reference: new Texture(gl, 2, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
       palette: new Texture(gl, 3, [gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE]),
       rowGrids: new Texture(gl, 4, [gl.RGBA32F, gl.RGBA, gl.FLOAT]),
     };
@@ -134,10 +133,12 @@ export class Waterfall {
     const reference = activeReference(state);
     const grid = (showsHistory(state) ? signal.history?.rows[0]?.data : null) ?? signal.frame;
     const columns = reference
-      ? withoutNaN(
-          resample(referenceOn(grid ?? reference, reference, state.waterfall), range, width),
-        )
-      : new Float32Array(width);
+      ? withoutNaN(referenceColumns(grid ?? reference, reference, state.waterfall, range, width))
+      : new Float32Array(4 * width);
+    for (let x = 0; !reference && x < width; x++) {
+      columns[4 * x + 1] = x;
+      columns[4 * x + 2] = x + 1;
+    }
     this.#textures.reference.write(columns, width);
   }
 }
