@@ -121,7 +121,7 @@ const struct allocation presets[] = {
     {"ISM 915 MHz", REGION_2, 902, 928, NULL, 915},
     {"ISM 920 MHz", REGION_3, 915, 928, NULL, 922},
     {"ADS-B", ALL, 1089, 1091, NULL, 1090},
-    {"Hydrogen line", ALL, 1419.4, 1421.4, NULL, 1420.405752},
+    {"Hydrogen line", ALL, 1419.9, 1421.3, NULL, 1420.405752},
     {0},
 };
 

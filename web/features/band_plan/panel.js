@@ -41,23 +41,29 @@ function noPresetReason(state, preset) {
   return band && contains(band, preset.frequency_hz) ? "" : noTuningReason(state);
 }
 
+/** Where to tune, with the preset's own frequency clear of the DC spike, and whether its whole band
+ * is then received. @param {Preset} preset @param {number} rateHz */
+export function presetTuning(preset, rateHz) {
+  const range = rangeOf(preset);
+  const spareHz = (USABLE_SHARE * rateHz - spanOf(range)) / 2;
+  const offsetHz = dcAvoidanceHz(rateHz);
+  const wholeHz = centreOf(range) + Math.min(offsetHz, spareHz);
+  const isWhole = spareHz > 0 && Math.abs(wholeHz - preset.frequency_hz) >= offsetHz / 2;
+  const hz = isWhole ? wholeHz : preset.frequency_hz + offsetHz;
+  return { hz: Math.round(hz / 1000) * 1000, isWhole };
+}
+
 /** Tunes, and readies the listening mode. The sound starts only if it was on.
  * @param {App} app @param {Preset} preset */
 async function applyPreset(app, preset) {
   const { store } = app;
   const { frequency_hz: frequencyHz, mode } = preset;
   const { listening } = store.state;
-  const range = rangeOf(preset);
-  const rateHz = receiverOf(store.state)?.sample_rate_hz ?? 0;
-  const spareHz = (USABLE_SHARE * rateHz - spanOf(range)) / 2;
-  // The frequency itself stays clear of the DC spike.
-  const offsetHz = dcAvoidanceHz(rateHz);
-  const tuningHz =
-    spareHz > 0 ? centreOf(range) + Math.min(offsetHz, spareHz) : frequencyHz + offsetHz;
+  const { hz, isWhole } = presetTuning(preset, receiverOf(store.state)?.sample_rate_hz ?? 0);
   stopListening(app);
   if (noTuningReason(store.state)) returnToLive(app);
-  else await retune(app, Math.round(tuningHz / 1000) * 1000);
-  store.set({ zoom: spareHz > 0 || sweepOf(store.state) ? range : null });
+  else await retune(app, hz);
+  store.set({ zoom: isWhole || sweepOf(store.state) ? rangeOf(preset) : null });
   if (mode && !sweepOf(store.state))
     store.set({ vfo: { frequencyHz, mode, ...passbandOf(mode) }, listening });
 }
