@@ -92,8 +92,9 @@ export class SceneBuilder {
     const onScreen = traces.map((trace) => levelsWithin(trace, range)).filter((l) => l.length > 0);
     if (onScreen.length === 0) onScreen.push(...rows);
     const depthDb = state.persistence && !activeReference(state) ? PERSISTENCE_DEPTH_DB : 0;
+    const fine = showsOnlySmoothTraces(state);
     const extremes = {
-      floor: Math.min(...onScreen.map((levels) => quantile(levels, 0.02))) - depthDb,
+      floor: Math.min(...onScreen.map((levels) => quantile(levels, fine ? 0.005 : 0.02))) - depthDb,
       ceiling: Math.max(...onScreen.map(maximum)),
       rowFloor: quantile(
         Float32Array.from(rows, (levels) => quantile(levels, 0.2)),
@@ -101,7 +102,6 @@ export class SceneBuilder {
       ),
       rowCeiling: Math.max(...rows.map(maximum)),
     };
-    const fine = showsOnlySmoothTraces(state);
     // An integration grows smoother, so its scale is fitted afresh whenever its time has doubled.
     const doublings = fine && Math.floor(Math.log2(state.integration?.doneS ?? 1));
     const frame = showsHistory(state) ? null : signal.frame;

@@ -2,6 +2,7 @@ import { clamp } from "../base/numbers.js";
 import { binsWithin, frequencyOf, resample } from "../base/spectrum.js";
 import { THEME } from "./theme.js";
 
+/** @import { Range } from "../base/numbers.js" */
 /** @import { TraceName } from "../model/state.js" */
 /** @import { Trace } from "../model/units.js" */
 /** @import { Drawing } from "./plot.js" */
@@ -9,13 +10,26 @@ import { THEME } from "./theme.js";
 /** Back to front. @type {TraceName[]} */
 const ORDER = ["peak", "min", "max", "live", "average", "integration"];
 
-/** Evenly spaced points: the bins, or each pixel's strongest where bins are narrower.
+/** Each column's highest level, and then its lowest.
+ * @param {Trace} trace @param {Range} range @param {number} columns */
+export function envelopeOf(trace, range, columns) {
+  const highest = resample(trace, range, columns);
+  const depths = resample({ ...trace, levels: trace.levels.map((db) => -db) }, range, columns);
+  return new Float32Array(2 * columns).map((_, at) =>
+    at & 1 ? -depths[at >> 1] : highest[at >> 1],
+  );
+}
+
+/** Evenly spaced points: the bins, or each pixel's strongest where bins are narrower. An
+ * integration also gets the weakest, or on a fine scale its baseline would seem raised.
  * @param {Trace} trace @param {Drawing} drawing */
 function pointsOf(trace, { layout, scales, scene: { range } }) {
   const step = trace.binHz / scales.pixelHz;
   if (step * layout.ratio < 1) {
-    const levels = resample(trace, range, Math.round(layout.trace.width * layout.ratio));
-    return { levels, firstX: layout.trace.x + 0.5 / layout.ratio, step: 1 / layout.ratio };
+    const columns = Math.round(layout.trace.width * layout.ratio);
+    const levels = (trace.name === "integration" ? envelopeOf : resample)(trace, range, columns);
+    const pointStep = columns / levels.length / layout.ratio;
+    return { levels, firstX: layout.trace.x + pointStep / 2, step: pointStep };
   }
   const { first, end } = binsWithin(trace, range.startHz - trace.binHz, range.stopHz + trace.binHz);
   const levels = trace.levels.subarray(first, Math.max(first, end));

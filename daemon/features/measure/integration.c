@@ -77,11 +77,10 @@ static bool follow_settings(struct integration *integration, const struct spectr
     if (has_same_bins && sum->ffts > 0 && integration->more_parts > 0)
         start_next_part(integration);
     if (integration->seconds > 0 && (!has_same_bins || sum->ffts > 0))
-        return error_set(err, ERROR_CONFLICT, "the receiver's %s changed after %.1f s",
+        return error_set(err, ERROR_CONFLICT, "the receiver's %s changed",
                          has_same_bins && !same_or_unknown(params->tuning.gain_db, sum->gain_db)
                              ? "gain"
-                             : "settings",
-                         sum->duration_s);
+                             : "settings");
     integration->generation = params->tuning.generation;
     return true;
 }

@@ -1,5 +1,12 @@
 // The Measure panel's integration, reference and list of what the server keeps.
-import { formatBytes, formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
+import {
+  formatBytes,
+  formatDate,
+  formatDateTime,
+  formatDuration,
+  formatHertz,
+  formatTime,
+} from "../../base/format.js";
 import { parseDuration } from "../../base/parse.js";
 import { DEFAULT_TRACES, isArchive, ownerReason, showsHistory } from "../../model/state.js";
 import { byId, disableBecause, fillTable, setNote, setText } from "../../ui/dom.js";
@@ -91,8 +98,9 @@ function showKept(app, { keptList, integrationKey, referenceKey, clock }) {
         : formatDuration(item.done_s);
     const mark =
       item.key === referenceKey ? " (in use)" : item.state === "running" ? " (running)" : "";
+    const when = `${formatDate(item.time, clock)} ${formatTime(item.time, clock).slice(0, 5)}`;
     return [
-      `${item.name ?? "Integration"}${mark}\n${formatDateTime(item.time, clock)}`,
+      `${item.name ?? "Integration"}${mark}\n${when}`,
       `${formatHertz(item.frequency_hz, 7)}\n${[length, ...gainText(item.gain_db)].join(", ")}`,
     ];
   });

@@ -1,7 +1,7 @@
 // The reference. The server keeps the owner's, and a link names it. The browser keeps a guest's,
 // and one that was taken from the past on screen.
 import { formatHertz } from "../../base/format.js";
-import { overlaps } from "../../base/numbers.js";
+import { overlaps, spanOf } from "../../base/numbers.js";
 import { extentOf } from "../../base/spectrum.js";
 import { load, save } from "../../base/storage.js";
 import { notify } from "../../model/app.js";
@@ -16,6 +16,7 @@ import {
   refinedResolutionHz,
   showsHistory,
   sweepOf,
+  visibleRange,
 } from "../../model/state.js";
 import { periodOf } from "../../model/timeline.js";
 import { offerUndo } from "../../model/undo.js";
@@ -24,6 +25,7 @@ import { measuresIntegration } from "./band_power.js";
 import { spectrumOfReply } from "./detail.js";
 import { integrationPath } from "./integration.js";
 
+/** @import { Range } from "../../base/numbers.js" */
 /** @import { Grid } from "../../base/spectrum.js" */
 /** @import { App } from "../../model/app.js" */
 /** @import { Reference } from "../../model/reference.js" */
@@ -220,6 +222,14 @@ export function hideOtherBandOnRetune(app) {
   });
 }
 
+/** Beyond the reference the plot is empty. @param {Range} own @param {Range | null} view */
+function coverageNote(own, view) {
+  if (!view) return "";
+  const sharedHz = Math.min(own.stopHz, view.stopHz) - Math.max(own.startHz, view.startHz);
+  const edges = [own.startHz, own.stopHz].map((hz) => formatHertz(hz, 7)).join(" to ");
+  return sharedHz < 0.75 * spanOf(view) ? `The reference covers only ${edges}.` : "";
+}
+
 /** Why the difference from the reference may mislead, or "".
  * @param {State} state @param {Grid} shown */
 export function referenceMismatch(state, shown) {
@@ -233,7 +243,8 @@ export function referenceMismatch(state, shown) {
   if (then !== null && now !== null && Math.abs(then - now) > 0.01)
     return `The reference was stored at another gain, ${then} dB. Signals compare, but noise may not.`;
   if ((then === null) !== (now === null)) return "The reference was stored at another gain.";
-  if (sameRbw(reference.noiseBandwidthHz, shown.noiseBandwidthHz)) return "";
+  if (sameRbw(reference.noiseBandwidthHz, shown.noiseBandwidthHz))
+    return coverageNote(extentOf(reference), visibleRange(state));
   const rbw = formatHertz(reference.noiseBandwidthHz, 3);
   return `The reference was stored at an RBW of ${rbw}. Noise compares, but carriers do not.`;
 }

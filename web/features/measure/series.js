@@ -108,6 +108,14 @@ function paint({ scene: { state, range, unit }, layout }, rows) {
   return (painted = { inputs, image, low, high });
 }
 
+/** Rows are drawn without the time between them that a restart or an unplugged radio took.
+ * @param {{time: number}[]} rows @param {number} seconds of each */
+export function partsAfterGaps(rows, seconds) {
+  const isLate = (/** @type {number} */ part) =>
+    rows[part].time - rows[part - 1].time > 1.5 * seconds + 1;
+  return [...rows.keys()].slice(1).filter(isLate);
+}
+
 /** @param {Drawing} drawing */
 export function drawSeries(drawing) {
   const { canvas, layout, scene } = drawing;
@@ -128,6 +136,10 @@ export function drawSeries(drawing) {
     canvas.text(formatTime(rows[part].time, clock), 8, top, { boxed: true });
     if (day !== lastDay) canvas.text(day, 8, top + 16, { boxed: true });
     lastDay = day;
+  }
+  for (const part of partsAfterGaps(rows, integration?.seconds ?? 0)) {
+    const line = [x, x + width].map((end) => [end, topOf(part - 1)]);
+    canvas.line(line, THEME.text, [4, 4]);
   }
   if (integrationPart !== null)
     canvas.outline([{ x, y: topOf(integrationPart), width, height: rowHeight }], THEME.marker);
