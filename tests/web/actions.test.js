@@ -6,13 +6,17 @@ import { parseDuration, parseFrequencyNear } from "../../web/base/parse.js";
 import { passbandOf } from "../../web/features/audio/modes.js";
 import { queryOf } from "../../web/features/audio/player.js";
 import * as audio from "../../web/features/audio/vfo.js";
+import { presetTuning } from "../../web/features/band_plan/panel.js";
 import { LEVEL } from "../../web/features/events/rule_editor.js";
 import * as rules from "../../web/features/events/rules.js";
 import { captions } from "../../web/features/export/png.js";
 import { tuningOnScreen } from "../../web/features/history/bands.js";
 import { pastNote } from "../../web/features/history/status.js";
+import { referenceMismatch } from "../../web/features/measure/reference.js";
+import { partsAfterGaps } from "../../web/features/measure/series.js";
 import { notesAsCsv } from "../../web/features/notes/panel.js";
 import { gainVerdict } from "../../web/features/receiver/gain.js";
+import { holesNote, sweepLabel } from "../../web/features/receiver/sweep_panel.js";
 import { configure, stepTuning } from "../../web/features/receiver/tuning.js";
 import { attempt } from "../../web/model/app.js";
 import { SceneBuilder } from "../../web/model/scene.js";
@@ -21,6 +25,7 @@ import { momentIn, periodOf } from "../../web/model/timeline.js";
 import { undo } from "../../web/model/undo.js";
 import { resetHolds } from "../../web/model/view.js";
 import { Scales, layOut } from "../../web/plot/layout.js";
+import { envelopeOf } from "../../web/plot/traces.js";
 import { assertNear, startDaemon } from "./support/daemon.js";
 import { newApp } from "./support/features.js";
 
@@ -176,6 +181,7 @@ test("the gain is judged in words, with a remedy that is still open", () => {
     return Object.values(gainVerdict(state, clipping)).join(" | ");
   };
   const at = (db, word) => ({ gain_in_use_db: db, gain_verdict: word, headroom_db: 12.4 });
+  assert.equal(verdict(25, null), " |  | ");
   assert.match(verdict(25, at(25, "good")), /^Headroom 12 dB.*is right/);
   assert.match(verdict(25, at(25, "good"), true), /^Clipping \| bad.*Lower the gain/);
   assert.match(verdict("auto", at(0, "too_high")), /^Gain too high.*attenuator/);
@@ -286,4 +292,43 @@ describe("with a daemon", () => {
     await undo(one);
     assert.deepEqual(await stored(), list);
   });
+});
+
+test("a preset keeps its frequency off the DC spike at any rate", () => {
+  const hydrogen = { start_hz: 1419.9e6, stop_hz: 1421.3e6, frequency_hz: 1420405752 };
+  assert.deepEqual(presetTuning(hydrogen, 2.4e6), { hz: 1420.8e6, isWhole: true });
+  const adsb = { start_hz: 1089e6, stop_hz: 1091e6, frequency_hz: 1090e6 };
+  for (const preset of [hydrogen, adsb]) {
+    for (let rateHz = 250e3; rateHz <= 3.2e6; rateHz += 50e3) {
+      const share = Math.abs(presetTuning(preset, rateHz).hz - preset.frequency_hz) / rateHz;
+      assert.ok(share > 0.02 && share < 0.4, `${share} at ${rateHz}`);
+    }
+  }
+});
+
+test("a sweep names its holes, and is offered again only within its range", () => {
+  const status = { sweep: { holes_hz: [[117.1e6, 123.4e6]] } };
+  assert.match(holesNote({ status }), /cannot tune from 117\.1\sMHz to 123\.4\sMHz\.$/);
+  const labelAfter = (startHz) => {
+    const capabilities = { last_sweep: { start_hz: startHz, stop_hz: startHz + 20e6 } };
+    return sweepLabel(ownerApp({ leftSweep: true, capabilities }).store.state);
+  };
+  assert.deepEqual([88e6, 430e6].map(labelAfter), ["Resume sweep", ""]);
+});
+
+test("an integration is drawn about its true baseline, and a series shows its gaps", () => {
+  const trace = { startHz: 0.5, binHz: 1, bins: 4, levels: Float32Array.of(1, -1, -2, 2) };
+  assert.deepEqual([...envelopeOf(trace, { startHz: 0, stopHz: 4 }, 2)], [1, -1, 2, -2]);
+  const rows = [0, 300, 420, 1400, 1700].map((time) => ({ time }));
+  assert.deepEqual(partsAfterGaps(rows, 300), [3]);
+});
+
+test("a reference that was stored in a zoom says why the rest is empty", () => {
+  const shown = { startHz: 99.505e6, binHz: 1e4, bins: 100, noiseBandwidthHz: 15e3 };
+  const noteFor = (bins) => {
+    const { state } = ownerApp({ subtract: true, reference: { ...shown, bins } }).store;
+    return referenceMismatch(state, shown);
+  };
+  assert.match(noteFor(10), /covers only 99\.5\sMHz to 99\.6\sMHz/);
+  assert.equal(noteFor(100), "");
 });

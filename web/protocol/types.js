@@ -51,7 +51,7 @@
  * @property {boolean} direct_sampling
  */
 
-/** @typedef {{bin_hz: number, bins: number, hops: number, progress: number, revisit_s: number | null}} SweepStatus */
+/** @typedef {{bin_hz: number, bins: number, hops: number, progress: number, revisit_s: number | null, holes_hz: number[][]}} SweepStatus */
 /** @typedef {{state: string, error: string | null, samples_dropped: number, sweep?: SweepStatus | null} & GainStatus} Status */
 /**
  * @typedef {object} GainStatus

@@ -23,7 +23,8 @@ export async function unlock(app, text) {
   });
   app.api.token = token;
   save("token", token);
-  app.store.set({ access });
+  // A notice may still ask for the token.
+  app.store.set({ access, notice: null });
   if (app.store.state.connection.phase === "private") reconnect(app);
 }
 

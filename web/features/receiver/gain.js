@@ -38,7 +38,8 @@ function remedy(state, tooHigh) {
 /** `word` is for the status bar. @param {State} state @param {boolean} clipping
  * @returns {{word: string, severity: "" | "warn" | "bad", advice: string}} */
 export function gainVerdict(state, clipping) {
-  const { gain_verdict: verdict, headroom_db: headroomDb } = state.status ?? {};
+  if (!state.status) return { word: "", severity: "", advice: "" };
+  const { gain_verdict: verdict, headroom_db: headroomDb } = state.status;
   if (clipping || verdict === "too_high") {
     const advice = `Strong signals overload the radio, which then shows false ones. ${remedy(state, true)}`;
     const word = verdict === "too_high" ? "Gain too high" : "Clipping";
@@ -85,7 +86,7 @@ export function bindGain(app, plot) {
       dbm_unavailable: why,
       tuning_uncertainty_hz: offHz,
     } = state.status ?? {};
-    setText("clipping", word);
+    setNote("clipping", word);
     byId("clipping").dataset.severity = severity;
     const none = receiverOf(state)?.gain_db === "agc" ? "Set by the radio" : "–";
     setText("gain-in-use", typeof inUseDb === "number" ? decibels(inUseDb) : none);

@@ -1,8 +1,8 @@
 // The Radio panel's sweep, and its progress in the status bar.
 import { formatDuration, formatHertz } from "../../base/format.js";
-import { contains } from "../../base/numbers.js";
+import { contains, overlaps, rangeOf } from "../../base/numbers.js";
 import { parseDuration, parseFrequency } from "../../base/parse.js";
-import { lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
+import { liveBand, lockReason, receiverOf, sweepOf, visibleRange } from "../../model/state.js";
 import { byId, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { FieldError } from "../../ui/field_errors.js";
 import { bindButton, bindForm, bindText, readField } from "../../ui/fields.js";
@@ -34,8 +34,18 @@ function readForm() {
   return { start_hz: startHz, stop_hz: stopHz, bin_hz: binHz };
 }
 
+/** Explains the black columns of a sweep, or is "". @param {State} state */
+export function holesNote({ status }) {
+  const holes = (status?.sweep?.holes_hz ?? []).map((edges) =>
+    edges.map((hz) => formatHertz(hz, 4)).join(" to "),
+  );
+  return holes.length > 0 ? `The radio cannot tune from ${holes.join(", or from ")}.` : "";
+}
+
 /** @param {State} state */
-function showProgress({ status }) {
+function showProgress(state) {
+  const { status } = state;
+  setNote("sweep-holes", holesNote(state));
   const sweep = status?.sweep;
   byId("sweeping").hidden = !sweep;
   byId("burst-reading").hidden = Boolean(sweep) || status?.state === "archive";
@@ -53,9 +63,13 @@ function showProgress({ status }) {
 }
 
 /** The label of the button that leaves or resumes the sweep, or "". @param {State} state */
-function sweepLabel(state) {
+export function sweepLabel(state) {
   if (!state.access?.owner) return "";
-  if (!sweepOf(state)) return state.leftSweep ? "Resume sweep" : "";
+  if (!sweepOf(state)) {
+    // A user who has tuned out of the sweep's range has moved on.
+    const [left, band] = [state.leftSweep && state.capabilities?.last_sweep, liveBand(state)];
+    return left && band && overlaps(rangeOf(left), band) ? "Resume sweep" : "";
+  }
   const [range, hz] = [visibleRange(state), state.markers[state.activeMarker]];
   return range && contains(range, hz) ? `Tune to ${formatHertz(hz, 6)}` : "Tune to peak";
 }
