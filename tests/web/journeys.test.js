@@ -68,8 +68,8 @@ describe("whole jobs", () => {
       }
     }
     await keyboard.press("7");
-    await viewer.page.focus("#close-panel");
-    await tabTo("rule-new");
+    await keyboard.press("Tab");
+    assert.equal(await focused(), "rule-new");
     await keyboard.press("Enter");
     await tabTo("rule-min_duration_s");
     await fillIn("5 parsecs", "");
@@ -158,6 +158,16 @@ describe("whole jobs", () => {
     const [note] = (await shared.daemon.get("receivers/main/notes")).notes;
     assertNear(note.frequency_hz, STRONG.hz, 250);
     assert.equal(note.time, await viewer.inspect(({ app }) => app.store.state.until));
+  });
+
+  test("a reload keeps a change that the address does not hold yet", async (t) => {
+    const viewer = await own(t);
+    await viewer.inspect(({ app }, hz) => {
+      history.replaceState = () => {};
+      app.store.set({ markers: [hz] });
+    }, STRONG.hz);
+    await viewer.page.reload();
+    await eventually(() => assert.match(viewer.page.url(), new RegExp(`markers=${STRONG.hz}`)));
   });
 
   test("each log of a receiver can be reached, and a receiver's view comes back", async (t) => {
@@ -273,6 +283,7 @@ describe("whole jobs", () => {
     await page.click("#guest");
     await viewer.type("#token", daemon.token);
     await eventually(async () => assert.ok(await page.isEnabled("#frequency_hz")));
+    assert.ok(await page.isHidden("#notice"));
 
     fs.writeFileSync(
       `${folder}/config.json`,

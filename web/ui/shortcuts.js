@@ -29,14 +29,22 @@ const KEY_CAPS = {
 /** @type {Record<string, string>} */
 const ALIASES = { "=": "+", Backspace: "Delete" };
 
+/** Tab then goes on in the panel, while Space and the arrow keys stay with the plot.
+ * @param {App} app @param {string} name */
+function enterPanel(app, name) {
+  togglePanel(app, name);
+  byId("close-panel").focus();
+  byId("close-panel").blur();
+}
+
 /** @param {App} app @param {Plot} plot @returns {Shortcut[]} */
 function generalShortcuts(app, plot) {
   const panels = all("[data-panel]").map((tab) => String(tab.dataset.panel));
   const digits = panels.map((_, index) => String(index + 1));
   return [
-    [digits, "Panels", (which) => togglePanel(app, panels[which])],
+    [digits, "Panels", (which) => enterPanel(app, panels[which])],
     [["Escape"], "Close the panel", () => app.store.set({ panel: null, tool: null, notice: null })],
-    [["/"], "Use the tool on all in view", () => applyToolToScreen(app, plot.drawNow())],
+    [["/"], "After B or Q, select all in view", () => applyToolToScreen(app, plot.drawNow())],
     [["z"], "Undo", () => undo(app)],
     [["?"], "Help", showHelp],
   ];

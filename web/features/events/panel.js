@@ -134,7 +134,9 @@ function bindTable(app) {
   /** @type {RadioEvent[]} */
   let events = [];
   const list = new EventList(app, (page) => {
-    events = [...(page.isFirst ? page.ongoing : [])].reverse().concat(page.events);
+    // The server lists them as they ended, but the table shows when they began.
+    const ended = [...page.events].sort((a, b) => b.time - a.time);
+    events = [...(page.isFirst ? page.ongoing : [])].reverse().concat(ended);
     const { state } = app.store;
     const filtered = state.eventFilter.kind !== "all" || hasLimits(state);
     const none = filtered
