@@ -19,7 +19,7 @@ struct event {
     double duration_s;
     double frequency_hz; /* the middle of its band, at the antenna */
     double bandwidth_hz;
-    double peak_dbfs; /* the strongest bin of any one FFT */
+    double peak_dbfs; /* the strongest bin of any one FFT, or the carrier in it */
     double peak_hz;   /* where that was */
     double snr_db;    /* mean signal power over the floor's, within its band and duration */
     uint64_t first_sample, sample_count; /* in the numbering of the receiver's ring */

@@ -132,8 +132,8 @@ static bool has_step_lasted(const struct burst_search *search, uint64_t slice_nu
 
 static void note_opening(struct burst_search *search)
 {
-    float peak = 0;
-    uint32_t peak_bin = 0, bins = search->grid.bins;
+    struct peak peak = {0};
+    uint32_t bins = search->grid.bins;
     struct event *opening = &search->opening;
     *opening = (struct event){.time_s = search->run.time_s,
                               .first_sample = search->run.first_sample,
@@ -143,12 +143,10 @@ static void note_opening(struct burst_search *search)
          slice++) {
         opening->clipping |= slice->is_clipped;
         for (size_t i = 0; i < (size_t)slice->fft_count * bins; i++)
-            if (slice->ffts[i] > peak && !search->continuous.is_continuous[i % bins]) {
-                peak = slice->ffts[i];
-                peak_bin = i % bins;
-            }
+            if (slice->ffts[i] > peak.power && !search->continuous.is_continuous[i % bins])
+                peak_take(&peak, &search->grid, slice->ffts + i / bins * bins, i % bins);
     }
-    event_set_peak(opening, &search->grid, peak, peak_bin);
+    peak_measure(&peak, &search->grid, opening);
 }
 
 /* The floor that the run began with has fallen, so it was a wipe-out. */

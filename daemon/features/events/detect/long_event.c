@@ -93,7 +93,6 @@ struct long_event *long_event_from_track(const struct track *track, const struct
     signal->end_ratio = MAX(min_wideband_ratio, powf(track->strength, 0.25F));
     signal->strength = track->strength;
     signal->peak = track->peak;
-    signal->peak_bin = track->peak_bin;
     for (uint32_t bin = band.low; bin < band.high; bin++)
         signal->spectrum[bin] = track->spectrum[bin];
     return signal;
@@ -268,13 +267,11 @@ static void add_spectrum(struct long_event *signal, const struct slice_state *st
             continue;
         signal->spectrum[bin] += weight * (mean[bin] - signal->floor[bin] * signal->scale);
         /* No FFT can have more than the slice's sum. */
-        for (size_t i = 0; i < state->slice->fft_count && mean[bin] * SLICE_FFTS > signal->peak;
-             i++) {
-            float power = state->slice->ffts[i * state->threshold->grid.bins + bin];
-            if (power > signal->peak && power > 2 * signal->floor[bin]) {
-                signal->peak = power;
-                signal->peak_bin = bin;
-            }
+        for (size_t i = 0;
+             i < state->slice->fft_count && mean[bin] * SLICE_FFTS > signal->peak.power; i++) {
+            const float *fft = state->slice->ffts + i * state->threshold->grid.bins;
+            if (fft[bin] > signal->peak.power && fft[bin] > 2 * signal->floor[bin])
+                peak_take(&signal->peak, &state->threshold->grid, fft, bin);
         }
     }
 }
@@ -359,10 +356,8 @@ void long_event_absorb(struct long_event *signal, const struct long_event *other
     }
     signal->band = band_union(signal->band, other->band);
     signal->end_sample = MAX(signal->end_sample, other->end_sample);
-    if (other->peak > signal->peak) {
+    if (other->peak.power > signal->peak.power)
         signal->peak = other->peak;
-        signal->peak_bin = other->peak_bin;
-    }
 }
 
 struct event long_event_measure(const struct long_event *signal, const struct grid *grid)
@@ -374,6 +369,6 @@ struct event long_event_measure(const struct long_event *signal, const struct gr
     for (uint32_t bin = 0; bin < grid->bins; bin++)
         spectrum[bin] = (float)(fmax(signal->spectrum[bin], 0) / slices);
     event_measure(&event, grid, (struct band){0, grid->bins}, spectrum, 1, signal->floor);
-    event_set_peak(&event, grid, signal->peak, signal->peak_bin);
+    peak_measure(&signal->peak, grid, &event);
     return event;
 }

@@ -30,8 +30,8 @@ struct long_event {
     bool is_wideband, is_flat;
     bool has_ended;
     struct band core, band; /* where it began; with where it has drifted or spread to */
-    float strength, peak;
-    uint32_t peak_bin;
+    float strength;
+    struct peak peak;
     double *spectrum; /* power above `floor` in each bin, summed over slices */
 
     float *floor;

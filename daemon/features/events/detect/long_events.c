@@ -212,7 +212,7 @@ static bool explains(const struct long_events *events, const struct long_event *
         return false;
     return track_is_flat(track)
                ? is_click && power * FAR_SPUR_RATIO < signal->highest
-               : band_overlaps(signal->band, (struct band){track->peak_bin, track->peak_bin + 1});
+               : band_overlaps(signal->band, (struct band){track->peak.bin, track->peak.bin + 1});
 }
 
 bool long_events_explain(const struct long_events *events, const struct track *track)

@@ -52,14 +52,6 @@ static float *envelope_at(struct track *track, uint64_t slice_number, guint coun
     return &g_array_index(track->envelope, float, offset);
 }
 
-static void update_peak(struct track *track, float power, uint32_t bin)
-{
-    if (power > track->peak) {
-        track->peak = power;
-        track->peak_bin = bin;
-    }
-}
-
 float wideband_limit(const struct grid *grid, const float *bins)
 {
     return station_ratio * grid_quantile(grid, bins, 0.5);
@@ -91,9 +83,9 @@ void track_add(struct track *track, const struct cluster *cluster, const struct 
         envelope[i] += band_sum(band, fft) - noise;
         /* A steady carrier within the band is not the event's peak. */
         for (uint32_t bin = band.low; bin < band.high; bin++)
-            if (fft[bin] > track->peak && fft[bin] > 2 * floor->level[bin] &&
+            if (fft[bin] > track->peak.power && fft[bin] > 2 * floor->level[bin] &&
                 threshold->mean[bin] < most)
-                update_peak(track, fft[bin], bin);
+                peak_take(&track->peak, &floor->grid, fft, bin);
     }
 }
 
@@ -116,7 +108,8 @@ void track_absorb(struct track *track, const struct track *other)
     track->noise = MAX(track->noise, other->noise);
     track->is_clipped |= other->is_clipped;
     track->key = track->key ? track->key : other->key;
-    update_peak(track, other->peak, other->peak_bin);
+    if (other->peak.power > track->peak.power)
+        track->peak = other->peak;
 }
 
 float track_power_at(const struct track *track, int64_t fft)
@@ -219,12 +212,6 @@ void event_measure(struct event *event, const struct grid *grid, struct band ban
         level_dbfs(band_sum(band, spectrum) / slices / noise_between(grid, floor, low, high));
 }
 
-void event_set_peak(struct event *event, const struct grid *grid, float power, uint32_t bin)
-{
-    event->peak_dbfs = level_dbfs(power);
-    event->peak_hz = event->tuning.frequency_hz + (bin - grid->bins / 2.0) * bin_hz(grid);
-}
-
 struct band event_band(const struct grid *grid, const struct event *event)
 {
     double middle =
@@ -249,7 +236,7 @@ struct event track_measure(const struct track *track, const struct run *run,
                           .tuning = run->tuning,
                           .key = track->key};
     event_measure(&event, grid, track->band, track->spectrum, ffts / SLICE_FFTS, floor->level);
-    event_set_peak(&event, grid, track->peak, track->peak_bin);
+    peak_measure(&track->peak, grid, &event);
     return event;
 }
 

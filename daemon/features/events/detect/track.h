@@ -4,6 +4,7 @@
  * power. */
 #pragma once
 
+#include "features/events/detect/peak.h"
 #include "features/events/detect/threshold.h"
 #include "features/events/event.h"
 
@@ -38,8 +39,7 @@ struct track {
     uint64_t first_slice, last_slice;
     struct band band; /* of all its clusters */
     float strength;   /* the highest of any cluster */
-    float peak;       /* the highest power of any bin in any FFT */
-    uint32_t peak_bin;
+    struct peak peak;
     float noise;            /* the highest floor under any cluster */
     float *spectrum;        /* power above the floor in each bin, summed over slices */
     GArray *envelope;       /* float: power above the floor in each FFT from the first slice on */
@@ -80,13 +80,12 @@ float track_edge_level(float power, float noise);
 struct event track_measure(const struct track *track, const struct run *run,
                            const struct noise_floor *floor);
 
-/* The parts of that. Both need the event's tuning. */
+/* The parts of that, which need the event's tuning. */
 
 /* Sets its duration from its samples, and its band and SNR from the power above `floor` in each
  * bin, summed over that many slices. */
 void event_measure(struct event *event, const struct grid *grid, struct band band,
                    const float *spectrum, double slices, const float *floor);
-void event_set_peak(struct event *event, const struct grid *grid, float power, uint32_t bin);
 struct band event_band(const struct grid *grid, const struct event *event);
 
 /* Within a rise of the whole band, a bin above this holds another signal. */

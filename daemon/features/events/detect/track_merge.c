@@ -39,7 +39,8 @@ static bool are_neighbours(const struct grid *grid, const struct track *a, const
 static bool could_be_keying(const struct track *weak, const struct track *strong, double spread)
 {
     double distance = band_gap(weak->band, strong->band) + 1;
-    return weak->peak * distance * distance < strong->peak * fmax(spread, band_width(strong->band));
+    return weak->peak.power * distance * distance <
+           strong->peak.power * fmax(spread, band_width(strong->band));
 }
 
 /* While the input clips, the strongest signal's skirts are the whole band. */

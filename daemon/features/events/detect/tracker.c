@@ -70,7 +70,7 @@ static struct track *find_owner(const struct tracker *tracker, const struct clus
         if (last_hit && track->id == last_hit->track_id)
             return track;
         if (track->is_continuous && !track->is_wideband && cluster->peak_bin >= track->band.low &&
-            cluster->peak_bin < track->band.high && cluster->peak < 2 * track->peak)
+            cluster->peak_bin < track->band.high && cluster->peak < 2 * track->peak.power)
             continuous = track;
     }
     return continuous;
@@ -238,7 +238,7 @@ static struct track *next_to_finish(const struct tracker *tracker, uint64_t slic
         struct track *track = track_at(tracker, i);
         if (track->last_slice < slice_number &&
             (!next || track->last_slice < next->last_slice ||
-             (track->last_slice == next->last_slice && track->peak > next->peak)))
+             (track->last_slice == next->last_slice && track->peak.power > next->peak.power)))
             next = track;
     }
     return next;
@@ -275,7 +275,7 @@ bool tracker_has_strong_event(const struct tracker *tracker, const uint8_t *is_c
 {
     for (guint i = 0; i < tracker->tracks->len; i++) {
         const struct track *track = track_at(tracker, i);
-        if (!track->is_wideband && !track->is_continuous && !is_continuous[track->peak_bin] &&
+        if (!track->is_wideband && !track->is_continuous && !is_continuous[track->peak.bin] &&
             track->strength > strong_strength)
             return true;
     }
