@@ -38,7 +38,7 @@ def modulation(kind, time_s, rate_hz, random):
     return np.exp(2j * np.pi * np.cumsum(offset_hz) / rate_hz), width_hz
 
 
-def scene(rate_hz, rbw_hz):
+def scene(rate_hz, rbw_hz, keyed=CHANNELS):
     """One period. A narrow signal is snr_db over the noise of one bin, and a wide one over that of
     its own width."""
     random = np.random.default_rng(5)
@@ -46,7 +46,7 @@ def scene(rate_hz, rbw_hz):
     time_s = np.arange(PERIOD_S * BASEBAND_HZ) / BASEBAND_HZ
     places = np.fft.fftfreq(time_s.size, 1 / time_s.size).round().astype(int)
     spectrum = random.normal(0, np.sqrt(count / 2), 2 * count).view(complex)
-    for index, channel in enumerate(CHANNELS):
+    for index, channel in enumerate(keyed):
         signal, width_hz = modulation(channel.kind, time_s, BASEBAND_HZ, random)
         is_on = (time_s - 0.0037 * index) % channel.every_s < channel.on_s
         power = 10 ** (channel.snr_db / 10) * (width_hz or rbw_hz) / rate_hz

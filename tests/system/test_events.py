@@ -233,6 +233,8 @@ def test_events_and_captures_keep_their_gain_and_calibration(serve, dongles):
         assert event["calibration_db"] == pytest.approx(-30 + 29.7 - gain_db)
         assert event["peak_dbm"] == pytest.approx(event["peak_dbfs"] + event["calibration_db"],
                                                   abs=0.11)
+        assert event["calibration_db"] == pytest.approx(-30 + 29.7 - gain_db)
+        assert event["peak_dbm"] == pytest.approx(-70, abs=4)  # with the highest noise
         (recording,) = sigmf.recordings_in(daemon.request("GET", event["capture"], owner=True))
         assert [recording.segments[0][f"spectrumd:{name}"] for name in (
             "gain_db", "calibration_db")] == pytest.approx([gain_db, event["calibration_db"]])

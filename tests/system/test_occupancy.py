@@ -20,9 +20,9 @@ def scene():
 
 @pytest.fixture
 def record(serve):
-    def record_samples(pieces, *flags):
-        daemon = serve("--source", "-", "--format", "cf32", "--rate", RATE_HZ, "--frequency",
-                       CENTRE_HZ, "--fft-size", FFT_SIZE, "--no-events", *flags,
+    def record_samples(pieces, *flags, rate_hz=RATE_HZ, fft_size=FFT_SIZE):
+        daemon = serve("--source", "-", "--format", "cf32", "--rate", rate_hz, "--frequency",
+                       CENTRE_HZ, "--fft-size", fft_size, "--no-events", *flags,
                        stdin=subprocess.PIPE)
         for piece in pieces:
             daemon.send(piece.tobytes())
@@ -65,11 +65,25 @@ def test_each_channel_reads_its_share_of_time(record, scene, fps):
     assert channel(daemon, 1, "threshold_db=-50&trace=peak")[0]["bound"] == "upper"
     reply, duty, _ = band(daemon, CENTRE_HZ + 100e3, CENTRE_HZ + 400e3)
     assert duty < 0.005 and reply["bound_reasons"] == ["partly_tuned"]
+    assert reply["noise_rise_db"] <= 1
+    assert "fills_tuning" in band(daemon, CENTRE_HZ - 250e3, CENTRE_HZ + 250e3)[0]["bound_reasons"]
+
+
+def test_a_neighbour_that_is_keyed_at_the_same_time_changes_nothing(record):
+    """With the longest FFT that still gives true shares."""
+    tones = [channels.Channel("tone", on_s, 0.1) for on_s in (0.02, 0.025, 0.028, 0.035, 0.04)]
+    keyed = [*tones, channels.Channel("tone", 0.025, 0.1, 30)]
+    daemon = record([channels.scene(250_000, 1.5 * 250_000 / 4096, keyed)], rate_hz=250_000,
+                    fft_size=4096)
+    for index, each in enumerate(keyed):
+        assert channel(daemon, index)[1] == pytest.approx(each.on_s / each.every_s, rel=0.08), each
 
 
 def test_the_threshold_follows_the_noise(record, scene):
     daemon = record([scene, scene * np.float32(10), scene * np.float32(0.1)])
-    assert channel(daemon, 3)[1] == pytest.approx(0.1, rel=0.1)
+    reply, duty, _ = channel(daemon, 3)
+    assert duty == pytest.approx(0.1, rel=0.1)
+    assert reply["noise_rise_db"] == pytest.approx(40, abs=1)
     assert band(daemon, CENTRE_HZ - 290e3, CENTRE_HZ - 100e3)[1] < 0.005
 
 

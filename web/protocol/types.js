@@ -221,6 +221,7 @@
  * @property {(number | null)[]} calibration_db
  * @property {"lower" | "upper" | "approximate" | null} bound null if the shares are true ones
  * @property {string[]} bound_reasons
+ * @property {number | null} noise_rise_db
  */
 
 export {};

@@ -8,7 +8,7 @@
 /* By the bits of band_doubt. */
 static const char *const doubt_names[] = {"several_channels", "partly_tuned", "long_fft",
                                           "old_rows",         "threshold",    "threshold",
-                                          "sampled"};
+                                          "sampled",          "fills_tuning"};
 
 /* Which kind of bound `duty` and `occupancy` are, or NULL if they are true. */
 static const char *bound_name(unsigned doubts)
@@ -28,6 +28,7 @@ GBytes *series_json(const struct history_band *band, struct frequency_range rang
     cJSON_AddNumberToObject(json, "stop_hz", range.stop_hz);
     cJSON_AddStringToObject(json, "unit", band->unit);
     cJSON_AddNumberToObject(json, "threshold_db", band->threshold_db);
+    cJSON_AddNumberToObject(json, "noise_rise_db", band->noise_rise_db);
     const char *bound = bound_name(band->doubts);
     cJSON_AddItemToObject(json, "bound", bound ? cJSON_CreateString(bound) : cJSON_CreateNull());
     cJSON *reasons = cJSON_AddArrayToObject(json, "bound_reasons");

@@ -185,10 +185,8 @@ static void a_burst_is_measured_also_while_the_floor_is_trained(void **state G_G
                                      {0.3071, 0.0833, 43210, 28, .width_hz = 20e3}};
     assert_finds(scene, signals, 2, 0.001, 400);
     const struct event *carrier = &scene->events[0], *noise = &scene->events[1];
-    const double quarter_bin_loss_db = 0.35;
-    assert_near(carrier->peak_hz, -61 * bin_hz, 1);
-    assert_near(carrier->peak_dbfs, to_db(noise_power * 10e3 / RATE_HZ) + 30 - quarter_bin_loss_db,
-                0.4);
+    assert_near(carrier->peak_hz, -61.25 * bin_hz, bin_hz / 20);
+    assert_near(carrier->peak_dbfs, to_db(noise_power * 10e3 / RATE_HZ) + 30, 0.4);
     assert_near(noise->bandwidth_hz, 20e3, 1500);
     assert_near(noise->snr_db, 28 - to_db(noise->bandwidth_hz / 10e3), 0.5);
     assert_near((double)noise->first_sample, 0.3071 * RATE_HZ, 250);

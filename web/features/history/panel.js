@@ -20,10 +20,14 @@ import { recordingStatus, tierRetention } from "./status.js";
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 
+const THRESHOLD_MARGIN_DB = 6;
+
 /** @type {Record<string, string>} */
 const BOUND_REASONS = {
   several_channels: "This band may hold several channels, so it may be busier than shown.",
   partly_tuned: "Only part of this band was received, so it may be busier than shown.",
+  fills_tuning:
+    "A signal as wide as this band would be taken for noise, so it may be busier than shown.",
   long_fft: "The FFT is longer than 20 ms, so short bursts count too long.",
   old_rows: "Some of this was stored by version 0.1.0, where any signal counts for its whole row.",
   sampled: "A sweep or a log only samples the band, so the share is approximate.",
@@ -48,7 +52,14 @@ function showTrend(state) {
   disableBecause("save-trend", missing || (state.channel ? "" : "Select band first."));
   setText("trend-band", state.channel ? "Clear band" : "Select band");
   const reasons = state.trendData?.bound_reasons ?? [];
-  setText("trend-bound", reasons.map((reason) => BOUND_REASONS[reason]).join(" "));
+  const notes = reasons.map((reason) => BOUND_REASONS[reason]);
+  const riseDb = state.trendData?.noise_rise_db ?? 0;
+  if (riseDb > THRESHOLD_MARGIN_DB) {
+    notes.push(
+      `The whole tuning rose by ${Math.round(riseDb)} dB at times, which counts as noise.`,
+    );
+  }
+  setText("trend-bound", notes.join(" "));
 }
 
 /** @param {App} app */

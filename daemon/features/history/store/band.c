@@ -1,5 +1,6 @@
 #include "features/history/store/band.h"
 
+#include "base/iq.h"
 #include "features/history/store/band_occupancy.h"
 #include "features/history/store/noise_threshold.h"
 #include "features/history/store/quantize.h"
@@ -9,17 +10,18 @@ enum {
     CELL_BINS = 1024,
     MAX_CELLS = 1 << 20,
     NOISE_ROWS = 250,
+    NOISE_BINS = 256,
 };
 
 /* Low enough for a busy band, and above the roll-off at a dongle's edges. */
 static const double noise_quantile = 0.25;
 
-static double find_noise_db(const struct history_view *view)
+static double find_noise_db(const float *levels_db, size_t count)
 {
     size_t histogram[QUANTIZE_LEVELS] = {0}, present = 0;
-    for (size_t i = 0; i < (size_t)view->rows * view->bins.count; i++) {
-        if (!isnan(view->levels_db[i])) {
-            histogram[quantize_db(view->levels_db[i], 1)]++;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(levels_db[i])) {
+            histogram[quantize_db(levels_db[i], 1)]++;
             present++;
         }
     }
@@ -38,7 +40,29 @@ static double find_typical_threshold_db(struct scan *scan, struct history_query 
     query.rows = NOISE_ROWS;
     query.trace = HISTORY_MEAN;
     g_auto(HistoryView) view = history_view_resample(scan, &query);
-    return find_noise_db(&view) + NOISE_THRESHOLD_MIN_MARGIN_DB;
+    return find_noise_db(view.levels_db, (size_t)view.rows * view.bins.count) +
+           NOISE_THRESHOLD_MIN_MARGIN_DB;
+}
+
+/* By density, which a change of FFT leaves alone. */
+static double find_noise_rise_db(struct scan *scan, struct history_query query)
+{
+    const double around_hz = 2.4e6;
+    query.range.start_hz -= around_hz;
+    query.range.stop_hz += around_hz;
+    query.rows = NOISE_ROWS;
+    query.bins = NOISE_BINS;
+    query.trace = HISTORY_DENSITY;
+    g_auto(HistoryView) view = history_view_resample(scan, &query);
+    g_autofree double *noises_db = g_new(double, view.rows);
+    double rise_db = NAN;
+    for (size_t i = 0; view.levels_db && i < view.rows; i++) {
+        noises_db[i] = find_noise_db(view.levels_db + i * view.bins.count, view.bins.count);
+        for (size_t j = 0; j <= i; j++)
+            if (same_or_unknown(view.gains[i].gain_db, view.gains[j].gain_db))
+                rise_db = fmax(rise_db, fabs(noises_db[i] - noises_db[j]));
+    }
+    return rise_db;
 }
 
 static float find_power_db(const struct history_view *density, size_t row)
@@ -62,13 +86,15 @@ static void read_band(struct scan *scan, struct history_query query, struct hist
     g_auto(HistoryView) density = history_view_resample(scan, &query);
     query.trace = HISTORY_PEAK;
     g_auto(HistoryView) peak = history_view_resample(scan, &query);
-    *band = (struct history_band){density.from_s,     density.row_s, density.stored_row_s,
-                                  band->threshold_db, density.unit,  .count = density.rows};
+    *band = (struct history_band){density.from_s,      density.row_s, density.stored_row_s,
+                                  band->threshold_db,  density.unit,  .count = density.rows,
+                                  .noise_rise_db = NAN};
 
     g_autofree struct occupancy_sums *sums = g_new0(struct occupancy_sums, density.rows + 1);
     if (isnan(band->threshold_db)) {
         band->doubts = band_occupancy_measured(scan, &density, &query, sums);
         band->threshold_db = find_typical_threshold_db(scan, query);
+        band->noise_rise_db = find_noise_rise_db(scan, query);
     } else {
         query.trace = trace;
         query.rows = MAX(query.rows, CELL_ROWS);
@@ -81,13 +107,12 @@ static void read_band(struct scan *scan, struct history_query query, struct hist
     band->rows = g_new(struct history_band_row, band->count);
     for (size_t i = 0; i < band->count; i++) {
         double observed_s = sums[i].observed_s > 0 ? sums[i].observed_s : NAN;
-        band->rows[i] = (struct history_band_row){
-            find_power_db(&density, i),
-            NAN,
-            (float)(sums[i].occupied_s / observed_s),
-            (float)(sums[i].busy_s / observed_s),
-            (float)(observed_s > (double)band->row_s ? (double)band->row_s : observed_s),
-            density.gains[i]};
+        band->rows[i] = (struct history_band_row){find_power_db(&density, i),
+                                                  NAN,
+                                                  (float)(sums[i].occupied_s / observed_s),
+                                                  (float)(sums[i].busy_s / observed_s),
+                                                  (float)observed_s,
+                                                  density.gains[i]};
         if (isnan(observed_s)) /* not even a part was judged */
             band->rows[i].power_db = NAN;
         for (size_t bin = 0; !isnan(observed_s) && bin < peak.bins.count; bin++)

@@ -12,9 +12,10 @@ enum band_doubt {
     DOUBT_PEAK_THRESHOLD = 1 << 4,
     DOUBT_MEAN_THRESHOLD = 1 << 5, /* they may be either */
     DOUBT_SAMPLED = 1 << 6,
+    DOUBT_FILLS_TUNING = 1 << 7, /* too low */
 
-    DOUBTS_TOO_LOW =
-        DOUBT_SEVERAL_CHANNELS | DOUBT_PARTLY_TUNED | DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
+    DOUBTS_TOO_LOW = DOUBT_SEVERAL_CHANNELS | DOUBT_PARTLY_TUNED | DOUBT_FILLS_TUNING |
+                     DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
     DOUBTS_TOO_HIGH = DOUBT_LONG_FFT | DOUBT_OLD_ROWS | DOUBT_PEAK_THRESHOLD |
                       DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
 };
@@ -37,6 +38,9 @@ struct history_band {
     unsigned doubts;
     uint32_t count;
     struct history_band_row *rows;
+    /* How far the noise of the whole tuning rose at one gain, as it does under a signal that fills
+     * the tuning. NAN with the caller's threshold, or if nothing is stored. */
+    double noise_rise_db;
 };
 
 /* Takes the query's period, range, rows and unit. With a `threshold_db` of NAN, occupancy is as it

@@ -166,10 +166,12 @@ static unsigned doubts_of(const struct history_grid *grid, struct frequency_rang
     bool is_part = range.start_hz < bins->start_hz - 1.5 * bins->bin_hz ||
                    range.stop_hz > bins->start_hz + (bins->count + 0.5) * bins->bin_hz;
     bool is_long = 1 / bins->bin_hz > OCCUPANCY_SHORTEST_BURST_S;
-    return (is_part ? DOUBT_PARTLY_TUNED : 0) | (grid->basis == OCCUPANCY_NONE      ? DOUBT_OLD_ROWS
-                                                 : grid->basis == OCCUPANCY_SAMPLED ? DOUBT_SAMPLED
-                                                 : is_long                          ? DOUBT_LONG_FFT
-                                                                                    : 0);
+    /* The noise is found from the quietest quarter of the bins. */
+    bool is_wide = range.stop_hz - range.start_hz > 0.75 * bins->count * bins->bin_hz;
+    unsigned doubts = is_part ? DOUBT_PARTLY_TUNED : 0;
+    if (grid->basis != OCCUPANCY_TIMED)
+        return doubts | (grid->basis == OCCUPANCY_NONE ? DOUBT_OLD_ROWS : DOUBT_SAMPLED);
+    return doubts | (is_long ? DOUBT_LONG_FFT : 0) | (is_wide && !is_part ? DOUBT_FILLS_TUNING : 0);
 }
 
 static void plan(struct grid_reader *reader, struct bins_selection band)

@@ -20,12 +20,13 @@ static const float lone_margin = 2.5F;
 /* The FFT's window smears a strong burst into the part before it and the part after. */
 static const float smear = 0.1F;
 /* The very end of a weak burst stays under the threshold, and noise inflates the part that it is
- * compared with. Together they cost about this share of the threshold's power. */
-static const float unseen_end = 0.7F;
+ * compared with. Together they cost about this share of the threshold's power, and more in a part
+ * of few FFTs. */
+static const float unseen_end = 0.7F, unseen_end_of_one_fft = 0.2F;
 
 struct part {
     float *excess; /* for each node */
-    float duration_s, threshold;
+    float duration_s, threshold, unseen;
 };
 
 struct occupancy_meter {
@@ -94,7 +95,7 @@ static float busy_share(const struct part *parts, size_t node)
     bool ends = after == 0 || (after < smear * now && parts[PARTS - 1].excess[node] == 0);
     if (!begins && !ends)
         return 1;
-    float unseen = before == 0 || after == 0 ? unseen_end * parts[MIDDLE].threshold : 0;
+    float unseen = before == 0 || after == 0 ? parts[MIDDLE].unseen : 0;
     return (now + MIN(unseen, now)) / MAX(now, MAX(before, after));
 }
 
@@ -119,12 +120,13 @@ static void push_part(struct occupancy_meter *meter, const float *power, double 
                       double averages)
 {
     const struct bins *bins = &meter->selection.merged;
-    struct part part = {meter->parts[0].excess, (float)duration_s, 0};
+    struct part part = {meter->parts[0].excess, (float)duration_s, 0, 0};
     part.threshold =
         noise_threshold_apply(power, bins,
                               (struct noise_threshold_config){averages, part_deviations, 1,
                                                               meter->parts[PARTS - 1].excess},
                               part.excess, 2);
+    part.unseen = part.threshold * (unseen_end + unseen_end_of_one_fft / (float)averages);
     shares_sum_windows(part.excess, bins->count, meter->scratch);
     memmove(meter->parts, meter->parts + 1, (PARTS - 1) * sizeof part);
     meter->parts[PARTS - 1] = part;

@@ -129,9 +129,8 @@ void history_row_set_shares(struct history_row *row, const float *busy_s, float 
     for (size_t node = 0; node < 2 * bins; node++)
         if (busy_s[node] > 0)
             row->shares[node] = share_quantize(busy_s[node] / judged_s);
-    /* A wide window times a burst's ends from more power, and so with less noise. */
     if (row->grid.basis == OCCUPANCY_TIMED)
-        shares_lower_nodes(row->shares, bins);
+        shares_reconcile(row->shares, bins);
     mark_gaps(row);
 }
 

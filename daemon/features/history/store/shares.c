@@ -78,7 +78,7 @@ static uint8_t least_parent(const struct link *link, const uint8_t *codes)
                                           : MIN(codes[link->parents[0]], codes[link->parents[1]]);
 }
 
-void shares_lower_nodes(uint8_t *codes, size_t bins)
+static void lower_nodes(uint8_t *codes, size_t bins)
 {
     g_autofree struct link *links = list_links(bins);
     for (const struct link *link = links; link < links + 2 * bins; link++)
@@ -91,6 +91,24 @@ void shares_raise_windows(uint8_t *codes, size_t bins)
     for (size_t i = 2 * bins; i-- > 0;)
         for (const uint32_t *parent = links[i].parents; parent < links[i].parents + 2; parent++)
             codes[*parent] = MAX(codes[*parent], codes[links[i].node]);
+}
+
+void shares_reconcile(uint8_t *codes, size_t bins)
+{
+    g_autofree uint8_t *least = g_malloc(2 * bins);
+    memset(least, SHARE_IDLE, 2 * bins);
+    for (size_t half = 2; half / 2 < bins; half *= 2)
+        for (size_t start = 0; start + half / 2 < bins; start += half) {
+            size_t node = window_node(start, half);
+            uint8_t edge = MAX(codes[2 * start], codes[2 * MIN(start + 2 * half, bins) - 2]);
+            /* 4 % less, since the highest of many noisy shares is too high. */
+            if (share_dequantize(codes[node]) > 4 * share_dequantize(edge))
+                least[node] = (uint8_t)(codes[node] - codes[node] / 50);
+        }
+    shares_raise_windows(least, bins);
+    for (size_t node = 0; node < 2 * bins; node++)
+        codes[node] = least[node] > SHARE_IDLE ? MAX(codes[node], least[node]) : codes[node];
+    lower_nodes(codes, bins);
 }
 
 /* ---- Coding ---- */

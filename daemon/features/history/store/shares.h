@@ -38,9 +38,13 @@ static inline float share_dequantize(uint8_t code)
 
 /* Sets each window to the sum of its bins. `scratch` has room for `bins` values. */
 void shares_sum_windows(float *nodes, size_t bins, float *scratch);
-/* Both make each node no busier than the windows around it: by lowering it, or by raising them. */
-void shares_lower_nodes(uint8_t *codes, size_t bins);
+/* Makes each node no busier than the windows around it, by raising them. */
 void shares_raise_windows(uint8_t *codes, size_t bins);
+/* Does so for timed shares. A wider window times a burst's ends from more power, and so with less
+ * noise and splatter, but it takes the ends of a stronger neighbour for those of a weak signal. So
+ * a window that holds a whole signal, with quiet bins at both edges, raises those around it, and
+ * any other node is lowered. */
+void shares_reconcile(uint8_t *codes, size_t bins);
 
 /* A byte of flags, then a symbol for each node, row after row, from the widest window down. With p
  * the least of the windows around the node, 0 is p, 1 idle, 2 a gap, and any other symbol k is
