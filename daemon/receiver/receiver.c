@@ -228,6 +228,12 @@ bool receiver_follow_gain(struct receiver *receiver)
     return is_due;
 }
 
+void receiver_hold_gain(struct receiver *receiver, bool holds)
+{
+    if (receiver->source)
+        source_hold_gain(receiver->source, holds);
+}
+
 struct receiver_settings receiver_in_force(struct receiver *receiver)
 {
     /* A tuner's gain steps are known only once it has been opened. */

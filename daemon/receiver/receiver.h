@@ -36,8 +36,8 @@ void receiver_add_frame_sink(struct receiver *receiver, struct frame_sink sink);
  */
 bool receiver_start(struct receiver *receiver, const struct opencl_context *opencl,
                     void (*wake)(void *context), void *context, struct error *err);
-/* Closes the source. No `wake` and no sink is called after it, and only receiver_want_stream and
- * destroy may. */
+/* Closes the source. No `wake` and no sink is called after it, and only receiver_want_stream,
+ * receiver_hold_gain and destroy may. */
 void receiver_stop(struct receiver *receiver);
 /* Waits for the streams, which may be building kernels. Accepts NULL. */
 void receiver_destroy(struct receiver *receiver);
@@ -54,6 +54,8 @@ void receiver_apply(struct receiver *receiver, const struct receiver_settings *s
 /* Begins a generation if the automatic gain should change, and says so. To be called on a `wake`.
  */
 bool receiver_follow_gain(struct receiver *receiver);
+/* As source_hold_gain. Does nothing without a source, or after the stop. */
+void receiver_hold_gain(struct receiver *receiver, bool holds);
 /* Gives the calibration in force the gain that it had in an earlier run, if it is that calibration
  * and the settings name no gain. Before it starts. */
 void receiver_restore_calibration(struct receiver *receiver, struct level_calibration earlier);

@@ -238,7 +238,7 @@ enum gain_verdict gain_monitor_verdict(const struct gain_monitor *monitor,
 }
 
 double gain_monitor_advise(struct gain_monitor *monitor, const struct capabilities *radio,
-                           double gain_db, double now_s)
+                           double gain_db, bool may_rise, double now_s)
 {
     double wait_s = ldexp(clean_s, (int)monitor->failed_rises);
     if (monitor->is_overloaded) {
@@ -254,7 +254,7 @@ double gain_monitor_advise(struct gain_monitor *monitor, const struct capabiliti
     }
     /* Until then, a strong signal at some hop may not count as lasting. */
     bool has_heard_all = monitor->hop_count == 1 || monitor->sweeps >= 3;
-    if (now_s - monitor->watched_since_s < wait_s || !has_heard_all)
+    if (!may_rise || now_s - monitor->watched_since_s < wait_s || !has_heard_all)
         return gain_db;
     double peak = monitor->lasting_peak;
     double next_db = peak > 0 ? higher_gain_db(monitor, radio, gain_db, 20 * log10(peak)) : gain_db;

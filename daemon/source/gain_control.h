@@ -67,4 +67,4 @@ enum gain_verdict gain_monitor_verdict(const struct gain_monitor *monitor,
                                        const struct capabilities *radio, double gain_db);
 /* The gain to change to, or `gain_db`. The caller acts on a change, and then restarts. */
 double gain_monitor_advise(struct gain_monitor *monitor, const struct capabilities *radio,
-                           double gain_db, double now_s);
+                           double gain_db, bool may_rise, double now_s);

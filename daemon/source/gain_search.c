@@ -161,8 +161,9 @@ void gain_review(struct supervisor *self)
         automatic->advised_db != automatic->gain_db)
         return;
     pthread_mutex_lock(&source->lock);
-    automatic->advised_db = gain_monitor_advise(&source->monitor, &source->capabilities,
-                                                automatic->gain_db, clock_raw_s());
+    automatic->advised_db =
+        gain_monitor_advise(&source->monitor, &source->capabilities, automatic->gain_db,
+                            source->gain_holds == 0, clock_raw_s());
     bool should_change = automatic->advised_db != automatic->gain_db;
     source->wants_generation = should_change && !source->has_request;
     pthread_mutex_unlock(&source->lock);

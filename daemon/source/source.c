@@ -121,6 +121,11 @@ bool source_wants_generation(struct source *source)
     return source->wants_generation;
 }
 
+void source_hold_gain(struct source *source, bool holds)
+{
+    source->gain_holds += holds ? 1 : -1;
+}
+
 void source_get_status(struct source *source, struct source_status *status)
 {
     pthread_mutex_lock(&source->lock);

@@ -120,6 +120,8 @@ void source_apply(struct source *source, const struct source_config *config, uin
 /* Whether the chosen gain should change. That needs a new generation, so it waits for the next
  * source_apply. on_status is called when this becomes true. */
 bool source_wants_generation(struct source *source);
+/* Adds or releases a hold. While there is one, the chosen gain may fall, but a rise waits. */
+void source_hold_gain(struct source *source, bool holds);
 
 /* Never blocks. */
 void source_get_status(struct source *source, struct source_status *status);

@@ -70,6 +70,7 @@ struct source {
     uint64_t requested_generation;
     atomic_bool has_request; /* the supervisor has yet to take `requested` */
     atomic_bool wants_generation;
+    atomic_int gain_holds;
     struct source_levels levels; /* without the headroom and verdict, which the monitor has */
     struct gain_monitor monitor;
     double last_delivery_s;

@@ -140,11 +140,17 @@ bool integration_start(struct integration *integration, struct dispatcher *dispa
     integration->subscriber =
         (struct subscriber){.on_frame = on_frame, .on_change = on_change, .context = integration};
     dispatcher_subscribe(dispatcher, fft_stream, &integration->subscriber);
+    if (integration->holds_gain) {
+        integration->held = dispatcher_receiver(dispatcher);
+        receiver_hold_gain(integration->held, true);
+    }
     return true;
 }
 
 void integration_clear(struct integration *integration)
 {
     dispatcher_unsubscribe(&integration->subscriber);
+    if (integration->held)
+        receiver_hold_gain(g_steal_pointer(&integration->held), false);
     clear_sums(integration);
 }

@@ -7,8 +7,9 @@
 
 /* Lives in its owner, who fills in the fields down to on_part, and zeroes the rest. */
 struct integration {
-    double seconds; /* 0 takes one frame, and follows a retune that comes before it */
-    double grace_s; /* how long it may go on beyond what is due */
+    double seconds;  /* 0 takes one frame, and follows a retune that comes before it */
+    double grace_s;  /* how long it may go on beyond what is due */
+    bool holds_gain; /* the automatic gain does not rise meanwhile, which would end it */
     /* Called once, and may free the integration. `err` is NULL if it ran to its end. */
     void (*on_end)(void *context, const struct error *err);
     void *context;
@@ -22,6 +23,7 @@ struct integration {
     struct bins bins;
     enum window_kind window;
     struct subscriber subscriber;
+    struct receiver *held; /* whose gain it holds now */
     uint64_t generation, first_sample;
     double deadline_s;
 };

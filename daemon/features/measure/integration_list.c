@@ -159,6 +159,7 @@ static bool run(struct entry *entry, enum fft_stream fft_stream, uint32_t parts,
 {
     entry->integration = (struct integration){.seconds = entry->record.seconds,
                                               .grace_s = entry->is_kept ? INFINITY : guest_grace_s,
+                                              .holds_gain = entry->is_kept,
                                               .on_end = on_end,
                                               .context = entry,
                                               .more_parts = parts - 1,

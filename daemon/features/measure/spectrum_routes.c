@@ -77,6 +77,7 @@ static bool wait_for_frames(const struct request_context *ctx, const struct spec
         .claim = claim,
         .integration = {.seconds = query->seconds,
                         .grace_s = grace_s,
+                        .holds_gain = ctx->is_owner && query->seconds > 0,
                         .on_end = on_end,
                         .context = pending},
     };

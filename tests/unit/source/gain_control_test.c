@@ -12,6 +12,7 @@ struct rig {
     double gain_db, now_s, noise_dbfs;
     uint32_t hops, hop;
     unsigned changes;
+    bool is_held;
 };
 
 static struct input_level level_of(const struct rig *rig, double signal_dbfs)
@@ -50,7 +51,8 @@ static void run(struct rig *rig, double duration_s, double signal_dbfs, int sign
                          rig->now_s);
         if (gain_monitor_wants_noise(&rig->monitor, rig->now_s))
             gain_monitor_add_noise(&rig->monitor, level.noise_dbfs, rig->now_s);
-        double next_db = gain_monitor_advise(&rig->monitor, &rig->radio, rig->gain_db, rig->now_s);
+        double next_db = gain_monitor_advise(&rig->monitor, &rig->radio, rig->gain_db,
+                                             !rig->is_held, rig->now_s);
         if (next_db != rig->gain_db) {
             rig->gain_db = next_db;
             rig->changes++;
@@ -112,6 +114,22 @@ static void it_falls_soon_and_rises_after_ten_clean_minutes(void **state G_GNUC_
     gain_monitor_clear(&rig.monitor);
 }
 
+static void a_hold_delays_a_rise_but_not_a_fall(void **state G_GNUC_UNUSED)
+{
+    struct rig rig = rig_with(-65, -200, 1);
+    double first_db = rig.gain_db;
+    rig.is_held = true;
+    run(&rig, 60, -15, -1);
+    double fallen_db = rig.gain_db;
+    assert_true(fallen_db < first_db - 5);
+    run(&rig, 3600, -200, -1);
+    assert_near(rig.gain_db, fallen_db, 0);
+    rig.is_held = false;
+    run(&rig, 610, -200, -1);
+    assert_true(rig.gain_db > fallen_db);
+    gain_monitor_clear(&rig.monitor);
+}
+
 static void a_transmitter_that_keeps_coming_back_causes_no_hunting(void **state G_GNUC_UNUSED)
 {
     struct rig rig = rig_with(-65, -200, 1);
@@ -160,6 +178,7 @@ int main(void)
         cmocka_unit_test(any_steady_scene_gets_a_gain_that_is_good_and_stays),
         cmocka_unit_test(bursts_change_nothing),
         cmocka_unit_test(it_falls_soon_and_rises_after_ten_clean_minutes),
+        cmocka_unit_test(a_hold_delays_a_rise_but_not_a_fall),
         cmocka_unit_test(a_transmitter_that_keeps_coming_back_causes_no_hunting),
         cmocka_unit_test(a_slow_sweep_is_judged_whole),
         cmocka_unit_test(noise_is_measured_between_strong_signals),
