@@ -27,24 +27,29 @@ static void begin_run(struct recorder *recorder, double forward_s)
 {
     struct row_accumulator *accumulator = &recorder->accumulator;
     write_row(recorder, row_accumulator_take(accumulator));
+    double before_s = (double)accumulator->step.forward_s;
     accumulator->step =
-        (struct clock_step){accumulator->run, llround(forward_s), recorder->follows_boot};
+        (struct clock_step){accumulator->run, llround(forward_s), recorder->follows_boot,
+                            fabs(before_s + forward_s) < fabs(before_s) / 2};
     accumulator->run = 1 + ((int64_t)g_random_int() << 30 ^ g_random_int());
     recorder->follows_boot = uptime_s() < boot_period_s;
     recorder->boot_s = clock_utc_s() - uptime_s();
 }
 
-/* Frames that were labelled before a step still arrive after it, and seem late by as much. */
+/* Frames that were labelled before a step still arrive after it, and seem late or early by as much.
+ */
 static void follow_clock(struct recorder *recorder, const struct frame_info *info)
 {
     double now_s = clock_utc_s(), lag_s = now_s - info->time_s - info->duration_s;
     double step_s = now_s - uptime_s() - recorder->boot_s;
-    if (recorder->accumulator.run == 0 || info->time_s < recorder->last_frame_s - 0.5) {
+    if (recorder->accumulator.run == 0) {
         begin_run(recorder, 0);
-    } else if (step_s < min_step_s) {
+    } else if (info->time_s < recorder->last_frame_s - 0.5) {
+        begin_run(recorder, step_s <= -min_step_s ? step_s : 0);
+    } else if (fabs(step_s) < min_step_s) {
         recorder->boot_s += step_s;
         recorder->lag_s = lag_s;
-    } else if (lag_s - recorder->lag_s < step_s / 2 &&
+    } else if ((lag_s - recorder->lag_s) / step_s < 0.5 &&
                info->time_s > recorder->last_frame_s + step_s / 2) {
         begin_run(recorder, step_s);
     }

@@ -185,7 +185,7 @@ static void a_late_clock_mixes_no_rows_and_they_move_once_it_is_set(void **state
     for (int span_s = 1000; span_s < YEAR_S; span_s *= 30)
         assert_near(read_level(*state, HISTORY_PEAK, EPOCH_S + 200, span_s), -30, 0);
 
-    record_run(db, run_grid(3), (struct clock_step){2, 517, false}, EPOCH_S + 757, 10, 0.1F);
+    record_run(db, run_grid(3), (struct clock_step){2, .forward_s = 517}, EPOCH_S + 757, 10, 0.1F);
     const float expected_db[][2] = {{200, -30}, {626, NAN}, {627, 0}, {756, 0}, {757, -10}};
     for (size_t i = 0; i < G_N_ELEMENTS(expected_db); i++) {
         float level_db = read_level(*state, HISTORY_MEAN, EPOCH_S + (int)expected_db[i][0], 1000);
@@ -195,9 +195,63 @@ static void a_late_clock_mixes_no_rows_and_they_move_once_it_is_set(void **state
     assert_near(read_level(*state, HISTORY_MEAN, EPOCH_S, 1e7), 10 * log10(131.4 / 540), 0.2);
 
     /* Nothing casts doubt on this run's clock, so a further step leaves a gap. */
-    record_run(db, run_grid(4), (struct clock_step){3, 100, false}, EPOCH_S + 867, 10, 0.1F);
+    record_run(db, run_grid(4), (struct clock_step){3, .forward_s = 100}, EPOCH_S + 867, 10, 0.1F);
     assert_near(read_level(*state, HISTORY_MEAN, EPOCH_S + 627, 1000), 0, 0.01);
     assert_true(isnan(read_level(*state, HISTORY_MEAN, EPOCH_S + 800, 1000)));
+    database_close(db);
+}
+
+static float level_after(void **state, int64_t time_s)
+{
+    g_auto(HistoryView) view =
+        read_view(*state, query_of(HISTORY_MEAN, EPOCH_S + time_s, EPOCH_S + time_s + 1, 1, 4100));
+    return view.bins.count ? level_at(&view, EPOCH_S + time_s, 1e6) : NAN;
+}
+
+static void record_step(struct database *db, int64_t run, struct clock_step step, int64_t from_s,
+                        float power)
+{
+    assert_true(isnan(record_run(db, run_grid(run), step, EPOCH_S + from_s, 20, power)));
+}
+
+static void true_rows_show_over_those_of_a_clock_that_was_ahead(void **state)
+{
+    struct database *db = open_history(*state);
+    record_step(db, 1, (struct clock_step){0}, 500, 1);
+    record_step(db, 2, (struct clock_step){1, .forward_s = -520}, 0, 0.1F);
+    record_step(db, 3, (struct clock_step){0}, 505, 0.1F);
+    assert_near(level_after(state, 510), -10, 0.01);
+
+    /* This time the clock is set while no daemon runs. */
+    record_step(db, 4, (struct clock_step){0}, 9000, 1);
+    record_step(db, 5, (struct clock_step){0}, 600, 0.1F);
+    record_step(db, 6, (struct clock_step){0}, 9005, 0.1F);
+    assert_near(level_after(state, 9010), -10, 0.01);
+
+    /* A boot long in the past casts no doubt on them. */
+    record_step(db, 7, (struct clock_step){0}, -90000, 1);
+    record_run(db, run_grid(8), (struct clock_step){0}, EPOCH_S + 9005, 10, 1);
+    assert_near(level_after(state, 9010), -10, 0.01);
+    database_close(db);
+}
+
+static void rows_move_back_when_a_wrong_step_is_undone(void **state)
+{
+    struct database *db = open_history(*state);
+    record_step(db, 1, (struct clock_step){0}, 0, 1);
+    record_step(db, 2, (struct clock_step){1, 50003, .follows_boot = true}, 50023, 0.1F);
+    assert_near(level_after(state, 50010), 0, 0.01);
+    record_step(db, 2, (struct clock_step){0}, 60003, 0.1F); /* now too long to move */
+    record_step(db, 3, (struct clock_step){2, -50003, .is_undo = true}, 10020, 0.01F);
+    assert_near(level_after(state, 0), 0, 0.01);
+    assert_near(level_after(state, 19), 0, 0.01);
+    assert_true(isnan(level_after(state, 50010)));
+
+    /* A wrong step back hides true rows only until it is undone. */
+    record_step(db, 4, (struct clock_step){3, .forward_s = -10040}, 0, 0.1F);
+    record_step(db, 4, (struct clock_step){0}, 5000, 0.1F);
+    record_step(db, 5, (struct clock_step){4, 10040, .is_undo = true}, 15060, 0.01F);
+    assert_near(level_after(state, 10), 0, 0.01);
     database_close(db);
 }
 
@@ -240,6 +294,8 @@ int main(void)
         folder_test(a_drifting_channel_reads_the_same_in_every_tier),
         cmocka_unit_test(busy_shares_are_held_to_a_budget),
         folder_test(a_late_clock_mixes_no_rows_and_they_move_once_it_is_set),
+        folder_test(true_rows_show_over_those_of_a_clock_that_was_ahead),
+        folder_test(rows_move_back_when_a_wrong_step_is_undone),
         folder_test(rows_of_different_gain_merge_to_the_true_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,10 +6,11 @@
 
 #include "features/history/store/layout.h"
 
-/* The step of the clock that began a run, if that was forward; else zero. */
+/* The step of the clock that began a run; zero if there was none. */
 struct clock_step {
-    int64_t run_before, forward_s;
-    bool follows_boot; /* that run began just after the machine started */
+    int64_t run_before, forward_s; /* negative for a step back */
+    bool follows_boot;             /* that run began just after the machine started */
+    bool is_undo;                  /* it takes back the step that began that run */
 };
 
 struct history_row {

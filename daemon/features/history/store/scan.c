@@ -70,17 +70,18 @@ static void list_chunks(struct scan *scan, int tier)
 }
 
 struct run {
-    int64_t run, from_s, to_s;
+    int64_t run, from_s, to_s, ahead_from_s;
 };
 
 static void list_runs(struct scan *scan)
 {
-    sqlite3_stmt *row = database_query(
-        scan->db, "SELECT run, from_s, to_s FROM runs WHERE to_s > ? AND from_s < ? ORDER BY id",
-        VALUES(scan->from_s, scan->to_s));
+    sqlite3_stmt *row = database_query(scan->db,
+                                       "SELECT run, from_s, to_s, ifnull(ahead_from_s, ?) FROM runs"
+                                       " WHERE to_s > ? AND from_s < ? ORDER BY id",
+                                       VALUES(INT64_MAX, scan->from_s, scan->to_s));
     while (database_next(scan->db, row)) {
         struct run run = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                          sqlite3_column_int64(row, 2)};
+                          sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)};
         g_array_append_val(scan->runs, run);
     }
 }
@@ -149,16 +150,23 @@ static bool is_kept_finer(struct scan *scan, const struct scan_part *part, int64
     return false;
 }
 
-static void hide_behind_earlier_runs(const struct scan *scan, int64_t own, struct chunk *chunk)
+/* The order is that of runs.h. A run that is not listed yet is the latest. */
+static void hide_behind_other_runs(const struct scan *scan, int64_t own_run, struct chunk *chunk)
 {
     int64_t from_s = chunk->times[0].start_s, to_s = row_time_end_s(&chunk->times[chunk->rows - 1]);
+    const struct run *runs = (const struct run *)scan->runs->data;
+    guint own = 0;
+    while (own < scan->runs->len && runs[own].run != own_run)
+        own++;
+    int64_t ahead_from_s = own < scan->runs->len ? runs[own].ahead_from_s : INT64_MAX;
     for (guint i = 0; i < scan->runs->len; i++) {
-        const struct run *run = &g_array_index(scan->runs, struct run, i);
-        if (run->run == own)
-            return;
-        for (size_t row = 0; run->from_s < to_s && run->to_s > from_s && row < chunk->rows; row++) {
+        const struct run *run = &runs[i];
+        bool overlaps = i != own && run->from_s < to_s && run->to_s > from_s;
+        for (size_t row = 0; overlaps && row < chunk->rows; row++) {
             int64_t middle_s = chunk->times[row].start_s + chunk->times[row].duration_s / 2;
-            if (middle_s >= run->from_s && middle_s < run->to_s)
+            bool is_ahead = middle_s >= ahead_from_s;
+            bool gives_way = is_ahead == (middle_s >= run->ahead_from_s) ? i < own : is_ahead;
+            if (gives_way && middle_s >= run->from_s && middle_s < run->to_s)
                 chunk->times[row].observed_s = 0;
         }
     }
@@ -176,7 +184,7 @@ bool scan_read_times(struct scan *scan, const struct scan_part *part, struct chu
         return false;
     }
     if (!part->grid->is_imported)
-        hide_behind_earlier_runs(scan, part->grid->run, chunk);
+        hide_behind_other_runs(scan, part->grid->run, chunk);
     bool has_any = false;
     for (struct row_time *time = chunk->times; time < chunk->times + chunk->rows; time++) {
         if (time->start_s >= scan->to_s || row_time_end_s(time) <= scan->from_s ||

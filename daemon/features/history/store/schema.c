@@ -32,8 +32,9 @@ static const char format_2[] =
     "DROP TABLE old_bands;"
     "CREATE INDEX bands_by_run ON bands(run, start_hz);"
     "ALTER TABLE levels ADD COLUMN shares BLOB;"
-    "CREATE TABLE runs(id INTEGER PRIMARY KEY, run INT UNIQUE, from_s INT, to_s INT);"
-    "INSERT INTO runs SELECT NULL, 0, min(from_s), max(to_s) FROM pieces"
+    "CREATE TABLE runs(id INTEGER PRIMARY KEY, run INT UNIQUE, from_s INT, to_s INT,"
+    "  ahead_from_s INT);"
+    "INSERT INTO runs SELECT NULL, 0, min(from_s), max(to_s), NULL FROM pieces"
     "  WHERE to_s <= unixepoch() AND band IN (SELECT id FROM bands WHERE NOT is_imported)"
     "  HAVING count(*) > 0;"
     "CREATE TABLE imported_by_run(block INT, bins INT, start_hz REAL, bin_hz REAL, run INT,"
@@ -42,7 +43,7 @@ static const char format_2[] =
 static const char format_1_as_2[] =
     "CREATE TEMP VIEW bands AS"
     "  SELECT *, NULL AS gain_db, NULL AS calibration_db, 0 AS basis, 0 AS run FROM main.bands;"
-    "CREATE TEMP VIEW runs(id, run, from_s, to_s) AS SELECT 0, 0, 0, 0 WHERE 0;";
+    "CREATE TEMP VIEW runs(id, run, from_s, to_s, ahead_from_s) AS SELECT 0, 0, 0, 0, 0 WHERE 0;";
 
 static const struct database_migration migrations[] = {{.sql = format_1}, {.sql = format_2}};
 

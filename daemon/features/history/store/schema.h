@@ -6,9 +6,11 @@
  *   bands     Each grid.
  *   pieces    The catalogue of chunks: their key, whether they are rolled up, their span of time,
  *             their median row length and their size.
- *   levels    Each chunk's times, means, peaks and shares, under the same id, as chunk_codec.h lays
- * them out. `peak` is NULL where it equals `mean`. tiers     The bytes in each tier, kept by
- * triggers. runs      The time that each run of recording spans, in the order in which they began.
+ *   levels    Each chunk's times, means, peaks and shares, under the same id, as chunk_codec.h
+ *             lays them out. `peak` is NULL where it equals `mean`.
+ *   tiers     The bytes in each tier, kept by triggers.
+ *   runs      The time that each run of recording spans, in the order in which they began, and
+ *             from when its rows give way to others (runs.h).
  *   imported_by_run
  *             The rows that logs have brought, so that none is added twice: for each set of bins,
  *             log and block of 4096 s, a bit for each second at which a row ended, lowest first.
