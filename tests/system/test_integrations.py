@@ -152,6 +152,24 @@ def test_a_running_one_survives_a_crash_and_a_deletion_can_be_undone(serve):
     assert reply.json["name"] == "back" and len(daemon.get(doomed)["mean_dbfs"]) == 4096
 
 
+def test_a_series_shows_the_parts_that_the_disk_has(serve):
+    daemon = pipe(serve)
+    series = start(daemon, "seconds=0.08&repeat=5")
+    send(daemon, 11)
+    finished(daemon, series)
+    daemon.stop()
+    with sqlite3.connect(next(daemon.state_dir.rglob("measurements.db"))) as db:
+        db.execute("DELETE FROM parts WHERE part IN (0, 2, 4)")
+    db.close()
+
+    daemon = pipe(serve)
+    assert [row["part"] for row in daemon.get(f"{series}?series=true")["rows"]] == [1, 3]
+    lines = table(daemon, f"{series}?series=true&format=csv")
+    assert [line["unit"] for line in lines] == ["dBFS", "dBFS"]
+    assert daemon.get(series)["part"] == 3
+    assert daemon.request("GET", f"{series}?part=2").status == 404
+
+
 def test_the_quota_gives_up_only_what_is_deleted_or_has_no_name(serve):
     daemon = pipe(serve, "--measurements-quota-mb", "1")
     named, unnamed, deleted = (start(daemon, f"seconds=0.01&repeat=3&{name}")

@@ -81,7 +81,7 @@ static struct part *get_part(struct job *job, const struct origin *origin, uint3
 }
 
 static bool write_part(struct job *job, struct spectrum_text text, const struct part *part,
-                       struct error *err)
+                       bool is_first, struct error *err)
 {
     const struct spectrum_query *query = &job->query;
     text.frame = part->frame;
@@ -89,16 +89,35 @@ static bool write_part(struct job *job, struct spectrum_text text, const struct 
     if (!bins_check_range(&part->frame->info.bins, query->range, err))
         return false;
     if (query->is_csv && query->is_series)
-        spectrum_text_csv_row(&text, part->index == job->first);
+        spectrum_text_csv_row(&text, is_first);
     else if (query->is_csv)
         spectrum_text_csv(&text);
     if (query->is_csv)
         return true;
-    if (query->is_series && part->index > job->first)
+    if (query->is_series && !is_first)
         g_string_append_c(text.out, ',');
     g_autoptr(cJSON) json = query->is_series ? cJSON_CreateObject() : g_steal_pointer(&job->json);
     cJSON_AddNumberToObject(json, "part", part->index);
     return spectrum_text_json(&text, json, err);
+}
+
+/* A failing disk may have dropped some. A series goes on without them, and the latest is the
+ * latest that was kept. */
+static bool write_parts(struct job *job, struct spectrum_text text, const atomic_bool *is_cancelled,
+                        struct error *err)
+{
+    bool is_series = job->query.is_series, has_any = false;
+    for (uint32_t i = 0; i < job->end - job->first && (is_series || !has_any) && !*is_cancelled;
+         i++) {
+        struct part *part =
+            get_part(job, &job->origin, is_series ? job->first + i : job->end - 1 - i, err);
+        bool ok = part ? write_part(job, text, part, !has_any, err) : err->code == ERROR_NOT_FOUND;
+        has_any |= part != NULL;
+        part_unref(part);
+        if (!ok)
+            return false;
+    }
+    return has_any || *is_cancelled;
 }
 
 /* ASCII only, since it goes into a header. */
@@ -123,11 +142,7 @@ static bool write_reply(void *context, const atomic_bool *is_cancelled, struct j
         spectrum_text_open(text.out, job->json);
         g_string_append(text.out, ",\"rows\":[");
     }
-    for (uint32_t index = job->first; ok && index < job->end && !*is_cancelled; index++) {
-        struct part *part = get_part(job, &job->origin, index, err);
-        ok = part && write_part(job, text, part, err);
-        part_unref(part);
-    }
+    ok = ok && write_parts(job, text, is_cancelled, err);
     part_unref(reference);
     store_reader_close(&job->reader);
     reply->body = g_string_free_to_bytes(g_string_append(text.out, has_rows ? "]}" : ""));
@@ -167,11 +182,9 @@ static bool plan(struct job *job, uint32_t *bins, struct error *err)
         return error_set(err, ERROR_INVALID, "part: there are %u, counted from 0", record->parts);
     if (!bins_check_range(&record->info.bins, query->range, err))
         return false;
-    job->first = !isnan(query->part) ? (uint32_t)query->part
-                 : query->is_series  ? 0
-                                     : record->parts - 1;
-    job->end = query->is_series ? record->parts : job->first + 1;
-    uint64_t levels = (uint64_t)(job->end - job->first) *
+    job->first = isnan(query->part) ? 0 : (uint32_t)query->part;
+    job->end = query->is_series || isnan(query->part) ? record->parts : job->first + 1;
+    uint64_t levels = (uint64_t)(query->is_series ? job->end - job->first : 1) *
                       bins_select(&record->info.bins, query->range, query->bins).merged.count;
     unsigned limit = query->is_csv && !query->is_series ? MAX_CSV_ROWS : MAX_REPLY_LEVELS;
     *bins = (uint32_t)MAX(levels, record->info.bins.count);

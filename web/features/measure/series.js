@@ -49,6 +49,21 @@ export function seriesPeriod(state) {
   return rows && { from: rows[0].time, to: rows[rows.length - 1].time + lineS, lineS };
 }
 
+/** A part that the disk has lost becomes an empty row, so that a row's index is its part.
+ * @param {Series["rows"]} kept @param {(Series["rows"][0] & {part: number})[]} rows
+ * @param {number} seconds of each */
+export function appendParts(kept, rows, seconds) {
+  const all = [...kept];
+  for (const row of rows) {
+    while (all.length < row.part) {
+      const time = row.time - (row.part - all.length) * seconds;
+      all.push({ ...row, time, levels: row.levels.map(() => NaN) });
+    }
+    all.push(row);
+  }
+  return all;
+}
+
 /** @param {App} app */
 export function pollSeries(app) {
   const { api, store } = app;
@@ -70,13 +85,15 @@ export function pollSeries(app) {
       query: { ...query, series: "true", part: kept.length },
     });
     loaded = { doneS: reply.done_s, atMs: performance.now() };
-    const rows = reply.rows.map((/** @type {SpectrumReply} */ row) => ({
+    const rows = reply.rows.map((/** @type {SpectrumReply & {part: number}} */ row) => ({
       ...spectrumOfReply(row, row.mean_dbfs ?? []),
       merge: "mean",
       time: row.time,
+      part: row.part,
     }));
+    const all = appendParts(kept, rows, integration.seconds);
     if (store.state.receiverId === state.receiverId)
-      store.set({ series: { key: integration.key, question, rows: [...kept, ...rows] } });
+      store.set({ series: { key: integration.key, question, rows: all } });
   });
 }
 
