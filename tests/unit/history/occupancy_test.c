@@ -79,6 +79,31 @@ static struct history_grid timed_grid(uint32_t bins)
     return grid;
 }
 
+static void a_recent_row_that_has_been_stored_counts_once(void **state)
+{
+    struct database *db = open_history(*state);
+    g_autoptr(GPtrArray) rows = history_rows_new();
+    g_autoptr(GPtrArray) recent = history_rows_new();
+    for (int s = 0; s < 4; s++) {
+        struct history_row *row = row_with(timed_grid(1), EPOCH_S + s, 0, 1, 1);
+        history_row_set_shares(row, (const float[2]){s < 3, 0}, 1);
+        g_ptr_array_add(recent, row);
+        if (s < 3)
+            g_ptr_array_add(rows, history_row_ref(row));
+    }
+    record(db, rows);
+    database_close(db);
+
+    struct history_query query = {{NAN, NAN, false}, {0.9995e6, 1.0005e6}, .rows = 1};
+    struct history_band band;
+    struct error err;
+    assert_true(history_band_read(&(struct history_source){*state, recent, NULL}, &query, NAN,
+                                  &band, &err));
+    assert_near(band.rows[0].observed_s, 4, 1e-6);
+    assert_near(band.rows[0].duty, 0.75, 1e-6);
+    g_free(band.rows);
+}
+
 /* The channel lies across two strips, beside a steady one, and its carrier drifts through it. */
 static void a_drifting_channel_reads_the_same_in_every_tier(void **state)
 {
@@ -292,6 +317,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bounds_hold_the_truth_and_the_codec_loses_nothing),
         folder_test(a_drifting_channel_reads_the_same_in_every_tier),
+        folder_test(a_recent_row_that_has_been_stored_counts_once),
         cmocka_unit_test(busy_shares_are_held_to_a_budget),
         folder_test(a_late_clock_mixes_no_rows_and_they_move_once_it_is_set),
         folder_test(true_rows_show_over_those_of_a_clock_that_was_ahead),

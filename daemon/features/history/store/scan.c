@@ -45,7 +45,7 @@ static const struct history_grid *find_grid(struct scan *scan, int64_t id)
 }
 
 #define CHUNKS_IN_PERIOD(index, condition)                                                         \
-    "SELECT id, tile, band, strip, from_s, row_s FROM pieces INDEXED BY " index                    \
+    "SELECT id, tile, band, strip, from_s, row_s, to_s FROM pieces INDEXED BY " index              \
     " WHERE tier = ? AND tile BETWEEN ? AND ? AND to_s > ? AND from_s < ?" condition
 
 /* A row may reach into the tile after its own. */
@@ -63,7 +63,8 @@ static void list_chunks(struct scan *scan, int tier)
                                          sqlite3_column_int64(row, 2),
                                          sqlite3_column_int64(row, 3)},
                                  .from_s = sqlite3_column_int64(row, 4),
-                                 .row_s = sqlite3_column_int64(row, 5)};
+                                 .row_s = sqlite3_column_int64(row, 5),
+                                 .to_s = sqlite3_column_int64(row, 6)};
         part.grid = find_grid(scan, part.key.grid);
         g_array_append_val(scan->parts, part);
     }
@@ -86,6 +87,18 @@ static void list_runs(struct scan *scan)
     }
 }
 
+/* The writer may have stored a recent row since the list of them was taken. */
+static bool is_stored(const struct scan *scan, guint chunks, const struct history_row *row)
+{
+    for (guint i = 0; i < chunks; i++) {
+        const struct scan_part *part = &g_array_index(scan->parts, struct scan_part, i);
+        if (part->to_s >= row_time_end_s(&row->time) && part->from_s <= row->time.start_s &&
+            history_grid_compare(part->grid, &row->grid) == 0)
+            return true;
+    }
+    return false;
+}
+
 void scan_open(struct scan *scan, const struct history_source *source, struct history_period period,
                uint32_t rows)
 {
@@ -106,11 +119,15 @@ void scan_open(struct scan *scan, const struct history_source *source, struct hi
         list_chunks(scan, tier);
     if (scan->db && !database_is_ok(scan->db)) /* its grids cannot be trusted */
         g_array_set_size(scan->parts, 0);
+    guint chunks = scan->parts->len;
     for (size_t i = 0; source->recent && i < source->recent->len; i++) {
         const struct history_row *row = source->recent->pdata[i];
+        if (is_stored(scan, chunks, row))
+            continue;
         struct scan_part part = {.grid = &row->grid,
                                  .row = row,
                                  .from_s = row->time.start_s,
+                                 .to_s = row_time_end_s(&row->time),
                                  .row_s = row->time.duration_s,
                                  .key.tier = row->grid.tier};
         g_array_append_val(scan->parts, part);

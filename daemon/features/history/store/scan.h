@@ -11,7 +11,7 @@
 /* What a query reads. Everything is borrowed. */
 struct history_source {
     const char *folder;
-    GPtrArray *recent;               /* history_row not yet on disk; may be NULL */
+    GPtrArray *recent;               /* history_row that may not be on disk yet; may be NULL */
     const atomic_bool *is_cancelled; /* may be NULL */
 };
 
@@ -25,7 +25,7 @@ struct history_period {
 struct scan_part {
     const struct history_grid *grid;
     const struct history_row *row; /* NULL for a chunk */
-    int64_t id, from_s, row_s;
+    int64_t id, from_s, to_s, row_s;
     struct chunk_key key;
 };
 

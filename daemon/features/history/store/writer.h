@@ -29,8 +29,8 @@ void history_writer_set_quota(struct history_writer *writer, int64_t quota_bytes
 /* Writes what waits and renews the summary, as is needed after an import. */
 void history_writer_wake(struct history_writer *writer);
 
-/* The rows that may not be on disk yet. Call it before reading the disk: a row that is written in
- * between then weighs twice in a mean, but is never missed. The caller owns the result. */
+/* The rows that may not be on disk yet. Call it before reading the disk, so that none is missed;
+ * a scan leaves out those that were written in between. The caller owns the result. */
 GPtrArray *history_writer_recent(struct history_writer *writer);
 /* The summary covers the recent rows too. */
 struct history_writer_status history_writer_status(struct history_writer *writer);
