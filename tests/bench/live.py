@@ -29,7 +29,7 @@ CASES = {"defaults": ((), True), "bare": (BARE, True), "unwatched": ((), False)}
 
 
 def usage(pid: int) -> np.ndarray:
-    """CPU seconds and wake-ups. Clock ticks would miss short wake-ups, so this asks the scheduler."""
+    """CPU seconds and wake-ups, from the scheduler, since clock ticks miss short wake-ups."""
     total = np.zeros(2)
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
@@ -72,7 +72,8 @@ def measure_live(name: str, daemon: Daemon, baseline_pid: int, seconds: float) -
     wait_for(lambda: usage_is_steady(daemon.process.pid), "the kernels to be built", 600)
     pids = daemon.process.pid, baseline_pid
     before = [usage(pid) for pid in pids]
-    ages_s = watch(daemon, seconds) if CASES[name][1] else time.sleep(seconds)
+    ages_s = watch(daemon, seconds) if CASES[name][1] else []
+    time.sleep(0 if ages_s else seconds)
     (ours, wakes), (theirs, _) = ((usage(pid) - old) / seconds for pid, old in zip(pids, before))
     age = f", frames {1000 * np.percentile(ages_s, 99):.0f} ms old (p99)" if ages_s else ""
     print(f"{name:10} {100 * ours:5.2f} % of a core, {ours / theirs:.2f} times the baseline's "

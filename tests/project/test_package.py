@@ -118,5 +118,3 @@ def test_completion(typed, offered):
         _spectrumd "$2" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}" """
     assert output("bash", "-c", script, "bash", ROOT / "packaging/completion.bash", BINARY,
                   *typed.split(" ")).split() == offered
-
-

@@ -188,8 +188,9 @@ def test_the_quota_gives_up_only_what_is_deleted_or_has_no_name(serve):
     assert names(daemon) == ["d", "c", "a"]
     send(daemon, 8)
     assert finished(daemon, last)["storage_error"] is None and daemon.get(named)["parts"] == 3
-    assert sum(file.stat().st_size for file in daemon.state_dir.rglob("measurements.*")) <= 1e6
     assert daemon.request("POST", f"{LIST}?seconds=1&name=mine").status == 401
+    daemon.stop()  # until then SQLite's log may hold the last batch as well
+    assert sum(file.stat().st_size for file in daemon.state_dir.rglob("measurements.*")) <= 1e6
 
 
 def test_each_part_keeps_its_own_gain_and_a_comparison_allows_for_it(serve, tmp_path):

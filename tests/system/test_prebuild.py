@@ -1,5 +1,6 @@
 """Kernels are built ahead, in a child process."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -36,6 +37,9 @@ def test_zooming_listening_and_persistence_need_no_new_kernel(serve, tmp_path):
 
     daemon = serve("--source", "demo", **options)
     (child,) = wait_for(lambda: children(daemon), "the child")
+    wait_for(lambda: os.sched_getscheduler(child) == os.SCHED_IDLE, "its low priority")
+    with contextlib.suppress(PermissionError):  # spares the wait for a busy machine to be idle
+        os.sched_setscheduler(child, os.SCHED_OTHER, os.sched_param(0))
     wait_for(lambda: has_ended(child), "the kernels", 500)
     built = set(cache.rglob("*.so"))
     with daemon.stream() as stream:

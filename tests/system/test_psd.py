@@ -249,7 +249,7 @@ def test_a_full_disk_is_an_error(capture):
 
 @pytest.mark.tsan
 def test_a_long_file_shared_among_threads_counts_each_window_once(tmp_path):
-    """Against a pipe, which one thread reads in order. Clicks make a lost or doubled window show."""
+    """Against a pipe, which one thread reads. Clicks make a lost or doubled window show."""
     rng = np.random.default_rng(5)
     values = np.full(2 * 17_001_003, 128, np.uint8)
     values[rng.integers(0, len(values), 300)] = rng.integers(0, 256, 300)
@@ -257,5 +257,5 @@ def test_a_long_file_shared_among_threads_counts_each_window_once(tmp_path):
     path = tmp_path / "clicks.cu8"
     values.tofile(path)
     flags = "--rate", RATE_HZ, "--overlap", 0.9375
-    np.testing.assert_allclose(psd(path, *flags),
-                               psd("-", "--format", "cu8", *flags, input=values.tobytes()), atol=0.002)
+    piped = psd("-", "--format", "cu8", *flags, input=values.tobytes())
+    np.testing.assert_allclose(psd(path, *flags), piped, atol=0.002)

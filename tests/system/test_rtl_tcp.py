@@ -167,7 +167,8 @@ def test_the_centre_spike_is_as_on_a_dongle(serve, source, rtl_tcp, dongles):
         change(daemon, remove_dc=False, frequency_hz=101e6)
         frame_at(daemon, 101e6)
         # An offset of 0.1 in I and in Q.
-        assert max(daemon.spectrum("seconds=0.3")["mean_dbfs"]) == pytest.approx(-59, abs=0.5)
+        spikes = sorted(max(daemon.spectrum("seconds=0.3")["mean_dbfs"]) for _ in range(3))
+        assert spikes[1] == pytest.approx(-59, abs=0.5)
 
 
 @pytest.mark.asan

@@ -112,9 +112,13 @@ static void publish_state(void *state, unsigned changes)
     if (!mqtt->publisher || !(changes & (CHANGE_SETTINGS | CHANGE_STATUS)))
         return;
     const struct spectrum_params *params = dispatcher_params(mqtt->dispatcher);
-    g_autoptr(cJSON) json = describe_state(dispatcher_status(mqtt->dispatcher), false);
-    /* A retained message would soon be wrong about a sweep's progress. */
-    cJSON_DeleteItemFromObjectCaseSensitive(json, "sweep");
+    g_autoptr(cJSON) whole = describe_state(dispatcher_status(mqtt->dispatcher), false);
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    /* A retained message would soon be wrong about the rest, such as the headroom. */
+    static const char *const keys[] = {"state", "error", "samples_dropped"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        cJSON_AddItemToObject(json, keys[i],
+                              cJSON_DetachItemFromObjectCaseSensitive(whole, keys[i]));
     cJSON_AddNumberToObject(json, "frequency_hz", params->tuning.frequency_hz);
     cJSON_AddNumberToObject(json, "sample_rate_hz", params->tuning.sample_rate_hz);
     cJSON_AddBoolToObject(json, "sweeping", params->is_sweeping);

@@ -26,9 +26,9 @@ CARRIERS = {-810_000: 0.2, -305_000: 0.02, 120_000: 0.1, 450_000: 0.005, 930_000
 VIEW = {"type": "view", "bins": 1024, "fps": 25, "traces": ["mean"], "encoding": "packed"}
 NARROWEST_HZ = 2500
 
-COLUMNS = ["Viewers", "CPU, % of a core", "RSS, MiB", "Frames a second", "For the slowest", "Bits a bin",
-           "Frames missed", "Samples lost", "Rows lost", "Latency, median", "99th percentile",
-           "The owner's frames a second", "Status, at worst"]
+COLUMNS = ["Viewers", "CPU, % of a core", "RSS, MiB", "Frames a second", "For the slowest",
+           "Bits a bin", "Frames missed", "Samples lost", "Rows lost", "Latency, median",
+           "99th percentile", "The owner's frames a second", "Status, at worst"]
 
 View = dict[str, object]
 

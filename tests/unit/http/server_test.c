@@ -10,7 +10,8 @@ static int opened_fds[256];
 static size_t opened_count;
 static bool is_racing;
 
-/* Stands in for another thread, which opens a few files whenever an eventfd has just been closed. */
+/* Stands in for another thread, which opens a few files whenever an eventfd has just been closed.
+ */
 int close(int fd)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
