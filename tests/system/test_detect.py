@@ -296,3 +296,17 @@ def test_the_short_recordings(recordings):
     assert event["peak_hz"] == approx(433_922_852, abs=2500)
     assert detect(recordings / "rf-100.900-2.raw", *flags) == []
     assert detect(recordings / "meteor_small.wav") == []
+
+
+def test_narrow_signals_all_over_the_band_are_no_rise_of_the_whole():
+    scene = Scene(2.2, 2_400_000)
+    offsets_hz = (np.arange(16) - 7.5) * 150e3
+    for index, offset_hz in enumerate(offsets_hz):
+        scene.add(scene.noise(1, 12e3), 0.4 + 0.037 * (index * 7 % 16), offset_hz, 10, 12e3)
+    # A station that swings, and so raises the band's total now and then.
+    swing = np.exp(1j * 40 * np.sin(2 * np.pi * 1500 * np.arange(5_280_000) / 2.4e6))
+    scene.add(swing * (1 + 0.2 * np.sin(2 * np.pi * 9 * np.arange(5_280_000) / 2.4e6)), 0, 0, 45)
+    events = [event for event in scene.detect() if abs(event["frequency_hz"]) > 100e3
+              or event["bandwidth_hz"] > 300e3]
+    assert sorted(event["frequency_hz"] for event in events) == \
+        approx(list(offsets_hz[abs(offsets_hz) > 100e3]), abs=3e3)

@@ -17,6 +17,8 @@ static const float sustain_ratio = 3.5F, sustain_box_ratio = 2;
 /* What lies 25 dB below a peak that it is connected with is that peak's skirt. */
 static const float skirt_share = 3e-3F;
 static const float max_rolloff = 30, dc_drift_ratio = 4;
+/* In an even rise, three bins in four reach this share of it. */
+static const float even_share = 0.74F;
 static const float min_wideband_rise = 1.15F, max_tilt = 3;
 
 void threshold_init(struct threshold *threshold, const struct grid *grid)
@@ -44,12 +46,23 @@ static float *ratios_of(const struct threshold *threshold)
     return threshold->ratios + BOX_REACH_BINS;
 }
 
-static void measure_wideband(struct threshold *threshold)
+static bool are_most_over(const struct threshold *threshold, float ratio)
+{
+    uint32_t count = 0;
+    for (size_t bin = 0; bin < threshold->grid.bins; bin++)
+        count += ratios_of(threshold)[bin] > ratio;
+    return 20 * count > 11 * threshold->grid.bins;
+}
+
+static void measure_wideband(struct threshold *threshold, bool is_clipped)
 {
     float sums[SEGMENTS], width = (float)threshold->grid.bins / SEGMENTS;
     grid_sum_segments(&threshold->grid, ratios_of(threshold), sums);
-    float ratio = threshold->wideband_ratio =
-        grid_lower_quartile(&threshold->grid, sums, SEGMENTS) / width;
+    float ratio = grid_lower_quartile(&threshold->grid, sums, SEGMENTS) / width;
+    /* On a busy band, narrow signals can lift nearly every segment and leave most bins alone. */
+    if (ratio > min_wideband_rise && !is_clipped && !are_most_over(threshold, ratio * even_share))
+        ratio = fminf(fmaxf(grid_quantile(&threshold->grid, ratios_of(threshold), 0.25), 1), ratio);
+    threshold->wideband_ratio = ratio;
     threshold->is_flat =
         ratio > min_wideband_rise &&
         nth_smallest(sums, SEGMENTS, SEGMENTS * 3 / 4 - 1) / width - 1 < max_tilt * (ratio - 1);
@@ -108,7 +121,7 @@ VECTORIZED void threshold_apply(struct threshold *threshold, const struct slice 
     slice_mean(&threshold->grid, slice, threshold->mean);
     for (size_t bin = 0; bin < bins; bin++)
         ratios[bin] = threshold->mean[bin] / floor->level[bin];
-    measure_wideband(threshold);
+    measure_wideband(threshold, slice->is_clipped);
     discount_rolloff(threshold, floor, (struct band){0, edge}, edge, 2 * edge);
     discount_rolloff(threshold, floor, (struct band){bins - edge, bins}, bins - edge - 1,
                      bins - 2 * edge - 1);
