@@ -35,7 +35,7 @@ bool worker_join_within(struct worker *worker, double timeout_s);
 
 /* Ends the present worker_wait, or else the next one. Takes a struct worker, and suits a callback.
  */
-void worker_wake(void *worker);
+void worker_wake(void *data);
 void worker_stop(struct worker *worker);
 bool worker_is_stopping(const struct worker *worker);
 /* For the watchdog: how long it has been busy since it last waited or gave a heartbeat. */
