@@ -1,5 +1,7 @@
 """The stream: its frames, views, zoom and persistence."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -229,6 +231,17 @@ def test_persistence_shows_a_rare_signal_under_a_steady_one(serve, tmp_path):
         assert density.shares.sum(axis=1) == pytest.approx(1, abs=0.06)
         stream.view(persistence=False)
         wait_for(lambda: not daemon.status()["persistence"], "the histogram to stop")
+
+
+@pytest.mark.asan
+def test_a_crowd_gets_persistence_in_turns_while_some_leave(carrier):
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(carrier.stream()) for _ in range(24)]
+        for stream in streams:
+            stream.view(persistence=True, bins=16, start_hz=TONE_HZ - 5e3, stop_hz=TONE_HZ + 5e3)
+        for stream in streams:
+            assert stream.frame(density=True).shares.sum(axis=1) == pytest.approx(1, abs=0.06)
+            assert not stream.view(persistence=False)["persistence"]
 
 
 def test_long_lists_are_sent_at_first_and_when_they_change(carrier):

@@ -52,6 +52,12 @@ struct broadcast {
         struct bins_selection columns;
         const GByteArray *encoded;
     } job;
+    /* The latest, which each guest gets in its turn. */
+    struct {
+        GByteArray *encoded;
+        struct websocket_message *message;
+        uint64_t generation;
+    } density;
 };
 
 /* A few viewers get every frame, even from a pipe that is faster than they are. */
@@ -108,38 +114,42 @@ static bool offer_with_flags(struct subscription *subscription, const GByteArray
     return is_sent;
 }
 
-static void send_to_subscribers(struct broadcast *broadcast, const GByteArray *encoded,
-                                uint64_t generation)
+/* `message` holds the bytes of `encoded`. */
+static void send_frame(struct subscription *subscription, const GByteArray *encoded,
+                       struct websocket_message *message, uint64_t generation)
 {
     unsigned shared_flags = encoded->data[ENCODER_FLAGS_OFFSET];
-    struct websocket_message *message = websocket_message_binary(encoded->data, encoded->len);
-    for (GList *link = broadcast->subscriptions.head; link; link = link->next) {
-        struct subscription *subscription = link->data;
-        unsigned flags = shared_flags | subscription->missed_flags;
-        if (subscription->generation != 0 && subscription->generation != generation)
-            flags |= FRAME_SETTINGS_CHANGED;
-        bool is_sent = flags == shared_flags ? websocket_offer(subscription->socket, message)
-                                             : offer_with_flags(subscription, encoded, flags);
-        subscription->generation = generation;
-        subscription->missed_flags = is_sent ? 0 : flags;
-        broadcast->all->skipped += !is_sent;
-    }
-    websocket_message_unref(message);
-    broadcast->sequence++;
+    unsigned flags = shared_flags | subscription->missed_flags;
+    if (subscription->generation != 0 && subscription->generation != generation)
+        flags |= FRAME_SETTINGS_CHANGED;
+    bool is_sent = flags == shared_flags ? websocket_offer(subscription->socket, message)
+                                         : offer_with_flags(subscription, encoded, flags);
+    subscription->generation = generation;
+    subscription->missed_flags = is_sent ? 0 : flags;
+    subscription->broadcast->all->skipped += !is_sent;
 }
 
 static void send_traces(void *context, const struct frame_info *info, const float *mean,
                         const float *peak)
 {
     struct broadcast *broadcast = context;
-    send_to_subscribers(broadcast,
-                        encoder_write_traces(broadcast->all->encoder, broadcast->view.encoding,
-                                             info, broadcast->sequence, mean, peak),
-                        info->generation);
+    const GByteArray *encoded = encoder_write_traces(
+        broadcast->all->encoder, broadcast->view.encoding, info, broadcast->sequence++, mean, peak);
+    struct websocket_message *message = websocket_message_binary(encoded->data, encoded->len);
+    for (GList *link = broadcast->subscriptions.head; link; link = link->next)
+        send_frame(link->data, encoded, message, info->generation);
+    websocket_message_unref(message);
+}
+
+static void clear_density(struct broadcast *broadcast)
+{
+    g_clear_pointer(&broadcast->density.encoded, g_byte_array_unref);
+    g_clear_pointer(&broadcast->density.message, websocket_message_unref);
 }
 
 static void broadcast_free(struct broadcast *broadcast)
 {
+    clear_density(broadcast);
     merger_destroy(broadcast->merger);
     encoder_destroy(broadcast->job.encoder);
     g_free(broadcast->key);
@@ -153,10 +163,36 @@ static void encode_density(uv_work_t *request)
                                                    &broadcast->job.columns, broadcast->sequence);
 }
 
-static void send_density(uv_work_t *request, int status G_GNUC_UNUSED)
+static void send_density(void *context)
+{
+    struct subscription *subscription = context;
+    const struct broadcast *broadcast = subscription->broadcast;
+    send_frame(subscription, broadcast->density.encoded, broadcast->density.message,
+               broadcast->density.generation);
+}
+
+static void on_density_encoded(uv_work_t *request, int status G_GNUC_UNUSED)
 {
     struct broadcast *broadcast = request->data;
-    send_to_subscribers(broadcast, broadcast->job.encoded, broadcast->job.frame->info.generation);
+    const GByteArray *encoded = broadcast->job.encoded, *before = broadcast->density.encoded;
+    unsigned flags_before = before ? before->data[ENCODER_FLAGS_OFFSET] : 0;
+    clear_density(broadcast);
+    broadcast->density.encoded =
+        g_byte_array_append(g_byte_array_new(), encoded->data, encoded->len);
+    broadcast->density.message = websocket_message_binary(encoded->data, encoded->len);
+    broadcast->density.generation = broadcast->job.frame->info.generation;
+    broadcast->sequence++;
+    for (GList *link = broadcast->subscriptions.head; link; link = link->next) {
+        struct subscription *subscription = link->data;
+        if (subscription->is_owner) {
+            send_density(subscription);
+        } else if (subscription->density_task.link.data) { /* it gets this one instead */
+            subscription->missed_flags |= flags_before;
+            broadcast->all->skipped++;
+        } else {
+            round_robin_run(broadcast->all->rounds, &subscription->density_task);
+        }
+    }
     g_clear_pointer(&broadcast->job.frame, frame_unref);
     if (broadcast->subscriptions.length == 0)
         broadcast_free(broadcast);
@@ -178,7 +214,8 @@ static void on_frame(void *context, struct frame *frame)
     if (broadcast->job.columns.count == 0)
         return;
     broadcast->job.frame = frame_ref(frame);
-    uv_queue_work(broadcast->all->loop, &broadcast->job.request, encode_density, send_density);
+    uv_queue_work(broadcast->all->loop, &broadcast->job.request, encode_density,
+                  on_density_encoded);
 }
 
 static double work_for(const struct broadcasts *all, enum fft_stream fft_stream,
@@ -285,6 +322,7 @@ void broadcasts_subscribe(struct broadcasts *all, struct subscription *subscript
     broadcasts_unsubscribe(subscription);
     subscription->broadcast = broadcast;
     subscription->link = (GList){.data = subscription};
+    subscription->density_task = (struct round_task){.run = send_density, .context = subscription};
     g_queue_push_tail_link(&broadcast->subscriptions, &subscription->link);
     all->subscriptions++;
 }
@@ -325,6 +363,7 @@ void broadcasts_unsubscribe(struct subscription *subscription)
     struct broadcast *broadcast = g_steal_pointer(&subscription->broadcast);
     if (!broadcast)
         return;
+    round_robin_cancel(broadcast->all->rounds, &subscription->density_task);
     g_queue_unlink(&broadcast->subscriptions, &subscription->link);
     broadcast->all->subscriptions--;
     if (broadcast->subscriptions.length > 0)

@@ -17,6 +17,7 @@ struct subscription {
     bool is_owner; /* has broadcasts of its own, which no guest delays */
     struct broadcast *broadcast;
     GList link;
+    struct round_task density_task;
     uint64_t generation; /* of the last frame sent */
     unsigned missed_flags;
 };
