@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "http/connection.h"
+#include "http/connection_list.h"
 #include "http/listener.h"
+#include "http/request_reader.h"
 
 enum {
     WEBSOCKET_READ_BYTES = 1024,
@@ -37,7 +38,7 @@ static int on_client_event(struct lws *wsi, enum lws_callback_reasons reason, vo
     struct connection *connection = lws_get_opaque_user_data(wsi);
     struct websocket *socket = session;
     if (connection)
-        return connection_on_event(connection, wsi, reason, session, in, size) ? 0 : -1;
+        return request_reader_on_event(connection, wsi, reason, session, in, size) ? 0 : -1;
     if (socket && socket->list)
         return websocket_on_event(socket, reason, in, size) ? 0 : -1;
     return -1;
