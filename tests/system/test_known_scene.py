@@ -19,6 +19,7 @@ from support.bursts import events, finish, wait_for_captures
 from support.daemon import Daemon, run, wait_for
 from support.known_scene import (BLIPS, BURSTS, CALIBRATION_DB, CALL, CENTRE_HZ, CHANNEL,
                                  DENSITY_DBFS_HZ, DURATION_S, QUIET, RATE_HZ, SIGNALS, STRONG, WEAK)
+from support.scenes import Scene
 
 RX = "receivers/main/"
 NOISE_BINS = {"hann": 1.5, "flattop": 3.7702}
@@ -360,3 +361,13 @@ def test_dbm_is_the_same_at_each_gain_of_a_dongle(serve, dongles):
     for rows in 1000, 1:
         powers = daemon.get(f"{RX}band?{band}&unit=dbm&rows={rows}")["power"]
         assert all(power == approx(tone_dbm, abs=0.6) for power in powers if power), powers
+
+
+def test_narrow_signals_all_over_the_band_do_not_raise_its_noise():
+    """So a weak burst among them is found."""
+    scene = Scene(2, 2_400_000)
+    for index in range(16):
+        scene.add(scene.carrier(1 - index / 50), 0.3 + index / 40, (index - 7.4) * 150e3, 30)
+    scene.add(scene.carrier(0.05), 0.9, 15e3, 5)
+    found = scene.detect()
+    assert len(found) == 17 and all(event["bandwidth_hz"] < 20e3 for event in found)
