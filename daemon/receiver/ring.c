@@ -51,6 +51,7 @@ void ring_destroy(struct ring *ring)
 {
     if (!ring)
         return;
+    g_slist_free(ring->cursors);
     g_free(ring->bytes);
     g_free(ring);
 }
