@@ -218,7 +218,9 @@ static void says_for_how_long_it_is_stuck(void **state)
     wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s > 0.6);
     fixture.holds_events = false;
     wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s < 0.3);
-    assert_true(finish(&fixture).stuck_s == 0);
+    ring_end(fixture.ring);
+    wait_until(detector_worker_get_status(fixture.worker).stuck_s == 0);
+    finish(&fixture);
 }
 
 static int open_device(void **state)
