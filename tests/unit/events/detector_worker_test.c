@@ -219,7 +219,7 @@ static void says_for_how_long_it_is_stuck(void **state)
     fixture.holds_events = false;
     wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s < 0.3);
     ring_end(fixture.ring);
-    wait_until(detector_worker_get_status(fixture.worker).stuck_s == 0);
+    wait_until(ring_reader_get_status(fixture.worker->reader).stuck_s == 0);
     finish(&fixture);
 }
 
