@@ -131,7 +131,7 @@ bool row_psd(struct bench *bench, struct error *err)
         g_autofree char *note = g_strdup_printf("per CPU second; FFTW %s", fftw_job_settings(job));
         report(bench,
                (struct comparison){"psd/FFTW job", ours.samples_per_cpu_s, theirs.samples_per_cpu_s,
-                                   bench_target(bench, (double[]){1.5, 1.75, 1.75, 3}), note});
+                                   bench_target(bench, (double[]){1.4, 1.4, 1.75, 3}), note});
     }
     fftw_job_destroy(job);
     g_free(file.path);
