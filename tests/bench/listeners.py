@@ -19,7 +19,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from live import RATE_HZ, cpu_s  # noqa: E402
+from live import RATE_HZ, cpu_s, write_recording  # noqa: E402
 from support import audio, signals  # noqa: E402
 from support.daemon import Daemon  # noqa: E402
 
@@ -102,14 +102,19 @@ class Crowd(threading.Thread):
                                     mode=modes[i % len(modes)], format=kind)
             client = socket.create_connection((daemon.host, daemon.port))
             client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
-            assert client.recv(12) == b"HTTP/1.1 200"
+            status = client.recv(12)
+            assert status in (b"HTTP/1.1 200", b"HTTP/1.1 429"), status
             self.selector.register(client, selectors.EVENT_READ, (i, client))
 
     def run(self) -> None:
         while not self.is_stopping:
             for key, _ in self.selector.select(0.1):
                 index, client = key.data
-                self.received[index] += len(client.recv(1 << 16))
+                data = client.recv(1 << 16)
+                self.received[index] += len(data)
+                if not data:
+                    self.selector.unregister(client)
+                    client.close()
         for key in self.selector.get_map().values():
             key.data[1].close()
 
@@ -166,6 +171,28 @@ def measure_cost(folder: Path, flags: list[str], listeners: int, seconds: float)
         daemon.stop()
 
 
+def measure_overload(folder: Path, flags: list[str], seconds: float) -> None:
+    """More guests come at once than may fit. Those who stay must get all of their sound."""
+    write_recording(folder / "noise.cu8")
+    for count, mode in [(200, "nfm"), (25, "wfm"), (600, "nfm"), (100, "wfm")]:
+        daemon = Daemon(folder, "--source", folder / "noise.cu8", "--rate", RATE_HZ,
+                        "--max-listeners", 10000, *flags)
+        daemon.wait_for_state("running")
+        crowd = Crowd(daemon, [mode], count, "wav")
+        crowd.start()
+        time.sleep(6)
+        before = np.array(crowd.received)
+        time.sleep(seconds)
+        shares = (np.array(crowd.received) - before) / (2 * audio.RATE_HZ * seconds)
+        status = daemon.status()
+        crowd.is_stopping = True
+        crowd.join()
+        daemon.stop()
+        print(f"{count} {mode} guests: {status['audio']['listeners']} stay, each with at least "
+              f"{100 * shares[shares > 0].min():.0f} % of the sound; {status['samples_dropped']} "
+              f"samples and {status['history']['rows_dropped']} rows lost")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--listeners", type=int, default=100)
@@ -174,6 +201,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         measure_quality(Path(name), flags)
         measure_cost(Path(name), flags, arguments.listeners, arguments.seconds)
+        measure_overload(Path(name), flags, arguments.seconds)
 
 
 if __name__ == "__main__":
