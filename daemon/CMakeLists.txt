@@ -19,7 +19,7 @@ daemon_module(base USES Threads::Threads m PACKAGES gio-2.0 libcjson)
 target_compile_definitions(base PUBLIC SPECTRUMD_VERSION="${PROJECT_VERSION}")
 if(SPECTRUMD_SANITIZE STREQUAL thread)
   target_sources(base PRIVATE ${PROJECT_SOURCE_DIR}/tests/sanitizers/glib_references.c)
-  target_link_options(base PUBLIC
+  target_link_options(base PUBLIC LINKER:--undefined=__wrap_g_atomic_rc_box_release
                       LINKER:--wrap=g_atomic_rc_box_release,--wrap=g_atomic_rc_box_release_full)
 endif()
 add_subdirectory(fft)

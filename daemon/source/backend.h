@@ -49,6 +49,8 @@ void reader_deliver_timed(struct reader *reader, struct arrival_clock *clock, co
                           size_t count, double settling_s);
 double reader_block_s(struct reader *reader); /* the config's, which may change meanwhile */
 bool reader_should_stop(struct reader *reader);
+/* Whether newer settings have been asked for than its samples would be labelled with. */
+bool reader_has_old_settings(struct reader *reader);
 /* Sleeps until a monotonic time. Returns false, at once, when the stream should stop. */
 bool reader_wait_until(struct reader *reader, double deadline_s);
 

@@ -100,6 +100,14 @@ double reader_block_s(struct reader *reader)
     return reader->block_s;
 }
 
+bool reader_has_old_settings(struct reader *reader)
+{
+    pthread_mutex_lock(&reader->source->lock);
+    bool is_old = reader->tuning.generation != reader->source->requested_generation;
+    pthread_mutex_unlock(&reader->source->lock);
+    return is_old;
+}
+
 bool reader_should_stop(struct reader *reader)
 {
     return worker_is_stopping(&reader->worker);

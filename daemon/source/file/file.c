@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "source/file/file_format.h"
 #include "source/playback.h"
 
@@ -146,6 +147,11 @@ static bool pipe_stream(void *self, const struct source_config *config, struct r
     while (!reader_should_stop(reader)) {
         if (poll(&readable, 1, PIPE_POLL_MS) <= 0)
             continue;
+        /* What is written after a change has been confirmed must come under that change. */
+        if (reader_has_old_settings(reader)) {
+            reader_wait_until(reader, clock_monotonic_s() + 0.001);
+            continue;
+        }
         ssize_t got = read(readable.fd, player->pipe_bytes + player->pipe_held,
                            PIPE_BLOCK_BYTES - player->pipe_held);
         if (got < 0 && errno != EINTR && errno != EAGAIN)

@@ -178,7 +178,7 @@ static void convert(struct demodulator_bank *bank, const struct baseband_labels 
         dc_add(&bank->dc, raw, count);
         dc_estimate(&bank->dc, dc);
     }
-    bank->offset = CMPLX(dc[labels->swap_iq], dc[!labels->swap_iq]);
+    bank->offset = dc[labels->swap_iq] + I * dc[!labels->swap_iq];
     if (labels->swap_iq)
         iq_swap(IQ_CF32, values, count);
 }
