@@ -11,6 +11,8 @@
 #define BANKS 16
 /* Past this length, reading more twiddles costs what their lighter arithmetic saves. */
 #define CPU_ALL_TWIDDLES_LENGTH 16384
+/* Longer rows wait for memory in their first stage, and gain nothing from a small radix there. */
+#define CPU_SMALL_START_LENGTH 262144
 #define CPU_SOURCE_BIT_COST 0.1
 #define CPU_MAX_PASS_LENGTH 32768
 /* The tiles that each pass can have before it slows. The second's must stay in the first cache
@@ -134,18 +136,19 @@ static void split_for_cpu(struct fft_schedule *schedule, const struct fft_device
 {
     const size_t length = schedule->length;
     const double line_bytes = (double)(device->number_bytes * 2 * schedule->lanes);
+    const bool starts_small = length <= CPU_SMALL_START_LENGTH;
     double best = INFINITY;
     schedule->pass_count = 2;
     for (size_t lines = 1; lines <= fft_min(length, CPU_MAX_PASS_LENGTH); lines++) {
         if (length % lines != 0 || length / lines > CPU_MAX_PASS_LENGTH)
             continue;
-        struct fft_pass first = pass_of(lines, cpu_radix(device), true);
+        struct fft_pass first = pass_of(lines, cpu_radix(device), starts_small);
         struct fft_pass second = pass_of(length / lines, cpu_radix(device), false);
         /* The first stage also converts and windows, and is short of registers. */
-        double cost =
-            CPU_SOURCE_BIT_COST * log2(first.stages[0].radix) * (double)length / schedule->lanes +
-            cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
-            cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
+        double cost = starts_small * CPU_SOURCE_BIT_COST * log2(first.stages[0].radix) *
+                          (double)length / schedule->lanes +
+                      cpu_pass_cost(schedule, &first, CPU_FIRST_TILE_BYTES / line_bytes) +
+                      cpu_pass_cost(schedule, &second, CPU_SECOND_TILE_BYTES / line_bytes);
         if (cost < best * 0.9999) {
             best = cost;
             schedule->passes[0] = first;
