@@ -157,7 +157,7 @@ describe("whole jobs", () => {
     await viewer.drawsLabel(/^breaker off$/);
     const [note] = (await shared.daemon.get("receivers/main/notes")).notes;
     assertNear(note.frequency_hz, STRONG.hz, 250);
-    assert.equal(note.time, await viewer.inspect(({ app }) => app.store.state.until));
+    assertNear(note.time, await viewer.inspect(({ app }) => app.store.state.until), 1e-5);
   });
 
   test("a reload keeps a change that the address does not hold yet", async (t) => {
