@@ -17,6 +17,11 @@ struct segment {
     uint64_t clipped_from, clipped_until;
 };
 
+struct hold {
+    const void *holder;
+    uint64_t position;
+};
+
 struct ring {
     pthread_mutex_t mutex;
     pthread_cond_t consumed;
@@ -26,7 +31,7 @@ struct ring {
     uint64_t run_position; /* of the latest gap or change of settings */
     bool has_ended;
     double written_s;
-    uint64_t held_position;
+    GArray *holds; /* struct hold */
     uint64_t segments_made;
     struct segment segments[MAX_SEGMENTS];
 
@@ -40,7 +45,7 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples)
     struct ring *ring = g_new0(struct ring, 1);
     ring->sample_bytes = iq_sample_bytes(format);
     ring->capacity = capacity_samples;
-    ring->held_position = RING_NO_HOLD;
+    ring->holds = g_array_new(false, false, sizeof(struct hold));
     ring->bytes = g_malloc_n(capacity_samples, ring->sample_bytes);
     /* Takes the pages now, so that memory use is flat from the start. */
     memset(ring->bytes, 0xff, capacity_samples * ring->sample_bytes);
@@ -52,6 +57,7 @@ void ring_destroy(struct ring *ring)
     if (!ring)
         return;
     g_slist_free(ring->cursors);
+    g_array_unref(ring->holds);
     g_free(ring->bytes);
     g_free(ring);
 }
@@ -80,7 +86,10 @@ static bool is_too_far_ahead(struct ring *ring, size_t count)
                                   cursor->position < oldest_after(ring, count, 1)))
             return true;
     }
-    return ring->held_position < oldest_after(ring, count, 1);
+    for (guint i = 0; i < ring->holds->len; i++)
+        if (g_array_index(ring->holds, struct hold, i).position < oldest_after(ring, count, 1))
+            return true;
+    return false;
 }
 
 static struct segment *segment_to_extend(struct ring *ring, const struct ring_span *span)
@@ -344,10 +353,14 @@ static uint64_t position_of(struct ring *ring, uint64_t sample)
     return oldest;
 }
 
-void ring_hold(struct ring *ring, uint64_t sample)
+void ring_hold(struct ring *ring, const void *holder, uint64_t sample)
 {
     pthread_mutex_lock(&ring->mutex);
-    ring->held_position = sample == RING_NO_HOLD ? RING_NO_HOLD : position_of(ring, sample);
+    for (guint i = ring->holds->len; i-- > 0;)
+        if (g_array_index(ring->holds, struct hold, i).holder == holder)
+            g_array_remove_index_fast(ring->holds, i);
+    if (sample != RING_NO_HOLD)
+        g_array_append_val(ring->holds, ((struct hold){holder, position_of(ring, sample)}));
     pthread_cond_signal(&ring->consumed);
     pthread_mutex_unlock(&ring->mutex);
 }

@@ -97,5 +97,6 @@ bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count
 
 #define RING_NO_HOLD UINT64_MAX
 
-/* Keeps a writer that may wait from overwriting the sample with that index, until the next call. */
-void ring_hold(struct ring *ring, uint64_t sample);
+/* Keeps a writer that may wait from overwriting the sample with that index, until the next call
+ * with the same `holder`, which is any address. */
+void ring_hold(struct ring *ring, const void *holder, uint64_t sample);

@@ -54,8 +54,9 @@ static uint64_t first_unwritten(const struct planned_capture *capture)
 static void hold_samples(struct capture_worker *worker)
 {
     const struct planned_capture *capture = g_queue_peek_head(&worker->plan.captures);
-    ring_hold(worker->ring, MIN(MIN(worker->copying_from, worker->undecided_from),
-                                capture ? first_unwritten(capture) : RING_NO_HOLD));
+    ring_hold(worker->ring, worker,
+              MIN(MIN(worker->copying_from, worker->undecided_from),
+                  capture ? first_unwritten(capture) : RING_NO_HOLD));
 }
 
 static bool append(void *context, struct iq_capture *piece, struct error *err)

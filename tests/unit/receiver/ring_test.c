@@ -206,11 +206,14 @@ static void it_lists_exactly_what_can_be_copied(void **state G_GNUC_UNUSED)
 static void a_writer_that_may_wait_spares_a_held_sample(void **state G_GNUC_UNUSED)
 {
     struct ring *ring = ring_create(IQ_CS16, CAPACITY);
-    ring_hold(ring, 0);
+    const char first = 0, second = 0;
+    ring_hold(ring, &first, 0);
+    ring_hold(ring, &second, 0);
+    ring_hold(ring, &second, RING_NO_HOLD);
     pthread_t writer;
     assert_int_equal(pthread_create(&writer, NULL, write_many_rings, ring), 0);
     for (uint64_t held = 0; held < CAPACITY; held += CAPACITY / 3) {
-        ring_hold(ring, held);
+        ring_hold(ring, &first, held);
         struct ring_extent extent;
         while (!ring_get_extent(ring, &extent) || extent.next_sample + MAX_BLOCK < held + CAPACITY)
             g_usleep(1000);
@@ -218,7 +221,7 @@ static void a_writer_that_may_wait_spares_a_held_sample(void **state G_GNUC_UNUS
         assert_true(ring_copy(ring, held, &sample, 1));
         assert_int_equal(sample, held);
     }
-    ring_hold(ring, RING_NO_HOLD);
+    ring_hold(ring, &first, RING_NO_HOLD);
     pthread_join(writer, NULL);
     ring_destroy(ring);
 }
