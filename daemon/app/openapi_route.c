@@ -25,7 +25,8 @@ static cJSON *type_schema(const struct setting *setting)
     case SETTING_AUTO_SWITCH: /* shown as it applies */
         return cJSON_Parse("{\"type\": \"boolean\"}");
     case SETTING_LIST:
-        return cJSON_Parse("{\"type\": \"array\"}");
+        return cJSON_Parse(setting->initial ? "{\"type\": \"array\"}"
+                                            : "{\"type\": [\"array\", \"null\"]}");
     case SETTING_SWEEP:
         return cJSON_Parse("{\"type\": [\"object\", \"null\"]}");
     default:

@@ -178,6 +178,10 @@ static bool parse_flag(struct parser *parser, const char *argument, struct error
     flag = g_str_has_prefix(typed, "--no-") ? find_flag(parser, typed + 5) : NULL;
     if (flag && !flag->option.value_name)
         return parse_switch(parser, flag, false, attached, err);
+    if (flag && !attached && flag->setting && flag->setting->type == SETTING_LIST) {
+        layer_put(parser->line->settings, flag->setting->key, cJSON_CreateArray());
+        return true;
+    }
     return refuse_unknown_flag(parser, typed, err);
 }
 

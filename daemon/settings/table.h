@@ -30,7 +30,7 @@ enum setting_type {
     SETTING_HOSTS,       /* struct string_list */
     SETTING_ORIGINS,     /* struct string_list */
     SETTING_NETWORKS,    /* struct string_list */
-    SETTING_LIST,        /* const cJSON *: an array of objects, as `read_list` gives it */
+    SETTING_LIST,        /* const cJSON *: an array, as `read_list` gives it */
     SETTING_SWEEP,       /* struct sweep_span */
 };
 
@@ -70,7 +70,7 @@ struct setting {
     bool is_private; /* guests do not see it */
 
     /* setting_table_create fills in what a row leaves out of these. */
-    const char *flag;       /* without the dashes: by default the key; NULL for a list */
+    const char *flag;       /* without the dashes: by default the key, and none for a list */
     const char *value_name; /* for --help: by default from the type; NULL for a switch */
     const struct setting_group *group;
 };
