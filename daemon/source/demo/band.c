@@ -61,13 +61,20 @@ static float burst(uint32_t seed, double time_s, float period_s, float length_s,
     return smoothstep(MIN(since_s, length_s - since_s) / edge_s);
 }
 
-/* Syllables on a pitch that glides. */
+/* Vowels on a pitch that glides, in phrases. Each pitch period rings two formants. */
 static float voice(uint32_t seed, double time_s)
 {
-    float loudness = smoothstep(0.55F + smooth_noise(seed, time_s * 6));
-    double pitch = time_s * (130 + seed % 90) + 6 * smooth_noise(seed + 1, time_s * 4);
-    return loudness * (0.5F * fast_sine(2 * pitch + 99) + 0.3F * fast_sine(5 * pitch + 99) +
-                       0.2F * smooth_noise(seed + 2, time_s * 3500));
+    float phrase = smoothstep(2.5F + 5 * smooth_noise(seed + 3, time_s * 1.3));
+    float loudness = phrase * smoothstep(0.7F + smooth_noise(seed, time_s * 6));
+    if (loudness == 0)
+        return 0;
+    float pitch_hz = 110 + (float)(seed % 90);
+    float progress = fraction(time_s * pitch_hz + 2 * smooth_noise(seed + 1, time_s * 4) + 2);
+    float since_s = progress / pitch_hz;
+    float first_hz = 550 + 220 * smooth_noise(seed + 2, time_s * 5);
+    float second_hz = 1550 + 600 * smooth_noise(seed + 4, time_s * 5);
+    return loudness * (1 - progress) * (1 - progress) *
+           (0.65F * fast_sine(first_hz * since_s) + 0.35F * fast_sine(second_hz * since_s));
 }
 
 static struct modulation broadcast_fm(uint32_t seed, double time_s)
@@ -89,6 +96,23 @@ static struct modulation narrow_fm(uint32_t seed, double time_s)
 {
     float key = push_to_talk(seed, time_s);
     return (struct modulation){key, key > 0 ? 4000 * voice(seed, time_s) : 0};
+}
+
+/* Two people take turns, over a CTCSS tone, and then the channel rests. */
+static struct modulation conversation(uint32_t seed, double time_s)
+{
+    enum {
+        TURN_S = 5,
+        TURNS = 4
+    };
+    uint32_t turn = whole(time_s / TURN_S);
+    float length_s = 2.5F + 1.5F * uniform(seed, turn);
+    float since_s = fraction(time_s / TURN_S) * TURN_S - 0.8F;
+    float key = smoothstep(MIN(since_s, length_s - since_s) / 0.005F);
+    if (key == 0 || turn % TURNS == TURNS - 1)
+        return (struct modulation){0, 0};
+    float speech = voice(seed + 45 * (turn % 2), time_s);
+    return (struct modulation){key, 2500 * speech + 350 * fast_sine(time_s * 88.5)};
 }
 
 static struct modulation am(uint32_t seed, double time_s)
@@ -125,6 +149,40 @@ static struct modulation ook(uint32_t seed, double time_s)
 {
     float key = burst(seed, time_s, 2.1F, 0.4F, 0.001F);
     return (struct modulation){key > 0 ? key * bits(seed, time_s * 2000) : 0, 0};
+}
+
+/* The 36 bits of a Nexus thermometer: id, battery and channel, 0.1 degrees C, ones, humidity. */
+static uint64_t sensor_message(uint32_t seed, uint32_t number)
+{
+    uint64_t tenths = (uint64_t)(195 + 40 * smooth_noise(seed + 1, number / 12.0));
+    uint64_t humidity = (uint64_t)(55 + 15 * smooth_noise(seed + 2, number / 20.0));
+    return (uint64_t)(1 + seed % 254) << 28 | 0x8U << 24 | tenths << 12 | 0xfU << 8 | humidity;
+}
+
+/* Time counts in pulses of 0.5 ms. The gap after one is 2 for a zero, 4 for a one, and 8 between
+ * the repeats. */
+static struct modulation sensor(uint32_t seed, double time_s)
+{
+    enum {
+        PERIOD_S = 10,
+        BITS = 36,
+        REPEATS = 6,
+        SYNC = 9
+    };
+    float at = (fraction(time_s / PERIOD_S) * PERIOD_S - 1.5F) / 0.5e-3F;
+    if (at < 0 || at > REPEATS * (SYNC + 5 * BITS) + 2)
+        return (struct modulation){0, 0};
+    uint64_t message = sensor_message(seed, whole(time_s / PERIOD_S));
+    float length = (float)(SYNC + 3 * BITS + 2 * __builtin_popcountll(message));
+    if (at > REPEATS * length + 2)
+        return (struct modulation){0, 0};
+    at = fmodf(at, length);
+    float step = SYNC;
+    for (int bit = BITS - 1; bit >= 0 && at >= step; bit--) {
+        at -= step;
+        step = message >> bit & 1 ? 5 : 3;
+    }
+    return (struct modulation){smoothstep(MIN(at, 1.2F - at) / 0.2F), 0};
 }
 
 static struct modulation chirp(uint32_t seed, double time_s)
@@ -176,7 +234,7 @@ static const struct signal_spec {
 } signals[] = {
     {0, 0, -46, 2e3, chirp},
     {1, 0, -22, 50e3, broadcast_fm},
-    {2, -50e3, -36, 16e3, narrow_fm},
+    {2, -50e3, -36, 16e3, conversation},
     {2, 0, -47, 16e3, narrow_fm},
     {2, 62.5e3, -40, 16e3, narrow_fm},
     {3, 0, -36, 12e3, hopper},
@@ -195,6 +253,7 @@ static const struct signal_spec {
     {10, 0, -30, 50e3, broadcast_fm},
     {11, -50e3, -41, 16e3, narrow_fm},
     {11, 10e3, -52, 2e3, morse},
+    {8, 80e3, -32, 24e3, sensor},
 };
 
 static struct emitter place_emitter(const struct signal_spec *signal_spec, int64_t tile)
