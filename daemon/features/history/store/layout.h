@@ -36,7 +36,7 @@ extern const int64_t history_tier_s[HISTORY_TIERS];
 
 /* How a grid's shares (shares.h) were found. The values are stored. */
 enum occupancy_basis {
-    OCCUPANCY_NONE,    /* it has none, being of format 1 */
+    OCCUPANCY_NONE,    /* it has none, being of format 1 or merged for a slow link */
     OCCUPANCY_TIMED,   /* from all samples */
     OCCUPANCY_SAMPLED, /* from whole sweeps or rows of a log, each of which was busy or not */
 };

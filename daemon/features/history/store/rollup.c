@@ -1,7 +1,5 @@
 #include "features/history/store/rollup.h"
 
-#include <string.h>
-
 #include "features/history/store/chunk.h"
 #include "features/history/store/row.h"
 
@@ -29,12 +27,6 @@ static int64_t next_strip(uint32_t bins, int64_t strip)
     return history_strip_bins(bins, next_zoom) > 0 ? next_zoom : -1;
 }
 
-static void reset_for(struct row_buffer *buffer, const struct history_grid *grid, int64_t strip)
-{
-    row_buffer_reset(buffer, history_strip_bins(grid->bins.count, strip), grid->bins.bin_hz,
-                     grid->basis && strip < STRIPS_PER_ZOOM);
-}
-
 /* ---- Adding ---- */
 
 static int64_t tile_of(const struct history_row *row)
@@ -49,18 +41,6 @@ static int compare_keys(const void *a, const void *b)
     return order ? order : (tile_of(first) > tile_of(second)) - (tile_of(first) < tile_of(second));
 }
 
-static void append_row(struct row_buffer *input, const struct history_row *row, int64_t strip)
-{
-    size_t bins = input->bins, index = row_buffer_extend(input, 1);
-    size_t offset = history_row_offset(row, (unsigned)(strip / STRIPS_PER_ZOOM)) +
-                    (size_t)(strip % STRIPS_PER_ZOOM) * STRIP_BINS;
-    input->times[index] = row->time;
-    memcpy(input->mean + index * bins, row->mean + offset, bins * sizeof *row->mean);
-    memcpy(input->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
-    if (input->has_shares)
-        memcpy(input->shares + 2 * index * bins, row->shares + 2 * offset, 2 * bins);
-}
-
 static void add_to_tile(struct database *db, struct buffers *buffers, void *const *rows,
                         size_t count)
 {
@@ -68,9 +48,9 @@ static void add_to_tile(struct database *db, struct buffers *buffers, void *cons
     const struct history_grid *grid = &first->grid;
     struct chunk_key key = {grid->tier, tile_of(first), grid_find_or_add(db, grid), 0};
     for (; key.strip >= 0; key.strip = next_strip(grid->bins.count, key.strip)) {
-        reset_for(&buffers->input, grid, key.strip);
+        row_buffer_reset_for(&buffers->input, grid, key.strip);
         for (size_t i = 0; i < count; i++)
-            append_row(&buffers->input, rows[i], key.strip);
+            history_row_append_strip(rows[i], key.strip, &buffers->input);
         row_buffer_merge(&buffers->input, history_tier_s[grid->tier], &buffers->merged);
         chunk_write(db, key, false, &buffers->merged);
     }
@@ -108,7 +88,7 @@ void rollup_copy_chunk(struct database *db, int64_t id, int64_t strip,
                        const struct history_grid *grid, int64_t shift_s)
 {
     struct buffers buffers = {0};
-    reset_for(&buffers.input, grid, strip);
+    row_buffer_reset_for(&buffers.input, grid, strip);
     chunk_append(db, id, &buffers.input);
     struct row_time *times = buffers.input.times;
     for (size_t i = 0; i < buffers.input.rows; i++)
@@ -147,7 +127,7 @@ void rollup_erase(struct database *db, int64_t grid_id, int64_t from_s, int64_t 
                                 sqlite3_column_int64(row, 3)};
         bool is_rolled = sqlite3_column_int(row, 4), is_kept[TILE_ROWS] = {0};
         sqlite3_reset(row);
-        reset_for(&buffers.input, &grid, key.strip);
+        row_buffer_reset_for(&buffers.input, &grid, key.strip);
         chunk_append(db, id, &buffers.input);
         for (size_t i = 0; i < buffers.input.rows; i++)
             is_kept[i] = buffers.input.times[i].start_s < from_s ||
@@ -178,7 +158,7 @@ static size_t append_chunks(struct database *db, struct chunk_key key, bool is_r
 static size_t roll_strip(struct database *db, struct buffers *buffers, struct chunk_key key,
                          const struct history_grid *grid)
 {
-    reset_for(&buffers->input, grid, key.strip);
+    row_buffer_reset_for(&buffers->input, grid, key.strip);
     size_t chunks = append_chunks(db, key, false, &buffers->input);
     if (chunks == 0 || !database_is_ok(db))
         return 0;
@@ -222,12 +202,14 @@ size_t rollup_tile(struct database *db, int tier, int64_t tile, int64_t grid_id)
     return cells;
 }
 
-static bool find_unrolled(struct database *db, int64_t now_s, struct chunk_key *key)
+static bool find_unrolled(struct database *db, int64_t now_s, int64_t other_s,
+                          struct chunk_key *key)
 {
-    sqlite3_stmt *row = database_query(db,
-                                       "SELECT tile, band FROM pieces INDEXED BY pieces_to_roll"
-                                       " WHERE is_rolled = 0 AND tier = ? AND tile != ? LIMIT 1",
-                                       VALUES(key->tier, history_tile_of(key->tier, now_s)));
+    sqlite3_stmt *row = database_query(
+        db,
+        "SELECT tile, band FROM pieces INDEXED BY pieces_to_roll"
+        " WHERE is_rolled = 0 AND tier = ? AND tile NOT IN (?, ?) LIMIT 1",
+        VALUES(key->tier, history_tile_of(key->tier, now_s), history_tile_of(key->tier, other_s)));
     if (!database_next(db, row))
         return false;
     key->tile = sqlite3_column_int64(row, 0);
@@ -236,12 +218,12 @@ static bool find_unrolled(struct database *db, int64_t now_s, struct chunk_key *
     return true;
 }
 
-bool rollup_finished_tiles(struct database *db, int64_t now_s)
+bool rollup_tiles_except(struct database *db, int64_t now_s, int64_t other_s)
 {
     struct buffers buffers = {0};
     size_t cells = 0;
     for (struct chunk_key key = {0}; key.tier < HISTORY_TIERS; key.tier++) {
-        while (cells < MAX_ROLLUP_CELLS && find_unrolled(db, now_s, &key)) {
+        while (cells < MAX_ROLLUP_CELLS && find_unrolled(db, now_s, other_s, &key)) {
             size_t rolled = roll_tile(db, &buffers, key);
             if (rolled == 0) /* it has a strip that its grid has not */
                 database_report_damage(db);
@@ -250,4 +232,9 @@ bool rollup_finished_tiles(struct database *db, int64_t now_s)
     }
     buffers_free(&buffers);
     return cells >= MAX_ROLLUP_CELLS && database_is_ok(db);
+}
+
+bool rollup_finished_tiles(struct database *db, int64_t now_s)
+{
+    return rollup_tiles_except(db, now_s, now_s);
 }

@@ -21,6 +21,8 @@ void rollup_erase(struct database *db, int64_t grid_id, int64_t from_s, int64_t 
 /* Rolls up the tiles that do not hold `now_s`, finest first. Stops after some tens of
  * milliseconds' work, and returns whether there may be more. */
 bool rollup_finished_tiles(struct database *db, int64_t now_s);
+/* The same, where rows are still coming for a second time too. */
+bool rollup_tiles_except(struct database *db, int64_t now_s, int64_t other_s);
 
 /* Rolls up one tile of one grid, if it has new chunks. Returns the work done, in cells. */
 size_t rollup_tile(struct database *db, int tier, int64_t tile, int64_t grid_id);

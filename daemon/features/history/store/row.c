@@ -57,7 +57,7 @@ static void merge_groups(const uint16_t *mean, const uint16_t *peak, uint32_t co
 }
 
 /* Each zoom is merged from the finest, so that rounding errors do not add up. */
-static struct history_row *fill_zooms(struct history_row *row)
+struct history_row *history_row_fill_zooms(struct history_row *row)
 {
     uint32_t bins = row->grid.bins.count;
     for (unsigned zoom = 1; zoom < history_zooms(bins); zoom++)
@@ -87,7 +87,7 @@ struct history_row *history_row_from_power(const struct history_grid *grid, stru
     quantize_trace(&selection, MERGE_MAX, peak, row->peak);
     for (uint32_t i = 0; i < selection.merged.count; i++)
         row->peak[i] = row->mean[i] ? row->peak[i] : 0;
-    return fill_zooms(row);
+    return history_row_fill_zooms(row);
 }
 
 struct history_row *history_row_from_db(const struct history_grid *grid, struct row_time time,
@@ -104,7 +104,7 @@ struct history_row *history_row_from_db(const struct history_grid *grid, struct 
         merge_groups(levels, levels, count, selection.group, row->mean, row->peak);
     else
         memcpy(row->peak, row->mean, count * sizeof *levels);
-    return fill_zooms(row);
+    return history_row_fill_zooms(row);
 }
 
 static void mark_gaps(struct history_row *row)
@@ -132,6 +132,50 @@ void history_row_set_shares(struct history_row *row, const float *busy_s, float 
     if (row->grid.basis == OCCUPANCY_TIMED)
         shares_reconcile(row->shares, bins);
     mark_gaps(row);
+}
+
+struct history_row *history_row_blank(const struct history_grid *grid, struct row_time time)
+{
+    struct history_row *row = row_new(grid, &grid->bins, time);
+    memset(row->mean, 0, history_row_bytes(row) - sizeof *row);
+    return row;
+}
+
+void history_row_set_strip(struct history_row *row, size_t first_bin,
+                           const struct row_buffer *buffer, size_t index)
+{
+    size_t bins = buffer->bins;
+    memcpy(row->mean + first_bin, buffer->mean + index * bins, bins * sizeof *row->mean);
+    memcpy(row->peak + first_bin, buffer->peak + index * bins, bins * sizeof *row->peak);
+    if (buffer->has_shares)
+        memcpy(row->shares + 2 * first_bin, buffer->shares + 2 * index * bins, 2 * bins);
+}
+
+void history_row_append_strip(const struct history_row *row, int64_t strip,
+                              struct row_buffer *buffer)
+{
+    size_t bins = buffer->bins, index = row_buffer_extend(buffer, 1);
+    size_t offset = history_row_offset(row, (unsigned)(strip / STRIPS_PER_ZOOM)) +
+                    (size_t)(strip % STRIPS_PER_ZOOM) * STRIP_BINS;
+    buffer->times[index] = row->time;
+    memcpy(buffer->mean + index * bins, row->mean + offset, bins * sizeof *row->mean);
+    memcpy(buffer->peak + index * bins, row->peak + offset, bins * sizeof *row->peak);
+    if (buffer->has_shares)
+        memcpy(buffer->shares + 2 * index * bins, row->shares + 2 * offset, 2 * bins);
+}
+
+struct history_row *history_row_narrow(struct history_row *row, uint32_t max_bins)
+{
+    if (row->grid.bins.count <= max_bins)
+        return history_row_ref(row);
+    struct history_grid grid = row->grid;
+    grid.basis = OCCUPANCY_NONE;
+    struct bins_selection selection =
+        bins_select(&grid.bins, (struct frequency_range){NAN, NAN}, max_bins);
+    struct history_row *narrow = row_new(&grid, &selection.merged, row->time);
+    merge_groups(row->mean, row->peak, grid.bins.count, selection.group, narrow->mean,
+                 narrow->peak);
+    return history_row_fill_zooms(narrow);
 }
 
 void *history_row_ref(void *row)

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "features/history/store/layout.h"
+#include "features/history/store/row_buffer.h"
 
 /* The step of the clock that began a run; zero if there was none. */
 struct clock_step {
@@ -30,6 +30,20 @@ struct history_row *history_row_from_db(const struct history_grid *grid, struct 
                                         const float *levels_db);
 /* From each node's busy time, out of `judged_s`. */
 void history_row_set_shares(struct history_row *row, const float *busy_s, float judged_s);
+
+/* To put a row together from strips: one without values, which the caller owns; a row of the
+ * buffer as its bins from `first_bin` on; and last its coarser zooms. */
+struct history_row *history_row_blank(const struct history_grid *grid, struct row_time time);
+void history_row_set_strip(struct history_row *row, size_t first_bin,
+                           const struct row_buffer *buffer, size_t index);
+struct history_row *history_row_fill_zooms(struct history_row *row);
+
+/* Appends to a buffer of that strip. */
+void history_row_append_strip(const struct history_row *row, int64_t strip,
+                              struct row_buffer *buffer);
+/* The row itself if it has at most `max_bins`, else one with merged bins and no shares. The caller
+ * owns a reference to the result. */
+struct history_row *history_row_narrow(struct history_row *row, uint32_t max_bins);
 
 void *history_row_ref(void *row);
 void history_row_unref(void *row);

@@ -15,6 +15,12 @@ void row_buffer_reset(struct row_buffer *buffer, size_t bins, double bin_hz, boo
     buffer->bins = bins;
 }
 
+void row_buffer_reset_for(struct row_buffer *buffer, const struct history_grid *grid, int64_t strip)
+{
+    row_buffer_reset(buffer, history_strip_bins(grid->bins.count, strip), grid->bins.bin_hz,
+                     grid->basis && strip < STRIPS_PER_ZOOM);
+}
+
 void row_buffer_free(struct row_buffer *buffer)
 {
     g_free(buffer->times);

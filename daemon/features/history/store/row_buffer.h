@@ -17,6 +17,8 @@ struct row_buffer {
 };
 
 void row_buffer_reset(struct row_buffer *buffer, size_t bins, double bin_hz, bool has_shares);
+void row_buffer_reset_for(struct row_buffer *buffer, const struct history_grid *grid,
+                          int64_t strip);
 void row_buffer_free(struct row_buffer *buffer);
 /* Adds rows for the caller to fill, and returns the index of the first. */
 size_t row_buffer_extend(struct row_buffer *buffer, size_t rows);

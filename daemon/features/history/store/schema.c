@@ -38,7 +38,8 @@ static const char format_2[] =
     "  WHERE to_s <= unixepoch() AND band IN (SELECT id FROM bands WHERE NOT is_imported)"
     "  HAVING count(*) > 0;"
     "CREATE TABLE imported_by_run(block INT, bins INT, start_hz REAL, bin_hz REAL, run INT,"
-    "  seconds BLOB, PRIMARY KEY(block, bins, start_hz, bin_hz, run)) WITHOUT ROWID;";
+    "  seconds BLOB, PRIMARY KEY(block, bins, start_hz, bin_hz, run)) WITHOUT ROWID;"
+    "CREATE TABLE copied(from_s INTEGER PRIMARY KEY, to_s INT);";
 
 static const char format_1_as_2[] =
     "CREATE TEMP VIEW bands AS"

@@ -16,6 +16,7 @@
  *             log and block of 4096 s, a bit for each second at which a row ended, lowest first.
  *   imported  The same from format 1, which did not tell logs apart, took soapy_power's times for
  *             local ones, and put hackrf_sweep's bins half a step low.
+ *   copied    In a replica, the periods that it has of the original (replica/replica.h).
  *
  * Of a large file only the catalogue is checked at start. The levels have checksums of their own.
  */
