@@ -33,6 +33,7 @@ static const struct setting_group group = {"MQTT", rows, sizeof(struct mqtt_opti
 struct mqtt {
     struct publisher *publisher;   /* NULL without a broker */
     struct dispatcher *dispatcher; /* in a receiver's part */
+    uv_timer_t first_turn;         /* in the daemon's */
 };
 
 struct publisher *mqtt_publisher(const struct app *app)
@@ -56,18 +57,31 @@ static bool check(const struct settings *settings, struct error *err)
     return is_valid;
 }
 
+static void on_first_turn(uv_timer_t *timer)
+{
+    publisher_connect(timer->data);
+}
+
 static bool open_publisher(void *state, struct app *app,
                            struct dispatcher *dispatcher G_GNUC_UNUSED, struct error *err)
 {
     struct mqtt *mqtt = state;
     struct mqtt_options options = options_of(app_settings(app));
     mqtt->publisher = options.broker ? publisher_start(&options, err) : NULL;
-    return mqtt->publisher || !options.broker;
+    if (!mqtt->publisher)
+        return !options.broker;
+    uv_timer_init(app->loop, &mqtt->first_turn);
+    mqtt->first_turn.data = mqtt->publisher;
+    uv_timer_start(&mqtt->first_turn, on_first_turn, 0, 0);
+    return true;
 }
 
 static void close_publisher(void *state)
 {
-    g_clear_pointer(&((struct mqtt *)state)->publisher, publisher_finish);
+    struct mqtt *mqtt = state;
+    if (mqtt->publisher)
+        uv_close((uv_handle_t *)&mqtt->first_turn, NULL);
+    g_clear_pointer(&mqtt->publisher, publisher_finish);
 }
 
 static void describe(void *state, bool is_owner, cJSON *status)
@@ -90,7 +104,10 @@ static const struct metric metrics[] = {
     {"mqtt_connected", .help = "1 while the broker is connected."},
     {"mqtt_sent_total", .help = "Messages that the broker has taken."},
     {"mqtt_queued", .help = "Messages that wait for the broker."},
-    {"mqtt_dropped_total", .help = "Messages dropped from a full queue."},
+    {"mqtt_dropped_total", .help = "Messages dropped from a full queue, or refused."},
+    {"mqtt_live_sent_total", .help = "Live frames sent."},
+    {"mqtt_live_dropped_total", .help = "Live frames that the link had no room for."},
+    {"mqtt_oversized_total", .help = "Incoming messages dropped for their size."},
     {0},
 };
 
@@ -104,6 +121,9 @@ static void add_metrics(void *state, struct prometheus *out)
     prometheus_add(out, "mqtt_sent_total", now.counts.sent);
     prometheus_add(out, "mqtt_queued", now.counts.queued);
     prometheus_add(out, "mqtt_dropped_total", now.counts.dropped);
+    prometheus_add(out, "mqtt_live_sent_total", now.latest.sent);
+    prometheus_add(out, "mqtt_live_dropped_total", now.latest.dropped);
+    prometheus_add(out, "mqtt_oversized_total", now.oversized);
 }
 
 static void publish_state(void *state, unsigned changes)
@@ -128,7 +148,7 @@ static void publish_state(void *state, unsigned changes)
 static bool open_receiver(void *state, struct app *app, struct dispatcher *dispatcher,
                           struct error *err G_GNUC_UNUSED)
 {
-    *(struct mqtt *)state = (struct mqtt){mqtt_publisher(app), dispatcher};
+    *(struct mqtt *)state = (struct mqtt){mqtt_publisher(app), .dispatcher = dispatcher};
     publish_state(state, CHANGE_STATUS);
     return true;
 }
