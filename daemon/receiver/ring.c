@@ -353,6 +353,17 @@ static uint64_t position_of(struct ring *ring, uint64_t sample)
     return oldest;
 }
 
+bool ring_find(struct ring *ring, uint64_t sample, struct ring_span *span)
+{
+    pthread_mutex_lock(&ring->mutex);
+    uint64_t position = position_of(ring, sample);
+    bool is_found = position < ring->head;
+    if (is_found)
+        *span = describe(ring, position);
+    pthread_mutex_unlock(&ring->mutex);
+    return is_found;
+}
+
 void ring_hold(struct ring *ring, const void *holder, uint64_t sample)
 {
     pthread_mutex_lock(&ring->mutex);

@@ -91,6 +91,9 @@ bool ring_get_extent(struct ring *ring, struct ring_extent *extent);
 /* All that it holds, as struct ring_span, oldest first, less what the next `margin_samples` will
  * overwrite. The caller owns the result. */
 GArray *ring_list_spans(struct ring *ring, size_t margin_samples);
+/* Describes samples from the one with that index on or, if that is not there, from the next that
+ * is. False if there is none yet. */
+bool ring_find(struct ring *ring, uint64_t sample, struct ring_span *span);
 /* Copies listed samples, a little at a time so that the writer goes on. Returns false if some have
  * been overwritten since. */
 bool ring_copy(struct ring *ring, uint64_t position, void *samples, size_t count);
