@@ -28,7 +28,6 @@ struct frame *frame_new_density(const struct frame_info *info)
 
 void frame_info_extend(struct frame_info *info, const struct frame_info *next)
 {
-    g_assert(next->generation == info->generation && next->bins.count == info->bins.count);
     info->ffts += next->ffts;
     info->duration_s += next->duration_s;
     info->flags |= next->flags;
@@ -40,6 +39,8 @@ VECTORIZED struct frame *frame_merge(struct frame *first, const struct frame *se
 {
     struct frame *merged = first->references == 1 ? first : frame_new_traces(&first->info);
     struct frame_info *info = &merged->info;
+    g_assert(second->info.generation == info->generation &&
+             second->info.bins.count == info->bins.count);
     frame_info_extend(info, &second->info);
     float weight = (float)second->info.ffts / (float)info->ffts;
     size_t count = info->bins.count;

@@ -7,6 +7,7 @@ void frame_sum_add(struct frame_sum *sum, const struct frame *frame)
     struct frame_info *info = &sum->info;
     uint32_t count = frame->info.bins.count;
     if (sum->power.ffts > 0) {
+        g_assert(frame->info.generation == info->generation && count == info->bins.count);
         frame_info_extend(info, &frame->info);
     } else {
         *info = frame->info;

@@ -80,11 +80,7 @@ static void extend(struct merger *merger, const struct frame *frame,
                    const struct bins_selection *selection)
 {
     struct frame_info *held = &merger->held;
-    held->ffts += frame->info.ffts;
-    held->duration_s += frame->info.duration_s;
-    held->flags |= frame->info.flags;
-    held->calibration_db = frame->info.calibration_db;
-    holes_add_all(&held->holes, &frame->info.holes);
+    frame_info_extend(held, &frame->info);
 
     if (merger->view.traces & TRACE_MEAN) {
         bins_merge(selection, merger->view.merge, frame->mean, merger->incoming);
