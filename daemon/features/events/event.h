@@ -3,7 +3,9 @@
 
 #include <cJSON.h>
 
+#include "base/error.h"
 #include "base/iq.h"
+#include "features/events/identify/findings.h"
 
 /* A transmission that goes on is reported, as truncated, when it is this long. */
 #define EVENT_MAX_DURATION_S 86400.0
@@ -49,18 +51,38 @@ struct event_sink {
     _Atomic uint64_t dropped; /* signals not tracked, because too many were on at once */
 };
 
+/* Above every id, and exact as a double. */
+#define EVENT_ID_LIMIT ((uint64_t)1 << 53)
+
+enum {
+    EVENT_MAX_TEXT_BYTES = 16384 /* of a record's messages, and of its rules' names */
+};
+
 struct event_record {
     uint64_t id; /* 0 while it is under way */
     struct event event;
     const char *rules;         /* the names of those that fired, as a JSON array; NULL for none */
     uint64_t capture;          /* the number of the capture that was begun for it, or 0 */
     bool is_capture_truncated; /* that holds only a part of it */
+    struct findings findings;
+    const char *messages; /* a JSON array of objects; NULL for none */
+    uint64_t emitter;     /* the label (event_hooks.h), or 0 */
+};
+
+/* The private fields that a record's JSON shows. They are otherwise null. */
+enum event_view {
+    EVENT_VIEW_MESSAGES = 1,
+    EVENT_VIEW_EMITTER = 2,
+    EVENT_VIEW_ALL = EVENT_VIEW_MESSAGES | EVENT_VIEW_EMITTER,
 };
 
 /* {time, duration_s, frequency_hz, bandwidth_hz, peak_dbfs, peak_hz, snr_db, truncated, clipping,
  * gain_db, calibration_db, peak_dbm}, rounded to what is meaningful. The caller owns the result. */
 cJSON *event_to_json(const struct event *event);
-/* The same, with `id` and `rules`. */
-cJSON *event_record_to_json(const struct event_record *record);
+/* The same, with the findings, `messages`, `emitter` (the label as it is), `id` and `rules`. */
+cJSON *event_record_to_json(const struct event_record *record, unsigned view);
+/* The reverse, for an ended event from another daemon: checks it as untrusted input, and gives it
+ * no capture. Fails with ERROR_INVALID. The caller frees the result with g_free. */
+struct event_record *event_record_from_json(const cJSON *json, struct error *err);
 /* One allocation, which the caller frees with g_free. */
 struct event_record *event_record_copy(const struct event_record *record);

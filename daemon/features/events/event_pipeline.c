@@ -42,9 +42,11 @@ static void transmission_free(void *data)
 /* ---- Telling ---- */
 
 cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
-                               const struct event_record *record)
+                               const struct event_record *record, unsigned view)
 {
-    cJSON *json = event_record_to_json(record);
+    struct event_record shown = *record;
+    shown.emitter = event_labeller_resolve(pipeline->labeller, record);
+    cJSON *json = event_record_to_json(&shown, view);
     g_autofree char *name = capture_dir_name_of(pipeline->captures->dir, record->capture);
     g_autofree char *path = name ? g_strdup_printf(ROUTE_API "receivers/%s/captures/%s",
                                                    dispatcher_id(pipeline->dispatcher), name)
@@ -61,7 +63,7 @@ cJSON *event_pipeline_list_ongoing(struct event_pipeline *pipeline, const struct
     for (guint i = 0; i < pipeline->ongoing->len; i++) {
         const struct transmission *transmission = pipeline->ongoing->pdata[i];
         if (event_query_matches(query, &transmission->record))
-            cJSON_AddItemToArray(list, event_pipeline_describe(pipeline, &transmission->record));
+            cJSON_AddItemToArray(list, event_pipeline_describe(pipeline, &transmission->record, 0));
     }
     pthread_mutex_unlock(&pipeline->mutex);
     return list;
@@ -120,7 +122,7 @@ static void announce(const struct event_pipeline *pipeline, const char *topic, c
 static void publish(struct event_pipeline *pipeline, const struct event_record *record,
                     const char *topic, bool is_announced)
 {
-    cJSON *json = event_pipeline_describe(pipeline, record);
+    cJSON *json = event_pipeline_describe(pipeline, record, 0);
     if (is_announced)
         announce(pipeline, topic, json);
     queue_push(pipeline->unsent, json);
@@ -174,6 +176,10 @@ static bool update(struct event_pipeline *pipeline, struct transmission *transmi
     uint64_t key = transmission->record.event.key;
     transmission->record.event = *event;
     transmission->record.event.key = key;
+    const struct event_labeller *labeller = pipeline->labeller;
+    if (has_ended && labeller && labeller->label)
+        transmission->record.emitter =
+            labeller->label(labeller->context, &transmission->record, NULL);
     bool is_news = rule_matcher_apply(pipeline->rules, event, has_ended, &transmission->match);
     cJSON_free(transmission->rules);
     transmission->record.rules = transmission->rules =
@@ -181,6 +187,16 @@ static bool update(struct event_pipeline *pipeline, struct transmission *transmi
     if (transmission->match.is_captured)
         request_capture(pipeline, transmission, has_ended);
     return is_news;
+}
+
+static void tell_listeners(const struct event_pipeline *pipeline, const struct event_record *record)
+{
+    for (guint i = 0; i < pipeline->listeners->len; i++) {
+        struct event_listener listener =
+            g_array_index(pipeline->listeners, struct event_listener, i);
+        if (listener.on_record)
+            listener.on_record(listener.context, record);
+    }
 }
 
 /* Frees the transmission. */
@@ -191,6 +207,7 @@ static void finish(struct event_pipeline *pipeline, struct transmission *transmi
     bool is_announced =
         update(pipeline, transmission, &event, true) || transmission->match.is_announced;
     event_store_add(pipeline->store, record);
+    tell_listeners(pipeline, record);
     publish(pipeline, record, "event", is_announced);
     if (record->capture) {
         struct pending_capture pending = {pipeline, event_record_copy(record), is_announced};
@@ -277,7 +294,7 @@ static void on_progress(void *context, const struct event_progress *progress)
         struct transmission *transmission = find_or_add(pipeline, event->key);
         transmission->is_listed = true;
         if (update(pipeline, transmission, event, false)) {
-            g_autoptr(cJSON) json = event_pipeline_describe(pipeline, &transmission->record);
+            g_autoptr(cJSON) json = event_pipeline_describe(pipeline, &transmission->record, 0);
             announce(pipeline, "ongoing", json);
         }
         if (!transmission->match.is_captured && event->duration_s < max_undecided_s &&
@@ -323,6 +340,7 @@ void event_pipeline_on_change(void *state, unsigned changes)
     event_store_set_quota(pipeline->store, quota_bytes(pipeline->dispatcher));
     bool has_source = receiver_has_source(dispatcher_receiver(pipeline->dispatcher));
     pipeline->detector->sink.margin_db = settings->event_margin_db;
+    pipeline->has_mqtt_messages = settings->mqtt_messages;
     pipeline->detector->is_on = settings->events && has_source;
 }
 
@@ -341,6 +359,7 @@ bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispat
         .detector =
             detector_worker_create(app_opencl(app), receiver_ring(receiver), &pipeline->sink),
         .sink = {on_event, pipeline, .on_progress = on_progress},
+        .listeners = g_array_new(false, false, sizeof(struct event_listener)),
         .ongoing = g_ptr_array_new()};
     uv_async_init(app->loop, &pipeline->wake, on_wake);
     uv_timer_init(app->loop, &pipeline->pause);
@@ -360,13 +379,42 @@ bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispat
            ring_reader_resume(pipeline->detector->reader, SIZE_MAX, err);
 }
 
-void event_pipeline_close(void *state)
+void event_pipeline_set_labeller(struct event_pipeline *pipeline,
+                                 const struct event_labeller *labeller)
 {
-    struct event_pipeline *pipeline = state;
+    pipeline->labeller = labeller;
+}
+
+void event_pipeline_listen(struct event_pipeline *pipeline, const struct event_listener *listener)
+{
+    pthread_mutex_lock(&pipeline->mutex);
+    g_array_append_val(pipeline->listeners, *listener);
+    pthread_mutex_unlock(&pipeline->mutex);
+}
+
+bool event_pipeline_add_remote(struct event_pipeline *pipeline, const struct event_record *record)
+{
+    if (record->id <= event_store_newest_id(pipeline->store))
+        return true;
+    if (!event_store_add_numbered(pipeline->store, record))
+        return false;
+    tell_listeners(pipeline, record);
+    publish(pipeline, record, "event", false);
+    return true;
+}
+
+void event_pipeline_drain(struct event_pipeline *pipeline)
+{
     detector_worker_stop(pipeline->detector);
     pthread_mutex_lock(&pipeline->mutex);
     remove_unlisted(pipeline, true);
     pthread_mutex_unlock(&pipeline->mutex);
+}
+
+void event_pipeline_close(void *state)
+{
+    struct event_pipeline *pipeline = state;
+    event_pipeline_drain(pipeline);
     if (pipeline->store)
         event_store_close(pipeline->store);
     capture_worker_close(pipeline->captures->worker); /* its last captures are published too */
@@ -382,4 +430,5 @@ void event_pipeline_destroy(void *state)
     queue_destroy(pipeline->unsent);
     rule_matcher_destroy(pipeline->rules);
     g_ptr_array_unref(pipeline->ongoing);
+    g_array_unref(pipeline->listeners);
 }

@@ -12,11 +12,12 @@
 #include "features/stream/viewer_list.h"
 
 struct event_settings {
-    bool events;
+    bool events, mqtt_messages;
     double event_margin_db, events_quota_mb;
     const cJSON *rules;
 };
 
+extern const struct feature events_feature;
 extern const struct setting_group event_setting_group;
 
 /* Others may use its parts as their own headers allow. */
@@ -28,6 +29,10 @@ struct event_pipeline {
     struct detector_worker *detector;
     struct event_sink sink;
     uint64_t last_capture; /* the detector's thread's own */
+
+    const struct event_labeller *_Atomic labeller;
+    GArray *listeners;             /* struct event_listener; under the mutex */
+    atomic_bool has_mqtt_messages; /* the setting */
 
     struct viewer_list *viewers;
     struct queue *unsent; /* of cJSON, for the viewers */
@@ -48,9 +53,22 @@ void event_pipeline_close(void *state);
 void event_pipeline_destroy(void *state);
 void event_pipeline_on_change(void *state, unsigned changes);
 
-/* The event as the API gives it. The caller owns the result. Any thread. */
+/* For a later feature's `open`. The labeller is borrowed, and the listener copied. */
+void event_pipeline_set_labeller(struct event_pipeline *pipeline,
+                                 const struct event_labeller *labeller);
+void event_pipeline_listen(struct event_pipeline *pipeline, const struct event_listener *listener);
+/* For the `close` of such a feature: hands on the last events, after which nothing is labelled and
+ * no listener is called. May be called again. */
+void event_pipeline_drain(struct event_pipeline *pipeline);
+
+/* Stores a site's record under its own id, and tells the viewers and listeners. One whose id is not
+ * above event_store_newest_id is passed over. Returns false if the store cannot take it now. */
+bool event_pipeline_add_remote(struct event_pipeline *pipeline, const struct event_record *record);
+
+/* The event as the API gives it, with its emitter's id. `view` is of enum event_view. The caller
+ * owns the result. Any thread. */
 cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
-                               const struct event_record *record);
+                               const struct event_record *record, unsigned view);
 /* Those under way that match, in the same form but with no id. Any thread. */
 cJSON *event_pipeline_list_ongoing(struct event_pipeline *pipeline,
                                    const struct event_query *query);

@@ -16,6 +16,7 @@ struct listing {
     struct event_pipeline *pipeline;
     struct event_query query;
     char *rule;
+    unsigned view;
     size_t room; /* for more events */
     bool wants_captured, has_more;
     GString *body;
@@ -34,7 +35,7 @@ static bool append_event(void *context, const struct event_record *record)
     if (listing->has_more)
         return false;
     listing->room--;
-    g_autoptr(cJSON) json = event_pipeline_describe(listing->pipeline, record);
+    g_autoptr(cJSON) json = event_pipeline_describe(listing->pipeline, record, listing->view);
     char *text = cJSON_PrintUnformatted(json);
     GString *body = listing->body;
     g_string_append(body->str[body->len - 1] == '[' ? body : g_string_append_c(body, ','), text);
@@ -122,7 +123,8 @@ bool route_events(const struct request_context *ctx, struct error *err)
 {
     static const struct job_type type = {.run = list_events, .finish = listing_free};
     struct limited_jobs *jobs = ctx->daemon_state;
-    struct listing listing = {.pipeline = ctx->receiver_state};
+    struct listing listing = {.pipeline = ctx->receiver_state,
+                              .view = ctx->is_owner ? EVENT_VIEW_ALL : 0};
     if (!has_room(ctx, jobs->limiter, err) || !read_query(ctx->request, &listing, err))
         return false;
     if (listing.wants_captured) {

@@ -17,6 +17,8 @@ static const struct setting rows[] = {
     {RECEIVER_SETTING(event_settings, events_quota_mb), SETTING_NUMBER, "100",
      .min = 0.1, .max = 1e7, .unit = "MB",
      .help = "Disk space for the list of events"},
+    {DAEMON_SETTING(event_settings, mqtt_messages), SETTING_SWITCH, "false",
+     .help = "Publish decoded messages and identities to the MQTT broker"},
     {DAEMON_SETTING(event_settings, rules), SETTING_LIST, "[]", .read_list = rules_read,
      .check_patch = rules_check, .change = SETTING_BY_API,
      .help = "Up to 100 rules that say which events are captured or announced"},

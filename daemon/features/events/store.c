@@ -1,5 +1,6 @@
 #include "features/events/store.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
 
@@ -11,7 +12,7 @@ enum {
     BATCH_S = 3,
     /* Ids are announced before they are written, so the file's counter runs ahead of them. */
     RESERVED_IDS = 4 * EVENT_STORE_MAX_WAITING,
-    TYPICAL_ROW_BYTES = 80,
+    TYPICAL_ROW_BYTES = 160,
     HOUR_SHARES = 4,
     MAX_EVICTED_ROWS = 1024, /* in one step */
 };
@@ -20,7 +21,8 @@ struct event_store {
     char *folder;
     struct batch_writer *writer;
     pthread_mutex_t mutex; /* keeps the writer's queue in the order of the ids */
-    uint64_t next_id;
+    uint64_t next_id, newest_id;
+    uint64_t numbered; /* records that came with their ids */
 };
 
 struct summary {
@@ -28,45 +30,6 @@ struct summary {
     uint64_t next_id; /* the file's counter */
     bool is_reserved; /* this store set the counter */
 };
-
-static const char format_1[] =
-    "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL, duration_s REAL, frequency_hz REAL,"
-    " bandwidth_hz REAL, peak_dbfs REAL, peak_hz REAL, snr_db REAL, truncated INTEGER, rules TEXT);"
-    "CREATE TABLE spans (block INTEGER PRIMARY KEY, from_time REAL, to_time REAL);"
-    "CREATE TABLE counter (next_id INTEGER);"
-    "INSERT INTO counter VALUES (1);";
-
-#define HOUR(row) "CAST((" row "time + " row "duration_s) / 3600 AS INTEGER)"
-
-static const char format_2[] =
-    "ALTER TABLE events ADD clipping INTEGER; ALTER TABLE events ADD gain_db REAL;"
-    "ALTER TABLE events ADD calibration_db REAL; ALTER TABLE events ADD capture INTEGER;"
-    "ALTER TABLE events ADD capture_truncated INTEGER;"
-    "CREATE TABLE hours (hour INTEGER PRIMARY KEY, count INTEGER, first_id INTEGER);"
-    /* Row by row, since GROUP BY would sort the whole table in a temporary file. */
-    "INSERT INTO hours SELECT " HOUR(
-        "") ", 1, id FROM events WHERE true ORDER BY id"
-            " ON CONFLICT DO UPDATE SET count = count + 1;"
-            "CREATE TRIGGER count_added AFTER INSERT ON events BEGIN"
-            " INSERT INTO hours VALUES (" HOUR(
-                "new.") ", 1, new.id)"
-                        " ON CONFLICT DO UPDATE SET count = count + 1; END;"
-                        "CREATE TRIGGER count_deleted AFTER DELETE ON events BEGIN"
-                        " UPDATE hours SET count = count - 1, first_id = old.id WHERE hour = " HOUR(
-                            "old.") "; END;";
-
-static const char format_1_as_2[] =
-    "CREATE TEMP VIEW events AS SELECT *, NULL AS clipping, NULL AS gain_db,"
-    " NULL AS calibration_db, NULL AS capture, NULL AS capture_truncated FROM main.events";
-
-static const struct database_migration migrations[] = {{.sql = format_1}, {.sql = format_2}};
-
-const struct database_schema events_schema = {.name = "events",
-                                              .application_id = 0x53704576, /* "SpEv" */
-                                              .migrations = migrations,
-                                              .format = G_N_ELEMENTS(migrations),
-                                              .max_log_bytes = 1 << 20,
-                                              .reader_views = format_1_as_2};
 
 /* Must work on every format, since ids are given out before a migration has finished. */
 static uint64_t file_next_id(struct database *db)
@@ -77,45 +40,13 @@ static uint64_t file_next_id(struct database *db)
                                   NO_VALUES);
 }
 
-static void bind_doubles(sqlite3_stmt *statement, int first, const double *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        sqlite3_bind_double(statement, first + (int)i, values[i]);
-}
-
-static void insert_record(struct database *db, const struct event_record *record)
-{
-    const struct event *event = &record->event;
-    sqlite3_stmt *insert = database_query(db,
-                                          "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, "
-                                          "?, ?, ?, ?15, ?10, ?11, ?12, ?13, ?14)",
-                                          VALUES((int64_t)record->id));
-    /* SQLite stores whole numbers in half the space, and NAN as NULL. */
-    const double values[] = {event->time_s,
-                             event->duration_s,
-                             round(event->frequency_hz),
-                             round(event->bandwidth_hz),
-                             event->peak_dbfs,
-                             round(event->peak_hz),
-                             event->snr_db,
-                             event->is_truncated,
-                             event->clipping,
-                             event->tuning.gain_db,
-                             event->tuning.calibration_db,
-                             (double)record->capture,
-                             record->is_capture_truncated};
-    bind_doubles(insert, 2, values, G_N_ELEMENTS(values));
-    sqlite3_bind_text(insert, 2 + G_N_ELEMENTS(values), record->rules, -1, SQLITE_STATIC);
-    database_finish(db, insert);
-}
-
 /* By ascending id. */
 static void insert_records(struct database *db, const GPtrArray *records)
 {
     if (records->len == 0)
         return;
     for (guint i = 0; i < records->len; i++)
-        insert_record(db, records->pdata[i]);
+        event_row_insert(db, records->pdata[i]);
     const struct event_record *first = records->pdata[0];
     database_run(db,
                  "REPLACE INTO spans SELECT id >> 10, min(time), max(time + duration_s) FROM events"
@@ -134,11 +65,11 @@ static bool evict(void *context, struct database *db, int64_t excess_bytes)
                     (uint64_t)sqlite3_column_int64(busiest, 2) * HOUR_SHARES > *count;
     int64_t hour = sqlite3_column_int64(busiest, 0), first_id = sqlite3_column_int64(busiest, 1);
     database_finish(db, busiest);
-    sqlite3_stmt *deletion =
-        database_query(db,
-                       "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id >= ?1"
-                       " AND (NOT ?2 OR " HOUR("") " = ?3) ORDER BY id LIMIT ?4) RETURNING id",
-                       VALUES(is_noisy ? first_id : 0, is_noisy, hour, rows));
+    sqlite3_stmt *deletion = database_query(
+        db,
+        "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id >= ?1"
+        " AND (NOT ?2 OR " EVENT_HOUR("") " = ?3) ORDER BY id LIMIT ?4) RETURNING id",
+        VALUES(is_noisy ? first_id : 0, is_noisy, hour, rows));
     int64_t low = INT64_MAX, high = 0;
     for (; database_next(db, deletion); deleted++) {
         low = MIN(low, sqlite3_column_int64(deletion, 0));
@@ -183,6 +114,11 @@ bool event_query_matches(const struct event_query *query, const struct event_rec
            event->frequency_hz - event->bandwidth_hz / 2 < query->band.stop_hz &&
            event->snr_db >= query->min_snr_db && event->duration_s >= query->min_duration_s &&
            event->duration_s <= query->max_duration_s &&
+           (!query->modulation || record->findings.modulation == query->modulation) &&
+           (!query->coding || record->findings.coding == query->coding) &&
+           !(record->messages ? query->needs_no_messages : query->needs_messages) &&
+           (!query->emitter || event_labeller_resolve(query->labeller, record) ==
+                                   event_labeller_canonical(query->labeller, query->emitter)) &&
            (!query->rule || (record->rules && has_rule(record, query->rule)));
 }
 
@@ -192,60 +128,86 @@ static bool matches(const struct event_query *query, const struct event_record *
            event_query_matches(query, record);
 }
 
-static double column_or(sqlite3_stmt *row, int column, double absent)
-{
-    return sqlite3_column_type(row, column) == SQLITE_NULL ? absent
-                                                           : sqlite3_column_double(row, column);
-}
-
-static struct event_record read_row(sqlite3_stmt *row)
-{
-    uint64_t id = (uint64_t)sqlite3_column_int64(row, 0);
-    return (struct event_record){
-        .id = id,
-        .event = {.time_s = sqlite3_column_double(row, 1),
-                  .duration_s = sqlite3_column_double(row, 2),
-                  .frequency_hz = sqlite3_column_double(row, 3),
-                  .bandwidth_hz = sqlite3_column_double(row, 4),
-                  .peak_dbfs = sqlite3_column_double(row, 5),
-                  .peak_hz = sqlite3_column_double(row, 6),
-                  .snr_db = sqlite3_column_double(row, 7),
-                  .is_truncated = sqlite3_column_int(row, 8),
-                  .clipping = (enum event_clipping)column_or(row, 10, CLIPPING_UNKNOWN),
-                  .tuning = {.gain_db = column_or(row, 11, NAN),
-                             .calibration_db = column_or(row, 12, NAN)}},
-        .rules = (const char *)sqlite3_column_text(row, 9),
-        .capture = (uint64_t)column_or(row, 13, (double)id),
-        .is_capture_truncated = sqlite3_column_int(row, 14)};
-}
-
 /* A coarse filter: matches has the exact rule. */
-#define SELECT_CANDIDATES(order)                                                                   \
-    "SELECT events.* FROM spans CROSS JOIN events"                                                 \
-    " WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND to_time > ?3 AND from_time < ?4"               \
-    " AND id BETWEEN block << 10 AND (block << 10) + 1023"                                         \
+#define CONDITIONS                                                                                 \
     " AND (?8 IS NULL OR instr(rules, ?8))"                                                        \
     " AND frequency_hz + bandwidth_hz > ?5 AND frequency_hz - bandwidth_hz < ?6"                   \
-    " AND snr_db >= ?7 ORDER BY block " order ", id " order
+    " AND snr_db >= ?7 AND (NOT ?9 OR modulation = ?9) AND (NOT ?10 OR coding = ?10)"              \
+    " AND (NOT ?11 OR messages NOT NULL)"
 
-/* Returns false if the visitor stopped it. */
-static bool visit_file(struct database *db, const struct event_query *query, event_visitor *visit,
-                       void *context)
+#define SELECT_BY_TIME(order)                                                                      \
+    "SELECT events.* FROM spans CROSS JOIN events"                                                 \
+    " WHERE block BETWEEN ?1 >> 10 AND ?2 >> 10 AND to_time > ?3 AND from_time < ?4"               \
+    " AND id BETWEEN block << 10 AND (block << 10) + 1023" CONDITIONS " ORDER BY block " order     \
+    ", id " order
+
+/* With a limit, SQLite reads no more than so many rows of each label. */
+#define SELECT_BY_LABEL(order)                                                                     \
+    "SELECT * FROM events WHERE emitter IN (SELECT value FROM json_each(?12))"                     \
+    " AND id > ?1 AND id < ?2 AND time + duration_s > ?3 AND time < ?4" CONDITIONS                 \
+    " ORDER BY id " order " LIMIT 256"
+
+static sqlite3_stmt *select_rows(struct database *db, const char *sql,
+                                 const struct event_query *query)
 {
-    sqlite3_stmt *row = database_query(
-        db, query->is_newest_first ? SELECT_CANDIDATES("DESC") : SELECT_CANDIDATES("ASC"),
-        VALUES((int64_t)query->after, (int64_t)query->before));
+    sqlite3_stmt *rows =
+        database_query(db, sql, VALUES((int64_t)query->after, (int64_t)query->before));
     const double values[] = {query->from_s, query->to_s, query->band.start_hz, query->band.stop_hz,
                              query->min_snr_db};
-    bind_doubles(row, 3, values, G_N_ELEMENTS(values));
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        sqlite3_bind_double(rows, 3 + (int)i, values[i]);
     /* Looking for the quoted name spares parsing the rules of every event. */
     g_autoptr(cJSON) rule = query->rule ? cJSON_CreateString(query->rule) : NULL;
     if (rule)
-        sqlite3_bind_text(row, 8, cJSON_PrintUnformatted(rule), -1, cJSON_free);
+        sqlite3_bind_text(rows, 8, cJSON_PrintUnformatted(rule), -1, cJSON_free);
+    sqlite3_bind_int(rows, 9, query->modulation);
+    sqlite3_bind_int(rows, 10, query->coding);
+    sqlite3_bind_int(rows, 11, query->needs_messages);
+    return rows;
+}
 
-    while (database_next(db, row)) {
-        struct event_record record = read_row(row);
-        if (matches(query, &record) && !visit(context, &record))
+/* Returns false if the visitor stopped it. Moves the query's ids past the rows. */
+static bool visit_rows(struct database *db, sqlite3_stmt *rows, struct event_query *query,
+                       event_visitor *visit, void *context)
+{
+    while (database_next(db, rows)) {
+        struct event_record record = event_row_read(rows);
+        if (record.id <= query->after || record.id >= query->before)
+            continue;
+        if (event_query_matches(query, &record) && !visit(context, &record))
+            return false;
+        *(query->is_newest_first ? &query->before : &query->after) = record.id;
+    }
+    return true;
+}
+
+/* As a JSON array, which the caller frees. */
+static char *list_labels(const struct event_query *query)
+{
+    g_autoptr(GArray) labels = event_labeller_labels(
+        query->labeller, event_labeller_canonical(query->labeller, query->emitter));
+    GString *text = g_string_new("[");
+    for (guint i = 0; i < labels->len; i++)
+        g_string_append_printf(text, "%s%" PRIu64, i ? "," : "",
+                               g_array_index(labels, uint64_t, i));
+    return g_string_free(g_string_append_c(text, ']'), false);
+}
+
+/* Returns false if the visitor stopped it. */
+static bool visit_file(struct database *db, struct event_query query, event_visitor *visit,
+                       void *context)
+{
+    static const char *const by_time[] = {SELECT_BY_TIME("ASC"), SELECT_BY_TIME("DESC")};
+    static const char *const by_label[] = {SELECT_BY_LABEL("ASC"), SELECT_BY_LABEL("DESC")};
+    if (!query.emitter)
+        return visit_rows(db, select_rows(db, by_time[query.is_newest_first], &query), &query,
+                          visit, context);
+    g_autofree char *labels = list_labels(&query);
+    for (uint64_t ids_left = 0; ids_left != query.before - query.after;) {
+        ids_left = query.before - query.after;
+        sqlite3_stmt *rows = select_rows(db, by_label[query.is_newest_first], &query);
+        sqlite3_bind_text(rows, 12, g_strdup(labels), -1, g_free);
+        if (!visit_rows(db, rows, &query, visit, context))
             return false;
     }
     return true;
@@ -305,13 +267,15 @@ static uint64_t id_from_clock(void)
     return (uint64_t)(clock_utc_s() * 1000);
 }
 
-static uint64_t read_next_id(const char *folder)
+static uint64_t read_next_id(const char *folder, uint64_t *newest_id)
 {
     g_autofree char *path = database_path(&events_schema, folder);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return 0;
     struct database *db = database_open(&events_schema, folder, 1);
     uint64_t next_id = database_format(db) > 0 ? file_next_id(db) : 0;
+    if (next_id)
+        *newest_id = (uint64_t)database_run(db, "SELECT max(id) FROM events", NO_VALUES);
     if (!database_is_ok(db))
         next_id = id_from_clock();
     database_close(db);
@@ -323,7 +287,7 @@ struct event_store *event_store_open(const char *folder, double quota_bytes, uin
 {
     struct event_store *store = g_new(struct event_store, 1);
     *store = (struct event_store){.folder = g_strdup(folder), .next_id = first_id};
-    event_store_next_id(store, read_next_id(folder));
+    event_store_next_id(store, read_next_id(folder, &store->newest_id));
     struct batch_writer_config config = {.schema = &events_schema,
                                          .folder = folder,
                                          .quota_bytes = (int64_t)quota_bytes,
@@ -369,10 +333,33 @@ void event_store_add(struct event_store *store, struct event_record *record)
     struct summary summary;
     batch_writer_get_status(store->writer, &summary);
     pthread_mutex_lock(&store->mutex);
-    record->id = store->next_id++;
+    record->id = store->newest_id = store->next_id++;
     batch_writer_add(store->writer, event_record_copy(record),
                      record->id < summary.next_id ? BATCH_S : 0);
     pthread_mutex_unlock(&store->mutex);
+}
+
+bool event_store_add_numbered(struct event_store *store, const struct event_record *record)
+{
+    struct batch_writer_status status = batch_writer_get_status(store->writer, NULL);
+    pthread_mutex_lock(&store->mutex);
+    bool has_room = !status.error.code &&
+                    store->numbered < status.written + status.dropped + EVENT_STORE_MAX_WAITING;
+    if (has_room) {
+        store->numbered++;
+        store->newest_id = record->id;
+        batch_writer_add(store->writer, event_record_copy(record), BATCH_S);
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return has_room;
+}
+
+uint64_t event_store_newest_id(struct event_store *store)
+{
+    pthread_mutex_lock(&store->mutex);
+    uint64_t newest_id = store->newest_id;
+    pthread_mutex_unlock(&store->mutex);
+    return newest_id;
 }
 
 /* Returns false if the visitor stopped it. */
@@ -402,7 +389,7 @@ bool event_store_list(struct event_store *store, const struct event_query *query
     struct database *db = database_open_reader(&events_schema, store->folder);
     bool wants_more = !query->is_newest_first || visit_pending(pending, query, visit, context);
     if (wants_more && db)
-        wants_more = visit_file(db, &older, visit, context);
+        wants_more = visit_file(db, older, visit, context);
     if (wants_more && !query->is_newest_first)
         visit_pending(pending, query, visit, context);
     bool ok = !db || database_check(db, err);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "support/storage.h"
 
 static const double large_quota_bytes = 100e6;
@@ -76,6 +77,20 @@ static struct error wait_for_error(struct event_store *store)
     return event_store_get_status(store).error;
 }
 
+/* Emitter N has the labels 2N - 1 and 2N. */
+static uint64_t resolve_pair(void *context G_GNUC_UNUSED, const struct event_record *record)
+{
+    return (record->emitter + 1) / 2;
+}
+
+static GArray *list_pair(void *context G_GNUC_UNUSED, uint64_t id)
+{
+    const uint64_t labels[] = {2 * id, 2 * id - 1};
+    return g_array_append_vals(g_array_new(false, false, sizeof id), labels, 2);
+}
+
+static const struct event_labeller pairs = {.resolve = resolve_pair, .labels = list_pair};
+
 static struct event_query random_query(GRand *random)
 {
     struct event_query query = event_query_all();
@@ -94,6 +109,12 @@ static struct event_query random_query(GRand *random)
     }
     query.min_snr_db = g_rand_int_range(random, -10, 30);
     query.rule = g_rand_int_range(random, 0, 4) ? NULL : "b";
+    query.modulation = g_rand_int_range(random, 0, 4) ? MODULATION_NONE : MODULATION_FSK;
+    query.coding = g_rand_int_range(random, 0, 6) ? CODING_NONE : CODING_PWM;
+    query.needs_messages = g_rand_int_range(random, 0, 6) == 0;
+    query.needs_no_messages = g_rand_int_range(random, 0, 6) == 0;
+    query.emitter = g_rand_boolean(random) ? 0 : (uint64_t)g_rand_int_range(random, 1, 3);
+    query.labeller = &pairs;
     return query;
 }
 
@@ -106,6 +127,11 @@ static bool is_expected(const struct event_query *query, const struct event_reco
                MIN(event->time_s + event->duration_s, query->to_s) &&
            MAX(event->frequency_hz - half_hz, query->band.start_hz) <
                MIN(event->frequency_hz + half_hz, query->band.stop_hz) &&
+           (!query->modulation || record->findings.modulation == MODULATION_FSK) &&
+           (!query->coding || record->findings.coding == CODING_PWM) &&
+           (!query->needs_messages || record->messages) &&
+           (!query->needs_no_messages || !record->messages) &&
+           (!query->emitter || (record->emitter + 1) / 2 == query->emitter) &&
            event->snr_db >= query->min_snr_db && (!query->rule || record->id % 3 == 0);
 }
 
@@ -125,19 +151,22 @@ static void listings_agree_with_a_plain_search(void **state)
             store = open_store(*state, large_quota_bytes);
         }
         /* The clock is set back on the way. */
-        all[i] =
-            (struct event_record){.event = {.time_s = i % 2500 + g_rand_double_range(random, -5, 0),
-                                            .duration_s = g_rand_double_range(random, 0.01, 5),
-                                            .frequency_hz = g_rand_int_range(random, 0, 1000),
-                                            .bandwidth_hz = g_rand_int_range(random, 1, 50),
-                                            .snr_db = g_rand_int_range(random, 0, 40)},
-                                  .rules = rules[(i + 1) % 3]};
+        all[i] = (struct event_record){
+            .event = {.time_s = i % 2500 + g_rand_double_range(random, -5, 0),
+                      .duration_s = g_rand_double_range(random, 0.01, 5),
+                      .frequency_hz = g_rand_int_range(random, 0, 1000),
+                      .bandwidth_hz = g_rand_int_range(random, 1, 50),
+                      .snr_db = g_rand_int_range(random, 0, 40)},
+            .rules = rules[(i + 1) % 3],
+            .findings = {g_rand_int_range(random, 0, 4), g_rand_int_range(random, 0, 3)},
+            .messages = g_rand_boolean(random) ? "[{}]" : NULL,
+            .emitter = (uint64_t)g_rand_int_range(random, 0, 5)};
         event_store_add(store, &all[i]);
         assert_int_equal(all[i].id, i + 1);
     }
 
     guint total = 0;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 200; round++) {
         struct event_query query = random_query(random);
         g_autoptr(GPtrArray) found = list(store, query);
         guint next = 0;
@@ -243,14 +272,17 @@ static void the_first_format_still_opens(void **state)
     wait_until(event_store_get_status(store).stored == 2);
     g_autoptr(GPtrArray) found = list(store, event_query_all());
     assert_int_equal(found->len, 2);
-    cJSON *json = event_record_to_json(found->pdata[0]);
+    cJSON *json = event_record_to_json(found->pdata[0], EVENT_VIEW_ALL);
     char *text = cJSON_PrintUnformatted(json);
-    assert_string_equal(text,
-                        "{\"time\":1798227000.25,\"duration_s\":0.5,\"frequency_hz\":"
-                        "10489550001,\"bandwidth_hz\":2700,\"peak_dbfs\":-31.5,\"peak_hz\":"
-                        "10489550100,\"snr_db\":22.5,\"truncated\":true,\"clipping\":null,"
-                        "\"gain_db\":null,\"calibration_db\":null,\"peak_dbm\":null,\"id\":1500,"
-                        "\"rules\":[\"beacon\"]}");
+    assert_string_equal(
+        text, "{\"time\":1798227000.25,\"duration_s\":0.5,\"frequency_hz\":"
+              "10489550001,\"bandwidth_hz\":2700,\"peak_dbfs\":-31.5,\"peak_hz\":"
+              "10489550100,\"snr_db\":22.5,\"truncated\":true,\"clipping\":null,"
+              "\"gain_db\":null,\"calibration_db\":null,\"peak_dbm\":null,"
+              "\"modulation\":null,\"coding\":null,\"symbol_rate_hz\":null,\"deviation_hz\":null,"
+              "\"levels\":null,\"carrier_hz\":null,\"pulse_widths_s\":null,\"gap_widths_s\":null,"
+              "\"rtl_433_flex\":null,\"messages\":null,\"emitter\":null,\"id\":1500,"
+              "\"rules\":[\"beacon\"]}");
     cJSON_free(text);
     cJSON_Delete(json);
     const struct event_record *old = found->pdata[0], *added = found->pdata[1];
@@ -263,6 +295,57 @@ static void the_first_format_still_opens(void **state)
     event_store_close(store);
     assert_int_equal(event_store_get_status(store).stored, 2);
     event_store_destroy(store);
+}
+
+static struct event_record *from_text(const char *text, struct error *err)
+{
+    g_autoptr(cJSON) json = cJSON_Parse(text);
+    assert_non_null(json);
+    return event_record_from_json(json, err);
+}
+
+static const char from_site[] =
+    "{\"time\":1798227000.25,\"duration_s\":0.5,\"frequency_hz\":433920000,\"bandwidth_hz\":2700,"
+    "\"peak_dbfs\":-31.5,\"peak_hz\":433920100,\"snr_db\":22.5,\"truncated\":true,"
+    "\"clipping\":false,\"gain_db\":30,\"calibration_db\":-10,\"peak_dbm\":-41.5,"
+    "\"modulation\":\"ook\",\"coding\":\"ppm\",\"symbol_rate_hz\":1200.5,\"deviation_hz\":900,"
+    "\"levels\":2,\"carrier_hz\":433920050,\"pulse_widths_s\":[0.0005],"
+    "\"gap_widths_s\":[0.001,0.002],\"rtl_433_flex\":\"n=x,m=OOK_PPM\","
+    "\"messages\":[{\"decoder\":\"d\",\"id\":7}],\"emitter\":12,\"id\":900,\"rules\":[\"a\"]}";
+
+static void a_sites_record_keeps_its_id_and_every_field(void **state)
+{
+    struct error err;
+    g_autofree struct event_record *record = from_text(from_site, &err);
+    struct event_store *store = open_store(*state, large_quota_bytes);
+    assert_int_equal(event_store_newest_id(store), 0);
+    assert_true(event_store_add_numbered(store, record));
+    event_store_destroy(store);
+
+    store = open_store(*state, large_quota_bytes);
+    assert_int_equal(event_store_newest_id(store), 900);
+    g_autoptr(GPtrArray) found = list(store, event_query_all());
+    g_autoptr(cJSON) stored = event_record_to_json(found->pdata[0], EVENT_VIEW_ALL);
+    g_autoptr(cJSON) sent = cJSON_Parse(from_site);
+    assert_true(cJSON_Compare(stored, sent, true));
+    event_store_destroy(store);
+}
+
+static void a_malformed_record_is_refused(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *long_name = g_strdup_printf("[\"%0*d\"]", EVENT_MAX_TEXT_BYTES, 0);
+    const char *const flaws[][2] = {
+        {"id", "0"},          {"id", "1.5"},          {"id", "1e300"},   {"time", "null"},
+        {"duration_s", "-1"}, {"snr_db", "\"high\""}, {"emitter", "-3"}, {"messages", "[1]"},
+        {"messages", "{}"},   {"rules", long_name}};
+    for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++) {
+        g_autoptr(cJSON) json = cJSON_Parse(from_site);
+        cJSON_ReplaceItemInObject(json, flaws[i][0], cJSON_Parse(flaws[i][1]));
+        struct error err;
+        assert_null(event_record_from_json(json, &err));
+        assert_contains(err.text, flaws[i][0]);
+    }
+    assert_null(from_text("[]", &(struct error){0}));
 }
 
 /* The listing itself would not come across the damage. */
@@ -396,6 +479,8 @@ int main(void)
         folder_test(even_hours_go_oldest_first),
         folder_test(ids_that_were_given_out_are_not_reused_after_a_crash),
         folder_test(the_first_format_still_opens),
+        folder_test(a_sites_record_keeps_its_id_and_every_field),
+        cmocka_unit_test(a_malformed_record_is_refused),
         folder_test(a_damaged_file_is_not_listed),
         folder_test(events_wait_out_a_full_disk),
         folder_test(a_read_only_folder_is_still_listed),

@@ -1,0 +1,31 @@
+/* Runs a recording through the same detection, analysis and captures as a receiver's samples, for
+ * a command. Nothing is shed. */
+#pragma once
+
+#include "dsp/opencl_context.h"
+#include "features/events/event_hooks.h"
+#include "receiver/ring.h"
+#include "settings/settings.h"
+
+/* The settings that it uses, for a command's `setting_keys`. */
+#define REPLAY_SETTING_KEYS                                                                        \
+    "format", "frequency_hz", "sample_rate_hz", "swap_iq", "event_margin_db", "opencl"
+
+/* All is borrowed, and all after `opencl` may be NULL. */
+struct replay_config {
+    const char *path; /* "-" for stdin */
+    const struct settings *settings;
+    const struct opencl_context *opencl;
+    const struct event_labeller *labeller;
+    /* Each ended event, in order, on the caller's thread. Times count from the start of the file.
+     * `capture` is the path of its saved file, or NULL. */
+    void (*on_event)(void *context, const struct event_record *record, const char *capture);
+    /* All of the samples, raw and in order, on the caller's thread. */
+    bool (*on_samples)(void *context, const struct ring_span *span, const void *samples,
+                       struct error *err);
+    void *context;
+};
+
+/* Shows progress on a terminal, and flushes stdout as it goes. Every callback has been made when
+ * it returns. */
+bool replay_run(const struct replay_config *config, struct error *err);
