@@ -90,9 +90,9 @@ double channel_cut_bandwidth_hz(const struct channel_cut_config *config)
 
 size_t channel_cut_reach(const struct channel_cut_config *config)
 {
-    /* The last filter reaches 37 periods of the bandwidth. The others and the interpolator add up
-     * to as much again, but their tails are far weaker. */
-    return (size_t)ceil(50 * config->input_rate_hz / channel_cut_bandwidth_hz(config));
+    /* The last filter reaches 37 periods of the bandwidth, and the others add weaker tails. An edge
+     * at the end of the input's band is sharper, and reaches through the guard. */
+    return GUARD + (size_t)ceil(50 * config->input_rate_hz / channel_cut_bandwidth_hz(config));
 }
 
 /* In bins. */

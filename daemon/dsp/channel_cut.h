@@ -1,7 +1,7 @@
 /* Cuts a channel out of raw IQ: centres it, filters it and brings it to any sample rate.
  *
  * The gain is 1 and there is no delay: output sample n lies n / rate_hz after the first input
- * sample. The response is flat to 0.02 dB over the bandwidth, and 75 dB down from an eighth of the
+ * sample. The response is flat to 0.03 dB over the bandwidth, and 75 dB down from an eighth of the
  * bandwidth beyond each edge. What lies outside the input's band comes out as silence.
  *
  * It is a cascade of overlap-save filters that each decimate by 8, and then an interpolator. So two

@@ -1,9 +1,10 @@
-/* `spectrumd prebuild`: builds the kernels for zooming, listening and persistence, which puts them
- * in the driver's cache. */
+/* `spectrumd prebuild`: builds the kernels for cutting channels, zooming, listening and
+ * persistence, which puts them in the driver's cache. */
 #include <malloc.h>
 #include <sched.h>
 
 #include "app/command.h"
+#include "dsp/channel_cut.h"
 #include "dsp/channelizer.h"
 #include "receiver/frame_builder.h"
 #include "settings/layered_config.h"
@@ -28,11 +29,19 @@ static bool build_channelizer(const struct opencl_context *opencl, double sample
     return channelizer != NULL;
 }
 
+static bool build_cutter(const struct opencl_context *opencl, struct error *err)
+{
+    struct channel_cutter *cutter = channel_cutter_create(opencl, err);
+    channel_cutter_destroy(cutter);
+    malloc_trim(0);
+    return cutter != NULL;
+}
+
 /* In the order in which a new user is likely to need them. */
 static bool build_all(const struct opencl_context *opencl, const struct spectrum_params *params,
                       struct error *err)
 {
-    bool ok = true, has_channelizer = false;
+    bool ok = build_cutter(opencl, err), has_channelizer = false;
     for (enum fft_stream stream = FFT_STREAM_ZOOM_COARSEST; ok && stream < FFT_STREAM_COUNT;
          stream++) {
         uint32_t size = spectrum_params_for_stream(params, stream).analysis.fft_size;
