@@ -34,10 +34,14 @@ struct capture_dir {
     pthread_mutex_t mutex; /* never held across the disk */
     GTree *items;          /* by number */
     uint64_t bytes;
+    _Atomic uint64_t unfinished_bytes, files_begun;
+};
 
-    /* The capture being written. */
-    char *partial;
-    int fd; /* -1 while there is none */
+struct capture_file {
+    struct capture_dir *dir;
+    char *partial;  /* NULL once it is finished */
+    int fd;         /* -1 before the first samples */
+    uint64_t bytes; /* its part of `unfinished_bytes` */
     enum iq_capture_container container;
     struct iq_capture written;
 };
@@ -90,14 +94,10 @@ static int remove_file(const struct capture_dir *dir, const char *name)
 struct capture_dir *capture_dir_open(const char *folder, double quota_bytes)
 {
     struct capture_dir *dir = g_new(struct capture_dir, 1);
-    *dir = (struct capture_dir){
-        .folder = g_strdup(folder),
-        .quota_bytes = quota_bytes,
-        .partial = g_strdup_printf("%s/%s-%d", folder, partial_prefix, getpid()),
-        .fd = -1,
-        .written.segments = g_array_new(false, false, sizeof(struct iq_capture_segment)),
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .items = g_tree_new_full(compare_numbers, NULL, g_free, NULL)};
+    *dir = (struct capture_dir){.folder = g_strdup(folder),
+                                .quota_bytes = quota_bytes,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .items = g_tree_new_full(compare_numbers, NULL, g_free, NULL)};
     g_autoptr(GRegex) ours =
         g_regex_new("^g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)\\z",
                     G_REGEX_RAW, 0, NULL);
@@ -115,9 +115,6 @@ void capture_dir_destroy(struct capture_dir *dir)
 {
     if (!dir)
         return;
-    capture_dir_finish(dir, 0, NULL, NULL);
-    g_array_unref(dir->written.segments);
-    g_free(dir->partial);
     g_tree_unref(dir->items);
     g_free(dir->folder);
     g_free(dir);
@@ -133,6 +130,7 @@ struct capture_dir_status capture_dir_get_status(struct capture_dir *dir)
     pthread_mutex_lock(&dir->mutex);
     struct capture_dir_status status = {.count = (uint64_t)g_tree_nnodes(dir->items),
                                         .bytes = dir->bytes,
+                                        .unfinished_bytes = dir->unfinished_bytes,
                                         .quota_bytes = dir->quota_bytes};
     if (status.count > 0) {
         status.oldest = *(uint64_t *)g_tree_node_key(g_tree_node_first(dir->items));
@@ -181,10 +179,11 @@ static bool make_room(struct capture_dir *dir, uint64_t count, uint64_t bytes)
 {
     for (;;) {
         struct capture_dir_status status = capture_dir_get_status(dir);
-        if (status.count == 0 || (status.count + count <= MAX_CAPTURES &&
-                                  (double)(status.bytes + bytes) <= status.quota_bytes))
+        if (status.count == 0 ||
+            (status.count + count <= MAX_CAPTURES &&
+             (double)(status.bytes + status.unfinished_bytes + bytes) <= status.quota_bytes))
             return true;
-        uint64_t number = choose_removal(dir, bytes);
+        uint64_t number = choose_removal(dir, status.unfinished_bytes + bytes);
         g_autofree char *name = capture_dir_name_of(dir, number);
         if (name && remove_file(dir, name) != 0 && errno != ENOENT)
             return false;
@@ -202,25 +201,59 @@ static bool refused(struct error *err)
     return error_set(err, ERROR_SYSTEM, "cannot write the samples: %s", g_strerror(errno));
 }
 
-bool capture_dir_append(struct capture_dir *dir, const struct iq_capture *piece,
-                        enum iq_capture_container container, struct error *err)
+struct capture_file *capture_file_create(struct capture_dir *dir,
+                                         enum iq_capture_container container)
 {
-    if (dir->fd < 0) {
-        if (g_mkdir_with_parents(dir->folder, 0700) != 0)
+    struct capture_file *file = g_new(struct capture_file, 1);
+    *file = (struct capture_file){
+        .dir = dir,
+        .partial = g_strdup_printf("%s/%s-%d-%" PRIu64, dir->folder, partial_prefix, getpid(),
+                                   (uint64_t)dir->files_begun++),
+        .fd = -1,
+        .container = container,
+        .written.segments = g_array_new(false, false, sizeof(struct iq_capture_segment))};
+    return file;
+}
+
+static void set_bytes(struct capture_file *file, uint64_t bytes)
+{
+    file->dir->unfinished_bytes += bytes - file->bytes;
+    file->bytes = bytes;
+}
+
+void capture_file_destroy(struct capture_file *file)
+{
+    if (!file)
+        return;
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->fd >= 0 && file->partial)
+        unlink(file->partial);
+    set_bytes(file, 0);
+    g_array_unref(file->written.segments);
+    g_free(file->partial);
+    g_free(file);
+}
+
+bool capture_file_append(struct capture_file *file, const struct iq_capture *piece,
+                         struct error *err)
+{
+    if (file->fd < 0) {
+        if (g_mkdir_with_parents(file->dir->folder, 0700) != 0)
             return refused(err);
-        dir->fd = open(dir->partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-        dir->container = container;
-        dir->written.format = piece->format;
+        file->fd = open(file->partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        file->written.format = piece->format;
     }
-    uint64_t bytes = iq_capture_sample_bytes(&dir->written);
-    off_t end = (off_t)(iq_capture_file_offset(dir->container) + bytes);
-    if (dir->fd < 0 || lseek(dir->fd, end, SEEK_SET) < 0 ||
-        !make_room(dir, 1, bytes + iq_capture_sample_bytes(piece) + WRAPPING_BYTES))
+    uint64_t bytes = iq_capture_sample_bytes(&file->written);
+    off_t end = (off_t)(iq_capture_file_offset(file->container) + bytes);
+    set_bytes(file, bytes + iq_capture_sample_bytes(piece));
+    if (file->fd < 0 || lseek(file->fd, end, SEEK_SET) < 0 ||
+        !make_room(file->dir, 1, WRAPPING_BYTES))
         return refused(err);
-    if (!iq_capture_file_append(piece, dir->fd, err))
-        return ftruncate(dir->fd, end) != 0 && refused(err);
+    if (!iq_capture_file_append(piece, file->fd, err))
+        return ftruncate(file->fd, end) != 0 && refused(err);
     for (guint i = 0; i < piece->segments->len; i++)
-        iq_capture_add_segment(dir->written.segments, iq_capture_segment(piece, i));
+        iq_capture_add_segment(file->written.segments, iq_capture_segment(piece, i));
     return true;
 }
 
@@ -237,42 +270,30 @@ static bool holds_a_note(const struct iq_capture *capture)
     return false;
 }
 
-static bool keep(struct capture_dir *dir, uint64_t number, struct iq_capture whole,
-                 struct error *err)
+bool capture_file_finish(struct capture_file *file, uint64_t number, const struct iq_capture *about,
+                         struct error *err)
 {
-    whole.format = dir->written.format;
-    whole.segments = dir->written.segments;
+    struct capture_dir *dir = file->dir;
+    struct iq_capture whole = *about;
+    whole.format = file->written.format;
+    whole.segments = file->written.segments;
     if (!holds_a_note(&whole))
         return error_set(
             err, ERROR_NOT_FOUND,
             "an event's samples were overwritten before they could be saved; raise rewind_s");
     g_autofree char *prefix = g_strdup_printf("g%" PRIu64, number);
-    g_autofree char *name = iq_capture_file_name(&whole, prefix, dir->container);
+    g_autofree char *name = iq_capture_file_name(&whole, prefix, file->container);
     g_autofree char *path = g_build_filename(dir->folder, name, NULL);
-    if (!make_room(dir, 1,
-                   iq_capture_sample_bytes(&whole) + WRAPPING_BYTES +
-                       whole.note_count * NOTE_BYTES))
+    if (!make_room(dir, 1, WRAPPING_BYTES + whole.note_count * NOTE_BYTES))
         return refused(err);
-    if (dir->container == IQ_CAPTURE_SIGMF && !iq_capture_file_wrap(&whole, name, dir->fd, err))
+    if (file->container == IQ_CAPTURE_SIGMF && !iq_capture_file_wrap(&whole, name, file->fd, err))
         return false;
-    if (fdatasync(dir->fd) != 0 || rename(dir->partial, path) != 0)
+    if (fdatasync(file->fd) != 0 || rename(file->partial, path) != 0)
         return refused(err);
+    g_clear_pointer(&file->partial, g_free);
+    set_bytes(file, 0);
     remember(dir, name);
     return true;
-}
-
-bool capture_dir_finish(struct capture_dir *dir, uint64_t number, const struct iq_capture *about,
-                        struct error *err)
-{
-    bool ok = about && keep(dir, number, *about, err);
-    if (dir->fd >= 0) {
-        close(dir->fd);
-        if (!ok)
-            unlink(dir->partial);
-    }
-    dir->fd = -1;
-    g_array_set_size(dir->written.segments, 0);
-    return ok;
 }
 
 bool capture_dir_fetch(struct capture_dir *dir, const char *name,

@@ -1,6 +1,5 @@
 /* One receiver's folder of numbered captures, under a quota. A file is there whole or not at all,
- * and files of other names are left alone. Errors name no path. Any thread, but only one may write
- * and trim.
+ * and files of other names are left alone. Errors name no path. Any thread.
  *
  * Past the quota the oldest are removed, but first those of an hour that holds over a quarter of
  * it. */
@@ -10,7 +9,8 @@
 
 struct capture_dir_status {
     uint64_t count, bytes;
-    uint64_t oldest, newest; /* numbers; 0 while it is empty */
+    uint64_t unfinished_bytes; /* of the files being written, which take room too */
+    uint64_t oldest, newest;   /* numbers; 0 while it is empty */
     double quota_bytes;
 };
 
@@ -18,7 +18,7 @@ struct capture_dir;
 
 /* Blocks on the disk, and makes nothing before the first capture. The caller owns the result. */
 struct capture_dir *capture_dir_open(const char *folder, double quota_bytes);
-/* Drops the capture being written. Accepts NULL. */
+/* Destroy its files first. Accepts NULL. */
 void capture_dir_destroy(struct capture_dir *dir);
 
 /* These never block. */
@@ -29,16 +29,25 @@ char *capture_dir_name_of(struct capture_dir *dir, uint64_t number);
 
 /* These block on the disk. */
 
-/* Adds samples to the one capture that is being written, and makes room for them. The first piece
- * settles its container. Fails as iq_capture_copy does, and then adds nothing. */
-bool capture_dir_append(struct capture_dir *dir, const struct iq_capture *piece,
-                        enum iq_capture_container container, struct error *err);
-/* Finishes that capture, with the notes and texts of `about`. ERROR_NOT_FOUND if it has no sample
- * of any note. After a failure, or with NULL for `about`, it is dropped. */
-bool capture_dir_finish(struct capture_dir *dir, uint64_t number, const struct iq_capture *about,
-                        struct error *err);
 /* Removes captures past the quota. */
 void capture_dir_trim(struct capture_dir *dir);
 /* Any text may be given as the name. */
 bool capture_dir_fetch(struct capture_dir *dir, const char *name,
                        struct iq_capture_download *download, struct error *err);
+
+/* A capture that is being written. One thread at a time for each. */
+struct capture_file;
+
+/* Does not touch the disk yet. The caller owns the result. */
+struct capture_file *capture_file_create(struct capture_dir *dir,
+                                         enum iq_capture_container container);
+/* Drops it unless it was finished. Accepts NULL. */
+void capture_file_destroy(struct capture_file *file);
+/* Makes room for the samples, and adds them. Fails as iq_capture_copy does, and then adds nothing.
+ */
+bool capture_file_append(struct capture_file *file, const struct iq_capture *piece,
+                         struct error *err);
+/* Puts it in the folder, with the notes and texts of `about`. ERROR_NOT_FOUND if it has no sample
+ * of any note. */
+bool capture_file_finish(struct capture_file *file, uint64_t number, const struct iq_capture *about,
+                         struct error *err);

@@ -41,26 +41,6 @@ static struct sample_bounds bounds_for(const struct capture_plan *plan,
         (uint64_t)most};
 }
 
-static struct capture_member *member_at(const struct planned_capture *capture, guint index)
-{
-    return &g_array_index(capture->members, struct capture_member, index);
-}
-
-static void clear_member(void *data)
-{
-    struct capture_member *member = data;
-    g_free((char *)member->note.label);
-    g_free((char *)member->note.comment);
-}
-
-bool planned_capture_is_growing(const struct planned_capture *capture)
-{
-    for (guint i = 0; i < capture->members->len; i++)
-        if (member_at(capture, i)->is_growing)
-            return true;
-    return false;
-}
-
 struct planned_capture *capture_plan_find(const struct capture_plan *plan, uint64_t number)
 {
     for (const GList *link = plan->captures.tail; link; link = link->prev)
@@ -73,7 +53,9 @@ static bool is_full(const struct planned_capture *capture, const struct sample_b
 {
     guint count = capture->members->len;
     return count >= FULL_MEMBERS ||
-           (count > 0 && bounds->start > member_at(capture, 0)->kept_from + bounds->full);
+           (count > 0 &&
+            bounds->start >
+                g_array_index(capture->members, struct capture_member, 0).kept_from + bounds->full);
 }
 
 /* The capture that has most of the event, or else one that its margins or another event link it to.
@@ -128,14 +110,12 @@ static struct planned_capture *begin(struct capture_plan *plan,
     if (first >= bounds->end || plan->captures.length >= MAX_PLANNED)
         return NULL;
     struct planned_capture *capture = g_new(struct planned_capture, 1);
-    *capture = (struct planned_capture){
-        request->new_number,
-        request->tuning,
-        request->container,
-        first,
-        first,
-        .members = g_array_new(false, true, sizeof(struct capture_member))};
-    g_array_set_clear_func(capture->members, clear_member);
+    *capture = (struct planned_capture){request->new_number,
+                                        request->tuning,
+                                        request->container,
+                                        first,
+                                        first,
+                                        .members = capture_members_create()};
     g_queue_insert_sorted(&plan->captures, capture, compare_starts, NULL);
     return capture;
 }
@@ -159,21 +139,13 @@ static bool extend(struct capture_plan *plan, struct planned_capture *capture,
     return end < limit;
 }
 
-static struct capture_member *find_member(const struct planned_capture *capture, uint64_t key)
-{
-    for (guint i = 0; capture && key && i < capture->members->len; i++)
-        if (member_at(capture, i)->key == key)
-            return member_at(capture, i);
-    return NULL;
-}
-
 uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_request *request,
                           bool *is_truncated)
 {
     const struct iq_capture_note *note = &request->note;
     uint64_t end = note->first_sample + note->sample_count;
     struct planned_capture *capture = capture_plan_find(plan, request->number);
-    struct capture_member *member = find_member(capture, request->key);
+    struct capture_member *member = capture_member_find(capture, request->key);
     struct sample_bounds bounds = bounds_for(
         plan, request, member ? member->kept_from : MAX(note->first_sample, plan->oldest_sample));
     if (!request->number && bounds.start < bounds.end) {
@@ -201,16 +173,10 @@ uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_reques
     capture->wait_samples =
         MAX(capture->wait_samples,
             (uint64_t)(fmin(request->before_s, max_wait_s) * request->tuning.sample_rate_hz));
-    if (!member && capture->members->len < 2 * FULL_MEMBERS)
-        member = member_at(capture,
-                           g_array_set_size(capture->members, capture->members->len + 1)->len - 1);
-    if (member) {
-        clear_member(member);
-        *member = (struct capture_member){request->key, request->is_ongoing && may_grow,
-                                          bounds.start, *note};
-        member->note.label = g_strdup(note->label);
-        member->note.comment =
-            g_strconcat(note->comment, *is_truncated ? "; only a part of it is kept" : NULL, NULL);
+    if (member || capture->members->len < 2 * FULL_MEMBERS) {
+        member = capture_member_set(capture, member, request, *is_truncated);
+        member->is_growing = request->is_ongoing && may_grow;
+        member->kept_from = bounds.start;
     }
     return capture->number;
 }

@@ -17,6 +17,16 @@ struct capture_request {
     double before_s, after_s;
     double max_s; /* of the event, from where it is kept */
     enum iq_capture_container container;
+    /* Keeps only the event's own band, as SigMF, for as long as it lasts: see channel_plan.h. */
+    bool is_channel;
+    double peak_dbfs; /* of the event, for a channel */
+};
+
+typedef void capture_callback(void *context, bool is_saved);
+
+struct capture_waiter {
+    capture_callback *on_done;
+    void *context;
 };
 
 struct capture_member {
@@ -35,7 +45,7 @@ struct planned_capture {
     uint64_t wait_samples;   /* after its end, for an event whose margin would reach into it */
     bool is_closed;          /* its end is fixed too */
     GArray *members;         /* struct capture_member */
-    GArray *waiters;         /* its holder's; may be NULL */
+    GArray *waiters;         /* struct capture_waiter; may be NULL */
 };
 
 /* Zeroed to start with. Its holder sets the last three fields before each request. */
@@ -52,7 +62,22 @@ uint64_t capture_plan_add(struct capture_plan *plan, const struct capture_reques
                           bool *is_truncated);
 /* NULL unless it is yet to be saved. */
 struct planned_capture *capture_plan_find(const struct capture_plan *plan, uint64_t number);
-/* Whether an event under way will still lengthen it. */
-bool planned_capture_is_growing(const struct planned_capture *capture);
 /* Frees the first capture, but for its waiters. */
 void capture_plan_pop(struct capture_plan *plan);
+
+/* The parts of one capture. */
+
+GArray *capture_members_create(void);
+/* NULL if there is none. Accepts a NULL capture. */
+struct capture_member *capture_member_find(const struct planned_capture *capture, uint64_t key);
+/* Gives the member, or a new one for NULL, the request's key and note. */
+struct capture_member *capture_member_set(struct planned_capture *capture,
+                                          struct capture_member *member,
+                                          const struct capture_request *request, bool is_truncated);
+/* Whether an event under way will still lengthen it. */
+bool planned_capture_is_growing(const struct planned_capture *capture);
+/* One for each member, by their starts. The caller frees the array, which borrows its texts. */
+struct iq_capture_note *planned_capture_notes(const struct planned_capture *capture);
+void planned_capture_add_waiter(struct planned_capture *capture, struct capture_waiter waiter);
+/* Also frees them. Accepts NULL. */
+void capture_waiters_call(GArray *waiters, bool is_saved);

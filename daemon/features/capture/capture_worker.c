@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/worker.h"
+#include "features/capture/channel_worker.h"
 #include "features/capture/iq_range.h"
 
 /* Shares of the ring. Samples wait this long for an event that began earlier, and the rest is the
@@ -16,27 +17,23 @@ static const double undecided_slack_s = 0.5;
 static const double max_closing_s = 0.5;
 static const double min_between_warnings_s = 60;
 
-struct waiter {
-    capture_callback *on_done;
-    void *context;
-};
-
 struct capture_worker {
     const char *receiver_id;
     struct ring *ring;
     struct capture_dir *dir;
+    struct channel_worker *channels;
     struct worker thread;
 
     /* The thread's own. */
     struct ring_cursor cursor; /* only to be woken by */
-    double warned_s;
-    enum iq_capture_container container; /* of the capture being written, */
-    struct error failure;                /* and what the disk has refused of it */
+    struct capture_file *file; /* the capture being written, */
+    struct error failure;      /* and what the disk has refused of it */
 
     pthread_mutex_t mutex; /* also makes each change of the plan one with the ring's hold */
     struct capture_plan plan;
     uint64_t copying_from, undecided_from; /* or RING_NO_HOLD */
     char *hardware;
+    double warned_s;
     struct capture_worker_status status;
 };
 
@@ -62,7 +59,7 @@ static void hold_samples(struct capture_worker *worker)
 static bool append(void *context, struct iq_capture *piece, struct error *err)
 {
     struct capture_worker *worker = context;
-    return capture_dir_append(worker->dir, piece, worker->container, err);
+    return capture_file_append(worker->file, piece, err);
 }
 
 /* Samples that the ring has lost leave a gap. */
@@ -74,56 +71,62 @@ static void copy(struct capture_worker *worker, const struct iq_range *range)
         worker->failure = err;
 }
 
-static int compare_notes(const void *a, const void *b)
+static void describe(void *context, uint64_t number, char **hardware, char **description)
 {
-    const struct iq_capture_note *left = a, *right = b;
-    return (left->first_sample > right->first_sample) - (left->first_sample < right->first_sample);
+    struct capture_worker *worker = context;
+    pthread_mutex_lock(&worker->mutex);
+    *hardware = g_strdup(worker->hardware);
+    pthread_mutex_unlock(&worker->mutex);
+    *description = g_strdup_printf("Capture %" G_GUINT64_FORMAT " of receiver %s", number,
+                                   worker->receiver_id);
+}
+
+static void count_result(void *context, const struct error *err)
+{
+    struct capture_worker *worker = context;
+    pthread_mutex_lock(&worker->mutex);
+    bool warns = err && clock_monotonic_s() > worker->warned_s + min_between_warnings_s;
+    if (warns)
+        worker->warned_s = clock_monotonic_s();
+    worker->status.error = err ? *err : (struct error){0};
+    ++*(err ? &worker->status.missed : &worker->status.saved);
+    pthread_mutex_unlock(&worker->mutex);
+    if (warns)
+        log_warning("%s: a capture is lost: %s", worker->receiver_id, err->text);
 }
 
 /* The capture is closed, so only its waiters change. */
 static bool save(struct capture_worker *worker, const struct planned_capture *capture,
                  struct error *err)
 {
-    size_t count = capture->members->len;
-    g_autofree struct iq_capture_note *notes = g_new(struct iq_capture_note, count);
-    for (guint i = 0; i < count; i++)
-        notes[i] = g_array_index(capture->members, struct capture_member, i).note;
-    qsort(notes, count, sizeof *notes, compare_notes);
-    pthread_mutex_lock(&worker->mutex);
-    g_autofree char *hardware = g_strdup(worker->hardware);
-    pthread_mutex_unlock(&worker->mutex);
-    g_autofree char *description = g_strdup_printf("Capture %" G_GUINT64_FORMAT " of receiver %s",
-                                                   capture->number, worker->receiver_id);
-    struct iq_capture about = {.notes = notes, .note_count = count, hardware, description};
+    g_autofree struct iq_capture_note *notes = planned_capture_notes(capture);
+    g_autofree char *hardware = NULL, *description = NULL;
+    describe(worker, capture->number, &hardware, &description);
+    struct iq_capture about = {
+        .notes = notes, .note_count = capture->members->len, hardware, description};
     *err = worker->failure;
     worker->failure.code = ERROR_NONE;
-    return capture_dir_finish(worker->dir, capture->number, err->code ? NULL : &about, err);
+    bool ok = !err->code && capture_file_finish(worker->file, capture->number, &about, err);
+    g_clear_pointer(&worker->file, capture_file_destroy);
+    return ok;
 }
 
 /* Call with the mutex held, which it releases. */
 static void pop(struct capture_worker *worker, bool is_saved)
 {
-    g_autoptr(GArray) waiters =
+    GArray *waiters =
         ((struct planned_capture *)g_queue_peek_head(&worker->plan.captures))->waiters;
     capture_plan_pop(&worker->plan);
     pthread_mutex_unlock(&worker->mutex);
-    for (guint i = 0; waiters && i < waiters->len; i++) {
-        const struct waiter *waiter = &g_array_index(waiters, struct waiter, i);
-        waiter->on_done(waiter->context, is_saved);
-    }
+    capture_waiters_call(waiters, is_saved);
 }
 
 static void finish(struct capture_worker *worker, const struct planned_capture *capture)
 {
     struct error err;
     bool is_saved = save(worker, capture, &err);
-    if (!is_saved && clock_monotonic_s() > worker->warned_s + min_between_warnings_s) {
-        log_warning("%s: a capture is lost: %s", worker->receiver_id, err.text);
-        worker->warned_s = clock_monotonic_s();
-    }
+    count_result(worker, is_saved ? NULL : &err);
     pthread_mutex_lock(&worker->mutex);
-    worker->status.error = is_saved ? (struct error){0} : err;
-    ++*(is_saved ? &worker->status.saved : &worker->status.missed);
     pop(worker, is_saved);
 }
 
@@ -165,7 +168,8 @@ static bool step(struct capture_worker *worker)
                  (range.first_sample < range.end_sample &&
                   extent.next_sample >= range.first_sample + share_of_ring(worker, max_age_share));
         capture->written_sample = is_due ? range.end_sample : capture->written_sample;
-        worker->container = capture->container;
+        if (is_due && !worker->file)
+            worker->file = capture_file_create(worker->dir, capture->container);
     }
     worker->copying_from = is_due ? range.first_sample : RING_NO_HOLD;
     hold_samples(worker);
@@ -197,7 +201,8 @@ static void run(void *context)
     ring_detach(worker->ring, &worker->cursor);
 }
 
-struct capture_worker *capture_worker_start(const char *receiver_id, struct ring *ring,
+struct capture_worker *capture_worker_start(const char *receiver_id,
+                                            const struct opencl_context *opencl, struct ring *ring,
                                             struct capture_dir *dir, struct error *err)
 {
     struct capture_worker *worker = g_new(struct capture_worker, 1);
@@ -208,6 +213,8 @@ struct capture_worker *capture_worker_start(const char *receiver_id, struct ring
                                       .warned_s = -INFINITY,
                                       .copying_from = RING_NO_HOLD,
                                       .undecided_from = RING_NO_HOLD};
+    worker->channels = channel_worker_create(
+        &(struct channel_worker_config){opencl, ring, dir, describe, count_result, worker});
     if (!worker_start(&worker->thread, "captures", run, worker, err))
         g_clear_pointer(&worker, capture_worker_destroy);
     return worker;
@@ -224,8 +231,11 @@ void capture_worker_refresh(struct capture_worker *worker, const char *hardware)
 
 void capture_worker_close(struct capture_worker *worker)
 {
-    if (worker)
-        worker_join(&worker->thread);
+    if (!worker)
+        return;
+    worker_stop(&worker->thread);
+    channel_worker_close(worker->channels);
+    worker_join(&worker->thread);
 }
 
 void capture_worker_destroy(struct capture_worker *worker)
@@ -237,6 +247,8 @@ void capture_worker_destroy(struct capture_worker *worker)
         pthread_mutex_lock(&worker->mutex);
         pop(worker, false);
     }
+    channel_worker_destroy(worker->channels);
+    capture_file_destroy(worker->file);
     g_free(worker->hardware);
     g_free(worker);
 }
@@ -254,7 +266,11 @@ uint64_t capture_worker_add(struct capture_worker *worker, const struct capture_
         worker->undecided_from + ring_capacity(worker->ring) >= extent.next_sample)
         worker->plan.oldest_sample = MIN(worker->plan.oldest_sample, worker->undecided_from);
     worker->plan.quota_bytes = quota_bytes;
-    uint64_t number = capture_plan_add(&worker->plan, request, is_truncated);
+    bool is_channel = request->number ? channel_worker_has(worker->channels, request->number)
+                                      : request->is_channel;
+    uint64_t number = is_channel ? channel_worker_add(worker->channels, request,
+                                                      worker->plan.oldest_sample, is_truncated)
+                                 : capture_plan_add(&worker->plan, request, is_truncated);
     if (!number && !request->is_ongoing) {
         worker->status.missed++;
         error_set(&worker->status.error, ERROR_LIMIT,
@@ -276,6 +292,7 @@ void capture_worker_settle(struct capture_worker *worker, uint64_t settled, uint
     /* The detector must get the samples for its next call, or the hold would never end. */
     bool fits =
         undecided != UINT64_MAX && now + 2 * slack < from + share_of_ring(worker, reach_share);
+    channel_worker_settle(worker->channels, settled);
     pthread_mutex_lock(&worker->mutex);
     worker->plan.settled_sample = settled;
     worker->undecided_from = fits ? from : RING_NO_HOLD;
@@ -290,12 +307,11 @@ void capture_worker_notify(struct capture_worker *worker, uint64_t number,
 {
     pthread_mutex_lock(&worker->mutex);
     struct planned_capture *capture = capture_plan_find(&worker->plan, number);
-    if (capture && !capture->waiters)
-        capture->waiters = g_array_new(false, false, sizeof(struct waiter));
+    struct capture_waiter waiter = {on_done, context};
     if (capture)
-        g_array_append_val(capture->waiters, ((struct waiter){on_done, context}));
+        planned_capture_add_waiter(capture, waiter);
     pthread_mutex_unlock(&worker->mutex);
-    if (!capture) {
+    if (!capture && !channel_worker_notify(worker->channels, number, waiter)) {
         g_autofree char *name = capture_dir_name_of(worker->dir, number);
         on_done(context, name != NULL);
     }

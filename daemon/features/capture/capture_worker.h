@@ -3,6 +3,7 @@
  * close and destroy block. */
 #pragma once
 
+#include "dsp/opencl_context.h"
 #include "features/capture/capture_dir.h"
 #include "features/capture/capture_plan.h"
 #include "receiver/ring.h"
@@ -15,7 +16,8 @@ struct capture_worker_status {
 struct capture_worker;
 
 /* Borrows its arguments. The caller owns the result. */
-struct capture_worker *capture_worker_start(const char *receiver_id, struct ring *ring,
+struct capture_worker *capture_worker_start(const char *receiver_id,
+                                            const struct opencl_context *opencl, struct ring *ring,
                                             struct capture_dir *dir, struct error *err);
 /* Once the ring has ended. Saves what it can in half a second, and nothing after that. May be
  * called again. Accepts NULL. */
@@ -23,7 +25,8 @@ void capture_worker_close(struct capture_worker *worker);
 /* Closes, if that has not been done. Accepts NULL. */
 void capture_worker_destroy(struct capture_worker *worker);
 
-/* As capture_plan_add. Copies the request. */
+/* As capture_plan_add or channel_plan_add. An event keeps the kind of its first request. Copies the
+ * request. */
 uint64_t capture_worker_add(struct capture_worker *worker, const struct capture_request *request,
                             bool *is_truncated);
 /* Says that no later request starts before `settled`, so that earlier captures can be finished.
@@ -31,8 +34,6 @@ uint64_t capture_worker_add(struct capture_worker *worker, const struct capture_
  */
 void capture_worker_settle(struct capture_worker *worker, uint64_t settled, uint64_t undecided,
                            uint64_t now);
-
-typedef void capture_callback(void *context, bool is_saved);
 
 /* Calls back once, when that capture is saved or lost: at once, or on the worker's thread. */
 void capture_worker_notify(struct capture_worker *worker, uint64_t number,

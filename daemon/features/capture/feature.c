@@ -50,7 +50,7 @@ static void on_change(void *state, unsigned changes)
     capture_worker_refresh(captures->worker, dispatcher_status(captures->dispatcher)->source.name);
 }
 
-static bool open_captures(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
+static bool open_captures(void *state, struct app *app, struct dispatcher *dispatcher,
                           struct error *err)
 {
     struct captures *captures = state;
@@ -58,7 +58,7 @@ static bool open_captures(void *state, struct app *app G_GNUC_UNUSED, struct dis
     captures->dispatcher = dispatcher;
     captures->dir = capture_dir_open(folder, quota_bytes(dispatcher));
     captures->worker =
-        capture_worker_start(dispatcher_id(dispatcher),
+        capture_worker_start(dispatcher_id(dispatcher), app_opencl(app),
                              receiver_ring(dispatcher_receiver(dispatcher)), captures->dir, err);
     if (captures->worker)
         on_change(captures, CHANGE_SETTINGS);

@@ -18,7 +18,7 @@ void iq_capture_add_segment(GArray *segments, const struct iq_capture_segment *s
         segments->len ? &g_array_index(segments, struct iq_capture_segment, segments->len - 1)
                       : NULL;
     if (last && last->run == segment->run && last->position + last->count == segment->position &&
-        last->swap_iq == segment->swap_iq &&
+        last->swap_iq == segment->swap_iq && last->scale == segment->scale &&
         iq_capture_same_tuning(&last->tuning, &segment->tuning) &&
         same_or_unknown(last->tuning.calibration_db, segment->tuning.calibration_db))
         last->count += segment->count;

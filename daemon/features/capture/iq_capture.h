@@ -16,6 +16,9 @@ struct iq_capture_segment {
     double time_s;
     struct iq_tuning tuning;
     bool swap_iq;
+    /* Of a channel, else both 0. Its samples times `scale` have the level that they had in the
+     * receiver's. */
+    double bandwidth_hz, scale;
 };
 
 /* What the capture is about. */
@@ -37,6 +40,7 @@ struct iq_capture {
     const char *hardware, *description; /* may be NULL */
     iq_capture_reader *read;
     void *context;
+    uint64_t clipped_samples; /* by a channel's scale */
 };
 
 enum iq_capture_container {

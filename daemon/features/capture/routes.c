@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "features/capture/capture.h"
-#include "features/capture/iq_range.h"
+#include "features/capture/iq_channel.h"
 #include "http/query.h"
 
 enum {
@@ -21,7 +21,10 @@ static const double time_tolerance_s = 0.005, rate_tolerance = 1e-3;
 /* It has copies of its texts, since the settings may change while it waits. */
 struct iq_download {
     const char *receiver;
+    const struct opencl_context *opencl;
     struct ring *ring;
+    bool is_channel;
+    struct channel_cutter *cutter; /* while the job runs */
     struct iq_range range;
     struct iq_capture_note note; /* of the band that was asked for */
     enum iq_capture_container container;
@@ -109,11 +112,23 @@ static bool spool(void *context, struct iq_capture *capture, struct error *err)
             spool_into(memfd_create("iq", MFD_CLOEXEC), job, capture, err));
 }
 
+static bool spool_channel(void *context, struct iq_capture *capture, struct error *err)
+{
+    const struct iq_download *job = context;
+    struct iq_channel_config config = {job->cutter, job->ring, job->note.band, job->state_dir};
+    return iq_channel_take(&config, capture, spool, context, err);
+}
+
 static bool open_iq(void *context, struct iq_capture_download *file, struct error *err)
 {
     struct iq_download *job = context;
     job->file = file;
-    return iq_range_take(job->ring, &job->range, spool, job, err);
+    if (!job->is_channel)
+        return iq_range_take(job->ring, &job->range, spool, job, err);
+    job->cutter = channel_cutter_create(job->opencl, err);
+    bool ok = job->cutter && iq_range_take(job->ring, &job->range, spool_channel, job, err);
+    channel_cutter_destroy(job->cutter);
+    return ok;
 }
 
 /* `seconds` counts from whichever end is given, else back from the newest sample. */
@@ -146,19 +161,23 @@ static bool read_query(const struct http_request *request, struct iq_download *j
         {"seconds", QUERY_SECONDS, .value = &seconds},
         {"start_hz", QUERY_HZ, .value = &job->note.band.start_hz},
         {"stop_hz", QUERY_HZ, .value = &job->note.band.stop_hz},
+        {"channel", QUERY_SWITCH, .value = &job->is_channel},
         {"format", QUERY_CHOICE, &job->container, .choices = iq_capture_container_names},
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
     return query_read(request, parameters, err) && resolve_times(job, seconds, err) &&
            (job->note.band.start_hz < job->note.band.stop_hz ||
-            error_set(err, ERROR_INVALID, "stop_hz must be above start_hz"));
+            error_set(err, ERROR_INVALID, "stop_hz must be above start_hz")) &&
+           (!job->is_channel || isfinite(job->note.band.stop_hz - job->note.band.start_hz) ||
+            error_set(err, ERROR_INVALID, "channel needs start_hz and stop_hz"));
 }
 
 bool route_iq(const struct request_context *ctx, struct error *err)
 {
     struct downloads *downloads = ctx->daemon_state;
     struct iq_download job = {.receiver = dispatcher_id(ctx->dispatcher),
+                              .opencl = app_opencl(ctx->app),
                               .ring = receiver_ring(dispatcher_receiver(ctx->dispatcher)),
                               .range = {.from_s = -INFINITY, .to_s = INFINITY},
                               .note = {0, UINT64_MAX, {-INFINITY, INFINITY}, .label = "selection"}};

@@ -31,6 +31,9 @@ static void fill_global(cJSON *global, const struct iq_capture *capture, double 
     cJSON_AddStringToObject(global, "core:recorder", "spectrumd " SPECTRUMD_VERSION);
     add_text(global, "core:hw", capture->hardware);
     add_text(global, "core:description", capture->description);
+    if (capture->clipped_samples > 0)
+        cJSON_AddNumberToObject(global, "spectrumd:clipped_samples",
+                                (double)capture->clipped_samples);
 }
 
 static cJSON *describe_segment(const struct iq_capture_segment *segment, uint64_t start)
@@ -45,6 +48,10 @@ static cJSON *describe_segment(const struct iq_capture_segment *segment, uint64_
     if (!isnan(segment->tuning.calibration_db))
         cJSON_AddNumberToObject(capture, "spectrumd:calibration_db",
                                 segment->tuning.calibration_db);
+    if (segment->scale > 0) {
+        cJSON_AddNumberToObject(capture, "spectrumd:scale", segment->scale);
+        cJSON_AddNumberToObject(capture, "spectrumd:bandwidth_hz", segment->bandwidth_hz);
+    }
     return capture;
 }
 
@@ -109,13 +116,14 @@ cJSON *iq_capture_meta(const struct iq_capture *capture, guint first_segment, gu
         annotate(annotations, &loss, segment, start);
         for (; k < capture->note_count; k++)
             annotate(annotations, &capture->notes[k], segment, start);
-        is_extended |= !isnan(segment->tuning.gain_db) || !isnan(segment->tuning.calibration_db);
+        is_extended |= segment->scale > 0 || !isnan(segment->tuning.gain_db) ||
+                       !isnan(segment->tuning.calibration_db);
         start += segment->count;
     }
     if (is_extended)
         cJSON_AddItemToObject(
             global, "core:extensions",
-            cJSON_Parse("[{\"name\": \"spectrumd\", \"version\": \"1.0.0\", \"optional\": true}]"));
+            cJSON_Parse("[{\"name\": \"spectrumd\", \"version\": \"1.1.0\", \"optional\": true}]"));
     return meta;
 }
 

@@ -59,8 +59,11 @@ static enum error_code save(struct capture_dir *dir, uint64_t id, uint64_t count
     struct iq_capture capture = {IQ_CS8, segments, .read = read_pairs};
     struct error err;
     struct iq_capture about = {.notes = &(struct iq_capture_note){.sample_count = 1}, 1};
-    bool ok = capture_dir_append(dir, &capture, container, &err);
-    return capture_dir_finish(dir, id, ok ? &about : NULL, &err) ? ERROR_NONE : err.code;
+    struct capture_file *file = capture_file_create(dir, container);
+    bool ok =
+        capture_file_append(file, &capture, &err) && capture_file_finish(file, id, &about, &err);
+    capture_file_destroy(file);
+    return ok ? ERROR_NONE : err.code;
 }
 
 static void touch(const char *folder, const char *name)

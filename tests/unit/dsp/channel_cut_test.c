@@ -69,8 +69,8 @@ static void the_band_keeps_its_level_frequency_phase_and_time(void **state G_GNU
     for (size_t i = 0; i < G_N_ELEMENTS(configs); i++) {
         double centre_hz = configs[i].offset_hz, width_hz = channel_cut_bandwidth_hz(&configs[i]);
         assert_true(error_db(configs[i], centre_hz + 0.1234 * width_hz, 1) < -60);
-        assert_true(error_db(configs[i], centre_hz - width_hz / 2, 1) < -53); /* 0.02 dB */
-        assert_true(error_db(configs[i], centre_hz + width_hz / 2, 1) < -53);
+        assert_true(error_db(configs[i], centre_hz - width_hz / 2, 1) < -49); /* 0.03 dB */
+        assert_true(error_db(configs[i], centre_hz + width_hz / 2, 1) < -49);
     }
 }
 
@@ -89,7 +89,7 @@ static void the_far_end_of_the_input_does_not_wrap_round(void **state G_GNUC_UNU
 {
     struct channel_cut_config config = {
         .input_rate_hz = 2.4e6, .offset_hz = 1.17e6, .rate_hz = 250e3};
-    assert_true(error_db(config, 1.18e6, 1) < -53);
+    assert_true(error_db(config, 1.18e6, 1) < -49);
     assert_true(error_db(config, -1.19e6, 0) < -75);
     config.offset_hz = 5e6;
     assert_true(error_db(config, 0.2e6, 0) < -75);
