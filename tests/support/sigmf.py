@@ -7,6 +7,7 @@ import re
 import tarfile
 
 import jsonschema
+import numpy as np
 
 SAMPLE_BYTES = {"cu8": 2, "ci8": 2, "ci16_le": 4, "cf32_le": 8}
 INDEX = {"type": "integer", "minimum": 0}
@@ -25,12 +26,13 @@ SCHEMA = {
     "type": "object",
     "required": ["global", "captures", "annotations"],
     "properties": {
-        "global": _fields(["datatype", "version"], datatype={"enum": list(SAMPLE_BYTES)},
+        "global": _fields(["datatype", "version"], ["clipped_samples"],
+                          datatype={"enum": list(SAMPLE_BYTES)},
                           version={**TEXT, "pattern": r"^\d+\.\d+\.\d+$"}, sample_rate=NUMBER,
                           hw=TEXT, recorder=TEXT, description=TEXT, extensions={"type": "array"}),
         "captures": {"type": "array", "items": _fields(
-            ["sample_start"], ["gain_db", "calibration_db"], sample_start=INDEX,
-            global_index=INDEX, frequency=NUMBER,
+            ["sample_start"], ["gain_db", "calibration_db", "scale", "bandwidth_hz"],
+            sample_start=INDEX, global_index=INDEX, frequency=NUMBER,
             datetime={**TEXT, "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"})},
         "annotations": {"type": "array", "items": _fields(
             ["sample_start"], sample_start=INDEX, sample_count=INDEX, freq_lower_edge=NUMBER,
@@ -69,6 +71,11 @@ class Recording:
         for note in self.annotations:
             assert note["sample_start"] + note["sample_count"] <= self.count
             assert note["freq_lower_edge"] <= note["freq_upper_edge"]
+
+    def channel(self):
+        """A channel's samples, at the level that they had in the receiver."""
+        return np.concatenate([(np.frombuffer(segment["data"], "u1") / 127.5 - 1).view(complex)
+                               * segment["spectrumd:scale"] for segment in self.segments])
 
 
 def file_name(reply):

@@ -11,10 +11,11 @@ import subprocess
 import numpy as np
 import pytest
 
+from support import sensors, signals
 from support.commands import assert_fails
 from support.daemon import PATIENCE_S, run, wait_for
 from support.openapi import Checker
-from support.playback import feed, pipe
+from support.playback import CENTRE_HZ, RATE_HZ, feed, pipe
 from support.radio import assert_tone, change, frame_at
 
 SHARE = ("--share", "127.0.0.1:0")
@@ -110,6 +111,43 @@ def test_every_client_gets_every_sample_as_cu8(serve, connect, iq_format, flags)
     assert share(daemon)["clients_dropped"] == 0
 
 
+@pytest.mark.tsan
+def test_each_client_gets_what_it_asks_for_or_silence(serve, connect):
+    daemon = pipe(serve, *SHARE, *LIGHT, "--swap-iq")
+    wishes = [(100_500_000, 250_000), (100_123_457, 1_024_000), (None, 1_800_000),
+              (101_100_000, 300_000), (433_920_000, 250_000), (CENTRE_HZ, 0), (CENTRE_HZ, RATE_HZ)]
+    clients = [connect(daemon) for _ in wishes]
+    for client, (frequency_hz, rate_hz) in zip(clients, wishes):
+        client.send((RATE, rate_hz), *[(FREQUENCY, frequency_hz)] * bool(frequency_hz))
+    wait_for(lambda: share(daemon)["commands"] == 13)
+    streams = share(daemon)["streams"]
+    assert [stream["gets"] for stream in streams] == ["channel"] * 4 + [
+        "silence", "nothing", "whole_band"]
+    assert [bool(stream["reason"]) for stream in streams] == [False] * 3 + [True] * 3 + [False]
+
+    count = RATE_HZ // 4
+    carriers = signals.tone(count, 460e3, RATE_HZ, 0.5) + signals.tone(count, -1.19e6, RATE_HZ, 0.2)
+    feed(daemon, signals.encode(1j * carriers.conj(), "cf32"))
+    for client, (frequency_hz, rate_hz), level in zip(clients, wishes[:6], [0.5] * 3 + [0] * 3):
+        samples = (np.frombuffer(client.read(), "u1") / 127.5 - 1).view(complex)
+        assert len(samples) == pytest.approx(rate_hz / 4, abs=1)
+        wanted = signals.tone(len(samples), 100.46e6 - (frequency_hz or CENTRE_HZ), rate_hz or 1,
+                              level)
+        assert (abs(samples - wanted)[500:-500] < 0.008).all()
+    assert len(clients[6].read()) == 2 * count
+
+
+def test_rtl_433_decodes_a_weak_sensor_off_centre(serve, tmp_path):
+    (tmp_path / "band.cu8").write_bytes(sensors.band(
+        1, (0.3, sensors.thermometer(71), -700e3, -33), (0.1, sensors.thermometer(5), 3e5, -6)))
+    daemon = serve("--source", tmp_path / "band.cu8", "--rate", RATE_HZ, "--frequency", "434.6M",
+                   *SHARE, *LIGHT)
+    # On a busy machine the first kernel build can outlast rtl_433's patience.
+    assert wait_for(lambda: sensors.thermometers(sensors.messages_in(subprocess.run(
+        ["rtl_433", "-c", "0", "-d", f"rtl_tcp://127.0.0.1:{share_port(daemon)}", "-F", "json",
+         "-E", "quit", "-T", "10"], capture_output=True, text=True, check=False).stdout))) == {71}
+
+
 def test_rtl_433_decodes_the_doorbell(serve, recordings):
     daemon = serve("--source", recordings / "g001_868.3M_250k.cu8", *SHARE, *LIGHT)
     result = subprocess.run(
@@ -150,10 +188,10 @@ def test_commands_are_ignored_by_default(radio, connect, dongles):
     client = connect(daemon)
     client.send((FREQUENCY, 433_920_000), (RATE, 1_024_000), (GAIN, 280), (BIAS_TEE, 1))
     wait_for(lambda: share(daemon)["commands_ignored"] == 4)
-    assert len(client.read(200_000)) == 200_000
+    wait_for(lambda: set(client.read(200_000)) == {128})
     assert tuning(daemon, "frequency_hz", "sample_rate_hz", "gain_db") == (100e6, 250e3, "auto")
     assert not dongles.state()["bias_tee"]
-    assert "asks for 1.024 MS/s and gets 250 kS/s: share_tuning is off" in daemon.log
+    assert "asks for 433.92 MHz at 1.024 MS/s: that frequency is outside" in daemon.log
 
     checker = Checker(daemon)
     anonymous = checker.check("GET", "/api/v1/status")["receivers"]["main"]["share"]

@@ -56,6 +56,17 @@ static bool check(const struct settings *settings, struct error *err)
     return true;
 }
 
+static cJSON *describe_service(struct service service)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "gets", service_kind_names[service.kind]);
+    cJSON_AddNumberToObject(json, "frequency_hz", service.frequency_hz);
+    cJSON_AddNumberToObject(json, "sample_rate_hz", service.sample_rate_hz);
+    cJSON_AddItemToObject(json, "reason",
+                          service.reason ? cJSON_CreateString(service.reason) : cJSON_CreateNull());
+    return json;
+}
+
 static void describe(void *state, bool is_owner, cJSON *status)
 {
     const struct share_server *server = state;
@@ -72,6 +83,9 @@ static void describe(void *state, bool is_owner, cJSON *status)
     cJSON_AddNumberToObject(json, "changes_refused", server->changes_refused);
     cJSON_AddNumberToObject(json, "max_clients", SHARE_MAX_CLIENTS);
     cJSON_AddBoolToObject(json, "tuning", !remote_tuning_obstacle(server));
+    cJSON *streams = cJSON_AddArrayToObject(json, "streams");
+    for (guint i = 0; i < server->clients->len; i++)
+        cJSON_AddItemToArray(streams, describe_service(client_service(server->clients->pdata[i])));
     if (!is_owner)
         return;
     cJSON_AddStringToObject(json, "address", server->listener.address);
@@ -86,7 +100,7 @@ static const struct metric metrics[] = {
     {"share_clients_dropped_total", .help = "Clients cut off as slow or unruly."},
     {"share_sent_bytes_total", .help = "Bytes sent to rtl_tcp clients."},
     {"share_commands_total", .help = "Commands from rtl_tcp clients."},
-    {"share_commands_ignored_total", .help = "Commands that were not acted on."},
+    {"share_commands_ignored_total", .help = "Commands that were not passed on to the radio."},
     {"share_changes_total", .help = "Changes of settings that commands made."},
     {"share_changes_refused_total", .help = "Values that the radio cannot take."},
     {0},

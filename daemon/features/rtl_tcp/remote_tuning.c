@@ -2,7 +2,6 @@
 
 #include "app/config_changes.h"
 #include "base/log.h"
-#include "base/quantity.h"
 #include "features/rtl_tcp/server.h"
 
 enum {
@@ -78,27 +77,10 @@ static void on_due(uv_timer_t *timer)
                              server);
 }
 
-/* A client that assumes another tuning decodes nothing, and has no way to find out why. */
-static void warn_of_mismatch(struct share_server *server, struct tuning_command command,
-                             const char *reason)
-{
-    const struct iq_tuning *tuning = &dispatcher_params(server->dispatcher)->tuning;
-    bool is_rate = command.key == COMMAND_SAMPLE_RATE;
-    double actual = is_rate ? tuning->sample_rate_hz : tuning->frequency_hz;
-    const char *unit = is_rate ? "S/s" : "Hz";
-    if ((is_rate || command.key == COMMAND_FREQUENCY) && fabs(command.value - actual) >= 1)
-        share_log(server, log_warning, "a client asks for %s and gets %s: %s",
-                  quantity_format(command.value, unit).text,
-                  quantity_format(round(actual), unit).text, reason);
-}
-
 void remote_tuning_take(struct share_server *server, struct tuning_command command)
 {
-    const char *reason = remote_tuning_obstacle(server);
     server->commands++;
-    if (reason)
-        warn_of_mismatch(server, command, reason);
-    if (reason || command.key == COMMAND_NOTHING) {
+    if (remote_tuning_obstacle(server) || command.key == COMMAND_NOTHING) {
         server->commands_ignored++;
         return;
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/route.h"
-#include "features/rtl_tcp/protocol.h"
+#include "features/rtl_tcp/wish.h"
 #include "http/listener.h"
 #include "http/rate_limit.h"
 
@@ -52,6 +52,8 @@ struct client;
 void client_open(struct share_server *server, int fd, const char *peer);
 void client_close(struct client *client);
 const char *client_peer(const struct client *client);
+/* What it gets at the present tuning. */
+struct service client_service(const struct client *client);
 
 /* Turns a command into a change of settings, where that is allowed. Commands that come faster than
  * the changes are merged, and the latest counts. */
