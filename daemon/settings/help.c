@@ -13,8 +13,10 @@ static char *flag_synopsis(const struct flag *flag)
 {
     const struct command_option *option = &flag->option;
     const char *dashes = option->name[1] ? "--" : "-";
+    bool is_list = flag->setting && flag->setting->type == SETTING_LIST;
     if (option->value_name)
-        return g_strdup_printf("%s%s %s", dashes, option->name, option->value_name);
+        return g_strconcat(dashes, is_list ? "[no-]" : "", option->name, " ", option->value_name,
+                           NULL);
     return g_strconcat(dashes, flag->setting ? "[no-]" : "", option->name, NULL);
 }
 

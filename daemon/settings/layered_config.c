@@ -261,7 +261,7 @@ static bool check_whole(const struct layered_config *config, struct error *err)
     if (stdin_readers > 1)
         return error_set(err, ERROR_INVALID, "receivers: only one can have stdin as its source");
     for (const struct setting *setting = config->table; setting->key; setting++)
-        if (setting->type == SETTING_LIST &&
+        if (setting->type == SETTING_LIST && setting->scope == SCOPE_DAEMON &&
             !check_named_receivers(config, layer_member(config->merged, setting->key), err))
             return false;
     return true;

@@ -262,10 +262,12 @@ static cJSON *read_text(const struct setting *setting, const cJSON *given, struc
     return normal ? cJSON_CreateString(normal) : refuse(given, kinds[setting->type].expected, err);
 }
 
-static cJSON *split_text(const char *text)
+cJSON *value_split(const cJSON *given)
 {
+    if (!cJSON_IsString(given))
+        return cJSON_Duplicate(given, true);
     cJSON *list = cJSON_CreateArray();
-    g_auto(GStrv) items = g_strsplit_set(text, ",; ", TEXT_LIST_MAX_ITEMS * 4);
+    g_auto(GStrv) items = g_strsplit_set(given->valuestring, ",; ", TEXT_LIST_MAX_ITEMS * 4);
     for (char **item = items; *item; item++)
         if (**item)
             cJSON_AddItemToArray(list, cJSON_CreateString(*item));
@@ -274,8 +276,7 @@ static cJSON *split_text(const char *text)
 
 static cJSON *read_text_list(const struct setting *setting, const cJSON *given, struct error *err)
 {
-    g_autoptr(cJSON) split = cJSON_IsString(given) ? split_text(given->valuestring) : NULL;
-    const cJSON *items = split ? split : given;
+    g_autoptr(cJSON) items = value_split(given);
     if (!cJSON_IsArray(items) || cJSON_GetArraySize(items) > TEXT_LIST_MAX_ITEMS)
         return refuse(given, "a list of at most 1000 texts", err);
 

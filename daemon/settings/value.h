@@ -9,5 +9,9 @@
 cJSON *value_read(const struct setting *setting, const cJSON *given, const char *name,
                   struct error *err);
 
+/* A text as a list of its words, which commas, semicolons or spaces separate; anything else as it
+ * is. The caller owns the result. */
+cJSON *value_split(const cJSON *given);
+
 /* "64 to 4194304" or "off, i, q"; "" if there is nothing to say. The caller frees the result. */
 char *value_describe(const struct setting *setting);

@@ -37,8 +37,9 @@ pkg_check_modules(websockets REQUIRED libwebsockets)
 if(websockets_VERSION VERSION_GREATER_EQUAL 4.1)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libwebsockets-evlib-uv")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, fonts-dejavu-core, udev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, mosquitto, ocl-icd-opencl-dev, rtl-sdr")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, fonts-dejavu-core, rtl-433, udev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "bash-completion, direwolf, mosquitto, multimon-ng, ocl-icd-opencl-dev, rtl-sdr")
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/changelog.cmake.in changelog.cmake @ONLY)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_BINARY_DIR}/changelog.cmake)

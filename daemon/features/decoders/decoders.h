@@ -6,7 +6,7 @@
 
 #include "app/feature.h"
 
-/* A longer cut is decoded up to here. */
+/* A longer cut is decoded up to here, or up to about 8 million samples. */
 #define DECODERS_MAX_CUT_S 30.0
 
 /* A transmission, or a group of bursts that belong together. */
@@ -14,6 +14,7 @@ struct decoder_signal {
     double frequency_hz;    /* at the antenna; NAN if that is not known */
     double bandwidth_hz;    /* of the signal itself */
     const char *modulation; /* as an event names it; NULL counts as "unknown" */
+    double duration_s;      /* so far; only decoders_want reads it, and 0 will do */
 };
 
 /* The signal's own band, centred, at any level and any rate. It should hold the gaps between the

@@ -1,41 +1,60 @@
 /* Decoders: other programs that turn transmissions into messages. */
-#include "features/decoders/decoders.h"
+#include "features/decoders/decoder_list.h"
+#include "features/decoders/status.h"
 
-struct decoders *decoders_of(const struct app *app G_GNUC_UNUSED,
-                             const struct dispatcher *dispatcher G_GNUC_UNUSED)
+extern const struct embedded_file decoders_files[];
+
+struct decoders_part {
+    struct decoders *decoders;
+};
+
+struct decoders *decoders_of(const struct app *app, const struct dispatcher *dispatcher)
 {
-    return NULL;
+    return ((struct decoders_part *)feature_state(app, &decoders_feature, dispatcher))->decoders;
 }
 
-struct decoders *decoders_create(const struct receiver_settings *settings G_GNUC_UNUSED,
-                                 bool is_lossless G_GNUC_UNUSED)
+static bool open_part(void *state, struct app *app G_GNUC_UNUSED, struct dispatcher *dispatcher,
+                      struct error *err G_GNUC_UNUSED)
 {
-    return NULL;
+    ((struct decoders_part *)state)->decoders =
+        decoders_create(dispatcher_settings(dispatcher), false);
+    return true;
 }
 
-void decoders_destroy(struct decoders *decoders G_GNUC_UNUSED)
+static void destroy_part(void *state)
 {
+    decoders_destroy(((struct decoders_part *)state)->decoders);
 }
 
-bool decoders_want(struct decoders *decoders G_GNUC_UNUSED,
-                   const struct decoder_signal *signal G_GNUC_UNUSED)
+static void describe(void *state, bool is_owner, cJSON *status)
 {
-    return false;
+    struct decoders *decoders = ((struct decoders_part *)state)->decoders;
+    cJSON_AddItemToObject(status, "decoders",
+                          is_owner ? decoders_describe(decoders) : cJSON_CreateNull());
 }
 
-bool decoders_submit(struct decoders *decoders G_GNUC_UNUSED,
-                     const struct decoder_cut *cut G_GNUC_UNUSED,
-                     decoders_callback *done G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+/* Guests can read these, so they name no decoder and count no messages. */
+static const struct metric metrics[] = {
+    {"decoders_failing", .help = "Decoders that are missing or failed last time."},
+    {"decoders_dropped_total", .help = "Transmissions that the decoders had no time for."},
+    {0},
+};
+
+static void add_metrics(void *state, struct prometheus *out)
 {
-    return false;
+    g_autoptr(cJSON) status = decoders_describe(((struct decoders_part *)state)->decoders);
+    int failing = 0;
+    for (const cJSON *item = cJSON_GetObjectItem(status, "programs")->child; item;
+         item = item->next)
+        failing += !g_str_equal(cJSON_GetObjectItem(item, "state")->valuestring, "ready");
+    prometheus_add(out, "decoders_failing", failing);
+    prometheus_add(out, "decoders_dropped_total",
+                   cJSON_GetObjectItem(status, "dropped")->valuedouble);
 }
 
-void decoders_drain(struct decoders *decoders G_GNUC_UNUSED)
-{
-}
-
-void decoders_close(struct decoders *decoders G_GNUC_UNUSED)
-{
-}
-
-const struct feature decoders_feature = {0};
+const struct feature decoders_feature = {
+    .settings = &decoder_setting_group,
+    .openapi = decoders_files,
+    .receiver = {sizeof(struct decoders_part), .open = open_part, .destroy = destroy_part,
+                 .describe = describe, .metrics = metrics, .add_metrics = add_metrics},
+};
