@@ -1,5 +1,6 @@
 #include "app/app.h"
 
+#include "app/feature.h"
 #include "base/log.h"
 
 struct auth *app_create_auth(const struct settings *settings, struct error *err)
@@ -60,6 +61,34 @@ cJSON *app_config_json(const struct app *app, bool is_owner)
     return settings_to_json(&in_force, is_owner);
 }
 
+static bool add_receiver(struct app *app, const struct receiver_settings *settings,
+                         struct error *err)
+{
+    struct dispatcher *dispatcher =
+        dispatcher_create(app->loop, settings, app_settings(app)->state_dir, err);
+    if (!dispatcher)
+        return false;
+    g_ptr_array_add(app->dispatchers, dispatcher);
+    return features_open_receiver(app, dispatcher, err) &&
+           dispatcher_start(dispatcher, app->opencl, err);
+}
+
+bool app_add_receivers(struct app *app, const struct layered_config *config, struct error *err)
+{
+    const struct settings *next = settings_values(config);
+    guint before = app->dispatchers->len;
+    bool ok = true;
+    for (size_t i = before; ok && i < next->receiver_count; i++)
+        ok = add_receiver(app, &next->receivers[i], err);
+    while (!ok && app->dispatchers->len > before) {
+        struct dispatcher *dispatcher = g_ptr_array_steal_index(app->dispatchers, before);
+        dispatcher_close(dispatcher);
+        features_close_receiver(app, dispatcher);
+        g_ptr_array_add(app->abandoned, dispatcher);
+    }
+    return ok;
+}
+
 void app_adopt_config(struct app *app, struct layered_config *config)
 {
     const struct settings *now = app_settings(app), *next = settings_values(config);
@@ -68,7 +97,7 @@ void app_adopt_config(struct app *app, struct layered_config *config)
         struct receiver_settings resolved = next->receivers[i];
         struct error err;
         dispatcher_set_settings(app->dispatchers->pdata[i], &next->receivers[i]);
-        if (settings_same_receiver(&now->receivers[i], &resolved))
+        if (i >= now->receiver_count || settings_same_receiver(&now->receivers[i], &resolved))
             continue;
         if (receiver_resolve(receiver, &resolved, &err))
             receiver_apply(receiver, &resolved);

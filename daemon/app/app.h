@@ -13,8 +13,10 @@ struct app {
     double started_s;              /* monotonic */
     struct layered_config *config; /* as asked for; replaced by each change */
     struct error reload_error;     /* why the last reload was refused, if it was */
-    struct opencl_context *opencl; /* open before any feature is */
-    GPtrArray *dispatchers;        /* in the order of the settings' receivers */
+    struct opencl_context
+        *opencl;            /* open before any feature is; NULL on a hub that has no source */
+    GPtrArray *dispatchers; /* in the order of the settings' receivers; may grow */
+    GPtrArray *abandoned;   /* dispatchers that could not be added, and are closed */
     /* These lists can be long and seldom change, so they are kept as text. */
     cJSON *printed_bookmarks, *printed_band_plan;
     uint64_t lists_version; /* rises when they change */
@@ -43,3 +45,6 @@ cJSON *app_config_json(const struct app *app, bool is_owner);
 void app_print_lists(struct app *app, const struct settings *settings);
 /* Takes a checked config, and applies it to the receivers and features. */
 void app_adopt_config(struct app *app, struct layered_config *config);
+/* Starts the receivers that the config has beyond those that run, before it is adopted. They have
+ * no source. Starts all or none. */
+bool app_add_receivers(struct app *app, const struct layered_config *config, struct error *err);

@@ -281,6 +281,22 @@ void config_changes_apply(struct config_changes *changes, cJSON *json, bool is_s
     start_next(changes);
 }
 
+bool config_changes_add_found(struct config_changes *changes, const cJSON *found, struct error *err)
+{
+    if (changes->is_busy || changes->is_closed)
+        return error_set(err, ERROR_CONFLICT, "the settings are being changed");
+    struct layered_config *config = settings_add_found(changes->app->config, found);
+    if (!app_add_receivers(changes->app, config, err)) {
+        settings_free(config);
+        return false;
+    }
+    struct layered_config *saved = changes->saved;
+    changes->saved = saved ? settings_add_found(saved, found) : NULL;
+    settings_free(saved);
+    app_adopt_config(changes->app, config);
+    return true;
+}
+
 static void on_abandon(void *context)
 {
     struct patch *patch = context;

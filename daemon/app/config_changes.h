@@ -21,6 +21,11 @@ void config_changes_apply(struct config_changes *changes, cJSON *json, bool is_s
                           void (*on_done)(void *context, const struct error *refusal),
                           void *context);
 
+/* Adds remote receivers or changes their settings, as settings_add_found does. Fails with
+ * ERROR_CONFLICT while another change is under way. Not from a subscriber's callback. */
+bool config_changes_add_found(struct config_changes *changes, const cJSON *found,
+                              struct error *err);
+
 /* Logs the outcome, then calls on_done. A reload that is still waiting serves for a second one. */
 void config_changes_reload(struct config_changes *changes, const struct command_line *line,
                            void (*on_done)(void *context), void *context);

@@ -96,6 +96,8 @@ cJSON *describe_capabilities(const struct dispatcher *dispatcher)
     cJSON_AddStringToObject(json, "kind", source->kind);
     cJSON_AddStringToObject(json, "name", source->name);
     cJSON_AddItemToObject(json, "warning", text_or_null(source->warning));
+    const struct remote_state *remote = receiver_remote(dispatcher_receiver(dispatcher));
+    cJSON_AddItemToObject(json, "page_url", text_or_null(remote ? remote->page_url : NULL));
     cJSON_AddBoolToObject(json, "synthetic", source->is_synthetic);
     cJSON_AddBoolToObject(json, "tunable", source->is_tunable);
     cJSON_AddItemToObject(json, "frequency_ranges_hz",

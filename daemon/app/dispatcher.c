@@ -111,6 +111,31 @@ static void on_wake(uv_async_t *wake)
                                  dispatcher->status.calibration);
 }
 
+void dispatcher_feed(struct dispatcher *dispatcher, const struct remote_state *state,
+                     struct frame *frame)
+{
+    bool was_sweeping = dispatcher_params(dispatcher)->is_sweeping;
+    unsigned changes = receiver_set_remote(dispatcher->receiver, state) ? CHANGE_SETTINGS : 0;
+    if (changes && (was_sweeping || dispatcher_params(dispatcher)->is_sweeping))
+        changes |= CHANGE_SWEEP;
+    if (frame)
+        receiver_adopt_frame(dispatcher->receiver, frame);
+    announce(dispatcher, changes | refresh_status(dispatcher));
+    if (frame)
+        distribute(dispatcher, FFT_STREAM_MAIN, frame);
+}
+
+bool dispatcher_refuse_remote(const struct dispatcher *dispatcher, const char *what,
+                              struct error *err)
+{
+    const struct remote_state *remote = receiver_remote(dispatcher->receiver);
+    return !remote ||
+           error_set(err, ERROR_CONFLICT,
+                     "this receiver is a remote site, whose samples stay there; for %s, use the "
+                     "site's own page%s%s",
+                     what, *remote->page_url ? ": " : "", remote->page_url);
+}
+
 static void on_tick(uv_timer_t *tick)
 {
     struct dispatcher *dispatcher = tick->data;
@@ -147,7 +172,7 @@ struct dispatcher *dispatcher_create(uv_loop_t *loop, const struct receiver_sett
     dispatcher->receiver = receiver;
     dispatcher->settings = settings;
     dispatcher->id = g_strdup(settings->id);
-    if (!receiver_has_source(receiver))
+    if (receiver_is_archive(receiver))
         dispatcher->folder = folders_find_archive(state_dir, settings->id);
     if (!dispatcher->folder)
         dispatcher->folder = folders_path(state_dir, settings->id, settings->source);
@@ -188,7 +213,7 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
 double dispatcher_quota_bytes(const struct dispatcher *dispatcher, double quota_mb)
 {
     const double unlimited_bytes = 1e18;
-    return receiver_has_source(dispatcher->receiver) ? quota_mb * 1e6 : unlimited_bytes;
+    return receiver_is_archive(dispatcher->receiver) ? unlimited_bytes : quota_mb * 1e6;
 }
 
 const char *dispatcher_id(const struct dispatcher *dispatcher)

@@ -60,6 +60,14 @@ void dispatcher_subscribe(struct dispatcher *dispatcher, enum fft_stream fft_str
 /* Does nothing to a subscriber that is not subscribed. */
 void dispatcher_unsubscribe(struct subscriber *subscriber);
 
+/* For a remote receiver: passes on its state and then, unless it is NULL, a frame of that state's
+ * layout, whose only reference it takes. Not from a subscriber's callback. */
+void dispatcher_feed(struct dispatcher *dispatcher, const struct remote_state *state,
+                     struct frame *frame);
+/* Fails for a remote receiver, saying where `what` is to be had. */
+bool dispatcher_refuse_remote(const struct dispatcher *dispatcher, const char *what,
+                              struct error *err);
+
 /* Keeps a running stream for a moment longer, for a client that polls it. */
 void dispatcher_touch(struct dispatcher *dispatcher, enum fft_stream fft_stream);
 

@@ -12,7 +12,8 @@ struct feature_part {
     size_t state_bytes;
 
     /* Once the OpenCL device is open, and before the first sample. May block. `dispatcher` is NULL
-     * for the daemon's part, which opens first. Close and destroy follow even after a failure. */
+     * for the daemon's part, which opens first. A remote receiver may open while the loop runs.
+     * Close and destroy follow even after a failure. */
     bool (*open)(void *state, struct app *app, struct dispatcher *dispatcher, struct error *err);
     /* Once the connections and sources are closed. Puts on disk what must not be lost, and closes
      * the loop's handles. May block briefly. */
@@ -43,6 +44,9 @@ struct feature {
 
     /* Whatever can be refused without a radio, a port or a change on disk. */
     bool (*check)(const struct settings *settings, struct error *err);
+    /* Before the start: the receivers that it has found earlier, as settings_add_found takes them,
+     * or NULL. May block. */
+    cJSON *(*find_receivers)(const struct settings *settings);
     /* How many long-lived connections its limits allow, for the server to make room for. */
     unsigned (*max_connections)(const struct settings *settings);
     /* Adds what this client may do to the reply of GET access. */
@@ -57,6 +61,9 @@ void *feature_state(const struct app *app, const struct feature *feature,
 
 bool features_open(struct app *app, struct error *err);
 void features_close(const struct app *app);
+/* For a receiver that is added later, and for one of those that has failed to open. */
+bool features_open_receiver(struct app *app, struct dispatcher *dispatcher, struct error *err);
+void features_close_receiver(const struct app *app, const struct dispatcher *dispatcher);
 void features_destroy(struct app *app);
 /* These two take only the parts in that receiver or, for NULL, in the daemon. */
 void features_describe(const struct app *app, const struct dispatcher *dispatcher, bool is_owner,

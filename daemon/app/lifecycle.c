@@ -11,6 +11,7 @@
 #include "http/auth_throttle.h"
 #include "http/server.h"
 #include "settings/folders.h"
+#include "settings/origin.h"
 
 enum {
     MAX_BODY_BYTES = 1 << 20 /* room for thousands of bookmarks */
@@ -96,6 +97,33 @@ static bool start_receivers(struct app *app, struct error *err)
     return true;
 }
 
+static struct layered_config *add_found(struct layered_config *config,
+                                        const struct feature *const *features)
+{
+    for (; *features; features++) {
+        g_autoptr(cJSON) found = (*features)->find_receivers
+                                     ? (*features)->find_receivers(settings_values(config))
+                                     : NULL;
+        if (!found)
+            continue;
+        struct layered_config *next = settings_add_found(config, found);
+        settings_free(config);
+        config = next;
+    }
+    return config;
+}
+
+/* A hub that has no source computes nothing. */
+static bool open_device(struct app *app, const struct settings *settings, struct error *err)
+{
+    bool is_hub = settings->finds_receivers, has_source = false;
+    for (size_t i = 0; i < settings->receiver_count; i++) {
+        is_hub |= origin_is_remote(settings->receivers[i].source);
+        has_source |= origin_has_samples(settings->receivers[i].source);
+    }
+    return (is_hub && !has_source) || (app->opencl = opencl_open(settings->opencl, err));
+}
+
 static void stop_receiver(void *dispatcher)
 {
     receiver_stop(dispatcher_receiver(dispatcher));
@@ -107,7 +135,8 @@ static void close_receivers(const GPtrArray *dispatchers)
     g_autofree struct worker *workers = g_new0(struct worker, dispatchers->len);
     struct error ignored;
     for (guint i = 0; i < dispatchers->len; i++)
-        if (!worker_start(&workers[i], "stop", stop_receiver, dispatchers->pdata[i], &ignored))
+        if (!receiver_has_source(dispatcher_receiver(dispatchers->pdata[i])) ||
+            !worker_start(&workers[i], "stop", stop_receiver, dispatchers->pdata[i], &ignored))
             stop_receiver(dispatchers->pdata[i]);
     for (guint i = 0; i < dispatchers->len; i++) {
         worker_join(&workers[i]);
@@ -118,12 +147,14 @@ static void close_receivers(const GPtrArray *dispatchers)
 bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
               const struct feature *const *features, struct error *err)
 {
+    config = add_found(config, features);
     *app = (struct app){.loop = loop,
                         .started_s = clock_monotonic_s(),
                         .auth_throttle = auth_throttle_create(loop),
                         .config = config,
                         .state_dir_fd = -1,
                         .dispatchers = g_ptr_array_new(),
+                        .abandoned = g_ptr_array_new(),
                         .tickets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                         .config_changes = config_changes_create(app),
                         .features = features,
@@ -135,7 +166,7 @@ bool app_open(struct app *app, uv_loop_t *loop, struct layered_config *config,
               folders_lock(settings->state_dir, &app->state_dir_fd, err) &&
               (app->auth = app_create_auth(settings, err)) &&
               check_features(features, settings, err) && start_listening(app, settings, err) &&
-              (app->opencl = opencl_open(settings->opencl, err)) && features_open(app, err) &&
+              open_device(app, settings, err) && features_open(app, err) &&
               start_receivers(app, err);
     struct error unsaved;
     if (ok && !settings_save(config, &unsaved))
@@ -161,6 +192,7 @@ void app_destroy(struct app *app)
     auth_throttle_destroy(app->auth_throttle);
     g_hash_table_unref(app->tickets);
     config_changes_destroy(app->config_changes);
+    g_ptr_array_extend_and_steal(app->dispatchers, app->abandoned);
     for (guint i = 0; i < app->dispatchers->len; i++)
         dispatcher_destroy(app->dispatchers->pdata[i]);
     g_ptr_array_unref(app->dispatchers);

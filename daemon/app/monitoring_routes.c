@@ -67,7 +67,7 @@ bool route_metrics(const struct request_context *ctx, struct error *err G_GNUC_U
     features_add_metrics(app, NULL, out);
     for (size_t i = 0; i < app_settings(app)->receiver_count; i++) {
         const struct dispatcher *dispatcher = app->dispatchers->pdata[i];
-        if (receiver_has_source(dispatcher_receiver(dispatcher)))
+        if (!receiver_is_archive(dispatcher_receiver(dispatcher)))
             add_receiver(out, dispatcher_receiver(dispatcher));
         features_add_metrics(app, dispatcher, out);
     }
@@ -80,8 +80,10 @@ bool route_health(const struct request_context *ctx, struct error *err)
 {
     const struct settings *settings = app_settings(ctx->app);
     for (size_t i = 0; i < settings->receiver_count; i++) {
-        enum source_state state = dispatcher_status(ctx->app->dispatchers->pdata[i])->source.state;
-        if (state == SOURCE_RUNNING || state == SOURCE_ARCHIVE)
+        const struct dispatcher *dispatcher = ctx->app->dispatchers->pdata[i];
+        enum source_state state = dispatcher_status(dispatcher)->source.state;
+        /* A site that is away is no fault of this daemon's. */
+        if (state == SOURCE_RUNNING || !receiver_has_source(dispatcher_receiver(dispatcher)))
             continue;
         if (settings->is_private && !ctx->is_owner)
             return error_set(err, ERROR_DEVICE, "a receiver is not running");

@@ -47,12 +47,12 @@ const struct opencl_context *opencl_inline(const struct opencl_context *opencl)
 
 const char *opencl_name(const struct opencl_context *opencl)
 {
-    return opencl->device.name;
+    return opencl ? opencl->device.name : "no device";
 }
 
 const char *opencl_type(const struct opencl_context *opencl)
 {
-    return opencl->device.type;
+    return opencl ? opencl->device.type : "none";
 }
 
 struct sfft_target opencl_target(const struct opencl_context *opencl)

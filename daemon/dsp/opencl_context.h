@@ -20,6 +20,7 @@ void opencl_close(struct opencl_context *opencl);
  * or `opencl` itself where the driver offers none. */
 const struct opencl_context *opencl_inline(const struct opencl_context *opencl);
 
+/* These two accept NULL. */
 const char *opencl_name(const struct opencl_context *opencl);
 /* "gpu", "cpu" or "accelerator". */
 const char *opencl_type(const struct opencl_context *opencl);

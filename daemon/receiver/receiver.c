@@ -5,15 +5,16 @@
 #include "base/log.h"
 #include "receiver/resolve_settings.h"
 #include "settings/fields.h"
-#include "settings/folders.h"
+#include "settings/origin.h"
 
 static const double ring_min_bytes = 4e6;
 static const double usual_radio_rate_hz = 2.4e6;
 
 struct receiver {
     char *id, *source_name;
-    struct source *source; /* NULL if there are only stored data, and after the stop */
+    struct source *source; /* NULL after the stop */
     bool has_source;
+    struct remote *remote;             /* NULL unless it is */
     struct receiver_settings settings; /* resolved */
     struct spectrum_params params;
     struct sweep_span last_sweep;
@@ -47,6 +48,7 @@ static void begin_generation(struct receiver *receiver)
 {
     receiver->params =
         resolved_spectrum_params(&receiver->settings, receiver->params.tuning.generation + 1);
+    receiver->params.is_remote = receiver->remote != NULL;
     ring_writer_add_generation(receiver->ring_writer, &receiver->params,
                                receiver->settings.converter_offset_hz);
 }
@@ -86,7 +88,11 @@ struct receiver *receiver_create(const struct receiver_settings *settings, struc
     receiver->id = g_strdup(settings->id);
     receiver->source_name = g_strdup(settings->source);
     receiver->sinks = g_array_new(false, false, sizeof(struct frame_sink));
-    receiver->has_source = !g_str_equal(settings->source, FOLDERS_ARCHIVE_SOURCE);
+    if (origin_is_remote(settings->source)) {
+        receiver->remote = g_new(struct remote, 1);
+        *receiver->remote = (struct remote){.state = remote_state_initial()};
+    }
+    receiver->has_source = origin_has_samples(settings->source);
     receiver->source = receiver->has_source ? source_create(settings->source, err) : NULL;
     struct receiver_settings resolved = *settings;
     if ((receiver->has_source && !receiver->source) ||
@@ -142,6 +148,45 @@ bool receiver_has_source(const struct receiver *receiver)
     return receiver->has_source;
 }
 
+bool receiver_is_archive(const struct receiver *receiver)
+{
+    return !receiver->has_source && !receiver->remote;
+}
+
+const struct remote_state *receiver_remote(const struct receiver *receiver)
+{
+    return receiver->remote ? &receiver->remote->state : NULL;
+}
+
+bool receiver_set_remote(struct receiver *receiver, const struct remote_state *state)
+{
+    struct remote *remote = receiver->remote;
+    const struct remote_state *before = &remote->state;
+    bool has_new_frames =
+        state->has_layout &&
+        (!before->has_layout || !remote_layout_equal(&before->layout, &state->layout) ||
+         !same_or_unknown(before->levels.gain_db, state->levels.gain_db));
+    bool has_changed = has_new_frames || before->levels.is_agc != state->levels.is_agc ||
+                       !same_or_unknown(before->calibration_db, state->calibration_db) ||
+                       before->is_synthetic != state->is_synthetic ||
+                       !g_str_equal(before->page_url, state->page_url);
+    remote->state = *state;
+    if (has_new_frames) {
+        uint64_t generation = receiver->params.tuning.generation + 1;
+        receiver->params = state->layout.params;
+        receiver->params.tuning.generation = generation;
+        receiver->params.is_remote = true;
+        remote->sweep = (struct sweep_progress){.generation = generation};
+        receiver->last_sweep = state->layout.sweep;
+    }
+    return has_changed;
+}
+
+void receiver_adopt_frame(struct receiver *receiver, struct frame *frame)
+{
+    remote_adopt_frame(receiver->remote, &receiver->params, &frame->info);
+}
+
 struct ring *receiver_ring(const struct receiver *receiver)
 {
     return receiver->ring;
@@ -182,6 +227,7 @@ void receiver_destroy(struct receiver *receiver)
     for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++)
         spectrum_worker_destroy(receiver->workers[stream]);
     g_array_unref(receiver->sinks);
+    g_free(receiver->remote);
     g_free(receiver->ring_writer);
     ring_destroy(receiver->ring);
     g_free(receiver->id);
@@ -194,7 +240,7 @@ bool receiver_needs_pipeline(const struct receiver *receiver,
                              struct spectrum_params *params)
 {
     *params = resolved_spectrum_params(settings, 0);
-    return !spectrum_params_same_pipeline(params, &receiver->params);
+    return receiver->has_source && !spectrum_params_same_pipeline(params, &receiver->params);
 }
 
 static void renew(struct receiver *receiver)
@@ -207,6 +253,8 @@ static void renew(struct receiver *receiver)
 
 void receiver_apply(struct receiver *receiver, const struct receiver_settings *settings)
 {
+    if (receiver->remote)
+        return;
     /* An integration of hours should survive a new calibration, or a script that repeats itself. */
     struct receiver_settings before = receiver_in_force(receiver);
     bool has_new_frames = !settings_same_frames(&before, settings);
@@ -243,6 +291,8 @@ struct receiver_settings receiver_in_force(struct receiver *receiver)
         settings = receiver->settings;
     settings.calibration_gain_db =
         ring_writer_get_counts(receiver->ring_writer).calibration.gain_db;
+    if (receiver->remote)
+        remote_describe_settings(receiver->remote, &settings);
     return settings;
 }
 
@@ -269,7 +319,8 @@ struct frame *receiver_take(struct receiver *receiver, enum fft_stream stream)
 
 uint64_t receiver_next_sample(struct receiver *receiver)
 {
-    return ring_writer_get_counts(receiver->ring_writer).next_sample;
+    return receiver->remote ? receiver->remote->next_sample
+                            : ring_writer_get_counts(receiver->ring_writer).next_sample;
 }
 
 static void add_main_stream(struct receiver *receiver, const struct spectrum_worker_status *stream,
@@ -300,6 +351,26 @@ static void add_main_stream(struct receiver *receiver, const struct spectrum_wor
     }
 }
 
+static void describe_remote(const struct remote *remote, struct receiver_status *status)
+{
+    const struct remote_state *state = &remote->state;
+    struct source_status *source = &status->source;
+    source->state = state->state;
+    source->kind = "mqtt";
+    g_strlcpy(source->error, state->error, sizeof source->error);
+    g_strlcpy(source->public_error, state->error, sizeof source->public_error);
+    g_strlcpy(source->name, state->name, sizeof source->name);
+    source->is_radio = state->is_radio;
+    source->is_synthetic = state->is_synthetic;
+    source->levels = state->levels;
+    status->samples_dropped = state->samples_dropped;
+    status->frames = remote->frames;
+    status->frames_clipped = remote->frames_clipped;
+    status->sweep = remote->sweep;
+    status->calibration = (struct level_calibration){state->calibration_db, NAN};
+    status->calibration_db = state->calibration_db;
+}
+
 void receiver_get_status(struct receiver *receiver, struct receiver_status *status)
 {
     *status = (struct receiver_status){.source = {.state = SOURCE_ARCHIVE,
@@ -309,6 +380,10 @@ void receiver_get_status(struct receiver *receiver, struct receiver_status *stat
                                                   .levels = {.gain_db = NAN, .headroom_db = NAN}},
                                        .params = receiver->params,
                                        .last_sweep = receiver->last_sweep};
+    if (receiver->remote) {
+        describe_remote(receiver->remote, status);
+        return;
+    }
     if (receiver->source)
         source_get_status(receiver->source, &status->source);
     for (enum fft_stream stream = FFT_STREAM_MAIN; stream < FFT_STREAM_COUNT; stream++) {

@@ -1,8 +1,10 @@
-/* One source and the FFT streams that analyse it: settings in, frames out.
+/* One source and the FFT streams that analyse it: settings in, frames out. A remote receiver
+ * is given its frames, and an archive has only stored data; neither has a source.
  * One thread, the owner's, makes all the calls below. Only create, start, stop and destroy block.
  */
 #pragma once
 
+#include "receiver/remote.h"
 #include "receiver/ring_writer.h"
 #include "receiver/spectrum_worker.h"
 #include "settings/settings.h"
@@ -30,7 +32,8 @@ struct receiver;
 struct receiver *receiver_create(const struct receiver_settings *settings, struct error *err);
 /* Keeps changes of state out of the log, for an owner that reports them. Before it starts. */
 void receiver_disable_log(struct receiver *receiver);
-/* Has the sink get every frame of the main stream, until receiver_stop. Before it starts. */
+/* Has the sink get every frame that the main stream computes, until receiver_stop. Before it
+ * starts. */
 void receiver_add_frame_sink(struct receiver *receiver, struct frame_sink sink);
 /* Borrows `opencl`. `wake` is called from any thread when a frame or a new status may be waiting.
  */
@@ -63,8 +66,16 @@ void receiver_restore_calibration(struct receiver *receiver, struct level_calibr
 struct receiver_settings receiver_in_force(struct receiver *receiver);
 const struct spectrum_params *receiver_params(const struct receiver *receiver);
 
-/* False for a receiver that has only stored data, such as an imported log. */
+/* Whether it has samples. */
 bool receiver_has_source(const struct receiver *receiver);
+/* Whether it has only stored data, such as an imported log. */
+bool receiver_is_archive(const struct receiver *receiver);
+/* NULL unless it is remote. */
+const struct remote_state *receiver_remote(const struct receiver *receiver);
+/* These two are for a remote one. The first returns whether its settings or what it can do have
+ * changed. The second takes a frame of the last layout, before that is published. */
+bool receiver_set_remote(struct receiver *receiver, const struct remote_state *state);
+void receiver_adopt_frame(struct receiver *receiver, struct frame *frame);
 /* Borrowed, and there from creation to destruction. Any thread may read it. It stays empty without
  * a source. */
 struct ring *receiver_ring(const struct receiver *receiver);

@@ -32,7 +32,7 @@ static struct bins stream_bins(const struct spectrum_params *params, enum fft_st
 /* Moves to the next zoom stream that is finer, if there is one. */
 static bool refine(const struct spectrum_params *params, enum fft_stream *stream)
 {
-    if (params->is_sweeping)
+    if (params->is_sweeping || params->is_remote)
         return false;
     for (enum fft_stream next = *stream + 1; next <= FFT_STREAM_ZOOM_FINEST; next++) {
         if (stream_bins(params, next).count > params->analysis.fft_size) {

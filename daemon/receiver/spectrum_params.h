@@ -13,6 +13,7 @@ struct spectrum_params {
     struct analysis analysis;
     double fps;
     bool is_sweeping; /* the samples are one short hop's, of use only to the main stream */
+    bool is_remote;   /* there are no samples here, and so no stream but the main one */
     struct hops hops; /* of a sweep, at the antenna */
     uint64_t ffts_per_hop;
 };
@@ -29,8 +30,8 @@ enum fft_stream {
 struct spectrum_params spectrum_params_for_stream(const struct spectrum_params *params,
                                                   enum fft_stream fft_stream);
 
-/* The coarsest stream whose bins are no wider than that, else the finest. A sweep has only the main
- * one. */
+/* The coarsest stream whose bins are no wider than that, else the finest. A sweep or a remote
+ * receiver has only the main one. */
 enum fft_stream fft_stream_for_resolution(const struct spectrum_params *params, double bin_hz);
 /* The coarsest stream with that many bins in the range, else the finest. */
 enum fft_stream fft_stream_for_range(const struct spectrum_params *params,

@@ -17,10 +17,12 @@ enum {
 char *folders_path(const char *state_dir, const char *id, const char *source)
 {
     g_autofree char *origin = origin_key(source);
-    if (origin_is_file(source)) {
-        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, origin, -1);
+    if (origin_is_file(source) || origin_is_remote(source)) {
+        bool is_file = origin_is_file(source);
+        g_autofree char *hash =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, is_file ? origin : source, -1);
         g_free(origin);
-        origin = g_strdup_printf("file-%.*s", HASH_DIGITS, hash);
+        origin = g_strdup_printf("%s-%.*s", is_file ? "file" : "mqtt", HASH_DIGITS, hash);
     }
     return g_build_filename(state_dir, "receivers", id, origin, NULL);
 }

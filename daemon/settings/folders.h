@@ -1,5 +1,6 @@
 /* Where in the state directory each receiver keeps its history, events and captures:
- * receivers/ID/ORIGIN, so that the demo, stdin and each file stay apart from a radio. Any thread.
+ * receivers/ID/ORIGIN, so that the demo, stdin, each file and each site stay apart from a radio.
+ * Any thread.
  */
 #pragma once
 

@@ -10,6 +10,7 @@
 
 /* From the bottom up. The defaults fill what all of them leave open. */
 enum layer_index {
+    LAYER_FOUND,
     LAYER_CONFIG,
     LAYER_SAVED,
     LAYER_FLAGS,
@@ -75,12 +76,22 @@ static char *default_state_dir(void)
     return g_build_filename(g_get_home_dir(), ".local", "state", "spectrumd", NULL);
 }
 
+static bool finds_receivers(const struct layered_config *config)
+{
+    for (const struct setting *row = config->table; row->key; row++)
+        if (row->finds_receivers && (layer_member(config->layers[LAYER_CONFIG], row->key) ||
+                                     layer_member(config->layers[LAYER_FLAGS], row->key)))
+            return true;
+    return false;
+}
+
 static bool is_configured(const struct layered_config *config, const char *id)
 {
     const cJSON *file_layer = config->layers[LAYER_CONFIG];
-    if (layer_scope(file_layer, id) || layer_scope(config->layers[LAYER_FLAGS], id))
+    if (layer_scope(file_layer, id) || layer_scope(config->layers[LAYER_FLAGS], id) ||
+        layer_scope(config->layers[LAYER_FOUND], id))
         return true;
-    return g_str_equal(id, default_receiver) &&
+    return g_str_equal(id, default_receiver) && !finds_receivers(config) &&
            cJSON_GetArraySize(layer_member(file_layer, "receivers")) == 0;
 }
 
@@ -105,6 +116,7 @@ static void merge_layers(struct layered_config *config)
                       cJSON_CreateString(FOLDERS_ARCHIVE_SOURCE));
     }
     fields_fill(&config->values, config->table, config->merged);
+    config->values.finds_receivers = finds_receivers(config);
 }
 
 static void anchor_paths(const struct setting *table, cJSON *values, enum setting_scope scope,
@@ -159,12 +171,13 @@ static bool check_flags_have_receiver(const struct layered_config *config, const
     const cJSON *file_layer = config->layers[LAYER_CONFIG];
     const cJSON *flags = layer_scope(config->layers[LAYER_FLAGS], default_receiver);
     if (!flags || layer_member(flags, "source") || layer_scope(file_layer, default_receiver) ||
-        cJSON_GetArraySize(layer_member(file_layer, "receivers")) == 0)
+        (cJSON_GetArraySize(layer_member(file_layer, "receivers")) == 0 &&
+         !finds_receivers(config)))
         return true;
     return error_set(err, ERROR_USAGE,
                      "--%s applies to the receiver \"%s\", which %s does not have",
                      setting_find(config->table, SCOPE_RECEIVER, flags->child->string)->flag,
-                     default_receiver, config_path);
+                     default_receiver, config_path ? config_path : "a hub without --source");
 }
 
 static void log_overrides(const struct layered_config *config, const char *receiver)
@@ -216,7 +229,7 @@ static bool check_named_receivers(const struct layered_config *config, const cJS
 {
     for (const cJSON *item = list->child; item; item = item->next) {
         const char *receiver = cJSON_GetStringValue(layer_member(item, "receiver"));
-        if (!receiver || layer_scope(config->merged, receiver))
+        if (!receiver || layer_scope(config->merged, receiver) || config->values.finds_receivers)
             continue;
         error_set(err, ERROR_INVALID, "%s: \"%s\" names the receiver \"%s\", which does not exist",
                   list->string, layer_member(item, "name")->valuestring, receiver);
@@ -272,14 +285,22 @@ static bool check_whole(const struct layered_config *config, struct error *err)
 static bool load_unsaved(struct layered_config *config, const char *path, struct error *err)
 {
     config->path = g_strdup(path);
-    if (path && !(load_config(config->table, config->layers[LAYER_CONFIG], path, err) &&
-                  check_flags_have_receiver(config, path, err)))
+    if ((path && !load_config(config->table, config->layers[LAYER_CONFIG], path, err)) ||
+        !check_flags_have_receiver(config, path, err))
         return false;
     merge_layers(config);
     if (!config->archives)
         config->archives = folders_list_archives(config->values.state_dir);
     merge_layers(config);
     return true;
+}
+
+static void keep_order(struct layered_config *config)
+{
+    cJSON_Delete(config->order);
+    config->order = cJSON_CreateObject();
+    for (size_t i = 0; i < config->values.receiver_count; i++)
+        layer_open(config->order, config->values.receivers[i].id);
 }
 
 struct layered_config *settings_load(const struct command_line *line, struct error *err)
@@ -290,9 +311,7 @@ struct layered_config *settings_load(const struct command_line *line, struct err
         settings_free(config);
         return NULL;
     }
-    config->order = cJSON_CreateObject();
-    for (size_t i = 0; i < config->values.receiver_count; i++)
-        layer_open(config->order, config->values.receivers[i].id);
+    keep_order(config);
     return config;
 }
 
@@ -318,7 +337,7 @@ static bool names_new_receiver(const cJSON *list, const struct layered_config *o
 {
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
         const char *receiver = cJSON_GetStringValue(layer_member(item, "receiver"));
-        if (receiver && !layer_member(old->order, receiver))
+        if (receiver && !layer_member(old->order, receiver) && !old->values.finds_receivers)
             return true;
     }
     return false;
@@ -385,6 +404,7 @@ struct layered_config *settings_reload(const struct layered_config *old,
 {
     struct layered_config *config = settings_from_flags(line);
     config->archives = g_ptr_array_ref(old->archives);
+    layer_merge(config->layers[LAYER_FOUND], old->layers[LAYER_FOUND]);
     /* The first check is of what a restart would meet. */
     bool ok = load_unsaved(config, line->config_path, err) && check_whole(config, err);
     if (ok)
@@ -414,6 +434,35 @@ bool settings_mention_saved(const struct layered_config *config, const char *rec
     return false;
 }
 
+/* Its layers have yet to be merged. */
+static struct layered_config *config_copy(const struct layered_config *config)
+{
+    struct layered_config *next = config_create(config->table);
+    next->archives = config->archives ? g_ptr_array_ref(config->archives) : NULL;
+    for (int i = 0; i < LAYER_COUNT; i++)
+        layer_merge(next->layers[i], config->layers[i]);
+    next->path = g_strdup(config->path);
+    next->order = cJSON_Duplicate(config->order, true);
+    cJSON_Delete(next->restart_needed);
+    next->restart_needed = cJSON_Duplicate(config->restart_needed, true);
+    return next;
+}
+
+struct layered_config *settings_add_found(const struct layered_config *config, const cJSON *found)
+{
+    struct layered_config *next = config_copy(config);
+    next->is_saved_stale = config->is_saved_stale;
+    layer_merge(layer_open(next->layers[LAYER_FOUND], "receivers"), found);
+    merge_layers(next);
+    keep_order(next);
+    return next;
+}
+
+bool settings_was_found(const struct layered_config *config, const char *receiver)
+{
+    return layer_scope(config->layers[LAYER_FOUND], receiver) != NULL;
+}
+
 struct layered_config *settings_patch(const struct layered_config *config, const cJSON *patch,
                                       const cJSON *in_force, struct error *err)
 {
@@ -421,17 +470,10 @@ struct layered_config *settings_patch(const struct layered_config *config, const
     if (!change)
         return NULL;
 
-    struct layered_config *next = config_create(config->table);
-    next->archives = config->archives ? g_ptr_array_ref(config->archives) : NULL;
-    for (int i = 0; i < LAYER_COUNT; i++)
-        layer_merge(next->layers[i], config->layers[i]);
+    struct layered_config *next = config_copy(config);
     layer_merge(next->layers[LAYER_SAVED], change);
     layer_merge(next->layers[LAYER_CHANGES], change);
-    next->path = g_strdup(config->path);
     next->to_save = g_steal_pointer(&change);
-    next->order = cJSON_Duplicate(config->order, true);
-    cJSON_Delete(next->restart_needed);
-    next->restart_needed = cJSON_Duplicate(config->restart_needed, true);
     merge_layers(next);
     if (!check_whole(next, err))
         g_clear_pointer(&next, settings_free);

@@ -1,6 +1,6 @@
-/* Settings in layers: defaults, the config file, values saved through the API, flags, and on top
- * the changes made since start. An edit of the file beats what was saved before it.
- * Each layered_config is immutable, so any thread may read it. */
+/* Settings in layers: defaults, receivers that were found, the config file, values saved through
+ * the API, flags, and on top the changes made since start. An edit of the file beats what was saved
+ * before it. Each layered_config is immutable, so any thread may read it. */
 #pragma once
 
 #include <cJSON.h>
@@ -32,6 +32,10 @@ const struct settings *settings_values(const struct layered_config *config);
  * is ERROR_CONFLICT if a value in the patch's member "expect" is no longer in force. */
 struct layered_config *settings_patch(const struct layered_config *config, const cJSON *patch,
                                       const cJSON *in_force, struct error *err);
+/* A new one, owned by the caller, in which `found` is merged into the lowest layer: an object of
+ * valid settings for each receiver. Those that are new come last. */
+struct layered_config *settings_add_found(const struct layered_config *config, const cJSON *found);
+bool settings_was_found(const struct layered_config *config, const char *receiver);
 /* Saves the patch that made it or, after a load, what edits of the config file mean for the saved
  * values. Atomic. Blocks on the disk. */
 bool settings_save(const struct layered_config *config, struct error *err);

@@ -12,9 +12,10 @@ struct keyword {
 static const struct keyword *find_keyword(const char *source)
 {
     static const struct keyword keywords[] = {
-        {"demo", "demo", NULL},       {"-", "stdin", NULL},       {"archive", "radio", NULL},
-        {"rtlsdr", "radio", NULL},    {"rtlsdr:", "radio", NULL}, {"rtl_tcp:", "radio", "rtl_tcp"},
-        {"soapy:", "radio", "soapy"},
+        {"demo", "demo", NULL},       {"-", "stdin", NULL},
+        {"archive", "radio", NULL},   {"rtlsdr", "radio", NULL},
+        {"rtlsdr:", "radio", NULL},   {"rtl_tcp:", "radio", "rtl_tcp"},
+        {"soapy:", "radio", "soapy"}, {ORIGIN_REMOTE_PREFIX, "mqtt", "mqtt"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++) {
         const char *text = keywords[i].text;
@@ -34,6 +35,16 @@ bool origin_is_radio(const char *source)
 {
     const struct keyword *keyword = find_keyword(source);
     return keyword && g_str_equal(keyword->key, "radio");
+}
+
+bool origin_is_remote(const char *source)
+{
+    return g_str_has_prefix(source, ORIGIN_REMOTE_PREFIX);
+}
+
+bool origin_has_samples(const char *source)
+{
+    return !origin_is_remote(source) && !g_str_equal(source, "archive");
 }
 
 char *origin_normal_source(const char *source)

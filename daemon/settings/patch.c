@@ -42,7 +42,9 @@ static enum filter_result check_change(const void *context, const char *receiver
         forbid_receiver(name, err);
         return FILTER_REFUSE;
     }
-    if (setting->change == SETTING_BY_API) {
+    const char *source = cJSON_GetStringValue(layer_member(configured, "source"));
+    bool is_remote = receiver && source && origin_is_remote(source);
+    if (setting->change == SETTING_BY_API && !is_remote) {
         g_autoptr(cJSON) list = setting->check_patch
                                     ? setting->read_list(given, setting->key, &(struct error){0})
                                     : NULL;
@@ -53,9 +55,13 @@ static enum filter_result check_change(const void *context, const char *receiver
         return FILTER_SKIP;
 
     g_autofree char *name = layer_full_key(receiver, setting->key);
-    error_set(err, ERROR_FORBIDDEN,
-              "%s: the API cannot change this; set it in the config file or with --%s", name,
-              setting->flag);
+    if (setting->change == SETTING_BY_API)
+        error_set(err, ERROR_FORBIDDEN,
+                  "%s: this receiver is a remote site, which only its own page can change", name);
+    else
+        error_set(err, ERROR_FORBIDDEN,
+                  "%s: the API cannot change this; set it in the config file or with --%s", name,
+                  setting->flag);
     return FILTER_REFUSE;
 }
 

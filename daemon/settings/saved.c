@@ -22,6 +22,9 @@ static char *daemon_origin(const struct settings *settings)
         if (origin_is_radio(source) && !g_str_equal(source, FOLDERS_ARCHIVE_SOURCE))
             return origin_key(source);
     }
+    if (settings->finds_receivers &&
+        (settings->receiver_count == 0 || !origin_has_samples(settings->receivers[0].source)))
+        return origin_key(ORIGIN_REMOTE_PREFIX);
     return origin_key(settings->receivers[0].source);
 }
 

@@ -10,8 +10,8 @@ static const char *const branch_names[] = {"off", "i", "q", NULL};
 /* clang-format off */
 static const struct setting receiver_rows[] = {
     {RECEIVER(source), SETTING_SOURCE, "\"rtlsdr\"", .change = SETTING_BY_RESTART,
-     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:@PORT, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, a "
-             "recording's path, - for stdin, or demo"},
+     .help = "rtlsdr, rtlsdr:SERIAL, rtlsdr:@PORT, rtlsdr:#INDEX, rtl_tcp://HOST:PORT, soapy:ARGS, "
+             "mqtt:TOPIC/RECEIVER, a recording's path, - for stdin, or demo"},
     {RECEIVER(format), SETTING_CHOICE, "\"auto\"", .choices = iq_format_names,
      .value_name = "FORMAT", .change = SETTING_BY_RESTART,
      .help = "Sample format of a raw file or stdin"},

@@ -61,7 +61,8 @@ struct settings {
     uint32_t max_message_bytes, max_messages_per_s;
     const cJSON *bookmarks, *band_plan;
     struct receiver_settings *receivers;
-    size_t receiver_count;
+    size_t receiver_count; /* may be 0 if it finds receivers */
+    bool finds_receivers;
     const struct setting *table;
     GHashTable *groups;     /* for settings_of */
     GPtrArray *allocations; /* what the lists of texts point at */

@@ -67,7 +67,8 @@ struct setting {
     bool (*check_patch)(const cJSON *list, const char *name, struct error *err);
     enum setting_change change;
     enum setting_effect effect;
-    bool is_private; /* guests do not see it */
+    bool is_private;      /* guests do not see it */
+    bool finds_receivers; /* while it has a value, receivers are added as they are found */
 
     /* setting_table_create fills in what a row leaves out of these. */
     const char *flag;       /* without the dashes: by default the key, and none for a list */

@@ -66,7 +66,7 @@ struct source_status {
     char error[ERROR_TEXT_BYTES];        /* why no samples flow, and what to do; "" while they do */
     char public_error[ERROR_TEXT_BYTES]; /* the same for anonymous readers */
     const char *warning; /* static advice about a device that works, but not well; or NULL */
-    const char *kind;    /* "rtlsdr", "rtl_tcp", "soapy", "file", "stdin", "demo" or "archive" */
+    const char *kind;    /* as `kind` in the API's capabilities */
     char name[128];      /* for people: "RTL2838UHIDIR (R820T)" */
     bool is_radio;       /* has an antenna, and so a DC offset to remove */
     bool is_synthetic;

@@ -27,6 +27,8 @@ unsigned listeners_max(const struct settings *settings)
 
 static bool check_receiver(const struct dispatcher *dispatcher, struct error *err)
 {
+    if (!dispatcher_refuse_remote(dispatcher, "sound", err))
+        return false;
     if (!receiver_has_source(dispatcher_receiver(dispatcher)))
         return error_set(err, ERROR_CONFLICT, "this receiver has only history, and no sound");
     if (dispatcher_params(dispatcher)->is_sweeping)

@@ -181,7 +181,8 @@ bool route_iq(const struct request_context *ctx, struct error *err)
                               .ring = receiver_ring(dispatcher_receiver(ctx->dispatcher)),
                               .range = {.from_s = -INFINITY, .to_s = INFINITY},
                               .note = {0, UINT64_MAX, {-INFINITY, INFINITY}, .label = "selection"}};
-    if (!read_query(ctx->request, &job, err))
+    if (!dispatcher_refuse_remote(ctx->dispatcher, "IQ", err) ||
+        !read_query(ctx->request, &job, err))
         return false;
     if (dispatcher_params(ctx->dispatcher)->is_sweeping)
         return error_set(err, ERROR_CONFLICT,
@@ -221,7 +222,8 @@ bool route_capture(const struct request_context *ctx, struct error *err)
         {"ticket", QUERY_TEXT, .value = NULL},
         {0},
     };
-    if (!query_read(ctx->request, parameters, err))
+    if (!dispatcher_refuse_remote(ctx->dispatcher, "captures and recordings", err) ||
+        !query_read(ctx->request, parameters, err))
         return false;
     if (wanted == IQ_CAPTURE_SIGMF && stored == IQ_CAPTURE_RAW)
         return error_set(err, ERROR_CONFLICT,

@@ -86,7 +86,7 @@ void band_metrics_clear(struct band_metrics *bands)
 
 void band_metrics_report(const struct band_metrics *bands, struct prometheus *out)
 {
-    if (!receiver_has_source(dispatcher_receiver(bands->dispatcher)))
+    if (receiver_is_archive(dispatcher_receiver(bands->dispatcher)))
         return;
     for (guint i = 0; i < bands->meters->len; i++) {
         const struct named_meter *band = bands->meters->pdata[i];

@@ -203,6 +203,8 @@ static bool start_carrier(struct calibration *calibration, double marked_hz, dou
 
 static bool check_receiver(const struct calibration *calibration, struct error *err)
 {
+    if (!dispatcher_refuse_remote(calibration->dispatcher, "calibration", err))
+        return false;
     if (!dispatcher_status(calibration->dispatcher)->source.is_radio)
         return error_set(err, ERROR_CONFLICT, "only a radio has a crystal to correct");
     if (dispatcher_params(calibration->dispatcher)->is_sweeping)

@@ -53,6 +53,7 @@ enum spectrum_query_part {
 };
 
 struct spectrum_query {
+    bool is_refined; /* it asks for finer bins than the receiver's own */
     bool is_measurement, is_series, has_frame_peaks;
     int is_csv;
     bool is_radio; /* so that a spectrum without a gain was taken under AGC */

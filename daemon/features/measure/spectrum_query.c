@@ -83,13 +83,20 @@ bool spectrum_query_parse(const struct http_request *request, const struct spect
     query->bins = (uint32_t)fmin(numbers.bins, FFT_SIZE_MAX);
     query->peaks = (uint32_t)numbers.peaks;
     query->fft_stream = fft_stream_for_resolution(params, numbers.resolution_hz);
+    struct spectrum_params with_samples = *params;
+    with_samples.is_remote = false;
+    query->is_refined =
+        fft_stream_for_resolution(&with_samples, numbers.resolution_hz) != FFT_STREAM_MAIN;
     return true;
 }
 
 bool spectrum_query_read(const struct request_context *ctx, unsigned kinds,
                          struct spectrum_query *query, struct error *err)
 {
-    if (!spectrum_query_parse(ctx->request, dispatcher_params(ctx->dispatcher), kinds, query, err))
+    if (!spectrum_query_parse(ctx->request, dispatcher_params(ctx->dispatcher), kinds, query,
+                              err) ||
+        (query->is_refined &&
+         !dispatcher_refuse_remote(ctx->dispatcher, "a finer resolution_hz", err)))
         return false;
     query->is_radio = dispatcher_status(ctx->dispatcher)->source.is_radio;
     return query->seconds <= spectrum_query_max_seconds(ctx) ||

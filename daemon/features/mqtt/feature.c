@@ -48,6 +48,11 @@ static struct mqtt_options options_of(const struct settings *settings)
     return options;
 }
 
+bool mqtt_has_broker(const struct settings *settings)
+{
+    return options_of(settings).broker != NULL;
+}
+
 static bool check(const struct settings *settings, struct error *err)
 {
     struct mqtt_options options = options_of(settings);

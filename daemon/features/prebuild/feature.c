@@ -105,7 +105,7 @@ static void on_due(uv_timer_t *delay)
     for (guint i = 0; values->prebuild && i < dispatchers->len && !prebuild->has_child; i++) {
         const struct spectrum_params *params = dispatcher_params(dispatchers->pdata[i]);
         if (dispatcher_status(dispatchers->pdata[i])->source.state != SOURCE_RUNNING ||
-            params->is_sweeping)
+            params->is_sweeping || params->is_remote)
             continue;
         g_auto(GStrv) words = command_for(prebuild->app, params);
         if (g_hash_table_add(prebuild->built, g_strjoinv(" ", words)))

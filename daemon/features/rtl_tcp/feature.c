@@ -2,6 +2,7 @@
 #include "app/feature.h"
 #include "base/ip_address.h"
 #include "features/rtl_tcp/server.h"
+#include "settings/origin.h"
 
 extern const struct embedded_file rtl_tcp_files[];
 
@@ -42,6 +43,9 @@ static bool check(const struct settings *settings, struct error *err)
     for (size_t i = 0; i < settings->receiver_count; i++) {
         const char *id = settings->receivers[i].id;
         const struct share_settings *values = share_settings_of(&settings->receivers[i]);
+        if (values->share && origin_is_remote(settings->receivers[i].source))
+            return error_set(err, ERROR_INVALID,
+                             "receivers.%s.share: a remote site's samples stay there", id);
         if (values->share && !is_loopback(values->share) && values->share_allowed.count == 0)
             return error_set(err, ERROR_INVALID,
                              "receivers.%s.share: rtl_tcp has no token, so %s needs share_allowed "

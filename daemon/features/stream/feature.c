@@ -76,7 +76,7 @@ static const struct metric list_metrics[] = {
 static void add_list_metrics(void *state, struct prometheus *out)
 {
     const struct viewer_list *list = state;
-    if (receiver_has_source(dispatcher_receiver(list->dispatcher)))
+    if (!receiver_is_archive(dispatcher_receiver(list->dispatcher)))
         prometheus_add(out, "frames_skipped_total", broadcasts_skipped(list->broadcasts));
 }
 

@@ -110,6 +110,12 @@ static void send_view(struct viewer *viewer, const cJSON *request)
     cJSON_AddNumberToObject(json, "fft_size", params.analysis.fft_size);
     cJSON_AddNumberToObject(json, "fft_bin_hz", bins.bin_hz);
     cJSON_AddNumberToObject(json, "shortest_burst_s", burst_s);
+    params.is_remote = false;
+    struct error limit;
+    if (view.refine &&
+        fft_stream_for_range(&params, view.range, (viewer->view.bins + 1) / 2) != FFT_STREAM_MAIN &&
+        !dispatcher_refuse_remote(viewer->dispatcher, "a finer zoom", &limit))
+        cJSON_AddStringToObject(json, "refine_unavailable", limit.text);
     json_socket_send(&viewer->socket, request, json);
 }
 
@@ -162,7 +168,8 @@ static bool read_message(struct viewer *viewer, const cJSON *message, struct err
     if (g_strcmp0(type, "view") != 0)
         return error_set(err, ERROR_INVALID, "a message must be an object whose type is \"view\"");
     struct view view = viewer->requested;
-    if (!view_update(&view, message, err) || !is_in_band(viewer, &view, err))
+    if (!view_update(&view, message, err) || !is_in_band(viewer, &view, err) ||
+        (view.persistence && !dispatcher_refuse_remote(viewer->dispatcher, "persistence", err)))
         return false;
     viewer->requested = view;
     return true;

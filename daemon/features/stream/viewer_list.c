@@ -41,8 +41,11 @@ static void send_settings(struct viewer_list *list)
 {
     g_clear_pointer(&list->config, websocket_message_unref);
     uint64_t version = list->app->lists_version;
-    struct websocket_message *message = make_config_message(list, version != list->lists_version);
+    bool has_new_lists = version != list->lists_version;
     list->lists_version = version;
+    if (list->viewers.length == 0)
+        return;
+    struct websocket_message *message = make_config_message(list, has_new_lists);
     for (GList *link = list->viewers.head; link; link = link->next) {
         struct entry *entry = link->data;
         websocket_send(entry->socket, message);
