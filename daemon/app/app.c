@@ -33,6 +33,11 @@ const struct settings *app_settings(const struct app *app)
     return settings_values(app->config);
 }
 
+bool app_shows_emitters(const struct app *app, bool is_owner)
+{
+    return is_owner || app_settings(app)->public_emitters;
+}
+
 const struct opencl_context *app_opencl(const struct app *app)
 {
     return app->opencl;

@@ -36,6 +36,9 @@ struct auth *app_create_auth(const struct settings *settings, struct error *err)
 
 /* Valid until the settings next change. */
 const struct settings *app_settings(const struct app *app);
+/* Whether a client may see what tells when a house is empty: the owner, or with public_emitters
+ * anyone who may read. */
+bool app_shows_emitters(const struct app *app, bool is_owner);
 const struct opencl_context *app_opencl(const struct app *app);
 /* NULL if there is no such receiver. */
 struct dispatcher *app_find_receiver(const struct app *app, const char *id);

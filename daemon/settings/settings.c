@@ -95,6 +95,8 @@ static const struct setting server_rows[] = {
      .help = "The certificate's PEM private key"},
     {"private", offsetof(struct settings, is_private), SCOPE_DAEMON, SETTING_SWITCH, "false",
      .help = "Ask for the token on reads too"},
+    {DAEMON(public_emitters), SETTING_SWITCH, "false",
+     .help = "Show guests the emitters, notes, reports and a site's position"},
     {DAEMON(allowed_hosts), SETTING_HOSTS, "[]", .is_private = true,
      .help = "Host names to answer to, besides this machine's"},
     {DAEMON(allowed_origins), SETTING_ORIGINS, "[]", .is_private = true,

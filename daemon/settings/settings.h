@@ -54,7 +54,7 @@ struct settings {
     const char *state_dir;
     const char *opencl;
     const char *tls_certificate, *tls_key; /* both NULL for plain HTTP */
-    bool is_private;
+    bool is_private, public_emitters;
     struct string_list allowed_hosts;   /* in lower case, without a port */
     struct string_list allowed_origins; /* as browsers send them: "https://example.org:8443" */
     struct string_list trusted_proxies; /* IP addresses and CIDR networks */

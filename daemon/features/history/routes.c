@@ -9,7 +9,6 @@
 #include "features/history/store/band.h"
 #include "features/history/store/tunings.h"
 #include "features/history/text.h"
-#include "features/notes/notes.h"
 #include "features/notes/store.h"
 #include "http/query.h"
 
@@ -92,7 +91,7 @@ static bool submit(const struct request_context *ctx, struct job *job, struct er
     job->query.is_dbm = job->unit == 1;
     job->client = ctx->client;
     job->is_owner = ctx->is_owner;
-    job->sees_notes = notes_are_visible(ctx);
+    job->sees_notes = app_shows_emitters(ctx->app, ctx->is_owner);
     struct limiter *limiter = job->jobs->jobs.limiter;
     unsigned exceeded = limiter_check(limiter, &open, &ctx->client, ctx->is_owner, 0);
     job->jobs->refused += exceeded != 0;

@@ -4,23 +4,11 @@
 #include "app/feature.h"
 #include "app/limited_jobs.h"
 #include "base/timestamp.h"
-#include "features/notes/notes.h"
 #include "features/notes/store.h"
 #include "http/query.h"
 #include "settings/lists.h"
 
 extern const struct embedded_file notes_files[];
-
-struct notes_settings {
-    bool public_emitters;
-};
-
-static const struct setting rows[] = {
-    {DAEMON_SETTING(notes_settings, public_emitters), SETTING_SWITCH, "false",
-     .help = "Show guests the owner's notes"},
-    {0},
-};
-static const struct setting_group group = {"Notes", rows, sizeof(struct notes_settings)};
 
 static const double latest_time_s = 253402300799; /* the end of the year 9999 */
 
@@ -36,12 +24,6 @@ struct job {
     struct note note;
     unsigned fields;
 };
-
-bool notes_are_visible(const struct request_context *ctx)
-{
-    const struct notes_settings *settings = settings_of(app_settings(ctx->app), &group);
-    return ctx->is_owner || settings->public_emitters;
-}
 
 static cJSON *describe_note(const struct note *note)
 {
@@ -166,7 +148,7 @@ static bool route_list(const struct request_context *ctx, struct error *err)
         {"stop_hz", QUERY_HZ, .value = &job.filter.stop_hz},
         {0},
     };
-    if (!notes_are_visible(ctx))
+    if (!app_shows_emitters(ctx->app, ctx->is_owner))
         return error_set(err, ERROR_UNAUTHORIZED,
                          "notes need the token, unless public_emitters is set");
     return query_read(ctx->request, parameters, err) && submit(ctx, &job, err);
@@ -200,11 +182,10 @@ static const struct route routes[] = {
 
 static void describe_access(const struct request_context *ctx, cJSON *access)
 {
-    cJSON_AddBoolToObject(access, "notes", notes_are_visible(ctx));
+    cJSON_AddBoolToObject(access, "notes", app_shows_emitters(ctx->app, ctx->is_owner));
 }
 
 const struct feature notes_feature = {
-    .settings = &group,
     .routes = routes,
     .openapi = notes_files,
     .daemon = {sizeof(struct limited_jobs), .open = limited_jobs_open, .close = limited_jobs_close,
