@@ -112,10 +112,15 @@ def key(rng, widths_s, unit_s):
     skew_s = rng.choice([0, rng.uniform(-0.2, 0.2)]) * unit_s
     widths_s = widths_s + np.where(is_pulse, skew_s, -skew_s)
     jittered_s = widths_s + rng.normal(0, rng.uniform(0, 0.05) * unit_s, len(widths_s))
+    # An oscillator starts later after a longer rest.
+    late_s = rng.choice([0, 0, 0.2]) * unit_s * (1 - unit_s / np.maximum(widths_s[1::2], unit_s))
+    jittered_s[1::2] += late_s
+    jittered_s[2::2] -= late_s
     keyed = hold(np.r_[0, is_pulse, 0].astype(float), np.r_[unit_s, jittered_s, unit_s])
     envelope = blur(keyed, rng.choice([0.01, 0.05, 0.15]) * unit_s)
     progress = np.linspace(0, 1, len(envelope))
-    envelope *= 1 - rng.choice([0, 0.4]) * progress
+    envelope = np.maximum(envelope, rng.choice([0, 0, 0, 0.15]))  # it leaks while off
+    envelope *= [1, 1, 1 - 0.4 * progress, 1 + 1.5 * np.exp(-12 * progress)][rng.integers(4)]
     envelope *= 1 + rng.choice([0, 0.1]) * np.sin(progress * rng.uniform(10, 3000))
     # A SAW oscillator is pulled as it starts, and begins each pulse at any phase.
     starts = np.diff(keyed, prepend=0) > 0

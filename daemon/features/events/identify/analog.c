@@ -9,7 +9,7 @@
 
 enum {
     CHIRP_POINTS = 160,
-    MAX_POINTS = 4096,
+    MAX_POINTS = 8192,
 };
 
 /* The second difference of the phase, which a steady frequency leaves at zero. */
@@ -23,14 +23,17 @@ bool analog_is_chirp(const struct baseband *baseband, const struct occupied_band
 {
     if (band->core_hz < 0.8 * MIN_SWEEP_HZ)
         return false;
+    /* A flat spectrum is a mark of its own. */
+    double needed = band->width_hz < 1.5 * band->core_hz ? 0.42 : 0.5;
     /* A sweep bends the phase one way. Other modulations bend it both ways alike. */
     for (size_t lag = 2; lag * 8 < baseband->count; lag += (lag + 2) / 3) {
+        double room = (double)(baseband->count - 2 * lag);
         float complex sum = 0;
         for (size_t i = 0; i < CHIRP_POINTS; i++)
             sum += phasor(
-                phase_bend(baseband, lag + i * (baseband->count - 2 * lag) / CHIRP_POINTS, lag));
+                phase_bend(baseband, lag + (size_t)(room * uneven_place(i, CHIRP_POINTS)), lag));
         double slope = fabsf(cargf(sum)) / square((double)lag);
-        if (fabsf(cimagf(sum)) > 0.42 * CHIRP_POINTS &&
+        if (fabsf(cimagf(sum)) > needed * CHIRP_POINTS &&
             baseband_hz(baseband, slope * (double)baseband->count) > 0.7 * band->core_hz)
             return true;
     }
@@ -134,7 +137,7 @@ enum modulation_kind analog_classify(const struct baseband *baseband,
         return MODULATION_UNKNOWN;
     struct amplitude_moments amplitude = measure_amplitude(baseband);
     double noise = baseband->noise / square(amplitude.mean) / 2;
-    double chance = 1.1 + 13 / sqrt((double)MIN(baseband->count, MAX_POINTS));
+    double chance = 1.04 + 12 / sqrt((double)MIN(baseband->count, MAX_POINTS));
     double in_amplitude = 0, in_phase = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(lags_s); i++) {
         size_t lag = (size_t)CLAMP(round(lags_s[i] * baseband->rate_hz), 1, baseband->count / 6);

@@ -21,14 +21,17 @@ static float on_level(const float *amplitude, size_t count)
 }
 
 /* Follows the pulses' amplitude through fading, a sagging battery or a radio's AGC. */
-static void track_level(const float *amplitude, size_t count, double levels[LEVEL_BLOCKS])
+static void track_level(const struct baseband *baseband, double levels[LEVEL_BLOCKS])
 {
+    const float *amplitude = baseband->amplitude;
+    size_t count = baseband->count;
     float level = on_level(amplitude, count);
+    float floor = CLAMP(2.5F * sqrtf((float)baseband->noise), 0.22F * level, 0.4F * level);
     double weights[LEVEL_BLOCKS + 2] = {0}, sums[LEVEL_BLOCKS + 2] = {0}, all = 0;
     for (size_t block = 0; block < LEVEL_BLOCKS; block++) {
         float weight = 0, sum = 0;
         for (size_t i = block * count / LEVEL_BLOCKS; i < (block + 1) * count / LEVEL_BLOCKS; i++) {
-            float power = amplitude[i] > 0.3F * level ? amplitude[i] * amplitude[i] : 0;
+            float power = amplitude[i] > floor ? amplitude[i] * amplitude[i] : 0;
             weight += power;
             sum += power * amplitude[i];
         }
@@ -37,7 +40,7 @@ static void track_level(const float *amplitude, size_t count, double levels[LEVE
         all += weight;
     }
     /* Where there are no pulses, the overall level prevails over peaks of the noise. */
-    double prior = 0.2 * all / LEVEL_BLOCKS + 1e-30;
+    double prior = square(floor / level) * all / LEVEL_BLOCKS + 1e-30;
     for (size_t i = 0; i < LEVEL_BLOCKS; i++)
         levels[i] = (sums[i] + sums[i + 1] + sums[i + 2] + prior * level) /
                     (weights[i] + weights[i + 1] + weights[i + 2] + prior);
@@ -47,7 +50,7 @@ static void track_level(const float *amplitude, size_t count, double levels[LEVE
 static double *integrate(const struct baseband *baseband)
 {
     double levels[LEVEL_BLOCKS];
-    track_level(baseband->amplitude, baseband->count, levels);
+    track_level(baseband, levels);
     double *sums = g_new(double, baseband->count + 1);
     double blocks_per_sample = (double)LEVEL_BLOCKS / (double)baseband->count, gain = 1;
     sums[0] = 0;

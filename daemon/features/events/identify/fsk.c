@@ -5,6 +5,8 @@
 #include "features/events/identify/symbol_clock.h"
 #include "features/events/identify/tones.h"
 
+#define MIN_VOWEL_S 0.1
+
 enum {
     MIN_SYMBOLS = 14,
     MIN_SYMBOLS_OF_FOUR = 36,
@@ -89,7 +91,26 @@ static bool is_like_data(const struct eye *eye)
     return all >= 5 && runs[1] >= 0.12 * all && all - runs[1] >= MAX(2, 0.03 * all);
 }
 
-static void fit_eye(struct eye *eye, int tone_count)
+/* The highest correlation of the symbols with those a little later. */
+static double repetition(const struct eye *eye)
+{
+    float values[CLOCK_MAX_SYMBOLS], mean = 0, power = 1e-30F, highest = 0;
+    for (size_t i = 0; i < eye->count; i++)
+        mean += values[i] = (float)(eye->values[i] - eye->tones.drift * eye->times[i]);
+    for (size_t i = 0; i < eye->count; i++) {
+        values[i] -= mean / (float)eye->count;
+        power += values[i] * values[i] / (float)eye->count;
+    }
+    for (size_t lag = 2; lag <= MIN(eye->count / 3, 64); lag++) {
+        float sum = 0;
+        for (size_t i = lag; i < eye->count; i++)
+            sum += values[i] * values[i - lag];
+        highest = fmaxf(highest, sum / (float)(eye->count - lag) / power);
+    }
+    return highest;
+}
+
+static void fit_eye(const struct baseband *baseband, struct eye *eye, int tone_count)
 {
     eye->margin = 0;
     if (eye->count < (tone_count == 2 ? MIN_SYMBOLS : MIN_SYMBOLS_OF_FOUR))
@@ -100,6 +121,10 @@ static void fit_eye(struct eye *eye, int tone_count)
     double index = eye->tones.half_spacing * eye->period / G_PI;
     if (index > 0.15 && eye->tones.rarest_share > 0.06 && is_like_data(eye))
         eye->margin = eye->tones.clarity / needed;
+    /* A vowel or a tone, looked at in step with its pitch, also takes few values. */
+    if (eye->margin > 0.9 && (double)baseband->count > MIN_VOWEL_S * baseband->rate_hz &&
+        repetition(eye) > 0.6)
+        eye->margin /= 1.7;
 }
 
 /* Takes out of each symbol what Gaussian shaping has spread into it from its neighbours. */
@@ -143,7 +168,7 @@ static void try_clock(const struct baseband *baseband, const struct timing_signa
         equalise(&eye, windows[w].spread);
         drop_steady_stretches(&eye);
         for (int tone_count = 2; tone_count <= 4 && eye.margin < 1; tone_count += 2) {
-            fit_eye(&eye, tone_count);
+            fit_eye(baseband, &eye, tone_count);
             if (is_better(&eye, best))
                 *best = eye;
         }
@@ -153,14 +178,17 @@ static void try_clock(const struct baseband *baseband, const struct timing_signa
 }
 
 /* Each lag suits symbols of about twice its length. */
-static void search_clocks(const struct baseband *baseband, struct eye *best)
+static void search_clocks(const struct baseband *baseband, double shortest, struct eye *best)
 {
     struct timing_signal signal;
     for (size_t lag = 2; lag * 20 < baseband->count; lag *= 2) {
+        double longest = 3.4 * (double)lag;
+        if (longest < shortest)
+            continue;
         measure_changes(baseband, lag, &signal);
         struct clock_line lines[CLOCK_CANDIDATES];
-        int count =
-            symbol_clock_find(&signal, lag > 2 ? 1.4 * (double)lag : 2.2, 3.4 * (double)lag, lines);
+        int count = symbol_clock_find(&signal, fmax(shortest, lag > 2 ? 1.4 * (double)lag : 0),
+                                      longest, lines);
         for (int i = 0; i < count; i++)
             if (best->margin < 1 || lines[i].strength > best->strength / 3)
                 try_clock(baseband, &signal, lines[i], best);
@@ -188,24 +216,28 @@ static struct line_code read_code(const struct baseband *baseband, const struct 
     return line_code_find(&pulses);
 }
 
-/* Shaping keeps a lone symbol from reaching its tone, so the deviation is taken where two equal
- * ones meet. */
-static double settled_deviation(const struct baseband *baseband, const struct eye *eye)
+/* Gaussian shaping keeps a lone symbol from reaching its tone, so with two tones the deviation is
+ * taken where equal symbols meet. Four are shaped to be right in the middle of each symbol. */
+static double measure_deviation(const struct baseband *baseband, const struct eye *eye)
 {
     const struct tones *tones = &eye->tones;
-    double sum = 0, count = 0;
-    for (size_t i = 1; i < eye->count && tones->count == 2; i++) {
+    double sum = 0, weight = 0;
+    for (size_t i = 1; i < eye->count; i++) {
         int tone = tones_nearest(tones, eye->values[i], eye->times[i]);
-        if (tone != tones_nearest(tones, eye->values[i - 1], eye->times[i - 1]) ||
-            eye->times[i] - eye->times[i - 1] > 1.5 * eye->period)
-            continue;
-        double time = (eye->times[i - 1] + eye->times[i]) / 2;
+        double time = eye->times[i];
+        if (tones->count == 2) {
+            if (tone != tones_nearest(tones, eye->values[i - 1], eye->times[i - 1]) ||
+                time - eye->times[i - 1] > 1.5 * eye->period)
+                continue;
+            time -= eye->period / 2;
+        }
         double value =
-            frequency_around(baseband, time + (double)baseband->count / 2, 0.7 * eye->period);
-        sum += (value - tones->middle - tones->drift * time) * (2 * tone - 1);
-        count++;
+            frequency_around(baseband, time + (double)baseband->count / 2, 0.5 * eye->period);
+        int symbol = 2 * tone - (tones->count - 1);
+        sum += (value - tones->middle - tones->drift * time) * symbol;
+        weight += symbol * symbol;
     }
-    return count >= 4 ? sum / count : tones->half_spacing * (tones->count - 1);
+    return (weight >= 4 && sum > 0 ? sum / weight : tones->half_spacing) * (tones->count - 1);
 }
 
 static void describe(const struct baseband *baseband, const struct tones *tones, double deviation,
@@ -230,20 +262,20 @@ static void describe_clocked(const struct baseband *baseband, const struct eye *
         if (code.coding != CODING_PWM)
             code.short_width = code.long_width = eye->period;
     }
-    describe(baseband, &eye->tones, settled_deviation(baseband, eye), &code, findings);
+    describe(baseband, &eye->tones, measure_deviation(baseband, eye), &code, findings);
     findings->symbol_rate_hz = baseband->rate_hz / eye->period;
 }
 
 /* Two tones with sharp changes need no clock: the widths may be on no grid, or all alike. */
-static bool find_unclocked(const struct baseband *baseband, struct findings *findings)
+static bool find_unclocked(const struct baseband *baseband, double shortest,
+                           struct findings *findings)
 {
     float values[CLOCK_MAX_SYMBOLS], times[CLOCK_MAX_SYMBOLS];
     struct tones best = {0};
     double best_length = 0;
-    for (size_t length = 2; length * 40 < baseband->count; length *= 2) {
+    for (size_t length = (size_t)MAX(shortest / 2, 2); length * 40 < baseband->count; length *= 2) {
         for (size_t i = 0; i < CLOCK_MAX_SYMBOLS; i++) {
-            /* Uneven steps, so that they cannot fall in with the keying. */
-            double place = ((double)i + fmod((double)(i * i) * 0.618034, 1)) / CLOCK_MAX_SYMBOLS;
+            double place = uneven_place(i, CLOCK_MAX_SYMBOLS);
             double time = (double)length / 2 + place * (double)(baseband->count - length - 1);
             times[i] = (float)(time - (double)baseband->count / 2);
             values[i] = (float)frequency_around(baseband, time, (double)length);
@@ -268,15 +300,18 @@ static bool find_unclocked(const struct baseband *baseband, struct findings *fin
     return true;
 }
 
-enum fsk_verdict fsk_identify(const struct baseband *baseband, struct findings *findings)
+enum fsk_verdict fsk_identify(const struct baseband *baseband, const struct occupied_band *band,
+                              struct findings *findings)
 {
     struct eye best = {0};
-    search_clocks(baseband, &best);
+    /* Faster keying would have a wider spectrum. */
+    double shortest = fmax(baseband->rate_hz / band->core_hz / 4, 2.2);
+    search_clocks(baseband, shortest, &best);
     if (best.margin >= 1) {
         describe_clocked(baseband, &best, findings);
         return FSK_YES;
     }
-    if (find_unclocked(baseband, findings))
+    if (find_unclocked(baseband, shortest, findings))
         return FSK_YES;
     return best.margin > 0.93 && best.strength > 10 ? FSK_PERHAPS : FSK_NO;
 }

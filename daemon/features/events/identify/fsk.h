@@ -10,4 +10,5 @@ enum fsk_verdict {
 };
 
 /* The baseband holds one unbroken transmission. Fills the findings only for FSK_YES. */
-enum fsk_verdict fsk_identify(const struct baseband *baseband, struct findings *findings);
+enum fsk_verdict fsk_identify(const struct baseband *baseband, const struct occupied_band *band,
+                              struct findings *findings);

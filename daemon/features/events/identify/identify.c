@@ -17,6 +17,7 @@
 enum {
     MIN_SAMPLES = 32,
     MIN_KEYED_PULSES = 4,
+    MAX_PACKETS = 24,
 };
 
 struct identify_needs identify_needs(double bandwidth_hz, double duration_s)
@@ -54,11 +55,16 @@ static double choose_width(const struct subject *subject)
 {
     const struct identify_input *input = subject->input;
     double own_hz = subject->band.width_hz;
-    /* A strong signal can afford sharper edges, within the band that it has to itself. */
-    double sharp_hz = MIN(MIN(1.6 * own_hz, input->bandwidth_hz + 2e3), width_for_snr(subject, 20));
+    /* It gets sharper edges as far as the noise allows, within the band that it has to itself. */
+    double sharp_hz = MIN(MIN(1.5 * own_hz, input->bandwidth_hz + 2e3), width_for_snr(subject, 14));
     double duration_s = (double)(subject->end - subject->first) / input->sample_rate_hz;
     double timed_hz = MIN(30 / duration_s, width_for_snr(subject, 15));
     return MAX(own_hz, MAX(sharp_hz, timed_hz));
+}
+
+static bool has_splatter(const struct occupied_band *band)
+{
+    return band->width_hz > 3.5 * band->core_hz;
 }
 
 /* Without the slopes at its ends. */
@@ -82,8 +88,7 @@ static bool has_dips(const struct baseband *baseband)
 static bool try_psk(struct subject *subject, const struct baseband *part)
 {
     return part->count >= MIN_SAMPLES && has_dips(part) &&
-           psk_identify(part, subject->band.centroid_hz - subject->band.center_hz,
-                        &subject->findings);
+           psk_identify(part, &subject->band, &subject->findings);
 }
 
 static bool try_chirp(struct subject *subject, const struct baseband *part)
@@ -145,7 +150,10 @@ static bool try_digital(struct subject *subject, const struct baseband *part)
         subject->findings.modulation = MODULATION_NOISE;
         return true;
     }
-    return part->noise > MAX_NOISE || fsk_identify(part, &subject->findings) != FSK_NO;
+    /* Hard limiting gives PSK a constant amplitude, and then it would pass for FSK. */
+    if (part->noise > MAX_NOISE || (subject->is_retry && has_splatter(&subject->band)))
+        return true;
+    return fsk_identify(part, &subject->band, &subject->findings) != FSK_NO;
 }
 
 static void identify_unbroken(struct subject *subject, double first, double end, bool is_tone)
@@ -176,7 +184,10 @@ static bool try_packets(struct subject *subject, double first, double end, bool 
     struct baseband part = inside(&subject->baseband, first, end);
     if (part.count < MIN_SAMPLES || (end - first) / part.rate_hz * subject->band.core_hz < 8)
         return false;
-    if (try_psk(subject, &part) || fsk_identify(&part, &subject->findings) == FSK_YES)
+    if (has_code && subject->envelope.pulses.count > MAX_PACKETS)
+        return false;
+    if (try_psk(subject, &part) ||
+        fsk_identify(&part, &subject->band, &subject->findings) == FSK_YES)
         return true;
     if (has_code)
         return false;
@@ -185,18 +196,38 @@ static bool try_packets(struct subject *subject, double first, double end, bool 
     return subject->findings.modulation == MODULATION_NOISE || try_chirp(subject, &part);
 }
 
+/* Deep AM with a tone or two swings without a pause for longer than any message lasts. */
+static bool is_like_tone(const struct envelope *envelope, const struct line_code *code)
+{
+    const struct pulses *pulses = &envelope->pulses;
+    return pulses->count > 150 && envelope->blur > 0.2 && fabs(envelope->off_share - 0.5) < 0.12 &&
+           pulses_short_width(pulses) > 0.1e-3 * pulses->rate_hz &&
+           code->gaps.means[code->gaps.count - 1] < 4 * pulses_short_width(pulses) &&
+           (code->is_periodic || envelope->blur > 0.3) && code->coding != CODING_MANCHESTER;
+}
+
+/* Sparks are as short as their bandwidth allows, and far apart. */
+static bool is_impulsive(const struct subject *subject)
+{
+    const struct pulses *pulses = &subject->envelope.pulses;
+    return subject->envelope.off_share > 0.95 &&
+           pulses_short_width(pulses) < 10e-6 * pulses->rate_hz + 2;
+}
+
 static void identify_subject(struct subject *subject)
 {
     const struct envelope *envelope = &subject->envelope;
     const struct pulses *pulses = &envelope->pulses;
     struct line_code code = line_code_find(pulses);
-    bool is_sharp = envelope->blur < 0.3 && envelope->off_level < 0.55;
+    bool is_sharp =
+        envelope->blur < 0.3 && envelope->off_level < 0.55 && code.pulses.stray_share < 0.3;
     /* Soft keying is believed only with a code. */
     bool is_soft = envelope->blur < 0.75 && envelope->off_level < 0.4 &&
                    envelope->off_share > 0.25 && code.coding != CODING_NONE &&
                    !envelope_has_reversals(envelope, &subject->baseband);
-    if (pulses->count == 0 || !(is_sharp || is_soft)) {
-        identify_unbroken(subject, envelope->first, envelope->end, code.is_periodic);
+    bool is_tone = is_like_tone(envelope, &code);
+    if (pulses->count == 0 || is_tone || !(is_sharp || is_soft)) {
+        identify_unbroken(subject, envelope->first, envelope->end, is_tone || code.is_periodic);
         return;
     }
     size_t longest = longest_pulse(pulses);
@@ -204,6 +235,8 @@ static void identify_subject(struct subject *subject)
     struct baseband whole = inside(&subject->baseband, envelope->first, envelope->end);
     if (pulses->count < MIN_KEYED_PULSES)
         identify_unbroken(subject, first, end, false);
+    else if (code.coding == CODING_NONE && is_impulsive(subject))
+        subject->findings.modulation = MODULATION_NOISE;
     else if (!(envelope->off_share < 0.3 && try_psk(subject, &whole)) &&
              !try_packets(subject, first, end, code.coding != CODING_NONE))
         describe_ook(subject, &code);
@@ -246,18 +279,18 @@ static void identify_within(struct subject *subject, double width_hz)
 
 /* The clock of a well-shaped signal lies in the skirts of its spectrum. Those of an overloaded one
  * are only splatter. */
-static void retry(struct subject *subject, double width_hz)
+static struct findings retry(struct subject *subject, double width_hz)
 {
     const struct occupied_band *band = &subject->band;
-    bool has_splatter = band->width_hz > 3.5 * band->core_hz;
-    width_hz = has_splatter ? 1.5 * band->core_hz : 1.5 * width_hz;
-    if (has_splatter)
+    width_hz = has_splatter(band) ? 1.5 * band->core_hz : 1.5 * width_hz;
+    if (has_splatter(band))
         subject->band.center_hz = band->centroid_hz;
     if (width_hz > width_for_snr(subject, 10))
-        return;
+        return subject->findings;
     subject->is_retry = true;
     subject->end = MIN(subject->end, subject->first + IDENTIFY_MAX_SAMPLES / 8);
     identify_within(subject, width_hz);
+    return subject->findings;
 }
 
 static size_t sample_at(const struct identify_input *input, double time_s)
@@ -288,7 +321,12 @@ struct findings identify(const struct identify_input *input)
         return subject->findings;
     double width_hz = choose_width(subject);
     identify_within(subject, width_hz);
-    if (subject->findings.modulation == MODULATION_UNKNOWN)
-        retry(subject, width_hz);
-    return subject->findings;
+    struct findings first = subject->findings;
+    if (first.modulation == MODULATION_UNKNOWN)
+        return retry(subject, width_hz);
+    /* The distortion of overloaded PSK beats with it, which can look like two tones. */
+    if (first.modulation == MODULATION_FSK && has_splatter(&subject->band) &&
+        retry(subject, width_hz).modulation == MODULATION_PSK)
+        return subject->findings;
+    return first;
 }

@@ -4,6 +4,11 @@
 
 #include "features/events/identify/numeric.h"
 
+#define DISTINCT_RATIO 1.22
+/* Devices keep the widths of two symbols further apart than this. What is closer is one symbol,
+ * cut short by an oscillator that starts slowly after a long gap. */
+#define SYMBOL_RATIO 1.36
+
 enum {
     MIN_PULSES = 6,
     /* Of more equal pulses and gaps in a row, such as a preamble's, the rest tell nothing. */
@@ -20,6 +25,7 @@ struct train {
         bool is_first; /* of a message */
     } elements[MAX_PULSES];
     struct width_classes pulses, gaps; /* with the members that remain */
+    struct width_classes all_pulses;
 };
 
 static bool is_same(const struct element *a, const struct element *b)
@@ -70,8 +76,10 @@ static void build_train(const struct pulses *pulses, struct line_code *code, str
         widths[i] = pulse_width(pulses, i);
         gaps[i] = gap_width(pulses, i);
     }
-    train->pulses = code->pulses = widths_classify(widths, count, pulse_classes);
-    train->gaps = code->gaps = widths_classify(gaps, count, gap_classes);
+    code->pulses = widths_classify(widths, count, DISTINCT_RATIO, pulse_classes);
+    code->gaps = widths_classify(gaps, count, DISTINCT_RATIO, gap_classes);
+    train->pulses = train->all_pulses = widths_classify(widths, count, SYMBOL_RATIO, pulse_classes);
+    train->gaps = widths_classify(gaps, count, SYMBOL_RATIO, gap_classes);
     train->count = (int)count;
     for (size_t i = 0; i < count; i++)
         train->elements[i] = (struct element){.pulse = widths[i],
@@ -127,7 +135,7 @@ static bool is_pwm(const struct train *train, struct line_code *code)
     int first = commonest(pulses, -1, -1), second = commonest(pulses, first, -1);
     if (second < 0)
         return false;
-    int third = commonest(&code->pulses, first, second);
+    int third = commonest(&train->all_pulses, first, second);
     int both = pulses->members[first] + pulses->members[second];
     double narrow = pulses->means[MIN(first, second)], wide = pulses->means[MAX(first, second)];
     double usual_gap = train->gaps.means[commonest(&train->gaps, -1, -1)];
@@ -158,16 +166,21 @@ static bool has_one_pulse(const struct train *train)
 static bool is_return_to_zero(const struct train *train, struct line_code *code)
 {
     int pulse_class = commonest(&train->pulses, -1, -1), shortest = 0;
-    while (shortest + 1 < train->gaps.count && train->gaps.members[shortest] < 0.1 * train->count)
+    while (shortest + 1 < train->gaps.count &&
+           train->gaps.members[shortest] < MAX(0.05 * train->count, 2))
         shortest++;
     double pulse = train->pulses.means[pulse_class], period = pulse + train->gaps.means[shortest];
-    int counts[MAX_RUN_BITS + 1] = {0}, fitting = 0, kinds = 0, longest = 0;
+    int counts[MAX_RUN_BITS + 1] = {0}, fitting = 0, strays = 0, kinds = 0, longest = 0;
     double time = 0, bits = 0;
     for (int i = 0; i < train->count; i++) {
         double periods = (train->elements[i].pulse + train->elements[i].gap) / period;
         int whole = (int)MIN(round(periods), MAX_RUN_BITS + 1);
-        if (whole < 1 || whole > MAX_RUN_BITS || fabs(periods - whole) > 0.15 + 0.03 * whole)
+        if (whole > MAX_RUN_BITS)
             continue;
+        if (whole < 1 || fabs(periods - whole) > 0.1 + 0.035 * whole) {
+            strays++;
+            continue;
+        }
         kinds += counts[whole]++ == 0;
         fitting++;
         longest = MAX(longest, whole);
@@ -175,8 +188,9 @@ static bool is_return_to_zero(const struct train *train, struct line_code *code)
         bits += whole;
     }
     int longer = fitting - counts[1] - counts[2];
-    if (fitting < 0.88 * train->count || counts[2] == 0 || kinds < (counts[3] ? 3 : 5) ||
-        longer < MAX(kinds > 3 ? 0 : 0.08 * fitting, 2))
+    /* One or two longer gaps could be the syncs of PPM, and three periods seldom are. */
+    double needed = counts[3] ? (kinds > 3 ? 0 : 0.07) : (kinds > 3 ? 0.17 : 1);
+    if (strays > 0.13 * fitting || counts[2] == 0 || longer < MAX(needed * fitting, 2))
         return false;
     code->short_width = pulse;
     code->long_width = time / bits;
@@ -251,11 +265,12 @@ static enum coding find_on_grid(const struct train *train, struct line_code *cod
     int longer = 0;
     for (int length = 3; length <= MAX_RUN_BITS; length++)
         longer += fit.counts[length];
-    if (fabs(fit.skew) > 0.45 * fit.unit || fit.counts[0] > 0.25 * train->count)
+    if (fabs(fit.skew) > 0.55 * fit.unit || fit.counts[0] > 0.25 * train->count)
         return CODING_NONE;
     code->short_width = code->long_width = fit.unit;
     /* In Manchester and biphase codes, single half bits come in pairs. */
-    if (fit.even >= 4 && fit.odd <= 0.15 * fit.even && longer <= 0.34 * fit.counts[2]) {
+    double syncs = (fit.even >= 8 && fit.odd == 0 ? 0.6 : 0.34) * fit.counts[2];
+    if (fit.even >= 4 && fit.odd <= 0.15 * fit.even && longer <= syncs) {
         code->longest_gap = 2 * fit.unit;
         return CODING_MANCHESTER;
     }

@@ -10,11 +10,11 @@ enum {
     SMALL_FFT_MAX = 4096
 };
 
-/* In place and forward. `size` is a power of two. These transforms are so short, and of so many
- * sizes, that an OpenCL plan for each would cost more than it saves. */
+/* In place and forward. `size` is a power of two from 4. These transforms are so short, and of so
+ * many sizes, that an OpenCL plan for each would cost more than it saves. */
 void small_fft(float complex *values, size_t size);
 
-/* The value below which that share of them lie. Of many values it looks at an even sample. */
+/* The value below which that share of them lie. Of many values it looks at a sample. */
 float quantile_of(const float *values, size_t count, double share);
 
 /* C's own complex product checks for infinities, which is slow. */
@@ -37,6 +37,13 @@ static inline float complex phasor(double radians)
 static inline double square(double x)
 {
     return x * x;
+}
+
+/* The `i`th of `count` places from 0 to 1. Their steps are uneven, so that they cannot fall in
+ * with anything that repeats. */
+static inline double uneven_place(size_t i, size_t count)
+{
+    return ((double)i + (double)(i * i * 40503 % 65536) / 65536) / (double)count;
 }
 
 /* Linear interpolation. Beyond either end it gives the value at that end. */

@@ -124,14 +124,19 @@ static struct constellation try_clock(const struct integral *sums, double noise,
     return found;
 }
 
-bool psk_identify(const struct baseband *baseband, double centroid_hz, struct findings *findings)
+bool psk_identify(const struct baseband *baseband, const struct occupied_band *band,
+                  struct findings *findings)
 {
+    double centroid_hz = band->centroid_hz - band->center_hz;
     double skipped = MAX((double)baseband->count - MAX_SAMPLES, 0) / 2;
     struct baseband part = baseband_part(baseband, skipped, skipped + MAX_SAMPLES);
     struct integral sums = integrate(&part, centroid_hz);
     struct constellation best = {0};
     struct timing_signal signal;
-    for (size_t lag = 1; lag * 40 < part.count && lag <= 64; lag *= 2) {
+    /* The core of the spectrum is about as wide as the symbol rate. */
+    double expected = part.rate_hz / band->core_hz;
+    for (size_t lag = (size_t)MAX(expected / 10, 1);
+         lag * 40 < part.count && (double)lag < 1.5 * expected; lag *= 2) {
         measure_changes(&sums, lag, &signal);
         struct clock_line lines[CLOCK_CANDIDATES];
         int count =

@@ -3,6 +3,6 @@
 
 #include "features/events/identify/baseband.h"
 
-/* The baseband holds one unbroken transmission, whose spectrum has its centroid at `centroid_hz`
- * from the centre. Fills the findings only if it returns true. */
-bool psk_identify(const struct baseband *baseband, double centroid_hz, struct findings *findings);
+/* The baseband holds one unbroken transmission. Fills the findings only if it returns true. */
+bool psk_identify(const struct baseband *baseband, const struct occupied_band *band,
+                  struct findings *findings);

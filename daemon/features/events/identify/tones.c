@@ -4,7 +4,7 @@
 
 enum {
     MAX_TONES = 4,
-    PASSES = 5,
+    PASSES = 4,
 };
 
 int tones_nearest(const struct tones *tones, double value, double time)

@@ -6,8 +6,6 @@
 
 /* The histogram is logarithmic, since timing errors grow with the width. */
 #define BINS_PER_E 40.0
-/* Devices keep their widths further apart than this, or their own receivers would fail. */
-#define MIN_RATIO 1.22
 
 enum {
     BINS = 480,
@@ -39,7 +37,8 @@ static void label_hills(const float *histogram, uint8_t *labels)
     }
 }
 
-struct width_classes widths_classify(const float *widths, size_t count, uint8_t *classes)
+struct width_classes widths_classify(const float *widths, size_t count, double min_ratio,
+                                     uint8_t *classes)
 {
     static const float kernel[KERNEL_REACH + 1] = {1, 0.9F, 0.66F, 0.39F, 0.19F, 0.07F, 0.02F};
     float histogram[BINS] = {0};
@@ -62,7 +61,7 @@ struct width_classes widths_classify(const float *widths, size_t count, uint8_t 
         if (members[hill] == 0)
             continue;
         int last = result.count - 1;
-        if (last < 0 || sums[hill] / members[hill] > MIN_RATIO * result.means[last])
+        if (last < 0 || sums[hill] / members[hill] > min_ratio * result.means[last])
             last = result.count++;
         result.means[last] = (result.means[last] * result.members[last] + sums[hill]) /
                              (result.members[last] + members[hill]);
