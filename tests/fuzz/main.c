@@ -11,25 +11,13 @@ static fuzz_target *find_target(const char *name)
         const char *name;
         fuzz_target *run;
     } targets[] = {
-        {"addresses", fuzz_addresses},
-        {"config", fuzz_config},
-        {"file_name", fuzz_file_name},
-        {"flags", fuzz_flags},
-        {"hosts", fuzz_hosts},
-        {"json", fuzz_json},
-        {"patch", fuzz_patch},
-        {"quantity", fuzz_quantity},
-        {"query", fuzz_query},
-        {"rtl_tcp", fuzz_rtl_tcp},
-        {"saved", fuzz_saved},
-        {"sidecar", fuzz_sidecar},
-        {"sigmf", fuzz_sigmf},
-        {"view", fuzz_view},
-        {"wav", fuzz_wav},
-        {"powerlog", fuzz_powerlog},
-        {"share", fuzz_share},
-        {"tuning", fuzz_tuning},
-        {"rules", fuzz_rules},
+        {"addresses", fuzz_addresses},   {"config", fuzz_config},     {"file_name", fuzz_file_name},
+        {"flags", fuzz_flags},           {"hosts", fuzz_hosts},       {"json", fuzz_json},
+        {"patch", fuzz_patch},           {"quantity", fuzz_quantity}, {"query", fuzz_query},
+        {"rtl_tcp", fuzz_rtl_tcp},       {"saved", fuzz_saved},       {"sidecar", fuzz_sidecar},
+        {"sigmf", fuzz_sigmf},           {"view", fuzz_view},         {"wav", fuzz_wav},
+        {"powerlog", fuzz_powerlog},     {"share", fuzz_share},       {"site", fuzz_site},
+        {"site_frame", fuzz_site_frame}, {"tuning", fuzz_tuning},     {"rules", fuzz_rules},
         {"parameters", fuzz_parameters},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
