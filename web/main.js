@@ -9,6 +9,7 @@ import { historyFeature } from "./features/history/index.js";
 import { measureFeature } from "./features/measure/index.js";
 import { notesFeature } from "./features/notes/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
+import { sitesFeature } from "./features/sites/index.js";
 import { streamFeature } from "./features/stream/index.js";
 import { createApp, keepState } from "./model/app.js";
 import { Plot } from "./plot/plot.js";
@@ -40,6 +41,7 @@ const FEATURES = [
   notesFeature,
   audioFeature,
   receiverFeature,
+  sitesFeature,
   bandPlanFeature,
   exportFeature,
 ];

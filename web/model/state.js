@@ -30,7 +30,7 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
   "grey",
 ]);
 
-/** @typedef {"connecting" | "open" | "lost" | "refused" | "private"} Phase */
+/** @typedef {"connecting" | "open" | "lost" | "refused" | "private" | "empty"} Phase */
 /** @typedef {typeof TRACE_NAMES[number]} TraceName */
 /** @typedef {typeof COLOUR_MAP_NAMES[number]} ColourMapName */
 
@@ -122,6 +122,11 @@ export function isArchive(state) {
   return (state.status ?? receiverStatusOf(state))?.state === "archive";
 }
 
+/** Another daemon's receiver, of which this one gets frames but no samples. @param {State} state */
+export function isRemote(state) {
+  return /^mqtt(:|$)/.test(receiverOf(state)?.source ?? "");
+}
+
 /** Whether the traces come from the waterfall, and not from the stream. @param {State} state */
 export function showsHistory(state) {
   return (state.until !== null && !state.paused) || isArchive(state);
@@ -179,6 +184,7 @@ export function isLive({ connection, status }) {
 /** Why the receiver's settings cannot be changed, or "". @param {State} state */
 export function lockReason(state) {
   if (isArchive(state)) return "This is an archive, with no radio.";
+  if (isRemote(state)) return "This is a remote site. Only its own page can change it.";
   return ownerReason(state, "changing the receiver");
 }
 
@@ -193,6 +199,7 @@ export function ownerReason({ connection, access }, operation) {
 /** Why there are no samples to hear or to save, or "". @param {State} state */
 export function noSamplesReason(state) {
   if (isArchive(state)) return "An archive has no samples.";
+  if (isRemote(state)) return "The samples stay at the site. Use its own page for this.";
   return sweepOf(state) ? "Not during a sweep. Tune to a signal first." : "";
 }
 

@@ -2,6 +2,7 @@
 
 /**
  * @typedef {object} ReceiverConfig
+ * @property {string} source
  * @property {number} frequency_hz
  * @property {number} sample_rate_hz
  * @property {number | "auto" | "agc"} gain_db
@@ -40,6 +41,7 @@
  * @property {string} kind
  * @property {string} name
  * @property {string | null} warning
+ * @property {string | null} [page_url] of a remote site
  * @property {boolean} synthetic
  * @property {boolean} tunable
  * @property {boolean} sweep
@@ -64,7 +66,7 @@
  */
 /** @typedef {{owner: boolean, notes: boolean, max_integration_s: number}} Access */
 /** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number, merge: string,
- *   encoding: string}} AppliedView */
+ *   encoding: string, refine_unavailable?: string}} AppliedView */
 
 /**
  * @typedef {{type: "config", config: Config, capabilities: Capabilities}
@@ -190,6 +192,7 @@
  * @typedef {object} ReceiverStatus
  * @property {string} state
  * @property {HistoryStatus} [history]
+ * @property {{name: string | null, url: string | null, clock_offset_s: number | null}} [site]
  * @property {{from: number | null, to: number | null, capacity_s: number}} [rewind]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]

@@ -81,7 +81,10 @@ static void describe(void *context, bool is_owner, cJSON *receiver)
     recorder->is_summary_wanted = true;
     struct history_writer_status status = history_writer_status(recorder->writer);
     bool has_failed = status.failure.code != ERROR_NONE;
-    const char *state = recorder->is_on ? "recording" : "off";
+    const struct history_settings *values =
+        receiver_settings_of(dispatcher_settings(recorder->dispatcher), &group);
+    bool is_copied = values->history && receiver_remote(dispatcher_receiver(recorder->dispatcher));
+    const char *state = recorder->is_on || is_copied ? "recording" : "off";
     cJSON *json = cJSON_AddObjectToObject(receiver, "history");
     cJSON_AddStringToObject(json, "state", has_failed ? "stopped" : state);
     cJSON_AddItemToObject(

@@ -2,7 +2,7 @@
 import { decimalsFor, formatDuration, formatFixed } from "../../base/format.js";
 import { levelUnitIn, parseNumber } from "../../base/parse.js";
 import { DEFAULT_LEVELS, areValidLevels } from "../../model/levels.js";
-import { TRACE_NAMES } from "../../model/state.js";
+import { TRACE_NAMES, isRemote, noSamplesReason } from "../../model/state.js";
 import { plotUnit, powerUnit } from "../../model/units.js";
 import { resetHolds, showTrace } from "../../model/view.js";
 import { byId, disableBecause, setText } from "../../ui/dom.js";
@@ -97,9 +97,11 @@ export function bindDisplayPanel(app, plot) {
     bindSelect(app, `select-${key}`, (state) => state[key], commit);
   }
   bindButton(app, "restart-holds", () => resetHolds(app));
-  store.watch(["integration", "subtract"], ({ integration, subtract }) => {
+  store.watch(["integration", "subtract", "config", "receiverId"], (state) => {
+    const { integration, subtract } = state;
     disableBecause("trace-integration", integration ? "" : "Start one under Measure.");
-    disableBecause("persistence", subtract ? "Not while a reference is subtracted." : "");
+    const subtracted = subtract ? "Not while a reference is subtracted." : "";
+    disableBecause("persistence", isRemote(state) ? noSamplesReason(state) : subtracted);
   });
   bindUnit(app);
   bindSpeed(app);

@@ -9,7 +9,7 @@ import {
   formatHertz,
   formatTime,
 } from "../../base/format.js";
-import { isArchive, receiverStatusOf } from "../../model/state.js";
+import { isArchive, isRemote, receiverStatusOf } from "../../model/state.js";
 import { byId, disableBecause, fillTable, setNote, setStatusNote, setText } from "../../ui/dom.js";
 import { bindButton, bindFlag, bindSelect, bindText } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
@@ -46,7 +46,10 @@ function detectorStatus(state) {
   const kept = captures?.count
     ? `Captures: ${captures.count}, in ${formatBytes(captures.bytes)}.`
     : "";
-  const text = [DETECTOR_STATES[events.state], kept, ...errors].filter(Boolean).join(" ");
+  const detector = isRemote(state)
+    ? "The site detects, and sends its events."
+    : DETECTOR_STATES[events.state];
+  const text = [detector, kept, ...errors].filter(Boolean).join(" ");
   return { text, severity: errors.length > 0 ? "warn" : "" };
 }
 

@@ -33,7 +33,10 @@ function bindReceiverList(app) {
     ids.forEach((id, index) => {
       const state = statuses[id]?.state ?? "running";
       select.options[index].value = id;
-      setText(select.options[index], state === "running" ? id : `${id} (${state})`);
+      const site = statuses[id]?.site?.name;
+      // The id stays first, since a site chooses its own name.
+      const name = site ? `${id}: ${site.slice(0, 24)}` : id;
+      setText(select.options[index], state === "running" ? name : `${name} (${state})`);
     });
     if (select.value !== receiverId) select.value = receiverId ?? "";
   });

@@ -1,7 +1,7 @@
 // The controls that change the receiver for everyone, and so need the token.
 import { formatDigits, formatFixed, formatHertz, formatSampleRate } from "../../base/format.js";
 import { parseFrequency, parseNumber } from "../../base/parse.js";
-import { lockReason, receiverOf, sweepOf } from "../../model/state.js";
+import { isRemote, lockReason, receiverOf, sweepOf } from "../../model/state.js";
 import { byId, disableBecause, setNote } from "../../ui/dom.js";
 import { bindButton, bindSelect, bindSwitch, bindText } from "../../ui/fields.js";
 import { configure, setConverterOffset, setDirectSampling, stepTuning, tune } from "./tuning.js";
@@ -53,7 +53,7 @@ const FIELDS = {
 function enableControls(state) {
   const { capabilities } = state;
   const locked = lockReason(state);
-  const recorded = capabilities?.tunable === false;
+  const recorded = capabilities?.tunable === false && !isRemote(state);
   const direct =
     capabilities?.direct_sampling === true && receiverOf(state)?.direct_sampling !== "off";
   /** @type {Record<string, string | false>} */

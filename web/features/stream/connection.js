@@ -1,6 +1,7 @@
 import { sentenceOf } from "../../base/errors.js";
 import { throttle } from "../../base/throttle.js";
 import { notify } from "../../model/app.js";
+import { receiverOf } from "../../model/state.js";
 import { hasStatus, receiverPath } from "../../protocol/api.js";
 import { decodeFrame } from "../../protocol/frame.js";
 import { ReconnectingSocket } from "../../protocol/socket.js";
@@ -11,6 +12,7 @@ import { viewRequest } from "./view_request.js";
 /** @import { Config, Message } from "../../protocol/types.js" */
 
 const VIEW_INTERVAL_MS = 100;
+const NO_RECEIVERS = new Error("This server has no receiver yet.");
 
 /** Keeps a stream open to the chosen receiver, and its view equal to the one on screen. */
 export class Connection {
@@ -53,6 +55,7 @@ export class Connection {
   #chooseReceiver(config) {
     const { store } = this.#app;
     const ids = Object.keys(config.receivers);
+    if (ids.length === 0) throw NO_RECEIVERS;
     const wanted = store.state.receiverId;
     const receiverId = ids.find((id) => id === wanted) ?? ids[0];
     if (wanted !== null && wanted !== receiverId) {
@@ -95,7 +98,7 @@ export class Connection {
     const { state } = this.#app.store;
     const request = viewRequest(state, innerWidth, devicePixelRatio);
     // A retune can change the server's view, so the same request is sent again after one.
-    const text = JSON.stringify([request, state.config?.receivers]);
+    const text = JSON.stringify([request, receiverOf(state)]);
     if (state.connection.phase !== "open" || text === this.#sentView) return;
     this.#sentView = text;
     this.#socket.send(request);
@@ -108,7 +111,8 @@ export class Connection {
       store.set({ connection: { phase: "private", reason: "" }, status: null });
       return false;
     }
-    const phase = hasStatus(failure, 403, 429) ? "refused" : "lost";
+    const otherwise = failure === NO_RECEIVERS ? "empty" : "lost";
+    const phase = hasStatus(failure, 403, 429) ? "refused" : otherwise;
     store.set({ connection: { phase, reason: failure ? sentenceOf(failure) : "" }, status: null });
     return true;
   }

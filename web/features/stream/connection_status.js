@@ -1,4 +1,5 @@
 import { sentenceOf } from "../../base/errors.js";
+import { isRemote } from "../../model/state.js";
 
 /** @import { State } from "../../model/state.js" */
 
@@ -21,11 +22,16 @@ const RECEIVER_STATES = {
 
 /** The state of the connection and the receiver in plain words.
  * @param {State} state @returns {ConnectionStatus} */
-export function connectionStatus({ connection, status, paused, until }) {
+export function connectionStatus(state) {
+  const { connection, status, paused, until } = state;
   const again = `${connection.reason} This page keeps trying.`.trim();
   if (connection.phase === "private") {
     const detail = "Enter its token to see it.";
     return { severity: "idle", word: "Private", headline: "This server is private", detail };
+  }
+  if (connection.phase === "empty") {
+    const detail = "The first one that appears at the broker will show here.";
+    return { severity: "idle", word: "No sites", headline: "This hub has no sites yet", detail };
   }
   if (connection.phase === "refused") {
     return {
@@ -54,5 +60,7 @@ export function connectionStatus({ connection, status, paused, until }) {
   const unknown = ["idle", status.state, `The receiver’s state is “${status.state}”`, ""];
   const [severity, word, headline, advice] = RECEIVER_STATES[status.state] ?? unknown;
   const cause = status.error ? sentenceOf(status.error) : "";
+  if (isRemote(state) && status.state === "waiting")
+    return { severity, word, headline: "Waiting for the site", detail: cause };
   return { severity, word, headline, detail: `${cause} ${advice}`.trim() };
 }

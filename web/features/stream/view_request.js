@@ -2,7 +2,7 @@ import { spanOf } from "../../base/numbers.js";
 import { fitZoom } from "../../base/zoom.js";
 import { activeReference } from "../../model/reference.js";
 import { showsOnlySmoothTraces } from "../../model/scene.js";
-import { liveBand } from "../../model/state.js";
+import { isRemote, liveBand } from "../../model/state.js";
 import { binsFor } from "../../protocol/frame.js";
 
 /** @import { State } from "../../model/state.js" */
@@ -35,6 +35,6 @@ export function viewRequest(state, windowWidth, pixelRatio) {
     refine: !reference || reference.refined,
     // The highest of several bins of noise would show as a rise, too.
     merge: reference?.exact ? "mean" : "max",
-    persistence: state.persistence && !reference,
+    persistence: state.persistence && !reference && !isRemote(state),
   };
 }
