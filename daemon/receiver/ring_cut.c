@@ -133,6 +133,13 @@ void ring_cut_destroy(struct ring_cut *cut)
     g_free(cut);
 }
 
+void ring_cut_remove_dc(struct ring_cut *cut)
+{
+    if (!cut->anchor.params.analysis.remove_dc &&
+        fabs(cut->config.offset_hz) < cut->info.bandwidth_hz)
+        measure_dc(cut);
+}
+
 const struct ring_cut_info *ring_cut_get_info(const struct ring_cut *cut)
 {
     return &cut->info;

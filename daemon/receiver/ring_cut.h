@@ -34,6 +34,8 @@ struct ring_cut *ring_cut_open(struct channel_cutter *cutter, struct ring *ring,
                                const struct ring_cut_request *request, struct error *err);
 /* Accepts NULL. */
 void ring_cut_destroy(struct ring_cut *cut);
+/* Before the first advance: removes the DC spike even where the ring's remove_dc is off. */
+void ring_cut_remove_dc(struct ring_cut *cut);
 const struct ring_cut_info *ring_cut_get_info(const struct ring_cut *cut);
 
 /* Reads what the ring has before `end_sample`, never waiting, and appends float complex to

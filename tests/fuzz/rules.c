@@ -1,16 +1,20 @@
 /* A list of rules, from its JSON to its verdict on an event. */
-#include "features/events/rules.h"
+#include "features/events/rule_matcher.h"
 
 #include "fuzz.h"
 
 static void check_match(struct rule_matcher *matcher, const struct event *event)
 {
     struct rule_match match = {0};
-    rule_matcher_apply(matcher, event, false, &match);
-    rule_matcher_apply(matcher, event, true, &match);
-    g_assert_true(match.before_s >= 0 && match.after_s >= 0);
-    g_assert_true(!match.is_captured ||
-                  (cJSON_GetArraySize(match.names) > 0 && match.max_capture_s > 0));
+    struct event_record record = {.event = *event, .findings = {MODULATION_OOK}, .emitter = 1};
+    for (enum rule_pass pass = RULES_UNDER_WAY; pass <= RULES_ANALYSED; pass++)
+        rule_matcher_apply(matcher, &record, NULL, pass, &match);
+    for (unsigned kind = 0; kind < CAPTURE_KINDS; kind++) {
+        const struct capture_wish *wish = &match.wishes[kind];
+        g_assert_true(wish->before_s >= 0 && wish->after_s >= 0);
+        g_assert_true(!(match.kinds & 1U << kind) ||
+                      (cJSON_GetArraySize(match.names) > 0 && wish->max_s > 0));
+    }
     cJSON_Delete(match.names);
 }
 

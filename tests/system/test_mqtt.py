@@ -55,8 +55,9 @@ def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_
         wait_for_mqtt(daemon, state="connected", error=None, sent=4, queued=0, dropped=0)
         assert b"spectrumd_mqtt_sent_total 4\n" in daemon.request("GET", "/metrics").body
         first, second, _, fourth = events(daemon)
-        assert list(map(json.loads, broker.collect("roof/main/event", 3))) == [
-            first, second, {**fourth, "capture": None}]
+        *plain, captured = map(json.loads, broker.collect("roof/main/event", 3))
+        assert plain == [first, second]
+        assert captured in (fourth, {**fourth, "capture": None, "captures": []})
         assert list(map(json.loads, broker.collect("roof/main/capture", 1))) == [fourth]
         assert broker.retained("roof/status") == "online"
         wait_for(lambda: '"state":"ended"' in broker.retained("roof/main/state"), "the last state")

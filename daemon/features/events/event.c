@@ -56,6 +56,14 @@ cJSON *event_record_to_json(const struct event_record *record, unsigned view)
     return json;
 }
 
+void event_json_restrict(cJSON *json, unsigned view)
+{
+    if (!(view & EVENT_VIEW_MESSAGES))
+        cJSON_ReplaceItemInObjectCaseSensitive(json, "messages", cJSON_CreateNull());
+    if (!(view & EVENT_VIEW_EMITTER))
+        cJSON_ReplaceItemInObjectCaseSensitive(json, "emitter", cJSON_CreateNull());
+}
+
 /* ---- Reading ---- */
 
 struct number_field {

@@ -31,12 +31,23 @@ struct event {
     uint64_t key;            /* the same while it is under way and at its end; else 0 */
 };
 
+/* A stretch that the detector has examined without a break. */
+struct event_watch {
+    struct iq_tuning tuning;
+    double time_s;     /* of its end */
+    double duration_s; /* counted in samples */
+};
+
 /* What is on the air, about four times a second. */
 struct event_progress {
     const struct event *ongoing; /* all that have lasted 0.5 s, as measured so far */
     size_t count;
     /* Any other event that is yet to come starts after this. UINT64_MAX when the input stops. */
     uint64_t settled_sample;
+    /* How far it has come, and what it examined since the last report. Zero when the input stops.
+     */
+    uint64_t examined_sample;
+    struct event_watch watch;
 };
 
 /* Where a detector reports, and how keenly. Lives in the detector's owner. The callbacks borrow
@@ -58,12 +69,20 @@ enum {
     EVENT_MAX_TEXT_BYTES = 16384 /* of a record's messages, and of its rules' names */
 };
 
+enum capture_kind {
+    CAPTURE_BAND,
+    CAPTURE_CHANNEL,
+    CAPTURE_AUDIO,
+    CAPTURE_KINDS,
+};
+
 struct event_record {
     uint64_t id; /* 0 while it is under way */
     struct event event;
-    const char *rules;         /* the names of those that fired, as a JSON array; NULL for none */
-    uint64_t capture;          /* the number of the capture that was begun for it, or 0 */
-    bool is_capture_truncated; /* that holds only a part of it */
+    const char *rules; /* the names of those that fired, as a JSON array; NULL for none */
+    uint64_t capture, channel_capture; /* the numbers of those that were begun for it, or 0 */
+    bool is_capture_truncated;         /* the first of them holds only a part of it */
+    bool is_recorded;                  /* a rule asked for its audio */
     struct findings findings;
     const char *messages; /* a JSON array of objects; NULL for none */
     uint64_t emitter;     /* the label (event_hooks.h), or 0 */
@@ -81,8 +100,11 @@ enum event_view {
 cJSON *event_to_json(const struct event *event);
 /* The same, with the findings, `messages`, `emitter` (the label as it is), `id` and `rules`. */
 cJSON *event_record_to_json(const struct event_record *record, unsigned view);
-/* The reverse, for an ended event from another daemon: checks it as untrusted input, and gives it
- * no capture. Fails with ERROR_INVALID. The caller frees the result with g_free. */
+/* Sets to null, in such an object, what that view does not show. */
+void event_json_restrict(cJSON *json, unsigned view);
+/* The reverse of event_record_to_json, for an ended event from another daemon: checks it as
+ * untrusted input, and gives it no capture. Fails with ERROR_INVALID. The caller frees the result
+ * with g_free. */
 struct event_record *event_record_from_json(const cJSON *json, struct error *err);
 /* One allocation, which the caller frees with g_free. */
 struct event_record *event_record_copy(const struct event_record *record);

@@ -15,14 +15,6 @@ struct event_cut {
     double start_s; /* of the event, from the first sample */
 };
 
-/* A stretch that the detector has examined without a break, and whose ended events have all been
- * labelled. */
-struct event_watch {
-    struct iq_tuning tuning;
-    double time_s;     /* of its end */
-    double duration_s; /* counted in samples */
-};
-
 /* Says which emitter an event came from. Only the label is stored, so that a later merge or split
  * of emitters rewrites no event. */
 struct event_labeller {
@@ -32,7 +24,7 @@ struct event_labeller {
      * 0 for none. If analysis was shed, `cut` is NULL and the modulation is MODULATION_NONE. */
     uint64_t (*label)(void *context, const struct event_record *record,
                       const struct event_cut *cut);
-    /* About once in each second of samples. */
+    /* About once in each second of samples, when the events that ended in it have their labels. */
     void (*on_watch)(void *context, const struct event_watch *watch);
 
     /* The rest come from any thread. Where one is NULL, a label is its emitter's id. */

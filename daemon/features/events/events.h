@@ -1,15 +1,12 @@
-/* Everything that follows from one receiver's events. On the detector's thread each is matched
- * against the rules, numbered, and handed to the store, the viewers, the broker and the capture
- * worker;
- * none of these makes it wait. One that is under way goes the same way, but for the store.
- * This is the feature's part in that receiver. Loop thread. */
+/* The feature's part in one receiver. Each event that comes out of its flow is numbered, and handed
+ * to the store, the viewers, the broker and the listeners; none of these makes it wait. Loop
+ * thread.
+ */
 #pragma once
 
-#include "base/queue.h"
-#include "features/capture/capture.h"
-#include "features/events/detector_worker.h"
+#include "features/events/event_feed.h"
+#include "features/events/event_flow.h"
 #include "features/events/store.h"
-#include "features/stream/viewer_list.h"
 
 struct event_settings {
     bool events, mqtt_messages;
@@ -22,28 +19,16 @@ extern const struct setting_group event_setting_group;
 
 /* Others may use its parts as their own headers allow. */
 struct event_pipeline {
+    const struct app *app;
     struct dispatcher *dispatcher;
     struct publisher *publisher; /* NULL without a broker */
-    struct captures *captures;
+    struct event_captures captures;
     struct event_store *store;
-    struct detector_worker *detector;
-    struct event_sink sink;
-    uint64_t last_capture; /* the detector's thread's own */
-
-    const struct event_labeller *_Atomic labeller;
-    GArray *listeners;             /* struct event_listener; under the mutex */
+    struct event_flow flow;
+    struct event_feed feed;
+    struct event_listener listeners[4];
+    _Atomic size_t listener_count;
     atomic_bool has_mqtt_messages; /* the setting */
-
-    struct viewer_list *viewers;
-    struct queue *unsent; /* of cJSON, for the viewers */
-    uv_async_t wake;
-    uv_timer_t pause;
-    uint64_t missed; /* by viewers that were behind */
-
-    pthread_mutex_t mutex; /* between the loop, which replaces the rules, and the detector */
-    struct rule_matcher *rules;
-    GPtrArray *ongoing;              /* the events under way, for the detector to change */
-    atomic_bool has_ongoing_changed; /* since the viewers were told */
 };
 
 /* As in struct feature_part. */
@@ -72,5 +57,8 @@ cJSON *event_pipeline_describe(const struct event_pipeline *pipeline,
 /* Those under way that match, in the same form but with no id. Any thread. */
 cJSON *event_pipeline_list_ongoing(struct event_pipeline *pipeline,
                                    const struct event_query *query);
+
+/* What a guest or the owner may see, as enum event_view. */
+unsigned event_view_of(const struct app *app, bool is_owner);
 
 route_handler route_events;

@@ -1,4 +1,4 @@
-/* Events: detects transmissions, judges them by the rules, stores and announces them. */
+/* Events: detects transmissions, analyses and judges them, stores and announces them. */
 #include "app/describe.h"
 #include "app/limited_jobs.h"
 #include "features/events/events.h"
@@ -17,7 +17,7 @@ static const struct setting rows[] = {
     {RECEIVER_SETTING(event_settings, events_quota_mb), SETTING_NUMBER, "100",
      .min = 0.1, .max = 1e7, .unit = "MB",
      .help = "Disk space for the list of events"},
-    {DAEMON_SETTING(event_settings, mqtt_messages), SETTING_SWITCH, "false",
+    {DAEMON_SETTING(event_settings, mqtt_messages), SETTING_SWITCH, "false", .is_private = true,
      .help = "Publish decoded messages and identities to the MQTT broker"},
     {DAEMON_SETTING(event_settings, rules), SETTING_LIST, "[]", .read_list = rules_read,
      .check_patch = rules_check, .change = SETTING_BY_API,
@@ -29,41 +29,49 @@ static const struct setting rows[] = {
 const struct setting_group event_setting_group = {"Events", rows, sizeof(struct event_settings)};
 
 static const char *detector_state(const struct event_pipeline *pipeline,
-                                  const struct ring_reader_status *reader)
+                                  const struct ring_reader_status *reader, bool has_finished)
 {
-    if (!pipeline->detector->is_on)
+    if (!pipeline->flow.detector->is_on)
         return "off";
-    if (reader->has_finished)
+    if (has_finished)
         return "ended";
     if (dispatcher_params(pipeline->dispatcher)->is_sweeping)
         return "resting";
     if (reader->error.code)
         return "failed";
-    return pipeline->detector->is_ready ? "detecting" : "starting";
+    return pipeline->flow.detector->is_ready ? "detecting" : "starting";
 }
 
 static void describe(void *state, bool is_owner, cJSON *status)
 {
-    const struct event_pipeline *pipeline = state;
-    /* The detector first: once it has finished, the store has had all its events. */
-    struct ring_reader_status reader = ring_reader_get_status(pipeline->detector->reader);
+    struct event_pipeline *pipeline = state;
+    /* The flow first: once it has finished, the store has had all its events. */
+    bool has_finished = event_flow_has_finished(&pipeline->flow);
+    struct ring_reader_status reader = ring_reader_get_status(pipeline->flow.detector->reader);
     struct event_store_status store = event_store_get_status(pipeline->store);
     cJSON *json = cJSON_AddObjectToObject(status, "events");
-    cJSON_AddStringToObject(json, "state", detector_state(pipeline, &reader));
-    describe_error(json, "error", pipeline->detector->is_on ? &reader.error : &(struct error){0},
+    cJSON_AddStringToObject(json, "state", detector_state(pipeline, &reader, has_finished));
+    describe_error(json, "error",
+                   pipeline->flow.detector->is_on ? &reader.error : &(struct error){0},
                    is_owner ? NULL : "the detector has failed");
-    cJSON_AddNumberToObject(json, "detected", pipeline->detector->events);
-    cJSON_AddNumberToObject(json, "dropped", pipeline->detector->sink.dropped + store.dropped);
+    cJSON_AddNumberToObject(json, "detected", pipeline->flow.detector->events);
+    cJSON_AddNumberToObject(json, "dropped", pipeline->flow.detector->sink.dropped + store.dropped);
     cJSON_AddNumberToObject(json, "samples_examined", reader.samples_read);
     cJSON_AddNumberToObject(json, "samples_skipped", reader.samples_skipped);
     cJSON_AddNumberToObject(json, "stored", store.stored);
     cJSON_AddNumberToObject(json, "bytes", store.bytes);
     describe_error(json, "store_error", &store.error, NULL);
+    struct analysis_status analysis = analysis_get_status(pipeline->flow.analysis);
+    cJSON_AddNumberToObject(json, "analysed", analysis.analysed);
+    cJSON_AddNumberToObject(json, "shed", analysis.shed);
+    describe_error(json, "analysis_error", &analysis.error,
+                   is_owner ? NULL : "analysis has failed");
 }
 
 static const struct metric metrics[] = {
     {"events_total", .help = "Events detected."},
     {"events_dropped_total", .help = "Events lost to the detector's limits or to a refusing disk."},
+    {"events_shed_total", .help = "Events that were not identified or decoded for want of time."},
     {"events_unsent_total", .help = "Events that viewers missed."},
     {"detector_samples_skipped_total",
      .help = "Samples that the detector did not examine in time."},
@@ -75,12 +83,13 @@ static const struct metric metrics[] = {
 static void add_metrics(void *state, struct prometheus *out)
 {
     const struct event_pipeline *pipeline = state;
-    struct ring_reader_status reader = ring_reader_get_status(pipeline->detector->reader);
+    struct ring_reader_status reader = ring_reader_get_status(pipeline->flow.detector->reader);
     struct event_store_status store = event_store_get_status(pipeline->store);
-    prometheus_add(out, "events_total", pipeline->detector->events);
-    prometheus_add(out, "events_dropped_total", pipeline->detector->sink.dropped + store.dropped);
-    prometheus_add(out, "events_unsent_total",
-                   pipeline->missed + queue_get_counts(pipeline->unsent).dropped);
+    prometheus_add(out, "events_total", pipeline->flow.detector->events);
+    prometheus_add(out, "events_dropped_total",
+                   pipeline->flow.detector->sink.dropped + store.dropped);
+    prometheus_add(out, "events_shed_total", analysis_get_status(pipeline->flow.analysis).shed);
+    prometheus_add(out, "events_unsent_total", event_feed_missed(&pipeline->feed));
     prometheus_add(out, "detector_samples_skipped_total", reader.samples_skipped);
     prometheus_add(out, "event_store_up", !store.error.code);
     prometheus_add(out, "event_store_bytes", store.bytes);
@@ -88,7 +97,9 @@ static void add_metrics(void *state, struct prometheus *out)
 
 static double stuck_s(void *state)
 {
-    return ring_reader_get_status(((struct event_pipeline *)state)->detector->reader).stuck_s;
+    const struct event_flow *flow = &((struct event_pipeline *)state)->flow;
+    return fmax(ring_reader_get_status(flow->detector->reader).stuck_s,
+                analysis_get_status(flow->analysis).stuck_s);
 }
 
 static const struct route routes[] = {

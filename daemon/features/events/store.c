@@ -108,7 +108,8 @@ static bool has_rule(const struct event_record *record, const char *rule)
 bool event_query_matches(const struct event_query *query, const struct event_record *record)
 {
     const struct event *event = &record->event;
-    return record->capture >= query->min_capture &&
+    return (MAX(record->capture, record->channel_capture) >= query->min_capture ||
+            record->is_recorded) &&
            event->time_s + event->duration_s > query->from_s && event->time_s < query->to_s &&
            event->frequency_hz + event->bandwidth_hz / 2 > query->band.start_hz &&
            event->frequency_hz - event->bandwidth_hz / 2 < query->band.stop_hz &&
@@ -133,7 +134,8 @@ static bool matches(const struct event_query *query, const struct event_record *
     " AND (?8 IS NULL OR instr(rules, ?8))"                                                        \
     " AND frequency_hz + bandwidth_hz > ?5 AND frequency_hz - bandwidth_hz < ?6"                   \
     " AND snr_db >= ?7 AND (NOT ?9 OR modulation = ?9) AND (NOT ?10 OR coding = ?10)"              \
-    " AND (NOT ?11 OR messages NOT NULL)"
+    " AND (NOT ?11 OR messages NOT NULL)"                                                          \
+    " AND (NOT ?13 OR ifnull(capture, id) >= ?13 OR channel_capture >= ?13 OR recorded)"
 
 #define SELECT_BY_TIME(order)                                                                      \
     "SELECT events.* FROM spans CROSS JOIN events"                                                 \
@@ -163,6 +165,7 @@ static sqlite3_stmt *select_rows(struct database *db, const char *sql,
     sqlite3_bind_int(rows, 9, query->modulation);
     sqlite3_bind_int(rows, 10, query->coding);
     sqlite3_bind_int(rows, 11, query->needs_messages);
+    sqlite3_bind_int64(rows, 13, (int64_t)query->min_capture);
     return rows;
 }
 

@@ -35,8 +35,8 @@ struct event_query {
     double from_s, to_s;         /* an event must overlap these */
     struct frequency_range band; /* and this */
     double min_snr_db, min_duration_s, max_duration_s;
-    const char *rule;                /* NULL for any or none */
-    uint64_t min_capture;            /* 0 for any or none */
+    const char *rule;     /* NULL for any or none */
+    uint64_t min_capture; /* it has a capture from this number on, or is recorded; 0 for any */
     enum modulation_kind modulation; /* MODULATION_NONE for any */
     enum coding coding;              /* CODING_NONE for any */
     bool needs_messages, needs_no_messages;

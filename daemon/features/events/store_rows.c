@@ -17,7 +17,8 @@ static const char format_1[] =
     COLUMN("modulation", "INTEGER") COLUMN("coding", "INTEGER") COLUMN("symbol_rate_hz", "REAL")   \
     COLUMN("deviation_hz", "REAL") COLUMN("levels", "INTEGER") COLUMN("carrier_hz", "REAL")        \
     COLUMN("pulse_widths_s", "BLOB") COLUMN("gap_widths_s", "BLOB") COLUMN("flex", "TEXT")         \
-    COLUMN("messages", "TEXT") COLUMN("emitter", "INTEGER")
+    COLUMN("messages", "TEXT") COLUMN("emitter", "INTEGER")                                        \
+    COLUMN("channel_capture", "INTEGER") COLUMN("recorded", "INTEGER")
 #define ADD_COLUMN(name, type) "ALTER TABLE events ADD " name " " type ";"
 #define NULL_COLUMN(name, type) ", NULL AS " name
 #define PARAMETER(name, type) ", ?"
@@ -106,7 +107,8 @@ void event_row_insert(struct database *db, const struct event_record *record)
     bind_widths(insert, COLUMN_GAP_WIDTHS, found->gap_widths_s, found->gap_width_count);
     bind_text(insert, COLUMN_FLEX, found->flex);
     bind_text(insert, COLUMN_MESSAGES, record->messages);
-    BIND_NUMBERS(insert, COLUMN_EMITTER, record->emitter ? (double)record->emitter : NAN);
+    BIND_NUMBERS(insert, COLUMN_EMITTER, record->emitter ? (double)record->emitter : NAN,
+                 (double)record->channel_capture, record->is_recorded);
     database_finish(db, insert);
 }
 
@@ -170,5 +172,7 @@ struct event_record event_row_read(sqlite3_stmt *row)
         .is_capture_truncated = sqlite3_column_int(row, COLUMN_CLIPPING + 4),
         .findings = read_findings(row),
         .messages = (const char *)sqlite3_column_text(row, COLUMN_MESSAGES),
-        .emitter = (uint64_t)sqlite3_column_int64(row, COLUMN_EMITTER)};
+        .emitter = (uint64_t)sqlite3_column_int64(row, COLUMN_EMITTER),
+        .channel_capture = (uint64_t)sqlite3_column_int64(row, COLUMN_EMITTER + 1),
+        .is_recorded = sqlite3_column_int(row, COLUMN_EMITTER + 2)};
 }

@@ -135,12 +135,18 @@ void viewer_list_on_close(void *owner)
     claim_release(entry->claim);
 }
 
-size_t viewer_list_offer(struct viewer_list *list, cJSON *json)
+size_t viewer_list_offer(struct viewer_list *list, bool is_owner, const cJSON *json)
 {
-    struct websocket_message *message = reply_message(json);
+    struct websocket_message *message = NULL;
     size_t missed = 0;
-    for (GList *link = list->viewers.head; link; link = link->next)
-        missed += !websocket_offer(((struct entry *)link->data)->socket, message);
+    for (GList *link = list->viewers.head; link; link = link->next) {
+        const struct entry *entry = link->data;
+        if (claim_is_owner(entry->claim) != is_owner)
+            continue;
+        if (!message)
+            message = reply_message(cJSON_Duplicate(json, true));
+        missed += !websocket_offer(entry->socket, message);
+    }
     websocket_message_unref(message);
     return missed;
 }

@@ -17,8 +17,9 @@ struct viewer_list {
     struct websocket_message *config, *status; /* made when first needed after each change */
 };
 
-/* Takes the JSON and sends it to the viewers. Returns how many were too far behind to take it. */
-size_t viewer_list_offer(struct viewer_list *list, cJSON *json);
+/* Borrows the JSON, and sends it to the owner's viewers or to the guests'. Returns how many were
+ * too far behind to take it. */
+size_t viewer_list_offer(struct viewer_list *list, bool is_owner, const cJSON *json);
 
 /* The rest is for feature.c. */
 

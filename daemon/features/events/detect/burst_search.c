@@ -81,7 +81,7 @@ static uint64_t sample_of(const struct burst_search *search, uint64_t slice_numb
     return search->run.first_sample + slice_number * SLICE_FFTS * grid_hop(&search->grid);
 }
 
-static void report_progress(struct burst_search *search)
+static void report_progress(struct burst_search *search, uint64_t slices)
 {
     const struct event_sink *sink = search->run.sink;
     if (!sink->on_progress)
@@ -89,8 +89,15 @@ static void report_progress(struct burst_search *search)
     g_autoptr(GArray) ongoing = g_array_new(false, false, sizeof(struct event));
     long_events_list(&search->long_events, ongoing);
     uint64_t settled = sample_of(search, tracker_list(&search->tracker, ongoing));
-    sink->on_progress(sink->context, &(struct event_progress){(const struct event *)ongoing->data,
-                                                              ongoing->len, settled});
+    const struct run *run = &search->run;
+    double slice_s = SLICE_FFTS * grid_hop(&search->grid) / search->grid.sample_rate_hz;
+    struct event_progress progress = {(const struct event *)ongoing->data,
+                                      ongoing->len,
+                                      settled,
+                                      sample_of(search, slices),
+                                      {run->tuning, run->time_s + (double)slices * slice_s,
+                                       grid_slices_in(&search->grid, progress_s) * slice_s}};
+    sink->on_progress(sink->context, &progress);
 }
 
 /* Returns whether a lasting rise of the whole band has ended. */
@@ -113,7 +120,7 @@ static bool search_slice(struct burst_search *search, const struct slice *slice)
     if (search->step.direction == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
         noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);
     if ((slice->number + 1) % grid_slices_in(&search->grid, progress_s) == 0)
-        report_progress(search);
+        report_progress(search, slice->number + 1);
     return has_rise_ended;
 }
 
