@@ -33,6 +33,7 @@ struct channelizer {
     struct opencl_queue queue;
     struct fft_batch forward, inverse[CHANNEL_WIDTHS];
     size_t filled; /* of the window, which is the forward FFT's input */
+    bool is_transformed;
 };
 
 bool channelizer_check_rate(double sample_rate_hz, struct error *err)
@@ -165,6 +166,25 @@ bool channelizer_commit(struct channelizer *channelizer, size_t count)
     return channelizer->filled == channelizer->forward.length;
 }
 
+void channelizer_empty(struct channelizer *channelizer)
+{
+    channelizer->filled = 0;
+    channelizer->is_transformed = false;
+}
+
+size_t channelizer_window_length(const struct channelizer *channelizer)
+{
+    return channelizer->forward.length;
+}
+
+const float complex *channelizer_transform(struct channelizer *channelizer, struct error *err)
+{
+    if (!channelizer->is_transformed && !fft_batch_run(&channelizer->forward, 1, err))
+        return NULL;
+    channelizer->is_transformed = true;
+    return channelizer->forward.output.host;
+}
+
 static size_t wrap(long bin, size_t length)
 {
     long rest = bin % (long)length;
@@ -243,8 +263,9 @@ static bool run_width(struct channelizer *channelizer, enum channel_width width,
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err)
 {
-    if (count > 0 && !fft_batch_run(&channelizer->forward, 1, err))
+    if (count > 0 && !channelizer_transform(channelizer, err))
         return false;
+    channelizer->is_transformed = false;
     double began_s = clock_thread_cpu_s();
     if (!run_width(channelizer, CHANNEL_NARROW, channels, count, err) ||
         !run_width(channelizer, CHANNEL_WIDE, channels, count, err))

@@ -61,6 +61,13 @@ double channelizer_dc_gain(const struct channelizer *channelizer, const struct c
 float complex *channelizer_reserve(struct channelizer *channelizer, size_t *room);
 /* Returns true once the window is complete: channelizer_run must come next. */
 bool channelizer_commit(struct channelizer *channelizer, size_t count);
+/* Empties the window, for a caller that moves elsewhere in its input. The next block begins a
+ * quarter of a window after the next sample. */
+void channelizer_empty(struct channelizer *channelizer);
+/* In input samples: twice a block. */
+size_t channelizer_window_length(const struct channelizer *channelizer);
+/* The unscaled FFT of the complete window, with 0 Hz first, or NULL. Valid until the next one. */
+const float complex *channelizer_transform(struct channelizer *channelizer, struct error *err);
 /* Gives each channel its next block. The first block begins at the first sample ever committed. */
 bool channelizer_run(struct channelizer *channelizer, struct channel *const *channels, size_t count,
                      struct error *err);

@@ -20,6 +20,8 @@ enum {
 };
 
 static const char partial_prefix[] = ".partial";
+/* Is added to a recording's own number. */
+static const uint64_t first_recording = UINT64_C(1) << 62;
 
 struct item {
     uint64_t number; /* first, so that a number serves as a key */
@@ -55,6 +57,8 @@ static int compare_numbers(const void *a, const void *b, void *unused G_GNUC_UNU
 /* 0 for a name that no capture has. */
 static uint64_t number_of(const char *name)
 {
+    if (name[0] == 'v')
+        return first_recording + g_ascii_strtoull(name + 1, NULL, 10);
     return name[0] == 'g' ? g_ascii_strtoull(name + 1, NULL, 10) : 0;
 }
 
@@ -68,7 +72,7 @@ static void forget(struct capture_dir *dir, uint64_t number)
     pthread_mutex_unlock(&dir->mutex);
 }
 
-static void remember(struct capture_dir *dir, const char *name)
+void capture_dir_adopt(struct capture_dir *dir, const char *name)
 {
     g_autofree char *path = g_build_filename(dir->folder, name, NULL);
     struct stat file;
@@ -99,12 +103,13 @@ struct capture_dir *capture_dir_open(const char *folder, double quota_bytes)
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
                                 .items = g_tree_new_full(compare_numbers, NULL, g_free, NULL)};
     g_autoptr(GRegex) ours =
-        g_regex_new("^g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)\\z",
+        g_regex_new("^(g[1-9][0-9]{0,14}_-?[0-9.]+M_[0-9.]+k\\.(sigmf|cu8|cs8|cs16|cf32)|"
+                    "v[1-9][0-9]{0,14}_[0-9.T]+Z_-?[0-9.]+M_[a-z]+(_[0-9.]+s)?\\.opus)\\z",
                     G_REGEX_RAW, 0, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         if (g_regex_match(ours, name, 0, NULL))
-            remember(dir, name);
+            capture_dir_adopt(dir, name);
         else if (g_str_has_prefix(name, partial_prefix))
             remove_file(dir, name);
     }
@@ -132,9 +137,11 @@ struct capture_dir_status capture_dir_get_status(struct capture_dir *dir)
                                         .bytes = dir->bytes,
                                         .unfinished_bytes = dir->unfinished_bytes,
                                         .quota_bytes = dir->quota_bytes};
-    if (status.count > 0) {
+    GTreeNode *recording = g_tree_lower_bound(dir->items, &first_recording);
+    GTreeNode *last = recording ? g_tree_node_previous(recording) : g_tree_node_last(dir->items);
+    if (last) {
         status.oldest = *(uint64_t *)g_tree_node_key(g_tree_node_first(dir->items));
-        status.newest = *(uint64_t *)g_tree_node_key(g_tree_node_last(dir->items));
+        status.newest = *(uint64_t *)g_tree_node_key(last);
     }
     pthread_mutex_unlock(&dir->mutex);
     return status;
@@ -149,17 +156,55 @@ char *capture_dir_name_of(struct capture_dir *dir, uint64_t number)
     return name;
 }
 
+const char *capture_dir_folder(const struct capture_dir *dir)
+{
+    return dir->folder;
+}
+
+GPtrArray *capture_dir_list_recordings(struct capture_dir *dir)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    pthread_mutex_lock(&dir->mutex);
+    for (GTreeNode *node = g_tree_lower_bound(dir->items, &first_recording); node;
+         node = g_tree_node_next(node))
+        g_ptr_array_add(names, g_strdup(((struct item *)g_tree_node_value(node))->name));
+    pthread_mutex_unlock(&dir->mutex);
+    return names;
+}
+
+int64_t capture_dir_size_of(struct capture_dir *dir, const char *name)
+{
+    uint64_t number = number_of(name);
+    pthread_mutex_lock(&dir->mutex);
+    const struct item *item = g_tree_lookup(dir->items, &number);
+    int64_t bytes = item && g_str_equal(item->name, name) ? (int64_t)item->bytes : -1;
+    pthread_mutex_unlock(&dir->mutex);
+    return bytes;
+}
+
+/* Of the first capture and the first recording. Call with the mutex held. */
+static uint64_t find_oldest(const struct capture_dir *dir)
+{
+    GTreeNode *first = g_tree_node_first(dir->items);
+    GTreeNode *recording = g_tree_lower_bound(dir->items, &first_recording);
+    if (!first)
+        return 0;
+    const struct item *a = g_tree_node_value(first);
+    const struct item *b = g_tree_node_value(recording ? recording : first);
+    return b->hour < a->hour ? b->number : a->number;
+}
+
 /* The first of the hour that has most of the quota or of the index, if that is over its share, and
- * else the first of all. Captures of one hour have consecutive numbers. */
+ * else the oldest. Captures of one hour have consecutive numbers, and so have its recordings. */
 static uint64_t choose_removal(struct capture_dir *dir, uint64_t new_bytes)
 {
     int64_t hour = -1, now = (int64_t)clock_utc_s() / 3600;
-    uint64_t chosen = 0, first = 0;
     double most = 1.0 / HOUR_SHARES, bytes = 0, count = 0;
     pthread_mutex_lock(&dir->mutex);
+    uint64_t chosen = find_oldest(dir), first = 0;
     for (GTreeNode *node = g_tree_node_first(dir->items); node; node = g_tree_node_next(node)) {
         const struct item *item = g_tree_node_value(node);
-        if (item->hour != hour) {
+        if (item->hour != hour || (first < first_recording && item->number >= first_recording)) {
             hour = item->hour;
             first = item->number;
             bytes = hour == now ? (double)new_bytes : 0;
@@ -168,7 +213,7 @@ static uint64_t choose_removal(struct capture_dir *dir, uint64_t new_bytes)
         bytes += (double)item->bytes;
         count++;
         double share = MAX(bytes / dir->quota_bytes, count / MAX_CAPTURES);
-        chosen = share > most || chosen == 0 ? first : chosen;
+        chosen = share > most ? first : chosen;
         most = MAX(most, share);
     }
     pthread_mutex_unlock(&dir->mutex);
@@ -194,6 +239,12 @@ static bool make_room(struct capture_dir *dir, uint64_t count, uint64_t bytes)
 void capture_dir_trim(struct capture_dir *dir)
 {
     make_room(dir, 0, 0);
+}
+
+bool capture_dir_reserve(struct capture_dir *dir, int64_t bytes)
+{
+    dir->unfinished_bytes += (uint64_t)bytes;
+    return bytes <= 0 || make_room(dir, 1, 0);
 }
 
 static bool refused(struct error *err)
@@ -292,7 +343,7 @@ bool capture_file_finish(struct capture_file *file, uint64_t number, const struc
         return refused(err);
     g_clear_pointer(&file->partial, g_free);
     set_bytes(file, 0);
-    remember(dir, name);
+    capture_dir_adopt(dir, name);
     return true;
 }
 

@@ -35,6 +35,19 @@ void capture_dir_trim(struct capture_dir *dir);
 bool capture_dir_fetch(struct capture_dir *dir, const char *name,
                        struct iq_capture_download *download, struct error *err);
 
+/* Recordings of sound, named vNUMBER_*.opus, share the folder and its quota. Another feature
+ * numbers and writes them, and `oldest` and `newest` leave them out. */
+
+const char *capture_dir_folder(const struct capture_dir *dir);
+/* The caller owns the result. */
+GPtrArray *capture_dir_list_recordings(struct capture_dir *dir);
+/* -1 if there is no such file. Never blocks. */
+int64_t capture_dir_size_of(struct capture_dir *dir, const char *name);
+/* Adds to `unfinished_bytes`, or takes from them, and makes room. Fails with errno set. */
+bool capture_dir_reserve(struct capture_dir *dir, int64_t bytes);
+/* Takes a finished file under the quota, in place of any of its number. */
+void capture_dir_adopt(struct capture_dir *dir, const char *name);
+
 /* A capture that is being written. One thread at a time for each. */
 struct capture_file;
 

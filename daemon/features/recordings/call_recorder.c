@@ -1,51 +1,286 @@
-#include "features/recordings/recordings.h"
+/* The thread that runs a receiver's schedule of calls. It sleeps while there is none. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/worker.h"
+#include "features/recordings/calls/schedule.h"
+
+enum {
+    MAX_REQUESTS = 4096
+};
 
 const char *const recording_mode_names[] = {"am", "nfm", "wfm", "usb", "lsb", "cw", "auto", NULL};
 
-struct call_recorder {
-    _Atomic uint64_t missed;
+/* Shares of the ring. A hold leaves the writer room for the samples that would end it. */
+static const double most_held_share = 0.75, most_batch_share = 0.05;
+static const double batch_s = 0.2;
+/* The recorder reads from this long before an event. */
+static const double lead_s = 0.4;
+static const double stalled_after_s = 2;
+static const double min_between_warnings_s = 60;
+
+struct waiter {
+    struct call_place place;
+    call_callback *on_done;
+    void *context;
 };
 
-struct call_recorder *call_recorder_start(const struct call_recorder_config *config G_GNUC_UNUSED,
-                                          struct error *err G_GNUC_UNUSED)
+struct call_recorder {
+    struct call_recorder_config config;
+    struct call_files *files;
+    struct worker thread;
+    _Atomic double closing_deadline_s;
+
+    /* The thread's own. */
+    struct schedule *schedule;
+    struct ring_cursor cursor; /* only to be woken by */
+    GArray *taken_waiters;
+    double warned_s;
+
+    pthread_mutex_t mutex;
+    GArray *requests, *waiters; /* that the thread has yet to take */
+    uint64_t requested_from;    /* the ring's hold for them */
+    bool is_closed;
+    struct call_recorder_status status;
+};
+
+static uint64_t share_of_ring(const struct call_recorder *recorder, double share)
 {
-    return g_new0(struct call_recorder, 1);
+    return (uint64_t)(share * (double)ring_capacity(recorder->config.ring));
 }
 
-void call_recorder_close(struct call_recorder *recorder G_GNUC_UNUSED,
-                         double timeout_s G_GNUC_UNUSED)
+static void on_outcome(void *context, enum call_outcome outcome, const struct error *err)
 {
+    struct call_recorder *recorder = context;
+    bool is_missed = outcome == CALL_DAMAGED || outcome == CALL_LOST;
+    if (is_missed && clock_monotonic_s() > recorder->warned_s + min_between_warnings_s) {
+        log_warning("%s: %s", recorder->config.name, err->text);
+        recorder->warned_s = clock_monotonic_s();
+    }
+    pthread_mutex_lock(&recorder->mutex);
+    struct call_recorder_status *status = &recorder->status;
+    status->saved += outcome == CALL_SAVED || outcome == CALL_DAMAGED;
+    status->missed += is_missed;
+    status->skipped += outcome == CALL_SKIPPED;
+    if (is_missed || outcome == CALL_SAVED)
+        status->error = *err;
+    pthread_mutex_unlock(&recorder->mutex);
+}
+
+static void answer(struct call_recorder *recorder, const struct waiter *waiter)
+{
+    g_autofree char *name = call_files_find(recorder->files, &waiter->place);
+    waiter->on_done(waiter->context, name != NULL);
+}
+
+static void answer_waiters(struct call_recorder *recorder)
+{
+    GArray *waiters = recorder->taken_waiters;
+    guint kept = 0;
+    for (guint i = 0; i < waiters->len; i++) {
+        struct waiter waiter = g_array_index(waiters, struct waiter, i);
+        if (recorder->schedule && schedule_is_busy_with(recorder->schedule, &waiter.place))
+            g_array_index(waiters, struct waiter, kept++) = waiter;
+        else
+            answer(recorder, &waiter);
+    }
+    g_array_set_size(waiters, kept);
+}
+
+static void hold_samples(struct call_recorder *recorder)
+{
+    uint64_t needed = schedule_needed_sample(recorder->schedule);
+    uint64_t limit = needed - MIN(needed, share_of_ring(recorder, most_held_share));
+    ring_hold(recorder->config.ring, recorder,
+              MAX(schedule_oldest_sample(recorder->schedule), limit));
+}
+
+/* Waiters are taken with the requests, so that none is answered before its event is known. */
+static void take_requests(struct call_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->mutex);
+    g_autoptr(GArray) requests =
+        recorder->requests->len > 0 ? g_array_copy(recorder->requests) : NULL;
+    g_array_set_size(recorder->requests, 0);
+    g_array_append_vals(recorder->taken_waiters, recorder->waiters->data, recorder->waiters->len);
+    g_array_set_size(recorder->waiters, 0);
+    recorder->status.active = schedule_count_recording(recorder->schedule);
+    pthread_mutex_unlock(&recorder->mutex);
+    if (!requests)
+        return;
+    for (guint i = 0; i < requests->len; i++)
+        schedule_add(recorder->schedule, &g_array_index(requests, struct call_request, i));
+    hold_samples(recorder);
+    pthread_mutex_lock(&recorder->mutex);
+    if (recorder->requests->len == 0) {
+        recorder->requested_from = RING_NO_HOLD;
+        ring_hold(recorder->config.ring, &recorder->requested_from, RING_NO_HOLD);
+    }
+    pthread_mutex_unlock(&recorder->mutex);
+}
+
+/* When the rest of a call is taken to be lost. A pipe may pause for any time. */
+static double stall_time_s(const struct call_recorder *recorder, const struct ring_extent *extent)
+{
+    struct ring_span newest;
+    return ring_find(recorder->config.ring, extent->next_sample - 1, &newest) && newest.is_paced
+               ? extent->written_s + stalled_after_s
+               : INFINITY;
+}
+
+/* Reads a block, or waits until one may be there. Returns whether there was work. */
+static bool step(struct call_recorder *recorder)
+{
+    struct ring *ring = recorder->config.ring;
+    bool is_stopping = worker_is_stopping(&recorder->thread);
+    take_requests(recorder);
+    answer_waiters(recorder);
+    uint64_t needed = schedule_needed_sample(recorder->schedule);
+    struct ring_extent extent = {0};
+    ring_seek(ring, &recorder->cursor, 0);
+    if (needed == 0 || !ring_get_extent(ring, &extent)) {
+        worker_wait(&recorder->thread, INFINITY);
+        return !is_stopping;
+    }
+    double stalled_s = stall_time_s(recorder, &extent);
+    if (needed <= extent.next_sample || extent.has_ended || is_stopping ||
+        clock_monotonic_s() >= stalled_s) {
+        schedule_step(recorder->schedule);
+        hold_samples(recorder);
+        worker_heartbeat(&recorder->thread);
+        return true;
+    }
+    /* A radio's samples are gathered, which costs less than waking for each block. */
+    uint64_t batch = isinf(stalled_s) ? 0
+                                      : MIN((uint64_t)(batch_s * extent.sample_rate_hz),
+                                            share_of_ring(recorder, most_batch_share));
+    uint64_t backlog = ring_backlog(ring, &recorder->cursor);
+    ring_request_wake(ring, &recorder->cursor,
+                      backlog > 0 ? 1 : MAX(needed - extent.next_sample, batch));
+    worker_wait(&recorder->thread, stalled_s);
+    return true;
+}
+
+static void run(void *context)
+{
+    struct call_recorder *recorder = context;
+    struct ring *ring = recorder->config.ring;
+    recorder->schedule = schedule_create(&(struct schedule_config){
+        recorder->config.opencl, ring, recorder->files, on_outcome, recorder});
+    ring_attach(ring, &recorder->cursor);
+    while (step(recorder) && clock_monotonic_s() < recorder->closing_deadline_s) {
+    }
+    ring_detach(ring, &recorder->cursor);
+    g_clear_pointer(&recorder->schedule, schedule_destroy);
+    ring_hold(ring, recorder, RING_NO_HOLD);
+}
+
+struct call_recorder *call_recorder_start(const struct call_recorder_config *config,
+                                          struct error *err)
+{
+    struct call_recorder *recorder = g_new(struct call_recorder, 1);
+    *recorder =
+        (struct call_recorder){*config,
+                               call_files_open(config->dir),
+                               .closing_deadline_s = INFINITY,
+                               .cursor = {.wake = worker_wake, .context = &recorder->thread},
+                               .taken_waiters = g_array_new(false, false, sizeof(struct waiter)),
+                               .warned_s = -INFINITY,
+                               .requests = g_array_new(false, false, sizeof(struct call_request)),
+                               .waiters = g_array_new(false, false, sizeof(struct waiter)),
+                               .requested_from = RING_NO_HOLD};
+    if (!worker_start(&recorder->thread, "recordings", run, recorder, err))
+        g_clear_pointer(&recorder, call_recorder_destroy);
+    return recorder;
+}
+
+void call_recorder_close(struct call_recorder *recorder, double timeout_s)
+{
+    if (!recorder)
+        return;
+    recorder->closing_deadline_s = clock_monotonic_s() + timeout_s;
+    worker_join(&recorder->thread);
+    pthread_mutex_lock(&recorder->mutex);
+    recorder->is_closed = true;
+    recorder->status.active = 0;
+    g_array_append_vals(recorder->taken_waiters, recorder->waiters->data, recorder->waiters->len);
+    g_array_set_size(recorder->waiters, 0);
+    pthread_mutex_unlock(&recorder->mutex);
+    ring_hold(recorder->config.ring, &recorder->requested_from, RING_NO_HOLD);
+    call_recorder_expect(recorder, UINT64_MAX, 0);
+    answer_waiters(recorder);
 }
 
 void call_recorder_destroy(struct call_recorder *recorder)
 {
+    if (!recorder)
+        return;
+    call_recorder_close(recorder, 0);
+    g_array_unref(recorder->requests);
+    g_array_unref(recorder->waiters);
+    g_array_unref(recorder->taken_waiters);
+    call_files_destroy(recorder->files);
     g_free(recorder);
 }
 
 void call_recorder_add(struct call_recorder *recorder, const struct call_request *request)
 {
-    recorder->missed += !request->is_ongoing;
+    uint64_t lead = (uint64_t)(lead_s * request->tuning.sample_rate_hz);
+    uint64_t from = request->first_sample - MIN(request->first_sample, lead);
+    pthread_mutex_lock(&recorder->mutex);
+    if (recorder->is_closed || recorder->requests->len >= MAX_REQUESTS) {
+        recorder->status.missed += !request->is_ongoing;
+    } else {
+        g_array_append_val(recorder->requests, *request);
+        recorder->requested_from = MIN(recorder->requested_from, from);
+        ring_hold(recorder->config.ring, &recorder->requested_from, recorder->requested_from);
+    }
+    pthread_mutex_unlock(&recorder->mutex);
+    worker_wake(&recorder->thread);
 }
 
-void call_recorder_expect(struct call_recorder *recorder G_GNUC_UNUSED,
-                          uint64_t undecided G_GNUC_UNUSED, uint64_t now G_GNUC_UNUSED)
+void call_recorder_expect(struct call_recorder *recorder, uint64_t undecided, uint64_t now)
 {
+    struct ring_extent extent = {0};
+    if (undecided != UINT64_MAX)
+        ring_get_extent(recorder->config.ring, &extent);
+    uint64_t lead = (uint64_t)(lead_s * extent.sample_rate_hz),
+             from = undecided - MIN(undecided, lead);
+    /* The detector must get the samples for its next call, or the hold would never end. */
+    bool fits =
+        undecided != UINT64_MAX && now + 2 * lead < from + share_of_ring(recorder, most_held_share);
+    ring_hold(recorder->config.ring, &recorder->config, fits ? from : RING_NO_HOLD);
 }
 
-void call_recorder_notify(struct call_recorder *recorder G_GNUC_UNUSED,
-                          const struct call_place *place G_GNUC_UNUSED, call_callback *on_done,
-                          void *context)
+void call_recorder_notify(struct call_recorder *recorder, const struct call_place *place,
+                          call_callback *on_done, void *context)
 {
-    on_done(context, false);
+    struct waiter waiter = {*place, on_done, context};
+    pthread_mutex_lock(&recorder->mutex);
+    bool is_closed = recorder->is_closed;
+    if (!is_closed)
+        g_array_append_val(recorder->waiters, waiter);
+    pthread_mutex_unlock(&recorder->mutex);
+    if (is_closed)
+        answer(recorder, &waiter);
+    else
+        worker_wake(&recorder->thread);
 }
 
-char *call_recorder_find(struct call_recorder *recorder G_GNUC_UNUSED,
-                         const struct call_place *place G_GNUC_UNUSED)
+char *call_recorder_find(struct call_recorder *recorder, const struct call_place *place)
 {
-    return NULL;
+    return call_files_find(recorder->files, place);
+}
+
+GArray *call_recorder_list(struct call_recorder *recorder, double from_s, double to_s)
+{
+    return call_files_list(recorder->files, from_s, to_s);
 }
 
 struct call_recorder_status call_recorder_get_status(struct call_recorder *recorder)
 {
-    return (struct call_recorder_status){.missed = recorder->missed};
+    pthread_mutex_lock(&recorder->mutex);
+    struct call_recorder_status status = recorder->status;
+    pthread_mutex_unlock(&recorder->mutex);
+    status.stuck_s = worker_stuck_s(&recorder->thread);
+    return status;
 }

@@ -86,4 +86,6 @@ void call_recorder_notify(struct call_recorder *recorder, const struct call_plac
 /* The name, in the folder, of the finished recording of that event, or NULL. Also finds those of
  * earlier runs. The caller frees the result. */
 char *call_recorder_find(struct call_recorder *recorder, const struct call_place *place);
+/* As call_files_list. */
+GArray *call_recorder_list(struct call_recorder *recorder, double from_s, double to_s);
 struct call_recorder_status call_recorder_get_status(struct call_recorder *recorder);

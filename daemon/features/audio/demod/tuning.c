@@ -63,6 +63,13 @@ static void set_mode(struct tuning *tuning, enum mode mode)
     tuning->deemphasis_us = modes[mode].deemphasis_us;
 }
 
+struct tuning tuning_for(enum mode mode, double frequency_hz)
+{
+    struct tuning tuning = {.frequency_hz = frequency_hz, .squelch_dbfs = NAN};
+    set_mode(&tuning, mode);
+    return tuning;
+}
+
 static bool read_choices(struct tuning *tuning, const cJSON *mode_item, const cJSON *agc_item,
                          struct error *err)
 {
@@ -119,8 +126,7 @@ bool tuning_read(struct tuning *tuning, const cJSON *object, const char *const *
     if (!cJSON_GetObjectItemCaseSensitive(object, keys[TUNING_MODE]))
         return error_set(err, ERROR_INVALID, "%s is missing: am, nfm, wfm, usb, lsb or cw",
                          keys[TUNING_MODE]);
-    *tuning = (struct tuning){.squelch_dbfs = NAN};
-    set_mode(tuning, MODE_AM);
+    *tuning = tuning_for(MODE_AM, 0);
     return tuning_update(tuning, object, keys, err);
 }
 

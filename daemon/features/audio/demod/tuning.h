@@ -45,6 +45,9 @@ enum tuning_field {
 /* The API's names for the fields. */
 extern const char *const tuning_keys[TUNING_FIELDS];
 
+/* With the mode's own passband and de-emphasis, and no squelch. */
+struct tuning tuning_for(enum mode mode, double frequency_hz);
+
 /* Reads an object of numbers or text, whose other members are ignored. `keys` names each field, in
  * the object and in errors. The frequency and the mode must be there. */
 bool tuning_read(struct tuning *tuning, const cJSON *object, const char *const *keys,

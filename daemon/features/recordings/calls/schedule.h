@@ -1,0 +1,36 @@
+/* All the work that requests bring: a search for each event, a probe for each station that it
+ * finds, and a call for each of those. Each reads blocks at its own place in the ring. The earliest
+ * goes first, so they soon read the same block, and share its FFT. One thread for each instance. */
+#pragma once
+
+#include "features/recordings/calls/call.h"
+#include "features/recordings/recordings.h"
+
+struct schedule_config {
+    const struct opencl_context *opencl;
+    struct ring *ring;
+    struct call_files *files;
+    /* `err` is for a call that is damaged or lost. */
+    void (*on_outcome)(void *context, enum call_outcome outcome, const struct error *err);
+    void *context;
+};
+
+struct schedule;
+
+/* Borrows what the config points at. The caller owns the result. */
+struct schedule *schedule_create(const struct schedule_config *config);
+/* Finishes the calls where they are. */
+void schedule_destroy(struct schedule *schedule);
+
+/* The first for each sample rate waits for kernels. */
+void schedule_add(struct schedule *schedule, const struct call_request *request);
+/* The sample after the last that the next step needs, or 0 if there is nothing to do. */
+uint64_t schedule_needed_sample(const struct schedule *schedule);
+/* Reads one block, with zeros for samples that have not come. */
+void schedule_step(struct schedule *schedule);
+
+/* The oldest sample that may still be read, or RING_NO_HOLD. */
+uint64_t schedule_oldest_sample(const struct schedule *schedule);
+/* Whether a call of that event may yet be saved. */
+bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place);
+size_t schedule_count_recording(const struct schedule *schedule);
