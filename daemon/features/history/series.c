@@ -10,13 +10,6 @@ static const char *const doubt_names[] = {"several_channels", "partly_tuned", "l
                                           "old_rows",         "threshold",    "threshold",
                                           "sampled",          "fills_tuning"};
 
-/* Which kind of bound `duty` and `occupancy` are, or NULL if they are true. */
-static const char *bound_name(unsigned doubts)
-{
-    static const char *const names[] = {NULL, "lower", "upper", "approximate"};
-    return names[((doubts & DOUBTS_TOO_LOW) != 0) + 2 * ((doubts & DOUBTS_TOO_HIGH) != 0)];
-}
-
 GBytes *series_json(const struct history_band *band, struct frequency_range range)
 {
     cJSON *json = cJSON_CreateObject();
@@ -29,7 +22,7 @@ GBytes *series_json(const struct history_band *band, struct frequency_range rang
     cJSON_AddStringToObject(json, "unit", band->unit);
     cJSON_AddNumberToObject(json, "threshold_db", band->threshold_db);
     cJSON_AddNumberToObject(json, "noise_rise_db", band->noise_rise_db);
-    const char *bound = bound_name(band->doubts);
+    const char *bound = band_bound_name(band->doubts);
     cJSON_AddItemToObject(json, "bound", bound ? cJSON_CreateString(bound) : cJSON_CreateNull());
     cJSON *reasons = cJSON_AddArrayToObject(json, "bound_reasons");
     for (size_t i = 0; i < G_N_ELEMENTS(doubt_names); i++)
@@ -58,7 +51,7 @@ GBytes *series_csv(const struct history_band *band)
 {
     g_autofree char *unit = g_ascii_strdown(band->unit, -1);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    const char *bound = bound_name(band->doubts);
+    const char *bound = band_bound_name(band->doubts);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "time,duration_s,power_%s,peak_%s,occupancy,duty,bound\n", unit, unit);
     for (uint32_t i = 0; i < band->count; i++) {

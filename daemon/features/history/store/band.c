@@ -136,3 +136,9 @@ bool history_band_read(const struct history_source *source, const struct history
     g_clear_pointer(&band->rows, g_free);
     return false;
 }
+
+const char *band_bound_name(unsigned doubts)
+{
+    static const char *const names[] = {NULL, "lower", "upper", "approximate"};
+    return names[((doubts & DOUBTS_TOO_LOW) != 0) + 2 * ((doubts & DOUBTS_TOO_HIGH) != 0)];
+}

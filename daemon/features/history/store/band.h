@@ -20,6 +20,9 @@ enum band_doubt {
                       DOUBT_MEAN_THRESHOLD | DOUBT_SAMPLED,
 };
 
+/* Which kind of bound those make of them, or NULL if they are true. */
+const char *band_bound_name(unsigned doubts);
+
 /* All NAN in a gap. */
 struct history_band_row {
     float power_db;   /* of the whole band, corrected for the window's noise bandwidth */

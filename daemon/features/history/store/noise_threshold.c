@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/select.h"
 #include "base/vectorized.h"
 #include "features/history/store/quantize.h"
 
@@ -16,36 +17,6 @@ enum {
 static const double near_hz = 1.2e6, wide_hz = 32e6;
 static const float max_near_over_wide = 3;
 static const double quartile_deviations = -0.674;
-
-/* Reorders the values. The comparisons are random, so it partitions without branching on them. */
-static float select_nth(float *values, size_t count, size_t nth)
-{
-    while (count > 1) {
-        float pivot = values[count / 2];
-        size_t below = 0, equal = 0;
-        for (size_t i = 0; i < count; i++) {
-            float value = values[i];
-            values[i] = values[below];
-            values[below] = value;
-            below += value < pivot;
-            equal += value == pivot;
-        }
-        if (nth < below) {
-            count = below;
-            continue;
-        }
-        if (nth < below + equal)
-            return pivot;
-        size_t above = 0;
-        for (size_t i = below; i < count; i++) {
-            values[above] = values[i];
-            above += values[i] > pivot;
-        }
-        nth -= below + equal;
-        count = above;
-    }
-    return values[0];
-}
 
 /* From about `*samples` of the bins; it says how many there were. Bins that are over a first guess
  * by `signal_ratio` are left out, or a busy band would seem noisier. */
