@@ -1,9 +1,10 @@
 /* What a hub reads of a site: its description, its topic and its frames. */
 #include <string.h>
+#include <zlib.h>
 
 #include "features/sites/discovery.h"
 #include "features/sites/protocol.h"
-#include "features/stream/decoder.h"
+#include "features/stream/encoder.h"
 #include "fuzz.h"
 
 static void check_layout(const struct remote_layout *layout)
@@ -34,25 +35,6 @@ void fuzz_site(const struct input *input)
     g_assert_true(again.has_layout == site.has_layout && g_str_equal(again.name, site.name));
 }
 
-static void read_frame(const uint8_t *bytes, size_t size, const struct remote_layout *layout)
-{
-    struct bins bins = spectrum_params_bins(&layout->params);
-    uint32_t sequence = 0;
-    struct error err = {0};
-    struct frame *frame = decoder_read_traces(bytes, size, &bins, &sequence, &err);
-    if (!succeeded(frame != NULL, &err))
-        return;
-    for (uint32_t i = 0; i < bins.count; i++)
-        g_assert_true(frame->mean[i] >= 0 && frame->peak[i] >= frame->mean[i] &&
-                      isfinite(frame->peak[i]));
-    struct remote remote = {0};
-    remote_adopt_frame(&remote, &layout->params, &frame->info);
-    struct encoder *encoder = encoder_create();
-    encoder_write_traces(encoder, ENCODING_PACKED, &frame->info, 0, frame->mean, frame->peak);
-    encoder_destroy(encoder);
-    frame_unref(frame);
-}
-
 void fuzz_site_frame(const struct input *input)
 {
     struct site_frame_head head;
@@ -61,5 +43,23 @@ void fuzz_site_frame(const struct input *input)
     if (!succeeded(head_size > 0, &err))
         return;
     check_layout(&head.layout);
-    read_frame((const uint8_t *)input->bytes + head_size, input->size - head_size, &head.layout);
+    /* Mutations would never pass zlib's checksum, so the rest is also tried as its content. */
+    const uint8_t *rest = (const uint8_t *)input->bytes + head_size;
+    size_t rest_size = input->size - head_size;
+    frame_unref(site_frame_read_levels(&head, rest, rest_size, &err));
+    uLongf size = compressBound(rest_size);
+    g_autofree uint8_t *packed = g_malloc(size);
+    g_assert_true(compress2(packed, &size, rest, rest_size, Z_NO_COMPRESSION) == Z_OK);
+    struct frame *frame = site_frame_read_levels(&head, packed, size, &err);
+    if (!succeeded(frame != NULL, &err))
+        return;
+
+    for (uint32_t i = 0; i < frame->info.bins.count; i++)
+        g_assert_true(frame->mean[i] >= 0 && frame->peak[i] >= frame->mean[i] &&
+                      isfinite(frame->peak[i]));
+    remote_adopt_frame(&(struct remote){0}, &head.layout.params, &frame->info);
+    struct encoder *encoder = encoder_create();
+    encoder_write_traces(encoder, ENCODING_PACKED, &frame->info, 0, frame->mean, frame->peak);
+    encoder_destroy(encoder);
+    frame_unref(frame);
 }

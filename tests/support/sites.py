@@ -47,8 +47,8 @@ class SampleBroker(Broker):
 
     def publish(self, user, topic, payload, *flags):
         """Returns whether the broker took it."""
-        result = subprocess.run(self.client("mosquitto_pub", user, "-t", topic, "-q", 1, "-s", *flags),
-                                input=payload, capture_output=True, check=True)
+        command = self.client("mosquitto_pub", user, "-t", topic, "-q", 1, "-s", *flags)
+        result = subprocess.run(command, input=payload, capture_output=True, check=True)
         return b"Not authorized" not in result.stderr
 
     def next_payload(self, topic):

@@ -3,9 +3,9 @@
 import contextlib
 import json
 import os
-import struct
 import subprocess
 import time
+import zlib
 
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ from support.daemon import Daemon, run, wait_for
 from support.openapi import RECEIVER, Checker
 from support.playback import CENTRE_HZ, RATE_HZ
 from support.sites import Link, SampleBroker, metric, wait_for_receiver
-from support.stream import SAMPLES_LOST, SETTINGS_CHANGED, Frame
+from support.stream import SAMPLES_LOST, SETTINGS_CHANGED
 
 pytestmark = [pytest.mark.asan, pytest.mark.tsan]
 
@@ -65,6 +65,17 @@ def read(hub, route):
                     and reply.json, route)
 
 
+def unpack(head, packed):
+    """Written from the manual."""
+    data, numbers = iter(zlib.decompress(packed)), []
+    for byte in data:
+        digits = [next(data), next(data)] if byte == 0x80 else [byte]
+        numbers.append(int.from_bytes(bytes(digits), "little", signed=True))
+    steps, rises = np.reshape(numbers, (2, head["tuning"]["fft_size"]))
+    mean = np.cumsum(steps) * head["step_db"]
+    return mean, mean + rises / 2
+
+
 def test_a_hub_shows_and_measures_what_its_site_hears(hub):
     checker = Checker(hub)
     checker.names["receiver"] = "roof.main"
@@ -93,7 +104,8 @@ def test_a_hub_shows_and_measures_what_its_site_hears(hub):
     assert frame.bins == 4096 and frame.peak[at] == pytest.approx(BURST_DBFS, abs=0.6)
     assert frame.mean[at] < BURST_DBFS - 8
     noise_dbfs = -40 + 10 * np.log10(frame.noise_bandwidth_hz / RATE_HZ)
-    assert 10 * np.log10(np.mean(10 ** (frame.mean[:900] / 10))) == pytest.approx(noise_dbfs, abs=0.15)
+    floor_dbfs = 10 * np.log10(np.mean(10 ** (frame.mean[:900] / 10)))
+    assert floor_dbfs == pytest.approx(noise_dbfs, abs=0.15 if frame.ffts > 40 else 1)
     assert metric(hub, "frames_total") > 0
     assert metric(hub, "mqtt_dropped_total") == 0
 
@@ -114,9 +126,9 @@ def test_what_needs_samples_names_the_sites_page_and_nothing_changes_the_site(hu
 def test_a_frame_decodes_alone_and_the_uplink_keeps_to_the_rate(broker, roof):
     began_s, began_bytes = time.monotonic(), roof.link.bytes_up
     head, _, rest = broker.next_payload("sites/roof/main/v1/spectrum").partition(b"\0")
-    frame = Frame(rest)
-    assert json.loads(head)["tuning"]["fft_size"] == frame.bins == 4096
-    assert frame.frequencies_hz[frame.mean.argmax()] == pytest.approx(CENTRE_HZ + TONE_HZ, abs=300)
+    mean, peak = unpack(json.loads(head), rest)
+    assert (mean.argmax() - 2048) * RATE_HZ / 4096 == pytest.approx(TONE_HZ, abs=300)
+    assert [mean.max(), peak.max()] == pytest.approx([TONE_DBFS] * 2, abs=0.5)
     assert 5 * 8 * (len(head) + len(rest) + 400) < 0.6 * 300e3
     time.sleep(1)
     assert 8 * (roof.link.bytes_up - began_bytes) < 300e3 * (time.monotonic() - began_s + 0.2)
@@ -219,7 +231,7 @@ def test_a_bad_site_harms_no_other(serve, broker, roof):
 
     topic = "sites/rogue/7/v1/spectrum"
     bad = [good[:-100], b"{}", with_head(tuning={**head["tuning"], "fft_size": 2**31}),
-           text + b"\0" + levels[:8] + struct.pack("<d", float("nan")) + levels[16:]]
+           with_head(time=1e300), text + b"\0" + zlib.compress(bytes(5_000_000))]
     for payload in bad:
         broker.publish("rogue", topic, payload)
     wait_for(lambda: hub.status("rogue.7")["site"]["messages_refused"] == len(bad), "refusals")

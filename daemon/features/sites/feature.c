@@ -149,7 +149,9 @@ static void describe_receiver(void *state, bool is_owner, cJSON *status)
     cJSON_AddItemToObject(json, "name", text_or_null(site->name));
     cJSON_AddItemToObject(json, "url", text_or_null(follower->state.page_url));
     cJSON_AddItemToObject(json, "position",
-                          is_owner ? site_position_to_json(site->position) : cJSON_CreateNull());
+                          app_shows_emitters(follower->app, is_owner)
+                              ? site_position_to_json(site->position)
+                              : cJSON_CreateNull());
     cJSON_AddNumberToObject(json, "clock_offset_s",
                             round(clock_offset_s(&follower->clock) * 1e3) / 1e3 + 0.0);
     cJSON_AddNumberToObject(json, "last_frame", follower->last_frame_s);

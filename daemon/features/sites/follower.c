@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "features/sites/saved_site.h"
 #include "features/sites/sites.h"
-#include "features/stream/decoder.h"
 #include "settings/layer.h"
 #include "settings/origin.h"
 
@@ -165,15 +164,14 @@ static bool is_a_change(const struct remote_state *before, const struct remote_s
 
 /* Returns NULL for a frame that is refused. */
 static struct frame *read_frame(struct follower *follower, const struct inbox_message *message,
-                                struct site_frame_head *head, uint32_t *sequence, struct error *err)
+                                struct site_frame_head *head, struct error *err)
 {
     size_t head_size = site_frame_read_head(message->payload, message->size, head, err);
     if (!head_size)
         return NULL;
-    struct bins bins = spectrum_params_bins(&head->layout.params);
-    if (spend(&follower->bins, bins.count, 2 * SITE_MAX_BINS_PER_S, SITE_MAX_BINS))
-        return decoder_read_traces((const uint8_t *)message->payload + head_size,
-                                   message->size - head_size, &bins, sequence, err);
+    if (spend(&follower->bins, head->info.bins.count, 2 * SITE_MAX_BINS_PER_S, SITE_MAX_BINS))
+        return site_frame_read_levels(head, message->payload + head_size, message->size - head_size,
+                                      err);
     error_set(err, ERROR_LIMIT, "frames bring more than %d bins a second", SITE_MAX_BINS_PER_S);
     return NULL;
 }
@@ -195,9 +193,8 @@ static void on_frame(void *context, const struct inbox_message *message)
     if (message->is_retained)
         return; /* of any age */
     struct site_frame_head head;
-    uint32_t sequence = 0;
     struct error err;
-    struct frame *frame = read_frame(follower, message, &head, &sequence, &err);
+    struct frame *frame = read_frame(follower, message, &head, &err);
     if (!frame) {
         refuse(follower, &err);
         return;
@@ -206,7 +203,6 @@ static void on_frame(void *context, const struct inbox_message *message)
     next.has_layout = true;
     next.layout = head.layout;
     next.levels = head.levels;
-    next.levels.gain_db = frame->info.gain_db;
     next.calibration_db = frame->info.calibration_db;
     next.samples_dropped = head.samples_dropped;
     if (is_a_change(&follower->state, &next) &&
@@ -215,7 +211,7 @@ static void on_frame(void *context, const struct inbox_message *message)
         return;
     }
     double now_s = clock_monotonic_s();
-    count_gap(follower, sequence, frame);
+    count_gap(follower, head.sequence, frame);
     clock_offset_add(&follower->clock, head.sent_s, message->arrived_s, now_s);
     follower->state = next;
     follower->refusal.code = ERROR_NONE;

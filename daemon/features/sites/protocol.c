@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "features/sites/levels.h"
+
 enum {
     VERSION = 1,
     MAX_HEAD_BYTES = 2048,
@@ -9,6 +11,7 @@ enum {
 
 static const char *const verdict_names[] = {"unjudged", "good", "too_high", "too_low", NULL};
 static const double max_count = 9e15; /* what JSON's numbers hold exactly */
+static const double year_2200_s = 7.3e9;
 
 static const cJSON *member(const cJSON *json, const char *key)
 {
@@ -195,44 +198,131 @@ bool site_description_read(const void *payload, size_t size, struct site_descrip
                 : error_set(err, ERROR_INVALID, "its description is not JSON");
 }
 
-GBytes *site_frame_write(struct encoder *encoder, const struct site_frame_head *head,
-                         const struct frame *frame, uint32_t sequence)
+/* Few digits, since each frame pays for them. */
+static void add_rounded(cJSON *json, const char *key, double value, double per_unit)
+{
+    cJSON_AddNumberToObject(json, key, round(value * per_unit) / per_unit);
+}
+
+static void add_info(cJSON *json, const struct frame_info *info)
+{
+    add_rounded(json, "time", info->time_s, 1e5);
+    add_rounded(json, "duration_s", info->duration_s, 1e9);
+    cJSON_AddNumberToObject(json, "first_sample", (double)info->first_sample);
+    cJSON_AddNumberToObject(json, "ffts", (double)info->ffts);
+    add_rounded(json, "noise_bins", info->noise_bandwidth_hz / info->bins.bin_hz, 1e6);
+    add_rounded(json, "gain_db", info->gain_db, 1e6);
+    add_rounded(json, "calibration_db", info->calibration_db, 1e6);
+    cJSON_AddNumberToObject(json, "flags", info->flags);
+    cJSON *holes = info->holes.count ? cJSON_AddArrayToObject(json, "holes_hz") : NULL;
+    for (uint32_t i = 0; i < info->holes.count; i++) {
+        struct frequency_range hole = info->holes.ranges[i];
+        cJSON_AddItemToArray(holes,
+                             cJSON_CreateDoubleArray((double[]){hole.start_hz, hole.stop_hz}, 2));
+    }
+}
+
+static GBytes *write_with_step(const struct site_frame_head *head, const struct frame *frame,
+                               double step_db)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "sent", round(head->sent_s * 1e3) / 1e3);
+    add_rounded(json, "sent", head->sent_s, 1e3);
+    cJSON_AddNumberToObject(json, "sequence", head->sequence);
     cJSON_AddNumberToObject(json, "generation", (double)head->layout.params.tuning.generation);
     cJSON_AddItemToObject(json, "tuning", layout_to_json(&head->layout));
+    add_info(json, &frame->info);
+    cJSON_AddNumberToObject(json, "step_db", step_db);
     cJSON_AddBoolToObject(json, "agc", head->levels.is_agc);
-    cJSON_AddNumberToObject(json, "headroom_db", round(head->levels.headroom_db * 10) / 10);
+    add_rounded(json, "headroom_db", head->levels.headroom_db, 10);
     cJSON_AddStringToObject(json, "gain_verdict", verdict_names[head->levels.verdict]);
     cJSON_AddNumberToObject(json, "samples_dropped", (double)head->samples_dropped);
-    g_autofree char *text = cJSON_PrintUnformatted(json);
-    const GByteArray *levels = encoder_write_traces(encoder, ENCODING_PACKED, &frame->info,
-                                                    sequence, frame->mean, frame->peak);
+    char *text = cJSON_PrintUnformatted(json);
     GByteArray *payload = g_byte_array_new();
     g_byte_array_append(payload, (const uint8_t *)text, (guint)strlen(text) + 1);
-    return g_byte_array_free_to_bytes(g_byte_array_append(payload, levels->data, levels->len));
+    cJSON_free(text);
+    levels_pack(frame, step_db, payload);
+    return g_byte_array_free_to_bytes(payload);
+}
+
+GBytes *site_frame_write(const struct site_frame_head *head, const struct frame *frame,
+                         size_t wanted_bytes)
+{
+    bool may_fit = frame->info.bins.count / 2 < wanted_bytes;
+    g_autoptr(GBytes) fine = may_fit ? write_with_step(head, frame, LEVELS_FINE_STEP_DB) : NULL;
+    return fine && g_bytes_get_size(fine) <= wanted_bytes
+               ? g_steal_pointer(&fine)
+               : write_with_step(head, frame, LEVELS_COARSE_STEP_DB);
+}
+
+static bool read_holes(const cJSON *list, struct frame_info *info)
+{
+    const struct bins *bins = &info->bins;
+    for (const cJSON *hole = cJSON_IsArray(list) ? list->child : NULL; hole; hole = hole->next) {
+        struct frequency_range range = {cJSON_GetNumberValue(cJSON_GetArrayItem(hole, 0)),
+                                        cJSON_GetNumberValue(cJSON_GetArrayItem(hole, 1))};
+        if (!(range.start_hz >= bins->start_hz - bins->bin_hz && range.start_hz < range.stop_hz &&
+              range.stop_hz <= bins->start_hz + bins->count * bins->bin_hz))
+            return false;
+        holes_add(&info->holes, range);
+    }
+    return true;
+}
+
+static bool read_info(const cJSON *json, const struct spectrum_params *params,
+                      struct frame_info *info)
+{
+    const double max_duration_s = 86400;
+    struct bins bins = spectrum_params_bins(params);
+    *info = (struct frame_info){
+        .first_sample = count_within(json, "first_sample", 0, max_count),
+        .ffts = count_within(json, "ffts", 1, UINT32_MAX),
+        .time_s = number_within(json, "time", 0, year_2200_s),
+        .duration_s = number_within(json, "duration_s", 1e-9, max_duration_s),
+        .sample_rate_hz = params->tuning.sample_rate_hz,
+        .noise_bandwidth_hz = number_within(json, "noise_bins", 0.5, 8) * bins.bin_hz,
+        .gain_db = number_within(json, "gain_db", -1000, 1000),
+        .calibration_db = number_within(json, "calibration_db", -1000, 1000),
+        .bins = bins,
+        .flags =
+            count_within(json, "flags", 0, UINT32_MAX) & (FRAME_SAMPLES_LOST | FRAME_CLIPPING)};
+    return info->ffts > 0 && !isnan(info->time_s + info->duration_s + info->noise_bandwidth_hz) &&
+           read_holes(member(json, "holes_hz"), info);
 }
 
 size_t site_frame_read_head(const void *payload, size_t size, struct site_frame_head *head,
                             struct error *err)
 {
-    const double year_2200_s = 7.3e9;
     size_t text_size = strnlen(payload, MIN(size, MAX_HEAD_BYTES));
     g_autoptr(cJSON) json =
         text_size < MIN(size, MAX_HEAD_BYTES) ? json_parse(payload, text_size, err) : NULL;
     int verdict = choice(json, "gain_verdict", verdict_names, INT_MAX);
     *head = (struct site_frame_head){
         .sent_s = number_within(json, "sent", 0, year_2200_s),
-        .levels = {.gain_db = NAN,
-                   .is_agc = cJSON_IsTrue(member(json, "agc")),
+        .sequence = (uint32_t)count_within(json, "sequence", 0, UINT32_MAX),
+        .levels = {.is_agc = cJSON_IsTrue(member(json, "agc")),
                    .headroom_db = number_within(json, "headroom_db", -300, 300),
                    .verdict = (enum gain_verdict)MAX(verdict, 0)},
-        .samples_dropped = count_within(json, "samples_dropped", 0, max_count)};
-    if (isnan(head->sent_s) || !read_layout(member(json, "tuning"), &head->layout)) {
-        error_set(err, ERROR_INVALID, "a frame lacks a valid time or tuning");
+        .samples_dropped = count_within(json, "samples_dropped", 0, max_count),
+        .step_db = cJSON_GetNumberValue(member(json, "step_db"))};
+    if (isnan(head->sent_s) ||
+        (head->step_db != LEVELS_FINE_STEP_DB && head->step_db != LEVELS_COARSE_STEP_DB) ||
+        !read_layout(member(json, "tuning"), &head->layout) ||
+        !read_info(json, &head->layout.params, &head->info)) {
+        error_set(err, ERROR_INVALID, "a frame's head is damaged or out of range");
         return 0;
     }
+    head->levels.gain_db = head->info.gain_db;
     head->layout.params.tuning.generation = count_within(json, "generation", 0, max_count);
     return text_size + 1;
+}
+
+struct frame *site_frame_read_levels(const struct site_frame_head *head, const void *rest,
+                                     size_t size, struct error *err)
+{
+    struct frame *frame = frame_new_traces(&head->info);
+    if (levels_unpack(rest, size, head->step_db, frame))
+        return frame;
+    frame_unref(frame);
+    error_set(err, ERROR_INVALID, "a frame's levels are damaged");
+    return NULL;
 }

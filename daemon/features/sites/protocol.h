@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "features/stream/encoder.h"
 #include "receiver/remote.h"
 
 enum {
@@ -43,15 +42,23 @@ void site_copy_text(char *to, size_t size, const char *text);
 /* What comes before the levels. */
 struct site_frame_head {
     double sent_s; /* UTC by the site's clock */
+    uint32_t sequence;
     struct remote_layout layout;
-    struct source_levels levels; /* but for the gain, which the frame has */
+    struct source_levels levels;
     uint64_t samples_dropped;
+
+    /* Only reading uses these two. */
+    struct frame_info info;
+    double step_db;
 };
 
-/* The caller owns the result. */
-GBytes *site_frame_write(struct encoder *encoder, const struct site_frame_head *head,
-                         const struct frame *frame, uint32_t sequence);
-/* Returns the size of the head, or 0. The rest of the payload is a frame for decoder_read_traces,
- * with the bins of the layout. */
+/* Takes the coarse steps if it would else pass `wanted_bytes`. The caller owns the result. */
+GBytes *site_frame_write(const struct site_frame_head *head, const struct frame *frame,
+                         size_t wanted_bytes);
+/* Returns the size of the head, or 0. */
 size_t site_frame_read_head(const void *payload, size_t size, struct site_frame_head *head,
                             struct error *err);
+/* From the rest of the payload. All its numbers are finite, but for an unknown gain or calibration.
+ * The caller owns the result. */
+struct frame *site_frame_read_levels(const struct site_frame_head *head, const void *rest,
+                                     size_t size, struct error *err);

@@ -6,7 +6,8 @@
 #include "features/stream/merger.h"
 
 /* Packed noise takes a little less. The frame rate follows from it, and so is steady. */
-static const double usual_bits_per_bin = 4.5, usual_head_bits = 5000;
+static const double usual_bits_per_bin = 4.5, usual_head_bits = 7000;
+static const double wanted_fps = 5.5; /* finer levels are not worth a lower rate */
 /* While the link has no room, frames go on merging for so long, and are then dropped. */
 static const double max_wait_s = 1.5;
 
@@ -92,12 +93,17 @@ static void drop_held(struct site *site)
 
 static void send_held(struct site *site, double now_s)
 {
+    const double payload_share = 0.9;
     const struct receiver_status *status = dispatcher_status(site->dispatcher);
-    struct site_frame_head head = {clock_utc_s(), site->held_layout, status->source.levels,
-                                   status->samples_dropped};
-    g_autoptr(GBytes) payload =
-        site_frame_write(site->encoder, &head, site->held, site->sequence++);
+    struct site_frame_head head = {clock_utc_s(), site->sequence++, site->held_layout,
+                                   status->source.levels,
+                                   .samples_dropped = status->samples_dropped};
     g_autofree char *topic = g_strconcat(site->topic, "/spectrum", NULL);
+    double bits_per_s = site->bits_per_s * SITE_SPECTRUM_SHARE;
+    double wanted_bytes =
+        bits_per_s / 8 / fmin(wanted_fps, dispatcher_params(site->dispatcher)->fps);
+    g_autoptr(GBytes) payload =
+        site_frame_write(&head, site->held, (size_t)(wanted_bytes * payload_share));
     size_t size = g_bytes_get_size(payload);
     publisher_put(site->publisher, &(struct mqtt_outgoing){topic, g_bytes_get_data(payload, NULL),
                                                            size, .delivery = MQTT_LATEST});
@@ -105,8 +111,7 @@ static void send_held(struct site *site, double now_s)
     site->frames_sent++;
     site->bytes_sent += size;
 
-    double cost_s = fmax(site_message_bits(topic, size) / (site->bits_per_s * SITE_SPECTRUM_SHARE),
-                         1 / head.layout.params.fps);
+    double cost_s = fmax(site_message_bits(topic, size) / bits_per_s, 1 / head.layout.params.fps);
     /* What one runs over counts towards the next, but a pause earns no burst. */
     site->due_s = fmax(site->due_s, now_s - fmin(cost_s, 0.1)) + cost_s;
 }
@@ -168,8 +173,7 @@ struct site *site_create(struct publisher *publisher, struct dispatcher *dispatc
                       g_strjoin("/", publisher_broker(publisher)->prefix, dispatcher_id(dispatcher),
                                 SITES_VERSION_LEVEL, NULL),
                       settings->mqtt_rate_kbps * 1e3,
-                      .subscriber = {.on_frame = on_frame, .on_change = on_change, .context = site},
-                      .encoder = encoder_create()};
+                      .subscriber = {.on_frame = on_frame, .on_change = on_change, .context = site}};
     struct site_description *description = &site->description;
     site_copy_text(description->name, sizeof description->name, settings->site_name);
     site_copy_text(description->url, sizeof description->url, settings->site_url);
@@ -187,7 +191,6 @@ void site_close(struct site *site)
 
 void site_destroy(struct site *site)
 {
-    encoder_destroy(site->encoder);
     g_free(site->topic);
     g_free(site);
 }

@@ -18,7 +18,6 @@ struct site {
 
     struct subscriber subscriber;
     struct site_description description;
-    struct encoder *encoder;
     struct frame *held; /* merged since the last was sent; or NULL */
     struct remote_layout held_layout;
     double held_since_s, held_until_s; /* monotonic, and UTC */

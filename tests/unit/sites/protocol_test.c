@@ -4,7 +4,6 @@
 #include "features/sites/clock_offset.h"
 #include "features/sites/discovery.h"
 #include "features/sites/site.h"
-#include "features/stream/decoder.h"
 #include "support/unit.h"
 
 static const struct remote_layout sweep = {{.tuning = {7, IQ_CU8, 100e6, .sample_rate_hz = 2.4e6},
@@ -42,35 +41,37 @@ static struct frame *make_sweep(void)
     return frame;
 }
 
-static void a_sweep_arrives_within_a_quarter_decibel_or_not_at_all(void **state G_GNUC_UNUSED)
+static void check_round_trip(size_t wanted_bytes, double mean_error_db)
 {
     struct frame *sent = make_sweep();
-    struct encoder *encoder = encoder_create();
-    g_autoptr(GBytes) payload = site_frame_write(
-        encoder, &(struct site_frame_head){.sent_s = 1.8e9, .layout = sweep}, sent, 42);
+    g_autoptr(GBytes) payload =
+        site_frame_write(&(struct site_frame_head){1.8e9, 42, .layout = sweep}, sent, wanted_bytes);
     size_t size = 0;
     const uint8_t *bytes = g_bytes_get_data(payload, &size);
 
     struct site_frame_head head;
     struct error err;
     size_t at = site_frame_read_head(bytes, size, &head, &err);
-    assert_true(at > 0 && remote_layout_equal(&head.layout, &sweep));
-    const struct bins *bins = &head.layout.params.hops.bins;
-    uint32_t sequence = 0;
-    struct frame *got = decoder_read_traces(bytes + at, size - at, bins, &sequence, &err);
-    assert_true(got && sequence == 42 && got->info.flags == FRAME_CLIPPING);
+    assert_true(at > 0 && head.sequence == 42 && remote_layout_equal(&head.layout, &sweep));
+    struct frame *got = site_frame_read_levels(&head, bytes + at, size - at, &err);
+    assert_true(got && got->info.flags == FRAME_CLIPPING);
     assert_true(got->info.gain_db == 29.7 && isnan(got->info.calibration_db));
     assert_memory_equal(got->info.holes.ranges, sent->info.holes.ranges,
                         sizeof(struct frequency_range));
-    for (uint32_t i = 0; i < bins->count; i++) {
-        assert_true(fabs(level_dbfs(got->mean[i]) - level_dbfs(sent->mean[i])) < 0.26);
-        assert_true(fabs(level_dbfs(got->peak[i]) - level_dbfs(sent->peak[i])) < 0.26);
+    for (uint32_t i = 0; i < sent->info.bins.count; i++) {
+        assert_true(fabs(level_dbfs(got->mean[i]) - level_dbfs(sent->mean[i])) < mean_error_db);
+        assert_true(fabs(level_dbfs(got->peak[i]) - level_dbfs(sent->peak[i])) < 0.251);
     }
     for (size_t cut = 0; cut < size - at; cut += 7)
-        assert_null(decoder_read_traces(bytes + at, cut, bins, &sequence, &err));
+        assert_null(site_frame_read_levels(&head, bytes + at, cut, &err));
     frame_unref(got);
     frame_unref(sent);
-    encoder_destroy(encoder);
+}
+
+static void a_sweep_arrives_within_half_a_step_or_not_at_all(void **state G_GNUC_UNUSED)
+{
+    check_round_trip(SIZE_MAX, 0.126);
+    check_round_trip(2000, 0.251);
 }
 
 static void the_quickest_message_gives_the_offset_until_the_clock_steps(void **state G_GNUC_UNUSED)
@@ -132,7 +133,7 @@ static void only_web_addresses_are_links(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_sweep_arrives_within_a_quarter_decibel_or_not_at_all),
+        cmocka_unit_test(a_sweep_arrives_within_half_a_step_or_not_at_all),
         cmocka_unit_test(the_quickest_message_gives_the_offset_until_the_clock_steps),
         cmocka_unit_test(a_topic_gives_an_id_only_if_that_is_safe),
         cmocka_unit_test(a_position_reads_as_people_write_it),
