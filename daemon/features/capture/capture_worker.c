@@ -215,7 +215,8 @@ struct capture_worker *capture_worker_start(const char *receiver_id,
                                       .undecided_from = RING_NO_HOLD};
     worker->channels = channel_worker_create(
         &(struct channel_worker_config){opencl, ring, dir, describe, count_result, worker});
-    if (!worker_start(&worker->thread, "captures", run, worker, err))
+    bool has_samples = ring_capacity(ring) > 1;
+    if (has_samples && !worker_start(&worker->thread, "captures", run, worker, err))
         g_clear_pointer(&worker, capture_worker_destroy);
     return worker;
 }

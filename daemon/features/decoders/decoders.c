@@ -14,6 +14,7 @@
 #include "features/decoders/decoder_list.h"
 #include "features/decoders/status.h"
 #include "features/decoders/waveform.h"
+#include "settings/origin.h"
 
 enum {
     QUEUE_BYTES = 64 << 20,
@@ -210,7 +211,8 @@ struct decoders *decoders_create(const struct receiver_settings *settings, bool 
     struct error err;
     g_autoptr(cJSON) usual =
         cJSON_CreateStringArray(&rtl_433_kind.name, child_check_program(rtl_433_kind.name, &err));
-    add_decoders(decoders, cJSON_IsArray(values->decoders) ? values->decoders : usual);
+    if (origin_has_samples(settings->source))
+        add_decoders(decoders, cJSON_IsArray(values->decoders) ? values->decoders : usual);
     if (decoders->count > 0 && !worker_start(&decoders->worker, "decoders", run, decoders, &err)) {
         log_error("nothing is decoded: %s", err.text);
         decoders->is_closed = true;

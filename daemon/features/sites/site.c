@@ -7,7 +7,7 @@
 
 /* Packed noise takes a little less. The frame rate follows from it, and so is steady. */
 static const double usual_bits_per_bin = 4.5, usual_head_bits = 7000;
-static const double wanted_fps = 5.5; /* finer levels are not worth a lower rate */
+static const double wanted_fps = 6; /* finer levels are not worth a lower rate */
 /* While the link has no room, frames go on merging for so long, and are then dropped. */
 static const double max_wait_s = 1.5;
 
@@ -167,13 +167,12 @@ struct site *site_create(struct publisher *publisher, struct dispatcher *dispatc
                          const struct sites_settings *settings)
 {
     struct site *site = g_new(struct site, 1);
-    *site =
-        (struct site){publisher,
-                      dispatcher,
-                      g_strjoin("/", publisher_broker(publisher)->prefix, dispatcher_id(dispatcher),
-                                SITES_VERSION_LEVEL, NULL),
-                      settings->mqtt_rate_kbps * 1e3,
-                      .subscriber = {.on_frame = on_frame, .on_change = on_change, .context = site}};
+    *site = (struct site){
+        publisher, dispatcher,
+        g_strjoin("/", publisher_broker(publisher)->prefix, dispatcher_id(dispatcher),
+                  SITES_VERSION_LEVEL, NULL),
+        settings->mqtt_rate_kbps * 1e3,
+        .subscriber = {.on_frame = on_frame, .on_change = on_change, .context = site}};
     struct site_description *description = &site->description;
     site_copy_text(description->name, sizeof description->name, settings->site_name);
     site_copy_text(description->url, sizeof description->url, settings->site_url);
