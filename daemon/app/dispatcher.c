@@ -260,6 +260,7 @@ struct frame *dispatcher_latest(const struct dispatcher *dispatcher, enum fft_st
         return frame;
     bool is_cut_off =
         source->state == SOURCE_WAITING || (source->state == SOURCE_STALLED && source->is_radio);
+    is_cut_off |= receiver_remote(dispatcher->receiver) && source->state != SOURCE_RUNNING;
     return !is_cut_off && frame->info.generation == dispatcher_params(dispatcher)->tuning.generation
                ? frame
                : NULL;

@@ -364,6 +364,7 @@ static void describe_remote(const struct remote *remote, struct receiver_status 
     source->is_synthetic = state->is_synthetic;
     source->levels = state->levels;
     status->samples_dropped = state->samples_dropped;
+    status->samples_in = status->samples_processed = remote->samples;
     status->frames = remote->frames;
     status->frames_clipped = remote->frames_clipped;
     status->sweep = remote->sweep;

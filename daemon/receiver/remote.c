@@ -45,8 +45,9 @@ void remote_adopt_frame(struct remote *remote, const struct spectrum_params *par
         remote->sample_offset = remote->next_sample - info->first_sample;
     info->first_sample += remote->sample_offset;
     info->generation = params->tuning.generation;
-    remote->next_sample = info->first_sample +
-                          (params->is_sweeping ? 1 : info->ffts * analysis_hop(&params->analysis));
+    uint64_t samples = info->ffts * analysis_hop(&params->analysis);
+    remote->next_sample = info->first_sample + (params->is_sweeping ? 1 : samples);
+    remote->samples += samples * (params->is_sweeping ? params->hops.count : 1);
     remote->frames++;
     remote->frames_clipped += (info->flags & FRAME_CLIPPING) != 0;
     if (params->is_sweeping) {

@@ -34,6 +34,7 @@ struct remote_state {
 struct remote {
     struct remote_state state;
     uint64_t frames, frames_clipped;
+    uint64_t samples; /* that went into those */
     uint64_t next_sample, sample_offset;
     struct sweep_progress sweep;
 };

@@ -51,7 +51,8 @@ void fuzz_site_frame(const struct input *input)
     g_autofree uint8_t *packed = g_malloc(size);
     g_assert_true(compress2(packed, &size, rest, rest_size, Z_NO_COMPRESSION) == Z_OK);
     struct frame *frame = site_frame_read_levels(&head, packed, size, &err);
-    if (!succeeded(frame != NULL, &err))
+    succeeded(frame != NULL, &err);
+    if (!frame)
         return;
 
     for (uint32_t i = 0; i < frame->info.bins.count; i++)

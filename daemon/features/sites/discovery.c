@@ -132,7 +132,7 @@ static char *saved_source(const struct settings *settings, const char *id)
         g_autofree char *source = saved_site_load(folder, &description);
         g_autofree char *its_id =
             source ? discovery_id_for(values_of(settings)->mqtt_follow, source) : NULL;
-        if (g_strcmp0(its_id, id) == 0 && is_free(settings, id, source))
+        if (source && g_strcmp0(its_id, id) == 0 && is_free(settings, id, source))
             return g_steal_pointer(&source);
     }
     return NULL;

@@ -78,7 +78,8 @@ static void deliver(struct inbox *inbox)
         fmin(inbox->allowance + (now_s - inbox->allowed_at_s) * per_s, fmax(per_s, 1));
     inbox->allowed_at_s = now_s;
     for (struct inbox_message *message;
-         inbox->allowance >= 1 && (message = queue_pop(inbox->waiting)); inbox->allowance--) {
+         inbox->allowance >= 1 && (message = queue_pop(inbox->waiting));) {
+        inbox->allowance--;
         inbox->config.on_message(inbox->config.context, message);
         g_free(message);
     }

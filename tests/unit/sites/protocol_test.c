@@ -54,7 +54,8 @@ static void check_round_trip(size_t wanted_bytes, double mean_error_db)
     size_t at = site_frame_read_head(bytes, size, &head, &err);
     assert_true(at > 0 && head.sequence == 42 && remote_layout_equal(&head.layout, &sweep));
     struct frame *got = site_frame_read_levels(&head, bytes + at, size - at, &err);
-    assert_true(got && got->info.flags == FRAME_CLIPPING);
+    g_assert(got);
+    assert_true(got->info.flags == FRAME_CLIPPING);
     assert_true(got->info.gain_db == 29.7 && isnan(got->info.calibration_db));
     assert_memory_equal(got->info.holes.ranges, sent->info.holes.ranges,
                         sizeof(struct frequency_range));
