@@ -72,6 +72,17 @@ static bool check(const struct settings *settings, struct error *err)
            (!values->mqtt_follow || discovery_check_filter(values->mqtt_follow, err));
 }
 
+/* The stores of remote receivers take open files, which must not come out of the viewers'. */
+static unsigned max_connections(const struct settings *settings)
+{
+    const unsigned files_per_receiver = 12;
+    const struct sites_settings *values = settings_of(settings, &sites_setting_group);
+    unsigned receivers = 0;
+    for (size_t i = 0; i < settings->receiver_count; i++)
+        receivers += origin_is_remote(settings->receivers[i].source);
+    return files_per_receiver * (receivers + (values->mqtt_follow ? values->mqtt_follow_max : 0));
+}
+
 static bool open_sites(void *state, struct app *app, struct dispatcher *dispatcher G_GNUC_UNUSED,
                        struct error *err G_GNUC_UNUSED)
 {
@@ -189,6 +200,7 @@ const struct feature sites_feature = {
     .settings = &sites_setting_group,
     .openapi = sites_files,
     .check = check,
+    .max_connections = max_connections,
     .find_receivers = discovery_find_saved,
     .daemon = {sizeof(struct sites), .open = open_sites, .close = close_sites,
                .destroy = destroy_sites, .describe = describe_sites},
