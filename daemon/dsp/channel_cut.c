@@ -9,8 +9,8 @@
 #include "dsp/interpolator.h"
 
 enum {
-    LENGTH = 16384,
     DECIMATION = 8,
+    LENGTH = DECIMATION * CHANNEL_CUT_SHORT_FFT,
     /* At each end of a window, samples that the circular convolution spoils. */
     GUARD = LENGTH / 16,
     HOP = LENGTH - 2 * GUARD,

@@ -17,6 +17,9 @@
 /* The widest band that a rate holds, as a share of it. */
 #define CHANNEL_CUT_MAX_BANDWIDTH 0.8
 
+/* Of its shorter forward FFT, whose kernel others can use at no cost. */
+#define CHANNEL_CUT_SHORT_FFT 2048
+
 /* The FFTs that any number of cuts share. One thread at a time for it and all its cuts. */
 struct channel_cutter;
 

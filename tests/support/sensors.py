@@ -22,7 +22,7 @@ def thermometer(identity, repeats=6):
 def recorded(path):
     """A recording at 250 kS/s, brought to RATE_HZ and to a peak of 1."""
     samples = (np.fromfile(path, "u1") / 127.5 - 1).view(complex)
-    samples = np.pad(samples - samples.mean(), (0, -len(samples) % 5))
+    samples = np.pad(samples - samples.mean(), (0, -len(samples) % 20480))
     padding = len(samples) * (RATE_HZ - SENSOR_RATE_HZ) // SENSOR_RATE_HZ
     wide = np.fft.ifft(np.insert(np.fft.fft(samples), len(samples) // 2, np.zeros(padding)))
     return wide / abs(wide).max()

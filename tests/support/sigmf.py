@@ -85,7 +85,11 @@ def file_name(reply):
 
 def recordings_in(reply):
     assert file_name(reply).endswith(".sigmf")
-    with tarfile.open(fileobj=io.BytesIO(reply.body), mode="r:") as archive:
+    return recordings_of(reply.body)
+
+
+def recordings_of(data):
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
         files = {member.name: archive.extractfile(member).read() for member in archive}
     stems = [name.removesuffix("-meta") for name in files if name.endswith(".sigmf-meta")]
     assert len(files) == 2 * len(stems)

@@ -123,6 +123,9 @@ def test_routes_and_status_answer_as_described(detected):
     api.check("GET", RECEIVER + "captures/{key}", 200, "format=raw", owner=True)
     api.check("GET", RECEIVER + "iq", 200, "seconds=0.01", owner=True)
     api.check("GET", RECEIVER + "iq", 404, "from=1&to=2", owner=True)
+    end_s = daemon.status()["rewind"]["to"]
+    api.check("GET", RECEIVER + "inspect", 200,
+              f"from={end_s - 1}&to={end_s}&start_hz=433.9M&stop_hz=433.95M", owner=True)
     api.assert_complete()
     api.check("GET", "/api/v1/config")
     wait_for(lambda: daemon.status()["events"]["stored"] == 6, "the events to be written")

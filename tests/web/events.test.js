@@ -129,19 +129,26 @@ describe("events and captures", () => {
     await eventually(async () => assert.deepEqual(await rules(), []));
 
     await eventually(async () => assert.equal(await page.inputValue("#events-filter"), "all"));
-    await page.selectOption("#iq-format", "raw");
-    await page.locator("#iq-format").blur();
-    // A busy machine may lose samples in the selected time, and then it is selected anew.
-    await eventually(async () => {
-      await page.keyboard.press("Home");
-      await viewer.rows(1);
-      await viewer.press("Select IQ");
-      await viewer.pause();
-      const { layout, top, period } = await viewer.picture();
-      const y = top + layout.waterfall.y + 2;
-      const raw = await viewer.download(() => viewer.drag({ x: 200, y }, { x: 300, y: y + 10 }));
-      assert.match(raw.name, /100M_1024k\.cf32$/);
-      assertNear(raw.content.length / 8 / RATE, 10 * period.lineS, 0.01);
-    });
+    const formats = [
+      ["channel-raw", /_[\d.]+M_250k\.cu8$/, 2 * 250e3],
+      ["raw", /100M_1024k\.cf32$/, 8 * RATE],
+    ];
+    assert.equal(await page.inputValue("#iq-format"), "channel-raw");
+    for (const [format, name, bytesPerS] of formats) {
+      await page.selectOption("#iq-format", format);
+      await page.locator("#iq-format").blur();
+      // A busy machine may lose samples in the selected time, and then it is selected anew.
+      await eventually(async () => {
+        await page.keyboard.press("Home");
+        await viewer.rows(1);
+        await viewer.press("Select IQ");
+        await viewer.pause();
+        const { layout, top, period } = await viewer.picture();
+        const y = top + layout.waterfall.y + 2;
+        const raw = await viewer.download(() => viewer.drag({ x: 200, y }, { x: 300, y: y + 10 }));
+        assert.match(raw.name, name);
+        assertNear(raw.content.length / bytesPerS, 10 * period.lineS, 0.01);
+      });
+    }
   });
 });

@@ -153,7 +153,13 @@
  * @property {number} [before_s]
  * @property {number} [after_s]
  * @property {number} [max_capture_s]
- * @property {"sigmf" | "raw" | false} [capture]
+ * @property {number} [min_bandwidth_hz]
+ * @property {number} [max_bandwidth_hz]
+ * @property {string | string[]} [modulation]
+ * @property {number} [emitter]
+ * @property {{frequency_hz: number, bandwidth_hz: number, name?: string}[]} [channels]
+ * @property {"channel" | "audio" | "sigmf" | "raw" | false} [capture]
+ * @property {string} [mode] of a capture of audio
  * @property {boolean} [announce]
  */
 
@@ -168,11 +174,22 @@
  * @property {number} snr_db
  * @property {string[]} rules
  * @property {string | null} capture
+ * @property {string[]} captures
  * @property {boolean} capture_truncated
  * @property {boolean} truncated
  * @property {boolean | null} clipping
  * @property {number | null} peak_dbm
  * @property {number | null} gain_db
+ * @property {string | null} modulation
+ * @property {string | null} coding
+ * @property {number | null} levels
+ * @property {number | null} symbol_rate_hz
+ * @property {number | null} deviation_hz
+ * @property {number | null} carrier_hz
+ * @property {number[] | null} pulse_widths_s
+ * @property {number[] | null} gap_widths_s
+ * @property {string | null} rtl_433_flex
+ * @property {Record<string, unknown>[] | null} messages
  */
 
 /**

@@ -2,14 +2,14 @@
 
 #include "base/iq_convert.h"
 
-static const double usual_rate_hz = 250e3;
+static const double usual_rate_hz = CHANNEL_FILE_USUAL_BANDWIDTH_HZ / CHANNEL_CUT_MAX_BANDWIDTH;
 /* rtl_433 misses pulses under about -12 dBFS. */
 static const double peak_level = 0.9;
 static const double min_peak = 1e-9;
 
 double channel_file_rate_hz(double bandwidth_hz, double input_rate_hz)
 {
-    double multiple = ceil(bandwidth_hz / CHANNEL_CUT_MAX_BANDWIDTH / usual_rate_hz);
+    double multiple = ceil(bandwidth_hz / CHANNEL_FILE_USUAL_BANDWIDTH_HZ);
     return fmin(multiple * usual_rate_hz, ceil(input_rate_hz - 0.5));
 }
 

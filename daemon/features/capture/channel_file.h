@@ -7,6 +7,9 @@
 #include "features/capture/iq_capture.h"
 #include "receiver/ring_cut.h"
 
+/* The widest that 250 kS/s holds. */
+#define CHANNEL_FILE_USUAL_BANDWIDTH_HZ 200e3
+
 double channel_file_rate_hz(double bandwidth_hz, double input_rate_hz);
 
 /* The largest magnitude. */

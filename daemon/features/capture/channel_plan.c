@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "features/capture/channel_file.h"
+
 enum {
     MAX_PLANNED = 256,
     MAX_MEMBERS = 200,
@@ -9,6 +11,8 @@ enum {
 
 /* A weak burst measures narrower than it is, and short pulses need their sidebands. */
 static const double bandwidth_factor = 1.5, min_bandwidth_hz = 40e3;
+/* The edges of a measured band are faint, so they may lie where the filter is up to 6 dB down. */
+static const double edge_allowance = 1.1;
 static const double max_shared_s = 10, max_shared_db = 6, max_shared_offset = 1.0 / 8;
 
 struct planned_channel *channel_plan_find(const struct channel_plan *plan, uint64_t number)
@@ -26,8 +30,9 @@ static uint64_t samples_in(const struct capture_request *request, double seconds
 
 static bool holds_band(const struct planned_channel *channel, struct frequency_range band)
 {
-    return band.start_hz >= channel->centre_hz - channel->bandwidth_hz / 2 &&
-           band.stop_hz <= channel->centre_hz + channel->bandwidth_hz / 2;
+    double reach_hz = edge_allowance * channel->bandwidth_hz / 2;
+    return band.start_hz >= channel->centre_hz - reach_hz &&
+           band.stop_hz <= channel->centre_hz + reach_hz;
 }
 
 static bool may_join(const struct planned_channel *channel, const struct capture_request *request)
@@ -67,8 +72,10 @@ static void centre_on(struct planned_channel *channel, const struct capture_requ
 {
     struct frequency_range band = request->note.band;
     channel->centre_hz = round((band.start_hz + band.stop_hz) / 2);
-    channel->bandwidth_hz =
-        fmax(bandwidth_factor * (band.stop_hz - band.start_hz), min_bandwidth_hz);
+    double width_hz = band.stop_hz - band.start_hz;
+    channel->bandwidth_hz = fmax(bandwidth_factor * width_hz, min_bandwidth_hz);
+    if (width_hz < edge_allowance * CHANNEL_FILE_USUAL_BANDWIDTH_HZ)
+        channel->bandwidth_hz = fmin(channel->bandwidth_hz, CHANNEL_FILE_USUAL_BANDWIDTH_HZ);
     channel->peak_dbfs = request->peak_dbfs;
 }
 

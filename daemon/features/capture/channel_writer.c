@@ -30,6 +30,8 @@ struct channel_writer *channel_writer_open(struct channel_cutter *cutter, struct
     struct ring_cut *cut = ring_cut_open(cutter, ring, request, err);
     if (!cut)
         return NULL;
+    /* In a channel the spike would lie off centre, and jam a decoder. */
+    ring_cut_remove_dc(cut);
     struct channel_writer *writer = g_new(struct channel_writer, 1);
     *writer = (struct channel_writer){*request, cut, capture_file_create(dir, IQ_CAPTURE_SIGMF),
                                       .held = g_array_new(false, false, sizeof(float complex))};

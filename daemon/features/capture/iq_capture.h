@@ -100,7 +100,9 @@ struct iq_capture_download {
     char warning[200];   /* what it lacks of what was asked for; may be empty */
 };
 
-/* Narrows an archive of one recording, made as above, to its samples, under rtl_433's name for
- * them.
- */
+/* Narrows an archive of one recording, made as above, to its samples. Returns its metadata, which
+ * the caller owns, or NULL. */
+cJSON *iq_capture_file_read(struct iq_capture_download *download, enum iq_format *format,
+                            struct error *err);
+/* The same, and gives them the name under which rtl_433 reads them. */
 bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err);

@@ -273,15 +273,19 @@ bool iq_capture_file_wrap(const struct iq_capture *whole, const char *file_name,
     return ok;
 }
 
-static enum iq_format read_format(struct archive *tar, struct archive_entry *entry)
+static cJSON *read_meta(struct archive *tar, struct archive_entry *entry)
 {
     if (archive_entry_size(entry) > MAX_META_BYTES)
-        return IQ_UNKNOWN;
+        return NULL;
     size_t capacity = (size_t)archive_entry_size(entry);
     g_autofree char *text = g_malloc(capacity + 1);
     la_ssize_t size = archive_read_data(tar, text, capacity);
     struct error ignored;
-    g_autoptr(cJSON) meta = size > 0 ? json_parse(text, (size_t)size, &ignored) : NULL;
+    return size > 0 ? json_parse(text, (size_t)size, &ignored) : NULL;
+}
+
+static enum iq_format format_of(const cJSON *meta)
+{
     const char *datatype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(
         cJSON_GetObjectItemCaseSensitive(meta, "global"), "core:datatype"));
     for (enum iq_format format = IQ_CU8; format <= IQ_CF32; format++)
@@ -290,31 +294,44 @@ static enum iq_format read_format(struct archive *tar, struct archive_entry *ent
     return IQ_UNKNOWN;
 }
 
-bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err)
+cJSON *iq_capture_file_read(struct iq_capture_download *download, enum iq_format *format,
+                            struct error *err)
 {
     struct archive *tar = archive_read_new();
     archive_read_support_format_tar(tar);
-    enum iq_format format = IQ_UNKNOWN;
+    g_autoptr(cJSON) meta = NULL;
     int64_t offset = 0, bytes = 0;
     struct archive_entry *entry = NULL;
     bool ok = archive_read_open_fd(tar, download->fd, TAR_BLOCK_BYTES) == ARCHIVE_OK;
     while (ok && archive_read_next_header(tar, &entry) == ARCHIVE_OK) {
         const char *path = archive_entry_pathname(entry);
         if (path && g_str_has_suffix(path, "-meta")) {
-            format = read_format(tar, entry);
+            cJSON_Delete(meta);
+            meta = read_meta(tar, entry);
         } else {
             offset = archive_filter_bytes(tar, 0);
             bytes = archive_entry_size(entry);
         }
     }
-    ok = format != IQ_UNKNOWN && bytes > 0 && offset + bytes <= (int64_t)download->bytes;
-    if (ok) {
-        download->offset = (uint64_t)offset;
-        download->bytes = (uint64_t)bytes;
-        g_autofree char *stem = stem_of(download->name);
-        g_free(download->name);
-        download->name = g_strdup_printf("%s.%s", stem, iq_format_names[format]);
-    }
     archive_read_free(tar);
-    return ok || error_set(err, ERROR_SYSTEM, "the capture %s is damaged", download->name);
+    *format = format_of(meta);
+    if (*format == IQ_UNKNOWN || bytes <= 0 || offset + bytes > (int64_t)download->bytes) {
+        error_set(err, ERROR_SYSTEM, "the capture %s is damaged", download->name);
+        return NULL;
+    }
+    download->offset = (uint64_t)offset;
+    download->bytes = (uint64_t)bytes;
+    return g_steal_pointer(&meta);
+}
+
+bool iq_capture_file_unwrap(struct iq_capture_download *download, struct error *err)
+{
+    enum iq_format format;
+    g_autoptr(cJSON) meta = iq_capture_file_read(download, &format, err);
+    if (!meta)
+        return false;
+    g_autofree char *stem = stem_of(download->name);
+    g_free(download->name);
+    download->name = g_strdup_printf("%s.%s", stem, iq_format_names[format]);
+    return true;
 }

@@ -2,6 +2,7 @@
 #include "app/describe.h"
 #include "app/limited_jobs.h"
 #include "features/events/events.h"
+#include "features/events/inspect/inspect.h"
 #include "features/events/rules.h"
 
 extern const struct embedded_file events_files[];
@@ -104,6 +105,7 @@ static double stuck_s(void *state)
 
 static const struct route routes[] = {
     {"GET", ROUTE_RECEIVER "events", route_events, FOR_READERS, NULL},
+    {"GET", ROUTE_RECEIVER "inspect", route_inspect, FOR_OWNER, NULL},
     {0},
 };
 

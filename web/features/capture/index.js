@@ -21,7 +21,7 @@ import { toggleTool } from "../../ui/toolbar.js";
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
-/** @typedef {{iqFormat: "sigmf" | "raw"}} CaptureState */
+/** @typedef {{iqFormat: string}} CaptureState */
 
 /** Why the ring's samples cannot be saved, or "". @param {State} state */
 function noIqReason(state) {
@@ -33,31 +33,39 @@ function capacityOf(state) {
   return receiverStatusOf(state)?.rewind?.capacity_s ?? receiverOf(state)?.rewind_s ?? 0;
 }
 
-/** Saves the samples of a time, with the band as an annotation.
+/** Saves the samples of a time: the area's channel, or the whole band with that as an annotation.
  * @param {App} app @param {Partial<Area>} area if empty, all that the ring holds */
 function saveIq(app, { from, to, startHz, stopHz }) {
   const { state } = app.store;
   refuseIf(noIqReason(state));
-  const query = { from, to, start_hz: startHz, stop_hz: stopHz, format: state.iqFormat };
+  const isChannel = state.iqFormat.startsWith("channel") && startHz !== undefined;
+  const isRaw = state.iqFormat === (isChannel ? "channel-raw" : "raw");
+  const form = { channel: isChannel ? "true" : undefined, format: isRaw ? "raw" : "sigmf" };
+  const query = { from, to, start_hz: startHz, stop_hz: stopHz, ...form };
   return saveFromServer(app, receiverPath(state.receiverId, "iq"), query);
 }
 
-/** @param {App} app @param {string} capture its path from the daemon's root */
-function saveCapture(app, capture) {
-  const { state } = app.store;
-  refuseIf(ownerReason(state, "saving samples"));
-  const format = state.iqFormat === "raw" ? "raw" : undefined;
+/** @param {App} app @param {string} capture its path from the daemon's root
+ * @param {"raw" | undefined} format undefined for the one that it was kept in */
+export function saveCapture(app, capture, format) {
+  refuseIf(ownerReason(app.store.state, "saving samples"));
   return saveFromServer(app, capture.replace(/^\/api\/v1\//, ""), { format });
 }
 
 /** @param {App} app @param {string} capture */
 export function captureButton(app, capture) {
   const reason = ownerReason(app.store.state, "saving samples");
-  const title = reason || "Save this event’s samples";
-  const button = create("button", { className: "link", disabled: reason !== "", title }, "IQ");
+  const isSound = capture.endsWith(".opus");
+  const title = reason || `Save this event’s ${isSound ? "sound" : "samples"}`;
+  const button = create(
+    "button",
+    { className: "link", disabled: reason !== "", title },
+    isSound ? "Ogg" : "IQ",
+  );
   button.addEventListener("click", (event) => {
     event.stopPropagation();
-    attempt(app, () => saveCapture(app, capture));
+    const isRaw = app.store.state.iqFormat === "raw" && !isSound;
+    attempt(app, () => saveCapture(app, capture, isRaw ? "raw" : undefined));
   });
   return button;
 }
@@ -71,7 +79,7 @@ function bindRewind(app) {
     app,
     "iq-format",
     (state) => state.iqFormat,
-    (name) => store.set({ iqFormat: name === "raw" ? "raw" : "sigmf" }),
+    (iqFormat) => store.set({ iqFormat }),
   );
   store.watch(["config", "receiverId", "access", "connection", "status", "statuses"], (state) => {
     for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
@@ -101,7 +109,7 @@ function toggleIqTool(app) {
 
 /** Saving IQ, from the ring or from an event's capture. @type {Feature} */
 export const captureFeature = {
-  perTab: { iqFormat: "sigmf" },
+  perTab: { iqFormat: "channel-raw" },
   start: bindRewind,
   shortcuts: (app) => ({ Export: [[["q"], "Select IQ", () => toggleIqTool(app)]] }),
   layers: { underAxes: [shadeExpired] },

@@ -1,7 +1,8 @@
 import { FLAG } from "../../model/link.js";
 import { EventLog } from "./event_log.js";
+import { bindInspector } from "./inspector.js";
 import { pollEvents } from "./loader.js";
-import { drawEvents, drawRules, readEvent } from "./overlay.js";
+import { drawEvents, drawRules, eventNear, readEvent } from "./overlay.js";
 import { bindEvents } from "./panel.js";
 import { bindRules } from "./rule_editor.js";
 import { ruleDrag } from "./rules.js";
@@ -14,8 +15,8 @@ import { ruleDrag } from "./rules.js";
  * @property {boolean} showEvents whether they are outlined on the waterfall
  * @property {EventLog} eventLog changed in place, since events can come many times a second
  * @property {RadioEvent | null} selectedEvent
- * @property {{kind: string, min_snr_db?: number, min_duration_s?: number, max_duration_s?: number}}
- * eventFilter of the list. `kind` is "all", "captured", "band", or "rule:" and a name.
+ * @property {{kind: string, min_snr_db?: number, min_duration_s?: number, max_duration_s?: number,
+ * modulation?: string, coding?: string, decoded?: string}} eventFilter of the list. `kind` is "all", "captured", "band", or "rule:" and a name.
  * @property {{rule: Rule, original: Rule | null} | null} draft the rule being edited, and how the server had it
  */
 
@@ -33,6 +34,7 @@ export const eventsFeature = {
   start(app) {
     bindEvents(app);
     bindRules(app);
+    bindInspector(app);
     pollEvents(app);
     app.store.watch(["connection"], ({ eventLog }) => eventLog.replaceOngoing([]));
     app.store.watch(["until", "lineS"], ({ until }) => {
@@ -56,6 +58,13 @@ export const eventsFeature = {
   tools: {
     rule: { hint: "Drag across the band, at the threshold level.", drag: ruleDrag },
     mask: { hint: "Draw a line over the trace. A burst must exceed it.", drag: ruleDrag },
+  },
+  // The marker is placed as well, and another panel is left open.
+  tap({ store }, hz, radiusHz, time, drawing) {
+    const event = time === null ? null : eventNear(drawing, hz, radiusHz, time);
+    if (event && (store.state.panel ?? "events") === "events")
+      store.set({ selectedEvent: event, panel: "events" });
+    return false;
   },
   readout: readEvent,
 };

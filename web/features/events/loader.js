@@ -111,6 +111,20 @@ export class EventList {
     this.#end.until = this.#app.store.state.until;
   }
 
+  /** What selects the events of all its pages. @returns {Query} */
+  query() {
+    const { eventFilter, channel, access } = this.#app.store.state;
+    const { kind, decoded, ...limits } = eventFilter;
+    return {
+      ...limits,
+      decoded: access?.owner ? decoded : undefined,
+      to: this.#end.to ?? undefined,
+      captured: kind === "captured" ? "true" : undefined,
+      rule: kind.match(/^rule:(.*)/s)?.[1],
+      ...(kind === "band" && channel && rangeFields(channel)),
+    };
+  }
+
   older() {
     const last = this.#events.at(-1);
     if (last?.id && last.id !== this.#cursors.at(-1)) this.#cursors.push(last.id);
@@ -128,17 +142,9 @@ export class EventList {
       this.#end = { to: state.until, until: state.until };
       this.#cursors = [];
     }
-    const { kind, ...limits } = state.eventFilter;
-    const query = {
-      ...limits,
-      to: this.#end.to ?? undefined,
-      before: this.#cursors.at(-1),
-      captured: kind === "captured" ? "true" : undefined,
-      rule: kind.match(/^rule:(.*)/s)?.[1],
-      ...(kind === "band" && state.channel && rangeFields(state.channel)),
-    };
+    const query = { ...this.query(), before: this.#cursors.at(-1) };
     const now = {
-      key: JSON.stringify(query),
+      key: JSON.stringify([query, state.access?.owner]),
       version: state.eventLog.version,
       ongoing: state.eventLog.ongoing.length,
       atMs: performance.now(),

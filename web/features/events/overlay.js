@@ -4,6 +4,7 @@ import { clamp, overlaps } from "../../base/numbers.js";
 import { activeReference } from "../../model/reference.js";
 import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
+import { typeOf } from "./findings.js";
 import { bandOfRule, rulesOf } from "./rules.js";
 
 /** @import { Box, Point } from "../../plot/layout.js" */
@@ -110,12 +111,31 @@ export function drawRules(drawing) {
   });
 }
 
+/** The smallest box at a point or, failing that, within reach of it.
+ * @param {Drawing} drawing @param {number} hz @param {number} radiusHz @param {number} time */
+export function eventNear(drawing, hz, radiusHz, time) {
+  const { scales } = drawing;
+  const [x, y] = [scales.x(hz), scales.timeY(time)];
+  /** @param {Box} box */
+  const distance = (box) =>
+    Math.max(box.x - x, x - box.x - box.width, box.y - y, y - box.y - box.height, 0);
+  const [nearest] = eventBoxes(drawing)
+    .filter(({ box }) => distance(box) <= radiusHz / scales.pixelHz / 2)
+    .sort(
+      ({ box: a }, { box: b }) =>
+        distance(a) - distance(b) || a.width * a.height - b.width * b.height,
+    );
+  return nearest?.event ?? null;
+}
+
 /** The event under the pointer. @param {Drawing} drawing @param {Point} point */
 export function readEvent(drawing, point) {
   if (point.y < drawing.layout.waterfall.y) return null;
   const event = eventBoxes(drawing).find(({ box }) => isInside(box, point))?.event;
   if (!event) return null;
-  const size = `${formatDuration(event.duration_s)}, ${formatHertz(event.bandwidth_hz, 3)}`;
+  const size = [typeOf(event), formatDuration(event.duration_s), formatHertz(event.bandwidth_hz, 3)]
+    .filter(Boolean)
+    .join(", ");
   return {
     event: `${event.id ? "Event" : "Under way"}: ${size}, SNR ${formatFixed(event.snr_db, 0)} dB`,
   };

@@ -9,21 +9,34 @@ import {
   formatHertz,
   formatTime,
 } from "../../base/format.js";
-import { isArchive, isRemote, receiverStatusOf } from "../../model/state.js";
+import { rangeFields } from "../../base/numbers.js";
+import {
+  isArchive,
+  isRemote,
+  ownerReason,
+  receiverStatusOf,
+  visibleRange,
+} from "../../model/state.js";
+import { periodOf } from "../../model/timeline.js";
+import { receiverPath } from "../../protocol/api.js";
 import { byId, disableBecause, fillTable, setNote, setStatusNote, setText } from "../../ui/dom.js";
+import { saveFromServer } from "../../ui/download.js";
 import { bindButton, bindFlag, bindSelect, bindText } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
 import { isSameEvent } from "./event_log.js";
+import { CODINGS, MODULATIONS, typeOf } from "./findings.js";
 import { EventList } from "./loader.js";
-import { DECIBELS, DURATION } from "./rule_editor.js";
+import { DECIBELS, DURATION, addOptions } from "./rule_editor.js";
 import { rulesOf } from "./rules.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
+/** @import { Query } from "../../protocol/api.js" */
 /** @import { RadioEvent } from "../../protocol/types.js" */
 /** @import { StatusNote } from "../../ui/dom.js" */
 
 const LIMITS = /** @type {const} */ (["min_snr_db", "min_duration_s", "max_duration_s"]);
+const CHOICES = /** @type {const} */ (["modulation", "coding", "decoded"]);
 
 /** @type {Record<string, string>} */
 const DETECTOR_STATES = {
@@ -57,8 +70,8 @@ function detectorStatus(state) {
 function cellsOf(event, { clock }) {
   return [
     `${formatTime(event.time, clock, 2)}\n${event.id ? formatDay(event.time, clock) : "Under way"}`,
-    `${formatFrequency(event.frequency_hz, 100)}\n${formatHertz(event.bandwidth_hz, 3)}`,
-    `${formatDuration(event.duration_s)}\n${formatFixed(event.snr_db, 0)} dB${event.clipping ? ", clipped" : ""}`,
+    `${formatFrequency(event.frequency_hz, 100)}\n${formatHertz(event.bandwidth_hz, 3)}\n${typeOf(event)}`,
+    `${formatDuration(event.duration_s)}\n${formatFixed(event.snr_db, 0)} dB${event.clipping ? ", clipped" : ""}\n${event.messages?.length ? "Decoded" : ""}`,
   ];
 }
 
@@ -121,6 +134,16 @@ function bindFilter(app) {
       change({ [key]: text.trim() ? field.read(text, store.state) : undefined }),
     );
   }
+  addOptions("events-modulation", MODULATIONS);
+  addOptions("events-coding", CODINGS);
+  for (const key of CHOICES) {
+    const show = (/** @type {State} */ state) =>
+      key === "decoded" && !state.access?.owner ? "" : state.eventFilter[key];
+    bindSelect(app, `events-${key}`, show, (value) => change({ [key]: value || undefined }));
+  }
+  store.watch(["access", "connection"], (state) =>
+    disableBecause("events-decoded", ownerReason(state, "reading messages")),
+  );
   // A filter that is in force must not be out of sight.
   store.watch(["eventFilter"], (state) => {
     if (hasLimits(state)) byId("events-more", HTMLDetailsElement).open = true;
@@ -129,7 +152,13 @@ function bindFilter(app) {
 
 /** @param {State} state */
 function hasLimits({ eventFilter }) {
-  return LIMITS.some((key) => eventFilter[key] !== undefined);
+  return [...LIMITS, ...CHOICES].some((key) => eventFilter[key] !== undefined);
+}
+
+/** @param {App} app @param {Query} query */
+function saveCsv(app, query) {
+  const path = receiverPath(app.store.state.receiverId, "events");
+  return saveFromServer(app, path, { ...query, format: "csv" });
 }
 
 /** @param {App} app */
@@ -162,6 +191,17 @@ function bindTable(app) {
     byId("event-rows").addEventListener(type, () => list.hold());
   bindButton(app, "events-older", () => list.older());
   bindButton(app, "events-newer", () => list.newer());
+  bindButton(app, "events-csv", () => saveCsv(app, list.query()));
+  bindButton(app, "events-csv-screen", () => {
+    const { state } = app.store;
+    const [range, { from, to }] = [visibleRange(state), periodOf(app.signal, state)];
+    return saveCsv(app, {
+      ...(range && rangeFields(range)),
+      ...list.query(),
+      from: Math.max(from, 0),
+      to,
+    });
+  });
 }
 
 /** @param {App} app */

@@ -4,6 +4,7 @@ import { centreOf } from "../../base/numbers.js";
 import { levelUnitIn, parseDuration, parseFrequency, parseNumber } from "../../base/parse.js";
 import { isArchive, ownerReason } from "../../model/state.js";
 import { powerUnit } from "../../model/units.js";
+import { ApiError, receiverPath } from "../../protocol/api.js";
 import { byId, create, disableBecause, setNote } from "../../ui/dom.js";
 import {
   bindButton,
@@ -14,6 +15,7 @@ import {
   resetFields,
 } from "../../ui/fields.js";
 import { toggleTool } from "../../ui/toolbar.js";
+import { MODULATIONS } from "./findings.js";
 import {
   bandOfRule,
   cancelDraft,
@@ -34,6 +36,8 @@ import {
 
 /** @type {Field} */
 const FREQUENCY = { show: (hz) => formatHertz(hz), read: (text) => parseFrequency(text) };
+/** @type {Field} */
+const BANDWIDTH = { ...FREQUENCY, read: (text) => parseFrequency(text, 1e3) };
 /** @type {Field} */
 export const DURATION = {
   show: formatDuration,
@@ -66,11 +70,39 @@ const FIELDS = {
   min_snr_db: DECIBELS,
   min_duration_s: DURATION,
   max_duration_s: DURATION,
+  min_bandwidth_hz: BANDWIDTH,
+  max_bandwidth_hz: BANDWIDTH,
   holdoff_s: DURATION,
   before_s: DURATION,
   after_s: DURATION,
   max_capture_s: DURATION,
 };
+
+/** @param {string} id of a select @param {Record<string, string>} labels by value */
+export function addOptions(id, labels) {
+  byId(id).append(...Object.entries(labels).map(([value, label]) => new Option(label, value)));
+}
+
+/** Offers the receiver's emitters, named ones first. Without the list, a rule keeps its number.
+ * @param {App} app */
+async function listEmitters({ api, store }) {
+  /** @type {{emitters: {id: number, name: string | null, frequency_hz: number}[]}} */
+  const { emitters } = await api
+    .request("GET", receiverPath(store.state.receiverId, "emitters"))
+    .catch((error) => (error instanceof ApiError ? { emitters: [] } : Promise.reject(error)));
+  const options = emitters
+    .sort((a, b) => Number(!a.name) - Number(!b.name) || a.frequency_hz - b.frequency_hz)
+    .map(
+      ({ id, name, frequency_hz: hz }) =>
+        new Option(`${name || `No. ${id}`}, ${formatHertz(hz, 6)}`, String(id)),
+    );
+  const select = byId("rule-emitter", HTMLSelectElement);
+  const chosen = String(store.state.draft?.rule.emitter ?? "");
+  if (chosen && !options.some(({ value }) => value === chosen))
+    options.push(new Option(`No. ${chosen}`, chosen));
+  select.replaceChildren(select.options[0], ...options);
+  select.value = chosen;
+}
 
 /** @param {State} state */
 function noRulesReason(state) {
@@ -81,8 +113,12 @@ function noRulesReason(state) {
 function listRules(app, state) {
   const items = rulesOf(state).map((rule) => {
     const band = bandOfRule(rule);
-    const actions = [rule.capture !== false && "captures", rule.announce !== false && "announces"];
-    const detail = [band ? formatHertz(centreOf(band), 6) : "Any frequency", ...actions]
+    const elsewhere = rule.channels ? `Channels: ${rule.channels.length}` : "Any frequency";
+    const actions = [
+      rule.capture !== false && (rule.capture === "audio" ? "records" : "captures"),
+      rule.announce !== false && "announces",
+    ];
+    const detail = [band ? formatHertz(centreOf(band), 6) : elsewhere, ...actions]
       .filter(Boolean)
       .join(" · ");
     const texts = [create("span", {}, rule.name), create("small", {}, detail)];
@@ -94,21 +130,46 @@ function listRules(app, state) {
   setNote("rules-reason", reason);
 }
 
-/** @param {State} state */
-function showDraft({ draft }) {
+/** @param {App} app @param {State} state */
+function showDraft(app, { draft }) {
   const hadFocus = byId("rule-editor").contains(document.activeElement);
   const opening = byId("rule-editor").hidden && draft;
   byId("rule-editor").hidden = !draft;
   byId("events-main").hidden = draft !== null;
   byId("rule-delete").hidden = !draft?.original;
+  byId("rule-mode-label").hidden = draft?.rule.capture !== "audio";
+  byId("rule-longest-label").hidden = /channel|audio/.test(String(draft?.rule.capture));
   const mask = draft?.rule.mask;
   setNote("rule-mask-note", mask ? `Its peak must exceed a mask of ${mask.length} points.` : "");
   if (opening) {
+    listEmitters(app);
     resetFields(byId("rule-editor"));
     byId("rule-editor").focus({ preventScroll: true });
     byId("panel").scrollTop = 0;
   }
   if (hadFocus && !draft) byId("rule-new").focus();
+}
+
+/** @param {App} app */
+function bindChoices(app) {
+  addOptions("rule-modulation", MODULATIONS);
+  /** @param {keyof Rule} key @param {string} usual @param {(value: string) => Partial<Rule>} read */
+  const bind = (key, usual, read) =>
+    bindSelect(
+      app,
+      `rule-${key}`,
+      ({ draft }) => String(draft?.rule[key] ?? usual),
+      (value) => changeDraft(app, read(value)),
+    );
+  bind("modulation", "", (names) => ({
+    modulation: names.includes(",") ? names.split(",") : names || undefined,
+  }));
+  bind("emitter", "", (id) => ({ emitter: Number(id) || undefined }));
+  bind("mode", "auto", (mode) => ({ mode }));
+  bind("capture", "sigmf", (name) => ({
+    capture: name !== "false" && /** @type {Rule["capture"]} */ (name),
+    mode: undefined,
+  }));
 }
 
 /** @param {App} app */
@@ -122,13 +183,7 @@ export function bindRules(app) {
       changeDraft(app, { [key]: text.trim() ? field.read(text, app.store.state) : undefined }),
     );
   }
-  bindSelect(
-    app,
-    "rule-capture",
-    ({ draft }) => String(draft?.rule.capture ?? "sigmf"),
-    (name) =>
-      changeDraft(app, { capture: name !== "false" && /** @type {Rule["capture"]} */ (name) }),
-  );
+  bindChoices(app);
   bindSwitch(
     app,
     "rule-announce",
@@ -145,5 +200,5 @@ export function bindRules(app) {
   app.store.watch(["config", "receiverId", "access", "connection"], (state) =>
     listRules(app, state),
   );
-  app.store.watch(["draft"], showDraft);
+  app.store.watch(["draft"], (state) => showDraft(app, state));
 }

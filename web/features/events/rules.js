@@ -37,7 +37,7 @@ export function startRule({ store }) {
   const rule = {
     name: `Rule ${number}`,
     receiver: String(receiverId),
-    capture: "sigmf",
+    capture: "channel",
     announce: true,
     ...band,
   };
