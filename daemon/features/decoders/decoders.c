@@ -213,10 +213,6 @@ struct decoders *decoders_create(const struct receiver_settings *settings, bool 
         cJSON_CreateStringArray(&rtl_433_kind.name, child_check_program(rtl_433_kind.name, &err));
     if (origin_has_samples(settings->source))
         add_decoders(decoders, cJSON_IsArray(values->decoders) ? values->decoders : usual);
-    if (decoders->count > 0 && !worker_start(&decoders->worker, "decoders", run, decoders, &err)) {
-        log_error("nothing is decoded: %s", err.text);
-        decoders->is_closed = true;
-    }
     return decoders;
 }
 
@@ -266,13 +262,25 @@ static struct job *create_job(const struct decoder_cut *cut)
     return job;
 }
 
+/* With the mutex held. Only once there is work, since many receivers never have any. */
+static bool start_thread(struct decoders *decoders)
+{
+    struct error err;
+    if (decoders->worker.is_joinable ||
+        worker_start(&decoders->worker, "decoders", run, decoders, &err))
+        return true;
+    log_error("nothing is decoded: %s", err.text);
+    decoders->is_closed = true;
+    return false;
+}
+
 bool decoders_submit(struct decoders *decoders, const struct decoder_cut *cut,
                      decoders_callback *done, void *context)
 {
     struct decoder_signal signal = cut->signal;
     signal.duration_s = (double)cut->count / cut->sample_rate_hz;
     pthread_mutex_lock(&decoders->mutex);
-    bool is_taken = cut->count > 0 && is_wanted(decoders, &signal);
+    bool is_taken = cut->count > 0 && is_wanted(decoders, &signal) && start_thread(decoders);
     decoders->unfinished += is_taken;
     pthread_mutex_unlock(&decoders->mutex);
     if (!is_taken)

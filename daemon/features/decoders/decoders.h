@@ -1,5 +1,5 @@
 /* Hands transmissions to other programs, such as rtl_433, and reads their messages. A set of
- * decoders has one thread, and starts no process before it has work. Any thread. */
+ * decoders has one thread, which like the processes starts only once there is work. Any thread. */
 #pragma once
 
 #include <complex.h>
