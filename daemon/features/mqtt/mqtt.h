@@ -46,6 +46,8 @@ void publisher_send(struct publisher *publisher, const char *receiver, const cha
                     const cJSON *json, bool is_retained);
 /* Copies the message. */
 void publisher_put(struct publisher *publisher, const struct mqtt_outgoing *message);
+/* Sends every retained value again, as on a new connection. */
+void publisher_repeat_retained(struct publisher *publisher);
 /* Whether an MQTT_LATEST message would go out at once. */
 bool publisher_has_room(struct publisher *publisher);
 

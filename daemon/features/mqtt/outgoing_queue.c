@@ -143,6 +143,13 @@ static void mark_unsent(void *topic, void *payload G_GNUC_UNUSED, void *unsent)
     g_hash_table_add(unsent, g_strdup(topic));
 }
 
+void outgoing_queue_repeat_retained(struct outgoing_queue *queue)
+{
+    pthread_mutex_lock(&queue->mutex);
+    g_hash_table_foreach(queue->retained, mark_unsent, queue->unsent);
+    pthread_mutex_unlock(&queue->mutex);
+}
+
 void outgoing_queue_requeue(struct outgoing_queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);
@@ -152,8 +159,8 @@ void outgoing_queue_requeue(struct outgoing_queue *queue)
         else
             queue_put_back(queue->waiting, message);
     }
-    g_hash_table_foreach(queue->retained, mark_unsent, queue->unsent);
     pthread_mutex_unlock(&queue->mutex);
+    outgoing_queue_repeat_retained(queue);
 }
 
 bool outgoing_queue_is_empty(struct outgoing_queue *queue)

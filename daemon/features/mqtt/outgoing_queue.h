@@ -46,6 +46,8 @@ struct mqtt_message *outgoing_queue_take(struct outgoing_queue *queue);
 char *outgoing_queue_on_ack(struct outgoing_queue *queue, int id, bool is_taken);
 /* Calls `on_done` of the messages that have left the queue. */
 void outgoing_queue_report(struct outgoing_queue *queue);
+/* Has every retained value wait again. */
+void outgoing_queue_repeat_retained(struct outgoing_queue *queue);
 /* For a new connection: what was in flight waits again, and so does every retained value. */
 void outgoing_queue_requeue(struct outgoing_queue *queue);
 

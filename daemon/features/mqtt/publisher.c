@@ -374,6 +374,12 @@ void publisher_put(struct publisher *publisher, const struct mqtt_outgoing *mess
     eventfd_write(publisher->wake_fd, 1);
 }
 
+void publisher_repeat_retained(struct publisher *publisher)
+{
+    outgoing_queue_repeat_retained(publisher->queue);
+    eventfd_write(publisher->wake_fd, 1);
+}
+
 bool publisher_has_room(struct publisher *publisher)
 {
     return latest_messages_have_room(publisher->latest);
