@@ -48,7 +48,7 @@ static bool decode(struct decoding *decoding, struct error *err)
     if (has_value(entry, "input", "fm"))
         waveform_add_fm(input, decoding->cut, rate_hz);
     else
-        reading.lead_in_s = waveform_add_iq(input, decoding->cut, rate_hz, format);
+        reading.lead_in_s = waveform_add_iq(input, decoding->cut, rate_hz, format, 1);
 
     struct child_job job = {.input = input,
                             .on_line =

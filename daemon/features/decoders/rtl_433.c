@@ -81,14 +81,14 @@ static void place_messages(GArray *messages, double start_time_s, double length_
     }
 }
 
-static bool try_mode(struct decoding *decoding, enum mode mode, struct error *err)
+static bool try_mode(struct decoding *decoding, enum mode mode, float overdrive, struct error *err)
 {
     const struct decoder_cut *cut = decoding->cut;
     double rate_hz = rate_of(mode);
     g_autoptr(GByteArray) input = g_byte_array_sized_new(
         (guint)(2 * fmin(rate_hz * (cut->signal.duration_s + 0.2), WAVEFORM_MAX_SAMPLES)) +
         READ_BYTES);
-    double lead_in_s = waveform_add_iq(input, cut, rate_hz, IQ_CU8);
+    double lead_in_s = waveform_add_iq(input, cut, rate_hz, IQ_CU8, overdrive);
     double marker_offset_s = input->len / 2.0 / rate_hz - lead_in_s;
     uint32_t code = g_random_int();
     add_marker(input, code, rate_hz);
@@ -99,8 +99,7 @@ static bool try_mode(struct decoding *decoding, enum mode mode, struct error *er
     if ((double)child->bytes_given > 2 * rate_hz * max_input_s)
         child_end(child);
     const char *detector = mode == NARROW_MINMAX || mode == WIDE_MINMAX ? "minmax" : "classic";
-    /* The lower level finds a device beside a click or a stronger one. */
-    g_autofree char *first = g_strdup_printf("rtl_433 -c 0 -Y %s -Y minlevel=-20", detector);
+    g_autofree char *first = g_strdup_printf("rtl_433 -c 0 -Y %s", detector);
     g_autofree char *last = g_strdup_printf(
         "-X %s -s %.0f -F json -M time:rel -M protocol -r cu8:-", marker_decoder, rate_hz);
     struct child_job job = {
@@ -137,9 +136,13 @@ static bool decode(struct decoding *decoding, struct error *err)
     enum mode modes[DECODER_MAX_CHILDREN];
     size_t count = choose_modes(&decoding->cut->signal, modes);
     for (size_t i = 0; i < count && decoding->messages->len == 0; i++)
-        if (!try_mode(decoding, modes[i], err))
+        if (!try_mode(decoding, modes[i], 1, err))
             return false;
-    return true;
+    /* It slices at half power, which shortens the pulses of a transmitter that starts slowly or off
+     * its frequency, and misses a device after a strong click. Overdriven, it slices lower. */
+    return decoding->messages->len > 0 ||
+           !decoder_signal_is(&decoding->cut->signal, (const char *[]){"ook", "unknown", NULL}) ||
+           try_mode(decoding, modes[0], 4, err);
 }
 
 /* A short burst is cheap to try, even if it looks like something else. */

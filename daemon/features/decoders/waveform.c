@@ -122,7 +122,7 @@ static void add_lead_in(GByteArray *bytes, float amplitude, enum iq_format forma
 }
 
 double waveform_add_iq(GByteArray *bytes, const struct decoder_cut *cut, double rate_hz,
-                       enum iq_format format)
+                       enum iq_format format, float overdrive)
 {
     size_t count = cut->count;
     g_autofree float complex *resampled =
@@ -133,7 +133,7 @@ double waveform_add_iq(GByteArray *bytes, const struct decoder_cut *cut, double 
                                            WAVEFORM_MAX_SAMPLES});
     const float complex *samples = resampled ? resampled : cut->samples;
     struct levels levels = measure_levels(samples, count, rate_hz);
-    float gain = signal_amplitude / sqrtf(levels.signal);
+    float gain = overdrive * signal_amplitude / sqrtf(levels.signal);
     add_lead_in(bytes, gain * sqrtf(levels.noise), format);
     add_scaled(bytes, samples, count, gain, format);
     waveform_fill(bytes, format == IQ_CU8 ? 128 : 0,

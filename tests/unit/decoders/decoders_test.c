@@ -95,8 +95,8 @@ static cJSON *programs_of(struct decoders *decoders)
 static void add_pulse(GArray *samples, double rate_hz, float level, double on_s, double off_s)
 {
     for (long i = 0; i < lround((on_s + off_s) * rate_hz); i++) {
-        float complex noise = CMPLXF((float)g_random_double_range(-0.1, 0.1),
-                                     (float)g_random_double_range(-0.1, 0.1));
+        float complex noise =
+            0.08F * cexpf(I * (float)(samples->len * samples->len * 2654435761U >> 22));
         float complex value = level * (noise + (float)((double)i < on_s * rate_hz));
         g_array_append_val(samples, value);
     }
@@ -120,7 +120,6 @@ static void each_cut_gets_its_own_message_once(void **state)
 {
     (void)state;
     static const double rates_hz[] = {250e3, 37e3, 600e3, 250e3, 96e3};
-    g_random_set_seed(1);
     struct decoders *decoders = create("null", true);
     g_autoptr(cJSON) results = cJSON_CreateArray();
     for (int i = 0; i < 5; i++) {
@@ -151,6 +150,29 @@ static void each_cut_gets_its_own_message_once(void **state)
         assert_near(number_at(messages, 0, "offset_s"), 0.033 * i, 0.001);
         assert_int_equal(cJSON_GetArraySize(cJSON_GetArrayItem(results, 2 * i + 1)), 0);
     }
+}
+
+/* Each pulse is 9 dB down for most of its length, so at half power all are too short. */
+static void pulses_that_start_weakly_are_read(void **state)
+{
+    (void)state;
+    struct decoders *decoders =
+        create("[{'name': 'rtl_433', 'arguments': ['-R', '0',"
+               " '-X', 'n=slow,m=OOK_PWM,s=500,l=1000,r=3000,t=120,bits>=20']}]",
+               true);
+    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(float complex));
+    add_pulse(samples, 250e3, 0.1F, 0, 0.01);
+    for (int bit = 23; bit >= 0; bit--) {
+        add_pulse(samples, 250e3, 0.35F, 300e-6, 0);
+        add_pulse(samples, 250e3, 1, (0xC3A519 >> bit & 1) ? 200e-6 : 700e-6, 0);
+        add_pulse(samples, 250e3, 0.1F, 0, 1e-3);
+    }
+    struct decoder_cut cut = {
+        {433.92e6, 10e3, "ook", 0}, (const void *)samples->data, samples->len, 250e3};
+    g_autoptr(cJSON) messages = decode(decoders, &cut);
+    g_autofree char *text = cJSON_PrintUnformatted(messages);
+    assert_contains(text, "c3a519");
+    destroy(decoders);
 }
 
 /* Through a preset's own arguments. The second is too fast and wide for the usual rate, and the
@@ -314,6 +336,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_cut_gets_its_own_message_once),
+        cmocka_unit_test(pulses_that_start_weakly_are_read),
         cmocka_unit_test(fsk_is_tried_with_other_rates_and_detectors),
         cmocka_unit_test(a_process_inherits_nothing_and_has_limits),
         cmocka_unit_test(json_loses_its_time_and_cannot_pose_as_another_decoder),
