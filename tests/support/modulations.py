@@ -1,13 +1,16 @@
 """Seeded transmissions of every modulation, with the faults of real ones, and what each is."""
 
+import re
+import subprocess
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from support import signals
-from support.scenes import band_limited
+from support.scenes import band_limited, detect
 
 RATE_HZ = 250_000
+NOISE_DBFS = -32
 
 
 @dataclass
@@ -90,8 +93,6 @@ def ppm_row(rng, bits):
 
 def manchester_row(rng, bits):
     bits = np.concatenate([np.zeros(rng.choice([1, 8, 16, 24]), int), bits])
-    if rng.random() < 0.2:  # each bit twice, the first time inverted
-        bits = np.column_stack([1 - bits, bits]).ravel()
     lead = [[], [], [], [4, 4], [8, 3]][rng.integers(5)]
     return lead + runs_of(np.column_stack([bits, 1 - bits]).ravel()), 12
 
@@ -136,6 +137,8 @@ def key(rng, widths_s, unit_s):
 def ook(rng, coding=None):
     coding = coding or rng.choice(list(ROWS))
     bits = random_bits(rng, rng.integers(24, 90) + 16 * (coding == "nrz"))
+    if coding == "manchester" and rng.random() < 0.2:  # each bit twice, the first time inverted
+        bits = np.column_stack([1 - bits, bits]).ravel()
     row, pause = ROWS[coding](rng, bits)
     unit_s = log_uniform(rng, 60e-6, min(1e-3, 11e-3 / max(pause, *row)))
     widths_s = unit_s * np.array(((row + [pause]) * rng.choice([1, 1, 3, 5]))[:-1])
@@ -169,6 +172,20 @@ def fsk(rng, levels=2, index=None):
                         2 * deviation_hz + baud, truth,
                         {"shape": shape, "index": index, "symbols": len(symbols)},
                         "".join(map(str, data)))
+
+
+def sensor_fsk(rng):
+    """A short packet on two tones that are far apart."""
+    baud, deviation_hz = log_uniform(rng, 4e3, 20e3), rng.uniform(20e3, 55e3)
+    data = rng.integers(0, 2, rng.integers(48, 120))
+    coding = rng.choice(["nrz", "manchester"])
+    chips = data if coding == "nrz" else np.column_stack([data, 1 - data]).ravel()
+    symbols = np.r_[[1, 0] * 12, chips, 1, 0] * 2.0 - 1
+    wave = hold(symbols, np.full(len(symbols), 1 / baud))
+    truth = {"modulation": "fsk", "coding": coding, "symbol_rate_hz": baud,
+             "deviation_hz": deviation_hz, "levels": 2}
+    return Transmission(frequency_modulate(deviation_hz * wave), 2 * deviation_hz + baud, truth,
+                        bits="".join(map(str, data)))
 
 
 def psk(rng, phases):
@@ -256,6 +273,7 @@ KINDS = {
     "ook": ook,
     "2-fsk": fsk,
     "msk": lambda rng: fsk(rng, index=0.5),
+    "sensor fsk": sensor_fsk,
     "4-fsk": lambda rng: fsk(rng, levels=4),
     "bpsk": lambda rng: psk(rng, 2),
     "qpsk": lambda rng: psk(rng, 4),
@@ -267,8 +285,8 @@ KINDS = {
 }
 
 
-def plant(transmissions, rng, snrs_db=(15, 15, 15, 20, 30), noise_dbfs=-32):
-    """One after another in noise, off centre and drifting, as cu8. One in six overloads that."""
+def plant(transmissions, rng, snrs_db=(15, 15, 15, 20, 30), overloaded_share=1 / 6):
+    """One after another in noise, off centre and drifting, as cu8."""
     pause = np.zeros(round(0.15 * RATE_HZ))
     parts = [pause, pause]
     for sent in transmissions:
@@ -276,8 +294,8 @@ def plant(transmissions, rng, snrs_db=(15, 15, 15, 20, 30), noise_dbfs=-32):
         offset_hz = rng.choice([-1, 1]) * rng.uniform(0.25, 1) * room_hz
         drift_hz = rng.uniform(-1, 1) * min(0.1 * sent.bandwidth_hz, 1e3)
         snr_db = rng.choice(snrs_db)
-        amplitude = np.sqrt(10 ** ((noise_dbfs + snr_db) / 10) * sent.bandwidth_hz / RATE_HZ)
-        is_clipped = rng.random() < 1 / 6
+        amplitude = np.sqrt(10 ** ((NOISE_DBFS + snr_db) / 10) * sent.bandwidth_hz / RATE_HZ)
+        is_clipped = rng.random() < overloaded_share
         if is_clipped:
             amplitude = rng.uniform(1.1, 1.5 if sent.truth["modulation"] in ("am", "noise") else 4)
         sent.start_s = sum(map(len, parts)) / RATE_HZ
@@ -286,7 +304,7 @@ def plant(transmissions, rng, snrs_db=(15, 15, 15, 20, 30), noise_dbfs=-32):
         path_hz = offset_hz + drift_hz * np.linspace(-0.5, 0.5, len(sent.samples))
         parts += [amplitude * sent.samples * frequency_modulate(path_hz), pause]
     samples = np.concatenate(parts)
-    return signals.encode(samples + signals.noise(len(samples), noise_dbfs, rng.integers(1 << 30)),
+    return signals.encode(samples + signals.noise(len(samples), NOISE_DBFS, rng.integers(1 << 30)),
                           "cu8")
 
 
@@ -299,3 +317,40 @@ def events_of(sent, events):
            < (sent.bandwidth_hz + event["bandwidth_hz"]) / 2]
     return sorted(own, key=lambda event: -event["duration_s"] * event["bandwidth_hz"]
                   * 10 ** (event["snr_db"] / 10))
+
+
+def identify(transmissions, rng, **options):
+    """The main event of each transmission, as `spectrumd detect` prints it, or {}."""
+    events = detect("-", "--format", "cu8", "--rate", RATE_HZ, "--no-decoders",
+                    input=plant(transmissions, rng, **options), timeout=600)
+    return [next(iter(events_of(sent, events)), {}) for sent in transmissions]
+
+
+def verdict(sent, event, key):
+    """Whether a field is right, wrong or unknown."""
+    found, truth = event.get(key), sent.truth[key]
+    if found in (None, "unknown"):
+        return "unknown"
+    tolerance = {"symbol_rate_hz": 0.02, "deviation_hz": 0.1}.get(key)
+    is_right = abs(found / truth - 1) <= tolerance if tolerance else found == truth
+    return "right" if is_right else "wrong"
+
+
+def flex_gives_bits(sent, event):
+    """Whether rtl_433 prints the planted bits with the event's line. It finds its threshold on the
+    first of them, and no gap follows the last."""
+    flex = event.get("rtl_433_flex")
+    return bool(flex) and any(sent.bits[4:-1] in row for row in bits_by_rtl_433(sent, flex))
+
+
+def bits_by_rtl_433(sent, flex):
+    """The rows of bits that rtl_433 prints for a transmission, centred and strong."""
+    samples = np.pad(0.7 * sent.samples / abs(sent.samples).max(), RATE_HZ // 5)
+    data = signals.encode(samples + signals.noise(len(samples), -35), "cu8")
+    result = subprocess.run(["rtl_433", "-c", "0", "-R", "0", "-X", flex, "-s", str(RATE_HZ), "-r",
+                             "cu8:-", "-F", "json", "-Y", "minmax"],
+                            input=data, capture_output=True, check=True)
+    # Long output is not always valid JSON.
+    rows = re.findall(r'"len" : (\d+), "data" : "(\w*)', result.stdout.decode())
+    return ["".join(f"{int(digit, 16):04b}" for digit in digits)[:int(count)]
+            for count, digits in rows]

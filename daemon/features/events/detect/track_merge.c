@@ -116,6 +116,16 @@ static bool alternate(const struct track *a, struct interval of_a, const struct 
            CLAMP(by_chance, min_anticorrelation, certain_anticorrelation);
 }
 
+/* Fast keying makes both tones of a short packet wide, and about equally so. */
+static bool are_like_fast_tones(const struct track *a, const struct track *b)
+{
+    uint32_t narrower = MIN(band_width(a->band), band_width(b->band));
+    double ratio = track_mean_power(a) / track_mean_power(b);
+    return narrower >= 12 && 5 * narrower >= band_gap(a->band, b->band) &&
+           2 * narrower >= MAX(band_width(a->band), band_width(b->band)) && ratio > 1 / weaker &&
+           ratio < weaker;
+}
+
 /* Signals that are still on have no ends to compare, and the same start proves little. */
 static bool are_one_signal(const struct grid *grid, const struct track *a, const struct track *b,
                            bool is_ongoing)
@@ -135,7 +145,8 @@ static bool are_one_signal(const struct grid *grid, const struct track *a, const
         return alternate(a, of_a, b, of_b, is_usual_shift);
     /* Tones that alternate too quickly for the FFTs to resolve. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
-        of_a.end - of_a.start >= significant_length && is_usual_shift)
+        is_usual_shift &&
+        (of_a.end - of_a.start >= significant_length || are_like_fast_tones(a, b)))
         return true;
     return (coincide(of_a, of_b) && are_neighbours(grid, a, b)) ||
            alternate(a, of_a, b, of_b, is_usual_shift);

@@ -86,46 +86,113 @@ bool analog_is_noise(const struct baseband *baseband)
 {
     /* Rayleigh's distribution has 0.27 and 0.12. */
     struct amplitude_moments amplitude = measure_amplitude(baseband);
-    if (baseband->count < 48 || amplitude.variance < 0.19 || amplitude.low_share < 0.07)
+    if (baseband->count < 48 || baseband->noise > 0.2 || amplitude.variance < 0.19 ||
+        amplitude.low_share < 0.07)
         return false;
     /* Deep AM and weak keying scatter as much, but keep their phase from one sample to the next. */
     struct swing swing = measure_swing(baseband, amplitude.mean, MIN(12, baseband->count / 8));
     return swing.phase > 0.1 + 0.3 * baseband->noise;
 }
 
-/* Speech is mostly quiet, with peaks, and a tone repeats. Keying that was not recognised is
- * neither. */
+/* The demodulated frequency, in radians for each step. */
+struct sound {
+    size_t count;
+    double rate_hz;
+    float values[MAX_POINTS];
+};
+
+/* Whether it is much louder at some times than at others. */
+static bool has_syllables(const struct sound *sound)
+{
+    size_t block = (size_t)(0.025 * sound->rate_hz) + 1, blocks = sound->count / block;
+    double sum = 1e-30, squares = 0;
+    for (size_t k = 0; k < blocks; k++) {
+        double power = 0;
+        for (size_t i = k * block; i < (k + 1) * block; i++)
+            power += square(sound->values[i]);
+        sum += power;
+        squares += square(power);
+    }
+    return blocks >= 4 && squares * (double)blocks / square(sum) > 1.2;
+}
+
+/* Whether it has higher peaks than keying has, which noise does not explain. */
+static bool has_peaks(const struct sound *sound, double noise)
+{
+    double squares = 1e-30, fourths = 0, count = (double)sound->count;
+    for (size_t i = 0; i < sound->count; i++) {
+        squares += square(sound->values[i]);
+        fourths += square(square(sound->values[i]));
+    }
+    return noise < 0.06 && squares / count > 10 * noise && fourths * count / square(squares) > 2.2;
+}
+
+/* Shares of the power towards its end. */
+struct sound_spectrum {
+    double in_lines;
+    double in_modem; /* between the tones of a telephone modem */
+};
+
+static struct sound_spectrum measure_spectrum(const struct sound *sound)
+{
+    enum {
+        SIZE = 512,
+        LINE_BINS = 8
+    };
+    float complex values[SIZE] = {0};
+    size_t count = MIN(sound->count, SIZE);
+    for (size_t i = 0; i < count; i++)
+        values[i] = sound->values[sound->count - count + i];
+    small_fft(values, SIZE);
+    float power[SIZE / 2];
+    double total = 1e-30;
+    for (size_t i = 0; i < SIZE / 2; i++)
+        total += power[i] = power_of(values[i]);
+    float high = quantile_of(power, SIZE / 2, 1 - 2.0 * LINE_BINS / (double)MAX(count, 64));
+    struct sound_spectrum shares = {0};
+    for (size_t i = 0; i < SIZE / 2; i++) {
+        double hz = (double)i * sound->rate_hz / SIZE;
+        shares.in_lines += power[i] >= high ? power[i] / total : 0;
+        shares.in_modem += hz > 850 && hz < 2550 ? power[i] / total : 0;
+    }
+    return shares;
+}
+
+/* The caller frees the result. */
+static struct sound *demodulate(const struct baseband *baseband, const struct occupied_band *band)
+{
+    double wanted_hz = CLAMP(band->core_hz, 6000, 16000);
+    size_t step = (size_t)CLAMP(baseband->rate_hz / wanted_hz, 1, baseband->count / 8);
+    struct sound *sound = g_new(struct sound, 1);
+    sound->count = MIN((baseband->count - 1) / step, MAX_POINTS);
+    sound->rate_hz = baseband->rate_hz / (double)step;
+    const double *phase = baseband->phase + (baseband->count - 1 - sound->count * step);
+    double mean = (phase[sound->count * step] - phase[0]) / (double)sound->count;
+    for (size_t i = 0; i < sound->count; i++)
+        sound->values[i] = (float)(phase[(i + 1) * step] - phase[i * step] - mean);
+    return sound;
+}
+
+static bool is_modem(struct sound_spectrum shares)
+{
+    return shares.in_modem > 0.85 && shares.in_lines < 0.6;
+}
+
+bool analog_is_modem(const struct baseband *baseband, const struct occupied_band *band)
+{
+    if ((double)baseband->count / baseband->rate_hz < 2 * MIN_SPEECH_S || band->core_hz > 16e3)
+        return false;
+    g_autofree struct sound *sound = demodulate(baseband, band);
+    return is_modem(measure_spectrum(sound));
+}
+
+/* Keying that was not recognised has none of the marks of sound. */
 static bool is_like_sound(const struct baseband *baseband, const struct occupied_band *band)
 {
-    size_t lag =
-        (size_t)CLAMP(baseband->rate_hz / MAX(band->core_hz, 4000), 1, baseband->count / 8);
-    size_t count = MIN((baseband->count - 1) / lag, MAX_POINTS),
-           spacing = (baseband->count - 1) / count;
-    double mean = (baseband->phase[baseband->count - 1] - baseband->phase[0]) * (double)lag /
-                  (double)(baseband->count - 1);
-    double squares = 1e-30, fourths = 0;
-    for (size_t i = 0; i < count; i++) {
-        double value = baseband->phase[i * spacing + lag] - baseband->phase[i * spacing] - mean;
-        squares += square(value);
-        fourths += square(square(value));
-    }
-    if (fourths * (double)count / square(squares) > 2.2)
-        return true;
-
-    size_t size = SMALL_FFT_MAX / 4;
-    g_autofree float complex *values = g_new0(float complex, size);
-    const double *phase = baseband->phase + (baseband->count - 1 - MIN(size, count) * lag) / 2;
-    for (size_t i = 0; i < MIN(size, count); i++)
-        values[i] = (float)(phase[(i + 1) * lag] - phase[i * lag] - mean);
-    small_fft(values, size);
-    float power[SMALL_FFT_MAX / 8];
-    double total = 0, in_lines = 0;
-    for (size_t i = 0; i < size / 2; i++)
-        total += power[i] = power_of(values[i]);
-    float high = quantile_of(power, size / 2, 1 - 10.0 / (double)MIN(size, count));
-    for (size_t i = 0; i < size / 2; i++)
-        in_lines += power[i] >= high ? power[i] : 0;
-    return in_lines > 0.6 * total;
+    g_autofree struct sound *sound = demodulate(baseband, band);
+    struct sound_spectrum shares = measure_spectrum(sound);
+    return has_syllables(sound) || has_peaks(sound, baseband->noise) || shares.in_lines > 0.6 ||
+           is_modem(shares);
 }
 
 enum modulation_kind analog_classify(const struct baseband *baseband,

@@ -16,7 +16,7 @@ static void append_width(struct findings *findings, const char *key, double widt
 /* Above the gaps within a message, and below the next longer one. */
 static double row_gap(const struct line_code *code)
 {
-    double limit = 1.5 * code->longest_gap;
+    double limit = 1.5 * code->longest_gap + code->short_width / 2;
     for (int i = 0; i < code->gaps.count; i++)
         if (code->gaps.means[i] > 1.1 * code->longest_gap)
             return MIN(limit, (code->gaps.means[i] + code->longest_gap) / 2);
@@ -45,7 +45,7 @@ void line_code_write_flex(const struct line_code *code, double rate_hz, struct f
     } else if (code->coding != CODING_MANCHESTER) {
         /* Repeats become the rows of one message. */
         append_width(findings, "g", row_gap(code) / rate_hz);
-        reset = MAX(2 * code->longest_gap, 1.25 * code->gaps.means[code->gaps.count - 1]);
+        reset = MAX(1.3 * row_gap(code), 1.25 * code->gaps.means[code->gaps.count - 1]);
     }
     append_width(findings, "r", reset / rate_hz);
 }

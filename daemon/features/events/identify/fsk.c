@@ -37,8 +37,8 @@ static void measure_changes(const struct baseband *baseband, size_t lag,
 {
     size_t step = MAX(lag / 2, 1), room = (baseband->count - 2 * lag) / step;
     signal->count = MIN(room, CLOCK_MAX_POINTS);
-    /* The middle of a long transmission is the likeliest to hold data. */
-    size_t first = lag + (room - signal->count) / 2 * step;
+    /* Data follows the preamble, which can be long. */
+    size_t first = lag + (room - signal->count) * step;
     signal->first = (double)first;
     signal->step = (double)step;
     for (size_t i = 0; i < signal->count; i++) {
@@ -91,21 +91,23 @@ static bool is_like_data(const struct eye *eye)
     return all >= 5 && runs[1] >= 0.12 * all && all - runs[1] >= MAX(2, 0.03 * all);
 }
 
-/* The highest correlation of the symbols with those a little later. */
-static double repetition(const struct eye *eye)
+/* The highest correlation of the last symbols with those a little later. */
+static double repetition(const struct eye *eye, size_t most)
 {
+    size_t count = MIN(eye->count, most), first = eye->count - count;
     float values[CLOCK_MAX_SYMBOLS], mean = 0, power = 1e-30F, highest = 0;
-    for (size_t i = 0; i < eye->count; i++)
-        mean += values[i] = (float)(eye->values[i] - eye->tones.drift * eye->times[i]);
-    for (size_t i = 0; i < eye->count; i++) {
-        values[i] -= mean / (float)eye->count;
-        power += values[i] * values[i] / (float)eye->count;
+    for (size_t i = 0; i < count; i++)
+        mean += values[i] =
+            (float)(eye->values[first + i] - eye->tones.drift * eye->times[first + i]);
+    for (size_t i = 0; i < count; i++) {
+        values[i] -= mean / (float)count;
+        power += values[i] * values[i] / (float)count;
     }
-    for (size_t lag = 2; lag <= MIN(eye->count / 3, 64); lag++) {
+    for (size_t lag = 2; lag <= MIN(count / 3, 64); lag++) {
         float sum = 0;
-        for (size_t i = lag; i < eye->count; i++)
+        for (size_t i = lag; i < count; i++)
             sum += values[i] * values[i - lag];
-        highest = fmaxf(highest, sum / (float)(eye->count - lag) / power);
+        highest = fmaxf(highest, sum / (float)(count - lag) / power);
     }
     return highest;
 }
@@ -123,7 +125,7 @@ static void fit_eye(const struct baseband *baseband, struct eye *eye, int tone_c
         eye->margin = eye->tones.clarity / needed;
     /* A vowel or a tone, looked at in step with its pitch, also takes few values. */
     if (eye->margin > 0.9 && (double)baseband->count > MIN_VOWEL_S * baseband->rate_hz &&
-        repetition(eye) > 0.6)
+        repetition(eye, CLOCK_MAX_SYMBOLS) > 0.6 && repetition(eye, 96) > 0.35)
         eye->margin /= 1.7;
 }
 
@@ -190,7 +192,8 @@ static void search_clocks(const struct baseband *baseband, double shortest, stru
         int count = symbol_clock_find(&signal, fmax(shortest, lag > 2 ? 1.4 * (double)lag : 0),
                                       longest, lines);
         for (int i = 0; i < count; i++)
-            if (best->margin < 1 || lines[i].strength > best->strength / 3)
+            if (lines[i].strength >
+                fmax(lines[0].strength / 4, best->margin < 1 ? 0 : best->strength / 3))
                 try_clock(baseband, &signal, lines[i], best);
     }
 }

@@ -153,7 +153,8 @@ static bool try_digital(struct subject *subject, const struct baseband *part)
     /* Hard limiting gives PSK a constant amplitude, and then it would pass for FSK. */
     if (part->noise > MAX_NOISE || (subject->is_retry && has_splatter(&subject->band)))
         return true;
-    return fsk_identify(part, &subject->band, &subject->findings) != FSK_NO;
+    return !analog_is_modem(part, &subject->band) &&
+           fsk_identify(part, &subject->band, &subject->findings) != FSK_NO;
 }
 
 static void identify_unbroken(struct subject *subject, double first, double end, bool is_tone)
@@ -210,8 +211,8 @@ static bool is_like_tone(const struct envelope *envelope, const struct line_code
 static bool is_impulsive(const struct subject *subject)
 {
     const struct pulses *pulses = &subject->envelope.pulses;
-    return subject->envelope.off_share > 0.95 &&
-           pulses_short_width(pulses) < 10e-6 * pulses->rate_hz + 2;
+    return subject->envelope.off_share > 0.96 &&
+           pulses_short_width(pulses) < 10e-6 * pulses->rate_hz + 3.5;
 }
 
 static void identify_subject(struct subject *subject)
@@ -235,7 +236,7 @@ static void identify_subject(struct subject *subject)
     struct baseband whole = inside(&subject->baseband, envelope->first, envelope->end);
     if (pulses->count < MIN_KEYED_PULSES)
         identify_unbroken(subject, first, end, false);
-    else if (code.coding == CODING_NONE && is_impulsive(subject))
+    else if (is_impulsive(subject))
         subject->findings.modulation = MODULATION_NOISE;
     else if (!(envelope->off_share < 0.3 && try_psk(subject, &whole)) &&
              !try_packets(subject, first, end, code.coding != CODING_NONE))

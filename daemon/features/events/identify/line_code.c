@@ -162,6 +162,20 @@ static bool has_one_pulse(const struct train *train)
     return train->pulses.members[commonest(&train->pulses, -1, -1)] >= 0.88 * train->count;
 }
 
+/* The shortest period is the one that slow edges falsify most. */
+static double refine_period(const struct train *train, double period)
+{
+    double time = period, bits = 1;
+    for (int i = 0; i < train->count; i++) {
+        double length = train->elements[i].pulse + train->elements[i].gap;
+        if (length < 3.5 * period) {
+            time += length;
+            bits += MAX(round(length / period), 1);
+        }
+    }
+    return time / bits;
+}
+
 /* One pulse, at whole numbers of a period. Two of those numbers alone would be PPM. */
 static bool is_return_to_zero(const struct train *train, struct line_code *code)
 {
@@ -169,7 +183,8 @@ static bool is_return_to_zero(const struct train *train, struct line_code *code)
     while (shortest + 1 < train->gaps.count &&
            train->gaps.members[shortest] < MAX(0.05 * train->count, 2))
         shortest++;
-    double pulse = train->pulses.means[pulse_class], period = pulse + train->gaps.means[shortest];
+    double pulse = train->pulses.means[pulse_class];
+    double period = refine_period(train, pulse + train->gaps.means[shortest]);
     int counts[MAX_RUN_BITS + 1] = {0}, fitting = 0, strays = 0, kinds = 0, longest = 0;
     double time = 0, bits = 0;
     for (int i = 0; i < train->count; i++) {
@@ -177,7 +192,7 @@ static bool is_return_to_zero(const struct train *train, struct line_code *code)
         int whole = (int)MIN(round(periods), MAX_RUN_BITS + 1);
         if (whole > MAX_RUN_BITS)
             continue;
-        if (whole < 1 || fabs(periods - whole) > 0.1 + 0.035 * whole) {
+        if (whole < 1 || fabs(periods - whole) > 0.08 + 0.035 * whole) {
             strays++;
             continue;
         }

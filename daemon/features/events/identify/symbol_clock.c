@@ -61,13 +61,16 @@ int symbol_clock_find(const struct timing_signal *signal, double shortest, doubl
     /* Noise alone reaches this about once in the range. The symbols themselves decide. */
     double needed = fmax(log((span / shortest - span / longest) / 2), 3.5);
     int lobe = (int)ceil(2.0 * bins / (double)signal->count);
-    for (int i = MAX((int)(span / longest), lobe); i <= MIN(span / shortest + 1, bins - 2); i++) {
+    for (int i = MAX((int)(span / longest), 2 * lobe); i <= MIN(span / shortest + 1, bins - 2);
+         i++) {
         if (power[i] <= power[i - 1] || power[i] < power[i + 1])
             continue;
         int reach = MAX(i / 5, 5 * lobe), low = MAX(i - reach, 0), high = MIN(i + reach + 1, bins);
         int own_low = MAX(i - lobe, low), own_high = MIN(i + lobe + 1, high);
-        double around = (sums[high] - sums[low] - sums[own_high] + sums[own_low]) /
-                        (high - low - own_high + own_low);
+        /* The geometric mean of the two sides, since the line lies where the spectrum falls off. */
+        double below = (sums[own_low] - sums[low]) / MAX(own_low - low, 1);
+        double above = own_high < high ? (sums[high] - sums[own_high]) / (high - own_high) : below;
+        double around = sqrt(below * above) + 1e-30;
         double before = sqrtf(power[i - 1]), at = sqrtf(power[i]), after = sqrtf(power[i + 1]);
         double bin = i + (after - before) / (2 * (2 * at - before - after) + 1e-30);
         if (power[i] > needed * around)
@@ -85,12 +88,14 @@ size_t symbol_clock_track(const struct timing_signal *signal, double period,
     float complex sums[MAX_BLOCKS] = {0};
     double cycles_per_point = signal->step / period;
     size_t count = (size_t)MIN((double)signal->count * cycles_per_point, CLOCK_MAX_SYMBOLS);
+    size_t used = MIN((size_t)((double)count / cycles_per_point), signal->count);
+    const float *points = signal->points + signal->count - used;
+    double first = signal->first + (double)(signal->count - used) * signal->step;
     int blocks = (int)((double)count / BLOCK_SYMBOLS) + 1;
     float complex turn = phasor(2 * G_PI * cycles_per_point), at = 1;
     float mean = mean_of(signal);
-    for (size_t i = 0; i < signal->count && (double)i * cycles_per_point < (double)count; i++) {
-        sums[(int)((double)i * cycles_per_point / BLOCK_SYMBOLS)] +=
-            (signal->points[i] - mean) * at;
+    for (size_t i = 0; i < used; i++) {
+        sums[(int)((double)i * cycles_per_point / BLOCK_SYMBOLS)] += (points[i] - mean) * at;
         at = times(at, turn);
     }
     double delays[MAX_BLOCKS + 1], delay = 0; /* in symbols */
@@ -102,7 +107,7 @@ size_t symbol_clock_track(const struct timing_signal *signal, double period,
         delays[block] = delay;
     }
     for (size_t i = 0; i < count; i++)
-        peaks[i] = signal->first + period * ((double)i + value_at(delays, (size_t)blocks + 1,
-                                                                  (double)i / BLOCK_SYMBOLS));
+        peaks[i] = first + period * ((double)i + value_at(delays, (size_t)blocks + 1,
+                                                          (double)i / BLOCK_SYMBOLS));
     return count;
 }

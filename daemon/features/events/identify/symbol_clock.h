@@ -6,7 +6,7 @@
 enum {
     CLOCK_MAX_POINTS = 2048,
     CLOCK_MAX_SYMBOLS = 512,
-    CLOCK_CANDIDATES = 2,
+    CLOCK_CANDIDATES = 3,
 };
 
 /* The measure, at the samples first, first + step, and so on. */
@@ -25,7 +25,7 @@ struct clock_line {
 int symbol_clock_find(const struct timing_signal *signal, double shortest, double longest,
                       struct clock_line lines[CLOCK_CANDIDATES]);
 
-/* Writes the samples at which the measure peaks, following a clock that wanders, and returns how
- * many. */
+/* Writes the last samples at which the measure peaks, following a clock that wanders, and returns
+ * how many. */
 size_t symbol_clock_track(const struct timing_signal *signal, double period,
                           double peaks[CLOCK_MAX_SYMBOLS]);
