@@ -322,7 +322,7 @@ def events_of(sent, events):
 def identify(transmissions, rng, **options):
     """The main event of each transmission, as `spectrumd detect` prints it, or {}."""
     events = detect("-", "--format", "cu8", "--rate", RATE_HZ, "--no-decoders",
-                    input=plant(transmissions, rng, **options), timeout=600)
+                    input=plant(transmissions, rng, **options))
     return [next(iter(events_of(sent, events)), {}) for sent in transmissions]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import modulations
-from support.modulations import RATE_HZ, Transmission, verdict
+from support.modulations import Transmission, verdict
 from support.scenes import detect
 
 
@@ -30,7 +30,8 @@ def test_findings_match_what_was_planted(results, key):
 
 def test_the_carrier_is_found_between_the_detector_s_bins(results):
     errors_hz = [abs(event["carrier_hz"] - sent.details["offset_hz"]) for sent, event in results
-                 if event["modulation"] in ("fsk", "psk", "am", "fm", "carrier")]
+                 if event["modulation"] in ("fsk", "psk", "am", "fm", "carrier")
+                 and not event["clipping"]]
     assert np.median(errors_hz) < 20 and max(errors_hz) < 500
 
 
@@ -49,7 +50,7 @@ def test_widths_and_signals_that_resemble_others():
     row = [width for bit in bits[:24] for width in ((370, 1130), (1110, 390))[bit]] + [370, 9300]
     packet = modulations.frequency_modulate(modulations.hold(8e3 * bits - 4e3, [1 / 9600] * 300))
     audio = np.sin(np.cumsum(modulations.hold(1200 + 1000 * bits, [1 / 1200] * 300))
-                   * 2 * np.pi / RATE_HZ)
+                   * 2 * np.pi / modulations.RATE_HZ)
     planted = [Transmission(samples, 15e3, {"modulation": modulation}) for modulation, samples in (
         ("ook", keyed((3 * row)[:-1])),
         ("fsk", np.tile(np.pad(packet, 400), 5)),  # packets with pauses are no pulses

@@ -86,7 +86,7 @@ bool analog_is_noise(const struct baseband *baseband)
 {
     /* Rayleigh's distribution has 0.27 and 0.12. */
     struct amplitude_moments amplitude = measure_amplitude(baseband);
-    if (baseband->count < 48 || baseband->noise > 0.2 || amplitude.variance < 0.19 ||
+    if (baseband->count < 48 || baseband->noise > 0.1 || amplitude.variance < 0.19 ||
         amplitude.low_share < 0.07)
         return false;
     /* Deep AM and weak keying scatter as much, but keep their phase from one sample to the next. */
