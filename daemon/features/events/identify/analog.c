@@ -49,7 +49,8 @@ static struct amplitude_moments measure_amplitude(const struct baseband *baseban
 {
     size_t step = baseband->count / MAX_POINTS + 1;
     double sum = 1e-20, squares = 0, count = 0, lows = 0;
-    for (size_t i = 0; i < baseband->count; i += step, count++) {
+    for (size_t i = 0; i < baseband->count; i += step) {
+        count++;
         sum += baseband->amplitude[i];
         squares += square(baseband->amplitude[i]);
     }
@@ -68,7 +69,8 @@ static struct swing measure_swing(const struct baseband *baseband, double mean, 
 {
     size_t step = baseband->count / MAX_POINTS + 1;
     double amplitudes = 0, bends = 0, bend_squares = 0, count = 0;
-    for (size_t i = lag; i + lag < baseband->count; i += step, count++) {
+    for (size_t i = lag; i + lag < baseband->count; i += step) {
+        count++;
         const float *at = baseband->amplitude + i;
         double bend = phase_bend(baseband, i, lag);
         bend -= 2 * G_PI * rint(bend / (2 * G_PI));
@@ -162,7 +164,7 @@ static struct sound_spectrum measure_spectrum(const struct sound *sound)
 static struct sound *demodulate(const struct baseband *baseband, const struct occupied_band *band)
 {
     double wanted_hz = CLAMP(band->core_hz, 6000, 16000);
-    size_t step = (size_t)CLAMP(baseband->rate_hz / wanted_hz, 1, baseband->count / 8);
+    size_t step = (size_t)CLAMP(baseband->rate_hz / wanted_hz, 1, (double)baseband->count / 8);
     struct sound *sound = g_new(struct sound, 1);
     sound->count = MIN((baseband->count - 1) / step, MAX_POINTS);
     sound->rate_hz = baseband->rate_hz / (double)step;
@@ -207,7 +209,8 @@ enum modulation_kind analog_classify(const struct baseband *baseband,
     double chance = 1.04 + 12 / sqrt((double)MIN(baseband->count, MAX_POINTS));
     double in_amplitude = 0, in_phase = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(lags_s); i++) {
-        size_t lag = (size_t)CLAMP(round(lags_s[i] * baseband->rate_hz), 1, baseband->count / 6);
+        size_t lag =
+            (size_t)CLAMP(round(lags_s[i] * baseband->rate_hz), 1, (double)baseband->count / 6);
         struct swing swing = measure_swing(baseband, amplitude.mean, lag);
         in_amplitude = MAX(in_amplitude, swing.amplitude - chance * swing.phase);
         in_phase = MAX(in_phase, swing.phase - chance * swing.amplitude);

@@ -58,7 +58,7 @@ void small_fft(float complex *values, size_t size)
 
 float quantile_of(const float *values, size_t count, double share)
 {
-    float sample[300];
+    float sample[300] = {0};
     int kept = (int)MIN(count, G_N_ELEMENTS(sample));
     if (kept == 0)
         return 0;
@@ -71,9 +71,9 @@ float quantile_of(const float *values, size_t count, double share)
         float pivot = sample[rank];
         int left = low, right = high;
         while (left <= right) {
-            while (sample[left] < pivot)
+            while (left < high && sample[left] < pivot)
                 left++;
-            while (pivot < sample[right])
+            while (right > low && pivot < sample[right])
                 right--;
             if (left <= right) {
                 float swapped = sample[left];
