@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cJSON.h>
+#include <glib.h>
 #include <stdint.h>
 
 #include "base/bins.h"
@@ -12,7 +13,7 @@ enum {
     /* Past this the least used emitters go, but none that the owner has changed. */
     INVENTORY_MAX_EMITTERS = 10000,
     /* The most text that one item of inventory_list_changes prints as. */
-    INVENTORY_MAX_CHANGE_BYTES = 32768,
+    INVENTORY_MAX_CHANGE_BYTES = 262144,
 };
 
 enum emitter_kind {
@@ -56,11 +57,19 @@ struct inventory_filter {
 
 struct inventory;
 
+/* Starts empty. The caller owns the result. */
+struct inventory *inventory_create(double learning_s);
+/* Accepts NULL. */
+void inventory_destroy(struct inventory *inventory);
+
 /* Everything but the passing ones. */
 struct inventory_filter inventory_filter_all(void);
 /* An array, by id. With thousands of emitters this takes too long for the loop. */
 cJSON *inventory_list(struct inventory *inventory, const struct inventory_filter *filter,
                       unsigned view);
+/* The same as text: {"emitters": [...], "passing": N}. The caller frees the result. */
+GString *inventory_print(struct inventory *inventory, const struct inventory_filter *filter,
+                         unsigned view);
 /* NULL if there is none. The id of one that was merged gives the emitter that it went into. */
 cJSON *inventory_get(struct inventory *inventory, uint64_t id, unsigned view);
 
@@ -98,7 +107,7 @@ struct watch {
     double time_s;               /* the end of the stretch */
     double duration_s;           /* counted in samples, so that a step of the clock is not in it */
     double gain_db;              /* NAN if unknown */
-    double floor_dbfs;           /* the band's noise in any fixed bandwidth; NAN if unknown */
+    double margin_db;            /* by which the threshold has been raised */
 };
 
 /* For live input only, every few seconds. */

@@ -1,0 +1,325 @@
+#include "features/emitters/grouping/review.h"
+
+#include "features/emitters/grouping/match.h"
+
+/* Until a rhythm has lasted so long, it is sought anew among all the transmissions. */
+static const double settled_slots = 24;
+/* A second transmission this soon after each first is taken for the same device's. */
+static const double longest_echo_s = 3;
+
+static uint32_t bit(unsigned index)
+{
+    return 1U << index;
+}
+
+/* Among the recent transmissions whose bits are set. The members are numbered as those are. */
+static struct train find_train(const struct profile *profile, uint32_t chosen)
+{
+    double times_s[PROFILE_MAX_RECENT] = {0};
+    unsigned indices[PROFILE_MAX_RECENT], count = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++) {
+        if (chosen & bit(i)) {
+            indices[count] = i;
+            times_s[count++] = profile_recent(profile, i)->time_s;
+        }
+    }
+    struct train train = rhythm_find(times_s, count, profile->resolution_s);
+    uint32_t members = 0;
+    for (unsigned i = 0; i < count; i++)
+        members |= train.members & bit(i) ? bit(indices[i]) : 0;
+    train.members = members;
+    return train;
+}
+
+static uint32_t find_strays(const struct profile *profile)
+{
+    uint32_t strays = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++)
+        strays |= profile_recent(profile, i)->is_stray ? bit(i) : 0;
+    return strays;
+}
+
+static bool is_decoded(const struct profile *profile, uint32_t chosen)
+{
+    for (unsigned i = 0; i < profile->recent->len; i++)
+        if ((chosen & bit(i)) && profile_recent(profile, i)->is_decoded)
+            return true;
+    return false;
+}
+
+/* Each transmission is placed from the member of the train before it. */
+static void adopt(struct profile *profile, const struct train *train)
+{
+    profile->rhythm = train->rhythm;
+    profile->rhythm.anchor_s = train->first_s;
+    unsigned strays = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++) {
+        struct recent *recent = profile_recent(profile, i);
+        if (train->members & bit(i))
+            profile->rhythm.anchor_s = recent->time_s;
+        enum slot_fit fit = profile_place(profile, recent->time_s, recent->first_burst_s).fit;
+        recent->is_stray = !(train->members & bit(i)) && fit != SLOT_HIT && fit != SLOT_NEAR;
+        strays += recent->is_stray;
+    }
+    profile->rhythm.stray_share = (strays + 0.2) / (profile->recent->len + 1);
+}
+
+/* The period that it has kept for long is better known than the train's. */
+static void rephase(struct profile *profile, const struct train *train)
+{
+    struct rhythm *rhythm = &profile->rhythm;
+    double steps = fmax(round(train->rhythm.period_s / rhythm->period_s), 1);
+    double error_s = train->rhythm.period_s / steps - rhythm->period_s;
+    if (fabs(error_s) > 2 * rhythm->jitter_s)
+        rhythm->period_s += error_s;
+    rhythm->anchor_s = train->rhythm.anchor_s;
+    for (unsigned i = 0; i < profile->recent->len; i++)
+        profile_recent(profile, i)->is_stray &=
+            profile_recent(profile, i)->time_s > rhythm->anchor_s;
+}
+
+static double mean_likelihood(const struct profile *heir, const struct profile *profile,
+                              const struct train *train)
+{
+    double sum = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++) {
+        const struct recent *recent = profile_recent(profile, i);
+        struct burst burst = profile_typical_burst(profile, recent->time_s);
+        burst.peak_dbfs += recent->level_db - profile->level_db.mean;
+        burst.frequency_hz = recent->frequency_hz;
+        burst.duration_s = recent->first_burst_s;
+        sum += train->members & bit(i) ? match_likelihood(heir, &burst) : 0;
+    }
+    return sum / train->count;
+}
+
+/* Whether the train may be that profile's, which has been missing since before it began. */
+static bool may_resume(const struct profile *profile, const struct train *train)
+{
+    const struct rhythm *rhythm = &profile->rhythm;
+    return rhythm->slots >= 2 && rhythm->anchor_s < train->first_s &&
+           rhythm_divides(rhythm, train->rhythm.period_s, 3);
+}
+
+/* After a break, or a change of battery, twins may have had each other's transmissions. */
+static struct profile *find_heir(const struct inventory *inventory, struct profile *profile,
+                                 const struct train *train)
+{
+    if (is_decoded(profile, train->members))
+        return may_resume(profile, train) ? profile : NULL;
+    struct profile *neighbours[MAX_NEIGHBOURS], *best = NULL;
+    struct burst typical = profile_typical_burst(profile, train->first_s);
+    unsigned count = catalog_find_neighbours(inventory, &typical, neighbours);
+    double best_score = -INFINITY;
+    for (unsigned i = 0; i < count; i++) {
+        struct profile *heir = neighbours[i];
+        bool is_alike = heir->emitter->id && match_is_alike(heir, profile, 4.5) &&
+                        fabs(heir->longest_burst.mean - profile->longest_burst.mean) < 0.3;
+        if (!may_resume(heir, train) || (heir != profile && !is_alike))
+            continue;
+        const struct rhythm *rhythm = &heir->rhythm;
+        double steps = round(train->rhythm.period_s / rhythm->period_s);
+        double sigma_s = rhythm->jitter_s + 3e-5 * rhythm->period_s;
+        double score = mean_likelihood(heir, profile, train) - 2 * log(steps) -
+                       log1p(pow((train->rhythm.period_s / steps - rhythm->period_s) / sigma_s, 2));
+        if (score > best_score) {
+            best = heir;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static struct profile *hand_over(struct profile *profile, struct profile *heir,
+                                 const struct train *train)
+{
+    if (heir != profile)
+        profile_move_recent(profile, heir, train->members);
+    rephase(heir, train);
+    return heir != profile ? heir : NULL;
+}
+
+static struct profile *split_off(struct inventory *inventory, struct profile *profile,
+                                 uint32_t chosen)
+{
+    struct profile *child = profile_new_like(inventory->next_label++, profile);
+    bool had_all = profile->count == profile->recent->len;
+    bool has_long_been_there = !had_all && (chosen & 0xff);
+    profile_move_recent(profile, child, chosen);
+    profile_relearn(child);
+    if (had_all || has_long_been_there)
+        profile_relearn(profile);
+    profile_recent(child, 0)->is_unexpected &= !has_long_been_there;
+    profile->failed_reviews = 0;
+    catalog_add_candidate(inventory, child);
+    return child;
+}
+
+static bool is_echo(const struct profile *profile, const struct train *train)
+{
+    const struct rhythm *rhythm = &profile->rhythm;
+    double offset_s = remainder(train->rhythm.anchor_s - rhythm->anchor_s, rhythm->period_s);
+    return rhythm_divides(rhythm, train->rhythm.period_s, 8) &&
+           fabs(offset_s) < fmin(longest_echo_s, rhythm->period_s / 10);
+}
+
+/* What was taken for its period may be a multiple of it. */
+static bool adopt_finer(struct profile *profile, const struct train *strays)
+{
+    struct train all = find_train(profile, UINT32_MAX);
+    if (all.count == 0 || all.rhythm.period_s > 0.75 * profile->rhythm.period_s ||
+        !rhythm_divides(&all.rhythm, profile->rhythm.period_s, 8) ||
+        4 * (unsigned)__builtin_popcount(all.members & strays->members) < 3 * strays->count ||
+        all.count < strays->count + 2)
+        return false;
+    adopt(profile, &all);
+    return true;
+}
+
+/* Three or more transmissions outside its rhythm keep a period of their own. */
+static struct profile *settle(struct inventory *inventory, struct profile *profile,
+                              const struct train *train)
+{
+    const struct rhythm *rhythm = &profile->rhythm;
+    struct profile *heir = find_heir(inventory, profile, train);
+    if (heir)
+        return hand_over(profile, heir, train);
+    bool has_same_period = rhythm_divides(rhythm, train->rhythm.period_s, 1);
+    if (train->evidence < (has_same_period ? 2.5 : 4.5) + log1p(profile->failed_reviews) ||
+        is_echo(profile, train) ||
+        train->rhythm.anchor_s < profile->last_seen_s - 4 * train->rhythm.period_s)
+        return NULL;
+    bool has_stopped = rhythm->anchor_s < train->first_s &&
+                       train->rhythm.anchor_s - rhythm->anchor_s > 3 * rhythm->period_s;
+    if (has_stopped) {
+        adopt(profile, train);
+        return NULL;
+    }
+    if (adopt_finer(profile, train) || train->count + 2 > profile->count)
+        return NULL;
+    bool takes_claims = is_decoded(profile, train->members);
+    if (takes_claims && (is_decoded(profile, ~train->members) || rhythm->slots >= settled_slots))
+        return NULL;
+    if (takes_claims) {
+        /* The identity stays where it is, so the other train leaves. */
+        struct rhythm leaving = *rhythm;
+        struct profile *child = split_off(inventory, profile, ~find_strays(profile));
+        child->rhythm = leaving;
+        profile->rhythm = train->rhythm;
+        rephase(profile, train);
+        return child;
+    }
+    struct profile *child = split_off(inventory, profile, train->members);
+    child->rhythm = train->rhythm;
+    rephase(child, train);
+    return child;
+}
+
+/* ---- Devices with no period ---- */
+
+struct sample {
+    double value;
+    unsigned index;
+};
+
+static int by_value(const void *a, const void *b)
+{
+    double first = ((const struct sample *)a)->value, second = ((const struct sample *)b)->value;
+    return (first > second) - (first < second);
+}
+
+/* The bits of one of two tight groups, at least `least_gap` apart, which take turns; else 0. */
+static uint32_t find_second_group(struct sample *samples, unsigned count, double least_gap,
+                                  double widest)
+{
+    qsort(samples, count, sizeof *samples, by_value);
+    uint32_t low = 0, all = 0;
+    for (unsigned i = 0; i < count; i++)
+        all |= bit(samples[i].index);
+    for (unsigned i = 0; i + 3 < count; i++) {
+        low |= bit(samples[i].index);
+        double gap = samples[i + 1].value - samples[i].value;
+        double width = fmax(samples[i].value - samples[0].value,
+                            samples[count - 1].value - samples[i + 1].value);
+        if (i < 2 || gap < least_gap || gap < 3 * width || width > widest)
+            continue;
+        unsigned turns = 0;
+        bool is_low = low & all & -all;
+        uint32_t second = is_low ? all & ~low : low;
+        for (unsigned j = 0; j < PROFILE_MAX_RECENT; j++) {
+            turns += (all & bit(j)) && is_low != !!(low & bit(j));
+            is_low = all & bit(j) ? low & bit(j) : is_low;
+        }
+        return turns >= 2 ? second : 0;
+    }
+    return 0;
+}
+
+static struct profile *split_by_features(struct inventory *inventory, struct profile *profile)
+{
+    struct sample frequencies[PROFILE_MAX_RECENT], lengths[PROFILE_MAX_RECENT];
+    unsigned count = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++) {
+        const struct recent *recent = profile_recent(profile, i);
+        if (!recent->is_clean)
+            continue;
+        frequencies[count] = (struct sample){recent->frequency_hz, i};
+        lengths[count++] = (struct sample){log(recent->first_burst_s), i};
+    }
+    if (profile->emitter->is_touched || is_decoded(profile, UINT32_MAX))
+        return NULL;
+    struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
+    uint32_t group = find_second_group(frequencies, count,
+                                       profile_frequency_tolerance_hz(profile, &typical), INFINITY);
+    /* Bursts of two lengths in one transmission take turns at being the first that is heard. */
+    if (!group && profile->longest_burst.mean - profile->first_burst.mean < 0.1)
+        group = find_second_group(lengths, count, log(1.45), 0.05);
+    return group ? split_off(inventory, profile, group) : NULL;
+}
+
+/* ---- The review ---- */
+
+static bool is_convincing(const struct profile *profile, const struct train *train)
+{
+    return train->evidence >= (profile->count == 3 ? 2.5 : 4) + log1p(profile->failed_reviews);
+}
+
+static struct profile *review_all(struct inventory *inventory, struct profile *profile)
+{
+    struct train train = find_train(profile, UINT32_MAX);
+    if (train.count > 0 && is_convincing(profile, &train)) {
+        adopt(profile, &train);
+        return NULL;
+    }
+    /* A short rhythm outlasts a break, but not transmissions that contradict it. */
+    if (profile->rhythm.slots < 4 || profile->rhythm.stray_share > 0.3)
+        profile->rhythm = (struct rhythm){0};
+    profile->failed_reviews += profile->count > 4;
+    return profile->rhythm.period_s > 0 ? NULL : split_by_features(inventory, profile);
+}
+
+struct profile *review_profile(struct inventory *inventory, struct profile *profile)
+{
+    unsigned count = profile->recent->len;
+    if (count < 3 || profile->count < profile->next_review)
+        return NULL;
+    struct rhythm *rhythm = &profile->rhythm;
+    struct profile *other = NULL;
+    bool is_loose = rhythm->jitter_s > 0.01 * rhythm->period_s;
+    if (rhythm->slots < settled_slots || (is_loose && fmod(profile->count, 16) == 0))
+        other = review_all(inventory, profile);
+    uint32_t strays = find_strays(profile);
+    if (!other && rhythm->period_s > 0 && profile->kind == EMITTER_BURST &&
+        __builtin_popcount(strays) >= 3 &&
+        (strays >> (count - 1) || rhythm->slots < settled_slots)) {
+        struct train train = find_train(profile, strays);
+        other = train.count > 0 ? settle(inventory, profile, &train) : NULL;
+        profile->failed_reviews += !other && find_strays(profile) == strays;
+    }
+    if (find_strays(profile) == UINT32_MAX)
+        *rhythm = (struct rhythm){0};
+    /* One that keeps no period is searched ever less often. */
+    profile->next_review =
+        rhythm->period_s > 0 ? 0 : profile->count + fmin(floor(profile->failed_reviews / 16), 8);
+    return other;
+}
