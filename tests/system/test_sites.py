@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from support import signals
+from support.bursts import finish, start_pipe, with_bursts
 from support.commands import assert_fails
 from support.daemon import Daemon, run, wait_for
 from support.openapi import RECEIVER, Checker
@@ -134,6 +135,19 @@ def test_a_frame_decodes_alone_and_the_uplink_keeps_to_the_rate(broker, roof):
     assert 8 * (roof.link.bytes_up - began_bytes) < 300e3 * (time.monotonic() - began_s + 0.2)
 
 
+def test_a_storm_of_events_keeps_to_the_rate_too(serve, broker):
+    with contextlib.closing(Link(broker.port)) as link:
+        flags = broker.flags("barn", "sites/barn/storm", link.port)
+        site = start_pipe(serve, *flags, "--mqtt-rate", 40)
+        wait_for(lambda: site.get("status")["mqtt"]["state"] == "connected", "the broker")
+        began_s, began_bytes = time.monotonic(), link.bytes_up
+        bursts = [(0.4 + 0.1 * i, 0.02, 20_000 * (i % 7 - 3)) for i in range(35)]
+        finish(site, with_bursts(4, bursts))
+        wait_for(lambda: sum(map(site.get("status")["mqtt"].get, ("sent", "queued"))) >= 30, "all")
+        time.sleep(0.3)
+        assert 8 * (link.bytes_up - began_bytes) < 40e3 * (time.monotonic() - began_s + 1.5)
+
+
 def test_a_blocked_link_drops_frames_and_holds_back_none(roof, hub):
     with hub.stream("roof.main") as stream:
         stream.frame()
@@ -159,7 +173,7 @@ def test_the_sample_rules_keep_each_to_its_own_topics(broker, hub):
         assert broker.publish(user, topic, b"{}") == ((user, topic) in allowed), (user, topic)
     assert broker.retained("hubs/one/status") == "online"
     assert "state" in json.loads(broker.retained("hubs/one/roof.main/state"))
-    reader = broker.client("mosquitto_sub", "barn", "-t", "sites/#", "-W", 1)
+    reader = broker.client("mosquitto_sub", "barn", "-t", "sites/#", "-T", "sites/barn/#", "-W", 1)
     assert subprocess.run(reader, capture_output=True, check=False).stdout == b""
 
 

@@ -22,6 +22,7 @@ struct publisher_status {
     struct error error; /* while waiting; may name a host or a path */
     struct outgoing_queue_counts counts;
     struct latest_counts latest;
+    double queued_s; /* how much of their allowance queued messages have used, in seconds of it */
     uint64_t oversized; /* messages that came, and were too large for their subscriber */
 };
 
@@ -48,6 +49,9 @@ void publisher_send(struct publisher *publisher, const char *receiver, const cha
 void publisher_put(struct publisher *publisher, const struct mqtt_outgoing *message);
 /* Sends every retained value again, as on a new connection. */
 void publisher_repeat_retained(struct publisher *publisher);
+/* Queued and retained messages have no limit on their rate until this is called. Each call allows
+ * them so much more. Loop thread. */
+void publisher_allow_queued(struct publisher *publisher, double bits_per_s);
 /* Whether an MQTT_LATEST message would go out at once. */
 bool publisher_has_room(struct publisher *publisher);
 

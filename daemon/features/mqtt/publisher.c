@@ -21,6 +21,7 @@ enum {
     AT_LEAST_ONCE = 1,
     FIRST_REFUSAL = 0x80, /* of MQTT's reason codes */
     MAX_HEADER_BYTES = 2048,
+    OVERHEAD_BYTES = 160, /* of MQTT, TLS, TCP and IP, with the acknowledgement */
 };
 
 const char *const publisher_state_names[] = {"connecting", "connected", "waiting"};
@@ -35,7 +36,9 @@ struct publisher {
     struct subscriptions *subscriptions;
     int wake_fd;
     struct worker worker;
-    _Atomic double close_by_s; /* infinite until it is told to finish */
+    _Atomic double close_by_s;        /* infinite until it is told to finish */
+    _Atomic double queued_bits_per_s; /* 0 for no limit */
+    _Atomic double queued_s;
 
     pthread_mutex_t report_mutex; /* held while senders are told */
     bool is_finished;
@@ -78,6 +81,7 @@ struct session {
     struct publisher *publisher;
     struct mosquitto *client;
     double greeting_deadline_s;
+    double queued_due_s; /* monotonic; when the rate allows the next queued message */
     bool is_version_5, is_accepted, has_logged_refusal;
     struct error failure; /* the first, which is the cause */
 };
@@ -248,13 +252,30 @@ static void report_to_senders(struct publisher *publisher)
     pthread_mutex_unlock(&publisher->report_mutex);
 }
 
+static struct mqtt_message *take_if_due(struct session *session)
+{
+    const double burst_s = 1;
+    struct publisher *publisher = session->publisher;
+    double now_s = clock_monotonic_s(), bits_per_s = publisher->queued_bits_per_s;
+    if (now_s < session->queued_due_s && !worker_is_stopping(&publisher->worker))
+        return NULL;
+    struct mqtt_message *next = outgoing_queue_take(publisher->queue);
+    if (!next)
+        return NULL;
+    size_t bits = 8 * (strlen(next->topic) + g_bytes_get_size(next->payload) + OVERHEAD_BYTES);
+    double cost_s = bits_per_s > 0 ? (double)bits / bits_per_s : 0;
+    publisher->queued_s = publisher->queued_s + cost_s;
+    session->queued_due_s = fmax(session->queued_due_s, now_s - burst_s) + cost_s;
+    return next;
+}
+
 static void send_what_waits(struct session *session)
 {
     struct publisher *publisher = session->publisher;
     if (session->is_version_5)
         check(session, subscriptions_send(publisher->subscriptions, session->client));
     check(session, latest_messages_send(publisher->latest, session->client));
-    for (struct mqtt_message *next; (next = outgoing_queue_take(publisher->queue));) {
+    for (struct mqtt_message *next; (next = take_if_due(session));) {
         size_t size = 0;
         const void *payload = g_bytes_get_data(next->payload, &size);
         int result = mosquitto_publish(session->client, &next->id, next->topic, (int)size, payload,
@@ -380,6 +401,11 @@ void publisher_repeat_retained(struct publisher *publisher)
     eventfd_write(publisher->wake_fd, 1);
 }
 
+void publisher_allow_queued(struct publisher *publisher, double bits_per_s)
+{
+    publisher->queued_bits_per_s = publisher->queued_bits_per_s + bits_per_s;
+}
+
 bool publisher_has_room(struct publisher *publisher)
 {
     return latest_messages_have_room(publisher->latest);
@@ -422,6 +448,7 @@ struct publisher_status publisher_get_status(struct publisher *publisher)
 {
     struct publisher_status status = {.counts = outgoing_queue_get_counts(publisher->queue),
                                       .latest = latest_messages_get_counts(publisher->latest),
+                                      .queued_s = publisher->queued_s,
                                       .oversized =
                                           subscriptions_oversized(publisher->subscriptions)};
     pthread_mutex_lock(&publisher->mutex);

@@ -8,7 +8,7 @@
 extern const struct embedded_file sites_files[];
 
 #define SITES(field) DAEMON_SETTING(sites_settings, field)
-#define FIXED .change = SETTING_BY_RESTART
+#define FIXED .is_private = true, .change = SETTING_BY_RESTART
 
 /* clang-format off */
 static const struct setting rows[] = {
@@ -19,11 +19,11 @@ static const struct setting rows[] = {
      .help = "The most uplink that each of them takes"},
     {SITES(site_name), SETTING_TEXT, FIXED, .unset_means = "the radio's",
      .help = "What hubs call this site"},
-    {SITES(site_position), SETTING_TEXT, FIXED, .is_private = true, .value_name = "LAT,LON",
+    {SITES(site_position), SETTING_TEXT, FIXED, .value_name = "LAT,LON",
      .unset_means = "unknown", .help = "Where it is, in degrees"},
     {SITES(site_url), SETTING_TEXT, FIXED, .value_name = "URL", .unset_means = "no link",
      .help = "This page's address, for hubs to link to"},
-    {SITES(mqtt_follow), SETTING_TEXT, FIXED, .is_private = true, .finds_receivers = true,
+    {SITES(mqtt_follow), SETTING_TEXT, FIXED, .finds_receivers = true,
      .value_name = "FILTER", .unset_means = "none",
      .help = "Be a hub of the sites whose mqtt_topic matches, such as sites/+"},
     {SITES(mqtt_follow_max), SETTING_COUNT, "64", FIXED, .min = 1, .max = 500,

@@ -154,11 +154,22 @@ static void on_frame(void *context, struct frame *frame)
     offer_held(site, false);
 }
 
+/* A burst beyond a second's allowance is paid for in the seconds after it. */
+static void share_out(struct site *site)
+{
+    double used_s = fmin(publisher_get_status(site->publisher).queued_s - site->queued_s, 1);
+    site->queued_s += used_s;
+    site->spare_bits_per_s =
+        site->bits_per_s * (1 - SITE_SPECTRUM_SHARE - used_s * SITE_QUEUED_SHARE);
+}
+
 static void on_change(void *context, unsigned changes)
 {
     struct site *site = context;
     if (changes & (CHANGE_SILENCE | CHANGE_TICK))
         offer_held(site, false);
+    if (changes & CHANGE_TICK)
+        share_out(site);
     if (changes & (CHANGE_STATUS | CHANGE_TICK))
         publish_description(site);
 }
@@ -177,6 +188,8 @@ struct site *site_create(struct publisher *publisher, struct dispatcher *dispatc
     site_copy_text(description->name, sizeof description->name, settings->site_name);
     site_copy_text(description->url, sizeof description->url, settings->site_url);
     site_read_position(settings->site_position, &description->position, &(struct error){0});
+    publisher_allow_queued(publisher, site->bits_per_s * SITE_QUEUED_SHARE);
+    share_out(site);
     dispatcher_subscribe(dispatcher, FFT_STREAM_MAIN, &site->subscriber);
     publish_description(site);
     return site;

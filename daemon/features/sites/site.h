@@ -6,8 +6,9 @@
 #include "features/sites/protocol.h"
 #include "features/sites/sites.h"
 
-/* Of mqtt_rate_kbps. The rest is for records. */
+/* Of mqtt_rate_kbps. The second is the most for the plain topics, such as `event`. */
 #define SITE_SPECTRUM_SHARE 0.6
+#define SITE_QUEUED_SHARE 0.25
 
 struct site {
     /* These four never change. */
@@ -15,7 +16,10 @@ struct site {
     struct dispatcher *dispatcher;
     char *topic;       /* TOPIC/RECEIVER/v1 */
     double bits_per_s; /* for all that it publishes, with the network's overhead */
+    /* What the spectrum and the last second's plain topics leave for records. Any thread. */
+    _Atomic double spare_bits_per_s;
 
+    double queued_s; /* the publisher's, at the last tick */
     struct subscriber subscriber;
     struct site_description description;
     struct frame *held; /* merged since the last was sent; or NULL */
