@@ -160,6 +160,9 @@ def test_a_long_event_outlasts_the_ring_and_can_be_looked_into(serve, kind):
     recent = inspect(daemon, end_s - 0.6, 0.2, 433_849_000, "&points=10").json
     assert recent["source"] == "ring" and recent["offset_hz"]["max"][:4] == [None] * 4
     assert recent["offset_hz"]["max"][6:] == pytest.approx([1000] * 4, abs=300)
+    wide = fetch(daemon, f"receivers/main/inspect?from={end_s - 0.1}&to={end_s}"
+                 "&start_hz=400M&stop_hz=467.84M").json
+    assert wide["bandwidth_hz"] == 200e3 and wide["to"] > wide["from"]
     assert daemon.request("GET", "receivers/main/inspect").status == 401
     assert fetch(daemon, "receivers/main/inspect?from=1&to=2").status == 400
 

@@ -107,7 +107,8 @@ static GArray *cut_from(struct reading *reading, guint index, struct channel_cut
     uint64_t start = MIN(samples_until(segment, timed->from_s), segment->count - 1);
     uint64_t end = segment->first_sample + samples_until(segment, timed->to_s);
     struct ring_cut_request request = {segment->first_sample + start, 0, timed->centre_hz,
-                                       timed->bandwidth_hz, timed->rate_hz};
+                                       timed->bandwidth_hz,
+                                       timed_cut_rate_hz(timed, &segment->tuning)};
     g_autoptr(GArray) output = g_array_new(false, false, sizeof(float complex));
     struct ring_cut *cut = NULL;
     bool ok = true;

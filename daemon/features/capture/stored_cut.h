@@ -6,8 +6,15 @@
 
 struct timed_cut_request {
     double from_s, to_s; /* UTC */
-    double centre_hz, bandwidth_hz, rate_hz;
+    double centre_hz, bandwidth_hz, max_rate_hz;
 };
+
+/* The rate of the result. More would show nothing new, and cost any amount of memory. */
+static inline double timed_cut_rate_hz(const struct timed_cut_request *request,
+                                       const struct iq_tuning *input)
+{
+    return fmin(request->max_rate_hz, 2 * input->sample_rate_hz);
+}
 
 /* As ring_cut_take, from the first unbroken part of that time which the capture holds, at the level
  * that it had in the receiver. ERROR_NOT_FOUND if there is none, or the capture is no SigMF. */

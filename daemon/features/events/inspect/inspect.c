@@ -49,10 +49,17 @@ static bool cut_longest(void *context, struct iq_capture *capture, struct error 
     if (!best)
         return error_set(err, ERROR_NOT_FOUND, "the receiver was not tuned to that band");
     struct ring_cut_request request = {best->first_sample, 0, job->request.centre_hz,
-                                       job->request.bandwidth_hz, job->request.rate_hz};
+                                       job->request.bandwidth_hz,
+                                       timed_cut_rate_hz(&job->request, &best->tuning)};
     job->samples = ring_cut_take(job->cutter, job->ring, &request, best->first_sample + best->count,
                                  &job->info, err);
     return job->samples != NULL;
+}
+
+static double duration_s(const struct inspection *job, const GArray *samples,
+                         const struct ring_cut_info *info)
+{
+    return samples ? samples->len / timed_cut_rate_hz(&job->request, &info->params.tuning) : 0;
 }
 
 /* A capture is tried where the ring lacks over a tenth of the time, and wins if it has more. */
@@ -63,17 +70,17 @@ static bool find_samples(struct inspection *job, struct error *err)
     job->source = "ring";
     if (!iq_range_take(job->ring, &range, cut_longest, job, err) && err->code != ERROR_NOT_FOUND)
         return false;
-    guint held = job->samples ? job->samples->len : 0;
-    if (*job->capture && held < 0.9 * (request->to_s - request->from_s) * request->rate_hz) {
+    double held_s = duration_s(job, job->samples, &job->info);
+    if (*job->capture && held_s < 0.9 * (request->to_s - request->from_s)) {
         struct ring_cut_info info;
         g_autoptr(GArray) stored =
             stored_cut_take(job->cutter, job->dir, job->capture, request, &info, err);
-        if (stored && stored->len > held) {
+        if (duration_s(job, stored, &info) > held_s) {
             g_clear_pointer(&job->samples, g_array_unref);
             job->samples = g_steal_pointer(&stored);
             job->info = info;
             job->source = "capture";
-        } else if (!stored && held == 0) {
+        } else if (!stored && held_s == 0) {
             return error_set(err, err->code,
                              "the rewind buffer does not hold these samples, and %s", err->text);
         }
@@ -93,7 +100,8 @@ static bool inspect(void *context, const atomic_bool *is_cancelled G_GNUC_UNUSED
     if (!is_found)
         return false;
     struct pictured_cut cut = {(const float complex *)job->samples->data, job->samples->len,
-                               job->request.rate_hz, job->info.bandwidth_hz};
+                               timed_cut_rate_hz(&job->request, &job->info.params.tuning),
+                               job->info.bandwidth_hz};
     cJSON *spectrogram = picture_spectrogram(job->opencl, &cut, (size_t)job->columns, err);
     if (!spectrogram)
         return false;
