@@ -28,6 +28,8 @@ feature(sites USES stream mqtt PACKAGES zlib)
 feature(rtl_tcp)
 feature(band_plan)
 feature(prebuild)
+feature(coincidence USES events sites)
+feature(replication USES history events emitters sites)
 
 list(TRANSFORM features APPEND _feature OUTPUT_VARIABLE symbols)
 list(JOIN symbols ", " declared)

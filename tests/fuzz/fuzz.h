@@ -26,4 +26,4 @@ fuzz_target fuzz_parameters, fuzz_powerlog, fuzz_rules, fuzz_share, fuzz_tuning;
 bool succeeded(bool ok, const struct error *err);
 void write_file(const char *path, const char *bytes, size_t size);
 /* The caller owns the result. */
-cJSON *split_query(const char *text);
+cJSON *split_query(const char *text), fuzz_records, fuzz_rows;

@@ -31,6 +31,7 @@ static void read_settings(struct recorder *recorder, const struct dispatcher *di
 {
     const struct history_settings *values =
         receiver_settings_of(dispatcher_settings(dispatcher), &group);
+    recorder->is_wanted = values->history;
     recorder->is_on = values->history && receiver_has_source(dispatcher_receiver(dispatcher));
     recorder->quota_bytes = (int64_t)(values->history_quota_mb * 1e6);
 }
@@ -81,9 +82,8 @@ static void describe(void *context, bool is_owner, cJSON *receiver)
     recorder->is_summary_wanted = true;
     struct history_writer_status status = history_writer_status(recorder->writer);
     bool has_failed = status.failure.code != ERROR_NONE;
-    const struct history_settings *values =
-        receiver_settings_of(dispatcher_settings(recorder->dispatcher), &group);
-    bool is_copied = values->history && receiver_remote(dispatcher_receiver(recorder->dispatcher));
+    bool is_copied =
+        recorder->is_wanted && receiver_remote(dispatcher_receiver(recorder->dispatcher));
     const char *state = recorder->is_on || is_copied ? "recording" : "off";
     cJSON *json = cJSON_AddObjectToObject(receiver, "history");
     cJSON_AddStringToObject(json, "state", has_failed ? "stopped" : state);

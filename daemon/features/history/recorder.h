@@ -10,6 +10,7 @@ struct recorder {
     struct dispatcher *dispatcher;
     struct history_writer *writer;
     int64_t quota_bytes;
+    bool is_wanted; /* by the settings; a remote receiver's rows then come from its site */
     atomic_bool is_on;
     atomic_bool has_frames; /* they are arriving, and being recorded */
     bool is_summary_wanted;

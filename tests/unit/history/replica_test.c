@@ -79,7 +79,7 @@ static void copy_part(struct pair *pair, struct row_period period, uint32_t max_
 static void fill_gaps(struct pair *pair, uint32_t max_bins_per_s)
 {
     for (int parts = 0; pair->gaps.total_s > 0; parts++) {
-        assert_true(parts < 40);
+        assert_true(parts < 80);
         copy_part(pair, pair->gaps.newest, max_bins_per_s);
     }
 }

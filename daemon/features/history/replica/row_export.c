@@ -3,7 +3,7 @@
 #include "features/history/replica/row_codec.h"
 
 enum {
-    USUAL_CELLS = ROW_CODEC_MAX_CELLS / 4,
+    USUAL_CELLS = 6 * 4096,   /* about 20 kB, which holds up a thin link only briefly */
     MAX_READ_CELLS = 8 << 20, /* before bins are merged */
 };
 

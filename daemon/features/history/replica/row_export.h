@@ -9,7 +9,7 @@ struct row_period {
     int64_t from_s, to_s;
 };
 
-/* The finest rows that are kept of the period's last part, about ROW_CODEC_MAX_CELLS / 4 cells of
+/* The finest rows that are kept of the period's last part, a few seconds' worth of
  * them. Raises period->from_s to where that part begins. Bins are merged as far as it takes to stay
  * within `max_bins_per_s`, and such rows have no shares. The caller owns the result. */
 GPtrArray *history_export_rows(const struct history_source *source, struct row_period *period,

@@ -1,0 +1,22 @@
+/* Finds which events of several receivers are one transmission. Pure; any thread. */
+#pragma once
+
+#include <glib.h>
+
+#include "features/events/event.h"
+
+/* A receiver whose clock is further from this daemon's is joined with no other. */
+#define COINCIDENCE_MAX_OFFSET_S 0.5
+
+struct reception {
+    unsigned receiver;
+    double clock_offset_s; /* of that receiver; 0 if unknown */
+    uint64_t id;
+    struct event event;
+    enum modulation_kind modulation;
+    struct reception *next; /* of the same transmission */
+};
+
+/* Sorts the array by time, and links the receptions of each transmission. Returns the first of
+ * each, oldest first. The caller owns that list, which points into the array. */
+GPtrArray *coincidence_join(GArray *receptions);

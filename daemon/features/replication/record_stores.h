@@ -1,0 +1,47 @@
+/* One receiver's stores, as a site reads batches from them and a hub writes batches to them. The
+ * replication thread, unless said otherwise; every call may block on the disk. */
+#pragma once
+
+#include "features/emitters/inventory.h"
+#include "features/events/events.h"
+#include "features/history/recorder.h"
+#include "features/history/replica/replica.h"
+#include "features/replication/record_batch.h"
+
+struct record_stores {
+    const char *folder;
+    struct event_pipeline *events;
+    struct inventory *inventory;
+    struct recorder *history;
+
+    /* The loop sets these. */
+    _Atomic double bytes_per_s;          /* that a site may send */
+    _Atomic int64_t history_quota_bytes; /* at a hub; 0 if it keeps none */
+
+    /* At a hub. */
+    bool is_loaded;
+    int64_t event_position, emitter_position;
+    int64_t event_id_offset; /* added to the site's ids, once those have started again */
+    struct history_replica *replica;
+};
+
+/* What a hub still lacks of one kind. */
+struct record_lack {
+    struct record_range wanted; /* next; empty if nothing */
+    int64_t total;
+};
+
+struct record_type {
+    double interval_s; /* the least between two batches of new records */
+    double share;      /* of the rate, that such batches may take */
+
+    int64_t (*head)(struct record_stores *stores);
+    /* Fills the body, and narrows the range to what that holds. */
+    bool (*read)(struct record_stores *stores, struct record_batch *batch, struct error *err);
+    /* Stores what is new in it. Updates *lack where it can tell, even when it fails. */
+    bool (*write)(struct record_stores *stores, const struct record_batch *batch,
+                  struct record_lack *lack, struct error *err);
+};
+
+/* By enum record_kind. */
+extern const struct record_type record_types[RECORD_KINDS];
