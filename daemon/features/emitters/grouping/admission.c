@@ -285,10 +285,11 @@ void admission_consider(struct inventory *inventory, struct profile *profile)
             known = other;
     }
     /* A neighbour's id may be misread in the same way again and again. */
-    bool is_proven = (count_decoded(profile) >= ENOUGH_TRANSMISSIONS &&
-                      2 * profile->shadowed_count < profile->count) ||
-                     profile->kind != EMITTER_BURST ||
-                     (profile->rhythm.slots >= 3 && profile->rhythm.stray_share < 0.3);
+    bool is_proven =
+        (count_decoded(profile) >= ENOUGH_TRANSMISSIONS &&
+         2 * profile->shadowed_count < profile->count) ||
+        profile->kind != EMITTER_BURST ||
+        (profile->count >= 5 && profile->rhythm.slots >= 4 && profile->rhythm.stray_share < 0.3);
     if (old)
         join_as_successor(inventory, profile, old);
     else if (known)

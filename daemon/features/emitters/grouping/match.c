@@ -146,9 +146,10 @@ static unsigned object_to_length(const struct profile *profile, const struct bur
     /* A button is held, or a call made, for any time. */
     bool is_call = fmin(burst->duration_s, typical_s) > 0.5 && likeness != LIKENESS_DIFFERENT;
     bool may_vary = likeness == LIKENESS_SAME || likeness == LIKENESS_SAME_TIMING || is_call;
-    if (profile_has_fixed_length(profile))
+    double error = length_error(profile, burst), scatter = profile->longest_burst.scatter;
+    if (profile_has_fixed_length(profile) || (error > log(20) && !is_call))
         return 2;
-    return may_vary ? 0 : profile->longest_burst.scatter > length_tolerance ? 1 : 2;
+    return may_vary ? 0 : scatter > length_tolerance && error < fmin(3 * scatter, 1) ? 1 : 2;
 }
 
 static unsigned object_to_frequency(const struct profile *profile, const struct burst *burst,
