@@ -74,8 +74,10 @@ static double room_beside(const struct event *signal, const struct event *other)
     double between_hz = distance_hz - own_hz - other->bandwidth_hz / 2;
     if (between_hz >= 0)
         return own_hz + between_hz / 2;
-    /* One that lies within the other cannot be filtered out. */
-    return distance_hz > fmax(own_hz, other->bandwidth_hz / 2) ? distance_hz / 2 : INFINITY;
+    /* Their skirts overlap. The carriers or tones lie as far from the centres as the peaks do. */
+    own_hz = fabs(signal->peak_hz - signal->frequency_hz);
+    between_hz = distance_hz - own_hz - fabs(other->peak_hz - other->frequency_hz);
+    return between_hz > narrowest_hz ? own_hz + between_hz / 2 : INFINITY;
 }
 
 struct cut_plan cut_plan_for(const struct event *signal, const struct event *others, size_t count)

@@ -10,6 +10,7 @@ enum {
 
 /* Most packets have ended by then, and are identified only once. */
 static const double first_look_s = 1;
+static const double max_narrowing = 1.5;
 
 struct followed {
     struct event event; /* as last listed */
@@ -172,7 +173,10 @@ enum ongoing_stage ongoing_end(struct ongoing *ongoing, struct analysis_item *it
     struct followed *followed = find(ongoing, item->event.key);
     if (!followed)
         return ONGOING_UNIDENTIFIED;
-    enum ongoing_stage stage = followed->is_identified ? ONGOING_IDENTIFIED : ONGOING_UNIDENTIFIED;
+    /* The detector may have split it in the end. */
+    bool is_same = followed->event.bandwidth_hz < max_narrowing * item->event.bandwidth_hz;
+    enum ongoing_stage stage =
+        followed->is_identified && is_same ? ONGOING_IDENTIFIED : ONGOING_UNIDENTIFIED;
     *modulation = followed->outcome.findings.modulation;
     followed->event = item->event;
     if (followed->decoded)

@@ -35,6 +35,7 @@ void track_destroy(struct track *track)
     if (!track)
         return;
     g_free(track->spectrum);
+    track_cells_give_up(&track->cells);
     g_array_unref(track->envelope);
     g_free(track);
 }
@@ -69,6 +70,9 @@ void track_add(struct track *track, const struct cluster *cluster, const struct 
     track->strength = MAX(track->strength, cluster->strength);
     track->is_clipped |= slice->is_clipped;
     float scale = track->is_wideband ? 1 : threshold->scale;
+    if (track->is_wideband)
+        track_cells_give_up(&track->cells);
+    track_cells_add(&track->cells, &floor->grid, slice, band, scale);
     float most = track->is_wideband && threshold->is_flat
                      ? wideband_limit(&floor->grid, threshold->mean)
                      : INFINITY;
@@ -102,6 +106,7 @@ void track_absorb(struct track *track, const struct track *other)
         envelope[i] += g_array_index(other->envelope, float, i);
     for (size_t bin = other->band.low; bin < other->band.high; bin++)
         track->spectrum[bin] += other->spectrum[bin];
+    track_cells_add_all(&track->cells, &other->cells);
     track->last_slice = MAX(track->last_slice, other->last_slice);
     track->band = band_union(track->band, other->band);
     track->strength = MAX(track->strength, other->strength);

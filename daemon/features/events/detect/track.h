@@ -6,6 +6,7 @@
 
 #include "features/events/detect/peak.h"
 #include "features/events/detect/threshold.h"
+#include "features/events/detect/track_cells.h"
 #include "features/events/event.h"
 
 enum {
@@ -40,15 +41,16 @@ struct track {
     struct band band; /* of all its clusters */
     float strength;   /* the highest of any cluster */
     struct peak peak;
-    float noise;            /* the highest floor under any cluster */
-    float *spectrum;        /* power above the floor in each bin, summed over slices */
-    GArray *envelope;       /* float: power above the floor in each FFT from the first slice on */
-    uint32_t slices;        /* in which it had a cluster */
-    uint64_t masker;        /* the id of the latest track in whose skirts it lay, */
-    uint32_t masked_slices; /* and how often */
-    bool is_wideband;       /* it is a rise of the whole band */
-    enum step_cause cause;  /* of that, */
-    uint32_t flat_slices;   /* and how often it was even */
+    float noise;              /* the highest floor under any cluster */
+    float *spectrum;          /* power above the floor in each bin, summed over slices */
+    GArray *envelope;         /* float: power above the floor in each FFT from the first slice on */
+    struct track_cells cells; /* also those of its spurs */
+    uint32_t slices;          /* in which it had a cluster */
+    uint64_t masker;          /* the id of the latest track in whose skirts it lay, */
+    uint32_t masked_slices;   /* and how often */
+    bool is_wideband;         /* it is a rise of the whole band */
+    enum step_cause cause;    /* of that, */
+    uint32_t flat_slices;     /* and how often it was even */
     bool is_clipped;
     bool is_continuous; /* the floor has absorbed it: nothing more is recorded or reported */
 };

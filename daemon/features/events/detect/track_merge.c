@@ -14,6 +14,7 @@ static const double coincidence_slack = SLICE_FFTS, exact_slack = 2;
 static const double leak_slack = 3 * SLICE_FFTS;
 /* Two transmitters do not agree exactly, by chance, on a length of this many FFTs or more. */
 static const double significant_length = 5 * SLICE_FFTS;
+static const int pause_ffts = 3;
 /* Ratios of power. */
 static const double weaker = 10;
 static const double min_anticorrelation = 0.25, certain_anticorrelation = 0.9;
@@ -49,6 +50,26 @@ static bool lies_in_skirts(const struct track *weak, const struct track *strong)
     return weak->masker == strong->id && 2 * weak->masked_slices >= weak->slices;
 }
 
+static float highest_power(const struct track *track, struct interval span)
+{
+    float highest = 0;
+    for (int64_t fft = (int64_t)ceil(span.start); (double)fft <= span.end; fft++)
+        highest = MAX(highest, track_power_at(track, fft));
+    return highest;
+}
+
+/* Clipping makes its products only while the strong signal is on. */
+static bool is_on_in_pauses(const struct track *weak, const struct track *strong)
+{
+    struct interval span = track_interval(weak), outer = track_interval(strong);
+    float on = highest_power(weak, span) / 2, off = highest_power(strong, outer) / 30;
+    int count = 0;
+    for (int64_t fft = (int64_t)ceil(fmax(span.start, outer.start));
+         (double)fft <= fmin(span.end, outer.end); fft++)
+        count += track_power_at(weak, fft) > on && track_power_at(strong, fft) < off;
+    return count >= pause_ffts;
+}
+
 static bool is_spur_of(const struct grid *grid, const struct track *weak,
                        const struct track *strong)
 {
@@ -62,6 +83,10 @@ static bool is_spur_of(const struct grid *grid, const struct track *weak,
         return ratio > track_merge_splatter_ratio(strong->is_clipped);
     if (weak->is_wideband || strong->is_wideband)
         return ratio > 1 && (weak->is_wideband || is_marginal || coincide(inner, outer));
+    if (strong->is_clipped && ratio > CLIPPING_SPUR_RATIO && weak->strength > clear_strength &&
+        ratio < 10 * FAR_SPUR_RATIO && !are_neighbours(grid, weak, strong) &&
+        is_on_in_pauses(weak, strong))
+        return false;
     if (strong->is_clipped && ratio > CLIPPING_SPUR_RATIO &&
         (coincide(inner, outer) || lies_in_skirts(weak, strong)))
         return true;
@@ -160,6 +185,24 @@ static bool may_outlast(const struct track *weak, const struct track *strong)
            band_gap(weak->band, strong->band) > 0 && !lies_in_skirts(weak, strong);
 }
 
+static bool keep_cells(const struct grid *grid, struct track *strong, const struct track *spur)
+{
+    bool is_kept = spur->strength > marginal_strength && spur->cells.strips &&
+                   are_neighbours(grid, spur, strong);
+    if (is_kept)
+        track_cells_add_all(&strong->cells, &spur->cells);
+    return is_kept;
+}
+
+void track_merge_leave_cells(const struct grid *grid, const GPtrArray *tracks,
+                             const struct track *spur)
+{
+    for (guint i = 0; i < tracks->len; i++)
+        if (tracks->pdata[i] != spur && is_spur_of(grid, spur, tracks->pdata[i]) &&
+            keep_cells(grid, tracks->pdata[i], spur))
+            return;
+}
+
 void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct track *track,
                          bool is_ongoing)
 {
@@ -178,6 +221,8 @@ void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct trac
                 has_grown = true;
             } else if (is_ongoing && may_outlast(other, track)) {
                 continue;
+            } else {
+                keep_cells(grid, track, other);
             }
             if (is_ongoing)
                 other->is_continuous = true;

@@ -30,6 +30,11 @@ void track_merge_collect(const struct grid *grid, GPtrArray *tracks, struct trac
 bool track_merge_is_spur(const struct grid *grid, const GPtrArray *tracks,
                          const struct track *track, bool is_ongoing);
 
+/* For a track that has ended as a spur: one that it lay beside keeps its cells, since a split may
+ * yet show it to be a transmission. */
+void track_merge_leave_cells(const struct grid *grid, const GPtrArray *tracks,
+                             const struct track *spur);
+
 /* Merges a track that has ended into another part of its transmission, if there is one. */
 bool track_merge_into_other(const struct grid *grid, const GPtrArray *tracks,
                             const struct track *track);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "features/events/detect/track_merge.h"
+#include "features/events/detect/track_split.h"
 
 enum {
     MAX_TRACKS = 128,
@@ -191,8 +192,10 @@ static bool is_transmission(const struct tracker *tracker, const struct track *t
            !long_events_explain(tracker->long_events, track);
 }
 
-static void report(struct tracker *tracker, const struct track *track, bool is_cut)
+static void report(struct tracker *tracker, const struct track *track, bool run_has_ended)
 {
+    bool is_cut =
+        run_has_ended && track_interval(track).end + BORDER_FFTS > (double)tracker->run_ffts;
     const struct grid *grid = &tracker->floor->grid;
     struct event event = track_measure(track, tracker->run, tracker->floor);
     /* A signal that fills its run is continuous, and a rise that stays may be a change of gain. */
@@ -206,26 +209,59 @@ static void report(struct tracker *tracker, const struct track *track, bool is_c
     }
 }
 
+static void report_parts(struct tracker *tracker, const struct track *track, bool run_has_ended)
+{
+    g_autoptr(GPtrArray) parts = track_split(track, tracker->floor);
+    if (!parts)
+        report(tracker, track, run_has_ended);
+    for (guint i = 0; parts && i < parts->len; i++)
+        report(tracker, parts->pdata[i], run_has_ended);
+}
+
 static void make_continuous(struct tracker *tracker, struct track *track)
 {
     track_merge_collect(&tracker->floor->grid, tracker->tracks, track, true);
     if (is_transmission(tracker, track, true))
         long_events_add_track(tracker->long_events, track);
     track->is_continuous = true;
+    track_cells_give_up(&track->cells);
     if (!track->is_wideband)
         continuous_signals_add(tracker->long_events->signals, tracker->floor, track->band);
+}
+
+/* A tone of the track that has ended may have been taken for a part of a longer neighbour. */
+static void free_ended_parts(struct tracker *tracker, const struct track *track)
+{
+    uint32_t reach = grid_bins_in(&tracker->floor->grid, USUAL_SHIFT_HZ);
+    for (guint i = tracker->tracks->len; i-- > 0 && track->strength > strong_strength;) {
+        struct track *other = track_at(tracker, i);
+        if (other->last_slice <= track->last_slice + 1 || other->first_slice > track->last_slice ||
+            band_gap(other->band, track->band) > reach)
+            continue;
+        g_autoptr(GPtrArray) parts = track_split(other, tracker->floor);
+        if (!parts || parts->len != 2 ||
+            ((struct track *)parts->pdata[0])->last_slice > track->last_slice + 1)
+            continue;
+        struct track *rest = g_ptr_array_steal_index(parts, 1),
+                     *ended = g_ptr_array_steal_index(parts, 0);
+        rest->last_slice = other->last_slice;
+        ended->id = ++tracker->last_id;
+        track_destroy(other);
+        tracker->tracks->pdata[i] = rest;
+        g_ptr_array_add(tracker->tracks, ended);
+    }
 }
 
 static void finish(struct tracker *tracker, struct track *track, bool run_has_ended)
 {
     const struct grid *grid = &tracker->floor->grid;
     if (!track->is_continuous) {
+        free_ended_parts(tracker, track);
         track_merge_collect(grid, tracker->tracks, track, false);
-        bool is_cut =
-            run_has_ended && track_interval(track).end + BORDER_FFTS > (double)tracker->run_ffts;
-        if (is_transmission(tracker, track, false) &&
-            !track_merge_into_other(grid, tracker->tracks, track))
-            report(tracker, track, is_cut);
+        if (!is_transmission(tracker, track, false))
+            track_merge_leave_cells(grid, tracker->tracks, track);
+        else if (!track_merge_into_other(grid, tracker->tracks, track))
+            report_parts(tracker, track, run_has_ended);
     }
     g_ptr_array_remove(tracker->tracks, track);
 }
@@ -306,6 +342,7 @@ static void list_transmission(const struct tracker *tracker, guint index, GArray
 {
     const struct track *first = track_at(tracker, index);
     struct track *whole = track_create(&tracker->floor->grid, 0, first->first_slice, first->band);
+    track_cells_give_up(&whole->cells);
     bool is_listed = false;
     for (guint i = 0; i < tracker->tracks->len && !is_listed; i++) {
         const struct track *part = track_at(tracker, i);
