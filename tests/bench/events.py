@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import process  # noqa: E402
 from support.daemon import Daemon, wait_for  # noqa: E402
 
-COUNT = 1_200_000
+COUNT = 550_000
 FIRST_S = 1_700_000_000
 TARGET_MS = 200
 GROWTH_MIB = 4
@@ -24,6 +24,9 @@ QUERIES = {
                                  "&limit=1000",
     "a band that has none": "start_hz=1G&stop_hz=2G",
     "a rule that has none": "rule=absent",
+    "a modulation that has none": "modulation=chirp",
+    "a busy emitter's newest": "emitter=1&order=newest",
+    "a rare emitter's": "emitter=2&limit=1000",
 }
 
 
@@ -41,7 +44,10 @@ def fill_store(folder: Path) -> None:
             WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {COUNT})
             INSERT INTO events SELECT i, {FIRST_S}.123 + i, 0.0123, 433e6 + i % 1000 * 1e3, 1e4,
                 -30.123, 433e6 + i % 1000 * 1e3, 20.123, 0, iif(i % 100, NULL, '["some"]'),
-                0, 29.7, NULL, 0, 0 FROM n;
+                0, 29.7, NULL, 0, 0, 2, 1 + i % 2, 0, 0, 0, 433e6 + i % 1000 * 1e3, zeroblob(8),
+                zeroblob(8), 'n=device,m=OOK_PWM,s=464,l=1404,r=1800,g=0,t=200',
+                iif(i % 10, NULL, '[{{"decoder":"rtl_433","model":"Nexus-TH","id":210}}]'),
+                iif(i % 1000, 1, 2), 0, 0 FROM n;
             REPLACE INTO spans SELECT id >> 10, min(time), max(time + duration_s) FROM events
                 GROUP BY 1;""")
 

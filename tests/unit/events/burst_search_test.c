@@ -227,6 +227,28 @@ static void transmissions_that_overlap_in_time_stay_apart(void **state G_GNUC_UN
     assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 2500);
 }
 
+static void strong_neighbours_whose_skirts_touch_stay_apart(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(1.4);
+    const struct signal signals[] = {{0.2, 0.1, -20e3, 45, .baud = 1000},
+                                     {0.25, 0.15, 10e3, 38, .baud = 2000},
+                                     /* A short packet within a longer one. */
+                                     {0.6, 0.01, 50e3, 45, .baud = 10e3, .shift_hz = 60e3},
+                                     {0.55, 0.2, -15e3, 45, .baud = 2000},
+                                     {0.9, 0.2, -20e3, 45, .baud = 700},
+                                     {0.9, 0.205, 15e3, 42, .baud = 700}};
+    assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 12e3);
+}
+
+static void a_carrier_and_the_tones_that_follow_it_are_one_event(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(0.6);
+    add(scene, (struct signal){0.2, 0.05, 40e3, .snr_db = 45});
+    add(scene, (struct signal){0.25, 0.1, 20e3, 45, .baud = 5000, .shift_hz = 40e3});
+    assert_int_equal(detect(scene), 1);
+    assert_near(scene->events[0].duration_s, 0.15, 0.002);
+}
+
 static void each_slot_of_a_long_tdma_call_is_an_event(void **state G_GNUC_UNUSED)
 {
     g_autoptr(scene_t) scene = scene_create(6);
@@ -435,6 +457,8 @@ int main(void)
         cmocka_unit_test(bursts_at_10_db_are_all_found_and_nothing_else),
         cmocka_unit_test(a_keyed_transmission_is_one_event_at_any_strength),
         cmocka_unit_test(transmissions_that_overlap_in_time_stay_apart),
+        cmocka_unit_test(strong_neighbours_whose_skirts_touch_stay_apart),
+        cmocka_unit_test(a_carrier_and_the_tones_that_follow_it_are_one_event),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
         cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),
         cmocka_unit_test(a_long_transmission_is_listed_and_then_one_event),
