@@ -6,6 +6,8 @@ static const double neighbour_gap_hz = 20e3;
 /* Between the tones of FSK. */
 static const double max_shift_hz = 250e3;
 static const double max_keying_hz = 7e3;
+/* Linked repeaters send a call at the same time on several channels. */
+static const double widest_call_hz = 25e3, shortest_call_s = 0.5;
 /* How far sidelobes reach, in bandwidths, and for what share of the time a clear one shows. */
 static const double sidelobe_widths = 2, sidelobe_share = 0.15;
 /* In FFTs: how well the edges of one transmission's parts agree, */
@@ -151,6 +153,13 @@ static bool are_like_fast_tones(const struct track *a, const struct track *b)
            ratio < weaker;
 }
 
+/* The tones of FSK that are this narrow alternate slowly enough to be seen to. */
+static bool could_be_call(const struct grid *grid, const struct track *track)
+{
+    return track->slices >= grid_slices_in(grid, shortest_call_s) &&
+           band_width(track->band) <= grid_bins_in(grid, widest_call_hz);
+}
+
 /* Signals that are still on have no ends to compare, and the same start proves little. */
 static bool are_one_signal(const struct grid *grid, const struct track *a, const struct track *b,
                            bool is_ongoing)
@@ -170,7 +179,7 @@ static bool are_one_signal(const struct grid *grid, const struct track *a, const
         return alternate(a, of_a, b, of_b, is_usual_shift);
     /* Tones that alternate too quickly for the FFTs to resolve. */
     if (lies_within(of_a, of_b, exact_slack) && lies_within(of_b, of_a, exact_slack) &&
-        is_usual_shift &&
+        is_usual_shift && !(could_be_call(grid, a) && could_be_call(grid, b)) &&
         (of_a.end - of_a.start >= significant_length || are_like_fast_tones(a, b)))
         return true;
     return (coincide(of_a, of_b) && are_neighbours(grid, a, b)) ||

@@ -2,9 +2,9 @@
  * on the tracker's thread.
  *
  * Tracks are parts of one signal, such as the tones of FSK, if they alternate, or if they lie
- * within 130 kHz and start and end in the same millisecond. A track within the time of a much
- * stronger one is its spur (splatter, an image, a clipping product) if it lies in that one's
- * skirts, is near and barely above the threshold, or shares its edges. */
+ * within 130 kHz and start and end in the same millisecond, unless both could be calls. A track
+ * within the time of a much stronger one is its spur (splatter, an image, a clipping product) if it
+ * lies in that one's skirts, is near and barely above the threshold, or shares its edges. */
 #pragma once
 
 #include "features/events/detect/track.h"
