@@ -6,8 +6,8 @@
 extern const struct embedded_file page_files[];
 
 static const char security_policy[] =
-    "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'self'";
+    "default-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'self'";
 
 static const char *content_type_of(const char *name)
 {

@@ -10,26 +10,40 @@
 
 enum {
     TICKET_LIFE_S = 30,
+    PLAYING_TICKET_LIFE_S = 3600,
     MAX_TICKETS = 4096,
 };
 
-static gboolean has_expired(void *key G_GNUC_UNUSED, void *expires_s, void *now_s)
+struct ticket {
+    double expires_s;
+    char use[]; /* empty, or the client and the file that a player has used it for */
+};
+
+static void put_ticket(struct app *app, const char *key, double life_s, const char *use)
 {
-    return *(double *)expires_s < *(double *)now_s;
+    struct ticket *ticket = g_malloc(sizeof *ticket + strlen(use) + 1);
+    ticket->expires_s = clock_monotonic_s() + life_s;
+    memcpy(ticket->use, use, strlen(use) + 1);
+    g_hash_table_insert(app->tickets, g_strdup(key), ticket);
+}
+
+static gboolean has_expired(void *key G_GNUC_UNUSED, void *ticket, void *now_s)
+{
+    return ((struct ticket *)ticket)->expires_s < *(double *)now_s;
 }
 
 /* A browser cannot put the token in a socket's headers, and a URL ends up in logs. So the token
  * buys a ticket, which opens one socket, sound or download within seconds. */
 static bool route_ticket(const struct request_context *ctx, struct error *err)
 {
-    double now_s = clock_monotonic_s(), expires_s = now_s + TICKET_LIFE_S;
+    double now_s = clock_monotonic_s();
     g_hash_table_foreach_remove(ctx->app->tickets, has_expired, &now_s);
     if (g_hash_table_size(ctx->app->tickets) >= MAX_TICKETS)
         return error_set(err, ERROR_LIMIT, "%d tickets are still unused", MAX_TICKETS);
     char key[RANDOM_KEY_CHARS];
     if (!random_key_make(key, err))
         return false;
-    g_hash_table_insert(ctx->app->tickets, g_strdup(key), g_memdup2(&expires_s, sizeof expires_s));
+    put_ticket(ctx->app, key, TICKET_LIFE_S, "");
 
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "ticket", key);
@@ -142,12 +156,21 @@ static bool is_private(const struct request_context *ctx)
     return app_settings(ctx->app)->is_private;
 }
 
+/* A player asks for its file again whenever it seeks, so its ticket stays good for that file. */
 static bool redeem_ticket(const struct request_context *ctx)
 {
     const char *key = cJSON_GetStringValue(cJSON_GetObjectItem(ctx->request->query, "ticket"));
-    const double *expires_s = key ? g_hash_table_lookup(ctx->app->tickets, key) : NULL;
-    return expires_s && clock_monotonic_s() <= *expires_s &&
-           g_hash_table_remove(ctx->app->tickets, key);
+    const struct ticket *ticket = key ? g_hash_table_lookup(ctx->app->tickets, key) : NULL;
+    if (!ticket || clock_monotonic_s() > ticket->expires_s)
+        return false;
+    g_autofree char *use = g_strconcat(ctx->client.address, " ", ctx->request->path, NULL);
+    if (*ticket->use && !g_str_equal(ticket->use, use))
+        return false;
+    if (*ticket->use || (ctx->key && ctx->request->range && g_str_has_suffix(ctx->key, ".opus")))
+        put_ticket(ctx->app, key, PLAYING_TICKET_LIFE_S, use);
+    else
+        g_hash_table_remove(ctx->app->tickets, key);
+    return true;
 }
 
 static bool check_role(const struct request_context *ctx, const struct route *route,

@@ -11,7 +11,7 @@ struct http_request {
     const char *method; /* "GET", "PATCH", ...; HEAD arrives as GET, and its body is left out */
     const char *path;   /* decoded, without the query */
     const cJSON *query; /* an object of decoded strings; a repeated name is refused with 400 */
-    const char *host, *origin, *authorization, *forwarded_for, *if_none_match;
+    const char *host, *origin, *authorization, *forwarded_for, *if_none_match, *range;
     bool is_forwarded; /* it has a header that proxies add */
     bool has_token;    /* for the handler to set: see http_server_revoke */
     const char *peer;  /* the numeric address of the other end, without a port */

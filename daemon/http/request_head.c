@@ -182,6 +182,7 @@ bool request_head_read(struct request_head *head, struct lws *wsi, size_t max_bo
     request->origin = header(head, wsi, WSI_TOKEN_ORIGIN);
     request->authorization = header(head, wsi, WSI_TOKEN_HTTP_AUTHORIZATION);
     request->forwarded_for = header(head, wsi, WSI_TOKEN_X_FORWARDED_FOR);
+    request->range = header(head, wsi, WSI_TOKEN_HTTP_RANGE);
     request->if_none_match = header(head, wsi, WSI_TOKEN_HTTP_IF_NONE_MATCH);
     request->is_forwarded = has_proxy_header(wsi);
     /* Only on request, as from every browser. A script may read until the connection ends, or fail

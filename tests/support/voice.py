@@ -46,6 +46,13 @@ def speech(seconds, seed, pauses=()):
     return sound
 
 
+def keyed(seconds, baud, levels=(-1, 1)):
+    """Random data, with its edges rounded."""
+    symbols = np.random.default_rng(baud).choice(levels, round(seconds * baud) + 1)
+    steps = symbols[np.arange(round(seconds * SOUND_HZ)) * baud // SOUND_HZ]
+    return np.convolve(steps, np.hanning(9) / 4, "same")
+
+
 def resample(values, rate_hz):
     """The analytic signal, at another rate."""
     count = round(len(values) * rate_hz / SOUND_HZ)
@@ -67,6 +74,14 @@ class Call:
     @property
     def seconds(self):
         return len(self.message) / SOUND_HZ
+
+    @property
+    def heard(self):
+        """The message, less what the fades take."""
+        message = self.message.copy()
+        for from_s, to_s in self.fades:
+            message[round(from_s * SOUND_HZ):round(to_s * SOUND_HZ)] = 0
+        return message
 
     def baseband(self, rate_hz):
         message = resample(self.message, rate_hz)

@@ -1,5 +1,6 @@
 /* GET receivers/ID/audio. */
 #include "features/audio/listener_list.h"
+#include "features/audio/past_sound.h"
 #include "features/audio/wav.h"
 #include "http/streamed_reply.h"
 
@@ -70,8 +71,29 @@ static bool play(const struct request_context *ctx, const struct tuning *tuning,
     return ok;
 }
 
+static bool play_past(const struct request_context *ctx, struct error *err)
+{
+    if (!ctx->request->has_token)
+        return error_set(
+            err, ERROR_UNAUTHORIZED,
+            "sound of the past needs the header Authorization: Bearer TOKEN, or a ticket");
+    struct tuning tuning;
+    int format = FORMAT_WAV;
+    double times_s[] = {-INFINITY, INFINITY};
+    return dispatcher_refuse_remote(ctx->dispatcher, "sound", err) &&
+           listener_read_query(ctx->request, &tuning, format_names, &format, times_s, err) &&
+           (times_s[0] < times_s[1] || error_set(err, ERROR_INVALID, "to must be after from")) &&
+           past_sound_send(ctx,
+                           &(struct past_sound){tuning, times_s[0], times_s[1],
+                                                format == FORMAT_OPUS, content_types[format]},
+                           err);
+}
+
 bool route_audio(const struct request_context *ctx, struct error *err)
 {
+    if (cJSON_HasObjectItem(ctx->request->query, "from") ||
+        cJSON_HasObjectItem(ctx->request->query, "to"))
+        return play_past(ctx, err);
     const struct iq_tuning *band = &dispatcher_params(ctx->dispatcher)->tuning;
     struct tuning tuning;
     int format = FORMAT_WAV;

@@ -63,14 +63,17 @@ static bool check_mode(const struct listener_list *list, const struct auth_clien
                      (unsigned)limits.amount);
 }
 
-static bool read_query(const struct http_request *request, struct tuning *tuning,
-                       const char *const *formats, int *format, struct error *err)
+bool listener_read_query(const struct http_request *request, struct tuning *tuning,
+                         const char *const *formats, int *format, double *times_s,
+                         struct error *err)
 {
     double frequency_hz = 0;
-    struct query_parameter parameters[TUNING_FIELDS + 3] = {
+    struct query_parameter parameters[TUNING_FIELDS + 5] = {
         [TUNING_FREQUENCY] = {.type = QUERY_HZ, .value = &frequency_hz},
         [TUNING_FIELDS] = {.name = "ticket"},
         {formats ? "format" : NULL, QUERY_CHOICE, format, .choices = formats},
+        {times_s ? "from" : NULL, QUERY_TIME, .value = times_s},
+        {"to", QUERY_TIME, .value = times_s ? times_s + 1 : NULL},
     };
     for (size_t i = 0; i < TUNING_FIELDS; i++)
         parameters[i].name = tuning_keys[i];
@@ -88,7 +91,7 @@ bool listener_check(const struct request_context *ctx, struct tuning *tuning,
                     const char *const *formats, int *format, struct error *err)
 {
     return check_receiver(ctx->dispatcher, err) && check_room(ctx, err) &&
-           read_query(ctx->request, tuning, formats, format, err) &&
+           listener_read_query(ctx->request, tuning, formats, format, NULL, err) &&
            check_mode(ctx->receiver_state, &ctx->client, tuning->mode, err);
 }
 

@@ -59,8 +59,12 @@ void listener_list_close(void *state);
 void listener_list_destroy(void *state);
 void listener_list_on_change(void *state, unsigned changes);
 
-/* Reads the request's tuning, and checks that the receiver has sound and the limits leave room.
- * `format` becomes an index into `formats`, and may be NULL with them. */
+/* `format` becomes an index into `formats`, and may be NULL with them. `times_s` may be NULL, or
+ * else takes `from` and `to`. */
+bool listener_read_query(const struct http_request *request, struct tuning *tuning,
+                         const char *const *formats, int *format, double *times_s,
+                         struct error *err);
+/* Reads the request's tuning, and checks that the receiver has sound and the limits leave room. */
 bool listener_check(const struct request_context *ctx, struct tuning *tuning,
                     const char *const *formats, int *format, struct error *err);
 /* Whether this client can be served in that mode, beside those who listen now. */

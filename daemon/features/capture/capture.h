@@ -14,6 +14,10 @@ struct captures {
     struct capture_worker *worker;
 };
 
+enum {
+    MAX_CAPTURE_DOWNLOADS = 16
+};
+
 /* In the daemon. */
 struct downloads {
     struct limiter *of_ring, *of_captures;

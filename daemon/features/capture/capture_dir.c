@@ -367,7 +367,8 @@ bool capture_dir_fetch(struct capture_dir *dir, const char *name,
             close(fd);
         return false;
     }
-    *download = (struct iq_capture_download){fd, 0, (uint64_t)file.st_size,
-                                             .name = g_steal_pointer(&known)};
+    *download = (struct iq_capture_download){
+        fd, 0, (uint64_t)file.st_size, .name = g_steal_pointer(&known),
+        .sound_type = number_of(name) >= first_recording ? "audio/ogg; codecs=opus" : NULL};
     return true;
 }

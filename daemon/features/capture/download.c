@@ -1,7 +1,9 @@
 /* Sends a file so that neither the disk nor its size burdens the loop. Loop thread. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "features/capture/capture.h"
+#include "http/byte_range.h"
 #include "http/reply.h"
 #include "http/streamed_reply.h"
 
@@ -29,6 +31,8 @@ static void download_free(struct download *download)
     claim_release(download->claim);
     if (download->file.fd >= 0)
         close(download->file.fd);
+    if (download->file.source)
+        download->file.source->free(download->file.source);
     g_free(download->file.name);
     g_free(download->job.context);
     g_free(download);
@@ -52,8 +56,10 @@ static void read_block(uv_work_t *work)
 {
     struct download *download = work->data;
     struct iq_capture_download *file = &download->file;
+    size_t size = MIN(file->bytes, BLOCK_BYTES);
     download->block_bytes =
-        pread(file->fd, download->block, MIN(file->bytes, BLOCK_BYTES), (off_t)file->offset);
+        file->source ? file->source->read(file->source, download->block, size, file->offset)
+                     : pread(file->fd, download->block, size, (off_t)file->offset);
 }
 
 static void send_block(uv_work_t *work, int status G_GNUC_UNUSED)
@@ -84,27 +90,59 @@ static void open_file(uv_work_t *work)
     download->is_open = download->job.open(download->job.context, &download->file, &download->err);
 }
 
+static void add_header(GPtrArray *headers, const char *name, char *value)
+{
+    g_ptr_array_add(headers, g_strdup(name));
+    g_ptr_array_add(headers, value);
+}
+
+/* NULL-terminated. The caller owns the result. */
+static GPtrArray *list_headers(const struct iq_capture_download *file, struct byte_range range)
+{
+    GPtrArray *headers = g_ptr_array_new_with_free_func(g_free);
+    add_header(headers, "Content-Disposition",
+               g_strdup_printf("%s; filename=\"%s\"", file->sound_type ? "inline" : "attachment",
+                               file->name));
+    add_header(headers, "Cache-Control", g_strdup("no-store"));
+    add_header(headers, "X-Content-Type-Options", g_strdup("nosniff"));
+    if (file->to_s != 0) {
+        add_header(headers, "Spectrumd-From", g_strdup_printf("%.6f", file->from_s));
+        add_header(headers, "Spectrumd-To", g_strdup_printf("%.6f", file->to_s));
+    }
+    if (*file->warning)
+        add_header(headers, "Spectrumd-Warning", g_strdup(file->warning));
+    if (file->sound_type)
+        add_header(headers, "Accept-Ranges", g_strdup("bytes"));
+    if (range.kind == BYTE_RANGE_PART)
+        add_header(headers, "Content-Range",
+                   g_strdup_printf("bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.first,
+                                   range.first + range.count - 1, file->bytes));
+    g_ptr_array_add(headers, NULL);
+    return headers;
+}
+
 /* Returns whether a body is to follow. */
 static bool send_head(struct download *download)
 {
-    const struct iq_capture_download *file = &download->file;
-    g_autofree char *from = g_strdup_printf("%.6f", file->from_s);
-    g_autofree char *to = g_strdup_printf("%.6f", file->to_s);
-    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", file->name);
-    /* clang-format off */
-    const char *const headers[] = {
-        "Content-Disposition", disposition,
-        "Cache-Control", "no-store",
-        "X-Content-Type-Options", "nosniff",
-        file->to_s != 0 ? "Spectrumd-From" : NULL, from,
-        "Spectrumd-To", to,
-        *file->warning ? "Spectrumd-Warning" : NULL, file->warning,
-        NULL};
-    /* clang-format on */
+    struct iq_capture_download *file = &download->file;
+    struct byte_range range =
+        byte_range_read(file->sound_type ? download->request->range : NULL, file->bytes);
+    if (range.kind == BYTE_RANGE_OUTSIDE) {
+        g_autofree char *length = g_strdup_printf("bytes */%" PRIu64, file->bytes);
+        http_respond_error(download->request, 416, "invalid",
+                           "the range starts past the end of the file",
+                           (const char *const[]){"Content-Range", length, NULL});
+        return false;
+    }
+    g_autoptr(GPtrArray) headers = list_headers(file, range);
+    file->offset += range.first;
+    file->bytes = range.count;
     /* Browsers add .tar to the name of whatever is called a tar file. */
-    return http_stream_begin(
-        download->request, &(struct http_reply){200, "application/octet-stream", NULL, headers},
-        &(struct http_pieces){download->file.bytes, on_room, on_abandon, download});
+    struct http_reply reply = {range.kind == BYTE_RANGE_PART ? 206 : 200,
+                               file->sound_type ? file->sound_type : "application/octet-stream",
+                               NULL, (const char *const *)headers->pdata};
+    return http_stream_begin(download->request, &reply,
+                             &(struct http_pieces){file->bytes, on_room, on_abandon, download});
 }
 
 static void begin(uv_work_t *work, int status G_GNUC_UNUSED)

@@ -96,8 +96,14 @@ struct iq_capture_download {
     int fd;
     uint64_t offset, bytes;
     char *name;
-    double from_s, to_s; /* of samples from the ring; else both 0 */
-    char warning[200];   /* what it lacks of what was asked for; may be empty */
+    double from_s, to_s;    /* of samples from the ring; else both 0 */
+    char warning[200];      /* what it lacks of what was asked for; may be empty */
+    const char *sound_type; /* its Content-Type if it is to be played, and else NULL */
+    /* May be NULL. Is read as pread would, in place of the descriptor, and freed with the rest. */
+    struct download_source {
+        ssize_t (*read)(struct download_source *source, void *bytes, size_t size, uint64_t offset);
+        void (*free)(struct download_source *source);
+    } * source;
 };
 
 /* Narrows an archive of one recording, made as above, to its samples. Returns its metadata, which

@@ -12,7 +12,6 @@
 
 enum {
     MAX_IQ_DOWNLOADS = 4,
-    MAX_CAPTURE_DOWNLOADS = 16,
 };
 
 /* Time stamps jitter, and a radio's crystal is off its rate. */
@@ -225,6 +224,8 @@ bool route_capture(const struct request_context *ctx, struct error *err)
     if (!dispatcher_refuse_remote(ctx->dispatcher, "captures and recordings", err) ||
         !query_read(ctx->request, parameters, err))
         return false;
+    if (g_str_has_suffix(ctx->key, ".opus") && cJSON_HasObjectItem(ctx->request->query, "format"))
+        return error_set(err, ERROR_CONFLICT, "format: this capture is sound, and has no samples");
     if (wanted == IQ_CAPTURE_SIGMF && stored == IQ_CAPTURE_RAW)
         return error_set(err, ERROR_CONFLICT,
                          "this capture is raw, as its rule asked, and has no metadata");

@@ -129,11 +129,12 @@ GPtrArray *event_captures_list(const struct event_captures *captures,
     char *names[CAPTURE_KINDS] = {
         record->capture ? capture_dir_name_of(captures->dir, record->capture) : NULL,
         record->channel_capture ? capture_dir_name_of(captures->dir, record->channel_capture)
-                                : NULL,
-        record->is_recorded ? call_recorder_find(captures->recorder, &place) : NULL};
+                                : NULL};
     GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
     for (size_t kind = 0; kind < CAPTURE_KINDS; kind++)
         if (names[kind])
             g_ptr_array_add(list, names[kind]);
+    if (record->is_recorded)
+        call_recorder_find(captures->recorder, &place, list);
     return list;
 }

@@ -12,6 +12,7 @@ struct mask_point {
 struct rule {
     char *name;
     GArray *bands; /* struct frequency_range: its channels, or else one */
+    bool has_channels;
     double min_peak_dbfs, min_snr_db, min_duration_s, max_duration_s, holdoff_s;
     double min_bandwidth_hz, max_bandwidth_hz;
     GArray *mask;         /* struct mask_point, ascending; empty for none */
@@ -76,6 +77,7 @@ static struct rule compile_rule(const cJSON *json, const struct rule_matcher *ol
     struct rule rule = {
         .name = g_strdup(rule_member(json, "name")->valuestring),
         .bands = compile_bands(json),
+        .has_channels = rule_member(json, "channels") != NULL,
         .min_peak_dbfs = rule_number(json, "min_peak_dbfs"),
         .min_snr_db = rule_number(json, "min_snr_db"),
         .min_duration_s = rule_number(json, "min_duration_s"),
@@ -155,8 +157,7 @@ static const struct frequency_range *band_of(const struct rule *rule, const stru
     return of_peak;
 }
 
-/* By what the detector has measured. */
-static bool is_excluded(const struct rule *rule, const struct event *event)
+static bool is_past_limits(const struct rule *rule, const struct event *event)
 {
     /* Events come in the order of their ends, and the clock may be set back. */
     double since_fired_s = fabs(event->time_s - rule->fired_s);
@@ -164,7 +165,13 @@ static bool is_excluded(const struct rule *rule, const struct event *event)
            event->duration_s < rule->min_duration_s || event->duration_s > rule->max_duration_s ||
            event->bandwidth_hz < rule->min_bandwidth_hz ||
            event->bandwidth_hz > rule->max_bandwidth_hz || since_fired_s < rule->holdoff_s ||
-           !band_of(rule, event) || !crosses_mask(rule->mask, event);
+           !crosses_mask(rule->mask, event);
+}
+
+/* By what the detector has measured. */
+static bool is_excluded(const struct rule *rule, const struct event *event)
+{
+    return is_past_limits(rule, event) || !band_of(rule, event);
 }
 
 static bool needs_analysis(const struct rule *rule)
@@ -188,8 +195,7 @@ static bool is_in_pass(const struct rule *rule, enum rule_pass pass)
     return needs_analysis(rule) == (pass == RULES_ANALYSED);
 }
 
-static void add_capture(struct rule_match *match, const struct rule *rule,
-                        const struct event *event)
+static void add_capture(struct rule_match *match, const struct rule *rule)
 {
     bool is_first = !(match->kinds & 1U << rule->kind);
     match->kinds |= 1U << rule->kind;
@@ -200,11 +206,8 @@ static void add_capture(struct rule_match *match, const struct rule *rule,
     /* An archive can be fetched as bare samples too. */
     if (rule->kind == CAPTURE_BAND && (is_first || rule->container == IQ_CAPTURE_SIGMF))
         match->container = rule->container;
-    if (rule->kind != CAPTURE_AUDIO)
-        return;
-    if (is_first || match->mode == RECORDING_MODE_AUTO)
+    if (rule->kind == CAPTURE_AUDIO && (is_first || match->mode == RECORDING_MODE_AUTO))
         match->mode = rule->mode;
-    match->wanted = is_first ? *band_of(rule, event) : (struct frequency_range){NAN, NAN};
 }
 
 static bool has_fired(const struct rule_match *match, const struct rule *rule)
@@ -213,6 +216,49 @@ static bool has_fired(const struct rule_match *match, const struct rule *rule)
         if (g_str_equal(name->valuestring, rule->name))
             return true;
     return false;
+}
+
+/* Returns whether the rule has a band near the event. If there are too many, the last takes in the
+ * rest. */
+static bool add_wanted(struct wanted_bands *wanted, const struct rule *rule,
+                       const struct event *event)
+{
+    double reach_hz = event->bandwidth_hz / 2 + CALL_NEIGHBOUR_REACH_HZ;
+    bool is_near = false;
+    for (guint i = 0; i < rule->bands->len; i++) {
+        struct frequency_range band = g_array_index(rule->bands, struct frequency_range, i);
+        if (band.stop_hz < event->frequency_hz - reach_hz ||
+            band.start_hz > event->frequency_hz + reach_hz)
+            continue;
+        is_near = true;
+        struct wanted_band *last = &wanted->items[MAX_WANTED_BANDS - 1];
+        if (wanted->count < MAX_WANTED_BANDS)
+            wanted->items[wanted->count++] = (struct wanted_band){band, rule->has_channels};
+        else
+            *last = (struct wanted_band){{fmin(last->range.start_hz, band.start_hz),
+                                          fmax(last->range.stop_hz, band.stop_hz)},
+                                         false};
+    }
+    return is_near;
+}
+
+/* The detector may take a call for a part of its neighbour. So the recorder also listens to an
+ * event beside a rule's channel, though the rule does not fire on it. */
+static void list_wanted(const struct rule_matcher *matcher, const struct event *event,
+                        enum rule_pass pass, struct rule_match *match)
+{
+    match->wanted.count = 0;
+    for (size_t i = 0; i < matcher->count; i++) {
+        const struct rule *rule = &matcher->items[i];
+        if (rule->kind != CAPTURE_AUDIO)
+            continue;
+        if (has_fired(match, rule))
+            add_wanted(&match->wanted, rule, event);
+        else if (is_in_pass(rule, pass) && !needs_analysis(rule) && rule->holdoff_s == 0 &&
+                 !is_past_limits(rule, event) && add_wanted(&match->wanted, rule, event) &&
+                 !(match->kinds & 1U << CAPTURE_AUDIO))
+            add_capture(match, rule);
+    }
 }
 
 bool rule_matcher_apply(struct rule_matcher *matcher, const struct event_record *record,
@@ -229,13 +275,14 @@ bool rule_matcher_apply(struct rule_matcher *matcher, const struct event_record 
             continue;
         rule->fired_s = event->time_s;
         if (rule->kind != CAPTURE_KINDS)
-            add_capture(match, rule, event);
+            add_capture(match, rule);
         match->is_announced |= rule->is_announced;
         is_news |= rule->is_announced;
         if (!match->names)
             match->names = cJSON_CreateArray();
         cJSON_AddItemToArray(match->names, cJSON_CreateString(rule->name));
     }
+    list_wanted(matcher, event, pass, match);
     return is_news;
 }
 

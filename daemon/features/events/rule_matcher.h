@@ -4,6 +4,7 @@
 #include "features/capture/iq_capture.h"
 #include "features/events/event_hooks.h"
 #include "features/events/rules.h"
+#include "features/recordings/recordings.h"
 
 struct capture_wish {
     double before_s, after_s, max_s;
@@ -17,7 +18,7 @@ struct rule_match {
     struct capture_wish wishes[CAPTURE_KINDS];
     enum iq_capture_container container; /* of the whole band */
     int mode;                            /* of the audio, as in struct call_request, */
-    struct frequency_range wanted;       /* and likewise */
+    struct wanted_bands wanted;          /* and likewise */
 };
 
 enum rule_pass {

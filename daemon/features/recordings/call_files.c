@@ -181,9 +181,9 @@ bool saved_call_matches(const struct saved_call *call, const struct call_place *
            shared_s(call, place) > (is_much_wider ? least_shared_s : -slack_s);
 }
 
-char *call_files_find(struct call_files *files, const struct call_place *place)
+void call_files_find(struct call_files *files, const struct call_place *place, GPtrArray *names)
 {
-    const struct saved_call *best = NULL;
+    gint first = (gint)names->len;
     double best_distance = INFINITY;
     pthread_mutex_lock(&files->mutex);
     guint end = find_time(files, place->time_s + place->duration_s + 1);
@@ -194,12 +194,10 @@ char *call_files_find(struct call_files *files, const struct call_place *place)
         /* The nearest channel, and on it the call that shares the most time. */
         double distance = round(fabs(call->frequency_hz - place->peak_hz) / 5e3) -
                           shared_s(call, place) / (place->duration_s + 1);
-        best = distance < best_distance ? call : best;
+        g_ptr_array_insert(names, distance < best_distance ? first : -1, g_strdup(call->name));
         best_distance = fmin(best_distance, distance);
     }
-    char *name = best ? g_strdup(best->name) : NULL;
     pthread_mutex_unlock(&files->mutex);
-    return name;
 }
 
 GArray *call_files_list(struct call_files *files, double from_s, double to_s)

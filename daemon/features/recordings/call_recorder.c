@@ -68,8 +68,9 @@ static void on_outcome(void *context, enum call_outcome outcome, const struct er
 
 static void answer(struct call_recorder *recorder, const struct waiter *waiter)
 {
-    g_autofree char *name = call_files_find(recorder->files, &waiter->place);
-    waiter->on_done(waiter->context, name != NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    call_files_find(recorder->files, &waiter->place, names);
+    waiter->on_done(waiter->context, names->len > 0);
 }
 
 static void answer_waiters(struct call_recorder *recorder)
@@ -146,7 +147,6 @@ static bool step(struct call_recorder *recorder)
         clock_monotonic_s() >= stalled_s) {
         schedule_step(recorder->schedule);
         hold_samples(recorder);
-        worker_heartbeat(&recorder->thread);
         return true;
     }
     /* A radio's samples are gathered, which costs less than waking for each block. */
@@ -266,9 +266,10 @@ void call_recorder_notify(struct call_recorder *recorder, const struct call_plac
         worker_wake(&recorder->thread);
 }
 
-char *call_recorder_find(struct call_recorder *recorder, const struct call_place *place)
+void call_recorder_find(struct call_recorder *recorder, const struct call_place *place,
+                        GPtrArray *names)
 {
-    return call_files_find(recorder->files, place);
+    call_files_find(recorder->files, place, names);
 }
 
 GArray *call_recorder_list(struct call_recorder *recorder, double from_s, double to_s)
@@ -281,6 +282,5 @@ struct call_recorder_status call_recorder_get_status(struct call_recorder *recor
     pthread_mutex_lock(&recorder->mutex);
     struct call_recorder_status status = recorder->status;
     pthread_mutex_unlock(&recorder->mutex);
-    status.stuck_s = worker_stuck_s(&recorder->thread);
     return status;
 }

@@ -32,6 +32,22 @@ struct call_place {
     double peak_hz;
 };
 
+enum {
+    MAX_WANTED_BANDS = 32
+};
+
+/* The rules' bands and channels near an event. Only calls whose carriers lie there are recorded. */
+struct wanted_bands {
+    size_t count;
+    struct wanted_band {
+        struct frequency_range range; /* NAN for any */
+        bool is_channel;              /* so an SSB carrier is in its middle */
+    } items[MAX_WANTED_BANDS];
+};
+
+/* The detector may take a call this far beside an event for a part of it. */
+#define CALL_NEIGHBOUR_REACH_HZ 30e3
+
 struct call_request {
     uint64_t key;    /* the same in each request for this event; may be 0 if there is only one */
     bool is_ongoing; /* so another request will follow */
@@ -40,7 +56,7 @@ struct call_request {
     struct iq_tuning tuning;
     int mode; /* enum mode, or RECORDING_MODE_AUTO */
     double before_s, after_s;
-    struct frequency_range wanted; /* the rule's band, where carriers must lie; NAN for any */
+    struct wanted_bands wanted;
 };
 
 struct call_recorder_config {
@@ -55,7 +71,6 @@ struct call_recorder_status {
     uint64_t saved, missed; /* missed: lost, wholly or in part */
     uint64_t skipped;       /* signals that were no voice */
     struct error error;     /* of the latest call; names no path */
-    double stuck_s;
 };
 
 /* Any thread may call the functions below, and only close and destroy block. A source without a
@@ -83,9 +98,10 @@ typedef void call_callback(void *context, bool is_saved);
  * be none: at once, or on the recorder's thread. */
 void call_recorder_notify(struct call_recorder *recorder, const struct call_place *place,
                           call_callback *on_done, void *context);
-/* The name, in the folder, of the finished recording of that event, or NULL. Also finds those of
- * earlier runs. The caller frees the result. */
-char *call_recorder_find(struct call_recorder *recorder, const struct call_place *place);
+/* Adds the names, in the folder, of that event's finished recordings: first the one at its peak.
+ * Also finds those of earlier runs. The array frees them. */
+void call_recorder_find(struct call_recorder *recorder, const struct call_place *place,
+                        GPtrArray *names);
 /* As call_files_list. */
 GArray *call_recorder_list(struct call_recorder *recorder, double from_s, double to_s);
 struct call_recorder_status call_recorder_get_status(struct call_recorder *recorder);

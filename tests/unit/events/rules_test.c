@@ -164,8 +164,18 @@ static void each_kind_of_capture_keeps_its_own_margins(void **state G_GNUC_UNUSE
                 match.wishes[CAPTURE_CHANNEL].before_s == 2 &&
                 match.wishes[CAPTURE_AUDIO].before_s == 1);
     assert_string_equal(recording_mode_names[match.mode], "am");
-    assert_true(match.wanted.start_hz == 433.92e6 - 6250 &&
-                match.wanted.stop_hz == 433.92e6 + 6250);
+    assert_int_equal(match.wanted.count, 1);
+    assert_true(match.wanted.items[0].range.start_hz == 433.92e6 - 6250 &&
+                match.wanted.items[0].range.stop_hz == 433.92e6 + 6250);
+}
+
+static void the_recorder_hears_of_an_event_beside_a_channel(void **state G_GNUC_UNUSED)
+{
+    struct rule_match match =
+        judge("[{'name': 'a', 'capture': 'audio', 'channels': ['433.945M']}]");
+    assert_true(!match.names && match.kinds == AUDIO && match.wanted.count == 1);
+    match = judge("[{'name': 'a', 'capture': 'audio', 'channels': ['434.1M']}]");
+    assert_int_equal(match.kinds, 0);
 }
 
 static void a_capture_stays_undecided_until_the_analysis(void **state G_GNUC_UNUSED)
@@ -255,6 +265,7 @@ int main(void)
         cmocka_unit_test(a_hold_off_outlasts_an_edit_but_not_a_step_of_the_clock),
         cmocka_unit_test(rules_add_up),
         cmocka_unit_test(each_kind_of_capture_keeps_its_own_margins),
+        cmocka_unit_test(the_recorder_hears_of_an_event_beside_a_channel),
         cmocka_unit_test(a_capture_stays_undecided_until_the_analysis),
         cmocka_unit_test(a_rule_fires_once_and_as_early_as_it_can),
         cmocka_unit_test(a_bad_rule_is_refused_by_its_field),

@@ -8,6 +8,7 @@ enum {
 
 /* Fourth powers of samples must be finite. */
 static const float max_sample_value = 1e6F;
+static const float most_dc_drift = 0.2F;
 static const double hann_power = 0.375;
 
 struct band_reader {
@@ -23,8 +24,9 @@ struct band_reader {
     bool has_hole;   /* in the half of its window that the next block keeps */
     /* Of the latest samples. */
     float scale;
-    bool removes_dc;
+    uint64_t generation;
     float complex dc; /* before the scale */
+    bool is_dc_known; /* for that generation */
 };
 
 struct band_reader *band_reader_create(const struct opencl_context *opencl, struct ring *ring,
@@ -133,8 +135,9 @@ static bool convert(struct band_reader *reader, const struct ring_span *span, ui
         iq_swap(IQ_CF32, samples, count);
     double gain_db = params->tuning.gain_db;
     float scale = reader->scale = isfinite(gain_db) ? (float)pow(10, -gain_db / 20) : 1;
-    reader->removes_dc = params->analysis.remove_dc;
-    float complex dc = reader->removes_dc ? reader->dc : 0;
+    reader->is_dc_known &= params->tuning.generation == reader->generation;
+    reader->generation = params->tuning.generation;
+    float complex dc = reader->dc;
     for (size_t i = 0; i < count; i++)
         samples[i] = (samples[i] - dc) * scale;
     return true;
@@ -249,9 +252,16 @@ double band_reader_find_line_hz(const struct band_reader *reader, double near_hz
 
 void band_reader_learn_dc(struct band_reader *reader)
 {
-    if (!reader->removes_dc || !reader->block.is_whole || reader->has_learnt)
+    if (!reader->block.is_whole || reader->has_learnt)
         return;
     reader->has_learnt = true;
-    reader->dc += 2 * windowed_bin(reader, 0) / ((float)reader->length * reader->scale);
+    float complex change = 2 * windowed_bin(reader, 0) / ((float)reader->length * reader->scale);
+    /* An offset drifts slowly, so a leap is a carrier that has not been reported yet. */
+    float size = cabsf(reader->dc);
+    if (reader->is_dc_known && cabsf(change) > most_dc_drift * size &&
+        cabsf(reader->dc + change) > size / 2)
+        return;
+    reader->dc += change;
+    reader->is_dc_known = true;
     reader->centre_hz = NAN;
 }

@@ -20,7 +20,7 @@ static const double longest_unreported_s = 10;
 static const double longest_margin_s = 10;
 /* A band that is no wider than this names one SSB channel, whose carrier is at its edge. */
 static const double widest_ssb_channel_hz = 4000;
-static const double mistuning_hz = 1500;
+static const double mistuning_hz = 500;
 
 /* The latest news of an event. */
 struct report {
@@ -129,9 +129,25 @@ static double middle_hz(const struct followed *station)
     return (station->claim.start_hz + station->claim.stop_hz) / 2;
 }
 
-static double dial_hz(const struct call_request *request)
+static const struct wanted_band *find_wanted(const struct call_request *request, double hz)
 {
-    struct frequency_range band = request->wanted;
+    for (const struct wanted_band *band = request->wanted.items;
+         band < request->wanted.items + request->wanted.count; band++)
+        if (!(hz < band->range.start_hz - mistuning_hz || hz > band->range.stop_hz + mistuning_hz))
+            return band;
+    return NULL;
+}
+
+/* Where the rule puts the carrier of SSB that sounds at that frequency, or NAN. */
+static double dial_hz(const struct call_request *request, double hz)
+{
+    const struct wanted_band *wanted = find_wanted(request, hz);
+    struct frequency_range band = wanted ? wanted->range : (struct frequency_range){NAN, NAN};
+    double centre_hz = (band.start_hz + band.stop_hz) / 2;
+    struct frequency_range sideband =
+        mode_core(request->mode == MODE_LSB ? MODE_LSB : MODE_USB, centre_hz);
+    if (wanted && wanted->is_channel)
+        return hz > sideband.start_hz && hz < sideband.stop_hz ? centre_hz : NAN;
     if (!(band.stop_hz - band.start_hz <= widest_ssb_channel_hz))
         return NAN;
     return request->mode == MODE_LSB ? band.stop_hz : band.start_hz;
@@ -162,8 +178,8 @@ static void add_station(struct schedule *schedule, const struct search *search,
     double hz = found->frequency_hz, reach_hz = search_resolution_hz(mode);
     struct followed station = {
         *request,
-        probe_create(schedule->reader, request->tuning.frequency_hz, found, mode, dial_hz(request),
-                     from),
+        probe_create(schedule->reader, request->tuning.frequency_hz, found, mode,
+                     dial_hz(request, hz), from),
         .claim = is_ssb ? (struct frequency_range){hz - 0.75 * reach_hz, hz + 0.75 * reach_hz}
                         : claim_of(mode, false, hz),
         .place = {.time_s = block_time_s - (double)(search->next_block - from) *
@@ -213,13 +229,6 @@ static int64_t oldest_block_of(const struct schedule *schedule, const struct fol
                probe_first_unjudged_block(station->probe) - rewind_blocks(schedule));
 }
 
-static bool is_wanted(const struct followed *station)
-{
-    struct frequency_range band = station->request.wanted;
-    double hz = middle_hz(station);
-    return !(hz < band.start_hz - mistuning_hz || hz > band.stop_hz + mistuning_hz);
-}
-
 static void start_call(struct schedule *schedule, struct followed *station)
 {
     const struct call_request *request = &station->request;
@@ -239,7 +248,7 @@ static void start_call(struct schedule *schedule, struct followed *station)
                                  fmin(request->before_s, longest_margin_s),
                                  fmin(request->after_s, longest_margin_s),
                                  .needs_speech = request->mode == RECORDING_MODE_AUTO,
-                                 .is_wanted = is_wanted(station)};
+                                 .is_wanted = find_wanted(request, middle_hz(station)) != NULL};
     if (config.is_wanted && schedule_count_recording(schedule) >= MAX_RECORDING) {
         config.is_wanted = false;
         lose(schedule, "too many calls were on at once; narrow the rules");
@@ -257,7 +266,7 @@ static bool is_reported(const struct schedule *schedule, const struct followed *
         const struct report *report = report_at(schedule, i);
         if (block >= report->first_block - 1 &&
             (report->request.is_ongoing || block <= report->end_block) &&
-            overlap(report->request.place.band, station->claim, STATION_NEIGHBOUR_REACH_HZ))
+            overlap(report->request.place.band, station->claim, CALL_NEIGHBOUR_REACH_HZ))
             return true;
     }
     return false;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "features/recordings/recordings.h"
+
 /* Ratios of power. */
 static const double min_prominence = 2.5, min_rise = 6;
 static const double image_ratio = 100, splatter_ratio = 3000;
@@ -110,9 +112,9 @@ GArray *station_finder_find(struct station_finder *finder, const struct cells *c
     GArray *stations = g_array_new(false, false, sizeof(struct station));
     struct cells smoothed = smooth(cells, query->resolution_hz);
     keep_least(finder, &smoothed);
-    size_t last = cells_index(cells, query->band.stop_hz + STATION_NEIGHBOUR_REACH_HZ);
-    for (size_t i = cells_index(cells, query->band.start_hz - STATION_NEIGHBOUR_REACH_HZ);
-         i <= last; i++) {
+    size_t last = cells_index(cells, query->band.stop_hz + CALL_NEIGHBOUR_REACH_HZ);
+    for (size_t i = cells_index(cells, query->band.start_hz - CALL_NEIGHBOUR_REACH_HZ); i <= last;
+         i++) {
         size_t below = find_valley(&smoothed, i, -1), above = find_valley(&smoothed, i, 1);
         double power = smoothed.power[i];
         if (!(power > min_prominence * MAX(smoothed.power[below], smoothed.power[above])) ||

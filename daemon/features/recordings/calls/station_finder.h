@@ -7,9 +7,6 @@
 
 #include "features/recordings/calls/cells.h"
 
-/* How far beside an event a station that has come on is found. */
-#define STATION_NEIGHBOUR_REACH_HZ 30e3
-
 struct station {
     double frequency_hz; /* the centre of its power */
     double power;        /* in its strongest part */
