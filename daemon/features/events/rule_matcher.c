@@ -261,12 +261,21 @@ static void list_wanted(const struct rule_matcher *matcher, const struct event *
     }
 }
 
+/* So that switching recording on takes no event from those who listen for them. */
+static bool announces_all(const struct rule_matcher *matcher)
+{
+    for (size_t i = 0; i < matcher->count; i++)
+        if (matcher->items[i].kind != CAPTURE_AUDIO || matcher->items[i].is_announced)
+            return false;
+    return true;
+}
+
 bool rule_matcher_apply(struct rule_matcher *matcher, const struct event_record *record,
                         const struct event_labeller *labeller, enum rule_pass pass,
                         struct rule_match *match)
 {
     const struct event *event = &record->event;
-    bool is_news = matcher->count == 0 && !match->is_announced;
+    bool is_news = announces_all(matcher) && !match->is_announced;
     match->is_announced |= is_news;
     for (size_t i = 0; i < matcher->count; i++) {
         struct rule *rule = &matcher->items[i];

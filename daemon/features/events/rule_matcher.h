@@ -37,8 +37,8 @@ struct rule_matcher *rule_matcher_create(const cJSON *rules, const char *receive
 void rule_matcher_destroy(struct rule_matcher *matcher);
 
 /* Adds to *match, which starts zeroed, the rules that fire and have not yet, and starts their
- * hold-off. With no rules, every event is announced. `labeller` may be NULL. Returns whether there
- * is something new to announce. */
+ * hold-off. With no rules, or only such as record audio and announce nothing, every event is
+ * announced. `labeller` may be NULL. Returns whether there is something new to announce. */
 bool rule_matcher_apply(struct rule_matcher *matcher, const struct event_record *record,
                         const struct event_labeller *labeller, enum rule_pass pass,
                         struct rule_match *match);

@@ -173,9 +173,10 @@ static void the_recorder_hears_of_an_event_beside_a_channel(void **state G_GNUC_
 {
     struct rule_match match =
         judge("[{'name': 'a', 'capture': 'audio', 'channels': ['433.945M']}]");
-    assert_true(!match.names && match.kinds == AUDIO && match.wanted.count == 1);
+    assert_true(!match.is_announced && match.kinds == AUDIO && match.wanted.count == 1);
     match = judge("[{'name': 'a', 'capture': 'audio', 'channels': ['434.1M']}]");
     assert_int_equal(match.kinds, 0);
+    assert_true(judge("[{'name': 'a', 'capture': 'audio', 'announce': false}]").is_announced);
 }
 
 static void a_capture_stays_undecided_until_the_analysis(void **state G_GNUC_UNUSED)
