@@ -80,7 +80,8 @@ void event_captures_settle(const struct event_captures *captures,
         capture_worker_settle(captures->worker, MIN(outlook->settled, outlook->undecided_iq),
                               outlook->undecided_iq, outlook->now);
     if (captures->recorder)
-        call_recorder_expect(captures->recorder, outlook->undecided_audio, outlook->now);
+        call_recorder_settle(captures->recorder, outlook->settled, outlook->undecided_audio,
+                             outlook->now);
 }
 
 bool event_has_captures(const struct event_record *record)

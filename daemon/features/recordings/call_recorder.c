@@ -34,12 +34,14 @@ struct call_recorder {
     struct schedule *schedule;
     struct ring_cursor cursor; /* only to be woken by */
     GArray *taken_waiters;
+    uint64_t taken_settled_sample;
     double warned_s;
 
     pthread_mutex_t mutex;
     GArray *requests, *waiters; /* that the thread has yet to take */
     uint64_t requested_from;    /* the ring's hold for them */
-    bool is_closed;
+    uint64_t settled_sample;
+    bool has_waiters, is_closed;
     struct call_recorder_status status;
 };
 
@@ -79,7 +81,8 @@ static void answer_waiters(struct call_recorder *recorder)
     guint kept = 0;
     for (guint i = 0; i < waiters->len; i++) {
         struct waiter waiter = g_array_index(waiters, struct waiter, i);
-        if (recorder->schedule && schedule_is_busy_with(recorder->schedule, &waiter.place))
+        if (recorder->schedule && schedule_is_busy_with(recorder->schedule, &waiter.place,
+                                                        recorder->taken_settled_sample))
             g_array_index(waiters, struct waiter, kept++) = waiter;
         else
             answer(recorder, &waiter);
@@ -104,6 +107,8 @@ static void take_requests(struct call_recorder *recorder)
     g_array_set_size(recorder->requests, 0);
     g_array_append_vals(recorder->taken_waiters, recorder->waiters->data, recorder->waiters->len);
     g_array_set_size(recorder->waiters, 0);
+    recorder->has_waiters = recorder->taken_waiters->len > 0;
+    recorder->taken_settled_sample = recorder->settled_sample;
     recorder->status.active = schedule_count_recording(recorder->schedule);
     pthread_mutex_unlock(&recorder->mutex);
     if (!requests)
@@ -206,7 +211,7 @@ void call_recorder_close(struct call_recorder *recorder, double timeout_s)
     g_array_set_size(recorder->waiters, 0);
     pthread_mutex_unlock(&recorder->mutex);
     ring_hold(recorder->config.ring, &recorder->requested_from, RING_NO_HOLD);
-    call_recorder_expect(recorder, UINT64_MAX, 0);
+    call_recorder_settle(recorder, UINT64_MAX, UINT64_MAX, 0);
     answer_waiters(recorder);
 }
 
@@ -238,7 +243,8 @@ void call_recorder_add(struct call_recorder *recorder, const struct call_request
     worker_wake(&recorder->thread);
 }
 
-void call_recorder_expect(struct call_recorder *recorder, uint64_t undecided, uint64_t now)
+void call_recorder_settle(struct call_recorder *recorder, uint64_t settled, uint64_t undecided,
+                          uint64_t now)
 {
     struct ring_extent extent = {0};
     if (undecided != UINT64_MAX)
@@ -249,6 +255,11 @@ void call_recorder_expect(struct call_recorder *recorder, uint64_t undecided, ui
     bool fits =
         undecided != UINT64_MAX && now + 2 * lead < from + share_of_ring(recorder, most_held_share);
     ring_hold(recorder->config.ring, &recorder->config, fits ? from : RING_NO_HOLD);
+    pthread_mutex_lock(&recorder->mutex);
+    recorder->settled_sample = settled;
+    if (recorder->has_waiters)
+        worker_wake(&recorder->thread);
+    pthread_mutex_unlock(&recorder->mutex);
 }
 
 void call_recorder_notify(struct call_recorder *recorder, const struct call_place *place,

@@ -88,9 +88,10 @@ void call_recorder_destroy(struct call_recorder *recorder);
 
 /* For each listing of an event that is under way, and for its end. Copies the request. */
 void call_recorder_add(struct call_recorder *recorder, const struct call_request *request);
-/* Unless `undecided` is UINT64_MAX, a request may yet come for an event from that sample, which has
- * lasted to `now`. */
-void call_recorder_expect(struct call_recorder *recorder, uint64_t undecided, uint64_t now);
+/* Says that any other event starts after `settled`. Unless `undecided` is UINT64_MAX, a request may
+ * yet come for an event from that sample, which has lasted to `now`. */
+void call_recorder_settle(struct call_recorder *recorder, uint64_t settled, uint64_t undecided,
+                          uint64_t now);
 
 typedef void call_callback(void *context, bool is_saved);
 

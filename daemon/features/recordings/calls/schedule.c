@@ -555,13 +555,21 @@ uint64_t schedule_oldest_sample(const struct schedule *schedule)
     return oldest == INT64_MAX ? RING_NO_HOLD : band_reader_first_sample(schedule->reader, oldest);
 }
 
-bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place)
+bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place,
+                           uint64_t settled)
 {
     for (guint i = 0; i < schedule->reports->len; i++) {
         const struct report *report = report_at(schedule, i);
-        if (turn_of_search(report).block != INT64_MAX &&
-            report->request.place.time_s < place->time_s + place->duration_s &&
-            overlap(report->request.place.band, place->band, 0))
+        const struct call_place *other = &report->request.place;
+        /* An event that is too short for a call may be the start of one. */
+        if (!report->is_searched && other->time_s == place->time_s &&
+            settled < band_reader_end_sample(schedule->reader,
+                                             report->end_block + mode_hang_blocks(MODE_NFM)))
+            return true;
+        if (turn_of_search(report).block != INT64_MAX && overlap(other->band, place->band, 0) &&
+            other->time_s <
+                place->time_s + place->duration_s +
+                    (double)mode_hang_blocks(MODE_NFM) * band_reader_block_s(schedule->reader))
             return true;
     }
     for (guint i = 0; i < schedule->stations->len; i++)

@@ -31,6 +31,8 @@ void schedule_step(struct schedule *schedule);
 
 /* The oldest sample that may still be read, or RING_NO_HOLD. */
 uint64_t schedule_oldest_sample(const struct schedule *schedule);
-/* Whether a call of that event may yet be saved. */
-bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place);
+/* Whether a call of that event may yet be saved. Events that are yet to come start after `settled`.
+ */
+bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place,
+                           uint64_t settled);
 size_t schedule_count_recording(const struct schedule *schedule);
