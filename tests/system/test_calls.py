@@ -75,7 +75,7 @@ def test_each_call_is_one_file_and_nothing_else_is(tmp_path):
         Call("nfm", 80_000, 1, keyed(1, 1200), depth=4500),
         Call("nfm", 80_000, 3, keyed(1, 4800, [-1, -1 / 3, 1 / 3, 1]), depth=1944),
         Call("am", 104_000, 1.2, keyed(0.8, 2000), depth=1),
-        Call("nfm", 104_000, 3, np.zeros(SOUND_HZ)),
+        Call("nfm", 104_000, 3.2, np.zeros(SOUND_HZ)),
         Call("nfm", 104_000, 5, speech(0.05, 8)),
     ]
     events, files = detect(tmp_path, calls + others, 6.5)
