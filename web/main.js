@@ -1,4 +1,5 @@
 import { accessFeature } from "./features/access/index.js";
+import { alertsFeature } from "./features/alerts/index.js";
 import { audioFeature } from "./features/audio/index.js";
 import { bandPlanFeature } from "./features/band_plan/index.js";
 import { captureFeature } from "./features/capture/index.js";
@@ -20,6 +21,7 @@ import { bindGestures } from "./ui/gestures.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindToolbar } from "./ui/toolbar.js";
 
+/** @import { AlertsState } from "./features/alerts/index.js" */
 /** @import { AudioState } from "./features/audio/index.js" */
 /** @import { BandPlanState } from "./features/band_plan/index.js" */
 /** @import { CaptureState } from "./features/capture/index.js" */
@@ -39,6 +41,7 @@ const FEATURES = [
   eventsFeature,
   historyFeature,
   notesFeature,
+  alertsFeature,
   audioFeature,
   receiverFeature,
   sitesFeature,
@@ -46,7 +49,7 @@ const FEATURES = [
   exportFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AudioState & ReceiverState & BandPlanState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AlertsState & AudioState & ReceiverState & BandPlanState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

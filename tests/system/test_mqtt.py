@@ -46,14 +46,14 @@ def test_events_captures_and_state_reach_the_broker_across_an_outage(serve, tmp_
         set_rules(daemon, {"name": "high", "start_hz": "433.93M", "stop_hz": "434M"})
         finish(daemon, data)
         wait_for_captures(daemon, 1)
-        wait_for_mqtt(daemon, queued=2)
+        wait_for_mqtt(daemon, queued=3)  # the event, its capture and the rule's alert
         status = Checker(daemon).check("GET", "/api/v1/status")
         assert status["mqtt"]["error"] == "no connection to the broker"
         assert status["receivers"]["main"]["samples_dropped"] == 0
 
         broker.start()
-        wait_for_mqtt(daemon, state="connected", error=None, sent=4, queued=0, dropped=0)
-        assert b"spectrumd_mqtt_sent_total 4\n" in daemon.request("GET", "/metrics").body
+        wait_for_mqtt(daemon, state="connected", error=None, sent=5, queued=0, dropped=0)
+        assert b"spectrumd_mqtt_sent_total 5\n" in daemon.request("GET", "/metrics").body
         first, second, _, fourth = events(daemon)
         *plain, captured = map(json.loads, broker.collect("roof/main/event", 3))
         assert plain == [first, second]
@@ -74,7 +74,7 @@ def test_a_rule_announces_a_transmission_once_while_it_is_under_way(serve, tmp_p
         daemon = start_client(serve, f"mqtt://127.0.0.1:{broker.port}")
         set_rules(daemon, {"name": "long", "min_duration_s": 1, "capture": False})
         finish(daemon, with_bursts(3, [(0.4, 2.2, 40_000)]))
-        wait_for_mqtt(daemon, sent=2, queued=0)
+        wait_for_mqtt(daemon, sent=3, queued=0)
         (ongoing,) = map(json.loads, broker.collect("roof/main/ongoing", 1))
         assert ongoing["rules"] == ["long"] and 1 <= ongoing["duration_s"] < 1.3
 

@@ -64,7 +64,7 @@
  * @property {number | null} [tuning_uncertainty_hz]
  * @property {string | null} [dbm_unavailable] why the calibration does not apply
  */
-/** @typedef {{owner: boolean, notes: boolean, max_integration_s: number}} Access */
+/** @typedef {{owner: boolean, notes: boolean, emitters: boolean, max_integration_s: number}} Access */
 /** @typedef {{fft_size: number, fft_bin_hz: number, shortest_burst_s: number, merge: string,
  *   encoding: string, refine_unavailable?: string}} AppliedView */
 
