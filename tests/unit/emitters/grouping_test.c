@@ -52,6 +52,26 @@ static void twins_are_parted_by_phase_and_found_again(void **state G_GNUC_UNUSED
     inventory_destroy(air.inventory);
 }
 
+static void twins_on_one_grid_are_parted(void **state G_GNUC_UNUSED)
+{
+    static const double cases[][3] = {
+        {6, 6, 2}, {8, 12, 2}, {4, 6, 1.5}, {10, 15, 2.5}, {5, 7, 1.4}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct air air = air_new(0);
+        struct device *first = air_add(&air, 0, cases[i][0], 0.5, 434.1e6),
+                      *twin = air_add(&air, 1, cases[i][1], 0.5 + cases[i][2], 434.1e6);
+        air_run(&air, (int)(8 * cases[i][1]));
+        inventory_flush(air.inventory);
+        assert_int_equal(count_listed(&air), 2);
+        assert_int_not_equal(emitter_of(&air, &first->first), emitter_of(&air, &twin->first));
+        assert_near(number_of(&air, emitter_of(&air, &first->first), "period_s"), cases[i][0],
+                    0.01);
+        assert_near(number_of(&air, emitter_of(&air, &twin->first), "period_s"), cases[i][1], 0.01);
+        assert_near(number_of(&air, emitter_of(&air, &twin->first), "count"), 8, 1);
+        inventory_destroy(air.inventory);
+    }
+}
+
 static void a_new_battery_keeps_the_emitter(void **state G_GNUC_UNUSED)
 {
     struct air air = air_new(0);
@@ -179,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_street_is_grouped),
         cmocka_unit_test(the_third_transmission_lists_it_and_names_the_first),
         cmocka_unit_test(twins_are_parted_by_phase_and_found_again),
+        cmocka_unit_test(twins_on_one_grid_are_parted),
         cmocka_unit_test(a_new_battery_keeps_the_emitter),
         cmocka_unit_test(the_owners_decisions_stand),
         cmocka_unit_test(cars_and_clicks_neither_bury_nor_grow_the_list),

@@ -13,7 +13,7 @@ enum {
 };
 
 static const double shortest_train_s = 10;
-static const double spur_db = 10, spur_margin_s = 0.05;
+static const double spur_db = 10, spur_margin_s = 0.15;
 /* The share of an emitter's transmissions that may be spoiled or misread. */
 static const double spoiled_share = 0.125;
 
@@ -172,6 +172,8 @@ static bool is_debris(const struct profile *profile, struct profile *const *neig
     double alone = profile->count - profile->shadowed_count;
     if (!is_spoiled && alone >= fmax(ENOUGH_TRANSMISSIONS, profile->shadowed_count))
         return false;
+    if (alone <= 1 && profile->longest_burst.scatter >= 0.02)
+        return true;
     double per_s = 0;
     for (unsigned i = 0; i < count; i++) {
         const struct profile *known = neighbours[i];

@@ -255,7 +255,8 @@ struct profile *match_by_features(const struct burst *burst, struct profile *con
         if (burst->kind == EMITTER_BURST && profile->open &&
             match_is_adjacent(profile->open, burst))
             score = fmax(score, score_sequel(profile, burst));
-        score -= profile->emitter->id ? 0 : candidate_cost;
+        if (!profile->emitter->id)
+            score -= candidate_cost * (1 + 2 * profile->shadowed_count / (profile->count + 1));
         if (score > best_score) {
             best = profile;
             best_score = score;

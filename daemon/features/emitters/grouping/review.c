@@ -31,6 +31,12 @@ static struct train find_train(const struct profile *profile, uint32_t chosen)
     return train;
 }
 
+/* The evidence that is asked for on top, since a search that is repeated finds chance trains. */
+static double doubt(const struct profile *profile)
+{
+ return log1p(fmax(profile->failed_reviews - 6, 0));
+}
+
 static uint32_t find_strays(const struct profile *profile)
 {
     uint32_t strays = 0;
@@ -185,7 +191,7 @@ static struct profile *settle(struct inventory *inventory, struct profile *profi
     if (heir)
         return hand_over(profile, heir, train);
     bool has_same_period = rhythm_divides(rhythm, train->rhythm.period_s, 1);
-    if (train->evidence < (has_same_period ? 2.5 : 4.5) + log1p(profile->failed_reviews) ||
+    if (train->evidence < (has_same_period ? 2.5 : 4.5) + doubt(profile) ||
         is_echo(profile, train) ||
         train->rhythm.anchor_s < profile->last_seen_s - 4 * train->rhythm.period_s)
         return NULL;
@@ -281,7 +287,7 @@ static struct profile *split_by_features(struct inventory *inventory, struct pro
 
 static bool is_convincing(const struct profile *profile, const struct train *train)
 {
-    return train->evidence >= (profile->count == 3 ? 2.5 : 4) + log1p(profile->failed_reviews);
+    return train->evidence >= (profile->count == 3 ? 2.5 : 4) + doubt(profile);
 }
 
 static struct profile *review_all(struct inventory *inventory, struct profile *profile)
