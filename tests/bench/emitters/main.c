@@ -18,7 +18,7 @@ static bool run_scenes(unsigned first_seed, unsigned seeds, double days, bool de
                seed, 100 * share, result.transmissions, result.spurious, result.missing,
                100 * result.worst_period_error, result.false_silences);
         fflush(stdout);
- passed += share >= 0.95 && result.spurious <= 3 && result.worst_period_error <= 0.01;
+        passed += share >= 0.95 && result.spurious <= 3 && result.worst_period_error <= 0.01;
         sum += share;
         worst = fmin(worst, share);
         silences += result.false_silences;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "features/emitters/grouping/match.h"
+#include "features/emitters/grouping/review.h"
 #include "features/emitters/presence.h"
 
 enum {
@@ -280,6 +281,8 @@ void admission_consider(struct inventory *inventory, struct profile *profile)
         struct profile *other = neighbours[i];
         if (!other->emitter->id)
             continue;
+        if (review_join(inventory, profile, other))
+            return;
         if (succeeds(profile, other) && !presence_is_in_crowd(inventory, other->emitter) &&
             (!old || match_likelihood(other, &typical) > match_likelihood(old, &typical)))
             old = other;

@@ -78,8 +78,9 @@ bool match_is_shadowed(const struct burst *burst, const struct profile *own,
         bool is_distinct =
             burst_is_clean(burst) && has_other_length(other, burst) &&
             findings_compare(&other->findings, &burst->findings) == LIKENESS_DIFFERENT;
-        if ((other->open && !is_distinct) || slot.fit == SLOT_HIT ||
-            (slot.fit == SLOT_NEAR && rhythm_is_sharp(&other->rhythm, &slot)))
+        bool is_due = slot.fit == SLOT_HIT ||
+                      (slot.fit == SLOT_NEAR && rhythm_is_sharp(&other->rhythm, &slot));
+        if ((other->open || is_due) && !is_distinct)
             return true;
     }
     return false;

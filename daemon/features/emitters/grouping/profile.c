@@ -385,6 +385,8 @@ void profile_absorb(struct profile *profile, const struct profile *other)
     profile->last_seen_s = fmax(profile->last_seen_s, other->last_seen_s);
     profile->last_end_s = fmax(profile->last_end_s, other->last_end_s);
     activity_merge(&profile->activity, &other->activity);
+    for (guint i = 0; i < other->recent->len; i++)
+        add_recent(profile, profile_recent(other, i));
 }
 
 void profile_relearn(struct profile *profile)

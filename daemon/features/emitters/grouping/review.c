@@ -13,7 +13,7 @@ static uint32_t bit(unsigned index)
 }
 
 /* Among the recent transmissions whose bits are set. The members are numbered as those are. */
-static struct train find_train(const struct profile *profile, uint32_t chosen)
+static struct train find_train(const struct profile *profile, uint32_t chosen, double longest_s)
 {
     double times_s[PROFILE_MAX_RECENT] = {0};
     unsigned indices[PROFILE_MAX_RECENT], count = 0;
@@ -23,7 +23,7 @@ static struct train find_train(const struct profile *profile, uint32_t chosen)
             times_s[count++] = profile_recent(profile, i)->time_s;
         }
     }
-    struct train train = rhythm_find(times_s, count, profile->resolution_s);
+    struct train train = rhythm_find(times_s, count, profile->resolution_s, longest_s);
     uint32_t members = 0;
     for (unsigned i = 0; i < count; i++)
         members |= train.members & bit(i) ? bit(indices[i]) : 0;
@@ -34,7 +34,7 @@ static struct train find_train(const struct profile *profile, uint32_t chosen)
 /* The evidence that is asked for on top, since a search that is repeated finds chance trains. */
 static double doubt(const struct profile *profile)
 {
- return log1p(fmax(profile->failed_reviews - 6, 0));
+    return log1p(fmax(profile->failed_reviews - 6, 0));
 }
 
 static uint32_t find_strays(const struct profile *profile)
@@ -172,8 +172,10 @@ static bool is_echo(const struct profile *profile, const struct train *train)
 /* What was taken for its period may be a multiple of it. */
 static bool adopt_finer(struct profile *profile, const struct train *strays)
 {
-    struct train all = find_train(profile, UINT32_MAX);
-    if (all.count == 0 || all.rhythm.period_s > 0.75 * profile->rhythm.period_s ||
+    struct train all = find_train(profile, UINT32_MAX, 0.75 * profile->rhythm.period_s);
+    double jitter_s = fmax(profile->rhythm.jitter_s, strays->rhythm.jitter_s);
+    if (all.count == 0 || all.rhythm.jitter_s > 4 * jitter_s ||
+        all.rhythm.period_s > 0.75 * profile->rhythm.period_s ||
         !rhythm_divides(&all.rhythm, profile->rhythm.period_s, 8) ||
         4 * (unsigned)__builtin_popcount(all.members & strays->members) < 3 * strays->count ||
         all.count < strays->count + 2)
@@ -219,6 +221,52 @@ static struct profile *settle(struct inventory *inventory, struct profile *profi
     child->rhythm = train->rhythm;
     rephase(child, train);
     return child;
+}
+
+/* ---- One device that has been taken for two ---- */
+
+static int by_time(const void *a, const void *b)
+{
+    double first_s = *(const double *)a, second_s = *(const double *)b;
+    return (first_s > second_s) - (first_s < second_s);
+}
+
+static unsigned add_times(const struct profile *profile, double *times_s, unsigned count)
+{
+    guint length = profile->recent->len;
+    for (guint i = length - MIN(length, RHYTHM_MAX_TIMES / 2); i < length; i++)
+        times_s[count++] = profile_recent(profile, i)->time_s;
+    return count;
+}
+
+bool review_join(struct inventory *inventory, struct profile *candidate, struct profile *known)
+{
+    double slowest_s = fmax(known->rhythm.period_s, candidate->rhythm.period_s);
+    bool is_weak = known->findings_votes < 2 || candidate->findings_votes < 2;
+    if (known->rhythm.period_s <= 0 || known->is_pinned || candidate->claim_count > 0 ||
+        known->last_seen_s < candidate->first_seen_s - slowest_s ||
+        !match_is_alike(known, candidate, 1) ||
+        fabs(known->level_db.mean - candidate->level_db.mean) > 6 ||
+        fabs(known->span.mean - candidate->span.mean) > (is_weak ? 1 : 0.5))
+        return false;
+    double times_s[RHYTHM_MAX_TIMES] = {0};
+    unsigned count = add_times(candidate, times_s, add_times(known, times_s, 0));
+    qsort(times_s, count, sizeof *times_s, by_time);
+    struct train train =
+        rhythm_find(times_s, count, known->resolution_s, 1.1 * known->rhythm.period_s);
+    unsigned taken = 0;
+    for (unsigned i = 0; i < count; i++)
+        for (guint j = 0; j < candidate->recent->len; j++)
+            taken += (train.members & bit(i)) && times_s[i] == profile_recent(candidate, j)->time_s;
+    if (train.evidence < 4 || taken < 3 || train.count < 0.8 * count || train.count < taken + 2 ||
+        !rhythm_divides(&train.rhythm, known->rhythm.period_s, 4) ||
+        train.rhythm.jitter_s > 4 * fmax(known->rhythm.jitter_s, candidate->rhythm.jitter_s))
+        return false;
+    catalog_absorb(inventory, candidate, known);
+    known->rhythm = train.rhythm;
+    for (guint i = 0; i < known->recent->len; i++)
+        profile_recent(known, i)->is_stray = false;
+    return true;
 }
 
 /* ---- Devices with no period ---- */
@@ -292,7 +340,7 @@ static bool is_convincing(const struct profile *profile, const struct train *tra
 
 static struct profile *review_all(struct inventory *inventory, struct profile *profile)
 {
-    struct train train = find_train(profile, UINT32_MAX);
+    struct train train = find_train(profile, UINT32_MAX, INFINITY);
     if (train.count > 0 && is_convincing(profile, &train)) {
         adopt(profile, &train);
         return NULL;
@@ -318,7 +366,7 @@ struct profile *review_profile(struct inventory *inventory, struct profile *prof
     if (!other && rhythm->period_s > 0 && profile->kind == EMITTER_BURST &&
         __builtin_popcount(strays) >= 3 &&
         (strays >> (count - 1) || rhythm->slots < settled_slots)) {
-        struct train train = find_train(profile, strays);
+        struct train train = find_train(profile, strays, INFINITY);
         other = train.count > 0 ? settle(inventory, profile, &train) : NULL;
         profile->failed_reviews += !other && find_strays(profile) == strays;
     }

@@ -159,14 +159,16 @@ static struct train to_train(const struct walk *walk, double odds)
 }
 
 static struct train find_best(const double *times_s, unsigned count, double resolution_s,
-                              double shortest_s)
+                              double shortest_s, double longest_s)
 {
     static const double tolerances[] = {0.001, 0.005, 0.02, 0.06, 0.18}; /* of the period */
     struct train best = {0};
     for (int i = MAX((int)count - SEEDS, 0); i < (int)count; i++) {
         for (int j = i + 1; j < (int)count && j <= i + MAX_INTERLEAVED; j++) {
             double period_s = times_s[j] - times_s[i];
-            for (size_t t = 0; t < G_N_ELEMENTS(tolerances) && period_s > shortest_s; t++) {
+            for (size_t t = 0;
+                 t < G_N_ELEMENTS(tolerances) && period_s > shortest_s && period_s < longest_s;
+                 t++) {
                 struct walk walk = {.times_s = times_s,
                                     .count = (int)count,
                                     .tolerance_s = tolerances[t] * period_s + 0.005 + resolution_s,
@@ -194,20 +196,23 @@ static double count_misses(const struct train *train)
 
 /* Two devices can share a grid, as periods of 4 s and 6 s share one of 2 s. Its misses are then no
  * chance, and two slower trains have far fewer. */
-struct train rhythm_find(const double *times_s, unsigned count, double resolution_s)
+struct train rhythm_find(const double *times_s, unsigned count, double resolution_s,
+                         double longest_s)
 {
-    struct train best = find_best(times_s, count, resolution_s, 0.5);
-    if (best.count < 6 || count_misses(&best) < 2)
+    struct train best = find_best(times_s, count, resolution_s, 0.5, longest_s);
+    if (best.count < 6 || count_misses(&best) < 4)
         return best;
     double shortest_s = 1.4 * best.rhythm.period_s, rest_s[RHYTHM_MAX_TIMES] = {0};
-    struct train first = find_best(times_s, count, resolution_s, shortest_s);
+    struct train first = find_best(times_s, count, resolution_s, shortest_s, INFINITY);
     unsigned rest = 0;
     for (unsigned i = 0; i < count; i++)
         if ((best.members & ~first.members) >> i & 1)
             rest_s[rest++] = times_s[i];
-    struct train second = find_best(rest_s, rest, resolution_s, shortest_s);
-    bool is_two = first.count > 0 && second.count >= 0.9 * rest && second.count > 0 &&
-                  count_misses(&first) + count_misses(&second) <= count_misses(&best) / 2 - 1;
+    struct train second = find_best(rest_s, rest, resolution_s, shortest_s, INFINITY);
+    bool is_two =
+        first.count > 0 && second.count >= 0.9 * rest && second.count > 0 &&
+        count_misses(&first) + count_misses(&second) <= count_misses(&best) / 4 &&
+        best.rhythm.period_s * (1 / first.rhythm.period_s + 1 / second.rhythm.period_s) < 0.9;
     first.evidence = best.evidence;
     return is_two ? first : best;
 }

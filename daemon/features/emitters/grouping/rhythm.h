@@ -55,5 +55,6 @@ struct train {
 };
 
 /* The likeliest train among ascending times, which may hold others too. `count` is 0 if there is
- * none of three or more. */
-struct train rhythm_find(const double *times_s, unsigned count, double resolution_s);
+ * none of three or more, with a period below `longest_s`. */
+struct train rhythm_find(const double *times_s, unsigned count, double resolution_s,
+                         double longest_s);
