@@ -249,6 +249,16 @@ static void a_carrier_and_the_tones_that_follow_it_are_one_event(void **state G_
     assert_near(scene->events[0].duration_s, 0.15, 0.002);
 }
 
+static void a_burst_during_training_is_no_part_of_the_dc_spike(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(1.1);
+    add(scene, (struct signal){0, 1.1, 0, .snr_db = 32});
+    const struct signal signals[] = {{0.05, 0.05, 21e3, 42, .baud = 2000},
+                                     {0.45, 0.05, 21e3, 42, .baud = 2000},
+                                     {0.85, 0.05, 21e3, 42, .baud = 2000}};
+    assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 3e3);
+}
+
 static void each_slot_of_a_long_tdma_call_is_an_event(void **state G_GNUC_UNUSED)
 {
     g_autoptr(scene_t) scene = scene_create(6);
@@ -459,6 +469,7 @@ int main(void)
         cmocka_unit_test(transmissions_that_overlap_in_time_stay_apart),
         cmocka_unit_test(strong_neighbours_whose_skirts_touch_stay_apart),
         cmocka_unit_test(a_carrier_and_the_tones_that_follow_it_are_one_event),
+        cmocka_unit_test(a_burst_during_training_is_no_part_of_the_dc_spike),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
         cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),
         cmocka_unit_test(a_long_transmission_is_listed_and_then_one_event),

@@ -7,7 +7,7 @@
 #include "features/events/identify/identify.h"
 
 enum {
-    MAX_DECODING = 32, /* cuts that wait for the decoders */
+    FEW_DECODING = 8,
     /* The decoders' queue takes this much, if small cuts count as the least. */
     MAX_UNDRAINED_BYTES = 32 << 20,
     LEAST_CUT_BYTES = 1 << 19,
@@ -15,8 +15,13 @@ enum {
 
 /* The share of a core that analysis may take, and the CPU time that it may save up. */
 static const double core_share = 0.25, max_credit_s = 1;
-/* Shorter or wider events are analysed only while half of that is left. */
+/* What must be left of that to look at a click or a spark, and to decode. */
+static const double minor_reserve_s = 0.5, decoding_reserve_s = 0.25;
 static const double click_s = 0.004, spark_hz = 400e3;
+/* What other processes are taken to spend on each cut, and on each second of it. */
+static const double decoder_cpu_s = 0.003, decoder_cpu_share = 0.02;
+/* How far the decoders may lag when they get another cut, if few wait or many. */
+static const double max_lag_s = 0.8, max_crowded_lag_s = 0.25;
 static const double first_retry_s = 2, max_retry_s = 60;
 /* How well a decoder knows where a message began. */
 static const double offset_slack_s = 0.005;
@@ -57,7 +62,7 @@ uint64_t cutting_reach(const struct cutting *cutting)
     return ring_capacity(cutting->config->ring) / 2;
 }
 
-bool cutting_has_time(struct cutting *cutting, const struct event *event)
+static double count_credit_s(struct cutting *cutting)
 {
     double now_s = clock_monotonic_s(), cpu_s = clock_thread_cpu_s();
     double earned_s =
@@ -65,8 +70,13 @@ bool cutting_has_time(struct cutting *cutting, const struct event *event)
     cutting->credit_s = fmin(cutting->credit_s + earned_s - (cpu_s - cutting->cpu_s), max_credit_s);
     cutting->credited_s = now_s;
     cutting->cpu_s = cpu_s;
+    return cutting->credit_s;
+}
+
+bool cutting_has_time(struct cutting *cutting, const struct event *event)
+{
     bool is_minor = event->duration_s < click_s || event->bandwidth_hz > spark_hz;
-    return cutting->is_lossless || cutting->credit_s > (is_minor ? max_credit_s / 2 : 0);
+    return cutting->is_lossless || count_credit_s(cutting) > (is_minor ? minor_reserve_s : 0);
 }
 
 static bool build_cutter(struct cutting *cutting)
@@ -182,9 +192,16 @@ bool cutting_is_wanted(const struct cutting *cutting, const struct burst *burst)
     return decoders_want(cutting->config->decoders, &signal);
 }
 
-bool cutting_may_decode(const struct cutting *cutting)
+bool cutting_may_decode(struct cutting *cutting)
 {
-    return cutting->is_lossless || cutting->decoding < MAX_DECODING;
+    if (cutting->is_lossless)
+        return true;
+    unsigned waiting = cutting->decoding;
+    double oldest_s = cutting->submitted_s[(cutting->submitted - waiting) % MAX_DECODING];
+    double lag_s = waiting ? clock_monotonic_s() - oldest_s : 0;
+    return waiting < MAX_DECODING &&
+           lag_s < (waiting < FEW_DECODING ? max_lag_s : max_crowded_lag_s) &&
+           count_credit_s(cutting) > decoding_reserve_s;
 }
 
 /* The first that waits and has not ended by then, or else the last that waits. */
@@ -247,8 +264,12 @@ void cutting_decode(struct cutting *cutting, GArray *bursts, const struct burst 
     if (cutting->is_lossless)
         make_room(cutting, cut->count * sizeof *cut->samples);
     cutting->decoding++;
-    if (decoders_submit(cutting->config->decoders, &input, on_decoded, job))
+    if (decoders_submit(cutting->config->decoders, &input, on_decoded, job)) {
+        cutting->submitted_s[cutting->submitted++ % MAX_DECODING] = clock_monotonic_s();
+        cutting->credit_s -=
+            decoder_cpu_s + decoder_cpu_share * (double)cut->count / cut->sample_rate_hz;
         return;
+    }
     cutting->decoding--;
     g_free(job);
     struct burst padded = *signal;

@@ -8,6 +8,10 @@
 #include "features/events/analysis/item.h"
 #include "receiver/ring_cut.h"
 
+enum {
+    MAX_DECODING = 64 /* cuts that wait for the decoders, from a source with a clock */
+};
+
 /* A burst that is handed to the decoders. */
 struct burst {
     struct event event;
@@ -23,6 +27,8 @@ struct cutting {
     struct backoff backoff;
     double credit_s, credited_s, cpu_s; /* of CPU time, and the clocks when it was last counted */
     size_t undrained_bytes;
+    uint64_t submitted; /* cuts, and when the latest were */
+    double submitted_s[MAX_DECODING];
 
     /* Any thread. */
     _Atomic double ready_s; /* monotonic; INFINITY while kernels are being built */
@@ -51,8 +57,8 @@ bool cutting_advance(struct cutting *cutting, struct ring_cut *cut, uint64_t end
                      bool is_last, GArray *output);
 
 bool cutting_is_wanted(const struct cutting *cutting, const struct burst *burst);
-/* Whether the decoders are keeping up. */
-bool cutting_may_decode(const struct cutting *cutting);
+/* Whether there is time for that, and the decoders are keeping up. */
+bool cutting_may_decode(struct cutting *cutting);
 /* Takes an array of struct burst, by their ends, of which `signal` is the whole. Their items are
  * finished once they have their messages; with NULL for the samples, at once and as shed. */
 void cutting_decode(struct cutting *cutting, GArray *bursts, const struct burst *signal,

@@ -26,8 +26,8 @@ static const float fall_margin = 1.5F;
 /* Training on this few slices doubles the thresholds. */
 static const float short_training_slices = 10;
 /* A continuous signal's total power within this distance never falls to that share of its mean. */
-static const double continuous_reach_hz = 100e3;
-static const float continuous_min_share = 0.25F;
+static const double continuous_reach_hz = 100e3, sideband_reach_hz = 5e3;
+static const float continuous_min_share = 0.25F, least_sideband_share = 0.02F;
 /* A long burst joins the floor just after its track has become a long event. */
 static const double continuous_s = NOISE_FLOOR_ABSORBS_S + 0.25;
 
@@ -75,6 +75,24 @@ static float local_median(const float *values, uint32_t bin, uint32_t bins)
     return nth_smallest(near, count, count / 2);
 }
 
+/* The DC spike's bins, if they lie in `around` and the raised run is no sideband of a carrier
+ * there. Else none. */
+static struct band spike_apart_from(const struct noise_floor *floor, struct band run,
+                                    struct band around)
+{
+    uint32_t centre = floor->grid.bins / 2, peak = run.low;
+    for (uint32_t bin = run.low; bin < run.high; bin++)
+        peak = floor->mean[bin] > floor->mean[peak] ? bin : peak;
+    uint32_t distance = MAX(peak, centre) - MIN(peak, centre);
+    struct band spike = {centre - 1, centre + 2};
+    bool is_sideband =
+        distance <= grid_bins_in(&floor->grid, sideband_reach_hz) &&
+        band_sum(run, floor->mean) > least_sideband_share * band_sum(spike, floor->mean);
+    return !is_sideband && around.low <= spike.low && around.high >= spike.high
+               ? spike
+               : (struct band){0, 0};
+}
+
 static void remove_bursts_from_background(struct noise_floor *floor, const float *means,
                                           size_t count)
 {
@@ -84,10 +102,13 @@ static void remove_bursts_from_background(struct noise_floor *floor, const float
         is_raised[bin] = floor->mean[bin] > busy_ratio * floor->level[bin];
     for (struct band run = {0}; band_next_run(is_raised, bins, &run);) {
         struct band around = band_widen(run, grid_bins_in(&floor->grid, continuous_reach_hz), bins);
-        float least = continuous_min_share * band_sum(around, floor->mean);
+        struct band spike = spike_apart_from(floor, run, around);
+        float least =
+            continuous_min_share * (band_sum(around, floor->mean) - band_sum(spike, floor->mean));
         bool is_burst = false;
         for (size_t i = 0; i < count && !is_burst; i++)
-            is_burst = band_sum(around, means + i * bins) < least;
+            is_burst =
+                band_sum(around, means + i * bins) - band_sum(spike, means + i * bins) < least;
         if (is_burst)
             memcpy(floor->background + run.low, floor->level + run.low,
                    band_width(run) * sizeof(float));
