@@ -82,6 +82,20 @@ static void episodes_that_overlap_or_cross_stay_apart(void **state)
     search_result_clear(&result);
 }
 
+/* Two beacons that often start together. */
+static double beacons(double time_s, uint32_t bin)
+{
+    int row = (int)(time_s / 10);
+    return 100 * ((bin == 30 && row % 7 == 3) || (bin == 160 && row % 10 == 3));
+}
+
+static void signals_that_coincide_by_chance_stay_apart(void **state)
+{
+    struct search_result result = search_signal(*state, beacons, 10, 700, 0);
+    assert_int_equal(result.episodes->len, 100 + 70);
+    search_result_clear(&result);
+}
+
 static double stepping(double time_s, uint32_t bin G_GNUC_UNUSED)
 {
     bool is_unplugged = fmod(time_s, 30000) > 27000 && time_s < 60000;
@@ -133,6 +147,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         folder_test(each_scene_gives_its_episodes_and_their_minutes),
         folder_test(episodes_that_overlap_or_cross_stay_apart),
+        folder_test(signals_that_coincide_by_chance_stay_apart),
         folder_test(dips_and_a_lasting_step_are_no_episodes),
         folder_test(an_episode_inside_a_merged_row_is_timed_by_its_occupancy),
         folder_test(what_cannot_be_timed_is_called_a_bound),

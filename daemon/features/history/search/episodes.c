@@ -62,7 +62,7 @@ static void unite(struct group *groups, guint first, guint second)
         return;
     bool starts = b->whole.start_s + b->start_slack_s < a->whole.start_s + a->start_slack_s;
     bool ends = b->whole.end_s - b->end_slack_s > a->whole.end_s - a->end_slack_s;
-    struct group both = b->whole.level_db > a->whole.level_db ? *b : *a;
+    struct group both = b->whole.rise_db > a->whole.rise_db ? *b : *a;
     both.whole.start_s = (starts ? b : a)->whole.start_s;
     both.start_slack_s = (starts ? b : a)->start_slack_s;
     both.whole.end_s = (ends ? b : a)->whole.end_s;
@@ -89,7 +89,7 @@ static bool coincide(const struct grouping *grouping G_GNUC_UNUSED, const struct
                      const struct group *b)
 {
     double shorter_s = fmin(length_s(a), length_s(b));
-    double slack_s = 1.5 * fmax(a->whole.row_s, b->whole.row_s) + fmin(0.02 * shorter_s, 60);
+    double slack_s = 1.5 * fmaxf(a->whole.row_s, b->whole.row_s) + fmin(0.02 * shorter_s, 60);
     return b->whole.start_s < a->whole.end_s &&
            fabs(a->whole.start_s - b->whole.start_s) <=
                slack_s + a->start_slack_s + b->start_slack_s &&
@@ -102,11 +102,16 @@ static bool coincide_side_by_side(const struct grouping *grouping, const struct 
     return columns_between(a, b) <= 0 && coincide(grouping, a, b);
 }
 
+static bool is_far_wider(const struct group *wide, const struct group *narrow)
+{
+    return width_of(wide) > CROSSING_RATIO * width_of(narrow) + 4;
+}
+
 static bool crosses(const struct group *wide, const struct group *narrow)
 {
-    return width_of(wide) > CROSSING_RATIO * width_of(narrow) + 4 &&
-           length_s(narrow) >
-               length_s(wide) + 3 * wide->whole.row_s + narrow->start_slack_s + narrow->end_slack_s;
+    return is_far_wider(wide, narrow) && length_s(narrow) > length_s(wide) + 3 * wide->whole.row_s +
+                                                                narrow->start_slack_s +
+                                                                narrow->end_slack_s;
 }
 
 /* The columns of a steady signal that lies between the two, and beside both. */
@@ -131,13 +136,14 @@ static int64_t hidden_columns(const struct grouping *grouping, const struct grou
 
 static bool touch(const struct grouping *grouping, const struct group *a, const struct group *b)
 {
-    double gap_s = b->whole.start_s - a->whole.end_s, row_s = fmax(a->whole.row_s, b->whole.row_s);
+    double gap_s = b->whole.start_s - a->whole.end_s, row_s = fmaxf(a->whole.row_s, b->whole.row_s);
     double allowed_s = fmax(grouping->join_s, fmin(a->end_slack_s + b->start_slack_s, 16 * row_s));
     int64_t between = columns_between(a, b);
     if (between > (a->end_slack_s + b->start_slack_s > row_s ? 4 : 1)) {
         /* A signal that drifts skips columns from one row to the next, or passes behind another. */
-        if (between <= grouping->columns / 32 && fabs(gap_s) <= row_s &&
-            fmax(length_s(a), length_s(b)) <= 2 * row_s)
+        if (between <= grouping->columns / 32 && fabs(gap_s) < row_s / 2 &&
+            fmax(length_s(a), length_s(b)) <= 2 * row_s &&
+            fabsf(a->whole.rise_db - b->whole.rise_db) < 4)
             return true;
         int64_t hidden = hidden_columns(grouping, a, b);
         if (hidden == 0)
@@ -145,6 +151,9 @@ static bool touch(const struct grouping *grouping, const struct group *a, const 
         allowed_s +=
             (double)(hidden + 1) * fmin(length_s(a) / width_of(a), length_s(b) / width_of(b));
     }
+    bool is_unlike = is_far_wider(a, b) || is_far_wider(b, a);
+    if (is_unlike && gap_s >= 0 && a->end_slack_s + b->start_slack_s < row_s)
+        return false;
     return gap_s <= allowed_s + (between >= 0 ? row_s : 0) && !crosses(a, b) && !crosses(b, a);
 }
 
@@ -177,14 +186,21 @@ static int compare_starts(const void *a, const void *b)
            (first->whole.start_s < second->whole.start_s);
 }
 
-/* Tests the sets as they were before the call, so that the order does not matter. */
-static void unite_where(const struct grouping *grouping, group_test *belong_together)
+/* Copies of the sets, by their start. */
+static GArray *list_roots(const struct grouping *grouping)
 {
-    g_autoptr(GArray) roots = g_array_new(false, false, sizeof(struct group));
+    GArray *roots = g_array_new(false, false, sizeof(struct group));
     for (guint i = 0; i < grouping->count; i++)
         if (grouping->groups[i].parent == i)
             g_array_append_val(roots, grouping->groups[i]);
     g_array_sort(roots, compare_starts);
+    return roots;
+}
+
+/* Tests the sets as they were before the call, so that the order does not matter. */
+static void unite_where(const struct grouping *grouping, group_test *belong_together)
+{
+    g_autoptr(GArray) roots = list_roots(grouping);
     const struct group *sets = (const struct group *)roots->data;
     for (guint i = 0; i < roots->len; i++) {
         double reach_s = sets[i].whole.end_s + grouping->join_s + 32 * sets[i].whole.row_s +
@@ -196,7 +212,7 @@ static void unite_where(const struct grouping *grouping, group_test *belong_toge
     }
 }
 
-/* ---- Describing ---- */
+/* ---- Lines that come and go together ---- */
 
 /* Most gaps are the median one, and the others are where a line is missing. */
 static double find_spacing(const float *centres, size_t count)
@@ -213,8 +229,84 @@ static double find_spacing(const float *centres, size_t count)
         even += fabsf(gap - multiple * median) <= fmaxf(1.5F, 0.05F * median);
         steps += multiple;
     }
-    return 5 * even >= 4 * (count - 1) ? (centres[count - 1] - centres[0]) / steps : NAN;
+    bool is_even = 5 * even >= 4 * (count - 1) && median >= 3 && steps < 1.5F * (float)count;
+    return is_even ? (centres[count - 1] - centres[0]) / steps : NAN;
 }
+
+/* Some of the sets, listed through `next`, that coincide with the first. */
+struct cluster {
+    guint first;
+    double length_s, slack_s;
+};
+
+static int compare_clusters(const void *a, const void *b)
+{
+    const struct cluster *first = a, *second = b;
+    return (first->length_s > second->length_s) - (first->length_s < second->length_s);
+}
+
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static GArray *find_clusters(const struct grouping *grouping, const GArray *roots, guint *next)
+{
+    const struct group *sets = (const struct group *)roots->data;
+    GArray *clusters = g_array_new(false, false, sizeof(struct cluster));
+    g_autofree bool *is_taken = g_new0(bool, roots->len + 1);
+    for (guint i = 0; i < roots->len; i++) {
+        if (is_taken[i])
+            continue;
+        guint last = i, end = MIN(roots->len, i + MAX_NEIGHBOURS);
+        for (guint j = i + 1; j < end && sets[j].whole.start_s < sets[i].whole.end_s; j++) {
+            if (!is_taken[j] && coincide(grouping, &sets[i], &sets[j])) {
+                is_taken[j] = true;
+                last = next[last] = j;
+            }
+        }
+        next[last] = G_MAXUINT;
+        struct cluster cluster = {i, length_s(&sets[i]), 1.5 * sets[i].whole.row_s};
+        g_array_append_val(clusters, cluster);
+    }
+    g_array_sort(clusters, compare_clusters);
+    return clusters;
+}
+
+static bool is_comb(const struct group *sets, guint first, const guint *next)
+{
+    g_autoptr(GArray) centres = g_array_new(false, false, sizeof(float));
+    for (guint i = first; i != G_MAXUINT; i = next[i])
+        g_array_append_vals(centres, &(float){(float)(sets[i].whole.first + sets[i].whole.end) / 2},
+                            1);
+    g_array_sort(centres, compare_floats);
+    return centres->len > 3 && !isnan(find_spacing((const float *)centres->data, centres->len));
+}
+
+/* In a busy band short signals coincide by chance, and there only even lines are believed. */
+static void unite_coinciding(const struct grouping *grouping, double searched_s)
+{
+    const double max_chance = 0.03;
+    g_autoptr(GArray) roots = list_roots(grouping);
+    const struct group *sets = (const struct group *)roots->data;
+    g_autofree guint *next = g_new(guint, roots->len + 1);
+    g_autoptr(GArray) list = find_clusters(grouping, roots, next);
+    const struct cluster *clusters = (const struct cluster *)list->data;
+    for (guint i = 0, low = 0, high = 0; i < list->len; i++) {
+        const struct cluster *cluster = &clusters[i];
+        while (clusters[low].length_s < cluster->length_s - cluster->slack_s)
+            low++;
+        while (high < list->len && clusters[high].length_s <= cluster->length_s + cluster->slack_s)
+            high++;
+        double chance = (high - low - 1) * 2 * cluster->slack_s / searched_s;
+        if (chance > max_chance && !is_comb(sets, cluster->first, next))
+            continue;
+        for (guint j = next[cluster->first]; j != G_MAXUINT; j = next[j])
+            unite(grouping->groups, sets[cluster->first].parent, sets[j].parent);
+    }
+}
+
+/* ---- Describing ---- */
 
 /* From the members that are on at its middle. Columns of steady signals part no lines. */
 static void describe_lines(const struct grouping *grouping, const struct group *group,
@@ -284,7 +376,7 @@ static struct episode describe(const struct grouping *grouping, const struct gro
 }
 
 void episodes_group(const GArray *rises, const struct bins *columns, const GArray *signals,
-                    double join_s, GArray *episodes)
+                    double join_s, double searched_s, GArray *episodes)
 {
     g_autofree struct group *groups = g_new(struct group, rises->len + 1);
     struct grouping grouping = {
@@ -296,7 +388,9 @@ void episodes_group(const GArray *rises, const struct bins *columns, const GArra
     }
     unite_where(&grouping, coincide_side_by_side);
     unite_where(&grouping, touch);
-    unite_where(&grouping, coincide);
+    /* The second round takes what noise kept out of the first. */
+    for (int round = 0; round < 2; round++)
+        unite_coinciding(&grouping, searched_s);
     unite_where(&grouping, is_fringe);
 
     /* Each set's members as a list that begins at its root. */

@@ -1,6 +1,6 @@
 /* Groups rises into episodes. Rises that touch are one, as a drifting signal's are, unless a short
  * wide one crosses a long narrow one. So are those that begin and end together anywhere in the
- * band, as harmonics do. Pure functions. */
+ * band, as harmonics do, unless chance explains it. Pure functions. */
 #pragma once
 
 #include "features/history/search/rises.h"
@@ -23,7 +23,7 @@ struct episode {
 /* Appends to an array of episode. `signals` holds steady_signal, behind
  * which a drifting rise may pass. Rises of one band that are at most `join_s` apart are joined. */
 void episodes_group(const GArray *rises, const struct bins *columns, const GArray *signals,
-                    double join_s, GArray *episodes);
+                    double join_s, double searched_s, GArray *episodes);
 
 /* Which kind of bound its length is, in the words of band_bound_name, or NULL. */
 static inline const char *episode_bound_name(const struct episode *episode)

@@ -54,6 +54,7 @@ struct scale {
 struct rise_finder {
     const struct usual_levels *usual;
     uint32_t columns;
+    struct bins_selection wanted;
     float *excess_db;
     bool *is_covered;
     struct scale scales[MAX_SCALES];
@@ -133,11 +134,13 @@ static float measure_deviation(struct rise_finder *finder, size_t index)
     return fmaxf(-select_quantile((float *)values->data, values->len, 0.32) * doubt, min_deviation);
 }
 
-struct rise_finder *rise_finder_create(const struct usual_levels *usual, uint32_t columns)
+struct rise_finder *rise_finder_create(const struct usual_levels *usual, uint32_t columns,
+                                       struct bins_selection wanted)
 {
     struct rise_finder *finder = g_new(struct rise_finder, 1);
     *finder = (struct rise_finder){usual,
                                    columns,
+                                   wanted,
                                    g_new(float, columns),
                                    g_new0(bool, columns),
                                    .end_s = -INFINITY,
@@ -181,7 +184,7 @@ static void keep(struct rise_finder *finder, const struct rise *rise)
     struct rise *last = rises->len ? &g_array_index(rises, struct rise, rises->len - 1) : NULL;
     if (last && last->end == rise->first && fabs(last->start_s - rise->start_s) < rise->row_s &&
         fabs(last->end_s - rise->end_s) < rise->row_s) {
-        struct rise joined = rise->level_db > last->level_db ? *rise : *last;
+        struct rise joined = rise->rise_db > last->rise_db ? *rise : *last;
         joined.first = last->first;
         joined.end = rise->end;
         joined.peak_db = fmaxf(last->peak_db, rise->peak_db);
@@ -342,11 +345,10 @@ static void follow_scale(struct rise_finder *finder, const struct scale *scale, 
             continue;
         float mean = node->sums.value / node->sums.rows;
         /* Noise that was high just before a strong rise, or is just after it, is no part of it. */
-        if (node->cusum == 0 ||
-            (!node->is_on && value > 4 * deviation && mean < value / 2 && mean < 2.5F * deviation))
+        if (node->cusum == 0 || (!node->is_on && value > 4 * deviation && mean < value / 2))
             begin_rise(finder, scale, i, row);
         node->cusum +=
-            value - (node->is_on ? fmaxf(threshold, fminf(mean / 2, 3 * deviation)) : threshold);
+            value - (node->is_on ? fmaxf(threshold, fminf(mean / 2, 5 * deviation)) : threshold);
         if (node->cusum <= 0) {
             if (node->is_on)
                 end_rise(finder, scale, node);
@@ -377,14 +379,15 @@ static void follow_zones(struct rise_finder *finder, double duration_s)
 {
     float weight = (float)fmin(duration_s / zone_tracking_s, 0.5);
     for (size_t zone = 0; zone < ZONES; zone++) {
-        size_t first = zone_start(finder, zone), end = zone_start(finder, zone + 1), quiet = 0;
+        size_t first = MAX(zone_start(finder, zone), finder->wanted.first), quiet = 0;
+        size_t end = MIN(zone_start(finder, zone + 1), finder->wanted.first + finder->wanted.count);
         float sum = 0;
         for (size_t i = first; i < end; i++) {
             sum += finder->is_covered[i] ? 0 : finder->scales[0].values[i];
             quiet += !finder->is_covered[i];
             finder->is_covered[i] = false;
         }
-        if (2 * quiet > end - first)
+        if (quiet > 0 && 2 * quiet > end - first)
             finder->zones_db[zone] = CLAMP(
                 finder->zones_db[zone] + weight * sum / (float)quiet / root_per_db, 0, max_zone_db);
     }
@@ -401,6 +404,12 @@ static float measure_roughness(struct rise_finder *finder, const struct search_r
     return fmaxf(by_scatter > 1.35F ? by_scatter : 1, by_time);
 }
 
+static void ignore_columns(struct rise_finder *finder, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        finder->excess_db[i] = finder->scales[0].values[i] = 0;
+}
+
 void rise_finder_add(struct rise_finder *finder, const struct search_row *row)
 {
     finder->follows_gap = row->start_s - finder->end_s > fmax(bridged_gap_s, 2 * row->duration_s);
@@ -412,6 +421,8 @@ void rise_finder_add(struct rise_finder *finder, const struct search_row *row)
             finder->excess_db[i] -= finder->zones_db[zone];
     to_roots(finder->excess_db, finder->columns, finder->scales[0].values);
     float roughness = measure_roughness(finder, row);
+    ignore_columns(finder, 0, finder->wanted.first);
+    ignore_columns(finder, finder->wanted.first + finder->wanted.count, finder->columns);
     for (size_t i = 1; i < finder->scale_count; i++)
         fill_scale(&finder->scales[i - 1], roughness, &finder->scales[i]);
     for (size_t i = finder->scale_count; i-- > 0;)

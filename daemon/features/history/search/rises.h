@@ -22,8 +22,10 @@ struct rise {
 
 struct rise_finder;
 
-/* Borrows what has been learned. The caller owns the result, until rise_finder_finish. */
-struct rise_finder *rise_finder_create(const struct usual_levels *usual, uint32_t columns);
+/* Borrows what has been learned. Only the `wanted` columns can rise. The caller owns the result,
+ * until rise_finder_finish. */
+struct rise_finder *rise_finder_create(const struct usual_levels *usual, uint32_t columns,
+                                       struct bins_selection wanted);
 /* All rows again, in order. */
 void rise_finder_add(struct rise_finder *finder, const struct search_row *row);
 /* Frees the finder. The caller owns the array of rise. Where there were too many, those of up to

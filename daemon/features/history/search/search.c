@@ -81,7 +81,7 @@ static void list_signals(struct setup_search *search, double bin_hz, struct freq
     }
 }
 
-/* One that lasts throughout is a steady signal that drifts. */
+/* A narrow one that lasts throughout is a steady signal that drifts. */
 static void keep_episodes(const struct setup_search *search, const GArray *episodes,
                           struct frequency_range range, struct search_result *result)
 {
@@ -89,7 +89,8 @@ static void keep_episodes(const struct setup_search *search, const GArray *episo
         const struct episode *episode = &g_array_index(episodes, struct episode, i);
         if (!touches(range, episode->start_hz, episode->stop_hz))
             continue;
-        if (episode->duration_s < 0.95 * (search->to_s - search->from_s)) {
+        if (episode->duration_s < 0.95 * (search->to_s - search->from_s) || episode->lines > 1 ||
+            episode->stop_hz - episode->start_hz > 64 * episode->bin_hz) {
             g_array_append_vals(result->episodes, episode, 1);
             continue;
         }
@@ -108,7 +109,8 @@ static void search_rows(struct setup_search *search, struct row_reader *reader,
 {
     floor_track_finish(search->floor, result->steps);
     usual_levels_learn(search->usual, search->floor);
-    search->finder = rise_finder_create(search->usual, reader->columns.count);
+    search->finder = rise_finder_create(search->usual, reader->columns.count,
+                                        bins_select(&reader->columns, query->range, UINT32_MAX));
     g_autoptr(GArray) signals = search->signals =
         g_array_new(false, false, sizeof(struct found_signal));
     list_signals(search, reader->columns.bin_hz, query->range);
@@ -118,7 +120,7 @@ static void search_rows(struct setup_search *search, struct row_reader *reader,
     g_autoptr(GArray) rises = rise_finder_finish(search->finder, &left_out_s);
     g_autoptr(GArray) episodes = g_array_new(false, false, sizeof(struct episode));
     episodes_group(rises, &reader->columns, usual_levels_signals(search->usual, &(float){0}),
-                   query->join_s, episodes);
+                   query->join_s, search->searched_s, episodes);
     keep_episodes(search, episodes, query->range, result);
     result->left_out_s = fmax(result->left_out_s, left_out_s);
     if (result->row_s == 0) {

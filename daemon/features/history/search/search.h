@@ -29,7 +29,7 @@ struct found_signal {
     float gain_db;
 };
 
-/* Results may reach beyond the range, but all touch it. */
+/* Steady signals may reach beyond the range, and episodes by part of a bin. */
 struct search_result {
     GArray *episodes;       /* episode, by time */
     GArray *signals;        /* found_signal */
