@@ -1,5 +1,6 @@
 /* `spectrumd emitters`: the emitters in a recording, by the live path's grouping. */
 #include "app/command_output.h"
+#include "features/emitters/from_history/recording_watch.h"
 #include "features/emitters/labeller.h"
 #include "features/emitters/receiver_emitters.h"
 #include "features/events/replay.h"
@@ -27,8 +28,12 @@ static bool run(const struct command_line *line, struct error *err)
     struct inventory *inventory = inventory_create(own->learning_s);
     struct event_labeller labeller = inventory_labeller(inventory);
     struct opencl_context *opencl = opencl_open(settings->opencl, err);
-    struct replay_config replay = {line->operand, settings, opencl, .labeller = &labeller};
-    bool ok = opencl && replay_run(&replay, err);
+    struct recording_watch *watch = recording_watch_create(inventory, opencl);
+    struct replay_config replay = {
+        line->operand,   settings, opencl, &labeller, .on_samples = recording_watch_add,
+        .context = watch};
+    bool ok = opencl && replay_run(&replay, err) && recording_watch_finish(watch, err);
+    recording_watch_destroy(watch);
     inventory_flush(inventory);
     ok = ok && print_emitters(inventory, err);
     opencl_close(opencl);

@@ -86,6 +86,8 @@ bool receiver_emitters_open(void *state, struct app *app, struct dispatcher *dis
     inventory_set_waker(inventory, wake_loop, &emitters->wake);
     receiver_emitters_on_change(emitters, CHANGE_SETTINGS);
     event_pipeline_set_labeller(emitters->pipeline, &emitters->labeller);
+    if (emitters->store)
+        emitters->from_history = from_history_open(app, dispatcher, inventory);
     return emitters->store;
 }
 
@@ -93,10 +95,13 @@ void receiver_emitters_close(void *state)
 {
     struct receiver_emitters *emitters = state;
     event_pipeline_drain(emitters->pipeline);
+    if (emitters->from_history)
+        from_history_stop(emitters->from_history);
     inventory_set_waker(emitters->inventory, NULL, NULL);
     inventory_flush(emitters->inventory);
     if (emitters->store)
         emitter_store_close(emitters->store);
+    g_clear_pointer(&emitters->from_history, from_history_close);
     uv_close((uv_handle_t *)&emitters->wake, NULL);
 }
 

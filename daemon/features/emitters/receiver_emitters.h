@@ -3,6 +3,7 @@
 #pragma once
 
 #include "features/emitters/emitters.h"
+#include "features/emitters/from_history/from_history.h"
 #include "features/emitters/store.h"
 #include "features/events/events.h"
 
@@ -19,6 +20,7 @@ struct receiver_emitters {
     struct inventory *inventory;
     struct emitter_store *store;
     struct event_labeller labeller;
+    struct from_history *from_history;
     double clock_offset_s; /* UTC less the monotonic clock */
     GArray *listeners;
     uv_async_t wake;

@@ -89,7 +89,10 @@ static void add_steady(struct inventory *inventory, struct profile *profile,
         profile->resolution_s = burst->resolution_s;
         profile->last_seen_s = profile->last_end_s = end_s;
     }
+    /* An older log may run up to the first spell, and is then a part of it. */
+    bool joins = !is_latest && fabs(end_s - profile->backfill_to_s) <= gap_s;
     profile->count += is_spell;
+    profile->count -= joins && profile->count > 1;
     profile->first_seen_s = fmin(profile->first_seen_s, burst->time_s);
     activity_add_minutes(&profile->activity, burst->time_s, burst->duration_s,
                          burst_level_db(burst), is_spell);

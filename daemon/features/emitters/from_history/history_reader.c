@@ -1,0 +1,280 @@
+#include "features/emitters/from_history/history_reader.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "features/history/search/search.h"
+
+enum {
+    VERSION = 1,
+    MAX_COLUMNS = 16384,
+    MAX_MARKS = 1000,
+    CONTEXT_ROWS = 900, /* on each side of what is new, from which the usual level is learned */
+    DAY_S = 86400,
+};
+
+struct mark {
+    struct history_grid grid; /* only its bins, and whether it is imported */
+    double from_s, to_s;
+    bool is_current; /* it was brought up to date in this run */
+};
+
+struct history_reader {
+    struct inventory *inventory;
+    char *path;
+    GArray *marks; /* NULL until they are loaded */
+    bool has_changed, has_warned;
+};
+
+struct history_reader *history_reader_create(struct inventory *inventory, const char *folder)
+{
+    struct history_reader *reader = g_new0(struct history_reader, 1);
+    reader->inventory = inventory;
+    reader->path = g_build_filename(folder, "emitters-read.json", NULL);
+    return reader;
+}
+
+void history_reader_destroy(struct history_reader *reader)
+{
+    if (!reader)
+        return;
+    g_clear_pointer(&reader->marks, g_array_unref);
+    g_free(reader->path);
+    g_free(reader);
+}
+
+/* ---- Marks ---- */
+
+static double number_of(const cJSON *json, const char *key)
+{
+    return cJSON_GetNumberValue(cJSON_GetObjectItem(json, key));
+}
+
+/* A file that is missing or damaged only costs another reading. */
+static void load_marks(struct history_reader *reader)
+{
+    g_autofree char *text = NULL;
+    size_t bytes = 0;
+    reader->marks = g_array_new(false, false, sizeof(struct mark));
+    if (!g_file_get_contents(reader->path, &text, &bytes, NULL))
+        return;
+    g_autoptr(cJSON) json = json_parse(text, bytes, &(struct error){0});
+    const cJSON *list =
+        number_of(json, "version") == VERSION ? cJSON_GetObjectItem(json, "read") : NULL;
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        double count = number_of(item, "bins");
+        struct mark mark = {.from_s = number_of(item, "from"), .to_s = number_of(item, "to")};
+        if (!(count >= 1 && count <= HISTORY_MAX_BINS && mark.from_s <= mark.to_s))
+            continue;
+        mark.grid.bins =
+            (struct bins){number_of(item, "start_hz"), number_of(item, "bin_hz"), (uint32_t)count};
+        mark.grid.is_imported = cJSON_IsTrue(cJSON_GetObjectItem(item, "imported"));
+        g_array_append_val(reader->marks, mark);
+    }
+}
+
+void history_reader_save(struct history_reader *reader)
+{
+    if (!reader->has_changed)
+        return;
+    reader->has_changed = false;
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "version", VERSION);
+    cJSON *list = cJSON_AddArrayToObject(json, "read");
+    for (guint i = 0; i < reader->marks->len; i++) {
+        const struct mark *mark = &g_array_index(reader->marks, struct mark, i);
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddItemToArray(list, item);
+        cJSON_AddNumberToObject(item, "start_hz", mark->grid.bins.start_hz);
+        cJSON_AddNumberToObject(item, "bin_hz", mark->grid.bins.bin_hz);
+        cJSON_AddNumberToObject(item, "bins", mark->grid.bins.count);
+        cJSON_AddBoolToObject(item, "imported", mark->grid.is_imported);
+        cJSON_AddNumberToObject(item, "from", mark->from_s);
+        cJSON_AddNumberToObject(item, "to", mark->to_s);
+    }
+    char *text = cJSON_PrintUnformatted(json);
+    g_file_set_contents_full(reader->path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    cJSON_free(text);
+}
+
+/* JSON may round the last digit. */
+static bool is_mark_of(const struct mark *mark, const struct history_grid *grid)
+{
+    const struct bins *a = &mark->grid.bins, *b = &grid->bins;
+    return a->count == b->count && mark->grid.is_imported == grid->is_imported &&
+           fabs(a->start_hz - b->start_hz) < 1e-3 && fabs(a->bin_hz - b->bin_hz) < 1e-6;
+}
+
+static struct mark *find_mark(struct history_reader *reader, const struct search_setup *setup)
+{
+    for (guint i = 0; i < reader->marks->len; i++)
+        if (is_mark_of(&g_array_index(reader->marks, struct mark, i), &setup->grid))
+            return &g_array_index(reader->marks, struct mark, i);
+    if (reader->marks->len >= MAX_MARKS)
+        g_array_remove_index(reader->marks, 0);
+    g_array_append_vals(reader->marks,
+                        &(struct mark){setup->grid, setup->from_s, setup->from_s, false}, 1);
+    return &g_array_index(reader->marks, struct mark, reader->marks->len - 1);
+}
+
+/* ---- Sightings ---- */
+
+/* One stretch of one set of bins. */
+struct reading {
+    struct history_reader *reader;
+    const struct history_source *source;
+    const struct search_setup *setup;
+    bool is_growing; /* so an episode that reaches its end is not over */
+    bool is_live;
+};
+
+static enum emitter_kind kind_of(const struct episode *episode, const struct bins *bins)
+{
+    double width_hz = episode->stop_hz - episode->start_hz, span_hz = bins->count * bins->bin_hz;
+    bool is_wide = width_hz > span_hz / 2 || width_hz > CLAMP(span_hz / 4, 300e3, 10e6);
+    if (!isnan(episode->spacing_hz) || (is_wide && !episode->drifts))
+        return EMITTER_WIDEBAND;
+    return episode->duration_s > DAY_S ? EMITTER_CONTINUOUS : EMITTER_BURST;
+}
+
+static void sight_episode(const struct reading *reading, const struct episode *episode)
+{
+    enum emitter_kind kind = kind_of(episode, &reading->setup->grid.bins);
+    /* Two signals that happened to come together are known by the stronger. */
+    struct frequency_range band =
+        kind != EMITTER_WIDEBAND && episode->lines > 1
+            ? episode->strongest_band
+            : (struct frequency_range){episode->start_hz, episode->stop_hz};
+    struct emitter_sighting sighting = {.kind = kind,
+                                        .time_s = episode->time_s,
+                                        .duration_s = episode->duration_s,
+                                        .frequency_hz = (band.start_hz + band.stop_hz) / 2,
+                                        .bandwidth_hz = band.stop_hz - band.start_hz,
+                                        .level_dbfs = episode->level_db,
+                                        .gain_db = episode->gain_db,
+                                        .snr_db = episode->rise_db,
+                                        .resolution_s = episode->row_s,
+                                        .bin_hz = episode->bin_hz,
+                                        .is_from_history = !reading->is_live};
+    inventory_add_sighting(reading->reader->inventory, &sighting);
+}
+
+static void sight_signal(const struct reading *reading, const struct found_signal *found,
+                         struct history_period new, double row_s)
+{
+    double from_s = fmax(found->from_s, new.from_s), to_s = fmin(found->to_s, new.to_s);
+    struct emitter_sighting sighting = {.kind = EMITTER_CONTINUOUS,
+                                        .time_s = from_s,
+                                        .duration_s = to_s - from_s,
+                                        .frequency_hz = found->signal.frequency_hz,
+                                        .bandwidth_hz = found->signal.bandwidth_hz,
+                                        .level_dbfs = found->signal.level_db,
+                                        .gain_db = found->gain_db,
+                                        .snr_db = found->signal.snr_db,
+                                        .resolution_s = row_s,
+                                        .bin_hz = found->bin_hz,
+                                        .is_from_history = !reading->is_live};
+    if (found->from_s < found->to_s && from_s < to_s)
+        inventory_add_sighting(reading->reader->inventory, &sighting);
+}
+
+/* An episode belongs to the stretch in which it ends. */
+static void hand_over(const struct reading *reading, const struct search_result *result,
+                      struct history_period new)
+{
+    for (guint i = 0; i < result->signals->len; i++)
+        sight_signal(reading, &g_array_index(result->signals, struct found_signal, i), new,
+                     result->row_s);
+    for (guint i = 0; i < result->episodes->len; i++) {
+        const struct episode *episode = &g_array_index(result->episodes, struct episode, i);
+        double end_s = episode->time_s + episode->duration_s;
+        if (end_s > new.from_s && end_s <= new.to_s)
+            sight_episode(reading, episode);
+    }
+    const struct bins *bins = &reading->setup->grid.bins;
+    struct frequency_range band = {bins->start_hz, bins->start_hz + bins->count * bins->bin_hz};
+    double watched_s = new.to_s - fmax(new.from_s, result->unbroken_from_s);
+    if (reading->is_live && result->row_s > 0 && watched_s > 0)
+        inventory_add_watch(
+            reading->reader->inventory,
+            &(struct watch){WATCH_SPECTRA, band, new.to_s, watched_s, result->gain_db, 0});
+}
+
+/* Returns how far it came. */
+static double read_period(const struct reading *reading, double from_s, double to_s)
+{
+    const struct search_setup *setup = reading->setup;
+    double longest_s = search_finest_period_s(setup, MAX_COLUMNS);
+    while (from_s < to_s) {
+        double new_s = fmin(to_s - from_s, 0.75 * longest_s);
+        double around_s = fmax(CONTEXT_ROWS * (double)history_tier_s[setup->grid.tier], new_s / 6);
+        struct search_query query = {{from_s - around_s, from_s + new_s + around_s, false},
+                                     {NAN, NAN},
+                                     0,
+                                     MAX_COLUMNS,
+                                     setup};
+        struct search_result result;
+        struct error err;
+        bool ok = history_search(reading->source, &query, &result, &err);
+        if (!ok && !reading->reader->has_warned)
+            log_warning("cannot look for emitters in the history: %s", err.text);
+        reading->reader->has_warned |= !ok;
+        /* The last rows of a sweep wait for more, or for an episode in them to end. */
+        double end_s = fmin(from_s + new_s, setup->to_s - reading->is_growing * 2 * result.row_s);
+        ok = ok && !atomic_load(reading->source->is_cancelled) && end_s > from_s &&
+             (result.row_s > 0 || end_s < setup->to_s);
+        if (ok)
+            hand_over(reading, &result, (struct history_period){from_s, end_s, false});
+        search_result_clear(&result);
+        if (!ok || end_s < from_s + new_s)
+            return ok ? end_s : from_s;
+        from_s = end_s;
+    }
+    return to_s;
+}
+
+static bool read_setup(struct reading reading, bool is_sweeping)
+{
+    const struct search_setup *setup = reading.setup;
+    struct mark *mark = find_mark(reading.reader, setup), before = *mark;
+    double slack_s = 2 * (double)history_tier_s[setup->grid.tier];
+    if (setup->from_s < mark->from_s - slack_s &&
+        read_period(&reading, setup->from_s, mark->from_s) == mark->from_s)
+        mark->from_s = setup->from_s;
+    reading.is_growing =
+        is_sweeping && !setup->grid.is_imported && setup->to_s > clock_utc_s() - 60 - 3 * slack_s;
+    reading.is_live = reading.is_growing && mark->is_current;
+    if (setup->to_s > mark->to_s)
+        mark->to_s = read_period(&reading, mark->to_s, setup->to_s);
+    mark->is_current = reading.is_growing;
+    reading.reader->has_changed |= mark->from_s != before.from_s || mark->to_s != before.to_s;
+    return mark->to_s > before.to_s;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct search_setup *first = a, *second = b;
+    return (first->from_s > second->from_s) - (first->from_s < second->from_s);
+}
+
+bool history_reader_run(struct history_reader *reader, const struct history_source *source,
+                        bool is_sweeping)
+{
+    if (!reader->marks)
+        load_marks(reader);
+    g_autoptr(GArray) setups =
+        search_setups_read(source, (struct history_period){NAN, NAN, false},
+                           (struct frequency_range){NAN, NAN}, &(struct error){0});
+    bool has_read = false;
+    if (setups)
+        g_array_sort(setups, compare_starts);
+    for (guint i = 0; setups && i < setups->len; i++) {
+        const struct search_setup *setup = &g_array_index(setups, struct search_setup, i);
+        if (setup->grid.is_imported || setup->grid.basis == OCCUPANCY_SAMPLED)
+            has_read |=
+                read_setup((struct reading){reader, source, setup, false, false}, is_sweeping);
+    }
+    return has_read;
+}
