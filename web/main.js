@@ -11,6 +11,7 @@ import { measureFeature } from "./features/measure/index.js";
 import { notesFeature } from "./features/notes/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
 import { sitesFeature } from "./features/sites/index.js";
+import { reportFeature } from "./features/report/index.js";
 import { streamFeature } from "./features/stream/index.js";
 import { createApp, keepState } from "./model/app.js";
 import { Plot } from "./plot/plot.js";
@@ -47,6 +48,7 @@ const FEATURES = [
   sitesFeature,
   bandPlanFeature,
   exportFeature,
+  reportFeature,
 ];
 
 /** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AlertsState & AudioState & ReceiverState & BandPlanState} FeatureState */

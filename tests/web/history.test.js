@@ -25,6 +25,19 @@ describe("the history", () => {
     return viewer;
   }
 
+  test("the owner saves a report on the band in view, and a guest is told why not", async (t) => {
+    const address = `${shared.daemon.url}#receiver=month&view=434M,500k`;
+    const viewer = await shared.view(t, address);
+    await viewer.shows("#state", /^Archive$/);
+    await viewer.page.keyboard.press("5");
+    await viewer.shows("#report-reason", /needs the token/);
+    await viewer.page.goto(`${address}&token=${shared.daemon.token}`);
+    await viewer.page.fill("#report-title", "Mornings <at> home");
+    const { name, content } = await viewer.download(() => viewer.page.click("#report-save"));
+    assert.match(name, /^spectrumd_month_434000000Hz_.*_report\.html$/);
+    assert.match(String(content), /Mornings &lt;at&gt; home.*26 episodes.*360 minutes a day/s);
+  });
+
   test("an imported month opens whole, with its one burst and its gap, and zooms", async (t) => {
     const viewer = await openMonth(t);
     const { page } = viewer;

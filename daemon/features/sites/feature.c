@@ -104,9 +104,23 @@ static void destroy_sites(void *state)
     g_clear_pointer(&((struct sites *)state)->discovery, discovery_destroy);
 }
 
+static void describe_own_site(const struct app *app, bool is_owner, cJSON *status)
+{
+    const struct sites_settings *values = settings_of(app_settings(app), &sites_setting_group);
+    struct site_position position = {NAN, NAN};
+    if (is_owner)
+        site_read_position(values->site_position, &position, &(struct error){0});
+    cJSON *json = cJSON_AddObjectToObject(status, "site");
+    cJSON_AddItemToObject(json, "name",
+                          values->site_name ? cJSON_CreateString(values->site_name)
+                                            : cJSON_CreateNull());
+    cJSON_AddItemToObject(json, "position", site_position_to_json(position));
+}
+
 static void describe_sites(void *state, bool is_owner, cJSON *status)
 {
     const struct sites *sites = state;
+    describe_own_site(sites->app, is_owner, status);
     if (!sites->discovery)
         return;
     struct discovery_status now = discovery_get_status(sites->discovery);
