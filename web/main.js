@@ -9,6 +9,7 @@ import { exportFeature } from "./features/export/index.js";
 import { historyFeature } from "./features/history/index.js";
 import { measureFeature } from "./features/measure/index.js";
 import { notesFeature } from "./features/notes/index.js";
+import { overviewFeature } from "./features/overview/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
 import { sitesFeature } from "./features/sites/index.js";
 import { reportFeature } from "./features/report/index.js";
@@ -30,6 +31,7 @@ import { bindToolbar } from "./ui/toolbar.js";
 /** @import { HistoryState } from "./features/history/index.js" */
 /** @import { MeasureState } from "./features/measure/index.js" */
 /** @import { NotesState } from "./features/notes/index.js" */
+/** @import { OverviewState } from "./features/overview/index.js" */
 /** @import { ReceiverState } from "./features/receiver/index.js" */
 
 /** A feature may import those before it. ESLint reads the order from here. */
@@ -49,9 +51,10 @@ const FEATURES = [
   bandPlanFeature,
   exportFeature,
   reportFeature,
+  overviewFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AlertsState & AudioState & ReceiverState & BandPlanState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AlertsState & AudioState & ReceiverState & BandPlanState & OverviewState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

@@ -31,6 +31,7 @@ def test_every_route_is_described_and_answers_as_described(serve):
     api.check("GET", RECEIVER + "spectrum", 400, "bins=0")
     api.check("GET", RECEIVER + "spectrum", 429, "seconds=1h")
     api.check("GET", RECEIVER + "stream", 426)
+    wait_for(lambda: api.check("GET", "/api/v1/overview", 200, "after=0")["receivers"]["main"])
 
     key = api.names["key"] = api.check("POST", RECEIVER + "integrations", 201, "seconds=0.1")["key"]
     integration = RECEIVER + "integrations/{key}"

@@ -208,8 +208,12 @@
  * A receiver's entry in the `status` route.
  * @typedef {object} ReceiverStatus
  * @property {string} state
+ * @property {string | null} [error]
+ * @property {boolean} [synthetic]
+ * @property {SweepStatus | null} [sweep]
  * @property {HistoryStatus} [history]
- * @property {{name: string | null, url: string | null, clock_offset_s: number | null}} [site]
+ * @property {{name: string | null, url: string | null, clock_offset_s: number | null,
+ *   last_frame: number | null}} [site]
  * @property {{from: number | null, to: number | null, capacity_s: number}} [rewind]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]

@@ -1,6 +1,9 @@
 /* The stream: live spectra, settings and status over a WebSocket. */
 #include "app/feature.h"
+#include "base/clock.h"
 #include "features/stream/viewer_list.h"
+#include "http/query.h"
+#include "http/reply.h"
 
 extern const struct embedded_file stream_files[];
 
@@ -117,11 +120,32 @@ static bool route_without_upgrade(const struct request_context *ctx, struct erro
     return true;
 }
 
+static bool route_overview(const struct request_context *ctx, struct error *err)
+{
+    double after = 0, started_s = ctx->app->started_s;
+    const struct query_parameter parameters[] = {{"after", QUERY_NUMBER, .value = &after}, {0}};
+    if (!query_read(ctx->request, parameters, err))
+        return false;
+    /* A cursor from before a restart may lie ahead. */
+    double after_s = started_s + after > clock_monotonic_s() ? 0 : started_s + after;
+    cJSON *json = cJSON_CreateObject(), *receivers = cJSON_AddObjectToObject(json, "receivers");
+    for (guint i = 0; i < ctx->app->dispatchers->len; i++) {
+        struct dispatcher *dispatcher = ctx->app->dispatchers->pdata[i];
+        struct viewer_list *list = feature_state(ctx->app, &stream_feature, dispatcher);
+        cJSON_AddItemToObject(receivers, dispatcher_id(dispatcher),
+                              thumbnail_describe(&list->thumbnail, dispatcher, after_s));
+    }
+    cJSON_AddNumberToObject(json, "cursor", clock_monotonic_s() - started_s);
+    reply_json(ctx->request, 200, json);
+    return true;
+}
+
 static const struct socket_route socket_route = {admit, viewer_list_on_open, viewer_list_on_message,
                                                  viewer_list_on_close};
 
 static const struct route routes[] = {
     {"GET", ROUTE_RECEIVER "stream", route_without_upgrade, FOR_READERS, &socket_route},
+    {"GET", ROUTE_API "overview", route_overview, FOR_READERS, NULL},
     {0},
 };
 

@@ -87,7 +87,9 @@ void viewer_list_init(struct viewer_list *list, const struct app *app,
 
 void viewer_list_close(void *state)
 {
-    broadcasts_close(((struct viewer_list *)state)->broadcasts);
+    struct viewer_list *list = state;
+    broadcasts_close(list->broadcasts);
+    thumbnail_close(&list->thumbnail);
 }
 
 void viewer_list_clear(void *state)

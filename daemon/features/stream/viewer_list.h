@@ -4,6 +4,7 @@
 
 #include "app/feature.h"
 #include "features/stream/broadcast.h"
+#include "features/stream/thumbnail.h"
 #include "http/limiter.h"
 
 extern const struct feature stream_feature;
@@ -12,6 +13,7 @@ struct viewer_list {
     const struct app *app;
     struct dispatcher *dispatcher;
     struct broadcasts *broadcasts;
+    struct thumbnail thumbnail;
     GQueue viewers;
     uint64_t lists_version;                    /* of the bookmarks that the viewers have */
     struct websocket_message *config, *status; /* made when first needed after each change */
