@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -269,7 +270,7 @@ def noise(rng):
                         {"modulation": "noise"})
 
 
-KINDS = {
+KINDS: dict[str, Callable[..., Transmission]] = {
     "ook": ook,
     "2-fsk": fsk,
     "msk": lambda rng: fsk(rng, index=0.5),
