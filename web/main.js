@@ -4,6 +4,7 @@ import { audioFeature } from "./features/audio/index.js";
 import { bandPlanFeature } from "./features/band_plan/index.js";
 import { captureFeature } from "./features/capture/index.js";
 import { displayFeature } from "./features/display/index.js";
+import { emittersFeature } from "./features/emitters/index.js";
 import { eventsFeature } from "./features/events/index.js";
 import { exportFeature } from "./features/export/index.js";
 import { historyFeature } from "./features/history/index.js";
@@ -27,6 +28,7 @@ import { bindToolbar } from "./ui/toolbar.js";
 /** @import { AudioState } from "./features/audio/index.js" */
 /** @import { BandPlanState } from "./features/band_plan/index.js" */
 /** @import { CaptureState } from "./features/capture/index.js" */
+/** @import { EmittersState } from "./features/emitters/index.js" */
 /** @import { EventsState } from "./features/events/index.js" */
 /** @import { HistoryState } from "./features/history/index.js" */
 /** @import { MeasureState } from "./features/measure/index.js" */
@@ -44,6 +46,7 @@ const FEATURES = [
   eventsFeature,
   historyFeature,
   notesFeature,
+  emittersFeature,
   alertsFeature,
   audioFeature,
   receiverFeature,
@@ -54,7 +57,7 @@ const FEATURES = [
   overviewFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & AlertsState & AudioState & ReceiverState & BandPlanState & OverviewState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & EmittersState & AlertsState & AudioState & ReceiverState & BandPlanState & OverviewState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

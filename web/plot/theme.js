@@ -14,6 +14,7 @@ export const THEME = {
   channelFill: "rgb(127 178 255 / 10%)",
   bookmark: "#b9a7f5",
   note: "#f4efe1",
+  emitter: "#a9c7e8",
   allocations: ["#16263a", "#1c2140"],
   warning: "#ffb454",
   event: "rgb(255 255 255 / 30%)",

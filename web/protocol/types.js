@@ -189,6 +189,7 @@
  * @property {number[] | null} pulse_widths_s
  * @property {number[] | null} gap_widths_s
  * @property {string | null} rtl_433_flex
+ * @property {number | null} emitter
  * @property {Record<string, unknown>[] | null} messages
  */
 
@@ -217,6 +218,7 @@
  * @property {{from: number | null, to: number | null, capacity_s: number}} [rewind]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]
+ * @property {{listed: number, new: number, silent: number, store_error: string | null} | null} [emitters]
  */
 
 /**

@@ -21,6 +21,11 @@ export function create(tag, properties, ...children) {
   return element;
 }
 
+/** The children of a description list. @param {string[][]} rows */
+export function terms(rows) {
+  return rows.flatMap(([name, value]) => [create("dt", {}, name), create("dd", {}, value)]);
+}
+
 /** For the end of a list's item. @param {string} name of the item @param {() => unknown} onclick */
 export function editButton(name, onclick) {
   const button = create("button", { className: "edit", onclick }, "Edit");

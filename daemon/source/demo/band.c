@@ -198,7 +198,7 @@ static struct modulation hopper(uint32_t seed, double time_s)
     float progress = fraction(hops);
     float channel = (float)(demo_hash(seed, whole(hops)) % 9) - 4;
     float key = smoothstep(MIN(progress - 0.02F, 0.98F - progress) * 50);
-    return (struct modulation){key, 20e3F * channel + 3000 * smooth_noise(seed, time_s * 4000)};
+    return (struct modulation){key, 20e3F * channel + 4000 * (bits(seed, time_s * 2400) - 0.5F)};
 }
 
 static struct modulation carrier(uint32_t seed, double time_s)

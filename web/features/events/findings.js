@@ -19,7 +19,8 @@ export const MODULATIONS = {
 /** @type {Record<string, string>} */
 export const CODINGS = { pwm: "PWM", ppm: "PPM", manchester: "Manchester", nrz: "NRZ" };
 
-/** "OOK PWM", "4-FSK", or "" if it was not analysed. @param {RadioEvent} event */
+/** "OOK PWM", "4-FSK", or "" if it was not analysed.
+ * @param {Pick<RadioEvent, "modulation" | "coding"> & {levels?: number | null}} event */
 export function typeOf({ modulation, coding, levels }) {
   if (!modulation) return "";
   const name = `${levels && levels > 2 ? `${levels}-` : ""}${MODULATIONS[modulation] ?? modulation}`;

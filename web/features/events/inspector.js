@@ -6,7 +6,7 @@ import { notify } from "../../model/app.js";
 import { poll } from "../../model/poll.js";
 import { ownerReason } from "../../model/state.js";
 import { ApiError, receiverPath } from "../../protocol/api.js";
-import { all, byId, copyText, create, setNote, setText } from "../../ui/dom.js";
+import { all, byId, copyText, create, setNote, setText, terms } from "../../ui/dom.js";
 import { saveFromServer } from "../../ui/download.js";
 import { bindButton } from "../../ui/fields.js";
 import { saveCapture } from "../capture/index.js";
@@ -52,11 +52,6 @@ async function fetchEvent({ api, store }, event) {
   const query = { after: event.id - 1, before: event.id + 1 };
   const path = receiverPath(store.state.receiverId, "events");
   return (await api.request("GET", path, { query })).events[0] ?? event;
-}
-
-/** @param {string[][]} rows */
-function terms(rows) {
-  return rows.flatMap(([name, value]) => [create("dt", {}, name), create("dd", {}, value)]);
 }
 
 /** @param {Record<string, unknown>} message */

@@ -164,7 +164,7 @@ export class EventList {
 }
 
 /** @param {App} app @param {RadioEvent} event */
-function showEvent(app, event) {
+export function showEvent(app, event) {
   const { store, signal } = app;
   const { time, duration_s: durationS, frequency_hz: hz } = event;
   const lineS = Math.max(durationS * ZOOM_OUT_FACTOR, MIN_SPAN_S) / store.state.lines;

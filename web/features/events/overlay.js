@@ -20,7 +20,7 @@ const CELL = 10;
 /** The events of the time on screen, newest first.
  * @param {Pick<Drawing, "scene" | "scales">} drawing
  * @returns {{event: RadioEvent, box: Box}[]} */
-function eventBoxes({ scene: { state, period }, scales }) {
+export function eventBoxes({ scene: { state, period }, scales }) {
   const { selectedEvent: selected } = state;
   const found = [];
   const taken = new Set();
