@@ -64,7 +64,7 @@ static float burst(uint32_t seed, double time_s, float period_s, float length_s,
 /* Vowels on a pitch that glides, in phrases. Each pitch period rings two formants. */
 static float voice(uint32_t seed, double time_s)
 {
-    float phrase = smoothstep(2.5F + 5 * smooth_noise(seed + 3, time_s * 1.3));
+    float phrase = smoothstep(3.2F + 5 * smooth_noise(seed + 3, time_s * 1.9));
     float loudness = phrase * smoothstep(0.7F + smooth_noise(seed, time_s * 6));
     if (loudness == 0)
         return 0;
