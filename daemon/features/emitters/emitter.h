@@ -37,6 +37,7 @@ struct emitter {
 
     cJSON *values;           /* may be NULL */
     struct picture *picture; /* may be NULL */
+    double picture_due_s;    /* monotonic; when hubs are next sent it unasked */
 
     GQueue *queue; /* in which it waits to be forgotten; may be NULL */
     GList link;

@@ -12,7 +12,7 @@
 enum {
     /* Past this the least used emitters go, but none that the owner has changed. */
     INVENTORY_MAX_EMITTERS = 10000,
-    /* The most text that one item of inventory_list_changes prints as. */
+    /* The most text that one item of inventory_next_change prints as. */
     INVENTORY_MAX_CHANGE_BYTES = 262144,
 };
 
@@ -118,12 +118,11 @@ void inventory_add_watch(struct inventory *inventory, const struct watch *watch)
 /* At a site: the number of the latest change. It rises across restarts, and is exact as a double.
  */
 uint64_t inventory_revision(struct inventory *inventory);
-/* At a site: an array of at most `max_count` items for what changed after `*after` and up to
- * `until`, oldest change first. Moves `*after` past them, and to `until` if there are no more. An
- * item is an emitter, with what a hub needs to resolve the labels in the site's events, or the
- * removal of one. `view` is 0 or EMITTER_PRIVATE. */
-cJSON *inventory_list_changes(struct inventory *inventory, uint64_t *after, uint64_t until,
-                              size_t max_count, unsigned view);
+/* At a site: the first item that changed after `*after` and up to `until`, or NULL. Moves `*after`
+ * past it, or else to `until`. An item is an emitter, with what a hub needs to resolve the labels
+ * in the site's events, or the removal of one. Without EMITTER_DETAIL it seldom has its picture. */
+cJSON *inventory_next_change(struct inventory *inventory, uint64_t *after, uint64_t until,
+                             unsigned view);
 /* At a hub: checks one such item, as untrusted input, and stores it under the site's id. A change
  * of state gives a notice, and the same item again changes nothing. Fails with ERROR_INVALID or
  * ERROR_LIMIT, and then changes nothing. */

@@ -9,6 +9,8 @@ enum {
 
 /* A hub that begins to follow a site does not announce what was new there earlier. */
 static const double fresh_s = 600;
+/* A picture is most of an item, and seldom changes. */
+static const double picture_interval_s = 900;
 
 uint64_t inventory_revision(struct inventory *inventory)
 {
@@ -16,26 +18,29 @@ uint64_t inventory_revision(struct inventory *inventory)
     return inventory->revision;
 }
 
-cJSON *inventory_list_changes(struct inventory *inventory, uint64_t *after, uint64_t until,
-                              size_t max_count, unsigned view)
+cJSON *inventory_next_change(struct inventory *inventory, uint64_t *after, uint64_t until,
+                             unsigned view)
 {
     INVENTORY_LOCK(inventory);
-    cJSON *list = cJSON_CreateArray();
     for (GTreeNode *node = g_tree_upper_bound(inventory->by_revision, after); node;
          node = g_tree_node_next(node)) {
-        const struct emitter *emitter = g_tree_node_value(node);
+        struct emitter *emitter = g_tree_node_value(node);
         if (emitter->revision > until)
             break;
         if (!emitter->id)
             continue;
-        if (max_count-- == 0)
-            return list;
-        cJSON_AddItemToArray(list,
-                             record_write(emitter, view & EMITTER_PRIVATE ? RECORD_IDENTITIES : 0));
         *after = emitter->revision;
+        cJSON *item = record_write(emitter, view & EMITTER_PRIVATE ? RECORD_IDENTITIES : 0);
+        if (view & EMITTER_DETAIL)
+            return item;
+        if (clock_monotonic_s() < emitter->picture_due_s)
+            cJSON_DeleteItemFromObjectCaseSensitive(item, "picture");
+        else if (emitter->picture)
+            emitter->picture_due_s = clock_monotonic_s() + picture_interval_s;
+        return item;
     }
     *after = MAX(*after, until);
-    return list;
+    return NULL;
 }
 
 static void tell_difference(struct inventory *inventory, const struct emitter *old,
@@ -67,6 +72,8 @@ static void replace(struct inventory *inventory, struct emitter *old, struct emi
     bool is_urgent = old && old->is_silent != emitter->is_silent;
     emitter->key = old ? old->key : inventory->next_label++;
     emitter->has_notice = old && old->has_notice;
+    if (old && !emitter->picture)
+        emitter->picture = g_steal_pointer(&old->picture);
     tell_difference(inventory, old, emitter);
     if (old)
         catalog_drop(inventory, old);

@@ -9,7 +9,6 @@
 #include "features/replication/record_follower.h"
 #include "features/replication/record_sender.h"
 #include "features/sites/follower.h"
-#include "features/sites/site.h"
 
 extern const struct embedded_file replication_files[];
 extern const struct feature replication_feature, history_feature;
@@ -88,7 +87,7 @@ static bool open_link(void *state, struct app *app, struct dispatcher *dispatche
                                      emitters_inventory(app, dispatcher),
                                      .history = feature_state(app, &history_feature, dispatcher)}};
     if (role->site) {
-        link->stores.bytes_per_s = role->site->bits_per_s * (1 - SITE_SPECTRUM_SHARE) / 8;
+        link->stores.site = role->site;
         link->sender =
             record_sender_create(mqtt_publisher(app), role->site->topic, &link->stores, worker);
     } else {

@@ -7,7 +7,6 @@
 
 enum {
     MAX_REQUESTS = 32,
-    OVERHEAD_BYTES = 120, /* of a message, in MQTT, TLS and TCP */
     /* A larger step of the history's head may be a step of the clock. */
     MAX_HISTORY_STEP_S = 60,
 };
@@ -15,8 +14,10 @@ enum {
 static const double poll_s = 0.25, room_poll_s = 0.05;
 /* An empty batch tells a hub that has been away where the site is. */
 static const double heartbeat_s = 3;
-/* How far new records may run ahead of the rate, and how long they may hold up a request. */
-static const double max_debt_s = 3, max_request_wait_s = 5;
+/* How far new records may run ahead of the rate, and how long they may hold up a request for the
+ * history. Other requests take turns with them, since a hub can use no new events until it has the
+ * old. */
+static const double max_debt_s = 3, max_history_wait_s = 5;
 
 struct request {
     enum record_kind kind;
@@ -34,13 +35,14 @@ struct record_sender {
     struct mqtt_subscription *subscription;
     struct record_stores *stores;
     struct worker *worker;
-    struct queue *requests;
+    struct queue *requests, *history_requests;
 
     struct progress kinds[RECORD_KINDS];
     double paid_s;        /* when all that was sent will be within the rate */
     double history_due_s; /* for requests too */
     struct request answered;
     double answered_s;
+    bool has_sent_news; /* since the last answer */
     _Atomic uint64_t sent_bytes, requests_answered, requests_refused;
 };
 
@@ -58,22 +60,27 @@ static void on_request(void *context, const struct mqtt_incoming *message)
     struct request request;
     struct error ignored;
     if (!record_request_decode(message->payload, message->size, &request.kind, &request.range,
-                               &ignored))
+                               &ignored)) {
         sender->requests_refused++;
-    else if (queue_visit(sender->requests, differs, &request))
-        queue_push(sender->requests, g_memdup2(&request, sizeof request));
+        return;
+    }
+    struct queue *queue =
+        request.kind == RECORD_HISTORY ? sender->history_requests : sender->requests;
+    if (queue_visit(queue, differs, &request))
+        queue_push(queue, g_memdup2(&request, sizeof request));
     worker_wake(sender->worker);
 }
 
 struct record_sender *record_sender_create(struct publisher *publisher, const char *topic,
                                            struct record_stores *stores, struct worker *worker)
 {
+    struct queue_config bound = {MAX_REQUESTS, QUEUE_DROP_NEWEST, .free_item = g_free};
     struct record_sender *sender = g_new(struct record_sender, 1);
     *sender = (struct record_sender){.publisher = publisher,
                                      .stores = stores,
                                      .worker = worker,
-                                     .requests = queue_create((struct queue_config){
-                                         MAX_REQUESTS, QUEUE_DROP_NEWEST, .free_item = g_free})};
+                                     .requests = queue_create(bound),
+                                     .history_requests = queue_create(bound)};
     for (int kind = 0; kind < RECORD_KINDS; kind++)
         sender->kinds[kind].topic = g_strconcat(topic, "/records/", record_kind_names[kind], NULL);
     g_autofree char *filter = g_strconcat(topic, "/request", NULL);
@@ -87,6 +94,7 @@ void record_sender_destroy(struct record_sender *sender)
 {
     publisher_unsubscribe(sender->publisher, sender->subscription);
     queue_destroy(sender->requests);
+    queue_destroy(sender->history_requests);
     for (int kind = 0; kind < RECORD_KINDS; kind++)
         g_free(sender->kinds[kind].topic);
     g_free(sender);
@@ -95,11 +103,12 @@ void record_sender_destroy(struct record_sender *sender)
 /* Narrows the range to what was sent, and returns the time that this takes at the rate. A store
  * that cannot be read says so in the status itself, and the hub will ask again. */
 static double send_batch(struct record_sender *sender, enum record_kind kind,
-                         struct record_range *range, double now_s)
+                         struct record_range *range, bool is_asked_for, double now_s)
 {
     struct record_batch batch = {*range, .head = sender->kinds[kind].head};
     struct error ignored;
-    if (range->from < range->to && !record_types[kind].read(sender->stores, &batch, &ignored))
+    if (range->from < range->to &&
+        !record_types[kind].read(sender->stores, &batch, is_asked_for, &ignored))
         return 0;
     g_autoptr(GBytes) payload = record_batch_encode(&batch);
     g_bytes_unref(batch.body);
@@ -109,7 +118,8 @@ static double send_batch(struct record_sender *sender, enum record_kind kind,
                                                              g_bytes_get_data(payload, NULL), size,
                                                              .delivery = MQTT_LATEST});
     sender->sent_bytes += size;
-    double cost_s = (double)(size + OVERHEAD_BYTES) / sender->stores->bytes_per_s;
+    double cost_s =
+        site_message_bits(sender->kinds[kind].topic, size) / sender->stores->site->spare_bits_per_s;
     sender->paid_s = fmax(sender->paid_s, now_s) + cost_s;
     return cost_s;
 }
@@ -146,27 +156,41 @@ static void send_news(struct record_sender *sender, enum record_kind kind, doubl
 {
     struct progress *progress = &sender->kinds[kind];
     struct record_range range = {progress->sent, progress->head};
-    double cost_s = send_batch(sender, kind, &range, now_s);
+    double cost_s = send_batch(sender, kind, &range, false, now_s);
     progress->sent = range.to;
     progress->sent_s = now_s;
+    sender->has_sent_news = true;
     progress->due_s =
         now_s + fmax(record_types[kind].interval_s, cost_s / record_types[kind].share);
 }
 
-static void answer(struct record_sender *sender, double now_s)
+static void answer(struct record_sender *sender, struct queue *queue, double now_s)
 {
-    g_autofree struct request *request = queue_pop(sender->requests);
+    g_autofree struct request *request = queue_pop(queue);
     bool has_crossed = !differs(request, &sender->answered) && now_s < sender->answered_s + 1;
     if (has_crossed || (request->kind == RECORD_HISTORY && now_s < sender->history_due_s))
         return;
     sender->answered = *request;
     sender->answered_s = now_s;
+    sender->has_sent_news = false;
     int64_t head = sender->kinds[request->kind].head;
     struct record_range range = {MIN(request->range.from, head), request->kind == RECORD_HISTORY
                                                                      ? MIN(request->range.to, head)
                                                                      : head};
-    send_batch(sender, request->kind, &range, now_s);
+    send_batch(sender, request->kind, &range, true, now_s);
     sender->requests_answered++;
+}
+
+/* The queue whose turn it is, or NULL. */
+static struct queue *find_asked(const struct record_sender *sender, bool has_news, double now_s)
+{
+    if (queue_get_counts(sender->requests).items > 0)
+        return !has_news || sender->has_sent_news ? sender->requests : NULL;
+    bool has_turn = (!has_news && sender->paid_s <= now_s + poll_s) ||
+                    now_s > sender->answered_s + max_history_wait_s;
+    return has_turn && queue_get_counts(sender->history_requests).items > 0
+               ? sender->history_requests
+               : NULL;
 }
 
 double record_sender_step(struct record_sender *sender)
@@ -178,14 +202,13 @@ double record_sender_step(struct record_sender *sender)
         return now_s + poll_s;
 
     enum record_kind due = find_due(sender, now_s);
-    bool is_asked = queue_get_counts(sender->requests).items > 0;
-    bool is_overdue = is_asked && now_s > sender->answered_s + max_request_wait_s;
-    if (due == RECORD_KINDS && !is_overdue && !(is_asked && sender->paid_s <= now_s))
-        return is_asked ? fmin(sender->paid_s, now_s + poll_s) : now_s + poll_s;
+    struct queue *asked = find_asked(sender, due != RECORD_KINDS, now_s);
+    if (due == RECORD_KINDS && !asked)
+        return now_s + poll_s;
     if (!publisher_has_room(sender->publisher))
         return now_s + room_poll_s;
-    if (due == RECORD_KINDS || is_overdue)
-        answer(sender, now_s);
+    if (asked)
+        answer(sender, asked, now_s);
     else
         send_news(sender, due, now_s);
     return now_s;
@@ -195,5 +218,6 @@ struct record_sender_counts record_sender_get_counts(struct record_sender *sende
 {
     return (struct record_sender_counts){sender->sent_bytes, sender->requests_answered,
                                          sender->requests_refused +
-                                             queue_get_counts(sender->requests).dropped};
+                                             queue_get_counts(sender->requests).dropped +
+                                             queue_get_counts(sender->history_requests).dropped};
 }

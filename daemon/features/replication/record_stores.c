@@ -2,13 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "features/history/replica/row_codec.h"
 
 enum {
     MAX_BATCH_EVENTS = 250,
-    MAX_BATCH_EMITTERS = RECORD_BATCH_MAX_BYTES / INVENTORY_MAX_CHANGE_BYTES - 1,
+    EMITTERS_BATCH_BYTES = 256 << 10, /* of text; so that busy ones cannot fill each batch */
     /* A second may end with two rows, and the later one comes a second late. */
     ROW_SETTLING_S = 2,
     /* A site whose clock is further ahead would use up seconds that have yet to be recorded. */
@@ -49,7 +50,8 @@ static bool append_event(void *context, const struct event_record *record)
     return false;
 }
 
-static bool read_events(struct record_stores *stores, struct record_batch *batch, struct error *err)
+static bool read_events(struct record_stores *stores, struct record_batch *batch,
+                        bool is_asked_for G_GNUC_UNUSED, struct error *err)
 {
     g_autoptr(cJSON) array = cJSON_CreateArray();
     struct event_listing listing = {
@@ -147,12 +149,22 @@ static int64_t emitters_head(struct record_stores *stores)
 }
 
 static bool read_emitters(struct record_stores *stores, struct record_batch *batch,
-                          struct error *err G_GNUC_UNUSED)
+                          bool is_asked_for, struct error *err G_GNUC_UNUSED)
 {
-    uint64_t after = (uint64_t)batch->range.from;
-    g_autoptr(cJSON) array = inventory_list_changes(
-        stores->inventory, &after, (uint64_t)batch->range.to, MAX_BATCH_EMITTERS,
-        stores->events->has_mqtt_messages ? EMITTER_PRIVATE : 0);
+    G_STATIC_ASSERT(EMITTERS_BATCH_BYTES + INVENTORY_MAX_CHANGE_BYTES < RECORD_BATCH_MAX_BYTES);
+    uint64_t after = (uint64_t)batch->range.from, until = (uint64_t)batch->range.to;
+    unsigned view = (stores->events->has_mqtt_messages ? EMITTER_PRIVATE : 0) |
+                    (is_asked_for ? EMITTER_DETAIL : 0);
+    g_autoptr(cJSON) array = cJSON_CreateArray();
+    for (size_t bytes = 0; after < until && bytes < EMITTERS_BATCH_BYTES;) {
+        g_autoptr(cJSON) item = inventory_next_change(stores->inventory, &after, until, view);
+        char *text = item ? cJSON_PrintUnformatted(item) : NULL;
+        if (text) {
+            bytes += strlen(text);
+            cJSON_AddItemToArray(array, cJSON_CreateRaw(text));
+        }
+        cJSON_free(text);
+    }
     batch->range.to = (int64_t)after;
     batch->body = record_list_pack(array);
     return true;
@@ -185,10 +197,10 @@ static int64_t history_head(struct record_stores *stores)
 }
 
 static bool read_history(struct record_stores *stores, struct record_batch *batch,
-                         struct error *err)
+                         bool is_asked_for G_GNUC_UNUSED, struct error *err)
 {
-    /* A bin of a row takes about a byte. */
-    double bins_per_s = stores->bytes_per_s * record_types[RECORD_HISTORY].share;
+    /* A bin of a row takes about a byte, and the history may have a quarter of the rate. */
+    double bins_per_s = stores->site->bits_per_s / 8 / 4;
     g_autoptr(GPtrArray) recent = history_writer_recent(stores->history->writer);
     struct row_period period = {batch->range.from, batch->range.to};
     g_autoptr(GPtrArray) rows =
@@ -222,7 +234,7 @@ static bool write_history(struct record_stores *stores, const struct record_batc
 }
 
 const struct record_type record_types[RECORD_KINDS] = {
-    [RECORD_EVENTS] = {0.25, 0.6, events_head, read_events, write_events},
-    [RECORD_EMITTERS] = {1, 0.2, emitters_head, read_emitters, write_emitters},
+    [RECORD_EVENTS] = {0.5, 0.6, events_head, read_events, write_events},
+    [RECORD_EMITTERS] = {3, 0.15, emitters_head, read_emitters, write_emitters},
     [RECORD_HISTORY] = {2, 0.6, history_head, read_history, write_history},
 };

@@ -7,6 +7,7 @@
 #include "features/history/recorder.h"
 #include "features/history/replica/replica.h"
 #include "features/replication/record_batch.h"
+#include "features/sites/site.h"
 
 struct record_stores {
     const char *folder;
@@ -14,11 +15,10 @@ struct record_stores {
     struct inventory *inventory;
     struct recorder *history;
 
-    /* The loop sets these. */
-    _Atomic double bytes_per_s;          /* that a site may send */
-    _Atomic int64_t history_quota_bytes; /* at a hub; 0 if it keeps none */
+    const struct site *site; /* at a site, for its rates */
 
     /* At a hub. */
+    _Atomic int64_t history_quota_bytes; /* the loop sets it; 0 if it keeps none */
     bool is_loaded;
     int64_t event_position, emitter_position;
     int64_t event_id_offset; /* added to the site's ids, once those have started again */
@@ -37,7 +37,8 @@ struct record_type {
 
     int64_t (*head)(struct record_stores *stores);
     /* Fills the body, and narrows the range to what that holds. */
-    bool (*read)(struct record_stores *stores, struct record_batch *batch, struct error *err);
+    bool (*read)(struct record_stores *stores, struct record_batch *batch, bool is_asked_for,
+                 struct error *err);
     /* Stores what is new in it. Updates *lack where it can tell, even when it fails. */
     bool (*write)(struct record_stores *stores, const struct record_batch *batch,
                   struct record_lack *lack, struct error *err);

@@ -7,7 +7,7 @@
 
 /* Packed noise takes a little less. The frame rate follows from it, and so is steady. */
 static const double usual_bits_per_bin = 4.5, usual_head_bits = 7000;
-static const double wanted_fps = 6; /* finer levels are not worth a lower rate */
+static const double wanted_fps = 5.5; /* finer levels are not worth a lower rate */
 /* While the link has no room, frames go on merging for so long, and are then dropped. */
 static const double max_wait_s = 1.5;
 

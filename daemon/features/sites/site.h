@@ -7,7 +7,7 @@
 #include "features/sites/sites.h"
 
 /* Of mqtt_rate_kbps. The second is the most for the plain topics, such as `event`. */
-#define SITE_SPECTRUM_SHARE 0.6
+#define SITE_SPECTRUM_SHARE 0.56
 #define SITE_QUEUED_SHARE 0.25
 
 struct site {

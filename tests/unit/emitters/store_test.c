@@ -88,18 +88,19 @@ static void a_damaged_file_is_left_alone_until_it_is_moved(void **state)
     inventory_destroy(air.inventory);
 }
 
-/* As text and in pages, as the broker carries them. */
+/* As text, as the broker carries them. */
 static void mirror(const struct air *site, struct air *hub, uint64_t *after, unsigned view)
 {
     for (uint64_t until = inventory_revision(site->inventory); *after < until;) {
-        g_autoptr(cJSON) list = inventory_list_changes(site->inventory, after, until, 2, view);
-        char *text = cJSON_PrintUnformatted(list);
+        g_autoptr(cJSON) change = inventory_next_change(site->inventory, after, until, view);
+        if (!change)
+            break;
+        char *text = cJSON_PrintUnformatted(change);
         struct error err;
-        g_autoptr(cJSON) items = json_parse(text, strlen(text), &err);
+        g_autoptr(cJSON) item = json_parse(text, strlen(text), &err);
         assert_true(view || !strstr(text, "\"M\""));
         cJSON_free(text);
-        for (const cJSON *item = items->child; item; item = item->next)
-            assert_true(inventory_apply_change(hub->inventory, item, &err));
+        assert_true(inventory_apply_change(hub->inventory, item, &err));
     }
     air_take_notices(hub);
     assert_same(site->inventory, hub->inventory, view);
