@@ -176,7 +176,7 @@ def test_sixteen_calls_at_once_outlast_the_ring(serve):
 
 LISTED = Call("nfm", -50_000, 1.5, speech(1, 1), snr_db=25)
 SIDEBAND = Call("usb", 20_130, 1, speech(3, 3, [(1, 2.2)]), snr_db=35)
-LOWER = Call("lsb", 70_000, 1.1, speech(1, 4), snr_db=35)
+LOWER = Call("lsb", 45_000, 1.1, speech(1, 4), snr_db=35)
 UNLISTED = Call("nfm", -62_500, 1, speech(2.5, 2), snr_db=42)
 
 
@@ -186,7 +186,7 @@ def daemon(tmp_path_factory):
     try:
         set_rules(daemon, {"channels": ["144.95M"]},
                   {"start_hz": "145.01M", "stop_hz": "145.03M", "mode": "usb"},
-                  {"channels": ["145.07M"], "mode": "lsb"})
+                  {"channels": ["145.045M"], "mode": "lsb"})
         daemon.send(samples_of([LISTED, UNLISTED, SIDEBAND, LOWER], 5))
         daemon.process.stdin.close()
         daemon.wait_for_state("ended")

@@ -233,10 +233,12 @@ static bool add_wanted(struct wanted_bands *wanted, const struct rule *rule,
         is_near = true;
         struct wanted_band *last = &wanted->items[MAX_WANTED_BANDS - 1];
         if (wanted->count < MAX_WANTED_BANDS)
-            wanted->items[wanted->count++] = (struct wanted_band){band, rule->has_channels};
+            wanted->items[wanted->count++] =
+                (struct wanted_band){band, rule->mode, rule->has_channels};
         else
             *last = (struct wanted_band){{fmin(last->range.start_hz, band.start_hz),
                                           fmax(last->range.stop_hz, band.stop_hz)},
+                                         last->mode,
                                          false};
     }
     return is_near;

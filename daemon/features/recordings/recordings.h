@@ -41,6 +41,7 @@ struct wanted_bands {
     size_t count;
     struct wanted_band {
         struct frequency_range range; /* NAN for any */
+        int mode;                     /* as in struct call_request */
         bool is_channel;              /* so an SSB carrier is in its middle */
     } items[MAX_WANTED_BANDS];
 };

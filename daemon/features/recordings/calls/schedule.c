@@ -1,6 +1,7 @@
 #include "features/recordings/calls/schedule.h"
 
 #include "features/recordings/calls/search.h"
+#include "features/recordings/calls/wanted_bands.h"
 
 enum {
     MAX_REPORTS = 1024,
@@ -18,9 +19,6 @@ static const double rewind_s = 3, most_rewind_share = 0.25;
 /* A carrier that the detector no longer reports is followed for this long. */
 static const double longest_unreported_s = 10;
 static const double longest_margin_s = 10;
-/* A band that is no wider than this names one SSB channel, whose carrier is at its edge. */
-static const double widest_ssb_channel_hz = 4000;
-static const double mistuning_hz = 500;
 
 /* The latest news of an event. */
 struct report {
@@ -129,34 +127,13 @@ static double middle_hz(const struct followed *station)
     return (station->claim.start_hz + station->claim.stop_hz) / 2;
 }
 
-static const struct wanted_band *find_wanted(const struct call_request *request, double hz)
-{
-    for (const struct wanted_band *band = request->wanted.items;
-         band < request->wanted.items + request->wanted.count; band++)
-        if (!(hz < band->range.start_hz - mistuning_hz || hz > band->range.stop_hz + mistuning_hz))
-            return band;
-    return NULL;
-}
-
-/* Where the rule puts the carrier of SSB that sounds at that frequency, or NAN. */
-static double dial_hz(const struct call_request *request, double hz)
-{
-    const struct wanted_band *wanted = find_wanted(request, hz);
-    struct frequency_range band = wanted ? wanted->range : (struct frequency_range){NAN, NAN};
-    double centre_hz = (band.start_hz + band.stop_hz) / 2;
-    struct frequency_range sideband =
-        mode_core(request->mode == MODE_LSB ? MODE_LSB : MODE_USB, centre_hz);
-    if (wanted && wanted->is_channel)
-        return hz > sideband.start_hz && hz < sideband.stop_hz ? centre_hz : NAN;
-    if (!(band.stop_hz - band.start_hz <= widest_ssb_channel_hz))
-        return NAN;
-    return request->mode == MODE_LSB ? band.stop_hz : band.start_hz;
-}
-
 static void add_station(struct schedule *schedule, const struct search *search,
                         const struct station *found, double block_time_s)
 {
-    const struct call_request *request = &search->request;
+    struct call_request own = search->request, *request = &own;
+    /* A neighbour may be another rule's. */
+    const struct wanted_band *wanted = wanted_bands_find(&own.wanted, found->frequency_hz);
+    own.mode = wanted ? wanted->mode : own.mode;
     int64_t from = MAX(search->window_start - LOOK_BACK_BLOCKS, search->first_block - 1);
     size_t active = 0;
     for (guint i = 0; i < schedule->stations->len; i++) {
@@ -179,7 +156,7 @@ static void add_station(struct schedule *schedule, const struct search *search,
     struct followed station = {
         *request,
         probe_create(schedule->reader, request->tuning.frequency_hz, found, mode,
-                     dial_hz(request, hz), from),
+                     wanted ? wanted_band_dial_hz(wanted, hz) : NAN, from),
         .claim = is_ssb ? (struct frequency_range){hz - 0.75 * reach_hz, hz + 0.75 * reach_hz}
                         : claim_of(mode, false, hz),
         .place = {.time_s = block_time_s - (double)(search->next_block - from) *
@@ -241,14 +218,15 @@ static void start_call(struct schedule *schedule, struct followed *station)
         station->claim = (struct frequency_range){NAN, NAN};
         return;
     }
-    struct call_config config = {schedule->reader,
-                                 &schedule->shared,
-                                 schedule->config.files,
-                                 request->tuning.frequency_hz,
-                                 fmin(request->before_s, longest_margin_s),
-                                 fmin(request->after_s, longest_margin_s),
-                                 .needs_speech = request->mode == RECORDING_MODE_AUTO,
-                                 .is_wanted = find_wanted(request, middle_hz(station)) != NULL};
+    struct call_config config = {
+        schedule->reader,
+        &schedule->shared,
+        schedule->config.files,
+        request->tuning.frequency_hz,
+        fmin(request->before_s, longest_margin_s),
+        fmin(request->after_s, longest_margin_s),
+        .needs_speech = request->mode == RECORDING_MODE_AUTO,
+        .is_wanted = wanted_bands_find(&request->wanted, middle_hz(station)) != NULL};
     if (config.is_wanted && schedule_count_recording(schedule) >= MAX_RECORDING) {
         config.is_wanted = false;
         lose(schedule, "too many calls were on at once; narrow the rules");
@@ -429,6 +407,9 @@ void schedule_add(struct schedule *schedule, const struct call_request *request)
     if (!prepare_reader(schedule, request) || !ring_find(schedule->config.ring, 0, &oldest))
         return;
     int64_t oldest_block = band_reader_block_of(schedule->reader, oldest.first_sample) + 2;
+    /* A radio goes on overwriting while the recorder catches up. */
+    if (oldest.is_paced && oldest.position > 0)
+        oldest_block += MIN(blocks_in(schedule, 2), ring_blocks(schedule) / 5);
     forget_old(schedule, oldest_block);
     struct report *report = find_or_add_report(schedule, request->key);
     report->request = *request;
