@@ -12,6 +12,7 @@ import { measureFeature } from "./features/measure/index.js";
 import { notesFeature } from "./features/notes/index.js";
 import { overviewFeature } from "./features/overview/index.js";
 import { receiverFeature } from "./features/receiver/index.js";
+import { recordingsFeature } from "./features/recordings/index.js";
 import { sitesFeature } from "./features/sites/index.js";
 import { reportFeature } from "./features/report/index.js";
 import { streamFeature } from "./features/stream/index.js";
@@ -35,6 +36,7 @@ import { bindToolbar } from "./ui/toolbar.js";
 /** @import { NotesState } from "./features/notes/index.js" */
 /** @import { OverviewState } from "./features/overview/index.js" */
 /** @import { ReceiverState } from "./features/receiver/index.js" */
+/** @import { RecordingsState } from "./features/recordings/index.js" */
 
 /** A feature may import those before it. ESLint reads the order from here. */
 const FEATURES = [
@@ -49,6 +51,7 @@ const FEATURES = [
   emittersFeature,
   alertsFeature,
   audioFeature,
+  recordingsFeature,
   receiverFeature,
   sitesFeature,
   bandPlanFeature,
@@ -57,7 +60,7 @@ const FEATURES = [
   overviewFeature,
 ];
 
-/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & EmittersState & AlertsState & AudioState & ReceiverState & BandPlanState & OverviewState} FeatureState */
+/** @typedef {MeasureState & CaptureState & EventsState & HistoryState & NotesState & EmittersState & AlertsState & AudioState & RecordingsState & ReceiverState & BandPlanState & OverviewState} FeatureState */
 
 export const app = createApp(FEATURES);
 export const plot = new Plot(

@@ -112,8 +112,9 @@ def test_neighbours_are_kept_apart(tmp_path):
         other = calls[index ^ 1]
         from_s = max(call.start_s, other.start_s)
         to_s = min(call.start_s + call.seconds, other.start_s + other.seconds)
-        own, sent, leak = (audio.between(sound, from_s - of.start_s, to_s - of.start_s) for sound, of
-                           in [(heard, call), (call.message, call), (other.message, other)])
+        own, sent, leak = (
+            audio.between(sound, from_s - of.start_s, to_s - of.start_s)
+            for sound, of in [(heard, call), (call.message, call), (other.message, other)])
         assert likeness(own, leak) < likeness(sent, leak) + 0.02
 
 
@@ -280,7 +281,8 @@ def test_a_stretch_of_the_past_is_heard_with_the_token(daemon):
     assert "only 1 s of the 2 s" in late.headers["Spectrumd-Warning"]
     assert fetch(daemon, path(start_s - 100, start_s - 99)).status == 404
     assert fetch(daemon, path(start_s, start_s)).status == 400
-    assert "outside the band" in fetch(daemon, path(start_s, start_s + 1, frequency_hz="1G")).message
+    outside = fetch(daemon, path(start_s, start_s + 1, frequency_hz="1G"))
+    assert "outside the band" in outside.message
 
 
 def test_a_crash_keeps_what_was_said_and_the_quota_removes_the_oldest(serve):

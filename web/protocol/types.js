@@ -20,6 +20,7 @@
  * @property {SweepSpan | false | null} sweep
  * @property {number} sweep_dwell_s
  * @property {number} rewind_s
+ * @property {boolean} [events]
  */
 
 /** @typedef {{start_hz: number, stop_hz: number, bin_hz: number}} SweepSpan */
@@ -171,6 +172,7 @@
  * @property {number} frequency_hz
  * @property {number} bandwidth_hz
  * @property {number} peak_dbfs
+ * @property {number} peak_hz
  * @property {number} snr_db
  * @property {string[]} rules
  * @property {string | null} capture
@@ -219,6 +221,7 @@
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]
  * @property {{listed: number, new: number, silent: number, store_error: string | null} | null} [emitters]
+ * @property {{saved: number, missed: number, error: string | null} | null} [recordings]
  */
 
 /**

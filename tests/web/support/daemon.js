@@ -92,6 +92,7 @@ export async function startDaemon(
     folder,
     port: Number(new URL(url).port),
     stdin: child.stdin,
+    request,
     get: (route) => request("GET", route),
     post: (route) => request("POST", route),
     settings: async () => (await request("GET", "config")).receivers.main,

@@ -37,6 +37,11 @@ const DEFAULT_MODES = [
   [108e6, 137e6, "am"],
 ];
 
+/** @param {number} hz */
+export function defaultMode(hz) {
+  return DEFAULT_MODES.find(([low, high]) => hz > low && hz < high)?.[2] ?? "nfm";
+}
+
 /** FM has no steady carrier, so its centre is taken as the centroid of its power.
  * @param {Spectrum} spectrum @param {number} hz @param {number} halfWidthHz */
 function powerCentroid(spectrum, hz, halfWidthHz) {
@@ -51,7 +56,7 @@ function powerCentroid(spectrum, hz, halfWidthHz) {
 
 /** Where to tune for a signal near a frequency. SSB has no carrier, so it is only rounded.
  * @param {App} app @param {ModeName} mode @param {number} hz @param {number} radiusHz */
-function findSignal({ signal, store }, mode, hz, radiusHz) {
+export function findSignal({ signal, store }, mode, hz, radiusHz) {
   const spectrum = signal.trace("average", store.state);
   const bin = spectrum ? strongestBin(spectrum, hz - radiusHz, hz + radiusHz) : -1;
   const { stepHz, highHz } = MODES[mode];
@@ -105,8 +110,7 @@ export function changeAudioSettings({ store }, changes) {
 export function listenAt(app, hz, radiusHz) {
   const { state } = app.store;
   refuseIf(noSamplesReason(state));
-  const mode =
-    state.vfo?.mode ?? DEFAULT_MODES.find(([low, high]) => hz > low && hz < high)?.[2] ?? "nfm";
+  const mode = state.vfo?.mode ?? defaultMode(hz);
   const frequencyHz = findSignal(app, mode, hz, radiusHz);
   app.store.set({
     vfo: { mode, ...passbandOf(mode), ...state.vfo, frequencyHz },

@@ -27,7 +27,7 @@ export function pollStatuses(app) {
     const several = Object.keys(config?.receivers ?? {}).length > 1;
     // A warning must go soon after its cause.
     const warns = Boolean(receiverStatusOf(store.state)?.history?.error);
-    const watched = several || warns || panel === "history" || panel === "events";
+    const watched = several || warns || ["history", "events", "calls"].includes(panel ?? "");
     if (performance.now() - loadedAtMs < (watched ? POLL_MS : IDLE_POLL_MS)) return;
     const { connection } = store.state;
     const { receivers, ...server } = await api.request("GET", "status");
