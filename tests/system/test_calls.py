@@ -164,6 +164,7 @@ def test_sixteen_calls_at_once_outlast_the_ring(serve):
     listed = recordings(daemon, 16)
     assert daemon.status()["rewind"]["capacity_s"] < 5
     assert len(listed) == 16
+    assert daemon.get("status", owner=True)["receivers"]["main"]["recordings"]["missed"] == 0
     for call, recording in zip(calls, listed):
         assert_is_recording_of(call, recording["capture"], fetch(daemon, recording["capture"]).body,
                                before_s=1, after_s=0.1)

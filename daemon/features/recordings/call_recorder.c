@@ -254,7 +254,7 @@ void call_recorder_settle(struct call_recorder *recorder, uint64_t settled, uint
     /* The detector must get the samples for its next call, or the hold would never end. */
     bool fits =
         undecided != UINT64_MAX && now + 2 * lead < from + share_of_ring(recorder, most_held_share);
-    ring_hold(recorder->config.ring, &recorder->config, fits ? from : RING_NO_HOLD);
+    ring_hold(recorder->config.ring, &recorder->settled_sample, fits ? from : RING_NO_HOLD);
     pthread_mutex_lock(&recorder->mutex);
     recorder->settled_sample = settled;
     if (recorder->has_waiters)
