@@ -150,21 +150,18 @@ def many_sites(stack: contextlib.ExitStack, folder: Path, options: argparse.Name
     print(f"{options.sites} sites: {added_latency(site, hub, 'roof.main', options.seconds)}")
     receivers = hub.get("status")["receivers"].values()
     print(f"  the hub: {meter.cpu()}; {sum(each['site']['frames_lost'] for each in receivers)} "
-          f"frames lost; {sum(each['history']['rows_written'] for each in receivers)} rows stored")
+          f"frames lost; {sum(each['history']['to'] is not None for each in receivers)} have "
+          "a history")
 
 
 def many_viewers(stack: contextlib.ExitStack, folder: Path, options: argparse.Namespace) -> None:
     broker = stack.enter_context(SampleBroker(folder, "hub", "roof"))
     site, link = start_site(stack, folder, broker)
-    time.sleep(20)
-    meter = Meter(site, link)
-    time.sleep(options.seconds)
-    print(f"The site with no hub: {meter.cpu()}, {meter.uplink()}")
-
     hubs = [start(stack, folder / f"hub{index}", *broker.flags("hub", f"hubs/{index}"),
                   "--source", "mqtt:sites/roof/main") for index in range(3)]
     for hub in hubs:
         wait_for_receiver(hub, "main")
+    time.sleep(20)
     print(f"One viewer: {added_latency(site, hubs[0], 'main', options.seconds)}")
 
     (folder / "views").write_text("\n".join([json.dumps(VIEW)] * options.viewers))
@@ -181,6 +178,14 @@ def many_viewers(stack: contextlib.ExitStack, folder: Path, options: argparse.Na
               f"second for the slowest viewer, {totals['frames_missed']} missed; from a frame's "
               f"last sample {1000 * totals['median_s']:.0f} ms at the median, "
               f"{1000 * totals['p99_s']:.0f} ms at the 99th percentile")
+
+    # Last, since a site that has just started is still building kernels.
+    for load, hub in zip(loads, hubs):
+        load.wait()
+        hub.stop()
+    meter = Meter(site, link)
+    time.sleep(options.seconds)
+    print(f"The site with no hub: {meter.cpu()}, {meter.uplink()}")
 
 
 def main() -> None:
