@@ -7,6 +7,7 @@ import { showMoment } from "../../model/time_navigation.js";
 import { receiverPath } from "../../protocol/api.js";
 import { byId, create, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
+import { showEmitter } from "../emitters/index.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -18,7 +19,7 @@ export function showAlerts({ store }) {
 }
 
 /** @param {App} app @param {Alert} alert */
-function goTo(app, { receiver, time, frequency_hz: hz }) {
+function goTo(app, { receiver, time, emitter, frequency_hz: hz }) {
   const { store } = app;
   store.set({ alertsOpen: false });
   if (receiver !== store.state.receiverId) {
@@ -27,6 +28,7 @@ function goTo(app, { receiver, time, frequency_hz: hz }) {
   }
   const range = visibleRange(store.state);
   showMoment(app, time);
+  if (emitter) showEmitter(app, emitter);
   if (range && hz !== null && !contains(range, hz))
     store.set({ zoom: rangeAround(hz, spanOf(range)) });
 }

@@ -152,6 +152,7 @@ function draftRule({ store }, emitter) {
     name: `Emitter ${emitter.id}`,
     emitter: emitter.id,
     capture: isVoice ? "audio" : "channel",
+    announce: false,
   };
   store.set({ panel: "events", selectedEvent: null, draft: { rule, original: null } });
 }

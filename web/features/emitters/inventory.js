@@ -98,6 +98,19 @@ function searchTextOf(emitter) {
   return text;
 }
 
+/** @type {WeakMap<Emitter[], {order: string, sorted: Emitter[]}>} */
+const sortedLists = new WeakMap();
+
+/** @param {Emitter[]} emitters @param {string} order */
+function sortedBy(emitters, order) {
+  let known = sortedLists.get(emitters);
+  if (known?.order !== order) {
+    known = { order, sorted: [...emitters].sort(ORDERS[order] ?? ORDERS.frequency) };
+    sortedLists.set(emitters, known);
+  }
+  return known.sorted;
+}
+
 /** Ignored ones show only when they are asked for, by the filter or by a search.
  * @param {Emitter[]} emitters @param {EmitterFilter} filter @param {Range | null} range */
 export function listed(emitters, { kind, order, text }, range) {
@@ -109,9 +122,8 @@ export function listed(emitters, { kind, order, text }, range) {
     // Digits from the middle of a frequency would match by chance.
     .map((word) => (/^\d/.test(word) ? ` ${word}` : word));
   const passes = KINDS[kind] ?? KINDS.all;
-  return emitters
+  return sortedBy(emitters, order)
     .filter((emitter) => !emitter.ignored || kind === "ignored" || words.length > 0)
     .filter((emitter) => passes(emitter, range))
-    .filter((emitter) => words.every((word) => searchTextOf(emitter).includes(word)))
-    .sort(ORDERS[order] ?? ORDERS.frequency);
+    .filter((emitter) => words.every((word) => searchTextOf(emitter).includes(word)));
 }

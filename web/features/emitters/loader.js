@@ -13,9 +13,9 @@ const LIST_MS = { open: 3000, closed: 15000, each: 5 };
 const DETAIL_MS = 3000;
 const TIMELINE_EVENTS = 200;
 
-/** The server has one switch for emitters and notes. @param {State} state */
+/** @param {State} state */
 export function maySeeEmitters({ access }) {
-  return Boolean(access?.notes);
+  return Boolean(access?.emitters);
 }
 
 /** Counts the owner's changes, so that a reply from before one does not hide it. */
