@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from support import modulations
+from support import modulations, signals
+from support.daemon import wait_for
 from support.modulations import Transmission, verdict
 from support.scenes import detect
 
@@ -98,3 +99,25 @@ def test_real_devices(recordings):
         assert (burst["modulation"], burst["levels"]) == ("fsk", 4)
         assert burst["symbol_rate_hz"] == pytest.approx(4800, rel=0.005)
         assert burst["deviation_hz"] == pytest.approx(1944, rel=0.1)
+
+    # The satellite never stops, and only what starts is an event.
+    pairs = np.fromfile(recordings / "meteor_small.wav", "<i2", offset=44) / 32768
+    samples = np.pad(pairs.view(complex), 100_000)
+    events = detect("-", "--format", "cf32", "--rate", 222_222, "--no-decoders",
+                    input=signals.encode(samples + signals.noise(len(samples), -25), "cf32"))
+    meteor = max(events, key=lambda event: event["bandwidth_hz"])
+    assert (meteor["modulation"], meteor["levels"]) == ("psk", 4)
+    assert meteor["symbol_rate_hz"] == pytest.approx(72e3, rel=0.005)
+
+
+def test_the_demo_has_a_thermometer_that_rtl_433_decodes(serve):
+    daemon = serve("--source", "demo", "--frequency", "100.6M", "--rate", modulations.RATE_HZ,
+                   "--no-history")
+
+    def decoded():
+        reply = daemon.get("receivers/main/events", owner=True)
+        return next((event for event in reply["events"] if event["messages"]), None)
+
+    event = wait_for(decoded, "the thermometer")
+    assert (event["coding"], event["messages"][0]["model"]) == ("ppm", "Nexus-TH")
+    assert 15 < event["messages"][0]["temperature_C"] < 24
