@@ -16,7 +16,7 @@ struct input {
 typedef void fuzz_target(const struct input *input);
 
 fuzz_target fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
-fuzz_target fuzz_site, fuzz_site_frame;
+fuzz_target fuzz_emitters, fuzz_site, fuzz_site_frame;
 fuzz_target fuzz_quantity, fuzz_json;
 fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
 fuzz_target fuzz_file_name, fuzz_sidecar, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;

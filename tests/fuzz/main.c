@@ -13,6 +13,7 @@ static fuzz_target *find_target(const char *name)
     } targets[] = {
         {"addresses", fuzz_addresses},
         {"config", fuzz_config},
+        {"emitters", fuzz_emitters},
         {"file_name", fuzz_file_name},
         {"flags", fuzz_flags},
         {"hosts", fuzz_hosts},

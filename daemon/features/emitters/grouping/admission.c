@@ -9,6 +9,7 @@
 enum {
     ENOUGH_TRANSMISSIONS = 3,
     ENOUGH_BURSTS = 10, /* of a train that never pauses */
+    YOUNG_COUNT = 64,
     MAX_LOOKALIKES = 256,
     MAX_CAUSES = 32, /* of spurs, among the emitters last heard */
 };
@@ -49,8 +50,15 @@ static double level_gap_db(const struct profile *a, const struct profile *b)
 
 static bool may_be_same_device(const struct profile *old, const struct profile *profile)
 {
-    if (old->claim_count == 0 || profile->claim_count == 0)
-        return true;
+    if (old->claim_count == 0 || profile->claim_count == 0) {
+        const struct recent *last = profile_recent(profile, profile->recent->len - 1);
+        return match_is_alike(old, profile, 6) &&
+               (fabs(old->longest_burst.mean - profile->longest_burst.mean) < 0.25 ||
+                fabs(old->first_burst.mean - logf(last->first_burst_s)) < 0.1);
+    }
+    if (fabs(old->frequency_hz.mean - profile->frequency_hz.mean) >
+        60e-6 * fmax(fabs(old->frequency_hz.mean), 400e6))
+        return false;
     for (unsigned i = 0; i < old->claim_count * profile->claim_count; i++) {
         const struct identity *a = &old->claims[i % old->claim_count].identity,
                               *b = &profile->claims[i / old->claim_count].identity;
@@ -82,10 +90,8 @@ static bool succeeds(const struct profile *profile, const struct profile *old)
         return false;
     double pause_s = profile_recent(profile, count - 3)->time_s - last_own_s(old, profile);
     if (old->rhythm.slots < 2 || pause_s <= 0 ||
-        pause_s > fmax(EMITTER_BRIEF_S, 10 * lifetime_s(old)) || !match_is_alike(old, profile, 6) ||
-        !may_be_same_device(old, profile) ||
-        fabs(old->longest_burst.mean - profile->longest_burst.mean) > 0.25 ||
-        emitter_main_part(old->emitter) != old)
+        pause_s > fmax(EMITTER_BRIEF_S, 10 * lifetime_s(old)) ||
+        !may_be_same_device(old, profile) || emitter_main_part(old->emitter) != old)
         return false;
     /* Any of them may have lost its first burst, and a fresh battery may change the clock. */
     double leeway_s = exp(old->span.mean) + 0.005 * old->rhythm.period_s;
@@ -163,17 +169,18 @@ static bool belongs_to(const struct profile *profile, const struct profile *know
 
 /* Collisions and fades leave a few bursts that come with a neighbour's, or that are of no one
  * length and cannot be identified. */
-static bool is_debris(const struct profile *profile, struct profile *const *neighbours,
-                      unsigned count)
+static bool is_debris(const struct profile *profile, bool is_proven,
+                      struct profile *const *neighbours, unsigned count)
 {
     unsigned clean = 0;
     for (guint i = 0; i < profile->recent->len; i++)
         clean += profile_recent(profile, i)->is_clean;
     bool is_spoiled = 2 * clean <= profile->recent->len && profile->longest_burst.scatter >= 0.01;
     double alone = profile->count - profile->shadowed_count;
-    if (!is_spoiled && alone >= fmax(ENOUGH_TRANSMISSIONS, profile->shadowed_count))
+    if (alone >= profile->shadowed_count &&
+        (is_proven || (!is_spoiled && alone >= ENOUGH_TRANSMISSIONS)))
         return false;
-    if (alone <= 1 && profile->longest_burst.scatter >= 0.02)
+    if (!is_proven && alone <= 1 && profile->longest_burst.scatter >= 0.02)
         return true;
     double per_s = 0;
     for (unsigned i = 0; i < count; i++) {
@@ -262,10 +269,29 @@ static bool is_coincidence(const struct inventory *inventory, const struct profi
            log(count) + more - expected + more * log(expected / more) > log(0.01);
 }
 
+/* A young emitter may yet prove to be some of an older one's transmissions. */
+static void reconsider(struct inventory *inventory, struct profile *profile)
+{
+    const struct emitter *emitter = profile->emitter;
+    if (emitter->is_touched || emitter->parts->len > 1 || profile->kind != EMITTER_BURST ||
+        profile->count > YOUNG_COUNT || fmod(profile->count, 4) != 0)
+        return;
+    struct profile *neighbours[MAX_NEIGHBOURS];
+    struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
+    unsigned count = catalog_find_neighbours(inventory, &typical, neighbours);
+    for (unsigned i = 0; i < count; i++) {
+        struct profile *other = neighbours[i];
+        if (other->emitter->id && other->emitter->id < emitter->id &&
+            review_join(inventory, profile, other))
+            return;
+    }
+}
+
 void admission_consider(struct inventory *inventory, struct profile *profile)
 {
     if (profile->emitter->id) {
         undo_succession(inventory, profile);
+        reconsider(inventory, profile);
         return;
     }
     if (!has_enough(profile) || profile->recent->len == 0 ||
@@ -289,17 +315,14 @@ void admission_consider(struct inventory *inventory, struct profile *profile)
         if (!is_distinct && belongs_to(profile, other) && (!known || other->count > known->count))
             known = other;
     }
-    /* A neighbour's id may be misread in the same way again and again. */
     bool is_proven =
-        (count_decoded(profile) >= ENOUGH_TRANSMISSIONS &&
-         2 * profile->shadowed_count < profile->count) ||
-        profile->kind != EMITTER_BURST ||
+        count_decoded(profile) >= ENOUGH_TRANSMISSIONS || profile->kind != EMITTER_BURST ||
         (profile->count >= 5 && profile->rhythm.slots >= 4 && profile->rhythm.stray_share < 0.3);
     if (old)
         join_as_successor(inventory, profile, old);
     else if (known)
         catalog_absorb(inventory, profile, known);
-    else if (is_proven ||
-             !(is_debris(profile, neighbours, count) || is_coincidence(inventory, profile)))
+    else if (!is_debris(profile, is_proven, neighbours, count) &&
+             (is_proven || !is_coincidence(inventory, profile)))
         presence_list(inventory, profile->emitter, profile_recent(profile, 0)->is_unexpected);
 }

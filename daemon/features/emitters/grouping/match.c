@@ -80,6 +80,11 @@ bool match_is_shadowed(const struct burst *burst, const struct profile *own,
             findings_compare(&other->findings, &burst->findings) == LIKENESS_DIFFERENT;
         bool is_due = slot.fit == SLOT_HIT ||
                       (slot.fit == SLOT_NEAR && rhythm_is_sharp(&other->rhythm, &slot));
+        /* One that has lost its phase, or often sends out of turn, may be due at any time. */
+        is_due |=
+            (slot.fit == SLOT_UNKNOWN || (other->rhythm.stray_share > 0.2 && other->count > 32)) &&
+            length_error(other, burst) < same_length &&
+            fabs(burst->time_s - other->last_seen_s) < 10 * other->rhythm.period_s;
         if ((other->open || is_due) && !is_distinct)
             return true;
     }

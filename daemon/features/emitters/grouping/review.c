@@ -6,6 +6,7 @@
 static const double settled_slots = 24;
 /* A second transmission this soon after each first is taken for the same device's. */
 static const double longest_echo_s = 3;
+static const double strong_evidence = 12;
 
 static uint32_t bit(unsigned index)
 {
@@ -104,7 +105,7 @@ static bool may_resume(const struct profile *profile, const struct train *train)
 {
     const struct rhythm *rhythm = &profile->rhythm;
     return rhythm->slots >= 2 && rhythm->anchor_s < train->first_s &&
-           rhythm_divides(rhythm, train->rhythm.period_s, 3);
+           rhythm_divides(rhythm, train->rhythm.period_s, rhythm->slots < settled_slots ? 3 : 8);
 }
 
 /* After a break, or a change of battery, twins may have had each other's transmissions. */
@@ -193,7 +194,12 @@ static struct profile *settle(struct inventory *inventory, struct profile *profi
     if (heir)
         return hand_over(profile, heir, train);
     bool has_same_period = rhythm_divides(rhythm, train->rhythm.period_s, 1);
-    if (train->evidence < (has_same_period ? 2.5 : 4.5) + doubt(profile) ||
+    /* An unsteady clock leaves strays, and some of them fall in line. */
+    bool is_unsteady = rhythm->jitter_s > 0.01 * rhythm->period_s && rhythm->slots >= settled_slots;
+    if (train->evidence < (is_unsteady       ? strong_evidence
+                           : has_same_period ? 2.5
+                                             : 4.5) +
+                              doubt(profile) ||
         is_echo(profile, train) ||
         train->rhythm.anchor_s < profile->last_seen_s - 4 * train->rhythm.period_s)
         return NULL;
@@ -262,6 +268,8 @@ bool review_join(struct inventory *inventory, struct profile *candidate, struct 
         !rhythm_divides(&train.rhythm, known->rhythm.period_s, 4) ||
         train.rhythm.jitter_s > 4 * fmax(known->rhythm.jitter_s, candidate->rhythm.jitter_s))
         return false;
+    if (candidate->emitter->id)
+        catalog_merge(inventory, candidate->emitter, known->emitter);
     catalog_absorb(inventory, candidate, known);
     known->rhythm = train.rhythm;
     for (guint i = 0; i < known->recent->len; i++)
@@ -341,6 +349,11 @@ static bool is_convincing(const struct profile *profile, const struct train *tra
 static struct profile *review_all(struct inventory *inventory, struct profile *profile)
 {
     struct train train = find_train(profile, UINT32_MAX, INFINITY);
+    /* Only a far steadier or a faster train replaces a rhythm that has lasted. */
+    bool is_better = train.rhythm.jitter_s < profile->rhythm.jitter_s / 4 ||
+                     train.rhythm.period_s < 0.75 * profile->rhythm.period_s;
+    if (profile->rhythm.slots >= settled_slots && !(is_better && train.evidence > strong_evidence))
+        return NULL;
     if (train.count > 0 && is_convincing(profile, &train)) {
         adopt(profile, &train);
         return NULL;

@@ -7,5 +7,6 @@
 /* After each of its transmissions. Returns another profile that it has given some to, which may be
  * a new candidate, or NULL. Frees none. */
 struct profile *review_profile(struct inventory *inventory, struct profile *profile);
-/* Has `known` absorb the candidate, which is then freed, if the two take turns at one rhythm. */
+/* Has `known` absorb the candidate or young emitter, which is then freed, if the two take turns at
+ * one rhythm. */
 bool review_join(struct inventory *inventory, struct profile *candidate, struct profile *known);

@@ -43,6 +43,9 @@ struct slot rhythm_place(const struct rhythm *rhythm, double time_s, double earl
 
 void rhythm_follow(struct rhythm *rhythm, const struct slot *slot, double time_s)
 {
+    /* An unsteady clock's phase is soon lost, and tells no twins apart. */
+    if (slot->fit == SLOT_UNKNOWN && rhythm->jitter_s > 0.01 * rhythm->period_s)
+        rhythm->anchor_s = time_s;
     if (slot->fit == SLOT_UNKNOWN)
         return;
     rhythm->stray_share += ((slot->fit == SLOT_MISSED) - rhythm->stray_share) / 16;
@@ -53,7 +56,8 @@ void rhythm_follow(struct rhythm *rhythm, const struct slot *slot, double time_s
     double steps = slot->number;
     rhythm->slots += steps;
     /* A steady clock is followed as it drifts, and an unsteady one is averaged. */
-    double memory = rhythm->jitter_s < 0.003 * rhythm->period_s ? 10 : 200;
+    double memory =
+        rhythm->jitter_s < 0.01 * rhythm->period_s ? fmax(1800 / rhythm->period_s, 10) : 200;
     rhythm->period_s += slot->error_s / fmax(fmin(rhythm->slots, memory), steps);
     double variance = pow(rhythm->jitter_s, 2);
     variance += (pow(slot->error_s, 2) / steps - variance) / fmin(rhythm->slots + 2, 24);
