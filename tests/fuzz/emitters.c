@@ -18,10 +18,11 @@ static void check_readable(struct inventory *inventory)
     labeller.resolve(inventory, &(struct event_record){.emitter = 1});
 
     uint64_t after = 0;
-    g_autoptr(cJSON) changes =
-        inventory_list_changes(inventory, &after, UINT64_MAX, SIZE_MAX, EMITTER_PRIVATE);
+
     struct inventory *copy = inventory_create(0);
-    for (const cJSON *item = changes->child; item; item = item->next)
+    for (cJSON *item = NULL;
+         (item = inventory_next_change(inventory, &after, UINT64_MAX, EMITTER_PRIVATE));
+         cJSON_Delete(item))
         g_assert_true(inventory_apply_change(copy, item, &err));
     inventory_destroy(copy);
 }

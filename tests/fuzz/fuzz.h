@@ -16,7 +16,7 @@ struct input {
 typedef void fuzz_target(const struct input *input);
 
 fuzz_target fuzz_addresses, fuzz_hosts, fuzz_query, fuzz_view;
-fuzz_target fuzz_emitters, fuzz_site, fuzz_site_frame;
+fuzz_target fuzz_emitters, fuzz_records, fuzz_rows, fuzz_site, fuzz_site_frame;
 fuzz_target fuzz_quantity, fuzz_json;
 fuzz_target fuzz_config, fuzz_patch, fuzz_saved, fuzz_flags;
 fuzz_target fuzz_file_name, fuzz_sidecar, fuzz_sigmf, fuzz_wav, fuzz_rtl_tcp;
@@ -26,4 +26,4 @@ fuzz_target fuzz_parameters, fuzz_powerlog, fuzz_rules, fuzz_share, fuzz_tuning;
 bool succeeded(bool ok, const struct error *err);
 void write_file(const char *path, const char *bytes, size_t size);
 /* The caller owns the result. */
-cJSON *split_query(const char *text), fuzz_records, fuzz_rows;
+cJSON *split_query(const char *text);

@@ -53,7 +53,7 @@ def list_file(data, *flags):
 
 
 @pytest.mark.parametrize("decodes", [False, True])
-def test_twins_a_remote_and_sparks_are_told_apart(decodes):
+def test_twins_a_remote_and_sparks_are_told_apart(decodes, tmp_path):
     if decodes and not shutil.which("rtl_433"):
         pytest.skip("rtl_433 is not installed")
     sparks = signals.noise(RATE_HZ // 2, 0, seed=5) * (np.arange(RATE_HZ // 2) % 12500 < 300)
@@ -62,7 +62,9 @@ def test_twins_a_remote_and_sparks_are_told_apart(decodes):
                  (thermometer(99), 3.6 + 6.17 * np.arange(6), 41_300, 0.1),
                  ([remote(4), remote(9), remote(6)], [2.2, 11.4, 35.9], 41_300, 0.2),
                  (sparks, [5.2, 17.5, 23.8], 0, 0.2))
-    found = list_file(data, "--decoders=rtl_433" if decodes else "--no-decoders")
+    flags = ["--decoders=rtl_433"] if decodes else ["--no-decoders", "--save", tmp_path / "kept"]
+    found = list_file(data, *flags)
+    assert decodes or len(list((tmp_path / "kept").iterdir())) >= 16
     first, pressed, second, nuisance = sorted(found, key=lambda each: each["first_seen"])
     assert [each["count"] for each in (first, second, pressed, nuisance)] == [7, 6, 3, 3]
     assert [first["period_s"], second["period_s"]] == pytest.approx([6.01, 6.17], abs=0.005)

@@ -21,6 +21,9 @@ static bool print_emitters(struct inventory *inventory, struct error *err)
 
 static bool run(const struct command_line *line, struct error *err)
 {
+    struct replay_config replay = {.on_samples = recording_watch_add};
+    if (!replay_read_flags(line, &replay, err))
+        return false;
     struct layered_config *config = settings_from_flags(line);
     const struct settings *settings = settings_values(config);
     const struct emitter_settings *own =
@@ -29,9 +32,10 @@ static bool run(const struct command_line *line, struct error *err)
     struct event_labeller labeller = inventory_labeller(inventory);
     struct opencl_context *opencl = opencl_open(settings->opencl, err);
     struct recording_watch *watch = recording_watch_create(inventory, opencl);
-    struct replay_config replay = {
-        line->operand,   settings, opencl, &labeller, .on_samples = recording_watch_add,
-        .context = watch};
+    replay.settings = settings;
+    replay.opencl = opencl;
+    replay.labeller = &labeller;
+    replay.context = watch;
     bool ok = opencl && replay_run(&replay, err) && recording_watch_finish(watch, err);
     recording_watch_destroy(watch);
     inventory_flush(inventory);
@@ -46,6 +50,7 @@ const struct command emitters_command = {
     .spec = {.name = "emitters",
              .operand = "FILE",
              .summary = "List the emitters in a recording (- for stdin), one JSON object a line",
-             .setting_keys = (const char *const[]){REPLAY_SETTING_KEYS, "learning_s", NULL}},
+             .setting_keys = (const char *const[]){REPLAY_SETTING_KEYS, "learning_s", NULL},
+             .options = replay_options},
     .run = run,
 };

@@ -1,6 +1,5 @@
 /* `spectrumd detect`: the events in a recording, found and analysed as a receiver's are. */
 #include "app/command.h"
-#include "app/command_options.h"
 #include "base/json.h"
 #include "features/events/replay.h"
 #include "settings/layered_config.h"
@@ -20,39 +19,25 @@ static void print_event(void *context G_GNUC_UNUSED, const struct event_record *
 
 static bool run(const struct command_line *line, struct error *err)
 {
-    static const char *const kinds[] = {"channel", "audio", NULL};
-    const char *folder = command_line_value(line, "save");
-    int kind = 0;
-    if (!options_choice(line, "capture", kinds, &kind, err))
+    struct replay_config replay = {.on_event = print_event};
+    if (!replay_read_flags(line, &replay, err))
         return false;
-    if (folder ? !*folder : command_line_value(line, "capture") != NULL)
-        return error_set(err, ERROR_USAGE, "--save must name a folder for the captures");
     struct layered_config *config = settings_from_flags(line);
     const struct settings *settings = settings_values(config);
     struct opencl_context *opencl = opencl_open(settings->opencl, err);
-    struct replay_config replay = {line->operand,
-                                   settings,
-                                   opencl,
-                                   .on_event = print_event,
-                                   .save_folder = folder,
-                                   .capture = kind ? CAPTURE_AUDIO : CAPTURE_CHANNEL};
+    replay.settings = settings;
+    replay.opencl = opencl;
     bool ok = opencl && replay_run(&replay, err);
     opencl_close(opencl);
     settings_free(config);
     return ok;
 }
 
-static const struct command_option options[] = {
-    {"save", "DIR", "Keep a file for each event in this folder"},
-    {"capture", "KIND", "What --save keeps: channel (SigMF, the default) or audio (Ogg Opus)"},
-    {0},
-};
-
 const struct command detect_command = {
     .spec = {.name = "detect",
              .operand = "FILE",
              .summary = "List the bursts in a recording (- for stdin), one JSON object a line",
              .setting_keys = (const char *const[]){REPLAY_SETTING_KEYS, NULL},
-             .options = options},
+             .options = replay_options},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "app/command_options.h"
 #include "app/command_output.h"
 #include "app/progress.h"
 #include "base/clock.h"
@@ -265,4 +266,26 @@ bool replay_run(const struct replay_config *config, struct error *err)
     close_flow(&replay);
     recording_close(recording);
     return ok;
+}
+
+const struct command_option replay_options[] = {
+    {"save", "DIR", "Keep a file for each event in this folder"},
+    {"capture", "KIND", "What --save keeps: channel (SigMF, the default) or audio (Ogg Opus)"},
+    {0},
+};
+
+bool replay_read_flags(const struct command_line *line, struct replay_config *config,
+                       struct error *err)
+{
+    static const char *const kinds[] = {"channel", "audio", NULL};
+    const char *folder = command_line_value(line, "save");
+    int kind = 0;
+    if (!options_choice(line, "capture", kinds, &kind, err))
+        return false;
+    if (folder ? !*folder : command_line_value(line, "capture") != NULL)
+        return error_set(err, ERROR_USAGE, "--save must name a folder for the captures");
+    config->path = line->operand;
+    config->save_folder = folder;
+    config->capture = kind ? CAPTURE_AUDIO : CAPTURE_CHANNEL;
+    return true;
 }

@@ -5,6 +5,7 @@
 #include "dsp/opencl_context.h"
 #include "features/events/event_hooks.h"
 #include "receiver/ring.h"
+#include "settings/command_line.h"
 #include "settings/settings.h"
 
 /* The settings that it uses, for a command's `setting_keys`. */
@@ -27,6 +28,12 @@ struct replay_config {
     const char *save_folder;   /* is made, and gets a file for each event */
     enum capture_kind capture; /* of those: a channel or audio */
 };
+
+/* For a command's `options`. */
+extern const struct command_option replay_options[];
+/* Fills in the path, and what those options say. */
+bool replay_read_flags(const struct command_line *line, struct replay_config *config,
+                       struct error *err);
 
 /* Shows progress on a terminal, and flushes stdout as it goes. Every callback has been made when
  * it returns. */
