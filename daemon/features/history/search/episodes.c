@@ -8,6 +8,7 @@
 enum {
     MAX_NEIGHBOURS = 4096, /* that one group is compared with, which bounds the work */
     CROSSING_RATIO = 3,
+    MAX_LINE_COLUMNS = 4,
 };
 
 /* A set of rises, in a forest of disjoint sets. A root's `whole` describes the set. */
@@ -148,8 +149,10 @@ static bool touch(const struct grouping *grouping, const struct group *a, const 
         int64_t hidden = hidden_columns(grouping, a, b);
         if (hidden == 0)
             return false;
-        allowed_s +=
+        double behind_s =
             (double)(hidden + 1) * fmin(length_s(a) / width_of(a), length_s(b) / width_of(b));
+        bool are_lines = MAX(width_of(a), width_of(b)) <= MAX_LINE_COLUMNS;
+        allowed_s += are_lines ? behind_s : fmin(behind_s, (double)hidden * row_s);
     }
     bool is_unlike = is_far_wider(a, b) || is_far_wider(b, a);
     if (is_unlike && gap_s >= 0 && a->end_slack_s + b->start_slack_s < row_s)

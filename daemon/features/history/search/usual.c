@@ -42,8 +42,8 @@ struct hidden_signal {
 /* Where a narrow signal that does not keep to one column may be. */
 struct carrier_range {
     uint32_t first, end, peak;
-    uint32_t reach; /* of its skirt */
-    float highest_db;
+    uint32_t reach;               /* of its skirt */
+    float highest_db, resting_db; /* over the second, it is at `peak` */
 };
 
 struct usual_levels {
@@ -263,7 +263,8 @@ static void learn_carrier(struct usual_levels *usual, const struct steady_signal
 {
     struct carrier_range range = {signal->first - MIN(signal->first, WANDER_COLUMNS),
                                   MIN(signal->end + WANDER_COLUMNS, usual->columns.count),
-                                  signal->peak, (signal->end - signal->first) / 2 + 2, 0};
+                                  signal->peak, (signal->end - signal->first) / 2 + 2,
+                                  .highest_db = 0};
     struct values values = {.count = 0};
     size_t moved = 0;
     for (size_t i = 0; i < usual->sample_count; i++) {
@@ -277,6 +278,7 @@ static void learn_carrier(struct usual_levels *usual, const struct steady_signal
     }
     float median_db = quantile_db(&values, 0.5);
     range.highest_db = median_db + 3 + 5 * (median_db - quantile_db(&values, 0.16));
+    range.resting_db = median_db - 2;
     if (moved > 0 && signal->end - signal->first <= 2 * WANDER_COLUMNS)
         g_array_append_val(usual->carriers, range);
 }
@@ -332,6 +334,9 @@ static void excuse_carrier(const struct carrier_range *range, const float *level
                            float *excess_db)
 {
     uint32_t strongest = find_strongest(range, levels_db);
+    bool is_far = MAX(strongest, range->peak) - MIN(strongest, range->peak) > 3;
+    if (is_far && levels_db[range->peak] > range->resting_db + gain_db)
+        strongest = range->peak;
     if (levels_db[strongest] > range->highest_db + gain_db)
         return;
     uint32_t end = MIN(strongest + range->reach + 1, range->end);
