@@ -200,11 +200,9 @@ bool call_take(struct call *call, const struct band_block *block, bool is_report
     call->next_block++;
     if (is_on)
         call->last_block = MAX(call->last_block, block->index);
-    if (block->is_overwritten && block->index >= call->first_block && call->gate) {
+    if (block->is_overwritten && block->index >= call->first_block && call->gate)
         error_set(&call->error, ERROR_LIMIT,
                   "a call's samples were overwritten before they were recorded; raise rewind_s");
-        call->last_block = MAX(call->last_block, block->index);
-    }
     if (call->gate) {
         record(call, block, is_on);
         avoid_neighbours(call, &block->cells);

@@ -20,6 +20,9 @@ static const double rewind_s = 3, most_rewind_share = 0.25;
 static const double longest_unreported_s = 10;
 static const double longest_margin_s = 10;
 
+static const char overwritten[] =
+    "a call was overwritten before it could be recorded; raise rewind_s, or narrow the rules";
+
 /* The latest news of an event. */
 struct report {
     struct call_request request;
@@ -65,6 +68,13 @@ static int64_t blocks_in(const struct schedule *schedule, double seconds)
 static int64_t ring_blocks(const struct schedule *schedule)
 {
     return band_reader_block_of(schedule->reader, ring_capacity(schedule->config.ring));
+}
+
+static int64_t first_held_block(const struct schedule *schedule)
+{
+    struct ring_span oldest = {0};
+    ring_find(schedule->config.ring, 0, &oldest);
+    return band_reader_block_of(schedule->reader, oldest.first_sample);
 }
 
 static bool overlap(struct frequency_range a, struct frequency_range b, double reach_hz)
@@ -302,6 +312,12 @@ static void step_search(struct schedule *schedule, struct report *report,
         !has_carrier_at_centre(schedule, search->request.tuning.frequency_hz))
         band_reader_learn_dc(schedule->reader);
     g_autoptr(GArray) found = search_take(search, block);
+    /* At the ring's end it would never catch up. */
+    if (block->is_overwritten && !search->is_learning) {
+        search_skip_to(search, first_held_block(schedule) + ring_blocks(schedule) / 2);
+        g_clear_pointer(&found, g_array_unref);
+        lose(schedule, overwritten);
+    }
     for (guint i = 0; found && i < found->len; i++)
         add_station(schedule, search, &g_array_index(found, struct station, i), block->time_s);
     if (found)
@@ -425,7 +441,7 @@ void schedule_add(struct schedule *schedule, const struct call_request *request)
     if (request->is_ongoing || search_is_ready(report->search))
         return;
     if (report->end_block <= oldest_block && report->search->next_block <= oldest_block)
-        lose(schedule, "a call was overwritten before it could be recorded; raise rewind_s");
+        lose(schedule, overwritten);
     end_search(report);
 }
 

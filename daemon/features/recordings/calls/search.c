@@ -51,6 +51,14 @@ void search_next_window(struct search *search)
     search->window_start = search->next_block;
 }
 
+void search_skip_to(struct search *search, int64_t block)
+{
+    search->next_block = block;
+    search->summed = 0;
+    search->is_learning = false;
+    search_next_window(search);
+}
+
 GArray *search_take(struct search *search, const struct band_block *block)
 {
     const struct call_request *request = &search->request;

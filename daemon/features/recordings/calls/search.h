@@ -33,5 +33,7 @@ bool search_is_ready(const struct search *search);
  * The caller owns the result, and then calls search_next_window. */
 GArray *search_take(struct search *search, const struct band_block *block);
 void search_next_window(struct search *search);
+/* Goes on from a later block. */
+void search_skip_to(struct search *search, int64_t block);
 /* Lines closer than this are one station's. */
 double search_resolution_hz(int mode);

@@ -11,6 +11,7 @@ enum {
     FIRST_LAG = 30,
     LAST_LAG = 170,
     MIN_BLOCKS = 3,
+    MIN_BLOCKS_WITHOUT_PITCH = 8,
     LOUD_RANGE_DB = 6,
     /* The sound is known well enough by then. */
     AMPLE_SPEECH_BLOCKS = 50,
@@ -137,6 +138,7 @@ bool speech_meter_is_speech(const struct speech_meter *meter)
     if (counts[SOUND_SPEECH] > MIN_BLOCKS &&
         counts[SOUND_SPEECH] > least_speech_share * counts[SOUND_DATA])
         return true;
-    return total_of(counts) >= MIN_BLOCKS && !is_data_when_loud(meter) &&
-           (counts[SOUND_SPEECH] + counts[SOUND_TONE] >= MIN_BLOCKS || !is_steady(meter));
+    unsigned pitched = counts[SOUND_SPEECH] + counts[SOUND_TONE];
+    return total_of(counts) >= (pitched > 1 ? MIN_BLOCKS : MIN_BLOCKS_WITHOUT_PITCH) &&
+           !is_data_when_loud(meter) && (pitched >= MIN_BLOCKS || !is_steady(meter));
 }
