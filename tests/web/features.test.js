@@ -121,6 +121,7 @@ test("a link holds the whole view, and nothing for the default one", () => {
     until: 1774101900.125,
     moment: 1774101890,
     trend: false,
+    overview: true,
     showEvents: false,
     vfo: { frequencyHz: 7074000, mode: "usb", lowHz: 200, highHz: 2400 },
   };

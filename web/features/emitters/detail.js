@@ -12,11 +12,13 @@ import { rangeAround } from "../../base/numbers.js";
 import { attempt } from "../../model/app.js";
 import { lockReason } from "../../model/state.js";
 import { showPeriod } from "../../model/time_navigation.js";
+import { receiverPath } from "../../protocol/api.js";
 import { byId, create, disableBecause, setNote, setText, terms } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
 
 import { showEvent } from "../events/loader.js";
+import { playFromServer } from "../recordings/player.js";
 import { showHours, showPicture, showTimeline, showTrend } from "./charts.js";
 import { identityOf, kindOf, titleOf } from "./inventory.js";
 import { badgeOf } from "./list.js";
@@ -70,6 +72,14 @@ function valuesOf(message) {
     .map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
 }
 
+/** @param {App} app @param {string} capture @param {string} title */
+function playButton(app, capture, title) {
+  const { receiverId } = app.store.state;
+  const path = receiverPath(receiverId, `recordings/${capture.split("/").at(-1)}`);
+  const onclick = () => attempt(app, () => playFromServer(app, path, {}, title));
+  return create("button", { className: "link", onclick }, "Play");
+}
+
 /** @param {App} app @param {RadioEvent} event */
 function eventRow(app, event) {
   const { store } = app;
@@ -86,7 +96,12 @@ function eventRow(app, event) {
     create("small", {}, size),
     ...(said.length > 0 ? [create("small", { className: "said" }, said.join(", "))] : []),
   );
-  return create("li", {}, button, ...event.captures.map((path) => captureButton(app, path)));
+  const kept = event.captures.map((path) =>
+    path.endsWith(".opus") && store.state.access?.owner
+      ? playButton(app, path, momentOf(event.time, store.state))
+      : captureButton(app, path),
+  );
+  return create("li", {}, button, ...kept);
 }
 
 /** The latest, and those with a recording among the rest. @param {RadioEvent[]} events */

@@ -125,7 +125,9 @@ export const emittersFeature = {
   // The marker is placed as well. With no other panel open, an event opens in the inspector.
   tap(app, hz, radiusHz, time, drawing) {
     const { store } = app;
-    const { panel, emitters } = store.state;
+    const { panel, emitters, vfo, playing } = store.state;
+    // For a listener, a click chooses what to hear.
+    if (vfo || playing) return false;
     const { event, emitter } = whatIsAt(drawing, hz, radiusHz, time);
     if (panel === "emitters" && emitter) {
       showEmitter(app, emitter.id);
