@@ -24,13 +24,14 @@ def scene() -> bytes:
 
 
 def decoders_cpu_s(pid: int) -> float:
-    """Of their thread, and of the processes that it keeps running."""
-    (task,) = (task for task in Path(f"/proc/{pid}/task").iterdir()
-               if (task / "comm").read_text() == "decoders\n")
+    """Of their threads, and of the processes that it keeps running."""
+    threads = [task.name for task in Path(f"/proc/{pid}/task").iterdir()
+               if (task / "comm").read_text().startswith("decoder")]
     children = [int(path.parent.name) for path in Path("/proc").glob("[0-9]*/stat")
                 if is_child(path, pid)]
-    assert children
-    return float(process.cpu_s(pid, task.name) + sum(map(process.cpu_s, children)))
+    assert threads and children
+    return float(sum(process.cpu_s(pid, thread) for thread in threads)
+                 + sum(map(process.cpu_s, children)))
 
 
 def is_child(stat: Path, pid: int) -> bool:

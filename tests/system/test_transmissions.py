@@ -221,9 +221,9 @@ def test_a_hung_decoder_loses_no_event(serve, tmp_path, has_clock):
     path.write_bytes(SCENE)
     if has_clock:
         daemon = serve("--source", path, *LABELS, "--no-history", "--config", config)
-        wait_for(lambda: daemon.status()["events"]["shed"], "an event")
-        assert b'spectrumd_events_shed_total{receiver="main"} 0' not in daemon.request(
-            "GET", "/metrics").body
+        wait_for(lambda: daemon.status()["events"]["stored"], "an event")
+        wait_for(lambda: b'decoders_dropped_total{receiver="main"} 0' not in daemon.request(
+            "GET", "/metrics").body, "a cut that it had no time for")
     else:
         daemon = start_pipe(serve, "--config", config)
         daemon.send(SCENE)

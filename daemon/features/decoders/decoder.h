@@ -1,4 +1,4 @@
-/* One decoder, and what differs between the programs. The decoders' thread, unless noted. */
+/* One decoder, and what differs between the programs. Its own thread, unless noted. */
 #pragma once
 
 #include "base/backoff.h"

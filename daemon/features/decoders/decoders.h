@@ -1,5 +1,5 @@
-/* Hands transmissions to other programs, such as rtl_433, and reads their messages. A set of
- * decoders has one thread, which like the processes starts only once there is work. Any thread. */
+/* Hands transmissions to other programs, such as rtl_433, and reads their messages. Threads
+ * and processes start only once there is work. Any thread. */
 #pragma once
 
 #include <complex.h>
@@ -33,7 +33,7 @@ struct decoder_message {
     const cJSON *fields; /* {decoder, ...}, with text that is valid UTF-8 */
 };
 
-/* The decoders' thread. Borrows the messages, of which no two are equal. */
+/* Always on the same thread of the set. Borrows the messages, of which no two are equal. */
 typedef void decoders_callback(void *context, const struct decoder_message *messages, size_t count);
 
 struct decoders;
@@ -52,8 +52,8 @@ void decoders_destroy(struct decoders *decoders);
 /* Whether any decoder would take it now, so that a cut is worth keeping. */
 bool decoders_want(struct decoders *decoders, const struct decoder_signal *signal);
 
-/* Copies the cut. After true, `done` is called exactly once, in the order of submission, and
- * usually within milliseconds; a decoder that hangs delays it by a few seconds, once. After false,
+/* Copies the cut. After true, `done` is called exactly once, usually within milliseconds. Unless
+ * the set is lossless, that is within about 1.5 s, whatever a decoder does. After false,
  * never: no decoder wants it, or too much is waiting, which is counted. */
 bool decoders_submit(struct decoders *decoders, const struct decoder_cut *cut,
                      decoders_callback *done, void *context);

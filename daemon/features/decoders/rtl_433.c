@@ -112,7 +112,7 @@ static bool try_mode(struct decoding *decoding, enum mode mode, float overdrive,
 
 /* Begins with the FSK detector that rtl_433 would choose, which is the one that the band's decoders
  * were written with. The higher rate is for what does not fit into the lower one, or may have
- * symbols of only a few samples there. */
+ * symbols of only a few samples there, which makes a short packet. */
 static size_t choose_modes(const struct decoder_signal *signal, enum mode *modes)
 {
     bool is_high_band = signal->frequency_hz > 800e6;
@@ -126,7 +126,7 @@ static size_t choose_modes(const struct decoder_signal *signal, enum mode *modes
     modes[count++] = is_high_band ? NARROW_MINMAX : NARROW_CLASSIC;
     if (!is_wide && may_be_fsk)
         modes[count++] = is_high_band ? NARROW_CLASSIC : NARROW_MINMAX;
-    if (!is_wide && signal->bandwidth_hz > 60e3)
+    if (!is_wide && signal->bandwidth_hz > 60e3 && signal->duration_s < 0.15)
         modes[count++] = WIDE_MINMAX;
     return count;
 }

@@ -299,7 +299,7 @@ static void what_a_decoder_starts_ends_with_it(void **state)
     destroy(decoders);
 }
 
-static void a_full_queue_refuses_and_closing_answers_the_rest(void **state)
+static void every_cut_that_a_stuck_decoder_took_is_answered(void **state)
 {
     (void)state;
     struct decoders *decoders = create("[{'name': 'slow', 'command': ['sleep', '1000'], 'input': "
@@ -310,12 +310,37 @@ static void a_full_queue_refuses_and_closing_answers_the_rest(void **state)
     int taken = 0;
     for (int i = 0; i < 200; i++)
         taken += decoders_submit(decoders, &any_cut, collect, results);
-    assert_in_range(taken, 170, 180);
+    decoders_drain(decoders);
     g_autoptr(cJSON) status = decoders_describe(decoders);
-    assert_near(cJSON_GetObjectItem(status, "dropped")->valuedouble, 200 - taken, 0);
+    assert_true(cJSON_GetObjectItem(status, "dropped")->valuedouble >= 200 - taken);
     decoders_close(decoders);
+    assert_true(taken > 0);
     assert_int_equal(cJSON_GetArraySize(results), taken);
     assert_false(decoders_submit(decoders, &any_cut, collect, results));
+    destroy(decoders);
+}
+
+static void live_messages_do_not_wait_for_a_decoder_that_hangs(void **state)
+{
+    (void)state;
+    struct decoders *decoders = create(
+        "[{'name': 'slow', 'command': ['sleep', '1000'], 'input': 'fm', 'sample_rate_hz': 8000,"
+        "  'output': 'text', 'timeout_s': 60},"
+        " {'name': 'good', 'command': ['echo', 'a'], 'input': 'fm', 'sample_rate_hz': 8000,"
+        "  'output': 'text', 'timeout_s': 60}]",
+        false);
+    /* Only a busy machine needs a second try. */
+    bool has_message = false;
+    for (int tries = 0; tries < 30 && !has_message; tries++) {
+        g_autoptr(cJSON) results = cJSON_CreateArray();
+        if (!decoders_submit(decoders, &any_cut, collect, results))
+            clock_sleep_s(0.5);
+        decoders_drain(decoders);
+        has_message = g_str_equal(text_at(results->child, 0, "text"), "a");
+    }
+    assert_true(has_message);
+    g_autoptr(cJSON) programs = programs_of(decoders);
+    assert_near(number_at(programs, 0, "transmissions"), 0, 0);
     destroy(decoders);
 }
 
@@ -342,7 +367,8 @@ int main(void)
         cmocka_unit_test(json_loses_its_time_and_cannot_pose_as_another_decoder),
         cmocka_unit_test(a_bad_decoder_is_reported_and_paused_and_harms_no_other),
         cmocka_unit_test(what_a_decoder_starts_ends_with_it),
-        cmocka_unit_test(a_full_queue_refuses_and_closing_answers_the_rest),
+        cmocka_unit_test(every_cut_that_a_stuck_decoder_took_is_answered),
+        cmocka_unit_test(live_messages_do_not_wait_for_a_decoder_that_hangs),
         cmocka_unit_test(a_decoder_takes_only_its_band_and_modulations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
