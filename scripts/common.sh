@@ -5,6 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Debian's python3-* packages belong to this one, whichever comes first on the PATH.
 # shellcheck disable=SC2034
 python=/usr/bin/python3
+# shellcheck disable=SC2034
+asan_markers="asan and not no_asan"
 
 say() {
     echo "$0: $*" >&2
