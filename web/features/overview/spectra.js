@@ -20,12 +20,16 @@ import { spanOf } from "../../base/numbers.js";
 
 /** Told apart on a dark ground. Past these, the lines are dashed. */
 const COLOURS = "62d9ea ffb454 9be564 ff8fc7 9d8cff f2f5f9 ff7b72 4f9dff".split(" ");
-const DASHES = [[], [6, 3], [2, 3]];
+const LINES = [
+  { dashes: [], border: "solid" },
+  { dashes: [6, 3], border: "dashed" },
+  { dashes: [2, 3], border: "dotted" },
+];
 
 /** @param {number} index of the receiver */
 export function styleOf(index) {
-  const dashes = DASHES[Math.floor(index / COLOURS.length) % DASHES.length];
-  return { colour: `#${COLOURS[index % COLOURS.length]}`, dashes };
+  const line = LINES[Math.floor(index / COLOURS.length) % LINES.length];
+  return { colour: `#${COLOURS[index % COLOURS.length]}`, ...line };
 }
 
 /** @param {Thumbnail} thumbnail @returns {Spectrum} */

@@ -53,6 +53,7 @@ export class Tile {
     this.element.title = status?.error ?? "";
     this.element.classList.toggle("silent", severity !== "good");
     this.element.style.setProperty("--trace", styleOf(index).colour);
+    this.element.style.setProperty("--dash", styleOf(index).border);
   }
 
   /** @param {Spectrum} spectrum @param {Uint8ClampedArray} colours */
