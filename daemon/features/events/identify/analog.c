@@ -217,7 +217,7 @@ enum modulation_kind analog_classify(const struct baseband *baseband,
     }
     bool is_long = (double)baseband->count / baseband->rate_hz >= MIN_SPEECH_S;
     bool is_steady = amplitude.variance < 0.02 + 1.3 * noise;
-    if (in_amplitude > (is_long ? 0.001 : 0.01) && in_amplitude > in_phase)
+    if (in_amplitude > (is_long ? 0.001 + 0.06 * noise : 0.01) && in_amplitude > in_phase)
         return is_long && (is_tone || amplitude.low_share < 0.13) ? MODULATION_AM
                                                                   : MODULATION_UNKNOWN;
     if (in_phase > 0.01) {
