@@ -8,7 +8,6 @@ import { receiverPath } from "../../protocol/api.js";
 import { byId, create, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { showEmitter } from "../emitters/index.js";
-import { showEmitter } from "../emitters/index.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -28,8 +27,7 @@ function goTo(app, { receiver, time, emitter, frequency_hz: hz }) {
     return;
   }
   const range = visibleRange(store.state);
-  if (emitter !== null && type !== "rule") showEmitter(app, emitter);
-  else showMoment(app, time);
+  showMoment(app, time);
   if (emitter) showEmitter(app, emitter);
   if (range && hz !== null && !contains(range, hz))
     store.set({ zoom: rangeAround(hz, spanOf(range)) });
