@@ -266,7 +266,7 @@ static struct emitter *split_by_field(struct inventory *inventory, struct emitte
                                       const cJSON *split, struct error *err)
 {
     struct profile *part = emitter_main_part(emitter);
-    struct redirect rule;
+    struct redirect rule = {0};
     if (!read_rule(split, part->gain_db, &rule, err))
         return NULL;
     uint32_t chosen = select_recent(part, &rule);

@@ -39,7 +39,7 @@ static double send_round(struct inventory *inventory, GRand *random, unsigned fi
     double start_s = clock_thread_cpu_s();
     for (unsigned i = first; i < count; i++) {
         char messages[80];
-        g_snprintf(messages, sizeof messages, "[{\"model\":\"M\",\"id\":%u,\"value\":1}]", i);
+        g_snprintf(messages, sizeof messages, "[{\"model\":\"M\",\"id\":%u,\"channel\":%u}]", i, i);
         *time_s += g_rand_double_range(random, 0.05, 0.15);
         struct event_record record = {.event = {*time_s, 0.02, 433.72e6 + i * 7919 % 400000, 5e4,
                                                 -30, .snr_db = 25, .tuning = SCENE_TUNING},
@@ -102,7 +102,7 @@ int main(int argc, char **argv)
     unsigned seeds = argc > 2 ? (unsigned)g_ascii_strtoull(argv[2], NULL, 10) : 20;
     double days = argc > 3 ? g_ascii_strtod(argv[3], NULL) : 7;
     if (seeds == 0) {
-        static const unsigned counts[] = {100, 1000, 3000, 10000};
+        static const unsigned counts[] = {100, 1000, 3000, 10800};
         for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
             measure_size(counts[i]);
         return 0;

@@ -11,6 +11,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +22,10 @@ from support.daemon import run  # noqa: E402
 RATE_HZ = modulations.RATE_HZ
 DURATION_S = 180
 NOISE_DBFS = -32
+Fields = dict[str, Any]
 
 
-def read_sensor(path):
+def read_sensor(path: Path) -> np.ndarray:
     """From its first pulse to its last, without the noise between them."""
     samples = (np.fromfile(path, "u1") / 127.5 - 1).view(complex)
     power = np.convolve(abs(samples) ** 2, np.ones(25) / 25, "same")
@@ -32,8 +34,8 @@ def read_sensor(path):
     return (samples * is_on)[first:last] / np.sqrt(power.max())
 
 
-def make_devices(rng, sensors):
-    devices = []
+def make_devices(rng: np.random.Generator, sensors: list[Any]) -> list[Fields]:
+    devices: list[Fields] = []
     for index, path in enumerate([*rng.permutation(sensors)[:4], *[None] * 7][:7]):
         if path:
             sent, name, offset_hz = read_sensor(path), path.name.split("_")[0], 0
@@ -48,7 +50,7 @@ def make_devices(rng, sensors):
     return [*devices, twin]
 
 
-def make_scene(rng, devices):
+def make_scene(rng: np.random.Generator, devices: list[Fields]) -> bytes:
     samples = signals.noise(DURATION_S * RATE_HZ, NOISE_DBFS, rng.integers(1 << 30))
     for device in devices:
         period_s, sent = device["period_s"], device["sent"]
@@ -68,12 +70,12 @@ def make_scene(rng, devices):
                       for device in devices for time_s in device["times_s"]])
     for device in devices:
         length_s = len(device["sent"]) / RATE_HZ
-        device["clear"] = sum(((spans[:, 0] < time_s + length_s) & (spans[:, 1] > time_s)).sum() == 1
-                              for time_s in device["times_s"])
+        device["clear"] = sum(((spans[:, 0] < at_s + length_s) & (spans[:, 1] > at_s)).sum() == 1
+                              for at_s in device["times_s"])
     return signals.encode(samples, "cu8")
 
 
-def mismatch(emitter, device):
+def mismatch(emitter: Fields, device: Fields) -> float:
     """Small if it was first and last seen when the device sent."""
     ends = [abs(device["times_s"] - emitter[key]).min() for key in ("first_seen", "last_seen")]
     period_s = device["period_s"] or 0
@@ -82,14 +84,15 @@ def mismatch(emitter, device):
             + 2 * (abs((emitter["period_s"] or 0) - period_s) > 0.01 * period_s))
 
 
-def judge(found, devices):
+def judge(found: list[Fields], devices: list[Fields]) -> tuple[int, int, int]:
     """Transmissions counted rightly, periods within 1 %, and the emitters left over.
 
     Transmissions that overlap may make one event, so they may be counted or not.
     """
     pairs = sorted((mismatch(emitter, device), i, j) for i, emitter in enumerate(found)
                    for j, device in enumerate(devices))
-    emitters, right, periods = {}, 0, 0
+    emitters: dict[int, int] = {}
+    right = periods = 0
     for cost, i, j in pairs:
         if cost < 5 and j not in emitters and i not in emitters.values():
             emitters[j] = i
@@ -106,7 +109,7 @@ def judge(found, devices):
     return right, periods, len(found) - len(emitters)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", type=int, nargs="*", default=range(1, 11))
     folder = os.environ.get("SPECTRUMD_RECORDINGS")

@@ -29,6 +29,23 @@ static void the_third_transmission_lists_it_and_names_the_first(void **state G_G
     inventory_destroy(air.inventory);
 }
 
+static void a_train_that_never_pauses_is_one_emitter(void **state G_GNUC_UNUSED)
+{
+    struct air air = air_new(0);
+    struct event_record morse = {.findings = {.modulation = MODULATION_CARRIER}};
+    for (int i = 0; i < 300; i++) {
+        morse.event = (struct event){air.time_s,   i * i % 7 < 2 ? 0.38 : 0.13, 434.1e6, 3e3, -40,
+                                     .snr_db = 28, .tuning = air.tuning};
+        morse.emitter = inventory_labeller(air.inventory).label(air.inventory, &morse, NULL);
+        air_run(&air, 1);
+        assert_true(i < 15 || emitter_of(&air, &morse) == 1);
+    }
+    assert_int_equal(count_listed(&air), 1);
+    assert_near(number_of(&air, 1, "count"), 1, 0);
+    assert_near(number_of(&air, 1, "last_seen"), air.time_s, 12);
+    inventory_destroy(air.inventory);
+}
+
 static void twins_are_parted_by_phase_and_found_again(void **state G_GNUC_UNUSED)
 {
     struct air air = air_new(0);
@@ -198,6 +215,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_street_is_grouped),
         cmocka_unit_test(the_third_transmission_lists_it_and_names_the_first),
+        cmocka_unit_test(a_train_that_never_pauses_is_one_emitter),
         cmocka_unit_test(twins_are_parted_by_phase_and_found_again),
         cmocka_unit_test(twins_on_one_grid_are_parted),
         cmocka_unit_test(a_new_battery_keeps_the_emitter),

@@ -4,6 +4,7 @@
 
 #include "features/emitters/grouping/match.h"
 #include "features/emitters/grouping/review.h"
+#include "features/emitters/grouping/sightings.h"
 #include "features/emitters/presence.h"
 
 enum {
@@ -25,7 +26,8 @@ static bool has_enough(const struct profile *profile)
            (profile->burst_count >= ENOUGH_BURSTS &&
             (profile->kind == EMITTER_WIDEBAND ||
              (profile->burst_count >= ENOUGH_BURSTS * profile->count &&
-              exp(profile->span.mean) >= 0.9 * shortest_train_s)));
+              profile->last_end_s - profile_recent(profile, profile->recent->len - 1)->time_s >=
+                  shortest_train_s)));
 }
 
 static double lifetime_s(const struct profile *profile)
@@ -155,9 +157,16 @@ static bool belongs_to(const struct profile *profile, const struct profile *know
 {
     if (known->rhythm.period_s > 0 || level_gap_db(profile, known) > 10)
         return false;
-    bool has_same_timing =
-        findings_compare(&known->findings, &profile->findings) == LIKENESS_SAME_TIMING;
-    if (has_same_timing && !profile_has_fixed_length(profile) && match_is_alike(known, profile, 3))
+    enum likeness likeness = findings_compare(&known->findings, &profile->findings);
+    if (likeness == LIKENESS_SAME_TIMING && !profile_has_fixed_length(profile) &&
+        match_is_alike(known, profile, 3))
+        return true;
+    /* Its messages come in several lengths, or its data decide which widths are found. */
+    bool has_same_length = fabs(known->longest_burst.mean - profile->longest_burst.mean) < 0.03;
+    if (match_is_same_source(known, known->frequency_hz.mean - profile->frequency_hz.mean,
+                             level_gap_db(profile, known)) &&
+        (likeness == LIKENESS_SAME_TIMING || likeness == LIKENESS_SAME ||
+         (has_same_length && likeness != LIKENESS_DIFFERENT)))
         return true;
     struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
     bool is_near = fabs(known->frequency_hz.mean - profile->frequency_hz.mean) <
@@ -186,15 +195,17 @@ static bool is_debris(const struct profile *profile, bool is_proven,
     for (unsigned i = 0; i < count; i++) {
         const struct profile *known = neighbours[i];
         double gap_hz = fabs(known->frequency_hz.mean - profile->frequency_hz.mean);
+        double own_per_s = known->count / (fabs(profile->last_seen_s - known->first_seen_s) + 1);
+        /* An identity or a rhythm can be left by one neighbour only. */
         if (known->emitter->id && gap_hz < known->bandwidth_hz.mean + profile->bandwidth_hz.mean)
-            per_s += known->count / (fabs(profile->last_seen_s - known->first_seen_s) + 1);
+            per_s = is_proven ? fmax(per_s, own_per_s) : per_s + own_per_s;
     }
     return profile->count <= spoiled_share * per_s * (lifetime_s(profile) + 1);
 }
 
 static bool is_during(const struct recent *recent, double start_s, double end_s)
 {
-    return recent->time_s < end_s + spur_margin_s &&
+    return recent->span_s < 2 * (end_s - start_s) + 0.5 && recent->time_s < end_s + spur_margin_s &&
            recent->time_s + recent->span_s > start_s - spur_margin_s;
 }
 
@@ -294,11 +305,15 @@ void admission_consider(struct inventory *inventory, struct profile *profile)
         reconsider(inventory, profile);
         return;
     }
-    if (!has_enough(profile) || profile->recent->len == 0 ||
+    if (profile->recent->len == 0 || !has_enough(profile) ||
         (profile->claim_count == 0 && profile->snr_db.mean < 10 && is_spur(inventory, profile)))
         return;
     struct profile *neighbours[MAX_NEIGHBOURS], *old = NULL, *known = NULL;
     struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
+    /* A station's stronger moments come before the station itself is found. */
+    if (profile->source == WATCH_EVENTS && profile->claim_count == 0 && typical.duration_s < 5 &&
+        sightings_find_cause(inventory, &typical))
+        return;
     unsigned count = profile->kind == EMITTER_BURST
                          ? catalog_find_neighbours(inventory, &typical, neighbours)
                          : 0;

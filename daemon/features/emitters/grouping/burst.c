@@ -75,7 +75,8 @@ struct burst burst_from_event(const struct event *event, const struct findings *
         burst.kind = EMITTER_WIDEBAND;
         burst.findings = (struct findings){
             .modulation = findings_are_known(findings) ? MODULATION_NOISE : findings->modulation};
-    } else if (findings->carrier_hz != 0 && isfinite(findings->carrier_hz)) {
+    } else if (findings->modulation != MODULATION_CHIRP && /* a slow one is measured in part */
+               findings->carrier_hz != 0 && isfinite(findings->carrier_hz)) {
         burst.frequency_hz = findings->carrier_hz;
     }
     return burst;
@@ -156,6 +157,9 @@ static enum likeness compare_widths(const struct findings *a, const struct findi
     bool has_other_coding = a->coding && b->coding && a->coding != b->coding;
     if (!has_same_shortest)
         return unmatched == 0 && !has_other_coding ? LIKENESS_SIMILAR : LIKENESS_DIFFERENT;
+    /* Its other widths are runs of equal bits. */
+    if (a->coding == CODING_NRZ && b->coding == CODING_NRZ)
+        return LIKENESS_SAME_TIMING;
     if (3 * unmatched > pulses + gaps)
         return has_other_coding ? LIKENESS_DIFFERENT : LIKENESS_SIMILAR;
     return has_other_coding ? LIKENESS_SIMILAR : LIKENESS_SAME_TIMING;

@@ -67,12 +67,29 @@ bool match_is_alike(const struct profile *a, const struct profile *b, double tol
                tolerances * profile_frequency_tolerance_hz(a, &typical);
 }
 
+bool match_is_same_source(const struct profile *profile, double frequency_gap_hz,
+                          double level_gap_db)
+{
+    struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
+    return fabs(frequency_gap_hz) < 0.2 * profile_frequency_tolerance_hz(profile, &typical) &&
+           fabs(level_gap_db) < 3;
+}
+
+/* Only what leaves little to chance outweighs a decoder. */
+static bool may_be_misread(const struct profile *profile, const struct burst *burst)
+{
+    const struct rhythm *rhythm = &profile->rhythm;
+    return (profile->open || (rhythm->slots >= 8 && rhythm->jitter_s < 0.3)) &&
+           match_is_same_source(profile, (burst->frequency_hz - profile->frequency_hz.mean) / 2, 0);
+}
+
 bool match_is_shadowed(const struct burst *burst, const struct profile *own,
                        struct profile *const *neighbours, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {
         const struct profile *other = neighbours[i];
-        if (other == own || !other->emitter->id || !overlaps(other, burst))
+        if (other == own || !other->emitter->id || !overlaps(other, burst) ||
+            (burst->identity_count > 0 && !may_be_misread(other, burst)))
             continue;
         struct slot slot = profile_place(other, burst->time_s, burst->duration_s);
         bool is_distinct =
@@ -200,7 +217,9 @@ static double score_start(const struct profile *profile, const struct burst *bur
                                                                            : MAX_OBJECTIONS;
     /* An id that is read wrongly still comes on time. */
     if (has_other_identity(profile, burst))
-        objections += is_due && slot.number <= 2 && objections == 0 ? 2 : VETO;
+        objections +=
+            is_due && slot.number <= 2 && objections == 0 && may_be_misread(profile, burst) ? 2
+                                                                                            : VETO;
     if (objections > allowed || (profile->emitter->is_silent && is_spoiled && !is_due))
         return -INFINITY;
     double density = slot.fit == SLOT_UNKNOWN ? unscheduled_density(profile, burst) : slot.density;
@@ -233,7 +252,8 @@ static double score_sequel(const struct profile *profile, const struct burst *bu
                                : (error_hz > 3 * tolerance_hz) +
                                      (error_hz > tolerance_hz && likeness != LIKENESS_SAME_TIMING));
     if (has_other_identity(profile, burst))
-        objections += is_repeat && profile->span.count >= 3 ? 1 : VETO;
+        objections +=
+            is_repeat && profile->span.count >= 3 && may_be_misread(profile, burst) ? 1 : VETO;
     if (objections > MAX_OBJECTIONS)
         return -INFINITY;
     return log(is_overdue ? 0.02 : 2) - objection_cost * objections +

@@ -20,6 +20,9 @@ double match_likelihood(const struct profile *profile, const struct burst *burst
 /* Whether they are within `tolerances` of each other in frequency, and of no different modulation
  * or timing. */
 bool match_is_alike(const struct profile *a, const struct profile *b, double tolerances);
+/* Whether they are closer in frequency and level than two devices would be. */
+bool match_is_same_source(const struct profile *profile, double frequency_gap_hz,
+                          double level_gap_db);
 /* Whether a listed neighbour, other than its own profile, is sending or due on its frequency. */
 bool match_is_shadowed(const struct burst *burst, const struct profile *own,
                        struct profile *const *neighbours, unsigned count);

@@ -404,8 +404,8 @@ void profile_relearn(struct profile *profile)
         if (!recent->is_clean && clean >= 2)
             continue;
         estimate_add(&profile->frequency_hz, recent->frequency_hz, 500);
-        estimate_add(&profile->first_burst, log(recent->first_burst_s), least_length_scatter);
-        estimate_add(&profile->span, log(recent->span_s), least_length_scatter);
+        estimate_add(&profile->first_burst, logf(recent->first_burst_s), least_length_scatter);
+        estimate_add(&profile->span, logf(recent->span_s), least_length_scatter);
         estimate_add(&profile->level_db, recent->level_db, least_level_scatter_db);
     }
     profile->longest_burst = profile->first_burst;

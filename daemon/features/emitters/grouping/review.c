@@ -317,6 +317,18 @@ static uint32_t find_second_group(struct sample *samples, unsigned count, double
     return 0;
 }
 
+static bool is_other_source(const struct profile *profile, uint32_t group)
+{
+    double inside = __builtin_popcount(group), outside = profile->recent->len - inside;
+    double frequency_gap_hz = 0, level_gap_db = 0;
+    for (unsigned i = 0; i < profile->recent->len; i++) {
+        double weight = group & bit(i) ? 1 / inside : -1 / outside;
+        frequency_gap_hz += weight * profile_recent(profile, i)->frequency_hz;
+        level_gap_db += weight * profile_recent(profile, i)->level_db;
+    }
+    return !match_is_same_source(profile, frequency_gap_hz, level_gap_db);
+}
+
 static struct profile *split_by_features(struct inventory *inventory, struct profile *profile)
 {
     struct sample frequencies[PROFILE_MAX_RECENT], lengths[PROFILE_MAX_RECENT];
@@ -326,7 +338,7 @@ static struct profile *split_by_features(struct inventory *inventory, struct pro
         if (!recent->is_clean)
             continue;
         frequencies[count] = (struct sample){recent->frequency_hz, i};
-        lengths[count++] = (struct sample){log(recent->first_burst_s), i};
+        lengths[count++] = (struct sample){logf(recent->first_burst_s), i};
     }
     if (profile->emitter->is_touched || is_decoded(profile, UINT32_MAX))
         return NULL;
@@ -334,8 +346,10 @@ static struct profile *split_by_features(struct inventory *inventory, struct pro
     uint32_t group = find_second_group(frequencies, count,
                                        profile_frequency_tolerance_hz(profile, &typical), INFINITY);
     /* Bursts of two lengths in one transmission take turns at being the first that is heard. */
-    if (!group && profile->longest_burst.mean - profile->first_burst.mean < 0.1)
+    if (!group && profile->longest_burst.mean - profile->first_burst.mean < 0.1) {
         group = find_second_group(lengths, count, log(1.45), 0.05);
+        group = group && is_other_source(profile, group) ? group : 0;
+    }
     return group ? split_off(inventory, profile, group) : NULL;
 }
 

@@ -46,9 +46,11 @@ struct profile *sightings_find_cause(const struct inventory *inventory, const st
                          profile->bandwidth_hz.mean / 2 + 1000 &&
                      burst->bandwidth_hz < 2 * profile->bandwidth_hz.mean + 4000;
     bool is_spell = burst->duration_s > 5 && burst->time_s < profile->last_end_s;
-    return is_spell || (is_inside && burst_level_db(burst) < profile->level_db.mean + stronger_db)
-               ? profile
-               : NULL;
+    /* All of a station's power can be in one bin for a moment. */
+    double total_db =
+        profile->level_db.mean + 10 * log10(fmax(profile->bandwidth_hz.mean / 4e3, 1));
+    return is_spell || (is_inside && burst_level_db(burst) < total_db + stronger_db) ? profile
+                                                                                     : NULL;
 }
 
 /* Cuts what the profile has had off a sighting from the history. False if nothing is left. */

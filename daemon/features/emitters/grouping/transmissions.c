@@ -198,7 +198,7 @@ static bool close_if_over(struct inventory *inventory, const struct profile *pro
                           const struct burst *burst)
 {
     struct open_transmission *open = profile ? profile->open : NULL;
-    if (!open || (match_is_adjacent(open, burst) && open->end_s - open->start_s < longest_open_s))
+    if (!open || match_is_adjacent(open, burst))
         return false;
     close_one(inventory, open);
     return true;
@@ -327,7 +327,9 @@ struct profile *transmissions_add(struct inventory *inventory, const struct burs
     }
     struct profile *profile = transmissions_redirect(inventory, found, burst, false);
     struct burst own = *burst;
-    if (profile != found && profile->open && !match_is_adjacent(profile->open, burst)) {
+    const struct open_transmission *open = profile->open;
+    if (open &&
+        (!match_is_adjacent(open, burst) || open->end_s - open->start_s >= longest_open_s)) {
         uint64_t label = profile->label;
         close_one(inventory, profile->open);
         profile = catalog_find_label(inventory, label);
