@@ -89,6 +89,19 @@ def synthetic(rng: np.random.Generator) -> Device:
     return Device(name, samples, width_hz, read(np.pad(samples, (5000, 0))))
 
 
+def choose(condition: str, real: list[Device], last: list[Device],
+           rng: np.random.Generator) -> list[Device]:
+    """Not the last two, whose messages would count as repeats. Twins are of one synthetic model."""
+    pair: list[Device] = []
+    while len(pair) < 2:
+        is_real = real and condition != "twins" and rng.random() < 0.7
+        device = real[rng.integers(len(real))] if is_real else synthetic(rng)
+        if not any(device.identities & other.identities for other in last + pair) and (
+                condition != "twins" or not pair or device.name == pair[0].name):
+            pair.append(device)
+    return pair
+
+
 def place(condition: str, a: Device, b: Device, rng: np.random.Generator) -> list[Sending]:
     """Two devices, on at once."""
     clear_hz = (a.width_hz + b.width_hz) / 2
@@ -105,8 +118,8 @@ def place(condition: str, a: Device, b: Device, rng: np.random.Generator) -> lis
     if condition == "edge and DC":
         offsets = [side * (1.19e6 - a.width_hz / 2 - rng.uniform(0, 40e3)), rng.uniform(-6e3, 6e3)]
     if condition == "weak":  # 9 to 18 dB over the noise in the device's own width
-        levels = [NOISE_DBFS + 10 * np.log10(max(device.width_hz, 30e3) / RATE_HZ)
-                  + rng.uniform(9, 18) for device in (a, b)]
+        widths_hz = np.maximum([a.width_hz, b.width_hz], 30e3)
+        levels = NOISE_DBFS + 10 * np.log10(widths_hz / RATE_HZ) + rng.uniform(9, 18, 2)
     if condition == "clipped":
         levels[0], levels[1] = rng.uniform(0, 10), rng.uniform(-20, 3)
     return [Sending(*values) for values in zip((a, b), starts, offsets, levels)]
@@ -143,16 +156,10 @@ def write_scene(path: Path, condition: str, real: list[Device], pairs: int,
                 rng: np.random.Generator) -> list[dict]:
     """Returns what the ideal cuts read."""
     truths, time_s = [], 0.0
+    pair: list[Device] = []
     with path.open("wb") as file:
         for _ in range(pairs):
-            a, b = (real[rng.integers(len(real))] if real and rng.random() < 0.7 else synthetic(rng)
-                    for _ in "ab")
-            while condition != "twins" and b.identities & a.identities:
-                b = synthetic(rng)
-            if condition == "twins":
-                a = synthetic(rng)
-                while (b := synthetic(rng)).name != a.name or b.identities & a.identities:
-                    pass
+            a, b = pair = choose(condition, real, pair, rng)
             sendings = place(condition, a, b, rng)
             data = mix(sendings, int(rng.integers(1 << 30)))
             file.write(data.tobytes())

@@ -191,11 +191,12 @@ static bool feed(struct replay *replay, struct recording *recording, struct erro
     size_t room = (size_t)CLAMP(labels->sample_rate_hz * longest_read_s, 1024, MOST_READ_SAMPLES);
     g_autofree void *samples = g_malloc_n(room, iq_sample_bytes(labels->format));
     struct ring_span span = {
-        .params = {.tuning = {.format = labels->format,
-                              .frequency_hz = labels->frequency_hz,
-                              .sample_rate_hz = labels->sample_rate_hz,
-                              UNKNOWN_GAIN},
-                   .analysis.swap_iq = config->settings->receivers[0].swap_iq}};
+        .params = {
+            .tuning = {.format = labels->format,
+                       .frequency_hz = labels->frequency_hz,
+                       .sample_rate_hz = labels->sample_rate_hz,
+                       UNKNOWN_GAIN},
+            .analysis = {.swap_iq = config->settings->receivers[0].swap_iq, .remove_dc = true}}};
     do {
         span.time_s = (double)span.first_sample / labels->sample_rate_hz;
         if (!recording_read(recording, samples, room, &span.count, err))

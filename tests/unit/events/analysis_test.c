@@ -15,6 +15,7 @@ static struct event burst(double start_s, double duration_s, double khz, double 
                           1e3 * width_khz,
                           peak_dbfs,
                           1e3 * khz,
+                          .snr_db = 30,
                           .first_sample = (uint64_t)(start_s * rate_hz),
                           .sample_count = (uint64_t)(duration_s * rate_hz),
                           .tuning.sample_rate_hz = rate_hz};
@@ -53,6 +54,9 @@ static void a_cut_holds_its_signal_and_keeps_clear_of_others(void **state G_GNUC
     assert_near(crowded.bandwidth_hz, 14e3, 1);
     assert_in_range(crowded.first_sample, 0.992 * rate_hz, 0.999 * rate_hz);
     assert_int_equal(crowded.end_sample, alone.end_sample);
+
+    signal.snr_db = 9;
+    assert_near(cut_plan_for(&signal, NULL, 0).bandwidth_hz, 10e3, 1);
 
     /* Its tones lie 55 kHz to either side, and a neighbour's skirt reaches past one. */
     signal = burst(1, 0.01, 0, 140, -20);

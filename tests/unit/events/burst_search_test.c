@@ -259,6 +259,18 @@ static void a_burst_during_training_is_no_part_of_the_dc_spike(void **state G_GN
     assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 3e3);
 }
 
+static void a_steady_carrier_does_not_grow_over_its_keyed_neighbour(void **state G_GNUC_UNUSED)
+{
+    for (int carrier_khz = 0; carrier_khz <= 50; carrier_khz += 50) {
+        g_autoptr(scene_t) scene = scene_create(2.4);
+        add(scene, (struct signal){0, 2.4, 1e3 * carrier_khz, .snr_db = 27});
+        const struct signal signals[] = {{0.3, 0.6, 1e3 * carrier_khz + 20e3, 34, .baud = 2000},
+                                         {1.0, 0.6, 1e3 * carrier_khz + 20e3, 34, .baud = 2000},
+                                         {1.7, 0.6, 1e3 * carrier_khz + 20e3, 34, .baud = 2000}};
+        assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 5e3);
+    }
+}
+
 static void each_slot_of_a_long_tdma_call_is_an_event(void **state G_GNUC_UNUSED)
 {
     g_autoptr(scene_t) scene = scene_create(6);
@@ -470,6 +482,7 @@ int main(void)
         cmocka_unit_test(strong_neighbours_whose_skirts_touch_stay_apart),
         cmocka_unit_test(a_carrier_and_the_tones_that_follow_it_are_one_event),
         cmocka_unit_test(a_burst_during_training_is_no_part_of_the_dc_spike),
+        cmocka_unit_test(a_steady_carrier_does_not_grow_over_its_keyed_neighbour),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
         cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),
         cmocka_unit_test(a_long_transmission_is_listed_and_then_one_event),

@@ -7,8 +7,9 @@
 /* The rates at which rtl_433 runs. */
 static const double narrow_rate_hz = 250e3, wide_rate_hz = 1e6;
 static const double margin_s = 0.015, least_margin_s = 0.002;
-/* The measured band of a weak signal lacks its sidebands. */
+/* Sharp edges need more than the measured band, but a weak signal gains more from less noise. */
 static const double band_ratio = 1.5, least_band_hz = 24e3;
+static const double weak_snr_db = 16, least_weak_band_hz = 10e3;
 /* Beside another signal, a band is narrowed down to this. */
 static const double narrowest_hz = 6e3;
 /* A cheap transmitter's frequency moves this much from burst to burst. */
@@ -83,7 +84,9 @@ static double room_beside(const struct event *signal, const struct event *other)
 struct cut_plan cut_plan_for(const struct event *signal, const struct event *others, size_t count)
 {
     double rate_hz = signal->tuning.sample_rate_hz;
-    double half_hz = fmax(band_ratio * signal->bandwidth_hz, least_band_hz) / 2;
+    double half_hz = signal->snr_db < weak_snr_db
+                         ? fmax(signal->bandwidth_hz, least_weak_band_hz) / 2
+                         : fmax(band_ratio * signal->bandwidth_hz, least_band_hz) / 2;
     double before_s = margin_s, after_s = margin_s;
     for (const struct event *other = others; other < others + count; other++) {
         double apart_s = gap_s(signal, other);

@@ -117,6 +117,7 @@ static bool search_slice(struct burst_search *search, const struct slice *slice)
     tracker_step(&search->tracker, slice, threshold,
                  has_risen(search, slice->number) ? &search->step : NULL);
     bool has_rise_ended = long_events_step(&search->long_events, &state);
+    continuous_signals_add_shade(&search->continuous, search->tracker.is_in_event);
     if (search->step.direction == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
         noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);
     if ((slice->number + 1) % grid_slices_in(&search->grid, progress_s) == 0)

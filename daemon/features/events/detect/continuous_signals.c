@@ -20,7 +20,8 @@ static const double max_deviation_hz = 100e3;
 static const float prominence = 2.5F;
 static const float unmodulated_rise = 1.15F, modulated_rise = 10, deviated_share = 0.9F,
                    absent_share = 0.02F;
-static const float fading_prominence = 5;
+static const float fading_prominence = 5, skirts_share = 0.1F;
+static const float one_sided_ratio = 10, neighbour_share = 0.2F;
 
 void continuous_signals_init(struct continuous_signals *signals, const struct grid *grid)
 {
@@ -28,6 +29,7 @@ void continuous_signals_init(struct continuous_signals *signals, const struct gr
                                            .is_continuous = g_new0(uint8_t, grid->bins),
                                            .baseline = g_new0(float, grid->bins / GROUP_BINS),
                                            .absent_slices = g_new0(uint8_t, grid->bins),
+                                           .is_shaded = g_new0(uint8_t, grid->bins),
                                            .is_covered = g_new0(uint8_t, grid->bins),
                                            .hit_score = g_new0(uint16_t, grid->bins)};
 }
@@ -38,6 +40,7 @@ void continuous_signals_clear(struct continuous_signals *signals)
     g_free(signals->baseline);
     g_free(signals->absent_slices);
     g_free(signals->is_covered);
+    g_free(signals->is_shaded);
     g_free(signals->hit_score);
 }
 
@@ -96,10 +99,19 @@ static void find_baseline(const struct noise_floor *floor, float *baseline)
         baseline[i] = groups > 2 * reach ? MAX(baseline[i], noise) : noise;
 }
 
-/* The DC spike is not modulated, and lies just where people tune to look for bursts. */
-static bool is_dc_spike(struct band run, uint32_t bins)
+/* The DC spike is not modulated, and lies just where people tune to look for bursts. Their
+ * skirts may have raised the background beside it a little. */
+static bool is_dc_spike(const struct noise_floor *floor, const uint8_t *is_certain, struct band run)
 {
-    return run.low >= bins / 2 - 1 && run.high <= bins / 2 + 2;
+    uint32_t centre = floor->grid.bins / 2;
+    float within = 0, beside = 0;
+    for (uint32_t bin = run.low; bin < run.high; bin++) {
+        bool is_within = bin + 1 >= centre && bin <= centre + 1;
+        if (is_certain[bin] && !is_within)
+            return false;
+        *(is_within ? &within : &beside) += floor->background[bin];
+    }
+    return beside < skirts_share * within;
 }
 
 /* A continuous signal has bins that are never quiet, or that it has recently deviated into. It
@@ -120,7 +132,8 @@ void continuous_signals_locate(struct continuous_signals *signals, const struct 
 
     memset(signals->is_continuous, 0, bins);
     for (struct band run = {0}; band_next_run(is_likely, bins, &run);) {
-        if (is_dc_spike(run, bins) || !memchr(is_certain + run.low, 1, band_width(run)))
+        if (is_dc_spike(floor, is_certain, run) ||
+            !memchr(is_certain + run.low, 1, band_width(run)))
             continue;
         struct band band = band_widen(run, band_width(run) / 8 + 1, bins);
         memset(signals->is_continuous + band.low, 1, band_width(band));
@@ -220,6 +233,32 @@ static void update_presence(struct continuous_signals *signals, struct noise_flo
     memset(signals->absent_slices + nominal.low, (int)absent, band_width(nominal));
 }
 
+/* Looks for a burst that lies to one side, with skirts that reach the signal, and marks the bins of
+ * both. The signal's own sidebands would be alike on either side. */
+static bool shade(struct continuous_signals *signals, const struct threshold *threshold,
+                  struct band nominal, float total)
+{
+    const uint8_t *is_active = threshold->is_active;
+    struct band run = nominal;
+    while (run.low > 0 && is_active[run.low - 1] && !signals->is_continuous[run.low - 1])
+        run.low--;
+    while (run.high < signals->grid.bins && is_active[run.high] &&
+           !signals->is_continuous[run.high])
+        run.high++;
+    float below = band_sum((struct band){run.low, nominal.low}, threshold->mean);
+    float above = band_sum((struct band){nominal.high, run.high}, threshold->mean);
+    if (MAX(below, above) < MAX(one_sided_ratio * MIN(below, above), neighbour_share * total))
+        return false;
+    memset(signals->is_shaded + run.low, 1, band_width(run));
+    return signals->has_shade = true;
+}
+
+void continuous_signals_add_shade(const struct continuous_signals *signals, uint8_t *is_in_event)
+{
+    for (size_t bin = 0; signals->has_shade && bin < signals->grid.bins; bin++)
+        is_in_event[bin] |= signals->is_shaded[bin];
+}
+
 static void mask_signal(struct continuous_signals *signals, struct noise_floor *floor,
                         struct threshold *threshold, struct band nominal, bool is_blocked)
 {
@@ -238,11 +277,13 @@ static void mask_signal(struct continuous_signals *signals, struct noise_floor *
         rise < unmodulated_rise ||
         (rise < modulated_rise &&
          (is_modulated(signals, nominal) || is_fading(signals, floor, threshold, band, rise)));
+    bool has_neighbour = !has_deviated && shade(signals, threshold, nominal, excursion.total);
     if (!is_own_power)
         return;
     struct band near = band_widen(nominal, excursion.free_bins, signals->grid.bins);
-    count_hits(signals, threshold,
-               (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});
+    if (!has_neighbour)
+        count_hits(signals, threshold,
+                   (struct band){MAX(band.low, near.low), MIN(band.high, near.high)});
     memset(threshold->is_active + band.low, 0, band_width(band));
 }
 
@@ -254,6 +295,9 @@ void continuous_signals_mask(struct continuous_signals *signals, struct noise_fl
     signals->slices_to_locate--;
 
     uint32_t bins = signals->grid.bins;
+    if (signals->has_shade)
+        memset(signals->is_shaded, 0, bins);
+    signals->has_shade = false;
     uint8_t *restrict is_covered = signals->is_covered;
     const uint8_t *is_continuous = signals->is_continuous, *is_active = threshold->is_active;
     for (size_t bin = 0; bin < bins; bin++)

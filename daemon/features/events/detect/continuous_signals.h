@@ -9,8 +9,10 @@
 struct continuous_signals {
     struct grid grid;
     uint8_t *is_continuous;
-    float *baseline;        /* the noise beneath the signals, for each group of bins */
-    uint8_t *is_covered;    /* 1 if continuous or active */
+    float *baseline;     /* the noise beneath the signals, for each group of bins */
+    uint8_t *is_covered; /* 1 if continuous or active */
+    uint8_t *is_shaded;  /* by the skirts of a burst beside it, in the latest slice */
+    bool has_shade;
     uint16_t *hit_score;    /* rises when a signal deviates into the bin, and falls by 1 a slice */
     uint8_t *absent_slices; /* in a row, of the signal that a bin belongs to */
     uint32_t slices_to_locate;
@@ -31,3 +33,6 @@ float continuous_signals_noise(const struct continuous_signals *signals, struct 
  * from the floor's background, unless the receiver `is_blocked` by overload or gives no input. */
 void continuous_signals_mask(struct continuous_signals *signals, struct noise_floor *floor,
                              struct threshold *threshold, bool is_blocked);
+/* Sets the bins in which a burst's skirts reach a signal. If the background learned those, the
+ * signal would grow over the burst, and hide it. */
+void continuous_signals_add_shade(const struct continuous_signals *signals, uint8_t *is_in_event);

@@ -143,11 +143,14 @@ static bool alternate(const struct track *a, struct interval of_a, const struct 
            CLAMP(by_chance, min_anticorrelation, certain_anticorrelation);
 }
 
-/* Fast keying makes both tones of a short packet wide, and about equally so. */
+/* Fast keying makes both tones of a short packet wide, and about equally so or equally strong. */
 static bool are_like_fast_tones(const struct track *a, const struct track *b)
 {
     uint32_t narrower = MIN(band_width(a->band), band_width(b->band));
     double ratio = track_mean_power(a) / track_mean_power(b);
+    struct interval of_a = track_interval(a);
+    if (narrower >= 12 && of_a.end - of_a.start >= SLICE_FFTS && ratio < 3 && 3 * ratio > 1)
+        return true;
     return narrower >= 12 && 5 * narrower >= band_gap(a->band, b->band) &&
            2 * narrower >= MAX(band_width(a->band), band_width(b->band)) && ratio > 1 / weaker &&
            ratio < weaker;
