@@ -162,7 +162,7 @@ static inline void scene_write(const struct scene *scene, const struct planted *
     g_autoptr(GPtrArray) rows = history_rows_new();
     g_autofree float *power = g_new(float, scene->bins);
     double all_s = scene->days * 86400, slots = scene->episodes ? scene->episodes : 20;
-    for (int64_t at_s = 0; (double)at_s < all_s; at_s += scene->row_s) {
+    for (int64_t at_s = 0, end_s = (int64_t)ceil(all_s); at_s < end_s; at_s += scene->row_s) {
         double slot = (double)at_s / all_s * slots, late = floor(slot + 0.05);
         bool is_gap = (int)slot % 3 == 1 && slot - floor(slot) > 0.9;
         if (scene->has_gaps && (is_gap || g_rand_int_range(random, 0, 200) == 0))

@@ -8,7 +8,7 @@
 enum {
     MAX_NEIGHBOURS = 4096, /* that one group is compared with, which bounds the work */
     CROSSING_RATIO = 3,
-    MAX_LINE_COLUMNS = 4,
+    LOST_COLUMNS = 12, /* that a drifting signal may cross unseen */
 };
 
 /* A set of rises, in a forest of disjoint sets. A root's `whole` describes the set. */
@@ -16,7 +16,8 @@ struct group {
     struct rise whole;
     guint parent;
     double start_slack_s, end_slack_s;
-    uint32_t widest; /* rise, in columns */
+    uint32_t widest;  /* rise, in columns */
+    double longest_s; /* rise */
     bool has_lines;
 };
 
@@ -78,6 +79,7 @@ static void unite(struct group *groups, guint first, guint second)
     both.whole.sure_db = fmaxf(a->whole.sure_db, b->whole.sure_db);
     both.whole.row_s = fmaxf(a->whole.row_s, b->whole.row_s);
     both.whole.is_cut = a->whole.is_cut || b->whole.is_cut;
+    both.longest_s = fmax(a->longest_s, b->longest_s);
     both.widest = MAX(a->widest, b->widest);
     both.has_lines = a->has_lines || b->has_lines || columns_between(a, b) > 0;
     both.parent = b->parent = a->parent;
@@ -146,18 +148,34 @@ static bool touch(const struct grouping *grouping, const struct group *a, const 
             fmax(length_s(a), length_s(b)) <= 2 * row_s &&
             fabsf(a->whole.rise_db - b->whole.rise_db) < 4)
             return true;
-        int64_t hidden = hidden_columns(grouping, a, b);
-        if (hidden == 0)
+        if (hidden_columns(grouping, a, b) == 0)
             return false;
-        double behind_s =
-            (double)(hidden + 1) * fmin(length_s(a) / width_of(a), length_s(b) / width_of(b));
-        bool are_lines = MAX(width_of(a), width_of(b)) <= MAX_LINE_COLUMNS;
-        allowed_s += are_lines ? behind_s : fmin(behind_s, (double)hidden * row_s);
     }
     bool is_unlike = is_far_wider(a, b) || is_far_wider(b, a);
     if (is_unlike && gap_s >= 0 && a->end_slack_s + b->start_slack_s < row_s)
         return false;
     return gap_s <= allowed_s + (between >= 0 ? row_s : 0) && !crosses(a, b) && !crosses(b, a);
+}
+
+/* How long it takes to drift by a column; INFINITY if it does not. */
+static double drift_s(const struct group *group)
+{
+    return group->longest_s < 0.7 * length_s(group) && width_of(group) > 3
+               ? length_s(group) / width_of(group)
+               : INFINITY;
+}
+
+/* A drifting signal is lost for a while behind a steady one, or in rough noise. */
+static bool drifts_on(const struct grouping *grouping, const struct group *a, const struct group *b)
+{
+    double column_s = fmin(drift_s(a), drift_s(b)), gap_s = b->whole.start_s - a->whole.end_s;
+    int64_t between = columns_between(a, b);
+    bool is_alike = fmin(length_s(a), length_s(b)) > column_s / 2 &&
+                    fmax(a->longest_s, b->longest_s) < 16 * column_s &&
+                    fabsf(a->whole.rise_db - b->whole.rise_db) < 8;
+    return is_alike && between > -4 && gap_s > -4 * column_s &&
+           between <= MAX(LOST_COLUMNS, hidden_columns(grouping, a, b)) &&
+           gap_s < fmin(1.5 * column_s * (double)(between + 6), length_s(a) + length_s(b));
 }
 
 /* The weak harmonics of a comb, and the fringes of a wide rise, come and go while it lasts. */
@@ -207,7 +225,7 @@ static void unite_where(const struct grouping *grouping, group_test *belong_toge
     const struct group *sets = (const struct group *)roots->data;
     for (guint i = 0; i < roots->len; i++) {
         double reach_s = sets[i].whole.end_s + grouping->join_s + 32 * sets[i].whole.row_s +
-                         (belong_together == touch ? fmin(16 * length_s(&sets[i]), 21600) : 0);
+                         (belong_together == drifts_on ? fmin(8 * length_s(&sets[i]), 21600) : 0);
         for (guint j = i + 1;
              j < MIN(roots->len, i + MAX_NEIGHBOURS) && sets[j].whole.start_s <= reach_s; j++)
             if (belong_together(grouping, &sets[i], &sets[j]))
@@ -386,11 +404,17 @@ void episodes_group(const GArray *rises, const struct bins *columns, const GArra
         (const struct rise *)rises->data, groups, rises->len, columns->count, signals, join_s};
     for (guint i = 0; i < rises->len; i++) {
         const struct rise *rise = &grouping.rises[i];
-        groups[i] =
-            (struct group){*rise, i, rise->slack_s, rise->slack_s, rise->end - rise->first, false};
+        groups[i] = (struct group){*rise,
+                                   i,
+                                   rise->slack_s,
+                                   rise->slack_s,
+                                   rise->end - rise->first,
+                                   rise->end_s - rise->start_s,
+                                   false};
     }
     unite_where(&grouping, coincide_side_by_side);
     unite_where(&grouping, touch);
+    unite_where(&grouping, drifts_on);
     /* The second round takes what noise kept out of the first. */
     for (int round = 0; round < 2; round++)
         unite_coinciding(&grouping, searched_s);
