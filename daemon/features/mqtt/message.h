@@ -5,7 +5,8 @@
 #include <stddef.h>
 
 enum {
-    MQTT_MAX_PAYLOAD_BYTES = 4 << 20 /* the broker is told to send nothing larger */
+    MQTT_MAX_PAYLOAD_BYTES = 4 << 20, /* the broker is told to send nothing larger */
+    MQTT_FLOOD_MESSAGES_PER_S = 600,  /* far more than a link's backlog brings at once */
 };
 
 enum mqtt_delivery {
@@ -37,13 +38,17 @@ struct mqtt_incoming {
 };
 
 /* The callbacks run on the publisher's thread, which serves every topic, so they may not block.
- * They may send, subscribe and unsubscribe. */
+ * They may send, subscribe and unsubscribe. A filter that floods is left for 10 s, so that it does
+ * not fill the one connection that all share. */
 struct mqtt_subscriber {
     const char *filter; /* may hold + and # */
     size_t max_bytes;   /* a larger message is dropped and counted */
     bool is_reliable;   /* QoS 1; what is sent while this daemon is away is still lost */
     void (*on_message)(void *context, const struct mqtt_incoming *message);
-    /* May be NULL. On each connection, once the broker has confirmed the subscription. */
-    void (*on_subscribed)(void *context);
     void *context;
 };
+
+struct mqtt_subscription;
+
+/* Whether its filter has been left because of a flood. Any thread. */
+bool subscription_is_muted(const struct mqtt_subscription *subscription);

@@ -27,7 +27,6 @@ struct publisher_status {
 };
 
 struct publisher;
-struct mqtt_subscription;
 
 bool mqtt_has_broker(const struct settings *settings);
 /* For other features. NULL without a broker; valid until this feature closes. Loop thread. */

@@ -5,15 +5,26 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "base/log.h"
+
+enum {
+    MUTE_S = 10,
+    FLOOD_BYTES_PER_S = 16 << 20,
+};
 
 /* The broker keeps one subscription for each filter, so subscribers share it. */
 struct filter {
     char *text;
     uint32_t id; /* comes back with each message, since filters that overlap each get a copy */
     GSList *members;
-    bool is_due, is_reliable;
+    bool is_due, is_reliable, is_joined;
     int message_id; /* of the request that awaits its answer, or 0 */
+    struct {
+        double end_s;
+        size_t messages, bytes;
+    } second;
+    _Atomic double muted_until_s; /* monotonic; 0 before the first flood */
 };
 
 struct mqtt_subscription {
@@ -98,6 +109,16 @@ void subscriptions_remove(struct subscriptions *list, struct mqtt_subscription *
     pthread_mutex_unlock(&list->mutex);
 }
 
+static bool is_muted(const struct filter *filter)
+{
+    return clock_monotonic_s() < filter->muted_until_s;
+}
+
+bool subscription_is_muted(const struct mqtt_subscription *subscription)
+{
+    return is_muted(subscription->filter);
+}
+
 uint64_t subscriptions_oversized(const struct subscriptions *list)
 {
     return list->oversized;
@@ -108,6 +129,7 @@ bool subscriptions_restart(struct subscriptions *list)
     pthread_mutex_lock(&list->mutex);
     for (guint i = 0; i < list->filters->len; i++) {
         filter_at(list, i)->is_due = list->has_changed = true;
+        filter_at(list, i)->is_joined = false;
         filter_at(list, i)->message_id = 0;
     }
     bool has_any = list->last_id > 0;
@@ -136,24 +158,36 @@ static int subscribe(struct filter *filter, struct mosquitto *client)
                                         filter->is_reliable, 0, properties);
     mosquitto_property_free_all(&properties);
     filter->is_due = false;
+    filter->is_joined = true;
     return result;
+}
+
+static int unsubscribe(struct filter *filter, struct mosquitto *client)
+{
+    bool was_joined = filter->is_joined;
+    filter->is_joined = false;
+    return was_joined ? mosquitto_unsubscribe(client, NULL, filter->text) : MOSQ_ERR_SUCCESS;
 }
 
 int subscriptions_send(struct subscriptions *list, struct mosquitto *client)
 {
     int result = MOSQ_ERR_SUCCESS;
     pthread_mutex_lock(&list->mutex);
-    for (guint i = list->has_changed ? list->filters->len : 0; i-- > 0 && !result;) {
+    guint count = list->has_changed ? list->filters->len : 0;
+    list->has_changed = false;
+    for (guint i = count; i-- > 0 && !result;) {
         struct filter *filter = filter_at(list, i);
         free_removed(filter);
         if (!filter->members) {
-            result = mosquitto_unsubscribe(client, NULL, filter->text);
+            result = unsubscribe(filter, client);
             g_ptr_array_remove_index(list->filters, i);
+        } else if (filter->is_due && is_muted(filter)) {
+            result = unsubscribe(filter, client);
+            list->has_changed = true; /* until it may be joined again */
         } else if (filter->is_due) {
             result = subscribe(filter, client);
         }
     }
-    list->has_changed = false;
     pthread_mutex_unlock(&list->mutex);
     return result;
 }
@@ -168,18 +202,35 @@ void subscriptions_on_ack(struct subscriptions *list, int message_id, bool is_gr
         filter->message_id = 0;
         if (!is_granted)
             log_warning("the MQTT broker refuses a subscription to %s", filter->text);
-        for (const GSList *link = filter->members; link && is_granted; link = link->next) {
-            const struct mqtt_subscription *member = link->data;
-            if (!member->is_removed && member->subscriber.on_subscribed)
-                member->subscriber.on_subscribed(member->subscriber.context);
-        }
     }
     pthread_mutex_unlock(&list->mutex);
 }
 
-static void deliver_to(struct subscriptions *list, const struct filter *filter,
+static void watch_for_flood(struct subscriptions *list, struct filter *filter, size_t bytes)
+{
+    double now_s = clock_monotonic_s();
+    if (now_s > filter->second.end_s) {
+        filter->second.end_s = now_s + 1;
+        filter->second.messages = filter->second.bytes = 0;
+    }
+    filter->second.bytes += bytes;
+    if (++filter->second.messages <= MQTT_FLOOD_MESSAGES_PER_S &&
+        filter->second.bytes <= FLOOD_BYTES_PER_S)
+        return;
+    if (filter->muted_until_s == 0)
+        log_warning("%s is flooded; it is left for %d s each time", filter->text, MUTE_S);
+    filter->muted_until_s = now_s + MUTE_S;
+    filter->is_due = list->has_changed = true;
+}
+
+static void deliver_to(struct subscriptions *list, struct filter *filter,
                        const struct mqtt_incoming *message)
 {
+    /* What is retained comes all at once, and only once. */
+    if (!message->is_retained && !is_muted(filter))
+        watch_for_flood(list, filter, message->size);
+    if (is_muted(filter))
+        return;
     bool matches = false;
     mosquitto_topic_matches_sub(filter->text, message->topic, &matches);
     for (const GSList *link = filter->members; link && matches; link = link->next) {

@@ -8,7 +8,6 @@
 #include "features/mqtt/message.h"
 
 struct subscriptions;
-struct mqtt_subscription;
 
 /* The caller owns the result. */
 struct subscriptions *subscriptions_create(void);

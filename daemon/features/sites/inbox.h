@@ -1,6 +1,5 @@
 /* A subscription whose messages reach the loop thread at a bounded rate. When too many wait, the
- * oldest are dropped. A topic that floods is left for a while, so that it does not fill the one
- * connection that all sites share. Loop thread. */
+ * oldest are dropped. Loop thread. */
 #pragma once
 
 #include "features/mqtt/mqtt.h"
@@ -32,6 +31,5 @@ struct inbox *inbox_open(uv_loop_t *loop, struct publisher *publisher,
  * once the loop has turned. Accepts NULL. */
 void inbox_close(struct inbox *inbox);
 
-uint64_t inbox_dropped(const struct inbox *inbox);
 /* Whether its topic has been left because of a flood. */
 bool inbox_is_muted(const struct inbox *inbox);
