@@ -108,7 +108,7 @@ static void describe_own_site(const struct app *app, bool is_owner, cJSON *statu
 {
     const struct sites_settings *values = settings_of(app_settings(app), &sites_setting_group);
     struct site_position position = {NAN, NAN};
-    if (is_owner)
+    if (app_shows_emitters(app, is_owner))
         site_read_position(values->site_position, &position, &(struct error){0});
     cJSON *json = cJSON_AddObjectToObject(status, "site");
     cJSON_AddItemToObject(json, "name",
