@@ -41,6 +41,7 @@ struct batch_writer {
     struct batch_writer_status status;
     void *summary;
     struct rejection rejection;
+    bool is_dormant; /* it has had no work yet, and so has no thread */
 
     struct database *db; /* the worker's own, as are the rest */
     int lock_fd;
@@ -294,7 +295,10 @@ struct batch_writer *batch_writer_create(const struct batch_writer_config *confi
     else if (stat_file(writer).st_size > 0)
         lock_file(writer, &writer->status.error);
 
-    if (!worker_start(&writer->worker, config->schema->name, run, writer, err))
+    writer->is_dormant = stat_file(writer).st_ino == 0 && writer->status.error.code == ERROR_NONE;
+    if (writer->is_dormant)
+        writer->due_s = INFINITY;
+    else if (!worker_start(&writer->worker, config->schema->name, run, writer, err))
         g_clear_pointer(&writer, batch_writer_destroy);
     return writer;
 }
@@ -303,6 +307,7 @@ void batch_writer_close(struct batch_writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
     bool has_items = writer->writing->len > 0 || queue_get_counts(writer->queue).items > 0;
+    writer->is_dormant = false;
     pthread_mutex_unlock(&writer->mutex);
     writer->prepare_deadline_s = clock_monotonic_s() + (has_items ? CLOSING_GRACE_S : 0);
     worker_join(&writer->worker);
@@ -325,7 +330,10 @@ void batch_writer_destroy(struct batch_writer *writer)
 /* With the mutex held. */
 static void schedule(struct batch_writer *writer, double due_s)
 {
-    if (due_s < writer->due_s) {
+    if (writer->is_dormant)
+        writer->is_dormant = !worker_start(&writer->worker, writer->config.schema->name, run,
+                                           writer, &writer->status.error);
+    if (!writer->is_dormant && due_s < writer->due_s) {
         writer->due_s = due_s;
         worker_wake(&writer->worker);
     }

@@ -4,7 +4,8 @@
  * While the disk is full or read-only, the newest items wait in a bounded queue, and it retries
  * about every 2 s. A rejected file (see database.h) is left alone until it is replaced or moved
  * away, and a file that is moved away is created anew. kill -9 loses only what had not been
- * committed. An existing file is migrated at once, and nothing is created before the first item.
+ * committed. An existing file is migrated at once, and no file or thread is created before there is
+ * work.
  *
  * It holds NAME.lock in the folder from its first write on, so a second daemon gets an error and
  * writes nothing. A plain database connection, such as an import's, may write beside it. */

@@ -193,7 +193,8 @@ struct call_recorder *call_recorder_start(const struct call_recorder_config *con
                                .requests = g_array_new(false, false, sizeof(struct call_request)),
                                .waiters = g_array_new(false, false, sizeof(struct waiter)),
                                .requested_from = RING_NO_HOLD};
-    if (!worker_start(&recorder->thread, "recordings", run, recorder, err))
+    if (!config->has_no_samples &&
+        !worker_start(&recorder->thread, "recordings", run, recorder, err))
         g_clear_pointer(&recorder, call_recorder_destroy);
     return recorder;
 }

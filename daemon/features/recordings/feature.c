@@ -16,7 +16,8 @@ static bool open_recordings(void *state, struct app *app, struct dispatcher *dis
     recordings->recorder = call_recorder_start(
         &(struct call_recorder_config){dispatcher_id(dispatcher), app_opencl(app),
                                        receiver_ring(dispatcher_receiver(dispatcher)),
-                                       captures->dir},
+                                       captures->dir,
+                                       !receiver_has_source(dispatcher_receiver(dispatcher))},
         err);
     return recordings->recorder != NULL;
 }

@@ -65,6 +65,7 @@ struct call_recorder_config {
     const struct opencl_context *opencl;
     struct ring *ring;
     struct capture_dir *dir;
+    bool has_no_samples; /* it then only lists, and needs no thread */
 };
 
 struct call_recorder_status {
