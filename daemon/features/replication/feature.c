@@ -23,6 +23,7 @@ struct replication {
 struct link {
     struct replication *replication;
     struct record_stores stores;
+    pthread_mutex_t mutex; /* held during a step, and to close it */
     struct record_sender *sender;
     struct record_follower *follower;
 };
@@ -35,6 +36,16 @@ static struct link *link_at(struct replication *replication, guint index)
     return link;
 }
 
+static double step(struct link *link)
+{
+    pthread_mutex_lock(&link->mutex);
+    double due_s = link->sender     ? record_sender_step(link->sender)
+                   : link->follower ? record_follower_step(link->follower)
+                                    : INFINITY;
+    pthread_mutex_unlock(&link->mutex);
+    return due_s;
+}
+
 static void run(void *context)
 {
     struct replication *replication = context;
@@ -44,8 +55,7 @@ static void run(void *context)
         struct link *link;
         for (guint i = 0;
              !worker_is_stopping(&replication->worker) && (link = link_at(replication, i)); i++)
-            deadline_s = fmin(deadline_s, link->sender ? record_sender_step(link->sender)
-                                                       : record_follower_step(link->follower));
+            deadline_s = fmin(deadline_s, step(link));
     } while (worker_wait(&replication->worker, deadline_s));
 }
 
@@ -57,6 +67,11 @@ static bool open_replication(void *state, struct app *app G_GNUC_UNUSED,
     return true;
 }
 
+static void close_replication(void *state)
+{
+    worker_join(&((struct replication *)state)->worker);
+}
+
 static void destroy_replication(void *state)
 {
     g_ptr_array_unref(((struct replication *)state)->links);
@@ -65,9 +80,11 @@ static void destroy_replication(void *state)
 static void on_change(void *state, unsigned changes G_GNUC_UNUSED)
 {
     struct link *link = state;
-    if (link->follower)
-        link->stores.history_quota_bytes =
-            link->stores.history->is_wanted ? link->stores.history->quota_bytes : 0;
+    if (!link->follower)
+        return;
+    int64_t quota_bytes = link->stores.history->is_wanted ? link->stores.history->quota_bytes : 0;
+    if (atomic_exchange(&link->stores.history_quota_bytes, quota_bytes) != quota_bytes)
+        worker_wake(&link->replication->worker);
 }
 
 static bool open_link(void *state, struct app *app, struct dispatcher *dispatcher,
@@ -102,15 +119,15 @@ static bool open_link(void *state, struct app *app, struct dispatcher *dispatche
     return true;
 }
 
-/* No part opens after it, so none can fail to, and a link closes only as the daemon stops. */
+/* The others go on, since a link also closes when a receiver that was found with it fails. */
 static void close_link(void *state)
 {
     struct link *link = state;
-    if (link->replication)
-        worker_join(&link->replication->worker);
+    pthread_mutex_lock(&link->mutex);
     g_clear_pointer(&link->sender, record_sender_destroy);
     g_clear_pointer(&link->follower, record_follower_destroy);
     g_clear_pointer(&link->stores.replica, history_replica_destroy);
+    pthread_mutex_unlock(&link->mutex);
 }
 
 static void describe(void *state, bool is_owner G_GNUC_UNUSED, cJSON *status)
@@ -153,7 +170,7 @@ static void add_metrics(void *state, struct prometheus *out)
 
 const struct feature replication_feature = {
     .openapi = replication_files,
-    .daemon = {sizeof(struct replication), .open = open_replication,
+    .daemon = {sizeof(struct replication), .open = open_replication, .close = close_replication,
                .destroy = destroy_replication},
     .receiver = {sizeof(struct link), .open = open_link, .close = close_link,
                  .on_change = on_change, .describe = describe, .metrics = metrics,

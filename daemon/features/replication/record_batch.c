@@ -29,9 +29,11 @@ static bool read_range(const cJSON *object, struct record_range *range, struct e
 GBytes *record_batch_encode(const struct record_batch *batch)
 {
     GString *payload = g_string_new(NULL);
-    g_string_printf(
-        payload, "{\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"head\":%" PRId64 ",\"first\":%s}\n",
-        batch->range.from, batch->range.to, batch->head, batch->is_first ? "true" : "false");
+    g_string_printf(payload,
+                    "{\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"head\":%" PRId64
+                    ",\"first\":%s,\"file\":%" PRId64 "}\n",
+                    batch->range.from, batch->range.to, batch->head,
+                    batch->is_first ? "true" : "false", batch->file);
     if (batch->body && g_bytes_get_size(batch->body) > 0)
         g_string_append_len(payload, g_bytes_get_data(batch->body, NULL),
                             (gssize)g_bytes_get_size(batch->body));
@@ -52,6 +54,7 @@ bool record_batch_decode(GBytes *payload, struct record_batch *batch, struct err
         return false;
     if (!read_position(line, "head", &batch->head) || batch->head < batch->range.to)
         return error_set(err, ERROR_INVALID, "head must be a whole number, and not below to");
+    read_position(line, "file", &batch->file);
     batch->is_first = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(line, "first"));
     batch->body = g_bytes_new(end + 1, size - line_bytes); /* a copy is aligned */
     return true;

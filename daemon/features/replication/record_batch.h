@@ -4,8 +4,8 @@
  * second at which a row of history ends. A batch holds all the records after `from` and up to `to`,
  * so a hub can tell what it has missed, and asks for that. Nothing needs an acknowledgement.
  *
- * A batch is one line of JSON, {"from", "to", "head", "first"}, and then its body. That of events
- * and emitters is a JSON array in one zstd frame, and that of the history is as in
+ * A batch is one line of JSON, {"from", "to", "head", "first", "file"}, and then its body. That of
+ * events and emitters is a JSON array in one zstd frame, and that of the history is as in
  * history/replica/row_codec.h. A batch without records has no body.
  * A request is {"kind", "from", "to"}. */
 #pragma once
@@ -21,6 +21,7 @@ enum record_kind {
 
 enum {
     RECORD_BATCH_MAX_BYTES = 1 << 20, /* packed or unpacked */
+    RECORD_BATCH_MAX_EVENTS = 250,
     RECORD_REQUEST_MAX_BYTES = 200,
 };
 
@@ -36,6 +37,7 @@ struct record_batch {
     int64_t head;  /* the site's latest position */
     bool is_first; /* for a hub that has nothing yet: older records are left out */
     GBytes *body;  /* may be NULL; its holder frees it */
+    int64_t file;  /* changes when the positions start again; 0 if unknown */
 };
 
 /* The caller owns each result. Whatever reads trusts nothing, and fails with ERROR_INVALID. */

@@ -133,13 +133,19 @@ static void store(struct record_follower *follower, const struct entry *entry, d
 double record_follower_step(struct record_follower *follower)
 {
     double now_s = clock_monotonic_s(), cpu_s = clock_thread_cpu_s();
-    struct entry *entry = now_s >= follower->due_s ? queue_pop(follower->waiting) : NULL;
+    if (now_s < follower->due_s)
+        return follower->due_s;
+    bool is_trimming = record_stores_trim(follower->stores);
+    struct entry *entry = queue_pop(follower->waiting);
+    if (!entry && !is_trimming)
+        return INFINITY;
     if (entry) {
         store(follower, entry, now_s);
         entry_free(entry);
-        follower->due_s = now_s + (clock_thread_cpu_s() - cpu_s) / max_cpu_share;
     }
-    return queue_get_counts(follower->waiting).items > 0 ? follower->due_s : INFINITY;
+    follower->due_s = now_s + (clock_thread_cpu_s() - cpu_s) / max_cpu_share;
+    return is_trimming || queue_get_counts(follower->waiting).items > 0 ? follower->due_s
+                                                                        : INFINITY;
 }
 
 struct record_follower_status record_follower_get_status(struct record_follower *follower)

@@ -14,7 +14,8 @@ struct record_follower *record_follower_create(struct publisher *publisher, cons
 /* Loop thread, once no step can run. */
 void record_follower_destroy(struct record_follower *follower);
 
-/* Stores at most one batch. Returns when to call it again, on the monotonic clock. */
+/* Stores at most one batch, and keeps the quota. Returns when to call it again, on the monotonic
+ * clock. */
 double record_follower_step(struct record_follower *follower);
 
 struct record_follower_status {

@@ -106,6 +106,7 @@ static double send_batch(struct record_sender *sender, enum record_kind kind,
                          struct record_range *range, bool is_asked_for, double now_s)
 {
     struct record_batch batch = {*range, .head = sender->kinds[kind].head};
+    batch.file = record_types[kind].file ? record_types[kind].file(sender->stores) : 0;
     struct error ignored;
     if (range->from < range->to &&
         !record_types[kind].read(sender->stores, &batch, is_asked_for, &ignored))

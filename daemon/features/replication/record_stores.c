@@ -1,14 +1,14 @@
 #include "features/replication/record_stores.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "features/history/replica/row_codec.h"
 
 enum {
-    MAX_BATCH_EVENTS = 250,
     EMITTERS_BATCH_BYTES = 256 << 10, /* of text; so that busy ones cannot fill each batch */
     /* A second may end with two rows, and the later one comes a second late. */
     ROW_SETTLING_S = 2,
@@ -22,13 +22,23 @@ static struct record_lack lack_between(int64_t position, int64_t head)
     return (struct record_lack){{position, head}, head - position};
 }
 
-/* ---- Events. A hub stores them in order and under the site's ids, so its newest is its position.
- */
+/* ---- Events ---- */
 
 /* Unlike the newest id, this does not fall when a crash loses the last events. */
 static int64_t events_head(struct record_stores *stores)
 {
     return (int64_t)event_store_next_id(stores->events->store, 0) - 1;
+}
+
+/* The time of its creation tells a file from an earlier one of the same name. */
+static int64_t events_file(const struct record_stores *stores)
+{
+    g_autofree char *path = database_path(&events_schema, stores->folder);
+    struct statx file = {0};
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &file) != 0)
+        return 0;
+    return 1 +
+           (int64_t)(g_str_hash(path) ^ (uint32_t)file.stx_btime.tv_sec ^ file.stx_btime.tv_nsec);
 }
 
 struct event_listing {
@@ -44,7 +54,8 @@ static bool append_event(void *context, const struct event_record *record)
     cJSON_AddItemToArray(listing->array, event_record_to_json(record, listing->view));
     listing->text_bytes += (record->rules ? strlen(record->rules) : 0) +
                            (record->messages ? strlen(record->messages) : 0);
-    if (++listing->count < MAX_BATCH_EVENTS && listing->text_bytes < RECORD_BATCH_MAX_BYTES / 8)
+    if (++listing->count < RECORD_BATCH_MAX_EVENTS &&
+        listing->text_bytes < RECORD_BATCH_MAX_BYTES / 8)
         return true;
     listing->range->to = (int64_t)record->id;
     return false;
@@ -69,75 +80,20 @@ static bool read_events(struct record_stores *stores, struct record_batch *batch
     return true;
 }
 
-static char *offset_path(const struct record_stores *stores)
+static bool add_event(void *pipeline, const struct event_record *record)
 {
-    return g_build_filename(stores->folder, "site_ids.ini", NULL);
-}
-
-static void load_event_position(struct record_stores *stores)
-{
-    g_autofree char *path = offset_path(stores);
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
-    int64_t newest = (int64_t)event_store_newest_id(stores->events->store);
-    stores->event_id_offset =
-        CLAMP(g_key_file_get_int64(file, "events", "offset", NULL), 0, newest);
-    stores->event_position = newest - stores->event_id_offset;
-    stores->is_loaded = true;
-}
-
-/* The site has begun a new file of events. Those here stay, and the new ones follow them. */
-static bool restart_event_ids(struct record_stores *stores, struct error *err)
-{
-    int64_t offset = (int64_t)event_store_newest_id(stores->events->store);
-    g_autofree char *path = offset_path(stores);
-    g_autofree char *text = g_strdup_printf("[events]\nformat=1\noffset=%" PRId64 "\n", offset);
-    if (offset > stores->event_id_offset && !g_file_set_contents(path, text, -1, NULL))
-        return error_set(err, ERROR_DEVICE, "the state directory cannot be written");
-    stores->event_id_offset = offset;
-    stores->event_position = 0;
-    return true;
-}
-
-/* One that cannot be right is passed over, or it would hold up all that follow. */
-static bool add_events(struct record_stores *stores, const struct record_batch *batch,
-                       struct error *err)
-{
-    g_autoptr(cJSON) array = record_list_unpack(batch->body, err);
-    if (!array)
-        return false;
-    bool ok = true;
-    const cJSON *item;
-    cJSON_ArrayForEach(item, array)
-    {
-        g_autofree struct event_record *record = event_record_from_json(item, err);
-        int64_t id = record ? (int64_t)record->id : 0;
-        ok &= record != NULL;
-        if (id <= stores->event_position || id > batch->range.to)
-            continue;
-        record->id += (uint64_t)stores->event_id_offset;
-        if (record->id >= EVENT_ID_LIMIT / 2)
-            return error_set(err, ERROR_INVALID, "an event's id is too large");
-        if (!event_pipeline_add_remote(stores->events, record))
-            return error_set(err, ERROR_DEVICE, "its events cannot be stored here for now");
-        stores->event_position = id;
-    }
-    stores->event_position = batch->range.to;
-    return ok;
+    return event_pipeline_add_remote(pipeline, record);
 }
 
 static bool write_events(struct record_stores *stores, const struct record_batch *batch,
                          struct record_lack *lack, struct error *err)
 {
-    if (!stores->is_loaded)
-        load_event_position(stores);
-    if (batch->head < stores->event_position && !restart_event_ids(stores, err))
-        return false;
-    int64_t position = stores->event_position;
-    bool follows = batch->range.from <= position && position < batch->range.to &&
-                   !(batch->is_first && position);
-    bool ok = !follows || add_events(stores, batch, err);
-    *lack = lack_between(stores->event_position, batch->head);
+    struct event_mirror *mirror = &stores->event_mirror;
+    if (!mirror->store)
+        *mirror = (struct event_mirror){stores->folder, stores->events->store, add_event,
+                                        .context = stores->events};
+    bool ok = event_mirror_write(mirror, batch, err);
+    *lack = lack_between(mirror->position, batch->head);
     return ok;
 }
 
@@ -211,6 +167,27 @@ static bool read_history(struct record_stores *stores, struct record_batch *batc
     return rows != NULL;
 }
 
+static struct history_replica *replica_of(struct record_stores *stores)
+{
+    if (!stores->replica)
+        stores->replica = history_replica_create(stores->folder);
+    return stores->replica;
+}
+
+bool record_stores_trim(struct record_stores *stores)
+{
+    int64_t quota_bytes = stores->history_quota_bytes;
+    if (quota_bytes == 0 || quota_bytes == stores->trimmed_to_bytes)
+        return false;
+    bool has_more = false;
+    if ((int64_t)history_writer_status(stores->history->writer).summary.bytes > quota_bytes) {
+        has_more = history_replica_trim(replica_of(stores), quota_bytes, (int64_t)clock_utc_s());
+        history_writer_wake(stores->history->writer);
+    }
+    stores->trimmed_to_bytes = has_more ? 0 : quota_bytes;
+    return has_more;
+}
+
 static bool write_history(struct record_stores *stores, const struct record_batch *batch,
                           struct record_lack *lack, struct error *err)
 {
@@ -221,12 +198,12 @@ static bool write_history(struct record_stores *stores, const struct record_batc
         return error_set(err, ERROR_INVALID,
                          "its history waits, since its clock is over an hour ahead of this one");
     g_autoptr(GPtrArray) rows = row_codec_decode(batch->body, err);
-    if (!stores->replica)
-        stores->replica = history_replica_create(stores->folder);
     struct replica_gaps gaps;
-    if (!rows || !history_replica_add(stores->replica,
+    /* A clock can be late too, so a second is still to come only if both say so. */
+    int64_t present_s = MAX(batch->head, (int64_t)clock_utc_s());
+    if (!rows || !history_replica_add(replica_of(stores),
                                       (struct row_period){batch->range.from, batch->range.to}, rows,
-                                      quota_bytes, &gaps, err))
+                                      present_s, quota_bytes, &gaps, err))
         return false;
     history_writer_wake(stores->history->writer);
     *lack = (struct record_lack){{MAX(gaps.newest.from_s, 0), gaps.newest.to_s}, gaps.total_s};
@@ -234,7 +211,7 @@ static bool write_history(struct record_stores *stores, const struct record_batc
 }
 
 const struct record_type record_types[RECORD_KINDS] = {
-    [RECORD_EVENTS] = {0.5, 0.6, events_head, read_events, write_events},
-    [RECORD_EMITTERS] = {3, 0.15, emitters_head, read_emitters, write_emitters},
-    [RECORD_HISTORY] = {2, 0.6, history_head, read_history, write_history},
+    [RECORD_EVENTS] = {0.5, 0.6, events_head, read_events, write_events, events_file},
+    [RECORD_EMITTERS] = {3, 0.15, emitters_head, read_emitters, write_emitters, NULL},
+    [RECORD_HISTORY] = {2, 0.6, history_head, read_history, write_history, NULL},
 };

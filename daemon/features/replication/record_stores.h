@@ -6,7 +6,7 @@
 #include "features/events/events.h"
 #include "features/history/recorder.h"
 #include "features/history/replica/replica.h"
-#include "features/replication/record_batch.h"
+#include "features/replication/event_mirror.h"
 #include "features/sites/site.h"
 
 struct record_stores {
@@ -19,9 +19,9 @@ struct record_stores {
 
     /* At a hub. */
     _Atomic int64_t history_quota_bytes; /* the loop sets it; 0 if it keeps none */
-    bool is_loaded;
-    int64_t event_position, emitter_position;
-    int64_t event_id_offset; /* added to the site's ids, once those have started again */
+    int64_t trimmed_to_bytes;
+    struct event_mirror event_mirror;
+    int64_t emitter_position;
     struct history_replica *replica;
 };
 
@@ -42,7 +42,13 @@ struct record_type {
     /* Stores what is new in it. Updates *lack where it can tell, even when it fails. */
     bool (*write)(struct record_stores *stores, const struct record_batch *batch,
                   struct record_lack *lack, struct error *err);
+    /* As in a batch. NULL for a kind whose positions follow the clock. */
+    int64_t (*file)(const struct record_stores *stores);
 };
+
+/* At a hub: shrinks the history to a quota that has changed, even if its site is away. Returns
+ * whether some of that work is left. */
+bool record_stores_trim(struct record_stores *stores);
 
 /* By enum record_kind. */
 extern const struct record_type record_types[RECORD_KINDS];

@@ -14,6 +14,7 @@ struct pair {
     struct history_replica *replica;
     GPtrArray *recent;
     struct replica_gaps gaps;
+    int64_t present_s;
 };
 
 static int create_pair(void **state)
@@ -23,6 +24,7 @@ static int create_pair(void **state)
     create_folder(&pair->copy);
     pair->replica = history_replica_create(pair->copy);
     pair->recent = history_rows_new();
+    pair->present_s = EPOCH_S + 3600;
     return 0;
 }
 
@@ -72,7 +74,8 @@ static void copy_part(struct pair *pair, struct row_period period, uint32_t max_
     g_autoptr(GBytes) bytes = row_codec_encode(rows);
     g_autoptr(GPtrArray) decoded = row_codec_decode(bytes, &err);
     assert_int_equal(decoded->len, rows->len);
-    if (!history_replica_add(pair->replica, period, decoded, 1 << 30, &pair->gaps, &err))
+    if (!history_replica_add(pair->replica, period, decoded, pair->present_s, 1 << 30, &pair->gaps,
+                             &err))
         fail_msg("%s", err.text);
 }
 
@@ -177,6 +180,26 @@ static void what_the_quota_left_only_coarsely_is_copied_so(void **state)
     assert_same_views(pair, query_of(HISTORY_PEAK, EPOCH_S, EPOCH_S + 190, 38, 700));
 }
 
+static void rows_of_a_clock_that_was_ahead_make_way(void **state)
+{
+    struct pair *pair = *state;
+    for (int second = 0; second < 40; second++)
+        g_ptr_array_add(pair->recent, row_at(second < 20 ? second : second + 100, 1e6));
+    copy_part(pair, (struct row_period){EPOCH_S + 138, EPOCH_S + 140}, 1 << 20);
+    fill_gaps(pair, 1 << 20);
+    assert_near(observed_s(pair->copy), 40, 0);
+
+    g_ptr_array_set_size(pair->recent, 0);
+    record_original(pair, 150);
+    for (int second = 42; second <= 150; second += 108) {
+        pair->present_s = EPOCH_S + second;
+        copy_part(pair, (struct row_period){pair->present_s - 2, pair->present_s}, 1 << 20);
+        fill_gaps(pair, 1 << 20);
+        assert_near(observed_s(pair->copy), second, 0);
+    }
+    assert_same_views(pair, query_of(HISTORY_PEAK, EPOCH_S, EPOCH_S + 150, 150, 700));
+}
+
 #define pair_test(test) cmocka_unit_test_setup_teardown(test, create_pair, remove_pair)
 
 int main(void)
@@ -184,6 +207,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         pair_test(periods_in_any_order_give_each_row_once),
         cmocka_unit_test(shares_and_gain_survive_the_codec),
+        pair_test(rows_of_a_clock_that_was_ahead_make_way),
         pair_test(a_thin_link_gets_merged_bins_that_keep_their_peak),
         pair_test(what_the_quota_left_only_coarsely_is_copied_so),
     };

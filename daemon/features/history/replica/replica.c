@@ -84,9 +84,21 @@ static struct replica_gaps find_gaps(struct database *db, int64_t *latest_s)
     return gaps;
 }
 
-bool history_replica_add(struct history_replica *replica, struct row_period period,
-                         const GPtrArray *rows, int64_t quota_bytes, struct replica_gaps *gaps,
-                         struct error *err)
+static void remove_future(struct database *db, int64_t present_s)
+{
+    if (database_run(db, "SELECT max(to_s) FROM copied", NO_VALUES) <= present_s)
+        return;
+    for (int64_t grid = 0;
+         (grid = database_run(db, "SELECT min(id) FROM bands WHERE id > ?", VALUES(grid)));)
+        rollup_erase(db, grid, present_s, INT64_MAX);
+    /* The original may have moved those rows into the pause before them. */
+    int64_t last_s =
+        database_run(db, "SELECT max(to_s) FROM pieces WHERE to_s <= ?", VALUES(present_s));
+    database_run(db, "DELETE FROM copied WHERE from_s >= ?1 OR NOT ?1", VALUES(last_s));
+    database_run(db, "UPDATE copied SET to_s = ?1 WHERE to_s > ?1", VALUES(last_s));
+}
+
+static struct database *begin(struct history_replica *replica, int64_t quota_bytes)
 {
     if (replica->db && database_has_moved(replica->db))
         g_clear_pointer(&replica->db, database_close);
@@ -95,11 +107,27 @@ bool history_replica_add(struct history_replica *replica, struct row_period peri
         database_prepare(replica->db, NULL);
         replica->quota_bytes = 0;
     }
-    struct database *db = replica->db;
     if (quota_bytes != replica->quota_bytes)
-        database_limit_log(db, replica->quota_bytes = quota_bytes);
+        database_limit_log(replica->db, replica->quota_bytes = quota_bytes);
+    database_begin(replica->db);
+    return replica->db;
+}
 
-    database_begin(db);
+static bool commit(struct history_replica *replica, struct error *err)
+{
+    database_commit(replica->db);
+    if (database_check(replica->db, err))
+        return true;
+    g_clear_pointer(&replica->db, database_close);
+    return false;
+}
+
+bool history_replica_add(struct history_replica *replica, struct row_period period,
+                         const GPtrArray *rows, int64_t present_s, int64_t quota_bytes,
+                         struct replica_gaps *gaps, struct error *err)
+{
+    struct database *db = begin(replica, quota_bytes);
+    remove_future(db, present_s);
     add_new_rows(db, period, rows);
     add_period(db, period);
     int64_t latest_s = period.to_s;
@@ -107,9 +135,11 @@ bool history_replica_add(struct history_replica *replica, struct row_period peri
     /* Merging a row of a coarse tier again for each period would add up its rounding errors. */
     rollup_tiles_except(db, latest_s - 1, gaps->total_s ? gaps->newest.to_s - 1 : latest_s - 1);
     quota_enforce(db, quota_bytes, latest_s);
-    database_commit(db);
-    if (database_check(db, err))
-        return true;
-    g_clear_pointer(&replica->db, database_close);
-    return false;
+    return commit(replica, err);
+}
+
+bool history_replica_trim(struct history_replica *replica, int64_t quota_bytes, int64_t now_s)
+{
+    bool has_more = quota_enforce(begin(replica, quota_bytes), quota_bytes, now_s);
+    return commit(replica, &(struct error){0}) && has_more;
 }

@@ -22,7 +22,11 @@ struct history_replica *history_replica_create(const char *folder);
 void history_replica_destroy(struct history_replica *replica);
 
 /* Borrows a list of history_row: all that the original has in the period, which may be empty. It
- * may be tried again after a failure. */
+ * may be tried again after a failure. What was copied from beyond `present_s` came from a clock
+ * that has since been set back, and makes way for the true rows. */
 bool history_replica_add(struct history_replica *replica, struct row_period period,
-                         const GPtrArray *rows, int64_t quota_bytes, struct replica_gaps *gaps,
-                         struct error *err);
+                         const GPtrArray *rows, int64_t present_s, int64_t quota_bytes,
+                         struct replica_gaps *gaps, struct error *err);
+/* Shrinks it while no period comes. Returns whether to call it again, which a failure does not
+ * ask for. */
+bool history_replica_trim(struct history_replica *replica, int64_t quota_bytes, int64_t now_s);
