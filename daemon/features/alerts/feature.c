@@ -1,6 +1,8 @@
 /* Alerts of emitters, rules and sites, and Home Assistant's view of the emitters. */
 #include <math.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "features/alerts/alert.h"
 #include "features/alerts/home_assistant/home_assistant.h"
 #include "features/alerts/rule_alerts.h"
@@ -8,6 +10,7 @@
 #include "features/alerts/webhook.h"
 #include "features/emitters/emitters.h"
 #include "http/query.h"
+#include "http/rate_limit.h"
 #include "http/reply.h"
 
 extern const struct embedded_file alerts_files[];
@@ -114,14 +117,28 @@ static void add_metrics(void *state, struct prometheus *out)
 struct receiver_alerts {
     const struct app *app;
     struct rule_alerts rules;
-    struct site_alerts site;     /* all zero for a local receiver */
+    struct site_alerts site; /* all zero for a local receiver */
+    struct rate_limit site_notices;
     struct home_assistant *home; /* NULL without one, and once closed */
 };
+
+/* One site must not push the others' alerts out of the log, or flood a webhook. */
+static bool admits_notice(struct receiver_alerts *part)
+{
+    const unsigned per_minute = 60;
+    enum rate_result result = part->site.outbox ? rate_limit_count(&part->site_notices, per_minute,
+                                                                   60, clock_monotonic_s())
+                                                : RATE_ALLOWED;
+    if (result == RATE_FIRST_EXCESS)
+        log_warning("%s: over %u alerts about emitters in a minute; the rest are left out",
+                    part->rules.receiver, per_minute);
+    return result == RATE_ALLOWED;
+}
 
 /* Comes until the emitters close, which is after this part has. */
 static void on_notice(void *context, const struct emitter_notice *notice)
 {
-    const struct receiver_alerts *part = context;
+    struct receiver_alerts *part = context;
     const struct rule_alerts *rules = &part->rules;
     if (part->home)
         home_assistant_on_notice(part->home, notice);
@@ -129,7 +146,7 @@ static void on_notice(void *context, const struct emitter_notice *notice)
         notice->type != EMITTER_BACK)
         return;
     g_autoptr(cJSON) emitter = inventory_get(rules->inventory, notice->id, EMITTER_PRIVATE);
-    if (emitter)
+    if (emitter && admits_notice(part))
         outbox_add(rules->outbox, alert_of_emitter(rules->receiver, notice, emitter));
 }
 

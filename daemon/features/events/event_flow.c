@@ -294,6 +294,17 @@ void event_flow_set_rules(struct event_flow *flow, const cJSON *rules, const cha
     rule_matcher_destroy(old);
 }
 
+void event_flow_judge_remote(struct event_flow *flow, const struct event_record *record)
+{
+    struct transmission transmission = {.record = *record};
+    pthread_mutex_lock(&flow->mutex);
+    rule_matcher_apply(flow->rules, record, flow->labeller, RULES_AT_END, &transmission.match);
+    rule_matcher_apply(flow->rules, record, flow->labeller, RULES_ANALYSED, &transmission.match);
+    tell_rules(flow, &transmission);
+    pthread_mutex_unlock(&flow->mutex);
+    cJSON_Delete(transmission.match.names);
+}
+
 bool event_flow_has_finished(struct event_flow *flow)
 {
     return ring_reader_get_status(flow->detector->reader).has_finished &&

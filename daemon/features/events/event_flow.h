@@ -71,3 +71,5 @@ bool event_flow_has_finished(struct event_flow *flow);
 void event_flow_visit_ongoing(struct event_flow *flow,
                               void (*visit)(void *context, const struct event_record *record),
                               void *context);
+/* Tells on_rule which of the rules here fire on a site's event, and captures nothing. */
+void event_flow_judge_remote(struct event_flow *flow, const struct event_record *record);

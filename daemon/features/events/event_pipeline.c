@@ -1,10 +1,13 @@
 #include "features/events/events.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "features/capture/capture.h"
 #include "features/mqtt/mqtt.h"
 
 static const double max_recorder_closing_s = 0.5;
+/* A hub that fetches a site's past raises no alerts about it. */
+static const double max_alerted_age_s = 600;
 
 /* An event whose files are waiting to be saved. */
 struct pending_capture {
@@ -166,6 +169,8 @@ bool event_pipeline_add_remote(struct event_pipeline *pipeline, const struct eve
         return false;
     publish(pipeline, record, "event", false);
     tell_listeners(pipeline, record);
+    if (record->event.time_s + record->event.duration_s > clock_utc_s() - max_alerted_age_s)
+        event_flow_judge_remote(&pipeline->flow, record);
     return true;
 }
 
