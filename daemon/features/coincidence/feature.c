@@ -22,6 +22,8 @@ struct listed_receiver {
     const char *id;
     struct event_store *store;
     double clock_offset_s; /* NAN if unknown */
+    uint64_t before;       /* the id from which on its events have been read; 0 once all have */
+    double unread_s;       /* the start of the latest that has not */
 };
 
 struct listing {
@@ -30,18 +32,28 @@ struct listing {
     GArray *receivers, *receptions;
     unsigned receiver; /* that is being read */
     size_t room;       /* for more of its events */
-    double horizon_s;  /* before which some receiver's events were not read */
 };
+
+static struct listed_receiver *receiver_at(const struct listing *listing, guint index)
+{
+    return &g_array_index(listing->receivers, struct listed_receiver, index);
+}
+
+static bool is_comparable(const struct listed_receiver *receiver)
+{
+    return !(fabs(receiver->clock_offset_s) > COINCIDENCE_MAX_OFFSET_S);
+}
 
 static bool add_reception(void *context, const struct event_record *record)
 {
     struct listing *listing = context;
+    struct listed_receiver *receiver = receiver_at(listing, listing->receiver);
     if (listing->room-- == 0) {
-        listing->horizon_s = fmax(listing->horizon_s, record->event.time_s);
+        receiver->before = record->id + 1;
+        receiver->unread_s = record->event.time_s;
         return false;
     }
-    double offset_s =
-        g_array_index(listing->receivers, struct listed_receiver, listing->receiver).clock_offset_s;
+    double offset_s = receiver->clock_offset_s;
     struct reception reception = {listing->receiver, isnan(offset_s) ? 0 : offset_s, record->id,
                                   record->event, .modulation = record->findings.modulation};
     g_array_append_val(listing->receptions, reception);
@@ -62,9 +74,7 @@ static cJSON *describe_transmission(const struct listing *listing, const struct 
     for (const struct reception *each = first; each; each = each->next) {
         g_autoptr(cJSON) event = event_to_json(&each->event);
         cJSON *item = cJSON_CreateObject();
-        cJSON_AddStringToObject(
-            item, "receiver",
-            g_array_index(listing->receivers, struct listed_receiver, each->receiver).id);
+        cJSON_AddStringToObject(item, "receiver", receiver_at(listing, each->receiver)->id);
         cJSON_AddNumberToObject(item, "id", (double)each->id);
         move_fields(item, event, (const char *[]){"time", "peak_dbfs", "peak_dbm", "snr_db", NULL});
         cJSON_AddItemToArray(heard, item);
@@ -87,8 +97,7 @@ static cJSON *describe_clocks(const GArray *receivers)
         cJSON *clock = cJSON_CreateObject();
         cJSON_AddStringToObject(clock, "receiver", each->id);
         cJSON_AddNumberToObject(clock, "offset_s", round(each->clock_offset_s * 1e3) / 1e3 + 0.0);
-        cJSON_AddBoolToObject(clock, "is_comparable",
-                              !(fabs(each->clock_offset_s) > COINCIDENCE_MAX_OFFSET_S));
+        cJSON_AddBoolToObject(clock, "is_comparable", is_comparable(each));
         cJSON_AddItemToArray(clocks, clock);
     }
     return clocks;
@@ -102,27 +111,53 @@ static unsigned count_receptions(const struct reception *first)
     return count;
 }
 
+/* Shares what may still be read among the receivers that have more. */
+static bool read_round(struct listing *listing, size_t most, struct error *err)
+{
+    size_t unfinished = 0, left = MAX_READ_EVENTS - listing->receptions->len;
+    for (guint i = 0; i < listing->receivers->len; i++)
+        unfinished += receiver_at(listing, i)->before > 0;
+    for (guint i = 0; unfinished > 0 && i < listing->receivers->len; i++) {
+        struct listed_receiver *each = receiver_at(listing, i);
+        listing->query.before = each->before;
+        listing->receiver = i;
+        listing->room = MIN(left / unfinished, most);
+        each->before = 0;
+        if (listing->query.before &&
+            !event_store_list(each->store, &listing->query, add_reception, listing, err))
+            return false;
+    }
+    return true;
+}
+
+/* The time up to which some receiver's events were not read. */
+static double find_horizon_s(const struct listing *listing)
+{
+    double horizon_s = -INFINITY;
+    for (guint i = 0; i < listing->receivers->len; i++)
+        if (receiver_at(listing, i)->before)
+            horizon_s = fmax(horizon_s, receiver_at(listing, i)->unread_s);
+    return horizon_s;
+}
+
 static bool list_transmissions(void *context, const atomic_bool *is_cancelled G_GNUC_UNUSED,
                                struct job_reply *reply, struct error *err)
 {
     struct listing *listing = context;
-    for (guint i = 0; i < listing->receivers->len; i++) {
-        size_t share = MAX_READ_EVENTS / listing->receivers->len;
-        listing->receiver = i;
-        listing->room =
-            listing->min_receivers > 1 ? share : MIN(share, 2 * (size_t)listing->limit + 20);
-        if (!event_store_list(g_array_index(listing->receivers, struct listed_receiver, i).store,
-                              &listing->query, add_reception, listing, err))
-            return false;
-    }
+    /* Each event is in some row, unless rows are left out. Then the second round gives a busy
+     * receiver what the quiet ones have left, so that it does not cut short the list for all. */
+    bool has_all_rows = listing->min_receivers <= 1;
+    size_t most = has_all_rows ? 2 * (size_t)listing->limit + 20 : SIZE_MAX;
+    if (!read_round(listing, most, err) || (!has_all_rows && !read_round(listing, most, err)))
+        return false;
+    double horizon_s = find_horizon_s(listing);
     g_autoptr(GPtrArray) firsts = coincidence_join(listing->receptions);
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON *list = cJSON_AddArrayToObject(json, "transmissions");
-    bool has_more = isfinite(listing->horizon_s);
+    bool has_more = isfinite(horizon_s);
     for (guint i = firsts->len, count = 0; i-- > 0;) {
         const struct reception *first = firsts->pdata[i];
-        if (first->event.time_s <= listing->horizon_s ||
-            count_receptions(first) < listing->min_receivers)
+        if (first->event.time_s <= horizon_s || count_receptions(first) < listing->min_receivers)
             continue;
         if (++count > listing->limit)
             has_more = true;
@@ -163,6 +198,9 @@ static bool read_query(const struct http_request *request, struct listing *listi
     query->is_newest_first = true;
     if (query->from_s > query->to_s)
         return error_set(err, ERROR_INVALID, "to must not be before from");
+    /* Events that a wrong clock has put in the future would stay on top, and hide all others. */
+    if (isinf(query->to_s))
+        query->to_s = clock_utc_s() + 2 * COINCIDENCE_MAX_OFFSET_S;
     return !(query->band.start_hz >= query->band.stop_hz) ||
            error_set(err, ERROR_INVALID, "stop_hz must be above start_hz");
 }
@@ -172,7 +210,7 @@ static bool route_transmissions(const struct request_context *ctx, struct error 
     static const struct job_type type = {.run = list_transmissions, .finish = listing_free};
     static const struct limits limits = {32, .count_per_address = 4};
     struct limited_jobs *jobs = ctx->daemon_state;
-    struct listing listing = {event_query_all(), DEFAULT_LIMIT, 1, .horizon_s = -INFINITY};
+    struct listing listing = {event_query_all(), DEFAULT_LIMIT, .min_receivers = 1};
     if (limiter_check(jobs->limiter, &limits, &ctx->client, ctx->is_owner, 0))
         return error_set(err, ERROR_LIMIT,
                          "too many lists of transmissions are being made; try again later");
@@ -184,9 +222,11 @@ static bool route_transmissions(const struct request_context *ctx, struct error 
         const struct dispatcher *dispatcher = ctx->app->dispatchers->pdata[i];
         const struct event_pipeline *events = feature_state(ctx->app, &events_feature, dispatcher);
         const struct sites_receiver *role = feature_state(ctx->app, &sites_feature, dispatcher);
-        struct listed_receiver receiver = {dispatcher_id(dispatcher), events->store,
-                                           role->follower ? clock_offset_s(&role->follower->clock)
-                                                          : 0};
+        struct listed_receiver receiver = {
+            dispatcher_id(dispatcher), events->store,
+            role->follower ? clock_offset_s(&role->follower->clock) : 0, .before = EVENT_ID_LIMIT};
+        if (listing.min_receivers > 1 && !is_comparable(&receiver))
+            receiver.before = 0;
         g_array_append_val(listing.receivers, receiver);
     }
     job_queue_submit(jobs->queue, ctx->request,
