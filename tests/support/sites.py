@@ -4,6 +4,7 @@ import contextlib
 import socket
 import subprocess
 import threading
+import time
 
 from support.broker import Broker
 from support.certificates import make_certificate
@@ -67,12 +68,14 @@ class Link:
         self.is_open = threading.Event()
         self.is_open.set()
         self.bytes_up = 0
+        self._began_s = None
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
                 near = self._listener.accept()[0]
+                self._began_s = self._began_s or time.monotonic()
                 far = socket.create_connection(("127.0.0.1", self._target))
                 for ends in (near, far, True), (far, near, False):
                     ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -86,6 +89,10 @@ class Link:
                     self.bytes_up += len(data)
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)
+
+    def seconds_ahead(self, bits_per_s):
+        """How far the uplink has run ahead of that rate since its first connection."""
+        return 8 * self.bytes_up / bits_per_s - (time.monotonic() - self._began_s)
 
     def close(self):
         self.is_open.set()

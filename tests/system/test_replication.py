@@ -2,13 +2,17 @@
 
 import json
 import math
+import pathlib
+import shutil
 import signal
 import struct
 import time
 
+import numpy as np
 import pytest
 
 from support.daemon import wait_for
+from support.logs import import_levels
 from support.openapi import Checker
 from support.sites import SampleBroker, metric, wait_for_receiver
 
@@ -24,16 +28,16 @@ def start_broker(tmp_path):
 
 
 def events_of(daemon, receiver, before=2 ** 53):
-    events = daemon.get(f"receivers/{receiver}/events?limit=1000&before={before}", owner=True)
-    assert not events["more"]
-    return events["events"]
+    page = daemon.get(f"receivers/{receiver}/events?limit=1000&before={before}", owner=True)
+    events = page["events"]
+    return (events_of(daemon, receiver, events[0]["id"]) if page["more"] else []) + events
 
 
 def wait_for_news(site):
     """Until the site has two more events and seconds of history. Returns the time."""
     count, began = len(events_of(site, "main")), time.time()
     wait_for(lambda: len(events_of(site, "main")) > count + 1
-             and site.status()["history"]["to"] > began + 2, "news at the site")
+             and (site.status()["history"]["to"] or 0) > began + 2, "news at the site")
     return math.floor(began + 1)
 
 
@@ -103,14 +107,15 @@ def batch(first, last, items=None, head=None):
     """With a zstd frame of one block that is not compressed."""
     line = json.dumps({"from": first, "to": last, "head": head or last, "first": False})
     text = json.dumps(items).encode()
-    frame = struct.pack("<IBI", 0xFD2FB528, 0xA0, len(text)) + struct.pack("<I", len(text) << 3 | 1)[:3]
+    frame = struct.pack("<IBII", 0xFD2FB528, 0xA0, len(text), len(text) << 3 | 1)[:-1]
     return f"{line}\n".encode() + (frame + text if items is not None else b"")
 
 
 def test_a_hub_checks_what_it_is_sent_and_joins_what_two_sites_heard(serve, broker, tmp_path):
     config = tmp_path / "hub.json"
-    config.write_text(json.dumps({"receivers": {name: {"source": f"mqtt:sites/{name}/main"}
-                                                for name in ("rogue", "roof")}}))
+    receivers = {name: {"source": f"mqtt:sites/{name}/main"} for name in ("rogue", "roof")}
+    rules = [{"name": "Weak", "receiver": "roof", "announce": True}]
+    config.write_text(json.dumps({"receivers": receivers, "rules": rules}))
     hub = serve("--config", config, *broker.flags("hub"))
     now = time.time()
 
@@ -128,7 +133,8 @@ def test_a_hub_checks_what_it_is_sent_and_joins_what_two_sites_heard(serve, brok
             ("events", batch(0, 1, {"id": 1}), "JSON array"),
             ("history", batch(0, int(now) + 7200), "clock"),
             ("history", batch(0, int(now), [1]), "damaged")]:
-        send_until("rogue", kind, payload, lambda status, text=reason: text in (status["error"] or ""))
+        send_until("rogue", kind, payload,
+                   lambda status, text=reason: text in (status["error"] or ""))
     assert metric(hub, "replication_dropped_total") >= 5
 
     send_until("rogue", "events", batch(0, 3, [event(1), event(2, duration_s=-1), event(3)]),
@@ -140,7 +146,27 @@ def test_a_hub_checks_what_it_is_sent_and_joins_what_two_sites_heard(serve, brok
     assert hub.get("receivers/roof/events")["events"][0]["messages"] is None
 
     joined, alone = hub.get("transmissions")["transmissions"]
-    assert {each["receiver"]: each["peak_dbfs"] for each in joined["heard"]} == {"rogue": -40,
-                                                                                "roof": -61}
+    levels = {each["receiver"]: each["peak_dbfs"] for each in joined["heard"]}
+    assert levels == {"rogue": -40, "roof": -61}
     assert [each["id"] for each in alone["heard"]] == [1]
     assert hub.get("transmissions?min_receivers=2")["transmissions"] == [joined]
+    (alert,) = wait_for(lambda: [each for each in hub.get("alerts", owner=True)["alerts"]
+                                 if each["type"] == "rule"], "the hub's own rule")
+    assert alert["receiver"] == "roof" and "Weak" in alert["text"]
+
+    future = [event(number, time=now + 86400 + number) for number in range(4, 40)]
+    send_until("rogue", "events", batch(3, 39, future),
+               lambda _: len(events_of(hub, "rogue")) == 38)
+    assert hub.get("transmissions?limit=2")["transmissions"] == [joined, alone]
+
+
+def test_the_history_of_a_site_that_is_away_follows_its_quota(serve, broker, tmp_path):
+    import_levels(tmp_path / "log", np.random.default_rng(1).uniform(-90, -10, (500, 2048)), 1)
+    flags = ("--source", "mqtt:sites/roof/main", *broker.flags("hub"))
+    hub = serve(*flags)
+    folder = pathlib.Path(hub.get("status", owner=True)["receivers"]["main"]["history"]["folder"])
+    hub.stop()
+    shutil.copytree(next((tmp_path / "log").rglob("history.db")).parent, folder, dirs_exist_ok=True)
+    assert (folder / "history.db").stat().st_size > 1.2e6
+    hub = serve(*flags, "--history-quota-mb", 1)
+    wait_for(lambda: 0 < hub.status()["history"]["bytes"] < 1e6, "the history to shrink")

@@ -100,8 +100,8 @@ def test_a_hub_shows_and_measures_what_its_site_hears(hub):
     with hub.stream("roof.main") as stream:
         stream.view(bins=4096, traces=["mean", "peak"], encoding="f32")
         at = 2048 + BURST_HZ * 4096 // RATE_HZ
-        while (frame := stream.frame()).peak[at] < BURST_DBFS - 2:
-            pass
+        # The end of a frame may cut a burst.
+        frame = wait_for(lambda: (each := stream.frame()).peak[at] > BURST_DBFS - 0.6 and each)
     assert frame.bins == 4096 and frame.peak[at] == pytest.approx(BURST_DBFS, abs=0.6)
     assert frame.mean[at] < BURST_DBFS - 8
     noise_dbfs = -40 + 10 * np.log10(frame.noise_bandwidth_hz / RATE_HZ)
@@ -125,14 +125,13 @@ def test_what_needs_samples_names_the_sites_page_and_nothing_changes_the_site(hu
 
 
 def test_a_frame_decodes_alone_and_the_uplink_keeps_to_the_rate(broker, roof):
-    began_s, began_bytes = time.monotonic(), roof.link.bytes_up
     head, _, rest = broker.next_payload("sites/roof/main/v1/spectrum").partition(b"\0")
     mean, peak = unpack(json.loads(head), rest)
     assert (mean.argmax() - 2048) * RATE_HZ / 4096 == pytest.approx(TONE_HZ, abs=300)
     assert [mean.max(), peak.max()] == pytest.approx([TONE_DBFS] * 2, abs=0.5)
     assert 5 * 8 * (len(head) + len(rest) + 400) < 0.6 * 300e3
-    time.sleep(1)
-    assert 8 * (roof.link.bytes_up - began_bytes) < 300e3 * (time.monotonic() - began_s + 0.2)
+    wait_for(lambda: metric(roof, "site_frames_sent_total") > 15, "some seconds of frames")
+    assert roof.link.seconds_ahead(300e3) < 1
 
 
 def test_a_storm_of_events_keeps_to_the_rate_too(serve, broker):
@@ -140,12 +139,11 @@ def test_a_storm_of_events_keeps_to_the_rate_too(serve, broker):
         flags = broker.flags("barn", "sites/barn/storm", link.port)
         site = start_pipe(serve, *flags, "--mqtt-rate", 40)
         wait_for(lambda: site.get("status")["mqtt"]["state"] == "connected", "the broker")
-        began_s, began_bytes = time.monotonic(), link.bytes_up
         bursts = [(0.4 + 0.1 * i, 0.02, 20_000 * (i % 7 - 3)) for i in range(35)]
         finish(site, with_bursts(4, bursts))
         wait_for(lambda: sum(map(site.get("status")["mqtt"].get, ("sent", "queued"))) >= 30, "all")
         time.sleep(0.3)
-        assert 8 * (link.bytes_up - began_bytes) < 40e3 * (time.monotonic() - began_s + 1.5)
+        assert link.seconds_ahead(40e3) < 3.5  # the handshake, and one burst of each kind
 
 
 def test_a_blocked_link_drops_frames_and_holds_back_none(roof, hub):
