@@ -128,7 +128,8 @@ static inline void scene_row(const struct scene *scene, const struct planted *it
     double rise = it ? pow(10, it->rise_db / 10) - 1 : 0, scale = 1e-8 * pow(10, gain_db / 10);
     double noise = pow(10, night * scene->swing_db / 10);
     double tilt = pow(10, night * scene->tilt_db / scene->bins / 10);
-    for (uint32_t bin = 0; bin < scene->bins; bin++, noise *= tilt) {
+    for (uint32_t bin = 0; bin < scene->bins; bin++) {
+        noise *= bin > 0 ? tilt : 1;
         double edge = 2.0 * bin / scene->bins - 1, level = noise;
         if (on > 0)
             level += on / scene->row_s * planted_cover(it, time_s, bin) * rise *
