@@ -165,8 +165,7 @@ static bool belongs_to(const struct profile *profile, const struct profile *know
     bool has_same_length = fabs(known->longest_burst.mean - profile->longest_burst.mean) < 0.03;
     if (match_is_same_source(known, known->frequency_hz.mean - profile->frequency_hz.mean,
                              level_gap_db(profile, known)) &&
-        (likeness == LIKENESS_SAME_TIMING || likeness == LIKENESS_SAME ||
-         (has_same_length && likeness != LIKENESS_DIFFERENT)))
+        likeness != LIKENESS_DIFFERENT && (likeness != LIKENESS_SIMILAR || has_same_length))
         return true;
     struct burst typical = profile_typical_burst(profile, profile->last_seen_s);
     bool is_near = fabs(known->frequency_hz.mean - profile->frequency_hz.mean) <
