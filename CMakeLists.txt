@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(spectrumd VERSION 0.1.0 LANGUAGES C
+project(spectrumd VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Real-time spectrum daemon for software-defined radios")
 
 option(SPECTRUMD_TESTS "Build the tests" OFF)

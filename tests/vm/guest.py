@@ -19,6 +19,7 @@ STATE = Path("/var/lib/spectrumd")
 CACHE = Path("/var/cache/spectrumd")
 DROP_IN = Path("/etc/systemd/system/spectrumd.service.d/test.conf")
 FIRST_BOOT_RESULT = Path("/root/first-boot")
+EARLIER = Path("/mnt/earlier.deb")
 API = "127.0.0.1:8750/api/v1"
 PATIENCE_S = 600
 
@@ -63,6 +64,10 @@ def receiver_config():
     return call("GET", "config")["receivers"]["main"]
 
 
+def events(query=""):
+    return call("GET", f"receivers/main/events?{query}")["events"]
+
+
 def configure(frequency):
     CONFIG.write_text(json.dumps({"receivers": {
         "main": {"source": "demo", "frequency_hz": frequency, "sample_rate_hz": "250k"},
@@ -88,6 +93,25 @@ def read_frames(centre_hz):
         assert time.monotonic() < deadline, f"gave up waiting for frames around {centre_hz} Hz"
         count += next_is_good()
     stream.close()
+
+
+def an_earlier_release_upgrades_with_all_that_it_stored():
+    sh(f"apt-get install --yes {EARLIER}")
+    configure("100M")
+    sh("systemctl restart spectrumd")
+    call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.1M"}},
+                             "rules": [{"name": "all", "holdoff_s": 3600}]})
+    wait_for(lambda: len(events()) > 5 and any(each["capture"] for each in events()), "a capture")
+    stored, pid, now = events(), unit("MainPID"), int(time.time()) - 2
+    period = f"receivers/main/history?from={now - 5}&to={now}&bins=64"
+    rows, token = call("GET", period)["rows"], (STATE / "token").read_text()
+    sh("apt-get install --yes /mnt/first.deb")
+    wait_for_successor(pid)
+    read_frames(100.1e6)
+    assert all(old.items() <= new.items() for old, new in zip(stored, events(), strict=False))
+    assert len(events()) >= len(stored) and call("GET", period)["rows"] == rows != []
+    assert (STATE / "token").read_text() == token
+    a_purge_leaves_no_file()
 
 
 def installing_starts_the_service_with_no_dongle():
@@ -142,6 +166,13 @@ def an_upgrade_restarts_it_and_keeps_config_and_state():
     wait_for_successor(pid)
     assert (CONFIG.read_text(), (STATE / "token").read_text()) == (config, token)
     read_frames(100.3e6)
+
+
+def a_decoder_runs_in_the_sandbox():
+    call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.6M"}}})
+    wait_for(lambda: events("decoded=true"), "a message from the demo's thermometer")
+    assert events("decoded=true")[0]["messages"][0]["model"] == "Nexus-TH"
+    call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.3M"}}})
 
 
 def prepare_second_boot():
@@ -216,19 +247,21 @@ def removal_keeps_config_and_state_for_a_new_installation():
 
 
 def a_purge_leaves_no_file():
-    sh(f"rm -r {DROP_IN.parent}; apt-get purge --yes spectrumd")
+    sh(f"rm -rf {DROP_IN.parent}; apt-get purge --yes spectrumd")
     left = sh("find /etc /usr /var -name '*spectrumd*' -o -name '*spectrumfft*'")
     assert not left, left
     assert unit("LoadState") == "not-found"
 
 
 FIRST_BOOT = [
+    *([an_earlier_release_upgrades_with_all_that_it_stored] if EARLIER.exists() else []),
     installing_starts_the_service_with_no_dongle,
     it_runs_confined,
     frames_flow_from_kernels_compiled_in_the_sandbox,
     a_reload_applies_a_good_file_and_refuses_a_bad_one,
     it_returns_after_a_kill_with_its_saved_values,
     an_upgrade_restarts_it_and_keeps_config_and_state,
+    a_decoder_runs_in_the_sandbox,
 ]
 SECOND_BOOT = [
     it_starts_at_boot,
