@@ -64,6 +64,23 @@ static struct reception *find_first(const GPtrArray *firsts, const struct recept
     return best;
 }
 
+double coincidence_common_offset_s(const double *offsets_s, size_t count)
+{
+    double common_s = 0;
+    size_t most = 0;
+    for (size_t tried = 0; tried <= count; tried++) {
+        double candidate_s = tried ? offsets_s[tried - 1] : 0;
+        size_t agreeing = 0;
+        for (size_t i = 0; i < count; i++)
+            agreeing += fabs(offsets_s[i] - candidate_s) <= COINCIDENCE_MAX_OFFSET_S;
+        if (agreeing > MAX(most, tried > 0)) {
+            most = agreeing;
+            common_s = candidate_s;
+        }
+    }
+    return common_s;
+}
+
 GPtrArray *coincidence_join(GArray *receptions)
 {
     g_array_sort(receptions, compare_times);

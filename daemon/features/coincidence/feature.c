@@ -205,6 +205,21 @@ static bool read_query(const struct http_request *request, struct listing *listi
            error_set(err, ERROR_INVALID, "stop_hz must be above start_hz");
 }
 
+static void compare_clocks(const struct listing *listing)
+{
+    guint count = listing->receivers->len;
+    g_autofree double *offsets_s = g_new(double, count);
+    for (guint i = 0; i < count; i++)
+        offsets_s[i] = receiver_at(listing, i)->clock_offset_s;
+    double common_s = coincidence_common_offset_s(offsets_s, count);
+    for (guint i = 0; i < count; i++) {
+        struct listed_receiver *receiver = receiver_at(listing, i);
+        receiver->clock_offset_s -= common_s;
+        if (listing->min_receivers > 1 && !is_comparable(receiver))
+            receiver->before = 0;
+    }
+}
+
 static bool route_transmissions(const struct request_context *ctx, struct error *err)
 {
     static const struct job_type type = {.run = list_transmissions, .finish = listing_free};
@@ -225,10 +240,9 @@ static bool route_transmissions(const struct request_context *ctx, struct error 
         struct listed_receiver receiver = {
             dispatcher_id(dispatcher), events->store,
             role->follower ? clock_offset_s(&role->follower->clock) : 0, .before = EVENT_ID_LIMIT};
-        if (listing.min_receivers > 1 && !is_comparable(&receiver))
-            receiver.before = 0;
         g_array_append_val(listing.receivers, receiver);
     }
+    compare_clocks(&listing);
     job_queue_submit(jobs->queue, ctx->request,
                      limiter_claim(jobs->limiter, &ctx->client, ctx->is_owner, 0), &type,
                      g_memdup2(&listing, sizeof listing));

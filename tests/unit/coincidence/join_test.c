@@ -58,12 +58,20 @@ static void a_clock_that_is_too_far_off_joins_nothing(void **state G_GNUC_UNUSED
     assert_joined(all, 3);
 }
 
+static void sites_that_agree_outvote_the_hub(void **state G_GNUC_UNUSED)
+{
+    assert_near(coincidence_common_offset_s((double[]){0, 7.1, NAN, 7.3}, 4), 7.1, 0);
+    assert_near(coincidence_common_offset_s((double[]){7.1, -0.2, 0.1, 7.3}, 4), 0, 0);
+    assert_near(coincidence_common_offset_s((double[]){7.1, -4}, 2), 0, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(repeats_pair_up_in_order_though_clocks_and_crystals_differ),
         cmocka_unit_test(other_channels_lengths_and_times_stay_apart),
         cmocka_unit_test(a_clock_that_is_too_far_off_joins_nothing),
+        cmocka_unit_test(sites_that_agree_outvote_the_hub),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
