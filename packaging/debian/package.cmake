@@ -10,10 +10,11 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
 set(CPACK_PACKAGE_CONTACT
     "Spectrumd maintainers <maintainers@users.noreply.spectrumd.example>")
 set(CPACK_PACKAGE_DESCRIPTION "\
-spectrumd puts every sample of an RTL-SDR dongle through an OpenCL FFT, and
-serves the spectrum and a waterfall to browsers and scripts. It keeps a
-history, sweeps wide spans, detects bursts, and demodulates channels for
-listening.
+spectrumd tells you what is on the air. It puts every sample of an RTL-SDR
+dongle through an OpenCL FFT, and serves a waterfall and its history to
+browsers and scripts. It identifies and decodes transmissions, lists the
+devices that send them, raises alerts, records voice calls, sweeps wide spans
+and reports on interference. Several sites can be joined through MQTT.
 
 This package holds the daemon, its systemd service, and the FFT library
 libspectrumfft with its header.")
