@@ -196,7 +196,7 @@ static bool run(const struct command_line *line, struct error *err)
 const struct command psd_command = {
     .spec = {.name = "psd",
              .operand = "FILE",
-             .summary = "Write the mean and peak spectrum of a recording (- for stdin) as CSV",
+             .summary = "Write the spectrum of a recording (- for stdin) as CSV",
              .setting_keys = (const char *const[]){"format", "frequency_hz", "sample_rate_hz",
                                                    "swap_iq", "remove_dc", "fft_size", "window",
                                                    "overlap", "opencl", NULL},

@@ -49,7 +49,7 @@ static bool run(const struct command_line *line, struct error *err)
 const struct command emitters_command = {
     .spec = {.name = "emitters",
              .operand = "FILE",
-             .summary = "List the emitters in a recording (- for stdin), one JSON object a line",
+             .summary = "List the emitters in a recording (- for stdin), as lines of JSON",
              .setting_keys = (const char *const[]){REPLAY_SETTING_KEYS, "learning_s", NULL},
              .options = replay_options},
     .run = run,

@@ -36,7 +36,7 @@ static bool run(const struct command_line *line, struct error *err)
 const struct command detect_command = {
     .spec = {.name = "detect",
              .operand = "FILE",
-             .summary = "List the bursts in a recording (- for stdin), one JSON object a line",
+             .summary = "List the bursts in a recording (- for stdin), as lines of JSON",
              .setting_keys = (const char *const[]){REPLAY_SETTING_KEYS, NULL},
              .options = replay_options},
     .run = run,
