@@ -242,12 +242,18 @@ static gboolean watch_emitter(void *id G_GNUC_UNUSED, void *value, void *context
         emitter->is_new = false;
         catalog_mark_changed(round->inventory, emitter, false);
     }
-    const struct profile *part = emitter_main_part(emitter);
+    struct profile *part = emitter_main_part(emitter);
     struct burst typical = {.source = part->source,
                             .frequency_hz = part->frequency_hz.mean,
                             .gain_db = part->gain_db,
                             .snr_db = part->snr_db.count ? part->snr_db.mean : NAN};
     if (!would_hear(round->watch, &typical, part->margin_db))
+        return false;
+    /* Another tuning has other spurs, and hides what falls on its DC spike or its edges. */
+    double tuned_hz = (round->watch->band.start_hz + round->watch->band.stop_hz) / 2;
+    if (part->kind == EMITTER_CONTINUOUS && emitter->was_heard)
+        part->tuned_hz = tuned_hz;
+    if (part->tuned_hz != 0 && fabs(part->tuned_hz - tuned_hz) > 1)
         return false;
     emitter->longest_gap_s *= round->fading;
     /* A transmission is learned from a moment after its end. */

@@ -1,8 +1,9 @@
 /* New, silent, back and passing. Under the inventory's lock.
  *
  * Only time counts in which an emitter would have been heard: its frequency was watched, at the
- * gain and threshold of its last sighting or with enough signal to spare for the difference. An
- * emitter is new if its band had `learning_s` of such time before its first transmission. */
+ * gain and threshold of its last sighting or with enough signal to spare for the difference. A
+ * continuous one must also have been heard at that tuning. An emitter is new if its band had
+ * `learning_s` of such time before its first transmission. */
 #pragma once
 
 #include "features/emitters/catalog.h"

@@ -67,6 +67,7 @@ static const struct field profile_fields[] = {
     ESTIMATE(span, AS_LOG),
     {FIELD(profile, gain_db), FIELD_OPTIONAL, -1e4, 1e4, 0},
     {FIELD(profile, margin_db), FIELD_NUMBER, 0, 1e4, 0},
+    {FIELD(profile, tuned_hz), AS_HZ},
     {FIELD(profile, findings_votes), AS_COUNT},
     {FIELD(profile, count), AS_COUNT},
     {FIELD(profile, burst_count), AS_COUNT},

@@ -18,7 +18,7 @@ static const float image_rejection_db = 25; /* of the poorest receivers */
 
 struct track {
     struct frequency_range band;
-    double from_s;
+    double from_s, to_s;
     bool is_sighted;
 };
 
@@ -32,7 +32,7 @@ struct steady_watch {
     size_t frames;
     double from_s, watched_s; /* of this window */
     bool is_first_window;
-    GArray *tracks; /* what the window before had, by frequency */
+    GArray *tracks; /* what the window before had, and what was sighted shortly before that */
 };
 
 struct steady_watch *steady_watch_create(struct inventory *inventory, bool is_live)
@@ -112,21 +112,41 @@ static void fit_carrier(const struct steady_watch *watch, const float *medians,
         signal->level_db = (float)level_dbfs(carrier.power);
 }
 
-static struct track follow(const struct steady_watch *watch, const struct steady_signal *signal)
+static bool overlap(const struct track *a, const struct track *b)
+{
+    return a->band.start_hz < b->band.stop_hz && a->band.stop_hz > b->band.start_hz;
+}
+
+static struct track follow(const struct steady_watch *watch, const struct steady_signal *signal,
+                           double to_s)
 {
     double half_hz = signal->bandwidth_hz / 2 + watch->selection.merged.bin_hz;
     struct track track = {{signal->frequency_hz - half_hz, signal->frequency_hz + half_hz},
                           watch->from_s,
+                          to_s,
                           watch->is_first_window};
     for (guint i = 0; i < watch->tracks->len; i++) {
         const struct track *before = &g_array_index(watch->tracks, struct track, i);
-        if (before->band.start_hz < track.band.stop_hz &&
-            before->band.stop_hz > track.band.start_hz) {
+        if (overlap(before, &track)) {
             track.from_s = fmin(track.from_s, before->from_s);
             track.is_sighted |= before->is_sighted;
         }
     }
     return track;
+}
+
+/* A signal that has only faded need not last for a minute again, and so go silent meanwhile. */
+static void keep_faded(const struct steady_watch *watch, double to_s, GArray *tracks)
+{
+    guint found = tracks->len;
+    for (guint i = 0; i < watch->tracks->len; i++) {
+        const struct track *before = &g_array_index(watch->tracks, struct track, i);
+        bool is_kept = before->is_sighted && to_s - before->to_s < lasting_s;
+        for (guint j = 0; j < found && is_kept; j++)
+            is_kept = !overlap(before, &g_array_index(tracks, struct track, j));
+        if (is_kept)
+            g_array_append_vals(tracks, before, 1);
+    }
 }
 
 static void sight(const struct steady_watch *watch, const struct steady_signal *signal,
@@ -146,7 +166,7 @@ static void sight(const struct steady_watch *watch, const struct steady_signal *
     inventory_add_sighting(watch->inventory, &sighting);
 }
 
-static void report_watch(const struct steady_watch *watch, double to_s)
+static void report_watch(const struct steady_watch *watch, double to_s, double duration_s)
 {
     const struct bins *bins = &watch->selection.merged;
     inventory_add_watch(
@@ -154,7 +174,7 @@ static void report_watch(const struct steady_watch *watch, double to_s)
         &(struct watch){WATCH_SPECTRA,
                         {bins->start_hz, bins->start_hz + (bins->count - 1) * bins->bin_hz},
                         to_s,
-                        watch->watched_s,
+                        duration_s,
                         watch->info.gain_db,
                         0});
 }
@@ -169,22 +189,26 @@ static void judge_window(struct steady_watch *watch)
     double averages = (double)sample_count(watch) * fmax((double)watch->info.ffts / 2, 1) / 2.5;
     g_autoptr(GArray) signals = steady_signals_find(medians, bins, averages);
     GArray *tracks = g_array_new(false, false, sizeof(struct track));
+    /* The inventory must know of a retune before it hears of what that has revealed. */
+    if (watch->is_live && watch->is_first_window)
+        report_watch(watch, watch->from_s, 1e-3);
     for (guint i = 0; i < signals->len; i++) {
         struct steady_signal *signal = &g_array_index(signals, struct steady_signal, i);
         if (!stays_on(watch, signal) || is_own_product(watch, signal, medians))
             continue;
         fit_carrier(watch, medians, signal);
-        struct track track = follow(watch, signal);
+        struct track track = follow(watch, signal, to_s);
         if (track.is_sighted || to_s - track.from_s >= lasting_s) {
             sight(watch, signal, track.is_sighted ? watch->from_s : track.from_s, to_s);
             track.is_sighted = true;
         }
         g_array_append_val(tracks, track);
     }
+    keep_faded(watch, to_s, tracks);
     g_array_unref(watch->tracks);
     watch->tracks = tracks;
     if (watch->is_live)
-        report_watch(watch, to_s);
+        report_watch(watch, to_s, watch->watched_s);
     watch->is_first_window = false;
     watch->frames = 0;
 }

@@ -77,6 +77,7 @@ struct profile {
     struct estimate first_burst, longest_burst, span; /* logarithms of seconds */
     struct estimate level_db;                         /* less the gain */
     double gain_db, margin_db;                        /* at the last sighting */
+    double tuned_hz; /* the middle of the band that a continuous one was last heard in, or 0 */
     struct findings findings;
     double findings_votes;
     struct claim_record claims[MAX_IDENTITIES]; /* the highest score first */
