@@ -2,7 +2,9 @@
 
 import json
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -181,6 +183,15 @@ def test_each_destination_gets_what_it_missed_in_order_also_after_a_restart(serv
         assert [json.loads(line)["id"] for line in broker.collect("home/main/alert", 4)] == ids
         wait_for(lambda: destinations(daemon)[3]["dropped"] == 4, "the refusals")
         assert daemon.request("PATCH", "config", {"webhooks": []}, owner=True).status == 403
+
+
+def test_an_alert_that_the_last_transmission_raises_is_kept_at_a_stop(serve):
+    daemon = start_pipe(serve, "--no-decoders", "--learning", 0)
+    daemon.send(with_bursts(5.5, [(0.5 + 2 * i, 0.05, 50e3) for i in range(3)]))
+    wait_for(lambda: len(daemon.get("receivers/main/events")["events"]) == 3, "the events")
+    daemon.stop()
+    with closing(sqlite3.connect(daemon.state_dir / "alerts.db")) as db:
+        assert db.execute("SELECT json ->> 'type' FROM alerts").fetchall() == [("new",)]
 
 
 def test_a_rule_that_floods_is_summarised_and_routes_are_as_described(serve):

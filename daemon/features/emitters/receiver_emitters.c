@@ -97,8 +97,10 @@ void receiver_emitters_close(void *state)
     event_pipeline_drain(emitters->pipeline);
     if (emitters->from_history)
         from_history_stop(emitters->from_history);
-    inventory_set_waker(emitters->inventory, NULL, NULL);
     inventory_flush(emitters->inventory);
+    inventory_set_waker(emitters->inventory, NULL, NULL);
+    /* The states are stored, so an alert that is not raised now never is. */
+    on_wake(&emitters->wake);
     if (emitters->store)
         emitter_store_close(emitters->store);
     g_clear_pointer(&emitters->from_history, from_history_close);
