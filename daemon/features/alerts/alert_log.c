@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "features/alerts/alert.h"
+#include "http/rate_limit.h"
 #include "storage/batch_writer.h"
 
 static const struct database_migration migrations[] = {
@@ -15,6 +16,11 @@ static const struct database_schema schema = {.name = "alerts",
                                               .migrations = migrations,
                                               .format = G_N_ELEMENTS(migrations),
                                               .max_log_bytes = 1 << 18};
+
+/* A rule on a busy band must not wear out an SD card: past so many changes in an hour, its alerts
+ * and the destinations' progress wait to be written together. */
+static const unsigned prompt_changes = 120;
+static const double prompt_period_s = 3600, routine_delay_s = 60;
 
 struct position {
     char *key;
@@ -30,6 +36,7 @@ struct alert_log {
     size_t rule_count;
     uint64_t last_id;
     struct position *positions;
+    struct rate_limit changes;
 };
 
 /* ---- The file ---- */
@@ -40,12 +47,14 @@ struct change {
     char json[];
 };
 
-static void store(struct alert_log *log, uint64_t id, const char *json)
+static void store(struct alert_log *log, uint64_t id, const char *json, bool is_urgent)
 {
+    is_urgent |= rate_limit_count(&log->changes, prompt_changes, prompt_period_s,
+                                  clock_monotonic_s()) == RATE_ALLOWED;
     struct change *change = g_malloc(sizeof *change + strlen(json) + 1);
     change->id = id;
     memcpy(change->json, json, strlen(json) + 1);
-    batch_writer_add(log->writer, change, 0);
+    batch_writer_add(log->writer, change, is_urgent ? 0 : routine_delay_s);
 }
 
 static void run_with_text(struct database *db, const char *sql, uint64_t number, const char *text)
@@ -140,13 +149,13 @@ struct alert_log *alert_log_open(const char *folder, const char *const *keys, st
     log->writer = batch_writer_create(
         &(struct batch_writer_config){&schema, folder, .quota_bytes = 16 << 20,
                                       .queue = {4 * ALERT_LOG_MAX, QUEUE_DROP_OLDEST, g_free},
-                                      .full_batch = 1, .summary_bytes = 1, .summarize = summarize,
-                                      .write = write_batch, .context = log},
+                                      .full_batch = ALERT_LOG_MAX, .summary_bytes = 1,
+                                      .summarize = summarize, .write = write_batch, .context = log},
         err);
     if (!log->writer)
         g_clear_pointer(&log, alert_log_destroy);
     else if (has_other_destinations)
-        store(log, 0, "");
+        store(log, 0, "", true);
     return log;
 }
 
@@ -182,7 +191,7 @@ static void evict(struct alert_log *log)
     log->rule_count -= alert_is_of_rule(alert);
     for (size_t i = 0; i < log->position_count; i++)
         log->positions[i].lost += log->positions[i].delivered_id < alert_id(alert);
-    store(log, alert_id(alert), "");
+    store(log, alert_id(alert), "", false);
 }
 
 void alert_log_add(struct alert_log *log, cJSON *alert)
@@ -196,7 +205,7 @@ void alert_log_add(struct alert_log *log, cJSON *alert)
     if (log->alerts.length > ALERT_LOG_MAX)
         evict(log);
     g_autofree char *text = cJSON_PrintUnformatted(alert);
-    store(log, log->last_id, text);
+    store(log, log->last_id, text, !alert_is_of_rule(alert));
     pthread_mutex_unlock(&log->mutex);
 }
 
@@ -243,6 +252,6 @@ void alert_log_mark_delivered(struct alert_log *log, size_t destination, uint64_
 {
     pthread_mutex_lock(&log->mutex);
     log->positions[destination].delivered_id = MAX(log->positions[destination].delivered_id, id);
-    store(log, 0, "");
+    store(log, 0, "", false);
     pthread_mutex_unlock(&log->mutex);
 }

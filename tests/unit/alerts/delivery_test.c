@@ -31,6 +31,29 @@ static void a_flood_from_rules_pushes_out_only_its_own_kind(void **state)
     alert_log_destroy(log);
 }
 
+static size_t count_stored(const char *folder)
+{
+    struct alert_log *log = open_log(folder, NULL, NULL);
+    g_autoptr(cJSON) list = alert_log_list(log, (struct alert_query){.limit = ALERT_LOG_MAX});
+    alert_log_destroy(log);
+    return (size_t)cJSON_GetArraySize(list);
+}
+
+static void a_flood_from_rules_is_written_in_batches(void **state)
+{
+    struct alert_log *log = open_log(*state, NULL, NULL);
+    for (int i = 0; i < 200; i++)
+        alert_log_add(log, alert_of_test("main"));
+    alert_log_add(log, alert_of_site("roof", NULL));
+    while (count_stored(*state) < 201)
+        clock_sleep_s(0.01);
+    alert_log_add(log, alert_of_test("main"));
+    clock_sleep_s(0.1);
+    assert_int_equal(count_stored(*state), 201);
+    alert_log_destroy(log);
+    assert_int_equal(count_stored(*state), 202);
+}
+
 static void a_destination_gets_only_what_came_while_it_was_configured(void **state)
 {
     struct alert_log *log = open_log(*state, "a", "gone");
@@ -94,6 +117,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         folder_test(a_flood_from_rules_pushes_out_only_its_own_kind),
+        folder_test(a_flood_from_rules_is_written_in_batches),
         folder_test(a_destination_gets_only_what_came_while_it_was_configured),
         folder_test(alerts_still_flow_past_a_damaged_file),
         folder_test(what_is_past_the_limit_comes_as_one_summary),
