@@ -236,8 +236,7 @@ static cJSON *describe_part(const struct profile *part, unsigned view)
     print_number(out, "first_seen", part->first_seen_s, 5);
     print_number(out, "last_seen", part->last_seen_s, 5);
     print_number(out, "count", part->count, 0);
-    print_identity(out, (view & EMITTER_PRIVATE) && part->claim_count ? &part->claims[0].identity
-                                                                      : NULL);
+    print_identity(out, view & EMITTER_PRIVATE ? emitter_part_identity(part) : NULL);
     return cJSON_Parse(g_string_append_c(out, '}')->str);
 }
 
@@ -247,7 +246,8 @@ static void add_detail(cJSON *json, const struct inventory *inventory,
     static const char *const kept[] = {"deviation_hz", "pulse_widths_s", "gap_widths_s",
                                        "rtl_433_flex"};
     const struct profile *part = emitter_main_part(emitter);
-    bool has_values = emitter->values && (view & EMITTER_PRIVATE);
+    bool is_misread = part->claim_count > 0 && !emitter_identity(emitter);
+    bool has_values = emitter->values && !is_misread && (view & EMITTER_PRIVATE);
     cJSON_AddItemToObject(json, "values",
                           has_values ? cJSON_Duplicate(emitter->values, true) : cJSON_CreateNull());
     cJSON_AddNumberToObject(json, "gain_db", round(part->gain_db * 10) / 10);

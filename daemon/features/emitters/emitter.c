@@ -6,6 +6,7 @@ enum {
     MAX_VALUES = 40,
     MAX_VALUE_NAME_BYTES = 48,
     MAX_VALUE_BYTES = 256,
+    MAX_BELIEVED_ONCE = 3, /* transmissions, of which one was decoded */
 };
 
 struct emitter *emitter_new(uint64_t key)
@@ -79,12 +80,20 @@ bool emitter_is_brief(const struct emitter *emitter)
            emitter_last_seen_s(emitter) - emitter_first_seen_s(emitter) <= EMITTER_BRIEF_S;
 }
 
+/* Now and then a protocol without a checksum, which rtl_433 calls mic, is read into noise. */
+const struct identity *emitter_part_identity(const struct profile *part)
+{
+    bool is_chance = part->claims[0].score <= 1 && part->count > MAX_BELIEVED_ONCE &&
+                     !cJSON_GetObjectItemCaseSensitive(part->emitter->values, "mic");
+    return part->claim_count && !is_chance ? &part->claims[0].identity : NULL;
+}
+
 const struct identity *emitter_identity(const struct emitter *emitter)
 {
-    const struct profile *part = emitter_main_part(emitter);
-    for (guint i = 0; i < emitter->parts->len && part->claim_count == 0; i++)
-        part = emitter_part(emitter, i);
-    return part->claim_count ? &part->claims[0].identity : NULL;
+    const struct identity *identity = emitter_part_identity(emitter_main_part(emitter));
+    for (guint i = 0; i < emitter->parts->len && !identity; i++)
+        identity = emitter_part_identity(emitter_part(emitter, i));
+    return identity;
 }
 
 struct activity emitter_activity(const struct emitter *emitter)

@@ -55,7 +55,8 @@ double emitter_count(const struct emitter *emitter);
 double emitter_first_seen_s(const struct emitter *emitter);
 double emitter_last_seen_s(const struct emitter *emitter);
 bool emitter_is_brief(const struct emitter *emitter);
-/* NULL if it has none. */
+/* Both give NULL if there is none that can be believed. */
+const struct identity *emitter_part_identity(const struct profile *part);
 const struct identity *emitter_identity(const struct emitter *emitter);
 struct activity emitter_activity(const struct emitter *emitter);
 

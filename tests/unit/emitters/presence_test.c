@@ -113,6 +113,20 @@ static void a_fading_level_shows_as_a_trend(void **state G_GNUC_UNUSED)
     inventory_destroy(air.inventory);
 }
 
+static void one_reading_without_a_checksum_gives_no_identity(void **state G_GNUC_UNUSED)
+{
+    struct air air = settled_air();
+    for (int readings = 1; readings <= 2; readings++) {
+        air.devices[0].id = 5;
+        air_run(&air, 30);
+        air.devices[0].id = 0;
+        air_run(&air, 300);
+        assert_int_equal(number_of(&air, 1, "identity") == 5, readings == 2);
+        assert_int_equal(number_of(&air, 1, "values") == 5, readings == 2);
+    }
+    inventory_destroy(air.inventory);
+}
+
 static void watch_carrier(struct air *air, int duration_s, double frequency_hz)
 {
     for (int i = 0; i < duration_s; i += 5) {
@@ -158,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_step_of_the_clock_changes_nothing),
         cmocka_unit_test(a_change_of_gain_hides_and_reveals_without_alerts),
         cmocka_unit_test(a_fading_level_shows_as_a_trend),
+        cmocka_unit_test(one_reading_without_a_checksum_gives_no_identity),
         cmocka_unit_test(a_carrier_comes_and_goes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
