@@ -142,7 +142,8 @@ static void undo_succession(struct inventory *inventory, struct profile *old)
     successor->is_successor = false;
     catalog_detach_part(inventory, successor);
     catalog_mark_changed(inventory, emitter, true);
-    presence_list(inventory, catalog_add_candidate(inventory, successor), true);
+    presence_list(inventory, catalog_add_candidate(inventory, successor),
+                  successor->recent->len == 0 || profile_recent(successor, 0)->is_unexpected);
 }
 
 /* ---- Spoiled transmissions of a known emitter ---- */
