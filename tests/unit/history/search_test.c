@@ -27,18 +27,21 @@ enum {
 /* Adds power to one bin at one time, over noise of 1. */
 typedef double signal_power(double time_s, uint32_t bin);
 
-static struct search_result search_signal(const char *folder, signal_power *signal, uint32_t row_s,
-                                          int rows, int lost_tiers)
+/* From `retune_s` on, the receiver is tuned 20 bins higher. */
+static struct search_result search_retuned(const char *folder, signal_power *signal, uint32_t row_s,
+                                           int rows, int lost_tiers, int64_t retune_s)
 {
     struct database *db = open_history(folder);
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     g_autoptr(GPtrArray) list = history_rows_new();
-    struct history_grid grid = grid_at(50e6, BINS);
-    grid.basis = OCCUPANCY_SAMPLED;
     for (int64_t at_s = 0; at_s < (int64_t)rows * row_s; at_s += row_s) {
+        uint32_t first = at_s < retune_s ? 0 : 20;
+        struct history_grid grid = grid_at(50e6 + first * 1000, BINS);
+        grid.basis = OCCUPANCY_SAMPLED;
         float power[BINS];
         for (uint32_t bin = 0; bin < BINS; bin++)
-            power[bin] = (float)(1e-9 * (scene_noise(random, 300) + signal((double)at_s, bin)));
+            power[bin] =
+                (float)(1e-9 * (scene_noise(random, 300) + signal((double)at_s, first + bin)));
         struct row_time time = {EPOCH_S + at_s, row_s, (float)row_s};
         g_ptr_array_add(list, history_row_from_power(&grid, time, power, power));
     }
@@ -50,6 +53,12 @@ static struct search_result search_signal(const char *folder, signal_power *sign
     struct error err;
     assert_true(history_search(&(struct history_source){.folder = folder}, &query, &result, &err));
     return result;
+}
+
+static struct search_result search_signal(const char *folder, signal_power *signal, uint32_t row_s,
+                                          int rows, int lost_tiers)
+{
+    return search_retuned(folder, signal, row_s, rows, lost_tiers, INT64_MAX);
 }
 
 static const struct episode *episode_at(const struct search_result *result, guint index)
@@ -79,6 +88,36 @@ static void episodes_that_overlap_or_cross_stay_apart(void **state)
         assert_near(episode->rise_db, expected[i][4], 0.5);
         assert_near(episode->peak_db, -90 + expected[i][4], 0.7);
     }
+    search_result_clear(&result);
+}
+
+static double around_a_retune(double time_s, uint32_t bin)
+{
+    return 100 * (bin == 70) + 30 * (bin / 10 == 15 && time_s >= 5400 && time_s < 7000) +
+           30 * (bin == 40 && time_s >= 5000 && time_s < 6000) +
+           30 * (bin == 100 && time_s >= 6000 && time_s < 6500);
+}
+
+static void an_episode_or_a_carrier_that_crosses_a_retune_stays_one(void **state)
+{
+    struct search_result result = search_retuned(*state, around_a_retune, 10, 1300, 0, 6000);
+    assert_int_equal(result.episodes->len, 3);
+    assert_near(episode_at(&result, 1)->time_s - (double)EPOCH_S, 5400, 1);
+    assert_near(episode_at(&result, 1)->duration_s, 1600, 1);
+    assert_int_equal(result.signals->len, 1);
+    search_result_clear(&result);
+}
+
+/* On for 70 to 85 % of the time. */
+static double mostly_on(double time_s, uint32_t bin)
+{
+    return 100 * (bin % 30 == 20 && time_s >= 3000 - 10.0 * (bin - 20));
+}
+
+static void what_is_mostly_on_is_either_steady_or_an_episode(void **state)
+{
+    struct search_result result = search_signal(*state, mostly_on, 10, 1000, 0);
+    assert_int_equal(result.episodes->len + result.signals->len, 6);
     search_result_clear(&result);
 }
 
@@ -147,6 +186,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         folder_test(each_scene_gives_its_episodes_and_their_minutes),
         folder_test(episodes_that_overlap_or_cross_stay_apart),
+        folder_test(an_episode_or_a_carrier_that_crosses_a_retune_stays_one),
+        folder_test(what_is_mostly_on_is_either_steady_or_an_episode),
         folder_test(signals_that_coincide_by_chance_stay_apart),
         folder_test(dips_and_a_lasting_step_are_no_episodes),
         folder_test(an_episode_inside_a_merged_row_is_timed_by_its_occupancy),

@@ -17,6 +17,7 @@ struct episode {
     float row_s;
     uint32_t lines;    /* separate bands that it fills at once */
     double spacing_hz; /* between them if there are three or more, evenly spaced; else NAN */
+    uint32_t setup;    /* tells apart the tunings of one search */
     bool drifts, is_cut, is_bound;
 };
 

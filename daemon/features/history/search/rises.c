@@ -347,6 +347,8 @@ static void follow_scale(struct rise_finder *finder, const struct scale *scale, 
         /* Noise that was high just before a strong rise, or is just after it, is no part of it. */
         if (node->cusum == 0 || (!node->is_on && value > 4 * deviation && mean < value / 2))
             begin_rise(finder, scale, i, row);
+        /* What a rougher row needed for an alarm must not carry a rise on into noise. */
+        node->cusum = fminf(node->cusum, alarm);
         node->cusum +=
             value - (node->is_on ? fmaxf(threshold, fminf(mean / 2, 5 * deviation)) : threshold);
         if (node->cusum <= 0) {

@@ -29,11 +29,14 @@ struct found_signal {
     float gain_db;
 };
 
+struct found_signal episode_as_signal(const struct episode *episode);
+
 /* Steady signals may reach beyond the range, and episodes by part of a bin. */
 struct search_result {
     GArray *episodes;       /* episode, by time */
     GArray *signals;        /* found_signal */
     GArray *steps;          /* level_step */
+    GArray *stretches;      /* history_period that have rows, by time for each setup in turn */
     double row_s, bin_hz;   /* typical, of the tuning that was stored longest; 0 if there is none */
     double unbroken_from_s; /* of the same: where its last rows without a gap or a change begin */
     float gain_db;          /* of those */

@@ -138,12 +138,14 @@ static float quantile_db(const struct values *values, double share)
 /* From the low samples alone, which no episode touches. */
 static float low_deviation_db(const struct values *values)
 {
-    return (quantile_db(values, 0.25) - quantile_db(values, 0.05)) / 0.97F;
+    return (quantile_db(values, 0.2) - quantile_db(values, 0.05)) / 0.8F;
 }
 
+/* From more samples than the deviation. Otherwise a signal with few pauses would make its column
+ * too restless for an episode, and yet not be steady. */
 static float quiet_median_db(const struct values *values, float deviation_db)
 {
-    float top_db = quantile_db(values, 0.2) + fmaxf(3.5F * deviation_db, 1);
+    float top_db = quantile_db(values, 0.25) + fmaxf(3.5F * deviation_db, 1);
     float quiet[MAX_SAMPLES + 1];
     size_t count = 0;
     for (size_t i = 0; i < values->count; i++) {
