@@ -89,10 +89,15 @@ struct emitter_sighting {
     /* It raises no alert, and adds nothing between its emitter's first and last sighting, so that
      * the same data can be read twice. */
     bool is_from_history;
+    bool is_unread;   /* surely, so it counts even there: a later log has filled a gap */
+    bool follows_gap; /* it was on when the rows began again, which begins no spell */
 };
 
 /* A continuous signal is listed at once, and any other at its third episode. */
 void inventory_add_sighting(struct inventory *inventory, const struct emitter_sighting *sighting);
+/* Whether a continuous emitter fills that band, and has not been sighted up to that time. */
+bool inventory_awaits_steady(struct inventory *inventory, struct frequency_range band,
+                             double time_s);
 
 enum watch_kind {
     WATCH_EVENTS,  /* by the detector */

@@ -86,7 +86,8 @@ static void notice_imports(struct from_history *part)
 {
     struct history_summary summary = history_writer_status(part->recorder->writer).summary;
     bool is_recording = part->recorder->is_on;
-    if (summary.from_s < part->known.from_s || (!is_recording && summary.to_s > part->known.to_s)) {
+    if (summary.from_s < part->known.from_s ||
+        (!is_recording && (summary.to_s > part->known.to_s || summary.bytes > part->known.bytes))) {
         part->has_unread = true;
         part->due_s = fmin(part->due_s, clock_monotonic_s() + shortest_pause_s);
     }

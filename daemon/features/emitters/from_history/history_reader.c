@@ -11,7 +11,9 @@ enum {
     VERSION = 1,
     MAX_COLUMNS = 16384,
     MAX_MARKS = 1000,
+    MAX_GAPS = 256,     /* the longest are kept */
     CONTEXT_ROWS = 900, /* on each side of what is new, from which the usual level is learned */
+    LASTING_S = 60,
     DAY_S = 86400,
 };
 
@@ -25,6 +27,7 @@ struct history_reader {
     struct inventory *inventory;
     char *path;
     GArray *marks; /* NULL until they are loaded */
+    GArray *gaps;  /* mark: periods within those in which a log had no rows */
     bool has_changed, has_warned;
 };
 
@@ -41,6 +44,7 @@ void history_reader_destroy(struct history_reader *reader)
     if (!reader)
         return;
     g_clear_pointer(&reader->marks, g_array_unref);
+    g_clear_pointer(&reader->gaps, g_array_unref);
     g_free(reader->path);
     g_free(reader);
 }
@@ -52,17 +56,11 @@ static double number_of(const cJSON *json, const char *key)
     return cJSON_GetNumberValue(cJSON_GetObjectItem(json, key));
 }
 
-/* A file that is missing or damaged only costs another reading. */
-static void load_marks(struct history_reader *reader)
+static GArray *read_marks(const cJSON *json, const char *key)
 {
-    g_autofree char *text = NULL;
-    size_t bytes = 0;
-    reader->marks = g_array_new(false, false, sizeof(struct mark));
-    if (!g_file_get_contents(reader->path, &text, &bytes, NULL))
-        return;
-    g_autoptr(cJSON) json = json_parse(text, bytes, &(struct error){0});
+    GArray *marks = g_array_new(false, false, sizeof(struct mark));
     const cJSON *list =
-        number_of(json, "version") == VERSION ? cJSON_GetObjectItem(json, "read") : NULL;
+        number_of(json, "version") == VERSION ? cJSON_GetObjectItem(json, key) : NULL;
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
         double count = number_of(item, "bins");
         struct mark mark = {.from_s = number_of(item, "from"), .to_s = number_of(item, "to")};
@@ -71,7 +69,36 @@ static void load_marks(struct history_reader *reader)
         mark.grid.bins =
             (struct bins){number_of(item, "start_hz"), number_of(item, "bin_hz"), (uint32_t)count};
         mark.grid.is_imported = cJSON_IsTrue(cJSON_GetObjectItem(item, "imported"));
-        g_array_append_val(reader->marks, mark);
+        g_array_append_val(marks, mark);
+    }
+    return marks;
+}
+
+/* A file that is missing or damaged only costs another reading. */
+static void load_marks(struct history_reader *reader)
+{
+    g_autofree char *text = NULL;
+    size_t bytes = 0;
+    g_autoptr(cJSON) json = g_file_get_contents(reader->path, &text, &bytes, NULL)
+                                ? json_parse(text, bytes, &(struct error){0})
+                                : NULL;
+    reader->marks = read_marks(json, "read");
+    reader->gaps = read_marks(json, "gaps");
+}
+
+static void write_marks(cJSON *json, const char *key, const GArray *marks)
+{
+    cJSON *list = cJSON_AddArrayToObject(json, key);
+    for (guint i = 0; i < marks->len; i++) {
+        const struct mark *mark = &g_array_index(marks, struct mark, i);
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddItemToArray(list, item);
+        cJSON_AddNumberToObject(item, "start_hz", mark->grid.bins.start_hz);
+        cJSON_AddNumberToObject(item, "bin_hz", mark->grid.bins.bin_hz);
+        cJSON_AddNumberToObject(item, "bins", mark->grid.bins.count);
+        cJSON_AddBoolToObject(item, "imported", mark->grid.is_imported);
+        cJSON_AddNumberToObject(item, "from", mark->from_s);
+        cJSON_AddNumberToObject(item, "to", mark->to_s);
     }
 }
 
@@ -82,18 +109,8 @@ void history_reader_save(struct history_reader *reader)
     reader->has_changed = false;
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "version", VERSION);
-    cJSON *list = cJSON_AddArrayToObject(json, "read");
-    for (guint i = 0; i < reader->marks->len; i++) {
-        const struct mark *mark = &g_array_index(reader->marks, struct mark, i);
-        cJSON *item = cJSON_CreateObject();
-        cJSON_AddItemToArray(list, item);
-        cJSON_AddNumberToObject(item, "start_hz", mark->grid.bins.start_hz);
-        cJSON_AddNumberToObject(item, "bin_hz", mark->grid.bins.bin_hz);
-        cJSON_AddNumberToObject(item, "bins", mark->grid.bins.count);
-        cJSON_AddBoolToObject(item, "imported", mark->grid.is_imported);
-        cJSON_AddNumberToObject(item, "from", mark->from_s);
-        cJSON_AddNumberToObject(item, "to", mark->to_s);
-    }
+    write_marks(json, "read", reader->marks);
+    write_marks(json, "gaps", reader->gaps);
     char *text = cJSON_PrintUnformatted(json);
     g_file_set_contents_full(reader->path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
     cJSON_free(text);
@@ -119,6 +136,26 @@ static struct mark *find_mark(struct history_reader *reader, const struct search
     return &g_array_index(reader->marks, struct mark, reader->marks->len - 1);
 }
 
+static int compare_lengths(const void *a, const void *b)
+{
+    const struct mark *first = a, *second = b;
+    double shorter_s = (second->to_s - second->from_s) - (first->to_s - first->from_s);
+    return (shorter_s > 0) - (shorter_s < 0);
+}
+
+/* Less than a search needs is jitter, or not worth reading. */
+static void add_gap(struct history_reader *reader, const struct history_grid *grid, double from_s,
+                    double to_s)
+{
+    if (!grid->is_imported || to_s - from_s < SEARCH_MIN_ROWS * (double)history_tier_s[grid->tier])
+        return;
+    g_array_append_vals(reader->gaps, &(struct mark){*grid, from_s, to_s, false}, 1);
+    if (reader->gaps->len > MAX_GAPS) {
+        g_array_sort(reader->gaps, compare_lengths);
+        g_array_set_size(reader->gaps, MAX_GAPS);
+    }
+}
+
 /* ---- Sightings ---- */
 
 /* One stretch of one set of bins. */
@@ -128,6 +165,7 @@ struct reading {
     const struct search_setup *setup;
     bool is_growing; /* so an episode that reaches its end is not over */
     bool is_live;
+    const struct mark *gap; /* that is being filled, or NULL */
 };
 
 static enum emitter_kind kind_of(const struct episode *episode, const struct bins *bins)
@@ -147,17 +185,20 @@ static void sight_episode(const struct reading *reading, const struct episode *e
         kind != EMITTER_WIDEBAND && episode->lines > 1
             ? episode->strongest_band
             : (struct frequency_range){episode->start_hz, episode->stop_hz};
-    struct emitter_sighting sighting = {.kind = kind,
-                                        .time_s = episode->time_s,
-                                        .duration_s = episode->duration_s,
-                                        .frequency_hz = (band.start_hz + band.stop_hz) / 2,
-                                        .bandwidth_hz = band.stop_hz - band.start_hz,
-                                        .level_dbfs = episode->level_db,
-                                        .gain_db = episode->gain_db,
-                                        .snr_db = episode->rise_db,
-                                        .resolution_s = episode->row_s,
-                                        .bin_hz = episode->bin_hz,
-                                        .is_from_history = !reading->is_live};
+    struct emitter_sighting sighting = {
+        .kind = kind,
+        .time_s = episode->time_s,
+        .duration_s = episode->duration_s,
+        .frequency_hz = (band.start_hz + band.stop_hz) / 2,
+        .bandwidth_hz = band.stop_hz - band.start_hz,
+        .level_dbfs = episode->level_db,
+        .gain_db = episode->gain_db,
+        .snr_db = episode->rise_db,
+        .resolution_s = episode->row_s,
+        .bin_hz = episode->bin_hz,
+        /* Any other has been counted by its part outside the gap. */
+        .is_unread = reading->gap && episode->time_s >= reading->gap->from_s,
+        .is_from_history = !reading->is_live};
     inventory_add_sighting(reading->reader->inventory, &sighting);
 }
 
@@ -175,22 +216,49 @@ static void sight_signal(const struct reading *reading, const struct found_signa
                                         .snr_db = found->signal.snr_db,
                                         .resolution_s = row_s,
                                         .bin_hz = found->bin_hz,
+                                        .is_unread = reading->gap != NULL,
+                                        .follows_gap = found->from_s <= new.from_s + 2 * row_s,
                                         .is_from_history = !reading->is_live};
     if (found->from_s < found->to_s && from_s < to_s)
         inventory_add_sighting(reading->reader->inventory, &sighting);
+}
+
+/* A steady signal that comes back is an episode until it has been on for most of the rows. */
+static bool sight_return(const struct reading *reading, const struct episode *episode,
+                         struct history_period new)
+{
+    struct frequency_range band = {episode->start_hz, episode->stop_hz};
+    double end_s = episode->time_s + episode->duration_s;
+    if (episode->duration_s < fmax(LASTING_S, 3 * episode->row_s) || episode->lines > 1 ||
+        !inventory_awaits_steady(reading->reader->inventory, band, fmin(end_s, new.to_s)))
+        return false;
+    struct found_signal found = episode_as_signal(episode);
+    sight_signal(reading, &found, new, episode->row_s);
+    return true;
 }
 
 /* An episode belongs to the stretch in which it ends. */
 static void hand_over(const struct reading *reading, const struct search_result *result,
                       struct history_period new)
 {
-    for (guint i = 0; i < result->signals->len; i++)
-        sight_signal(reading, &g_array_index(result->signals, struct found_signal, i), new,
-                     result->row_s);
+    double covered_s = new.from_s;
+    for (guint i = 0; i < result->stretches->len; i++) {
+        struct history_period part = g_array_index(result->stretches, struct history_period, i);
+        part.from_s = fmax(part.from_s, new.from_s);
+        part.to_s = fmin(part.to_s, new.to_s);
+        if (part.from_s >= part.to_s)
+            continue;
+        add_gap(reading->reader, &reading->setup->grid, covered_s, part.from_s);
+        covered_s = part.to_s;
+        for (guint j = 0; j < result->signals->len; j++)
+            sight_signal(reading, &g_array_index(result->signals, struct found_signal, j), part,
+                         result->row_s);
+    }
+    add_gap(reading->reader, &reading->setup->grid, covered_s, new.to_s);
     for (guint i = 0; i < result->episodes->len; i++) {
         const struct episode *episode = &g_array_index(result->episodes, struct episode, i);
         double end_s = episode->time_s + episode->duration_s;
-        if (end_s > new.from_s && end_s <= new.to_s)
+        if (end_s > new.from_s && !sight_return(reading, episode, new) && end_s <= new.to_s)
             sight_episode(reading, episode);
     }
     const struct bins *bins = &reading->setup->grid.bins;
@@ -235,9 +303,46 @@ static double read_period(const struct reading *reading, double from_s, double t
     return to_s;
 }
 
+static bool has_rows(const struct history_source *source, const struct mark *gap)
+{
+    /* The rows at its ends may reach into it. */
+    double margin_s = (gap->to_s - gap->from_s) / 1000 + 1;
+    g_autoptr(GArray) setups = search_setups_read(
+        source, (struct history_period){gap->from_s + margin_s, gap->to_s - margin_s, false},
+        (struct frequency_range){NAN, NAN}, &(struct error){0});
+    for (guint i = 0; setups && i < setups->len; i++)
+        if (is_mark_of(gap, &g_array_index(setups, struct search_setup, i).grid))
+            return true;
+    return false;
+}
+
+/* Reading a gap lists what is still missing of it. */
+static void read_filled_gaps(struct reading reading)
+{
+    GArray *gaps = reading.reader->gaps;
+    g_autoptr(GArray) filled = g_array_new(false, false, sizeof(struct mark));
+    for (guint i = gaps->len; i-- > 0;) {
+        const struct mark *gap = &g_array_index(gaps, struct mark, i);
+        if (is_mark_of(gap, &reading.setup->grid) && has_rows(reading.source, gap)) {
+            g_array_prepend_vals(filled, gap, 1);
+            g_array_remove_index(gaps, i);
+        }
+    }
+    for (guint i = 0; i < filled->len; i++) {
+        reading.gap = &g_array_index(filled, struct mark, i);
+        double end_s = read_period(&reading, reading.gap->from_s, reading.gap->to_s);
+        add_gap(reading.reader, &reading.setup->grid, end_s, reading.gap->to_s);
+    }
+    if (filled->len > 0) {
+        reading.reader->has_changed = true;
+        history_reader_save(reading.reader);
+    }
+}
+
 static bool read_setup(struct reading reading, bool is_sweeping)
 {
     const struct search_setup *setup = reading.setup;
+    read_filled_gaps(reading);
     struct mark *mark = find_mark(reading.reader, setup), before = *mark;
     double slack_s = 2 * (double)history_tier_s[setup->grid.tier];
     if (setup->from_s < mark->from_s - slack_s &&
@@ -274,7 +379,7 @@ bool history_reader_run(struct history_reader *reader, const struct history_sour
         const struct search_setup *setup = &g_array_index(setups, struct search_setup, i);
         if (setup->grid.is_imported || setup->grid.basis == OCCUPANCY_SAMPLED)
             has_read |=
-                read_setup((struct reading){reader, source, setup, false, false}, is_sweeping);
+                read_setup((struct reading){reader, source, setup, .gap = NULL}, is_sweeping);
     }
     return has_read;
 }

@@ -2,7 +2,9 @@
  * at a time; every call but create and destroy may block on the disk.
  *
  * It remembers which period of each set of bins it has read, in emitters-read.json, whose version
- * is 1. That file is saved later than the inventory is, since reading again doubles nothing. */
+ * is 1. That file is saved later than the inventory is, since reading again doubles nothing. It
+ * also has the gaps in logs, which a later import may fill. Those must be read only once, so then
+ * it is saved at once. */
 #pragma once
 
 #include "features/emitters/inventory.h"

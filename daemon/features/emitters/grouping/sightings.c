@@ -53,6 +53,18 @@ struct profile *sightings_find_cause(const struct inventory *inventory, const st
                                                                                      : NULL;
 }
 
+bool inventory_awaits_steady(struct inventory *inventory, struct frequency_range band,
+                             double time_s)
+{
+    struct burst burst = {.kind = EMITTER_CONTINUOUS,
+                          .frequency_hz = (band.start_hz + band.stop_hz) / 2,
+                          .bandwidth_hz = band.stop_hz - band.start_hz};
+    INVENTORY_LOCK(inventory);
+    const struct profile *profile = find_steady(inventory, &burst);
+    return profile && profile->last_end_s < time_s &&
+           fabs(log(burst.bandwidth_hz / profile->bandwidth_hz.mean)) < log(4);
+}
+
 /* Cuts what the profile has had off a sighting from the history. False if nothing is left. */
 static bool trim_known(struct profile *profile, struct burst *burst)
 {
@@ -75,13 +87,16 @@ static bool trim_known(struct profile *profile, struct burst *burst)
 }
 
 static void add_steady(struct inventory *inventory, struct profile *profile,
-                       const struct burst *burst, double covered_until_s, bool is_live)
+                       const struct burst *burst, double covered_until_s,
+                       const struct emitter_sighting *sighting)
 {
+    bool is_live = !sighting->is_from_history;
     double end_s = burst_end_s(burst);
     double gap_s = sighting_gap_s + 2 * burst->resolution_s;
     /* A pause in which nobody looked ends no spell. */
     bool is_break = is_live ? profile->emitter->unheard_s > 2 * burst->resolution_s + 2
-                            : fabs(burst->time_s - covered_until_s) > gap_s;
+                            : fabs(burst->time_s - covered_until_s) > gap_s &&
+                                  !(sighting->follows_gap && burst->time_s > profile->first_seen_s);
     bool is_spell = profile->count == 0 || is_break;
     bool is_latest = !is_live ? end_s >= profile->last_end_s : true;
     if (is_latest) {
@@ -92,7 +107,8 @@ static void add_steady(struct inventory *inventory, struct profile *profile,
         profile->last_seen_s = profile->last_end_s = end_s;
     }
     /* An older log may run up to the first spell, and is then a part of it. */
-    bool joins = !is_latest && fabs(end_s - profile->backfill_to_s) <= gap_s;
+    bool joins =
+        !is_latest && !sighting->is_unread && fabs(end_s - profile->backfill_to_s) <= gap_s;
     profile->count += is_spell;
     profile->count -= joins && profile->count > 1;
     profile->first_seen_s = fmin(profile->first_seen_s, burst->time_s);
@@ -137,9 +153,9 @@ void inventory_add_sighting(struct inventory *inventory, const struct emitter_si
     profile = transmissions_redirect(inventory, profile, &burst, false);
     double covered_until_s =
         burst_end_s(&burst) < profile->last_end_s ? profile->backfill_from_s : profile->last_end_s;
-    if (is_live || trim_known(profile, &burst)) {
+    if (is_live || sighting->is_unread || trim_known(profile, &burst)) {
         if (is_steady)
-            add_steady(inventory, profile, &burst, covered_until_s, is_live);
+            add_steady(inventory, profile, &burst, covered_until_s, sighting);
         else
             transmissions_add_whole(inventory, profile, &burst, is_live);
     }
