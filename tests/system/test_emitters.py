@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -136,6 +137,8 @@ def test_the_owner_corrects_the_list_and_that_stands(serve):
     wait_for(lambda: daemon.status()["events"]["stored"] == detected, "the events to be stored")
 
     daemon.kill()
+    # A pipe runs ahead of the clock, and a burst at the time of an earlier one would be part of it.
+    ahead_s = max(max(each["last_seen"] for each in before) + 1 - time.time(), 0)
     daemon = bursts.start_pipe(serve, "--public-emitters")
     kept = ["id", "name", "count", "silent_after_s", "first_seen", "identity"]
     after = emitters(daemon)
@@ -144,8 +147,8 @@ def test_the_owner_corrects_the_list_and_that_stands(serve):
     api.daemon = daemon
     assert api.check("GET", EVERY)["emitters"] == [{**each, "identity": None} for each in after]
     assert api.check("GET", ONE)["values"] is None
-    bursts.finish(daemon, scene(5, (remote(5), [0.8], -60_000, 0.05),
-                                (remote(5), [3], -60_000, 0.3)))
+    bursts.finish(daemon, scene(ahead_s + 5, (remote(5), [ahead_s + 0.8], -60_000, 0.05),
+                                (remote(5), [ahead_s + 3], -60_000, 0.3)))
     wait_for(lambda: [each["count"] for each in emitters(daemon)] == [9, 4], "two more")
     part = api.check("GET", ONE)["parts"][1]["part"]
     assert api.check("POST", ONE, body={"split": {"part": part}}, owner=True)["id"] == button["id"]
