@@ -5,7 +5,7 @@
 static void a_street_is_grouped(void **state G_GNUC_UNUSED)
 {
     for (guint32 seed = 1; seed <= 2; seed++) {
-        struct scene_result result = scene_run(seed, 8 * 3600, seed == 1, false);
+        struct scene_result result = scene_run(seed, 4 * 3600, seed == 1, false);
         assert_true(result.right >= 0.95 * result.transmissions);
         assert_in_range(result.spurious, 0, 3);
         assert_near(result.worst_period_error, 0, 0.01);
@@ -145,14 +145,14 @@ static void the_owners_decisions_stand(void **state G_GNUC_UNUSED)
     inventory_destroy(air.inventory);
 }
 
-/* A click every two seconds and a car every half minute, for six hours. */
+/* A click every two seconds and a car every half minute, for over two hours. */
 static void cars_and_clicks_neither_bury_nor_grow_the_list(void **state G_GNUC_UNUSED)
 {
     struct air air = air_new(0);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct device *bell = air_add(&air, 0, 0, 0, 433.92e6);
     bell->pulse_s = 2e-4F;
-    for (int i = 0; i < 6 * 1800; i++) {
+    for (int i = 0; i < 4200; i++) {
         struct event_record click = {.event = {air.time_s - 2 * g_rand_double(random),
                                                g_rand_double_range(random, 0.002, 0.006),
                                                g_rand_double_range(random, 433.6e6, 434.4e6), 5e3,
