@@ -1,6 +1,5 @@
 #include "features/emitters/from_history/history_reader.h"
 
-#include "base/clock.h"
 #include "support/emitters.h"
 #include "support/history.h"
 #include "support/interference.h"
@@ -50,7 +49,8 @@ static void read_rows(struct air *air, struct history_reader *reader, const char
                       bool is_sweeping)
 {
     atomic_bool is_cancelled = false;
-    history_reader_run(reader, &(struct history_source){folder, NULL, &is_cancelled}, is_sweeping);
+    history_reader_run(reader, &(struct history_source){folder, NULL, &is_cancelled}, is_sweeping,
+                       air->time_s);
     air_take_notices(air);
 }
 
@@ -96,12 +96,10 @@ static void logs_that_fill_a_gap_are_counted_once(void **state)
     inventory_destroy(air.inventory);
 }
 
-/* Its rows lie ahead of the clock, so that they count as live however slowly the test runs. */
 static void a_sweep_gives_emitters_and_alerts_but_none_for_a_pause(void **state)
 {
     struct air air = air_new(300);
     struct history_reader *reader = history_reader_create(air.inventory, *state);
-    int64_t start_s = (int64_t)clock_utc_s() / 3600 * 3600 + 7200;
     const struct rows steps[] = {{0, .to_s = 600},
                                  {600, .to_s = 1200},
                                  {4800, .to_s = 4840},
@@ -111,10 +109,11 @@ static void a_sweep_gives_emitters_and_alerts_but_none_for_a_pause(void **state)
                                  {5640, 5760, .other_bin = 110}};
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         struct rows rows = steps[i];
-        rows.from_s += start_s;
-        rows.to_s += start_s;
+        rows.from_s += EPOCH_S;
+        rows.to_s += EPOCH_S;
         rows.row_s = 1;
         store_rows(*state, rows);
+        air.time_s = (double)rows.to_s;
         read_rows(&air, reader, *state, true);
         assert_int_equal(count_listed(&air), 2 + (i >= 4));
         assert_alerts(&air, i >= 4, i >= 5, i >= 6);
@@ -128,11 +127,28 @@ static void a_sweep_gives_emitters_and_alerts_but_none_for_a_pause(void **state)
     inventory_destroy(air.inventory);
 }
 
+static void a_sweep_goes_on_after_the_clock_is_set_back(void **state)
+{
+    struct air air = air_new(0);
+    struct history_reader *reader = history_reader_create(air.inventory, *state);
+    for (int64_t step = 0; step < 3; step++) {
+        int64_t from_s = EPOCH_S + (step ? 200 * step : 86400);
+        store_rows(*state,
+                   (struct rows){from_s, from_s + 200, 1, .other_bin = step == 2 ? 110 : 0});
+        air.time_s = (double)from_s + 200;
+        read_rows(&air, reader, *state, true);
+    }
+    assert_int_equal(count_listed(&air), 3);
+    history_reader_destroy(reader);
+    inventory_destroy(air.inventory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         folder_test(logs_that_fill_a_gap_are_counted_once),
         folder_test(a_sweep_gives_emitters_and_alerts_but_none_for_a_pause),
+        folder_test(a_sweep_goes_on_after_the_clock_is_set_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,7 +49,7 @@ static void read_history(void *context)
                                     &part->worker.is_stopping};
     if (part->saves)
         history_reader_save(part->reader);
-    part->has_read = history_reader_run(part->reader, &source, part->is_sweeping);
+    part->has_read = history_reader_run(part->reader, &source, part->is_sweeping, clock_utc_s());
     malloc_trim(0);
     part->work_s = thread_cpu_s();
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "features/history/search/search.h"
@@ -339,7 +338,7 @@ static void read_filled_gaps(struct reading reading)
     }
 }
 
-static bool read_setup(struct reading reading, bool is_sweeping)
+static bool read_setup(struct reading reading, bool is_sweeping, double now_s)
 {
     const struct search_setup *setup = reading.setup;
     read_filled_gaps(reading);
@@ -349,7 +348,12 @@ static bool read_setup(struct reading reading, bool is_sweeping)
         read_period(&reading, setup->from_s, mark->from_s) == mark->from_s)
         mark->from_s = setup->from_s;
     reading.is_growing =
-        is_sweeping && !setup->grid.is_imported && setup->to_s > clock_utc_s() - 60 - 3 * slack_s;
+        is_sweeping && !setup->grid.is_imported && setup->to_s > now_s - 60 - 3 * slack_s;
+    /* The clock was ahead, and the sweep must not wait for that time to come. */
+    if (reading.is_growing && mark->to_s > now_s + LASTING_S) {
+        mark->to_s = now_s;
+        mark->from_s = fmin(mark->from_s, now_s);
+    }
     reading.is_live = reading.is_growing && mark->is_current;
     if (setup->to_s > mark->to_s)
         mark->to_s = read_period(&reading, mark->to_s, setup->to_s);
@@ -365,21 +369,21 @@ static int compare_starts(const void *a, const void *b)
 }
 
 bool history_reader_run(struct history_reader *reader, const struct history_source *source,
-                        bool is_sweeping)
+                        bool is_sweeping, double now_s)
 {
     if (!reader->marks)
         load_marks(reader);
-    g_autoptr(GArray) setups =
-        search_setups_read(source, (struct history_period){NAN, NAN, false},
-                           (struct frequency_range){NAN, NAN}, &(struct error){0});
+    g_autoptr(GArray) setups = search_setups_read(
+        source, (struct history_period){NAN, is_sweeping ? now_s + LASTING_S : NAN, false},
+        (struct frequency_range){NAN, NAN}, &(struct error){0});
     bool has_read = false;
     if (setups)
         g_array_sort(setups, compare_starts);
     for (guint i = 0; setups && i < setups->len; i++) {
         const struct search_setup *setup = &g_array_index(setups, struct search_setup, i);
         if (setup->grid.is_imported || setup->grid.basis == OCCUPANCY_SAMPLED)
-            has_read |=
-                read_setup((struct reading){reader, source, setup, .gap = NULL}, is_sweeping);
+            has_read |= read_setup((struct reading){reader, source, setup, .gap = NULL},
+                                   is_sweeping, now_s);
     }
     return has_read;
 }

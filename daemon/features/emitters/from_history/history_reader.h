@@ -17,9 +17,9 @@ struct history_reader *history_reader_create(struct inventory *inventory, const 
 /* Accepts NULL. */
 void history_reader_destroy(struct history_reader *reader);
 
-/* Reads what is new. `is_sweeping` says that the newest rows are live, and may raise alerts.
- * Returns whether there was anything. */
+/* Reads what is new. `is_sweeping` says that the rows just before `now_s` are live, and may raise
+ * alerts. Returns whether there was anything. */
 bool history_reader_run(struct history_reader *reader, const struct history_source *source,
-                        bool is_sweeping);
+                        bool is_sweeping, double now_s);
 /* Once the inventory has had time to reach the disk. */
 void history_reader_save(struct history_reader *reader);
