@@ -138,14 +138,19 @@ static float quantile_db(const struct values *values, double share)
 /* From the low samples alone, which no episode touches. */
 static float low_deviation_db(const struct values *values)
 {
-    return (quantile_db(values, 0.2) - quantile_db(values, 0.05)) / 0.8F;
+    return (quantile_db(values, 0.25) - quantile_db(values, 0.05)) / 0.97F;
 }
 
-/* From more samples than the deviation. Otherwise a signal with few pauses would make its column
- * too restless for an episode, and yet not be steady. */
-static float quiet_median_db(const struct values *values, float deviation_db)
+/* A column that deviates more than this is not expected to read like noise. */
+static float unrest_db(const struct usual_levels *usual, float deviation_db)
 {
-    float top_db = quantile_db(values, 0.25) + fmaxf(3.5F * deviation_db, 1);
+    return deviation_db * (2 + 8 / sqrtf((float)usual->sample_count));
+}
+
+/* A signal with few pauses makes its column too restless for an episode, so it must be steady. */
+static float quiet_median_db(const struct values *values, float deviation_db, bool is_restless)
+{
+    float top_db = quantile_db(values, is_restless ? 0.3 : 0.2) + fmaxf(3.5F * deviation_db, 1);
     float quiet[MAX_SAMPLES + 1];
     size_t count = 0;
     for (size_t i = 0; i < values->count; i++) {
@@ -169,7 +174,8 @@ static float learn_noise(struct usual_levels *usual, float *deviations_db)
     float deviation_db = fmaxf(select_quantile(known_db, count, 0.5), 0.25F);
     for (uint32_t i = 0; i < usual->columns.count; i++) {
         gather(usual, i, FOLLOWS_FLOOR, INFINITY, &values);
-        usual->over_floor_db[i] = quiet_median_db(&values, deviation_db);
+        usual->over_floor_db[i] = quiet_median_db(
+            &values, deviation_db, deviations_db[i] > unrest_db(usual, deviation_db));
     }
     return deviation_db;
 }
@@ -308,14 +314,13 @@ void usual_levels_learn(struct usual_levels *usual, const struct floor_track *fl
     float deviation_db = learn_noise(usual, deviations_db), low_floor_db = 0;
     find_signals(usual, deviation_db);
     const struct steady_signal *signals = (const struct steady_signal *)usual->signals->data;
-    float unrest_db = deviation_db * (2 + 8 / sqrtf((float)usual->sample_count));
     for (uint32_t i = 0, next = 0; i < count; i++) {
         while (next < usual->signals->len && signals[next].end < i)
             next++;
         if (i == 0 || usual->segments[i] != usual->segments[i - 1])
             low_floor_db = sample_quantile_db(usual, i, 1, -1, 0.25);
         if ((next < usual->signals->len && i + 1 >= signals[next].first) ||
-            deviations_db[i] > unrest_db)
+            deviations_db[i] > unrest_db(usual, deviation_db))
             learn_signal(usual, i);
         else
             learn_hidden_signal(usual, i, low_floor_db, deviation_db);
