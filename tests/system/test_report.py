@@ -165,6 +165,8 @@ def test_public_emitters_opens_it_to_guests_without_identities(serve, tmp_path):
     import_levels(tmp_path / "daemon" / "state", quiet_levels(100), ROW_S)
     daemon = serve("--source", "-", "--format", "cu8", "--rate", "1M", "--no-events",
                    "--public-emitters")
-    assert daemon.get(ROOF + "format=json")["episodes"] == []
+    whole, wider = (daemon.get(f"{ROOF}format=json{band}") for band in ("", "&stop_hz=7.3M"))
+    assert whole["episodes"] == []
+    assert (whole["partly_watched_s"], wider["partly_watched_s"]) == (0, 100 * ROW_S)
     assert "No episode" in daemon.request("GET", ROOF).body.decode()
     assert daemon.request("GET", ROOF + "identities=true").status == 401

@@ -96,6 +96,13 @@ static double add_watched(struct report *report, const struct history_grid *grid
     return observed_s;
 }
 
+static bool covers_band(const struct report *report, const struct history_grid *grid)
+{
+    struct frequency_range tuned = band_of(grid), band = report->band;
+    return fmin(tuned.stop_hz, band.stop_hz) - fmax(tuned.start_hz, band.start_hz) >=
+           0.9 * (band.stop_hz - band.start_hz);
+}
+
 static bool read_watched(const struct history_source *source, struct report *report,
                          struct error *err)
 {
@@ -110,7 +117,9 @@ static bool read_watched(const struct history_source *source, struct report *rep
             bins_select(&part->grid->bins, report->band, UINT32_MAX).count == 0 ||
             !scan_read_times(&scan, part, &chunk))
             continue;
-        observed_s += add_watched(report, part->grid, &chunk);
+        double added_s = add_watched(report, part->grid, &chunk);
+        observed_s += added_s;
+        report->partly_watched_s += covers_band(report, part->grid) ? 0 : added_s;
         jitter_s = fmin(jitter_s, (double)history_tier_s[part->grid->tier] * 0.9);
     }
     intervals_join(report->watched, jitter_s);
@@ -119,6 +128,7 @@ static bool read_watched(const struct history_source *source, struct report *rep
         const struct interval *each = &g_array_index(report->watched, struct interval, i);
         watched_s += each->to_s - each->from_s;
     }
+    report->partly_watched_s = fmin(report->partly_watched_s, watched_s);
     report->brief_gaps_s =
         watched_s - observed_s > 0.01 * watched_s + 2 ? watched_s - observed_s : 0;
     return scan_close(&scan, err);

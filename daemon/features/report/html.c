@@ -93,6 +93,9 @@ static void add_summary(GString *out, const struct report *report)
     markup_add(out, "<p class='summary'>The band was watched for %s, or %.0f %% of the period. ",
                words_duration(totals.watched_s).text,
                floor(100 * totals.watched_s / span_s + 0.05));
+    if (report->partly_watched_s >= 1)
+        markup_add(out, "For %s of that, only a part of the band was received. ",
+                   words_duration(report->partly_watched_s).text);
     if (report->found.row_s == 0)
         g_string_append(out, "That is too short to tell an episode from the usual level.");
     else if (episodes->len == 0)

@@ -157,6 +157,7 @@ GBytes *report_json(const struct report *report)
     add_text(json, "tz", g_time_zone_get_identifier(report->zone));
     add_text(json, "unit", report->unit);
     add_rounded(json, "watched_s", totals.watched_s, 1);
+    add_rounded(json, "partly_watched_s", report->partly_watched_s, 1);
     add_rounded(json, "episode_s", totals.episode_s, 1);
     add_rounded(json, "minutes_per_day", totals.minutes_per_day, 100);
     add_episodes(report, json);

@@ -54,6 +54,7 @@ struct report {
     GArray *tunings;            /* history_tuning that reach into the band, oldest first */
     GArray *watched;            /* interval, in order */
     double brief_gaps_s;        /* within those, shorter than the rows that were read */
+    double partly_watched_s;    /* within those, by a tuning that lacks over a tenth of the band */
     struct search_result found; /* cut to the band and period */
     GArray *days;               /* report_day */
     GArray *channels;           /* report_channel */
