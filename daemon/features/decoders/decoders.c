@@ -108,7 +108,7 @@ static GArray *decode(struct lane *lane, const struct job *job)
         decoders->dropped++;
         return NULL;
     }
-    if (!decoders->is_lossless)
+    if (!job->cut.can_wait)
         lane->overdue_s = now_s + patience_s + wait_per_s * job->cut.signal.duration_s;
     g_autoptr(GArray) messages = job_create_messages();
     struct decoding decoding = {decoder, &job->cut, timeout_for(decoders, decoder, &job->cut),
@@ -128,7 +128,7 @@ static void finish_part(struct decoders *decoders, struct job *job, size_t index
     pthread_mutex_lock(&decoders->mutex);
     if (messages && job->results) {
         job->results->pdata[index] = g_steal_pointer(&messages);
-        if (!decoders->is_lossless)
+        if (!job->cut.can_wait)
             job->due_s = fmin(job->due_s, clock_monotonic_s() + patience_s);
     }
     if (--job->pending == 0)
@@ -345,9 +345,9 @@ bool decoders_submit(struct decoders *decoders, const struct decoder_cut *cut,
     struct job *job = job_create(cut, decoders->count);
     job->done = done;
     job->context = context;
-    job->due_s = job->stale_s = decoders->is_lossless ? INFINITY
-                                                      : clock_monotonic_s() + max_wait_s +
-                                                            wait_per_s * job->cut.signal.duration_s;
+    job->cut.can_wait |= decoders->is_lossless;
+    double wait_s = max_wait_s + wait_per_s * job->cut.signal.duration_s;
+    job->due_s = job->stale_s = job->cut.can_wait ? INFINITY : clock_monotonic_s() + wait_s;
     job->pending = 1; /* until every decoder has been offered it */
     pthread_mutex_lock(&decoders->mutex);
     decoders->unfinished++;

@@ -24,6 +24,7 @@ struct decoder_cut {
     const float complex *samples;
     size_t count;
     double sample_rate_hz;
+    bool can_wait; /* its source has no clock, so only a decoder's time limit ends the wait */
 };
 
 struct decoder_message {
@@ -53,8 +54,8 @@ void decoders_destroy(struct decoders *decoders);
 bool decoders_want(struct decoders *decoders, const struct decoder_signal *signal);
 
 /* Copies the cut. After true, `done` is called exactly once, usually within milliseconds. Unless
- * the set is lossless, that is within about 1.5 s, whatever a decoder does. After false,
- * never: no decoder wants it, or too much is waiting, which is counted. */
+ * the set is lossless or the cut can wait, that is within about 1.5 s, whatever a decoder does.
+ * After false, never: no decoder wants it, or too much is waiting, which is counted. */
 bool decoders_submit(struct decoders *decoders, const struct decoder_cut *cut,
                      decoders_callback *done, void *context);
 

@@ -15,8 +15,9 @@ struct job *job_create(const struct decoder_cut *cut, size_t decoder_count)
     size_t count = (size_t)fmin(fmin((double)cut->count, WAVEFORM_MAX_SAMPLES),
                                 DECODERS_MAX_CUT_S * cut->sample_rate_hz);
     struct job *job = g_atomic_rc_box_alloc(sizeof *job + count * sizeof *job->samples);
-    *job = (struct job){.cut = {cut->signal, job->samples, count, cut->sample_rate_hz},
-                        .results = g_ptr_array_new_with_free_func(free_result)};
+    *job =
+        (struct job){.cut = {cut->signal, job->samples, count, cut->sample_rate_hz, cut->can_wait},
+                     .results = g_ptr_array_new_with_free_func(free_result)};
     g_ptr_array_set_size(job->results, (int)decoder_count);
     memcpy(job->samples, cut->samples, count * sizeof *job->samples);
     g_strlcpy(job->modulation, cut->signal.modulation ? cut->signal.modulation : "unknown",

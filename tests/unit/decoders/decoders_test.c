@@ -62,7 +62,8 @@ static void collect(void *context, const struct decoder_message *messages, size_
 }
 
 static const float complex silence[48000];
-static const struct decoder_cut any_cut = {{433.92e6, 10e3, "fsk", 0}, silence, 48000, 48000};
+static const struct decoder_cut any_cut = {
+    {433.92e6, 10e3, "fsk", 0}, silence, 48000, 48000, false};
 
 static cJSON *decode(struct decoders *decoders, const struct decoder_cut *cut)
 {
@@ -128,7 +129,8 @@ static void each_cut_gets_its_own_message_once(void **state)
         struct decoder_cut cut = {{433.92e6, i == 2 ? 300e3 : 10e3, "ook", 0},
                                   (const void *)samples->data,
                                   samples->len,
-                                  rates_hz[i]};
+                                  rates_hz[i],
+                                  false};
         assert_true(decoders_submit(decoders, &cut, collect, results));
         assert_true(decoders_submit(decoders, &any_cut, collect, results));
     }
@@ -168,7 +170,7 @@ static void pulses_that_start_weakly_are_read(void **state)
         add_pulse(samples, 250e3, 0.1F, 0, 1e-3);
     }
     struct decoder_cut cut = {
-        {433.92e6, 10e3, "ook", 0}, (const void *)samples->data, samples->len, 250e3};
+        {433.92e6, 10e3, "ook", 0}, (const void *)samples->data, samples->len, 250e3, false};
     g_autoptr(cJSON) messages = decode(decoders, &cut);
     g_autofree char *text = cJSON_PrintUnformatted(messages);
     assert_contains(text, "c3a519");
@@ -198,7 +200,7 @@ static void fsk_is_tried_with_other_rates_and_detectors(void **state)
         }
         struct decoder_signal signal = {433.92e6, 2 * cases[c][1] + cases[c][0], "fsk", 0};
         g_autoptr(cJSON) messages =
-            decode(decoders, &(struct decoder_cut){signal, samples, count + 2000, 1.2e6});
+            decode(decoders, &(struct decoder_cut){signal, samples, count + 2000, 1.2e6, false});
         g_autofree char *text = cJSON_PrintUnformatted(messages);
         assert_contains(text, "c3a5193c6b");
     }
@@ -344,6 +346,24 @@ static void live_messages_do_not_wait_for_a_decoder_that_hangs(void **state)
     destroy(decoders);
 }
 
+/* A source with a clock would lose the second cut. */
+static void a_pipe_waits_for_a_slow_decoder(void **state)
+{
+    (void)state;
+    struct decoders *decoders =
+        create("[{'name': 'slow', 'command': ['sh', '-c', 'sleep 0.6; echo a'], 'input': 'fm',"
+               "  'sample_rate_hz': 8000, 'output': 'text', 'timeout_s': 60}]",
+               false);
+    struct decoder_cut cut = {any_cut.signal, silence, 480, 48000, .can_wait = true};
+    g_autoptr(cJSON) results = cJSON_CreateArray();
+    for (int i = 0; i < 2; i++)
+        assert_true(decoders_submit(decoders, &cut, collect, results));
+    decoders_drain(decoders);
+    for (int i = 0; i < 2; i++)
+        assert_string_equal(text_at(cJSON_GetArrayItem(results, i), 0, "text"), "a");
+    destroy(decoders);
+}
+
 static void a_decoder_takes_only_its_band_and_modulations(void **state)
 {
     (void)state;
@@ -369,6 +389,7 @@ int main(void)
         cmocka_unit_test(what_a_decoder_starts_ends_with_it),
         cmocka_unit_test(every_cut_that_a_stuck_decoder_took_is_answered),
         cmocka_unit_test(live_messages_do_not_wait_for_a_decoder_that_hangs),
+        cmocka_unit_test(a_pipe_waits_for_a_slow_decoder),
         cmocka_unit_test(a_decoder_takes_only_its_band_and_modulations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -260,7 +260,8 @@ void cutting_decode(struct cutting *cutting, GArray *bursts, const struct burst 
     *job = (struct job){cutting, bursts,
                         (double)whole->first_sample - cut->start_s * whole->tuning.sample_rate_hz,
                         whole->time_s + whole->duration_s};
-    struct decoder_cut input = {signal_of(signal), cut->samples, cut->count, cut->sample_rate_hz};
+    struct decoder_cut input = {signal_of(signal), cut->samples, cut->count, cut->sample_rate_hz,
+                                cutting->is_lossless};
     if (cutting->is_lossless)
         make_room(cutting, cut->count * sizeof *cut->samples);
     cutting->decoding++;
