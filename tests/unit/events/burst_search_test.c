@@ -259,6 +259,14 @@ static void a_burst_during_training_is_no_part_of_the_dc_spike(void **state G_GN
     assert_finds(scene, signals, G_N_ELEMENTS(signals), 0.002, 3e3);
 }
 
+static void the_dc_spike_is_not_the_noise_of_a_burst_on_it(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(0.7);
+    add(scene, (struct signal){0, 0.7, 0, .snr_db = 20});
+    assert_finds(scene, &(struct signal){0.4, 0.1, 1234, 28, .width_hz = 20e3}, 1, 0.002, 1000);
+    assert_near(scene->events[0].snr_db, 28 - to_db(scene->events[0].bandwidth_hz / 10e3), 0.7);
+}
+
 static void a_steady_carrier_does_not_grow_over_its_keyed_neighbour(void **state G_GNUC_UNUSED)
 {
     for (int carrier_khz = 0; carrier_khz <= 50; carrier_khz += 50) {
@@ -482,6 +490,7 @@ int main(void)
         cmocka_unit_test(strong_neighbours_whose_skirts_touch_stay_apart),
         cmocka_unit_test(a_carrier_and_the_tones_that_follow_it_are_one_event),
         cmocka_unit_test(a_burst_during_training_is_no_part_of_the_dc_spike),
+        cmocka_unit_test(the_dc_spike_is_not_the_noise_of_a_burst_on_it),
         cmocka_unit_test(a_steady_carrier_does_not_grow_over_its_keyed_neighbour),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),
         cmocka_unit_test(continuous_signals_are_no_events_and_hide_none),

@@ -189,13 +189,23 @@ static double spectrum_quantile(const float *spectrum, struct band band, double 
     return band.high;
 }
 
-/* The stations within a wipe-out are not its noise. */
+/* The window spreads the DC spike over three bins. */
+static float floor_without_spike(const struct grid *grid, const float *floor, uint32_t bin)
+{
+    uint32_t centre = grid->bins / 2;
+    return bin + 1 >= centre && bin <= centre + 1
+               ? MIN(floor[bin], (floor[centre - 2] + floor[centre + 2]) / 2)
+               : floor[bin];
+}
+
+/* The DC spike is no noise, nor are the stations within a wipe-out. */
 static double noise_between(const struct grid *grid, const float *floor, double low, double high)
 {
     float most = high - low > grid->bins / 2.0 ? wideband_limit(grid, floor) : INFINITY;
     double sum = 0;
     for (uint32_t bin = (uint32_t)low; bin < high; bin++)
-        sum += MIN(floor[bin], most) * (fmin(high, bin + 1) - fmax(low, bin));
+        sum += MIN(floor_without_spike(grid, floor, bin), most) *
+               (fmin(high, bin + 1) - fmax(low, bin));
     return sum;
 }
 
