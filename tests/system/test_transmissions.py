@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import sqlite3
+import time
 from pathlib import Path
 
 import numpy as np
@@ -208,6 +209,28 @@ def test_a_pause_of_the_input_holds_back_no_event(serve):
     daemon = start_pipe(serve)
     daemon.send(band(0.95, (0.4, devices.thermometer(5, RATE_HZ), 30_000)))
     assert summary(wait_for(lambda: owned(daemon), "the event")) == [("ook", [("Nexus-TH", 5)])]
+
+
+@pytest.mark.tsan
+def test_a_retune_during_analysis_loses_and_mixes_nothing(serve, dongles):
+    """Bursts come ten times a second, so some wait in a group at each retune."""
+    dongles.plug(tones=[(hz, -30, 0.04, 0.1, 10000) for hz in (100.05e6, 199.93e6)])
+    daemon = serve("--rate", "250k", "--gain", 29.7, "--no-history", env=dongles.env)
+    for centre_hz, tone_hz in [(100e6, 100.05e6), (200e6, 199.93e6)] * 2:
+        assert daemon.patch(frequency_hz=centre_hz).status == 200
+        query = f"from={time.time()}&start_hz={tone_hz - 500}&stop_hz={tone_hz + 500}"
+        wait_for(lambda: events(daemon, query + "&modulation=carrier"), "an identified burst")
+    assert daemon.patch(frequency_hz=300e6).status == 200
+
+    def settled():
+        status = daemon.status()["events"]
+        listed = events(daemon, "limit=1000")
+        return status["detected"] <= status["analysed"] + status["shed"] == len(listed) and listed
+
+    for event in wait_for(settled, "every event"):
+        if event["carrier_hz"]:
+            assert event["carrier_hz"] == pytest.approx(
+                100.05e6 if event["frequency_hz"] < 150e6 else 199.93e6, abs=500)
 
 
 @pytest.mark.tsan
