@@ -69,12 +69,12 @@ static bool on_line(void *context, const char *line, size_t length)
 }
 
 /* What another decoder made of this marker or the last one lies outside the cut. */
-static void place_messages(GArray *messages, double start_time_s, double length_s)
+static void place_messages(GArray *messages, double start_time_s, double lead_in_s, double length_s)
 {
     for (guint i = messages->len; i-- > 0;) {
         double *offset_s = &g_array_index(messages, struct decoder_message, i).offset_s;
         *offset_s -= start_time_s;
-        if (*offset_s < -0.05 || *offset_s > length_s + 0.05)
+        if (*offset_s < -lead_in_s - 0.005 || *offset_s > length_s + 0.05)
             g_array_remove_index(messages, i);
         else if (*offset_s < 0)
             *offset_s = 0;
@@ -105,7 +105,7 @@ static bool try_mode(struct decoding *decoding, enum mode mode, float overdrive,
     struct child_job job = {
         .input = input, .on_line = on_line, .context = &attempt, .keeps_process = true};
     bool ok = decoding_run(decoding, mode, first, last, job, err);
-    place_messages(decoding->messages, attempt.marker_time_s - marker_offset_s,
+    place_messages(decoding->messages, attempt.marker_time_s - marker_offset_s, lead_in_s,
                    cut->signal.duration_s);
     return ok;
 }
