@@ -1,5 +1,6 @@
 """Recordings of voice calls, against the messages that were sent, and the sound of the past."""
 
+import dataclasses
 import json
 import subprocess
 
@@ -60,8 +61,17 @@ def detect(tmp_path, calls, seconds):
     return [json.loads(line) for line in result.stdout.splitlines()], files
 
 
+NO_VOICE = [
+    Call("nfm", 80_000, 1, keyed(1, 1200), depth=4500),
+    Call("nfm", 80_000, 3, keyed(1, 4800, [-1, -1 / 3, 1 / 3, 1]), depth=1944),
+    Call("am", 104_000, 1.2, keyed(0.8, 2000), depth=1),
+    Call("nfm", 104_000, 3.2, np.zeros(SOUND_HZ)),
+    Call("nfm", 104_000, 5, speech(0.05, 8)),
+]
+
+
 @pytest.mark.asan
-def test_each_call_is_one_file_and_nothing_else_is(tmp_path):
+def test_detect_gives_each_call_one_file_and_any_other_event_its_own(tmp_path):
     calls = [
         Call("am", -100_130, 1, speech(3, 1, [(1, 2)])),
         Call("nfm", -99_820, 4.9, speech(0.5, 5), snr_db=22),  # an answer on the same channel
@@ -71,15 +81,8 @@ def test_each_call_is_one_file_and_nothing_else_is(tmp_path):
         Call("am", 30_000, 1.4, speech(1.5, 6, [(0, 0.3)]), snr_db=10),
         Call("nfm", 49_720, 1.5, speech(1.5, 7, [(0, 0.3)]), snr_db=9),
     ]
-    others = [
-        Call("nfm", 80_000, 1, keyed(1, 1200), depth=4500),
-        Call("nfm", 80_000, 3, keyed(1, 4800, [-1, -1 / 3, 1 / 3, 1]), depth=1944),
-        Call("am", 104_000, 1.2, keyed(0.8, 2000), depth=1),
-        Call("nfm", 104_000, 3.2, np.zeros(SOUND_HZ)),
-        Call("nfm", 104_000, 5, speech(0.05, 8)),
-    ]
-    events, files = detect(tmp_path, calls + others, 6.5)
-    assert len(files) == len(calls)
+    events, files = detect(tmp_path, calls + NO_VOICE, 6.5)
+    assert len(files) == len(calls + NO_VOICE)
     for call, file in zip(calls, files):
         heard = assert_is_recording_of(call, file.name, file.read_bytes(),
                                        least_likeness=0.9 if call.snr_db > 20 else 0.45)
@@ -90,8 +93,11 @@ def test_each_call_is_one_file_and_nothing_else_is(tmp_path):
         for from_s, to_s in call.fades:
             assert len(own) > 1
             assert level_db(audio.between(heard, from_s + 0.01, to_s - 0.01)) < -45
-    assert [event["capture"] for event in events
-            if event["frequency_hz"] > CENTRE_HZ + 70e3] == [None] * len(others)
+    for other, file in zip(NO_VOICE, files[len(calls):]):
+        (event,) = [event for event in events if event["capture"] == str(file)]
+        assert event["time"] == pytest.approx(other.start_s, abs=0.02)
+        assert len(decode(file.read_bytes())) / SOUND_HZ == pytest.approx(other.seconds + 0.5,
+                                                                          abs=0.06)
 
 
 def test_neighbours_are_kept_apart(tmp_path):
@@ -174,6 +180,34 @@ def test_sixteen_calls_at_once_outlast_the_ring(serve):
         return {path for event in events for path in event["captures"]}
 
     wait_for(lambda: named() == {recording["capture"] for recording in listed}, "their events")
+
+
+@pytest.mark.asan
+def test_auto_leaves_out_what_is_no_voice_and_a_named_mode_keeps_it(serve):
+    """The ring holds 4.4 s, so the rules come too late for the start of the first call."""
+    late = Call("am", -20_000, 0.5, speech(6.5, 1))
+    click = Call("am", -100_000, 7, np.sin(np.arange(SOUND_HZ // 20) * 0.13))
+    carrier = Call("am", -80_000, 7.5, np.zeros(SOUND_HZ))
+    others = [dataclasses.replace(other, start_s=other.start_s + 6) for other in NO_VOICE]
+    data = samples_of([late, click, carrier, *others], 12)
+    daemon = serve(*PIPE, "--rewind", 1, stdin=subprocess.PIPE)
+    daemon.send(data[:len(data) // 2])
+    wait_for(lambda: daemon.status()["events"]["samples_examined"] > 5.5 * RATE, "the detector")
+    set_rules(daemon, {"start_hz": "144.95M", "stop_hz": "145.2M"},
+              {"start_hz": "144.8M", "stop_hz": "144.93M", "mode": "am"})
+    daemon.send(data[len(data) // 2:])
+    daemon.process.stdin.close()
+
+    def status():
+        return daemon.get("status", owner=True)["receivers"]["main"]["recordings"]
+
+    wait_for(lambda: status()["skipped"] >= 4, "the data")
+    listed = recordings(daemon, 3)
+    assert [recording["frequency_hz"] - CENTRE_HZ for recording in listed] == pytest.approx(
+        [call.offset_hz for call in [click, carrier, late]], abs=500)
+    start_s, heard = find_message(decode(fetch(daemon, listed[0]["capture"]).body), click.message)
+    assert start_s == pytest.approx(0.25, abs=0.02) and likeness(heard, click.message) > 0.8
+    assert status()["missed"] == 1
 
 
 LISTED = Call("nfm", -50_000, 1.5, speech(1, 1), snr_db=25)

@@ -70,7 +70,7 @@ static void on_sound(void *context, const struct sound *sound)
 static void add_silence(struct job *job, double seconds)
 {
     struct sound silence = {0};
-    for (int64_t left = llround(seconds * SOUND_RATE_HZ); left > 0; left -= SOUND_USUAL_SAMPLES) {
+    for (int64_t left = sound_samples_in(seconds); left > 0; left -= SOUND_USUAL_SAMPLES) {
         silence.count = (size_t)MIN(left, SOUND_USUAL_SAMPLES);
         on_sound(job, &silence);
     }

@@ -191,13 +191,9 @@ static double quota_bytes(const struct dispatcher *dispatcher)
     return dispatcher_quota_bytes(dispatcher, event_settings_of(dispatcher)->events_quota_mb);
 }
 
-void event_pipeline_on_change(void *state, unsigned changes)
+static void apply_settings(struct event_pipeline *pipeline)
 {
-    struct event_pipeline *pipeline = state;
     struct detector_worker *detector = pipeline->flow.detector;
-    detector->sink.is_radio = dispatcher_status(pipeline->dispatcher)->source.is_tunable;
-    if (!(changes & CHANGE_SETTINGS))
-        return;
     const struct event_settings *settings = event_settings_of(pipeline->dispatcher);
     event_flow_set_rules(&pipeline->flow, settings->rules, dispatcher_id(pipeline->dispatcher));
     event_store_set_quota(pipeline->store, quota_bytes(pipeline->dispatcher));
@@ -206,6 +202,27 @@ void event_pipeline_on_change(void *state, unsigned changes)
     detector->sink.margin_db = settings->event_margin_db;
     detector->is_on =
         settings->events && receiver_has_source(dispatcher_receiver(pipeline->dispatcher));
+}
+
+/* Kernels can take longer to build than the ring lasts, so that must not wait for the first call.
+ * Only this thread replaces the rules. */
+static void prepare_recorder(const struct event_pipeline *pipeline)
+{
+    const struct spectrum_params *params = dispatcher_params(pipeline->dispatcher);
+    if (pipeline->flow.detector->is_on && rule_matcher_records_audio(pipeline->flow.rules) &&
+        dispatcher_status(pipeline->dispatcher)->source.state == SOURCE_RUNNING &&
+        !params->is_sweeping)
+        call_recorder_prepare(pipeline->captures.recorder, params->tuning.sample_rate_hz);
+}
+
+void event_pipeline_on_change(void *state, unsigned changes)
+{
+    struct event_pipeline *pipeline = state;
+    pipeline->flow.detector->sink.is_radio =
+        dispatcher_status(pipeline->dispatcher)->source.is_tunable;
+    if (changes & CHANGE_SETTINGS)
+        apply_settings(pipeline);
+    prepare_recorder(pipeline);
 }
 
 bool event_pipeline_open(void *state, struct app *app, struct dispatcher *dispatcher,

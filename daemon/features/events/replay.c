@@ -97,10 +97,10 @@ static bool open_captures(struct replay *replay, struct error *err)
     /* Earlier files in the folder keep their numbers. */
     captures->last_number = capture_dir_get_status(captures->dir).newest;
     if (config->capture == CAPTURE_AUDIO)
-        captures->recorder =
-            call_recorder_start(&(struct call_recorder_config){"detect", config->opencl,
-                                                               replay->ring, .dir = captures->dir},
-                                err);
+        captures->recorder = call_recorder_start(
+            &(struct call_recorder_config){"detect", config->opencl, replay->ring, captures->dir,
+                                           .keeps_all = true},
+            err);
     else
         captures->worker =
             capture_worker_start("detect", config->opencl, replay->ring, captures->dir, err);

@@ -313,6 +313,14 @@ unsigned rule_matcher_undecided(const struct rule_matcher *matcher,
     return kinds;
 }
 
+bool rule_matcher_records_audio(const struct rule_matcher *matcher)
+{
+    for (size_t i = 0; i < matcher->count; i++)
+        if (matcher->items[i].kind == CAPTURE_AUDIO)
+            return true;
+    return false;
+}
+
 bool rule_matcher_announces(const struct rule_matcher *matcher, const char *name)
 {
     for (size_t i = 0; i < matcher->count; i++)

@@ -45,4 +45,5 @@ bool rule_matcher_apply(struct rule_matcher *matcher, const struct event_record 
 /* The kinds of capture, as bits, that a pass after that one may yet ask for. */
 unsigned rule_matcher_undecided(const struct rule_matcher *matcher,
                                 const struct event_record *record, enum rule_pass pass);
+bool rule_matcher_records_audio(const struct rule_matcher *matcher);
 bool rule_matcher_announces(const struct rule_matcher *matcher, const char *name);

@@ -177,14 +177,15 @@ bool saved_call_matches(const struct saved_call *call, const struct call_place *
     struct frequency_range core = mode_core(call->mode, call->frequency_hz), band = place->band;
     bool is_much_wider = band.stop_hz - band.start_hz > 5 * (core.stop_hz - core.start_hz);
     double slack_s = mode_has_carrier(call->mode) ? edge_slack_s : 5 * edge_slack_s;
+    double least_s = is_much_wider ? fmin(least_shared_s, call->duration_s - slack_s) : -slack_s;
     return band.start_hz < core.stop_hz && band.stop_hz > core.start_hz &&
-           shared_s(call, place) > (is_much_wider ? least_shared_s : -slack_s);
+           shared_s(call, place) > least_s;
 }
 
-void call_files_find(struct call_files *files, const struct call_place *place, GPtrArray *names)
+double call_files_find(struct call_files *files, const struct call_place *place, GPtrArray *names)
 {
     gint first = (gint)names->len;
-    double best_distance = INFINITY;
+    double best_distance = INFINITY, held_s = 0;
     pthread_mutex_lock(&files->mutex);
     guint end = find_time(files, place->time_s + place->duration_s + 1);
     for (guint i = find_time(files, place->time_s - files->longest_s - 1); i < end; i++) {
@@ -196,8 +197,10 @@ void call_files_find(struct call_files *files, const struct call_place *place, G
                           shared_s(call, place) / (place->duration_s + 1);
         g_ptr_array_insert(names, distance < best_distance ? first : -1, g_strdup(call->name));
         best_distance = fmin(best_distance, distance);
+        held_s += shared_s(call, place) + edge_slack_s;
     }
     pthread_mutex_unlock(&files->mutex);
+    return held_s;
 }
 
 GArray *call_files_list(struct call_files *files, double from_s, double to_s)

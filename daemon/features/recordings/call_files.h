@@ -31,8 +31,9 @@ struct call_files *call_files_open(struct capture_dir *dir);
 /* Finish or remove its files first. Accepts NULL. */
 void call_files_destroy(struct call_files *files);
 
-/* These two never block. The first is as call_recorder_find. */
-void call_files_find(struct call_files *files, const struct call_place *place, GPtrArray *names);
+/* These two never block. The first is as call_recorder_find, and returns about how many
+ * seconds of the event those files hold. */
+double call_files_find(struct call_files *files, const struct call_place *place, GPtrArray *names);
 /* Gives struct saved_call by time, for those that start in that half-open span. The caller owns the
  * result. */
 GArray *call_files_list(struct call_files *files, double from_s, double to_s);

@@ -29,13 +29,14 @@ struct call_recorder {
     struct call_files *files;
     struct worker thread;
     _Atomic double closing_deadline_s;
+    _Atomic double likely_rate_hz; /* 0 until it is told */
 
     /* The thread's own. */
     struct schedule *schedule;
     struct ring_cursor cursor; /* only to be woken by */
     GArray *taken_waiters;
     uint64_t taken_settled_sample;
-    double warned_s;
+    double warned_s, prepared_rate_hz;
 
     pthread_mutex_t mutex;
     GArray *requests, *waiters; /* that the thread has yet to take */
@@ -48,6 +49,11 @@ struct call_recorder {
 static uint64_t share_of_ring(const struct call_recorder *recorder, double share)
 {
     return (uint64_t)(share * (double)ring_capacity(recorder->config.ring));
+}
+
+static struct call_request *request_at(const struct call_recorder *recorder, guint index)
+{
+    return &g_array_index(recorder->requests, struct call_request, index);
 }
 
 static void on_outcome(void *context, enum call_outcome outcome, const struct error *err)
@@ -107,13 +113,14 @@ static void take_requests(struct call_recorder *recorder)
     g_array_set_size(recorder->requests, 0);
     g_array_append_vals(recorder->taken_waiters, recorder->waiters->data, recorder->waiters->len);
     g_array_set_size(recorder->waiters, 0);
+    bool is_holding = recorder->requested_from != RING_NO_HOLD;
     recorder->has_waiters = recorder->taken_waiters->len > 0;
     recorder->taken_settled_sample = recorder->settled_sample;
     recorder->status.active = schedule_count_recording(recorder->schedule);
     pthread_mutex_unlock(&recorder->mutex);
-    if (!requests)
+    if (!is_holding)
         return;
-    for (guint i = 0; i < requests->len; i++)
+    for (guint i = 0; requests && i < requests->len; i++)
         schedule_add(recorder->schedule, &g_array_index(requests, struct call_request, i));
     hold_samples(recorder);
     pthread_mutex_lock(&recorder->mutex);
@@ -138,7 +145,11 @@ static bool step(struct call_recorder *recorder)
 {
     struct ring *ring = recorder->config.ring;
     bool is_stopping = worker_is_stopping(&recorder->thread);
+    double rate_hz = recorder->likely_rate_hz;
+    if (rate_hz != recorder->prepared_rate_hz && !is_stopping)
+        schedule_prepare(recorder->schedule, recorder->prepared_rate_hz = rate_hz);
     take_requests(recorder);
+    schedule_settle(recorder->schedule, recorder->taken_settled_sample);
     answer_waiters(recorder);
     uint64_t needed = schedule_needed_sample(recorder->schedule);
     struct ring_extent extent = {0};
@@ -169,8 +180,9 @@ static void run(void *context)
 {
     struct call_recorder *recorder = context;
     struct ring *ring = recorder->config.ring;
-    recorder->schedule = schedule_create(&(struct schedule_config){
-        recorder->config.opencl, ring, recorder->files, on_outcome, recorder});
+    recorder->schedule = schedule_create(
+        &(struct schedule_config){recorder->config.opencl, ring, recorder->files, on_outcome,
+                                  recorder, recorder->config.keeps_all});
     ring_attach(ring, &recorder->cursor);
     while (step(recorder) && clock_monotonic_s() < recorder->closing_deadline_s) {
     }
@@ -228,11 +240,49 @@ void call_recorder_destroy(struct call_recorder *recorder)
     g_free(recorder);
 }
 
+void call_recorder_prepare(struct call_recorder *recorder, double rate_hz)
+{
+    if (atomic_exchange(&recorder->likely_rate_hz, rate_hz) != rate_hz)
+        worker_wake(&recorder->thread);
+}
+
+/* The thread may be held up for long, by the compiler above all. What the ring loses meanwhile is
+ * counted at once. Call with the mutex held. */
+static void drop_overwritten(struct call_recorder *recorder)
+{
+    struct ring_span oldest;
+    if (recorder->requests->len == 0 || !ring_find(recorder->config.ring, 0, &oldest))
+        return;
+    guint kept = 0;
+    for (guint i = 0; i < recorder->requests->len; i++) {
+        const struct call_request *request = request_at(recorder, i);
+        if (request->is_ongoing ||
+            request->first_sample + request->sample_count >= oldest.first_sample) {
+            if (kept++ < i)
+                *request_at(recorder, kept - 1) = *request;
+        } else if (schedule_may_record(request, recorder->config.keeps_all)) {
+            recorder->status.missed++;
+            error_set(&recorder->status.error, ERROR_LIMIT, CALL_OVERWRITTEN_TEXT);
+        }
+    }
+    g_array_set_size(recorder->requests, kept);
+}
+
+/* Only the latest news of an event counts. Call with the mutex held. */
+static void drop_outdated(struct call_recorder *recorder, uint64_t key)
+{
+    for (guint i = recorder->requests->len; key != 0 && i-- > 0;)
+        if (request_at(recorder, i)->is_ongoing && request_at(recorder, i)->key == key)
+            g_array_remove_index(recorder->requests, i);
+}
+
 void call_recorder_add(struct call_recorder *recorder, const struct call_request *request)
 {
     uint64_t lead = (uint64_t)(lead_s * request->tuning.sample_rate_hz);
     uint64_t from = request->first_sample - MIN(request->first_sample, lead);
     pthread_mutex_lock(&recorder->mutex);
+    drop_outdated(recorder, request->key);
+    drop_overwritten(recorder);
     if (recorder->is_closed || recorder->requests->len >= MAX_REQUESTS) {
         recorder->status.missed += !request->is_ongoing;
     } else {
@@ -292,6 +342,7 @@ GArray *call_recorder_list(struct call_recorder *recorder, double from_s, double
 struct call_recorder_status call_recorder_get_status(struct call_recorder *recorder)
 {
     pthread_mutex_lock(&recorder->mutex);
+    drop_overwritten(recorder);
     struct call_recorder_status status = recorder->status;
     pthread_mutex_unlock(&recorder->mutex);
     return status;

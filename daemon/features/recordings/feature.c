@@ -17,7 +17,8 @@ static bool open_recordings(void *state, struct app *app, struct dispatcher *dis
         &(struct call_recorder_config){dispatcher_id(dispatcher), app_opencl(app),
                                        receiver_ring(dispatcher_receiver(dispatcher)),
                                        captures->dir,
-                                       !receiver_has_source(dispatcher_receiver(dispatcher))},
+                                       .has_no_samples =
+                                           !receiver_has_source(dispatcher_receiver(dispatcher))},
         err);
     return recordings->recorder != NULL;
 }

@@ -1,7 +1,8 @@
 /* Recordings of voice calls: the feature's state, and what other features may ask of it.
  *
  * A request says where and when to listen. The recorder finds the calls there itself, so several
- * events may share one file, one event may give two, and one that is no voice gives none. */
+ * events may share one file, one event may give two, and one that is no voice gives none,
+ * unless its rule names a mode. */
 #pragma once
 
 #include "app/feature.h"
@@ -66,6 +67,7 @@ struct call_recorder_config {
     struct ring *ring;
     struct capture_dir *dir;
     bool has_no_samples; /* it then only lists, and needs no thread */
+    bool keeps_all; /* every event gets a file, as where a mode is named */
 };
 
 struct call_recorder_status {
@@ -78,7 +80,7 @@ struct call_recorder_status {
 /* Any thread may call the functions below, and only close and destroy block. A source without a
  * clock is held back, so nothing of it is lost. */
 
-/* Borrows what the config points at. Builds no kernel before the first request. The caller owns the
+/* Borrows what the config points at. Builds no kernel until it is needed. The caller owns the
  * result. */
 struct call_recorder *call_recorder_start(const struct call_recorder_config *config,
                                           struct error *err);
@@ -88,6 +90,9 @@ void call_recorder_close(struct call_recorder *recorder, double timeout_s);
 /* Closes at once, if that has not been done. Accepts NULL. */
 void call_recorder_destroy(struct call_recorder *recorder);
 
+/* Says that requests at that sample rate are likely, so that the first need not wait for kernels.
+ */
+void call_recorder_prepare(struct call_recorder *recorder, double rate_hz);
 /* For each listing of an event that is under way, and for its end. Copies the request. */
 void call_recorder_add(struct call_recorder *recorder, const struct call_request *request);
 /* Says that any other event starts after `settled`. Unless `undecided` is UINT64_MAX, a request may

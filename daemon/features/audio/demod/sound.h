@@ -1,6 +1,7 @@
 /* A block of demodulated sound. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -18,3 +19,8 @@ struct sound {
     bool is_silent;   /* every sample is zero */
     int16_t samples[SOUND_MAX_SAMPLES];
 };
+
+static inline int64_t sound_samples_in(double seconds)
+{
+    return llround(seconds * SOUND_RATE_HZ);
+}

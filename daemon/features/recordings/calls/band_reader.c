@@ -1,6 +1,7 @@
 #include "features/recordings/calls/band_reader.h"
 
 #include "base/iq_convert.h"
+#include "features/audio/demod/demodulator.h"
 
 enum {
     CELL_BINS = 20
@@ -114,6 +115,15 @@ void band_reader_tune(const struct band_reader *reader, struct band_channel *cha
     channel->samples = g_renew(float complex, channel->samples, channel->count);
     channel->rate_hz = channelizer_rate_hz(reader->channelizer, width);
     channelizer_tune(reader->channelizer, &channel->channel, width, offset_hz, low_hz, high_hz);
+}
+
+void band_reader_tune_for(const struct band_reader *reader, struct band_channel *channel,
+                          const struct tuning *tuning, double centre_hz)
+{
+    double bfo_hz = demodulator_bfo_hz(tuning->mode);
+    band_reader_tune(reader, channel, demodulator_width(tuning->mode),
+                     tuning->frequency_hz - centre_hz - bfo_hz, tuning->low_hz + bfo_hz,
+                     tuning->high_hz + bfo_hz);
 }
 
 void band_channel_clear(struct band_channel *channel)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "dsp/channelizer.h"
+#include "features/audio/demod/tuning.h"
 #include "features/recordings/calls/cells.h"
 #include "receiver/ring.h"
 
@@ -46,6 +47,9 @@ struct bins band_reader_axis(const struct band_reader *reader, double centre_hz)
 /* As channelizer_tune. */
 void band_reader_tune(const struct band_reader *reader, struct band_channel *channel,
                       enum channel_width width, double offset_hz, double low_hz, double high_hz);
+/* For a demodulator, while the radio is tuned to `centre_hz`. */
+void band_reader_tune_for(const struct band_reader *reader, struct band_channel *channel,
+                          const struct tuning *tuning, double centre_hz);
 void band_channel_clear(struct band_channel *channel);
 
 /* Fills the channels, each a struct channel in a band_channel. NULL after a failure. The result,

@@ -41,11 +41,8 @@ struct call {
 
 static void tune(struct call *call)
 {
-    const struct tuning *tuning = &call->tuning;
-    double bfo_hz = demodulator_bfo_hz(tuning->mode);
-    band_reader_tune(call->config.reader, &call->channel, demodulator_width(tuning->mode),
-                     tuning->frequency_hz - call->config.centre_hz - bfo_hz,
-                     tuning->low_hz + bfo_hz, tuning->high_hz + bfo_hz);
+    band_reader_tune_for(call->config.reader, &call->channel, &call->tuning,
+                         call->config.centre_hz);
 }
 
 static struct tuning choose_tuning(const struct probe_result *probe)
@@ -112,11 +109,6 @@ static void stop_recording(struct call *call)
     band_channel_clear(&call->channel);
 }
 
-static int64_t sound_samples(double seconds)
-{
-    return llround(seconds * SOUND_RATE_HZ);
-}
-
 /* Writes what lies between the end of the file and `until`: silence, and then the end of `sound`,
  * which may be NULL. */
 static void write_until(struct call *call, int64_t until, const struct sound *sound)
@@ -138,8 +130,8 @@ static void open_file(struct call *call, double time_s, size_t chunk)
                          ? (double)(call->first_block - (call->next_block - 2)) * block_s
                          : (double)chunk * block_s / GATE_CHUNKS;
     call->start_s = time_s + onset_s;
-    call->passed = -sound_samples(onset_s);
-    call->written = -sound_samples(call->config.before_s);
+    call->passed = -sound_samples_in(onset_s);
+    call->written = -sound_samples_in(call->config.before_s);
     call->file = call_file_create(call->config.files, &call->tuning, call->start_s, &call->error);
     call->has_failed = !call->file;
 }
@@ -165,7 +157,7 @@ static void record(struct call *call, const struct band_block *block, bool is_on
         call->heard_until = call->passed + (int64_t)(sound.count * gated.end_chunk / GATE_CHUNKS);
     call->passed += (int64_t)sound.count;
     /* Later silence is written only if the call goes on after it. */
-    if (is_heard || call->passed <= call->heard_until + sound_samples(call->config.after_s))
+    if (is_heard || call->passed <= call->heard_until + sound_samples_in(call->config.after_s))
         write_until(call, call->passed, &sound);
 }
 
@@ -194,6 +186,11 @@ static bool lacks_speech(const struct call *call)
     return call->config.needs_speech && !speech_meter_is_speech(&call->meter);
 }
 
+bool call_is_worth_saving(const struct call *call)
+{
+    return call->file && call->heard_blocks >= MIN_HEARD_BLOCKS && !lacks_speech(call);
+}
+
 bool call_take(struct call *call, const struct band_block *block, bool is_reported)
 {
     bool is_on = presence_update(&call->presence, &block->cells, is_reported);
@@ -201,8 +198,7 @@ bool call_take(struct call *call, const struct band_block *block, bool is_report
     if (is_on)
         call->last_block = MAX(call->last_block, block->index);
     if (block->is_overwritten && block->index >= call->first_block && call->gate)
-        error_set(&call->error, ERROR_LIMIT,
-                  "a call's samples were overwritten before they were recorded; raise rewind_s");
+        error_set(&call->error, ERROR_LIMIT, CALL_OVERWRITTEN_TEXT);
     if (call->gate) {
         record(call, block, is_on);
         avoid_neighbours(call, &block->cells);
@@ -222,7 +218,7 @@ static enum call_outcome save(struct call *call)
                                .mode = call->tuning.mode};
     if (call->turn_samples > 0)
         saved.frequency_hz += call->turns / call->turn_samples * call->channel.rate_hz;
-    write_until(call, call->heard_until + sound_samples(call->config.after_s), NULL);
+    write_until(call, call->heard_until + sound_samples_in(call->config.after_s), NULL);
     if (!call_file_finish(g_steal_pointer(&call->file), &saved, &call->error))
         return CALL_LOST;
     return call->error.code ? CALL_DAMAGED : CALL_SAVED;
@@ -233,7 +229,7 @@ enum call_outcome call_finish(struct call *call, bool is_kept, struct error *err
     enum call_outcome outcome = CALL_SKIPPED;
     if (!is_kept || !call->config.is_wanted)
         outcome = CALL_UNWANTED;
-    else if (call->file && call->heard_blocks >= MIN_HEARD_BLOCKS && !lacks_speech(call))
+    else if (call_is_worth_saving(call))
         outcome = save(call);
     else if (call->error.code)
         outcome = CALL_LOST;

@@ -24,6 +24,9 @@ enum call_outcome {
     CALL_UNWANTED,
 };
 
+#define CALL_OVERWRITTEN_TEXT                                                                      \
+    "a call was overwritten before it could be recorded; raise rewind_s, or narrow the rules"
+
 struct call;
 
 /* Reads from `block`. If the station came on before that, its bare carrier is kept as silence. The
@@ -37,6 +40,8 @@ int64_t call_next_block(const struct call *call);
 /* In which the station was on. */
 int64_t call_last_block(const struct call *call);
 bool call_is_recording(const struct call *call);
+/* As far as it has been heard. */
+bool call_is_worth_saving(const struct call *call);
 void call_list_channels(struct call *call, GPtrArray *channels);
 /* Returns false once the call is over. */
 bool call_take(struct call *call, const struct band_block *block, bool is_reported);

@@ -29,6 +29,10 @@ void followed_end(struct workspace *space, struct followed *station, bool is_kep
         const struct probe_result *result = probe_get_result(station->probe);
         station->last_block = result->last_block;
         outcome = is_kept && result->first_block >= 0 ? CALL_SKIPPED : CALL_UNWANTED;
+        if (is_kept && station->is_overwritten) {
+            outcome = CALL_LOST;
+            error_set(&err, ERROR_LIMIT, CALL_OVERWRITTEN_TEXT);
+        }
     }
     if (station->call) {
         station->last_block = call_last_block(station->call);
@@ -57,8 +61,8 @@ static double middle_hz(const struct followed *station)
     return (station->claim.start_hz + station->claim.stop_hz) / 2;
 }
 
-void followed_add(struct workspace *space, const struct search *search,
-                        const struct station *found, double block_time_s)
+void followed_add(struct workspace *space, const struct search *search, const struct station *found,
+                  double block_time_s)
 {
     struct call_request own = search->request, *request = &own;
     /* A neighbour may be another rule's. */
@@ -106,7 +110,8 @@ static bool join_peaks(struct workspace *space, struct followed *station,
     double width_hz = station->claim.stop_hz - station->claim.start_hz;
     for (guint i = 0; i < space->stations->len; i++) {
         struct followed *other = followed_at(space, i);
-        if (other == station || !followed_is_active(other) || other->first_block > result->last_block)
+        if (other == station || !followed_is_active(other) ||
+            other->first_block > result->last_block)
             continue;
         if (other->call && claims(other, middle_hz(station)) &&
             other->claim.stop_hz - other->claim.start_hz > 0.99 * width_hz)
@@ -149,7 +154,7 @@ static void start_call(struct workspace *space, struct followed *station)
         request->tuning.frequency_hz,
         fmin(request->before_s, LONGEST_MARGIN_S),
         fmin(request->after_s, LONGEST_MARGIN_S),
-        .needs_speech = request->mode == RECORDING_MODE_AUTO,
+        .needs_speech = request->mode == RECORDING_MODE_AUTO && !space->config.keeps_all,
         .is_wanted = wanted_bands_find(&request->wanted, middle_hz(station)) != NULL};
     if (config.is_wanted && followed_count_recording(space) >= MAX_RECORDING) {
         config.is_wanted = false;
@@ -162,7 +167,7 @@ static void start_call(struct workspace *space, struct followed *station)
 }
 
 void followed_step(struct workspace *space, struct followed *station,
-                         const struct band_block *block, bool has_report)
+                   const struct band_block *block, bool has_report)
 {
     if (has_report)
         station->reported_block = MAX(station->reported_block, block->index);
@@ -170,6 +175,7 @@ void followed_step(struct workspace *space, struct followed *station,
     bool is_over = block->index > station->reported_block + workspace_ring_blocks(space) / 2 +
                                       workspace_blocks_in(space, LONGEST_UNREPORTED_S);
     if (station->probe) {
+        station->is_overwritten |= block->is_overwritten;
         enum probe_state state = probe_take(station->probe, block, has_report);
         if (state == PROBE_DECIDED)
             start_call(space, station);
@@ -184,8 +190,33 @@ void followed_step(struct workspace *space, struct followed *station,
 bool followed_is_claimed(const struct workspace *space, double frequency_hz)
 {
     for (guint i = 0; i < space->stations->len; i++)
-        if (followed_is_active(followed_at(space, i)) && claims(followed_at(space, i), frequency_hz))
+        if (followed_is_active(followed_at(space, i)) &&
+            claims(followed_at(space, i), frequency_hz))
             return true;
+    return false;
+}
+
+bool followed_was_on(const struct workspace *space, struct frequency_range band, int64_t from,
+                     int64_t to)
+{
+    for (guint i = 0; i < space->stations->len; i++) {
+        const struct followed *station = followed_at(space, i);
+        if (station->claim.start_hz < band.stop_hz && station->claim.stop_hz > band.start_hz &&
+            station->first_block < to &&
+            (followed_is_active(station) || station->last_block > from))
+            return true;
+    }
+    return false;
+}
+
+bool followed_will_save(const struct workspace *space, const struct call_place *place)
+{
+    for (guint i = 0; i < space->stations->len; i++) {
+        const struct followed *station = followed_at(space, i);
+        if (station->call && call_is_worth_saving(station->call) &&
+            saved_call_matches(&station->place, place))
+            return true;
+    }
     return false;
 }
 

@@ -1,5 +1,5 @@
-/* The stations that searches have found: each is a probe, then a call, and is remembered for a while
- * after that so that it is not found again. The schedule's thread. */
+/* The stations that searches have found: each is a probe, then a call, and is remembered for a
+ * while after that so that it is not found again. The schedule's thread. */
 #pragma once
 
 #include "features/recordings/calls/search.h"
@@ -22,6 +22,7 @@ struct followed {
     struct saved_call place;      /* its frequency, mode and start */
     int64_t first_block, last_block;
     int64_t reported_block;
+    bool is_overwritten; /* a block that its probe needed */
 };
 
 /* Adds it to the workspace's stations, unless it is there. `block_time_s` is that of the block that
@@ -31,6 +32,11 @@ void followed_add(struct workspace *space, const struct search *search, const st
 struct followed *followed_at(const struct workspace *space, guint index);
 /* Whether a station that is on has that frequency. */
 bool followed_is_claimed(const struct workspace *space, double frequency_hz);
+/* Whether a station in the band was followed at some time between those blocks. */
+bool followed_was_on(const struct workspace *space, struct frequency_range band, int64_t from,
+                     int64_t to);
+/* Whether a call that is under way at an event is to be saved. */
+bool followed_will_save(const struct workspace *space, const struct call_place *place);
 size_t followed_count_recording(const struct workspace *space);
 
 /* Until it has gone. The other functions are only for one that is active. */

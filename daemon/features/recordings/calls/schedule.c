@@ -1,21 +1,27 @@
 #include "features/recordings/calls/schedule.h"
 
+#include "features/recordings/calls/excerpt.h"
 #include "features/recordings/calls/followed.h"
+#include "features/recordings/calls/wanted_bands.h"
 
 enum {
     MAX_REPORTS = 1024,
     MAX_SEARCHES = 128,
+    MAX_EXCERPTS = 256, /* that hold a file */
 };
 
 /* A shorter event is a click or data, unless it is part of a call or its mode has no carrier. */
 static const double shortest_call_s = 0.2;
+/* A call that is under way at an event of this length cannot be just beside it in time. */
+static const double surely_shared_s = 1;
 
 /* The latest news of an event. */
 struct report {
     struct call_request request;
     int64_t first_block, end_block;
-    bool is_searched;
-    struct search *search; /* while that goes on */
+    bool is_searched, is_excerpted, is_late;
+    struct search *search;   /* while that goes on */
+    struct excerpt *excerpt; /* until it is saved or dropped */
 };
 
 struct schedule {
@@ -79,12 +85,14 @@ static void step_search(struct schedule *schedule, struct report *report,
     g_autoptr(GArray) found = search_take(search, block);
     /* At the ring's end it would never catch up. */
     if (block->is_overwritten && !search->is_learning) {
-        search_skip_to(search, first_held_block(schedule) + workspace_ring_blocks(&schedule->space) / 2);
+        search_skip_to(search,
+                       first_held_block(schedule) + workspace_ring_blocks(&schedule->space) / 2);
         g_clear_pointer(&found, g_array_unref);
         workspace_lose(&schedule->space, LOSS_OVERWRITTEN);
     }
     for (guint i = 0; found && i < found->len; i++)
-        followed_add(&schedule->space, search, &g_array_index(found, struct station, i), block->time_s);
+        followed_add(&schedule->space, search, &g_array_index(found, struct station, i),
+                     block->time_s);
     if (found)
         search_next_window(search);
     if (!search->request.is_ongoing && !search_is_ready(search))
@@ -122,15 +130,68 @@ static void start_search(struct schedule *schedule, struct report *report, int64
     report->search = g_memdup2(&search, sizeof search);
 }
 
+/* ---- Excerpts ---- */
+
+static bool needs_file(const struct call_request *request, bool keeps_all)
+{
+    const struct wanted_band *wanted = wanted_bands_of_event(&request->wanted, &request->place);
+    return wanted && (keeps_all || wanted->mode != RECORDING_MODE_AUTO);
+}
+
+/* The last block of an event under way is not all known to be the event's. */
+static bool is_excerpt_ready(const struct report *report)
+{
+    return report->excerpt &&
+           excerpt_next_block(report->excerpt) < report->end_block - report->request.is_ongoing;
+}
+
+static void drop_excerpt(struct schedule *schedule, struct report *report)
+{
+    excerpt_finish(g_steal_pointer(&report->excerpt), &schedule->space, &report->request.place,
+                   false);
+}
+
+/* It is kept unless calls hold most of its event. */
+static void end_excerpt(struct schedule *schedule, struct report *report)
+{
+    if (!report->excerpt)
+        return;
+    const struct call_place *place = &report->request.place;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    double held_s = call_files_find(schedule->space.config.files, place, names);
+    excerpt_finish(g_steal_pointer(&report->excerpt), &schedule->space, place,
+                   held_s <= place->duration_s / 2);
+}
+
+static void list_excerpt(struct schedule *schedule, struct report *report)
+{
+    size_t begun = 0;
+    for (guint i = 0; !excerpt_has_begun(report->excerpt) && i < schedule->reports->len; i++)
+        begun +=
+            report_at(schedule, i)->excerpt && excerpt_has_begun(report_at(schedule, i)->excerpt);
+    const struct call_place *place = &report->request.place;
+    if (place->duration_s > surely_shared_s && followed_will_save(&schedule->space, place)) {
+        drop_excerpt(schedule, report);
+    } else if (begun >= MAX_EXCERPTS) {
+        drop_excerpt(schedule, report);
+        workspace_lose(&schedule->space, LOSS_CROWDED);
+    } else {
+        excerpt_list_channels(report->excerpt, &schedule->space, schedule->channels);
+    }
+}
+
+/* ---- Requests ---- */
+
 /* What has left the ring can lead to no more calls. */
 static void forget_old(struct schedule *schedule, int64_t oldest_block)
 {
     int64_t old = oldest_block - workspace_blocks_in(&schedule->space, LONGEST_UNREPORTED_S);
     guint excess = schedule->reports->len - MIN(schedule->reports->len, MAX_REPORTS - 1);
     for (guint i = 0; i < schedule->reports->len;) {
-        const struct report *report = report_at(schedule, i);
+        struct report *report = report_at(schedule, i);
         if (report->end_block < old ||
-            (excess > 0 && !report->search && !report->request.is_ongoing)) {
+            (excess > 0 && !report->search && !report->excerpt && !report->request.is_ongoing)) {
+            end_excerpt(schedule, report);
             g_ptr_array_remove_index(schedule->reports, i);
             excess -= excess > 0;
         } else {
@@ -138,7 +199,8 @@ static void forget_old(struct schedule *schedule, int64_t oldest_block)
         }
     }
     for (guint i = schedule->space.stations->len; i-- > 0;)
-        if (!followed_is_active(followed_at(&schedule->space, i)) && followed_at(&schedule->space, i)->last_block < old)
+        if (!followed_is_active(followed_at(&schedule->space, i)) &&
+            followed_at(&schedule->space, i)->last_block < old)
             g_ptr_array_remove_index(schedule->space.stations, i);
 }
 
@@ -158,6 +220,8 @@ static void end_all(struct schedule *schedule)
         if (followed_is_active(followed_at(&schedule->space, i)))
             followed_end(&schedule->space, followed_at(&schedule->space, i), true);
     g_ptr_array_set_size(schedule->space.stations, 0);
+    for (guint i = 0; i < schedule->reports->len; i++)
+        end_excerpt(schedule, report_at(schedule, i));
     g_ptr_array_set_size(schedule->reports, 0);
     demodulator_shared_clear(&schedule->space.shared);
     g_clear_pointer(&schedule->space.reader, band_reader_destroy);
@@ -173,41 +237,82 @@ static bool prepare_reader(struct schedule *schedule, const struct call_request 
         schedule_step(schedule);
     end_all(schedule);
     struct error err;
-    schedule->space.reader =
-        band_reader_create(schedule->space.config.opencl, schedule->space.config.ring, rate_hz, &err);
+    schedule->space.reader = band_reader_create(schedule->space.config.opencl,
+                                                schedule->space.config.ring, rate_hz, &err);
     if (!schedule->space.reader && !request->is_ongoing)
         schedule->space.config.on_outcome(schedule->space.config.context, CALL_LOST, &err);
     return schedule->space.reader != NULL;
 }
 
+void schedule_prepare(struct schedule *schedule, double rate_hz)
+{
+    struct workspace *space = &schedule->space;
+    struct error ignored;
+    if (!space->reader)
+        space->reader =
+            band_reader_create(space->config.opencl, space->config.ring, rate_hz, &ignored);
+}
+
+static bool is_short(const struct call_request *request)
+{
+    return request->place.duration_s < shortest_call_s &&
+           (request->mode == RECORDING_MODE_AUTO || mode_has_carrier(request->mode));
+}
+
+bool schedule_may_record(const struct call_request *request, bool keeps_all)
+{
+    return !is_short(request) || needs_file(request, keeps_all);
+}
+
+/* Nothing before `oldest_block` can be read. `is_overwritten` says that there was something. */
+static void start_work(struct schedule *schedule, struct report *report, int64_t oldest_block,
+                       bool is_overwritten)
+{
+    const struct call_request *request = &report->request;
+    bool starts_search = !report->is_searched && !is_short(request);
+    bool starts_excerpt =
+        !report->is_excerpted && needs_file(request, schedule->space.config.keeps_all);
+    if (starts_search)
+        start_search(schedule, report, oldest_block);
+    if (starts_excerpt) {
+        report->is_excerpted = true;
+        report->excerpt = excerpt_create(
+            request, MAX(report->first_block - 1, is_overwritten ? oldest_block : 0));
+    }
+    /* The detector may report a part of an event anew, long after its start. */
+    if ((starts_search || starts_excerpt) && !report->is_late && is_overwritten &&
+        report->first_block < oldest_block &&
+        !followed_was_on(&schedule->space, request->place.band, report->first_block,
+                         oldest_block)) {
+        report->is_late = true;
+        workspace_lose(&schedule->space, LOSS_OVERWRITTEN);
+    }
+}
+
 void schedule_add(struct schedule *schedule, const struct call_request *request)
 {
-    bool is_short = request->place.duration_s < shortest_call_s &&
-                    (request->mode == RECORDING_MODE_AUTO || mode_has_carrier(request->mode));
     struct ring_span oldest;
     if (!prepare_reader(schedule, request) || !ring_find(schedule->space.config.ring, 0, &oldest))
         return;
     int64_t oldest_block = band_reader_block_of(schedule->space.reader, oldest.first_sample) + 2;
     /* A radio goes on overwriting while the recorder catches up. */
     if (oldest.is_paced && oldest.position > 0)
-        oldest_block += MIN(workspace_blocks_in(&schedule->space, 2), workspace_ring_blocks(&schedule->space) / 5);
+        oldest_block += MIN(workspace_blocks_in(&schedule->space, 2),
+                            workspace_ring_blocks(&schedule->space) / 5);
     forget_old(schedule, oldest_block);
     struct report *report = find_or_add_report(schedule, request->key);
     report->request = *request;
     report->first_block = band_reader_block_of(schedule->space.reader, request->first_sample);
-    report->end_block =
-        band_reader_block_of(schedule->space.reader, request->first_sample + request->sample_count) + 1;
-    if (!is_short && !report->is_searched)
-        start_search(schedule, report, oldest_block);
+    report->end_block = band_reader_block_of(schedule->space.reader,
+                                             request->first_sample + request->sample_count) +
+                        1;
+    start_work(schedule, report, oldest_block, oldest.position > 0);
     if (!report->search)
         return;
     report->search->request = *request;
     report->search->end_block = report->end_block;
-    if (request->is_ongoing || search_is_ready(report->search))
-        return;
-    if (report->end_block <= oldest_block && report->search->next_block <= oldest_block)
-        workspace_lose(&schedule->space, LOSS_OVERWRITTEN);
-    end_search(report);
+    if (!request->is_ongoing && !search_is_ready(report->search))
+        end_search(report);
 }
 
 /* ---- Running ---- */
@@ -243,6 +348,12 @@ static struct turn turn_of_search(const struct report *report)
                          report->request.tuning.frequency_hz};
 }
 
+static struct turn turn_of_excerpt(const struct report *report)
+{
+    return (struct turn){is_excerpt_ready(report) ? excerpt_next_block(report->excerpt) : INT64_MAX,
+                         report->request.tuning.frequency_hz};
+}
+
 static struct turn turn_of_station(const struct followed *station)
 {
     return (struct turn){followed_is_active(station) ? followed_next_block(station) : INT64_MAX,
@@ -254,15 +365,19 @@ static bool is_same_turn(struct turn a, struct turn b)
     return a.block == b.block && a.centre_hz == b.centre_hz;
 }
 
+static struct turn earlier(struct turn a, struct turn b)
+{
+    return b.block < a.block ? b : a;
+}
+
 static struct turn next_turn(const struct schedule *schedule)
 {
     struct turn first = {.block = INT64_MAX};
-    guint reports = schedule->reports->len;
-    for (guint i = 0; i < reports + schedule->space.stations->len; i++) {
-        struct turn turn = i < reports ? turn_of_search(report_at(schedule, i))
-                                       : turn_of_station(followed_at(&schedule->space, i - reports));
-        first = turn.block < first.block ? turn : first;
-    }
+    for (guint i = 0; i < schedule->reports->len; i++)
+        first = earlier(first, earlier(turn_of_search(report_at(schedule, i)),
+                                       turn_of_excerpt(report_at(schedule, i))));
+    for (guint i = 0; i < schedule->space.stations->len; i++)
+        first = earlier(first, turn_of_station(followed_at(&schedule->space, i)));
     return first;
 }
 
@@ -287,9 +402,12 @@ void schedule_step(struct schedule *schedule)
         else
             call_list_channels(station->call, schedule->channels);
     }
+    for (guint i = 0; i < schedule->reports->len; i++)
+        if (is_same_turn(turn_of_excerpt(report_at(schedule, i)), turn))
+            list_excerpt(schedule, report_at(schedule, i));
     struct error err;
-    const struct band_block *block =
-        band_reader_read(schedule->space.reader, turn.centre_hz, turn.block, schedule->channels, &err);
+    const struct band_block *block = band_reader_read(schedule->space.reader, turn.centre_hz,
+                                                      turn.block, schedule->channels, &err);
     if (!block) {
         end_all(schedule);
         schedule->space.config.on_outcome(schedule->space.config.context, CALL_LOST, &err);
@@ -297,10 +415,15 @@ void schedule_step(struct schedule *schedule)
     }
     for (guint i = 0; i < due->len; i++)
         if (followed_is_active(due->pdata[i]))
-            followed_step(&schedule->space, due->pdata[i], block, is_reported(schedule, due->pdata[i], block->index));
-    for (guint i = 0; i < schedule->reports->len; i++)
-        if (is_same_turn(turn_of_search(report_at(schedule, i)), turn))
-            step_search(schedule, report_at(schedule, i), block);
+            followed_step(&schedule->space, due->pdata[i], block,
+                          is_reported(schedule, due->pdata[i], block->index));
+    for (guint i = 0; i < schedule->reports->len; i++) {
+        struct report *report = report_at(schedule, i);
+        if (is_same_turn(turn_of_search(report), turn))
+            step_search(schedule, report, block);
+        if (is_same_turn(turn_of_excerpt(report), turn))
+            excerpt_take(report->excerpt, &schedule->space, block, &report->request.place);
+    }
 }
 
 /* A search that waits for the detector holds nothing: a pipe stays within half a ring of that. */
@@ -308,17 +431,21 @@ uint64_t schedule_oldest_sample(const struct schedule *schedule)
 {
     int64_t oldest = INT64_MAX;
     for (guint i = 0; i < schedule->reports->len; i++)
+        oldest = MIN(oldest, turn_of_excerpt(report_at(schedule, i)).block);
+    for (guint i = 0; i < schedule->reports->len; i++)
         if (turn_of_search(report_at(schedule, i)).block != INT64_MAX)
             oldest =
                 MIN(oldest, report_at(schedule, i)->search->window_start - LOOK_BACK_BLOCKS - 1);
     for (guint i = 0; i < schedule->space.stations->len; i++)
         if (followed_is_active(followed_at(&schedule->space, i)))
-            oldest = MIN(oldest, followed_oldest_block(&schedule->space, followed_at(&schedule->space, i)));
-    return oldest == INT64_MAX ? RING_NO_HOLD : band_reader_first_sample(schedule->space.reader, oldest);
+            oldest = MIN(oldest,
+                         followed_oldest_block(&schedule->space, followed_at(&schedule->space, i)));
+    return oldest == INT64_MAX ? RING_NO_HOLD
+                               : band_reader_first_sample(schedule->space.reader, oldest);
 }
 
-bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place,
-                           uint64_t settled)
+static bool may_find_call(const struct schedule *schedule, const struct call_place *place,
+                          uint64_t settled)
 {
     for (guint i = 0; i < schedule->reports->len; i++) {
         const struct report *report = report_at(schedule, i);
@@ -329,9 +456,9 @@ bool schedule_is_busy_with(const struct schedule *schedule, const struct call_pl
                                              report->end_block + mode_hang_blocks(MODE_NFM)))
             return true;
         if (turn_of_search(report).block != INT64_MAX && overlap(other->band, place->band, 0) &&
-            other->time_s <
-                place->time_s + place->duration_s +
-                    (double)mode_hang_blocks(MODE_NFM) * band_reader_block_s(schedule->space.reader))
+            other->time_s < place->time_s + place->duration_s +
+                                (double)mode_hang_blocks(MODE_NFM) *
+                                    band_reader_block_s(schedule->space.reader))
             return true;
     }
     for (guint i = 0; i < schedule->space.stations->len; i++)
@@ -339,6 +466,28 @@ bool schedule_is_busy_with(const struct schedule *schedule, const struct call_pl
             saved_call_matches(&followed_at(&schedule->space, i)->place, place))
             return true;
     return false;
+}
+
+void schedule_settle(struct schedule *schedule, uint64_t settled)
+{
+    for (guint i = 0; i < schedule->reports->len; i++) {
+        struct report *report = report_at(schedule, i);
+        if (report->excerpt && !report->request.is_ongoing && !is_excerpt_ready(report) &&
+            !may_find_call(schedule, &report->request.place, settled))
+            end_excerpt(schedule, report);
+    }
+}
+
+bool schedule_is_busy_with(const struct schedule *schedule, const struct call_place *place,
+                           uint64_t settled)
+{
+    for (guint i = 0; i < schedule->reports->len; i++) {
+        const struct report *report = report_at(schedule, i);
+        if (report->excerpt && report->request.place.time_s == place->time_s &&
+            overlap(report->request.place.band, place->band, 0))
+            return true;
+    }
+    return may_find_call(schedule, place, settled);
 }
 
 size_t schedule_count_recording(const struct schedule *schedule)

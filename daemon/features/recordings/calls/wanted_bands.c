@@ -19,6 +19,14 @@ const struct wanted_band *wanted_bands_find(const struct wanted_bands *wanted, d
     return found;
 }
 
+const struct wanted_band *wanted_bands_of_event(const struct wanted_bands *wanted,
+                                                const struct call_place *place)
+{
+    const struct wanted_band *found =
+        wanted_bands_find(wanted, (place->band.start_hz + place->band.stop_hz) / 2);
+    return found ? found : wanted_bands_find(wanted, place->peak_hz);
+}
+
 double wanted_band_dial_hz(const struct wanted_band *band, double frequency_hz)
 {
     struct frequency_range range = band->range;

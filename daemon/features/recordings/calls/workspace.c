@@ -21,10 +21,9 @@ int64_t workspace_rewind_blocks(const struct workspace *space)
 
 void workspace_lose(const struct workspace *space, enum loss why)
 {
-    static const char *const texts[] = {
-        [LOSS_OVERWRITTEN] = "a call was overwritten before it could be recorded; raise rewind_s, "
-                             "or narrow the rules",
-        [LOSS_CROWDED] = "too many signals were on at once; narrow the rules"};
+    static const char *const texts[] = {[LOSS_OVERWRITTEN] = CALL_OVERWRITTEN_TEXT,
+                                        [LOSS_CROWDED] =
+                                            "too many signals were on at once; narrow the rules"};
     struct error err;
     error_set(&err, ERROR_LIMIT, "%s", texts[why]);
     space->config.on_outcome(space->config.context, CALL_LOST, &err);
