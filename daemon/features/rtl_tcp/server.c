@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/ip_address.h"
 #include "base/log.h"
+#include "dsp/channel_cut.h"
 
 enum {
     MAX_LOG_LINES_PER_MINUTE = 30,
@@ -67,6 +68,23 @@ static bool admit(void *context, int fd, const char *peer)
     return true;
 }
 
+/* A failure shows when a client asks for a channel. */
+static void build_kernels(uv_work_t *work)
+{
+    const struct share_server *server = work->data;
+    struct error ignored;
+    channel_cutter_destroy(channel_cutter_create(app_opencl(server->app), &ignored));
+}
+
+/* A client waits for its greeting, but rtl_433 gives up if samples then stall for two seconds. So
+ * connections are left in the backlog until the kernels for a channel are in the driver's cache. */
+static void start_accepting(uv_work_t *work, int status G_GNUC_UNUSED)
+{
+    struct share_server *server = work->data;
+    if (server->clients)
+        tcp_listener_start(&server->listener, server->app->loop);
+}
+
 bool share_server_open(void *state, struct app *app, struct dispatcher *dispatcher,
                        struct error *err)
 {
@@ -83,7 +101,8 @@ bool share_server_open(void *state, struct app *app, struct dispatcher *dispatch
     server->clients = g_ptr_array_new();
     uv_timer_init(app->loop, &server->tuning_timer);
     server->tuning_timer.data = server;
-    tcp_listener_start(&server->listener, app->loop);
+    server->building.data = server;
+    uv_queue_work(app->loop, &server->building, build_kernels, start_accepting);
     log_info("%s: sharing at rtl_tcp://%s", id, server->listener.address);
     return true;
 }

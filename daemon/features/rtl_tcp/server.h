@@ -28,6 +28,7 @@ struct share_server {
     uint64_t commands, commands_ignored, changes, changes_refused;
 
     struct tcp_listener listener;
+    uv_work_t building;
 
     uv_timer_t tuning_timer;
     double values[COMMAND_NOTHING];
