@@ -14,6 +14,8 @@ static const double bandwidth_factor = 1.5, min_bandwidth_hz = 40e3;
 /* The edges of a measured band are faint, so they may lie where the filter is up to 6 dB down. */
 static const double edge_allowance = 1.1;
 static const double max_shared_s = 10, max_shared_db = 6, max_shared_offset = 1.0 / 8;
+/* One narrow event that lasts is no sensor's message, and is kept at a quarter of the rate. */
+static const double measured_after_s = 2, lasting_s = 4, lasting_rate_hz = 62.5e3;
 
 struct planned_channel *channel_plan_find(const struct channel_plan *plan, uint64_t number)
 {
@@ -114,6 +116,32 @@ uint64_t channel_plan_add(struct channel_plan *plan, const struct capture_reques
                     !holds_band(channel, request->note.band);
     capture_member_set(capture, member, request, *is_truncated)->is_growing = request->is_ongoing;
     return capture->number;
+}
+
+static bool has_lasted(const struct planned_channel *channel, double seconds)
+{
+    return (double)(channel->events_end - channel->events_start) >=
+           seconds * channel->capture.tuning.sample_rate_hz;
+}
+
+static bool is_one_narrow_event(const struct planned_channel *channel)
+{
+    return channel->capture.members->len == 1 &&
+           channel->bandwidth_hz <= CHANNEL_CUT_MAX_BANDWIDTH * lasting_rate_hz;
+}
+
+bool planned_channel_is_measured(const struct planned_channel *channel)
+{
+    return has_lasted(channel, is_one_narrow_event(channel) ? lasting_s : measured_after_s);
+}
+
+double planned_channel_rate_hz(const struct planned_channel *channel)
+{
+    double rate_hz =
+        channel_file_rate_hz(channel->bandwidth_hz, channel->capture.tuning.sample_rate_hz);
+    return is_one_narrow_event(channel) && has_lasted(channel, lasting_s)
+               ? fmin(rate_hz, lasting_rate_hz)
+               : rate_hz;
 }
 
 void channel_plan_remove(struct channel_plan *plan, struct planned_channel *channel)

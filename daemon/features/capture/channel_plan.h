@@ -24,6 +24,9 @@ struct channel_plan {
 /* Returns the number of the capture that holds the event, or 0 if none can. */
 uint64_t channel_plan_add(struct channel_plan *plan, const struct capture_request *request,
                           bool *is_truncated);
+/* Whether its events have lasted long enough for its band and rate to be fixed. */
+bool planned_channel_is_measured(const struct planned_channel *channel);
+double planned_channel_rate_hz(const struct planned_channel *channel);
 /* NULL unless it is yet to be saved. */
 struct planned_channel *channel_plan_find(const struct channel_plan *plan, uint64_t number);
 /* Frees it, but for its waiters and its writer. */

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
-#include "features/capture/channel_file.h"
 #include "features/capture/channel_plan.h"
 #include "features/capture/channel_writer.h"
 
@@ -12,7 +11,6 @@ enum {
 };
 
 /* Writing begins when an event's band is well measured, or the ring allows no more waiting. */
-static const double measured_after_s = 2;
 static const double max_age_share = 0.6, wake_share = 0.05;
 static const double stalled_after_s = 2, max_closing_s = 0.5;
 /* Channels that are still being written may take this much of the quota, and a tar header holds a
@@ -73,20 +71,18 @@ static bool is_due(const struct channel_worker *worker, const struct planned_cha
         return true;
     if (capture->written_sample)
         return capture->written_sample < MIN(capture->end_sample, extent->next_sample);
-    return (double)(channel->events_end - channel->events_start) >=
-               measured_after_s * capture->tuning.sample_rate_hz ||
+    return planned_channel_is_measured(channel) ||
            extent->next_sample >= capture->first_sample + share_of_ring(worker, max_age_share);
 }
 
 static bool open_writer(struct channel_worker *worker, struct planned_channel *channel,
-                        const struct planned_channel *plan, struct error *err)
+                        const struct planned_channel *plan, double rate_hz, struct error *err)
 {
     const struct channel_worker_config *config = &worker->config;
     if (!worker->cutter && !(worker->cutter = channel_cutter_create(config->opencl, err)))
         return false;
-    struct ring_cut_request request = {
-        plan->capture.first_sample, plan->events_start, plan->centre_hz, plan->bandwidth_hz,
-        channel_file_rate_hz(plan->bandwidth_hz, plan->capture.tuning.sample_rate_hz)};
+    struct ring_cut_request request = {plan->capture.first_sample, plan->events_start,
+                                       plan->centre_hz, plan->bandwidth_hz, rate_hz};
     channel->writer = channel_writer_open(worker->cutter, config->ring, config->dir, &request, err);
     return channel->writer ||
            error_set(err, err->code,
@@ -136,6 +132,7 @@ static bool serve(struct channel_worker *worker, struct planned_channel *channel
     if (has_work)
         capture->written_sample = MAX(MAX(capture->written_sample, capture->first_sample), 1);
     struct planned_channel plan = *channel;
+    double rate_hz = planned_channel_rate_hz(channel);
     pthread_mutex_unlock(&worker->mutex);
     if (!has_work)
         return false;
@@ -143,7 +140,7 @@ static bool serve(struct channel_worker *worker, struct planned_channel *channel
     struct error err;
     uint64_t end = MIN(plan.capture.end_sample, extent->next_sample);
     uint64_t next = MIN(end, plan.capture.written_sample + TURN_SAMPLES);
-    bool ok = (channel->writer || open_writer(worker, channel, &plan, &err)) &&
+    bool ok = (channel->writer || open_writer(worker, channel, &plan, rate_hz, &err)) &&
               channel_writer_advance(channel->writer, next, plan.events_end, &err);
     bool is_over = !ok || channel_writer_get_info(channel->writer)->has_ended ||
                    (plan.capture.is_closed && next == end);

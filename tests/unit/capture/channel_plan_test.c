@@ -65,6 +65,28 @@ static void the_band_follows_an_event_until_writing_begins(void **state G_GNUC_U
     assert_int_equal(add(&plan, request, true), 1);
 }
 
+static void one_narrow_event_that_lasts_gets_a_lower_rate(void **state G_GNUC_UNUSED)
+{
+    struct channel_plan plan = {0};
+    struct capture_request request = burst(1, 1, 433.1e6, -30);
+    request.is_ongoing = true;
+    request.note.sample_count = 3000000;
+    request.number = add(&plan, request, false);
+    const struct planned_channel *channel = channel_plan_find(&plan, 1);
+    assert_true(!planned_channel_is_measured(channel) && planned_channel_rate_hz(channel) == 250e3);
+    request.note.sample_count = 4100000;
+    add(&plan, request, false);
+    assert_true(planned_channel_is_measured(channel) && planned_channel_rate_hz(channel) == 62.5e3);
+    request.note.band.stop_hz += 30e3;
+    add(&plan, request, false);
+    assert_true(planned_channel_rate_hz(channel) == 250e3);
+
+    for (uint64_t i = 0; i < 20; i++)
+        assert_int_equal(add(&plan, burst(2 + i, 1 + 0.25 * (double)i, 433.3e6, -30), false), 2);
+    assert_true(planned_channel_rate_hz(channel_plan_find(&plan, 2)) == 250e3);
+    clear(&plan);
+}
+
 static void what_the_ring_has_lost_is_left_out(void **state G_GNUC_UNUSED)
 {
     struct channel_plan plan = {.oldest_sample = 1020000};
@@ -79,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_repeats_share_a_capture),
         cmocka_unit_test(the_band_follows_an_event_until_writing_begins),
+        cmocka_unit_test(one_narrow_event_that_lasts_gets_a_lower_rate),
         cmocka_unit_test(what_the_ring_has_lost_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
