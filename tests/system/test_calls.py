@@ -189,7 +189,8 @@ def test_auto_leaves_out_what_is_no_voice_and_a_named_mode_keeps_it(serve):
     click = Call("am", -100_000, 7, np.sin(np.arange(SOUND_HZ // 20) * 0.13))
     carrier = Call("am", -80_000, 7.5, np.zeros(SOUND_HZ))
     others = [dataclasses.replace(other, start_s=other.start_s + 6) for other in NO_VOICE]
-    data = samples_of([late, click, carrier, *others], 12)
+    sweep = Call("nfm", 50_000, 7, np.linspace(-1, 1, SOUND_HZ) + speech(1, 2) / 8, depth=4000)
+    data = samples_of([late, click, carrier, sweep, *others], 12)
     daemon = serve(*PIPE, "--rewind", 1, stdin=subprocess.PIPE)
     daemon.send(data[:len(data) // 2])
     wait_for(lambda: daemon.status()["events"]["samples_examined"] > 5.5 * RATE, "the detector")
@@ -201,7 +202,7 @@ def test_auto_leaves_out_what_is_no_voice_and_a_named_mode_keeps_it(serve):
     def status():
         return daemon.get("status", owner=True)["receivers"]["main"]["recordings"]
 
-    wait_for(lambda: status()["skipped"] >= 4, "the data")
+    wait_for(lambda: status()["skipped"] >= 5, "the data")
     listed = recordings(daemon, 3)
     assert [recording["frequency_hz"] - CENTRE_HZ for recording in listed] == pytest.approx(
         [call.offset_hz for call in [click, carrier, late]], abs=500)

@@ -5,6 +5,10 @@
 
 enum {
     MIN_HEARD_BLOCKS = 4,
+    /* A voice is on for this long at a stretch, unlike a transmitter that hops. */
+    MIN_RUN_BLOCKS = 6,
+    /* Within this, even a satellite's carrier hardly moves. */
+    BRIEF_BLOCKS = 75,
     /* Data that has gone on for half a minute is no longer written. */
     MAX_DATA_BLOCKS = 750,
 };
@@ -15,6 +19,7 @@ static const double am_edge_hz = 4000, tight_edge_hz = 5750;
 static const struct frequency_range near_zone = {6500, 9000}, far_zone = {10e3, 15e3};
 static const double neighbour_ratio = 3, least_neighbour = 1e-3;
 static const double weak_snr = 30;
+static const double most_wander_hz = 1500;
 
 struct call {
     struct call_config config;
@@ -32,7 +37,8 @@ struct call {
     double start_s;         /* when that was */
     /* In samples of sound since then: all that has passed, what is written, and the last heard. */
     int64_t passed, written, heard_until;
-    size_t heard_blocks;
+    size_t heard_blocks, run_blocks, longest_run_blocks;
+    struct frequency_range wander; /* of the carrier in each block, from the tuning */
     double turns, turn_samples;
     struct speech_meter meter;
     bool has_failed;
@@ -67,7 +73,8 @@ struct call *call_create(const struct call_config *config, const struct probe_re
                           block,
                           probe->first_block,
                           MAX(block, probe->last_block),
-                          .is_on_before = block >= probe->first_block};
+                          .is_on_before = block >= probe->first_block,
+                          .wander = {INFINITY, -INFINITY}};
     if (!config->is_wanted)
         return call;
     tune(call);
@@ -136,6 +143,21 @@ static void open_file(struct call *call, double time_s, size_t chunk)
     call->has_failed = !call->file;
 }
 
+static void follow_carrier(struct call *call, const struct gated_block *gated)
+{
+    bool is_heard = gated->end_chunk > gated->first_chunk;
+    call->heard_blocks += is_heard;
+    call->run_blocks = is_heard ? call->run_blocks + 1 : 0;
+    call->longest_run_blocks = MAX(call->longest_run_blocks, call->run_blocks);
+    if (gated->turn_samples == 0)
+        return;
+    call->turns += gated->turns;
+    call->turn_samples += gated->turn_samples;
+    double hz = gated->turns / gated->turn_samples * call->channel.rate_hz;
+    call->wander =
+        (struct frequency_range){fmin(call->wander.start_hz, hz), fmax(call->wander.stop_hz, hz)};
+}
+
 static void record(struct call *call, const struct band_block *block, bool is_on)
 {
     struct gated_block gated = gate_push(call->gate, call->channel.samples, is_on);
@@ -148,11 +170,9 @@ static void record(struct call *call, const struct band_block *block, bool is_on
                   gated.first_chunk);
     if (!call->file)
         return;
-    call->turns += gated.turns;
-    call->turn_samples += gated.turn_samples;
+    follow_carrier(call, &gated);
     if (gated.end_chunk - gated.first_chunk == GATE_CHUNKS && call->config.needs_speech)
         speech_meter_add(&call->meter, &sound);
-    call->heard_blocks += is_heard;
     if (is_heard)
         call->heard_until = call->passed + (int64_t)(sound.count * gated.end_chunk / GATE_CHUNKS);
     call->passed += (int64_t)sound.count;
@@ -181,9 +201,19 @@ static void avoid_neighbours(struct call *call, const struct cells *cells)
     }
 }
 
+/* A signal that hops or sweeps through the channel can sound like anything. */
+static bool is_passing_by(const struct call *call)
+{
+    return call->heard_blocks < BRIEF_BLOCKS &&
+           (call->longest_run_blocks < MIN_RUN_BLOCKS ||
+            (call->tuning.mode != MODE_WFM &&
+             call->wander.stop_hz - call->wander.start_hz > most_wander_hz));
+}
+
 static bool lacks_speech(const struct call *call)
 {
-    return call->config.needs_speech && !speech_meter_is_speech(&call->meter);
+    return call->config.needs_speech &&
+           (is_passing_by(call) || !speech_meter_is_speech(&call->meter));
 }
 
 bool call_is_worth_saving(const struct call *call)

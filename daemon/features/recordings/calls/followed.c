@@ -83,7 +83,7 @@ void followed_add(struct workspace *space, const struct search *search, const st
         workspace_lose(space, LOSS_CROWDED);
         return;
     }
-    from = MAX(from, 0);
+    from = MAX(from, search->oldest_block - 1);
     int mode = request->mode;
     bool is_ssb = mode == MODE_USB || mode == MODE_LSB;
     double hz = found->frequency_hz, reach_hz = search_resolution_hz(mode);

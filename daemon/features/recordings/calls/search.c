@@ -22,6 +22,7 @@ struct search search_start(const struct band_reader *reader, const struct call_r
         first_block,
         .next_block = start,
         .window_start = start,
+        .oldest_block = oldest_block,
         .is_learning = is_learning,
         .sum = cells_create(band_reader_axis(reader, request->tuning.frequency_hz))};
 }
@@ -53,7 +54,7 @@ void search_next_window(struct search *search)
 
 void search_skip_to(struct search *search, int64_t block)
 {
-    search->next_block = block;
+    search->next_block = search->oldest_block = block;
     search->summed = 0;
     search->is_learning = false;
     search_next_window(search);
