@@ -139,6 +139,8 @@ bool speech_meter_is_speech(const struct speech_meter *meter)
         counts[SOUND_SPEECH] > least_speech_share * counts[SOUND_DATA])
         return true;
     unsigned pitched = counts[SOUND_SPEECH] + counts[SOUND_TONE];
+    if (pitched == 0 && counts[SOUND_DATA] > counts[SOUND_OTHER])
+        return false;
     return total_of(counts) >= (pitched > 1 ? MIN_BLOCKS : MIN_BLOCKS_WITHOUT_PITCH) &&
            !is_data_when_loud(meter) && (pitched >= MIN_BLOCKS || !is_steady(meter));
 }
