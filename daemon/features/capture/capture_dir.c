@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -224,7 +225,7 @@ static bool make_room(struct capture_dir *dir, uint64_t count, uint64_t bytes)
 {
     for (;;) {
         struct capture_dir_status status = capture_dir_get_status(dir);
-        if (status.count == 0 ||
+        if (status.count == 0 || isinf(status.quota_bytes) ||
             (status.count + count <= MAX_CAPTURES &&
              (double)(status.bytes + status.unfinished_bytes + bytes) <= status.quota_bytes))
             return true;

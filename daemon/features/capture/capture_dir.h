@@ -11,7 +11,7 @@ struct capture_dir_status {
     uint64_t count, bytes;
     uint64_t unfinished_bytes; /* of the files being written, which take room too */
     uint64_t oldest, newest;   /* numbers; 0 while it is empty */
-    double quota_bytes;
+    double quota_bytes;        /* with INFINITY, no file is removed however many there are */
 };
 
 struct capture_dir;

@@ -20,7 +20,6 @@ enum {
 
 /* A pipe from a slow radio is read in pieces no longer than this. */
 static const double longest_read_s = 0.05;
-static const double no_quota_bytes = 1e15;
 static const double ring_s = 10, poll_s = 0.002;
 
 struct replay {
@@ -93,7 +92,7 @@ static bool open_captures(struct replay *replay, struct error *err)
         access(config->save_folder, W_OK | X_OK) != 0)
         return error_set(err, ERROR_SYSTEM, "cannot write to %s: %s", config->save_folder,
                          g_strerror(errno));
-    captures->dir = capture_dir_open(config->save_folder, no_quota_bytes);
+    captures->dir = capture_dir_open(config->save_folder, INFINITY);
     /* Earlier files in the folder keep their numbers. */
     captures->last_number = capture_dir_get_status(captures->dir).newest;
     if (config->capture == CAPTURE_AUDIO)

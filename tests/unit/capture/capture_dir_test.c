@@ -1,6 +1,7 @@
 #include "features/capture/capture_dir.h"
 
 #include <glib/gstdio.h>
+#include <math.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -131,6 +132,20 @@ static void a_noisy_hour_does_not_push_out_the_others(void **state)
     assert_int_equal(status_of(*state).oldest, 81 - 17);
 }
 
+static void without_a_quota_any_number_is_kept(void **state)
+{
+    touch(*state, "first");
+    g_autofree char *first = g_build_filename(*state, "first", NULL);
+    for (int i = 1; i <= 10000; i++) {
+        g_autofree char *path = g_strdup_printf("%s/g%d_1M_1k.cu8", (char *)*state, i);
+        assert_int_equal(link(first, path), 0);
+    }
+    struct capture_dir *dir = capture_dir_open(*state, INFINITY);
+    assert_int_equal(save(dir, 10001, 1, IQ_CAPTURE_RAW), ERROR_NONE);
+    assert_int_equal(capture_dir_get_status(dir).count, 10001);
+    capture_dir_destroy(dir);
+}
+
 static void a_capture_that_fails_leaves_nothing(void **state)
 {
     struct capture_dir *dir = capture_dir_open(*state, QUOTA_BYTES);
@@ -183,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_A_FOLDER(the_quota_removes_only_the_oldest_captures),
         IN_A_FOLDER(a_noisy_hour_does_not_push_out_the_others),
+        IN_A_FOLDER(without_a_quota_any_number_is_kept),
         IN_A_FOLDER(a_capture_that_fails_leaves_nothing),
         IN_A_FOLDER(an_archive_gives_its_bare_samples),
     };

@@ -17,7 +17,7 @@ struct search {
     int64_t next_block;
     int64_t window_start;
     int64_t oldest_block; /* to which a station that it finds may look back */
-    bool is_learning; /* from the blocks before the event */
+    bool is_learning;     /* from the blocks before the event */
     struct cells sum;
     size_t summed; /* blocks */
     struct station_finder finder;
