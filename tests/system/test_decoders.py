@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support import paging, sensors
+from support import devices, paging, sensors
 from support.daemon import run
 from support.scenes import Scene, detect
 
@@ -84,6 +84,16 @@ def test_pagers_tones_alerts_and_packets_are_decoded_and_speech_is_not(tmp_path)
                   for each in messages) == [
         ("DTMF", None, "1123#"), ("EAS", None, header), ("N0CALL-7", None, ">caf\ufffd"),
         *[(f"POCSAG{baud}", baud + 7, f'<b>"{baud}"') for baud in (1200, 2400, 512)]]
+
+
+def test_two_short_packets_of_one_model_that_start_together_are_both_decoded():
+    rate, distances_hz = 2_400_000, (140e3, 180e3, 250e3)
+    scene = Scene(0.85, rate, noise_dbfs=-36)
+    for index, distance_hz in enumerate(distances_hz):
+        for identity, offset_hz in (index, -400e3), (20 + index, distance_hz - 400e3):
+            scene.add(devices.weather_sensor(identity, rate), 0.35 + 0.15 * index, offset_hz, 38)
+    assert sorted(each["id"] for each in messages_of(scene.detect())
+                  if each["model"] == "LaCrosse-TX29IT") == [0, 1, 2, 20, 21, 22]
 
 
 def test_every_real_sensor_gives_one_message_of_its_model(recordings):

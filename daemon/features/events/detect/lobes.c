@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "features/events/detect/track_merge.h"
+
 enum {
     SMOOTHING_REACH_BINS = 2,
     MAX_LOBES = 16,
@@ -20,7 +22,7 @@ static const double least_distance_hz = 10e3;
 static const float valley_ratio = 8, floor_ratio = 12, least_share = 0.01F;
 /* A lobe is on above a share of its own highest power that is clear of the others' clicks. */
 static const float least_on_share = 0.05F, most_on_share = 0.25F, click_share = 0.005F;
-static const float mirror_ratio = 3;
+static const float mirror_ratio = 3, tone_share = 0.1F;
 static const double most_correlation = 0.6, pair_correlation = -0.75;
 
 struct lobe {
@@ -232,6 +234,33 @@ static bool are_two_pairs(const struct lobe *lobes)
     return true;
 }
 
+/* Two packets of one model, too short for their tones to be seen to alternate: two pairs of strong
+ * lobes with the same shift, too far apart to be interleaved. Returns the last lobe of the first,
+ * or NULL. */
+static const struct lobe *find_twin_packets(const struct picture *picture, const struct lobe *lobes,
+                                            size_t count)
+{
+    float top = 0;
+    for (size_t i = 0; i < count; i++)
+        top = MAX(top, picture->held[lobes[i].peak_bin]);
+    const struct lobe *tones[MAX_LOBES];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (picture->held[lobes[i].peak_bin] > tone_share * top)
+            tones[found++] = &lobes[i];
+    if (found != 4)
+        return NULL;
+    const struct grid *grid = &picture->floor->grid;
+    double shift = tones[1]->peak_bin - tones[0]->peak_bin;
+    double between = tones[2]->peak_bin - tones[1]->peak_bin;
+    /* The lines of one fast preamble lie at whole steps from its centre. */
+    bool are_twins = fabs(tones[3]->peak_bin - tones[2]->peak_bin - shift) < 0.05 * shift &&
+                     shift > grid_bins_in(grid, 2 * least_distance_hz) &&
+                     shift + between > grid_bins_in(grid, USUAL_SHIFT_HZ) &&
+                     fabs(remainder(between / shift, 2)) > 0.1;
+    return are_twins ? tones[1] : NULL;
+}
+
 /* The middle of the lowest stretch between them. */
 static uint32_t find_border(const float *held, uint32_t low, uint32_t high)
 {
@@ -247,6 +276,7 @@ static GArray *share_out(const struct picture *picture, const struct lobe *lobes
 {
     GArray *shares = g_array_new(false, false, sizeof(struct share));
     struct share share = {picture->band, UINT64_MAX, 0};
+    const struct lobe *last_of_twin = find_twin_packets(picture, lobes, count);
     for (const struct lobe *lobe = lobes; lobe < lobes + count; lobe++) {
         /* An edge lies within a window of the FFT that is on. */
         share.first_slice =
@@ -255,7 +285,7 @@ static GArray *share_out(const struct picture *picture, const struct lobe *lobes
         share.last_slice =
             MAX(share.last_slice, picture->first_slice + (lobe->last + 2) / SLICE_FFTS);
         if ((lobe + 1 < lobes + count && are_two_transmitters(picture, lobe, lobe + 1)) ||
-            (count == 4 && lobe == lobes + 1 && are_two_pairs(lobes))) {
+            (count == 4 && lobe == lobes + 1 && are_two_pairs(lobes)) || lobe == last_of_twin) {
             share.band.high = find_border(picture->held, lobe->peak_bin, lobe[1].peak_bin);
             g_array_append_val(shares, share);
             share = (struct share){{share.band.high, picture->band.high}, UINT64_MAX, 0};
