@@ -138,6 +138,23 @@ static void signals_that_coincide_by_chance_stay_apart(void **state)
     search_result_clear(&result);
 }
 
+/* One has many uneven lines, and the other two sidebands. */
+static double keyed(double time_s, uint32_t bin)
+{
+    int row = (int)(time_s / 10);
+    bool is_line = bin == 20 || bin == 31 || bin == 37 || bin == 58 || bin == 66 || bin == 90;
+    if (row % 12 == 3)
+        return 100 * is_line;
+    return row % 12 != 9 ? 0 : bin >= 150 && bin < 160 ? 1000 : 10 * (bin == 143 || bin == 168);
+}
+
+static void a_frequent_burst_and_its_sidebands_are_one_episode(void **state)
+{
+    struct search_result result = search_signal(*state, keyed, 10, 720, 0);
+    assert_int_equal(result.episodes->len, 60 + 60);
+    search_result_clear(&result);
+}
+
 static double stepping(double time_s, uint32_t bin G_GNUC_UNUSED)
 {
     bool is_unplugged = fmod(time_s, 30000) > 27000 && time_s < 60000;
@@ -192,6 +209,7 @@ int main(void)
         folder_test(an_episode_or_a_carrier_that_crosses_a_retune_stays_one),
         folder_test(what_is_mostly_on_is_either_steady_or_an_episode),
         folder_test(signals_that_coincide_by_chance_stay_apart),
+        folder_test(a_frequent_burst_and_its_sidebands_are_one_episode),
         folder_test(dips_and_a_lasting_step_are_no_episodes),
         folder_test(an_episode_inside_a_merged_row_is_timed_by_its_occupancy),
         folder_test(what_cannot_be_timed_is_called_a_bound),

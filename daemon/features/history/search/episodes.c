@@ -8,6 +8,7 @@
 enum {
     MAX_NEIGHBOURS = 4096, /* that one group is compared with, which bounds the work */
     CROSSING_RATIO = 3,
+    SIDEBAND_DB = 10,
     LOST_COLUMNS = 12, /* that a drifting signal may cross unseen */
 };
 
@@ -200,6 +201,15 @@ static bool is_fringe(const struct grouping *grouping G_GNUC_UNUSED, const struc
     return is_fringe_of(a, b) || is_fringe_of(b, a);
 }
 
+/* Keying puts far weaker lines beside a signal, for just as long as it lasts. */
+static bool is_sideband(const struct grouping *grouping, const struct group *a,
+                        const struct group *b)
+{
+    const struct group *stronger = a->whole.rise_db > b->whole.rise_db ? a : b;
+    return fabsf(a->whole.rise_db - b->whole.rise_db) >= SIDEBAND_DB &&
+           columns_between(a, b) <= width_of(stronger) && coincide(grouping, a, b);
+}
+
 static int compare_starts(const void *a, const void *b)
 {
     const struct group *first = a, *second = b;
@@ -304,7 +314,23 @@ static bool is_comb(const struct group *sets, guint first, const guint *next)
     return centres->len > 3 && !isnan(find_spacing((const float *)centres->data, centres->len));
 }
 
-/* In a busy band short signals coincide by chance, and there only even lines are believed. */
+/* The chance that so many join the first, where `expected` do on average. Where most rows have a
+ * cluster, their number no longer tells how busy the band is. */
+static double chance_of(guint first, const guint *next, double expected)
+{
+    const double max_expected = 2;
+    if (expected > max_expected)
+        return 1;
+    double chance = 1, term = exp(-expected);
+    for (guint i = next[first], count = 1; i != G_MAXUINT; i = next[i], count++) {
+        chance -= term;
+        term *= expected / count;
+    }
+    return chance;
+}
+
+/* In a busy band short signals coincide by chance, and there only many or even lines are
+ * believed. */
 static void unite_coinciding(const struct grouping *grouping, double searched_s)
 {
     const double max_chance = 0.03;
@@ -319,8 +345,9 @@ static void unite_coinciding(const struct grouping *grouping, double searched_s)
             low++;
         while (high < list->len && clusters[high].length_s <= cluster->length_s + cluster->slack_s)
             high++;
-        double chance = (high - low - 1) * 2 * cluster->slack_s / searched_s;
-        if (chance > max_chance && !is_comb(sets, cluster->first, next))
+        double expected = (high - low - 1) * 2 * cluster->slack_s / searched_s;
+        if (chance_of(cluster->first, next, expected) > max_chance &&
+            !is_comb(sets, cluster->first, next))
             continue;
         for (guint j = next[cluster->first]; j != G_MAXUINT; j = next[j])
             unite(grouping->groups, sets[cluster->first].parent, sets[j].parent);
@@ -418,6 +445,9 @@ void episodes_group(const GArray *rises, const struct bins *columns, const GArra
     /* The second round takes what noise kept out of the first. */
     for (int round = 0; round < 2; round++)
         unite_coinciding(&grouping, searched_s);
+    /* Each round reaches further out. */
+    for (int round = 0; round < 3; round++)
+        unite_where(&grouping, is_sideband);
     unite_where(&grouping, is_fringe);
 
     /* Each set's members as a list that begins at its root. */

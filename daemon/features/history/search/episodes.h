@@ -1,6 +1,7 @@
 /* Groups rises into episodes. Rises that touch are one, as a drifting signal's are, unless a short
  * wide one crosses a long narrow one. So are those that begin and end together anywhere in the
- * band, as harmonics do, unless chance explains it. Pure functions. */
+ * band, as harmonics do, unless chance explains it, and a signal and its sidebands. Pure
+ * functions. */
 #pragma once
 
 #include "features/history/search/rises.h"
