@@ -1,6 +1,5 @@
 #include "base/timestamp.h"
 
-#include <glib.h>
 #include <math.h>
 
 #include "base/quantity.h"
@@ -12,7 +11,7 @@ static char *normal_date(const char *text)
 {
     g_autoptr(GRegex) regex = g_regex_new("^\\s*(\\d{4}-\\d\\d-\\d\\d)"
                                           "(?:[T ](\\d\\d:\\d\\d)(:\\d\\d(?:[.,]\\d+)?)?)?"
-                                          "(?: ?(?:Z|UTC)| ?([-+ ])(\\d\\d:?\\d\\d))?\\s*$",
+                                          "(?: ?(Z|UTC)| ?([-+ ])(\\d\\d:?\\d\\d))?\\s*$",
                                           G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, text, 0, &match))
@@ -21,14 +20,20 @@ static char *normal_date(const char *text)
     guint count = g_strv_length(parts);
     const char *clock = count > 2 && *parts[2] ? parts[2] : "00:00";
     const char *seconds = count > 3 && *parts[3] ? parts[3] : ":00";
-    const char *sign = count > 5 && *parts[4] == '-' ? "-" : "+";
-    return g_strconcat(parts[1], "T", clock, seconds, sign, count > 5 ? parts[5] : "00:00", NULL);
+    const char *sign = count > 6 ? (*parts[5] == '-' ? "-" : "+") : count > 4 ? "Z" : "";
+    return g_strconcat(parts[1], "T", clock, seconds, sign, count > 6 ? parts[6] : "", NULL);
 }
 
 bool timestamp_parse(const char *text, double *time_s, struct error *err)
 {
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    return timestamp_parse_in(text, utc, time_s, err);
+}
+
+bool timestamp_parse_in(const char *text, GTimeZone *zone, double *time_s, struct error *err)
+{
     g_autofree char *normal = normal_date(text);
-    g_autoptr(GDateTime) date = normal ? g_date_time_new_from_iso8601(normal, NULL) : NULL;
+    g_autoptr(GDateTime) date = normal ? g_date_time_new_from_iso8601(normal, zone) : NULL;
     if (date) {
         *time_s = (double)g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
         return true;

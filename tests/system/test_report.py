@@ -82,6 +82,13 @@ def test_days_and_hours_are_those_of_the_zone(site, name):
             [expected[day["date"], hour] for hour in range(24)], abs=0.4)
 
 
+@pytest.mark.parametrize("query, hours", [
+    ("from=2026-10-26&tz=Europe/Berlin", 47), ("from=2026-10-25&tz=Europe/Berlin", 22),
+    ("from=2026-10-26T00:00Z&tz=Europe/Berlin", 48), ("from=2026-10-26", 48)])
+def test_a_date_begins_at_midnight_in_the_zone_asked_for(site, query, hours):
+    assert site.figures(f"{query}&to=2026-10-27T00:00Z")["from"] == START_S + hours * 3600
+
+
 def test_a_narrow_band_and_a_minute_within_an_episode(site):
     time_s, duration_s, _, _ = next(each for each in site.planted
                                     if each[2] == SHAPES[1] and 300 < each[1] < 1800)

@@ -6,6 +6,7 @@
 #include "app/limited_jobs.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/timestamp.h"
 #include "features/emitters/emitters.h"
 #include "features/history/recorder.h"
 #include "features/history/text.h"
@@ -27,7 +28,7 @@ enum format {
 struct job {
     struct report_request request;
     enum format format;
-    bool has_identities;
+    bool has_identities, is_remote;
     char zone[ZONE_NAME_BYTES];
     char *title, *radio;
     cJSON *site; /* as in the status; may be NULL */
@@ -52,7 +53,8 @@ static struct report_site site_of(const struct job *job)
                                 job->radio,
                                 cJSON_GetStringValue(cJSON_GetObjectItem(job->site, "name")),
                                 cJSON_GetNumberValue(cJSON_GetObjectItem(position, "latitude")),
-                                cJSON_GetNumberValue(cJSON_GetObjectItem(position, "longitude"))};
+                                cJSON_GetNumberValue(cJSON_GetObjectItem(position, "longitude")),
+                                job->is_remote};
 }
 
 static bool answer(const struct job *job, const struct history_source *source,
@@ -98,16 +100,23 @@ static void finish(void *context, bool is_answered G_GNUC_UNUSED)
     g_free(job);
 }
 
+static bool read_time(const char *name, const char *text, GTimeZone *zone, double *time_s,
+                      struct error *err)
+{
+    return !text || timestamp_parse_in(text, zone, time_s, err) ||
+           error_set(err, ERROR_INVALID, "%s: %s", name, err->text);
+}
+
 static bool read_request(const struct request_context *ctx, struct job *job, const char **title,
                          struct error *err)
 {
     static const char *const formats[] = {"html", "json", NULL};
     struct report_request *request = &job->request;
     *request = (struct report_request){{NAN, NAN, false}, {NAN, NAN}, .channel_hz = NAN};
-    const char *zone = "";
+    const char *zone = "", *from = NULL, *to = NULL;
     const struct query_parameter parameters[] = {
-        {"from", QUERY_TIME, .value = &request->period.from_s},
-        {"to", QUERY_TIME, .value = &request->period.to_s},
+        {"from", QUERY_TEXT, .value = &from},
+        {"to", QUERY_TEXT, .value = &to},
         {"start_hz", QUERY_HZ, &request->range.start_hz, .min = -1e12, .max = 1e12},
         {"stop_hz", QUERY_HZ, &request->range.stop_hz, .min = -1e12, .max = 1e12},
         {"channel_hz", QUERY_HZ, &request->channel_hz, .min = 1, .max = 1e12},
@@ -121,6 +130,11 @@ static bool read_request(const struct request_context *ctx, struct job *job, con
         {0},
     };
     if (!query_read(ctx->request, parameters, err) || !text_read_zone(zone, job->zone, err))
+        return false;
+    /* A report on some dates covers those days in the zone that was asked for. */
+    g_autoptr(GTimeZone) asked = text_open_zone(*job->zone ? job->zone : "UTC", err);
+    if (!asked || !read_time("from", from, asked, &request->period.from_s, err) ||
+        !read_time("to", to, asked, &request->period.to_s, err))
         return false;
     if (request->period.from_s >= request->period.to_s)
         return error_set(err, ERROR_INVALID, "from must be before to");
@@ -164,6 +178,7 @@ static bool route_report(const struct request_context *ctx, struct error *err)
     job.title = *title ? g_strdup(title) : NULL;
     job.radio = source->is_radio && *source->name ? g_utf8_make_valid(source->name, -1) : NULL;
     job.site = describe_site(ctx);
+    job.is_remote = receiver_remote(dispatcher_receiver(ctx->dispatcher)) != NULL;
     job.recorder = feature_state(ctx->app, &history_feature, ctx->dispatcher);
     job.inventory = emitters_inventory(ctx->app, ctx->dispatcher);
     job_queue_submit(jobs->queue, ctx->request,

@@ -23,6 +23,7 @@ struct report_request {
 struct report_site {
     const char *title, *receiver, *radio, *name;
     double latitude, longitude; /* NAN if unknown */
+    bool is_remote;
 };
 
 struct interval {

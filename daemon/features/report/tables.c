@@ -285,8 +285,12 @@ void table_gaps(GString *out, const struct report *report)
     g_autoptr(GArray) gaps = report_gaps(report);
     guint all = gaps->len;
     g_string_append(out, "<h2>When the receiver was not looking</h2>\n<p>");
-    g_string_append(out, all ? "It was off or tuned elsewhere at these times, so nothing is known "
-                               "of them."
+    const char *why =
+        report->site.is_remote
+            ? "It was off or tuned elsewhere at these times, or its record has not reached this "
+              "hub."
+            : "It was off or tuned elsewhere at these times, so nothing is known of them.";
+    g_string_append(out, all                        ? why
                          : report->brief_gaps_s > 0 ? "The record has no long gap."
                                                     : "It watched throughout the period.");
     if (report->brief_gaps_s > 0)
