@@ -180,8 +180,10 @@ bool quantity_parse_hz(const char *text, double *hz, struct error *err)
 /* People shorten dBFS to dB. */
 static bool names_unit(const char *suffix, const char *unit)
 {
+    static const char *const kilobits[] = {"k", "kbit", "kbps", NULL};
     return unit && (g_ascii_strcasecmp(suffix, unit) == 0 ||
-                    (g_str_equal(suffix, "db") && g_str_equal(unit, "dBFS")));
+                    (g_str_equal(suffix, "db") && g_str_equal(unit, "dBFS")) ||
+                    (g_str_equal(unit, "kbit/s") && g_strv_contains(kilobits, suffix)));
 }
 
 bool quantity_parse_number(const char *text, const char *unit, double *value, struct error *err)
@@ -189,8 +191,10 @@ bool quantity_parse_number(const char *text, const char *unit, double *value, st
     struct reading reading;
     if (!read_quantity(text, "a number", &reading, err))
         return false;
-    if (reading.suffix[0] && !names_unit(reading.suffix, unit))
-        return refuse(text, "a number", err);
+    if (reading.suffix[0] && !names_unit(reading.suffix, unit)) {
+        g_autofree char *expected = g_strconcat("a number", unit ? " in " : NULL, unit, NULL);
+        return refuse(text, expected, err);
+    }
     return store_finite(text, value_of(&reading, 0), value, err);
 }
 

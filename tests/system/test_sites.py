@@ -263,6 +263,7 @@ def test_a_bad_site_harms_no_other(serve, broker, roof):
     (["--source", "mqtt:sites/roof/main"], "source: needs mqtt_broker"),
     (["--source", "mqtt:sites/+/main"], "use mqtt_follow"),
     (["--mqtt-broker", "127.0.0.1", "--mqtt-follow", "sites/#"], "as in sites/+"),
+    (["--mqtt-broker", "127.0.0.1", "--mqtt-follow", "sites/*"], "as in sites/+"),
     (["--mqtt-follow", "sites/+", "--gain", "20"], "a hub without --source"),
     (["--site-url", "javascript:alert(1)"], "must begin with http"),
     (["--site-position", "52,37 4,9"], "decimal points"),

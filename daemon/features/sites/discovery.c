@@ -50,7 +50,7 @@ static char *normal_filter(const char *filter)
 
 bool discovery_check_filter(const char *filter, struct error *err)
 {
-    return (!strpbrk(filter, "#$, ") && strlen(filter) <= 1000 && *filter != '/' &&
+    return (!strpbrk(filter, "#*$, ") && strlen(filter) <= 1000 && *filter != '/' &&
             mosquitto_sub_topic_check(filter) == MOSQ_ERR_SUCCESS &&
             mosquitto_validate_utf8(filter, (int)strlen(filter)) == MOSQ_ERR_SUCCESS) ||
            error_set(
