@@ -27,6 +27,12 @@ test("a site is offline since its last frame, or after a restart since its last 
   assert.equal(stateOf(status, "utc").text, "Offline since 2023-11-14 22:13 UTC");
 });
 
+test("a site whose history is still being fetched says so", () => {
+  const status = (missingS) => ({ state: "running", replication: { history_missing_s: missingS } });
+  assert.equal(stateOf(status(3), "utc").text, "Live");
+  assert.equal(stateOf(status(90), "utc").text, "Live, catching up");
+});
+
 describe("the overview", () => {
   const shared = suite(() => {
     const receivers = {
@@ -88,8 +94,9 @@ describe("the overview", () => {
     );
     assert.deepEqual(cells, [
       ["Kind", MARKUP, "barn", "roof"],
-      ["OOK", "–", "−40.0 dBFS", "−81.0 dBm"],
-      ["", "−50.0 dBFS", "–", "–"],
+      ["OOK", "–", "−40.0", "−31.0"],
+      ["", "−50.0", "–", "–"],
     ]);
+    await viewer.shows("#overview-legend", /in dBFS/);
   });
 });

@@ -127,6 +127,16 @@ export function isRemote(state) {
   return /^mqtt(:|$)/.test(receiverOf(state)?.source ?? "");
 }
 
+/** A hub's history is always a few seconds behind its site's. */
+export const HUB_LAG_S = 10;
+
+/** The seconds of history that a hub has yet to fetch after an outage, or 0.
+ * @param {ReceiverStatus | null | undefined} status */
+export function backlogOf(status) {
+  const missingS = status?.replication?.history_missing_s ?? 0;
+  return missingS > HUB_LAG_S ? missingS : 0;
+}
+
 /** Whether the traces come from the waterfall, and not from the stream. @param {State} state */
 export function showsHistory(state) {
   return (state.until !== null && !state.paused) || isArchive(state);

@@ -217,6 +217,7 @@
  * @property {HistoryStatus} [history]
  * @property {{name: string | null, url: string | null, clock_offset_s: number | null,
  *   last_frame: number | null}} [site]
+ * @property {{history_missing_s: number, error: string | null} | null} [replication]
  * @property {{from: number | null, to: number | null, capacity_s: number}} [rewind]
  * @property {{state: string, error: string | null, store_error: string | null}} [events]
  * @property {{count: number, bytes: number, missed: number, error: string | null}} [captures]

@@ -1,6 +1,7 @@
 import { formatDuration } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
 import {
+  isRemote,
   noSamplesReason,
   ownerReason,
   receiverOf,
@@ -10,7 +11,7 @@ import {
 import { latestTimeOf } from "../../model/timeline.js";
 import { THEME } from "../../plot/theme.js";
 import { receiverPath } from "../../protocol/api.js";
-import { create, disableBecause, setNote, setText } from "../../ui/dom.js";
+import { byId, create, disableBecause, setNote, setText } from "../../ui/dom.js";
 import { saveFromServer } from "../../ui/download.js";
 import { selectionDrag } from "../../ui/drags.js";
 import { bindButton, bindSelect } from "../../ui/fields.js";
@@ -84,6 +85,7 @@ function bindRewind(app) {
   store.watch(["config", "receiverId", "access", "connection", "status", "statuses"], (state) => {
     for (const id of ["iq-select", "iq-all"]) disableBecause(id, noIqReason(state));
     setNote("iq-reason", noIqReason(state));
+    byId("iq-held").hidden = isRemote(state);
     setText("iq-duration", formatDuration(capacityOf(state)));
   });
 }

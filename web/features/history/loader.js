@@ -1,9 +1,16 @@
 // Fetches from the history what the live rows do not cover.
 import { sentenceOf } from "../../base/errors.js";
-import { centreOf, rangeAround, rangeFields, spanOf } from "../../base/numbers.js";
+import { centreOf, clamp, rangeAround, rangeFields, spanOf } from "../../base/numbers.js";
 import { MAX_HISTORY_ROWS, bandOfTuning, historyCacheFrom } from "../../model/history_cache.js";
 import { poll } from "../../model/poll.js";
-import { historySpan, receiverStatusOf, showsHistory, visibleRange } from "../../model/state.js";
+import {
+  HUB_LAG_S,
+  historySpan,
+  isRemote,
+  receiverStatusOf,
+  showsHistory,
+  visibleRange,
+} from "../../model/state.js";
 import { coveredFrom, latestTimeOf, periodOf } from "../../model/timeline.js";
 import { powerUnit } from "../../model/units.js";
 import { receiverPath } from "../../protocol/api.js";
@@ -58,12 +65,34 @@ async function findBand(app) {
   app.store.set({ historyBand: bandOfTuning(tunings.at(-1)) });
 }
 
+/** A hub gets its rows later than its frames. @param {App} app */
+function completeUntil({ store: { state }, signal }) {
+  const latest = latestTimeOf(signal, state);
+  if (!isRemote(state)) return latest;
+  return clamp(historySpan(state)?.to ?? 0, latest - HUB_LAG_S, latest);
+}
+
+/** A hub fills in the past after an outage, so what was fetched of it goes out of date.
+ * @param {App} app @returns {() => number} until when, by `performance.now()`, it may change */
+function watchFilling({ store }) {
+  let [seen, untilMs] = ["", -Infinity];
+  store.watch(["statuses"], (state) => {
+    const status = receiverStatusOf(state);
+    const now = status?.replication
+      ? `${status.state} ${status.replication.history_missing_s}`
+      : "";
+    if (now && now !== seen) untilMs = performance.now() + 1000 * HUB_LAG_S;
+    seen = now;
+  });
+  return () => untilMs;
+}
+
 /** @param {App} app @param {Query & {from: number, to: number}} query @param {string[]} traces */
 async function fetchRows(app, query, traces) {
   const { store, signal } = app;
   const { receiverId } = store.state;
   const { from, to } = query;
-  const complete = { from, to: Math.min(to, latestTimeOf(signal, store.state)) };
+  const complete = { from, to: Math.min(to, completeUntil(app)) };
   const [{ tunings }, ...replies] = await Promise.all([
     get(app, "tunings", { from, to }).then((response) => response.json()),
     ...traces.map(async (trace) => {
@@ -93,7 +122,8 @@ function pollReporting(app, key, step) {
 /** @param {App} app */
 export function pollHistory(app) {
   const { store, signal } = app;
-  let loaded = { key: "", atMs: -Infinity };
+  let loaded = { key: "", to: 0, atMs: -Infinity };
+  const fillsUntilMs = watchFilling(app);
 
   /** @param {State} state @param {Range} range */
   function loadMissing(state, range) {
@@ -109,11 +139,12 @@ export function pollHistory(app) {
     const key = JSON.stringify([band, traces, (times.to - times.from) / times.rows]);
     const { history } = signal;
     if (history && key === loaded.key && Math.max(period.from, 0) >= history.from) {
-      const early = state.until === null && performance.now() - loaded.atMs < REFRESH_MS;
-      if (missingTo <= history.to || early) return null;
+      const grows = state.until === null || (isRemote(state) && period.to <= loaded.to);
+      const early = grows && performance.now() - loaded.atMs < REFRESH_MS;
+      if ((missingTo <= history.to && loaded.atMs > fillsUntilMs()) || early) return null;
     }
     return fetchRows(app, { ...times, ...band }, traces).then(
-      () => (loaded = { key, atMs: performance.now() }),
+      () => (loaded = { key, to: times.to, atMs: performance.now() }),
     );
   }
 

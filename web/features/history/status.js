@@ -2,7 +2,13 @@
 import { sentenceOf } from "../../base/errors.js";
 import { formatBytes, formatDateTime, formatDuration, formatHertz } from "../../base/format.js";
 import { spanOf } from "../../base/numbers.js";
-import { historySpan, isArchive, receiverStatusOf, showsHistory } from "../../model/state.js";
+import {
+  historySpan,
+  isArchive,
+  isRemote,
+  receiverStatusOf,
+  showsHistory,
+} from "../../model/state.js";
 import { latestTimeOf, rowsIn } from "../../model/timeline.js";
 
 /** @import { Scene } from "../../model/scene.js" */
@@ -30,8 +36,9 @@ export function recordingStatus(state) {
     return { text, severity: "warn" };
   }
   const room = `${size} of ${formatBytes(history.quota_bytes)} used`;
+  const doing = isRemote(state) ? "Copying the site’s history" : "Recording";
   return {
-    text: `Recording, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
+    text: `${doing}, with or without viewers: ${room}. When that is full, the oldest fine detail goes first.`,
     severity: "",
   };
 }

@@ -1,6 +1,7 @@
 // One receiver: its name and state over a small waterfall, as a link to its page.
 import { formatDateTime } from "../../base/format.js";
 import { clamp } from "../../base/numbers.js";
+import { backlogOf } from "../../model/state.js";
 import { PALETTE_SIZE } from "../../plot/colours.js";
 import { create, setText } from "../../ui/dom.js";
 import { rangeText, styleOf } from "./spectra.js";
@@ -18,7 +19,8 @@ export function stateOf(status, clock) {
   if (!status) return { text: "", severity: "" };
   const { state, site, history } = status;
   const running = `${status.sweep ? "Sweeping" : "Live"}${status.synthetic ? " (synthetic)" : ""}`;
-  if (state === "running") return { text: running, severity: "good" };
+  if (state === "running")
+    return { text: backlogOf(status) ? `${running}, catching up` : running, severity: "good" };
   if (state === "archive") return { text: "Archive", severity: "" };
   if (state === "starting") return { text: "Starting", severity: "" };
   const word = site ? "Offline" : state === "ended" ? "Ended" : "No samples";

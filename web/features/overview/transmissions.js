@@ -3,7 +3,7 @@ import { formatDuration, formatFixed, formatFrequency, formatTime } from "../../
 import { byId, create, setNote } from "../../ui/dom.js";
 
 /** @import { App } from "../../model/app.js" */
-/** @import { Clock } from "../../base/format.js" */
+/** @import { State } from "../../model/state.js" */
 
 /** @typedef {{receiver: string, peak_dbfs: number, peak_dbm: number | null, snr_db: number}} Heard */
 /** @typedef {{time: number, duration_s: number, frequency_hz: number, bandwidth_hz: number,
@@ -15,9 +15,11 @@ const LIMIT = 40;
 const MAX_COLUMNS = 8;
 const MAX_LISTED = 12;
 
-/** @param {Heard} heard */
-const levelText = ({ peak_dbm: dbm, peak_dbfs: dbfs }) =>
-  dbm === null ? `${formatFixed(dbfs, 1)} dBFS` : `${formatFixed(dbm, 1)} dBm`;
+/** Since when each site that is away has sent nothing. @param {State} state */
+function offlineSince({ statuses }) {
+  const away = Object.entries(statuses).filter(([, one]) => one.site && one.state !== "running");
+  return new Map(away.map(([id, one]) => [id, one.site?.last_frame ?? one.history?.to ?? 0]));
+}
 
 /** @param {SiteClock[]} clocks */
 export function clockNote(clocks) {
@@ -32,8 +34,11 @@ export function clockNote(clocks) {
 }
 
 /** The best signal-to-noise ratio is in bold, since levels depend on each receiver's gain.
- * @param {Heard[]} heard @param {string[] | null} columns */
-function levelCells(heard, columns) {
+ * @param {Transmission} transmission @param {string[] | null} columns @param {boolean} isDbm
+ * @param {Map<string, number>} offline */
+function levelCells({ heard, time }, columns, isDbm, offline) {
+  /** @param {Heard} one */
+  const levelText = (one) => formatFixed(isDbm ? Number(one.peak_dbm) : one.peak_dbfs, 1);
   const sorted = [...heard].sort((a, b) => b.snr_db - a.snr_db);
   /** @param {Heard} one @param {string} text */
   const mark = (one, text) =>
@@ -45,7 +50,8 @@ function levelCells(heard, columns) {
   if (columns) {
     return columns.map((id) => {
       const one = heard.find(({ receiver }) => receiver === id);
-      return create("td", {}, one ? mark(one, levelText(one)) : "–");
+      const missing = time > (offline.get(id) ?? Infinity) ? "offline" : "–";
+      return create("td", {}, one ? mark(one, levelText(one)) : missing);
     });
   }
   const listed = sorted
@@ -55,8 +61,12 @@ function levelCells(heard, columns) {
   return [create("td", { className: "heard" }, ...listed, ...more)];
 }
 
-/** @param {Transmission[]} transmissions @param {Clock} clock */
-function showTable(transmissions, clock) {
+/** @param {Transmission[]} transmissions @param {State} state */
+function showTable(transmissions, state) {
+  const { clock } = state;
+  // Levels side by side need one unit.
+  const isDbm = transmissions.every(({ heard }) => heard.every((one) => one.peak_dbm !== null));
+  const offline = offlineSince(state);
   const ids = new Set(transmissions.flatMap(({ heard }) => heard.map((one) => one.receiver)));
   const columns = ids.size <= MAX_COLUMNS ? [...ids].sort() : null;
   const names = [clock === "utc" ? "UTC" : "Time", "Frequency", "Length", "Kind"];
@@ -71,10 +81,12 @@ function showTable(transmissions, clock) {
       one.modulation && one.modulation !== "unknown" ? one.modulation.toUpperCase() : "",
     ];
     const cells = texts.map((text) => create("td", {}, text));
-    return create("tr", {}, ...cells, ...levelCells(one.heard, columns));
+    return create("tr", {}, ...cells, ...levelCells(one, columns, isDbm, offline));
   });
   byId("overview-rows").replaceChildren(...rows);
   byId("overview-table").hidden = rows.length === 0;
+  const legend = `Peak levels in ${isDbm ? "dBm" : "dBFS"}. The one furthest over its noise is coloured.`;
+  setNote("overview-legend", rows.length ? legend : "");
 }
 
 /** @param {App} app @returns {() => Promise<void>} loads the table again */
@@ -88,9 +100,9 @@ export function bindTransmissions({ api, store }) {
     setNote("overview-none", transmissions.length ? "" : `${none} in the last ten minutes.`);
     setNote("overview-clocks", clockNote(clocks));
     // Rows that have not changed keep the reader's selection.
-    const text = JSON.stringify([transmissions, store.state.clock]);
+    const text = JSON.stringify([transmissions, store.state.clock, ...offlineSince(store.state)]);
     if (text !== shown || byId("overview-rows").childElementCount === 0)
-      showTable(transmissions, store.state.clock);
+      showTable(transmissions, store.state);
     shown = text;
   };
 }

@@ -3,7 +3,7 @@ import { sentenceOf } from "../../base/errors.js";
 import { formatDay, formatDuration, formatTime } from "../../base/format.js";
 import { attempt } from "../../model/app.js";
 import { poll } from "../../model/poll.js";
-import { ownerReason, receiverStatusOf } from "../../model/state.js";
+import { isRemote, ownerReason, receiverStatusOf } from "../../model/state.js";
 import { receiverPath } from "../../protocol/api.js";
 import { byId, create, setNote, setText } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
@@ -104,7 +104,8 @@ function showList(app, state) {
   if (document.activeElement !== byId("call-channel")) listChannels(state, channels);
   byId("call-filter").hidden = state.recordings.length === 0;
   byId("calls-older").hidden = !state.hasOlderCalls || state.callLimit >= MOST_LIMIT;
-  const empty = state.recordings.length > 0 ? "" : "No call has been recorded yet.";
+  const none = isRemote(state) ? "Calls stay at the site." : "No call has been recorded yet.";
+  const empty = state.recordings.length > 0 ? "" : none;
   setNote("calls-note", ownerReason(state, "playing calls") || state.callsError || empty);
 }
 

@@ -1,6 +1,7 @@
 // What the page says of a remote receiver: whose it is, and what only its own page can do.
+import { sentenceOf } from "../../base/errors.js";
 import { formatDuration } from "../../base/format.js";
-import { isRemote, receiverStatusOf } from "../../model/state.js";
+import { backlogOf, isRemote, receiverStatusOf } from "../../model/state.js";
 import { byId, setNote } from "../../ui/dom.js";
 
 /** @import { State } from "../../model/state.js" */
@@ -32,11 +33,23 @@ function showClock(state) {
   setNote("site-clock", Math.abs(offsetS) > CLOCK_TOLERANCE_S ? text : "");
 }
 
+/** @param {State} state */
+function showBacklog(state) {
+  const status = receiverStatusOf(state);
+  const [missingS, error] = [backlogOf(status), status?.replication?.error];
+  const text = missingS ? `Catching up: ${formatDuration(missingS)}` : "";
+  setNote("site-backlog", error ? "Not catching up" : text);
+  byId("site-backlog").title = error
+    ? sentenceOf(error)
+    : "This much of the site’s history has yet to reach this hub.";
+}
+
 /** @type {Feature} */
 export const sitesFeature = {
   start({ store }) {
     store.watch(["capabilities", "config", "receiverId"], showLinks);
     store.watch(["appliedView", "receiverId", "zoom", "until"], showZoomLimit);
     store.watch(["statuses", "receiverId"], showClock);
+    store.watch(["statuses", "receiverId"], showBacklog);
   },
 };
