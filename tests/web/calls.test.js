@@ -18,6 +18,8 @@ describe("channels", () => {
       "145.5,145.525",
       "145.500 145.525",
       "145,5; 145,5250",
+      "145,500 145,525",
+      "145,500 MHz; 145,525 kHz",
       "145,5 MHz, 145,525.0 kHz",
       "145.5M 145.525M",
       " 145.5 MHz\n145.525 MHz,",
@@ -34,7 +36,7 @@ describe("channels", () => {
       parse("118.005 118.010 118.015 118.025", { startHz: 117e6, stopHz: 119e6 }),
       [118e6, 118008333, 118016667, 118025000],
     );
-    assert.throws(() => parse("145,525"), /could be/);
+    assert.throws(() => parse("7,074 kHz", { startHz: 0, stopHz: 8e6 }), /could be/);
     assert.throws(() => parse("145.5, tower"), /“tower” is not a frequency/);
     assert.throws(() => parse(" , "), /Type some/);
   });

@@ -4,6 +4,8 @@ import { describe, test } from "node:test";
 import { hoursByClock } from "../../web/features/emitters/charts.js";
 import { emitterAt, listed, titleOf } from "../../web/features/emitters/inventory.js";
 import { claim } from "../../web/features/emitters/overlay.js";
+import { valuesOf } from "../../web/features/emitters/values.js";
+import { placesOfRule } from "../../web/features/events/rules.js";
 import { PHONE } from "./support/browser.js";
 import { eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { CENTRE, flagsFor, samplesOf } from "./support/signals.js";
@@ -56,6 +58,37 @@ describe("the inventory", () => {
   test("takes a place for the narrow emitter that is on the air", () => {
     const at = (hz) => emitterAt(emitters, hz, 1e3)?.id;
     assert.deepEqual([433.921e6, 434.07e6, 434.5e6, 436e6].map(at), [2, 1, 4, undefined]);
+  });
+
+  test("gives readings their units, and leaves other fields as they are", () => {
+    const message = {
+      model: "Acurite-5n1",
+      id: 839,
+      battery_ok: 0,
+      temperature_1_C: -3.5,
+      rain_rate_mm_h: 2,
+      wind_dir_deg: 90,
+      plugged_in: "yes",
+      code: 7,
+    };
+    assert.deepEqual(Object.fromEntries(valuesOf(message)), {
+      Battery: "low",
+      "Temperature 1": "-3.5 °C",
+      "Rain rate": "2 mm/h",
+      "Wind dir": "90°",
+      "Plugged in": "yes",
+      Code: "7",
+    });
+  });
+
+  test("places a rule on its emitter or its channels, and not on the whole band", () => {
+    const placesOf = (rule) => placesOfRule(rule, { emitters });
+    assert.deepEqual(placesOf({ emitter: 1 }), [{ startHz: 434.07e6, stopHz: 434.08e6 }]);
+    assert.deepEqual(placesOf({ channels: [{ frequency_hz: 7e6, bandwidth_hz: 2e3 }] }), [
+      { startHz: 6.999e6, stopHz: 7.001e6 },
+    ]);
+    assert.deepEqual(placesOf({ emitter: 99 }), []);
+    assert.equal(placesOf({}), null);
   });
 
   test("turns hours of UTC into those of the clock", () => {

@@ -8,6 +8,9 @@ const EXPONENTS = { k: 3, m: 6, g: 9 };
 /** A number without a unit is in hertz from this value up, and in the field's own unit below it. */
 const BARE_HERTZ = 1e5;
 
+/** One comma before three digits may be a decimal mark or group thousands. */
+const TWO_READINGS = /^[+-]?[1-9]\d{0,2},\d{3}(?![\d.,])/;
+
 /** @param {string} text */
 function tidy(text) {
   return text
@@ -20,7 +23,7 @@ function tidy(text) {
 /** Tells decimal marks from thousands separators, in either convention.
  * @param {string} digits @param {number} [exponent] */
 function readNumber(digits, exponent = 0) {
-  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(digits)) {
+  if (TWO_READINGS.test(digits)) {
     const [decimal, whole] = [digits.replace(",", "."), digits.replace(",", "")];
     throw new Error(`“${digits}” could be ${decimal} or ${whole}. Type one of those.`);
   }
@@ -52,10 +55,18 @@ export function parseFrequency(text, bareScale = 1e6) {
  * unit that brings it there. @param {string} text @param {number} lowHz @param {number} highHz
  * @param {number} bareScale is tried first @returns {number} perhaps outside the range */
 export function parseFrequencyNear(text, lowHz, highHz, bareScale) {
+  const isInside = (/** @type {number} */ hz) => hz >= lowHz && hz <= highHz;
+  if (TWO_READINGS.test(tidy(text))) {
+    // The range may leave only one meaning, as 2 m does for "145,525".
+    const meanings = [".", ""]
+      .map((mark) => parseFrequencyNear(tidy(text).replace(",", mark), lowHz, highHz, bareScale))
+      .filter(isInside);
+    if (new Set(meanings).size === 1) return meanings[0];
+  }
   const readings = [bareScale, 1e3, 1, 1e6].map((scale) => parseFrequency(text, scale));
   // A large number counts as hertz, but 433920 may mean kilohertz.
   if (/^[\d\s.,]+$/.test(text)) readings.push(parseFrequency(`${text}k`));
-  return readings.find((hz) => hz >= lowHz && hz <= highHz) ?? readings[0];
+  return readings.find(isInside) ?? readings[0];
 }
 
 /** The unit of level that a text names, in its usual spelling, or "". @param {string} text */

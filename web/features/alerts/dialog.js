@@ -65,8 +65,8 @@ function deliveryText(destinations) {
 export function bindAlerts(app) {
   const { store, api } = app;
   const dialog = byId("alerts-dialog", HTMLDialogElement);
-  bindButton(app, "alerts-count", () => showAlerts(app));
-  bindButton(app, "alerts-open", () => showAlerts(app));
+  for (const id of ["alerts-count", "alerts-open", "emitters-alerts"])
+    bindButton(app, id, () => showAlerts(app));
   bindButton(app, "alerts-test", () =>
     api.request("POST", receiverPath(store.state.receiverId, "alerts")),
   );

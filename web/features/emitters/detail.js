@@ -16,12 +16,12 @@ import { receiverPath } from "../../protocol/api.js";
 import { byId, create, disableBecause, setNote, setText, terms } from "../../ui/dom.js";
 import { bindButton } from "../../ui/fields.js";
 import { captureButton } from "../capture/index.js";
-
 import { showEvent } from "../events/loader.js";
 import { playFromServer } from "../recordings/player.js";
 import { showHours, showPicture, showTimeline, showTrend } from "./charts.js";
 import { identityOf, kindOf, titleOf } from "./inventory.js";
 import { badgeOf } from "./list.js";
+import { valuesOf } from "./values.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -31,8 +31,6 @@ import { badgeOf } from "./list.js";
 const LISTED_EVENTS = 8;
 const MIN_SPAN_HZ = 200e3;
 const MAX_PERIOD_S = 7 * 86400;
-/** They say who sent a message or how it was read, and not what it says. */
-const ENVELOPE = ["decoder", "model", "id", "time", "protocol", "mic", "channel"];
 
 /** Null until the selected one has come. @param {State} state */
 export function detailOf({ emitterDetail: detail, selectedEmitter }) {
@@ -63,13 +61,6 @@ function factsOf(emitter, state) {
     ["Last", momentOf(emitter.last_seen, state)],
   ];
   return /** @type {string[][]} */ (rows.filter(([, value]) => value));
-}
-
-/** @param {Record<string, unknown>} message */
-function valuesOf(message) {
-  return Object.entries(message)
-    .filter(([name]) => !ENVELOPE.includes(name))
-    .map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
 }
 
 /** @param {App} app @param {string} capture @param {string} title */

@@ -147,6 +147,7 @@ export function bindEdits(app) {
     const reason = noEditsReason(state);
     setNote("emitter-reason", reason);
     byId("emitter-fields", HTMLFieldSetElement).disabled = reason !== "";
+    byId("emitter-naming").hidden = reason !== "";
     byId("emitter-regroup").hidden = reason !== "";
     byId("emitter-silent_after_s", HTMLInputElement).placeholder =
       emitter?.silent_after_s === null && emitter.timeout_s

@@ -75,7 +75,9 @@ function showCounts(state) {
   setText("emitters-counts", counts ? parts.filter(Boolean).join(", ") : "");
   const error = counts?.store_error;
   setStatusNote("emitters-store", { text: error ? sentenceOf(error) : "", severity: "warn" });
-  byId("emitters-tab").classList.toggle("has-news", Boolean(counts?.new));
+  // On a phone, the tab is behind More.
+  for (const id of ["emitters-tab", "more"])
+    byId(id).classList.toggle("has-news", Boolean(counts?.new));
 }
 
 /** @param {App} app */

@@ -70,12 +70,16 @@ function showFacts(state, event) {
   byId("inspector-findings").replaceChildren(...terms(findingsOf(event)));
   const messages = event.messages ?? [];
   byId("inspector-messages").replaceChildren(...messages.map(messageList));
-  const none = event.id ? "No message was decoded." : "Messages come when it ends.";
+  const isKnown = state.emitters?.some(({ id, identity }) => id === event.emitter && identity);
+  const unread = isKnown
+    ? "This burst has none. Of a device’s repeats, only the first has the message."
+    : "No message was decoded.";
+  const none = event.id ? unread : "Messages come when it ends.";
   setNote(
     "inspector-messages-note",
     messages.length > 0 ? "" : ownerReason(state, "reading messages") || none,
   );
-  const command = flexCommandOf(event);
+  const command = isKnown ? "" : flexCommandOf(event);
   byId("inspector-flex").hidden = !command;
   setText("inspector-command", command);
 }

@@ -5,8 +5,9 @@ import { activeReference } from "../../model/reference.js";
 import { isInside } from "../../plot/layout.js";
 import { THEME } from "../../plot/theme.js";
 import { typeOf } from "./findings.js";
-import { bandOfRule, rulesOf } from "./rules.js";
+import { placesOfRule, rulesOf } from "./rules.js";
 
+/** @import { Range } from "../../base/numbers.js" */
 /** @import { Box, Point } from "../../plot/layout.js" */
 /** @import { Drawing } from "../../plot/plot.js" */
 /** @import { RadioEvent, Rule } from "../../protocol/types.js" */
@@ -72,9 +73,15 @@ export function drawEvents(drawing) {
 }
 
 /** @param {Drawing} drawing @param {Rule} rule @param {boolean} edited */
-function drawRule({ canvas, layout, scales, scene }, rule, edited) {
-  const band = bandOfRule(rule) ?? scene.range;
-  if (!overlaps(band, scene.range)) return;
+function drawRule(drawing, rule, edited) {
+  const { range, state } = drawing.scene;
+  const bands = (placesOfRule(rule, state) ?? [range]).filter((band) => overlaps(band, range));
+  bands.forEach((band, index) => drawRuleBand(drawing, rule, band, edited, index === 0));
+}
+
+/** @param {Drawing} drawing @param {Rule} rule @param {Range} band @param {boolean} edited
+ * @param {boolean} isNamed */
+function drawRuleBand({ canvas, layout, scales, scene }, rule, band, edited, isNamed) {
   const offsetDb = scene.unit.offsetDb(scene.signal.frame?.noiseBandwidthHz ?? 0);
   const bottom = layout.axis.y;
   const yOf = (/** @type {number | undefined} */ dbfs) =>
@@ -87,6 +94,7 @@ function drawRule({ canvas, layout, scales, scene }, rule, edited) {
   canvas.line(above, edited ? THEME.rule : `${THEME.rule}99`, edited ? [] : [4, 3]);
   canvas.context.fillStyle = `${THEME.rule}${edited ? "1f" : "0d"}`;
   canvas.context.fill();
+  if (!isNamed) return;
   const y = clamp(
     Math.min(...edge.map((point) => point[1])) - 10,
     layout.trace.y + 30,

@@ -113,10 +113,11 @@ function noRulesReason(state) {
 function listRules(app, state) {
   const items = rulesOf(state).map((rule) => {
     const band = bandOfRule(rule);
-    const elsewhere = rule.channels ? `Channels: ${rule.channels.length}` : "Any frequency";
+    const unbound = rule.emitter ? "One emitter" : "Any frequency";
+    const elsewhere = rule.channels ? `Channels: ${rule.channels.length}` : unbound;
     const actions = [
       rule.capture !== false && (rule.capture === "audio" ? "records" : "captures"),
-      rule.announce !== false && "announces",
+      rule.announce !== false && "alerts",
     ];
     const detail = [band ? formatHertz(centreOf(band), 6) : elsewhere, ...actions]
       .filter(Boolean)

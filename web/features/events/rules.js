@@ -1,5 +1,13 @@
 // A rule is edited as a draft, which is drawn on the trace, and then saved in the server's list.
-import { clamp, multiples, overlaps, rangeBetween, roundStep, spanOf } from "../../base/numbers.js";
+import {
+  clamp,
+  multiples,
+  overlaps,
+  rangeAround,
+  rangeBetween,
+  roundStep,
+  spanOf,
+} from "../../base/numbers.js";
 import { levelAt } from "../../base/spectrum.js";
 import { activeReference } from "../../model/reference.js";
 import { visibleRange } from "../../model/state.js";
@@ -214,6 +222,17 @@ export function rulesOf({ config, receiverId }) {
 export function bandOfRule({ start_hz: startHz, stop_hz: stopHz, mask }) {
   if (startHz !== undefined && stopHz !== undefined) return { startHz, stopHz };
   return mask ? rangeBetween(mask[0].frequency_hz, mask[mask.length - 1].frequency_hz) : null;
+}
+
+/** Where it watches: its channels, its band, or where its emitter sends.
+ * @param {Rule} rule @param {State} state @returns {Range[] | null} null for any frequency */
+export function placesOfRule(rule, { emitters }) {
+  const band = bandOfRule(rule);
+  if (band) return [band];
+  const emitter = emitters?.find(({ id }) => id === rule.emitter);
+  const places = rule.channels ?? (emitter && [emitter]);
+  if (!places) return rule.emitter ? [] : null;
+  return places.map((place) => rangeAround(place.frequency_hz, place.bandwidth_hz));
 }
 
 /** @param {App} app @param {Drawing} drawing @param {Point} from @returns {Drag} */
