@@ -11,15 +11,7 @@ const NOTICE_MS = 7000;
 const ACTION_NOTICE_MS = 20000;
 
 /** Hidden in this order until the top bar fits; layout.css says what each name covers. */
-const OPTIONAL_PARTS = [
-  "tool-names",
-  "title",
-  "tab-icons",
-  "tab-names",
-  "extras",
-  "steps",
-  "rare-tools",
-];
+const OPTIONAL_PARTS = ["tool-names", "title", "tab-icons", "tab-names", "extras", "steps"];
 
 /** @param {App} app @returns {Record<string, Tool>} */
 export function toolsOf({ features }) {
@@ -79,9 +71,12 @@ function fitTopBar() {
     return first.getBoundingClientRect().left < nav.getBoundingClientRect().left;
   };
   function fit() {
-    for (let count = 0; count <= OPTIONAL_PARTS.length; count++) {
-      document.body.dataset.dropped = OPTIONAL_PARTS.slice(0, count).join(" ");
-      if (!overflows()) return;
+    for (const rows of ["1", "2"]) {
+      document.body.dataset.barRows = rows;
+      for (let count = 0; count <= OPTIONAL_PARTS.length; count++) {
+        document.body.dataset.dropped = OPTIONAL_PARTS.slice(0, count).join(" ");
+        if (!overflows()) return;
+      }
     }
   }
   addEventListener("resize", fit);
