@@ -60,6 +60,16 @@ def test_a_receiver_lists_them_within_ten_seconds(serve):
     assert_station_and_carrier(wait_for(listed, "two continuous emitters"))
 
 
+def test_a_receiver_that_records_nothing_keeps_no_emitters(serve, tmp_path):
+    daemon = serve(*PIPE, "--no-history", "--no-events", stdin=subprocess.PIPE)
+    daemon.send(band(3) * 3)
+    daemon.process.stdin.close()
+    daemon.wait_for_state("ended")
+    assert daemon.get("receivers/main/emitters", owner=True)["emitters"] == []
+    daemon.stop()
+    assert not list(tmp_path.rglob("emitters.db"))
+
+
 def day_of_log(seed):
     """A beacon every 10 minutes, and a wide nuisance three times."""
     levels = quiet_levels(2880, seed=seed)

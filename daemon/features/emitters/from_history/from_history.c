@@ -7,6 +7,7 @@
 #include "base/worker.h"
 #include "features/emitters/from_history/history_reader.h"
 #include "features/emitters/from_history/steady_watch.h"
+#include "features/events/events.h"
 #include "features/history/recorder.h"
 
 extern const struct feature history_feature;
@@ -113,10 +114,14 @@ static void on_change(void *context, unsigned changes)
         start_reading(part, is_sweeping);
 }
 
+/* A receiver with neither history nor events writes nothing to disk. */
 static void on_frame(void *context, struct frame *frame)
 {
     const struct from_history *part = context;
-    if (!dispatcher_params(part->dispatcher)->is_sweeping)
+    const struct event_settings *settings =
+        receiver_settings_of(dispatcher_settings(part->dispatcher), &event_setting_group);
+    if (!dispatcher_params(part->dispatcher)->is_sweeping &&
+        (part->recorder->is_on || settings->events))
         steady_watch_add(part->steady, &frame->info, frame->mean);
 }
 
