@@ -94,7 +94,7 @@ def test_the_manual_page_has_every_word_of_every_help(prefix):
 
 @pytest.mark.parametrize("typed, offered", [
     ("po", ["power"]),
-    ("de", ["devices", "detect", "demod"]),
+    ("de", ["devices", "demod", "detect"]),
     ("power -P", ["-P"]),
     ("power -1 -T", ["-T"]),
     ("power -w bl", ["blackman", "blackman-harris"]),

@@ -106,8 +106,7 @@ def test_a_daemon_shows_the_log_as_an_archive(import_log, start_daemon, state):
 
 
 def dump(state):
-    [path] = [path for path in state.glob("receivers/roof/*/*")
-              if path.read_bytes().startswith(b"SQLite")]
+    [path] = state.glob("receivers/roof/*/history.db")
     with contextlib.closing(sqlite3.connect(path)) as database:
         return list(database.iterdump())
 

@@ -248,6 +248,7 @@ def test_a_clients_tuning_is_never_saved(radio, connect):
 def test_nothing_is_sent_or_obeyed_while_sweeping(radio, connect):
     daemon = radio("--share-tuning")
     client = connect(daemon)
+    client.read(2)  # the pause after the greeting would pass for silence
     change(daemon, sweep="100M:101M:10k")
     wait_for(client.is_silent)
     client.send((FREQUENCY, 433_920_000))

@@ -171,9 +171,13 @@ static void each_kind_of_capture_keeps_its_own_margins(void **state G_GNUC_UNUSE
 
 static void the_recorder_hears_of_an_event_beside_a_channel(void **state G_GNUC_UNUSED)
 {
-    struct rule_match match =
-        judge("[{'name': 'a', 'capture': 'audio', 'channels': ['433.945M']}]");
-    assert_true(!match.is_announced && match.kinds == AUDIO && match.wanted.count == 1);
+    struct rule_matcher *matcher =
+        make("[{'name': 'a', 'capture': 'audio', 'channels': ['433.895M']}]", NULL);
+    struct rule_match match = {0};
+    rule_matcher_apply(matcher, &(struct event_record){.event = usual}, NULL, RULES_AT_END, &match);
+    rule_matcher_destroy(matcher);
+    assert_true(!match.names && !match.is_announced);
+    assert_true(match.kinds == AUDIO && match.wanted.count == 1);
     match = judge("[{'name': 'a', 'capture': 'audio', 'channels': ['434.1M']}]");
     assert_int_equal(match.kinds, 0);
     assert_true(judge("[{'name': 'a', 'capture': 'audio', 'announce': false}]").is_announced);
