@@ -142,13 +142,15 @@ static void wake_cursors(struct ring *ring, uint64_t head)
 
 /* Returns how many samples it wrote. */
 static size_t write_part(struct ring *ring, const struct ring_span *span, const void *samples,
-                         bool may_wait)
+                         bool may_wait, bool *has_waited)
 {
     pthread_mutex_lock(&ring->mutex);
     size_t count = span->count;
     unsigned char *target = locate(ring, ring->head, &count);
-    while (may_wait && !ring->has_ended && is_too_far_ahead(ring, count))
+    while (may_wait && !ring->has_ended && is_too_far_ahead(ring, count)) {
+        *has_waited = true;
         pthread_cond_wait(&ring->consumed, &ring->mutex);
+    }
 
     struct segment *segment = segment_to_extend(ring, span);
     memcpy(target, samples, count * ring->sample_bytes);
@@ -165,14 +167,16 @@ static size_t write_part(struct ring *ring, const struct ring_span *span, const 
     return count;
 }
 
-void ring_write(struct ring *ring, const struct ring_span *span, const void *samples, bool may_wait)
+bool ring_write(struct ring *ring, const struct ring_span *span, const void *samples, bool may_wait)
 {
     const unsigned char *next = samples;
+    bool has_waited = false;
     for (struct ring_span rest = *span; rest.count > 0;) {
-        size_t count = write_part(ring, &rest, next, may_wait);
+        size_t count = write_part(ring, &rest, next, may_wait, &has_waited);
         next += count * ring->sample_bytes;
         skip_in_span(&rest, count);
     }
+    return has_waited;
 }
 
 void ring_end(struct ring *ring)

@@ -18,6 +18,7 @@ struct ring_span {
     double time_s;        /* UTC of the first sample */
     uint64_t run;         /* differs between spans that do not continue each other */
     bool is_paced;        /* by a clock, so a long silence is a gap */
+    bool is_real_time;    /* paced, or a pipe that a radio fills and that should not be held */
     bool is_clipped;      /* somewhere in it */
 };
 
@@ -53,8 +54,9 @@ struct ring *ring_create(enum iq_format format, size_t capacity_samples);
 void ring_destroy(struct ring *ring);
 
 /* With `may_wait`, stays within about half a ring of each cursor that sets the pace, so that what
- * such a reader has just seen can still be copied. The span's position is not used. */
-void ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
+ * such a reader has just seen can still be copied. The span's position is not used. Returns
+ * whether it had to wait. */
+bool ring_write(struct ring *ring, const struct ring_span *span, const void *samples,
                 bool may_wait);
 /* Nothing more will be written. Releases a waiting writer, and wakes every cursor. Any thread. */
 void ring_end(struct ring *ring);

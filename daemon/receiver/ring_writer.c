@@ -1,6 +1,7 @@
 #include "receiver/ring_writer.h"
 
 #include "base/clock.h"
+#include "receiver/pace_meter.h"
 #include "receiver/sample_clock.h"
 
 enum {
@@ -18,6 +19,8 @@ struct ring_writer {
 
     /* The source thread's own. */
     struct sample_clock clock;
+    struct pace_meter pace;
+    bool has_waited; /* for room for the last block */
     struct generation current;
     uint64_t next_sample, run, loss_sample;
 
@@ -81,21 +84,25 @@ static bool count_block(struct ring_writer *writer, const struct iq_block *block
     return is_known;
 }
 
-/* The clipped part of a block is a span of its own, so that the flag stays near the clipping. */
-static void write_parts(struct ring *ring, const struct ring_span *whole,
+/* The clipped part of a block is a span of its own, so that the flag stays near the clipping.
+ * Returns whether it had to wait. */
+static bool write_parts(struct ring *ring, const struct ring_span *whole,
                         const struct iq_block *block, bool may_wait)
 {
     const size_t edges[] = {0, block->clipped_from, block->clipped_until, block->count};
+    bool has_waited = false;
     for (size_t i = 0; i < 3; i++) {
         struct ring_span part = *whole;
         part.first_sample += edges[i];
         part.time_s += (double)edges[i] / block->tuning.sample_rate_hz;
         part.count = edges[i + 1] - edges[i];
         part.is_clipped = i == 1;
-        ring_write(ring, &part,
-                   (const char *)block->samples + edges[i] * iq_sample_bytes(block->tuning.format),
-                   may_wait);
+        has_waited |= ring_write(ring, &part,
+                                 (const char *)block->samples +
+                                     edges[i] * iq_sample_bytes(block->tuning.format),
+                                 may_wait);
     }
+    return has_waited;
 }
 
 void ring_writer_block(struct ring_writer *writer, const struct iq_block *block, bool may_wait)
@@ -104,6 +111,8 @@ void ring_writer_block(struct ring_writer *writer, const struct iq_block *block,
     double age_s =
         now_s - sample_clock_stamp(&writer->clock, block, !may_wait, now_s - block->held_s);
     double time_s = clock_utc_s() - age_s;
+    pace_meter_add(&writer->pace, (double)block->count / block->tuning.sample_rate_hz, now_s,
+                   writer->has_waited);
     if (block->starts_run)
         writer->loss_sample =
             block->lost_within
@@ -122,12 +131,13 @@ void ring_writer_block(struct ring_writer *writer, const struct iq_block *block,
                              .loss_sample = writer->loss_sample,
                              .time_s = time_s,
                              .run = writer->run,
-                             .is_paced = !may_wait};
+                             .is_paced = !may_wait,
+                             .is_real_time = !may_wait || writer->pace.is_real_time};
     /* The source's word on the tuning counts, since hardware may differ from what was asked. */
     span.params.tuning = block->tuning;
     span.params.tuning.frequency_hz += writer->current.converter_offset_hz;
     span.params.tuning.calibration_db = calibration_db;
-    write_parts(writer->ring, &span, block, may_wait);
+    writer->has_waited = write_parts(writer->ring, &span, block, may_wait);
 }
 
 struct ring_writer_counts ring_writer_get_counts(struct ring_writer *writer)

@@ -233,14 +233,39 @@ def test_a_retune_during_analysis_loses_and_mixes_nothing(serve, dongles):
                 100.05e6 if event["frequency_hz"] < 150e6 else 199.93e6, abs=500)
 
 
+def with_hung_decoder(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"receivers": {"main": {"decoders": [
+        {"name": "hung", "command": ["sleep", "600"], "input": "cu8", "sample_rate_hz": RATE_HZ,
+         "output": "text", "timeout_s": 60}]}}}))
+    return tmp_path / "config.json"
+
+
+@pytest.mark.realtime
+@pytest.mark.no_asan
+def test_a_hung_decoder_does_not_hold_a_pipe_from_a_radio(serve, tmp_path):
+    def keeps_time(data):
+        start_s = time.monotonic()
+        for offset in range(0, len(data), RATE_HZ // 10):
+            time.sleep(max(0, start_s + offset / 2 / RATE_HZ - time.monotonic()))
+            daemon.send(data[offset:offset + RATE_HZ // 10])
+        return time.monotonic() - start_s < len(data) / 2 / RATE_HZ + 0.1
+
+    daemon = start_pipe(serve, "--config", with_hung_decoder(tmp_path))
+    daemon.send(band(1))
+    wait_for(lambda: daemon.status()["events"]["samples_examined"], "the detector")
+    quiet = band(5)
+    wait_for(lambda: keeps_time(quiet), "five seconds in step")
+    keeps_time(SCENE)
+    wait_for(lambda: daemon.status()["events"]["stored"], "an event")
+    metrics = daemon.request("GET", "/metrics").body
+    assert b'decoders_failing{receiver="main"} 0' in metrics, "the event waited for its time limit"
+
+
 @pytest.mark.tsan
 @pytest.mark.parametrize("has_clock", [True, False])
 def test_a_hung_decoder_loses_no_event(serve, tmp_path, has_clock):
-    """With a clock the events go on without it. A pipe waits for it, until the stop."""
-    config, path = tmp_path / "config.json", tmp_path / "scene.cu8"
-    config.write_text(json.dumps({"receivers": {"main": {"decoders": [
-        {"name": "hung", "command": ["sleep", "600"], "input": "cu8", "sample_rate_hz": RATE_HZ,
-         "output": "text", "timeout_s": 60}]}}}))
+    """With a clock the events go on without it. A fast pipe waits for it, until the stop."""
+    config, path = with_hung_decoder(tmp_path), tmp_path / "scene.cu8"
     path.write_bytes(SCENE)
     if has_clock:
         daemon = serve("--source", path, *LABELS, "--no-history", "--config", config)

@@ -80,7 +80,8 @@ static void hand_on_report(struct analysis_stage *analysis, struct analysis_item
         analysis->config.on_watch(analysis->config.context, &item->watch);
     pthread_mutex_lock(&analysis->mutex);
     hold_for(analysis, item);
-    if (item->progress.settled_sample == UINT64_MAX && analysis->items.length == 0)
+    if (!item->is_lossless ||
+        (item->progress.settled_sample == UINT64_MAX && analysis->items.length == 0))
         let_go(analysis);
     pthread_mutex_unlock(&analysis->mutex);
 }
@@ -125,7 +126,7 @@ static struct analysis_item *create_item(struct analysis_stage *analysis, uint64
 {
     struct analysis_item *item = analysis_item_create();
     struct ring_span span;
-    item->is_lossless = ring_find(analysis->config.ring, sample, &span) && !span.is_paced;
+    item->is_lossless = ring_find(analysis->config.ring, sample, &span) && !span.is_real_time;
     item->arrived_s = clock_monotonic_s();
     item->waiter = &analysis->worker;
     return item;
