@@ -145,10 +145,11 @@ static bool step(struct call_recorder *recorder)
 {
     struct ring *ring = recorder->config.ring;
     bool is_stopping = worker_is_stopping(&recorder->thread);
-    double rate_hz = recorder->likely_rate_hz;
-    if (rate_hz != recorder->prepared_rate_hz && !is_stopping)
-        schedule_prepare(recorder->schedule, recorder->prepared_rate_hz = rate_hz);
     take_requests(recorder);
+    double rate_hz = recorder->likely_rate_hz;
+    if (rate_hz != recorder->prepared_rate_hz && !is_stopping &&
+        schedule_needed_sample(recorder->schedule) == 0)
+        schedule_prepare(recorder->schedule, recorder->prepared_rate_hz = rate_hz);
     schedule_settle(recorder->schedule, recorder->taken_settled_sample);
     answer_waiters(recorder);
     uint64_t needed = schedule_needed_sample(recorder->schedule);
@@ -247,7 +248,8 @@ void call_recorder_prepare(struct call_recorder *recorder, double rate_hz)
 }
 
 /* The thread may be held up for long, by the compiler above all. What the ring loses meanwhile is
- * counted at once. Call with the mutex held. */
+ * counted at once, unless the thread may be waiting for that event's end. Call with the mutex held.
+ */
 static void drop_overwritten(struct call_recorder *recorder)
 {
     struct ring_span oldest;
@@ -256,7 +258,7 @@ static void drop_overwritten(struct call_recorder *recorder)
     guint kept = 0;
     for (guint i = 0; i < recorder->requests->len; i++) {
         const struct call_request *request = request_at(recorder, i);
-        if (request->is_ongoing ||
+        if (request->key != 0 ||
             request->first_sample + request->sample_count >= oldest.first_sample) {
             if (kept++ < i)
                 *request_at(recorder, kept - 1) = *request;

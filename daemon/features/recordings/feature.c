@@ -1,4 +1,4 @@
-/* Recordings: keeps the sound of voice calls on request, and lists them. */
+/* Recordings: keeps the sound of calls and other events on request, and lists it. */
 #include "app/describe.h"
 #include "features/capture/capture.h"
 #include "features/recordings/routes.h"
@@ -14,11 +14,10 @@ static bool open_recordings(void *state, struct app *app, struct dispatcher *dis
     const struct captures *captures = feature_state(app, &capture_feature, dispatcher);
     recordings->dispatcher = dispatcher;
     recordings->recorder = call_recorder_start(
-        &(struct call_recorder_config){dispatcher_id(dispatcher), app_opencl(app),
-                                       receiver_ring(dispatcher_receiver(dispatcher)),
-                                       captures->dir,
-                                       .has_no_samples =
-                                           !receiver_has_source(dispatcher_receiver(dispatcher))},
+        &(struct call_recorder_config){
+            dispatcher_id(dispatcher), app_opencl(app),
+            receiver_ring(dispatcher_receiver(dispatcher)), captures->dir,
+            .has_no_samples = !receiver_has_source(dispatcher_receiver(dispatcher))},
         err);
     return recordings->recorder != NULL;
 }

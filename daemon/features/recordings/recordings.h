@@ -67,7 +67,7 @@ struct call_recorder_config {
     struct ring *ring;
     struct capture_dir *dir;
     bool has_no_samples; /* it then only lists, and needs no thread */
-    bool keeps_all; /* every event gets a file, as where a mode is named */
+    bool keeps_all;      /* every event gets a file, as where a mode is named */
 };
 
 struct call_recorder_status {

@@ -209,15 +209,16 @@ bool followed_was_on(const struct workspace *space, struct frequency_range band,
     return false;
 }
 
-bool followed_will_save(const struct workspace *space, const struct call_place *place)
+const struct followed *followed_find_saving(const struct workspace *space,
+                                            const struct call_place *place)
 {
     for (guint i = 0; i < space->stations->len; i++) {
         const struct followed *station = followed_at(space, i);
         if (station->call && call_is_worth_saving(station->call) &&
             saved_call_matches(&station->place, place))
-            return true;
+            return station;
     }
-    return false;
+    return NULL;
 }
 
 size_t followed_count_recording(const struct workspace *space)

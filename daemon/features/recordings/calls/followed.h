@@ -35,8 +35,9 @@ bool followed_is_claimed(const struct workspace *space, double frequency_hz);
 /* Whether a station in the band was followed at some time between those blocks. */
 bool followed_was_on(const struct workspace *space, struct frequency_range band, int64_t from,
                      int64_t to);
-/* Whether a call that is under way at an event is to be saved. */
-bool followed_will_save(const struct workspace *space, const struct call_place *place);
+/* The call that is under way at an event and is to be saved, or NULL. */
+const struct followed *followed_find_saving(const struct workspace *space,
+                                            const struct call_place *place);
 size_t followed_count_recording(const struct workspace *space);
 
 /* Until it has gone. The other functions are only for one that is active. */

@@ -170,7 +170,7 @@ static void list_excerpt(struct schedule *schedule, struct report *report)
         begun +=
             report_at(schedule, i)->excerpt && excerpt_has_begun(report_at(schedule, i)->excerpt);
     const struct call_place *place = &report->request.place;
-    if (place->duration_s > surely_shared_s && followed_will_save(&schedule->space, place)) {
+    if (place->duration_s > surely_shared_s && followed_find_saving(&schedule->space, place)) {
         drop_excerpt(schedule, report);
     } else if (begun >= MAX_EXCERPTS) {
         drop_excerpt(schedule, report);
@@ -227,30 +227,22 @@ static void end_all(struct schedule *schedule)
     g_clear_pointer(&schedule->space.reader, band_reader_destroy);
 }
 
-static bool prepare_reader(struct schedule *schedule, const struct call_request *request)
+static bool prepare_reader(struct schedule *schedule, double rate_hz, struct error *err)
 {
-    double rate_hz = request->tuning.sample_rate_hz;
     if (schedule->space.reader && band_reader_rate_hz(schedule->space.reader) == rate_hz)
         return true;
     /* What is under way at the old rate has all its samples. */
     while (schedule_needed_sample(schedule) > 0)
         schedule_step(schedule);
     end_all(schedule);
-    struct error err;
     schedule->space.reader = band_reader_create(schedule->space.config.opencl,
-                                                schedule->space.config.ring, rate_hz, &err);
-    if (!schedule->space.reader && !request->is_ongoing)
-        schedule->space.config.on_outcome(schedule->space.config.context, CALL_LOST, &err);
+                                                schedule->space.config.ring, rate_hz, err);
     return schedule->space.reader != NULL;
 }
 
 void schedule_prepare(struct schedule *schedule, double rate_hz)
 {
-    struct workspace *space = &schedule->space;
-    struct error ignored;
-    if (!space->reader)
-        space->reader =
-            band_reader_create(space->config.opencl, space->config.ring, rate_hz, &ignored);
+    prepare_reader(schedule, rate_hz, &(struct error){0});
 }
 
 static bool is_short(const struct call_request *request)
@@ -291,8 +283,14 @@ static void start_work(struct schedule *schedule, struct report *report, int64_t
 
 void schedule_add(struct schedule *schedule, const struct call_request *request)
 {
+    struct error err;
+    if (!prepare_reader(schedule, request->tuning.sample_rate_hz, &err)) {
+        if (!request->is_ongoing)
+            schedule->space.config.on_outcome(schedule->space.config.context, CALL_LOST, &err);
+        return;
+    }
     struct ring_span oldest;
-    if (!prepare_reader(schedule, request) || !ring_find(schedule->space.config.ring, 0, &oldest))
+    if (!ring_find(schedule->space.config.ring, 0, &oldest))
         return;
     int64_t oldest_block = band_reader_block_of(schedule->space.reader, oldest.first_sample) + 2;
     /* A radio goes on overwriting while the recorder catches up. */
@@ -468,12 +466,23 @@ static bool may_find_call(const struct schedule *schedule, const struct call_pla
     return false;
 }
 
+/* Such a call may go on for longer than its first events are remembered. */
+static bool is_inside_call(const struct schedule *schedule, const struct report *report)
+{
+    const struct followed *station = followed_find_saving(&schedule->space, &report->request.place);
+    int64_t middle = (report->first_block + report->end_block) / 2;
+    return station && station->first_block <= middle && call_last_block(station->call) >= middle;
+}
+
 void schedule_settle(struct schedule *schedule, uint64_t settled)
 {
     for (guint i = 0; i < schedule->reports->len; i++) {
         struct report *report = report_at(schedule, i);
-        if (report->excerpt && !report->request.is_ongoing && !is_excerpt_ready(report) &&
-            !may_find_call(schedule, &report->request.place, settled))
+        if (!report->excerpt || report->request.is_ongoing || is_excerpt_ready(report))
+            continue;
+        if (is_inside_call(schedule, report))
+            drop_excerpt(schedule, report);
+        else if (!may_find_call(schedule, &report->request.place, settled))
             end_excerpt(schedule, report);
     }
 }
