@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -100,6 +101,12 @@ def test_detect_gives_each_call_one_file_and_any_other_event_its_own(tmp_path):
                                                                           abs=0.06)
 
 
+def test_the_early_fades_of_a_long_call_leave_no_files_of_their_own(tmp_path):
+    call = Call("nfm", 20_000, 1, speech(26, 1), fades=[(0.5, 0.75), (1.25, 1.5)])
+    events, (file,) = detect(tmp_path, [call], 28)
+    assert [event["capture"] for event in events] == [str(file)] * 3
+
+
 def test_neighbours_are_kept_apart(tmp_path):
     calls = [
         Call("am", -100_000, 1, speech(1.5, 1)),
@@ -180,6 +187,25 @@ def test_sixteen_calls_at_once_outlast_the_ring(serve):
         return {path for event in events for path in event["captures"]}
 
     wait_for(lambda: named() == {recording["capture"] for recording in listed}, "their events")
+
+
+def test_a_pause_in_the_pipe_does_not_move_the_start_of_a_call(serve):
+    data = samples_of([Call("nfm", 20_000, 1, speech(1.5, 1))], 5)
+    daemon = serve(*PIPE, stdin=subprocess.PIPE)
+    set_rules(daemon, {})
+    first_s = time.time()
+    daemon.send(data[:len(data) * 2 // 5])
+    wait_for(lambda: daemon.status()["events"]["samples_examined"] > 1.5 * RATE, "the detector")
+    time.sleep(max(0, first_s + 4 - time.time()))
+    daemon.send(data[len(data) * 2 // 5:])
+    (recording,) = recordings(daemon, 1)
+
+    def named():
+        events = daemon.get("receivers/main/events", owner=True)["events"]
+        return [event for event in events if event["captures"] == [recording["capture"]]]
+
+    (event,) = wait_for(named, "its event")
+    assert event["time"] == pytest.approx(recording["time"], abs=0.1)
 
 
 @pytest.mark.asan

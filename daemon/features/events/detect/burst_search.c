@@ -91,12 +91,15 @@ static void report_progress(struct burst_search *search, uint64_t slices)
     uint64_t settled = sample_of(search, tracker_list(&search->tracker, ongoing));
     const struct run *run = &search->run;
     double slice_s = SLICE_FFTS * grid_hop(&search->grid) / search->grid.sample_rate_hz;
-    struct event_progress progress = {(const struct event *)ongoing->data,
-                                      ongoing->len,
-                                      settled,
-                                      sample_of(search, slices),
-                                      {run->tuning, run->time_s + (double)slices * slice_s,
-                                       grid_slices_in(&search->grid, progress_s) * slice_s}};
+    double end_s =
+        timeline_time_s(&run->timeline, (double)(sample_of(search, slices) - run->first_sample),
+                        search->grid.sample_rate_hz);
+    struct event_progress progress = {
+        (const struct event *)ongoing->data,
+        ongoing->len,
+        settled,
+        sample_of(search, slices),
+        {run->tuning, end_s, grid_slices_in(&search->grid, progress_s) * slice_s}};
     sink->on_progress(sink->context, &progress);
 }
 
@@ -143,10 +146,11 @@ static void note_opening(struct burst_search *search)
     struct peak peak = {0};
     uint32_t bins = search->grid.bins;
     struct event *opening = &search->opening;
-    *opening = (struct event){.time_s = search->run.time_s,
-                              .first_sample = search->run.first_sample,
-                              .is_truncated = true,
-                              .tuning = search->run.tuning};
+    *opening = (struct event){
+        .time_s = timeline_time_s(&search->run.timeline, 0, search->grid.sample_rate_hz),
+        .first_sample = search->run.first_sample,
+        .is_truncated = true,
+        .tuning = search->run.tuning};
     for (const struct slice *slice = search->held; slice < search->held + search->held_count;
          slice++) {
         opening->clipping |= slice->is_clipped;

@@ -86,10 +86,8 @@ bool detector_push(struct detector *detector, const struct detector_input *input
     struct run *run = &detector->search->run;
     if (!detector->is_in_run)
         run->first_sample = input->first_sample;
-    /* Times count back from the latest timestamp, since a radio's crystal drifts over a long run.
-     */
-    run->time_s =
-        input->time_s - (double)(input->first_sample - run->first_sample) / given->sample_rate_hz;
+    timeline_stamp(&run->timeline, input->first_sample - run->first_sample, input->time_s,
+                   given->sample_rate_hz);
     run->tuning = *given;
     detector->is_in_run = true;
     detector->latest = *input;

@@ -249,7 +249,7 @@ static void extend(struct long_event *signal, const struct slice *slice, float p
         signal->event.is_truncated = signal->slices * SLICE_FFTS + off < BORDER_FFTS;
         uint64_t start = signal->event.is_truncated ? first - hop / 2 : first + off * hop;
         signal->event.first_sample = run->first_sample + start;
-        signal->event.time_s = run->time_s + (double)start / grid->sample_rate_hz;
+        signal->event.time_s = timeline_time_s(&run->timeline, (double)start, grid->sample_rate_hz);
     }
     bool is_full = power > full_share * signal->highest;
     uint32_t off = is_full ? 0 : ffts_off(signal, slice, grid->bins, -1);

@@ -243,7 +243,8 @@ struct event track_measure(const struct track *track, const struct run *run,
     struct interval interval = track_interval(track);
     double ffts = interval.end - interval.start;
     double first_sample = fmax(0, (interval.start + 1) * grid_hop(grid));
-    struct event event = {.time_s = run->time_s + first_sample / grid->sample_rate_hz,
+    struct event event = {.time_s =
+                              timeline_time_s(&run->timeline, first_sample, grid->sample_rate_hz),
                           .first_sample = run->first_sample + (uint64_t)first_sample,
                           .sample_count = (uint64_t)ceil(ffts * grid_hop(grid)),
                           .is_truncated = interval.start < BORDER_FFTS,

@@ -6,6 +6,7 @@
 
 #include "features/events/detect/peak.h"
 #include "features/events/detect/threshold.h"
+#include "features/events/detect/timeline.h"
 #include "features/events/detect/track_cells.h"
 #include "features/events/event.h"
 
@@ -16,7 +17,7 @@ enum {
 
 /* Consecutive samples, from whose start slices are numbered, and where their events go. */
 struct run {
-    double time_s;
+    struct timeline timeline;
     uint64_t first_sample;
     struct iq_tuning tuning;
     struct event_sink *sink;
