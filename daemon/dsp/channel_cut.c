@@ -231,8 +231,8 @@ static const float complex *run_stage(struct channel_cutter *cutter, struct stag
 /* Written out, since C's complex product checks for infinities and does not vectorise. */
 static inline float complex times(float complex a, float complex b)
 {
-    return CMPLXF(crealf(a) * crealf(b) - cimagf(a) * cimagf(b),
-                  crealf(a) * cimagf(b) + cimagf(a) * crealf(b));
+    return __builtin_complex(crealf(a) * crealf(b) - cimagf(a) * cimagf(b),
+                             crealf(a) * cimagf(b) + cimagf(a) * crealf(b));
 }
 
 static void emit(struct channel_cut *cut, const float complex *samples, size_t count,

@@ -41,7 +41,7 @@ void fuzz_records(const struct input *input)
         g_autofree struct event_record *record = event_record_from_json(item, &err);
         if (!succeeded(record, &err))
             continue;
-        g_autoptr(cJSON) json = event_record_to_json(record, EVENT_VIEW_ALL);
+        cJSON_Delete(event_record_to_json(record, EVENT_VIEW_ALL));
         g_assert_true(record->id < EVENT_ID_LIMIT && record->event.duration_s >= 0);
     }
 }

@@ -6,7 +6,8 @@
 static void check_match(struct rule_matcher *matcher, const struct event *event)
 {
     struct rule_match match = {0};
-    struct event_record record = {.event = *event, .findings = {MODULATION_OOK}, .emitter = 1};
+    struct event_record record = {
+        .event = *event, .findings = {.modulation = MODULATION_OOK}, .emitter = 1};
     for (enum rule_pass pass = RULES_UNDER_WAY; pass <= RULES_ANALYSED; pass++)
         rule_matcher_apply(matcher, &record, NULL, pass, &match);
     for (unsigned kind = 0; kind < CAPTURE_KINDS; kind++) {

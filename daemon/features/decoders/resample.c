@@ -50,8 +50,8 @@ VECTORIZED static void filter(const struct bank *bank, const float *padded, doub
         for (size_t i = 0; i < 2 * bank->length; i += LANES)
             for (size_t lane = 0; lane < LANES; lane++)
                 sums[lane] += values[i + lane] * taps[i + lane];
-        output[n] = CMPLXF((sums[0] + sums[4]) + (sums[2] + sums[6]),
-                           (sums[1] + sums[5]) + (sums[3] + sums[7]));
+        output[n] = __builtin_complex((sums[0] + sums[4]) + (sums[2] + sums[6]),
+                                      (sums[1] + sums[5]) + (sums[3] + sums[7]));
     }
 }
 

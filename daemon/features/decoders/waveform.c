@@ -145,8 +145,8 @@ double waveform_add_iq(GByteArray *bytes, const struct decoder_cut *cut, double 
 
 static float complex turn(float complex now, float complex before)
 {
-    return CMPLXF(crealf(now) * crealf(before) + cimagf(now) * cimagf(before),
-                  cimagf(now) * crealf(before) - crealf(now) * cimagf(before));
+    return __builtin_complex(crealf(now) * crealf(before) + cimagf(now) * cimagf(before),
+                             cimagf(now) * crealf(before) - crealf(now) * cimagf(before));
 }
 
 /* Replaces each sample by its frequency less the mean one, as a share of the full deviation. */
@@ -159,7 +159,7 @@ static void discriminate(float complex *samples, size_t count, double rate_hz, d
         for (size_t n = i; n < MIN(i + BLOCK, count); n++) {
             float power = power_of(samples[n]);
             float angle = is_open ? cargf(turn(samples[n + 1], samples[n])) : 0;
-            samples[n] = CMPLXF(angle, is_open);
+            samples[n] = __builtin_complex(angle, (float)is_open);
             weighted += is_open ? angle * power : 0;
             weight += is_open ? power : 0;
         }

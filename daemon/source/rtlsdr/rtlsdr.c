@@ -256,7 +256,8 @@ static bool radio_stream(void *self, const struct source_config *config, struct 
     uint32_t room = MIN(QUEUE_BYTES, ALL_QUEUES_BYTES / radio_count) / bytes;
     uint32_t blocks = CLAMP(room, MIN_QUEUE_BLOCKS,
                             is_hopping ? ARRIVAL_CLOCK_MAX_QUEUE_BLOCKS : MAX_QUEUE_BLOCKS);
-    g_autofree void *copy = stream.copy = g_malloc(bytes);
+    g_autofree void *copy = g_malloc(bytes);
+    stream.copy = copy;
     arrival_clock_start(
         &stream.clock,
         &(struct arrival_clock_config){.sample_rate_hz = config->sample_rate_hz,
