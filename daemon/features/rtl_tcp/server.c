@@ -72,8 +72,10 @@ static bool admit(void *context, int fd, const char *peer)
 static void build_kernels(uv_work_t *work)
 {
     const struct share_server *server = work->data;
+    const struct opencl_context *opencl = app_opencl(server->app);
     struct error ignored;
-    channel_cutter_destroy(channel_cutter_create(app_opencl(server->app), &ignored));
+    if (opencl)
+        channel_cutter_destroy(channel_cutter_create(opencl, &ignored));
 }
 
 /* A client waits for its greeting, but rtl_433 gives up if samples then stall for two seconds. So
