@@ -72,7 +72,7 @@ function showFacts(state, event) {
   byId("inspector-messages").replaceChildren(...messages.map(messageList));
   const isKnown = state.emitters?.some(({ id, identity }) => id === event.emitter && identity);
   const unread = isKnown
-    ? "This burst has none. Of a device’s repeats, only the first has the message."
+    ? "No message was decoded. Of a device’s repeats, only the first has one."
     : "No message was decoded.";
   const none = event.id ? unread : "Messages come when it ends.";
   setNote(
