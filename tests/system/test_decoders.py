@@ -73,7 +73,8 @@ def test_pagers_tones_alerts_and_packets_are_decoded_and_speech_is_not(tmp_path)
     rate = 250_000
     scene = Scene(4.5, rate)
     header = "ZCZC-WXR-TOR-020103+0030-1051700-KEAX/NWS-"
-    sent = [(paging.pocsag(baud + 7, f'<b>"{baud}"', baud, rate), 4500) for baud in (512, 1200, 2400)]
+    sent = [(paging.pocsag(baud + 7, f'<b>"{baud}"', baud, rate), 4500)
+            for baud in (512, 1200, 2400)]
     sent += [(paging.dtmf("1123#", rate), 3000), (paging.emergency_alert(header, rate), 3000),
              (paging.packet(b"N0CALL-7>APRS,WIDE1-1:>caf\xe9", rate, tmp_path), 3000),
              (vowels(scene, 14), 3000)]

@@ -36,13 +36,6 @@ struct from_history {
     double work_s;
 };
 
-static double thread_cpu_s(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void read_history(void *context)
 {
     struct from_history *part = context;
@@ -52,7 +45,7 @@ static void read_history(void *context)
         history_reader_save(part->reader);
     part->has_read = history_reader_run(part->reader, &source, part->is_sweeping, clock_utc_s());
     malloc_trim(0);
-    part->work_s = thread_cpu_s();
+    part->work_s = clock_thread_cpu_s();
 }
 
 static void run(void *context)
