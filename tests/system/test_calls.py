@@ -131,6 +131,17 @@ def test_neighbours_are_kept_apart(tmp_path):
         assert likeness(own, leak) < likeness(sent, leak) + 0.02
 
 
+def test_a_faint_call_beside_a_loud_one_is_recorded_and_the_loud_one_only_once(tmp_path):
+    calls = [Call("nfm", -43_750, 1, speech(4, 7), snr_db=50),
+             Call("nfm", -31_250, 1.8, speech(2, 8), snr_db=15)]
+    _, files = detect(tmp_path, calls, 6)
+    named = [read_name(file.name) for file in files]
+    assert [(one["frequency_hz"] - CENTRE_HZ, one["duration_s"])
+            for one in named if one["duration_s"] > 0.1] == [
+        (pytest.approx(call.offset_hz, abs=500), pytest.approx(call.seconds, abs=0.1))
+        for call in calls]
+
+
 def test_broadcast_fm_is_one_call_whatever_its_width_and_a_tone_is_no_am(tmp_path):
     calls = [Call("wfm", 7_700, 1, speech(2.5, 1, [(0, 0.8), (1.4, 2)]), snr_db=20),
              Call("nfm", 50_000, 4.4, np.sin(np.arange(SOUND_HZ) * 0.33), depth=5000)]

@@ -6,7 +6,7 @@
 
 /* Ratios of power. */
 static const double min_prominence = 2.5, min_rise = 6;
-static const double image_ratio = 100, splatter_ratio = 3000;
+static const double image_ratio = 100, splatter_ratio = 30000;
 /* Broadcast FM leaves some noise to be seen within this. */
 static const double surroundings_hz = 150e3;
 static const double noise_quantile = 0.15;
