@@ -4,6 +4,8 @@ import base64
 import collections
 import datetime
 import html.parser
+import subprocess
+import time
 import types
 import urllib.parse
 import zoneinfo
@@ -11,6 +13,7 @@ import zoneinfo
 import numpy as np
 import pytest
 
+from support import signals
 from support.daemon import Daemon, wait_for
 from support.logs import (BIN_HZ, CARRIER_BIN, LOW_HZ, START_S, add_power, import_levels,
                           quiet_levels)
@@ -166,6 +169,26 @@ def test_a_live_history_has_a_report_at_once(site):
     assert (report["unit"], report["resolution_s"]) == ("dBFS", 1)
     assert max(channel["duty"] for channel in report["channels"]) > 0.95
     assert "dBFS" in site.daemon.request("GET", "receivers/main/report", owner=True).body.decode()
+
+
+def test_a_burst_shorter_than_a_row_has_its_own_length_and_level(serve):
+    rate_hz, bursts = 250_000, {12.35: 0.1, 25.9: 0.3, 38.2: 0.06}
+    samples = signals.noise(50 * rate_hz)
+    for start_s, duration_s in bursts.items():
+        count, first = round(duration_s * rate_hz), round(start_s * rate_hz)
+        samples[first:first + count] += signals.tone(count, rate_hz / 8, rate_hz, 0.1)
+    daemon = serve("--source", "-", "--format", "cf32", "--rate", rate_hz, "--frequency", "7.1M",
+                   "--fft-size", 1024, "--no-events", stdin=subprocess.PIPE)
+    daemon.send(signals.encode(samples, "cf32"))
+    period = f"from={time.time() - 600:.0f}&to={time.time() + 600:.0f}"
+
+    def episodes():
+        reply = daemon.request("GET", f"receivers/main/report?format=json&{period}", owner=True)
+        return reply.status == 200 and len(reply.json["episodes"]) >= 3 and reply.json["episodes"]
+
+    found = wait_for(episodes, "three episodes")
+    assert [one["duration_s"] for one in found] == pytest.approx(list(bursts.values()), abs=0.02)
+    assert [one["peak_db"] for one in found] == pytest.approx([-20] * 3, abs=1)
 
 
 def test_public_emitters_opens_it_to_guests_without_identities(serve, tmp_path):

@@ -36,7 +36,7 @@ static void add_episodes(const struct report *report, cJSON *json)
         const struct episode *episode = episodes->pdata[i];
         cJSON *item = add_item(list);
         add_rounded(item, "time", episode->time_s, 10);
-        add_rounded(item, "duration_s", episode->duration_s, 10);
+        add_rounded(item, "duration_s", episode->duration_s, 100);
         add_rounded(item, "start_hz", episode->start_hz, 1);
         add_rounded(item, "stop_hz", episode->stop_hz, 1);
         add_rounded(item, "peak_db", episode->peak_db, 100);

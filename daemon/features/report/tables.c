@@ -99,7 +99,7 @@ static void add_shape(GString *out, const struct report *report, const struct ep
     double width_hz = episode->stop_hz - episode->start_hz;
     if (!isnan(episode->spacing_hz))
         markup_add(out, "%u lines, %s apart", episode->lines,
-                   words_frequency(episode->spacing_hz, episode->bin_hz / 10).text);
+                   words_frequency(episode->spacing_hz, episode->bin_hz / 2).text);
     else if (episode->lines > 1)
         markup_add(out, "%u parts", episode->lines);
     else if (width_hz > 0.97 * (report->band.stop_hz - report->band.start_hz))

@@ -8,7 +8,6 @@
 struct point {
     double start_s, duration_s;
     float power, peak_db;
-    bool is_merged;
 };
 
 struct series {
@@ -19,7 +18,7 @@ struct series {
 static void add_row(void *context, const struct search_row *row)
 {
     struct series *series = context;
-    struct point point = {row->start_s, row->duration_s, 0, -INFINITY, row->is_merged};
+    struct point point = {row->start_s, row->duration_s, 0, -INFINITY};
     for (uint32_t i = 0; i < series->columns; i++) {
         point.power += isnan(row->levels_db[i]) ? 0 : expf(row->levels_db[i] * 0.2302585F);
         point.peak_db = fmaxf(point.peak_db, row->levels_db[i]);
@@ -68,7 +67,7 @@ static void fit(const GArray *series, struct episode *episode)
     episode->duration_s =
         points[on.end - 1].start_s + points[on.end - 1].duration_s - episode->time_s;
     episode->row_s = (float)points[on.first].duration_s;
-    episode->is_bound = points[on.first].is_merged && on.end - on.first <= 2;
+    episode->is_bound = on.end - on.first <= 2;
     for (size_t i = on.first; i < on.end; i++)
         episode->peak_db = fmaxf(episode->peak_db, points[i].peak_db);
     float more_db = fmaxf(10 * log10f(on.power / off) - episode->rise_db, 0);

@@ -296,7 +296,7 @@ static void begin_rise(const struct rise_finder *finder, const struct scale *sca
                                .end = (index + 1) * scale->width,
                                .peak_db = -INFINITY,
                                .is_cut = finder->follows_gap,
-                               .is_bound = row->is_merged};
+                               .is_bound = true};
 }
 
 /* Returns the row's excess. */

@@ -17,7 +17,7 @@ struct rise {
     float row_s;   /* the longest row */
     float slack_s; /* how far noise may have moved its ends */
     bool is_cut;   /* by a gap, or by an end of the rows */
-    bool is_bound; /* it fills no merged row, so it may be shorter and stronger */
+    bool is_bound; /* it may fill no row, so it may be shorter and stronger */
 };
 
 struct rise_finder;

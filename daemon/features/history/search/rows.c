@@ -141,8 +141,7 @@ static struct search_row *new_row(const struct row_reader *reader, const struct 
 {
     struct search_row *row = g_malloc(sizeof *row + reader->columns.count * sizeof(float));
     *row = (struct search_row){(double)time->start_s, time->duration_s, time->observed_s,
-                               (float)part->grid->gain_db,
-                               .is_merged = part->key.tier > part->grid->tier};
+                               .gain_db = (float)part->grid->gain_db};
     for (uint32_t i = 0; i < reader->columns.count; i++)
         row->levels_db[i] = NAN;
     return row;

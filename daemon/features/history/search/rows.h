@@ -20,7 +20,6 @@ struct search_row {
     float observed_s;
     float gain_db;      /* NAN if unknown */
     bool follows_break; /* a gap, a restart or a change of gain */
-    bool is_merged;     /* from finer rows */
     float levels_db[];  /* the mean, for each column; NAN in a hole */
 };
 
