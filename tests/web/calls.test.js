@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
-import { channelsOf, parseChannels } from "../../web/features/recordings/channels.js";
+import {
+  channelsOf,
+  formatChannels,
+  parseChannels,
+} from "../../web/features/recordings/channels.js";
 import { PHONE } from "./support/browser.js";
 import { ROOT, assertNear, eventually, startDaemon, temporaryFolder } from "./support/daemon.js";
 import { suite } from "./support/suite.js";
@@ -11,6 +15,12 @@ describe("channels", () => {
   const bookmarks = [{ name: "Calling", frequency_hz: 145.5e6 }];
   const parse = (text, within = band) =>
     parseChannels(text, within, bookmarks).map((channel) => channel.frequency_hz);
+
+  test("are written so that they read back the same", () => {
+    const airband = { startHz: 117e6, stopHz: 119e6 };
+    const channels = parseChannels("118.005, 118.010, 118.025, 118.1-118.35", airband, []);
+    assert.deepEqual(parseChannels(formatChannels(channels), airband, []), channels);
+  });
 
   test("are read as people type them", () => {
     for (const text of [
@@ -113,6 +123,11 @@ describe("calls", () => {
     await viewer.press("Stop recording");
     await eventually(async () => assert.deepEqual(await rules(), []));
     await page.waitForSelector("#recording-calls", { state: "hidden" });
+    await page.reload();
+    await page.click('[data-panel="calls"]');
+    await page.waitForSelector("#record-channels");
+    assert.equal(await page.inputValue("#record-channels"), "144.95M, 145.025M");
+    await viewer.shows("#call-channel", /145\.025 MHz/);
 
     await page.evaluate(watchPlayer);
     await page.selectOption("#call-channel", { index: 1 });

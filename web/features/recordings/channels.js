@@ -65,6 +65,17 @@ export function parseChannels(text, band, bookmarks) {
   return channels;
 }
 
+/** Text from which `parseChannels` gives them again. @param {Channel[]} channels */
+export function formatChannels(channels) {
+  const mhz = (/** @type {number} */ hz) => Number((hz / 1e6).toFixed(7));
+  const texts = channels.map(({ frequency_hz: hz, bandwidth_hz: widthHz = USUAL_WIDTH_HZ }) =>
+    widthHz === channelAt(hz).bandwidth_hz
+      ? `${mhz(hz)}M`
+      : `${mhz(hz - widthHz / 2)}-${mhz(hz + widthHz / 2)}M`,
+  );
+  return texts.join(", ");
+}
+
 /** The nearest of the usual channel steps, where the radio's error allows. @param {number} hz */
 function nominalHz(hz) {
   const steps = hz > AIRBAND.startHz - 1e4 && hz < AIRBAND.stopHz ? [25000 / 3] : [6250, 5000];

@@ -2,6 +2,7 @@
 import { sentenceOf } from "../../base/errors.js";
 import { formatHertz } from "../../base/format.js";
 import { contains } from "../../base/numbers.js";
+import { load, save } from "../../base/storage.js";
 import {
   liveBand,
   noSamplesReason,
@@ -16,7 +17,7 @@ import { bindButton, bindForm, readField } from "../../ui/fields.js";
 import { changeList, removeFromList } from "../access/config.js";
 import { MODES } from "../audio/modes.js";
 import { rulesOf } from "../events/rules.js";
-import { channelOfBookmark, parseChannels } from "./channels.js";
+import { channelOfBookmark, formatChannels, parseChannels } from "./channels.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
@@ -25,6 +26,7 @@ import { channelOfBookmark, parseChannels } from "./channels.js";
 
 const valueOf = (/** @type {string} */ id) => byId(id, HTMLSelectElement).value;
 const ruleName = (/** @type {State} */ { receiverId }) => `Calls of ${receiverId}`;
+const storageName = (/** @type {State} */ { receiverId }) => `channels:${receiverId}`;
 
 /** @param {State} state */
 const audioRules = (state) => rulesOf(state).filter(({ capture }) => capture === "audio");
@@ -69,12 +71,21 @@ function chosenPlace(state) {
   });
 }
 
+/** Puts the channels that were last recorded in the form. @param {State} state */
+function restoreChannels(state) {
+  const text = load(storageName(state));
+  byId("record-channels", HTMLInputElement).value = text ?? "";
+  if (text) byId("record-what", HTMLSelectElement).value = "channels";
+}
+
 /** @param {App} app */
 async function toggleRecording(app) {
   const { state } = app.store;
   const running = ruleToStop(state);
   refuseIf(running ? ownerReason(state, "recording") : noRecordingReason(state));
   if (running) {
+    save(storageName(state), running.channels ? formatChannels(running.channels) : null);
+    if (!byId("record-channels", HTMLInputElement).value) restoreChannels(state);
     const text = `Rule “${running.name}” removed. A call under way is finished.`;
     return removeFromList(app, "rules", ({ name }) => name === running.name, text);
   }
@@ -117,7 +128,8 @@ function statusNote(state) {
   if (reason) return { text: reason, severity: "warn" };
   if (rules.length === 0) return { text: "", severity: "" };
   const warnings = [
-    rules.some((rule) => isOffBand(rule, state)) && "The receiver is tuned away from some of it.",
+    rules.some((rule) => isOffBand(rule, state)) &&
+      "The receiver is tuned away from some or all of it.",
     error && `${sentenceOf(error)} Calls affected: ${missed}.`,
   ].filter(Boolean);
   const text = `Recording ${rules.map(placeText).join(" and ")}, also while this page is closed.`;
@@ -156,5 +168,6 @@ export function bindRecordSwitch(app) {
   });
   bindForm(app, "record-form", () => toggleRecording(app));
   bindButton(app, "recording-calls", () => store.set({ panel: "calls" }));
+  store.watch(["receiverId"], restoreChannels);
   store.watch(["config", "receiverId", "access", "connection", "status", "statuses"], showSwitch);
 }
