@@ -66,7 +66,7 @@ describe("the overview", () => {
       receiver,
       peak_dbfs: dbfs,
       peak_dbm: dbm,
-      snr_db: 70 + dbfs,
+      ...(dbm ? { snr_db: 12, bandwidth_hz: 130e3 } : { snr_db: 17, bandwidth_hz: 10e3 }),
     });
     const row = { time: 1800000000.25, duration_s: 0.1, frequency_hz: 433.92e6, bandwidth_hz: 1e4 };
     const json = {
@@ -97,6 +97,7 @@ describe("the overview", () => {
       ["OOK", "–", "−40.0", "−31.0"],
       ["", "−50.0", "–", "–"],
     ]);
+    await viewer.shows("#overview-table b", /^−31\.0$/);
     await viewer.shows("#overview-legend", /in dBFS/);
   });
 });

@@ -76,7 +76,9 @@ static cJSON *describe_transmission(const struct listing *listing, const struct 
         cJSON *item = cJSON_CreateObject();
         cJSON_AddStringToObject(item, "receiver", receiver_at(listing, each->receiver)->id);
         cJSON_AddNumberToObject(item, "id", (double)each->id);
-        move_fields(item, event, (const char *[]){"time", "peak_dbfs", "peak_dbm", "snr_db", NULL});
+        move_fields(
+            item, event,
+            (const char *[]){"time", "peak_dbfs", "peak_dbm", "snr_db", "bandwidth_hz", NULL});
         cJSON_AddItemToArray(heard, item);
         best = each->event.snr_db > best->event.snr_db ? each : best;
     }

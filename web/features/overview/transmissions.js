@@ -1,11 +1,13 @@
 // The table of transmissions, each with its level at every receiver that heard it.
 import { formatDuration, formatFixed, formatFrequency, formatTime } from "../../base/format.js";
+import { toDecibels } from "../../base/numbers.js";
 import { byId, create, setNote } from "../../ui/dom.js";
 
 /** @import { App } from "../../model/app.js" */
 /** @import { State } from "../../model/state.js" */
 
-/** @typedef {{receiver: string, peak_dbfs: number, peak_dbm: number | null, snr_db: number}} Heard */
+/** @typedef {{receiver: string, peak_dbfs: number, peak_dbm: number | null, snr_db: number,
+ *   bandwidth_hz: number}} Heard */
 /** @typedef {{time: number, duration_s: number, frequency_hz: number, bandwidth_hz: number,
  *   modulation: string | null, heard: Heard[]}} Transmission */
 /** @typedef {{receiver: string, offset_s: number | null, is_comparable: boolean}} SiteClock */
@@ -33,13 +35,17 @@ export function clockNote(clocks) {
   return `The clock of ${parts.join(", and that of ")}. That is too much to tell whether ${whose} transmissions are those that others heard, so they have rows of their own.`;
 }
 
-/** The best signal-to-noise ratio is in bold, since levels depend on each receiver's gain.
+/** In dB-Hz. Plain SNRs do not compare, since a stronger burst is measured in a wider band.
+ * @param {Heard} one */
+const carrierToNoise = (one) => one.snr_db + toDecibels(one.bandwidth_hz);
+
+/** The one furthest over its noise is in bold, since levels depend on each receiver's gain.
  * @param {Transmission} transmission @param {string[] | null} columns @param {boolean} isDbm
  * @param {Map<string, number>} offline */
 function levelCells({ heard, time }, columns, isDbm, offline) {
   /** @param {Heard} one */
   const levelText = (one) => formatFixed(isDbm ? Number(one.peak_dbm) : one.peak_dbfs, 1);
-  const sorted = [...heard].sort((a, b) => b.snr_db - a.snr_db);
+  const sorted = [...heard].sort((a, b) => carrierToNoise(b) - carrierToNoise(a));
   /** @param {Heard} one @param {string} text */
   const mark = (one, text) =>
     create(
@@ -85,7 +91,7 @@ function showTable(transmissions, state) {
   });
   byId("overview-rows").replaceChildren(...rows);
   byId("overview-table").hidden = rows.length === 0;
-  const legend = `Peak levels in ${isDbm ? "dBm" : "dBFS"}. The one furthest over its noise is coloured.`;
+  const legend = `Peak levels in ${isDbm ? "dBm" : "dBFS"}. The one furthest over its noise is coloured. A dash means not heard, or not tuned there.`;
   setNote("overview-legend", rows.length ? legend : "");
 }
 
