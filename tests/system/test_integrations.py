@@ -91,6 +91,26 @@ def test_a_series_is_compared_exported_and_kept_through_a_restart(serve):
     assert reply.status == 409 and "RBW" in reply.message
 
 
+def test_a_reference_from_another_tuning_is_shifted_or_refused(serve):
+    def integrate(frequency_hz, amplitude):
+        daemon = pipe(serve)
+        assert daemon.patch(frequency_hz=frequency_hz).status == 200
+        path = start(daemon, "seconds=0.08")
+        send(daemon, 3, amplitude)
+        finished(daemon, path)
+        return daemon, path
+
+    daemon, off = integrate(CENTRE_HZ + 1.37 * RATE_HZ, 0.1)
+    daemon.stop()
+    daemon, on = integrate(CENTRE_HZ, 0.2)
+    compared = f"{on}?reference={off.rsplit('/', 1)[1]}"
+    reply = daemon.request("GET", compared)
+    assert reply.status == 409 and "shift_reference" in reply.message
+    difference = daemon.get(compared + "&shift_reference=true")["difference_db"]
+    assert None not in difference
+    assert difference[TONE_BIN - 1:TONE_BIN + 2] == pytest.approx([6.02] * 3, abs=0.06)
+
+
 def test_a_series_goes_on_after_a_restart_unless_it_is_late_or_retuned(serve):
     def state_after_samples(path, is_reached):
         def step():

@@ -118,6 +118,7 @@ test("a link holds the whole view, and nothing for the default one", () => {
     showSeries: false,
     referenceKey: "f".repeat(32),
     subtract: true,
+    shiftReference: true,
     until: 1774101900.125,
     moment: 1774101890,
     trend: false,

@@ -119,6 +119,29 @@ describe("measuring a generated recording", () => {
     await viewer.shows("#reference-warning", /stored at an RBW of 375 Hz/);
   });
 
+  test("a carrier that has gone shows as a dip, also against a shifted reference", async (t) => {
+    const viewer = await shared.watch(t, "traces=average&average=1");
+    t.after(() => shared.daemon.patch({ swap_iq: false, frequency_hz: CENTRE }));
+    await viewer.page.keyboard.press("r");
+    await viewer.page.click('[data-panel="measure"]');
+    await viewer.page.check("#shift-reference");
+    await eventually(() => assert.match(viewer.page.url(), /shift=1/));
+    await shared.daemon.patch({ swap_iq: true, frequency_hz: CENTRE + 3 * RATE });
+    const depthDb = STRONG.dbfs - NOISE_DBFS - 10 * Math.log10(375 / RATE);
+    await eventually(async () => {
+      const { hz, lowest, bottom } = await viewer.inspect(({ plot }) => {
+        const [{ levels, startHz, binHz }] = plot.drawing.scene.traces;
+        const bin = levels.indexOf(Math.min(...levels.filter(Number.isFinite)));
+        return { hz: startHz + bin * binHz, lowest: levels[bin], ...plot.drawing.scene.levels };
+      });
+      assertNear(hz, STRONG.hz + 3 * RATE, 1000);
+      assertNear(lowest, -depthDb, 6);
+      assert.ok(bottom < lowest);
+      assert.equal(await viewer.page.textContent("#reference-warning"), "");
+    });
+    await viewer.keepScreenshot("dip");
+  });
+
   test("the CSV holds the traces, and the PNG the plot under a caption", async (t) => {
     const viewer = await shared.watch(t, "traces=live,max&levels=-80,0");
     await viewer.page.keyboard.press("5");

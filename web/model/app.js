@@ -33,6 +33,7 @@ function receiverState(features, link) {
     liveLineS: null,
     historyBand: null,
     subtract: false,
+    shiftReference: false,
     integration: null,
     tool: null,
   };

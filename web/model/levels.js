@@ -55,6 +55,11 @@ export function maximum(levels) {
   return highest;
 }
 
+/** @param {Float32Array} levels */
+export function minimum(levels) {
+  return levels.reduce((lowest, level) => (level < lowest ? level : lowest), Infinity);
+}
+
 /** @param {Extremes} one @param {Extremes} other @returns {Extremes} */
 function widest(one, other) {
   return {

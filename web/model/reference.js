@@ -1,5 +1,6 @@
 import { toDecibels, toPower } from "../base/numbers.js";
 import { binsWithin, extentOf, frequencyOf, resample, spectrumOn } from "../base/spectrum.js";
+import { bandOf } from "./state.js";
 
 /** @import { Range } from "../base/numbers.js" */
 /** @import { Acquisition, Grid, Spectrum } from "../base/spectrum.js" */
@@ -24,9 +25,22 @@ const CACHED_GRIDS = 8;
 /** @type {WeakMap<Reference, Map<string, Float32Array>>} */
 const cache = new WeakMap();
 
-/** The reference that is being subtracted. @param {State} state */
+/** Each reference as it was last shifted, since caches go by its identity.
+ * @type {WeakMap<Reference, Reference>} */
+const shifted = new WeakMap();
+
+/** The reference that is being subtracted. Shifted to the tuning on screen, it takes out the
+ * receiver's own passband. @param {State} state */
 export function activeReference(state) {
-  return state.subtract ? state.reference : null;
+  const { reference, integration } = state;
+  if (!state.subtract || !reference) return null;
+  if (!state.shiftReference || !reference.exact) return reference;
+  const band = (state.traces.includes("integration") && integration?.band) || bandOf(state);
+  if (!band) return reference;
+  const startHz = (band.startHz + band.stopHz) / 2 - (reference.bins >> 1) * reference.binHz;
+  if (shifted.get(reference)?.startHz !== startHz)
+    shifted.set(reference, { ...reference, startHz });
+  return shifted.get(reference) ?? reference;
 }
 
 /** @param {number} oneHz @param {number} otherHz 0 where it is not known */

@@ -1,6 +1,6 @@
 import { levelsWithin, spectrumOn } from "../base/spectrum.js";
 import { mergeRows } from "./history_traces.js";
-import { AutoLevels, maximum, quantile } from "./levels.js";
+import { AutoLevels, maximum, minimum, quantile } from "./levels.js";
 import { activeReference } from "./reference.js";
 import { isArchive, showsHistory, visibleRange } from "./state.js";
 import { linesOf, periodOf, rowsIn } from "./timeline.js";
@@ -93,8 +93,11 @@ export class SceneBuilder {
     if (onScreen.length === 0) onScreen.push(...rows);
     const depthDb = state.persistence && !activeReference(state) ? PERSISTENCE_DEPTH_DB : 0;
     const fine = showsOnlySmoothTraces(state);
+    // Against a reference, a dip of one bin is a carrier that has gone.
+    const floorOf = (/** @type {Float32Array} */ levels) =>
+      activeReference(state) ? minimum(levels) : quantile(levels, fine ? 0.005 : 0.02);
     const extremes = {
-      floor: Math.min(...onScreen.map((levels) => quantile(levels, fine ? 0.005 : 0.02))) - depthDb,
+      floor: Math.min(...onScreen.map(floorOf)) - depthDb,
       ceiling: Math.max(...onScreen.map(maximum)),
       rowFloor: quantile(
         Float32Array.from(rows, (levels) => quantile(levels, 0.2)),

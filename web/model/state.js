@@ -96,6 +96,7 @@ export const COLOUR_MAP_NAMES = /** @type {const} */ ([
  * @property {number} revisitS about the time that a sweep takes; else 0
  * @property {Reference | null} reference
  * @property {boolean} subtract
+ * @property {boolean} shiftReference to the tuning on screen
  * @property {Integration | null} integration
  * @property {string | null} tool the one that the next drag uses; null pans
  * @property {Area | null} selection the box being dragged on the waterfall

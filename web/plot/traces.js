@@ -1,5 +1,6 @@
 import { clamp } from "../base/numbers.js";
 import { binsWithin, frequencyOf, resample } from "../base/spectrum.js";
+import { activeReference } from "../model/reference.js";
 import { THEME } from "./theme.js";
 
 /** @import { Range } from "../base/numbers.js" */
@@ -21,13 +22,15 @@ export function envelopeOf(trace, range, columns) {
 }
 
 /** Evenly spaced points: the bins, or each pixel's strongest where bins are narrower. An
- * integration also gets the weakest, or on a fine scale its baseline would seem raised.
+ * integration also gets the weakest, or on a fine scale its baseline would seem raised. So does a
+ * difference, in which a carrier that has gone is a narrow dip.
  * @param {Trace} trace @param {Drawing} drawing */
-function pointsOf(trace, { layout, scales, scene: { range } }) {
+function pointsOf(trace, { layout, scales, scene: { range, state } }) {
   const step = trace.binHz / scales.pixelHz;
   if (step * layout.ratio < 1) {
     const columns = Math.round(layout.trace.width * layout.ratio);
-    const levels = (trace.name === "integration" ? envelopeOf : resample)(trace, range, columns);
+    const showsDips = trace.name === "integration" || activeReference(state) !== null;
+    const levels = (showsDips ? envelopeOf : resample)(trace, range, columns);
     const pointStep = columns / levels.length / layout.ratio;
     return { levels, firstX: layout.trace.x + pointStep / 2, step: pointStep };
   }

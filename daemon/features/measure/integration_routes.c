@@ -161,14 +161,20 @@ static void free_job(void *context, bool is_answered G_GNUC_UNUSED)
     cJSON_Delete(job->json);
 }
 
-static bool check_reference(const struct record *record, const struct record *reference,
-                            struct error *err)
+static bool check_reference(const struct job *job, struct error *err)
 {
+    const struct record *record = &job->origin.record, *reference = &job->reference.record;
+    const struct bins *own = &record->info.bins, *other = &reference->info.bins;
     double rbw_hz = record->info.noise_bandwidth_hz, other_hz = reference->info.noise_bandwidth_hz;
     if (reference->parts == 0)
         return error_set(err, ERROR_CONFLICT, "reference: it holds no frame yet");
-    return (fabs(rbw_hz / other_hz - 1) < 1e-6 &&
-            fabs(record->info.bins.bin_hz / reference->info.bins.bin_hz - 1) < 1e-6) ||
+    if (!job->query.shifts_reference &&
+        (own->start_hz >= other->start_hz + other->count * other->bin_hz ||
+         other->start_hz >= own->start_hz + own->count * own->bin_hz))
+        return error_set(err, ERROR_CONFLICT,
+                         "reference: it is of other frequencies; shift_reference=true moves it to "
+                         "this tuning");
+    return (fabs(rbw_hz / other_hz - 1) < 1e-6 && fabs(own->bin_hz / other->bin_hz - 1) < 1e-6) ||
            error_set(err, ERROR_CONFLICT, "reference: its RBW is %.4g Hz, and this one's %.4g Hz",
                      other_hz, rbw_hz);
 }
@@ -214,8 +220,7 @@ bool integration_reply(const struct request_context *ctx, const char *key,
     if (reference)
         job.reference.record = entry_progress(reference);
     uint32_t bins = 0;
-    if (!plan(&job, &bins, err) ||
-        (reference && !check_reference(&job.origin.record, &job.reference.record, err)))
+    if (!plan(&job, &bins, err) || (reference && !check_reference(&job, err)))
         return false;
     struct claim *claim = measure_claim(ctx, MEASURE_REPLY, bins, err);
     if (!claim)

@@ -49,12 +49,13 @@ enum spectrum_query_part {
     QUERY_HAS_SIGNAL = 4,      /* resolution_hz, seconds */
     QUERY_HAS_MEASUREMENT = 8, /* peaks, occupied_percent, integration */
     QUERY_HAS_PLAN = 16,       /* name, repeat */
-    QUERY_HAS_PARTS = 32,      /* part, series, reference, frame_peaks, format */
+    QUERY_HAS_PARTS = 32,      /* part, series, reference, shift_reference, frame_peaks, format */
 };
 
 struct spectrum_query {
     bool is_refined; /* it asks for finer bins than the receiver's own */
     bool is_measurement, is_series, has_frame_peaks;
+    bool shifts_reference; /* to the integration's tuning, so that their centres meet */
     int is_csv;
     bool is_radio; /* so that a spectrum without a gain was taken under AGC */
     struct frequency_range range;

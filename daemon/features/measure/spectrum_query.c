@@ -44,6 +44,7 @@ static bool read_query(const struct http_request *request, unsigned kinds,
          {"part", QUERY_WHOLE, &query->part, .max = MAX_REPEAT}},
         {QUERY_HAS_PARTS, {"series", QUERY_SWITCH, .value = &query->is_series}},
         {QUERY_HAS_PARTS, {"reference", QUERY_TEXT, .value = &query->reference}},
+        {QUERY_HAS_PARTS, {"shift_reference", QUERY_SWITCH, .value = &query->shifts_reference}},
         {QUERY_HAS_PARTS, {"frame_peaks", QUERY_SWITCH, .value = &query->has_frame_peaks}},
         {QUERY_HAS_PARTS, {"format", QUERY_CHOICE, &query->is_csv, .choices = formats}},
     };

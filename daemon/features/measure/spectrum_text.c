@@ -133,7 +133,9 @@ static double *differences(const struct spectrum_text *text)
 {
     const struct frame_info *info = &text->frame->info, *base = &text->reference->info;
     g_autofree float *moved = g_new(float, info->bins.count);
-    int64_t shift = llround((info->bins.start_hz - base->bins.start_hz) / base->bins.bin_hz);
+    int64_t shift = text->query->shifts_reference
+                        ? (int64_t)(base->bins.count / 2) - info->bins.count / 2
+                        : llround((info->bins.start_hz - base->bins.start_hz) / base->bins.bin_hz);
     for (int64_t i = 0; i < info->bins.count; i++) {
         bool is_covered = i + shift >= 0 && i + shift < base->bins.count;
         moved[i] = is_covered && text->reference->mean[i + shift] > 0

@@ -68,6 +68,7 @@ export const measureFeature = {
     showSeries: { name: "series", codec: FLAG, initial: true },
     referenceKey: { name: "reference", codec: KEY, initial: null, perReceiver: true },
     subtract: { name: "subtract", codec: FLAG, initial: false, perReceiver: true },
+    shiftReference: { name: "shift", codec: FLAG, initial: false, perReceiver: true },
   },
   perReceiver: () => ({
     activeMarker: 0,

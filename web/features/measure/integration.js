@@ -156,6 +156,7 @@ export function saveIntegration(app) {
     series: String(series),
     part: state.integrationPart ?? undefined,
     reference: compares ? reference.key : undefined,
+    shift_reference: compares && reference.key && state.shiftReference ? "true" : undefined,
   });
 }
 

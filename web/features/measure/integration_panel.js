@@ -196,7 +196,16 @@ export function bindReference(app) {
     (state) => state.subtract,
     (on) => setSubtraction(app, on),
   );
+  bindSwitch(
+    app,
+    "shift-reference",
+    (state) => state.shiftReference,
+    (on) =>
+      app.store.set({ shiftReference: on, manualLevels: null, ...(on && { subtract: true }) }),
+  );
   app.store.watch(["reference", "takingReference", "clock", "integration", "traces"], (state) => {
+    /** @type {HTMLElement} */ (byId("shift-reference").parentElement).hidden =
+      !state.reference?.exact;
     const missing = state.reference ? "" : "No reference is stored.";
     disableBecause("subtract", missing);
     disableBecause("reference-clear", missing);

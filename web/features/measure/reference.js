@@ -211,7 +211,7 @@ export function hideOtherBandOnRetune(app) {
     if (!old || !band || showsHistory(state)) return;
     const left = (/** @type {Grid | null | undefined} */ grid) =>
       grid && overlaps(extentOf(grid), old) && !overlaps(extentOf(grid), band);
-    if (state.subtract && left(state.reference)) {
+    if (left(activeReference(state))) {
       setSubtraction(app, false);
       notify(app, "The reference is for another band, and is no longer subtracted.");
     }
@@ -236,7 +236,7 @@ export function referenceMismatch(state, shown) {
   const reference = activeReference(state);
   if (!reference) return "";
   if (!overlaps(extentOf(reference), extentOf(shown)))
-    return "The reference does not cover these frequencies.";
+    return `The reference does not cover these frequencies.${reference.exact ? " You can shift it to this tuning." : ""}`;
   const [then, now] = [reference.gainDb, shown.acquisition?.gainDb].map((gainDb) =>
     typeof gainDb === "number" ? gainDb : null,
   );
