@@ -45,7 +45,7 @@ static bool check_rate(const struct source_status *device, double rate_hz, struc
             g_string_append_printf(valid, " to %.0f", range->high_hz);
     }
     return error_set(err, ERROR_INVALID, "sample_rate_hz: %s cannot sample at %s; it takes %s S/s",
-                     device->name, quantity_format(rate_hz, "S/s").text, valid->str);
+                     device->name, quantity_format(round(rate_hz), "S/s").text, valid->str);
 }
 
 static bool check_frequency(const struct capabilities *capabilities,

@@ -129,7 +129,7 @@ static void on_publish(struct mosquitto *client G_GNUC_UNUSED, void *context, in
     g_autofree char *refused =
         outgoing_queue_on_ack(session->publisher->queue, message_id, reason < FIRST_REFUSAL);
     if (refused && !session->has_logged_refusal)
-        log_warning("the MQTT broker refuses %s (%s): check mqtt_topic against its access rules",
+        log_warning("the MQTT broker refuses %s (%s): its access rules must allow that topic",
                     refused, mosquitto_reason_string(reason));
     session->has_logged_refusal |= refused != NULL;
 }
