@@ -68,6 +68,10 @@ def events(query=""):
     return call("GET", f"receivers/main/events?{query}")["events"]
 
 
+def history(query):
+    return call("GET", f"receivers/main/history?{query}")
+
+
 def configure(frequency):
     CONFIG.write_text(json.dumps({"receivers": {
         "main": {"source": "demo", "frequency_hz": frequency, "sample_rate_hz": "250k"},
@@ -102,18 +106,17 @@ def an_earlier_release_upgrades_with_all_that_it_stored():
     call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.1M"}},
                              "rules": [{"name": "all", "holdoff_s": 3600}]})
     wait_for(lambda: len(events()) > 5 and any(each["capture"] for each in events()), "a capture")
-    stored, pid = events(), unit("MainPID")
-    last_s = int(stored[0]["time"])
-    period = f"receivers/main/history?from={last_s - 5}&to={last_s}&bins=64"
-    # An emulated processor records far behind the clock.
-    wait_for(lambda: call("GET", "receivers/main/history?bins=1")["to"] > last_s + 5, "later rows")
-    rows, token = call("GET", period)["rows"], (STATE / "token").read_text()
+    # An emulated processor records nothing while it compiles, and then lags behind the clock.
+    wait_for(lambda: len(list(filter(None, history("bins=1")["rows"][-15:]))) == 15, "rows")
+    stored, pid, last_s = events(), unit("MainPID"), history("bins=1")["to"] - 3
+    period = f"from={last_s - 5}&to={last_s}&bins=64"
+    rows, token = history(period)["rows"], (STATE / "token").read_text()
     sh("apt-get install --yes /mnt/first.deb")
     wait_for_successor(pid)
     read_frames(100.1e6)
     assert all(old.items() <= new.items() for old, new in zip(stored, events(), strict=False))
     assert len(events()) >= len(stored)
-    assert call("GET", period)["rows"] == rows != [], (call("GET", period), rows)
+    assert history(period)["rows"] == rows != [], (history(period), rows)
     assert (STATE / "token").read_text() == token
     a_purge_leaves_no_file()
 
