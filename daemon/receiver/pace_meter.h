@@ -8,6 +8,7 @@ struct pace_meter {
     bool is_real_time;
     double since_s;   /* from when the source has kept in step */
     double samples_s; /* what it has delivered since then */
+    double backlog_s; /* what a radio that was held up may yet deliver at once */
 };
 
 /* Takes a block's length and arrival. `was_held` says that the one before had to wait for room. */

@@ -244,11 +244,13 @@ def with_hung_decoder(tmp_path):
 @pytest.mark.no_asan
 def test_a_hung_decoder_does_not_hold_a_pipe_from_a_radio(serve, tmp_path):
     def keeps_time(data):
-        start_s = time.monotonic()
+        start_s, worst_s = time.monotonic(), 0
         for offset in range(0, len(data), RATE_HZ // 10):
-            time.sleep(max(0, start_s + offset / 2 / RATE_HZ - time.monotonic()))
+            due_s = start_s + offset / 2 / RATE_HZ
+            time.sleep(max(0, due_s - time.monotonic()))
             daemon.send(data[offset:offset + RATE_HZ // 10])
-        return time.monotonic() - start_s < len(data) / 2 / RATE_HZ + 0.1
+            worst_s = max(worst_s, time.monotonic() - due_s)
+        return worst_s < 0.3
 
     daemon = start_pipe(serve, "--config", with_hung_decoder(tmp_path))
     daemon.send(band(1))

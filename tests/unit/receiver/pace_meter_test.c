@@ -29,6 +29,7 @@ static void a_radio_is_known_within_seconds_though_it_writes_in_bursts(void **st
         assert_true(deliver(&feed, 1.5, 1.0002, burst, false));
         feed.now_s += 20;
         assert_true(deliver(&feed, 0.1, 1, burst, true));
+        assert_true(deliver(&feed, 7, 100, 1, false));
     }
 }
 
