@@ -132,7 +132,7 @@ def test_neighbours_are_kept_apart(tmp_path):
 
 
 def test_a_faint_call_beside_a_loud_one_is_recorded_and_the_loud_one_only_once(tmp_path):
-    calls = [Call("nfm", -43_750, 1, speech(4, 7), snr_db=50),
+    calls = [Call("nfm", -43_750, 1, speech(4, 7), snr_db=55),
              Call("nfm", -31_250, 1.8, speech(2, 8), snr_db=15)]
     _, files = detect(tmp_path, calls, 6)
     named = [read_name(file.name) for file in files]

@@ -148,8 +148,8 @@ static bool step(struct call_recorder *recorder)
     take_requests(recorder);
     double rate_hz = recorder->likely_rate_hz;
     if (rate_hz != recorder->prepared_rate_hz && !is_stopping &&
-        schedule_needed_sample(recorder->schedule) == 0)
-        schedule_prepare(recorder->schedule, recorder->prepared_rate_hz = rate_hz);
+        schedule_prepare(recorder->schedule, rate_hz))
+        recorder->prepared_rate_hz = rate_hz;
     schedule_settle(recorder->schedule, recorder->taken_settled_sample);
     answer_waiters(recorder);
     uint64_t needed = schedule_needed_sample(recorder->schedule);

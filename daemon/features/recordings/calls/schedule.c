@@ -240,9 +240,15 @@ static bool prepare_reader(struct schedule *schedule, double rate_hz, struct err
     return schedule->space.reader != NULL;
 }
 
-void schedule_prepare(struct schedule *schedule, double rate_hz)
+bool schedule_prepare(struct schedule *schedule, double rate_hz)
 {
+    for (guint i = 0; i < schedule->reports->len; i++)
+        if (report_at(schedule, i)->request.is_ongoing)
+            return false;
+    if (schedule_needed_sample(schedule) > 0)
+        return false;
     prepare_reader(schedule, rate_hz, &(struct error){0});
+    return true;
 }
 
 static bool is_short(const struct call_request *request)

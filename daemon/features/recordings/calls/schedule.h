@@ -24,9 +24,9 @@ struct schedule *schedule_create(const struct schedule_config *config);
 /* Finishes the calls where they are. */
 void schedule_destroy(struct schedule *schedule);
 
-/* Builds the kernels for that rate ahead. Call it only while there is nothing to do. A failure
- * shows at the first request. */
-void schedule_prepare(struct schedule *schedule, double rate_hz);
+/* Builds the kernels for that rate ahead. Returns false if it must wait until nothing is under way.
+ * A failure shows at the first request. */
+bool schedule_prepare(struct schedule *schedule, double rate_hz);
 /* Whether a request may lead to a file, so that its loss counts. */
 bool schedule_may_record(const struct call_request *request, bool keeps_all);
 /* The first for each sample rate waits for kernels. */
