@@ -66,7 +66,13 @@ static void move_fields(cJSON *to, cJSON *from, const char *const *keys)
         cJSON_AddItemToObject(to, *keys, cJSON_DetachItemFromObjectCaseSensitive(from, *keys));
 }
 
-/* The receiver with the best SNR has measured it best. */
+/* In dB-Hz. Plain SNRs do not compare, since a stronger burst is measured in a wider band. */
+static double carrier_to_noise(const struct reception *reception)
+{
+    return reception->event.snr_db + 10 * log10(reception->event.bandwidth_hz);
+}
+
+/* The receiver with the most of that has measured it best. */
 static cJSON *describe_transmission(const struct listing *listing, const struct reception *first)
 {
     cJSON *json = cJSON_CreateObject(), *heard = cJSON_CreateArray();
@@ -80,7 +86,7 @@ static cJSON *describe_transmission(const struct listing *listing, const struct 
             item, event,
             (const char *[]){"time", "peak_dbfs", "peak_dbm", "snr_db", "bandwidth_hz", NULL});
         cJSON_AddItemToArray(heard, item);
-        best = each->event.snr_db > best->event.snr_db ? each : best;
+        best = carrier_to_noise(each) > carrier_to_noise(best) ? each : best;
     }
     g_autoptr(cJSON) event = event_to_json(&best->event);
     findings_add_to_json(&(struct findings){.modulation = best->modulation}, event);
