@@ -35,7 +35,7 @@ export function activeReference(state) {
   const { reference, integration } = state;
   if (!state.subtract || !reference) return null;
   if (!state.shiftReference || !reference.exact) return reference;
-  const band = (state.traces.includes("integration") && integration?.band) || bandOf(state);
+  const band = (state.traces.join() === "integration" && integration?.band) || bandOf(state);
   if (!band) return reference;
   const startHz = (band.startHz + band.stopHz) / 2 - (reference.bins >> 1) * reference.binHz;
   if (shifted.get(reference)?.startHz !== startHz)

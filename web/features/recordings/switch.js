@@ -84,8 +84,10 @@ async function toggleRecording(app) {
   const running = ruleToStop(state);
   refuseIf(running ? ownerReason(state, "recording") : noRecordingReason(state));
   if (running) {
-    save(storageName(state), running.channels ? formatChannels(running.channels) : null);
-    if (!byId("record-channels", HTMLInputElement).value) restoreChannels(state);
+    if (running.channels && valueOf("record-what") !== "bookmarks") {
+      save(storageName(state), formatChannels(running.channels));
+      if (!byId("record-channels", HTMLInputElement).value) restoreChannels(state);
+    }
     const text = `Rule “${running.name}” removed. A call under way is finished.`;
     return removeFromList(app, "rules", ({ name }) => name === running.name, text);
   }
