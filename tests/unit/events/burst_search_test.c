@@ -267,6 +267,19 @@ static void the_dc_spike_is_not_the_noise_of_a_burst_on_it(void **state G_GNUC_U
     assert_near(scene->events[0].snr_db, 28 - to_db(scene->events[0].bandwidth_hz / 10e3), 0.7);
 }
 
+static void the_skirts_of_a_burst_make_no_station_of_the_dc_spike(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(scene_t) scene = scene_create(1.6);
+    add(scene, (struct signal){0, 1.6, 0, .snr_db = 25});
+    add(scene, (struct signal){0.3, 0.8, 3e3, .snr_db = 55});
+    add(scene, (struct signal){0.3, 0.8, 10e3, 30, .width_hz = 60e3});
+    add(scene, (struct signal){1.3, 0.1, -8e3, .snr_db = 16});
+    assert_int_equal(detect(scene), 2);
+    assert_near(scene->events[0].duration_s, 0.8, 0.002);
+    assert_near(scene->events[1].time_s, 1.3, 0.002);
+    assert_near(scene->events[1].duration_s, 0.1, 0.002);
+}
+
 static void a_steady_carrier_does_not_grow_over_its_keyed_neighbour(void **state G_GNUC_UNUSED)
 {
     for (int carrier_khz = 0; carrier_khz <= 50; carrier_khz += 50) {
@@ -490,6 +503,7 @@ int main(void)
         cmocka_unit_test(strong_neighbours_whose_skirts_touch_stay_apart),
         cmocka_unit_test(a_carrier_and_the_tones_that_follow_it_are_one_event),
         cmocka_unit_test(a_burst_during_training_is_no_part_of_the_dc_spike),
+        cmocka_unit_test(the_skirts_of_a_burst_make_no_station_of_the_dc_spike),
         cmocka_unit_test(the_dc_spike_is_not_the_noise_of_a_burst_on_it),
         cmocka_unit_test(a_steady_carrier_does_not_grow_over_its_keyed_neighbour),
         cmocka_unit_test(each_slot_of_a_long_tdma_call_is_an_event),

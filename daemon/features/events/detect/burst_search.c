@@ -103,6 +103,17 @@ static void report_progress(struct burst_search *search, uint64_t slices)
     sink->on_progress(sink->context, &progress);
 }
 
+/* A background that learned an event's skirts would make a station of any spur or DC spike within
+ * them, which then hides the next bursts. */
+static void add_skirts(const struct threshold *threshold, uint8_t *is_in_event)
+{
+    for (struct band run = {0}; threshold->clusters->len > 0 &&
+                                band_next_run(threshold->is_active, threshold->grid.bins, &run);)
+        if (memchr(is_in_event + run.low, 1, band_width(run)))
+            for (uint32_t bin = run.low; bin < run.high; bin++)
+                is_in_event[bin] |= NOISE_FLOOR_IN_SKIRTS;
+}
+
 /* Returns whether a lasting rise of the whole band has ended. */
 static bool search_slice(struct burst_search *search, const struct slice *slice)
 {
@@ -120,6 +131,7 @@ static bool search_slice(struct burst_search *search, const struct slice *slice)
     tracker_step(&search->tracker, slice, threshold,
                  has_risen(search, slice->number) ? &search->step : NULL);
     bool has_rise_ended = long_events_step(&search->long_events, &state);
+    add_skirts(threshold, search->tracker.is_in_event);
     continuous_signals_add_shade(&search->continuous, search->tracker.is_in_event);
     if (search->step.direction == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
         noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);

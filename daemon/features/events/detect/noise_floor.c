@@ -146,11 +146,11 @@ VECTORIZED static bool update_bins(size_t bins, const float *restrict now,
 {
     int is_due = 0;
     for (size_t bin = 0; bin < bins; bin++) {
-        int is_idle = 1 - is_in_event[bin];
+        int is_idle = 1 - (is_in_event[bin] & 1), is_clear = is_in_event[bin] == 0;
         float is_quiet = (float)(is_idle & (now[bin] < level[bin] * busy_ratio));
         float is_low = (float)(now[bin] < level[bin] * low_ratio);
         level[bin] += (now[bin] - level[bin]) * smoothing * is_quiet;
-        background[bin] += (now[bin] - background[bin]) * smoothing * (float)is_idle;
+        background[bin] += (now[bin] - background[bin]) * smoothing * (float)is_clear;
         mean[bin] += (now[bin] - mean[bin]) * smoothing;
         float busy = busy_slices[bin] + 1 - is_quiet * (QUIET_WEIGHT + 1);
         busy_slices[bin] = busy > 0 ? busy : 0;
