@@ -12,6 +12,8 @@ enum {
     LOW_PRIORITY_NICENESS = 10
 };
 
+static const double max_starved_s = 3600;
+
 static struct timespec to_timespec(double time_s)
 {
     time_t whole_s = (time_t)time_s;
@@ -85,7 +87,8 @@ bool worker_is_stopping(const struct worker *worker)
 double worker_stuck_s(const struct worker *worker)
 {
     double since_s = worker->busy_since_s;
-    return since_s > 0 ? fmax(clock_monotonic_s() - since_s, 0) : 0;
+    double busy_s = since_s > 0 ? fmax(clock_monotonic_s() - since_s, 0) : 0;
+    return worker->is_low_priority && busy_s < max_starved_s ? fmin(busy_s, 1) : busy_s;
 }
 
 static bool wait_until(struct worker *worker, double deadline_s, bool ends_on_wake)
@@ -117,6 +120,12 @@ bool worker_sleep(struct worker *worker, double deadline_s)
 void worker_heartbeat(struct worker *worker)
 {
     worker->busy_since_s = clock_monotonic_s();
+}
+
+void worker_lower_priority(struct worker *worker, int steps)
+{
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + steps);
+    worker->is_low_priority = true;
 }
 
 struct job {

@@ -16,7 +16,7 @@ struct worker {
     pthread_mutex_t mutex; /* held only inside these functions, so callers may hold their own */
     pthread_cond_t changed;
     bool is_woken;
-    atomic_bool is_stopping;
+    atomic_bool is_stopping, is_low_priority;
     _Atomic double busy_since_s; /* monotonic; 0 while it waits or is not running */
 };
 
@@ -38,7 +38,9 @@ bool worker_join_within(struct worker *worker, double timeout_s);
 void worker_wake(void *data);
 void worker_stop(struct worker *worker);
 bool worker_is_stopping(const struct worker *worker);
-/* For the watchdog: how long it has been busy since it last waited or gave a heartbeat. */
+/* For the watchdog: how long it has been busy since it last waited or gave a heartbeat. On a busy
+ * machine one of low priority may compile for many minutes, and nothing is lost meanwhile. So its
+ * first hour counts as 1 s at most, which is slow but not stuck. */
 double worker_stuck_s(const struct worker *worker);
 
 /* The worker's own thread. Deadlines are monotonic, and may be INFINITY. Both waits return false,
@@ -48,6 +50,8 @@ bool worker_wait(struct worker *worker, double deadline_s);
 /* Is not cut short by worker_wake, which stays pending. */
 bool worker_sleep(struct worker *worker, double deadline_s);
 void worker_heartbeat(struct worker *worker);
+/* For good, by that many steps of niceness. */
+void worker_lower_priority(struct worker *worker, int steps);
 
 /* Runs `job` at a low priority, so that it gives way to the threads which must keep up with the
  * radio, and waits for it. The caller's own priority stays as it is. Any thread. */

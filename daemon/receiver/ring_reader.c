@@ -1,8 +1,6 @@
 #include "receiver/ring_reader.h"
 
 #include <math.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/backoff.h"
 #include "base/clock.h"
@@ -235,7 +233,7 @@ static void run(void *context)
 {
     struct ring_reader *reader = context;
     if (reader->config.is_low_priority)
-        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + GUEST_NICENESS);
+        worker_lower_priority(&reader->worker, GUEST_NICENESS);
     do {
         if (!ring_reader_get_status(reader).is_active)
             continue;

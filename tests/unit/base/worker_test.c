@@ -49,6 +49,14 @@ static void a_stuck_worker_shows_and_can_be_left(void **state G_GNUC_UNUSED)
     counter.is_held = false;
 }
 
+static void one_of_low_priority_is_slow_and_not_stuck(void **state G_GNUC_UNUSED)
+{
+    struct worker worker = {.busy_since_s = clock_monotonic_s() - 1.1};
+    assert_true(worker_stuck_s(&worker) > 1);
+    worker_lower_priority(&worker, 0);
+    assert_near(worker_stuck_s(&worker), 1, 0);
+}
+
 static void a_sleep_outlasts_a_wake_but_not_a_stop(void **state G_GNUC_UNUSED)
 {
     struct worker worker = {0};
@@ -82,6 +90,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wake_before_the_wait_is_not_lost),
         cmocka_unit_test(a_stuck_worker_shows_and_can_be_left),
+        cmocka_unit_test(one_of_low_priority_is_slow_and_not_stuck),
         cmocka_unit_test(a_sleep_outlasts_a_wake_but_not_a_stop),
         cmocka_unit_test(pauses_double_up_to_the_limit_and_start_over),
     };

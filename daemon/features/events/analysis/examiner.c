@@ -1,8 +1,5 @@
 #include "features/events/analysis/examiner.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/queue.h"
 #include "features/events/analysis/ongoing.h"
@@ -66,7 +63,7 @@ static void examine(struct examiner *examiner, struct analysis_item *item)
 static void run(void *context)
 {
     struct examiner *examiner = context;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
+    worker_lower_priority(&examiner->worker, NICENESS);
     double pause_s = INFINITY;
     while (worker_wait(&examiner->worker, pause_s)) {
         for (struct analysis_item *item;
