@@ -176,10 +176,22 @@ def an_upgrade_restarts_it_and_keeps_config_and_state():
 
 
 def a_decoder_runs_in_the_sandbox():
-    call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.6M"}}})
-    wait_for(lambda: events("decoded=true"), "a message from the demo's thermometer")
-    assert events("decoded=true")[0]["messages"][0]["model"] == "Nexus-TH"
-    call("PATCH", "config", {"receivers": {"main": {"frequency_hz": "100.3M"}}})
+    """From a FIFO, which waits for it. Live, an emulated processor would shed every analysis."""
+    config, fifo = CONFIG.read_text(), STATE / "samples"
+    sh(f"mkfifo --mode 644 {fifo}")
+    CONFIG.write_text(json.dumps({"receivers": {"main": {
+        "source": str(fifo), "format": "cu8", "frequency_hz": "433.92M",
+        "sample_rate_hz": "250k"}}}))
+    try:
+        sh("systemctl restart spectrumd")
+        with fifo.open("wb") as samples:
+            samples.write(Path("/mnt/thermometer.cu8").read_bytes())
+            samples.flush()
+            wait_for(lambda: events("decoded=true"), "the thermometer's message")
+        assert events("decoded=true")[0]["messages"][0]["model"] == "Nexus-TH"
+    finally:
+        CONFIG.write_text(config)
+        sh(f"rm {fifo}; systemctl restart spectrumd")
 
 
 def prepare_second_boot():
