@@ -99,7 +99,7 @@ static double level_after(struct rig *rig, double power, double duration_s, bool
     uint8_t mask[BINS] = {[700] = is_in_event};
     fill(rig, 700, 701, power);
     for (int i = 0; i < duration_s * SLICES_PER_S; i++)
-        noise_floor_update(&rig->floor, rig->ffts[0], mask);
+        noise_floor_update(&rig->floor, rig->ffts[0], mask, mask);
     return to_db(rig->floor.level[700]);
 }
 

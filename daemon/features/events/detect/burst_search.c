@@ -41,6 +41,7 @@ struct burst_search *burst_search_create(const struct grid *grid, struct event_s
     noise_floor_init(&search->floor, grid);
     threshold_init(&search->threshold, grid);
     continuous_signals_init(&search->continuous, grid);
+    search->is_near_event = g_new(uint8_t, grid->bins);
     search->long_events =
         (struct long_events){&search->run, &search->floor, &search->continuous,
                              g_ptr_array_new_with_free_func((GDestroyNotify)long_event_destroy)};
@@ -53,6 +54,7 @@ void burst_search_destroy(struct burst_search *search)
     if (!search)
         return;
     tracker_clear(&search->tracker);
+    g_free(search->is_near_event);
     g_ptr_array_unref(search->long_events.list);
     continuous_signals_clear(&search->continuous);
     threshold_clear(&search->threshold);
@@ -105,13 +107,17 @@ static void report_progress(struct burst_search *search, uint64_t slices)
 
 /* A background that learned an event's skirts would make a station of any spur or DC spike within
  * them, which then hides the next bursts. */
-static void add_skirts(const struct threshold *threshold, uint8_t *is_in_event)
+static const uint8_t *add_skirts(struct burst_search *search)
 {
-    for (struct band run = {0}; threshold->clusters->len > 0 &&
-                                band_next_run(threshold->is_active, threshold->grid.bins, &run);)
+    const uint8_t *is_in_event = search->tracker.is_in_event;
+    uint32_t bins = search->grid.bins;
+    if (search->threshold.clusters->len == 0)
+        return is_in_event;
+    memcpy(search->is_near_event, is_in_event, bins);
+    for (struct band run = {0}; band_next_run(search->threshold.is_active, bins, &run);)
         if (memchr(is_in_event + run.low, 1, band_width(run)))
-            for (uint32_t bin = run.low; bin < run.high; bin++)
-                is_in_event[bin] |= NOISE_FLOOR_IN_SKIRTS;
+            memset(search->is_near_event + run.low, 1, band_width(run));
+    return search->is_near_event;
 }
 
 /* Returns whether a lasting rise of the whole band has ended. */
@@ -131,10 +137,10 @@ static bool search_slice(struct burst_search *search, const struct slice *slice)
     tracker_step(&search->tracker, slice, threshold,
                  has_risen(search, slice->number) ? &search->step : NULL);
     bool has_rise_ended = long_events_step(&search->long_events, &state);
-    add_skirts(threshold, search->tracker.is_in_event);
     continuous_signals_add_shade(&search->continuous, search->tracker.is_in_event);
     if (search->step.direction == STEP_NONE && !is_blocked && slice->fft_count == SLICE_FFTS)
-        noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event);
+        noise_floor_update(&search->floor, threshold->mean, search->tracker.is_in_event,
+                           add_skirts(search));
     if ((slice->number + 1) % grid_slices_in(&search->grid, progress_s) == 0)
         report_progress(search, slice->number + 1);
     return has_rise_ended;

@@ -18,6 +18,7 @@ struct burst_search {
     struct level_step step;
     struct tracker tracker;
     struct long_events long_events;
+    uint8_t *is_near_event; /* for each bin */
 
     enum step_direction trained_after;
     float trained_ratio;  /* of the whole band to the floor before, if after a step */

@@ -139,18 +139,20 @@ void noise_floor_train(struct noise_floor *floor, const float *means, size_t cou
 
 /* Has no branches, so that it vectorises. Returns whether any level must jump. */
 VECTORIZED static bool update_bins(size_t bins, const float *restrict now,
-                                   const uint8_t *restrict is_in_event, float *restrict level,
+                                   const uint8_t *restrict is_in_event,
+                                   const uint8_t *restrict is_near_event, float *restrict level,
                                    float *restrict background, float *restrict mean,
                                    float *restrict busy_slices, float *restrict low_slices,
                                    float *restrict low_sum, float continuous_slices)
 {
     int is_due = 0;
     for (size_t bin = 0; bin < bins; bin++) {
-        int is_idle = 1 - (is_in_event[bin] & 1), is_clear = is_in_event[bin] == 0;
+        int is_idle = 1 - is_in_event[bin];
         float is_quiet = (float)(is_idle & (now[bin] < level[bin] * busy_ratio));
         float is_low = (float)(now[bin] < level[bin] * low_ratio);
         level[bin] += (now[bin] - level[bin]) * smoothing * is_quiet;
-        background[bin] += (now[bin] - background[bin]) * smoothing * (float)is_clear;
+        background[bin] +=
+            (now[bin] - background[bin]) * smoothing * (float)(1 - is_near_event[bin]);
         mean[bin] += (now[bin] - mean[bin]) * smoothing;
         float busy = busy_slices[bin] + 1 - is_quiet * (QUIET_WEIGHT + 1);
         busy_slices[bin] = busy > 0 ? busy : 0;
@@ -161,12 +163,13 @@ VECTORIZED static bool update_bins(size_t bins, const float *restrict now,
     return is_due;
 }
 
-void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event)
+void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event,
+                        const uint8_t *is_near_event)
 {
     float continuous_slices = (float)grid_slices_in(&floor->grid, continuous_s);
-    if (!update_bins(floor->grid.bins, mean, is_in_event, floor->level, floor->background,
-                     floor->mean, floor->busy_slices, floor->low_slices, floor->low_sum,
-                     continuous_slices))
+    if (!update_bins(floor->grid.bins, mean, is_in_event, is_near_event, floor->level,
+                     floor->background, floor->mean, floor->busy_slices, floor->low_slices,
+                     floor->low_sum, continuous_slices))
         return;
     for (size_t bin = 0; bin < floor->grid.bins; bin++) {
         if (floor->busy_slices[bin] > continuous_slices) {

@@ -10,7 +10,6 @@
 
 enum {
     NOISE_FLOOR_TRAINING_SLICES = 48,
-    NOISE_FLOOR_IN_SKIRTS = 2,
 };
 
 #define NOISE_FLOOR_ABSORBS_S 5.0
@@ -31,6 +30,7 @@ void noise_floor_clear(struct noise_floor *floor);
 
 /* Starts afresh from the means of 1 to NOISE_FLOOR_TRAINING_SLICES slices, bursts and all. */
 void noise_floor_train(struct noise_floor *floor, const float *means, size_t count);
-/* Adds one slice. `is_in_event` is 1 for the bins of an event under way, else 0, plus
- * NOISE_FLOOR_IN_SKIRTS around them. */
-void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event);
+/* Adds one slice. `is_in_event` is 1 for the bins of an event under way, else 0.
+ * `is_near_event` also has their skirts. */
+void noise_floor_update(struct noise_floor *floor, const float *mean, const uint8_t *is_in_event,
+                        const uint8_t *is_near_event);
