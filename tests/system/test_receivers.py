@@ -45,12 +45,16 @@ def test_one_failing_disturbs_no_other(start, dongles, absent_server):
                    remote=absent_server)
     daemon.wait_for_state("running")
     outages.unplug(daemon, dongles, wait_for_other_samples)
-    before = outages.descriptors_and_threads(daemon)
-    outages.stall(daemon, dongles, wait_for_other_samples)
-    for _ in range(2):
-        outages.unplug(daemon, dongles, wait_for_other_samples)
-    wait_for(lambda: all(map(operator.le, outages.descriptors_and_threads(daemon), before)),
-             "descriptors and threads to be released")
+
+    def outages_leave_nothing():
+        before = outages.descriptors_and_threads(daemon)
+        outages.stall(daemon, dongles, wait_for_other_samples)
+        for _ in range(2):
+            outages.unplug(daemon, dongles, wait_for_other_samples)
+        return all(map(operator.le, outages.descriptors_and_threads(daemon), before))
+
+    # Some threads start once, seconds after the daemon. A leak would show in every round.
+    wait_for(outages_leave_nothing, "descriptors and threads to be released")
     assert dongles.state(OTHER)["opens"] == 1
     wait_for_error(daemon, "refused", "remote")
 
