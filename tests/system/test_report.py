@@ -172,23 +172,27 @@ def test_a_live_history_has_a_report_at_once(site):
 
 
 def test_a_burst_shorter_than_a_row_has_its_own_length_and_level(serve):
-    rate_hz, bursts = 250_000, {12.35: 0.1, 25.9: 0.3, 38.2: 0.06}
-    samples = signals.noise(50 * rate_hz)
+    """Rows begin with the clock's seconds, so the bursts come at every tenth of one."""
+    rate_hz = 250_000
+    bursts = {10 + 7.1 * index: [0.1, 0.3, 0.06][index % 3] for index in range(10)}
+    samples = signals.noise(85 * rate_hz)
     for start_s, duration_s in bursts.items():
         count, first = round(duration_s * rate_hz), round(start_s * rate_hz)
         samples[first:first + count] += signals.tone(count, rate_hz / 8, rate_hz, 0.1)
     daemon = serve("--source", "-", "--format", "cf32", "--rate", rate_hz, "--frequency", "7.1M",
                    "--fft-size", 1024, "--no-events", stdin=subprocess.PIPE)
     daemon.send(signals.encode(samples, "cf32"))
+    wait_for(lambda: daemon.get("receivers/main/history?bins=1")["rows"][80:], "the rows")
     period = f"from={time.time() - 600:.0f}&to={time.time() + 600:.0f}"
 
     def episodes():
         reply = daemon.request("GET", f"receivers/main/report?format=json&{period}", owner=True)
-        return reply.status == 200 and len(reply.json["episodes"]) >= 3 and reply.json["episodes"]
+        listed = reply.json["episodes"] if reply.status == 200 else []
+        return len(listed) >= len(bursts) and listed
 
-    found = wait_for(episodes, "three episodes")
+    found = wait_for(episodes, "the episodes")
     assert [one["duration_s"] for one in found] == pytest.approx(list(bursts.values()), abs=0.02)
-    assert [one["peak_db"] for one in found] == pytest.approx([-20] * 3, abs=1)
+    assert [one["peak_db"] for one in found] == pytest.approx([-20] * len(bursts), abs=1)
 
 
 def test_public_emitters_opens_it_to_guests_without_identities(serve, tmp_path):

@@ -111,7 +111,12 @@ static bool read_occupancy(const struct history_source *source, struct episode *
         sums.busy_s > 0) {
         double share = sums.busy_s / sums.observed_s;
         float usual_db = episode->level_db - episode->rise_db;
-        float rise_db = (float)(10 * log10(1 + (pow(10, episode->rise_db / 10) - 1) / share));
+        /* The episode's own rise is a mean of decibels, which is low if two rows share a burst. */
+        query.trace = HISTORY_MEAN;
+        g_auto(HistoryView) mean = history_view_resample(&scan, &query);
+        float spread_db =
+            fmaxf(episode->rise_db, mean.levels_db ? mean.levels_db[0] - usual_db : 0);
+        float rise_db = (float)(10 * log10(1 + (pow(10, spread_db / 10) - 1) / share));
         if (usual_db + rise_db < view.levels_db[0] + 1) {
             episode->time_s += episode->duration_s * (1 - share) / 2;
             episode->duration_s *= share;
