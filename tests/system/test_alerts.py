@@ -33,14 +33,15 @@ def destinations(daemon):
     return daemon.get("status", owner=True)["alerts"]["destinations"]
 
 
-def readings(count, identity=77):
+def readings(count, identity=77, offset_hz=40e3):
     """A thermometer that sends every 2 s."""
     keying = sensors.thermometer(identity)
     keying = keying[[int(i * sensors.RATE_HZ / RATE_HZ)
                      for i in range(len(keying) * RATE_HZ // sensors.RATE_HZ)]]
     samples = signals.noise(2 * RATE_HZ * count, -30)
     for start in range(RATE_HZ // 2, len(samples), 2 * RATE_HZ):
-        samples[start:start + len(keying)] += keying * signals.tone(len(keying), 40e3, RATE_HZ, 0.3)
+        samples[start:start + len(keying)] += keying * signals.tone(len(keying), offset_hz, RATE_HZ,
+                                                                    0.3)
     return signals.encode(samples, "cu8")
 
 
@@ -142,7 +143,8 @@ def test_a_sensor_is_new_then_named_silent_back_and_removed(serve, tmp_path):
         home.wait_for("Again", "Temperature", 21.5)
         assert home.entities("Again")["Temperature"]["device"]["model"] == "Nexus-TH"
 
-        daemon.send(readings(6, identity=78))
+        # On the same frequency it might be the same sensor, with a new battery and so a new id.
+        daemon.send(readings(6, identity=78, offset_hz=-70e3))
         other = hook.wait_for(4)[3]["emitter"]
         daemon.request("PATCH", f"receivers/main/emitters/{other}", {"name": "Twin"}, owner=True)
         home.wait_for("Twin", "Temperature", 21.5)
