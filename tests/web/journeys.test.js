@@ -284,6 +284,9 @@ describe("whole jobs", () => {
     await viewer.type("#token", daemon.token);
     await eventually(async () => assert.ok(await page.isEnabled("#frequency_hz")));
     assert.ok(await page.isHidden("#notice"));
+    await eventually(async () =>
+      assert.equal(await viewer.inspect(({ app }) => app.store.state.connection.phase), "open"),
+    );
 
     fs.writeFileSync(
       `${folder}/config.json`,

@@ -107,7 +107,8 @@ export class Connection {
   /** @param {unknown} failure @returns {boolean} whether to try again */
   #failed(failure) {
     const { store } = this.#app;
-    if (hasStatus(failure, 401)) {
+    // A token may have been entered since the request was sent. A stale one is gone by now.
+    if (hasStatus(failure, 401) && !this.#app.api.token) {
       store.set({ connection: { phase: "private", reason: "" }, status: null });
       return false;
     }
