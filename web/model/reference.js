@@ -1,4 +1,4 @@
-import { toDecibels, toPower } from "../base/numbers.js";
+import { centreOf, toDecibels, toPower } from "../base/numbers.js";
 import { binsWithin, extentOf, frequencyOf, resample, spectrumOn } from "../base/spectrum.js";
 import { bandOf } from "./state.js";
 
@@ -37,7 +37,7 @@ export function activeReference(state) {
   if (!state.shiftReference || !reference.exact) return reference;
   const band = (state.traces.join() === "integration" && integration?.band) || bandOf(state);
   if (!band) return reference;
-  const startHz = (band.startHz + band.stopHz) / 2 - (reference.bins >> 1) * reference.binHz;
+  const startHz = centreOf(band) - (reference.bins >> 1) * reference.binHz;
   if (shifted.get(reference)?.startHz !== startHz)
     shifted.set(reference, { ...reference, startHz });
   return shifted.get(reference) ?? reference;
